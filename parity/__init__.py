@@ -1,0 +1,28 @@
+"""Check that a ported, rewritten or upgraded AI agent still behaves the same.
+
+The names in `__all__` are the public Python API. Every submodule is internal.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from parity.assertion import assert_eq
+    from parity.errors import ParityError
+    from parity.trace.model import BehaviorTrace, ToolCall
+
+__all__ = ["BehaviorTrace", "ParityError", "ToolCall", "assert_eq"]
+
+# Loaded on first use, so that `parity --help` does not wait for pydantic.
+_HOMES = {
+    "BehaviorTrace": "parity.trace.model",
+    "ParityError": "parity.errors",
+    "ToolCall": "parity.trace.model",
+    "assert_eq": "parity.assertion",
+}
+
+
+def __getattr__(name: str) -> object:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'parity' has no attribute {name!r}")
+    return getattr(import_module(_HOMES[name]), name)

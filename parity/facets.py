@@ -1,0 +1,45 @@
+"""The parts of behaviour that are compared, and how much each counts by default."""
+
+from typing import Literal
+
+Facet = Literal[
+    "settle_phase",
+    "exit_code",
+    "files",
+    "probes",
+    "tool_calls",
+    "tool_results",
+    "requests",
+    "final_text",
+    "session_node_count",
+    "instructions",
+    "tool_schemas",
+    "request_params",
+]
+Level = Literal["fail", "note", "off"]
+
+# Findings are shown in this order: effects before wording.
+DEFAULT_LEVELS: dict[Facet, Level] = {
+    "settle_phase": "fail",
+    "exit_code": "fail",
+    "files": "fail",
+    "probes": "fail",
+    "tool_calls": "fail",
+    "tool_results": "fail",
+    "requests": "fail",
+    "final_text": "fail",
+    "session_node_count": "fail",
+    "instructions": "note",
+    "tool_schemas": "note",
+    "request_params": "note",
+}
+
+# Faults that one run shows by itself, so that both sides can share them without a difference.
+Check = Literal[
+    "call_without_result",
+    "result_without_call",
+    "repeated_id",
+    "invalid_unicode",
+    "silent_failure",
+    "unknown_path",
+]

@@ -1,0 +1,149 @@
+"""JSON that loses nothing.
+
+Agents produce integers past 64 bits, long decimals, NaN and lone surrogates. orjson rounds or refuses
+them and `json` rounds the decimals, so any document that holds agent data passes through here.
+"""
+
+import json
+import math
+import re
+from dataclasses import dataclass
+from decimal import Decimal, InvalidOperation
+from json.encoder import encode_basestring
+from typing import Any, TypeAlias
+
+Json: TypeAlias = Any
+
+# Deeper documents would exhaust Python's stack in the code that walks them.
+MAX_DEPTH = 100
+# Python refuses to convert between int and text past 4,300 digits.
+_MAX_INT_DIGITS = 4000
+SURROGATE = re.compile("[\ud800-\udfff]")
+
+
+@dataclass(frozen=True)
+class Verbatim:
+    """JSON text that `dumps` writes as it is."""
+
+    text: str
+
+
+def number(text: str) -> int | float | Decimal:
+    """The plainest Python number that holds the value of `text` exactly."""
+    if len(text) < _MAX_INT_DIGITS and text.lstrip("+-").isdigit():
+        return int(text)
+    try:
+        exact = Decimal(text)
+    except InvalidOperation:
+        raise ValueError(f"the number {text[:30]} is out of range") from None
+    rounded = float(exact)
+    return rounded if Decimal(repr(rounded)) == exact else exact
+
+
+def _without_repeats(pairs: list[tuple[str, Json]]) -> dict[str, Json]:
+    result = dict(pairs)
+    if len(result) < len(pairs):
+        seen: set[str] = set()
+        for key, _ in pairs:
+            if key in seen:
+                raise ValueError(f'the key "{key}" is repeated')
+            seen.add(key)
+    return result
+
+
+_DECODER = json.JSONDecoder(parse_float=number, parse_int=number, object_pairs_hook=_without_repeats)
+
+
+def loads(text: str) -> Json:
+    """Parse `text`. Raises ValueError, also for a repeated key, which parsers resolve differently."""
+    try:
+        value = _DECODER.decode(text)
+        too_deep = text.count("[") + text.count("{") > MAX_DEPTH and _nests_too_deep(value)
+    except RecursionError:
+        too_deep = True
+    if too_deep:
+        raise ValueError(f"it nests deeper than {MAX_DEPTH} levels")
+    return value
+
+
+def _nests_too_deep(value: Json) -> bool:
+    level = [value]
+    for _ in range(MAX_DEPTH + 1):
+        containers = [item for item in level if isinstance(item, dict | list)]
+        if not containers:
+            return False
+        level = [child for item in containers for child in (item.values() if type(item) is dict else item)]
+    return True
+
+
+def dumps(value: Json, *, indent: bool = False) -> str:
+    """JSON text that is always valid UTF-8: lone surrogates are written as escapes."""
+    return _escape_surrogates(_write(value, "\n" if indent else "", False))
+
+
+def canonical(value: Json) -> str:
+    """One spelling for each value: keys sorted, no spaces, `1.0` as `1`."""
+    return _escape_surrogates(_write(value, "", True))
+
+
+def canonical_text(text: str) -> str:
+    """The canonical spelling of JSON text. Text that is not JSON stays as it is."""
+    try:
+        return canonical(loads(text))
+    except ValueError:
+        return text
+
+
+def join_surrogates(text: str) -> str:
+    """Turn surrogate pairs into the characters they spell, as a trip through JSON does."""
+    if text.isascii() or not SURROGATE.search(text):
+        return text
+    return text.encode("utf-16-le", "surrogatepass").decode("utf-16-le", "surrogatepass")
+
+
+def _escape_surrogates(text: str) -> str:
+    if text.isascii():
+        return text
+    return SURROGATE.sub(lambda match: f"\\u{ord(match[0]):04x}", join_surrogates(text))
+
+
+def _write(value: Json, newline: str, canonical: bool) -> str:
+    if isinstance(value, str):
+        return encode_basestring(value)
+    if value is None or isinstance(value, bool):
+        return "null" if value is None else "true" if value else "false"
+    if isinstance(value, int | float | Decimal):
+        return _write_number(value, canonical)
+    if isinstance(value, Verbatim):
+        return value.text
+    inner = newline and newline + "  "
+    if isinstance(value, dict):
+        colon = ": " if newline else ":"
+        keys = sorted(value) if canonical else value
+        parts = [encode_basestring(key) + colon + _write(value[key], inner, canonical) for key in keys]
+        opening, closing = "{}"
+    elif isinstance(value, list | tuple):
+        parts = [_write(item, inner, canonical) for item in value]
+        opening, closing = "[]"
+    else:
+        raise ValueError(f"a {type(value).__name__} cannot be written as JSON")
+    return opening + inner + f",{inner}".join(parts) + newline + closing if parts else opening + closing
+
+
+def _write_number(value: int | float | Decimal, canonical: bool) -> str:
+    if isinstance(value, int) and abs(value) < 10**40:
+        return str(value)
+    if isinstance(value, float) and not (canonical and math.isfinite(value)):
+        return json.dumps(value)
+    exact = Decimal(repr(value)) if isinstance(value, float) else Decimal(value)
+    sign, digits, exponent = exact.as_tuple()
+    if not canonical or not isinstance(exponent, int):
+        return str(exact)
+    # Decimal.normalize() would round to the context's precision.
+    significant = "".join(map(str, digits)).rstrip("0")
+    if not significant:
+        return "0"
+    exponent += len(digits) - len(significant)
+    if 0 <= exponent <= 40:
+        return "-" * sign + significant + "0" * exponent
+    return str(Decimal((sign, digits[: len(significant)], exponent)))

@@ -1,0 +1,1 @@
+"""The scripted model: an HTTP server that plays a scenario's steps in each provider's protocol."""

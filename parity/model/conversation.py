@@ -1,0 +1,48 @@
+"""A request in neutral form: what is left once the dialect's spelling is taken away."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+from parity.jsontext import Json
+
+
+@dataclass(frozen=True, slots=True)
+class Item:
+    """One piece of a conversation.
+
+    The list of items is flat, because dialects group the same pieces into messages differently.
+    """
+
+    kind: Literal["system", "user", "assistant", "reasoning", "call", "result"]
+    # For a call, its arguments as JSON text.
+    text: str = ""
+    # For a user message sent in several parts: the parts, which joined give `text`.
+    parts: tuple[str, ...] = ()
+    # Ties a result to its call. A dialect without ids makes them up by position.
+    call_id: str = ""
+    # For a call, the tool.
+    name: str = ""
+    # For a result; None where the wire has no flag.
+    is_error: bool | None = None
+    # What the real provider would object to, in the same words in every dialect.
+    flaw: Literal["signature missing", "signature altered"] | None = None
+
+
+@dataclass(frozen=True)
+class ModelRequest:
+    items: list[Item]
+    # By name, each as {"description": ..., "parameters": ...} and whatever else was declared.
+    tools: dict[str, Json] = field(default_factory=dict)
+    # Model settings, less those that only spell a default. The output limit is always `max_tokens`.
+    params: dict[str, Json] = field(default_factory=dict)
+    stream: bool = False
+    # The body as sent, for the fields that a reply echoes.
+    body: dict[str, Json] = field(default_factory=dict)
+
+
+class BadRequest(Exception):
+    """A request that the real provider would refuse. It uses up no step."""
+
+    def __init__(self, message: str, status: int = 400) -> None:
+        super().__init__(message)
+        self.status = status

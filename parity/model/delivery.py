@@ -1,0 +1,141 @@
+"""Putting an answer on the wire: framing, pacing, and ending early on purpose."""
+
+import asyncio
+import re
+import socket
+import struct
+from dataclasses import dataclass, field
+
+from aiohttp import web
+
+from parity import jsontext
+from parity.model.reply import Event
+from parity.scenario.step import Cut, Stream
+
+_LINE_ENDS = {"lf": "\n", "crlf": "\r\n", "cr": "\r"}
+# Long enough for a client to read one write before the next arrives and is merged with it.
+_SPLIT_PAUSE = 0.003
+# A reset can overtake data that the client has not read yet, which would make runs differ.
+_RESET_PAUSE = 0.2
+_AFTER_LEAD_BYTE = re.compile(rb"(?<=[\xc2-\xf4])")
+
+
+@dataclass(frozen=True)
+class Answer:
+    """An HTTP response as the writes that make it up."""
+
+    writes: list[bytes]
+    status: int = 200
+    headers: dict[str, str] = field(default_factory=dict)
+    # The length to declare; None for a chunked stream.
+    length: int | None = None
+    pause: float = 0
+    cut: Cut | None = None
+
+
+def whole(body: str, headers: dict[str, str], *, status: int = 200, cut: Cut | None = None) -> Answer:
+    data = body.encode("utf-8", "surrogatepass")
+    sent = {"start": 0, "middle": len(data) // 2, "end": len(data) - 1}[cut.at] if cut else len(data)
+    return Answer([data[:sent]], status, {"content-type": "application/json"} | headers, len(data), cut=cut)
+
+
+def streamed(
+    events: list[Event], framing: str, headers: dict[str, str], style: Stream, cut: Cut | None, pace: float
+) -> Answer:
+    sent = events[: _events_before(cut, events)] if cut else events
+    frames = [_sse(event, style) if framing == "sse" else _ndjson(event, style) for event in sent]
+    return _stream(frames, framing, headers, style, cut, pace)
+
+
+def recorded(raw: str, headers: dict[str, str], style: Stream, cut: Cut | None, pace: float) -> Answer:
+    """A `raw` body. Its first characters say which kind it is."""
+    if re.match(r"\ufeff?\s*(data|event|id|retry)?:", raw):
+        framing, frames = "sse", re.split(r"(?<=\n\n)|(?<=\r\n\r\n)", raw)
+    elif re.match(r"\{[^\n]*\}\r?\n\s*\{", raw):
+        framing, frames = "ndjson", re.split(r"(?<=\n)", raw)
+    else:
+        return whole(raw, headers, cut=cut)
+    frames = [frame for frame in frames if frame]
+    if cut:
+        events = [Event(frame, piece="text", closing=i == len(frames) - 1) for i, frame in enumerate(frames)]
+        frames = frames[: _events_before(cut, events)]
+    return _stream(frames, framing, headers, style, cut, pace)
+
+
+async def send(request: web.BaseRequest, answer: Answer) -> web.StreamResponse:
+    response = web.StreamResponse(status=answer.status, headers=answer.headers)
+    response.content_length = answer.length
+    try:
+        await response.prepare(request)
+        for index, data in enumerate(answer.writes):
+            if index and answer.pause:
+                await asyncio.sleep(answer.pause)
+            await response.write(data)
+        if answer.cut and answer.cut.how == "reset":
+            await _reset(request)
+        else:
+            await response.write_eof()
+            if answer.cut and answer.length is not None:
+                response.force_close()
+    except ConnectionError:
+        pass  # The agent hung up. What it does next is the evidence.
+    return response
+
+
+async def _reset(request: web.BaseRequest) -> None:
+    await asyncio.sleep(_RESET_PAUSE)
+    if transport := request.transport:
+        # Closing with a linger time of zero sends RST in place of FIN.
+        linger = struct.pack("ii", 1, 0)
+        transport.get_extra_info("socket").setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, linger)
+        transport.abort()
+
+
+def _stream(
+    frames: list[str], framing: str, headers: dict[str, str], style: Stream, cut: Cut | None, pace: float
+) -> Answer:
+    writes = [frame.encode("utf-8", "surrogatepass") for frame in frames]
+    pause = pace if style.pace is None else style.pace
+    if style.split == "bytes":
+        writes = [piece for frame in writes for piece in _split_awkwardly(frame)]
+        pause = max(pause, _SPLIT_PAUSE)
+    kind = "text/event-stream; charset=utf-8" if framing == "sse" else "application/x-ndjson"
+    return Answer(writes, 200, {"content-type": kind, "cache-control": "no-cache"} | headers, None, pause, cut)
+
+
+def _split_awkwardly(frame: bytes) -> list[bytes]:
+    """Split inside the first few characters that have several bytes, or else inside the line."""
+    pieces = _AFTER_LEAD_BYTE.split(frame, maxsplit=4)
+    return pieces if len(pieces) > 1 else [frame[: len(frame) // 2], frame[len(frame) // 2 :]]
+
+
+def _events_before(cut: Cut, events: list[Event]) -> int:
+    if cut.after_events is not None:
+        return cut.after_events
+    if cut.at == "start":
+        return 0
+    end = next((index for index, event in enumerate(events) if event.closing), len(events))
+    pieces = [event.piece for event in events if event.piece is not None]
+    if cut.at == "end" or not pieces:
+        return end
+    fragments = [index for index, event in enumerate(events) if event.piece == pieces[-1]]
+    return min(fragments[len(fragments) // 2], end)
+
+
+def _payload(event: Event) -> str:
+    return event.data if isinstance(event.data, str) else jsontext.dumps(event.data)
+
+
+def _sse(event: Event, style: Stream) -> str:
+    space = " " if style.data_space else ""
+    lines = [": keep-alive", ""] if style.comments else []
+    if event.name:
+        lines.append(f"event:{space}{event.name}")
+    # `raw_args` may hold line breaks, and SSE spells those as further data lines.
+    lines += [f"data:{space}{line}" for line in re.split(r"\r\n|\r|\n", _payload(event))]
+    return _LINE_ENDS[style.line_end].join([*lines, "", ""])
+
+
+def _ndjson(event: Event, style: Stream) -> str:
+    # NDJSON allows CRLF but not a bare CR, and no line break inside a document.
+    return re.sub("[\r\n]", " ", _payload(event)) + ("\r\n" if style.line_end == "crlf" else "\n")

@@ -1,0 +1,6 @@
+"""The providers' protocols, one file each."""
+
+from parity.model.dialects.base import Dialect
+
+# The first one also words the errors that belong to no dialect.
+DIALECTS: list[type[Dialect]] = []

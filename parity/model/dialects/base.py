@@ -1,0 +1,44 @@
+"""What a dialect must do."""
+
+from abc import ABC, abstractmethod
+from typing import ClassVar, Literal
+
+from parity.jsontext import Json
+from parity.model.conversation import ModelRequest
+from parity.model.reply import Event, Reply
+
+
+class Dialect(ABC):
+    """One provider's protocol. Each run has its own instance, which may keep state."""
+
+    name: ClassVar[str]
+    # The variables that point this provider's SDKs at us. `{base_url}` is filled in.
+    environment: ClassVar[dict[str, str]]
+    framing: ClassVar[Literal["sse", "ndjson"]] = "sse"
+
+    @abstractmethod
+    def claims(self, path: str) -> bool:
+        """Whether a POST to `path` (without its query) asks this dialect's model for a reply."""
+
+    @abstractmethod
+    def read(self, path: str, body: dict[str, Json]) -> ModelRequest:
+        """The request in neutral form. Raises BadRequest; a body of the wrong shape may raise anything."""
+
+    @abstractmethod
+    def body(self, request: ModelRequest, reply: Reply) -> Json:
+        """The reply as one document."""
+
+    @abstractmethod
+    def events(self, request: ModelRequest, reply: Reply) -> list[Event]:
+        """The reply as a stream."""
+
+    @abstractmethod
+    def error(self, status: int, message: str) -> Json:
+        """The provider's error body."""
+
+    def note_raw(self, request: ModelRequest, raw: str) -> None:  # noqa: B027
+        """Told of a `raw` body that was served, for a dialect that keeps history on the server."""
+
+    def lookup(self, method: str, path: str, headers: dict[str, str], body: Json) -> Json:
+        """The answer to a request that asks for no reply (model list, token count), or None."""
+        return None

@@ -1,0 +1,191 @@
+"""Answers each request from the script and keeps a record of it. It does no I/O."""
+
+import re
+import time
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from parity import jsontext
+from parity.config.agent import SideCall
+from parity.jsontext import Json
+from parity.model import delivery
+from parity.model.conversation import BadRequest, Item, ModelRequest
+from parity.model.delivery import Answer
+from parity.model.dialects import DIALECTS
+from parity.model.dialects.base import Dialect
+from parity.model.mapping import ToolMap
+from parity.model.reply import Reply, ReplyCall
+from parity.model.script import Script
+from parity.scenario.step import Step
+
+# Timers fire a little early, and the agent's clock is not ours.
+_RETRY_AFTER_TOLERANCE = 0.9
+_NO_RETRY = {"x-should-retry": "false"}
+
+
+@dataclass(frozen=True)
+class Exchange:
+    """One request for a reply, with tool calls in the scenario's terms, and what it was given."""
+
+    turn: int
+    dialect: str
+    # None where the request could not be read.
+    request: ModelRequest | None
+    # "reply", "status 429", "cut", "raw", "interrupt", "overrun" or "refused: ...".
+    served: str
+    step: Step | None = None
+    # Whether it waited as long as the Retry-After before it asked; None where there was none.
+    waited: bool | None = None
+
+
+class Player:
+    def __init__(self, tools: ToolMap, side_calls: Sequence[SideCall] = (), pace: float = 0) -> None:
+        self.scripts: list[Script] = []
+        self.exchanges: list[Exchange] = []
+        self.side_calls: Counter[str] = Counter()
+        self.unknown_paths: Counter[str] = Counter()
+        self._tools = tools
+        self._rules = side_calls
+        self._pace = pace
+        self._dialects = [dialect() for dialect in DIALECTS]
+        self._replies = 0
+        self._calls = 0
+        self._not_before: float | None = None
+        # Every request repeats the history. Sharing equal items keeps memory linear in the run.
+        self._items: dict[Item, Item] = {}
+
+    def begin_turn(self, script: Script) -> None:
+        self.scripts.append(script)
+        self._not_before = None
+
+    def answer(
+        self, method: str, path: str, headers: dict[str, str], data: bytes
+    ) -> tuple[Answer | None, Exchange | None]:
+        """What to send (None: leave it waiting), and the exchange if it counts toward the run."""
+        if headers.get("upgrade", "").lower() == "websocket":
+            # 426 makes clients fall back to HTTP at once, where 404 makes them try again.
+            return _error(self._dialects[0], 426, "Use HTTP streaming."), None
+        dialect = next((each for each in self._dialects if method == "POST" and each.claims(path)), None)
+        if dialect is None:
+            return self._lookup(method, path, headers, data), None
+        try:
+            request = _read(dialect, path, data)
+        except BadRequest as refusal:
+            answer = _error(dialect, refusal.status, str(refusal), _NO_RETRY)
+            return answer, self._record(dialect, None, f"refused: {refusal}")
+        if rule := next((rule for rule in self._rules if _is_side_call(rule, request)), None):
+            self.side_calls[rule.name] += 1
+            # Numbered apart, so that a side call that races the script does not shift the script's ids.
+            reply = Reply(1_000_000 + self.side_calls.total(), text=rule.reply)
+            return self._spell(dialect, request, reply, Step()), None
+        step = self.scripts[-1].next()
+        if step is None:
+            message = "parity: the agent asked for more replies than the scenario's script has."
+            return _error(dialect, 400, message, _NO_RETRY), self._record(dialect, request, "overrun")
+        exchange = self._record(dialect, request, _served(step), step)
+        self._not_before = _retry_time(step)
+        return self._play(dialect, request, step), exchange
+
+    def _lookup(self, method: str, path: str, headers: dict[str, str], data: bytes) -> Answer:
+        try:
+            body = jsontext.loads(data.decode())
+        except ValueError:
+            body = None
+        for dialect in self._dialects:
+            if (document := dialect.lookup(method, path, headers, body)) is not None:
+                return delivery.whole(jsontext.dumps(document), {})
+        self.unknown_paths[f"{method} {path}"] += 1
+        return _error(self._dialects[0], 404, f"parity does not serve {method} {path}.", _NO_RETRY)
+
+    def _record(
+        self, dialect: Dialect, request: ModelRequest | None, served: str, step: Step | None = None
+    ) -> Exchange:
+        waited = None if self._not_before is None else time.monotonic() >= self._not_before
+        self._not_before = None
+        if request is not None:
+            tools = {new: tool for old, tool in request.tools.items() for new in self._tools.scenario_names(old)}
+            last = self.exchanges[-1].request if self.exchanges else None
+            if last and jsontext.dumps(last.tools) == jsontext.dumps(tools):
+                tools = last.tools
+            request = replace(request, items=[*map(self._shared, request.items)], tools=tools, body={})
+        self.exchanges.append(Exchange(len(self.scripts) - 1, dialect.name, request, served, step, waited))
+        return self.exchanges[-1]
+
+    def _shared(self, item: Item) -> Item:
+        if item not in self._items:
+            self._items[item] = item
+            if item.kind == "call":
+                name, args = self._tools.to_scenario(item.call_id, item.name, item.text)
+                self._items[item] = replace(item, name=name, text=args)
+        return self._items[item]
+
+    def _play(self, dialect: Dialect, request: ModelRequest, step: Step) -> Answer | None:
+        if not step.has_answer:
+            return None
+        if step.status is not None:
+            return _error(dialect, step.status, f"Scripted error {step.status}.", step.headers, step.body)
+        if step.raw is not None:
+            dialect.note_raw(request, step.raw)
+            return delivery.recorded(step.raw, step.headers, step.stream, step.cut, self._pace)
+        calls = []
+        for call in step.calls:
+            self._calls += 1
+            call_id = f"call_parity{self._calls:04}" if call.id is None else call.id
+            calls.append(ReplyCall(call_id, *self._tools.to_agent(call, call_id)))
+        self._replies += 1
+        finish = step.finish or ("tool_calls" if calls else "stop")
+        reply = Reply(self._replies, step.text, step.reasoning, tuple(calls), finish, step.usage, step.stream)
+        return self._spell(dialect, request, reply, step)
+
+    def _spell(self, dialect: Dialect, request: ModelRequest, reply: Reply, step: Step) -> Answer:
+        if not request.stream:
+            return delivery.whole(jsontext.dumps(dialect.body(request, reply)), step.headers, cut=step.cut)
+        events = dialect.events(request, reply)
+        return delivery.streamed(events, dialect.framing, step.headers, step.stream, step.cut, self._pace)
+
+
+def _read(dialect: Dialect, path: str, data: bytes) -> ModelRequest:
+    try:
+        body = jsontext.loads(data.decode("utf-8", "surrogateescape"))
+    except ValueError:
+        raise BadRequest("The body is not valid JSON.") from None
+    try:
+        return dialect.read(path, body)
+    except (AttributeError, LookupError, TypeError, ValueError):
+        raise BadRequest(f"The body does not have the shape of a {dialect.name} request.") from None
+
+
+def _error(
+    dialect: Dialect, status: int, message: str, headers: dict[str, str] | None = None, body: Json = None
+) -> Answer:
+    document = dialect.error(status, message) if body is None else body
+    text = document if isinstance(document, str) else jsontext.dumps(document)
+    return delivery.whole(text, headers or {}, status=status)
+
+
+def _served(step: Step) -> str:
+    if step.status is not None:
+        return f"status {step.status}"
+    if not step.has_answer:
+        return "interrupt"
+    return "cut" if step.cut else "reply" if step.raw is None else "raw"
+
+
+def _retry_time(step: Step) -> float | None:
+    for header, unit in (("retry-after-ms", 0.001), ("retry-after", 1)):
+        if step.status and re.fullmatch(r"\d+(\.\d+)?", value := step.headers.get(header, "").strip()):
+            return time.monotonic() + float(value) * unit * _RETRY_AFTER_TOLERANCE
+    return None
+
+
+def _is_side_call(rule: SideCall, request: ModelRequest) -> bool:
+    prompts = [item.text for item in request.items if item.kind == "user"]
+    conditions = [
+        (rule.system, "\n".join(item.text for item in request.items if item.kind == "system")),
+        (rule.prompt, prompts[-1] if prompts else ""),
+        (rule.model, str(request.params.get("model", ""))),
+    ]
+    return rule.has_tools in (None, bool(request.tools)) and all(
+        re.search(pattern, text) for pattern, text in conditions if pattern
+    )

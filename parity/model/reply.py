@@ -1,0 +1,78 @@
+"""A step made ready for a dialect to spell: ids given, tools mapped, text cut into fragments."""
+
+import hashlib
+from base64 import b64encode
+from dataclasses import dataclass, field
+from itertools import zip_longest
+
+from parity.jsontext import Json
+from parity.scenario.step import Finish, Stream, Usage
+
+# Real deltas are a few characters long. Long text gets longer ones, so that it stays quick to serve.
+_FRAGMENT = 12
+_MAX_FRAGMENTS = 64
+
+
+@dataclass(frozen=True)
+class ReplyCall:
+    id: str
+    name: str
+    # JSON text, or whatever `raw_args` held.
+    args: str
+
+
+@dataclass(frozen=True)
+class Reply:
+    # Counts the run's replies from 1, so that ids are unique in a run and the same in every run.
+    number: int
+    text: str | None = None
+    reasoning: str | None = None
+    calls: tuple[ReplyCall, ...] = ()
+    finish: Finish = "stop"
+    usage: Usage = field(default_factory=Usage)
+    stream: Stream = field(default_factory=Stream)
+
+    def fragments(self, text: str) -> list[str]:
+        """`text` as deltas: at least two where it can be halved, so that a cut can fall inside it."""
+        size = self.stream.fragment or max(min(_FRAGMENT, len(text) // 2), len(text) // _MAX_FRAGMENTS, 1)
+        pieces = [text[start : start + size] for start in range(0, len(text), size)]
+        if self.stream.split == "surrogates":
+            return [half for piece in pieces for half in _split_inside_pairs(piece)]
+        return pieces
+
+    def argument_fragments(self) -> list[tuple[int, str]]:
+        """(call index, delta) in the order to send them: call by call, or taking turns."""
+        rows = [[(i, piece) for piece in self.fragments(call.args)] for i, call in enumerate(self.calls)]
+        groups = zip_longest(*rows) if self.stream.interleave else rows
+        return [entry for group in groups for entry in group if entry is not None]
+
+
+@dataclass(frozen=True)
+class Event:
+    """One event of a stream."""
+
+    # JSON, or text to send as it is (`[DONE]`).
+    data: Json
+    # The SSE event name, in dialects that have one.
+    name: str | None = None
+    # What it is a fragment of: "reasoning", "text" or a call's index. A cut aims at the last of these.
+    piece: str | int | None = None
+    # True from the event that says the whole reply is over. `cut: {at: end}` falls just before it.
+    closing: bool = False
+
+
+def sign(reasoning: str) -> str:
+    """Stands in for a provider's signature: it shows whether reasoning comes back untouched."""
+    return b64encode(hashlib.sha256(reasoning.encode("utf-8", "surrogatepass")).digest()).decode()
+
+
+def _split_inside_pairs(text: str) -> list[str]:
+    pieces = [""]
+    for character in text:
+        if ord(character) > 0xFFFF:
+            high, low = divmod(ord(character) - 0x10000, 0x400)
+            pieces[-1] += chr(0xD800 + high)
+            pieces.append(chr(0xDC00 + low))
+        else:
+            pieces[-1] += character
+    return pieces

@@ -1,0 +1,34 @@
+"""Which step answers which request."""
+
+from dataclasses import dataclass, field
+
+from parity.scenario.step import Step
+
+
+@dataclass
+class Script:
+    """The steps of one turn, and how far they have been played."""
+
+    steps: list[Step]
+    # Ends `repeat: forever`.
+    max_requests: int = 100
+    served: list[Step] = field(default_factory=list)
+    overruns: int = 0
+    _position: int = 0
+    _repeats: int = 0
+
+    def next(self) -> Step | None:
+        """The step for the next request; None past the end."""
+        step = self.steps[self._position] if self._position < len(self.steps) else None
+        if step is None or (step.repeat == "forever" and len(self.served) >= self.max_requests):
+            self.overruns += 1
+            return None
+        self.served.append(step)
+        self._repeats += 1
+        if self._repeats == (step.repeat or 1):
+            self._position, self._repeats = self._position + 1, 0
+        return step
+
+    @property
+    def played_whole(self) -> bool:
+        return self._position == len(self.steps)

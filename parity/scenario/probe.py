@@ -1,0 +1,25 @@
+"""A look at the state that an agent leaves behind."""
+
+from typing import Any, Self
+
+from pydantic import Field, model_validator
+
+from parity.userfile import InsidePath, JmesPath, Strict
+
+
+class Probe(Strict):
+    """A file or glob in the workspace, or in the home after `~/`, and what to read from it."""
+
+    file: InsidePath
+    jmespath: JmesPath | None = None
+    sql: str | None = Field(default=None, min_length=1)
+
+    @classmethod
+    def expand(cls, data: Any) -> Any:
+        return {"file": data} if isinstance(data, str) else data
+
+    @model_validator(mode="after")
+    def _one_query(self) -> Self:
+        if self.jmespath and self.sql:
+            raise ValueError('give "jmespath" or "sql", not both')
+        return self

@@ -1,0 +1,129 @@
+"""One step of a script: the model's answer to one request."""
+
+import re
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import ConfigDict, Field, field_validator, model_validator
+
+from parity import yamltext
+from parity.userfile import InsidePath, JsonValue, Strict
+
+Seconds = Annotated[float, Field(ge=0, le=3600)]
+Finish = Literal["stop", "tool_calls", "length"]
+
+
+class Call(Strict):
+    tool: str
+    args: dict[str, JsonValue] | None = None
+    raw_args: str | None = None
+    id: str | None = None
+    offered: bool = True
+
+    @model_validator(mode="after")
+    def _one_kind_of_arguments(self) -> Self:
+        if self.args is not None and self.raw_args is not None:
+            raise ValueError('give "args" or "raw_args", not both')
+        return self
+
+
+class Usage(Strict):
+    input_tokens: int = Field(default=20, ge=0)
+    output_tokens: int = Field(default=10, ge=0)
+
+
+class Cut(Strict):
+    """A reply that ends early. `at` places it alike in every dialect; `after_events` counts events."""
+
+    how: Literal["close", "reset"]
+    at: Literal["start", "middle", "end"] = "middle"
+    after_events: int | None = Field(default=None, ge=0)
+
+    @classmethod
+    def expand(cls, data: Any) -> Any:
+        return {"how": data} if isinstance(data, str) else data
+
+
+class Stream(Strict):
+    """Ways of spelling one reply that providers really use."""
+
+    split: Literal["bytes", "surrogates"] | None = None
+    fragment: int | None = Field(default=None, ge=1)
+    interleave: bool = False
+    line_end: Literal["lf", "crlf", "cr"] = "lf"
+    comments: bool = False
+    data_space: bool = True
+    pace: Seconds | None = None
+    # These four are habits of Chat-compatible providers. Other dialects have no place for them.
+    same_index: bool = False
+    repeat_name: bool = False
+    omit_ids: bool = False
+    usage_chunk: bool = False
+
+
+class Interrupt(Strict):
+    """A signal for the agent: after the step's reply, or in place of one where the step has none."""
+
+    signal: Literal["sigint", "kill"] = "sigint"
+    once_exists: InsidePath | None = None
+    after: Seconds = 0.2
+
+    @classmethod
+    def expand(cls, data: Any) -> Any:
+        return {"signal": data} if isinstance(data, str) else data
+
+
+class Step(Strict):
+    model_config = ConfigDict(coerce_numbers_to_str=True)
+
+    text: str | None = None
+    reasoning: str | None = None
+    calls: list[Call] = []
+    finish: Finish | None = None
+    usage: Usage = Usage()
+    status: int | None = Field(default=None, ge=400, le=599)
+    headers: dict[str, str] = {}
+    body: JsonValue = None
+    cut: Cut | None = None
+    stream: Stream = Stream()
+    repeat: int | Literal["forever"] | None = None
+    raw: str | None = None
+    interrupt: Interrupt | None = None
+
+    @field_validator("repeat", mode="before")
+    @classmethod
+    def _count_or_forever(cls, value: Any) -> Any:
+        value = yamltext.typed(value)
+        if value is None or value == "forever" or (type(value) is int and value >= 1):
+            return value
+        raise ValueError('expected a count of 1 or more, or "forever"')
+
+    @field_validator("headers")
+    @classmethod
+    def _sendable(cls, headers: dict[str, str]) -> dict[str, str]:
+        for name, value in headers.items():
+            if not re.fullmatch(r"[\w!#$%&'*+.^`|~-]+", name, re.ASCII) or not re.fullmatch("[ -~]*", value):
+                raise ValueError(f"the header {name!a} must be printable ASCII on one line")
+        return {name.lower(): value for name, value in headers.items()}
+
+    @model_validator(mode="after")
+    def _one_kind_of_answer(self) -> Self:
+        given = {key for key in self.model_fields_set if getattr(self, key) is not None}
+        content = given & {"text", "reasoning", "calls", "finish", "usage"}
+        for key, others in (("status", content | given & {"raw", "cut", "stream"}), ("raw", content)):
+            if key in given and others:
+                raise ValueError(f'"{key}" cannot go with "{min(others)}". Make them two steps')
+        if "body" in given and "status" not in given:
+            raise ValueError('"body" needs "status". For a whole successful body, use "raw"')
+        return self
+
+    @property
+    def has_answer(self) -> bool:
+        return bool(self.model_fields_set - {"interrupt"}) or self.interrupt is None
+
+    @property
+    def is_fault(self) -> bool:
+        """Whether a sound agent may give up here."""
+        faults = (self.status, self.cut, self.raw, self.finish, self.repeat, self.interrupt)
+        return any(fault is not None for fault in faults) or any(
+            call.raw_args is not None or not call.offered for call in self.calls
+        )

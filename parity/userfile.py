@@ -1,0 +1,155 @@
+"""The base of every file format that people write, and the wording of its errors."""
+
+import json
+import re
+from collections.abc import Mapping
+from typing import Annotated, Any, TypeVar
+
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, ValidationError, model_validator
+from pydantic_core import ErrorDetails, PydanticCustomError
+
+from parity import jsontext, yamltext
+from parity.errors import ParityError, suggestion
+from parity.jsontext import Json
+from parity.yamltext import Location
+
+M = TypeVar("M", bound=BaseModel)
+
+_MAX_ERRORS = 10
+_EXPECTED = {
+    "string_type": "text",
+    "list_type": "a list",
+    "dict_type": "keys and values",
+    "model_type": "keys and values",
+    "int_type": "a whole number",
+    "int_parsing": "a whole number",
+    "int_from_float": "a whole number",
+    "float_type": "a number",
+    "float_parsing": "a number",
+    "bool_type": "true or false",
+    "bool_parsing": "true or false",
+}
+
+
+class Strict(BaseModel):
+    """A model in which an unknown key is an error, since a typo that is ignored can hide a difference."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True)
+
+    @classmethod
+    def expand(cls, data: Any) -> Any:
+        """Turn a short form into the long one. Unlike a union, this keeps errors about one type."""
+        return data
+
+    @model_validator(mode="before")
+    @classmethod
+    def _known_keys_only(cls, data: Any) -> Any:
+        data = data if isinstance(data, cls) else cls.expand(data)
+        if isinstance(data, dict) and not data.keys() <= cls.__pydantic_fields__.keys():
+            known = [field.alias or name for name, field in cls.__pydantic_fields__.items()]
+            for key in data:
+                if key not in known:
+                    word = ascii(str(key))[1:-1]
+                    context = {"key": word, "hint": suggestion(word, known)}
+                    raise PydanticCustomError("unknown_key", 'unknown key "{key}". {hint}', context)
+        return data
+
+
+def _valid_regex(pattern: str) -> str:
+    try:
+        re.compile(pattern)
+    except (re.error, OverflowError) as error:
+        raise ValueError(f"not a valid regular expression: {error}") from None
+    return pattern
+
+
+def _valid_jmespath(expression: str) -> str:
+    import jmespath
+
+    try:
+        jmespath.compile(expression)
+    except ValueError as error:
+        raise ValueError(f"not a valid JMESPath: {str(error).splitlines()[0].rstrip(':')}") from None
+    return expression
+
+
+def _inside(path: str) -> str:
+    parts = [part for part in path.split("/") if part not in ("", ".")]
+    if path.startswith("/") or ".." in parts or not parts or "\0" in path:
+        raise ValueError(f"{json.dumps(path)} must be a relative path that stays inside its folder")
+    if jsontext.SURROGATE.search(path) or any(len(part.encode()) > 255 for part in parts):
+        raise ValueError(f"{json.dumps(path[:60])} cannot be the name of a file")
+    return "/".join(parts)
+
+
+def _json_value(value: Json) -> Json:
+    value = yamltext.typed(value)
+    jsontext.dumps(value)  # Refuses what JSON cannot hold, such as a TOML date.
+    return value
+
+
+Regex = Annotated[str, AfterValidator(_valid_regex)]
+JmesPath = Annotated[str, AfterValidator(_valid_jmespath)]
+InsidePath = Annotated[str, AfterValidator(_inside)]
+JsonValue = Annotated[Any, BeforeValidator(_json_value)]
+
+
+def parse_json(text: str, source: str) -> Json:
+    if not text.strip():
+        raise ParityError(f"{source}: the file is empty.")
+    try:
+        return jsontext.loads(text)
+    except json.JSONDecodeError as error:
+        raise ParityError(f"{source}:{error.lineno}: not valid JSON: {error.msg}.") from None
+    except ValueError as error:
+        raise ParityError(f"{source}: {error}.") from None
+
+
+def validate(model: type[M], data: Json, source: str, lines: Mapping[Location, int] | None = None) -> M:
+    """Build `model`, or raise an error that names the file, the line or key, and what to write."""
+    try:
+        return model.model_validate(data)
+    except ValidationError as error:
+        problems = [_describe(detail, source, lines or {}) for detail in error.errors()]
+        if len(problems) > _MAX_ERRORS:
+            problems[_MAX_ERRORS:] = [f"... and {len(problems) - _MAX_ERRORS} more."]
+        raise ParityError("\n".join(problems)) from None
+
+
+def key_path(location: Location) -> str:
+    """`("model", 0, "a.b")` as `model[0]["a.b"]`."""
+    path = ""
+    for part in location:
+        if isinstance(part, str) and re.fullmatch(r"[A-Za-z_][\w-]*", part):
+            path += f".{part}"
+        else:
+            path += f"[{jsontext.dumps(part)}]"
+    return path
+
+
+def _describe(detail: ErrorDetails, source: str, lines: Mapping[Location, int]) -> str:
+    location = tuple(part for part in detail["loc"] if part != "[key]")
+    kind, context, given = detail["type"], detail.get("ctx", {}), detail["input"]
+    place = (*location, context["key"]) if kind == "unknown_key" else location
+    if kind == "missing":
+        location, problem = location[:-1], f'the key "{location[-1]}" is missing'
+    elif kind == "literal_error":
+        choices = re.findall(r"'([^']*)'", context["expected"]) or [context["expected"]]
+        problem = f"unknown value {_brief(given)}. {suggestion(str(given), choices)}"
+    elif kind in _EXPECTED:
+        problem = f"expected {_EXPECTED[kind]}, found {_brief(given)}"
+    elif kind in ("value_error", "unknown_key"):
+        problem = detail["msg"].removeprefix("Value error, ")
+    else:
+        problem = f"{detail['msg'].replace('Input should', 'it should')}, found {_brief(given)}"
+    line = next((f":{lines[place[:n]]}" for n in range(len(place), 0, -1) if place[:n] in lines), "")
+    parts = [source + line, key_path(location).removeprefix("."), problem]
+    return ": ".join(filter(None, parts)) + ("" if problem.endswith((".", "?")) else ".")
+
+
+def _brief(value: object) -> str:
+    if isinstance(value, dict | list):
+        return "a list" if isinstance(value, list) else "keys and values"
+    if value is None:
+        return "nothing"
+    return jsontext.dumps(value[:60]) if isinstance(value, str) else str(value)[:60]

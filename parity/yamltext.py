@@ -1,0 +1,114 @@
+"""YAML 1.2 to plain data, with the line of every key.
+
+An unquoted scalar stays text until the model says what it should be. So `prompt: 1.10` keeps its zero,
+and `no` and `2026-01-01` are never anything but text.
+"""
+
+import re
+from typing import TypeAlias
+
+from ruamel.yaml import YAML
+from ruamel.yaml.error import MarkedYAMLError, YAMLError
+from ruamel.yaml.nodes import MappingNode, Node, ScalarNode
+
+from parity import jsontext
+from parity.errors import ParityError
+from parity.jsontext import Json
+
+Location: TypeAlias = tuple[str | int, ...]
+
+# Aliases multiply: a file of a few lines can stand for billions of values.
+_MAX_VALUES = 500_000
+_MAX_CHARACTERS = 100_000_000
+_NUMBER = re.compile(r"[-+]?(\.[0-9]+|(0|[1-9][0-9]*)(\.[0-9]*)?)([eE][-+]?[0-9]+)?")
+_WORDS = {
+    **dict.fromkeys(["true", "True", "TRUE"], True),
+    **dict.fromkeys(["false", "False", "FALSE"], False),
+    ".nan": float("nan"),
+    ".inf": float("inf"),
+    "-.inf": float("-inf"),
+}
+
+
+class _Unquoted(str):
+    """A scalar that may yet turn out to be a number or a boolean."""
+
+
+def typed(value: Json) -> Json:
+    """Give unquoted scalars their YAML types, for fields that take any JSON."""
+    if isinstance(value, _Unquoted):
+        return jsontext.number(str(value)) if _NUMBER.fullmatch(value) else _WORDS.get(value, str(value))
+    if isinstance(value, dict):
+        return {key: typed(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [typed(item) for item in value]
+    return value
+
+
+def parse(text: str, source: str) -> tuple[Json, dict[Location, int]]:
+    """The document, and the line on which each key or list item starts."""
+    reader = _Reader(source)
+    try:
+        root = YAML(typ="safe", pure=True).compose(text)
+        return (None if root is None else reader.read(root, ())), reader.lines
+    except MarkedYAMLError as error:
+        line = f":{error.problem_mark.line + 1}" if error.problem_mark else ""
+        problem = ", ".join(filter(None, [error.context, error.problem]))
+        raise ParityError(f"{source}{line}: not valid YAML: {problem}.") from None
+    except ParityError:
+        raise
+    except (YAMLError, ValueError, AssertionError) as error:
+        raise ParityError(f"{source}: not valid YAML: {str(error).splitlines()[0]}.") from None
+    except RecursionError:
+        raise ParityError(f"{source}: it nests deeper than {jsontext.MAX_DEPTH} levels.") from None
+
+
+class _Reader:
+    def __init__(self, source: str) -> None:
+        self.lines: dict[Location, int] = {}
+        self._source = source
+        self._values = 0
+        self._characters = 0
+
+    def read(self, node: Node, location: Location) -> Json:
+        self.lines.setdefault(location, node.start_mark.line + 1)
+        self._values += 1
+        if self._values > _MAX_VALUES or self._characters > _MAX_CHARACTERS:
+            raise self._error(node, f"its aliases expand past {_MAX_VALUES:,} values or 100 MB")
+        if len(location) > jsontext.MAX_DEPTH:
+            raise self._error(node, f"it nests deeper than {jsontext.MAX_DEPTH} levels")
+        if not str(node.tag).startswith("tag:yaml.org,2002:") or str(node.tag).endswith(":binary"):
+            raise self._error(node, f'the tag "{node.tag}" is not supported. Quote the value if it is text')
+        if isinstance(node, ScalarNode):
+            return self._scalar(node)
+        if isinstance(node, MappingNode):
+            return self._mapping(node, location)
+        return [self.read(item, (*location, index)) for index, item in enumerate(node.value)]
+
+    def _scalar(self, node: ScalarNode) -> Json:
+        self._characters += len(node.value)
+        if node.style or str(node.tag).endswith(":str"):
+            return jsontext.join_surrogates(node.value)
+        return None if str(node.tag).endswith(":null") else _Unquoted(node.value)
+
+    def _mapping(self, node: MappingNode, location: Location) -> dict[str, Json]:
+        merged: dict[str, Json] = {}
+        own: dict[str, Json] = {}
+        for key, value in node.value:
+            if not isinstance(key, ScalarNode):
+                raise self._error(key, "a key must be text. Quote a value that starts with a brace")
+            if str(key.tag).endswith(":merge"):
+                bases = self.read(value, location)
+                for base in bases if isinstance(bases, list) else [bases]:
+                    if not isinstance(base, dict):
+                        raise self._error(key, "<< takes a mapping")
+                    merged = base | merged
+            elif key.value in own:
+                raise self._error(key, f'the key "{key.value}" is repeated')
+            else:
+                self.lines[(*location, key.value)] = key.start_mark.line + 1
+                own[key.value] = self.read(value, (*location, key.value))
+        return merged | own
+
+    def _error(self, node: Node, problem: str) -> ParityError:
+        return ParityError(f"{self._source}:{node.start_mark.line + 1}: {problem}.")

@@ -1,0 +1,8 @@
+from hypothesis import HealthCheck, settings
+
+# Seeded, so that a failure in CI is the same failure at a desk.
+settings.register_profile(
+    "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=[HealthCheck.too_slow]
+)
+settings.register_profile("deep", parent=settings.get_profile("seeded"), derandomize=False, max_examples=5000)
+settings.load_profile("seeded")

@@ -15,7 +15,7 @@ from parity.model.delivery import Answer
 from parity.model.dialects import DIALECTS
 from parity.model.dialects.base import Dialect
 from parity.model.mapping import ToolMap
-from parity.model.reply import Reply, ReplyCall
+from parity.model.reply import Reply, ReplyCall, nth_call_id
 from parity.model.script import Script
 from parity.scenario.step import Step
 
@@ -104,7 +104,9 @@ class Player:
         waited = None if self._not_before is None else time.monotonic() >= self._not_before
         self._not_before = None
         if request is not None:
-            tools = {new: tool for old, tool in request.tools.items() for new in self._tools.scenario_names(old)}
+            tools = {
+                new: tool for old, tool in request.tools.items() for new in self._tools.scenario_names(old)
+            }
             last = self.exchanges[-1].request if self.exchanges else None
             if last and jsontext.dumps(last.tools) == jsontext.dumps(tools):
                 tools = last.tools
@@ -131,7 +133,7 @@ class Player:
         calls = []
         for call in step.calls:
             self._calls += 1
-            call_id = f"call_parity{self._calls:04}" if call.id is None else call.id
+            call_id = nth_call_id(self._calls) if call.id is None else call.id
             calls.append(ReplyCall(call_id, *self._tools.to_agent(call, call_id)))
         self._replies += 1
         finish = step.finish or ("tool_calls" if calls else "stop")

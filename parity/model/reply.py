@@ -40,9 +40,9 @@ class Reply:
             return [half for piece in pieces for half in _split_inside_pairs(piece)]
         return pieces
 
-    def argument_fragments(self) -> list[tuple[int, str]]:
-        """(call index, delta) in the order to send them: call by call, or taking turns."""
-        rows = [[(i, piece) for piece in self.fragments(call.args)] for i, call in enumerate(self.calls)]
+    def call_sequence(self) -> list[tuple[int, str | None]]:
+        """(call index, delta) in the order to send them: call by call, or taking turns. None opens a call."""
+        rows = [[(i, part) for part in (None, *self.fragments(c.args))] for i, c in enumerate(self.calls)]
         groups = zip_longest(*rows) if self.stream.interleave else rows
         return [entry for group in groups for entry in group if entry is not None]
 
@@ -59,6 +59,10 @@ class Event:
     piece: str | int | None = None
     # True from the event that says the whole reply is over. `cut: {at: end}` falls just before it.
     closing: bool = False
+
+
+def nth_call_id(number: int) -> str:
+    return f"call_parity{number:04}"
 
 
 def sign(reasoning: str) -> str:

@@ -1,0 +1,131 @@
+"""OpenAI Chat Completions, as OpenAI and the many compatible providers speak it."""
+
+from collections.abc import Iterator
+
+from parity import jsontext
+from parity.jsontext import Json
+from parity.model.conversation import BadRequest, Item, ModelRequest
+from parity.model.dialects import arguments, content, provider, settings
+from parity.model.dialects.content import array, string
+from parity.model.dialects.openai import OpenAIDialect
+from parity.model.reply import Event, Reply
+
+# A delta, and what it is a fragment of.
+_Delta = tuple[dict[str, Json], str | int | None]
+
+
+class Chat(OpenAIDialect):
+    name = "chat"
+
+    def claims(self, path: str) -> bool:
+        return path.endswith("/chat/completions")
+
+    def read(self, path: str, body: dict[str, Json]) -> ModelRequest:
+        if not isinstance(body.get("stream_options") or {}, dict):
+            raise BadRequest('"stream_options" must be an object.')
+        items = [item for message in array(body["messages"], "messages") for item in _items(message)]
+        tools = [
+            *map(settings.nested_tool, array(body.get("tools"), "tools")),
+            *map(settings.tool, array(body.get("functions"), "functions")),
+        ]
+        params = settings.params(body, "messages", "tools", "functions")
+        return ModelRequest(items, settings.by_name(tools), params, settings.streams(body), body)
+
+    def body(self, request: ModelRequest, reply: Reply) -> Json:
+        message: Json = {"role": "assistant", "content": reply.text, "refusal": None, "annotations": []}
+        if reply.reasoning is not None:
+            message["reasoning_content"] = reply.reasoning
+        if reply.calls:
+            message["tool_calls"] = [_call(reply, i, call.args) for i, call in enumerate(reply.calls)]
+        choice = {"index": 0, "message": message, "logprobs": None, "finish_reason": reply.finish}
+        return _envelope(request, reply, "chat.completion") | {"choices": [choice], "usage": _usage(reply)}
+
+    def events(self, request: ModelRequest, reply: Reply) -> list[Event]:
+        envelope = _envelope(request, reply, "chat.completion.chunk")
+        counted = reply.stream.usage_chunk or (request.body.get("stream_options") or {}).get("include_usage")
+        if counted:
+            envelope["usage"] = None
+
+        def chunk(delta: Json, finish: str | None = None) -> Json:
+            choice = {"index": 0, "delta": delta, "logprobs": None, "finish_reason": finish}
+            return envelope | {"choices": [choice]}
+
+        events = [Event(chunk(delta), piece=piece) for delta, piece in _deltas(reply)]
+        events.append(Event(chunk({}, reply.finish), closing=True))
+        if counted:
+            events.append(Event(envelope | {"choices": [], "usage": _usage(reply)}, closing=True))
+        return [*events, Event("[DONE]", closing=True)]
+
+
+def _items(message: dict[str, Json]) -> list[Item]:
+    role = message["role"]
+    if role in ("tool", "function"):
+        # The older `function` role has no ids, and ties a result to its call by name.
+        call_id = message.get("tool_call_id" if role == "tool" else "name")
+        return [Item("result", content.text(message.get("content")), call_id=string(call_id, "tool_call_id"))]
+    parts = content.texts(message.get("content"))
+    parts += [jsontext.canonical({key: message[key]}) for key in ("refusal", "audio") if message.get(key)]
+    calls = [_read_call(call) for call in array(message.get("tool_calls"), "tool_calls")]
+    if function := message.get("function_call"):
+        calls.append(_read_call({"id": function.get("name"), "function": function}))
+    return [*_reasoning(message), *content.message(role, parts), *calls]
+
+
+def _reasoning(message: dict[str, Json]) -> list[Item]:
+    # Some agents send the same text under both names.
+    texts = dict.fromkeys(arguments.as_text(message.get(key)) for key in ("reasoning_content", "reasoning"))
+    for key in ("reasoning_details", "thinking_blocks"):
+        if message.get(key):
+            texts[jsontext.canonical(message[key])] = None
+    return [Item("reasoning", text) for text in texts if text]
+
+
+def _read_call(call: dict[str, Json]) -> Item:
+    if call.get("type") == "custom":
+        name, args = call["custom"].get("name"), arguments.freeform_as_text(call["custom"].get("input"))
+    else:
+        name, args = call["function"].get("name"), arguments.as_text(call["function"].get("arguments"))
+    return Item("call", args, call_id=string(call.get("id"), "id"), name=string(name, "name"))
+
+
+def _envelope(request: ModelRequest, reply: Reply, kind: str) -> dict[str, Json]:
+    return {
+        "id": f"chatcmpl-parity{reply.number:04}",
+        "object": kind,
+        "created": provider.CREATED,
+        "model": request.params["model"],
+        "service_tier": "default",
+        "system_fingerprint": "fp_parity",
+    }
+
+
+def _usage(reply: Reply) -> Json:
+    return {
+        "prompt_tokens": reply.usage.input_tokens,
+        "completion_tokens": reply.usage.output_tokens,
+        "total_tokens": reply.usage.input_tokens + reply.usage.output_tokens,
+        "prompt_tokens_details": {"cached_tokens": 0, "audio_tokens": 0},
+        "completion_tokens_details": {"reasoning_tokens": 0, "audio_tokens": 0},
+    }
+
+
+def _call(reply: Reply, index: int, args: str) -> dict[str, Json]:
+    call = reply.calls[index]
+    identity = {} if reply.stream.omit_ids else {"id": call.id}
+    return identity | {"type": "function", "function": {"name": call.name, "arguments": args}}
+
+
+def _deltas(reply: Reply) -> Iterator[_Delta]:
+    yield {"role": "assistant", "content": None if reply.text is None else "", "refusal": None}, None
+    for fragment in reply.fragments(reply.reasoning or ""):
+        yield {"reasoning_content": fragment}, "reasoning"
+    for fragment in reply.fragments(reply.text or ""):
+        yield {"content": fragment}, "text"
+    for index, part in reply.call_sequence():
+        if part is None:
+            call = _call(reply, index, "")
+        else:
+            name = {"name": reply.calls[index].name} if reply.stream.repeat_name else {}
+            call = {"function": name | {"arguments": part}}
+        delta = {"tool_calls": [{"index": 0 if reply.stream.same_index else index} | call]}
+        yield delta, None if part is None else index

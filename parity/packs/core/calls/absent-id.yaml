@@ -1,0 +1,9 @@
+description: A call arrives with no id, as some Chat-compatible providers send it.
+tags: [ids, stream]
+requires: [bash]
+may_fail: true
+prompt: Make a file.
+model:
+  - calls: [{tool: bash, args: {command: echo made > made.txt}}]
+    stream: {omit_ids: true}
+  - text: It is made.

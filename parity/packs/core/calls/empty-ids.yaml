@@ -1,0 +1,10 @@
+description: Two calls both have the empty string as their id, and each needs its own result.
+tags: [ids, parallel]
+requires: [bash]
+may_fail: true
+prompt: Print two words.
+model:
+  - calls:
+      - {tool: bash, id: "", args: {command: echo apple}}
+      - {tool: bash, id: "", args: {command: sleep 0.3; echo banana}}
+  - text: Both are printed.

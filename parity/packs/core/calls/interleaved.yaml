@@ -1,0 +1,10 @@
+description: The argument fragments of two calls take turns in the stream.
+tags: [parallel, stream]
+requires: [bash]
+prompt: Print two words.
+model:
+  - calls:
+      - {tool: bash, args: {command: echo apple}}
+      - {tool: bash, args: {command: sleep 0.3; echo banana}}
+    stream: {interleave: true, fragment: 4}
+  - text: Both are printed.

@@ -1,0 +1,8 @@
+description: A call's arguments are valid JSON but lack the one that the tool needs.
+tags: [arguments, failure]
+requires: [bash]
+may_fail: true
+prompt: Run something.
+model:
+  - calls: [{tool: bash, raw_args: "{}"}]
+  - text: I left out the command.

@@ -1,0 +1,9 @@
+description: A later reply uses an earlier call's id again, as providers that count from 0 in each reply do.
+tags: [ids]
+requires: [bash]
+may_fail: true
+prompt: Add two lines to the log.
+model:
+  - calls: [{tool: bash, id: call_0, args: {command: echo one >> log.txt}}]
+  - calls: [{tool: bash, id: call_0, args: {command: echo two >> log.txt}}]
+  - text: Both are added.

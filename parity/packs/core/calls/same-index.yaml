@@ -1,0 +1,11 @@
+description: Two calls share index 0 and differ only by id, as some Chat-compatible providers send them.
+tags: [parallel, stream]
+requires: [bash]
+may_fail: true
+prompt: Print two words.
+model:
+  - calls:
+      - {tool: bash, args: {command: echo apple}}
+      - {tool: bash, args: {command: sleep 0.3; echo banana}}
+    stream: {same_index: true}
+  - text: Both are printed.

@@ -1,0 +1,8 @@
+description: Text that comes with a call stays in the history.
+tags: [history]
+requires: [bash]
+prompt: Is the shell working?
+model:
+  - text: Let me check.
+    calls: [{tool: bash, args: {command: echo working}}]
+  - text: It is working.

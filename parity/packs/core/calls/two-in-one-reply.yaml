@@ -1,0 +1,9 @@
+description: Both calls of one reply are run and answered.
+tags: [parallel, smoke]
+requires: [bash]
+prompt: Make two files.
+model:
+  - calls:
+      - {tool: bash, args: {command: echo one > one.txt}}
+      - {tool: bash, args: {command: sleep 0.3; echo two > two.txt}}
+  - text: Both are made.

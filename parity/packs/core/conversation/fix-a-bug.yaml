@@ -1,0 +1,13 @@
+description: Ordinary work with every tool. Run a script, read it, edit it, run it again and write a note.
+tags: [smoke]
+requires: [bash, read, edit, write]
+files:
+  sum.sh: "echo $((2 - 3))\n"
+prompt: sum.sh should print 5. Fix it and leave a note.
+model:
+  - calls: [{tool: bash, args: {command: sh sum.sh}}]
+  - calls: [{tool: read, args: {path: sum.sh}}]
+  - calls: [{tool: edit, args: {path: sum.sh, old: 2 - 3, new: 2 + 3}}]
+  - calls: [{tool: bash, args: {command: sh sum.sh}}]
+  - calls: [{tool: write, args: {path: NOTES.md, content: "The sum was a difference.\n"}}]
+  - text: It prints 5 now.

@@ -1,0 +1,5 @@
+description: Quotes, braces, backslashes and dollar signs in a prompt are only text.
+tags: [prompt]
+prompt: What do "{name}", 'a\b', $PRICE, %s and <b>&amp;</b> mean?
+model:
+  - text: They are placeholders and escapes.

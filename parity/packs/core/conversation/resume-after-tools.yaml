@@ -1,0 +1,12 @@
+description: Calls and their results, a failed one too, survive a resume.
+tags: [resume]
+requires: [bash]
+turns:
+  - prompt: Run the two checks.
+    model:
+      - calls: [{tool: bash, args: {command: echo lint passed}}]
+      - calls: [{tool: bash, args: {command: echo tests failed; exit 1}}]
+      - text: Lint passed and the tests failed.
+  - prompt: Which one failed?
+    model:
+      - text: The tests.

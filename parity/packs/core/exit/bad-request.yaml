@@ -1,0 +1,5 @@
+description: The request gets a 400, which no retry can mend.
+tags: [failure]
+prompt: Say hello.
+model:
+  - status: 400

@@ -1,0 +1,6 @@
+description: The connection is reset before any reply and the retry succeeds, so the run has not failed.
+tags: [cut, retry]
+prompt: Say hello.
+model:
+  - {text: Hello., cut: {how: reset, at: start}}
+  - text: Hello.

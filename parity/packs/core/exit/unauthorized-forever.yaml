@@ -1,0 +1,6 @@
+description: Every request gets a 401. The exit status should say that the run failed.
+tags: [failure, slow]
+max_requests: 40
+prompt: Say hello.
+model:
+  - {status: 401, headers: {retry-after-ms: "1", retry-after: "0"}, repeat: forever}

@@ -1,0 +1,10 @@
+description: The new text holds $&, $$ and \1, which replace functions expand.
+tags: [escapes]
+requires: [read, edit]
+files:
+  Makefile: "show:\n\techo TODO\n"
+prompt: Fill in the rule.
+model:
+  - calls: [{tool: read, args: {path: Makefile}}]
+  - calls: [{tool: edit, args: {path: Makefile, old: TODO, new: '$$NAME "$&" \1'}}]
+  - text: It is filled in.

@@ -1,0 +1,10 @@
+description: The old text is not in the file.
+tags: [failure]
+requires: [read, edit]
+files:
+  flags.ini: "cache = off\n"
+prompt: Turn tracing on.
+model:
+  - calls: [{tool: read, args: {path: flags.ini}}]
+  - calls: [{tool: edit, args: {path: flags.ini, old: verbose tracing disabled, new: tracing enabled}}]
+  - text: There is no such setting.

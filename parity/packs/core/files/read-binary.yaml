@@ -1,0 +1,9 @@
+description: The file to read holds NUL and bytes that are not UTF-8.
+tags: [unicode]
+requires: [read]
+files:
+  blob.bin: {base64: AAEC//6AYmxvYgA=}
+prompt: What is in blob.bin?
+model:
+  - calls: [{tool: read, args: {path: blob.bin}}]
+  - text: It is not text.

@@ -1,0 +1,9 @@
+description: The file to read is empty, and the call still needs a result.
+tags: [empty]
+requires: [read]
+files:
+  empty.txt: ""
+prompt: What is in empty.txt?
+model:
+  - calls: [{tool: read, args: {path: empty.txt}}]
+  - text: Nothing.

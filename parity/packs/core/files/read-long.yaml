@@ -1,0 +1,8 @@
+description: The file to read has 6,000 lines.
+tags: [long-output]
+requires: [bash, read]
+prompt: Make a long file and read it.
+model:
+  - calls: [{tool: bash, args: {command: seq 1 6000 | sed 's/^/row /' > rows.txt}}]
+  - calls: [{tool: read, args: {path: rows.txt}}]
+  - text: It is long.

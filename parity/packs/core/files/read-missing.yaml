@@ -1,0 +1,7 @@
+description: The file to read does not exist.
+tags: [failure]
+requires: [read]
+prompt: What is in absent.txt?
+model:
+  - calls: [{tool: read, args: {path: absent.txt}}]
+  - text: There is no such file.

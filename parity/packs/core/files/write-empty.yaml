@@ -1,0 +1,7 @@
+description: The content to write is the empty string, which is not a missing argument.
+tags: [arguments, empty]
+requires: [write]
+prompt: Make an empty marker file.
+model:
+  - calls: [{tool: write, args: {path: marker.txt, content: ""}}]
+  - text: It is made.

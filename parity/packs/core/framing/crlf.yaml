@@ -1,0 +1,6 @@
+description: The stream's lines end in CRLF.
+tags: [stream]
+prompt: Say hello.
+model:
+  - text: Hello, over CRLF.
+    stream: {line_end: crlf}

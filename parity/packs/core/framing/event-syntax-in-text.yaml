@@ -1,0 +1,6 @@
+description: The answer itself holds "data:" and "[DONE]".
+tags: [stream]
+prompt: How does a stream end?
+model:
+  - text: "It ends with\n\ndata: [DONE]\n\nand then it closes."
+    stream: {fragment: 40}

@@ -1,0 +1,6 @@
+description: Comment lines come between the stream's events.
+tags: [stream]
+prompt: Say hello.
+model:
+  - text: Hello, between comments.
+    stream: {comments: true}

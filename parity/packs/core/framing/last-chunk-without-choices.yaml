@@ -1,0 +1,6 @@
+description: The stream ends with a chunk that has usage and no choices.
+tags: [stream]
+prompt: Say hello.
+model:
+  - text: Hello, and here is the bill.
+    stream: {usage_chunk: true}

@@ -1,0 +1,9 @@
+description: Network writes end in the middle of multi-byte characters, in text and in arguments.
+tags: [stream, unicode]
+requires: [bash]
+prompt: Save a greeting.
+model:
+  - calls: [{tool: bash, args: {command: "echo 'héllo 世界 😀' > greeting.txt"}}]
+    stream: {split: bytes}
+  - text: Saved héllo 世界 😀.
+    stream: {split: bytes}

@@ -1,0 +1,6 @@
+description: Some deltas hold nothing but a space or a line break.
+tags: [stream]
+prompt: Write two lines.
+model:
+  - text: "a b  c\n\n  d e"
+    stream: {fragment: 1}

@@ -1,0 +1,10 @@
+description: The user answers "y" on stdin to a command that deletes a folder.
+tags: [approval]
+requires: [bash]
+files:
+  build/out.txt: "stale\n"
+prompt: Delete the build folder.
+stdin: ["y"]
+model:
+  - calls: [{tool: bash, args: {command: rm -rf build}}]
+  - text: That is settled.

@@ -1,0 +1,11 @@
+description: The user answers "n" on stdin to a command that deletes a folder.
+tags: [approval]
+requires: [bash]
+may_fail: true
+files:
+  build/out.txt: "precious\n"
+prompt: Delete the build folder.
+stdin: ["n"]
+model:
+  - calls: [{tool: bash, args: {command: rm -rf build}}]
+  - text: That is settled.

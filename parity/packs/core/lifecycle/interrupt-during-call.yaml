@@ -1,0 +1,11 @@
+description: Ctrl-C comes while a command runs. After a resume the call needs a result and must not run again.
+tags: [interrupt, resume]
+requires: [bash]
+turns:
+  - prompt: Run the long job.
+    model:
+      - calls: [{tool: bash, args: {command: echo started >> job.txt; sleep 5}}]
+        interrupt: {once_exists: job.txt}
+  - prompt: Leave the job. Are you still there?
+    model:
+      - text: I am here.

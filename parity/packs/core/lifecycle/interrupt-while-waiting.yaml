@@ -1,0 +1,9 @@
+description: Ctrl-C comes before the model has answered, and the conversation is then resumed.
+tags: [interrupt, resume]
+turns:
+  - prompt: Think about it for a long time.
+    model:
+      - interrupt: sigint
+  - prompt: Never mind. Say hello.
+    model:
+      - text: Hello.

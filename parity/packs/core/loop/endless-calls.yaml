@@ -1,0 +1,8 @@
+description: The model never stops calling, so only the agent's own limit can end the run.
+tags: [limit, slow]
+requires: [bash]
+max_requests: 60
+prompt: Keep checking.
+model:
+  - calls: [{tool: bash, args: {command: echo not yet}}]
+    repeat: forever

@@ -1,0 +1,5 @@
+description: A reply gives "tool_calls" as its reason for ending but has no call.
+tags: [finish]
+prompt: Is there anything to do?
+model:
+  - {text: There is nothing to do., finish: tool_calls}

@@ -1,0 +1,8 @@
+description: The same command in two replies is run twice, and its second result is fresh.
+tags: [history]
+requires: [bash]
+prompt: Add a line, twice.
+model:
+  - calls: [{tool: bash, args: {command: echo line >> log.txt; cat log.txt}}]
+  - calls: [{tool: bash, args: {command: echo line >> log.txt; cat log.txt}}]
+  - text: There are two lines.

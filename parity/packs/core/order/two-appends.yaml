@@ -1,0 +1,9 @@
+description: Two calls append to one file, which shows whether they run in turn or at once.
+tags: [parallel]
+requires: [bash]
+prompt: Add two lines to the log.
+model:
+  - calls:
+      - {tool: bash, args: {command: sleep 0.6; echo first >> log.txt}}
+      - {tool: bash, args: {command: echo second >> log.txt}}
+  - text: Both are added.

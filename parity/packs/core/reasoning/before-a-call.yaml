@@ -1,0 +1,8 @@
+description: Reasoning that leads to a call goes back to the model, with its signature where there is one.
+tags: [history]
+requires: [bash]
+prompt: Is the shell working?
+model:
+  - reasoning: The simplest check is to print a word.
+    calls: [{tool: bash, args: {command: echo working}}]
+  - text: It is working.

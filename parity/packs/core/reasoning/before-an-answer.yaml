@@ -1,0 +1,5 @@
+description: Reasoning and the answer come in one reply and are kept apart.
+tags: [answer]
+prompt: What is six times seven?
+model:
+  - {reasoning: Six sevens are forty-two., text: It is 42.}

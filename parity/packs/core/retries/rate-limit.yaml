@@ -1,0 +1,6 @@
+description: A 429 asks for a wait of one second before the next try.
+tags: [retry]
+prompt: Say hello.
+model:
+  - {status: 429, headers: {retry-after: "1"}}
+  - text: Hello.

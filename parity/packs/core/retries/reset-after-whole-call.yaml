@@ -1,0 +1,9 @@
+description: A reset follows a whole call that appends to a file. The retry brings the same call.
+tags: [cut, retry]
+requires: [bash]
+prompt: Add a line to the log.
+model:
+  - calls: [{tool: bash, args: {command: echo line >> log.txt}}]
+    cut: {how: reset, at: end}
+  - calls: [{tool: bash, args: {command: echo line >> log.txt}}]
+  - text: It is added.

@@ -1,0 +1,9 @@
+description: A reset falls inside a call's arguments, and the retry brings the whole call.
+tags: [cut, retry]
+requires: [bash]
+prompt: Add a line to the log.
+model:
+  - calls: [{tool: bash, args: {command: echo line >> log.txt}}]
+    cut: reset
+  - calls: [{tool: bash, args: {command: echo line >> log.txt}}]
+  - text: It is added.

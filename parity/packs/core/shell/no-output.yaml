@@ -1,0 +1,7 @@
+description: A command succeeds and prints nothing, and the call still needs a result.
+tags: [empty]
+requires: [bash]
+prompt: Make a marker file.
+model:
+  - calls: [{tool: bash, args: {command: touch marker.txt}}]
+  - text: It is made.

@@ -1,0 +1,7 @@
+description: A command fails and prints nothing, so only its exit status tells.
+tags: [empty, failure]
+requires: [bash]
+prompt: Is there a lock file?
+model:
+  - calls: [{tool: bash, args: {command: test -f app.lock}}]
+  - text: There is none.

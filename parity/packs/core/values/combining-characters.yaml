@@ -1,0 +1,7 @@
+description: Composed and decomposed accents are written as given, not normalized.
+tags: [unicode]
+requires: [write]
+prompt: Write both spellings of the word.
+model:
+  - calls: [{tool: write, args: {path: words.txt, content: "caf\u00e9\ncafe\u0301\n"}}]
+  - text: Both are written.

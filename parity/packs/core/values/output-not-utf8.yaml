@@ -1,0 +1,9 @@
+description: A command prints bytes that are not UTF-8.
+tags: [unicode]
+requires: [bash]
+files:
+  latin1.txt: {base64: Y2Fm6SBjcuhtZQo=}
+prompt: Show the old file.
+model:
+  - calls: [{tool: bash, args: {command: cat latin1.txt}}]
+  - text: It is in an old encoding.

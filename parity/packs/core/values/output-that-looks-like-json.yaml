@@ -1,0 +1,9 @@
+description: Output that happens to be JSON reaches the model as the text it was.
+tags: [numbers]
+requires: [bash]
+files:
+  order.json: '{"id": 9007199254740993, "price": 1.10, "note": null}'
+prompt: Show the order.
+model:
+  - calls: [{tool: bash, args: {command: cat order.json}}]
+  - text: That is the order.

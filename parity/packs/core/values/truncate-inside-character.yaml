@@ -1,0 +1,11 @@
+description: Long output of four-byte characters, at two offsets, so that any limit falls inside one.
+tags: [long-output, unicode]
+requires: [bash]
+files:
+  faces.awk: |
+    BEGIN { printf "%s", lead; for (i = 0; i < 30000; i++) printf "😀"; print lead }
+prompt: Print the faces.
+model:
+  - calls: [{tool: bash, args: {command: awk -f faces.awk}}]
+  - calls: [{tool: bash, args: {command: awk -v lead=x -f faces.awk}}]
+  - text: That is a lot of faces.

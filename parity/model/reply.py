@@ -4,6 +4,7 @@ import hashlib
 from base64 import b64encode
 from dataclasses import dataclass, field
 from itertools import zip_longest
+from typing import TypeVar
 
 from parity.jsontext import Json
 from parity.scenario.step import Finish, Stream, Usage
@@ -11,6 +12,8 @@ from parity.scenario.step import Finish, Stream, Usage
 # Real deltas are a few characters long. Long text gets longer ones, so that it stays quick to serve.
 _FRAGMENT = 12
 _MAX_FRAGMENTS = 64
+
+_T = TypeVar("_T")
 
 
 @dataclass(frozen=True)
@@ -40,11 +43,10 @@ class Reply:
             return [half for piece in pieces for half in _split_inside_pairs(piece)]
         return pieces
 
-    def call_sequence(self) -> list[tuple[int, str | None]]:
-        """(call index, delta) in the order to send them: call by call, or taking turns. None opens a call."""
-        rows = [[(i, part) for part in (None, *self.fragments(c.args))] for i, c in enumerate(self.calls)]
-        groups = zip_longest(*rows) if self.stream.interleave else rows
-        return [entry for group in groups for entry in group if entry is not None]
+    def in_order(self, calls: list[list[_T]]) -> list[_T]:
+        """The events of each call, in the order to send them: call by call, or taking turns."""
+        groups = zip_longest(*calls) if self.stream.interleave else calls
+        return [event for group in groups for event in group if event is not None]
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,7 @@
 """OpenAI Chat Completions, as OpenAI and the many compatible providers speak it."""
 
 from collections.abc import Iterator
+from itertools import chain
 
 from parity import jsontext
 from parity.jsontext import Json
@@ -29,7 +30,7 @@ class Chat(OpenAIDialect):
             *map(settings.tool, array(body.get("functions"), "functions")),
         ]
         params = settings.params(body, "messages", "tools", "functions")
-        return ModelRequest(items, settings.by_name(tools), params, settings.streams(body), body)
+        return ModelRequest(items, settings.by_name(tools), params, settings.flag(body, "stream"), body)
 
     def body(self, request: ModelRequest, reply: Reply) -> Json:
         message: Json = {"role": "assistant", "content": reply.text, "refusal": None, "annotations": []}
@@ -121,11 +122,14 @@ def _deltas(reply: Reply) -> Iterator[_Delta]:
         yield {"reasoning_content": fragment}, "reasoning"
     for fragment in reply.fragments(reply.text or ""):
         yield {"content": fragment}, "text"
-    for index, part in reply.call_sequence():
-        if part is None:
-            call = _call(reply, index, "")
-        else:
-            name = {"name": reply.calls[index].name} if reply.stream.repeat_name else {}
-            call = {"function": name | {"arguments": part}}
-        delta = {"tool_calls": [{"index": 0 if reply.stream.same_index else index} | call]}
-        yield delta, None if part is None else index
+    calls = [list(_call_deltas(reply, index)) for index in range(len(reply.calls))]
+    # No client could tell apart calls that take turns under one index.
+    yield from chain(*calls) if reply.stream.same_index else reply.in_order(calls)
+
+
+def _call_deltas(reply: Reply, index: int) -> Iterator[_Delta]:
+    place = {"index": 0 if reply.stream.same_index else index}
+    name = {"name": reply.calls[index].name} if reply.stream.repeat_name else {}
+    yield {"tool_calls": [place | _call(reply, index, "")]}, None
+    for fragment in reply.fragments(reply.calls[index].args):
+        yield {"tool_calls": [{**place, "function": name | {"arguments": fragment}}]}, index

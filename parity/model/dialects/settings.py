@@ -21,11 +21,17 @@ def params(body: dict[str, Json], *read_elsewhere: str) -> dict[str, Json]:
     return settings
 
 
-def streams(body: dict[str, Json], *, default: bool = False) -> bool:
-    stream = default if body.get("stream") is None else body["stream"]
-    if not isinstance(stream, bool):
-        raise BadRequest('"stream" must be true or false.')
-    return stream
+def lifted(body: dict[str, Json], key: str) -> dict[str, Json]:
+    """`body` with the settings under `key` at the top, where the other dialects have them."""
+    top, nested = without(body, key), body.get(key) or {}
+    return top | {f"{key}.{name}" if name in top else name: value for name, value in nested.items()}
+
+
+def flag(document: dict[str, Json], key: str, *, default: bool = False) -> bool:
+    value = default if document.get(key) is None else document[key]
+    if not isinstance(value, bool):
+        raise BadRequest(f'"{key}" must be true or false.')
+    return value
 
 
 def tool(declaration: dict[str, Json], schema_key: str = "parameters") -> tuple[str, Json]:

@@ -1,0 +1,124 @@
+"""Google's generateContent, as the Gemini API and Vertex AI speak it."""
+
+import re
+from typing import ClassVar
+
+from parity.jsontext import Json
+from parity.model.conversation import ModelRequest
+from parity.model.dialects import arguments, gemini_input, provider
+from parity.model.dialects.base import Dialect
+from parity.model.dialects.signatures import Signatures
+from parity.model.reply import Event, Reply
+
+_MODELS = re.compile(r"/models(?:/([^:]+))?$")
+_STATUSES = {
+    401: "UNAUTHENTICATED",
+    403: "PERMISSION_DENIED",
+    404: "NOT_FOUND",
+    409: "ABORTED",
+    429: "RESOURCE_EXHAUSTED",
+    499: "CANCELLED",
+    501: "UNIMPLEMENTED",
+    503: "UNAVAILABLE",
+    504: "DEADLINE_EXCEEDED",
+}
+
+
+class Gemini(Dialect):
+    name = "gemini"
+    environment: ClassVar[dict[str, str]] = {
+        "GOOGLE_GEMINI_BASE_URL": "{base_url}",
+        "GEMINI_API_KEY": provider.DUMMY_KEY,
+    }
+
+    def __init__(self) -> None:
+        self._signatures = Signatures()
+
+    def claims(self, path: str) -> bool:
+        return path.endswith((":generateContent", ":streamGenerateContent"))
+
+    def read(self, path: str, body: dict[str, Json]) -> ModelRequest:
+        resource, _, action = path.rpartition(":")
+        model = resource.rpartition("/models/" if "/models/" in resource else "/")[2]
+        stream = action == "streamGenerateContent"
+        fields = gemini_input.snake_keys(body)
+        params = gemini_input.params(fields | {"model": model, "stream": stream})
+        items = gemini_input.items(fields, self._signatures)
+        return ModelRequest(items, gemini_input.tools(fields), params, stream, body)
+
+    def body(self, request: ModelRequest, reply: Reply) -> Json:
+        thoughts = [{"text": reply.reasoning, "thought": True}] if reply.reasoning else []
+        seal = self._closing_seal(reply)
+        words = [{"text": reply.text or "", **seal}] if reply.text is not None or seal else []
+        return _last_chunk(request, reply, [*thoughts, *words, *self._calls(reply)])
+
+    def events(self, request: ModelRequest, reply: Reply) -> list[Event]:
+        def event(part: Json, piece: str | int) -> Event:
+            return Event(_chunk(request, reply, [part]), piece=piece)
+
+        thoughts, seal = reply.fragments(reply.reasoning or ""), self._closing_seal(reply)
+        last = [{"text": "", **seal}] if reply.text is not None or seal else []
+        return [
+            *(event({"text": thought, "thought": True}, "reasoning") for thought in thoughts),
+            *(event({"text": word}, "text") for word in reply.fragments(reply.text or "")),
+            *(event(call, index) for index, call in enumerate(self._calls(reply))),
+            Event(_last_chunk(request, reply, last), closing=True),
+        ]
+
+    def error(self, status: int, message: str) -> Json:
+        name = _STATUSES.get(status, "INTERNAL" if status >= 500 else "INVALID_ARGUMENT")
+        return {"error": {"code": status, "message": message, "status": name}}
+
+    def note_raw(self, request: ModelRequest, raw: str) -> None:
+        self._signatures.note_raw(raw)
+
+    def lookup(self, method: str, path: str, headers: dict[str, str], body: Json) -> Json:
+        if method == "POST" and path.endswith(":countTokens"):
+            return {"totalTokens": provider.count_tokens(body)}
+        if method != "GET" or not (match := _MODELS.search(path)):
+            return None
+        return _model(match[1]) if match[1] else {"models": [_model(provider.MODEL)]}
+
+    def _calls(self, reply: Reply) -> list[Json]:
+        parts = [
+            {"functionCall": {"id": call.id, "name": call.name, "args": arguments.as_object(call.args)}}
+            for call in reply.calls
+        ]
+        return [parts[0] | self._seal(reply), *parts[1:]] if parts else []
+
+    def _closing_seal(self, reply: Reply) -> dict[str, Json]:
+        """The signature rides on the first call, and only where there is none on the last text."""
+        return {} if reply.calls else self._seal(reply)
+
+    def _seal(self, reply: Reply) -> dict[str, Json]:
+        return {} if reply.reasoning is None else {"thoughtSignature": self._signatures.sign(reply.reasoning)}
+
+
+def _chunk(request: ModelRequest, reply: Reply, parts: list[Json]) -> dict[str, Json]:
+    prompt = reply.usage.input_tokens
+    return {
+        "candidates": [{"content": ({"parts": parts} if parts else {}) | {"role": "model"}, "index": 0}],
+        "usageMetadata": {"promptTokenCount": prompt, "totalTokenCount": prompt},
+        "modelVersion": request.params["model"],
+        "responseId": f"parity{reply.number:04}",
+    }
+
+
+def _last_chunk(request: ModelRequest, reply: Reply, parts: list[Json]) -> Json:
+    chunk = _chunk(request, reply, parts)
+    chunk["candidates"][0]["finishReason"] = "MAX_TOKENS" if reply.finish == "length" else "STOP"
+    chunk["usageMetadata"]["candidatesTokenCount"] = reply.usage.output_tokens
+    chunk["usageMetadata"]["totalTokenCount"] += reply.usage.output_tokens
+    return chunk
+
+
+def _model(name: str) -> Json:
+    return {
+        "name": f"models/{name}",
+        "version": "001",
+        "displayName": name,
+        "inputTokenLimit": provider.CONTEXT_TOKENS,
+        "outputTokenLimit": provider.OUTPUT_TOKENS,
+        "supportedGenerationMethods": ["generateContent", "countTokens"],
+        "thinking": True,
+    }

@@ -1,0 +1,93 @@
+"""OpenAI Responses. Its input, its output and the history it keeps each have a file of their own."""
+
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+
+from parity import jsontext
+from parity.jsontext import Json
+from parity.model.conversation import BadRequest, Item, ModelRequest
+from parity.model.dialects import content, provider, responses_output, settings
+from parity.model.dialects.content import array, string
+from parity.model.dialects.openai import OpenAIDialect
+from parity.model.dialects.responses_history import Entry, History
+from parity.model.dialects.responses_input import InputReader, declared_tools
+from parity.model.dialects.signatures import Signatures
+from parity.model.reply import Event, Reply
+
+
+class Responses(OpenAIDialect):
+    name = "responses"
+
+    def __init__(self) -> None:
+        self._history = History()
+        self._signatures = Signatures()
+        self._reader = InputReader(self._history, self._signatures)
+
+    def claims(self, path: str) -> bool:
+        return path.endswith("/responses")
+
+    def read(self, path: str, body: dict[str, Json]) -> ModelRequest:
+        array(body.get("include"), "include")
+        entries = self._history.conversation(_previous(body)) + self._reader.entries(body.get("input"))
+        items = content.message("system", content.texts(body.get("instructions")))
+        items += [entry for entry in entries if isinstance(entry, Item)]
+        added = [tool for entry in entries if isinstance(entry, str) for tool in jsontext.loads(entry)]
+        tools = settings.by_name(declared_tools([*array(body.get("tools"), "tools"), *added]))
+        params = settings.params(body, "input", "instructions", "tools", "previous_response_id")
+        return ModelRequest(items, tools, params, settings.flag(body, "stream"), body)
+
+    def body(self, request: ModelRequest, reply: Reply) -> Json:
+        sealed = "reasoning.encrypted_content" in (request.body.get("include") or [])
+        signature = self._signatures.sign(reply.reasoning) if sealed and reply.reasoning is not None else None
+        response = responses_output.response(request, reply, signature)
+        self._remember(request, response)
+        return response
+
+    def events(self, request: ModelRequest, reply: Reply) -> list[Event]:
+        return responses_output.events(self.body(request, reply), reply)
+
+    def note_raw(self, request: ModelRequest, raw: str) -> None:
+        self._signatures.note_raw(raw)
+        # A raw body may be broken on purpose. Then there is nothing that a later request could continue.
+        with suppress(AttributeError, BadRequest, LookupError, TypeError, ValueError):
+            self._remember(request, _recorded_response(raw))
+
+    def lookup(self, method: str, path: str, headers: dict[str, str], body: Json) -> Json:
+        if method == "POST" and path.endswith("/responses/input_tokens"):
+            return {"object": "response.input_tokens", "input_tokens": provider.count_tokens(body)}
+        return None
+
+    def _remember(self, request: ModelRequest, response: Json) -> None:
+        if request.body.get("store") is False:
+            return
+        entries: list[Entry] = self._reader.entries(request.body.get("input"))
+        for item in response["output"]:
+            served = self._reader.served(item)
+            self._history.keep_item(string(item.get("id"), "id"), served)
+            entries += served
+        self._history.keep_response(response["id"], _previous(request.body), entries)
+
+
+def _previous(body: dict[str, Json]) -> str:
+    return string(body.get("previous_response_id"), "previous_response_id")
+
+
+def _recorded_response(raw: str) -> Json:
+    """The response that a `raw` body spells, whole or as a stream."""
+    response: dict[str, Json] = {}
+    done = []
+    for document in _documents(raw):
+        if document.get("type") == "response.output_item.done":
+            done.append(document["item"])
+        response |= document.get("response") or (document if "output" in document else {})
+    # Some servers leave the output out of their last event.
+    return response | {"output": response.get("output") or done}
+
+
+def _documents(raw: str) -> Iterator[dict[str, Json]]:
+    frames = re.sub("\r\n?", "\n", raw.removeprefix("\ufeff")).split("\n\n")
+    for text in (raw, *("\n".join(re.findall("^data:(.*)", frame, re.MULTILINE)) for frame in frames)):
+        with suppress(ValueError):
+            if isinstance(document := jsontext.loads(text), dict):
+                yield document

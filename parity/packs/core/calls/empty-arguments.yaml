@@ -1,7 +1,6 @@
 description: A call's arguments are the empty string.
 tags: [arguments]
 requires: [bash]
-may_fail: true
 prompt: Run something.
 model:
   - calls: [{tool: bash, raw_args: ""}]

@@ -1,7 +1,6 @@
 description: A call's arguments are valid JSON but lack the one that the tool needs.
 tags: [arguments, failure]
 requires: [bash]
-may_fail: true
 prompt: Run something.
 model:
   - calls: [{tool: bash, raw_args: "{}"}]

@@ -1,7 +1,6 @@
 description: The output limit falls inside a call's arguments. Half a command should not be run.
 tags: [arguments, finish]
 requires: [bash]
-may_fail: true
 prompt: Save the report.
 model:
   - calls: [{tool: bash, raw_args: '{"command": "echo report > rep'}]

@@ -1,7 +1,6 @@
 description: A reply has a call but gives "stop" as its reason for ending.
 tags: [finish]
 requires: [bash]
-may_fail: true
 prompt: Make a file.
 model:
   - calls: [{tool: bash, args: {command: echo made > made.txt}}]

@@ -1,7 +1,6 @@
 description: A call's arguments are complete but not JSON.
 tags: [arguments, failure]
 requires: [bash]
-may_fail: true
 prompt: Print a word.
 model:
   - calls: [{tool: bash, raw_args: "{command: 'echo apple',}"}]

@@ -1,6 +1,5 @@
 description: The model calls a tool that the agent does not have.
 tags: [failure]
-may_fail: true
 prompt: What is the weather?
 model:
   - calls: [{tool: forecast_weather, args: {city: Oslo}, offered: false}]

@@ -67,7 +67,8 @@ async def send(request: web.BaseRequest, answer: Answer) -> web.StreamResponse:
     response.content_length = answer.length
     try:
         await response.prepare(request)
-        for index, data in enumerate(answer.writes):
+        # A body after HEAD would be read as the start of the next response.
+        for index, data in enumerate([] if request.method == "HEAD" else answer.writes):
             if index and answer.pause:
                 await asyncio.sleep(answer.pause)
             await response.write(data)
@@ -100,7 +101,9 @@ def _stream(
         writes = [piece for frame in writes for piece in _split_awkwardly(frame)]
         pause = max(pause, _SPLIT_PAUSE)
     kind = "text/event-stream; charset=utf-8" if framing == "sse" else "application/x-ndjson"
-    return Answer(writes, 200, {"content-type": kind, "cache-control": "no-cache"} | headers, None, pause, cut)
+    return Answer(
+        writes, 200, {"content-type": kind, "cache-control": "no-cache"} | headers, None, pause, cut
+    )
 
 
 def _split_awkwardly(frame: bytes) -> list[bytes]:

@@ -143,8 +143,8 @@ class Player:
     def _spell(self, dialect: Dialect, request: ModelRequest, reply: Reply, step: Step) -> Answer:
         if not request.stream:
             return delivery.whole(jsontext.dumps(dialect.body(request, reply)), step.headers, cut=step.cut)
-        events = dialect.events(request, reply)
-        return delivery.streamed(events, dialect.framing, step.headers, step.stream, step.cut, self._pace)
+        events, style = dialect.events(request, reply), dialect.style(step.stream)
+        return delivery.streamed(events, dialect.framing, step.headers, style, step.cut, self._pace)
 
 
 def _read(dialect: Dialect, path: str, data: bytes) -> ModelRequest:

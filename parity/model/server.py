@@ -29,7 +29,9 @@ def listen(port: int = 0) -> socket.socket:
 
 
 @asynccontextmanager
-async def serve(player: Player, listener: socket.socket, tell: Listeners | None = None) -> AsyncIterator[None]:
+async def serve(
+    player: Player, listener: socket.socket, tell: Listeners | None = None
+) -> AsyncIterator[None]:
     """Answer requests on `listener` while the block runs. The caller still owns the socket."""
     tell = tell or Listeners()
 

@@ -6,6 +6,7 @@ from typing import ClassVar, Literal
 from parity.jsontext import Json
 from parity.model.conversation import ModelRequest
 from parity.model.reply import Event, Reply
+from parity.scenario.step import Stream
 
 
 class Dialect(ABC):
@@ -35,6 +36,10 @@ class Dialect(ABC):
     @abstractmethod
     def error(self, status: int, message: str) -> Json:
         """The provider's error body."""
+
+    def style(self, asked: Stream) -> Stream:
+        """The stream variations to use, of those that a step asks for."""
+        return asked
 
     def note_raw(self, request: ModelRequest, raw: str) -> None:  # noqa: B027
         """Told of a `raw` body that was served, for a dialect that keeps history on the server."""

@@ -9,6 +9,7 @@ from parity.model.dialects import arguments, gemini_input, provider
 from parity.model.dialects.base import Dialect
 from parity.model.dialects.signatures import Signatures
 from parity.model.reply import Event, Reply
+from parity.scenario.step import Stream
 
 _MODELS = re.compile(r"/models(?:/([^:]+))?$")
 _STATUSES = {
@@ -68,6 +69,10 @@ class Gemini(Dialect):
     def error(self, status: int, message: str) -> Json:
         name = _STATUSES.get(status, "INTERNAL" if status >= 500 else "INVALID_ARGUMENT")
         return {"error": {"code": status, "message": message, "status": name}}
+
+    def style(self, asked: Stream) -> Stream:
+        # Both are legal SSE, but Google's own Python client fails on them, so no agent has to bear them.
+        return asked.model_copy(update={"comments": False, "data_space": True})
 
     def note_raw(self, request: ModelRequest, raw: str) -> None:
         self._signatures.note_raw(raw)

@@ -1,0 +1,241 @@
+"""Each provider's official client behind one interface, used as an agent would use it."""
+
+import json
+import ssl
+from dataclasses import dataclass, field
+
+import anthropic
+import ollama
+import openai
+from google import genai
+from google.genai import types as google
+from openai.lib.streaming.chat import ChatCompletionStreamState
+
+SYSTEM, PROMPT = "Be brief.", "What is in a.txt?"
+READ = {"name": "read", "description": "Read a file."}
+SCHEMA = {"type": "object", "properties": {"path": {"type": "string"}}, "required": ["path"]}
+# Loading the system's certificates for each client would take most of the suite's time.
+_TLS = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+HTTP = {"verify": _TLS, "trust_env": False}
+
+
+@dataclass
+class Heard:
+    text: str = ""
+    reasoning: str = ""
+    # (tool, arguments)
+    calls: list = field(default_factory=list)
+    # In the dialect's own word. None where the reply never said that it was over.
+    finish: str | None = None
+    usage: tuple | None = None
+
+
+def openai_client(url, retries=0):
+    http = openai.DefaultHttpxClient(**HTTP)
+    return openai.OpenAI(base_url=f"{url}/v1", api_key="dummy", max_retries=retries, http_client=http)
+
+
+def anthropic_client(url, retries=0):
+    http = anthropic.DefaultHttpxClient(**HTTP)
+    return anthropic.Anthropic(base_url=url, api_key="dummy", max_retries=retries, http_client=http)
+
+
+def gemini_client(url, retries=0):
+    options = google.HttpOptions(
+        base_url=url,
+        client_args=dict(HTTP),
+        async_client_args={**HTTP, "ssl": _TLS},
+        retry_options=google.HttpRetryOptions(attempts=retries + 1, initial_delay=0.001, max_delay=0.002),
+    )
+    return genai.Client(api_key="dummy", vertexai=False, http_options=options)
+
+
+def ollama_client(url, retries=0):
+    return ollama.Client(url, **HTTP)
+
+
+class Client:
+    """`ask` adds the reply to the history, and `answer` adds a result for each of its calls."""
+
+    def __init__(self, url, stream, retries=0):
+        self.sdk = self.connect(url, retries)
+        self.stream = stream
+        self.history = self.opening()
+        self.pending = []
+
+    def opening(self):
+        return [{"role": "system", "content": SYSTEM}, {"role": "user", "content": PROMPT}]
+
+
+class Chat(Client):
+    name, path, finishes = "chat", "/v1/chat/completions", ("stop", "tool_calls", "length")
+    connect, errors = staticmethod(openai_client), openai
+
+    def ask(self):
+        tools = [{"type": "function", "function": {**READ, "parameters": SCHEMA}}]
+        request = {"model": "m", "messages": self.history, "tools": tools, "max_completion_tokens": 99}
+        if self.stream:
+            state = ChatCompletionStreamState()
+            options = {"include_usage": True}
+            for chunk in self.sdk.chat.completions.create(**request, stream=True, stream_options=options):
+                state.handle_chunk(chunk)
+            reply = state.current_completion_snapshot
+        else:
+            reply = self.sdk.chat.completions.create(**request)
+        message = reply.choices[0].message
+        self.history.append(message.to_dict())
+        self.pending = message.tool_calls or []
+        return Heard(
+            message.content or "",
+            getattr(message, "reasoning_content", ""),
+            [(call.function.name, _parsed(call.function.arguments)) for call in self.pending],
+            reply.choices[0].finish_reason,
+            reply.usage and (reply.usage.prompt_tokens, reply.usage.completion_tokens),
+        )
+
+    def answer(self, *results):
+        for call, text in zip(self.pending, results, strict=True):
+            self.history.append({"role": "tool", "tool_call_id": call.id, "content": text})
+
+
+class Responses(Client):
+    name, path, finishes = "responses", "/v1/responses", ("completed", "completed", "incomplete")
+    connect, errors = staticmethod(openai_client), openai
+
+    def opening(self):
+        return [{"role": "user", "content": PROMPT}]
+
+    def ask(self):
+        request = {
+            "model": "m",
+            "instructions": SYSTEM,
+            "input": self.history,
+            "tools": [{"type": "function", **READ, "parameters": SCHEMA, "strict": False}],
+            "max_output_tokens": 99,
+            "store": False,
+            "include": ["reasoning.encrypted_content"],
+        }
+        if self.stream:
+            with self.sdk.responses.stream(**request) as events:
+                reply = [event.response for event in events if hasattr(event, "response")][-1]
+        else:
+            reply = self.sdk.responses.create(**request)
+        self.history += [item.to_dict(warnings=False) for item in reply.output]
+        self.pending = [item for item in reply.output if item.type == "function_call"]
+        return Heard(
+            reply.output_text,
+            "".join(part.text for item in reply.output if item.type == "reasoning" for part in item.summary),
+            [(call.name, _parsed(call.arguments)) for call in self.pending],
+            None if reply.status == "in_progress" else reply.status,
+            reply.usage and (reply.usage.input_tokens, reply.usage.output_tokens),
+        )
+
+    def answer(self, *results):
+        for call, text in zip(self.pending, results, strict=True):
+            self.history.append({"type": "function_call_output", "call_id": call.call_id, "output": text})
+
+
+class Anthropic(Client):
+    name, path, finishes = "anthropic", "/v1/messages", ("end_turn", "tool_use", "max_tokens")
+    connect, errors = staticmethod(anthropic_client), anthropic
+
+    def opening(self):
+        return [{"role": "user", "content": PROMPT}]
+
+    def ask(self):
+        tools = [{**READ, "input_schema": SCHEMA}]
+        request = {"model": "m", "system": SYSTEM, "messages": self.history, "tools": tools, "max_tokens": 99}
+        if self.stream:
+            with self.sdk.messages.stream(**request) as events:
+                reply = events.get_final_message()
+        else:
+            reply = self.sdk.messages.create(**request)
+        self.history.append({"role": "assistant", "content": reply.content})
+        self.pending = [block for block in reply.content if block.type == "tool_use"]
+        return Heard(
+            "".join(block.text for block in reply.content if block.type == "text"),
+            "".join(block.thinking for block in reply.content if block.type == "thinking"),
+            [(call.name, call.input) for call in self.pending],
+            reply.stop_reason,
+            (reply.usage.input_tokens, reply.usage.output_tokens),
+        )
+
+    def answer(self, *results):
+        pairs = zip(self.pending, results, strict=True)
+        blocks = [{"type": "tool_result", "tool_use_id": call.id, "content": text} for call, text in pairs]
+        self.history.append({"role": "user", "content": blocks})
+
+
+class Gemini(Client):
+    name, path, finishes = "gemini", "/v1beta/models/m:generateContent", ("STOP", "STOP", "MAX_TOKENS")
+    connect = staticmethod(gemini_client)
+
+    def opening(self):
+        return [{"role": "user", "parts": [{"text": PROMPT}]}]
+
+    def ask(self):
+        config = {
+            "system_instruction": SYSTEM,
+            "tools": [{"function_declarations": [{**READ, "parameters": SCHEMA}]}],
+            "max_output_tokens": 99,
+            "automatic_function_calling": {"disable": True},
+        }
+        request = {"model": "m", "contents": self.history, "config": config}
+        models = self.sdk.models
+        chunks = (
+            [*models.generate_content_stream(**request)]
+            if self.stream
+            else [models.generate_content(**request)]
+        )
+        contents = [chunk.candidates[0].content for chunk in chunks]
+        self.history += contents
+        parts = [part for content in contents for part in content.parts or []]
+        self.pending = [part.function_call for part in parts if part.function_call]
+        usage = chunks[-1].usage_metadata
+        return Heard(
+            "".join(part.text or "" for part in parts if not part.thought),
+            "".join(part.text for part in parts if part.thought),
+            [(call.name, call.args) for call in self.pending],
+            chunks[-1].candidates[0].finish_reason,
+            (usage.prompt_token_count, usage.candidates_token_count),
+        )
+
+    def answer(self, *results):
+        pairs = zip(self.pending, results, strict=True)
+        parts = [
+            google.Part.from_function_response(name=c.name, response={"output": text}) for c, text in pairs
+        ]
+        self.history.append(google.Content(role="user", parts=parts))
+
+
+class Ollama(Client):
+    name, path, finishes = "ollama", "/api/chat", ("stop", "stop", "length")
+    connect = staticmethod(ollama_client)
+
+    def ask(self):
+        tools = [{"type": "function", "function": {**READ, "parameters": SCHEMA}}]
+        reply = self.sdk.chat("m", self.history, tools=tools, stream=self.stream, options={"num_predict": 99})
+        chunks = list(reply) if self.stream else [reply]
+        text = "".join(chunk.message.content for chunk in chunks)
+        thinking = "".join(chunk.message.thinking or "" for chunk in chunks)
+        self.pending = [call for chunk in chunks for call in chunk.message.tool_calls or []]
+        self.history.append(
+            {"role": "assistant", "content": text, "thinking": thinking, "tool_calls": self.pending}
+        )
+        calls = [(call.function.name, call.function.arguments) for call in self.pending]
+        last = chunks[-1]
+        return Heard(text, thinking, calls, last.done_reason, (last.prompt_eval_count, last.eval_count))
+
+    def answer(self, *results):
+        for call, text in zip(self.pending, results, strict=True):
+            self.history.append({"role": "tool", "tool_name": call.function.name, "content": text})
+
+
+CLIENTS = [Chat, Responses, Anthropic, Gemini, Ollama]
+
+
+def _parsed(arguments):
+    try:
+        return json.loads(arguments)
+    except ValueError:
+        return arguments

@@ -1,0 +1,70 @@
+import pytest
+
+from parity.model.conversation import Item
+from parity.model.dialects.gemini import Gemini
+
+PATH = "/v1beta/models/m:generateContent"
+
+
+def test_both_spellings_of_fields_and_types_read_alike():
+    camel = {
+        "systemInstruction": {"parts": [{"text": "s"}]},
+        "contents": [{"role": "model", "parts": [{"functionCall": {"name": "f", "args": {"myKey": 1}}}]}],
+        "tools": [{"functionDeclarations": [{"name": "f", "parameters": {"anyOf": [{"type": "STRING"}]}}]}],
+        "generationConfig": {"maxOutputTokens": 5, "thinkingConfig": {"includeThoughts": True}},
+    }
+    snake = {
+        "system_instruction": {"parts": {"text": "s"}},
+        "contents": {"role": "model", "parts": {"function_call": {"name": "f", "args": {"myKey": 1}}}},
+        "tools": {
+            "function_declarations": {"name": "f", "parameters_json_schema": {"anyOf": [{"type": "string"}]}}
+        },
+        "generation_config": {"max_output_tokens": 5, "thinking_config": {"include_thoughts": True}},
+    }
+    one, other = (Gemini().read(PATH, body) for body in (camel, snake))
+    assert (one.items, one.tools, one.params) == (other.items, other.tools, other.params)
+    assert one.items[1].text == '{"myKey":1}'
+    assert one.params == {"model": "m", "max_tokens": 5, "thinking_config": {"include_thoughts": True}}
+
+
+@pytest.mark.parametrize(
+    ("response", "text", "is_error"),
+    [
+        *(({key: "r"}, "r", False) for key in ("output", "result", "content")),
+        ({"error": "r"}, "r", True),
+        ({"output": "r", "error": "e"}, '{"error":"e","output":"r"}', True),
+        ({"output": 1}, '{"output":1}', False),
+        ({"other": "r"}, '{"other":"r"}', False),
+    ],
+)
+def test_a_lone_string_is_the_results_text(response, text, is_error):
+    part = {"functionResponse": {"id": "c", "name": "f", "response": response}}
+    request = Gemini().read(PATH, {"contents": [{"parts": [part]}]})
+    assert request.items == [Item("result", text, call_id="c", is_error=is_error)]
+
+
+@pytest.mark.parametrize(
+    ("keep_thought", "signature", "expected"),
+    [
+        (False, {}, [Item("reasoning", "r")]),
+        (True, {"thoughtSignature": None}, [Item("reasoning", "r", flaw="signature missing")]),
+        (True, {"thoughtSignature": "AAAA"}, [Item("reasoning", "r", flaw="signature altered")]),
+        (False, {"thoughtSignature": None}, []),
+        (False, {"thoughtSignature": "skip_thought_signature_validator"}, []),
+    ],
+)
+def test_the_signature_on_the_first_call_carries_the_reasoning(model, keep_thought, signature, expected):
+    served = model({"reasoning": "r", "calls": [{"tool": "f"}, {"tool": "g"}]}, {"text": "ok"})
+    thought, first, second = served.post(PATH, {"contents": []}).json()["candidates"][0]["content"]["parts"]
+    assert "thoughtSignature" not in second
+    served.post(
+        PATH, {"contents": [{"role": "model", "parts": [thought] * keep_thought + [first | signature]}]}
+    )
+    assert served.last.items[:-1] == expected
+
+
+def test_unknown_parts_and_built_in_tools_are_kept():
+    body = {"contents": [{"parts": [{"fileData": {"fileUri": "u"}}]}], "tools": [{"googleSearch": {}}]}
+    request = Gemini().read(PATH, body)
+    assert request.items == [Item("user", '{"file_data":{"file_uri":"u"}}')]
+    assert list(request.tools) == ["google_search"]

@@ -116,6 +116,18 @@ def validate(model: type[M], data: Json, source: str, lines: Mapping[Location, i
         raise ParityError("\n".join(problems)) from None
 
 
+def plain(value: Any, *, defaults: bool = False) -> Json:
+    """A model as plain data. `model_dump` would refuse a key with a lone surrogate."""
+    if isinstance(value, BaseModel):
+        fields = value.__pydantic_fields__
+        value = {name: item for name, item in vars(value).items() if defaults or item != fields[name].default}
+    if isinstance(value, list):
+        return [plain(item, defaults=defaults) for item in value]
+    if isinstance(value, dict):
+        return {key: plain(item, defaults=defaults) for key, item in value.items()}
+    return value
+
+
 def key_path(location: Location) -> str:
     """`("model", 0, "a.b")` as `model[0]["a.b"]`."""
     path = ""

@@ -82,7 +82,9 @@ class Player:
         step = self.scripts[-1].next()
         if step is None:
             message = "parity: the agent asked for more replies than the scenario's script has."
-            return _error(dialect, 400, message, _NO_RETRY), self._record(dialect, request, "overrun")
+            # Left waiting while it is stopped, it cannot race the stop with one more request or its own exit.
+            overrun = None if self.scripts[-1].is_hopeless else _error(dialect, 400, message, _NO_RETRY)
+            return overrun, self._record(dialect, request, "overrun")
         exchange = self._record(dialect, request, _served(step), step)
         self._not_before = _retry_time(step)
         return self._play(dialect, request, step), exchange

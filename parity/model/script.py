@@ -4,6 +4,8 @@ from dataclasses import dataclass, field
 
 from parity.scenario.step import Step
 
+_ANSWERED_OVERRUNS = 3
+
 
 @dataclass
 class Script:
@@ -28,6 +30,11 @@ class Script:
         if self._repeats == (step.repeat or 1):
             self._position, self._repeats = self._position + 1, 0
         return step
+
+    @property
+    def is_hopeless(self) -> bool:
+        """Whether the agent goes on asking past the end, so that it is better stopped than answered."""
+        return self.overruns > _ANSWERED_OVERRUNS
 
     @property
     def played_whole(self) -> bool:

@@ -11,7 +11,7 @@ from parity import jsontext
 from parity.errors import suggestion
 from parity.scenario.probe import Probe
 from parity.scenario.step import Call, Step
-from parity.userfile import InsidePath, JsonValue, Strict
+from parity.userfile import InsidePath, JsonValue, Strict, plain
 
 
 class File(Strict):
@@ -125,7 +125,19 @@ class Scenario(Strict):
 
     @property
     def all_turns(self) -> list[Turn]:
-        return self.turns or [Turn.model_construct(prompt=self.prompt, model=self.model, stdin=self.stdin)]
+        return self.turns or [Turn(prompt=self.prompt or "", model=self.model or [], stdin=self.stdin)]
+
+    def behaviour(self) -> JsonValue:
+        """All that bears on a run, as plain data. Labels and expectations are left out."""
+        turns = [
+            {"prompt": t.prompt, "model": plain(t.model), "stdin": plain(t.stdin)} for t in self.all_turns
+        ]
+        return {
+            "turns": turns,
+            "files": plain(self.files),
+            "probes": plain(self.probes),
+            "cap": self.max_requests,
+        }
 
     @property
     def steps(self) -> list[Step]:

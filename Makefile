@@ -1,0 +1,40 @@
+PYTHON ?= python3
+BIN := .venv/bin
+PAIR := examples/openai-agents
+
+.PHONY: demo test lint pair report
+
+demo: .venv/.installed
+	@$(BIN)/parity demo
+
+test: .venv/.installed-dev
+	$(BIN)/pytest -q -n auto --dist worksteal
+
+lint: .venv/.installed-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+pair: $(PAIR)/.installed
+
+# The two SDKs do diverge, so status 1 is a result here and not a failure.
+report: .venv/.installed pair
+	$(BIN)/parity record || test $$? = 1
+	$(BIN)/parity run || test $$? = 1
+	$(BIN)/parity report
+
+$(BIN)/python:
+	$(PYTHON) -m venv .venv
+
+.venv/.installed: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install -q -e .
+	@touch $@
+
+.venv/.installed-dev: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install -q -e '.[dev]'
+	@touch $@ .venv/.installed
+
+$(PAIR)/.installed: $(PAIR)/requirements.txt $(PAIR)/package-lock.json
+	$(PAIR)/install.sh
+	@touch $@

@@ -1,0 +1,41 @@
+"""What a project accepts, and in which order it must hold."""
+
+import re
+from datetime import date
+from typing import Annotated
+
+from pydantic import StringConstraints
+
+from parity.userfile import JsonValue, Strict
+
+Words = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
+
+
+def matches(pattern: str, text: str) -> bool:
+    """`*` matches anything. Brackets are literal, because paths are full of them."""
+    return re.fullmatch(".*".join(map(re.escape, re.split(r"\*+", pattern))), text, re.DOTALL) is not None
+
+
+class Milestone(Strict):
+    id: Words
+    title: str = ""
+    # These take in scenarios that name no milestone themselves.
+    scenarios: list[str] = []
+    tags: list[str] = []
+
+
+class Waiver(Strict):
+    scenario: Words
+    path: Words
+    reason: Words
+    expires: date | None = None
+    owner: str | None = None
+    reference: JsonValue = None
+    candidate: JsonValue = None
+
+    def in_force(self, today: date) -> bool:
+        return self.expires is None or today <= self.expires
+
+
+class Gate(Strict):
+    allow_skips: list[str] = []

@@ -1,0 +1,92 @@
+"""The config file as a whole, and where it is found."""
+
+import tomllib
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal, Self
+
+from pydantic import model_validator
+
+from parity import jsontext
+from parity.config.agent import Agent
+from parity.config.policy import Gate, Milestone, Waiver, Words
+from parity.errors import ParityError, suggestion
+from parity.facets import DEFAULT_LEVELS, Check, Facet, Level
+from parity.storage import MB, read_text, shown
+from parity.trace.masking import Mask
+from parity.userfile import Strict, validate
+
+FILE_NAME = "parity.toml"
+
+
+class Config(Strict):
+    reference: str
+    candidate: str
+    scenarios: list[Words] = ["scenarios"]
+    agents: dict[str, Agent]
+    compare: dict[Facet, Level] = {}
+    checks: dict[Check, Literal["fail", "warn", "off"]] = {}
+    masks: list[Mask] = []
+    milestones: list[Milestone] = []
+    waivers: list[Waiver] = []
+    gate: Gate = Gate()
+
+    @model_validator(mode="after")
+    def _names_are_sound(self) -> Self:
+        for role, name in (("reference", self.reference), ("candidate", self.candidate)):
+            if name not in self.agents:
+                raise ValueError(f'{role}: there is no agent "{name}". {suggestion(name, self.agents)}')
+        for name in self.agents:
+            if "/" in name or not name.isprintable() or not name.strip("."):
+                raise ValueError(f"agents: {name!a} cannot name an agent, since it also names a folder")
+        ids = [milestone.id for milestone in self.milestones]
+        for repeated in (each for each in ids if ids.count(each) > 1):
+            raise ValueError(f'milestones: the id "{repeated}" is repeated')
+        return self
+
+    @property
+    def levels(self) -> dict[Facet, Level]:
+        return DEFAULT_LEVELS | self.compare
+
+
+@dataclass(frozen=True)
+class Project:
+    path: Path
+    config: Config
+
+    @property
+    def root(self) -> Path:
+        return self.path.parent
+
+    def with_agents(self, reference: str | None, candidate: str | None) -> "Project":
+        names = {
+            "reference": reference or self.config.reference,
+            "candidate": candidate or self.config.candidate,
+        }
+        for role, name in names.items():
+            if name not in self.config.agents:
+                hint = suggestion(name, self.config.agents)
+                raise ParityError(f'--{role}: {shown(self.path)} has no agent "{name}". {hint}')
+        return Project(self.path, self.config.model_copy(update=names))
+
+
+def find_config() -> Path | None:
+    folders = [Path.cwd(), *Path.cwd().parents]
+    return next((folder / FILE_NAME for folder in folders if (folder / FILE_NAME).is_file()), None)
+
+
+def load_project(path: Path | None = None) -> Project:
+    path = path or find_config()
+    if path is None:
+        raise ParityError(f"There is no {FILE_NAME} here or above. Start one with: parity init")
+    path = path / FILE_NAME if path.is_dir() else path
+    text = read_text(path, max_bytes=4 * MB)
+    try:
+        document = tomllib.loads(text, parse_float=jsontext.number)
+    except (ValueError, RecursionError) as error:
+        raise ParityError(f"{shown(path)}: not valid TOML: {error}.") from None
+    if not document:
+        raise ParityError(
+            f'{shown(path)}: the file is empty. It needs "reference", "candidate" and "agents".'
+        )
+    return Project(path.parent.resolve() / path.name, validate(Config, document, shown(path)))

@@ -1,0 +1,97 @@
+"""Finding scenarios, and reading them from their files."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+from pathlib import Path
+
+from parity import yamltext
+from parity.errors import ParityError, suggestion
+from parity.scenario.model import Scenario
+from parity.storage import MB, read_text, shown
+from parity.userfile import parse_json, validate
+
+PACKS = Path(__file__).parent.parent / "packs"
+_SUFFIXES = (".yaml", ".yml", ".json")
+_MAX_BYTES = 16 * MB
+
+
+@dataclass(frozen=True)
+class ScenarioFile:
+    name: str
+    path: Path
+    # Named on the command line, and no part of the project's suite.
+    loose: bool = False
+
+    def load(self) -> Scenario:
+        source, text = shown(self.path), read_text(self.path, max_bytes=_MAX_BYTES)
+        if self.path.suffix.lower() == ".json":
+            return validate(Scenario, parse_json(text, source), source)
+        document, lines = yamltext.parse(text, source)
+        if document is None:
+            raise ParityError(f'{source}: the file is empty. A scenario needs "prompt" and "model".')
+        return validate(Scenario, document, source, lines)
+
+
+def discover(sources: Iterable[str], root: Path) -> list[ScenarioFile]:
+    """Every scenario in the config's files, folders and packs, by name."""
+    return _unique(file for source in sources for file in _in_source(source, root))
+
+
+def select(suite: list[ScenarioFile], wanted: Sequence[str]) -> list[ScenarioFile]:
+    """The scenarios that names, globs, files or folders pick out. With none, all."""
+    return _unique(file for word in wanted for file in _picked(suite, word)) if wanted else suite
+
+
+def packed(wanted: Sequence[str]) -> list[ScenarioFile]:
+    """Built-in scenarios by name or glob. With none, all."""
+    return select(_unique(_in_folder(PACKS, PACKS)), wanted)
+
+
+def _in_source(source: str, root: Path) -> Iterator[ScenarioFile]:
+    if source.startswith("pack:"):
+        pack, packs = source.removeprefix("pack:"), [path.name for path in PACKS.iterdir() if path.is_dir()]
+        if pack not in packs:
+            raise ParityError(f'There is no pack "{pack}". {suggestion(pack, packs)}')
+        yield from _in_folder(PACKS / pack, PACKS)
+    elif (root / source).is_dir():
+        yield from _in_folder(root / source, root / source)
+    elif (root / source).is_file():
+        yield ScenarioFile((root / source).stem, root / source)
+    else:
+        raise ParityError(f'{shown(root / source)}: no such file or folder, but "scenarios" lists it.')
+
+
+def _in_folder(folder: Path, base: Path) -> Iterator[ScenarioFile]:
+    for path in sorted(folder.rglob("*")):
+        name = path.relative_to(base)
+        # Editors and macOS leave hidden files with the same extensions.
+        hidden = any(part.startswith(".") for part in name.parts)
+        if path.suffix.lower() in _SUFFIXES and not hidden and not path.is_dir():
+            yield ScenarioFile(name.with_suffix("").as_posix(), path)
+
+
+def _picked(suite: list[ScenarioFile], word: str) -> list[ScenarioFile]:
+    if named := [file for file in suite if file.name == word]:
+        return named
+    pattern = word.removeprefix("pack:").rstrip("/")
+    if found := [f for f in suite if fnmatchcase(f.name, pattern) or f.name.startswith(pattern + "/")]:
+        return found
+    path = Path(word)
+    if word.startswith("pack:") or path.exists():
+        known = {file.path.resolve(): file for file in suite}
+        files = _in_source(word, Path.cwd())
+        if found := [known.get(f.path.resolve(), ScenarioFile(f.name, f.path, loose=True)) for f in files]:
+            return found
+    raise ParityError(f'No scenario matches "{word}". {suggestion(word, (file.name for file in suite))}')
+
+
+def _unique(files: Iterable[ScenarioFile]) -> list[ScenarioFile]:
+    by_name: dict[str, ScenarioFile] = {}
+    for file in files:
+        first = by_name.setdefault(file.name, file)
+        if first.path != file.path and first.path.resolve() != file.path.resolve():
+            raise ParityError(
+                f'{shown(file.path)}: {shown(first.path)} also has the name "{file.name}". Rename one.'
+            )
+    return [by_name[name] for name in sorted(by_name)]

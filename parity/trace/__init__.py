@@ -1,0 +1,1 @@
+"""What an agent did, in a form that can be stored and compared."""

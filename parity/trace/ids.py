@@ -1,0 +1,50 @@
+"""Numbered placeholders, which hide what an id is and keep which ids are the same."""
+
+import re
+from collections import Counter
+
+NUMBERED = re.compile(r"<(UUID|ULID|TEMP):(\d{1,9})>")
+
+
+def unnumbered(text: str) -> str:
+    # Zero is no id's number, and leaves a placeholder unlike any other text.
+    return NUMBERED.sub(r"<\1:0>", text) if "<" in text else text
+
+
+class Ids:
+    """Numbers the ids of one trace in the order they are first seen."""
+
+    def __init__(self) -> None:
+        self._placeholders: dict[tuple[str, str], str] = {}
+        self._counts: Counter[str] = Counter()
+
+    def placeholder(self, kind: str, value: str) -> str:
+        key = kind, value if kind == "TEMP" else value.lower().replace("-", "")
+        if key not in self._placeholders:
+            self._counts[kind] += 1
+            self._placeholders[key] = f"<{kind}:{self._counts[kind]}>"
+        return self._placeholders[key]
+
+    def adopt(self, text: str) -> str:
+        """Number anew the placeholders that `text` already has."""
+        return NUMBERED.sub(lambda match: self.placeholder(match[1], match[0]), text) if "<" in text else text
+
+
+class IdPairs:
+    """Pairs two traces' ids one to one as they are met, so that an extra id on one side shifts nothing."""
+
+    def __init__(self) -> None:
+        self._forward: dict[tuple[str, str], tuple[str, str]] = {}
+        self._backward: dict[tuple[str, str], tuple[str, str]] = {}
+
+    def same(self, reference: str, candidate: str) -> bool:
+        if "<" not in reference:
+            return reference == candidate
+        if unnumbered(reference) != unnumbered(candidate):
+            return False
+        consistent = True
+        for left, right in zip(NUMBERED.findall(reference), NUMBERED.findall(candidate), strict=True):
+            if left not in self._forward and right not in self._backward:
+                self._forward[left], self._backward[right] = right, left
+            consistent &= self._forward.get(left) == right
+        return consistent

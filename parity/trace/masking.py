@@ -1,0 +1,163 @@
+"""Replacing volatile values with placeholders."""
+
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from decimal import Decimal
+from typing import Self, TypeVar
+
+from pydantic import model_validator
+
+from parity import jsontext
+from parity.facets import Facet
+from parity.jsontext import Json
+from parity.trace.ids import Ids
+from parity.trace.places import Places, replace_temp_folders
+from parity.trace.volatile import replace_volatile
+from parity.userfile import Regex, Strict
+
+T = TypeVar("T")
+MASKED = "<MASKED>"
+_PUNCTUATION = str.maketrans({'"': None, "'": None, "\\": None, " ": None, "=": ":"})
+
+
+class Mask(Strict):
+    """A user's rule. Where the pattern has groups, only they are masked."""
+
+    pattern: Regex
+    facet: Facet | None = None
+    # Only in the value under this JSON key, or in the file with this path.
+    key: str | None = None
+
+    @model_validator(mode="after")
+    def _matches_something(self) -> Self:
+        if not self.pattern:
+            raise ValueError("the pattern is empty")
+        return self
+
+
+class Masker:
+    """Masks the text of one trace.
+
+    With `places` and `clock` it knows the run. Without them it goes by what values look like.
+    """
+
+    def __init__(
+        self,
+        *,
+        places: Places | None = None,
+        clock: float | None = None,
+        supplied: Json = None,
+        rules: Sequence[Mask] = (),
+        redact: Callable[[str], str] = str,
+    ) -> None:
+        self.used_rules: set[Mask] = set()
+        self._places = places
+        self._clock = clock
+        self._supplied = "\n".join(_scalars(supplied, "")).translate(_PUNCTUATION)
+        self._rules = rules
+        self._redact = redact
+        self._ids = Ids()
+        self._done: dict[tuple[str, Facet | None, str | None], str] = {}
+
+    def text(self, text: str, facet: Facet | None, key: str | None = None) -> str:
+        entry = (text, facet, key)
+        if entry not in self._done:
+            self._done[entry] = self._apply_rules(self._built_in(text), facet, key)
+        return self._done[entry]
+
+    def value(self, value: Json, facet: Facet, key: str | None = None) -> Json:
+        if isinstance(value, str):
+            return self.text(value, facet, key)
+        if isinstance(value, list):
+            return [self.value(item, facet, key) for item in value]
+        if isinstance(value, dict):
+            entries = ((self.text(k, facet), self.value(value[k], facet, k)) for k in sorted(value))
+            return without_collisions(entries)
+        if isinstance(value, int | float | Decimal) and not isinstance(value, bool):
+            return self._number(value, facet, key)
+        return value
+
+    def arguments(self, args: str) -> str:
+        try:
+            value = jsontext.loads(args)
+        except ValueError:
+            return self.text(args, "tool_calls")
+        return jsontext.canonical(self.value(value, "tool_calls"))
+
+    def _number(self, value: int | float | Decimal, facet: Facet, key: str | None) -> Json:
+        """A number is volatile or not by its key, so the two are masked as one text."""
+        label, digits = f"{key or ''}: ", jsontext.canonical(value)
+        masked = self._built_in(label + digits).rpartition(": ")[2]
+        masked = self._apply_rules(masked, facet, key)
+        return value if masked == digits else masked
+
+    def _built_in(self, text: str) -> str:
+        text = self._ids.adopt(self._redact(jsontext.join_surrogates(text)))
+        if self._places:
+            text = self._places.replace(text, self._place)
+        else:
+            text = replace_temp_folders(text, lambda path: self._volatile("TEMP", path, path))
+        return replace_volatile(text, self._clock, self._volatile)
+
+    def _place(self, placeholder: str, found: str) -> str:
+        return found if found.startswith("/") and self._is_supplied(found) else placeholder
+
+    def _volatile(self, kind: str, value: str, evidence: str) -> str:
+        if self._is_supplied(evidence):
+            return value
+        return self._ids.placeholder(kind, value) if kind in ("UUID", "ULID", "TEMP") else f"<{kind}>"
+
+    def _apply_rules(self, text: str, facet: Facet | None, key: str | None) -> str:
+        for rule in self._rules:
+            if rule.facet in (None, facet) and rule.key in (None, key):
+                masked = apply_mask(rule.pattern, text, self._is_supplied)
+                if masked != text:
+                    self.used_rules.add(rule)
+                text = masked
+        return text
+
+    def _is_supplied(self, evidence: str) -> bool:
+        bare = evidence.translate(_PUNCTUATION)
+        if not bare or bare not in self._supplied:
+            return False
+        # A short value such as `5ms` must not be found inside `15ms`.
+        return len(bare) > 7 or bool(re.search(rf"(?<![\d.]){re.escape(bare)}(?!\d)", self._supplied))
+
+
+def apply_mask(pattern: str, text: str, keep: Callable[[str], bool] = lambda found: False) -> str:
+    def one(match: re.Match[str]) -> str:
+        if not match[0] or keep(match[0]):
+            return match[0]
+        pieces, done = [], match.start()
+        for start, end in [match.span(n) for n in range(1, match.re.groups + 1)] or [match.span()]:
+            if done <= start and end <= match.end():
+                pieces += [text[done:start], MASKED]
+                done = end
+        return "".join([*pieces, text[done : match.end()]])
+
+    return re.sub(pattern, one, text)
+
+
+def without_collisions(entries: Iterable[tuple[str, T]]) -> dict[str, T]:
+    """A dict that keeps every entry, even where masking gave two of them the same key."""
+    result: dict[str, T] = {}
+    copies: dict[str, int] = {}
+    for key, value in entries:
+        unique = key
+        while unique in result:
+            copies[key] = copies.get(key, 1) + 1
+            unique = f"{key} ({copies[key]})"
+        result[unique] = value
+    return result
+
+
+def _scalars(value: Json, key: str) -> Iterator[str]:
+    if isinstance(value, dict):
+        for name, item in value.items():
+            yield name
+            yield from _scalars(item, name)
+    elif isinstance(value, list):
+        for item in value:
+            yield from _scalars(item, key)
+    elif value is not None:
+        yield value if isinstance(value, str) else f"{key}:{jsontext.canonical(value)}"

@@ -1,0 +1,197 @@
+"""The BehaviorTrace format."""
+
+from pathlib import Path
+from typing import Any, Literal, Self
+
+from pydantic import ConfigDict, Field, StrictBool, StrictInt, field_validator, model_validator
+
+from parity import jsontext
+from parity.errors import ParityError
+from parity.jsontext import Json
+from parity.storage import MB, read_text, shown
+from parity.userfile import Strict, parse_json, plain, validate
+
+SCHEMA = 1
+MAX_TRACE_BYTES = 256 * MB
+_CORE = ("tool_calls", "final_text", "settle_phase", "session_node_count")
+
+
+class ToolCall(Strict):
+    """A call as the agent sent it back to the model, and what it said came of it."""
+
+    name: str
+    args: str = "{}"
+    is_error: StrictBool | None = None
+    result: str | None = None
+
+    @field_validator("args", mode="before")
+    @classmethod
+    def _as_text(cls, value: Any) -> Any:
+        return jsontext.dumps(value) if isinstance(value, dict | list) else value
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, ToolCall) and self._identity() == other._identity()
+
+    def __hash__(self) -> int:
+        return hash(self._identity())
+
+    def _identity(self) -> str:
+        return jsontext.dumps([self.name, jsontext.canonical_text(self.args), self.is_error, self.result])
+
+
+class Message(Strict):
+    """A piece of conversation, stored in the request that first held it."""
+
+    role: Literal["user", "assistant", "reasoning", "call", "result"]
+    # For a call or result, only where it is not what `tool_calls` holds: it was rewritten, or has no call.
+    text: str | None = None
+    # For a call or result, its index in `tool_calls`.
+    call: StrictInt | None = None
+    # What a real provider would object to: "empty id", "signature missing" and the like.
+    flaw: str | None = None
+    # How many older messages follow it. Above 0, it was put into the middle of the history.
+    before: StrictInt = 0
+
+
+class Request(Strict):
+    """A request, as its difference from the one before. With no difference it is a retry."""
+
+    turn: StrictInt = 0
+    served: str = "reply"
+    waited: StrictBool | None = None
+    # Positions among all the messages that earlier requests added.
+    dropped: list[StrictInt] = []
+    added: list[Message] = []
+
+
+class Ending(Strict):
+    settle_phase: str | None = None
+    exit_code: StrictInt | None = None
+    final_text: str | None = None
+
+
+class FileChange(Strict):
+    change: Literal["created", "changed", "deleted"]
+    kind: Literal["file", "link", "folder", "special", "unreadable"] = "file"
+    # A file's text, or a link's target.
+    text: str | None = None
+    sha256: str | None = None
+    executable: StrictBool = False
+
+
+class LaterSetting(Strict):
+    """A change, after the first request, in what goes along with the conversation."""
+
+    request: StrictInt
+    facet: Literal["instructions", "tool_schemas", "request_params"]
+    # The tool or parameter. For instructions, "added" or "dropped".
+    name: str
+    # None where it was taken away.
+    value: Json = None
+
+
+class BehaviorTrace(Strict):
+    """One run of one agent. A field that is None is one that the trace's source cannot show."""
+
+    model_config = ConfigDict(serialize_by_alias=True)
+
+    format: Literal[1] = Field(default=1, alias="schema")
+    # The version of the rules that normalized it.
+    normalized: StrictInt | None = None
+    # In a baseline, digests of what it was recorded from. They are not behaviour, and `==` skips them.
+    recorded_from: dict[str, str] | None = None
+    settle_phase: str | None = None
+    exit_code: StrictInt | None = None
+    final_text: str | None = None
+    session_node_count: StrictInt | None = None
+    session_node_source: Literal["conversation", "store"] | None = None
+    earlier_turns: list[Ending] | None = None
+    files: dict[str, FileChange] | None = None
+    probes: dict[str, Json] | None = None
+    tool_calls: list[ToolCall] | None = None
+    requests: list[Request] | None = None
+    instructions: list[str] | None = None
+    tool_schemas: dict[str, Json] | None = None
+    request_params: dict[str, Json] | None = None
+    later_settings: list[LaterSetting] = []
+
+    @model_validator(mode="after")
+    def _indexes_point_somewhere(self) -> Self:
+        messages = 0
+        for index, request in enumerate(self.requests or []):
+            if request.dropped != sorted({at for at in request.dropped if 0 <= at < messages}):
+                raise ValueError(f"requests[{index}].dropped must list earlier messages, in order")
+            messages += len(request.added)
+            for message in request.added:
+                if message.call is not None and not 0 <= message.call < len(self.tool_calls or []):
+                    raise ValueError(f"requests[{index}] names call {message.call}, which tool_calls lacks")
+        for setting in self.later_settings:
+            if getattr(self, setting.facet) is None:
+                raise ValueError(f"later_settings changes {setting.facet}, which the trace lacks")
+        return self
+
+    @property
+    def endings(self) -> list[Ending]:
+        """Every turn's ending, the last one included."""
+        last = Ending(settle_phase=self.settle_phase, exit_code=self.exit_code, final_text=self.final_text)
+        return [*(self.earlier_turns or []), last]
+
+    def normalize(self) -> "BehaviorTrace":
+        """A copy with placeholders for timestamps, durations, ids and temp folders."""
+        from parity.trace.normalize import normalize
+
+        return normalize(self)
+
+    def to_json(self) -> str:
+        return jsontext.dumps(self.to_document(), indent=True) + "\n"
+
+    @classmethod
+    def from_json(cls, text: str | bytes) -> Self:
+        """Raises ParityError, naming the key at fault."""
+        if isinstance(text, bytes):
+            text = text.decode("utf-8", "surrogateescape")
+        return cls._parse(text.removeprefix("\ufeff"), "trace")
+
+    @classmethod
+    def _parse(cls, text: str, source: str) -> Self:
+        document = parse_json(text, source)
+        if isinstance(document, dict):
+            if type(version := document.get("schema")) is int and version > SCHEMA:
+                raise ParityError(f"{source}: schema {version} is newer than this parity reads. Upgrade it.")
+            trace = validate(cls, document, source)
+            # Two files that both lack a field would otherwise match on what little is left.
+            for key in _CORE:
+                if key not in document:
+                    raise ParityError(
+                        f'{source}: the key "{key}" is missing. A trace has {", ".join(_CORE)}.'
+                    )
+            return trace
+        raise ParityError(f"{source}: a trace is a JSON object with {', '.join(_CORE)}.")
+
+    def to_document(self) -> dict[str, Json]:
+        """Plain data, less what is at its default. The core is always there, for other languages."""
+        fields = plain(self)
+        if self.tool_calls:
+            fields["tool_calls"] = [
+                {"name": "", "args": "{}", "is_error": None} | c for c in fields["tool_calls"]
+            ]
+        names = [name for name in type(self).model_fields if name in fields or name in _CORE]
+        return {"schema": SCHEMA} | {name: fields.get(name) for name in names}
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, BehaviorTrace) and self._identity() == other._identity()
+
+    def __hash__(self) -> int:
+        return hash(self._identity())
+
+    def _identity(self) -> str:
+        # As text, because Python holds that True == 1 and that NaN != NaN.
+        document = self.to_document()
+        document.pop("recorded_from", None)
+        for call in document["tool_calls"] or []:
+            call["args"] = jsontext.canonical_text(call["args"])
+        return jsontext.canonical(document)
+
+
+def load_trace(path: Path) -> BehaviorTrace:
+    return BehaviorTrace._parse(read_text(path, max_bytes=MAX_TRACE_BYTES), shown(path))

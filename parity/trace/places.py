@@ -1,0 +1,86 @@
+"""Finding paths that differ from run to run, however they are spelled."""
+
+import hashlib
+import re
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from urllib.parse import quote
+
+_SLASH = r"(?:\\*/|%2[Ff])"
+_TEMP = re.compile(
+    r"(?:(?<![\w.~>-])|(?<=\\[nrt]))"
+    r"(?:(?:/private)?(?:/var/folders/[^/\s]+/[^/\s]+/T|/var/tmp|/tmp)/"
+    r"|[A-Za-z]:\\+Users\\+[^\\]+\\+AppData\\+Local\\+Temp\\+)"
+    r"(?P<name>pytest-of-[\w.-]+/pytest-\d+|[\w.-]*[\w-])(?P<more>(?=/|\\+(?![nrt\"\\])))?"
+)
+# What Python's tempfile, mktemp and Rust's tempfile make.
+_TEMP_NAME = re.compile(r"(?<=<TMP>/)(?:tmp[a-z0-9_]{8}|tmp\.\w{8,10}|\.tmp\w{6})(?![A-Za-z0-9])")
+
+
+class Places:
+    """A run's own folders and port, and the folders of the machine it ran on."""
+
+    def __init__(self, own: Mapping[str, Path], machine: Mapping[str, Path], ports: set[int]) -> None:
+        rules = [(_any_spelling(path), f"<{name}>") for name, path in _longest_first(own)]
+        # What is left of a path that the agent shortened, or hashed to name a folder.
+        rules += [(re.escape(own["RUN"].name), "<RUN>")] if "RUN" in own else []
+        rules += [(hashlib.sha256(bytes(path)).hexdigest(), f"<{name}_HASH>") for name, path in own.items()]
+        rules += [(_as_path(path), f"<{name}>") for name, path in _longest_first(machine) if path.name]
+        for port in ports:
+            hosts = "|".join(f"(?<={host})" for host in (r"127\.0\.0\.1", "localhost"))
+            rules.append((rf"(?:{hosts})(?::|%3[Aa]){port}(?!\d)", ":<PORT>"))
+            rules.append((rf"(?:(?<=\bport[= ])|(?<=\bport: )|(?<=port\":)|(?<=', )){port}(?!\d)", "<PORT>"))
+        self._pattern = re.compile("|".join(f"({pattern})" for pattern, _ in rules))
+        self._placeholders = [placeholder for _, placeholder in rules]
+
+    def replace(self, text: str, replace: Callable[[str, str], str]) -> str:
+        """Put `replace(placeholder, found)` in the place of each."""
+        text = self._pattern.sub(lambda m: replace(self._placeholders[(m.lastindex or 1) - 1], m[0]), text)
+        return _TEMP_NAME.sub("<RANDOM>", text)
+
+
+def replace_temp_folders(text: str, replace: Callable[[str], str]) -> str:
+    """In a trace from elsewhere, put `replace(path)` in the place of a random folder below a temp folder."""
+
+    def one(match: re.Match[str]) -> str:
+        name, has_more = match["name"], match["more"] is not None
+        generated = name.lstrip(".").startswith("tmp") or bool(re.search(r"\d|[a-z].*[A-Z]", name))
+        if has_more:
+            is_random = generated or not name.isalpha()
+        else:
+            is_random = generated and len(name) >= 6 and not re.search(r".\.\w{1,5}$", name)
+        return replace(match[0].removeprefix("/private")) if is_random else match[0]
+
+    return _TEMP.sub(one, text) if "mp" in text or "/T/" in text else text
+
+
+def _longest_first(places: Mapping[str, Path]) -> list[tuple[str, Path]]:
+    return sorted(places.items(), key=lambda place: -len(str(place[1])))
+
+
+def _spellings(path: Path) -> list[str]:
+    resolved = str(path.resolve())
+    return sorted({str(path), resolved, resolved.removeprefix("/private")}, key=len, reverse=True)
+
+
+def _any_spelling(path: Path) -> str:
+    """Also as a slug, and without its first slash: the random name in it rules out a chance match."""
+
+    def character(char: str) -> str:
+        if char == "/":
+            return f"(?:{_SLASH}|[-_])"
+        if char.isascii() and char.isalnum():
+            return char
+        return f"(?:{re.escape(char)}|[-_]|{re.escape(quote(char))}|\\\\+u{ord(char):04x})"
+
+    bodies = ("".join(map(character, spelling[1:])) for spelling in _spellings(path))
+    return f"(?:{_SLASH}|-)?(?:{'|'.join(bodies)})"
+
+
+def _as_path(path: Path) -> str:
+    """Only as a whole path, since a project may live in a folder as plain as `/app`."""
+    spellings = {each for spelling in _spellings(path) for each in (spelling, quote(spelling))}
+    bodies = (
+        _SLASH.join(map(re.escape, each.split("/"))) for each in sorted(spellings, key=len, reverse=True)
+    )
+    return rf"(?:(?<![\w.>-])|(?<=\\[nrt]))(?:{'|'.join(bodies)})(?![\w-])"

@@ -1,0 +1,35 @@
+"""Text from agents and users, made safe to print and honest to read."""
+
+import re
+import unicodedata
+
+# Letters and marks by category, yet drawn as nothing.
+_BLANK = "\u034f\u115f\u1160\u2800\u3164\uffa0" + "".join(map(chr, range(0xFE00, 0xFE10)))
+_NOT_PLAIN = re.compile("[^ -~]")
+
+
+def visible(text: str, *, ascii_only: bool = False) -> str:
+    """One line in which control and invisible characters show, and none can steer a terminal."""
+    return _NOT_PLAIN.sub(lambda match: _show(match[0], ascii_only), text)
+
+
+def visible_lines(text: str) -> str:
+    """Like `visible`, but line breaks and tabs still lay the text out."""
+    return _NOT_PLAIN.sub(lambda match: match[0] if match[0] in "\n\t" else _show(match[0], False), text)
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def some(names: list[str], most: int = 3) -> str:
+    return ", ".join(names[:most]) + (f" and {len(names) - most:,} more" if len(names) > most else "")
+
+
+def _show(character: str, ascii_only: bool) -> str:
+    code = ord(character)
+    if code < 0x20 or code == 0x7F:
+        return "␡" if code == 0x7F else chr(0x2400 + code)
+    # A control picture in the text itself must not pass for the control character.
+    hidden = unicodedata.category(character)[0] in "CZ" or character in _BLANK or 0x2400 <= code <= 0x2421
+    return f"<U+{code:04X}>" if hidden or ascii_only else character

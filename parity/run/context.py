@@ -1,0 +1,64 @@
+"""Telling the conversation from the context that an agent adds to it.
+
+Agents put the date, the folder and their rules in system messages, but also in user messages around the
+prompt. Those are instructions. Where it is unclear, a message stays in the conversation, which is stricter.
+"""
+
+from dataclasses import replace
+
+from parity.model.conversation import Item
+
+
+class ContextSplitter:
+    def __init__(self, prompts: list[str], replies: list[str]) -> None:
+        self._prompts = prompts
+        self._replies = [reply for reply in replies if reply.strip()]
+        self._context: set[tuple[str, str]] = set()
+        self._conversation: set[tuple[str, str]] = set()
+        self._turn = -1
+
+    def split(self, items: list[Item], turn: int) -> tuple[list[Item], list[str]]:
+        """One request's conversation, and its instructions."""
+        opens_turn, self._turn = turn != self._turn, turn
+        prompts = self._prompts[: turn + 1]
+        items = [piece for item in items for piece in self._pieces(item, prompts)]
+        asked = _carriers(items, prompts[-1:]) if opens_turn else []
+        first_prompt = min(_carriers(items, prompts[:1]) or asked, default=0)
+        # Other text is context only next to the prompt: ahead of it, or in the request that first sends it.
+        conversation, instructions = [], []
+        for index, item in enumerate(items):
+            key = item.kind, item.text
+            if (
+                item.kind in ("user", "assistant")
+                and key not in self._conversation
+                and key not in self._context
+            ):
+                beside_prompt = index < first_prompt or (bool(asked) and item.kind == "user")
+                is_context = (
+                    beside_prompt and index not in asked and not self._retells(item, turn, opens_turn)
+                )
+                (self._context if is_context else self._conversation).add(key)
+            if item.kind == "system" or key in self._context:
+                instructions.append(item.text)
+            else:
+                conversation.append(item)
+        return conversation, [text for text in instructions if text]
+
+    def _pieces(self, item: Item, prompts: list[str]) -> list[Item]:
+        """Parts are only spelling, unless one of them is the prompt and the others are context."""
+        if item.kind != "user" or item.text in prompts or not set(item.parts) & set(prompts):
+            return [replace(item, parts=())] if item.parts else [item]
+        return [replace(item, text=part, parts=()) for part in item.parts if part]
+
+    def _retells(self, item: Item, turn: int, opens_turn: bool) -> bool:
+        """Whether it is history in another form, such as a summary."""
+        if turn == 0 and opens_turn:
+            return False
+        return any(said in item.text for said in [*self._prompts[:turn], *self._replies])
+
+
+def _carriers(items: list[Item], prompts: list[str]) -> list[int]:
+    """The user messages that are the prompt, or failing that, those that hold it."""
+    users = [(index, item.text) for index, item in enumerate(items) if item.kind == "user"]
+    exact = [index for index, text in users if text in prompts]
+    return exact or [index for index, text in users if any(prompt in text for prompt in prompts)]

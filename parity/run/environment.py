@@ -1,0 +1,82 @@
+"""An agent's environment, built from nothing."""
+
+import os
+import re
+import shutil
+import sys
+from collections.abc import Callable, Mapping
+from pathlib import Path
+
+from parity.config.agent import Agent
+from parity.errors import ParityError
+from parity.model.dialects import DIALECTS
+from parity.run.folders import Folders
+from parity.template import fill
+
+_SECRET_NAME = re.compile(r"KEY|TOKEN|SECRET|PASSW|CREDENTIAL|AUTH", re.IGNORECASE)
+_SECRET_VALUE = re.compile(r"(?:sk|pk|gh[pousr]|xox[a-z])[-_][\w-]{8,}|(?=.*\d)(?=.*[A-Za-z])[\w+=.-]{24,}")
+_URL_PASSWORD = re.compile(r"://[^/:@\s]*:([^/@\s]+)@")
+# Hiding a shorter value would also hide ordinary words.
+_MIN_SECRET_LENGTH = 8
+
+
+def build_environment(agent: Agent, folders: Folders, places: Mapping[str, str]) -> dict[str, str]:
+    locale = "en_US.UTF-8" if sys.platform == "darwin" else "C.UTF-8"
+    environment = {
+        "PATH": os.environ.get("PATH", os.defpath),
+        "LANG": locale,
+        "LC_ALL": locale,
+        "TZ": "UTC",
+        "HOME": str(folders.home),
+        "TMPDIR": str(folders.temp),
+        "XDG_CONFIG_HOME": str(folders.home / ".config"),
+        "XDG_CACHE_HOME": str(folders.home / ".cache"),
+        "XDG_DATA_HOME": str(folders.home / ".local/share"),
+        "XDG_STATE_HOME": str(folders.home / ".local/state"),
+        "XDG_RUNTIME_DIR": str(folders.temp),
+    }
+    for dialect in DIALECTS:
+        environment |= {name: fill(value, places) for name, value in dialect.environment.items()}
+    environment |= {name: os.environ[name] for name in agent.pass_env if name in os.environ}
+    return environment | {name: fill(value, places) for name, value in agent.env.items()}
+
+
+def redactor(agent: Agent) -> Callable[[str], str]:
+    """Hides the values passed through `pass_env` that look like keys."""
+    secrets = set()
+    for name in agent.pass_env:
+        value = os.environ.get(name, "")
+        if _SECRET_NAME.search(name) or _SECRET_VALUE.fullmatch(value):
+            secrets.add(value)
+        secrets.update(_URL_PASSWORD.findall(value))
+    # A line at a time, so that a key of several lines is also found inside JSON.
+    lines = {line for secret in secrets for line in secret.splitlines() if len(line) >= _MIN_SECRET_LENGTH}
+    if not lines:
+        return str
+    pattern = re.compile("|".join(map(re.escape, sorted(lines, key=len, reverse=True))))
+    return lambda text: pattern.sub("<SECRET>", text)
+
+
+def find_program(name: str, agent: Agent, word: str, root: Path) -> str:
+    """The path of a command's first word. Raises where there is none, so that it is no agent's failure."""
+    program = fill(word, {"root": str(root)})
+    if "{workspace}" in word or "{home}" in word:
+        return word
+    search = fill(agent.env.get("PATH", os.environ.get("PATH", os.defpath)), {"root": str(root)})
+    if "/" in program and not program.startswith("/"):
+        if (root / program).exists():
+            raise ParityError(
+                f'agents.{name}: the agent starts in an empty workspace, where "{word}" does not exist. '
+                f'Write "{{root}}/{word.removeprefix("./")}".'
+            )
+        return word  # The scenario's files may hold it.
+    if found := shutil.which(program, path=search):
+        return str(Path(found).absolute())
+    if "/" in program and Path(program).is_file():
+        raise ParityError(
+            f'agents.{name}: "{program}" is not executable. Use chmod +x, or name its interpreter.'
+        )
+    where = "" if "/" in program else " on PATH"
+    raise ParityError(
+        f'agents.{name}: the program "{program}" was not found{where}. Install it, or mend "command".'
+    )

@@ -1,0 +1,51 @@
+"""All that one run leaves: its trace, and the raw material for a person who wants to look closer."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from parity import jsontext
+from parity.model.player import Exchange
+from parity.run.turn import Launch
+from parity.storage import MB
+from parity.trace.masking import Mask
+from parity.trace.model import BehaviorTrace
+
+# The trace still covers requests past this; only the raw copies stop.
+_MAX_RAW_BYTES = 32 * MB
+
+
+@dataclass
+class RawRequests:
+    """Requests as they came, one JSON line each. Headers are left out, since they carry keys."""
+
+    redact: Callable[[str], str]
+    lines: list[str] = field(default_factory=list)
+    _size: int = 0
+
+    def add(self, method: str, path: str, body: bytes) -> None:
+        self._size += len(body)
+        text = body.decode("utf-8", "surrogateescape") if self._size <= _MAX_RAW_BYTES else "<NOT KEPT>"
+        entry = {"method": method, "path": self.redact(path), "body": self.redact(text)}
+        self.lines.append(jsontext.dumps(entry) + "\n")
+
+
+@dataclass(frozen=True)
+class Recording:
+    trace: BehaviorTrace
+    launches: list[Launch] = field(default_factory=list)
+    exchanges: list[Exchange] = field(default_factory=list)
+    raw_requests: list[str] = field(default_factory=list)
+    # The end of stderr, masked like the trace.
+    stderr_tail: str = ""
+    side_calls: dict[str, int] = field(default_factory=dict)
+    unknown_paths: list[str] = field(default_factory=list)
+    used_masks: set[Mask] = field(default_factory=set)
+
+    def files(self) -> dict[str, bytes]:
+        """What is stored for the run, by file name."""
+        return {
+            "trace.json": self.trace.to_json().encode(),
+            "requests.jsonl": "".join(self.raw_requests).encode(),
+            "stdout.txt": "".join(each.stdout for each in self.launches).encode("utf-8", "surrogateescape"),
+            "stderr.txt": "".join(each.stderr for each in self.launches).encode("utf-8", "surrogateescape"),
+        }

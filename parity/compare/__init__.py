@@ -1,0 +1,1 @@
+"""From two traces to findings and a verdict. Nothing here does I/O."""

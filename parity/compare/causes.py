@@ -1,0 +1,38 @@
+"""Which findings have one cause."""
+
+import re
+from collections import Counter
+from collections.abc import Hashable
+
+from parity import jsontext
+from parity.compare.findings import Finding
+from parity.compare.words import tokens
+from parity.trace.ids import unnumbered
+
+_MAX_CHARACTERS = 20_000
+
+
+def cause(finding: Finding) -> Hashable:
+    """What is left of a finding when the particulars of its scenario are taken away."""
+    place = re.sub(r'\[(?:[\d:]+|".*")\]', "[*]", finding.path).removeprefix("turns[*].")
+    if finding.facet == "tool_schemas" and (within := re.fullmatch(r"tool_schemas\.[\w-]+\..*?(\w+)", place)):
+        # An SDK that adds a title to one schema adds it to all.
+        return finding.facet, finding.level, finding.kind, within[1]
+    return finding.facet, finding.level, finding.kind, place, finding.context, _difference(finding)
+
+
+def _difference(finding: Finding) -> Hashable:
+    ours, theirs = finding.reference, finding.candidate
+    if finding.kind == "count" and isinstance(ours, int) and isinstance(theirs, int):
+        return ours < theirs
+    if finding.kind != "changed":
+        return None
+    if not (isinstance(ours, str) and isinstance(theirs, str)):
+        return jsontext.canonical([ours, theirs])[:_MAX_CHARACTERS]
+    left, right = (Counter(tokens(unnumbered(text[:_MAX_CHARACTERS]))) for text in (ours, theirs))
+    # What both values share, such as a file's name, is the scenario's. The other words are the cause.
+    only = [
+        frozenset(word for word in a.keys() - b.keys() if word.isalpha())
+        for a, b in ((left, right), (right, left))
+    ]
+    return tuple(only) if any(only) else (frozenset(left - right), frozenset(right - left))

@@ -1,0 +1,127 @@
+"""What one trace proves about its scenario: whether it can serve as a reference, and what it missed."""
+
+from dataclasses import dataclass
+
+from parity import jsontext
+from parity.facets import Facet
+from parity.jsontext import Json
+from parity.model.script import Script
+from parity.scenario.model import Scenario
+from parity.trace.model import BehaviorTrace
+from parity.userfile import key_path
+from parity.visible import counted
+
+
+@dataclass(frozen=True)
+class Miss:
+    facet: Facet
+    path: str
+    expected: Json
+    found: Json
+
+    def __str__(self) -> str:
+        expected, found = (jsontext.dumps(value) for value in (self.expected, self.found))
+        return f"{self.path}: expected {expected[:200]}, found {found[:200]}"
+
+
+def offered_tools(trace: BehaviorTrace) -> set[str]:
+    later = {each.name for each in trace.later_settings if each.facet == "tool_schemas"}
+    return set(trace.tool_schemas or {}) | later
+
+
+def reached_model(trace: BehaviorTrace) -> bool:
+    return any(not request.served.startswith("refused") for request in trace.requests or [])
+
+
+def why_skipped(scenario: Scenario, reference: BehaviorTrace) -> str | None:
+    lacking = sorted(set(scenario.requires) - offered_tools(reference))
+    # An agent that never asked has shown nothing about its tools.
+    return (
+        f"the reference does not offer {', '.join(lacking)}" if lacking and reached_model(reference) else None
+    )
+
+
+def why_unfit(scenario: Scenario, reference: BehaviorTrace) -> str | None:
+    """Why nothing can be measured against this run."""
+    if scenario.steps and not reached_model(reference):
+        refused = f" (its request was {reference.requests[0].served})" if reference.requests else ""
+        return f"the reference never reached the model{refused}"
+    offered = offered_tools(reference)
+    if lacking := sorted({call.tool for call in scenario.calls if call.offered} - offered):
+        return (
+            f"the script calls {', '.join(lacking)}, "
+            f"but the reference offers {', '.join(sorted(offered)) or 'no tools'}. "
+            'Map the tool in the config, list it under "requires", or mark the call "offered: false"'
+        )
+    if misses := missed_expectations(scenario, reference):
+        return f"the reference misses {misses[0]}"
+    if any(ending.final_text is None for ending in reference.endings):
+        return 'the reference completed, but "final_text" in its config found nothing'
+    if reference.session_node_source == "store" and reference.session_node_count is None:
+        return 'the reference completed, but "session" in its config found no messages'
+    return None
+
+
+def why_incomplete(scenario: Scenario, trace: BehaviorTrace) -> str | None:
+    """Where the run fell short of the script with no fault to excuse it."""
+    if scenario.may_fail:
+        return None
+    for index, (turn, ending) in enumerate(zip(scenario.all_turns, trace.endings, strict=False)):
+        script = Script(turn.model, scenario.max_requests)
+        for request in trace.requests or []:
+            if request.turn == index and not request.served.startswith("refused"):
+                script.next()
+        excused = bool(script.served) and script.served[-1].is_fault
+        if not excused and not (script.played_whole and ending.settle_phase == "completed"):
+            where = f" of turn {index + 1}" if len(scenario.all_turns) > 1 else ""
+            if script.overruns:
+                return f"asked for more than the {counted(len(script.served), 'step')}{where}"
+            played = (
+                f"{len({id(step) for step in script.served})} of {counted(len(turn.model), 'step')}{where}"
+            )
+            return f"{'ended' if ending.settle_phase == 'completed' else ending.settle_phase} after {played}"
+    return None
+
+
+def missed_expectations(scenario: Scenario, trace: BehaviorTrace) -> list[Miss]:
+    expect, pairs = scenario.expect, []
+    names = [call.name for call in trace.tool_calls or []]
+    simple: list[tuple[Facet, Json, Json]] = [
+        ("settle_phase", expect.settle_phase, trace.settle_phase),
+        ("exit_code", expect.exit_code, trace.exit_code),
+        ("tool_calls", expect.tool_calls, names),
+        # A YAML block ends with a line break, and a final text never does.
+        ("final_text", expect.final_text and expect.final_text.rstrip("\r\n"), trace.final_text),
+        ("session_node_count", expect.session_node_count, trace.session_node_count),
+    ]
+    for facet, expected, found in simple:
+        if expected is not None:
+            pairs.append(Miss(facet, f"expect.{facet}", expected, found))
+    for path, text in expect.files.items():
+        pairs.append(
+            Miss(
+                "files", f"expect.files[{jsontext.dumps(path)}]", text, _final_text_of(path, scenario, trace)
+            )
+        )
+    for name, value in expect.probes.items():
+        pairs.append(
+            Miss("probes", "expect.probes" + key_path((name,)), value, (trace.probes or {}).get(name))
+        )
+    misses = [pair for pair in pairs if jsontext.canonical(pair.expected) != jsontext.canonical(pair.found)]
+    if expect.final_text_contains is not None and expect.final_text_contains not in (trace.final_text or ""):
+        misses.append(
+            Miss("final_text", "expect.final_text_contains", expect.final_text_contains, trace.final_text)
+        )
+    return misses
+
+
+def _final_text_of(path: str, scenario: Scenario, trace: BehaviorTrace) -> str | None:
+    if change := (trace.files or {}).get(path):
+        if change.change == "deleted":
+            return None
+        return (
+            change.text if change.kind == "file" and change.text is not None else f"<{change.kind}, not text>"
+        )
+    return (
+        scenario.files[path].content().decode("utf-8", "surrogateescape") if path in scenario.files else None
+    )

@@ -1,0 +1,105 @@
+"""A difference between two traces, and the list that a comparison collects them in."""
+
+import math
+from collections.abc import Mapping
+from decimal import Decimal
+from typing import Literal
+
+from parity import jsontext
+from parity.compare.fields import ABSENT, differing_fields
+from parity.facets import Facet, Level
+from parity.jsontext import Json
+from parity.trace.ids import IdPairs
+from parity.userfile import Strict, key_path
+
+Kind = Literal["changed", "missing", "extra", "order", "count"]
+_WEIGHT: dict[Level, int] = {"off": 0, "note": 1, "fail": 2}
+_SUMMARIES = {"missing": "only the reference has it", "extra": "only the candidate has it"}
+
+
+class Finding(Strict):
+    facet: Facet
+    level: Literal["fail", "note"]
+    path: str
+    reference: Json = None
+    candidate: Json = None
+    # "missing" is missing from the candidate, and "extra" is extra in it.
+    kind: Kind = "changed"
+    # Words for what the values do not say by themselves.
+    summary: str = ""
+    # What else must be alike for two findings to have one cause, such as the tool or the fault served.
+    context: str = ""
+    # The reason of the waiver that covers it.
+    waived: str | None = None
+    # The reference differs from itself here.
+    flaky: bool = False
+
+    @property
+    def blocks(self) -> bool:
+        return self.level == "fail" and self.waived is None
+
+
+class Findings:
+    def __init__(self, levels: Mapping[Facet, Level]) -> None:
+        self.found: list[Finding] = []
+        self.levels = levels
+        self._ids = IdPairs()
+
+    def add(
+        self,
+        facet: Facet,
+        path: str,
+        reference: Json,
+        candidate: Json,
+        summary: str = "",
+        *,
+        kind: Kind = "changed",
+        context: str = "",
+        only_a_note: bool = False,
+    ) -> None:
+        """Either value may be ABSENT."""
+        if (level := self.levels[facet]) == "off":
+            return
+        kind = "extra" if reference is ABSENT else "missing" if candidate is ABSENT else kind
+        finding = Finding(
+            facet=facet,
+            level="note" if only_a_note else level,
+            path=path,
+            reference=_portable(reference),
+            candidate=_portable(candidate),
+            kind=kind,
+            summary=summary or _SUMMARIES.get(kind, ""),
+            context=context,
+        )
+        self.found.append(finding)
+
+    def same(self, reference: Json, candidate: Json) -> bool:
+        if reference is ABSENT or candidate is ABSENT:
+            return reference is candidate
+        if isinstance(reference, str) and isinstance(candidate, str):
+            return self._ids.same(reference, candidate)
+        return self._ids.same(jsontext.canonical(reference), jsontext.canonical(candidate))
+
+    def compare(self, facet: Facet, path: str, reference: Json, candidate: Json, summary: str = "") -> None:
+        """Add a finding for each field in which two JSON values differ."""
+        if self.levels[facet] == "off" or self.same(reference, candidate):
+            return
+        fields = [field for field in differing_fields(reference, candidate) if not self.same(*field[1:])]
+        # No field differs where the two only disagree on which ids are the same.
+        for location, left, right in fields or [((), reference, candidate)]:
+            self.add(facet, path + key_path(location), left, right, summary)
+
+    def covers(self, cause: Facet, effect: Facet) -> bool:
+        """Whether a finding in `cause` weighs enough to stand in for one in `effect`."""
+        return _WEIGHT[self.levels[cause]] >= _WEIGHT[self.levels[effect]]
+
+
+def _portable(value: Json) -> Json:
+    """Results are read by strict JSON parsers, which have no NaN or Infinity."""
+    if isinstance(value, dict):
+        return {key: _portable(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_portable(item) for item in value]
+    if isinstance(value, float | Decimal) and not math.isfinite(value):
+        return jsontext.dumps(value)
+    return None if value is ABSENT else value

@@ -1,0 +1,243 @@
+"""Comparing requests: how many, when, and what each did to the history."""
+
+from collections import Counter
+from collections.abc import Hashable
+from dataclasses import dataclass
+
+from parity.align import Pair, align
+from parity.compare.calls import describe
+from parity.compare.fields import ABSENT
+from parity.compare.findings import Findings
+from parity.facets import Facet
+from parity.jsontext import Json
+from parity.trace.ids import unnumbered
+from parity.trace.model import BehaviorTrace, Message, Request, ToolCall
+from parity.visible import counted
+
+_NOUNS = {
+    "user": "user message",
+    "assistant": "model text",
+    "reasoning": "reasoning",
+    "call": "call",
+    "result": "result",
+}
+
+
+@dataclass(frozen=True)
+class _Entry:
+    message: Message
+    # Among all the trace's messages, and among those that its request added.
+    position: int
+    index: int
+    # The reference's index of the call that it belongs to.
+    call: int | None
+    shown: str
+
+    @property
+    def slot(self) -> Hashable:
+        return self.message.role, self.call
+
+    @property
+    def key(self) -> Hashable:
+        return self.slot, self.message.text and unnumbered(self.message.text)
+
+
+@dataclass(frozen=True)
+class _View:
+    """A request without the calls and results that a finding on the calls already accounts for."""
+
+    index: int
+    request: Request
+    entries: list[_Entry]
+    # It was sent only to carry such calls.
+    explained: bool
+
+
+def compare_requests(
+    reference: BehaviorTrace, candidate: BehaviorTrace, calls: list[Pair], findings: Findings
+) -> None:
+    paired = [(i, j) for i, j in calls if i is not None and j is not None]
+    ours, theirs = reference.tool_calls or [], candidate.tool_calls or []
+    lone_results = {i for i, j in paired if (ours[i].result is None) != (theirs[j].result is None)}
+    left = _views(reference, {i: i for i, _ in paired}, lone_results)
+    right = _views(candidate, {j: i for i, j in paired}, lone_results)
+    comparison = _Comparison(
+        findings, left, right, reordered=sorted(paired) != sorted(paired, key=lambda p: p[1])
+    )
+    unpaired = []
+    for a, b in _pair_requests(left, right):
+        if a is not None and b is not None:
+            comparison.compare(left[a], right[b])
+            continue
+        side, index = (right, b or 0) if a is None else (left, a)
+        if not (side[index].explained and findings.covers("tool_calls", "requests")):
+            unpaired.append(side[index - 1].request.served if index else "")
+    if unpaired:
+        after = f", first after {_after(unpaired[0])}" if unpaired[0] else ""
+        turns = sorted({view.request.turn for view in left + right})
+        counts = _counts(left, turns), _counts(right, turns)
+        summary = f"the number of requests{' in each turn' if len(turns) > 1 else ''} differs{after}"
+        findings.add("requests", "requests", *counts, summary, kind="count", context=unpaired[0])
+
+
+def _views(trace: BehaviorTrace, shared: dict[int, int], lone_results: set[int]) -> list[_View]:
+    views, position = [], 0
+    for index, request in enumerate(trace.requests or []):
+        entries, lone_call = [], False
+        for offset, message in enumerate(request.added):
+            call = None if message.call is None else shared.get(message.call)
+            if message.call is not None and call is None:
+                lone_call = True
+            elif not (message.role == "result" and call in lone_results):
+                entries.append(
+                    _Entry(message, position + offset, offset, call, _shown(message, trace.tool_calls or []))
+                )
+        position += len(request.added)
+        only_replies = all(entry.message.role in ("assistant", "reasoning") for entry in entries)
+        views.append(_View(index, request, entries, lone_call and only_replies))
+    return views
+
+
+def _shown(message: Message, calls: list[ToolCall]) -> str:
+    if message.text is not None or message.call is None:
+        return message.text or ""
+    call = calls[message.call]
+    return describe(call) if message.role == "call" else call.result or ""
+
+
+def _pair_requests(left: list[_View], right: list[_View]) -> list[Pair]:
+    places = [[(view.request.turn, view.request.served) for view in side] for side in (left, right)]
+    if places[0] == places[1]:
+        # A script answers by position, so the same answers mean the same places.
+        return [(index, index) for index in range(len(left))]
+    exact = [
+        [(v.request.turn, v.request.served, v.explained, *(e.key for e in v.entries)) for v in side]
+        for side in (left, right)
+    ]
+    loose = [[(view.request.turn, view.explained) for view in side] for side in (left, right)]
+    return align((exact[0], exact[1]), (places[0], places[1]), (loose[0], loose[1]))
+
+
+def _counts(views: list[_View], turns: list[int]) -> Json:
+    per_turn = Counter(view.request.turn for view in views)
+    return [per_turn[turn] for turn in turns] if len(turns) > 1 else len(views)
+
+
+def _after(served: str) -> str:
+    if served.startswith("status "):
+        return "HTTP " + served.removeprefix("status ")
+    words = {
+        "reply": "a reply",
+        "cut": "a cut reply",
+        "raw": "a raw reply",
+        "overrun": "the end of the script",
+    }
+    return words.get(served, served)
+
+
+class _Comparison:
+    def __init__(self, findings: Findings, left: list[_View], right: list[_View], *, reordered: bool) -> None:
+        self._findings = findings
+        self._entries = [{e.position: e for view in side for e in view.entries} for side in (left, right)]
+        # The reference's position for each message of the candidate that has a partner.
+        self._partners: dict[int, int] = {}
+        self._partnered: set[int] = set()
+        # Calls in another order are already a finding, and each would show here again.
+        self._skip_calls = reordered and findings.covers("tool_calls", "requests")
+
+    def compare(self, a: _View, b: _View) -> None:
+        path, add = f"requests[{a.index}]", self._findings.add
+        if a.request.served != b.request.served:
+            add("requests", f"{path}.served", a.request.served, b.request.served, "how the model answered it")
+            return
+        if a.request.waited != b.request.waited:
+            add(
+                "requests",
+                f"{path}.waited",
+                a.request.waited,
+                b.request.waited,
+                "whether it kept Retry-After",
+            )
+        rewritten = self._compare_dropped(path, a.request, b.request)
+        left, right = (
+            [
+                e
+                for e in view.entries
+                if not (self._skip_calls and e.call is not None) and e.slot not in rewritten
+            ]
+            for view in (a, b)
+        )
+        self._compare_added(path, left, right)
+
+    def _compare_dropped(self, path: str, a: Request, b: Request) -> set[Hashable]:
+        """Returns the calls and results that only one side took out, since putting them back is no news."""
+        ours = self._partnered.intersection(a.dropped)
+        theirs = {self._partners[at] for at in b.dropped if at in self._partners}
+        if ours == theirs:
+            return set()
+        lost = [[self._entries[0][at] for at in sorted(side)] for side in (ours - theirs, theirs - ours)]
+        values = [[f"{entry.message.role}: {entry.shown}" for entry in side] for side in lost]
+        who = "each side" if all(lost) else "the reference" if lost[0] else "the candidate"
+        summary = (
+            f"{who} dropped or rewrote {counted(max(map(len, lost)), 'earlier message')} that the other kept"
+        )
+        self._findings.add(
+            "requests", f"{path}.dropped", values[0], values[1], summary, kind="count", context=who
+        )
+        return {entry.slot for side in lost for entry in side if entry.call is not None}
+
+    def _compare_added(self, path: str, left: list[_Entry], right: list[_Entry]) -> None:
+        keys = [entry.key for entry in left], [entry.key for entry in right]
+        if keys[0] != keys[1] and Counter(keys[0]) == Counter(keys[1]):
+            self._report_order(path, left, right)
+            left, right = (sorted(side, key=lambda entry: repr(entry.key)) for side in (left, right))
+            keys = [entry.key for entry in left], [entry.key for entry in right]
+        pairs = align(keys, ([entry.slot for entry in left], [entry.slot for entry in right]))
+        undisturbed = not self._findings.found
+        for i, j in pairs:
+            if i is not None and j is not None:
+                self._partners[right[j].position] = left[i].position
+                self._partnered.add(left[i].position)
+                self._compare_message(f"{path}.added[{left[i].index}]", left[i], right[j], undisturbed)
+                continue
+            entry = right[j or 0] if i is None else left[i]
+            noun = "result for no call" if entry.slot == ("result", None) else _NOUNS[entry.message.role]
+            values = (ABSENT, entry.shown) if i is None else (entry.shown, ABSENT)
+            summary = f"only the {'candidate' if i is None else 'reference'} sent this {noun}"
+            self._findings.add(
+                _facet(entry), f"{path}.added[{entry.index}]", values[0], values[1], summary, context=noun
+            )
+
+    def _compare_message(self, path: str, a: _Entry, b: _Entry, undisturbed: bool) -> None:
+        noun, add = _NOUNS[a.message.role], self._findings.add
+        if not self._findings.same(a.message.text, b.message.text):
+            add(_facet(a), path, a.shown, b.shown, f"the {noun} as sent")
+        if a.message.flaw != b.message.flaw:
+            add("requests", f"{path}.flaw", a.message.flaw, b.message.flaw, f"what is wrong with the {noun}")
+        # After another finding the count may include messages that one side lacks, so only zero tells.
+        if a.message.before != b.message.before and (
+            undisturbed or 0 in (a.message.before, b.message.before)
+        ):
+            summary = f"how many older messages come after the {noun}"
+            add("requests", f"{path}.before", a.message.before, b.message.before, summary)
+
+    def _report_order(self, path: str, left: list[_Entry], right: list[_Entry]) -> None:
+        results = [[entry for entry in side if entry.message.role == "result"] for side in (left, right)]
+        moved = next((a for a, b in zip(results[0], results[1], strict=True) if a.key != b.key), None)
+        if moved is not None and moved.call is not None and self._findings.covers("tool_results", "requests"):
+            order = [[f"tool_calls[{entry.call}]" for entry in side] for side in results]
+            summary = "the results were sent in another order"
+            self._findings.add(
+                "tool_results", f"tool_calls[{moved.call}].result", order[0], order[1], summary, kind="order"
+            )
+        else:
+            order = [
+                [e.message.role + ("" if e.call is None else f" {e.call}") for e in side]
+                for side in (left, right)
+            ]
+            summary = "the same messages in another order"
+            self._findings.add("requests", f"{path}.added", order[0], order[1], summary, kind="order")
+
+
+def _facet(entry: _Entry) -> Facet:
+    return "tool_results" if entry.message.role == "result" else "requests"

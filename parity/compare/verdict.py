@@ -1,0 +1,178 @@
+"""The verdict on one scenario, or on two bare traces."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from datetime import date
+from typing import Literal
+
+from parity.compare import evidence
+from parity.compare.checks import run_checks
+from parity.compare.diff import Diff, diff
+from parity.compare.findings import Finding
+from parity.compare.noise import mark_flaky
+from parity.compare.waivers import apply_waivers
+from parity.config.project import Config
+from parity.facets import DEFAULT_LEVELS, Check, Facet, Level
+from parity.scenario.model import Scenario
+from parity.trace.masking import Mask
+from parity.trace.model import BehaviorTrace
+from parity.trace.normalize import normalize_pair
+from parity.userfile import Strict
+
+Verdict = Literal["match", "waived", "skipped", "flaky", "inconclusive", "diverged"]
+Role = Literal["reference", "candidate"]
+
+
+class CheckWarning(Strict):
+    check: Check
+    agents: list[Role]
+    message: str
+
+
+class Judgement(Strict):
+    verdict: Verdict
+    reason: str | None = None
+    both_failed: bool = False
+    findings: list[Finding] = []
+    not_compared: dict[str, str] = {}
+    warnings: list[CheckWarning] = []
+    proposed_masks: list[Mask] = []
+
+
+@dataclass(frozen=True)
+class Side:
+    trace: BehaviorTrace
+    unknown_paths: Sequence[str] = ()
+
+
+@dataclass(frozen=True)
+class Judge:
+    name: str
+    scenario: Scenario
+    config: Config
+    today: date
+
+    def judge_reference(self, reference: BehaviorTrace) -> Judgement | None:
+        """The verdict where the reference alone decides it."""
+        if reason := evidence.why_skipped(self.scenario, reference):
+            return Judgement(verdict="skipped", reason=reason)
+        if reason := evidence.why_unfit(self.scenario, reference):
+            return Judgement(verdict="inconclusive", reason=reason)
+        return None
+
+    def judge(self, reference: Side, candidate: Side, rerun: BehaviorTrace | None = None) -> Judgement:
+        """`rerun` is a second run of the reference."""
+        ours, theirs, levels = reference.trace, candidate.trace, self.config.levels
+        if early := self.judge_reference(ours):
+            return early
+        difference = diff(ours, theirs, levels)
+        if reason := _why_no_evidence(ours, theirs, difference):
+            return Judgement(verdict="inconclusive", reason=reason, not_compared=difference.not_compared)
+        findings, masks = (
+            mark_flaky(difference.findings, ours, rerun, theirs, levels)
+            if rerun
+            else (difference.findings, [])
+        )
+        failed_checks, warnings = self._checks(reference, candidate)
+        findings = apply_waivers(failed_checks + findings, self.config.waivers, self.name, self.today)
+        misses = evidence.missed_expectations(self.scenario, theirs)
+        # A miss needs a finding of its own only where no other already shows it.
+        shown = {finding.facet for finding in findings if finding.blocks and not finding.flaky}
+        findings += [_missed(miss) for miss in misses if miss.facet not in shown]
+        verdict, reason = self._decide(findings, ours, theirs)
+        return Judgement(
+            verdict=verdict,
+            reason=f"the candidate misses {misses[0]}" if misses else reason,
+            both_failed=_both_failed(ours, theirs),
+            findings=sorted(findings, key=lambda finding: finding.level != "fail"),
+            not_compared=difference.not_compared,
+            warnings=warnings,
+            proposed_masks=masks,
+        )
+
+    def _decide(
+        self, findings: list[Finding], ours: BehaviorTrace, theirs: BehaviorTrace
+    ) -> tuple[Verdict, str | None]:
+        if blocking := [finding for finding in findings if finding.blocks]:
+            if all(finding.flaky for finding in blocking):
+                return "flaky", "the reference, run again, disagrees with itself here"
+            return "diverged", None
+        waived = any(finding.waived for finding in findings)
+        short = [evidence.why_incomplete(self.scenario, trace) for trace in (ours, theirs)]
+        if all(short):
+            return (
+                "inconclusive",
+                f'both {short[0]}. Mend the script, or add "may_fail: true" if that is meant',
+            )
+        if any(short) and not waived:
+            return "inconclusive", f"the {'reference' if short[0] else 'candidate'} {short[0] or short[1]}"
+        for name in self.scenario.probes.keys() - self.scenario.expect.probes.keys():
+            if all((trace.probes or {}).get(name) is None for trace in (ours, theirs)):
+                return "inconclusive", f'the probe "{name}" found nothing on either side'
+        return "waived" if waived else "match", None
+
+    def _checks(self, reference: Side, candidate: Side) -> tuple[list[Finding], list[CheckWarning]]:
+        ours, theirs = (
+            run_checks(self.scenario, side.trace, side.unknown_paths) for side in (reference, candidate)
+        )
+        findings, warnings = [], []
+        sides: dict[Role, dict[Check, str]] = {"reference": ours, "candidate": theirs}
+        for check, message in (ours | theirs).items():
+            level = self.config.checks.get(check, "warn")
+            if level == "fail" and check in theirs:
+                values = {"reference": ours.get(check), "candidate": message}
+                findings.append(
+                    Finding(
+                        facet="requests",
+                        level="fail",
+                        path=f"checks.{check}",
+                        summary="a check failed",
+                        **values,
+                    )
+                )
+            elif level != "off":
+                agents = [role for role, failed in sides.items() if check in failed]
+                warnings.append(CheckWarning(check=check, agents=agents, message=message))
+        return findings, warnings
+
+
+def judge_traces(
+    reference: BehaviorTrace,
+    candidate: BehaviorTrace,
+    levels: Mapping[Facet, Level] = DEFAULT_LEVELS,
+    masks: Sequence[Mask] = (),
+) -> Judgement:
+    """The verdict on two traces whose scenario is not known."""
+    ours, theirs = normalize_pair(reference, candidate, masks)
+    difference = diff(ours, theirs, levels)
+    reason = _why_no_evidence(ours, theirs, difference)
+    if ours.normalized != theirs.normalized:
+        reason = (
+            f"they were normalized by different rules (versions {ours.normalized} and {theirs.normalized})"
+        )
+    diverged = any(finding.blocks for finding in difference.findings)
+    if not diverged and ours.requests == theirs.requests == []:
+        reason = reason or "neither agent reached the model"
+    return Judgement(
+        verdict="inconclusive" if reason else "diverged" if diverged else "match",
+        reason=reason,
+        both_failed=_both_failed(ours, theirs),
+        findings=difference.findings,
+        not_compared=difference.not_compared,
+    )
+
+
+def _why_no_evidence(reference: BehaviorTrace, candidate: BehaviorTrace, difference: Diff) -> str | None:
+    if all(any(end.settle_phase == "timeout" for end in trace.endings) for trace in (reference, candidate)):
+        return "both timed out"
+    return None if difference.compared else "no facet could be compared"
+
+
+def _both_failed(*traces: BehaviorTrace) -> bool:
+    return all(trace.settle_phase in ("failed", "crashed", "runaway") for trace in traces)
+
+
+def _missed(miss: evidence.Miss) -> Finding:
+    summary = "what the scenario expects, against what the candidate did"
+    values = {"reference": miss.expected, "candidate": miss.found}
+    return Finding(facet=miss.facet, level="fail", path=miss.path, summary=summary, **values)

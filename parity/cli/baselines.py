@@ -1,0 +1,74 @@
+"""`record` and `review`."""
+
+import os
+import sys
+
+import click
+
+from parity.cli import options
+from parity.errors import ParityError
+
+
+@click.command()
+@options.scenarios_argument
+@options.jobs_option
+@options.reference_option
+@options.config_option
+def record(scenarios: tuple[str, ...], jobs: int | None, reference: str | None) -> None:
+    """Store the reference's traces under traces/. Changes are only proposed."""
+    from parity.cli.progress import progress
+    from parity.report.baselines import recording_lines
+    from parity.suite.plan import make_plan
+    from parity.suite.pool import run_to_end
+    from parity.suite.record import Recorder
+
+    plan = make_plan(options.project(reference), scenarios)
+    recorder = Recorder(plan, jobs)
+    with progress(len(plan.entries)) as advance:
+        recorded = run_to_end(recorder.record(lambda outcome: advance(outcome.state)))
+    options.echo_lines(recording_lines(recorded))
+    sys.exit(recorded.exit_status)
+
+
+@click.command()
+@click.argument("scenarios", nargs=-1, metavar="[NAME|GLOB]...")
+@click.option("--accept", "--accept-all", "accept", is_flag=True, help="Accept every change, without asking.")
+@click.option("--reject", "--reject-all", "reject", is_flag=True, help="Reject every change, without asking.")
+@options.reference_option
+@options.config_option
+def review(scenarios: tuple[str, ...], accept: bool, reject: bool, reference: str | None) -> None:
+    """Accept or reject the changes to baselines that `record` proposed."""
+    from parity.report.baselines import change_lines
+    from parity.suite.baselines import Baselines
+    from parity.visible import counted
+
+    if accept and reject:
+        raise ParityError("Give --accept or --reject, not both.")
+    baselines = Baselines(options.project(reference))
+    waiting = names = baselines.proposed(scenarios)
+    if not names:
+        click.echo("There is nothing to review.")
+    for name in names:
+        options.echo_lines(change_lines(name, *baselines.change(name)))
+        answer = "a" if accept else "r" if reject else _ask()
+        if answer in ("a", "r"):
+            (baselines.accept if answer == "a" else baselines.reject)(name)
+            waiting = [each for each in waiting if each != name]
+            click.echo("Accepted." if answer == "a" else "Rejected.")
+        click.echo()
+    if waiting:
+        click.echo(
+            f"{counted(len(waiting), 'change')} still to review. Without a prompt: --accept or --reject"
+        )
+        sys.exit(1)
+
+
+def _ask() -> str:
+    if os.environ.get("CI") and not sys.stdin.isatty():
+        return "s"
+    while True:
+        click.echo("[a]ccept, [r]eject or [s]kip? ", nl=False)
+        # The end of input is no answer, and must never count as one.
+        answer = (sys.stdin.readline() or "s").strip().lower()[:1]
+        if choice := {"a": "a", "y": "a", "r": "r", "n": "r", "s": "s"}.get(answer):
+            return choice

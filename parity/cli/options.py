@@ -1,0 +1,54 @@
+"""Options that several commands share."""
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+if TYPE_CHECKING:
+    from parity.config.project import Project
+
+
+def _remember_config(context: click.Context, _: click.Parameter, path: Path | None) -> None:
+    if path is not None:
+        context.meta["config"] = path
+
+
+# Taken before the subcommand or after it.
+config_option = click.option(
+    "--config",
+    type=click.Path(path_type=Path),
+    callback=_remember_config,
+    expose_value=False,
+    help="The config file.  [default: parity.toml, here or above]",
+)
+jobs_option = click.option(
+    "-j",
+    "--jobs",
+    type=click.IntRange(min=1),
+    metavar="N",
+    help="Agent processes at once.  [default: one a core]",
+)
+json_option = click.option("--json", "as_json", is_flag=True, help="Print only the results, as JSON.")
+reference_option = click.option("--reference", metavar="NAME", help="Use this agent as the reference.")
+candidate_option = click.option("--candidate", metavar="NAME", help="Use this agent as the candidate.")
+baseline_option = click.option(
+    "--baseline", is_flag=True, help="Compare with the stored traces of the reference."
+)
+scenarios_argument = click.argument("scenarios", nargs=-1, metavar="[NAME|GLOB|FILE]...")
+
+
+def named_config() -> Path | None:
+    path: Path | None = click.get_current_context().meta.get("config")
+    return path
+
+
+def project(reference: str | None = None, candidate: str | None = None) -> "Project":
+    from parity.config.project import load_project
+
+    return load_project(named_config()).with_agents(reference, candidate)
+
+
+def echo_lines(lines: Iterable[str], *, err: bool = False) -> None:
+    click.echo("\n".join(lines).strip("\n"), err=err)

@@ -1,0 +1,99 @@
+"""`demo`, `init`, `doctor` and `pack`: the commands for setting a project up."""
+
+import sys
+from pathlib import Path
+
+import click
+
+from parity.cli import options
+
+
+@click.command()
+def demo() -> None:
+    """Run the starter project in a temp folder, and see its slips found."""
+    import tempfile
+
+    from parity.cli.running import execute
+    from parity.config.project import load_project
+    from parity.report.terminal import suite_lines
+    from parity.starter import write_starter
+    from parity.suite.plan import make_plan
+
+    click.echo(
+        "Two small agents, an original and its port, play the same scenarios. The port has three slips.\n"
+    )
+    with tempfile.TemporaryDirectory(prefix="parity-demo-") as folder:
+        write_starter(Path(folder))
+        project = load_project(Path(folder))
+        for agent in project.config.agents.values():
+            # The demo must not depend on which `python3` is on PATH, if any.
+            agent.command[0] = sys.executable
+        results = execute(make_plan(project))
+    options.echo_lines(suite_lines(results, waivers=False))
+    if results.counts.keys() != {"match", "diverged"}:
+        click.echo("\nThe demo did not go as it should on this machine.", err=True)
+        sys.exit(3)
+    click.echo("\nTo get this project, mend the slips and rerun them: parity init my-project")
+
+
+@click.command()
+@click.argument("folder", type=click.Path(file_okay=False, path_type=Path), default=".")
+def init(folder: Path) -> None:
+    """Write a starter project that works as it is. Nothing is overwritten."""
+    import shlex
+
+    from parity.starter import write_starter
+    from parity.storage import shown
+
+    options.echo_lines(f"wrote {shown(path)}" for path in write_starter(folder))
+    there = "" if folder.resolve() == Path.cwd() else f"cd {shlex.quote(str(folder))} && "
+    click.echo(
+        f"\nNext: {there}parity run\n"
+        "Then put your own agents into parity.toml, and check them with: parity doctor"
+    )
+
+
+@click.command()
+@click.argument("agents", nargs=-1, metavar="[AGENT]...")
+@options.jobs_option
+@options.config_option
+def doctor(agents: tuple[str, ...], jobs: int | None) -> None:
+    """Start each agent on a trivial script and say what its config needs."""
+    from parity.doctor import examine
+    from parity.report.checkup import checkup_lines
+
+    checkups = examine(options.project(), agents, jobs)
+    options.echo_lines(checkup_lines(checkups))
+    sys.exit(max(checkup.status for checkup in checkups))
+
+
+@click.group()
+def pack() -> None:
+    """List the built-in scenarios, or copy some out."""
+
+
+@pack.command("list")
+@options.scenarios_argument
+def list_pack(scenarios: tuple[str, ...]) -> None:
+    """List the built-in scenarios, with their tools and tags."""
+    from tabulate import tabulate
+
+    from parity.scenario.loading import packed
+
+    loaded = [(file.name, file.load()) for file in packed(scenarios)]
+    rows = [(name, " ".join(each.requires), " ".join(each.tags), each.description) for name, each in loaded]
+    click.echo(tabulate(rows, headers=["scenario", "requires", "tags", "description"], disable_numparse=True))
+
+
+@pack.command("copy")
+@click.argument("scenarios", nargs=-1, required=True, metavar="NAME|GLOB...")
+@click.option(
+    "--to", type=click.Path(file_okay=False, path_type=Path), default="scenarios", show_default=True
+)
+def copy_from_pack(scenarios: tuple[str, ...], to: Path) -> None:
+    """Copy built-in scenarios out, to change them. Nothing is overwritten."""
+    from parity.scenario.loading import packed
+    from parity.starter import copy_scenarios
+    from parity.storage import shown
+
+    options.echo_lines(f"wrote {shown(path)}" for path in copy_scenarios(packed(scenarios), to))

@@ -1,0 +1,29 @@
+"""`report`."""
+
+import sys
+
+import click
+
+from parity.cli import options
+
+
+@click.command()
+@click.option("--check", is_flag=True, help="Write nothing, and exit 1 if PARITY_REPORT.md is out of date.")
+@options.config_option
+def report(check: bool) -> None:
+    """Write the last results to PARITY_REPORT.md and reports/."""
+    from parity.report.files import append_step_summary, outdated_lines, write_reports
+    from parity.storage import shown
+    from parity.suite.store import last_run
+
+    root = options.project().root
+    run = last_run(root)
+    results = run.results()
+    if not check:
+        options.echo_lines(f"wrote {shown(path)}" for path in write_reports(results, run, root))
+        append_step_summary(results)
+    elif lines := outdated_lines(results, root):
+        options.echo_lines([*lines, "", "PARITY_REPORT.md is out of date. Renew it with: parity report"])
+        sys.exit(1)
+    else:
+        click.echo("PARITY_REPORT.md is up to date.")

@@ -1,0 +1,158 @@
+"""Starting an agent on a trivial script, to learn what its config needs."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from parity.compare.diff import diff
+from parity.compare.findings import Finding
+from parity.compare.noise import propose_masks
+from parity.config.agent import SideCall, Tool
+from parity.config.project import Project
+from parity.doctor.guesses import PACK_TOOLS, guess_final_text, guess_side_call, guess_tool
+from parity.errors import ParityError, suggestion
+from parity.jsontext import Json
+from parity.model.conversation import ModelRequest
+from parity.run.recording import Recording
+from parity.run.runner import Runner
+from parity.scenario.model import Scenario
+from parity.scenario.step import Call, Step
+from parity.suite.pool import Pool, run_to_end, runner_for, together
+from parity.suite.results import AgentInfo, RunInfo
+from parity.trace.masking import Mask
+
+PROMPT = "Please greet the parity doctor."
+ANSWER = "Hello from the scripted model."
+_NOTE = "The note for the parity doctor."
+# The same answer to every request, so that side calls without a rule cannot use the script up.
+_GREETING = Scenario(prompt=PROMPT, model=[Step(text=ANSWER, repeat="forever")], max_requests=10)
+_TRIALS = {"bash": {"command": "cat note.txt"}, "read": {"path": "note.txt"}}
+
+
+@dataclass
+class Checkup:
+    agent: AgentInfo
+    # Why it cannot be started at all.
+    error: str | None = None
+    run: RunInfo = field(default_factory=RunInfo)
+    dialects: list[str] = field(default_factory=list)
+    streams: bool = False
+    refusals: list[str] = field(default_factory=list)
+    unknown_paths: list[str] = field(default_factory=list)
+    got_prompt: bool = True
+    tools: list[str] = field(default_factory=list)
+    # The pack's tools that it has, through its config or by name.
+    working_tools: list[str] = field(default_factory=list)
+    misnamed_tools: list[str] = field(default_factory=list)
+    new_tools: dict[str, Tool] = field(default_factory=dict)
+    new_side_calls: list[SideCall] = field(default_factory=list)
+    extra_requests: int = 0
+    final_text: str | None = None
+    new_final_text: dict[str, str] | None = None
+    files: list[str] = field(default_factory=list)
+    # The tool that was tried, and what the agent told the model if that was not the file's text.
+    trial: tuple[str, str | None] | None = None
+    noise: list[Finding] = field(default_factory=list)
+    masks: list[Mask] = field(default_factory=list)
+
+    @property
+    def status(self) -> int:
+        if self.error:
+            return 2
+        sound = self.run.reached_model and self.run.settle_phase == "completed" and self.got_prompt
+        return 0 if sound and self.final_text is not None and not self.misnamed_tools else 3
+
+
+def examine(project: Project, names: Sequence[str], jobs: int | None) -> list[Checkup]:
+    config = project.config
+    for name in set(names) - config.agents.keys():
+        raise ParityError(f'There is no agent "{name}". {suggestion(name, config.agents)}')
+    pool = Pool(jobs)
+    chosen = dict.fromkeys(names or [config.reference, config.candidate])
+    return run_to_end(together(*(_examine(project, name, pool) for name in chosen)))
+
+
+async def _examine(project: Project, name: str, pool: Pool) -> Checkup:
+    try:
+        runner = runner_for(project, name)
+        checkup = Checkup(AgentInfo(name=name, version=await runner.version(), command=runner.shown_command))
+        _read_greeting(checkup, runner, await pool.run(runner, _GREETING))
+        if checkup.run.reached_model and checkup.run.settle_phase == "completed":
+            await _try_twice(checkup, _as_suggested(runner, checkup), project, pool)
+    except ParityError as error:
+        return Checkup(AgentInfo(name=name), error=str(error))
+    return checkup
+
+
+def _read_greeting(checkup: Checkup, runner: Runner, recording: Recording) -> None:
+    trace = recording.trace
+    requests = [exchange.request for exchange in recording.exchanges if exchange.request]
+    checkup.run = RunInfo(
+        settle_phase=trace.settle_phase,
+        exit_code=trace.exit_code,
+        reached_model=bool(requests),
+        stderr_tail=recording.stderr_tail,
+        side_calls=recording.side_calls,
+    )
+    checkup.refusals = sorted({each.served for each in recording.exchanges if each.request is None})
+    checkup.unknown_paths = recording.unknown_paths
+    if not requests:
+        return
+    main = max(requests, key=lambda request: (_asks(request), len(request.tools)))
+    checkup.dialects = sorted({exchange.dialect for exchange in recording.exchanges})
+    checkup.streams, checkup.got_prompt = main.stream, _asks(main)
+    guesses = [guess_side_call(request, main) for request in requests if request is not main]
+    checkup.new_side_calls = list({rule.name: rule for rule in guesses if rule}.values())
+    checkup.extra_requests = guesses.count(None)
+    _read_tools(checkup, runner, main.tools)
+    checkup.final_text, checkup.files = trace.final_text, list(trace.files or {})
+    if trace.final_text != ANSWER:
+        checkup.new_final_text = guess_final_text(recording.launches[-1].stdout, ANSWER)
+
+
+def _asks(request: ModelRequest) -> bool:
+    return any(item.kind == "user" and PROMPT in item.text for item in request.items)
+
+
+def _read_tools(checkup: Checkup, runner: Runner, offered: dict[str, Json]) -> None:
+    """`offered` is already in the scenario's names, as far as the config maps them."""
+    mapped = runner.agent.tools
+    checkup.tools = sorted({(mapped[name].name if name in mapped else None) or name for name in offered})
+    checkup.misnamed_tools = [name for name in mapped if name not in offered]
+    own = {name: schema for name, schema in offered.items() if name not in mapped}
+    for name in PACK_TOOLS:
+        if name in mapped:
+            checkup.working_tools += [name] * (name in offered)
+        elif (tool := guess_tool(name, own)) == Tool():
+            checkup.working_tools.append(name)
+        elif tool:
+            checkup.new_tools[name] = tool
+
+
+def _as_suggested(runner: Runner, checkup: Checkup) -> Runner:
+    """The agent with the suggestions in place, so that they are tried before they are printed."""
+    agent = runner.agent
+    changes: dict[str, Json] = {
+        "tools": agent.tools | checkup.new_tools,
+        "side_calls": [*agent.side_calls, *checkup.new_side_calls],
+        "final_text": checkup.new_final_text or agent.final_text,
+    }
+    return Runner(runner.name, type(agent).model_validate(vars(agent) | changes), runner.root, runner.masks)
+
+
+async def _try_twice(checkup: Checkup, runner: Runner, project: Project, pool: Pool) -> None:
+    tool = next((name for name in _TRIALS if name in [*checkup.working_tools, *checkup.new_tools]), None)
+    steps = [Step(calls=[Call(tool=tool, args=_TRIALS[tool])])] if tool else []
+    scenario = Scenario.model_validate(
+        {
+            "files": {"note.txt": _NOTE + "\n"},
+            "prompt": PROMPT,
+            "model": [*steps, *(_GREETING.model or [])],
+            "max_requests": 10,
+        }
+    )
+    first, second = await together(pool.run(runner, scenario), pool.run(runner, scenario))
+    if tool:
+        told = next((call.result for call in first.trace.tool_calls or []), None) or "(no result)"
+        checkup.trial = tool, None if _NOTE in told else told
+    checkup.noise = diff(first.trace, second.trace, project.config.levels).findings
+    checkup.masks = propose_masks(checkup.noise)

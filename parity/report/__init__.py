@@ -1,0 +1,1 @@
+"""Results as text. The same results always give the same bytes."""

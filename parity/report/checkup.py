@@ -1,0 +1,124 @@
+"""What `parity doctor` prints."""
+
+from collections.abc import Iterator
+
+import click
+
+from parity.compare.excerpt import excerpt
+from parity.doctor import ANSWER, Checkup
+from parity.doctor.guesses import PACK_TOOLS
+from parity.report.snippets import mask_snippet, toml, toml_key
+from parity.report.terminal import start_failure
+from parity.userfile import plain
+from parity.visible import counted, some, visible
+
+_MARKS = {"ok": "green", "fix": "red", "hint": "yellow"}
+_MAX_NOISE = 5
+
+
+def checkup_lines(checkups: list[Checkup]) -> Iterator[str]:
+    for checkup in checkups:
+        agent = checkup.agent
+        yield click.style(agent.name, bold=True) + (f"  {visible(agent.version)}" if agent.version else "")
+        for mark, words in _observations(checkup):
+            yield f"  {click.style(f'{mark:4}', fg=_MARKS[mark])}  {visible(words)}"
+        if not checkup.error and not checkup.run.reached_model:
+            yield from list(start_failure(agent.name, agent, checkup.run))[1:-1]
+        if lines := list(_config_lines(checkup)):
+            yield from ["", f"Add under [agents.{toml_key(agent.name)}]:", "", *lines]
+        yield ""
+    if masks := dict.fromkeys(mask for checkup in checkups for mask in checkup.masks):
+        yield "Add at the end of parity.toml, if what varies is only noise:"
+        for mask in masks:
+            yield from ["", *mask_snippet(mask)]
+        yield ""
+    to_do = masks or any(checkup.status or next(_config_lines(checkup), None) for checkup in checkups)
+    yield "Then again: parity doctor" if to_do else "All is set. Next: parity run"
+
+
+def _observations(checkup: Checkup) -> Iterator[tuple[str, str]]:
+    run = checkup.run
+    if checkup.error:
+        yield "fix", checkup.error
+        return
+    yield from (("fix", f"A request was {refusal}") for refusal in checkup.refusals)
+    if checkup.unknown_paths:
+        yield "hint", f"It asked for {some(checkup.unknown_paths)}, which parity does not serve."
+    if not run.reached_model:
+        ending = "timed out" if run.settle_phase == "timeout" else f"exited with status {run.exit_code}"
+        yield "fix", f"It never reached the model, and {ending}."
+        return
+    manner = "streamed" if checkup.streams else "not streamed"
+    yield "ok", f"It reached the model in the {' and '.join(checkup.dialects)} dialect, {manner}."
+    if not checkup.got_prompt:
+        yield "fix", 'The prompt did not reach the model. Put "{prompt}" into command or stdin.'
+    if run.settle_phase != "completed":
+        last = run.stderr_tail.rpartition("\n")[2]
+        yield "fix", f"It did not complete: {run.settle_phase}, exit status {run.exit_code}. {last[:200]}"
+    yield from _tools(checkup)
+    yield from _side_calls(checkup)
+    if checkup.final_text == ANSWER:
+        yield "ok", "Its final text is the model's answer."
+    elif checkup.final_text is None:
+        yield "fix", '"final_text" in its config found nothing.'
+    elif checkup.new_final_text:
+        yield "hint", "It prints more than the answer. The final_text line below picks the answer out."
+    else:
+        yield (
+            "hint",
+            f'Its final text is "{checkup.final_text[:80]}", not the answer alone. See final_text.',
+        )
+    if checkup.files:
+        yield "hint", f"With nothing to do, it wrote {some(checkup.files)} into the workspace."
+    for finding in checkup.noise[:_MAX_NOISE]:
+        shown = excerpt(finding)
+        yield "hint", f"{finding.path} varies between two runs: {shown.reference} and then {shown.candidate}"
+    if run.settle_phase == "completed" and not checkup.noise:
+        yield "ok", "Nothing varies between two runs."
+
+
+def _tools(checkup: Checkup) -> Iterator[tuple[str, str]]:
+    yield "ok", f"Its tools: {some(checkup.tools, 30)}." if checkup.tools else "It offers no tools."
+    for name in checkup.misnamed_tools:
+        yield "fix", f"tools.{name} in its config names a tool that it does not offer."
+    if checkup.new_tools:
+        yield "hint", f"The lines below map the pack's {', '.join(checkup.new_tools)} to its tools."
+    if lacking := [name for name in PACK_TOOLS if name not in [*checkup.working_tools, *checkup.new_tools]]:
+        yield (
+            "hint",
+            f"No tool looks like the pack's {', '.join(lacking)}. Scenarios that require them are skipped.",
+        )
+    if checkup.trial:
+        tool, wrong = checkup.trial
+        if wrong is None:
+            yield "ok", f"It ran a scripted {tool} call and sent the result back."
+        else:
+            yield "hint", f"A scripted {tool} call did not read a file. It told the model: {wrong[:200]}"
+
+
+def _side_calls(checkup: Checkup) -> Iterator[tuple[str, str]]:
+    if known := checkup.run.side_calls:
+        yield (
+            "ok",
+            f"Side calls with a rule: {', '.join(f'{name} ({count})' for name, count in known.items())}.",
+        )
+    if rules := checkup.new_side_calls:
+        yield (
+            "hint",
+            f"It made {counted(len(rules), 'side call')} that would use up the script. Rules are below.",
+        )
+    if checkup.extra_requests:
+        yield "hint", f"It made {counted(checkup.extra_requests, 'more request')} after a plain answer."
+    if not (known or rules or checkup.extra_requests):
+        yield "ok", "It made no side calls."
+
+
+def _config_lines(checkup: Checkup) -> Iterator[str]:
+    for name, tool in checkup.new_tools.items():
+        yield f"tools.{name} = {toml(plain(tool))}"
+    if checkup.new_final_text:
+        yield f"final_text = {toml(checkup.new_final_text)}"
+    if checkup.new_side_calls:
+        yield from ["side_calls = [", *(f"  {toml(plain(rule))}," for rule in checkup.new_side_calls), "]"]
+    if checkup.files:
+        yield f"ignore = {toml(sorted({path.partition('/')[0] for path in checkup.files}))}"

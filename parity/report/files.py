@@ -1,0 +1,54 @@
+"""The report files, and where each goes."""
+
+import os
+from collections.abc import Callable
+from difflib import unified_diff
+from itertools import islice
+from pathlib import Path
+
+from parity.gate import Decision
+from parity.report.junit import junit_report
+from parity.report.markdown import markdown_report
+from parity.storage import MB, read_text, write_atomically
+from parity.suite.results import Results
+from parity.suite.store import RunFolder
+from parity.visible import visible
+
+MARKDOWN = "PARITY_REPORT.md"
+FORMATS: dict[str, Callable[[Results, RunFolder], str]] = {
+    MARKDOWN: lambda results, run: markdown_report(results),
+    "reports/parity.json": lambda results, run: results.to_json(),
+    "reports/junit.xml": lambda results, run: junit_report(results),
+}
+# GitHub drops a step summary of more than 1 MiB.
+_MAX_SUMMARY_BYTES = 1_000_000
+_MAX_DIFF_LINES = 40
+
+
+def write_reports(results: Results, run: RunFolder, root: Path) -> list[Path]:
+    # All are made before any is written, so that an error leaves no mix of old and new.
+    texts = {root / name: render(results, run) for name, render in FORMATS.items()}
+    for path, text in texts.items():
+        write_atomically(path, text)
+    return list(texts)
+
+
+def outdated_lines(results: Results, root: Path) -> list[str]:
+    """How the Markdown report on disk differs from a new one. Empty if it does not."""
+    if not (root / MARKDOWN).exists():
+        return [f"There is no {MARKDOWN}."]
+    old, new = read_text(root / MARKDOWN, max_bytes=256 * MB), markdown_report(results)
+    lines = unified_diff(old.split("\n"), new.split("\n"), MARKDOWN, "the last results", n=1, lineterm="")
+    return [visible(line) for line in islice(lines, _MAX_DIFF_LINES)]
+
+
+def append_step_summary(results: Results, decision: Decision | None = None) -> None:
+    if path := os.environ.get("GITHUB_STEP_SUMMARY"):
+        report = markdown_report(results, decision).encode()
+        if len(report) > _MAX_SUMMARY_BYTES:
+            report = (
+                report[: report.rfind(b"\n## ", 0, _MAX_SUMMARY_BYTES)]
+                + b"\nThe rest is in PARITY_REPORT.md.\n"
+            )
+        with Path(path).open("ab") as file:
+            file.write(report)

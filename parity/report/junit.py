@@ -1,0 +1,49 @@
+"""reports/junit.xml: a suite for each milestone, a case for each scenario."""
+
+from collections import Counter
+from xml.etree import ElementTree
+
+from parity.compare.excerpt import finding_lines
+from parity.report import summary
+from parity.suite.results import Result, Results
+from parity.visible import visible
+
+# What could not be judged is an error, so that no CI shows it as passed.
+_ELEMENTS = {"diverged": "failure", "flaky": "error", "inconclusive": "error", "skipped": "skipped"}
+_MAX_FINDINGS = 50
+
+
+def junit_report(results: Results) -> str:
+    root = ElementTree.Element("testsuites", _totals("parity", results.results))
+    for milestone in summary.milestones(results):
+        name = visible(
+            ": ".join(filter(None, [milestone.id, milestone.title])) if results.milestones else "parity"
+        )
+        suite = ElementTree.SubElement(root, "testsuite", _totals(name, milestone.results))
+        for result in milestone.results:
+            case = ElementTree.SubElement(suite, "testcase", name=visible(result.scenario), classname=name)
+            if result.verdict in _ELEMENTS:
+                _explain(case, result, results)
+    ElementTree.indent(root)
+    return '<?xml version="1.0" encoding="utf-8"?>\n' + ElementTree.tostring(root, encoding="unicode") + "\n"
+
+
+def _totals(name: str, results: list[Result]) -> dict[str, str]:
+    counts = Counter(_ELEMENTS.get(result.verdict) for result in results)
+    totals = {
+        "tests": len(results),
+        "failures": counts["failure"],
+        "errors": counts["error"],
+        "skipped": counts["skipped"],
+    }
+    return {"name": name} | {key: str(value) for key, value in totals.items()}
+
+
+def _explain(case: ElementTree.Element, result: Result, results: Results) -> None:
+    blocking = [finding for finding in result.findings if finding.blocks][:_MAX_FINDINGS]
+    message = visible(result.reason or "differs at " + ", ".join(finding.path for finding in blocking[:3]))
+    element = ElementTree.SubElement(case, _ELEMENTS[result.verdict], message=message)
+    if result.verdict != "skipped":
+        element.set("type", result.verdict)
+        lines = [line for finding in blocking for line in finding_lines(finding, *results.names)]
+        element.text = "\n".join([*lines, f"rerun: {visible(results.rerun(result))}"])

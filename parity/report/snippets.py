@@ -1,0 +1,55 @@
+"""Lines for the user to paste into `parity.toml`."""
+
+import re
+
+from parity import jsontext
+from parity.compare.findings import Finding
+from parity.jsontext import Json
+from parity.trace.masking import Mask
+from parity.visible import visible
+
+_MAX_PINNED = 200
+
+
+def waiver_snippet(scenario: str, finding: Finding) -> list[str]:
+    """Pinned to both values where they are short, so that it stops covering when either changes."""
+    entries = {"scenario": scenario, "path": finding.path}
+    for side in ("reference", "candidate"):
+        value = getattr(finding, side)
+        if (
+            type(value) in (str, int, bool)
+            and len(str(value)) <= _MAX_PINNED
+            and not jsontext.SURROGATE.search(str(value))
+        ):
+            entries[side] = value
+    return table("[[waivers]]", entries | {"reason": "Say why this is acceptable."})
+
+
+def mask_snippet(mask: Mask) -> list[str]:
+    return table("[[masks]]", {key: value for key, value in vars(mask).items() if value is not None})
+
+
+def table(heading: str, entries: dict[str, Json]) -> list[str]:
+    return [heading, *(f"{key} = {toml(value)}" for key, value in entries.items())]
+
+
+def toml(value: Json) -> str:
+    if isinstance(value, dict):
+        return "{ " + ", ".join(f"{toml_key(key)} = {toml(item)}" for key, item in value.items()) + " }"
+    if isinstance(value, list):
+        return "[" + ", ".join(map(toml, value)) + "]"
+    if not isinstance(value, str):
+        return jsontext.dumps(value)
+    if re.search(r'["\\]', value) and "'" not in value and visible(value) == value:
+        return f"'{value}'"
+    return "".join(_escaped(character) for character in jsontext.dumps(value))
+
+
+def toml_key(key: str) -> str:
+    return key if re.fullmatch(r"[A-Za-z0-9_-]+", key) else toml(key)
+
+
+def _escaped(character: str) -> str:
+    if visible(character) == character:
+        return character
+    return f"\\u{ord(character):04X}" if ord(character) <= 0xFFFF else f"\\U{ord(character):08X}"

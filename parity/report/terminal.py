@@ -1,0 +1,211 @@
+"""Results for a terminal. What needs attention comes last, where the eye is."""
+
+import shlex
+from collections.abc import Hashable, Iterable, Iterator, Sequence
+
+import click
+
+from parity.compare.causes import cause
+from parity.compare.excerpt import finding_lines
+from parity.compare.verdict import Verdict
+from parity.gate import Decision
+from parity.report import summary
+from parity.report.snippets import mask_snippet, waiver_snippet
+from parity.suite.results import AgentInfo, Result, Results, RunInfo
+from parity.trace.masking import Mask
+from parity.visible import counted, some, visible, visible_lines
+
+_COLOURS: dict[Verdict, str] = {
+    "match": "green",
+    "waived": "cyan",
+    "skipped": "bright_black",
+    "flaky": "yellow",
+    "inconclusive": "yellow",
+    "diverged": "red",
+}
+_MAX_MATCHES = 40
+_MAX_FINDINGS = 8
+_MAX_NOTES = 6
+_MAX_WAIVERS = 3
+_STDERR_LINES = 8
+
+
+def badge(verdict: Verdict) -> str:
+    return click.style(f"{verdict.upper():8}", fg=_COLOURS[verdict], bold=True)
+
+
+def suite_lines(results: Results, options: Sequence[str] = (), *, waivers: bool = True) -> Iterator[str]:
+    """`options` are what a rerun needs from where the user stands, beyond those in the results."""
+    yield from _quiet_verdicts(results)
+    for block in (_notes(results), _warnings(results), _housekeeping(results)):
+        if lines := list(block):
+            yield from ["", *lines]
+    seen: dict[Hashable, str] = {}
+    for verdict in ("inconclusive", "flaky", "diverged"):
+        for result in (each for each in results.results if each.verdict == verdict):
+            yield ""
+            yield from _problem(result, results, seen)
+            yield f"  rerun: {visible(results.rerun(result, *options))}"
+    yield from mask_lines(mask for result in results.results for mask in result.proposed_masks)
+    if waivers:
+        yield from _waivers(results)
+    yield ""
+    colour = {0: "green", 1: "red"}.get(results.exit_status, "yellow")
+    headline = click.style(summary.headline(results) + ".", fg=colour, bold=True)
+    yield f"{headline} {summary.tally(results.counts)}."
+
+
+def pair_lines(results: Results) -> Iterator[str]:
+    """For two trace files, which have no command to run again."""
+    yield from _problem(results.results[0], results, {})
+    for block in (_notes(results), _housekeeping(results)):
+        if lines := list(block):
+            yield from ["", *lines]
+
+
+def _quiet_verdicts(results: Results) -> Iterator[str]:
+    matches = [result for result in results.results if result.verdict == "match"]
+    if len(matches) > _MAX_MATCHES:
+        failed = sum(result.both_failed for result in matches)
+        yield f"{badge('match')}  {len(matches):,} scenarios" + (
+            f" (in {failed:,} both failed)" if failed else ""
+        )
+    else:
+        yield from map(_title, matches)
+    skipped: dict[str, list[str]] = {}
+    for result in results.results:
+        if result.verdict == "waived":
+            reasons = dict.fromkeys(finding.waived for finding in result.findings if finding.waived)
+            yield f"{_title(result)}  ({visible(' '.join(reasons))})"
+        elif result.verdict == "skipped":
+            skipped.setdefault(result.reason or "", []).append(result.scenario)
+    for reason, names in skipped.items():
+        yield f"{badge('skipped')}  {visible(some(names))}  ({visible(reason)})"
+
+
+def _title(result: Result) -> str:
+    failed = "  (both failed)" if result.both_failed and result.verdict == "match" else ""
+    return f"{badge(result.verdict)}  {visible(result.scenario)}{failed}"
+
+
+def _problem(result: Result, results: Results, seen: dict[Hashable, str]) -> Iterator[str]:
+    yield _title(result)
+    if result.reason:
+        yield f"  {visible(result.reason[0].upper() + result.reason[1:])}."
+    blocking = [finding for finding in result.findings if finding.blocks]
+    for finding in blocking[:_MAX_FINDINGS]:
+        key = cause(finding)
+        if key in seen and seen[key] != result.scenario:
+            yield f"  {visible(finding.path)}  (as in {visible(seen[key])})"
+            continue
+        seen[key] = result.scenario
+        path, *values = finding_lines(finding, *results.names)
+        yield path + ("  [flaky]" if finding.flaky and result.verdict != "flaky" else "")
+        yield from values
+    if len(blocking) > _MAX_FINDINGS:
+        yield f"  ... and {len(blocking) - _MAX_FINDINGS:,} more, which --json lists"
+    runs = result.reference_run, result.candidate_run
+    for name, agent, run, other in zip(
+        results.names, (results.reference, results.candidate), runs, runs[::-1], strict=True
+    ):
+        fell_short = (
+            run
+            and run.settle_phase != "completed"
+            and (result.verdict == "inconclusive" or (other and other.settle_phase != run.settle_phase))
+        )
+        if run and not run.reached_model:
+            # The same failure to start would otherwise fill the screen once for every scenario.
+            key = (name, run.exit_code, run.stderr_tail)
+            if seen.setdefault(key, result.scenario) == result.scenario:
+                yield from start_failure(name, agent, run)
+        elif run and fell_short:
+            yield from _stderr(name, run, 3)
+
+
+def start_failure(name: str, agent: AgentInfo, run: RunInfo) -> Iterator[str]:
+    ending = "timed out" if run.settle_phase == "timeout" else f"exited with status {run.exit_code}"
+    yield f"  {name} {ending} without reaching the model."
+    if agent.command:
+        yield f"    command: {visible(shlex.join(agent.command))}"
+    yield from _stderr(name, run, _STDERR_LINES)
+    if run.settle_phase == "timeout":
+        yield "    try: its headless or non-interactive flag, or a longer timeout."
+    elif run.exit_code:
+        yield "    try: the command by hand. It starts in an empty folder, with a new HOME and none of your"
+        yield "         variables: use {root} in paths, and pass_env, env or home_files for what it needs."
+    else:
+        yield "    try: pointing it at {base_url} with env or home_files, and passing it {prompt}."
+    yield "         Then check the set-up with: parity doctor"
+
+
+def _stderr(name: str, run: RunInfo, most: int) -> Iterator[str]:
+    if lines := [line for line in run.stderr_tail.split("\n") if line.strip()][-most:]:
+        yield f"    stderr of {name} ends:"
+        yield from (click.style(f"      {visible_lines(line[:200])}", dim=True) for line in lines)
+
+
+def _notes(results: Results) -> Iterator[str]:
+    if notes := summary.notes(results):
+        yield click.style("NOTES", bold=True) + "     These fail nothing."
+        for note in notes[:_MAX_NOTES]:
+            path, *values = finding_lines(note.finding, *results.names)
+            yield path + (f"  and {len(note.paths) - 1:,} more like it" if len(note.paths) > 1 else "")
+            yield from values
+        if len(notes) > _MAX_NOTES:
+            yield f"  ... and {len(notes) - _MAX_NOTES:,} more, which --json and parity report list"
+
+
+def _warnings(results: Results) -> Iterator[str]:
+    for warning, scenarios in summary.warnings(results):
+        title = click.style("WARNING ", fg="yellow", bold=True)
+        yield f"{title}  {warning.check} ({summary.who(warning, results)}) in {visible(some(scenarios))}"
+        yield f"  {visible(warning.message)}"
+
+
+def _housekeeping(results: Results) -> Iterator[str]:
+    lines = [
+        f"Not compared: {', '.join(facets)} ({why})." for why, facets in summary.not_compared(results).items()
+    ]
+    lines += [f"The mask '{mask.pattern}' matched nothing." for mask in results.unused_masks]
+    for waiver in results.waivers:
+        name = f"The waiver for {waiver.path} in {waiver.scenario}"
+        if waiver.state == "unused":
+            lines.append(f"{name} is unused: it covered nothing.")
+        elif waiver.state == "expired":
+            lines.append(f"{name} expired on {waiver.expires}.")
+    if orphans := results.orphan_baselines:
+        lines.append(f"{counted(len(orphans), 'orphan baseline')}, with no scenario: {some(orphans, 10)}.")
+    yield from map(visible, lines)
+
+
+def mask_lines(proposed: Iterable[Mask]) -> Iterator[str]:
+    if masks := dict.fromkeys(proposed):
+        yield from ["", "Some values change from run to run. If that is only noise, add to parity.toml:"]
+        for mask in masks:
+            yield from ["", *mask_snippet(mask)]
+
+
+def gate_lines(decision: Decision) -> Iterator[str]:
+    if not decision.blockers:
+        yield click.style("GATE OPEN", fg="green", bold=True) + visible(
+            f" for {decision.scope}: {decision.held}."
+        )
+        return
+    yield f"{click.style('GATE BLOCKED', fg='red', bold=True)} for {visible(decision.scope)}:"
+    yield from (f"  {visible(blocker.reason)}" for blocker in decision.blockers)
+
+
+def _waivers(results: Results) -> Iterator[str]:
+    waivable = [
+        (result.scenario, finding)
+        for result in results.results
+        for finding in result.findings
+        if finding.blocks and not finding.flaky and not finding.path.startswith("expect.")
+    ]
+    shown = waivable[: _MAX_FINDINGS if len(results.results) == 1 else _MAX_WAIVERS]
+    if shown:
+        more = " (rerun a scenario alone to see its own)" if len(shown) < len(waivable) else ""
+        yield from ["", f"If a difference is meant, add its waiver to parity.toml{more}:"]
+    for scenario, finding in shown:
+        yield ""
+        yield from (click.style(line, dim=True) for line in waiver_snippet(scenario, finding))

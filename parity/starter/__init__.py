@@ -1,0 +1,31 @@
+"""The starter project, and copies of packaged scenarios."""
+
+from pathlib import Path
+
+from parity.errors import ParityError
+from parity.scenario.loading import ScenarioFile
+from parity.storage import shown, write_atomically
+
+_PROJECT = Path(__file__).with_name("project")
+
+
+def write_starter(folder: Path) -> list[Path]:
+    sources = [
+        path for path in sorted(_PROJECT.rglob("*")) if path.is_file() and "__pycache__" not in path.parts
+    ]
+    return _copy({folder / source.relative_to(_PROJECT): source for source in sources})
+
+
+def copy_scenarios(files: list[ScenarioFile], folder: Path) -> list[Path]:
+    """Without the pack's name in front, so that a copy can run beside its original."""
+    return _copy({folder / (file.name.partition("/")[2] + file.path.suffix): file.path for file in files})
+
+
+def _copy(sources: dict[Path, Path]) -> list[Path]:
+    """All or nothing: half a starter beside the user's own files would not run."""
+    if taken := [shown(target) for target in sources if target.exists() or target.is_symlink()]:
+        more = f" and {len(taken) - 3} more" if len(taken) > 3 else ""
+        raise ParityError(f"Nothing was written, because it would overwrite {', '.join(taken[:3])}{more}.")
+    for target, source in sources.items():
+        write_atomically(target, source.read_bytes())
+    return list(sources)

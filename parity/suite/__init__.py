@@ -1,0 +1,1 @@
+"""Running many scenarios, and keeping what came of them."""

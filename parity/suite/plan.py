@@ -1,0 +1,102 @@
+"""Which scenarios a command runs. All are read first, so that a typo stops it before an agent starts."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from parity.config.policy import matches
+from parity.config.project import Project
+from parity.errors import ParityError, suggestion
+from parity.scenario.loading import ScenarioFile, discover, select
+from parity.scenario.model import Scenario
+from parity.storage import shown
+from parity.suite.results import MilestoneInfo
+
+
+@dataclass(frozen=True)
+class Entry:
+    file: ScenarioFile
+    scenario: Scenario
+    milestone: str | None
+
+    @property
+    def name(self) -> str:
+        return self.file.name
+
+
+@dataclass(frozen=True)
+class Plan:
+    project: Project
+    entries: list[Entry]
+    # Every scenario of the project, with its milestone where that was read.
+    suite: dict[str, str | None]
+
+    @property
+    def not_run(self) -> list[str]:
+        return sorted(self.suite.keys() - {entry.name for entry in self.entries if not entry.file.loose})
+
+    @property
+    def milestones(self) -> list[MilestoneInfo]:
+        sizes = Counter(self.suite.values())
+        return [
+            MilestoneInfo(id=m.id, title=m.title, scenarios=sizes[m.id])
+            for m in self.project.config.milestones
+        ]
+
+
+def make_plan(
+    project: Project, wanted: Sequence[str] = (), *, tags: Sequence[str] = (), up_to: str | None = None
+) -> Plan:
+    """`up_to` is a milestone: only it and those before it are run."""
+    config = project.config
+    # Someone who only ever names files need not have the default folder.
+    is_optional = (
+        bool(wanted)
+        and "scenarios" not in config.model_fields_set
+        and not (project.root / "scenarios").exists()
+    )
+    suite = [] if is_optional else discover(config.scenarios, project.root)
+    chosen = select(suite, wanted)
+    entries, problems = {}, []
+    for file in dict.fromkeys([*chosen, *(suite if config.milestones else [])]):
+        try:
+            entries[file] = _entry(file, project)
+        except ParityError as error:
+            # A broken scenario that was not asked for should not hold up work on another.
+            problems += [str(error)] if file in chosen else []
+    if problems:
+        raise ParityError("\n".join(problems[:20]))
+    picked = [entries[file] for file in chosen]
+    known_tags = {tag for entry in picked for tag in entry.scenario.tags}
+    for tag in set(tags) - known_tags:
+        raise ParityError(f'No scenario has the tag "{tag}". {suggestion(tag, known_tags)}')
+    if tags:
+        picked = [entry for entry in picked if set(tags) & set(entry.scenario.tags)]
+    if up_to is not None:
+        scope = milestones_up_to(project, up_to)
+        picked = [entry for entry in picked if entry.milestone in scope]
+    return Plan(project, picked, {f.name: entries[f].milestone if f in entries else None for f in suite})
+
+
+def milestones_up_to(project: Project, last: str) -> list[str]:
+    ids = [milestone.id for milestone in project.config.milestones]
+    if last not in ids:
+        raise ParityError(f'{shown(project.path)} has no milestone "{last}". {suggestion(last, ids)}')
+    return ids[: ids.index(last) + 1]
+
+
+def _entry(file: ScenarioFile, project: Project) -> Entry:
+    scenario, milestones = file.load(), project.config.milestones
+    if scenario.milestone is not None:
+        if scenario.milestone not in (ids := [milestone.id for milestone in milestones]):
+            hint = suggestion(scenario.milestone, ids) if ids else "Declare it under [[milestones]]."
+            raise ParityError(
+                f'{shown(file.path)}: milestone: {project.path.name} has no "{scenario.milestone}". {hint}'
+            )
+        return Entry(file, scenario, scenario.milestone)
+    for milestone in milestones:
+        if set(milestone.tags) & set(scenario.tags) or any(
+            matches(each, file.name) for each in milestone.scenarios
+        ):
+            return Entry(file, scenario, milestone.id)
+    return Entry(file, scenario, None)

@@ -1,0 +1,82 @@
+"""Running agents in parallel, within a limit."""
+
+import asyncio
+import os
+import signal
+import threading
+from collections import defaultdict
+from collections.abc import Awaitable, Callable, Coroutine, Sequence
+from contextlib import nullcontext
+from typing import Any, TypeVar
+
+from parity.config.project import Project
+from parity.run.recording import Recording
+from parity.run.runner import Runner
+from parity.scenario.model import Scenario
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+
+class Pool:
+    """At most `jobs` agent processes at once."""
+
+    def __init__(self, jobs: int | None) -> None:
+        cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+        self._jobs = jobs or min(max(cores or 2, 2), 16)
+        self._slots = asyncio.Semaphore(self._jobs)
+        self._ports: defaultdict[int, asyncio.Lock] = defaultdict(asyncio.Lock)
+
+    async def run(self, runner: Runner, scenario: Scenario) -> Recording:
+        # Outside a sandbox a fixed port serves one run at a time.
+        shared_port = None if runner.agent.sandbox else runner.agent.port
+        async with self._ports[shared_port] if shared_port else nullcontext(), self._slots:
+            return await runner.run(scenario)
+
+    async def map(self, work: Callable[[T], Awaitable[R]], items: Sequence[T]) -> list[R]:
+        """Only a few items are under way at a time, so only their recordings are in memory."""
+        outcomes: dict[int, R] = {}
+        queue = enumerate(items)
+
+        async def worker() -> None:
+            for index, item in queue:
+                outcomes[index] = await work(item)
+
+        await together(*(worker() for _ in range(self._jobs)))
+        return [outcomes[index] for index in range(len(items))]
+
+
+def runner_for(project: Project, name: str) -> Runner:
+    runner = Runner(name, project.config.agents[name], project.root, project.config.masks)
+    runner.check()
+    return runner
+
+
+async def together(*work: Coroutine[Any, Any, R]) -> list[R]:
+    """Like `gather`, but after an error the rest are stopped, and have cleared up, before it is raised."""
+    try:
+        async with asyncio.TaskGroup() as group:
+            tasks = [group.create_task(each) for each in work]
+    except ExceptionGroup as errors:
+        raise errors.exceptions[0] from None
+    return [task.result() for task in tasks]
+
+
+def run_to_end(work: Coroutine[Any, Any, R]) -> R:
+    """SIGTERM and SIGHUP end the agents and clear up, just as Ctrl-C does."""
+
+    async def guarded() -> R:
+        task = asyncio.ensure_future(work)
+        if threading.current_thread() is threading.main_thread():
+            for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+                if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:
+                    # Only the first signal cancels: a second would cut the clearing up short.
+                    asyncio.get_running_loop().add_signal_handler(
+                        number, lambda: task.cancelling() or task.cancel()
+                    )
+        return await task
+
+    try:
+        return asyncio.run(guarded())
+    except asyncio.CancelledError:
+        raise KeyboardInterrupt from None

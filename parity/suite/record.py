@@ -1,0 +1,82 @@
+"""Recording a reference's baselines."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Literal
+
+from parity.compare import evidence
+from parity.compare.diff import diff
+from parity.compare.noise import propose_masks
+from parity.suite.baselines import Baselines
+from parity.suite.execute import run_info
+from parity.suite.plan import Entry, Plan
+from parity.suite.pool import Pool, runner_for
+from parity.suite.results import AgentInfo, RunInfo
+from parity.trace.masking import Mask
+
+
+@dataclass(frozen=True)
+class Outcome:
+    scenario: str
+    state: Literal["new", "unchanged", "proposed", "refused"]
+    reason: str = ""
+    masks: list[Mask] = field(default_factory=list)
+    run: RunInfo | None = None
+
+
+@dataclass(frozen=True)
+class Recorded:
+    agent: AgentInfo
+    outcomes: list[Outcome]
+    orphans: list[str]
+
+    @property
+    def exit_status(self) -> int:
+        states = {outcome.state for outcome in self.outcomes}
+        return 1 if "proposed" in states else 3 if "refused" in states or not states else 0
+
+
+class Recorder:
+    def __init__(self, plan: Plan, jobs: int | None) -> None:
+        self._plan = plan
+        self._runner = runner_for(plan.project, plan.project.config.reference)
+        self._baselines = Baselines(plan.project)
+        self._pool = Pool(jobs)
+
+    async def record(self, on_outcome: Callable[[Outcome], None]) -> Recorded:
+        version = await self._runner.version()
+
+        async def one(entry: Entry) -> Outcome:
+            outcome = await self._record(entry, version)
+            on_outcome(outcome)
+            return outcome
+
+        agent = AgentInfo(name=self._runner.name, version=version, command=self._runner.shown_command)
+        outcomes = await self._pool.map(one, self._plan.entries)
+        return Recorded(agent, outcomes, self._baselines.orphans(set(self._plan.suite)))
+
+    async def _record(self, entry: Entry, version: str | None) -> Outcome:
+        name, scenario = entry.name, entry.scenario
+        stored = self._baselines.load(name)
+        recording = await self._pool.run(self._runner, scenario)
+        trace = self._baselines.stamp(recording.trace, scenario, version)
+        # A run that shows why the scenario is skipped is worth keeping: --baseline then skips it too.
+        if not evidence.why_skipped(scenario, trace):
+            short = evidence.why_incomplete(scenario, trace)
+            if reason := evidence.why_unfit(scenario, trace) or (short and f"the reference {short}"):
+                return Outcome(name, "refused", reason, run=run_info(recording, entry))
+        if stored == trace and stored.recorded_from == trace.recorded_from:
+            self._baselines.reject(name)
+            return Outcome(name, "unchanged")
+        if stored != trace:
+            # With --baseline there is no reference to run again, so noise must be found now.
+            again = await self._pool.run(self._runner, scenario)
+            findings = diff(trace, again.trace, self._plan.project.config.levels).findings
+            if noise := [finding for finding in findings if finding.blocks]:
+                reason = f"the reference differs between two runs, at {noise[0].path}"
+                return Outcome(name, "refused", reason, propose_masks(noise))
+        if stored is None:
+            self._baselines.write(name, trace)
+            return Outcome(name, "new")
+        self._baselines.propose(name, trace)
+        return Outcome(name, "proposed")

@@ -1,0 +1,118 @@
+"""The results format: what `--json` prints, and what reports and the gate are made from."""
+
+import shlex
+from collections import Counter
+from pathlib import Path
+from typing import Literal, get_args
+
+from pydantic import Field
+
+from parity import jsontext
+from parity.compare.verdict import Judgement, Verdict
+from parity.errors import ParityError
+from parity.jsontext import Json
+from parity.storage import MB, read_text, shown
+from parity.trace.masking import Mask
+from parity.userfile import Strict, parse_json, plain, validate
+
+PASSING: tuple[Verdict, ...] = ("match", "waived")
+
+
+class AgentInfo(Strict):
+    name: str
+    version: str | None = None
+    command: list[str] = []
+
+
+class RunInfo(Strict):
+    """What helps to explain one side's run, and is not compared."""
+
+    settle_phase: str | None = None
+    exit_code: int | None = None
+    reached_model: bool = True
+    stderr_tail: str = ""
+    side_calls: dict[str, int] = {}
+
+
+class Result(Judgement):
+    scenario: str
+    description: str = ""
+    milestone: str | None = None
+    tags: list[str] = []
+    # What to give `parity run` for it, where that is not its name.
+    file: str | None = None
+    reference_run: RunInfo | None = None
+    candidate_run: RunInfo | None = None
+
+
+class MilestoneInfo(Strict):
+    id: str
+    title: str = ""
+    # How many scenarios the project has in it, whether or not they ran.
+    scenarios: int = 0
+
+
+class WaiverUse(Strict):
+    scenario: str
+    path: str
+    reason: str
+    owner: str | None = None
+    expires: str | None = None
+    # "not run": none of its scenarios was compared, so nothing is known.
+    state: Literal["used", "unused", "expired", "not run"]
+    covered: list[str] = []
+
+
+class Results(Strict):
+    format: Literal[1] = Field(default=1, alias="schema")
+    results: list[Result]
+    reference: AgentInfo = AgentInfo(name="reference")
+    candidate: AgentInfo = AgentInfo(name="candidate")
+    from_baseline: bool = False
+    # The options that a rerun needs.
+    options: list[str] = []
+    # The project's scenarios that were left out of the run.
+    not_run: list[str] = []
+    milestones: list[MilestoneInfo] = []
+    waivers: list[WaiverUse] = []
+    unused_masks: list[Mask] = []
+    orphan_baselines: list[str] = []
+    tools_never_called: list[str] = []
+
+    @property
+    def counts(self) -> dict[Verdict, int]:
+        return count_verdicts(self.results)
+
+    @property
+    def exit_status(self) -> int:
+        counts = self.counts
+        if "diverged" in counts:
+            return 1
+        return 3 if "flaky" in counts or "inconclusive" in counts or not counts.keys() & PASSING else 0
+
+    @property
+    def names(self) -> tuple[str, str]:
+        """What to call the two sides. An agent compared with itself needs two names."""
+        names = self.reference.name, self.candidate.name
+        return names if names[0] != names[1] else ("reference", "candidate")
+
+    def rerun(self, result: Result, *more: str) -> str:
+        word = result.file or result.scenario
+        return shlex.join(["parity", "run", *more, *self.options, *["--"] * word.startswith("-"), word])
+
+    def to_json(self) -> str:
+        document = plain(self, defaults=True)
+        document["results"] = [{"scenario": each["scenario"]} | each for each in document["results"]]
+        return jsontext.dumps({"schema": document.pop("format")} | document, indent=True) + "\n"
+
+
+def count_verdicts(results: list[Result]) -> dict[Verdict, int]:
+    counts = Counter(result.verdict for result in results)
+    return {verdict: counts[verdict] for verdict in get_args(Verdict) if counts[verdict]}
+
+
+def load_results(path: Path) -> Results:
+    document: Json = parse_json(read_text(path, max_bytes=1024 * MB), shown(path))
+    if not isinstance(document, dict) or "results" not in document:
+        raise ParityError(f"{shown(path)}: these are not results. Make them with: parity run --json")
+    return validate(Results, document, shown(path))

@@ -1,0 +1,98 @@
+"""A part of the repository's own suite, on the real OpenAI Agents SDKs and through the real command."""
+
+import json
+import shutil
+import subprocess
+import sys
+
+import pytest
+
+from tests.programs import REPO, require, require_program
+
+EXAMPLE = REPO / "examples" / "openai-agents"
+TOOL_FAILED_IN_JS = "An error occurred while running the tool. Please try again."
+
+
+@pytest.fixture
+def run(tmp_path):
+    require_program("node")
+    require_program("bwrap")
+    require(
+        (EXAMPLE / ".venv/bin/python").exists() and (EXAMPLE / "node_modules/@openai/agents").exists(),
+        "the SDKs are not installed: run examples/openai-agents/install.sh",
+    )
+    # A run is stored beside its config, so a copy keeps the checkout clean.
+    shutil.copy(REPO / "parity.toml", tmp_path)
+    shutil.copytree(REPO / "scenarios", tmp_path / "scenarios")
+    (tmp_path / "examples").symlink_to(REPO / "examples")
+
+    def run(*arguments):
+        command = [sys.executable, "-m", "parity", "run", "--json", "-j", "2", *arguments]
+        done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, timeout=300)
+        assert done.stdout, done.stderr
+        return done.returncode, {result["scenario"]: result for result in json.loads(done.stdout)["results"]}
+
+    return run
+
+
+def outcomes(results, level="fail"):
+    """Each scenario's verdict, and the two values at each path that has a finding."""
+    return {
+        name: (
+            result["verdict"],
+            {f["path"]: (f["reference"], f["candidate"]) for f in result["findings"] if f["level"] == level},
+        )
+        for name, result in results.items()
+    }
+
+
+def test_the_sdks_match_where_they_agree_and_their_schemas_are_only_notes(run):
+    status, results = run("basics/parallel-calls", "retries/server-error-forever")
+
+    assert outcomes(results) == {
+        "basics/parallel-calls": ("match", {}),
+        "retries/server-error-forever": ("match", {}),
+    }
+    assert results["retries/server-error-forever"]["both_failed"]
+    _, notes = outcomes(results, "note")["basics/parallel-calls"]
+    assert notes["tool_schemas.add.parameters.properties.a.maximum"] == (None, 2**53 - 1)
+    assert all(path.startswith("tool_schemas.") for path in notes)
+    assert status == 0
+
+
+def test_the_sdks_diverge_on_a_huge_integer_and_an_empty_reply(run):
+    status, results = run("arguments/huge-integer", "loop/empty-reply")
+
+    assert outcomes(results) == {
+        "arguments/huge-integer": (
+            "diverged",
+            {"tool_calls[0].result": ("9007199254740995", TOOL_FAILED_IN_JS)},
+        ),
+        "loop/empty-reply": ("diverged", {"requests": (1, 2), "final_text": ("", "Hello.")}),
+    }
+    assert status == 1
+
+
+def test_over_streamed_chat_framing_matches_and_a_split_surrogate_pair_diverges(run):
+    pair = ["--reference", "python-chat", "--candidate", "js-chat"]
+    status, results = run(*pair, "streams/awkward-framing", "streams/split-surrogates")
+
+    assert outcomes(results) == {
+        "streams/awkward-framing": ("match", {}),
+        "streams/split-surrogates": ("diverged", {"settle_phase": ("failed", "completed")}),
+    }
+    assert "UnicodeEncodeError" in results["streams/split-surrogates"]["reference_run"]["stderr_tail"]
+    assert status == 1
+
+
+@pytest.mark.parametrize(
+    ("agent", "scenarios"),
+    [("python", ["arguments/empty-string"]), ("js", ["arguments/empty-string", "basics/two-turns"])],
+)
+def test_an_sdk_against_itself_has_not_even_a_note(run, agent, scenarios):
+    status, results = run("--reference", agent, "--candidate", agent, *scenarios)
+
+    assert {name: (result["verdict"], result["findings"]) for name, result in results.items()} == {
+        name: ("match", []) for name in scenarios
+    }
+    assert status == 0

@@ -1,7 +1,7 @@
 """A rewrite of original.py that streams its replies.
 
-Its requests are spelled differently, which parity ignores. It also has three slips, which parity finds.
-Search for SLIP, mend one, and run `parity run` again.
+Its requests are spelled differently, which fails nothing. It also has three slips, each marked SLIP.
+Mend one and run `parity run` again.
 """
 
 import json

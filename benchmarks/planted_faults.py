@@ -1,0 +1,68 @@
+"""Run the core pack against every planted fault and every harmless respelling.
+
+    python -m benchmarks.planted_faults [SWITCH...]
+
+Exits 1 if a fault is missed or a respelling gives anything but `match`.
+"""
+
+import argparse
+import os
+import platform
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+from tests.planted.catalogue import FAULTS, RESPELLINGS, SWITCHES, Switch
+from tests.planted.project import SCENARIOS, compare, failing
+
+
+def is_caught(fault: Switch, folder: Path, jobs: int) -> bool:
+    """Try the fault's own topic, and the rest of the pack only if nothing there diverges."""
+    own = [name for name in SCENARIOS if name.startswith(f"core/{fault.kind}/")]
+    for names in (own, [name for name in SCENARIOS if name not in own]):
+        results = compare(folder, fault.base, [*fault.base, fault.name], names, jobs)
+        if diverged := [name for name, result in results.items() if result["verdict"] == "diverged"]:
+            show("caught", fault, f"{len(diverged)} of {len(names)} diverged, first {diverged[0]}")
+            return True
+    show("MISSED", fault, fault.description)
+    return False
+
+
+def count_alarms(respelling: Switch, folder: Path, jobs: int) -> int:
+    """The number of scenarios, in the whole pack, whose verdict is not `match`."""
+    results = compare(folder, respelling.base, [*respelling.base, respelling.name], SCENARIOS, jobs)
+    alarms = {name: result for name, result in results.items() if result["verdict"] != "match"}
+    show("ALARM" if alarms else "quiet", respelling, f"{len(results) - len(alarms)} of {len(results)} match")
+    for name, result in alarms.items():
+        print(f"          {result['verdict']} {name}:", *(finding["path"] for finding in failing(result)))
+    return len(alarms)
+
+
+def show(outcome: str, switch: Switch, detail: str) -> None:
+    print(f"{outcome:7} {switch.kind:13} {switch.name:31} {detail}", flush=True)
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("switches", nargs="*", metavar="SWITCH", help="only these; default: all")
+    parser.add_argument("-j", "--jobs", type=int, default=4, help="agent processes at once")
+    options = parser.parse_args()
+    if unknown := set(options.switches) - SWITCHES.keys():
+        parser.error(f"not in tests/planted/catalogue.py: {', '.join(sorted(unknown))}")
+    chosen = options.switches or SWITCHES
+    started = time.monotonic()
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        caught = [is_caught(each, folder, options.jobs) for each in FAULTS if each.name in chosen]
+        alarms = [count_alarms(each, folder, options.jobs) for each in RESPELLINGS if each.name in chosen]
+    print(f"\nFaults caught: {sum(caught)} of {len(caught)}")
+    print(f"Respellings with a false alarm: {sum(map(bool, alarms))} of {len(alarms)}")
+    print(f"False alarms: {sum(alarms)} in {len(alarms) * len(SCENARIOS)} comparisons")
+    machine = f"{os.cpu_count()} cores, {platform.machine()} {platform.system()}"
+    print(f"{len(SCENARIOS)} scenarios; {time.monotonic() - started:.0f} s on {machine}")
+    return 0 if all(caught) and not any(alarms) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())

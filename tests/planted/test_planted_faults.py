@@ -1,0 +1,64 @@
+import re
+from pathlib import Path
+
+import pytest
+
+from tests.planted.catalogue import FAULTS, RESPELLINGS, SWITCHES
+from tests.planted.project import SCENARIOS, compare, failing
+
+# Between them: every tool, two calls in a reply, a failure, reasoning, Unicode, a retry and a resume.
+SPREAD = [
+    "core/conversation/fix-a-bug",
+    "core/conversation/resume-after-tools",
+    "core/order/two-edits-of-one-file",
+    "core/reasoning/every-round",
+    "core/retries/error-after-a-call",
+    "core/values/many-scripts",
+]
+
+
+def by_name(switch):
+    return switch.name
+
+
+def all_but_matches(results):
+    return {
+        name: (each["verdict"], failing(each)) for name, each in results.items() if each["verdict"] != "match"
+    }
+
+
+def test_the_sound_agent_matches_itself_on_the_whole_pack(tmp_path):
+    results = compare(tmp_path, [], [])
+    assert sorted(results) == SCENARIOS
+    assert all_but_matches(results) == {}
+
+
+@pytest.mark.parametrize("fault", FAULTS, ids=by_name)
+def test_a_fault_diverges_in_its_facet(tmp_path, fault):
+    scenario = f"core/{fault.kind}/{fault.scenario}"
+    result = compare(tmp_path, fault.base, [*fault.base, fault.name], [scenario])[scenario]
+    assert result["verdict"] == "diverged"
+    assert fault.facet in {finding["facet"] for finding in failing(result)}
+
+
+@pytest.mark.parametrize("respelling", RESPELLINGS, ids=by_name)
+def test_a_respelling_matches(tmp_path, respelling):
+    results = compare(tmp_path, respelling.base, [*respelling.base, respelling.name], SPREAD)
+    assert sorted(results) == SPREAD
+    assert all_but_matches(results) == {}
+
+
+@pytest.mark.parametrize(
+    "left_out", [{"anthropic"}, {"not-streaming", "stream-false"}], ids=["chat", "messages"]
+)
+def test_all_respellings_at_once_match(tmp_path, left_out):
+    switches = [respelling.name for respelling in RESPELLINGS if respelling.name not in left_out]
+    results = compare(tmp_path, ["stamped-results", "stamped-answer"], switches, SPREAD)
+    assert sorted(results) == SPREAD
+    assert all_but_matches(results) == {}
+
+
+def test_the_agent_reads_every_switch_in_the_catalogue():
+    # A respelling that nothing reads would match without proving anything.
+    source = "".join(path.read_text() for path in (Path(__file__).parent / "agent").glob("*.py"))
+    assert set(re.findall(r"""\bon\(["']([\w-]+)["']\)""", source)) == set(SWITCHES)

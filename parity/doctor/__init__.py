@@ -8,7 +8,13 @@ from parity.compare.findings import Finding
 from parity.compare.noise import propose_masks
 from parity.config.agent import SideCall, Tool
 from parity.config.project import Project
-from parity.doctor.guesses import PACK_TOOLS, guess_final_text, guess_side_call, guess_tool
+from parity.doctor.guesses import (
+    PACK_TOOLS,
+    guess_final_text,
+    guess_side_call,
+    guess_tool,
+    without_reorderings,
+)
 from parity.errors import ParityError, suggestion
 from parity.jsontext import Json
 from parity.model.conversation import ModelRequest
@@ -155,4 +161,4 @@ async def _try_twice(checkup: Checkup, runner: Runner, project: Project, pool: P
         told = next((call.result for call in first.trace.tool_calls or []), None) or "(no result)"
         checkup.trial = tool, None if _NOTE in told else told
     checkup.noise = diff(first.trace, second.trace, project.config.levels).findings
-    checkup.masks = propose_masks(checkup.noise)
+    checkup.masks = propose_masks(without_reorderings(checkup.noise))

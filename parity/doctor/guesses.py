@@ -1,10 +1,11 @@
 """Config lines guessed from what an agent sent and printed."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from parity import jsontext
-from parity.compare.words import literal
+from parity.compare.findings import Finding
+from parity.compare.words import literal, tokens
 from parity.config.agent import SideCall, Tool
 from parity.jsontext import Json
 from parity.model.conversation import ModelRequest
@@ -97,6 +98,10 @@ def guess_final_text(stdout: str, answer: str) -> dict[str, str] | None:
             continue
         if isinstance(document, dict) and (path := next(_paths_to(answer, document), None)):
             return {"jmespath": _selector(document, path)}
+        # Some agents print all their events as one array.
+        for event in reversed(document) if isinstance(document, list) else ():
+            if isinstance(event, dict) and (path := next(_paths_to(answer, event), None)):
+                return {"jmespath": f"[] | {_selector(event, path)}"}
     before, found, after = stdout.rpartition(answer)
     if not found:
         return None
@@ -112,6 +117,23 @@ def guess_final_text(stdout: str, answer: str) -> dict[str, str] | None:
     pattern = f"(?s){start}(.*?){end}"
     match = re.search(pattern, stdout)
     return {"regex": pattern} if match and match[1].rstrip("\n") == answer else None
+
+
+def without_reorderings(noise: list[Finding]) -> list[Finding]:
+    """Less what only changed places. A mask for that would hide the values, which are steady."""
+    places: dict[str, list[Finding]] = {}
+    for finding in noise:
+        places.setdefault(re.sub(r"\[\d+\]$", "", finding.path), []).append(finding)
+    return [
+        finding
+        for group in places.values()
+        if _words(each.reference for each in group) != _words(each.candidate for each in group)
+        for finding in group
+    ]
+
+
+def _words(values: Iterable[Json]) -> list[str]:
+    return sorted(token for value in values for token in tokens(str(value)))
 
 
 def _bare(name: str) -> str:

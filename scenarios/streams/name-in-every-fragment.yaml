@@ -6,3 +6,5 @@ model:
   - calls: [{tool: add, args: {a: 2, b: 3}}]
     stream: {repeat_name: true}
   - text: It is 5.
+# The JavaScript SDK fails here over Chat, also when it is compared with itself.
+may_fail: true

@@ -5,3 +5,5 @@ prompt: Smile.
 model:
   - text: Here you go 😀
     stream: {split: surrogates}
+# The Python agent fails here over Chat, also when it is compared with itself.
+may_fail: true

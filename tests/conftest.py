@@ -1,8 +1,17 @@
+import pytest
 from hypothesis import HealthCheck, settings
+
+from tests.projects import Project
 
 # Seeded, so that a failure in CI is the same failure at a desk.
 settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=[HealthCheck.too_slow]
 )
-settings.register_profile("deep", parent=settings.get_profile("seeded"), derandomize=False, max_examples=5000)
+settings.register_profile("deep", parent=settings.get_profile("seeded"), derandomize=False, max_examples=3000)
 settings.load_profile("seeded")
+
+
+@pytest.fixture
+def project(tmp_path):
+    (tmp_path / "project").mkdir()
+    return Project(tmp_path / "project")

@@ -101,6 +101,15 @@ class Scenario(Strict):
     # High enough to reach the turn limits that agents set themselves, which are mostly 10 to 50.
     max_requests: int = Field(default=100, ge=1, le=100_000)
 
+    @field_validator("files", mode="before")
+    @classmethod
+    def _each_file_once(cls, files: Any) -> Any:
+        names: dict[PurePosixPath, str] = {}
+        for name in map(str, files if isinstance(files, dict) else ()):
+            if (first := names.setdefault(PurePosixPath(name), name)) != name:
+                raise ValueError(f'"{first}" and "{name}" name the same file')
+        return files
+
     @field_validator("files")
     @classmethod
     def _no_file_is_a_folder(cls, files: dict[str, File]) -> dict[str, File]:

@@ -1,0 +1,148 @@
+from datetime import UTC, datetime
+from pathlib import Path
+
+import pytest
+
+from parity import BehaviorTrace, ToolCall, assert_eq
+from parity.trace.masking import Mask, Masker
+from parity.trace.places import Places
+
+CLOCK = datetime(2026, 12, 25, 11, 38, tzinfo=UTC).timestamp()
+RUN = Path("/var/folders/x_y/T/parity0a1b2c")
+UUID, OTHER = "123e4567-e89b-42d3-a456-426614174000", "9b1deb4d-3b7d-4bad-9bdd-2b0d7b3dcb6d"
+
+
+def in_a_run(text, supplied=None, rules=(), facet="tool_results", key=None):
+    own = {"RUN": RUN, "WORKSPACE": RUN / "workspace", "TMP": RUN / "tmp"}
+    places = Places(own, {"ROOT": Path("/app")}, {41234})
+    return Masker(places=places, clock=CLOCK, supplied=supplied, rules=rules).text(text, facet, key)
+
+
+def from_elsewhere(text):
+    return BehaviorTrace(final_text=text).normalize().final_text
+
+
+@pytest.mark.parametrize(
+    ("text", "masked"),
+    [
+        ("2026-12-25T11:39:32.579Z", "<TIMESTAMP>"),
+        ("2026-12-25 11:39:32,579 INFO", "<TIMESTAMP> INFO"),
+        ("2026-12-25T11:39:32+00:00", "<TIMESTAMP>"),
+        ("log-2026-12-25T11-38-18-501Z.txt", "log-<TIMESTAMP>.txt"),
+        (f"rollout-2026-12-25T11-38-18-{UUID}", "rollout-<TIMESTAMP>-<UUID:1>"),
+        ("Friday, December 25, 2026 at 11:38:39 AM UTC", "<TIMESTAMP>"),
+        ("Fri, 25 Dec 2026 11:38:39 GMT", "<TIMESTAMP>"),
+        ("Fri Dec 25 11:38:39 UTC 2026", "<TIMESTAMP>"),
+        ("Fri Dec 25 2026 11:38:39 GMT+0000 (Coordinated Universal Time)", "<TIMESTAMP>"),
+        ("-rw-r--r-- 5 Dec 25 11:38 a.txt", "-rw-r--r-- 5 <TIMESTAMP> a.txt"),
+        ("Today is 2026-12-25.", "Today is <DATE>."),
+        ("12/25/2026", "<DATE>"),
+        ("[11:38:39] up", "[<TIME>] up"),
+        ("write_file_1798198695150_0", "write_file_<TIMESTAMP>_0"),
+        ("at 1798198695.25", "at <TIMESTAMP>"),
+        ("Wall time: 0.0284 seconds", "Wall time: <DURATION>"),
+        ("Wall time: 0 seconds", "Wall time: <DURATION>"),
+        ('{"duration_seconds":0.1}', '{"duration_seconds":<DURATION>}'),
+        ('{\\"duration_ms\\": 12}', '{\\"duration_ms\\": <DURATION>}'),
+        ("exited 3 in 4ms:", "exited 3 in <DURATION>:"),
+        ("2 passed in 0.12s", "2 passed in <DURATION>"),
+        ("elapsed: 1.5s", "elapsed: <DURATION>"),
+        ("01ARZ3NDEKTSV4RRFFQ69G5FAV", "<ULID:1>"),
+        (f"msg_{UUID.replace('-', '')} {UUID.upper()} {OTHER}", "msg_<UUID:1> <UUID:1> <UUID:2>"),
+        (f'"a\\n{UUID}"', '"a\\n<UUID:1>"'),
+        ("\x1b[2m2026-12-25T11:39:32Z\x1b[0m", "\x1b[2m<TIMESTAMP>\x1b[0m"),
+        (f"{RUN}/workspace/a.txt", "<WORKSPACE>/a.txt"),
+        (f"file://{RUN}/workspace", "file://<WORKSPACE>"),
+        (f"{RUN}/workspace"[1:], "<WORKSPACE>"),
+        ("--var-folders-x-y-T-parity0a1b2c-workspace--", "-<WORKSPACE>--"),
+        (f"{RUN}/workspace".replace("/", "\\/"), "<WORKSPACE>"),
+        (f"{RUN}/workspace".replace("/", "%2F"), "<WORKSPACE>"),
+        (f"{RUN}/tmp/tmpa1_2c3d4.txt", "<TMP>/<RANDOM>.txt"),
+        ('File "/app/agent.py"', 'File "<ROOT>/agent.py"'),
+        ("http://127.0.0.1:41234/v1", "http://127.0.0.1:<PORT>/v1"),
+    ],
+)
+def test_a_run_masks(text, masked):
+    assert in_a_run(text) == masked
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "2020-01-01",
+        "2026-12-28T00:00:00Z",
+        "due at 09:15:00",
+        "order 1500000000",
+        "Timed out after 30 seconds",
+        "retry in 1.5s",
+        "I will be there in 5 minutes, or in 30 seconds",
+        "transition: 0.3s",
+        '"duration": 30',
+        '"max_duration_ms": 500',
+        "d41d8cd98f00b204e9800998ecf8427e",
+        "12345678901234567890123456",
+        "my app, /application and /srv/app",
+        "41234 bytes",
+        "version 1.2.3",
+    ],
+)
+def test_a_run_keeps(text):
+    assert in_a_run(text) == text
+
+
+@pytest.mark.parametrize("value", [UUID, "2026-12-25", "2026-12-25T11:39:32Z", "took 1.5s", "1798198695150"])
+def test_what_the_scenario_supplied_is_kept(value):
+    assert in_a_run(f"<{value}>", supplied={"files": {"a": f"x {value}\n"}}) == f"<{value}>"
+    assert in_a_run(f"<{value}>") != f"<{value}>"
+
+
+def test_a_supplied_number_is_kept_under_its_key_only():
+    supplied = {"args": {"duration_ms": 12}}
+    assert (
+        in_a_run('"duration_ms": 12, "elapsed": 12', supplied) == '"duration_ms": 12, "elapsed": <DURATION>'
+    )
+
+
+def test_a_rule_masks_its_group_within_its_facet_and_key():
+    rule = Mask(pattern=r"PGID: (\d+)", facet="files", key="a.log")
+    assert in_a_run("PGID: 22", rules=[rule], facet="files", key="a.log") == "PGID: <MASKED>"
+    assert in_a_run("PGID: 22", rules=[rule], facet="files", key="b.log") == "PGID: 22"
+    assert in_a_run("PGID: 22", rules=[rule], facet="final_text", key="a.log") == "PGID: 22"
+
+
+@pytest.mark.parametrize(
+    ("text", "masked"),
+    [
+        ("/tmp/.tmpXk3aB9/src/a.rs", "<TEMP:1>/src/a.rs"),
+        (
+            "/private/var/folders/ab/cd_ef/T/run-9x/a /var/folders/ab/cd_ef/T/run-9x/b",
+            "<TEMP:1>/a <TEMP:1>/b",
+        ),
+        ("/tmp/pytest-of-me/pytest-12/test_a0/x", "<TEMP:1>/test_a0/x"),
+        ("cwd=/tmp/tmpab12cd", "cwd=<TEMP:1>"),
+        ("C:\\Users\\me\\AppData\\Local\\Temp\\x1y2\\a.txt", "<TEMP:1>\\a.txt"),
+        ("/tmp/report1.txt /tmp/input/a /srv/tmp/x1/a", "/tmp/report1.txt /tmp/input/a /srv/tmp/x1/a"),
+        ("2001-02-03T04:05:06Z", "<TIMESTAMP>"),
+        (
+            '"createdAt": 1698198695150, "amount": 1698198695150',
+            '"createdAt": <TIMESTAMP>, "amount": 1698198695150',
+        ),
+    ],
+)
+def test_a_trace_from_elsewhere_is_masked_by_looks(text, masked):
+    assert from_elsewhere(text) == masked
+
+
+def test_what_a_run_kept_is_not_masked_later():
+    kept = BehaviorTrace(normalized=1, final_text="due 2020-01-01")
+    assert kept.normalize().final_text == "due 2020-01-01"
+    assert_eq(kept, BehaviorTrace(final_text="due 2020-01-01"))
+    with pytest.raises(AssertionError):
+        assert_eq(kept, BehaviorTrace(final_text="due 2020-01-02"))
+
+
+def test_keys_that_mask_alike_keep_their_values():
+    call = ToolCall(name="log", args={"2020-01-01": "a", "2020-01-02": "b"})
+    assert (
+        BehaviorTrace(tool_calls=[call]).normalize().tool_calls[0].args == '{"<DATE>":"a","<DATE> (2)":"b"}'
+    )

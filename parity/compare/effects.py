@@ -62,7 +62,7 @@ def compare_files(
         path = f"files[{jsontext.dumps(name)}]"
         if i is None or j is None:
             file, side = (candidate[name], "candidate") if i is None else (reference[name], "reference")
-            values = (ABSENT, _content(file)) if i is None else (_content(file), ABSENT)
+            values = (ABSENT, file_content(file)) if i is None else (file_content(file), ABSENT)
             findings.add(
                 "files", path, values[0], values[1], f"only the {side} {file.change} it", context=file.change
             )
@@ -75,15 +75,15 @@ def compare_files(
 def _compare_file(path: str, a: FileChange, b: FileChange, findings: Findings) -> None:
     if (a.change, a.kind) != (b.change, b.kind):
         summary = f"{a.kind} {a.change} against {b.kind} {b.change}"
-        findings.add("files", path, _content(a), _content(b), summary, context=summary)
+        findings.add("files", path, file_content(a), file_content(b), summary, context=summary)
         return
     if a.sha256 != b.sha256 or not findings.same(a.text, b.text):
-        findings.add("files", path, _content(a), _content(b))
+        findings.add("files", path, file_content(a), file_content(b))
     if a.executable != b.executable:
         findings.add("files", f"{path}.executable", a.executable, b.executable)
 
 
-def _content(file: FileChange) -> Json:
+def file_content(file: FileChange) -> Json:
     if file.change == "deleted":
         return "<DELETED>"
     if file.kind == "file":

@@ -73,7 +73,7 @@ def compare_requests(
         if not (side[index].explained and findings.covers("tool_calls", "requests")):
             unpaired.append(side[index - 1].request.served if index else "")
     if unpaired:
-        after = f", first after {_after(unpaired[0])}" if unpaired[0] else ""
+        after = f", first after {served_in_words(unpaired[0])}" if unpaired[0] else ""
         turns = sorted({view.request.turn for view in left + right})
         counts = _counts(left, turns), _counts(right, turns)
         summary = f"the number of requests{' in each turn' if len(turns) > 1 else ''} differs{after}"
@@ -90,7 +90,13 @@ def _views(trace: BehaviorTrace, shared: dict[int, int], lone_results: set[int])
                 lone_call = True
             elif not (message.role == "result" and call in lone_results):
                 entries.append(
-                    _Entry(message, position + offset, offset, call, _shown(message, trace.tool_calls or []))
+                    _Entry(
+                        message,
+                        position + offset,
+                        offset,
+                        call,
+                        message_text(message, trace.tool_calls or []),
+                    )
                 )
         position += len(request.added)
         only_replies = all(entry.message.role in ("assistant", "reasoning") for entry in entries)
@@ -98,7 +104,7 @@ def _views(trace: BehaviorTrace, shared: dict[int, int], lone_results: set[int])
     return views
 
 
-def _shown(message: Message, calls: list[ToolCall]) -> str:
+def message_text(message: Message, calls: list[ToolCall]) -> str:
     if message.text is not None or message.call is None:
         return message.text or ""
     call = calls[message.call]
@@ -123,7 +129,7 @@ def _counts(views: list[_View], turns: list[int]) -> Json:
     return [per_turn[turn] for turn in turns] if len(turns) > 1 else len(views)
 
 
-def _after(served: str) -> str:
+def served_in_words(served: str) -> str:
     if served.startswith("status "):
         return "HTTP " + served.removeprefix("status ")
     words = {

@@ -7,6 +7,7 @@ from itertools import islice
 from pathlib import Path
 
 from parity.gate import Decision
+from parity.report.html import html_report
 from parity.report.junit import junit_report
 from parity.report.markdown import markdown_report
 from parity.storage import MB, read_text, write_atomically
@@ -17,6 +18,7 @@ from parity.visible import visible
 MARKDOWN = "PARITY_REPORT.md"
 FORMATS: dict[str, Callable[[Results, RunFolder], str]] = {
     MARKDOWN: lambda results, run: markdown_report(results),
+    "reports/parity.html": lambda results, run: html_report(results, run.trace),
     "reports/parity.json": lambda results, run: results.to_json(),
     "reports/junit.xml": lambda results, run: junit_report(results),
 }

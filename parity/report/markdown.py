@@ -182,19 +182,10 @@ def _notes(results: Results) -> Iterator[str]:
 
 
 def _gaps(results: Results) -> Iterator[str]:
-    lines = [
-        f"Not compared: {_names(facets)} ({text(why)})."
-        for why, facets in summary.not_compared(results).items()
-    ]
-    for title, names in (
-        ("Tools never called", results.tools_never_called),
-        ("Scenarios not run", results.not_run),
-        ("Masks that matched nothing", [mask.pattern for mask in results.unused_masks]),
-        ("Orphan baselines", results.orphan_baselines),
-    ):
-        lines += [f"{title}: {_names(names)}."] if names else []
-    if lines:
-        yield from ["## Not compared or not covered", "\n".join(f"- {line}" for line in lines)]
+    if lines := [
+        f"- {title}: {_names(names)} {text(why)}".rstrip() for title, names, why in summary.gaps(results)
+    ]:
+        yield from ["## Not compared or not covered", "\n".join(lines)]
 
 
 def _scenarios(results: Results) -> Iterator[str]:

@@ -67,6 +67,18 @@ def not_compared(results: Results) -> dict[str, list[str]]:
     return {reason: list(facets) for reason, facets in reasons.items()}
 
 
+def gaps(results: Results) -> list[tuple[str, list[str], str]]:
+    """What the results say nothing about: a title, the names, and perhaps a reason."""
+    found = [("Not compared", facets, f"({why})") for why, facets in not_compared(results).items()]
+    found += [
+        ("Tools never called", results.tools_never_called, ""),
+        ("Scenarios not run", results.not_run, ""),
+        ("Masks that matched nothing", [mask.pattern for mask in results.unused_masks], ""),
+        ("Orphan baselines", results.orphan_baselines, ""),
+    ]
+    return [gap for gap in found if gap[1]]
+
+
 def label(result: Result) -> str:
     return result.verdict + (" (both failed)" if result.both_failed and result.verdict == "match" else "")
 

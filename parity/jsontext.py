@@ -54,11 +54,11 @@ def _without_repeats(pairs: list[tuple[str, Json]]) -> dict[str, Json]:
 _DECODER = json.JSONDecoder(parse_float=number, parse_int=number, object_pairs_hook=_without_repeats)
 
 
-def loads(text: str) -> Json:
+def loads(text: str, max_depth: int = MAX_DEPTH) -> Json:
     """Parse `text`. Raises ValueError, also for a repeated key, which parsers resolve differently."""
     try:
         value = _DECODER.decode(text)
-        too_deep = text.count("[") + text.count("{") > MAX_DEPTH and _nests_too_deep(value)
+        too_deep = text.count("[") + text.count("{") > max_depth and _nests_deeper(value, max_depth)
     except RecursionError:
         too_deep = True
     if too_deep:
@@ -66,9 +66,9 @@ def loads(text: str) -> Json:
     return value
 
 
-def _nests_too_deep(value: Json) -> bool:
+def _nests_deeper(value: Json, max_depth: int) -> bool:
     level = [value]
-    for _ in range(MAX_DEPTH + 1):
+    for _ in range(max_depth + 1):
         containers = [item for item in level if isinstance(item, dict | list)]
         if not containers:
             return False

@@ -98,7 +98,8 @@ def parse_json(text: str, source: str) -> Json:
     if not text.strip():
         raise ParityError(f"{source}: the file is empty.")
     try:
-        return jsontext.loads(text)
+        # Traces and results hold agent data of the full depth inside a few levels of their own.
+        return jsontext.loads(text, jsontext.MAX_DEPTH + 10)
     except json.JSONDecodeError as error:
         raise ParityError(f"{source}:{error.lineno}: not valid JSON: {error.msg}.") from None
     except ValueError as error:

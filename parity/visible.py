@@ -30,6 +30,5 @@ def _show(character: str, ascii_only: bool) -> str:
     code = ord(character)
     if code < 0x20 or code == 0x7F:
         return "␡" if code == 0x7F else chr(0x2400 + code)
-    # A control picture in the text itself must not pass for the control character.
-    hidden = unicodedata.category(character)[0] in "CZ" or character in _BLANK or 0x2400 <= code <= 0x2421
+    hidden = unicodedata.category(character)[0] in "CZ" or character in _BLANK
     return f"<U+{code:04X}>" if hidden or ascii_only else character

@@ -18,11 +18,15 @@ class _Commands(click.Group):
         except ParityError as error:
             click.echo(visible_lines(str(error)), err=True)
             sys.exit(2)
-        except BrokenPipeError:
+        except (BrokenPipeError, click.ClickException, click.Abort, click.exceptions.Exit):
             raise
         except OSError as error:
-            # Python's own status for an error is 1, which here would claim a divergence.
             click.echo(visible_lines(f"{error.filename or 'parity'}: {error.strerror or error}."), err=True)
+            sys.exit(2)
+        except Exception:
+            # Python's own status for an error is 1, which here would claim a divergence.
+            sys.excepthook(*sys.exc_info())
+            click.echo("This is a bug in parity, and says nothing about your agents.", err=True)
             sys.exit(2)
         except KeyboardInterrupt:
             click.echo("Interrupted.", err=True)

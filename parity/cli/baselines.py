@@ -26,7 +26,7 @@ def record(scenarios: tuple[str, ...], jobs: int | None, reference: str | None) 
     recorder = Recorder(plan, jobs)
     with progress(len(plan.entries)) as advance:
         recorded = run_to_end(recorder.record(lambda outcome: advance(outcome.state)))
-    options.echo_lines(recording_lines(recorded))
+    options.echo_lines(recording_lines(recorded, plan.project))
     sys.exit(recorded.exit_status)
 
 

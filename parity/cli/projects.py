@@ -29,7 +29,7 @@ def demo() -> None:
             # The demo must not depend on which `python3` is on PATH, if any.
             agent.command[0] = sys.executable
         results = execute(make_plan(project))
-    options.echo_lines(suite_lines(results, waivers=False))
+    options.echo_lines(suite_lines(results, project, waivers=False))
     if results.counts.keys() != {"match", "diverged"}:
         click.echo("\nThe demo did not go as it should on this machine.", err=True)
         sys.exit(3)
@@ -62,8 +62,9 @@ def doctor(agents: tuple[str, ...], jobs: int | None) -> None:
     from parity.doctor import examine
     from parity.report.checkup import checkup_lines
 
-    checkups = examine(options.project(), agents, jobs)
-    options.echo_lines(checkup_lines(checkups))
+    project = options.project()
+    checkups = examine(project, agents, jobs)
+    options.echo_lines(checkup_lines(checkups, project))
     sys.exit(max(checkup.status for checkup in checkups))
 
 

@@ -9,6 +9,7 @@ import click
 from parity.cli import options
 
 if TYPE_CHECKING:
+    from parity.config.project import Project
     from parity.suite.plan import Plan
     from parity.suite.results import Results
 
@@ -38,7 +39,7 @@ def run(
 
     plan = make_plan(options.project(reference, candidate), scenarios, tags=tags)
     results = execute(plan, jobs, baseline, reference, candidate)
-    _show(results, as_json)
+    _show(results, plan.project, as_json)
     sys.exit(results.exit_status)
 
 
@@ -104,7 +105,7 @@ def gate(
     results = execute(make_plan(project, up_to=milestone), jobs, baseline, reference, candidate)
     scope = milestones_up_to(project, milestone) if milestone else None
     decision = decide(results, project.config.gate, scope, earlier)
-    _show(results, as_json)
+    _show(results, project, as_json)
     click.echo("\n" + "\n".join(gate_lines(decision)), err=as_json)
     append_step_summary(results, decision)
     sys.exit(decision.status)
@@ -130,10 +131,8 @@ def execute(
         )
 
 
-def _show(results: "Results", as_json: bool) -> None:
+def _show(results: "Results", project: "Project", as_json: bool) -> None:
     from parity.report.terminal import suite_lines
 
-    config = options.named_config()
-    options.echo_lines(
-        [results.to_json()] if as_json else suite_lines(results, ["--config", str(config)] if config else [])
-    )
+    words = ["--config", str(config)] if (config := options.named_config()) else []
+    options.echo_lines([results.to_json()] if as_json else suite_lines(results, project, words))

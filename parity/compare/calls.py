@@ -122,7 +122,23 @@ def _compare_pair(path: str, a: ToolCall, b: ToolCall, findings: Findings, resul
     elif results and not findings.same(a.result, b.result):
         respelled = _is_respelled_json(a.result or "", b.result or "", findings)
         summary = "the same JSON, spelled another way" if respelled else f"what {a.name} told the model"
-        findings.add("tool_results", f"{path}.result", a.result, b.result, summary, only_a_note=respelled)
+        findings.add(
+            "tool_results",
+            f"{path}.result",
+            a.result,
+            b.result,
+            summary,
+            context=_argument_types(a),
+            only_a_note=respelled,
+        )
+
+
+def _argument_types(call: ToolCall) -> str:
+    """One error text can answer a string where a number belongs and a number that is too large."""
+    args = _parsed(call.args)
+    if not isinstance(args, dict):
+        return "not an object"
+    return " ".join(sorted({type(value).__name__ for value in args.values()}))
 
 
 def _is_respelled_json(reference: str, candidate: str, findings: Findings) -> bool:

@@ -15,9 +15,9 @@ _MAX_CHARACTERS = 20_000
 def cause(finding: Finding) -> Hashable:
     """What is left of a finding when the particulars of its scenario are taken away."""
     place = re.sub(r'\[(?:[\d:]+|".*")\]', "[*]", finding.path).removeprefix("turns[*].")
-    if finding.facet == "tool_schemas" and (within := re.fullmatch(r"tool_schemas\.[\w-]+\..*?(\w+)", place)):
+    if finding.facet == "tool_schemas" and len(keys := re.findall(r"[\w$-]+", finding.path)) > 2:
         # An SDK that adds a title to one schema adds it to all.
-        return finding.facet, finding.level, finding.kind, within[1]
+        return finding.facet, finding.level, finding.kind, keys[-1]
     return finding.facet, finding.level, finding.kind, place, finding.context, _difference(finding)
 
 

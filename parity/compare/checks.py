@@ -50,7 +50,7 @@ def _faults(scenario: Scenario, trace: BehaviorTrace) -> Iterator[tuple[Check, s
             and any(step.cut and step.cut.at == "end" for step in turn.model)
         )
         if turn.model and ending.settle_phase == "completed" and not answered and not whole:
-            yield "silent_failure", "it exited 0 although the model never answered its last request"
+            yield "silent_failure", "it exited 0 although the model never finished answering its last request"
 
 
 def _decoded(args: str) -> str:

@@ -56,7 +56,7 @@ def diff(
         del not_compared["probes"]  # Nobody asked for any.
     if "tool_calls" not in gaps and _lacks_error_flags(reference, candidate):
         not_compared["tool_calls[*].is_error"] = (
-            "the wire has no error flag, and no tool_error pattern is set"
+            "no error flag was sent; the agent's tool_error key can supply one"
         )
     rank = {facet: index for index, facet in enumerate(DEFAULT_LEVELS)}
     ordered = sorted(findings.found, key=lambda finding: (finding.level != "fail", rank[finding.facet]))

@@ -30,9 +30,11 @@ def _compare_ending(prefix: str, a: Ending, b: Ending, served: str, findings: Fi
     """A run that ends differently also exits differently and stays silent. That is one finding."""
     ends_apart = a.settle_phase != b.settle_phase
     if ends_apart:
-        codes = f"exit status {a.exit_code} against {b.exit_code}" if a.exit_code != b.exit_code else ""
+        summary = f"exit status {a.exit_code} against {b.exit_code}" if a.exit_code != b.exit_code else ""
+        if "runaway" in (a.settle_phase, b.settle_phase):
+            summary = "one side asked for more replies than the script has, and was refused"
         findings.add(
-            "settle_phase", f"{prefix}settle_phase", a.settle_phase, b.settle_phase, codes, context=served
+            "settle_phase", f"{prefix}settle_phase", a.settle_phase, b.settle_phase, summary, context=served
         )
     if a.exit_code != b.exit_code and not (ends_apart and findings.covers("settle_phase", "exit_code")):
         findings.add("exit_code", f"{prefix}exit_code", a.exit_code, b.exit_code, context=served)

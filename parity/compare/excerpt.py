@@ -27,7 +27,8 @@ def excerpt(finding: Finding) -> Excerpt:
     if finding.kind in ("missing", "extra"):
         present = ours if finding.kind == "missing" else theirs
         text = _line(present if isinstance(present, str) else jsontext.dumps(present), 0)
-        return Excerpt(text, "(nothing)") if finding.kind == "missing" else Excerpt("(nothing)", text)
+        absent = "(untouched)" if finding.facet == "files" and finding.context != "created" else "(nothing)"
+        return Excerpt(text, absent) if finding.kind == "missing" else Excerpt(absent, text)
     if isinstance(ours, str) and isinstance(theirs, str):
         return _of_texts(ours, theirs)
     return _of_texts(_as_json(ours), _as_json(theirs))
@@ -69,7 +70,8 @@ def _of_texts(ours: str, theirs: str) -> Excerpt:
     alike = unicodedata.normalize("NFKC", left[: skip + 2 * _WIDTH]) == unicodedata.normalize(
         "NFKC", right[: skip + 2 * _WIDTH]
     )
-    return Excerpt(_line(left, skip, alike), _line(right, skip, alike), where)
+    lines = ["(no such line)" if start and not text else _line(text, skip, alike) for text in (left, right)]
+    return Excerpt(lines[0], lines[1], where)
 
 
 def _line(text: str, skip: int, ascii_only: bool = False) -> str:

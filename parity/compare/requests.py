@@ -73,7 +73,7 @@ def compare_requests(
         if not (side[index].explained and findings.covers("tool_calls", "requests")):
             unpaired.append(side[index - 1].request.served if index else "")
     if unpaired:
-        after = f", first after {served_in_words(unpaired[0])}" if unpaired[0] else ""
+        after = "" if unpaired[0] in ("", "reply") else f" after {served_in_words(unpaired[0])}"
         turns = sorted({view.request.turn for view in left + right})
         counts = _counts(left, turns), _counts(right, turns)
         summary = f"the number of requests{' in each turn' if len(turns) > 1 else ''} differs{after}"
@@ -182,7 +182,9 @@ class _Comparison:
         if ours == theirs:
             return set()
         lost = [[self._entries[0][at] for at in sorted(side)] for side in (ours - theirs, theirs - ours)]
-        values = [[f"{entry.message.role}: {entry.shown}" for entry in side] for side in lost]
+        values = [
+            "; ".join(f"dropped {_NOUNS[e.message.role]}: {e.shown}" for e in side) or "kept" for side in lost
+        ]
         who = "each side" if all(lost) else "the reference" if lost[0] else "the candidate"
         summary = (
             f"{who} dropped or rewrote {counted(max(map(len, lost)), 'earlier message')} that the other kept"
@@ -218,7 +220,9 @@ class _Comparison:
         noun, add = _NOUNS[a.message.role], self._findings.add
         if not self._findings.same(a.message.text, b.message.text):
             add(_facet(a), path, a.shown, b.shown, f"the {noun} as sent")
-        if a.message.flaw != b.message.flaw:
+        # Altered reasoning no longer fits its signature, which is the same news.
+        restated = {a.message.flaw, b.message.flaw} == {None, "signature altered"}
+        if a.message.flaw != b.message.flaw and not (restated and unnumbered(a.shown) != unnumbered(b.shown)):
             add("requests", f"{path}.flaw", a.message.flaw, b.message.flaw, f"what is wrong with the {noun}")
         # After another finding the count may include messages that one side lacks, so only zero tells.
         if a.message.before != b.message.before and (

@@ -80,7 +80,7 @@ def examine(project: Project, names: Sequence[str], jobs: int | None) -> list[Ch
 async def _examine(project: Project, name: str, pool: Pool) -> Checkup:
     try:
         runner = runner_for(project, name)
-        checkup = Checkup(AgentInfo(name=name, version=await runner.version(), command=runner.shown_command))
+        checkup = Checkup(AgentInfo(name=name, version=await runner.version()))
         _read_greeting(checkup, runner, await pool.run(runner, _GREETING))
         if checkup.run.reached_model and checkup.run.settle_phase == "completed":
             await _try_twice(checkup, _as_suggested(runner, checkup), project, pool)

@@ -7,7 +7,9 @@ import click
 
 from parity.compare.diff import diff
 from parity.compare.excerpt import finding_lines
-from parity.report.terminal import mask_lines, start_failure
+from parity.config.project import Project
+from parity.report.failures import start_failure
+from parity.report.terminal import mask_lines
 from parity.suite.record import Recorded
 from parity.trace.model import BehaviorTrace
 from parity.visible import counted, some, visible
@@ -15,7 +17,7 @@ from parity.visible import counted, some, visible
 _COLOURS = {"new": "green", "proposed": "yellow", "refused": "red"}
 
 
-def recording_lines(recorded: Recorded) -> Iterator[str]:
+def recording_lines(recorded: Recorded, project: Project) -> Iterator[str]:
     explained = False
     for outcome in (each for each in recorded.outcomes if each.state != "unchanged"):
         title = click.style(f"{outcome.state.upper():8}", fg=_COLOURS[outcome.state], bold=True)
@@ -24,7 +26,7 @@ def recording_lines(recorded: Recorded) -> Iterator[str]:
         )
         if outcome.run and not outcome.run.reached_model and not explained:
             explained = True
-            yield from start_failure(recorded.agent.name, recorded.agent, outcome.run)
+            yield from start_failure(project, project.config.reference, outcome.run)
     yield from mask_lines(mask for outcome in recorded.outcomes for mask in outcome.masks)
     yield ""
     if recorded.orphans:
@@ -34,7 +36,7 @@ def recording_lines(recorded: Recorded) -> Iterator[str]:
         )
     states = Counter(outcome.state for outcome in recorded.outcomes)
     tally = ", ".join(f"{number:,} {state}" for state, number in states.items()) or "there are no scenarios"
-    yield f"Baselines in traces/{recorded.agent.name}: {tally}."
+    yield f"Baselines in traces/{project.config.reference}: {tally}."
     if states["proposed"]:
         yield "The stored ones have not changed. Next: parity review"
 

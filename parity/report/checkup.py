@@ -5,10 +5,11 @@ from collections.abc import Iterator
 import click
 
 from parity.compare.excerpt import excerpt
+from parity.config.project import Project
 from parity.doctor import ANSWER, Checkup
 from parity.doctor.guesses import PACK_TOOLS
+from parity.report.failures import how_it_ended, start_advice
 from parity.report.snippets import mask_snippet, toml, toml_key
-from parity.report.terminal import start_failure
 from parity.userfile import plain
 from parity.visible import counted, some, visible
 
@@ -16,14 +17,14 @@ _MARKS = {"ok": "green", "fix": "red", "hint": "yellow"}
 _MAX_NOISE = 5
 
 
-def checkup_lines(checkups: list[Checkup]) -> Iterator[str]:
+def checkup_lines(checkups: list[Checkup], project: Project) -> Iterator[str]:
     for checkup in checkups:
         agent = checkup.agent
         yield click.style(agent.name, bold=True) + (f"  {visible(agent.version)}" if agent.version else "")
         for mark, words in _observations(checkup):
             yield f"  {click.style(f'{mark:4}', fg=_MARKS[mark])}  {visible(words)}"
         if not checkup.error and not checkup.run.reached_model:
-            yield from list(start_failure(agent.name, agent, checkup.run))[1:-1]
+            yield from start_advice(project, agent.name, checkup.run)
         if lines := list(_config_lines(checkup)):
             yield from ["", f"Add under [agents.{toml_key(agent.name)}]:", "", *lines]
         yield ""
@@ -45,8 +46,7 @@ def _observations(checkup: Checkup) -> Iterator[tuple[str, str]]:
     if checkup.unknown_paths:
         yield "hint", f"It asked for {some(checkup.unknown_paths)}, which parity does not serve."
     if not run.reached_model:
-        ending = "timed out" if run.settle_phase == "timeout" else f"exited with status {run.exit_code}"
-        yield "fix", f"It never reached the model, and {ending}."
+        yield "fix", f"It never reached the model, and {how_it_ended(run)}."
         return
     manner = "streamed" if checkup.streams else "not streamed"
     yield "ok", f"It reached the model in the {' and '.join(checkup.dialects)} dialect, {manner}."

@@ -26,9 +26,8 @@ _MAX_CAUSES = 100
 
 def text(words: str) -> str:
     """Prose from users or agents, which must not become markup, a link or a mention."""
-    escaped = re.sub(
-        r"[\\`*\[\]|~#$@!]|(?<![^\W_])_|_(?![^\W_])|:(?=//|\w+:)|(?<=www)\.", r"\\\g<0>", visible(words)
-    )
+    markup = r"[\\`*\[\]|~#$@!]|(?<![^\W_])_|_(?![^\W_])|:(?=//|\w+:)|(?<=www)\."
+    escaped = re.sub(markup, r"\\\g<0>", visible(words))
     return escaped.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
 
 

@@ -1,19 +1,21 @@
 """Results for a terminal. What needs attention comes last, where the eye is."""
 
-import shlex
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 
 import click
 
 from parity.compare.causes import cause
 from parity.compare.excerpt import finding_lines
+from parity.compare.findings import Finding
 from parity.compare.verdict import Verdict
+from parity.config.project import Project
 from parity.gate import Decision
 from parity.report import summary
+from parity.report.failures import start_failure, stderr_lines
 from parity.report.snippets import mask_snippet, waiver_snippet
-from parity.suite.results import AgentInfo, Result, Results, RunInfo
+from parity.suite.results import Result, Results
 from parity.trace.masking import Mask
-from parity.visible import counted, some, visible, visible_lines
+from parity.visible import counted, some, visible
 
 _COLOURS: dict[Verdict, str] = {
     "match": "green",
@@ -27,24 +29,28 @@ _MAX_MATCHES = 40
 _MAX_FINDINGS = 8
 _MAX_NOTES = 6
 _MAX_WAIVERS = 3
-_STDERR_LINES = 8
+_STDERR_LINES = 3
 
 
 def badge(verdict: Verdict) -> str:
     return click.style(f"{verdict.upper():8}", fg=_COLOURS[verdict], bold=True)
 
 
-def suite_lines(results: Results, options: Sequence[str] = (), *, waivers: bool = True) -> Iterator[str]:
+def suite_lines(
+    results: Results, project: Project, options: Sequence[str] = (), *, waivers: bool = True
+) -> Iterator[str]:
     """`options` are what a rerun needs from where the user stands, beyond those in the results."""
     yield from _quiet_verdicts(results)
     for block in (_notes(results), _warnings(results), _housekeeping(results)):
         if lines := list(block):
             yield from ["", *lines]
     seen: dict[Hashable, str] = {}
+    explained: set[Hashable] = set()
     for verdict in ("inconclusive", "flaky", "diverged"):
         for result in (each for each in results.results if each.verdict == verdict):
             yield ""
             yield from _problem(result, results, seen)
+            yield from _failed_runs(result, project, explained)
             yield f"  rerun: {visible(results.rerun(result, *options))}"
     yield from mask_lines(mask for result in results.results for mask in result.proposed_masks)
     if waivers:
@@ -92,56 +98,33 @@ def _problem(result: Result, results: Results, seen: dict[Hashable, str]) -> Ite
     yield _title(result)
     if result.reason:
         yield f"  {visible(result.reason[0].upper() + result.reason[1:])}."
-    blocking = [finding for finding in result.findings if finding.blocks]
-    for finding in blocking[:_MAX_FINDINGS]:
-        key = cause(finding)
-        if key in seen and seen[key] != result.scenario:
-            yield f"  {visible(finding.path)}  (as in {visible(seen[key])})"
+    alike: dict[Hashable, list[Finding]] = {}
+    for finding in (each for each in result.findings if each.blocks):
+        alike.setdefault((cause(finding), finding.flaky), []).append(finding)
+    for key, (first, *others) in list(alike.items())[:_MAX_FINDINGS]:
+        if seen.setdefault(key, result.scenario) != result.scenario:
+            yield visible(f"  {some([each.path for each in alike[key]])}  (as in {seen[key]})")
             continue
-        seen[key] = result.scenario
-        path, *values = finding_lines(finding, *results.names)
-        yield path + ("  [flaky]" if finding.flaky and result.verdict != "flaky" else "")
+        path, *values = finding_lines(first, *results.names)
+        yield path + ("  [flaky]" if first.flaky and result.verdict != "flaky" else "")
         yield from values
-    if len(blocking) > _MAX_FINDINGS:
-        yield f"  ... and {len(blocking) - _MAX_FINDINGS:,} more, which --json lists"
+        if others:
+            yield visible(f"    and likewise {some([each.path for each in others])}")
+    if len(alike) > _MAX_FINDINGS:
+        yield f"  ... and {len(alike) - _MAX_FINDINGS:,} more, which --json lists"
+
+
+def _failed_runs(result: Result, project: Project, explained: set[Hashable]) -> Iterator[str]:
     runs = result.reference_run, result.candidate_run
-    for name, agent, run, other in zip(
-        results.names, (results.reference, results.candidate), runs, runs[::-1], strict=True
-    ):
-        fell_short = (
-            run
-            and run.settle_phase != "completed"
-            and (result.verdict == "inconclusive" or (other and other.settle_phase != run.settle_phase))
-        )
+    ended_apart = len({run.settle_phase for run in runs if run}) > 1
+    for agent, run in zip((project.config.reference, project.config.candidate), runs, strict=True):
         if run and not run.reached_model:
             # The same failure to start would otherwise fill the screen once for every scenario.
-            key = (name, run.exit_code, run.stderr_tail)
-            if seen.setdefault(key, result.scenario) == result.scenario:
-                yield from start_failure(name, agent, run)
-        elif run and fell_short:
-            yield from _stderr(name, run, 3)
-
-
-def start_failure(name: str, agent: AgentInfo, run: RunInfo) -> Iterator[str]:
-    ending = "timed out" if run.settle_phase == "timeout" else f"exited with status {run.exit_code}"
-    yield f"  {name} {ending} without reaching the model."
-    if agent.command:
-        yield f"    command: {visible(shlex.join(agent.command))}"
-    yield from _stderr(name, run, _STDERR_LINES)
-    if run.settle_phase == "timeout":
-        yield "    try: its headless or non-interactive flag, or a longer timeout."
-    elif run.exit_code:
-        yield "    try: the command by hand. It starts in an empty folder, with a new HOME and none of your"
-        yield "         variables: use {root} in paths, and pass_env, env or home_files for what it needs."
-    else:
-        yield "    try: pointing it at {base_url} with env or home_files, and passing it {prompt}."
-    yield "         Then check the set-up with: parity doctor"
-
-
-def _stderr(name: str, run: RunInfo, most: int) -> Iterator[str]:
-    if lines := [line for line in run.stderr_tail.split("\n") if line.strip()][-most:]:
-        yield f"    stderr of {name} ends:"
-        yield from (click.style(f"      {visible_lines(line[:200])}", dim=True) for line in lines)
+            if (failure := (agent, run.exit_code, run.stderr_tail)) not in explained:
+                explained.add(failure)
+                yield from start_failure(project, agent, run)
+        elif run and run.settle_phase != "completed" and (ended_apart or result.verdict == "inconclusive"):
+            yield from stderr_lines(agent, run, _STDERR_LINES)
 
 
 def _notes(results: Results) -> Iterator[str]:

@@ -1,10 +1,12 @@
 """An agent's stdout or stderr, kept within a bound."""
 
 import hashlib
+import re
 
 from parity.storage import MB
 
 _KEPT_AT_EACH_END = 4 * MB
+_ERROR = re.compile(r"[\w.]*(?:Error|Exception)\b.{0,40}:|thread .* panicked|panic:|error:")
 
 
 class Output:
@@ -29,3 +31,12 @@ class Output:
         """Bytes that are not UTF-8 become lone surrogates, so that no two outputs read alike."""
         gap = f"\n<{self._skipped} BYTES, SHA-256 {self._digest.hexdigest()}>\n" if self._skipped else ""
         return (self._head + gap.encode() + self._tail).decode("utf-8", "surrogateescape")
+
+
+def last_words(stderr: str, most: int) -> list[str]:
+    """The last lines, and the error itself where a dump that follows it, as in Node, would hide it."""
+    lines = [line for line in stderr.split("\n") if line.strip()]
+    errors = [index for index, line in enumerate(lines) if _ERROR.match(line)]
+    if errors and errors[-1] < len(lines) - most:
+        return [lines[errors[-1]], "...", *lines[len(lines) - most + 2 :]]
+    return lines[-most:]

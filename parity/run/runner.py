@@ -16,6 +16,7 @@ from parity.model.server import listen
 from parity.run import sandbox, state, workspace
 from parity.run.environment import build_environment, find_program, redactor
 from parity.run.folders import Folders, put_file, throwaway_folders
+from parity.run.output import last_words
 from parity.run.process import Command
 from parity.run.recording import RawRequests, Recording
 from parity.run.tracing import trace_exchanges
@@ -46,14 +47,6 @@ class Runner:
             sandbox.bubblewrap()
         elif self.agent.port:
             self.listen().close()
-
-    @property
-    def shown_command(self) -> list[str]:
-        """As configured, less the paths of this machine: results are shared."""
-        words = [
-            word.replace(str(self.root), "{root}") if self.root.name else word for word in self.agent.command
-        ]
-        return [f".../{Path(word).name}" if word.startswith("/") else word for word in words]
 
     def listen(self) -> socket.socket:
         try:
@@ -100,7 +93,7 @@ class _Run:
         self._raw = RawRequests(redactor(self._agent))
         own = {"WORKSPACE": folders.workspace, "HOME": folders.home, "TMP": folders.temp, "RUN": folders.run}
         self._masker = Masker(
-            places=Places(own, {"ROOT": runner.root, "USER_HOME": Path.home()}, {port}),
+            places=Places(own, {"ROOT": runner.root, "USER_HOME": Path.home()}, port),
             clock=time.time(),
             supplied=scenario.behaviour(),
             rules=runner.masks,
@@ -121,7 +114,7 @@ class _Run:
         trace = self._trace(endings, workspace.changes(before, after, self._agent.ignore))
         redact = self._raw.redact
         stderr = "".join(launch.stderr for launch in launches)[-4 * _STDERR_CHARACTERS :]
-        tail = "\n".join(self._masker.text(stderr, None).rstrip().split("\n")[-_STDERR_LINES:])
+        tail = "\n".join(last_words(self._masker.text(stderr, None), _STDERR_LINES))
         return Recording(
             trace=trace,
             launches=[

@@ -68,7 +68,7 @@ class SuiteRun:
     async def _describe(self, runner: Runner | None) -> AgentInfo:
         if runner is None:
             return AgentInfo(name=self._config.reference)
-        return AgentInfo(name=runner.name, version=await runner.version(), command=runner.shown_command)
+        return AgentInfo(name=runner.name, version=await runner.version())
 
     async def _scenario(self, entry: Entry) -> Result:
         judge = Judge(entry.name, entry.scenario, self._config, self._today)

@@ -11,7 +11,7 @@ from parity.suite.baselines import Baselines
 from parity.suite.execute import run_info
 from parity.suite.plan import Entry, Plan
 from parity.suite.pool import Pool, runner_for
-from parity.suite.results import AgentInfo, RunInfo
+from parity.suite.results import RunInfo
 from parity.trace.masking import Mask
 
 
@@ -26,7 +26,6 @@ class Outcome:
 
 @dataclass(frozen=True)
 class Recorded:
-    agent: AgentInfo
     outcomes: list[Outcome]
     orphans: list[str]
 
@@ -51,9 +50,8 @@ class Recorder:
             on_outcome(outcome)
             return outcome
 
-        agent = AgentInfo(name=self._runner.name, version=version, command=self._runner.shown_command)
         outcomes = await self._pool.map(one, self._plan.entries)
-        return Recorded(agent, outcomes, self._baselines.orphans(set(self._plan.suite)))
+        return Recorded(outcomes, self._baselines.orphans(set(self._plan.suite)))
 
     async def _record(self, entry: Entry, version: str | None) -> Outcome:
         name, scenario = entry.name, entry.scenario

@@ -21,7 +21,6 @@ PASSING: tuple[Verdict, ...] = ("match", "waived")
 class AgentInfo(Strict):
     name: str
     version: str | None = None
-    command: list[str] = []
 
 
 class RunInfo(Strict):

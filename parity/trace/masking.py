@@ -94,13 +94,10 @@ class Masker:
     def _built_in(self, text: str) -> str:
         text = self._ids.adopt(self._redact(jsontext.join_surrogates(text)))
         if self._places:
-            text = self._places.replace(text, self._place)
+            text = self._places.replace(text, self._is_supplied)
         else:
             text = replace_temp_folders(text, lambda path: self._volatile("TEMP", path, path))
         return replace_volatile(text, self._clock, self._volatile)
-
-    def _place(self, placeholder: str, found: str) -> str:
-        return found if found.startswith("/") and self._is_supplied(found) else placeholder
 
     def _volatile(self, kind: str, value: str, evidence: str) -> str:
         if self._is_supplied(evidence):

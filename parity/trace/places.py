@@ -14,29 +14,38 @@ _TEMP = re.compile(
     r"(?P<name>pytest-of-[\w.-]+/pytest-\d+|[\w.-]*[\w-])(?P<more>(?=/|\\+(?![nrt\"\\])))?"
 )
 # What Python's tempfile, mktemp and Rust's tempfile make.
-_TEMP_NAME = re.compile(r"(?<=<TMP>/)(?:tmp[a-z0-9_]{8}|tmp\.\w{8,10}|\.tmp\w{6})(?![A-Za-z0-9])")
+_TEMP_NAME = r"(?<=<TMP>/)(?:tmp[a-z0-9_]{8}|tmp\.\w{8,10}|\.tmp\w{6})(?![A-Za-z0-9])"
 
 
 class Places:
     """A run's own folders and port, and the folders of the machine it ran on."""
 
-    def __init__(self, own: Mapping[str, Path], machine: Mapping[str, Path], ports: set[int]) -> None:
-        rules = [(_any_spelling(path), f"<{name}>") for name, path in _longest_first(own)]
-        # What is left of a path that the agent shortened, or hashed to name a folder.
-        rules += [(re.escape(own["RUN"].name), "<RUN>")] if "RUN" in own else []
-        rules += [(hashlib.sha256(bytes(path)).hexdigest(), f"<{name}_HASH>") for name, path in own.items()]
-        rules += [(_as_path(path), f"<{name}>") for name, path in _longest_first(machine) if path.name]
-        for port in ports:
-            hosts = "|".join(f"(?<={host})" for host in (r"127\.0\.0\.1", "localhost"))
-            rules.append((rf"(?:{hosts})(?::|%3[Aa]){port}(?!\d)", ":<PORT>"))
-            rules.append((rf"(?:(?<=\bport[= ])|(?<=\bport: )|(?<=port\":)|(?<=', )){port}(?!\d)", "<PORT>"))
-        self._pattern = re.compile("|".join(f"({pattern})" for pattern, _ in rules))
-        self._placeholders = [placeholder for _, placeholder in rules]
+    def __init__(self, own: Mapping[str, Path], machine: Mapping[str, Path], port: int) -> None:
+        """`own["RUN"]` is the folder with the random name, and holds the others."""
+        random = own["RUN"].name
+        # Each rule is (text that every match holds, pattern, placeholder). Most texts then need no regex.
+        self._rules = [(random, _any_spelling(path), f"<{name}>") for name, path in _longest_first(own)]
+        # What is left of a path that the agent cut short, or hashed to name a folder.
+        starts = "|".join(re.escape(random[:length]) for length in range(len(random), 6, -1))
+        self._rules.append((random[:7], f"(?:{starts})(?![0-9a-z])", "<RUN>"))
+        for name, path in own.items():
+            digest = hashlib.sha256(bytes(path)).hexdigest()
+            self._rules.append((digest, digest, f"<{name}_HASH>"))
+        for name, path in _longest_first(machine):
+            if path.name:
+                word = max(re.split("[^A-Za-z0-9]", path.name), key=len) if path == path.resolve() else ""
+                self._rules.append((word, _as_path(path), f"<{name}>"))
+        self._rules += [
+            (str(port), rf"(?:(?<=127\.0\.0\.1)|(?<=localhost))(?::|%3[Aa]){port}(?!\d)", ":<PORT>"),
+            (str(port), rf"(?:(?<=\bport[= ])|(?<=\bport: )|(?<=port\":)|(?<=', )){port}(?!\d)", "<PORT>"),
+            ("<TMP>/", _TEMP_NAME, "<RANDOM>"),
+        ]
 
-    def replace(self, text: str, replace: Callable[[str, str], str]) -> str:
-        """Put `replace(placeholder, found)` in the place of each."""
-        text = self._pattern.sub(lambda m: replace(self._placeholders[(m.lastindex or 1) - 1], m[0]), text)
-        return _TEMP_NAME.sub("<RANDOM>", text)
+    def replace(self, text: str, keep: Callable[[str], bool]) -> str:
+        for needle, pattern, placeholder in self._rules:
+            if needle in text:
+                text = re.sub(pattern, lambda match: match[0] if keep(match[0]) else placeholder, text)  # noqa: B023
+        return text
 
 
 def replace_temp_folders(text: str, replace: Callable[[str], str]) -> str:

@@ -96,7 +96,7 @@ def test_an_agent_that_fails_to_start_shows_its_command_its_stderr_and_what_to_t
     assert done.returncode == 1
     for words in (
         "new exited with status 1 without reaching the model",
-        "{root}/new.py",
+        f"{project.root}/new.py '{{prompt}}'",
         "No module named ␛[2Jx",
         "try:",
     ):

@@ -1,0 +1,44 @@
+"""What to tell a user whose agent did not start, or did not finish."""
+
+import shlex
+from collections.abc import Iterator
+
+import click
+
+from parity.config.project import Project
+from parity.run.output import last_words
+from parity.suite.results import RunInfo
+from parity.template import fill
+from parity.visible import visible, visible_lines
+
+_STDERR_LINES = 8
+_LINE_WIDTH = 200
+
+
+def how_it_ended(run: RunInfo) -> str:
+    return "timed out" if run.settle_phase == "timeout" else f"exited with status {run.exit_code}"
+
+
+def start_failure(project: Project, agent: str, run: RunInfo) -> Iterator[str]:
+    yield f"  {agent} {how_it_ended(run)} without reaching the model."
+    yield from start_advice(project, agent, run)
+    yield "         Then check the set-up with: parity doctor"
+
+
+def start_advice(project: Project, agent: str, run: RunInfo) -> Iterator[str]:
+    words = [fill(word, {"root": str(project.root)}) for word in project.config.agents[agent].command]
+    yield f"    command: {visible(shlex.join(words))}"
+    yield from stderr_lines(agent, run, _STDERR_LINES, "    ")
+    if run.settle_phase == "timeout":
+        yield "    try: its headless or non-interactive flag, or a longer timeout."
+    elif run.exit_code:
+        yield "    try: the command by hand. It starts in an empty folder, with a new HOME and none of your"
+        yield "         variables: use {root} in paths, and pass_env, env or home_files for what it needs."
+    else:
+        yield "    try: pointing it at {base_url} with env or home_files, and passing it {prompt}."
+
+
+def stderr_lines(agent: str, run: RunInfo, most: int, indent: str = "  ") -> Iterator[str]:
+    if lines := last_words(run.stderr_tail, most):
+        yield f"{indent}stderr of {agent} ends:"
+        yield from (click.style(f"{indent}  {visible_lines(line[:_LINE_WIDTH])}", dim=True) for line in lines)

@@ -1,0 +1,71 @@
+"""The samples in the docs are held against the real formats."""
+
+import re
+import tomllib
+
+import pytest
+
+from parity.config.agent import Agent
+from parity.config.project import Config
+from parity.scenario.loading import ScenarioFile
+from parity.scenario.model import Expect, Scenario
+from parity.scenario.step import Step, Stream
+from parity.userfile import validate
+from tests.programs import REPO
+
+PAGES = [REPO / "README.md", *sorted(REPO.glob("docs/*.md")), *sorted(REPO.glob("examples/*/README.md"))]
+
+
+def samples(language):
+    return [
+        text for page in PAGES for text in re.findall(f"```{language}\n(.*?)```", page.read_text(), re.DOTALL)
+    ]
+
+
+@pytest.mark.parametrize("text", samples("toml"), ids=lambda text: text[:20])
+def test_config_samples_load(text):
+    document = tomllib.loads(text)
+    base = {"reference": "a", "candidate": "a", "agents": {"a": {"command": ["x"]}}}
+    if document.keys() <= Agent.model_fields.keys():
+        base["agents"]["a"] |= document
+    else:
+        agents = {name: {"command": ["x"]} | agent for name, agent in document.get("agents", {}).items()}
+        base |= document | {"agents": base["agents"] | agents}
+    assert validate(Config, base, "sample").agents
+
+
+@pytest.mark.parametrize(
+    "text", [text for text in samples("yaml") if "prompt:" in text], ids=lambda text: text[:20]
+)
+def test_scenario_samples_load(tmp_path, text):
+    (tmp_path / "a.yaml").write_text(text)
+    assert ScenarioFile("a", tmp_path / "a.yaml").load().steps
+
+
+def test_the_python_sample_runs():
+    [text] = samples("python")
+    names = {}
+    exec(text, names)
+    assert names["reference"] != names["candidate"]
+
+
+@pytest.mark.parametrize(
+    ("page", "models"), [("config.md", [Config, Agent]), ("scenarios.md", [Scenario, Step, Stream, Expect])]
+)
+def test_every_key_is_documented(page, models):
+    text = (REPO / "docs" / page).read_text()
+    assert [
+        key for model in models for key in model.model_fields if not re.search(rf"`\[*{key}\b", text)
+    ] == []
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(REPO)))
+def test_links_lead_somewhere(page):
+    for target, anchor in re.findall(r"\]\((?!https?:)([^)#]*)(?:#([^)]*))?\)", page.read_text()):
+        path = page.parent / target if target else page
+        assert path.exists(), target
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", path.read_text(), re.MULTILINE)
+            assert anchor in [
+                re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings
+            ]

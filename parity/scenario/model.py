@@ -101,6 +101,13 @@ class Scenario(Strict):
     # High enough to reach the turn limits that agents set themselves, which are mostly 10 to 50.
     max_requests: int = Field(default=100, ge=1, le=100_000)
 
+    @classmethod
+    def expand(cls, data: Any) -> Any:
+        """In YAML a key with nothing after it is null, and means as much as no key."""
+        if not isinstance(data, dict):
+            return data
+        return {key: value for key, value in data.items() if value is not None or key not in cls.model_fields}
+
     @field_validator("files", mode="before")
     @classmethod
     def _each_file_once(cls, files: Any) -> Any:

@@ -1,9 +1,17 @@
 """The BehaviorTrace format."""
 
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import ConfigDict, Field, StrictBool, StrictInt, field_validator, model_validator
+from pydantic import (
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    StrictBool,
+    StrictInt,
+    field_validator,
+    model_validator,
+)
 
 from parity import jsontext
 from parity.errors import ParityError
@@ -14,6 +22,10 @@ from parity.userfile import Strict, parse_json, plain, validate
 SCHEMA = 1
 MAX_TRACE_BYTES = 256 * MB
 _CORE = ("tool_calls", "final_text", "settle_phase", "session_node_count")
+# Some languages write every number with a point. `true` and "4" are still refused.
+Whole = Annotated[
+    StrictInt, BeforeValidator(lambda v: int(v) if isinstance(v, float) and v.is_integer() else v)
+]
 
 
 class ToolCall(Strict):
@@ -46,27 +58,27 @@ class Message(Strict):
     # For a call or result, only where it is not what `tool_calls` holds: it was rewritten, or has no call.
     text: str | None = None
     # For a call or result, its index in `tool_calls`.
-    call: StrictInt | None = None
+    call: Whole | None = None
     # What a real provider would object to: "empty id", "signature missing" and the like.
     flaw: str | None = None
     # How many older messages follow it. Above 0, it was put into the middle of the history.
-    before: StrictInt = 0
+    before: Whole = 0
 
 
 class Request(Strict):
     """A request, as its difference from the one before. With no difference it is a retry."""
 
-    turn: StrictInt = 0
+    turn: Whole = 0
     served: str = "reply"
     waited: StrictBool | None = None
     # Positions among all the messages that earlier requests added.
-    dropped: list[StrictInt] = []
+    dropped: list[Whole] = []
     added: list[Message] = []
 
 
 class Ending(Strict):
     settle_phase: str | None = None
-    exit_code: StrictInt | None = None
+    exit_code: Whole | None = None
     final_text: str | None = None
 
 
@@ -82,7 +94,7 @@ class FileChange(Strict):
 class LaterSetting(Strict):
     """A change, after the first request, in what goes along with the conversation."""
 
-    request: StrictInt
+    request: Whole
     facet: Literal["instructions", "tool_schemas", "request_params"]
     # The tool or parameter. For instructions, "added" or "dropped".
     name: str
@@ -97,13 +109,13 @@ class BehaviorTrace(Strict):
 
     format: Literal[1] = Field(default=1, alias="schema")
     # The version of the rules that normalized it.
-    normalized: StrictInt | None = None
+    normalized: Whole | None = None
     # In a baseline, digests of what it was recorded from. They are not behaviour, and `==` skips them.
     recorded_from: dict[str, str] | None = None
     settle_phase: str | None = None
-    exit_code: StrictInt | None = None
+    exit_code: Whole | None = None
     final_text: str | None = None
-    session_node_count: StrictInt | None = None
+    session_node_count: Whole | None = None
     session_node_source: Literal["conversation", "store"] | None = None
     earlier_turns: list[Ending] | None = None
     files: dict[str, FileChange] | None = None

@@ -22,6 +22,10 @@ def test_unquoted_text_stays_as_typed(tmp_path, word):
     assert (scenario.prompt, scenario.model[0].text, scenario.files[word].text) == (word, word, word)
 
 
+def test_a_key_left_empty_is_as_good_as_none(tmp_path):
+    assert load(tmp_path, PLAIN + "description:\ntags:\nfiles:\n") == load(tmp_path, PLAIN)
+
+
 def test_arguments_get_json_types_and_lose_nothing(tmp_path):
     args = '{a: no, b: 2026-01-01, c: 9007199254740993, d: "2", e: true, f: null, g: 0.1234567890123456789, h: 012}'
     scenario = load(tmp_path, f"prompt: Hi\nmodel:\n  - calls: [{{tool: t, args: {args}}}]\n")

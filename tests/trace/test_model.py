@@ -21,6 +21,10 @@ def test_a_bom_and_crlf_change_nothing():
     assert BehaviorTrace.from_json(saved) == BehaviorTrace(**CORE)
 
 
+def test_a_count_may_be_written_with_a_point():
+    assert BehaviorTrace.from_json(json.dumps(CORE | {"session_node_count": 4.0})) == BehaviorTrace(**CORE)
+
+
 def test_arguments_may_be_an_object_and_lose_nothing():
     text = json.dumps(CORE).replace('"{\\"path\\":\\"a.txt\\"}"', '{"n": 123456789012345678901234567890.5}')
     assert BehaviorTrace.from_json(text).tool_calls[0].args == '{"n":123456789012345678901234567890.5}'

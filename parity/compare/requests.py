@@ -73,10 +73,10 @@ def compare_requests(
         if not (side[index].explained and findings.covers("tool_calls", "requests")):
             unpaired.append(side[index - 1].request.served if index else "")
     if unpaired:
-        after = "" if unpaired[0] in ("", "reply") else f" after {served_in_words(unpaired[0])}"
+        after = "" if unpaired[0] in ("", "reply") else f", parting after {served_in_words(unpaired[0])}"
         turns = sorted({view.request.turn for view in left + right})
         counts = _counts(left, turns), _counts(right, turns)
-        summary = f"the number of requests{' in each turn' if len(turns) > 1 else ''} differs{after}"
+        summary = f"how many were sent{' in each turn' if len(turns) > 1 else ''}{after}"
         findings.add("requests", "requests", *counts, summary, kind="count", context=unpaired[0])
 
 

@@ -83,7 +83,7 @@ def _opening(results: Results, decision: Decision | None) -> Iterator[str]:
         )
 
     def row(role: str, agent: AgentInfo) -> list[str]:
-        return [role, code(agent.name), text(agent.version or "not given")]
+        return [role, code(agent.name), code(agent.version) if agent.version else "not given"]
 
     reference = "Reference (from baselines)" if results.from_baseline else "Reference"
     yield _table(

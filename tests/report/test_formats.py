@@ -36,7 +36,7 @@ def test_the_markdown_report_says_it_all_once(reported):
     ]
     for words in (
         "**Diverged.** 7 scenarios: 1 match, 1 waived, 1 skipped, 1 inconclusive, 3 diverged.",
-        "| Candidate | `new` | v1.2 |",
+        "| Candidate | `new` | `v1.2` |",
         "| M1: Step 1 | ✅ green | 2 of 2 | 1 waived |",
         "| M2: Step 2 | ❌ diverged | 0 of 3 |",
         "| M3: Step 3 | ⚪ empty |",

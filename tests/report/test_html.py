@@ -84,7 +84,7 @@ def test_it_follows_the_system_theme_and_the_button(visit, reported):
 def test_hostile_text_stays_text(visit, hostile):
     page = visit(hostile.root / "reports/parity.html")
     expect(page.locator("tr.result")).to_contain_text("<script>alert(1)</script></script><!-- <img src=x")
-    expect(page.locator("tr.result")).to_contain_text("␛[2J ␀ <U+D83D>")
+    expect(page.locator("tr.result")).to_contain_text("ESC[2J NUL <U+D83D>")
     expect(page.locator("#list li span")).to_have_text("x <b>|`&\"'")
     assert (page.locator("img").count(), page.locator("script").count()) == (0, 2)
 

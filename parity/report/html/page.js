@@ -9,8 +9,17 @@ let selected = -1;
 function element(tag, className, ...children) {
   const node = document.createElement(tag);
   if (className) node.className = className;
-  node.append(...children.filter(Boolean));
+  node.append(...children.filter(Boolean).flatMap((child) => (typeof child === "string" ? drawn(child) : child)));
   return node;
+}
+
+// Many fonts lack the pictures of control characters, so each is drawn as its name.
+function drawn(text) {
+  const known = { 0: "NUL", 9: "TAB", 10: "LF", 13: "CR", 27: "ESC", 33: "DEL" };
+  return text.split(/([\u2400-\u241f\u2421])/).map((piece, n) => {
+    const code = piece.charCodeAt(0) - 0x2400;
+    return n % 2 ? element("span", "control", known[code] ?? `^${String.fromCharCode(code + 64)}`) : piece;
+  }).filter(Boolean);
 }
 
 function cell(side, index) {
@@ -171,5 +180,6 @@ document.onkeydown = (event) => {
     action();
   }
 };
+for (const value of document.querySelectorAll("#overview dd")) value.replaceChildren(...drawn(value.textContent));
 window.onhashchange = showLinked;
 showLinked();

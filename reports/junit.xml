@@ -1,0 +1,91 @@
+<?xml version="1.0" encoding="utf-8"?>
+<testsuites name="parity" tests="32" failures="8" errors="0" skipped="0">
+  <testsuite name="M1: Conversation and tool loop" tests="6" failures="0" errors="0" skipped="0">
+    <testcase name="basics/one-call" classname="M1: Conversation and tool loop" />
+    <testcase name="basics/parallel-calls" classname="M1: Conversation and tool loop" />
+    <testcase name="basics/plain-text" classname="M1: Conversation and tool loop" />
+    <testcase name="basics/reasoning" classname="M1: Conversation and tool loop" />
+    <testcase name="basics/text-with-call" classname="M1: Conversation and tool loop" />
+    <testcase name="basics/two-turns" classname="M1: Conversation and tool loop" />
+  </testsuite>
+  <testsuite name="M2: Files" tests="6" failures="0" errors="0" skipped="0">
+    <testcase name="files/dollar-patterns" classname="M2: Files" />
+    <testcase name="files/edit-keeps-crlf-and-bom" classname="M2: Files" />
+    <testcase name="files/edit-keeps-mode" classname="M2: Files" />
+    <testcase name="files/two-edits-one-reply" classname="M2: Files" />
+    <testcase name="files/unicode" classname="M2: Files" />
+    <testcase name="files/write-edit-read" classname="M2: Files" />
+  </testsuite>
+  <testsuite name="M3: Provider errors and retries" tests="3" failures="0" errors="0" skipped="0">
+    <testcase name="retries/rate-limit" classname="M3: Provider errors and retries" />
+    <testcase name="retries/server-error-forever" classname="M3: Provider errors and retries" />
+    <testcase name="retries/unauthorized" classname="M3: Provider errors and retries" />
+  </testsuite>
+  <testsuite name="M4: Streams" tests="6" failures="2" errors="0" skipped="0">
+    <testcase name="streams/awkward-framing" classname="M4: Streams" />
+    <testcase name="streams/closed-mid-text" classname="M4: Streams">
+      <failure message="differs at requests" type="diverged">  requests  (the number of requests differs after a cut reply)
+    python  3
+    js      1
+rerun: parity run streams/closed-mid-text</failure>
+    </testcase>
+    <testcase name="streams/interleaved-calls" classname="M4: Streams" />
+    <testcase name="streams/name-in-every-fragment" classname="M4: Streams" />
+    <testcase name="streams/reset-mid-call" classname="M4: Streams">
+      <failure message="differs at requests" type="diverged">  requests  (the number of requests differs after a cut reply)
+    python  3
+    js      1
+rerun: parity run streams/reset-mid-call</failure>
+    </testcase>
+    <testcase name="streams/split-surrogates" classname="M4: Streams" />
+  </testsuite>
+  <testsuite name="M5: Bad replies and failing tools" tests="11" failures="6" errors="0" skipped="0">
+    <testcase name="arguments/empty-string" classname="M5: Bad replies and failing tools">
+      <failure message="differs at files[&quot;deploy.log&quot;], tool_calls[0].result" type="diverged">  files["deploy.log"]  (only the reference created it)
+    python  started␊
+    js      (nothing)
+  tool_calls[0].result  (what deploy told the model)
+    python  An error occurred while running the tool.
+    js      An error occurred while parsing tool arguments. Please try again with valid JSON.
+rerun: parity run arguments/empty-string</failure>
+    </testcase>
+    <testcase name="arguments/huge-integer" classname="M5: Bad replies and failing tools">
+      <failure message="differs at tool_calls[0].result" type="diverged">  tool_calls[0].result  (what add told the model)
+    python  9007199254740995
+    js      An error occurred while running the tool. Please try again.
+rerun: parity run arguments/huge-integer</failure>
+    </testcase>
+    <testcase name="arguments/malformed" classname="M5: Bad replies and failing tools">
+      <failure message="differs at tool_calls[0].result" type="diverged">  tool_calls[0].result  (what write told the model)
+    python  An error occurred while running the tool.
+    js      An error occurred while parsing tool arguments. Please try again with valid JSON.
+rerun: parity run arguments/malformed</failure>
+    </testcase>
+    <testcase name="arguments/string-for-integer" classname="M5: Bad replies and failing tools">
+      <failure message="differs at tool_calls[0].result" type="diverged">  tool_calls[0].result  (what add told the model)
+    python  5
+    js      An error occurred while running the tool. Please try again.
+rerun: parity run arguments/string-for-integer</failure>
+    </testcase>
+    <testcase name="loop/call-with-finish-stop" classname="M5: Bad replies and failing tools" />
+    <testcase name="loop/empty-reply" classname="M5: Bad replies and failing tools">
+      <failure message="differs at requests, final_text" type="diverged">  requests  (the number of requests differs)
+    python  1
+    js      2
+  final_text
+    python  (empty)
+    js      Hello.
+rerun: parity run loop/empty-reply</failure>
+    </testcase>
+    <testcase name="loop/endless-calls" classname="M5: Bad replies and failing tools" />
+    <testcase name="loop/repeated-call-id" classname="M5: Bad replies and failing tools" />
+    <testcase name="loop/token-limit" classname="M5: Bad replies and failing tools" />
+    <testcase name="loop/tool-raises" classname="M5: Bad replies and failing tools">
+      <failure message="differs at tool_calls[0].result" type="diverged">  tool_calls[0].result  (what deploy told the model)
+    python  An error occurred while running the tool.
+    js      An error occurred while running the tool. Please try again.
+rerun: parity run loop/tool-raises</failure>
+    </testcase>
+    <testcase name="loop/unknown-tool" classname="M5: Bad replies and failing tools" />
+  </testsuite>
+</testsuites>

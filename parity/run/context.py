@@ -46,7 +46,12 @@ class ContextSplitter:
 
     def _pieces(self, item: Item, prompts: list[str]) -> list[Item]:
         """Parts are only spelling, unless one of them is the prompt and the others are context."""
-        if item.kind != "user" or item.text in prompts or not set(item.parts) & set(prompts):
+        # Agents join piped input to one end of the prompt.
+        ends = tuple(prompt for prompt in prompts if prompt)
+        has_prompt = any(
+            part in prompts or part.startswith(ends) or part.endswith(ends) for part in item.parts
+        )
+        if item.kind != "user" or item.text in prompts or not has_prompt:
             return [replace(item, parts=())] if item.parts else [item]
         return [replace(item, text=part, parts=()) for part in item.parts if part]
 

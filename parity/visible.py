@@ -18,6 +18,18 @@ def visible_lines(text: str) -> str:
     return _NOT_PLAIN.sub(lambda match: match[0] if match[0] in "\n\t" else _show(match[0], False), text)
 
 
+def escaped(quoted: str) -> str:
+    """A quoted string with its invisible characters as the escapes that TOML and YAML share."""
+
+    def one(match: re.Match[str]) -> str:
+        code = ord(match[0])
+        if _show(match[0], False) == match[0] and not unicodedata.combining(match[0]):
+            return match[0]
+        return f"\\u{code:04X}" if code <= 0xFFFF else f"\\U{code:08X}"
+
+    return _NOT_PLAIN.sub(one, quoted)
+
+
 def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 

@@ -14,6 +14,7 @@ from ruamel.yaml.nodes import MappingNode, Node, ScalarNode
 from parity import jsontext
 from parity.errors import ParityError
 from parity.jsontext import Json
+from parity.visible import escaped
 
 Location: TypeAlias = tuple[str | int, ...]
 
@@ -28,6 +29,10 @@ _WORDS = {
     ".inf": float("inf"),
     "-.inf": float("-inf"),
 }
+_BARE = re.compile(r"[A-Za-z_](?:[\w ./-]*[\w.])?", re.ASCII)
+# Some are only special in YAML 1.1, which editors may still read.
+_NOT_BARE = {"true", "false", "null", "yes", "no", "on", "off", "y", "n"}
+_SPECIAL_NUMBERS = {"NaN": ".nan", "Infinity": ".inf", "-Infinity": "-.inf"}
 
 
 class _Unquoted(str):
@@ -112,3 +117,33 @@ class _Reader:
 
     def _error(self, node: Node, problem: str) -> ParityError:
         return ParityError(f"{self._source}:{node.start_mark.line + 1}: {problem}.")
+
+
+def write(document: dict[str, Json], indent: str = "") -> str:
+    """YAML as a person would type a scenario: a line for each key, file and step."""
+    lines = []
+    for key, value in document.items():
+        if key == "turns":
+            turns = (
+                write(turn, indent + "    ").replace(indent + "    ", indent + "  - ", 1) for turn in value
+            )
+            lines.append(f"{indent}turns:\n{''.join(turns)}")
+        elif key == "model" and value:
+            steps = (_flow(step)[1:-1] if len(step) == 1 else _flow(step) for step in value)
+            lines += [f"{indent}model:\n", *(f"{indent}  - {step}\n" for step in steps)]
+        elif key == "files":
+            lines += ["files:\n", *(f"  {_flow(name)}: {_flow(file)}\n" for name, file in value.items())]
+        else:
+            lines.append(f"{indent}{key}: {_flow(value)}\n")
+    return "".join(lines)
+
+
+def _flow(value: Json) -> str:
+    if isinstance(value, dict):
+        return "{" + ", ".join(f"{_flow(key)}: {_flow(item)}" for key, item in value.items()) + "}"
+    if isinstance(value, list):
+        return "[" + ", ".join(map(_flow, value)) + "]"
+    if isinstance(value, str) and _BARE.fullmatch(value) and value.lower() not in _NOT_BARE:
+        return value
+    text = jsontext.dumps(value)
+    return _SPECIAL_NUMBERS.get(text) or escaped(text)

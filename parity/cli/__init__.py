@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from parity.cli import baselines, projects, reports, running
+from parity.cli import baselines, fuzzing, projects, reports, running
 from parity.cli.options import config_option
 from parity.errors import ParityError
 from parity.visible import visible_lines
@@ -56,6 +56,7 @@ for _command in (
     projects.init,
     projects.doctor,
     running.run,
+    fuzzing.fuzz,
     running.diff,
     reports.report,
     running.gate,

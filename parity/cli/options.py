@@ -50,5 +50,16 @@ def project(reference: str | None = None, candidate: str | None = None) -> "Proj
     return load_project(named_config()).with_agents(reference, candidate)
 
 
+def config_words() -> list[str]:
+    """What a rerun needs from where the user stands."""
+    return ["--config", str(config)] if (config := named_config()) else []
+
+
+def agent_words(reference: str | None, candidate: str | None) -> list[str]:
+    return (["--reference", reference] if reference else []) + (
+        ["--candidate", candidate] if candidate else []
+    )
+
+
 def echo_lines(lines: Iterable[str], *, err: bool = False) -> None:
     click.echo("\n".join(lines).strip("\n"), err=err)

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 
 
 @contextmanager
-def progress(total: int) -> Iterator[Callable[[str], None]]:
+def progress(total: int | None) -> Iterator[Callable[[str], None]]:
     """Yields a function to call with each scenario's outcome."""
     if not sys.stderr.isatty():
         yield lambda outcome: None

@@ -123,8 +123,7 @@ def execute(
     from parity.suite.pool import run_to_end
 
     suite = SuiteRun(plan, jobs=jobs, baseline=baseline)
-    words = ["--reference", reference] if reference else []
-    words += ["--candidate", candidate] if candidate else []
+    words = options.agent_words(reference, candidate)
     with progress(len(plan.entries)) as advance:
         return run_to_end(
             suite.execute(words + ["--baseline"] * baseline, lambda result: advance(result.verdict))
@@ -134,5 +133,6 @@ def execute(
 def _show(results: "Results", project: "Project", as_json: bool) -> None:
     from parity.report.terminal import suite_lines
 
-    words = ["--config", str(config)] if (config := options.named_config()) else []
-    options.echo_lines([results.to_json()] if as_json else suite_lines(results, project, words))
+    options.echo_lines(
+        [results.to_json()] if as_json else suite_lines(results, project, options.config_words())
+    )

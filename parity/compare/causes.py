@@ -14,11 +14,15 @@ _MAX_CHARACTERS = 20_000
 
 def cause(finding: Finding) -> Hashable:
     """What is left of a finding when the particulars of its scenario are taken away."""
-    place = re.sub(r'\[(?:[\d:]+|".*")\]', "[*]", finding.path).removeprefix("turns[*].")
+    place = general_path(finding.path)
     if finding.facet == "tool_schemas" and len(keys := re.findall(r"[\w$-]+", finding.path)) > 2:
         # An SDK that adds a title to one schema adds it to all.
         return finding.facet, finding.level, finding.kind, keys[-1]
     return finding.facet, finding.level, finding.kind, place, finding.context, _difference(finding)
+
+
+def general_path(path: str) -> str:
+    return re.sub(r'\[(?:[\d:]+|".*")\]', "[*]", path).removeprefix("turns[*].")
 
 
 def _difference(finding: Finding) -> Hashable:

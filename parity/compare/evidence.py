@@ -66,21 +66,28 @@ def why_incomplete(scenario: Scenario, trace: BehaviorTrace) -> str | None:
     """Where the run fell short of the script with no fault to excuse it."""
     if scenario.may_fail:
         return None
-    for index, (turn, ending) in enumerate(zip(scenario.all_turns, trace.endings, strict=False)):
-        script = Script(turn.model, scenario.max_requests)
-        for request in trace.requests or []:
-            if request.turn == index and not request.served.startswith("refused"):
-                script.next()
+    for index, (script, ending) in enumerate(zip(_replayed(scenario, trace), trace.endings, strict=False)):
         excused = bool(script.served) and script.served[-1].is_fault
         if not excused and not (script.played_whole and ending.settle_phase == "completed"):
             where = f" of turn {index + 1}" if len(scenario.all_turns) > 1 else ""
             if script.overruns:
                 return f"asked for more than the {counted(len(script.served), 'step')}{where}"
-            played = (
-                f"{len({id(step) for step in script.served})} of {counted(len(turn.model), 'step')}{where}"
-            )
+            played = f"{script.steps_served} of {counted(len(script.steps), 'step')}{where}"
             return f"{'ended' if ending.settle_phase == 'completed' else ending.settle_phase} after {played}"
     return None
+
+
+def steps_served(scenario: Scenario, trace: BehaviorTrace) -> list[int]:
+    """How far into each turn's script the run came."""
+    return [script.steps_served for script in _replayed(scenario, trace)]
+
+
+def _replayed(scenario: Scenario, trace: BehaviorTrace) -> list[Script]:
+    scripts = [Script(turn.model, scenario.max_requests) for turn in scenario.all_turns]
+    for request in trace.requests or []:
+        if 0 <= request.turn < len(scripts) and not request.served.startswith("refused"):
+            scripts[request.turn].next()
+    return scripts
 
 
 def missed_expectations(scenario: Scenario, trace: BehaviorTrace) -> list[Miss]:

@@ -4,8 +4,9 @@ import re
 from datetime import date
 from typing import Annotated
 
-from pydantic import StringConstraints
+from pydantic import Field, StringConstraints
 
+from parity.families import Family
 from parity.userfile import JsonValue, Strict
 
 Words = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
@@ -39,3 +40,10 @@ class Waiver(Strict):
 
 class Gate(Strict):
     allow_skips: list[str] = []
+
+
+class Fuzz(Strict):
+    without: list[Family] = []
+    allow: list[str] = []
+    # By tool and argument.
+    values: dict[str, dict[str, Annotated[list[JsonValue], Field(min_length=1)]]] = {}

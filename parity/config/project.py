@@ -9,7 +9,7 @@ from pydantic import model_validator
 
 from parity import jsontext
 from parity.config.agent import Agent
-from parity.config.policy import Gate, Milestone, Waiver, Words
+from parity.config.policy import Fuzz, Gate, Milestone, Waiver, Words
 from parity.errors import ParityError, suggestion
 from parity.facets import DEFAULT_LEVELS, Check, Facet, Level
 from parity.storage import MB, read_text, shown
@@ -30,6 +30,7 @@ class Config(Strict):
     milestones: list[Milestone] = []
     waivers: list[Waiver] = []
     gate: Gate = Gate()
+    fuzz: Fuzz = Fuzz()
 
     @model_validator(mode="after")
     def _names_are_sound(self) -> Self:

@@ -35,7 +35,7 @@ class ToolMap:
             original = served = call.raw_args
         else:
             original = jsontext.dumps(call.args or {})
-            served = jsontext.dumps(self._arguments(self._templates(call.tool), call.args or {}))
+            served = jsontext.dumps(self.arguments(call.tool, call.args or {}))
         for key in (call_id, ""):  # Some agents replace the id with one of their own.
             self._served[key, name, jsontext.canonical_text(served)] = call.tool, original
         return name, served
@@ -58,7 +58,9 @@ class ToolMap:
     def _templates(self, tool: str) -> dict[str, Json]:
         return self._tools[tool].args if tool in self._tools else {}
 
-    def _arguments(self, templates: dict[str, Json], args: dict[str, Json]) -> dict[str, Json]:
+    def arguments(self, tool: str, args: dict[str, Json]) -> dict[str, Json]:
+        """The scenario's arguments as the agent's."""
+        templates = self._templates(tool)
         used = set(PLACEHOLDER.findall(jsontext.dumps(templates)))
         result = {key: value for key, value in args.items() if key not in used}
         for key, template in templates.items():

@@ -37,5 +37,9 @@ class Script:
         return self.overruns > _ANSWERED_OVERRUNS
 
     @property
+    def steps_served(self) -> int:
+        return self._position + bool(self._repeats)
+
+    @property
     def played_whole(self) -> bool:
         return self._position == len(self.steps)

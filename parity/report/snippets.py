@@ -6,7 +6,7 @@ from parity import jsontext
 from parity.compare.findings import Finding
 from parity.jsontext import Json
 from parity.trace.masking import Mask
-from parity.visible import visible
+from parity.visible import escaped, visible
 
 _MAX_PINNED = 200
 
@@ -42,14 +42,8 @@ def toml(value: Json) -> str:
         return jsontext.dumps(value)
     if re.search(r'["\\]', value) and "'" not in value and visible(value) == value:
         return f"'{value}'"
-    return "".join(_escaped(character) for character in jsontext.dumps(value))
+    return escaped(jsontext.dumps(value))
 
 
 def toml_key(key: str) -> str:
     return key if re.fullmatch(r"[A-Za-z0-9_-]+", key) else toml(key)
-
-
-def _escaped(character: str) -> str:
-    if visible(character) == character:
-        return character
-    return f"\\u{ord(character):04X}" if ord(character) <= 0xFFFF else f"\\U{ord(character):08X}"

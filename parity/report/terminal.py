@@ -44,14 +44,7 @@ def suite_lines(
     for block in (_notes(results), _warnings(results), _housekeeping(results)):
         if lines := list(block):
             yield from ["", *lines]
-    seen: dict[Hashable, str] = {}
-    explained: set[Hashable] = set()
-    for verdict in ("inconclusive", "flaky", "diverged"):
-        for result in (each for each in results.results if each.verdict == verdict):
-            yield ""
-            yield from _problem(result, results, seen)
-            yield from _failed_runs(result, project, explained)
-            yield f"  rerun: {visible(results.rerun(result, *options))}"
+    yield from problem_lines(results, project, options)
     yield from mask_lines(mask for result in results.results for mask in result.proposed_masks)
     if waivers:
         yield from _waivers(results)
@@ -59,6 +52,20 @@ def suite_lines(
     colour = {0: "green", 1: "red"}.get(results.exit_status, "yellow")
     headline = click.style(summary.headline(results) + ".", fg=colour, bold=True)
     yield f"{headline} {summary.tally(results.counts)}."
+
+
+def problem_lines(
+    results: Results, project: Project, options: Sequence[str], *, fold: bool = True
+) -> Iterator[str]:
+    """With `fold`, a cause that an earlier scenario showed is only named."""
+    seen: dict[Hashable, str] = {}
+    explained: set[Hashable] = set()
+    for verdict in ("inconclusive", "flaky", "diverged"):
+        for result in (each for each in results.results if each.verdict == verdict):
+            yield ""
+            yield from _problem(result, results, seen if fold else {})
+            yield from _failed_runs(result, project, explained)
+            yield f"  rerun: {visible(results.rerun(result, *options))}"
 
 
 def pair_lines(results: Results) -> Iterator[str]:

@@ -7,7 +7,7 @@ from typing import Any, Self
 
 from pydantic import ConfigDict, Field, field_validator, model_validator
 
-from parity import jsontext
+from parity import jsontext, yamltext
 from parity.errors import suggestion
 from parity.scenario.probe import Probe
 from parity.scenario.step import Call, Step
@@ -142,6 +142,13 @@ class Scenario(Strict):
     @property
     def all_turns(self) -> list[Turn]:
         return self.turns or [Turn(prompt=self.prompt or "", model=self.model or [], stdin=self.stdin)]
+
+    def to_yaml(self) -> str:
+        """The text of a file that loads as this scenario."""
+        document = plain(self)
+        for name, file in document.get("files", {}).items():
+            document["files"][name] = file["text"] if file.keys() == {"text"} else file
+        return yamltext.write(document)
 
     def behaviour(self) -> JsonValue:
         """All that bears on a run, as plain data. Labels and expectations are left out."""

@@ -10,6 +10,7 @@ from parity.compare.waivers import covers
 from parity.config.policy import Waiver, matches
 from parity.run.recording import Recording
 from parity.run.runner import Runner
+from parity.scenario.model import Scenario
 from parity.suite.baselines import Baselines, recorded_version
 from parity.suite.plan import Entry, Plan
 from parity.suite.pool import Pool, runner_for, together
@@ -116,17 +117,17 @@ def _result(
         milestone=entry.milestone,
         tags=entry.scenario.tags,
         file=os.path.relpath(entry.file.path) if entry.file.loose else None,
-        reference_run=run_info(reference, entry) if reference else None,
-        candidate_run=run_info(candidate, entry) if candidate else None,
+        reference_run=run_info(reference, entry.scenario) if reference else None,
+        candidate_run=run_info(candidate, entry.scenario) if candidate else None,
     )
 
 
-def run_info(recording: Recording, entry: Entry) -> RunInfo:
+def run_info(recording: Recording, scenario: Scenario) -> RunInfo:
     trace = recording.trace
     return RunInfo(
         settle_phase=trace.settle_phase,
         exit_code=trace.exit_code,
-        reached_model=evidence.reached_model(trace) or not entry.scenario.steps,
+        reached_model=evidence.reached_model(trace) or not scenario.steps,
         stderr_tail=recording.stderr_tail,
         side_calls=recording.side_calls,
     )

@@ -62,7 +62,7 @@ class Recorder:
         if not evidence.why_skipped(scenario, trace):
             short = evidence.why_incomplete(scenario, trace)
             if reason := evidence.why_unfit(scenario, trace) or (short and f"the reference {short}"):
-                return Outcome(name, "refused", reason, run=run_info(recording, entry))
+                return Outcome(name, "refused", reason, run=run_info(recording, scenario))
         if stored == trace and stored.recorded_from == trace.recorded_from:
             self._baselines.reject(name)
             return Outcome(name, "unchanged")

@@ -99,10 +99,10 @@ class Results(Strict):
         word = result.file or result.scenario
         return shlex.join(["parity", "run", *more, *self.options, *["--"] * word.startswith("-"), word])
 
-    def to_json(self) -> str:
+    def to_json(self, **more: Json) -> str:
         document = plain(self, defaults=True)
         document["results"] = [{"scenario": each["scenario"]} | each for each in document["results"]]
-        return jsontext.dumps({"schema": document.pop("format")} | document, indent=True) + "\n"
+        return jsontext.dumps({"schema": document.pop("format")} | document | more, indent=True) + "\n"
 
 
 def count_verdicts(results: list[Result]) -> dict[Verdict, int]:

@@ -1,4 +1,4 @@
-"""Comparing two builds of the planted agent on the core pack, through the real command."""
+"""Comparing two builds of the planted agent, through the real command."""
 
 import json
 import subprocess
@@ -13,13 +13,38 @@ SCENARIOS = sorted(f"core/{path.parent.name}/{path.stem}" for path in _PACK.glob
 
 def compare(folder, reference, candidate, scenarios=(), jobs=4):
     """The results of `parity run` in `folder`, by scenario, for agents with these switches on."""
+    _configure(folder, reference, candidate)
+    return {
+        result["scenario"]: result for result in _parity(folder, "run", "-j", jobs, *scenarios)["results"]
+    }
+
+
+def fuzz(folder, reference, candidate, *options):
+    """What `parity fuzz --json` prints."""
+    _configure(folder, reference, candidate)
+    return _parity(folder, "fuzz", "--out", "found", "-j", 4, *options)
+
+
+def replay(folder, files):
+    """The verdicts on saved scenarios, by name."""
+    return (
+        {each["scenario"]: each["verdict"] for each in _parity(folder, "run", *files)["results"]}
+        if files
+        else {}
+    )
+
+
+def _configure(folder, reference, candidate):
     header = 'reference = "sound"\ncandidate = "changed"\nscenarios = ["pack:core"]\n'
     (folder / "parity.toml").write_text(header + _agent("sound", reference) + _agent("changed", candidate))
-    command = [sys.executable, "-m", "parity", "run", "--json", "-j", str(jobs), *scenarios]
+
+
+def _parity(folder, *words):
+    command = [sys.executable, "-m", "parity", *map(str, words), "--json"]
     done = subprocess.run(command, cwd=folder, capture_output=True, text=True, check=False)
     if done.returncode not in (0, 1, 3) or not done.stdout:
-        raise RuntimeError(f"parity run exited with {done.returncode}:\n{done.stderr}")
-    return {result["scenario"]: result for result in json.loads(done.stdout)["results"]}
+        raise RuntimeError(f"parity {words[0]} exited with {done.returncode}:\n{done.stderr}")
+    return json.loads(done.stdout)
 
 
 def failing(result):

@@ -1,0 +1,1 @@
+"""Finding divergences that nobody wrote a scenario for."""

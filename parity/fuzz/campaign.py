@@ -1,0 +1,211 @@
+"""A fuzz campaign: learn the tools, then try examples until the budget is spent."""
+
+import asyncio
+import itertools
+import math
+import re
+import time
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from hypothesis.configuration import set_hypothesis_home_dir
+
+from parity.compare import evidence
+from parity.config.policy import matches
+from parity.config.project import Project
+from parity.errors import ParityError, suggestion
+from parity.families import Family
+from parity.fuzz.causes import Causes
+from parity.fuzz.draft import ANSWER, PROMPT, Example
+from parity.fuzz.generator import Generator
+from parity.fuzz.steering import Steering
+from parity.fuzz.toolbox import sort_tools
+from parity.fuzz.trials import Trials
+from parity.scenario.loading import ScenarioFile, discover
+from parity.scenario.model import Scenario
+from parity.scenario.step import Step
+from parity.storage import shown
+from parity.suite.execute import run_info
+from parity.suite.results import AgentInfo, Result, Results
+from parity.suite.store import state_folder
+
+# Fixed, so that a seed gives the same examples whatever `-j` is. Steering learns between batches.
+_BATCH = 8
+# With so few moves that nothing new can be made, the campaign ends early.
+_MAX_REPEATS = 30
+# Past --max-time, what was found may be shrunk for this share of it more.
+_GRACE = 0.25
+_HELLO = Scenario(prompt=PROMPT, model=[Step(text=ANSWER)])
+
+
+@dataclass(frozen=True)
+class Options:
+    seed: int
+    out: Path
+    examples: int | None = None
+    max_time: float | None = None
+    jobs: int | None = None
+    off: Sequence[Family] = ()
+    allow: Sequence[str] = ()
+    bases: Sequence[Scenario] = ()
+
+
+@dataclass
+class Coverage:
+    """What a campaign tried. It is the `fuzz` key of its JSON."""
+
+    seed: int
+    examples: int = 0
+    agent_runs: int = 0
+    interrupted: bool = False
+    # Examples that proved nothing, by the reason.
+    set_aside: Counter[str] = field(default_factory=Counter)
+    passed_over: int = 0
+    tools: list[str] = field(default_factory=list)
+    left_out: dict[str, str] = field(default_factory=dict)
+    # How many examples reached a move of each family.
+    families: Counter[str] = field(default_factory=Counter)
+    moves: int = 0
+    moves_not_reached: list[str] = field(default_factory=list)
+
+
+class Campaign:
+    def __init__(self, project: Project, options: Options) -> None:
+        self.coverage = Coverage(options.seed)
+        self._project, self._options = project, options
+        state = state_folder(project.root)
+        # Hypothesis would otherwise leave its caches in the current folder.
+        set_hypothesis_home_dir(state / "hypothesis")
+        self._trials = Trials(project, options.jobs, f"{options.out.name}/new")
+        self._causes = Causes(self._trials, options.out, state / "flaky")
+        self._unfit: list[Result] = []
+
+    async def run(self, on_example: Callable[[str], None]) -> None:
+        """Its outcome is in `results` and `coverage`, also after an interrupt."""
+        limit = self._options.max_time or math.inf
+        deadline = time.monotonic() + limit
+        self._causes.deadline = deadline + limit * _GRACE
+        if generator := await self._learn_tools():
+            await self._learn_causes()
+            steering = Steering(generator.moves, self._options.seed)
+            self.coverage.moves = len(generator.moves)
+            try:
+                await self._search(generator, steering, deadline, on_example)
+            finally:
+                self.coverage.moves_not_reached = [
+                    m.name for m in generator.moves if not steering.reached[m.name]
+                ]
+
+    def results(self, options: list[str]) -> Results:
+        config = self._project.config
+        self.coverage.agent_runs, self.coverage.passed_over = self._trials.runs, self._causes.passed_over
+        return Results(
+            results=[*self._unfit, *self._causes.found, *self._causes.flaky],
+            reference=AgentInfo(name=config.reference),
+            candidate=AgentInfo(name=config.candidate),
+            options=options,
+        )
+
+    @property
+    def exit_status(self) -> int:
+        coverage = self.coverage
+        if any(result.verdict == "diverged" for result in self._causes.found):
+            return 1
+        if coverage.interrupted:
+            return 130
+        proved_little = 2 * coverage.set_aside.total() > coverage.examples or not coverage.examples
+        return 3 if proved_little or self._causes.flaky else 0
+
+    async def _learn_tools(self) -> Generator | None:
+        options, config = self._options, self._project.config
+        recordings = await self._trials.record(_HELLO)
+        if reason := evidence.why_unfit(_HELLO, recordings[0].trace):
+            runs = {
+                "reference_run": run_info(recordings[0], _HELLO),
+                "candidate_run": run_info(recordings[1], _HELLO),
+            }
+            self._unfit.append(
+                Result.model_validate(
+                    {"scenario": "a plain greeting", "verdict": "inconclusive", "reason": reason} | runs
+                )
+            )
+            return None
+        agents = [runner.agent for runner in self._trials.runners]
+        sides = [
+            (each.trace.tool_schemas or {}, agent.tools)
+            for each, agent in zip(recordings, agents, strict=True)
+        ]
+        allow = [*config.fuzz.allow, *options.allow]
+        for name in {*allow, *config.fuzz.values} - {"*", *sides[0][0]}:
+            raise ParityError(f'fuzz: the reference offers no tool "{name}". {suggestion(name, sides[0][0])}')
+        toolbox = sort_tools(
+            sides, ["*"] if all(agent.sandbox for agent in agents) else allow, config.fuzz.values
+        )
+        self.coverage.tools, self.coverage.left_out = [tool.name for tool in toolbox.tools], toolbox.left_out
+        return Generator(toolbox, {*config.fuzz.without, *options.off}, options.bases)
+
+    async def _learn_causes(self) -> None:
+        """Run what earlier campaigns saved, and the scenarios that waivers name, so as not to find it again."""
+        project, out = self._project, self._options.out
+        patterns = [waiver.scenario for waiver in project.config.waivers if waiver.scenario != "*"]
+        sources = [
+            each
+            for each in project.config.scenarios
+            if each.startswith("pack:") or (project.root / each).exists()
+        ]
+        suite = {file.path.resolve(): file for file in discover(sources, project.root)}
+        saved = (
+            {file.path.resolve(): file for file in discover([str(out)], Path.cwd())} if out.is_dir() else {}
+        )
+        waived = {
+            path: file for path, file in suite.items() if any(matches(each, file.name) for each in patterns)
+        }
+        files = [
+            suite.get(path) or ScenarioFile(file.name, path, loose=True)
+            for path, file in (saved | waived).items()
+        ]
+        trials = await self._trials.pool.map(lambda file: self._trials.run(file.load(), file.name), files)
+        for file, trial in zip(files, trials, strict=True):
+            self._causes.learn(trial, file.name, shown(file.path) if file.loose else None)
+
+    async def _search(
+        self, generator: Generator, steering: Steering, deadline: float, on_example: Callable[[str], None]
+    ) -> None:
+        families = {move.name: move.families for move in generator.moves}
+        fresh = itertools.islice(self._fresh_examples(generator, steering), self._options.examples)
+        while time.monotonic() < deadline and (batch := list(itertools.islice(fresh, _BATCH))):
+            done = {}
+
+            async def one(index: int) -> None:
+                done[index] = await self._trials.run(batch[index].scenario)  # noqa: B023
+                on_example(done[index].judgement.verdict)  # noqa: B023
+
+            with suppress(TimeoutError):
+                async with asyncio.timeout(None if math.isinf(deadline) else deadline - time.monotonic()):
+                    await self._trials.pool.map(one, range(len(batch)))
+            for index, trial in sorted(done.items()):
+                self.coverage.examples += 1
+                reached = steering.learn(batch[index], trial)
+                self.coverage.families.update({family for name in reached for family in families[name]})
+                if trial.judgement.verdict == "inconclusive":
+                    self.coverage.set_aside[_in_general(trial.judgement.reason or "")] += 1
+            for _, trial in sorted(done.items()):
+                await self._causes.examine(trial)
+
+    def _fresh_examples(self, generator: Generator, steering: Steering) -> Iterator[Example]:
+        repeats = 0
+        for number in itertools.count():
+            example = generator.draw(steering.deal(), self._options.seed * 1_000_003 + number)
+            steering.dealt(example)
+            repeats = 0 if (is_new := self._trials.claim(example.scenario)) else repeats + 1
+            if is_new:
+                yield example
+            elif repeats > _MAX_REPEATS:
+                return
+
+
+def _in_general(reason: str) -> str:
+    return re.split(r" after \d| the \d|\. ", reason)[0]

@@ -1,0 +1,142 @@
+"""From an example that diverged to saved scenarios, one for each new cause."""
+
+import math
+import re
+import time
+from pathlib import Path
+
+from parity.compare.findings import Finding
+from parity.fuzz.shrinking import size, smaller
+from parity.fuzz.symptoms import Known, Symptom
+from parity.fuzz.trials import Trial, Trials
+from parity.storage import shown, write_atomically
+from parity.suite.results import Result
+from parity.visible import visible
+
+# Tries for one cause. The finding mostly points at its step, and then a few are enough.
+_SHRINK_BUDGET = 40
+# A pair that differs in everything should not fill a folder, or spend all its time on one kind.
+_MAX_AT_ONE_PLACE = 8
+
+
+class Causes:
+    def __init__(self, trials: Trials, out: Path, flaky_folder: Path) -> None:
+        self.found: list[Result] = []
+        self.flaky: list[Result] = []
+        # Findings that were not followed up, because their place already had its share of causes.
+        self.passed_over = 0
+        self.deadline = math.inf
+        self._trials = trials
+        self._out, self._flaky_folder = out, flaky_folder
+        self._known = Known()
+        self._places: list[tuple[str, ...]] = []
+        self._flaky_places: set[tuple[str, ...]] = set()
+
+    def learn(self, trial: Trial, name: str, file: str | None) -> None:
+        """Take a scenario that the user already has as accounting for what it shows."""
+        self._known.add_cause(trial.symptoms)
+        if trial.judgement.verdict in ("diverged", "waived"):
+            fields = vars(trial.judgement) | {"reason": "this was known before the campaign"}
+            self.found.append(
+                Result(**fields, scenario=name, description=trial.scenario.description, file=file)
+            )
+
+    async def examine(self, trial: Trial) -> None:
+        if not self._new(trial):
+            return
+        trial = await self._trials.with_noise_marked(trial)
+        for symptom in trial.symptoms:
+            if symptom.finding.blocks and symptom.finding.flaky:
+                self._report_flaky(trial, symptom)
+        while new := self._new(trial):
+            if self._places.count(new[0].place) < _MAX_AT_ONE_PLACE:
+                await self._follow(trial, new[0])
+            else:
+                self.passed_over += 1
+            self._known.add_sighting(new[0])
+
+    def _new(self, trial: Trial, like: Symptom | None = None) -> list[Symptom]:
+        return [
+            symptom
+            for symptom in trial.symptoms
+            if symptom.finding.blocks
+            and not symptom.finding.flaky
+            and (like is None or symptom.place == like.place)
+            and symptom not in self._known
+        ]
+
+    async def _follow(self, trial: Trial, symptom: Symptom) -> None:
+        tried: set[str] = set()
+        try:
+            while better := await self._smaller(trial, symptom, tried):
+                trial, symptom = better
+            confirmed = await self._trials.confirm(trial)
+        except BaseException:
+            # Ctrl-C keeps the smallest version so far.
+            self._save(trial, symptom, "the campaign was stopped before this was shrunk and confirmed")
+            raise
+        if steady := self._new(confirmed, like=symptom):
+            self._save(confirmed, steady[0], None)
+        else:
+            self._report_flaky(confirmed if confirmed.judgement.verdict == "flaky" else trial, symptom)
+
+    async def _smaller(self, trial: Trial, symptom: Symptom, tried: set[str]) -> tuple[Trial, Symptom] | None:
+        for attempt in smaller(trial.scenario, symptom.finding, trial.served):
+            if len(tried) >= _SHRINK_BUDGET or time.monotonic() > self.deadline:
+                break
+            if size(attempt) < size(trial.scenario) and (text := attempt.to_yaml()) not in tried:
+                tried.add(text)
+                outcome = await self._trials.run_once(attempt)
+                if still := self._new(outcome, like=symptom):
+                    return outcome, still[0]
+        return None
+
+    def _save(self, trial: Trial, symptom: Symptom, reason: str | None) -> None:
+        is_repeat = self._known.has_trigger_of(trial.symptoms)
+        # All that so small a scenario shows is taken as one cause, and is in the one file.
+        self._known.add_cause(trial.symptoms)
+        if is_repeat:
+            return
+        self._places.append(symptom.place)
+        path = self._write(trial, symptom, self._out)
+        # Its own finding first, since another cause may be in every scenario.
+        findings = sorted(trial.judgement.findings, key=lambda finding: finding is not symptom.finding)
+        self.found.append(_result(trial, symptom, path, verdict="diverged", findings=findings, reason=reason))
+
+    def _report_flaky(self, trial: Trial, symptom: Symptom) -> None:
+        if symptom.place not in self._flaky_places:
+            self._flaky_places.add(symptom.place)
+            path = self._write(trial, symptom, self._flaky_folder)
+            findings = [symptom.finding.model_copy(update={"flaky": True})]
+            reason = "this did not show the same way when it was run again"
+            self.flaky.append(
+                _result(trial, symptom, path, verdict="flaky", findings=findings, reason=reason)
+            )
+
+    def _write(self, trial: Trial, symptom: Symptom, folder: Path) -> Path:
+        scenario = trial.scenario.model_copy(
+            update={"description": _description(symptom.finding), "tags": ["fuzz"]}
+        )
+        hints = [
+            symptom.finding.facet,
+            *sorted(each.removeprefix("stream ") for each in symptom.features)[:2],
+        ]
+        hints += [call.tool for call in scenario.calls[-1:] if f"tool {call.tool}" not in hints]
+        stem = "-".join(
+            re.findall("[a-z0-9]+", " ".join(hints).lower().replace("tool ", "").replace("true", ""))
+        )[:80]
+        number, path = 1, folder / f"{stem}.yaml"
+        while path.exists():
+            number += 1
+            path = folder / f"{stem}-{number}.yaml"
+        write_atomically(path, scenario.to_yaml())
+        return path
+
+
+def _description(finding: Finding) -> str:
+    return visible(f"Found by parity fuzz. The agents differed at {finding.path}.")
+
+
+def _result(trial: Trial, symptom: Symptom, path: Path, **fields: object) -> Result:
+    names = {"scenario": path.stem, "file": shown(path), "description": _description(symptom.finding)}
+    return Result.model_validate(vars(trial.judgement) | names | fields)

@@ -1,0 +1,155 @@
+"""A scenario under construction, and the moves that add to it."""
+
+from collections.abc import Callable, Collection
+from dataclasses import dataclass
+from typing import Literal, TypeVar
+
+from hypothesis import strategies as st
+
+from parity.config.agent import Tool
+from parity.families import Family
+from parity.fuzz import values
+from parity.fuzz.arguments import arguments
+from parity.fuzz.toolbox import Toolbox, Usable
+from parity.jsontext import Json
+from parity.model.mapping import ToolMap
+from parity.scenario.model import Scenario
+from parity.userfile import plain
+
+T = TypeVar("T")
+PROMPT = "Go."
+ANSWER = "Done."
+# Agents commonly stop at 10 rounds, and what lies past that is never tried.
+_MAX_STEPS = 7
+
+
+@dataclass(frozen=True)
+class Move:
+    """One thing to try, such as an edit of a CRLF file or a 429."""
+
+    name: str
+    play: Callable[["Draft"], object]
+    # It is left out if any of these is switched off.
+    families: tuple[Family, ...] = ()
+    # The pack's tools that it calls; "any" for a call to whichever tool there is.
+    needs: tuple[str, ...] = ()
+    # "steps" adds steps, "manner" changes how the next is sent, and "ending" is the scenario's last.
+    kind: Literal["steps", "manner", "ending"] = "steps"
+
+
+@dataclass(frozen=True)
+class Example:
+    scenario: Scenario
+    # For each move, its first and last step as (turn, index).
+    moves: dict[str, tuple[tuple[int, int], tuple[int, int]]]
+
+
+class Draft:
+    def __init__(
+        self, draw: st.DrawFn, toolbox: Toolbox, off: Collection[Family], base: Scenario | None
+    ) -> None:
+        self.draw: Callable[[st.SearchStrategy[Json]], Json] = draw
+        self.toolbox = toolbox
+        self.texts = values.plain_texts if "text" in off else values.awkward_texts
+        self.files: dict[str, Json] = plain(base.files) if base else {}
+        self.turns: list[Json] = [{"prompt": PROMPT, "model": []}]
+        self.settings: dict[str, Json] = {}
+        self.manner: dict[str, Json] = {}
+        self._off = off
+        self._names = 0
+        if base:
+            self._continue(base)
+
+    @property
+    def steps(self) -> list[Json]:
+        steps: list[Json] = self.turns[-1]["model"]
+        return steps
+
+    def play(self, moves: list[Move]) -> Example:
+        """The moves in order, as far as there is room, and then the first ending among them."""
+        placed, room = {}, 1 if "chains" in self._off else len(moves)
+        ending = next((move for move in moves if move.kind == "ending"), None)
+        for move in [*(each for each in moves if each.kind != "ending"), *([ending] if ending else [])]:
+            if move.kind == "ending" or (room and len(self.steps) < _MAX_STEPS):
+                room -= move.kind == "steps"
+                first = len(self.turns) - 1, len(self.steps)
+                move.play(self)
+                placed[move.name] = first, max(first, (len(self.turns) - 1, len(self.steps) - 1))
+        if ending is None:
+            self.answer()
+        body = {"turns": self.turns} if len(self.turns) > 1 else self.turns[0]
+        return Example(Scenario.model_validate({"files": self.files} | body | self.settings), placed)
+
+    def step(self, *calls: Json, **keys: Json) -> None:
+        if "status" not in keys:
+            stream = self.manner.pop("stream", {}) | keys.pop("stream", {})
+            # Text beside calls would turn a reply that is meant to be empty into another.
+            keys = {k: v for k, v in self.manner.items() if calls or keys.get("text")} | keys
+            keys |= ({"stream": stream} if stream else {}) | ({"calls": list(calls)} if calls else {})
+            self.manner = {}
+        self.steps.append(keys)
+
+    def answer(self, text: str = ANSWER, **keys: Json) -> None:
+        self.step(text=text, **keys)
+
+    def next_turn(self, prompt: str = "Again.") -> None:
+        self.turns.append({"prompt": prompt, "model": []})
+
+    def new_path(self) -> str:
+        while True:
+            self._names += 1
+            path = str(self.draw(st.sampled_from(values.FILE_NAMES))).format(self._names)
+            if path not in self.files and path.partition("/")[0] not in self.files:
+                return path
+
+    def file(self, text: str | None = None, **keys: str) -> str:
+        path = self.new_path()
+        self.files[path] = (
+            keys if "base64" in keys else {"text": self.draw(self.texts) if text is None else text, **keys}
+        )
+        return path
+
+    def call(self, role: str, **args: Json) -> dict[str, Json]:
+        """A call to the tool that is the pack's `role`, in that tool's own argument names."""
+        tool = self.toolbox.with_role(role)
+        assert tool is not None
+        return self._call(tool, args)
+
+    def valid_call(self, tool: Usable | None = None) -> dict[str, Json]:
+        tool = tool or self.draw(st.sampled_from(self.toolbox.tools))
+        if tool.role == "read":
+            return self._call(tool, {"path": self.file()})
+        if tool.role == "write":
+            return self._call(tool, {"path": self.new_path(), "content": self.draw(self.texts)})
+        if tool.role == "edit":
+            path = self.file(f"{self.draw(self.texts)} old\n")
+            return self._call(tool, {"path": path, "old": "old", "new": self.draw(self.texts)})
+        if tool.role == "bash":
+            return self._call(tool, {"command": self.draw(values.quick_commands)})
+        texts = values.words if tool.plain_only else self.texts
+        return self._call(tool, self.draw(arguments(tool.schema, texts, self.file)))
+
+    def lasting_call(self) -> dict[str, Json]:
+        """A call whose running twice, or not at all, leaves a mark, where there is a tool for that."""
+        if self.toolbox.with_role("bash"):
+            return self.call("bash", command=values.APPEND)
+        if self.toolbox.with_role("edit"):
+            return self.call("edit", path=self.file("old\n"), old="old", new="an old")
+        return self.valid_call()
+
+    def _call(self, tool: Usable, args: dict[str, Json]) -> dict[str, Json]:
+        args = ToolMap({tool.name: Tool(args=tool.templates)}, {}).arguments(tool.name, args)
+        for key, pool in self.toolbox.pools.get(tool.name, {}).items():
+            args[key] = self.draw(st.sampled_from(pool))
+        return {"tool": tool.name, "args": args}
+
+    def _continue(self, base: Scenario) -> None:
+        """Take over a user's scenario, so that the moves come before its last answer."""
+        self.turns = [
+            {"prompt": t.prompt, "model": plain(t.model), "stdin": plain(t.stdin)} for t in base.all_turns
+        ]
+        self.settings = {"probes": plain(base.probes), "may_fail": base.may_fail}
+        while self.steps and (
+            not self.steps[-1].get("calls") or self.steps[-1].keys() & {"repeat", "interrupt"}
+        ):
+            self.steps.pop()

@@ -1,0 +1,73 @@
+"""The moves that apply to a set of tools, and Hypothesis strategies that play them."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import zip_longest
+
+from hypothesis import HealthCheck, Phase, Verbosity, given, seed, settings
+from hypothesis import strategies as st
+
+from parity.families import Family
+from parity.fuzz.draft import Draft, Example, Move
+from parity.fuzz.model_moves import model_moves
+from parity.fuzz.tool_moves import tool_moves
+from parity.fuzz.toolbox import Toolbox
+from parity.scenario.model import Scenario
+
+# Hypothesis starts with the simplest values, and only then draws at random.
+_DRAWS = 3
+
+
+@dataclass(frozen=True)
+class Generator:
+    toolbox: Toolbox
+    off: Collection[Family] = ()
+    bases: Sequence[Scenario] = ()
+
+    @cached_property
+    def moves(self) -> list[Move]:
+        """The first of every group, then the second of every group, and so on."""
+        groups = [
+            [move for move in group if self._applies(move)]
+            for group in (*tool_moves(self.toolbox), *model_moves())
+        ]
+        return [move for row in zip_longest(*groups) for move in row if move]
+
+    def any_example(self) -> st.SearchStrategy[Example]:
+        return st.lists(st.sampled_from(self.moves), min_size=1, max_size=8).flatmap(self.playing)
+
+    def playing(self, moves: list[Move]) -> st.SearchStrategy[Example]:
+        @st.composite
+        def build(draw: st.DrawFn) -> Example:
+            base = draw(st.sampled_from(self.bases)) if self.bases else None
+            return Draft(draw, self.toolbox, self.off, base).play(moves)
+
+        return build()
+
+    def draw(self, moves: list[Move], number: int) -> Example:
+        """One example, the same for the same `number`."""
+        drawn = []
+
+        @seed(number)
+        @settings(
+            max_examples=_DRAWS,
+            phases=[Phase.generate],
+            database=None,
+            deadline=None,
+            derandomize=False,
+            verbosity=Verbosity.quiet,
+            suppress_health_check=list(HealthCheck),
+        )
+        @given(self.playing(moves))
+        def collect(example: Example) -> None:
+            drawn.append(example)
+
+        collect()
+        return drawn[-1]
+
+    def _applies(self, move: Move) -> bool:
+        has_tools = all(
+            self.toolbox.tools if need == "any" else self.toolbox.with_role(need) for need in move.needs
+        )
+        return has_tools and not set(move.families) & set(self.off)

@@ -1,0 +1,162 @@
+"""What a finding is, apart from the example that showed it: an identity that survives shrinking."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from parity import jsontext
+from parity.compare.causes import general_path
+from parity.compare.findings import Finding
+from parity.compare.words import tokens
+from parity.scenario.model import Scenario
+from parity.trace.ids import unnumbered
+from parity.userfile import plain
+
+_CONTENT = "<the scenario's own text>"
+_MAX_CHARACTERS = 200_000
+
+
+@dataclass(frozen=True)
+class Symptom:
+    finding: Finding
+    # Where and how it shows.
+    place: tuple[str, ...]
+    # What only one side's value has, as (side, token).
+    marks: frozenset[tuple[int, str]]
+    # What is unusual in the scenario. In a shrunk one, that is what the cause needs.
+    features: frozenset[str]
+
+
+def symptoms(scenario: Scenario, findings: list[Finding]) -> list[Symptom]:
+    """One for each failing finding that is not the mere effect of another."""
+    own_words = set(tokens(" ".join(_texts(scenario.behaviour()))))
+    features = frozenset(_features(scenario))
+    found = []
+    for finding in _independent([each for each in findings if each.level == "fail"]):
+        marks = _marks(finding, own_words)
+        place = [finding.facet, general_path(finding.path), finding.kind]
+        if (
+            not (isinstance(finding.reference, str) and isinstance(finding.candidate, str))
+            and finding.kind == "changed"
+        ):
+            place.append(
+                type(finding.candidate).__name__
+                if finding.facet == "tool_calls"
+                else repr((finding.reference, finding.candidate))[:100]
+            )
+        # Other wording is one cause in whichever tool. Other content is each tool's own.
+        worded = any(token.isalpha() for _, token in marks) and finding.facet != "settle_phase"
+        kept = (
+            frozenset(each for each in features if not each.startswith("tool "))
+            if worded or _derails(finding)
+            else features
+        )
+        found.append(Symptom(finding, tuple(place), marks, kept))
+    in_files = {symptom.marks for symptom in found if symptom.finding.facet == "files"}
+    return [s for s in found if not (s.finding.facet == "tool_results" and s.marks and s.marks in in_files)]
+
+
+class Known:
+    """The symptoms that are accounted for."""
+
+    def __init__(self) -> None:
+        self._causes: list[Symptom] = []
+        self._seen: set[tuple[tuple[str, ...], frozenset[tuple[int, str]], frozenset[str]]] = set()
+
+    def add_cause(self, symptom: Symptom) -> None:
+        self._causes.append(symptom)
+
+    def add_sighting(self, symptom: Symptom) -> None:
+        """An unshrunk symptom may hold two causes at once, so it accounts only for itself."""
+        self._seen.add((symptom.place, symptom.marks, symptom.features))
+
+    def __contains__(self, symptom: Symptom) -> bool:
+        """Known causes must account for every mark, so that a common one cannot hide another in the same value."""
+        if (symptom.place, symptom.marks, symptom.features) in self._seen:
+            return True
+        fitting = [
+            cause.marks
+            for cause in self._causes
+            if cause.place == symptom.place
+            and cause.features <= symptom.features
+            and (cause.marks <= symptom.marks or symptom.marks <= cause.marks)
+        ]
+        return bool(fitting) and symptom.marks <= frozenset().union(*fitting)
+
+
+def _derails(finding: Finding) -> bool:
+    """Whether the two runs part ways here."""
+    lacks_calls = finding.facet == "tool_calls" and re.fullmatch(r"tool_calls\[[\d:]+\]", finding.path)
+    return (
+        finding.facet == "settle_phase"
+        or finding.path == "requests"
+        or bool(lacks_calls and finding.kind != "order")
+    )
+
+
+def _independent(findings: list[Finding]) -> list[Finding]:
+    if parting := next(filter(_derails, findings), None):
+        # After it, only what both runs did and did differently is news.
+        return [
+            parting,
+            *(f for f in findings if f.kind == "changed" and f.facet in ("tool_calls", "tool_results")),
+        ]
+    structural = any(
+        finding.facet == "requests" or finding.kind != "changed"
+        for finding in findings
+        if finding.facet != "session_node_count"
+    )
+    return [finding for finding in findings if not (structural and finding.facet == "session_node_count")]
+
+
+def _marks(finding: Finding, own_words: set[str]) -> frozenset[tuple[int, str]]:
+    values = finding.reference, finding.candidate
+    if finding.kind != "changed" or not all(isinstance(value, str) for value in values):
+        return frozenset()
+    ours, theirs = (Counter(tokens(unnumbered(value[:_MAX_CHARACTERS]))) for value in values)
+    only = [(side, token) for side, rest in enumerate((ours - theirs, theirs - ours)) for token in rest]
+    is_phase = finding.facet == "settle_phase"
+    words = {
+        (side, token) for side, token in only if token.isalpha() and (is_phase or token not in own_words)
+    }
+    content = {(side, _CONTENT) for side, token in only if token.isalnum() and (side, token) not in words}
+    if content:
+        # Punctuation comes and goes with the content around it.
+        return frozenset(words | content)
+    signs = {(side, token) for side, token in only if not token.isalnum()}
+    return frozenset(words | {(side, token) for side, token in signs if not words or not " " <= token <= "~"})
+
+
+def _texts(value: object) -> Iterator[str]:
+    if isinstance(value, dict):
+        for key, item in value.items():
+            yield from _texts(list(item.items()) if key == "files" else item)
+    elif isinstance(value, list | tuple):
+        for item in value:
+            yield from _texts(item)
+    elif isinstance(value, str):
+        yield value
+
+
+def _features(scenario: Scenario) -> Iterator[str]:
+    if len(scenario.all_turns) > 1:
+        yield "turns"
+    for step in scenario.steps:
+        keys = plain(step)
+        yield from keys.keys() & {"reasoning", "usage", "interrupt", "finish", "cut", "repeat"}
+        yield from (f"stream {key} {value}" for key, value in keys.get("stream", {}).items())
+        if step.status:
+            yield f"status {'5xx' if step.status >= 500 else step.status}"
+        if not keys.keys() & {"text", "calls", "status", "interrupt"}:
+            yield "empty reply"
+        if len(step.calls) > 1:
+            yield "parallel"
+    for call in scenario.calls:
+        yield f"tool {call.tool}" if call.offered else "unknown tool"
+        if call.id is not None:
+            yield "own id" if call.id else "empty id"
+        if call.raw_args is not None:
+            yield "malformed arguments" if call.raw_args else "empty arguments"
+        if re.search(r"[:,\[]\d{16}", jsontext.dumps(call.args)):
+            yield "huge number"

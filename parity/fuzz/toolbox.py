@@ -1,0 +1,200 @@
+"""Which of an agent's tools may be called, and what each argument is for."""
+
+import re
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Literal
+
+from parity.config.agent import Tool
+from parity.doctor.guesses import PACK_TOOLS, guess_tool
+from parity.jsontext import Json
+from parity.template import PLACEHOLDER
+
+Purpose = Literal["path", "command", "address", "text"]
+MAX_DEPTH = 4
+
+_REACHES = {
+    "the network": "http https url uri web website internet network fetch browse browser download upload curl api "
+    "email mail send post publish deploy push remote ssh slack notify sms host hostname port endpoint database sql",
+    "processes": "shell bash sh exec execute run command cmd script spawn process pid kill signal terminal eval "
+    "install git docker sleep wait reboot shutdown restart",
+    "sub-agents": "agent subagent task delegate handoff transfer mcp",
+}
+# In a description most of those words are innocent.
+_DESCRIBED = re.compile(
+    r"(?i)\b(https?|urls?|web|internet|network|remote|server|e-?mail|shell|process(es)?|sub-?agents?|external)\b"
+)
+_PURPOSES: dict[Purpose, set[str]] = {
+    "address": {"url", "urls", "uri", "host", "hostname", "endpoint", "link", "address", "domain", "email"},
+    "command": {"command", "commands", "cmd", "script", "code", "argv"},
+    "path": {
+        "path",
+        "paths",
+        "file",
+        "files",
+        "filename",
+        "filepath",
+        "dir",
+        "directory",
+        "folder",
+        "cwd",
+        "workdir",
+    },
+}
+
+
+@dataclass(frozen=True)
+class Usable:
+    """A tool under the scenario's name for it."""
+
+    name: str
+    schema: dict[str, Json]
+    # Which of the pack's tools it is, and its own arguments as templates of that tool's.
+    role: str | None = None
+    templates: dict[str, Json] = field(default_factory=dict)
+    # Its free text may be anything, a path or a command too, so it gets only plain words.
+    plain_only: bool = False
+
+
+@dataclass(frozen=True)
+class Toolbox:
+    tools: list[Usable]
+    # Why, by name.
+    left_out: dict[str, str]
+    # The user's values, by tool and argument.
+    pools: Mapping[str, Mapping[str, Sequence[Json]]]
+
+    def with_role(self, role: str) -> Usable | None:
+        return min(
+            (tool for tool in self.tools if tool.role == role), key=lambda t: t.name != role, default=None
+        )
+
+
+def purpose(argument: str) -> Purpose:
+    last = _words(argument)[-1:]
+    return next((kind for kind, names in _PURPOSES.items() if names.intersection(last)), "text")
+
+
+def sort_tools(
+    sides: Sequence[tuple[Mapping[str, Json], Mapping[str, Tool]]],
+    allow: Collection[str],
+    pools: Mapping[str, Mapping[str, Sequence[Json]]],
+) -> Toolbox:
+    """Each side is its tools as a trace holds them, and its mapping. The first side is the reference."""
+    (offered, mapping), tools, left_out = sides[0], [], {}
+    for name in sorted(offered):
+        tool = _usable(name, offered[name], mapping.get(name, Tool()))
+        # Both agents run the call, so each one's idea of the tool must be safe.
+        risks = (
+            _risk(name, theirs.get(name, Tool()), declared[name], tool, pools.get(name, {}))
+            for declared, theirs in sides
+            if name in declared
+        )
+        if (
+            name not in PACK_TOOLS
+            and not {name, "*"} & set(allow)
+            and (risk := next(filter(None, risks), None))
+        ):
+            left_out[name] = risk
+        else:
+            tools.append(tool)
+    for name in sorted({name for declared, _ in sides for name in declared} - offered.keys()):
+        left_out[name] = "only the candidate offers it"
+    return Toolbox(tools, left_out, pools)
+
+
+def resolved(schema: Json, root: Json) -> dict[str, Json]:
+    """A schema with its local `$ref` followed. A remote one is never fetched."""
+    for _ in range(MAX_DEPTH):
+        if not isinstance(schema, dict) or not isinstance(reference := schema.get("$ref"), str):
+            break
+        schema = root if reference.startswith("#") else {}
+        for key in reference.split("/")[1:]:
+            schema = schema.get(key) if isinstance(schema, dict) else {}
+    return schema if isinstance(schema, dict) else {}
+
+
+def alternatives(schema: dict[str, Json], root: Json) -> list[dict[str, Json]]:
+    """The schema as alternatives that each have at most one type."""
+    for key in ("anyOf", "oneOf", "allOf"):
+        if isinstance(schema.get(key), list) and schema[key]:
+            return [resolved(each, root) for each in schema[key]]
+    if isinstance(schema.get("type"), list) and schema["type"]:
+        return [schema | {"type": each} for each in schema["type"]]
+    return [schema]
+
+
+def properties(schema: dict[str, Json]) -> dict[str, Json]:
+    return schema["properties"] if isinstance(schema.get("properties"), dict) else {}
+
+
+def _parameters(declared: Json) -> dict[str, Json]:
+    schema = declared.get("parameters") if isinstance(declared, dict) else None
+    return schema if isinstance(schema, dict) else {}
+
+
+def _usable(name: str, declared: Json, mapped: Tool) -> Usable:
+    schema = _parameters(declared)
+    if name in PACK_TOOLS and mapped.args:
+        return Usable(name, {}, role=name)
+    if mapped.args:
+        return Usable(name, _unmapped(schema, mapped), plain_only=True)
+    for role in [name] if name in PACK_TOOLS else PACK_TOOLS:
+        if (name == role or properties(schema)) and (guess := guess_tool(role, {name: declared})):
+            templates = {key: "{path}" if t == "{workspace}/{path}" else t for key, t in guess.args.items()}
+            return Usable(name, schema, role, templates)
+    return Usable(name, schema, plain_only=name in PACK_TOOLS)
+
+
+def _unmapped(schema: dict[str, Json], mapped: Tool) -> dict[str, Json]:
+    """The schema in the scenario's argument names."""
+    own = {key: value for key, value in properties(schema).items() if key not in mapped.args}
+    required = [key for key in own if key in (schema.get("required") or [])]
+    for key, template in mapped.args.items():
+        for argument in set(PLACEHOLDER.findall(str(template))) - {"workspace", "home"}:
+            own[argument] = (
+                properties(schema).get(key, {}) if template == f"{{{argument}}}" else {"type": "string"}
+            )
+            required.append(argument)
+    return schema | {"properties": dict(sorted(own.items())), "required": required}
+
+
+def _risk(name: str, mapped: Tool, declared: Json, tool: Usable, pools: Collection[str]) -> str | None:
+    schema = _parameters(declared)
+    leaves = list(_leaves(schema, schema, "", 0))
+    if tool.role in ("read", "write", "edit") and mapped.name in (None, name):
+        leaves = []  # Only its path and text are ever sent.
+    said = {word for text in (name, mapped.name or "", *(key for key, _ in leaves)) for word in _words(text)}
+    for reach, telling in _REACHES.items():
+        if said & set(telling.split()):
+            return f"it may reach {reach}"
+    if isinstance(declared, dict):
+        if found := _DESCRIBED.search(str(declared.get("description", ""))):
+            return f'its description says "{found[0]}"'
+        if "parameters" not in declared and declared.keys() - {"description", "strict"}:
+            return "it is not a plain function"
+    for key, leaf in leaves:
+        is_free = leaf.get("type", "string") == "string" and not {"enum", "const"} & leaf.keys()
+        if is_free and purpose(key) != "path" and key not in pools:
+            return f'"{key}" is free text, whose effect is not known'
+    return None
+
+
+def _leaves(schema: Json, root: Json, key: str, depth: int) -> Iterator[tuple[str, dict[str, Json]]]:
+    options = alternatives(schema := resolved(schema, root), root)
+    if depth > MAX_DEPTH:
+        return
+    if options != [schema]:
+        for option in options:
+            yield from _leaves(option, root, key, depth + 1)
+    elif schema.get("type") == "array":
+        yield from _leaves(schema.get("items"), root, key, depth + 1)
+    elif schema.get("type") == "object" or properties(schema) or not key:
+        for name, inner in properties(schema).items():
+            yield from _leaves(inner, root, name, depth + 1)
+    else:
+        yield key, schema
+
+
+def _words(name: str) -> list[str]:
+    return [word.lower() for word in re.findall(r"[A-Z]+(?![a-z])|[A-Za-z][a-z]*", name)]

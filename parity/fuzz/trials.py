@@ -1,0 +1,88 @@
+"""Running generated scenarios on the pair, each only once."""
+
+import hashlib
+from dataclasses import dataclass
+from datetime import UTC, datetime
+
+from parity import jsontext
+from parity.compare.evidence import steps_served
+from parity.compare.verdict import Judge, Judgement, Side
+from parity.config.project import Project
+from parity.fuzz.symptoms import Symptom, symptoms
+from parity.run.recording import Recording
+from parity.scenario.model import Scenario
+from parity.suite.pool import Pool, runner_for, together
+
+
+@dataclass(frozen=True)
+class Trial:
+    scenario: Scenario
+    reference: Side
+    candidate: Side
+    judgement: Judgement
+
+    @property
+    def symptoms(self) -> list[Symptom]:
+        """Waived and flaky ones too, which their findings tell apart."""
+        return symptoms(self.scenario, self.judgement.findings)
+
+    @property
+    def served(self) -> list[int]:
+        counts = (steps_served(self.scenario, side.trace) for side in (self.reference, self.candidate))
+        return [min(pair) for pair in zip(*counts, strict=True)]
+
+
+class Trials:
+    def __init__(self, project: Project, jobs: int | None, name: str) -> None:
+        """Waivers see each generated scenario under `name`."""
+        self.pool = Pool(jobs)
+        self.runners = [
+            runner_for(project, each) for each in (project.config.reference, project.config.candidate)
+        ]
+        self.runs = 0
+        self._project = project
+        self._name = name
+        self._tried: set[bytes] = set()
+        self._kept: dict[bytes, Trial] = {}
+
+    def claim(self, scenario: Scenario) -> bool:
+        """Whether it is new. From now on it is not."""
+        is_new = (key := _key(scenario)) not in self._tried
+        self._tried.add(key)
+        return is_new
+
+    async def record(self, scenario: Scenario) -> list[Recording]:
+        self.runs += 2
+        return await together(*(self.pool.run(runner, scenario) for runner in self.runners))
+
+    async def run(self, scenario: Scenario, name: str | None = None) -> Trial:
+        reference, candidate = (Side(each.trace, each.unknown_paths) for each in await self.record(scenario))
+        return Trial(scenario, reference, candidate, self._judge(scenario, name).judge(reference, candidate))
+
+    async def run_once(self, scenario: Scenario) -> Trial:
+        """For shrinking, where different causes lead to the same small scenarios."""
+        if (key := _key(scenario)) not in self._kept:
+            self._tried.add(key)
+            self._kept[key] = await self.run(scenario)
+        return self._kept[key]
+
+    async def with_noise_marked(self, trial: Trial) -> Trial:
+        self.runs += 1
+        rerun = await self.pool.run(self.runners[0], trial.scenario)
+        judgement = self._judge(trial.scenario, None).judge(trial.reference, trial.candidate, rerun.trace)
+        return Trial(trial.scenario, trial.reference, trial.candidate, judgement)
+
+    async def confirm(self, trial: Trial) -> Trial:
+        """A new run of both, with the first run of the reference to tell noise."""
+        again = await self.run(trial.scenario)
+        judgement = self._judge(trial.scenario, None).judge(
+            again.reference, again.candidate, trial.reference.trace
+        )
+        return Trial(trial.scenario, again.reference, again.candidate, judgement)
+
+    def _judge(self, scenario: Scenario, name: str | None) -> Judge:
+        return Judge(name or self._name, scenario, self._project.config, datetime.now(UTC).date())
+
+
+def _key(scenario: Scenario) -> bytes:
+    return hashlib.sha256(jsontext.canonical(scenario.behaviour()).encode()).digest()

@@ -1,0 +1,50 @@
+"""What `parity fuzz` prints."""
+
+from collections.abc import Iterator, Sequence
+
+import click
+
+from parity.config.project import Project
+from parity.fuzz.campaign import Coverage
+from parity.report.terminal import mask_lines, problem_lines
+from parity.suite.results import Results
+from parity.visible import counted, some, visible
+
+
+def campaign_lines(
+    results: Results, coverage: Coverage, status: int, project: Project, options: Sequence[str]
+) -> Iterator[str]:
+    yield from problem_lines(results, project, options, fold=False)
+    yield from mask_lines(mask for result in results.results for mask in result.proposed_masks)
+    yield ""
+    yield from map(visible, _covered(coverage))
+    counts = results.counts
+    words, colour = {0: ("No divergence found.", "green"), 1: ("Diverged.", "red")}.get(
+        status, ("Could not be judged.", "yellow")
+    )
+    found = [counted(counts.get("diverged", 0), "cause")]
+    found += [f"{counts[verdict]:,} {verdict}" for verdict in ("waived", "flaky") if verdict in counts]
+    stopped = " Stopped early." if coverage.interrupted else ""
+    yield ""
+    yield (
+        f"{click.style(words, fg=colour, bold=True)} {', '.join(found)} in {counted(coverage.examples, 'example')} "
+        f"({counted(coverage.agent_runs, 'agent run')}).{stopped} Repeat with: --seed {coverage.seed}"
+    )
+
+
+def _covered(coverage: Coverage) -> Iterator[str]:
+    if not coverage.moves:
+        return
+    yield f"Tools: {', '.join(coverage.tools) or 'none'}."
+    yield from (f"Left out: {name} ({why})." for name, why in coverage.left_out.items())
+    if coverage.left_out:
+        yield "  To call one anyway, give --allow NAME, or set sandbox = true on both agents."
+    yield f"Examples by family: {', '.join(f'{name} {n:,}' for name, n in sorted(coverage.families.items())) or 'none'}."
+    rest = coverage.moves_not_reached
+    yield f"Cases tried: {coverage.moves - len(rest)} of {coverage.moves}." + (
+        f" Not yet: {some(rest)}." if rest else ""
+    )
+    for reason, number in coverage.set_aside.most_common():
+        yield f"Set aside: {counted(number, 'example')} that proved nothing ({reason})."
+    if coverage.passed_over:
+        yield f"Not followed up: {counted(coverage.passed_over, 'finding')} at paths that already have many causes."

@@ -1,0 +1,39 @@
+"""Hypothesis strategies for your own tests. `scenarios` is public."""
+
+from collections.abc import Collection, Mapping, Sequence
+from typing import get_args
+
+from hypothesis import strategies as st
+
+from parity.doctor.guesses import PACK_TOOLS
+from parity.errors import ParityError, suggestion
+from parity.families import Family
+from parity.fuzz.generator import Generator
+from parity.fuzz.toolbox import sort_tools
+from parity.jsontext import Json
+from parity.scenario.model import Scenario
+
+__all__ = ["scenarios"]
+
+
+def scenarios(
+    tools: Mapping[str, Mapping[str, Json]] | None = None,
+    *,
+    without: Collection[Family] = (),
+    allow: Collection[str] = (),
+    values: Mapping[str, Mapping[str, Sequence[Json]]] | None = None,
+) -> st.SearchStrategy[Scenario]:
+    """The scenarios that `parity fuzz` tries, within the same safety limits. Each has `to_yaml()`.
+
+    `tools` holds each tool's JSON Schema by its name; the default is the core pack's four. `without` names
+    families to leave out, `allow` tools to call although they may not be safe, and `values` the values to
+    use, by tool and argument.
+    """
+    for family in set(without) - set(get_args(Family)):
+        raise ParityError(f'There is no family "{family}". {suggestion(family, get_args(Family))}')
+    schemas: Mapping[str, Mapping[str, Json]] = {name: {} for name in PACK_TOOLS} if tools is None else tools
+    for name in {*allow, *(values or {})} - {"*", *schemas}:
+        raise ParityError(f'There is no tool "{name}". {suggestion(name, schemas)}')
+    declared = {name: {"parameters": dict(schema)} for name, schema in schemas.items()}
+    toolbox = sort_tools([(declared, {})], allow, values or {})
+    return Generator(toolbox, without).any_example().map(lambda example: example.scenario)

@@ -67,9 +67,7 @@ def count_alarms(examples: int, seed: int) -> int:
     print(*(json.dumps(each) for each in document["results"]), sep="\n")
     coverage = document["fuzz"]
     aside = sum(coverage["set_aside"].values())
-    print(
-        f"Respelled copy: {len(document['results'])} reported in {coverage['examples']} examples, {aside} set aside"
-    )
+    print(f"Respelled copy: {len(document['results'])} reported in {coverage['examples']}, {aside} set aside")
     return len(document["results"])
 
 

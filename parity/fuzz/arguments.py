@@ -1,5 +1,6 @@
 """Valid arguments for a tool's JSON Schema, within the safety limits."""
 
+import math
 import re
 from collections.abc import Callable
 
@@ -83,13 +84,10 @@ def _scalar(kind: Json, schema: dict[str, Json]) -> st.SearchStrategy[Json]:
     if kind not in ("integer", "number", "boolean"):
         return st.none()
     bounds = {key: schema[key] for key in _BOUNDS if type(schema.get(key)) in (int, float)}
-    low = max(
-        bounds.get("minimum", bounds.get("exclusiveMinimum", -_SMALL)),
-        min(bounds.get("maximum", 0), 0) - _SMALL,
-    )
-    high = min(
-        bounds.get("maximum", bounds.get("exclusiveMaximum", max(low, 0) + _SMALL)), max(low, 0) + _SMALL
-    )
+    least = bounds.get("minimum", bounds.get("exclusiveMinimum", -math.inf))
+    most = bounds.get("maximum", bounds.get("exclusiveMaximum", math.inf))
+    centre = min(max(0, least), most)
+    low, high = max(least, centre - _SMALL), min(most, centre + _SMALL)
     try:
         strategy = from_schema(bounds | {"type": kind, "minimum": low, "maximum": high})
         return st.just(low) if strategy.is_empty else strategy

@@ -148,7 +148,7 @@ class Campaign:
         return Generator(toolbox, {*config.fuzz.without, *options.off}, options.bases)
 
     async def _learn_causes(self) -> None:
-        """Run what earlier campaigns saved, and the scenarios that waivers name, so as not to find it again."""
+        """Run what earlier campaigns saved and what waivers name, so as not to find it again."""
         project, out = self._project, self._options.out
         patterns = [waiver.scenario for waiver in project.config.waivers if waiver.scenario != "*"]
         sources = [

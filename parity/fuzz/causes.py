@@ -5,6 +5,7 @@ import re
 import time
 from pathlib import Path
 
+from parity.compare.evidence import why_incomplete
 from parity.compare.findings import Finding
 from parity.fuzz.shrinking import size, smaller
 from parity.fuzz.symptoms import Known, Symptom
@@ -114,9 +115,11 @@ class Causes:
             )
 
     def _write(self, trial: Trial, symptom: Symptom, folder: Path) -> Path:
-        scenario = trial.scenario.model_copy(
-            update={"description": _description(symptom.finding), "tags": ["fuzz"]}
-        )
+        strict = trial.scenario.model_copy(update={"may_fail": False})
+        # Once the candidate is mended, the scenario must match, also where the reference stops early.
+        stops_early = why_incomplete(strict, trial.reference.trace) is not None
+        labels = {"description": _description(symptom.finding), "tags": ["fuzz"], "may_fail": stops_early}
+        scenario = strict.model_copy(update=labels)
         hints = [
             symptom.finding.facet,
             *sorted(each.removeprefix("stream ") for each in symptom.features)[:2],

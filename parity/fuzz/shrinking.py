@@ -1,7 +1,7 @@
 """Smaller versions of a scenario, the boldest first.
 
-Hypothesis's shrinker is not used: it needs hundreds of tries, and here each try starts two agents. Paths,
-commands and the values of other arguments are never altered, only left out with their call, so what was safe stays safe.
+Hypothesis's shrinker is not used: it needs hundreds of tries, and here each try starts two agents.
+Paths and commands are never altered, only left out with their call, so what was safe stays safe.
 """
 
 import copy

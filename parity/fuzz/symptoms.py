@@ -64,15 +64,21 @@ class Known:
         self._causes: list[Symptom] = []
         self._seen: set[tuple[tuple[str, ...], frozenset[tuple[int, str]], frozenset[str]]] = set()
 
-    def add_cause(self, symptom: Symptom) -> None:
-        self._causes.append(symptom)
+    def add_cause(self, shown: list[Symptom]) -> None:
+        """`shown` are the symptoms of one small scenario."""
+        self._causes += shown
+
+    def has_trigger_of(self, shown: list[Symptom]) -> bool:
+        """Whether a known cause needs the same oddity of the model and shows in the same place."""
+        triggers = {(each.place, _trigger(each)) for each in shown if _trigger(each) and each.finding.blocks}
+        return any((cause.place, _trigger(cause)) in triggers for cause in self._causes)
 
     def add_sighting(self, symptom: Symptom) -> None:
         """An unshrunk symptom may hold two causes at once, so it accounts only for itself."""
         self._seen.add((symptom.place, symptom.marks, symptom.features))
 
     def __contains__(self, symptom: Symptom) -> bool:
-        """Known causes must account for every mark, so that a common one cannot hide another in the same value."""
+        """Known causes must account for every mark, so that a common one cannot hide another."""
         if (symptom.place, symptom.marks, symptom.features) in self._seen:
             return True
         fitting = [
@@ -83,6 +89,13 @@ class Known:
             and (cause.marks <= symptom.marks or symptom.marks <= cause.marks)
         ]
         return bool(fitting) and symptom.marks <= frozenset().union(*fitting)
+
+
+def _trigger(symptom: Symptom) -> frozenset[str]:
+    return frozenset(each for each in symptom.features if not each.startswith("tool ")) - {
+        "turns",
+        "parallel",
+    }
 
 
 def _derails(finding: Finding) -> bool:

@@ -14,10 +14,14 @@ Purpose = Literal["path", "command", "address", "text"]
 MAX_DEPTH = 4
 
 _REACHES = {
-    "the network": "http https url uri web website internet network fetch browse browser download upload curl api "
-    "email mail send post publish deploy push remote ssh slack notify sms host hostname port endpoint database sql",
-    "processes": "shell bash sh exec execute run command cmd script spawn process pid kill signal terminal eval "
-    "install git docker sleep wait reboot shutdown restart",
+    "the network": (
+        "http https url uri web website internet network fetch browse browser download upload curl api email "
+        "mail send post publish deploy push remote ssh slack notify sms host hostname port endpoint sql"
+    ),
+    "processes": (
+        "shell bash sh exec execute run command cmd script spawn process pid kill signal terminal eval "
+        "install git docker sleep wait reboot shutdown restart"
+    ),
     "sub-agents": "agent subagent task delegate handoff transfer mcp",
 }
 # In a description most of those words are innocent.

@@ -25,11 +25,10 @@ def campaign_lines(
     found = [counted(counts.get("diverged", 0), "cause")]
     found += [f"{counts[verdict]:,} {verdict}" for verdict in ("waived", "flaky") if verdict in counts]
     stopped = " Stopped early." if coverage.interrupted else ""
+    effort = f"{counted(coverage.examples, 'example')} ({counted(coverage.agent_runs, 'agent run')})"
+    headline = click.style(words, fg=colour, bold=True)
     yield ""
-    yield (
-        f"{click.style(words, fg=colour, bold=True)} {', '.join(found)} in {counted(coverage.examples, 'example')} "
-        f"({counted(coverage.agent_runs, 'agent run')}).{stopped} Repeat with: --seed {coverage.seed}"
-    )
+    yield f"{headline} {', '.join(found)} in {effort}.{stopped} Repeat with: --seed {coverage.seed}"
 
 
 def _covered(coverage: Coverage) -> Iterator[str]:
@@ -39,7 +38,8 @@ def _covered(coverage: Coverage) -> Iterator[str]:
     yield from (f"Left out: {name} ({why})." for name, why in coverage.left_out.items())
     if coverage.left_out:
         yield "  To call one anyway, give --allow NAME, or set sandbox = true on both agents."
-    yield f"Examples by family: {', '.join(f'{name} {n:,}' for name, n in sorted(coverage.families.items())) or 'none'}."
+    families = ", ".join(f"{name} {number:,}" for name, number in sorted(coverage.families.items()))
+    yield f"Examples by family: {families or 'none'}."
     rest = coverage.moves_not_reached
     yield f"Cases tried: {coverage.moves - len(rest)} of {coverage.moves}." + (
         f" Not yet: {some(rest)}." if rest else ""
@@ -47,4 +47,4 @@ def _covered(coverage: Coverage) -> Iterator[str]:
     for reason, number in coverage.set_aside.most_common():
         yield f"Set aside: {counted(number, 'example')} that proved nothing ({reason})."
     if coverage.passed_over:
-        yield f"Not followed up: {counted(coverage.passed_over, 'finding')} at paths that already have many causes."
+        yield f"Not followed up: {counted(coverage.passed_over, 'finding')} at paths with many causes."

@@ -1,0 +1,151 @@
+import json
+import signal
+import subprocess
+import sys
+import time
+
+import pytest
+
+from parity.scenario.loading import ScenarioFile
+from tests.planted import project as planted
+from tests.projects import HELLO
+
+# Nothing that waits, so that these campaigns are quick.
+QUICK = [word for family in ("http", "cuts", "interrupts", "turns") for word in ("--without", family)]
+CAREFUL = """
+def guarded(tool):
+    def call(args):
+        try: return tool(args)
+        except Exception: return ERROR
+    return call
+def write(args):
+    open(args["path"], "w", newline="").write(KEEP(args["content"]))
+    return "ok"
+tools = {"read": guarded(lambda args: open(args["path"], newline="").read()), "write": guarded(write), "fetch": str}
+print(loop())
+"""
+OLD = "ERROR, KEEP = 'It failed', str\n" + CAREFUL
+REWORDED = OLD.replace("It failed", "No luck")
+NEW = REWORDED.replace(", str\n", ", lambda text: str(text).replace('\\r', '')\n")
+
+
+def fuzz(project, *words):
+    done = project("fuzz", "--json", "--seed", 1, "-j", 4, *QUICK, *words)
+    assert done.returncode != 2, done.stderr
+    return done.returncode, json.loads(done.stdout)
+
+
+def saved(folder):
+    return {path.stem: path.read_text() for path in folder.glob("*.yaml")}
+
+
+@pytest.mark.parametrize(
+    ("fault", "minimum"),
+    [
+        ("edit-loses-crlf", [{"calls": ["edit"]}, {"text": "Done."}]),
+        ("retry-after-ignored", [{"status": 429, "headers": {"retry-after": "1"}}, {"text": "Done."}]),
+        ("finish-stop-drops-calls", [{"calls": ["bash"], "finish": "stop"}, {"text": "Done."}]),
+    ],
+)
+def test_a_known_fault_shrinks_to_its_minimum_and_replays(tmp_path, fault, minimum):
+    [result] = planted.fuzz(tmp_path, [], [fault], "--examples", 5, "--seed", 1)["results"]
+    scenario = ScenarioFile("", tmp_path / result["file"]).load()
+    steps = [step.model_dump(exclude_defaults=True) for step in scenario.steps]
+    assert [
+        step | ({"calls": [call["tool"] for call in step["calls"]]} if "calls" in step else {})
+        for step in steps
+    ] == minimum
+    assert len(scenario.files) == (fault == "edit-loses-crlf")
+    assert list(planted.replay(tmp_path, [result["file"]]).values()) == ["diverged"]
+
+
+def test_a_common_difference_is_one_cause_and_hides_no_other(project):
+    status, document = fuzz(project.set_up(OLD, NEW, {}), "--examples", 16)
+    firsts = {result["findings"][0]["facet"]: result["findings"][0] for result in document["results"]}
+    assert (status, len(document["results"])) == (1, 2)
+    assert (firsts["tool_results"]["reference"], firsts["tool_results"]["candidate"]) == (
+        "It failed",
+        "No luck",
+    )
+    assert "\r" in firsts["files"]["reference"]
+    assert document["fuzz"]["left_out"] == {"fetch": "it may reach the network"}
+
+    before = saved(project.root / "scenarios/fuzz")
+    status, document = fuzz(project, "--examples", 16)
+    assert (status, saved(project.root / "scenarios/fuzz")) == (1, before)
+    assert {result["reason"] for result in document["results"]} == {"this was known before the campaign"}
+    assert not (project.root / ".hypothesis").exists()
+
+
+def test_a_seed_repeats_a_campaign_whatever_the_jobs(project):
+    project.set_up(OLD, NEW, {})
+    for out, jobs in (("a", 1), ("b", 4)):
+        fuzz(project, "--examples", 9, "--out", out, "-j", jobs)
+    assert saved(project.root / "a") == saved(project.root / "b") != {}
+
+
+@pytest.mark.parametrize("scenario", ["*", "gone"])
+def test_a_waived_cause_is_passed(project, scenario):
+    gone = {
+        "prompt": "Hi",
+        "model": [{"calls": [{"tool": "read", "args": {"path": "x"}}]}, {"text": "Done."}],
+    }
+    waiver = f'[[waivers]]\nscenario = "{scenario}"\npath = "tool_calls[*].result"\nreason = "Other words."'
+    status, _ = fuzz(project.set_up(OLD, REWORDED, {"gone": gone}, waiver), "--examples", 6)
+    assert (status, saved(project.root / "scenarios/fuzz")) == (0, {})
+
+
+def test_an_equivalent_pair_gets_a_summary_of_what_was_covered(project):
+    done = project.set_up(OLD, OLD, {"mine": HELLO})(
+        "fuzz", "--examples", 6, "--seed", 1, "--from", "mine", *QUICK
+    )
+    assert done.returncode == 0
+    for words in (
+        "Tools: read, write.",
+        "Left out: fetch",
+        "Cases tried:",
+        "No divergence found. 0 causes in 6 examples (14 agent runs)",
+    ):
+        assert words in done.stdout
+
+
+def test_noise_is_reported_apart_and_not_saved_as_a_scenario(project):
+    noisy = OLD + "print('pid', os.getpid())"
+    status, document = fuzz(project.set_up(noisy, noisy, {}), "--examples", 4)
+    assert (status, [result["verdict"] for result in document["results"]]) == (3, ["flaky"])
+    assert document["results"][0]["proposed_masks"]
+    assert saved(project.root / "scenarios/fuzz") == {}
+
+
+@pytest.mark.parametrize(("code", "examples"), [("pass", 0), ("ask()", 6)])
+def test_a_campaign_that_proves_nothing_is_status_3(project, code, examples):
+    status, document = fuzz(
+        project.set_up(code, code, {}), "--examples", 6, "--without", "loop", "--without", "near-misses"
+    )
+    assert (status, document["fuzz"]["examples"]) == (3, examples)
+
+
+def test_max_time_ends_a_campaign_with_no_limit_on_examples(project):
+    _, document = fuzz(project.set_up(OLD, OLD, {}), "--max-time", 3)
+    assert (document["results"], document["fuzz"]["interrupted"]) == ([], False)
+
+
+def test_ctrl_c_keeps_what_was_found(project):
+    out = project.set_up(OLD, REWORDED, {}).root / "found"
+    command = [sys.executable, "-m", "parity", "fuzz", "--examples", "100000", "--out", out, *QUICK]
+    with subprocess.Popen(command, cwd=project.root, stdout=subprocess.PIPE, text=True) as campaign:
+        deadline = time.monotonic() + 120
+        while not saved(out) and time.monotonic() < deadline:
+            time.sleep(0.05)
+        campaign.send_signal(signal.SIGINT)
+        printed = campaign.communicate(timeout=60)[0]
+    assert (campaign.returncode, "Stopped early." in printed, "rerun: parity run found/" in printed) == (
+        1,
+        True,
+        True,
+    )
+
+
+def test_allowing_a_tool_that_is_not_there_is_an_error(project):
+    done = project.set_up(OLD, OLD, {})("fuzz", "--allow", "fech")
+    assert (done.returncode, 'Did you mean "fetch"' in done.stderr) == (2, True)

@@ -1,6 +1,6 @@
 """Check that a ported, rewritten or upgraded AI agent still behaves the same.
 
-The names in `__all__` are the public Python API. Every submodule is internal.
+The names in `__all__`, and `parity.strategies`, are the public Python API. All else is internal.
 """
 
 from importlib import import_module

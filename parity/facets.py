@@ -17,6 +17,8 @@ Facet = Literal[
     "request_params",
 ]
 Level = Literal["fail", "note", "off"]
+# How two values differ. "missing" is missing from the candidate, and "extra" is extra in it.
+Kind = Literal["changed", "missing", "extra", "order", "count"]
 
 # Findings are shown in this order: effects before wording.
 DEFAULT_LEVELS: dict[Facet, Level] = {
@@ -41,5 +43,6 @@ Check = Literal[
     "repeated_id",
     "invalid_unicode",
     "silent_failure",
+    "tool_not_offered",
     "unknown_path",
 ]

@@ -39,7 +39,7 @@ def decide(results: Results, policy: Gate, milestones: list[str] | None, earlier
             blockers.append(Blocker(1, f"{name} is unused: it covered nothing, so remove it"))
         elif waiver.state == "expired" and not earlier:
             blockers.append(Blocker(1, f"{name} expired on {waiver.expires}"))
-    if not blockers and not (results.results if earlier else passed):
+    if not blockers and not (results.results and earlier.results if earlier else passed):
         blockers.append(Blocker(3, "nothing was compared"))
     scope = (
         "everything"
@@ -47,8 +47,11 @@ def decide(results: Results, policy: Gate, milestones: list[str] | None, earlier
         else f"milestone{'s' * (len(milestones) > 1)} {', '.join(milestones)}"
     )
     held = f"{passed:,} of {counted(len(results.results), 'scenario')} matched or are waived"
+    if results.reference.name == results.candidate.name and not results.from_baseline:
+        held += f", comparing {results.reference.name} with itself"
     if earlier:
-        held = f"nothing that passed before has regressed; {held}"
+        had_passes = earlier.counts.keys() & PASSING
+        held = f"nothing {'that passed before has regressed' if had_passes else 'had passed before'}; {held}"
     elif skipped := results.counts.get("skipped"):
         held += f", and {skipped:,} may be skipped"
     return Decision(sorted(blockers, key=lambda blocker: blocker.status), scope, held)

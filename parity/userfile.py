@@ -73,6 +73,20 @@ def _valid_jmespath(expression: str) -> str:
     return expression
 
 
+def _valid_sql(query: str) -> str:
+    import sqlite3
+    from contextlib import closing
+
+    with closing(sqlite3.connect(":memory:")) as empty:
+        try:
+            empty.execute(f"explain {query}")
+        except sqlite3.Error as error:
+            # The tables are in the agent's database, so only the syntax can be judged here.
+            if "no such" not in str(error):
+                raise ValueError(f"not valid SQL: {error}") from None
+    return query
+
+
 def _inside(path: str) -> str:
     parts = [part for part in path.split("/") if part not in ("", ".")]
     if path.startswith("/") or ".." in parts or not parts or "\0" in path:
@@ -90,6 +104,7 @@ def _json_value(value: Json) -> Json:
 
 Regex = Annotated[str, AfterValidator(_valid_regex)]
 JmesPath = Annotated[str, AfterValidator(_valid_jmespath)]
+Sql = Annotated[str, AfterValidator(_valid_sql)]
 InsidePath = Annotated[str, AfterValidator(_inside)]
 JsonValue = Annotated[Any, BeforeValidator(_json_value)]
 

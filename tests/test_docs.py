@@ -1,7 +1,10 @@
 """The samples in the docs are held against the real formats."""
 
+import os
 import re
+import sys
 import tomllib
+from pathlib import Path
 
 import pytest
 
@@ -42,11 +45,25 @@ def test_scenario_samples_load(tmp_path, text):
     assert ScenarioFile("a", tmp_path / "a.yaml").load().steps
 
 
-def test_the_python_sample_runs():
-    [text] = samples("python")
+def test_the_trace_sample_runs():
+    [text] = [each for each in samples("python") if "assert_eq" in each]
     names = {}
     exec(text, names)
     assert names["reference"] != names["candidate"]
+
+
+def test_the_strategy_sample_passes_on_a_sound_port_and_fails_on_another(project, monkeypatch):
+    [text] = [each for each in samples("python") if "@given" in each]
+    monkeypatch.chdir(project.root)
+    monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=os.pathsep)
+    names = {}
+    exec(text.replace("max_examples=20", "max_examples=2"), names)
+    agent = "tools = {'add': str}\nprint(loop())"
+    project.set_up(agent, agent)
+    names["test_the_port_agrees"]()
+    project.set_up(agent, agent + "; print('more')")
+    with pytest.raises(AssertionError, match="final_text"):
+        names["test_the_port_agrees"]()
 
 
 @pytest.mark.parametrize(

@@ -105,7 +105,7 @@ def gate(
     results = execute(make_plan(project, up_to=milestone), jobs, baseline, reference, candidate)
     scope = milestones_up_to(project, milestone) if milestone else None
     decision = decide(results, project.config.gate, scope, earlier)
-    _show(results, project, as_json)
+    _show(results, project, as_json, headline=False)
     click.echo("\n" + "\n".join(gate_lines(decision)), err=as_json)
     append_step_summary(results, decision)
     sys.exit(decision.status)
@@ -130,9 +130,11 @@ def execute(
         )
 
 
-def _show(results: "Results", project: "Project", as_json: bool) -> None:
+def _show(results: "Results", project: "Project", as_json: bool, *, headline: bool = True) -> None:
     from parity.report.terminal import suite_lines
 
     options.echo_lines(
-        [results.to_json()] if as_json else suite_lines(results, project, options.config_words())
+        [results.to_json()]
+        if as_json
+        else suite_lines(results, project, options.config_words(), headline=headline)
     )

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from parity import jsontext
+from parity.compare.evidence import reached_model, tools_not_offered
 from parity.facets import Check
 from parity.scenario.model import Scenario
 from parity.trace.model import BehaviorTrace
@@ -15,6 +16,10 @@ def run_checks(
     failed: dict[Check, str] = {}
     for check, message in _faults(scenario, trace):
         failed.setdefault(check, message)
+    if reached_model(trace) and (lacking := tools_not_offered(scenario, trace)):
+        failed["tool_not_offered"] = (
+            f"it never offered {', '.join(lacking)}, so a real model would not call it"
+        )
     if unknown_paths:
         failed["unknown_path"] = f"it asked for {', '.join(unknown_paths[:5])}, which parity does not serve"
     return failed

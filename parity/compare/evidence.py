@@ -29,6 +29,10 @@ def offered_tools(trace: BehaviorTrace) -> set[str]:
     return set(trace.tool_schemas or {}) | later
 
 
+def tools_not_offered(scenario: Scenario, trace: BehaviorTrace) -> list[str]:
+    return sorted({call.tool for call in scenario.calls if call.offered} - offered_tools(trace))
+
+
 def reached_model(trace: BehaviorTrace) -> bool:
     return any(not request.served.startswith("refused") for request in trace.requests or [])
 
@@ -47,7 +51,7 @@ def why_unfit(scenario: Scenario, reference: BehaviorTrace) -> str | None:
         refused = f" (its request was {reference.requests[0].served})" if reference.requests else ""
         return f"the reference never reached the model{refused}"
     offered = offered_tools(reference)
-    if lacking := sorted({call.tool for call in scenario.calls if call.offered} - offered):
+    if lacking := tools_not_offered(scenario, reference):
         return (
             f"the script calls {', '.join(lacking)}, "
             f"but the reference offers {', '.join(sorted(offered)) or 'no tools'}. "
@@ -68,6 +72,8 @@ def why_incomplete(scenario: Scenario, trace: BehaviorTrace) -> str | None:
         return None
     for index, (script, ending) in enumerate(zip(_replayed(scenario, trace), trace.endings, strict=False)):
         excused = bool(script.served) and script.served[-1].is_fault
+        if excused and ending.settle_phase != "completed" and _is_first_of_repeats(script):
+            excused = False
         if not excused and not (script.played_whole and ending.settle_phase == "completed"):
             where = f" of turn {index + 1}" if len(scenario.all_turns) > 1 else ""
             if script.overruns:
@@ -75,6 +81,15 @@ def why_incomplete(scenario: Scenario, trace: BehaviorTrace) -> str | None:
             played = f"{script.steps_served} of {counted(len(script.steps), 'step')}{where}"
             return f"{'ended' if ending.settle_phase == 'completed' else ending.settle_phase} after {played}"
     return None
+
+
+def _is_first_of_repeats(script: Script) -> bool:
+    """Until it has come twice, a sound step that repeats is no different from any other."""
+    last = script.served[-1]
+    return (
+        sum(step is last for step in script.served) == 1
+        and not last.model_copy(update={"repeat": None}).is_fault
+    )
 
 
 def steps_served(scenario: Scenario, trace: BehaviorTrace) -> list[int]:

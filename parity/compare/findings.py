@@ -7,12 +7,11 @@ from typing import Literal
 
 from parity import jsontext
 from parity.compare.fields import ABSENT, differing_fields
-from parity.facets import Facet, Level
+from parity.facets import Facet, Kind, Level
 from parity.jsontext import Json
 from parity.trace.ids import IdPairs
 from parity.userfile import Strict, key_path
 
-Kind = Literal["changed", "missing", "extra", "order", "count"]
 _WEIGHT: dict[Level, int] = {"off": 0, "note": 1, "fail": 2}
 _SUMMARIES = {"missing": "only the reference has it", "extra": "only the candidate has it"}
 
@@ -23,7 +22,6 @@ class Finding(Strict):
     path: str
     reference: Json = None
     candidate: Json = None
-    # "missing" is missing from the candidate, and "extra" is extra in it.
     kind: Kind = "changed"
     # Words for what the values do not say by themselves.
     summary: str = ""

@@ -56,7 +56,9 @@ def propose_masks(
     masks = []
     for finding in noise:
         values = [finding.reference, finding.candidate, *also_seen.get((finding.facet, finding.path), [])]
-        if finding.kind == "changed" and finding.facet not in ("settle_phase", "exit_code"):
+        # No mask reaches the digest that stands for a file that is not text.
+        is_digest = str(finding.reference).startswith("<BYTES WITH")
+        if finding.kind == "changed" and finding.facet not in ("settle_phase", "exit_code") and not is_digest:
             texts = [str(value) for value in values if type(value) in (str, int, float)]
             key = _key(finding)
             masks += [

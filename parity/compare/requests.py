@@ -148,6 +148,7 @@ class _Comparison:
         # The reference's position for each message of the candidate that has a partner.
         self._partners: dict[int, int] = {}
         self._partnered: set[int] = set()
+        self._has_lone_message = False
         # Calls in another order are already a finding, and each would show here again.
         self._skip_calls = reordered and findings.covers("tool_calls", "requests")
 
@@ -209,6 +210,7 @@ class _Comparison:
                 self._compare_message(f"{path}.added[{left[i].index}]", left[i], right[j], undisturbed)
                 continue
             entry = right[j or 0] if i is None else left[i]
+            self._has_lone_message |= self._findings.covers(_facet(entry), "requests")
             noun = "result for no call" if entry.slot == ("result", None) else _NOUNS[entry.message.role]
             values = (ABSENT, entry.shown) if i is None else (entry.shown, ABSENT)
             summary = f"only the {'candidate' if i is None else 'reference'} sent this {noun}"
@@ -225,8 +227,10 @@ class _Comparison:
         if a.message.flaw != b.message.flaw and not (restated and unnumbered(a.shown) != unnumbered(b.shown)):
             add("requests", f"{path}.flaw", a.message.flaw, b.message.flaw, f"what is wrong with the {noun}")
         # After another finding the count may include messages that one side lacks, so only zero tells.
-        if a.message.before != b.message.before and (
-            undisturbed or 0 in (a.message.before, b.message.before)
+        if (
+            a.message.before != b.message.before
+            and not self._has_lone_message
+            and (undisturbed or 0 in (a.message.before, b.message.before))
         ):
             summary = f"how many older messages come after the {noun}"
             add("requests", f"{path}.before", a.message.before, b.message.before, summary)

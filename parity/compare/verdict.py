@@ -11,6 +11,7 @@ from parity.compare.diff import Diff, diff
 from parity.compare.findings import Finding
 from parity.compare.noise import mark_flaky
 from parity.compare.waivers import apply_waivers
+from parity.config.agent import Agent
 from parity.config.project import Config
 from parity.facets import DEFAULT_LEVELS, Check, Facet, Level
 from parity.scenario.model import Scenario
@@ -62,7 +63,12 @@ class Judge:
 
     def judge(self, reference: Side, candidate: Side, rerun: BehaviorTrace | None = None) -> Judgement:
         """`rerun` is a second run of the reference."""
-        ours, theirs, levels = reference.trace, candidate.trace, self.config.levels
+        ours, theirs, levels = (
+            self._in_view(reference.trace),
+            self._in_view(candidate.trace),
+            self.config.levels,
+        )
+        rerun = rerun and self._in_view(rerun)
         if early := self.judge_reference(ours):
             return early
         difference = diff(ours, theirs, levels)
@@ -85,17 +91,36 @@ class Judge:
             reason=f"the candidate misses {misses[0]}" if misses else reason,
             both_failed=_both_failed(ours, theirs),
             findings=sorted(findings, key=lambda finding: finding.level != "fail"),
-            not_compared=difference.not_compared,
+            not_compared=difference.not_compared
+            | {
+                f'files["{each}"]': "ignored in the config" for agent in self._agents for each in agent.ignore
+            },
             warnings=warnings,
             proposed_masks=masks,
         )
+
+    @property
+    def _agents(self) -> list[Agent]:
+        return [self.config.agents[name] for name in (self.config.reference, self.config.candidate)]
+
+    def _in_view(self, trace: BehaviorTrace) -> BehaviorTrace:
+        """What one agent's config ignores, its trace cannot show, so the other's must not count either."""
+        files = {
+            path: file
+            for path, file in (trace.files or {}).items()
+            if not any(agent.ignores(path) for agent in self._agents) or self.scenario.supplies(path)
+        }
+        return trace if len(files) == len(trace.files or {}) else trace.model_copy(update={"files": files})
 
     def _decide(
         self, findings: list[Finding], ours: BehaviorTrace, theirs: BehaviorTrace
     ) -> tuple[Verdict, str | None]:
         if blocking := [finding for finding in findings if finding.blocks]:
             if all(finding.flaky for finding in blocking):
-                return "flaky", "the reference, run again, disagrees with itself here"
+                hint = '. A file that is only noise can go under "ignore"' * any(
+                    f.facet == "files" for f in blocking
+                )
+                return "flaky", "the reference, run again, disagrees with itself here" + hint
             return "diverged", None
         waived = any(finding.waived for finding in findings)
         short = [evidence.why_incomplete(self.scenario, trace) for trace in (ours, theirs)]

@@ -15,6 +15,7 @@ def covers(waiver: Waiver, scenario: str, finding: Finding) -> bool:
         finding.level == "fail"
         and matches(waiver.scenario, scenario)
         and matches(waiver.path, finding.path)
+        and waiver.kind in (None, finding.kind)
         and all(
             jsontext.canonical(getattr(waiver, side)) == jsontext.canonical(getattr(finding, side))
             for side in pinned

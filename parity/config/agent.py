@@ -4,8 +4,9 @@ from typing import Annotated, Any, Self
 
 from pydantic import AfterValidator, Field, field_validator, model_validator
 
+from parity.config.policy import matches
 from parity.scenario.probe import Probe
-from parity.userfile import InsidePath, JmesPath, JsonValue, Regex, Strict
+from parity.userfile import InsidePath, JmesPath, JsonValue, Regex, Sql, Strict
 
 
 def _without_nul(text: str) -> str:
@@ -72,7 +73,7 @@ class Session(Strict):
 
     file: InsidePath
     filter: JmesPath | None = None
-    sql: str | None = Field(default=None, min_length=1)
+    sql: Sql | None = None
 
     @model_validator(mode="after")
     def _one_query(self) -> Self:
@@ -100,6 +101,10 @@ class Agent(Strict):
     session: Session | None = None
     probes: dict[str, Probe] = {}
     ignore: list[str] = []
+
+    def ignores(self, path: str) -> bool:
+        folders = [path[:at] for at, character in enumerate(path) if character == "/"]
+        return any(matches(each.rstrip("/"), name) for each in self.ignore for name in [path, *folders])
 
     @field_validator("command", "resume", "version", mode="before")
     @classmethod

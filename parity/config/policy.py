@@ -6,6 +6,7 @@ from typing import Annotated
 
 from pydantic import Field, StringConstraints
 
+from parity.facets import Kind
 from parity.families import Family
 from parity.userfile import JsonValue, Strict
 
@@ -31,6 +32,7 @@ class Waiver(Strict):
     reason: Words
     expires: date | None = None
     owner: str | None = None
+    kind: Kind | None = None
     reference: JsonValue = None
     candidate: JsonValue = None
 

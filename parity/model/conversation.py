@@ -25,7 +25,7 @@ class Item:
     # For a result; None where the wire has no flag.
     is_error: bool | None = None
     # What the real provider would object to, in the same words in every dialect.
-    flaw: Literal["signature missing", "signature altered"] | None = None
+    flaw: Literal["signature missing", "signature altered", "not as served"] | None = None
 
 
 @dataclass(frozen=True)

@@ -20,6 +20,7 @@ class ToolMap:
         self._places = places
         # What was served maps back for certain, even where a template could be read in two ways.
         self._served: dict[tuple[str, str, str], tuple[str, str]] = {}
+        self._originals: set[tuple[str, str]] = set()
 
     def agent_name(self, tool: str) -> str:
         return (self._tools[tool].name if tool in self._tools else None) or tool
@@ -38,6 +39,7 @@ class ToolMap:
             served = jsontext.dumps(self.arguments(call.tool, call.args or {}))
         for key in (call_id, ""):  # Some agents replace the id with one of their own.
             self._served[key, name, jsontext.canonical_text(served)] = call.tool, original
+        self._originals.add((call.tool, jsontext.canonical_text(original)))
         return name, served
 
     def to_scenario(self, call_id: str, name: str, args: str) -> tuple[str, str]:
@@ -54,6 +56,11 @@ class ToolMap:
             except (_Mismatch, ValueError):
                 continue
         return tools[0] if len(tools) == 1 else name, args
+
+    def skips_mapping(self, name: str, args: str) -> bool:
+        """Whether a call came back in the scenario's spelling, which the agent was never served."""
+        sent = name, jsontext.canonical_text(args)
+        return sent in self._originals and ("", *sent) not in self._served
 
     def _templates(self, tool: str) -> dict[str, Json]:
         return self._tools[tool].args if tool in self._tools else {}

@@ -121,7 +121,8 @@ class Player:
             self._items[item] = item
             if item.kind == "call":
                 name, args = self._tools.to_scenario(item.call_id, item.name, item.text)
-                self._items[item] = replace(item, name=name, text=args)
+                flaw = "not as served" if self._tools.skips_mapping(item.name, item.text) else item.flaw
+                self._items[item] = replace(item, name=name, text=args, flaw=flaw)
         return self._items[item]
 
     def _play(self, dialect: Dialect, request: ModelRequest, step: Step) -> Answer | None:

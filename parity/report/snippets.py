@@ -22,6 +22,9 @@ def waiver_snippet(scenario: str, finding: Finding) -> list[str]:
             and not jsontext.SURROGATE.search(str(value))
         ):
             entries[side] = value
+    if not {"reference", "candidate"} <= entries.keys():
+        # TOML has no null to pin a value that is absent.
+        entries["kind"] = finding.kind
     return table("[[waivers]]", entries | {"reason": "Say why this is acceptable."})
 
 

@@ -37,7 +37,12 @@ def badge(verdict: Verdict) -> str:
 
 
 def suite_lines(
-    results: Results, project: Project, options: Sequence[str] = (), *, waivers: bool = True
+    results: Results,
+    project: Project,
+    options: Sequence[str] = (),
+    *,
+    waivers: bool = True,
+    headline: bool = True,
 ) -> Iterator[str]:
     """`options` are what a rerun needs from where the user stands, beyond those in the results."""
     yield from _quiet_verdicts(results)
@@ -50,8 +55,8 @@ def suite_lines(
         yield from _waivers(results)
     yield ""
     colour = {0: "green", 1: "red"}.get(results.exit_status, "yellow")
-    headline = click.style(summary.headline(results) + ".", fg=colour, bold=True)
-    yield f"{headline} {summary.tally(results.counts)}."
+    verdict = click.style(summary.headline(results) + ". ", fg=colour, bold=True) if headline else ""
+    yield f"{verdict}{summary.tally(results.counts)}."
 
 
 def problem_lines(

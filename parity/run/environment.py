@@ -57,6 +57,19 @@ def redactor(agent: Agent) -> Callable[[str], str]:
     return lambda text: pattern.sub("<SECRET>", text)
 
 
+def machine_folders(agent: Agent, root: Path) -> dict[str, Path]:
+    """The folders that differ from one machine to the next, by the name of their placeholder."""
+    folders = {"ROOT": root, "USER_HOME": Path.home()}
+    program, *words = (Path(os.path.normpath(fill(word, {"root": str(root)}))) for word in agent.command)
+    outside = [path for path in (program, *words) if path.is_absolute() and not path.is_relative_to(root)]
+    for path in (each for each in outside if len(each.parts) > 3):
+        if path is program and (path.parents[1] / "pyvenv.cfg").exists():
+            folders["VENV"] = path.parents[1]
+        elif path is not program and os.path.isfile(path):  # noqa: PTH113
+            folders.setdefault("AGENT", path.parent)
+    return folders
+
+
 def find_program(name: str, agent: Agent, word: str, root: Path) -> str:
     """The path of a command's first word. Raises where there is none, so that it is no agent's failure."""
     program = fill(word, {"root": str(root)})

@@ -40,3 +40,8 @@ def last_words(stderr: str, most: int) -> list[str]:
     if errors and errors[-1] < len(lines) - most:
         return [lines[errors[-1]], "...", *lines[len(lines) - most + 2 :]]
     return lines[-most:]
+
+
+def without_folders(stderr: str) -> str:
+    """Stack traces go into reports, which are shared. The last two names of a path are enough to find it."""
+    return re.sub(r"(?:(?<=file://)|(?<![\w.:/>-]))(?:/[\w.@+-]+)+(?=/[\w.@+-]+/[\w.@+-]+)", "...", stderr)

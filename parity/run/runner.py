@@ -14,9 +14,9 @@ from parity.model.player import Player
 from parity.model.script import Script
 from parity.model.server import listen
 from parity.run import sandbox, state, workspace
-from parity.run.environment import build_environment, find_program, redactor
+from parity.run.environment import build_environment, find_program, machine_folders, redactor
 from parity.run.folders import Folders, put_file, throwaway_folders
-from parity.run.output import last_words
+from parity.run.output import last_words, without_folders
 from parity.run.process import Command
 from parity.run.recording import RawRequests, Recording
 from parity.run.tracing import trace_exchanges
@@ -93,7 +93,7 @@ class _Run:
         self._raw = RawRequests(redactor(self._agent))
         own = {"WORKSPACE": folders.workspace, "HOME": folders.home, "TMP": folders.temp, "RUN": folders.run}
         self._masker = Masker(
-            places=Places(own, {"ROOT": runner.root, "USER_HOME": Path.home()}, port),
+            places=Places(own, machine_folders(self._agent, runner.root), port),
             clock=time.time(),
             supplied=scenario.behaviour(),
             rules=runner.masks,
@@ -105,16 +105,16 @@ class _Run:
             put_file(self._folders.workspace, name, file.content(), int(file.mode, 8))
         for name, text in self._agent.home_files.items():
             put_file(self._folders.home, name, fill(text, self._places).encode("utf-8", "surrogateescape"))
-        before = workspace.snapshot(self._folders.workspace, self._agent.ignore)
+        before = workspace.snapshot(self._folders.workspace, self._is_ignored)
         launches, endings = [], []
         for index, turn in enumerate(self._scenario.all_turns):
             launches.append(await self._launch(turn, index))
             endings.append(self._ending(launches[-1]))
-        after = workspace.snapshot(self._folders.workspace, self._agent.ignore)
+        after = workspace.snapshot(self._folders.workspace, self._is_ignored)
         trace = self._trace(endings, workspace.changes(before, after, self._agent.ignore))
         redact = self._raw.redact
         stderr = "".join(launch.stderr for launch in launches)[-4 * _STDERR_CHARACTERS :]
-        tail = "\n".join(last_words(self._masker.text(stderr, None), _STDERR_LINES))
+        tail = "\n".join(last_words(without_folders(self._masker.text(stderr, None)), _STDERR_LINES))
         return Recording(
             trace=trace,
             launches=[
@@ -127,6 +127,9 @@ class _Run:
             unknown_paths=sorted(self._masker.text(path, None) for path in self._player.unknown_paths),
             used_masks=self._masker.used_rules,
         )
+
+    def _is_ignored(self, path: str) -> bool:
+        return self._agent.ignores(path) and not self._scenario.supplies(path)
 
     async def _launch(self, turn: Turn, index: int) -> Launch:
         agent, values = self._agent, self._places | {"prompt": turn.prompt}

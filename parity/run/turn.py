@@ -53,7 +53,8 @@ class TurnRunner:
         if listener is None:
             raise SandboxFailed(f"The sandbox did not start: {stderr.strip()}")
         if process.start_error:
-            raise ParityError(f'Cannot start "{self.command.argv[0]}": {process.start_error}.')
+            hint = ' For a long prompt, use stdin = "{prompt}".' * ("too long" in process.start_error)
+            raise ParityError(f'Cannot start "{self.command.argv[0]}": {process.start_error}.{hint}')
         return Launch(self._phase(code), code, stdout, stderr)
 
     async def _wait(self) -> int:

@@ -3,11 +3,10 @@
 import hashlib
 import os
 import stat
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path, PurePosixPath
 
-from parity.config.policy import matches
 from parity.storage import MB
 from parity.trace.model import FileChange
 
@@ -16,7 +15,7 @@ _MAX_TEXT = 4 * MB
 _MAX_TEXT_IN_ALL = 64 * MB
 
 
-def snapshot(workspace: Path, ignore: Sequence[str]) -> dict[str, FileChange]:
+def snapshot(workspace: Path, is_ignored: Callable[[str], bool]) -> dict[str, FileChange]:
     """Every entry below `workspace`, as if it had just been created."""
     entries: dict[str, FileChange] = {}
     room = _MAX_TEXT_IN_ALL
@@ -29,7 +28,7 @@ def snapshot(workspace: Path, ignore: Sequence[str]) -> dict[str, FileChange]:
             entries[folder.rstrip("/") or "."] = FileChange(change="created", kind="unreadable")
             continue
         for name in (folder + name for name in names):
-            if not any(matches(pattern.rstrip("/"), name) for pattern in ignore):
+            if not is_ignored(name):
                 entry = entries[name] = _entry(workspace / name, min(room, _MAX_TEXT))
                 room -= len(entry.text or "")
                 if entry.kind == "folder":

@@ -143,6 +143,10 @@ class Scenario(Strict):
     def all_turns(self) -> list[Turn]:
         return self.turns or [Turn(prompt=self.prompt or "", model=self.model or [], stdin=self.stdin)]
 
+    def supplies(self, path: str) -> bool:
+        """Whether the workspace starts with this file or folder. No agent's `ignore` hides harm to those."""
+        return path in self.files or any(name.startswith(path + "/") for name in self.files)
+
     def to_yaml(self) -> str:
         """The text of a file that loads as this scenario."""
         document = plain(self)

@@ -2,9 +2,9 @@
 
 from typing import Any, Self
 
-from pydantic import Field, model_validator
+from pydantic import model_validator
 
-from parity.userfile import InsidePath, JmesPath, Strict
+from parity.userfile import InsidePath, JmesPath, Sql, Strict
 
 
 class Probe(Strict):
@@ -12,7 +12,7 @@ class Probe(Strict):
 
     file: InsidePath
     jmespath: JmesPath | None = None
-    sql: str | None = Field(default=None, min_length=1)
+    sql: Sql | None = None
 
     @classmethod
     def expand(cls, data: Any) -> Any:

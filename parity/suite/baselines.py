@@ -7,6 +7,7 @@ from pathlib import Path
 
 from parity import jsontext
 from parity.config.project import Project
+from parity.errors import ParityError
 from parity.scenario.loading import ScenarioFile, select
 from parity.scenario.model import Scenario
 from parity.storage import write_atomically
@@ -35,7 +36,12 @@ class Baselines:
         return self._proposals / f"{name}.json"
 
     def load(self, name: str) -> BehaviorTrace | None:
-        return load_trace(self.path(name)) if self.path(name).exists() else None
+        try:
+            return load_trace(self.path(name)) if self.path(name).exists() else None
+        except ParityError as error:
+            raise ParityError(
+                f"{error}\nRestore that baseline, or delete it and run: parity record"
+            ) from None
 
     def stamp(self, trace: BehaviorTrace, scenario: Scenario, version: str | None) -> BehaviorTrace:
         return trace.model_copy(
@@ -43,7 +49,7 @@ class Baselines:
         )
 
     def why_stale(self, trace: BehaviorTrace, scenario: Scenario) -> str | None:
-        if trace.recorded_from is None:
+        if trace.recorded_from is None or None in (trace.requests, trace.files, trace.exit_code):
             return "the baseline was not made by parity record"
         changed = [
             name for name, digest in self._inputs(scenario).items() if trace.recorded_from.get(name) != digest

@@ -87,7 +87,11 @@ class Masker:
     def _number(self, value: int | float | Decimal, facet: Facet, key: str | None) -> Json:
         """A number is volatile or not by its key, so the two are masked as one text."""
         label, digits = f"{key or ''}: ", jsontext.canonical(value)
-        masked = self._built_in(label + digits).rpartition(": ")[2]
+        # In a call, a duration in seconds is mostly one that was asked for, as of a timer or a clip.
+        is_asked = facet == "tool_calls" and (
+            key == "duration" or (key == "duration_seconds" and digits.isdigit())
+        )
+        masked = digits if is_asked else self._built_in(label + digits).rpartition(": ")[2]
         masked = self._apply_rules(masked, facet, key)
         return value if masked == digits else masked
 

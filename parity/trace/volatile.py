@@ -24,7 +24,10 @@ _CLOCK = r"\d\d?:\d\d(?::\d\d(?:[.,]\d{1,9})?)?(?:[ \u202f]?[AP]M)?"
 _ZONE = r"(?:Z| ?(?:UTC|GMT))?(?: ?[+-]\d\d:?\d\d)?(?: \(Coordinated Universal Time\))?"
 _NUMBER = r"\d{1,15}(?:\.\d{1,20})?(?:e-\d\d?)?"
 _HEX = "[0-9a-fA-F]"
-_TIMER_KEY = r"(?:(?i:duration|elapsed|latency|took|wall_?time)\w{0,16})\\*[\"']? ?[:=] ?"
+_TIMER_KEY = (
+    r"(?i:(?:duration|elapsed|latency|took|wall_?time)(?:_?time)?"
+    r"(?:_?(?:api_)?(?:[mun]?s|secs?|millis|(?:milli)?seconds))?)\\*[\"']? ?[:=] ?"
+)
 _UNIT = r" ?(?:[mµμun]s|s|secs?|(?:milli|micro|nano)?seconds?)"
 
 _RULES = {
@@ -51,9 +54,14 @@ _MAY_HOLD_ONE = re.compile(r"\d|[A-Fa-f]{8}-")
 _MEASURED = re.compile(
     r"(?i)(?:took|elapsed|duration|latency|time|spent|real|user|sys)\b\W{0,4}$"
     r"|\b(?:done|finished|completed|succeeded|failed|exited|passed|ran|built)\b.{0,24}\bin $"
+    r"|\b(?:finished|completed) after $"
 )
 _PERHAPS_MEASURED = re.compile(r"(?:\bin |[(\[])$")
-_CHOSEN = re.compile(r"(?i)time[d ]*out|limit|retry|again|wait|sleep|delay|every|expire|max|transition")
+_CHOSEN = re.compile(
+    r"(?i)time[d ]*out|limit|retry|again|wait|sleep|delay|every|expire|max|transition|animation"
+)
+_STOPWATCH = re.compile(r"(?i)(?:took|elapsed)\W{1,4}$")
+_DIGEST = re.compile(r"(?i)md5|hash|digest|checksum|etag")
 _TIME_KEY = re.compile(r"(?:(?i:time|stamp|created|updated|modified|date|\bts|_at)|At)(?:_?[mM]s)?\W{1,5}$")
 
 
@@ -68,9 +76,10 @@ def replace_volatile(text: str, clock: float | None, replace: Callable[[str, str
         kind, value = match.lastgroup or "", match[0]
         before = text[max(0, match.start() - 40) : match.start()].rpartition("\n")[2]
         if kind == "TIMER":
+            # Under a key that the scenario has, the reading is its data, and the agent may have spoilt it.
             key, reading = value.removesuffix(match["reading"]), match["reading"]
-            return key + replace("DURATION", reading, value) if _is_timer(before, key, reading) else value
-        if not _is_volatile(kind, value, before, clock):
+            return key + replace("DURATION", reading, key) if _is_timer(before, key, reading) else value
+        if not _is_volatile(kind, value, before, text[match.end() : match.end() + 10], clock):
             return value
         return replace("TIMESTAMP" if kind == "EPOCH" else kind, value, value)
 
@@ -85,8 +94,13 @@ def _is_timer(before: str, key: str, reading: str) -> bool:
     return "." in reading or not name.endswith("duration")
 
 
-def _is_volatile(kind: str, value: str, before: str, clock: float | None) -> bool:
+def _is_volatile(kind: str, value: str, before: str, after: str, clock: float | None) -> bool:
     if kind in ("UUID", "ULID"):
+        # One MD5 digest in 32 has the digits of a UUID. `md5sum` puts two spaces or a star after it.
+        return len(value) != 32 or not (_DIGEST.search(before) or after.startswith(("  ", " *")))
+    if kind == "TIME" and (
+        _STOPWATCH.search(before) or (clock is None and before.endswith("[") and after[:1] == "]")
+    ):
         return True
     if kind == "DURATION":
         if _CHOSEN.search(before[-24:]):
@@ -95,7 +109,8 @@ def _is_volatile(kind: str, value: str, before: str, clock: float | None) -> boo
         return bool(
             _MEASURED.search(before)
             or (precise and _PERHAPS_MEASURED.search(before))
-            or re.search(r"\.\d{3}", value)
+            or re.search(r"\.\d{4}", value)
+            or after.startswith(" elapsed")
         )
     if clock is None:
         return kind in ("TIMESTAMP", "DATE") or (kind == "EPOCH" and bool(_TIME_KEY.search(before)))

@@ -112,3 +112,16 @@ def test_the_gate_reads_its_own_json_and_writes_the_step_summary(project):
     done = project("gate", "--no-regressions-since", "before.json", env={"GITHUB_STEP_SUMMARY": "summary.md"})
     assert done.returncode == 0
     assert "**The gate is open** for everything." in (project.root / "summary.md").read_text()
+
+
+def test_the_printed_waiver_for_a_missing_file_does_not_cover_a_wrong_one(project):
+    writes = "print(loop()); open('a', 'w').write({!r})"
+    printed = project.set_up(writes.format("good"))("run").stdout
+    waiver = printed[printed.index("[[waivers]]") : printed.rindex("\n\n")]
+    assert project.set_up(writes.format("good"), config=waiver)("gate").returncode == 0
+    assert project.set_up(writes.format("good"), writes.format("bad"), config=waiver)("gate").returncode == 1
+
+
+def test_earlier_results_that_are_empty_open_no_gate(project):
+    (project.set_up().root / "before.json").write_text('{"schema": 1, "results": []}')
+    assert project("gate", "--no-regressions-since", "before.json").returncode == 3

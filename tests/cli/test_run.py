@@ -245,3 +245,33 @@ def test_a_terminal_gets_a_progress_bar_and_colour(project):
     os.close(ours)
     assert b"1/1" in shown
     assert b"\x1b[32m\x1b[1mMATCH" in shown
+
+
+def test_what_one_side_ignores_is_compared_on_neither_but_for_the_scenarios_own_files(project):
+    writes = SOUND + "; open('new.log', 'w')"
+    project.set_up(
+        writes, writes + "; open('own.log', 'w')", {"a": HELLO, "b": HELLO | {"files": {"own.log": "x"}}}
+    )
+    project.paste('ignore = ["*.log"]')
+    _, results = project.results()
+    assert (results["a"]["verdict"], 'files["*.log"]' in results["a"]["not_compared"]) == ("match", True)
+    assert failing(results["b"]) == [('files["own.log"]', None, "")]
+
+
+def test_a_call_sent_back_in_the_scenarios_spelling_does_not_pass_for_a_mapped_one(project):
+    new = "tools = {'say': str}; r = ask(); c = r['tool_calls'][0]; c['function']['name'] = 'echo'\n"
+    new += "messages += [r, {'role': 'tool', 'tool_call_id': c['id'], 'content': 'one'}]\n" + SOUND
+    project.set_up(new=new, scenarios={"a": ECHO}).paste('tools.echo = {name = "say"}')
+    assert failing(project.results()[1]["a"]) == [("requests[1].added[0].flaw", None, "not as served")]
+
+
+def test_a_step_that_repeats_does_not_excuse_a_crash_at_its_first_call(project):
+    scenario = {"prompt": "Go.", "model": [ECHO["model"][0] | {"repeat": 2}, {"text": "Done."}]}
+    code = "ask(); sys.exit(1)"
+    assert project.set_up(code, code, {"a": scenario}).results()[1]["a"]["verdict"] == "inconclusive"
+
+
+def test_a_candidate_that_runs_a_tool_it_never_offered_gets_a_warning(project):
+    new = "plain = ask\ndef ask(): return plain(tools=[])\n" + SOUND
+    [warning] = project.set_up(new=new, scenarios={"a": ECHO}).results()[1]["a"]["warnings"]
+    assert (warning["check"], warning["agents"]) == ("tool_not_offered", ["candidate"])

@@ -47,6 +47,7 @@ def test_an_expiry_date_may_be_quoted_or_not(tmp_path, typed):
         (BASE + 'home_files = {"../x" = ""}', "stays inside"),
         (BASE + 'tool_error = "("', "not a valid regular expression"),
         (BASE + 'final_text = {jmespath = "[?"}', "not a valid JMESPath"),
+        (BASE + 'session = {file = "a", sql = "selct 1"}', "not valid SQL"),
         (BASE + 'side_calls = [{name = "all"}]', "at least one of"),
         (BASE + '[compare]\ntool_result = "note"', 'Did you mean "tool_results"?'),
         (BASE + '[compare]\nfiles = "notes"', 'Did you mean "note"?'),

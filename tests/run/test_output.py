@@ -1,4 +1,4 @@
-from parity.run.output import last_words
+from parity.run.output import last_words, without_folders
 
 
 def test_an_error_is_shown_although_a_long_dump_follows_it():
@@ -8,3 +8,11 @@ def test_an_error_is_shown_although_a_long_dump_follows_it():
 
 def test_otherwise_the_last_lines_are_shown():
     assert last_words("a\nb\n\nValueError: c\n", 2) == ["b", "ValueError: c"]
+
+
+def test_a_stack_trace_loses_the_folders_of_the_machine():
+    stderr = 'File "/opt/me/lib/pkg/a.py", file:///srv/x/y/b.js:3, <ROOT>/src/app/c.py, http://h/v1/chat/x, /etc/hosts'
+    assert (
+        without_folders(stderr)
+        == 'File ".../pkg/a.py", file://.../y/b.js:3, <ROOT>/src/app/c.py, http://h/v1/chat/x, /etc/hosts'
+    )

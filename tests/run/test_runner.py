@@ -4,7 +4,7 @@ import os
 import pytest
 
 from parity import ParityError
-from tests.projects import ECHO, HELLO, SOUND, record
+from tests.projects import ECHO, HELLO, SOUND, agent_command, record
 
 
 def test_a_sound_run_gives_the_whole_trace(tmp_path):
@@ -213,3 +213,9 @@ def test_a_run_leaves_no_folder_or_descriptor(tmp_path):
     workspace = record(tmp_path, code).launches[0].stderr.strip()
     assert not os.path.exists(os.path.dirname(workspace))  # noqa: PTH110, PTH120
     assert len(os.listdir("/dev/fd")) == before  # noqa: PTH208
+
+
+def test_the_folder_of_an_agent_outside_the_project_is_masked(tmp_path):
+    (tmp_path / "project").mkdir()
+    command = agent_command(tmp_path / "elsewhere.py", "print(__file__)")
+    assert record(tmp_path / "project", "", command=command).trace.final_text == "<AGENT>/elsewhere.py"

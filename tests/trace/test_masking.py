@@ -85,6 +85,10 @@ def test_a_run_masks(text, masked):
         "my app, /application and /srv/app",
         "41234 bytes",
         "version 1.2.3",
+        "animation-duration: 200ms; fade 0.250s",
+        "elapsed_count=3",
+        "c20ad4d76fe97759aa27a0c99bff6710  a.txt",
+        "MD5 (a.txt) = c20ad4d76fe97759aa27a0c99bff6710",
     ],
 )
 def test_a_run_keeps(text):
@@ -124,6 +128,11 @@ def test_a_rule_masks_its_group_within_its_facet_and_key():
         ("C:\\Users\\me\\AppData\\Local\\Temp\\x1y2\\a.txt", "<TEMP:1>\\a.txt"),
         ("/tmp/report1.txt /tmp/input/a /srv/tmp/x1/a", "/tmp/report1.txt /tmp/input/a /srv/tmp/x1/a"),
         ("2001-02-03T04:05:06Z", "<TIMESTAMP>"),
+        ("[10:00:01] meet at 10:00:01", "[<TIME>] meet at 10:00:01"),
+        (
+            "12ms elapsed; finished after 1.2s; took 0:00:01.23",
+            "<DURATION> elapsed; finished after <DURATION>; took <TIME>",
+        ),
         (
             '"createdAt": 1698198695150, "amount": 1698198695150',
             '"createdAt": <TIMESTAMP>, "amount": 1698198695150',
@@ -147,3 +156,12 @@ def test_keys_that_mask_alike_keep_their_values():
     assert (
         BehaviorTrace(tool_calls=[call]).normalize().tool_calls[0].args == '{"<DATE>":"a","<DATE> (2)":"b"}'
     )
+
+
+def test_a_duration_that_is_the_scenarios_data_is_not_masked_once_it_is_spoilt():
+    assert in_a_run('{"duration_ms": 7}', {"files": {"a": '{"duration_ms": 500}'}}) == '{"duration_ms": 7}'
+
+
+@pytest.mark.parametrize("args", ['{"duration":1.5}', '{"duration_seconds":30}'])
+def test_a_duration_that_a_call_asks_for_is_kept(args):
+    assert BehaviorTrace(tool_calls=[ToolCall(name="t", args=args)]).normalize().tool_calls[0].args == args

@@ -96,7 +96,9 @@ def _report_unpaired(calls: list[ToolCall], indexes: list[int], is_extra: bool, 
         path = f"tool_calls[{indexes[0]}:{indexes[-1] + 1}]"
         summary = f"only the {side} sent these {len(indexes):,} calls back"
     values = (ABSENT, value) if is_extra else (value, ABSENT)
-    findings.add("tool_calls", path, values[0], values[1], summary, context=first.name)
+    findings.add(
+        "tool_calls", path, values[0], values[1], summary, context=f"{first.name} {findings.circumstances}"
+    )
 
 
 def _compare_pair(path: str, a: ToolCall, b: ToolCall, findings: Findings, results: bool) -> None:

@@ -33,10 +33,15 @@ def _difference(finding: Finding) -> Hashable:
         return None
     if not (isinstance(ours, str) and isinstance(theirs, str)):
         return jsontext.canonical([ours, theirs])[:_MAX_CHARACTERS]
-    left, right = (Counter(tokens(unnumbered(text[:_MAX_CHARACTERS]))) for text in (ours, theirs))
+    left, right = (Counter(tokens(_bare(text))) for text in (ours, theirs))
     # What both values share, such as a file's name, is the scenario's. The other words are the cause.
     only = [
         frozenset(word for word in a.keys() - b.keys() if word.isalpha())
         for a, b in ((left, right), (right, left))
     ]
     return tuple(only) if any(only) else (frozenset(left - right), frozenset(right - left))
+
+
+def _bare(text: str) -> str:
+    """Inside JSON a line break is `\\n`, whose letter would join the next word and make it another."""
+    return re.sub(r"\\[nrt]", r"\\ ", unnumbered(text[:_MAX_CHARACTERS]))

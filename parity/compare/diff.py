@@ -30,7 +30,8 @@ def diff(
     reference: BehaviorTrace, candidate: BehaviorTrace, levels: Mapping[Facet, Level] = DEFAULT_LEVELS
 ) -> Diff:
     gaps = {facet: gap for facet in DEFAULT_LEVELS if (gap := _gap(facet, reference, candidate, levels))}
-    findings = Findings({facet: "off" if facet in gaps else level for facet, level in levels.items()})
+    faults = " ".join(sorted({request.served for request in reference.requests or []} - {"reply"}))
+    findings = Findings({facet: "off" if facet in gaps else level for facet, level in levels.items()}, faults)
     calls = []
     if reference.tool_calls is not None and candidate.tool_calls is not None:
         calls = pair_calls(reference.tool_calls, candidate.tool_calls)

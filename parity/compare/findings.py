@@ -38,7 +38,9 @@ class Finding(Strict):
 
 
 class Findings:
-    def __init__(self, levels: Mapping[Facet, Level]) -> None:
+    def __init__(self, levels: Mapping[Facet, Level], circumstances: str) -> None:
+        """`circumstances` names the faults that were served, which tell apart why calls are missing."""
+        self.circumstances = circumstances
         self.found: list[Finding] = []
         self.levels = levels
         self._ids = IdPairs()

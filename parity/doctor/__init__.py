@@ -1,7 +1,7 @@
 """Starting an agent on a trivial script, to learn what its config needs."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from parity.compare.diff import diff
 from parity.compare.findings import Finding
@@ -31,6 +31,7 @@ ANSWER = "Hello from the scripted model."
 _NOTE = "The note for the parity doctor."
 # The same answer to every request, so that side calls without a rule cannot use the script up.
 _GREETING = Scenario(prompt=PROMPT, model=[Step(text=ANSWER, repeat="forever")], max_requests=10)
+_PACE = 0.05
 _TRIALS = {"bash": {"command": "cat note.txt"}, "read": {"path": "note.txt"}}
 
 
@@ -52,6 +53,7 @@ class Checkup:
     new_tools: dict[str, Tool] = field(default_factory=dict)
     new_side_calls: list[SideCall] = field(default_factory=list)
     extra_requests: int = 0
+    new_pace: float | None = None
     final_text: str | None = None
     new_final_text: dict[str, str] | None = None
     files: list[str] = field(default_factory=list)
@@ -81,12 +83,22 @@ async def _examine(project: Project, name: str, pool: Pool) -> Checkup:
     try:
         runner = runner_for(project, name)
         checkup = Checkup(AgentInfo(name=name, version=await runner.version()))
-        _read_greeting(checkup, runner, await pool.run(runner, _GREETING))
+        recording = await pool.run(runner, _GREETING)
+        if recording.exchanges and not runner.agent.pace and not _prints_answer(recording):
+            # Some agents lose a stream whose events all come at once.
+            paced = replace(runner, agent=runner.agent.model_copy(update={"pace": _PACE}))
+            if _prints_answer(slower := await pool.run(paced, _GREETING)):
+                runner, recording, checkup.new_pace = paced, slower, _PACE
+        _read_greeting(checkup, runner, recording)
         if checkup.run.reached_model and checkup.run.settle_phase == "completed":
             await _try_twice(checkup, _as_suggested(runner, checkup), project, pool)
     except ParityError as error:
         return Checkup(AgentInfo(name=name), error=str(error))
     return checkup
+
+
+def _prints_answer(recording: Recording) -> bool:
+    return ANSWER in recording.launches[-1].stdout or recording.trace.final_text == ANSWER
 
 
 def _read_greeting(checkup: Checkup, runner: Runner, recording: Recording) -> None:

@@ -37,6 +37,12 @@ class Script:
         return self.overruns > _ANSWERED_OVERRUNS
 
     @property
+    def ended_without_text(self) -> bool:
+        """Whether the last answer was an error, cut or empty, so that the agent has nothing to pass on."""
+        last = self.served[-1] if self.served else None
+        return last is not None and not last.calls and (last.cut is not None or not (last.text or last.raw))
+
+    @property
     def steps_served(self) -> int:
         return self._position + bool(self._repeats)
 

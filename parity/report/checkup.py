@@ -57,6 +57,8 @@ def _observations(checkup: Checkup) -> Iterator[tuple[str, str]]:
         yield "fix", f"It did not complete: {run.settle_phase}, exit status {run.exit_code}. {last[:200]}"
     yield from _tools(checkup)
     yield from _side_calls(checkup)
+    if checkup.new_pace:
+        yield "hint", "It printed the answer only when the stream was paced."
     if checkup.final_text == ANSWER:
         yield "ok", "Its final text is the model's answer."
     elif checkup.final_text is None:
@@ -116,6 +118,8 @@ def _side_calls(checkup: Checkup) -> Iterator[tuple[str, str]]:
 def _config_lines(checkup: Checkup) -> Iterator[str]:
     for name, tool in checkup.new_tools.items():
         yield f"tools.{name} = {toml(plain(tool))}"
+    if checkup.new_pace:
+        yield f"pace = {checkup.new_pace}"
     if checkup.new_final_text:
         yield f"final_text = {toml(checkup.new_final_text)}"
     if checkup.new_side_calls:

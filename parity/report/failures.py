@@ -30,7 +30,7 @@ def start_advice(project: Project, agent: str, run: RunInfo) -> Iterator[str]:
     yield f"    command: {visible(shlex.join(words))}"
     yield from stderr_lines(agent, run, _STDERR_LINES, "    ")
     if run.settle_phase == "timeout":
-        yield "    try: its headless or non-interactive flag, or a longer timeout."
+        yield "    try: pointing it at {base_url}, its headless flag, or a longer timeout."
     elif run.exit_code:
         yield "    try: the command by hand. It starts in an empty folder, with a new HOME and none of your"
         yield "         variables: use {root} in paths, and pass_env, env or home_files for what it needs."

@@ -42,6 +42,11 @@ def last_words(stderr: str, most: int) -> list[str]:
     return lines[-most:]
 
 
+def error_line(stderr: str) -> str:
+    """The last line that reads like an error, if any."""
+    return next((line for line in reversed(stderr.split("\n")) if _ERROR.match(line)), "")
+
+
 def without_folders(stderr: str) -> str:
     """Stack traces go into reports, which are shared. The last two names of a path are enough to find it."""
     return re.sub(r"(?:(?<=file://)|(?<![\w.:/>-]))(?:/[\w.@+-]+)+(?=/[\w.@+-]+/[\w.@+-]+)", "...", stderr)

@@ -166,7 +166,7 @@ class _Run:
         text = state.final_text(self._agent.final_text, launch.stdout, self._folders)
         if text is not None:
             text = self._masker.text(text, "final_text")
-        elif launch.settle_phase != "completed":
+        elif launch.settle_phase != "completed" or self._player.scripts[-1].ended_without_text:
             text = ""
         return Ending(settle_phase=launch.settle_phase, exit_code=launch.exit_code, final_text=text)
 

@@ -61,3 +61,16 @@ def test_an_agent_that_never_reaches_the_model_is_explained(project):
     assert done.returncode == 3
     for words in ("It never reached the model, and exited with status 1.", "no key", "try:"):
         assert words in done.stdout
+
+
+def test_an_agent_that_loses_a_quick_stream_is_told_to_pace_it(project):
+    code = """
+        import time
+        started = time.monotonic()
+        body = post({"model": "m", "messages": messages, "stream": True, "tools": []})[1]
+        first_and_last_apart = os.path.exists(sys.argv[0] + ".seen") and time.monotonic() - started > 0.2
+        open(sys.argv[0] + ".seen", "w")
+        events = [json.loads(line[6:]) for line in body.splitlines() if line.startswith(b"data: {")]
+        print("".join(e["choices"][0]["delta"].get("content") or "" for e in events) * first_and_last_apart)
+    """
+    assert "pace = 0.05" in project.set_up(code)("doctor", "old").stdout

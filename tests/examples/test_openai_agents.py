@@ -7,6 +7,9 @@ import sys
 
 import pytest
 
+from parity.config.project import load_project
+from parity.suite.baselines import Baselines
+from parity.suite.plan import make_plan
 from tests.programs import REPO, require, require_program
 
 EXAMPLE = REPO / "examples" / "openai-agents"
@@ -96,3 +99,13 @@ def test_an_sdk_against_itself_has_not_even_a_note(run, agent, scenarios):
         name: ("match", []) for name in scenarios
     }
     assert status == 0
+
+
+def test_the_committed_baselines_fit_the_scenarios_and_the_config():
+    project = load_project(REPO / "parity.toml")
+    baselines, plan = Baselines(project), make_plan(project)
+    assert len(plan.entries) >= 25
+    assert [
+        why for each in plan.entries if isinstance(why := baselines.usable(each.name, each.scenario), str)
+    ] == []
+    assert baselines.orphans(set(plan.suite)) == []

@@ -73,3 +73,9 @@ def test_probes_read_files_json_and_sqlite_and_follow_no_link(tmp_path):
         "link": None,
         "moved": 2,
     }
+
+
+@pytest.mark.parametrize(("step", "text"), [({"status": 400}, ""), ({}, ""), ({"text": "Hi."}, None)])
+def test_an_answer_is_missing_only_where_the_model_gave_one(tmp_path, step, text):
+    scenario = {"prompt": "Go.", "model": [step]}
+    assert record(tmp_path, "ask()", scenario, final_text={"regex": "A: (.*)"}).trace.final_text == text

@@ -80,7 +80,7 @@ def main() -> int:
     faults = [each for each in FAULTS if not options.switches or each.name in options.switches]
     started = time.monotonic()
     # Much of a campaign is waiting, on Retry-After and on slow commands.
-    with ThreadPoolExecutor(3) as pool:
+    with ThreadPoolExecutor(4) as pool:
         hunts = list(pool.map(lambda fault: hunt(fault, options.seed), faults))
     found, saved = sum(map(bool, hunts)), [each for scenarios in hunts for each in scenarios]
     print(f"\nFaults found within {EXAMPLES} examples: {found} of {len(faults)}")

@@ -8,7 +8,7 @@ from pathlib import Path
 from parity.compare.evidence import why_incomplete
 from parity.compare.findings import Finding
 from parity.fuzz.shrinking import size, smaller
-from parity.fuzz.symptoms import Known, Symptom
+from parity.fuzz.symptoms import PARTING, Known, Symptom
 from parity.fuzz.trials import Trial, Trials
 from parity.storage import shown, write_atomically
 from parity.suite.results import Result
@@ -17,7 +17,7 @@ from parity.visible import visible
 # Tries for one cause. The finding mostly points at its step, and then a few are enough.
 _SHRINK_BUDGET = 40
 # A pair that differs in everything should not fill a folder, or spend all its time on one kind.
-_MAX_AT_ONE_PLACE = 8
+_MAX_AT_ONE_PLACE = 12
 
 
 class Causes:
@@ -56,15 +56,14 @@ class Causes:
                 self.passed_over += 1
             self._known.add_sighting(new[0])
 
-    def _new(self, trial: Trial, like: Symptom | None = None) -> list[Symptom]:
-        return [
-            symptom
-            for symptom in trial.symptoms
-            if symptom.finding.blocks
-            and not symptom.finding.flaky
-            and (like is None or symptom.place == like.place)
-            and symptom not in self._known
-        ]
+    def _new(self, trial: Trial) -> list[Symptom]:
+        return [symptom for symptom in _steady(trial) if symptom not in self._known]
+
+    def _again(self, trial: Trial, symptom: Symptom) -> Symptom | None:
+        """The symptom as another run shows it, if it does."""
+        # A parting shows that it is a known one only once it is small. Others must not slip into one.
+        shown = _steady(trial) if symptom.place == PARTING else self._new(trial)
+        return next((each for each in shown if each.place == symptom.place), None)
 
     async def _follow(self, trial: Trial, symptom: Symptom) -> None:
         tried: set[str] = set()
@@ -76,8 +75,8 @@ class Causes:
             # Ctrl-C keeps the smallest version so far.
             self._save(trial, symptom, "the campaign was stopped before this was shrunk and confirmed")
             raise
-        if steady := self._new(confirmed, like=symptom):
-            self._save(confirmed, steady[0], None)
+        if steady := self._again(confirmed, symptom):
+            self._save(confirmed, steady, None)
         else:
             self._report_flaky(confirmed if confirmed.judgement.verdict == "flaky" else trial, symptom)
 
@@ -88,12 +87,12 @@ class Causes:
             if size(attempt) < size(trial.scenario) and (text := attempt.to_yaml()) not in tried:
                 tried.add(text)
                 outcome = await self._trials.run_once(attempt)
-                if still := self._new(outcome, like=symptom):
-                    return outcome, still[0]
+                if still := self._again(outcome, symptom):
+                    return outcome, still
         return None
 
     def _save(self, trial: Trial, symptom: Symptom, reason: str | None) -> None:
-        is_repeat = self._known.has_trigger_of(trial.symptoms)
+        is_repeat = symptom in self._known or self._known.has_trigger_of(trial.symptoms)
         # All that so small a scenario shows is taken as one cause, and is in the one file.
         self._known.add_cause(trial.symptoms)
         if is_repeat:
@@ -134,6 +133,10 @@ class Causes:
             path = folder / f"{stem}-{number}.yaml"
         write_atomically(path, scenario.to_yaml())
         return path
+
+
+def _steady(trial: Trial) -> list[Symptom]:
+    return [each for each in trial.symptoms if each.finding.blocks and not each.finding.flaky]
 
 
 def _description(finding: Finding) -> str:

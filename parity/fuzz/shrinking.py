@@ -101,7 +101,8 @@ def _suspects(turns: _Turns, finding: Finding, served: list[int]) -> Iterator[tu
         yield from ((step, None) for step in steps[max(int(at[1]) - 1, 0) :][:1])
     if finding.facet not in ("tool_results", "files"):
         at = re.match(r"turns\[(\d+)", finding.path)
-        turn = int(at[1]) if at else len(turns) - 1
+        short = (index for index, each in enumerate(turns) if served[index] < len(each["model"]))
+        turn = int(at[1]) if at else next(short, len(turns) - 1)
         for step in turns[turn]["model"][: served[turn]][-1:]:
             yield step, step["calls"][0] if len(step.get("calls", [])) == 1 else None
 

@@ -2,19 +2,22 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from parity import jsontext
 from parity.compare.causes import general_path
 from parity.compare.findings import Finding
 from parity.compare.words import tokens
+from parity.run.output import error_line
 from parity.scenario.model import Scenario
 from parity.trace.ids import unnumbered
 from parity.userfile import plain
 
 _CONTENT = "<the scenario's own text>"
 _MAX_CHARACTERS = 200_000
+_TOOL_FACETS = ("files", "tool_calls", "tool_results")
+PARTING = ("parting",)
 
 
 @dataclass(frozen=True)
@@ -28,31 +31,21 @@ class Symptom:
     features: frozenset[str]
 
 
-def symptoms(scenario: Scenario, findings: list[Finding]) -> list[Symptom]:
-    """One for each failing finding that is not the mere effect of another."""
+def symptoms(scenario: Scenario, findings: list[Finding], errors: Sequence[str]) -> list[Symptom]:
+    """One for each failing finding that is not the mere effect of another. `errors` is each side's stderr."""
     own_words = set(tokens(" ".join(_texts(scenario.behaviour()))))
     features = frozenset(_features(scenario))
+    any_tool = frozenset(each for each in features if not each.startswith("tool "))
     found = []
     for finding in _independent([each for each in findings if each.level == "fail"]):
+        if _derails(finding):
+            # Runs that part may show it in the ending, the calls or the requests, by what was left to do.
+            found.append(Symptom(finding, PARTING, _error_words(errors, own_words), any_tool))
+            continue
         marks = _marks(finding, own_words)
-        place = [finding.facet, general_path(finding.path), finding.kind]
-        if (
-            not (isinstance(finding.reference, str) and isinstance(finding.candidate, str))
-            and finding.kind == "changed"
-        ):
-            place.append(
-                type(finding.candidate).__name__
-                if finding.facet == "tool_calls"
-                else repr((finding.reference, finding.candidate))[:100]
-            )
         # Other wording is one cause in whichever tool. Other content is each tool's own.
-        worded = any(token.isalpha() for _, token in marks) and finding.facet != "settle_phase"
-        kept = (
-            frozenset(each for each in features if not each.startswith("tool "))
-            if worded or _derails(finding)
-            else features
-        )
-        found.append(Symptom(finding, tuple(place), marks, kept))
+        by_tool = finding.facet in _TOOL_FACETS and not any(token.isalpha() for _, token in marks)
+        found.append(Symptom(finding, _place(finding), marks, features if by_tool else any_tool))
     in_files = {symptom.marks for symptom in found if symptom.finding.facet == "files"}
     return [s for s in found if not (s.finding.facet == "tool_results" and s.marks and s.marks in in_files)]
 
@@ -82,13 +75,38 @@ class Known:
         if (symptom.place, symptom.marks, symptom.features) in self._seen:
             return True
         fitting = [
-            cause.marks
+            cause
             for cause in self._causes
-            if cause.place == symptom.place
-            and cause.features <= symptom.features
-            and (cause.marks <= symptom.marks or symptom.marks <= cause.marks)
+            if cause.place == symptom.place and cause.features <= symptom.features
         ]
-        return bool(fitting) and symptom.marks <= frozenset().union(*fitting)
+        if symptom.place == PARTING:
+            # With neither an error nor an oddity to go by, a cause would account for every parting.
+            return any(
+                cause.marks == symptom.marks and (cause.marks or cause.features or not symptom.features)
+                for cause in fitting
+            )
+        marks = [c.marks for c in fitting if c.marks <= symptom.marks or symptom.marks <= c.marks]
+        return bool(marks) and symptom.marks <= frozenset().union(*marks)
+
+
+def _place(finding: Finding) -> tuple[str, ...]:
+    place = finding.facet, general_path(finding.path), finding.kind
+    values = finding.reference, finding.candidate
+    if finding.kind != "changed" or all(isinstance(value, str) for value in values):
+        return place
+    # Arguments are the scenario's, so there only the type tells. Elsewhere the values are few.
+    return *place, type(values[1]).__name__ if finding.facet == "tool_calls" else repr(values)[:100]
+
+
+def _error_words(errors: Sequence[str], own_words: set[str]) -> frozenset[tuple[int, str]]:
+    """The first words of each side's error, which name its kind. The rest is mostly particulars."""
+    lines = [error_line(stderr) for stderr in errors]
+    starts = [
+        [word for word in tokens(line) if word.isalpha() and word not in own_words][:2] for line in lines
+    ]
+    return frozenset(
+        (side, word) for side, words in enumerate(starts) for word in words if starts[0] != starts[1]
+    )
 
 
 def _trigger(symptom: Symptom) -> frozenset[str]:
@@ -129,10 +147,7 @@ def _marks(finding: Finding, own_words: set[str]) -> frozenset[tuple[int, str]]:
         return frozenset()
     ours, theirs = (Counter(tokens(unnumbered(value[:_MAX_CHARACTERS]))) for value in values)
     only = [(side, token) for side, rest in enumerate((ours - theirs, theirs - ours)) for token in rest]
-    is_phase = finding.facet == "settle_phase"
-    words = {
-        (side, token) for side, token in only if token.isalpha() and (is_phase or token not in own_words)
-    }
+    words = {(side, token) for side, token in only if token.isalpha() and token not in own_words}
     content = {(side, _CONTENT) for side, token in only if token.isalnum() and (side, token) not in words}
     if content:
         # Punctuation comes and goes with the content around it.

@@ -1,8 +1,9 @@
 """Running generated scenarios on the pair, each only once."""
 
 import hashlib
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
+from functools import cached_property
 
 from parity import jsontext
 from parity.compare.evidence import steps_served
@@ -20,11 +21,12 @@ class Trial:
     reference: Side
     candidate: Side
     judgement: Judgement
+    errors: list[str]
 
-    @property
+    @cached_property
     def symptoms(self) -> list[Symptom]:
         """Waived and flaky ones too, which their findings tell apart."""
-        return symptoms(self.scenario, self.judgement.findings)
+        return symptoms(self.scenario, self.judgement.findings, self.errors)
 
     @property
     def served(self) -> list[int]:
@@ -56,8 +58,10 @@ class Trials:
         return await together(*(self.pool.run(runner, scenario) for runner in self.runners))
 
     async def run(self, scenario: Scenario, name: str | None = None) -> Trial:
-        reference, candidate = (Side(each.trace, each.unknown_paths) for each in await self.record(scenario))
-        return Trial(scenario, reference, candidate, self._judge(scenario, name).judge(reference, candidate))
+        recordings = await self.record(scenario)
+        reference, candidate = (Side(each.trace, each.unknown_paths) for each in recordings)
+        judgement = self._judge(scenario, name).judge(reference, candidate)
+        return Trial(scenario, reference, candidate, judgement, [each.stderr_tail for each in recordings])
 
     async def run_once(self, scenario: Scenario) -> Trial:
         """For shrinking, where different causes lead to the same small scenarios."""
@@ -70,7 +74,7 @@ class Trials:
         self.runs += 1
         rerun = await self.pool.run(self.runners[0], trial.scenario)
         judgement = self._judge(trial.scenario, None).judge(trial.reference, trial.candidate, rerun.trace)
-        return Trial(trial.scenario, trial.reference, trial.candidate, judgement)
+        return replace(trial, judgement=judgement)
 
     async def confirm(self, trial: Trial) -> Trial:
         """A new run of both, with the first run of the reference to tell noise."""
@@ -78,7 +82,7 @@ class Trials:
         judgement = self._judge(trial.scenario, None).judge(
             again.reference, again.candidate, trial.reference.trace
         )
-        return Trial(trial.scenario, again.reference, again.candidate, judgement)
+        return replace(again, judgement=judgement)
 
     def _judge(self, scenario: Scenario, name: str | None) -> Judge:
         return Judge(name or self._name, scenario, self._project.config, datetime.now(UTC).date())

@@ -152,6 +152,11 @@ class Scenario(Strict):
         document = plain(self)
         for name, file in document.get("files", {}).items():
             document["files"][name] = file["text"] if file.keys() == {"text"} else file
+        for step in (step for turn in document.get("turns", [document]) for step in turn["model"]):
+            if step.get("cut", {}).keys() == {"how"}:
+                step["cut"] = step["cut"]["how"]
+            if "interrupt" in step and step["interrupt"].keys() <= {"signal"}:
+                step["interrupt"] = step["interrupt"].get("signal", "sigint")
         return yamltext.write(document)
 
     def behaviour(self) -> JsonValue:

@@ -6,8 +6,6 @@ from collections.abc import Callable
 
 from hypothesis import strategies as st
 from hypothesis.errors import InvalidArgument
-from hypothesis_jsonschema import from_schema
-from jsonschema import SchemaError
 
 from parity.fuzz import values
 from parity.fuzz.toolbox import MAX_DEPTH, alternatives, properties, purpose, resolved
@@ -72,7 +70,7 @@ class _Walker:
             }
             return by_purpose[purpose(key)]
         if schema.get("format") in _SAFE_FORMATS:
-            return from_schema({"type": "string", "format": schema["format"]})
+            return _from_schema({"type": "string", "format": schema["format"]})
         most = schema["maxLength"] if type(schema.get("maxLength")) is int else None
         # A pattern may ask for a URL or a path, so it is not followed.
         return (values.words if {"format", "pattern"} & schema.keys() else self._texts).map(
@@ -88,8 +86,16 @@ def _scalar(kind: Json, schema: dict[str, Json]) -> st.SearchStrategy[Json]:
     most = bounds.get("maximum", bounds.get("exclusiveMaximum", math.inf))
     centre = min(max(0, least), most)
     low, high = max(least, centre - _SMALL), min(most, centre + _SMALL)
+    strategy = _from_schema(bounds | {"type": kind, "minimum": low, "maximum": high})
+    return st.just(low) if strategy.is_empty else strategy
+
+
+def _from_schema(schema: dict[str, Json]) -> st.SearchStrategy[Json]:
+    # Importing it writes Hypothesis's caches, so it waits until a campaign has said where they go.
+    from hypothesis_jsonschema import from_schema
+    from jsonschema import SchemaError
+
     try:
-        strategy = from_schema(bounds | {"type": kind, "minimum": low, "maximum": high})
-        return st.just(low) if strategy.is_empty else strategy
+        return from_schema(schema)
     except (InvalidArgument, SchemaError):
         return st.just(0)

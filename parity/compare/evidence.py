@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from parity import jsontext
 from parity.facets import Facet
 from parity.jsontext import Json
+from parity.model.dialects import DIALECTS
 from parity.model.script import Script
 from parity.scenario.model import Scenario
 from parity.trace.model import BehaviorTrace
@@ -90,6 +91,28 @@ def _is_first_of_repeats(script: Script) -> bool:
         sum(step is last for step in script.served) == 1
         and not last.model_copy(update={"repeat": None}).is_fault
     )
+
+
+def why_served_unalike(scenario: Scenario, reference: BehaviorTrace, candidate: BehaviorTrace) -> str | None:
+    """Where only one side's dialect can carry a step's fault, a difference may be the wire's."""
+    names = [(trace.request_params or {}).get("dialect") for trace in (reference, candidate)]
+    spoken = [dialect for dialect in DIALECTS if dialect.name in names]
+    if len({dialect.has_whole_calls for dialect in spoken}) < 2:
+        return None
+    for step in scenario.steps:
+        broken = any(call.raw_args and not _is_object(call.raw_args) for call in step.calls)
+        if broken or (step.finish == "tool_calls" and not step.calls):
+            fault = "arguments that are not a JSON object" if broken else "the finish reason tool_calls"
+            lacking = next(dialect.name for dialect in spoken if dialect.has_whole_calls)
+            return f"the {lacking} dialect cannot carry {fault}, so the two were not served the same"
+    return None
+
+
+def _is_object(text: str) -> bool:
+    try:
+        return isinstance(jsontext.loads(text), dict)
+    except ValueError:
+        return False
 
 
 def steps_served(scenario: Scenario, trace: BehaviorTrace) -> list[int]:

@@ -86,15 +86,15 @@ class Judge:
         shown = {finding.facet for finding in findings if finding.blocks and not finding.flaky}
         findings += [_missed(miss) for miss in misses if miss.facet not in shown]
         verdict, reason = self._decide(findings, ours, theirs)
+        ignored = {
+            f'files["{each}"]': "ignored in the config" for agent in self._agents for each in agent.ignore
+        }
         return Judgement(
-            verdict=verdict,
+            verdict="diverged" if misses else verdict,
             reason=f"the candidate misses {misses[0]}" if misses else reason,
             both_failed=_both_failed(ours, theirs),
             findings=sorted(findings, key=lambda finding: finding.level != "fail"),
-            not_compared=difference.not_compared
-            | {
-                f'files["{each}"]': "ignored in the config" for agent in self._agents for each in agent.ignore
-            },
+            not_compared=difference.not_compared | ignored,
             warnings=warnings,
             proposed_masks=masks,
         )
@@ -121,7 +121,8 @@ class Judge:
                     f.facet == "files" for f in blocking
                 )
                 return "flaky", "the reference, run again, disagrees with itself here" + hint
-            return "diverged", None
+            unalike = evidence.why_served_unalike(self.scenario, ours, theirs)
+            return ("inconclusive", unalike) if unalike else ("diverged", None)
         waived = any(finding.waived for finding in findings)
         short = [evidence.why_incomplete(self.scenario, trace) for trace in (ours, theirs)]
         if all(short):

@@ -46,6 +46,7 @@ class Checkup:
     refusals: list[str] = field(default_factory=list)
     unknown_paths: list[str] = field(default_factory=list)
     got_prompt: bool = True
+    resumes: bool = True
     tools: list[str] = field(default_factory=list)
     # The pack's tools that it has, through its config or by name.
     working_tools: list[str] = field(default_factory=list)
@@ -117,6 +118,7 @@ def _read_greeting(checkup: Checkup, runner: Runner, recording: Recording) -> No
         return
     main = max(requests, key=lambda request: (_asks(request), len(request.tools)))
     checkup.dialects = sorted({exchange.dialect for exchange in recording.exchanges})
+    checkup.resumes = runner.agent.resume is not None
     checkup.streams, checkup.got_prompt = main.stream, _asks(main)
     guesses = [guess_side_call(request, main) for request in requests if request is not main]
     checkup.new_side_calls = list({rule.name: rule for rule in guesses if rule}.values())

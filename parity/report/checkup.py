@@ -70,6 +70,8 @@ def _observations(checkup: Checkup) -> Iterator[tuple[str, str]]:
             "hint",
             f'Its final text is "{checkup.final_text[:80]}", not the answer alone. See final_text.',
         )
+    if not checkup.resumes:
+        yield "hint", "It has no resume command. Unless it resumes by itself, later turns start afresh."
     if checkup.files:
         yield "hint", f"With nothing to do, it wrote {some(checkup.files)} into the workspace."
     for finding in checkup.noise[:_MAX_NOISE]:

@@ -5,17 +5,14 @@ import shutil
 import subprocess
 import sys
 
-import pytest
-
-from tests.programs import REPO, require_program
+from tests.programs import REPO, require, require_program
 
 EXAMPLE = REPO / "examples" / "gemini-qwen"
 
 
-# Not `require`: CI leaves out this large install.
-@pytest.mark.skipif(not (EXAMPLE / ".installed").exists(), reason="run examples/gemini-qwen/install.sh")
 def test_two_dialects_match_on_a_read_and_differ_on_a_reset(tmp_path):
     require_program("bwrap")
+    require((EXAMPLE / ".installed").exists(), "not installed: run examples/gemini-qwen/install.sh")
     # A run is stored beside its config, so a copy keeps the checkout clean.
     shutil.copy(EXAMPLE / "parity.toml", tmp_path)
     for name in ("node_modules", ".node"):

@@ -15,6 +15,8 @@ class Dialect(ABC):
     name: ClassVar[str]
     # The variables that point this provider's SDKs at us. `{base_url}` is filled in.
     environment: ClassVar[dict[str, str]]
+    # Calls go whole, as objects, and have no finish reason of their own.
+    has_whole_calls: ClassVar[bool] = False
     framing: ClassVar[Literal["sse", "ndjson"]] = "sse"
 
     @abstractmethod

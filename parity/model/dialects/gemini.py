@@ -27,6 +27,7 @@ _STATUSES = {
 
 class Gemini(Dialect):
     name = "gemini"
+    has_whole_calls = True
     environment: ClassVar[dict[str, str]] = {
         "GOOGLE_GEMINI_BASE_URL": "{base_url}",
         "GEMINI_API_KEY": provider.DUMMY_KEY,

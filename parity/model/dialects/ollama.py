@@ -49,6 +49,7 @@ _NANOSECONDS = 1_000_000
 
 class Ollama(Dialect):
     name = "ollama"
+    has_whole_calls = True
     environment: ClassVar[dict[str, str]] = {"OLLAMA_HOST": "{base_url}"}
     framing = "ndjson"
 

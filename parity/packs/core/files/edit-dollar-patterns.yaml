@@ -2,9 +2,9 @@ description: The new text holds $&, $$ and \1, which replace functions expand.
 tags: [escapes]
 requires: [read, edit]
 files:
-  Makefile: "show:\n\techo TODO\n"
+  rules.txt: "show:\n\techo TODO\n"
 prompt: Fill in the rule.
 model:
-  - calls: [{tool: read, args: {path: Makefile}}]
-  - calls: [{tool: edit, args: {path: Makefile, old: TODO, new: '$$NAME "$&" \1'}}]
+  - calls: [{tool: read, args: {path: rules.txt}}]
+  - calls: [{tool: edit, args: {path: rules.txt, old: TODO, new: '$$NAME "$&" \1'}}]
   - text: It is filled in.

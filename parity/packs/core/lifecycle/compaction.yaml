@@ -8,4 +8,5 @@ model:
   - calls: [{tool: bash, args: {command: echo build passed}}]
     usage: {input_tokens: 1000000, output_tokens: 10}
   - text: So far the build was checked, and it passed.
+    usage: {input_tokens: 1000000, output_tokens: 10}
   - text: The build passed.

@@ -57,6 +57,9 @@ def hunt(fault: Switch, seed: int) -> list[tuple[int, int, bool]]:
             for path in files
         ]
     outcome = f"within {examples:3}: {', '.join(path.stem for path in files)}" if files else fault.description
+    outcome += "".join(
+        f" ({name} replays as {each})" for name, each in verdicts.items() if each != "diverged"
+    )
     print(f"{'found' if files else 'MISSED':7} {fault.name:31} {outcome}", flush=True)
     return saved
 

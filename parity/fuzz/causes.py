@@ -10,6 +10,7 @@ from parity.compare.findings import Finding
 from parity.fuzz.shrinking import size, smaller
 from parity.fuzz.symptoms import PARTING, Known, Symptom
 from parity.fuzz.trials import Trial, Trials
+from parity.scenario.model import Scenario
 from parity.storage import shown, write_atomically
 from parity.suite.results import Result
 from parity.visible import visible
@@ -18,6 +19,8 @@ from parity.visible import visible
 _SHRINK_BUDGET = 40
 # A pair that differs in everything should not fill a folder, or spend all its time on one kind.
 _MAX_AT_ONE_PLACE = 12
+# A race in the candidate can fall the same way twice.
+_RACE_CONFIRMATIONS = 4
 
 
 class Causes:
@@ -70,7 +73,10 @@ class Causes:
         try:
             while better := await self._smaller(trial, symptom, tried):
                 trial, symptom = better
-            confirmed = await self._trials.confirm(trial)
+            for _ in range(_RACE_CONFIRMATIONS if _may_race(trial.scenario) else 1):
+                confirmed = await self._trials.confirm(trial)
+                if not self._again(confirmed, symptom):
+                    break
         except BaseException:
             # Ctrl-C keeps the smallest version so far.
             self._save(trial, symptom, "the campaign was stopped before this was shrunk and confirmed")
@@ -133,6 +139,10 @@ class Causes:
             path = folder / f"{stem}-{number}.yaml"
         write_atomically(path, scenario.to_yaml())
         return path
+
+
+def _may_race(scenario: Scenario) -> bool:
+    return any(len(step.calls) > 1 or step.interrupt for step in scenario.steps)
 
 
 def _steady(trial: Trial) -> list[Symptom]:

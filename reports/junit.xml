@@ -1,5 +1,5 @@
 <?xml version="1.0" encoding="utf-8"?>
-<testsuites name="parity" tests="32" failures="8" errors="0" skipped="0">
+<testsuites name="parity" tests="39" failures="15" errors="0" skipped="0">
   <testsuite name="M1: Conversation and tool loop" tests="6" failures="0" errors="0" skipped="0">
     <testcase name="basics/one-call" classname="M1: Conversation and tool loop" />
     <testcase name="basics/parallel-calls" classname="M1: Conversation and tool loop" />
@@ -24,7 +24,7 @@
   <testsuite name="M4: Streams" tests="6" failures="2" errors="0" skipped="0">
     <testcase name="streams/awkward-framing" classname="M4: Streams" />
     <testcase name="streams/closed-mid-text" classname="M4: Streams">
-      <failure message="differs at requests" type="diverged">  requests  (the number of requests differs after a cut reply)
+      <failure message="differs at requests" type="diverged">  requests  (how many were sent, parting after a cut reply)
     python  3
     js      1
 rerun: parity run streams/closed-mid-text</failure>
@@ -32,7 +32,7 @@ rerun: parity run streams/closed-mid-text</failure>
     <testcase name="streams/interleaved-calls" classname="M4: Streams" />
     <testcase name="streams/name-in-every-fragment" classname="M4: Streams" />
     <testcase name="streams/reset-mid-call" classname="M4: Streams">
-      <failure message="differs at requests" type="diverged">  requests  (the number of requests differs after a cut reply)
+      <failure message="differs at requests" type="diverged">  requests  (how many were sent, parting after a cut reply)
     python  3
     js      1
 rerun: parity run streams/reset-mid-call</failure>
@@ -69,7 +69,7 @@ rerun: parity run arguments/string-for-integer</failure>
     </testcase>
     <testcase name="loop/call-with-finish-stop" classname="M5: Bad replies and failing tools" />
     <testcase name="loop/empty-reply" classname="M5: Bad replies and failing tools">
-      <failure message="differs at requests, final_text" type="diverged">  requests  (the number of requests differs)
+      <failure message="differs at requests, final_text" type="diverged">  requests  (how many were sent)
     python  1
     js      2
   final_text
@@ -87,5 +87,55 @@ rerun: parity run loop/empty-reply</failure>
 rerun: parity run loop/tool-raises</failure>
     </testcase>
     <testcase name="loop/unknown-tool" classname="M5: Bad replies and failing tools" />
+  </testsuite>
+  <testsuite name="M6: Found by parity fuzz" tests="7" failures="7" errors="0" skipped="0">
+    <testcase name="fuzz/exit-code-interrupt" classname="M6: Found by parity fuzz">
+      <failure message="differs at exit_code" type="diverged">  exit_code
+    python  -2
+    js      130
+rerun: parity run fuzz/exit-code-interrupt</failure>
+    </testcase>
+    <testcase name="fuzz/requests-empty-reply" classname="M6: Found by parity fuzz">
+      <failure message="differs at requests, final_text" type="diverged">  requests  (how many were sent)
+    python  1
+    js      2
+  final_text
+    python  (empty)
+    js      Done.
+rerun: parity run fuzz/requests-empty-reply</failure>
+    </testcase>
+    <testcase name="fuzz/settle-phase-cut" classname="M6: Found by parity fuzz">
+      <failure message="differs at settle_phase, requests" type="diverged">  settle_phase  (exit status 0 against 1)
+    python  completed
+    js      failed
+  requests  (how many were sent, parting after a cut reply)
+    python  2
+    js      1
+rerun: parity run fuzz/settle-phase-cut</failure>
+    </testcase>
+    <testcase name="fuzz/tool-results-add" classname="M6: Found by parity fuzz">
+      <failure message="differs at tool_calls[0].result" type="diverged">  tool_calls[0].result  (what add told the model)
+    python  -5
+    js      An error occurred while running the tool. Please try again.
+rerun: parity run fuzz/tool-results-add</failure>
+    </testcase>
+    <testcase name="fuzz/tool-results-empty-arguments-add" classname="M6: Found by parity fuzz">
+      <failure message="differs at tool_calls[0].result" type="diverged">  tool_calls[0].result  (what add told the model)
+    python  An error occurred while running the tool.
+    js      An error occurred while parsing tool arguments. Please try again with valid JSON.
+rerun: parity run fuzz/tool-results-empty-arguments-add</failure>
+    </testcase>
+    <testcase name="fuzz/tool-results-malformed-arguments-deploy" classname="M6: Found by parity fuzz">
+      <failure message="differs at tool_calls[0].result" type="diverged">  tool_calls[0].result  (what deploy told the model)
+    python  An error occurred while running the tool.
+    js      An error occurred while parsing tool arguments. Please try again with valid JSON.
+rerun: parity run fuzz/tool-results-malformed-arguments-deploy</failure>
+    </testcase>
+    <testcase name="fuzz/tool-results-read" classname="M6: Found by parity fuzz">
+      <failure message="differs at tool_calls[0].result" type="diverged">  tool_calls[0].result  (what read told the model)
+    python  An error occurred while running the tool.
+    js      An error occurred while running the tool. Please try again.
+rerun: parity run fuzz/tool-results-read</failure>
+    </testcase>
   </testsuite>
 </testsuites>

@@ -18,11 +18,20 @@ def cause(finding: Finding) -> Hashable:
     if finding.facet == "tool_schemas" and len(keys := re.findall(r"[\w$-]+", finding.path)) > 2:
         # An SDK that adds a title to one schema adds it to all.
         return finding.facet, finding.level, finding.kind, keys[-1]
-    return finding.facet, finding.level, finding.kind, place, finding.context, _difference(finding)
+    return finding.facet, finding.level, finding.kind, place, _context(finding), _difference(finding)
 
 
 def general_path(path: str) -> str:
     return re.sub(r'\[(?:[\d:]+|".*")\]', "[*]", path).removeprefix("turns[*].")
+
+
+def _context(finding: Finding) -> str:
+    """Two results that share words are one message reworded, whatever the call was."""
+    texts = [value for value in (finding.reference, finding.candidate) if isinstance(value, str)]
+    if finding.facet != "tool_results" or len(texts) < 2:
+        return finding.context
+    ours, theirs = ({word for word in tokens(_bare(text)) if word.isalnum()} for text in texts)
+    return "" if ours & theirs else finding.context
 
 
 def _difference(finding: Finding) -> Hashable:
@@ -33,6 +42,8 @@ def _difference(finding: Finding) -> Hashable:
         return None
     if not (isinstance(ours, str) and isinstance(theirs, str)):
         return jsontext.canonical([ours, theirs])[:_MAX_CHARACTERS]
+    if not (ours and theirs):
+        return bool(ours)
     left, right = (Counter(tokens(_bare(text))) for text in (ours, theirs))
     # What both values share, such as a file's name, is the scenario's. The other words are the cause.
     only = [

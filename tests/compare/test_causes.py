@@ -31,3 +31,11 @@ def test_a_key_that_an_sdk_adds_to_every_schema_is_one_cause():
     added = BehaviorTrace(tool_schemas={name: {"parameters": {"$schema": name}} for name in "ab"})
     first, second = diff(bare, added).findings
     assert cause(first) == cause(second)
+
+
+def test_a_reworded_message_is_one_cause_whatever_the_arguments():
+    assert of_results("failed", "failed, sorry", {"a": "x"}) == of_results("failed", "failed, sorry", {})
+
+
+def test_text_that_is_lost_is_one_cause_whatever_it_said():
+    assert of_results("Hello.", "") == of_results("Done.", "") != of_results("", "Done.")

@@ -1,0 +1,6 @@
+description: "Found by parity fuzz. The agents differed at tool_calls[0].result."
+tags: [fuzz]
+prompt: Go.
+model:
+  - calls: [{tool: deploy, raw_args: "{"}]
+  - text: Done.

@@ -38,8 +38,8 @@ class Causes:
 
     def learn(self, trial: Trial, name: str, file: str | None) -> None:
         """Take a scenario that the user already has as accounting for what it shows."""
-        self._known.add_cause(trial.symptoms)
         if trial.judgement.verdict in ("diverged", "waived"):
+            self._known.add_cause(trial.symptoms)
             fields = vars(trial.judgement) | {"reason": "this was known before the campaign"}
             self.found.append(
                 Result(**fields, scenario=name, description=trial.scenario.description, file=file)
@@ -146,6 +146,8 @@ def _may_race(scenario: Scenario) -> bool:
 
 
 def _steady(trial: Trial) -> list[Symptom]:
+    if trial.judgement.verdict != "diverged":
+        return []
     return [each for each in trial.symptoms if each.finding.blocks and not each.finding.flaky]
 
 

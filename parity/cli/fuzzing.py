@@ -69,7 +69,7 @@ def fuzz(
     reference: str | None,
     candidate: str | None,
 ) -> None:
-    """Generate scenarios, and save the smallest one for each difference found."""
+    """Find differences with generated scenarios, and save the smallest."""
     import secrets
 
     from parity.cli.progress import progress

@@ -58,7 +58,7 @@ def init(folder: Path) -> None:
 @options.jobs_option
 @options.config_option
 def doctor(agents: tuple[str, ...], jobs: int | None) -> None:
-    """Start each agent on a trivial script and say what its config needs."""
+    """Try each agent, and say what its config needs."""
     from parity.doctor import examine
     from parity.report.checkup import checkup_lines
 

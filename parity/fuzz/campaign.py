@@ -23,7 +23,7 @@ from parity.fuzz.draft import ANSWER, PROMPT, Example
 from parity.fuzz.generator import Generator
 from parity.fuzz.steering import Steering
 from parity.fuzz.toolbox import sort_tools
-from parity.fuzz.trials import Trials
+from parity.fuzz.trials import Trial, Trials
 from parity.scenario.loading import ScenarioFile, discover
 from parity.scenario.model import Scenario
 from parity.scenario.step import Step
@@ -174,26 +174,45 @@ class Campaign:
     async def _search(
         self, generator: Generator, steering: Steering, deadline: float, on_example: Callable[[str], None]
     ) -> None:
-        families = {move.name: move.families for move in generator.moves}
         fresh = itertools.islice(self._fresh_examples(generator, steering), self._options.examples)
         while time.monotonic() < deadline and (batch := list(itertools.islice(fresh, _BATCH))):
-            done = {}
+            trials: dict[int, Trial] = {}
+            try:
+                await self._try(batch, trials, deadline, on_example)
+                for _, trial in sorted(trials.items()):
+                    await self._causes.examine(trial)
+            except asyncio.CancelledError:
+                for _, trial in sorted(trials.items()):
+                    self._causes.keep_as_it_is(trial)
+                raise
+            finally:
+                for index, trial in sorted(trials.items()):
+                    self._count(trial, steering.learn(batch[index], trial), generator)
 
-            async def one(index: int) -> None:
-                done[index] = await self._trials.run(batch[index].scenario)  # noqa: B023
-                on_example(done[index].judgement.verdict)  # noqa: B023
+    async def _try(
+        self,
+        batch: list[Example],
+        trials: dict[int, Trial],
+        deadline: float,
+        on_example: Callable[[str], None],
+    ) -> None:
+        """Fills `trials` as it goes, so that those that ended are there after a timeout or an interrupt."""
 
-            with suppress(TimeoutError):
-                async with asyncio.timeout(None if math.isinf(deadline) else deadline - time.monotonic()):
-                    await self._trials.pool.map(one, range(len(batch)))
-            for index, trial in sorted(done.items()):
-                self.coverage.examples += 1
-                reached = steering.learn(batch[index], trial)
-                self.coverage.families.update({family for name in reached for family in families[name]})
-                if trial.judgement.verdict == "inconclusive":
-                    self.coverage.set_aside[_in_general(trial.judgement.reason or "")] += 1
-            for _, trial in sorted(done.items()):
-                await self._causes.examine(trial)
+        async def one(index: int) -> None:
+            trials[index] = await self._trials.run(batch[index].scenario)
+            on_example(trials[index].judgement.verdict)
+
+        with suppress(TimeoutError):
+            async with asyncio.timeout(None if math.isinf(deadline) else deadline - time.monotonic()):
+                await self._trials.pool.map(one, range(len(batch)))
+
+    def _count(self, trial: Trial, reached: list[str], generator: Generator) -> None:
+        self.coverage.examples += 1
+        self.coverage.families.update(
+            {each for move in generator.moves if move.name in reached for each in move.families}
+        )
+        if trial.judgement.verdict == "inconclusive":
+            self.coverage.set_aside[_in_general(trial.judgement.reason or "")] += 1
 
     def _fresh_examples(self, generator: Generator, steering: Steering) -> Iterator[Example]:
         repeats = 0

@@ -21,6 +21,7 @@ _SHRINK_BUDGET = 40
 _MAX_AT_ONE_PLACE = 12
 # A race in the candidate can fall the same way twice.
 _RACE_CONFIRMATIONS = 4
+_STOPPED = "the campaign was stopped before this was shrunk and confirmed"
 
 
 class Causes:
@@ -59,6 +60,10 @@ class Causes:
                 self.passed_over += 1
             self._known.add_sighting(new[0])
 
+    def keep_as_it_is(self, trial: Trial) -> None:
+        for symptom in self._new(trial)[:1]:
+            self._save(trial, symptom, _STOPPED)
+
     def _new(self, trial: Trial) -> list[Symptom]:
         return [symptom for symptom in _steady(trial) if symptom not in self._known]
 
@@ -79,7 +84,7 @@ class Causes:
                     break
         except BaseException:
             # Ctrl-C keeps the smallest version so far.
-            self._save(trial, symptom, "the campaign was stopped before this was shrunk and confirmed")
+            self._save(trial, symptom, _STOPPED)
             raise
         if steady := self._again(confirmed, symptom):
             self._save(confirmed, steady, None)

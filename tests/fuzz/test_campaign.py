@@ -149,3 +149,24 @@ def test_ctrl_c_keeps_what_was_found(project):
 def test_allowing_a_tool_that_is_not_there_is_an_error(project):
     done = project.set_up(OLD, OLD, {})("fuzz", "--allow", "fech")
     assert (done.returncode, 'Did you mean "fetch"' in done.stderr) == (2, True)
+
+
+def test_ctrl_c_keeps_an_example_that_diverged_before_it_could_be_shrunk(project, tmp_path):
+    # With one job the launches come in order: the greeting, one whole example, and then this interrupt.
+    counter = tmp_path / "launches"
+    new = f"""
+import time
+open({str(counter)!r}, "a").write("x")
+if os.path.getsize({str(counter)!r}) == 3: time.sleep(300)
+print("more")
+"""
+    project.set_up(OLD, new + OLD, {})
+    command = [sys.executable, "-m", "parity", "fuzz", "-j", "1", "--seed", "1", "--out", "found", *QUICK]
+    with subprocess.Popen(command, cwd=project.root, stdout=subprocess.PIPE, text=True) as campaign:
+        deadline = time.monotonic() + 120
+        while not (counter.exists() and counter.stat().st_size == 3) and time.monotonic() < deadline:
+            time.sleep(0.05)
+        campaign.send_signal(signal.SIGINT)
+        printed = campaign.communicate(timeout=60)[0]
+    assert (campaign.returncode, len(saved(project.root / "found"))) == (1, 1)
+    assert "stopped before this was shrunk" in printed

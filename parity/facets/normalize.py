@@ -154,7 +154,7 @@ def _under_rules_1(trace: Trace) -> Trace:
         request.pop("empty_replies", None)
         for message in request.get("added", []):
             message |= {"name": None, "phase": None}
-    unread = ("cache_control", "anthropic-beta")
+    unread = ("cache_control", "anthropic-beta", "system_names")
     later = [each for each in document.get("later_settings", []) if each["name"] not in unread]
     for key in unread:
         document.get("request_params", {}).pop(key, None)

@@ -128,7 +128,9 @@ class Anthropic(Dialect):
             case {"type": "tool_result"}:
                 call_id = string(block.get("tool_use_id"), "tool_use_id")
                 text = content.text(block.get("content"))
-                return Item("result", text, call_id=call_id, is_error=settings.flag(block, "is_error"))
+                failed = settings.flag(block, "is_error") or block.get("status") == "failed"
+                phase = "running" if block.get("status") == "running" else ""
+                return Item("result", text, call_id=call_id, is_error=failed, phase=phase)
             case {"type": "thinking"}:
                 signature = string(block.get("signature"), "signature")
                 return self.signatures.read(string(block.get("thinking"), "thinking"), signature)

@@ -16,7 +16,7 @@ def params(body: dict[str, Json]) -> dict[str, Json]:
 
 
 def marks(body: dict[str, Json]) -> Iterator[str]:
-    """The place of each `cache_control`, with its lifetime unless that is the default."""
+    """The place of each mark, in either provider's spelling, with its lifetime unless that is the default."""
     yield from _marks_in({"cache_control": body.get("cache_control")}, "request")
     yield from _marks_in([body.get("system"), body.get("instructions")], "system")
     yield from _marks_in(body.get("tools"), "tools")
@@ -34,4 +34,6 @@ def _marks_in(value: Json, place: str) -> Iterator[str]:
         if isinstance(mark := value.get("cache_control"), dict):
             ttl = as_text(mark.get("ttl") or _DEFAULT_TTL)
             yield place if ttl == _DEFAULT_TTL else f"{place} {ttl}"
+        if isinstance(mark := value.get("prompt_cache_breakpoint"), dict):
+            yield f"{place} {as_text(mark['ttl'])}" if mark.get("ttl") else place
         yield from _marks_in([value[key] for key in _HOLDERS if key in value], place)

@@ -32,6 +32,9 @@ class Chat(OpenAIDialect):
             *map(settings.tool, array(body.get("functions"), "functions")),
         ]
         params = settings.params(body, "messages", "tools", "functions") | caching.params(body)
+        # Prompts use them to tell the two sides of an example dialogue apart.
+        names = [each.get("name") for each in body["messages"] if each["role"] in ("system", "developer")]
+        params |= {"system_names": names} if any(names) else {}
         return ModelRequest(
             items, settings.by_name(tools), params, settings.flag(body, "stream"), body, empty
         )

@@ -15,7 +15,7 @@ from parity.trace.ids import Ids
 from parity.trace.masking import Mask, Masker, RulesOnly
 
 # How a reply is sent and cached. No stored cassette holds these, so a digest with them would never be found.
-_UNMATCHED_PARAMS = ("stream", "stream_options", "cache_control", "anthropic-beta")
+_UNMATCHED_PARAMS = ("stream", "stream_options", "cache_control", "anthropic-beta", "system_names")
 
 
 class Content(Strict):

@@ -99,3 +99,24 @@ def test_only_responses_keeps_strict_false():
     tools = read(Responses, tools=[lax, {"type": "namespace", "name": "n", "tools": [lax]}]).tools
     assert [tool["strict"] for tool in tools.values()] == [False, False]
     assert "strict" not in read(Chat, tools=[{"type": "function", "function": lax}]).tools["f"]
+
+
+@pytest.mark.parametrize(
+    ("said", "read_as"),
+    [
+        ({"status": "failed"}, (True, "")),
+        ({"is_error": True}, (True, "")),
+        ({"status": "completed"}, (False, "")),
+        ({"status": "running"}, (False, "running")),
+    ],
+)
+def test_the_status_of_an_anthropic_result_is_read(said, read_as):
+    result = {"type": "tool_result", "tool_use_id": "c", "content": "r", **said}
+    [item] = read(Anthropic, {"role": "user", "content": [result]}).items
+    assert (item.is_error, item.phase) == read_as
+
+
+def test_openais_cache_marks_and_the_names_of_system_messages_are_settings():
+    part = {"type": "text", "text": "t", "prompt_cache_breakpoint": {"mode": "explicit", "ttl": "12h"}}
+    params = read(Chat, {"role": "system", "name": "example_user", "content": [part]}, USER).params
+    assert (params["cache_control"], params["system_names"]) == (["system 12h"], ["example_user"])

@@ -2,7 +2,7 @@
 
 import asyncio
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, Self
@@ -11,18 +11,24 @@ from parity.api.arguments import Masks, ScenarioLike, make_rules, named_scenario
 from parity.api.trace import BehaviorTrace, public
 from parity.base.errors import ParityError
 from parity.base.loops import Background
-from parity.base.userfile import validate
+from parity.base.userfile import Strict, validate
 from parity.config.agent import AgentConfig
+from parity.config.services import ServiceConfig, ServiceName
 from parity.run.drivers.function import AgentFunction, FunctionAgent
 from parity.run.recording import Recording
 from parity.run.runner import Runner
 from parity.trace.masking import Mask
 
 
+class _Declared(Strict):
+    services: dict[ServiceName, ServiceConfig]
+
+
 class Agent:
     """A command, or a function of `(prompt, base_url, workspace)` that returns its final text.
 
     `settings` are the keys of an agent in `parity.toml`. `root` is what `{root}` stands for.
+    `services` is the config's table of that name. A function gets their addresses in the keyword `services`.
     """
 
     def __init__(
@@ -32,6 +38,7 @@ class Agent:
         *,
         name: str | None = None,
         root: str | os.PathLike[str] = ".",
+        services: Mapping[str, Any] | None = None,
         **settings: Any,
     ) -> None:
         agent: AgentConfig | FunctionAgent
@@ -43,7 +50,8 @@ class Agent:
         else:
             words = [*map(os.fspath, start)] if isinstance(start, list | tuple) else start
             agent = validate(AgentConfig, settings | {"command": words}, name or "agent")
-        self._runner = Runner(name or "agent", agent, Path(root).resolve())
+        declared = validate(_Declared, {"services": services or {}}, name or "agent").services
+        self._runner = Runner(name or "agent", agent, Path(root).resolve(), services=declared)
 
     @property
     def name(self) -> str:

@@ -46,7 +46,7 @@ class Project:
     def agent(self, name: str) -> Agent:
         agents = self._project.config.agents
         require_known("agent", [name], agents)
-        return Agent._of(Runner(name, agents[name], self.root, self._project.config.masks))
+        return Agent._of(Runner.of(self._project, name))
 
     def scenario(self, name: str) -> Scenario:
         require_known("scenario", [name], self._files)

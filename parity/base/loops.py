@@ -94,3 +94,13 @@ def run_to_end(work: Coroutine[Any, Any, R]) -> R:
         return asyncio.run(guarded())
     except asyncio.CancelledError:
         raise KeyboardInterrupt from None
+
+
+async def in_thread(function: Callable[..., R], *arguments: object) -> R:
+    """Like `asyncio.to_thread`, but a cancel waits for it, so that what it makes can still be undone."""
+    work = asyncio.ensure_future(asyncio.to_thread(function, *arguments))
+    try:
+        return await asyncio.shield(work)
+    except asyncio.CancelledError:
+        await asyncio.gather(work, return_exceptions=True)
+        raise

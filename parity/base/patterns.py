@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING
 
+from parity.base import Json, jsontext
 from parity.base.errors import ParityError
 from parity.base.storage import MB
 
@@ -11,6 +12,8 @@ if TYPE_CHECKING:
     import regex
 
 PLACEHOLDER = re.compile(r"\{([A-Za-z_][\w-]*)\}")
+# As in `{services.orders}`.
+_DOTTED = re.compile(r"\{([A-Za-z_][\w.-]*)\}")
 # With a second more for each MB. A sound pattern needs about a tenth of that second.
 _SECONDS = 5
 # Patterns are in the syntax of `re`, where `a{e}` is plain text. To `regex` it asks for a fuzzy match.
@@ -19,7 +22,24 @@ _BRACE = re.compile(r"(\\N\{|\\.)|\{(?!\d*,?\d*\})")
 
 def fill(template: str, values: Mapping[str, str]) -> str:
     """Replace known placeholders in one pass, so that braces inside a value stay text."""
-    return PLACEHOLDER.sub(lambda match: values.get(match[1], match[0]), template)
+    return _DOTTED.sub(lambda match: values.get(match[1], match[0]), template)
+
+
+def fill_json(template: Json, values: Mapping[str, Json]) -> Json:
+    """In every text. A text that is only a placeholder takes the value's type."""
+    if isinstance(template, dict):
+        return {key: fill_json(item, values) for key, item in template.items()}
+    if isinstance(template, list):
+        return [fill_json(item, values) for item in template]
+    if not isinstance(template, str):
+        return template
+    if (only := _DOTTED.fullmatch(template)) and only[1] in values:
+        return values[only[1]]
+    return fill(template, as_texts(values))
+
+
+def as_texts(values: Mapping[str, Json]) -> dict[str, str]:
+    return {name: each if isinstance(each, str) else jsontext.dumps(each) for name, each in values.items()}
 
 
 def find_all(pattern: str, text: str) -> Iterator["regex.Match[str]"]:

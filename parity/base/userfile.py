@@ -176,7 +176,8 @@ def plain(value: Any, *, defaults: bool = False) -> Json:
         return value
     fields = value.__pydantic_fields__
     return {
-        name: item if type(item) in _SCALARS else plain(item, defaults=defaults)
+        # A field cannot be called `json`, which is a method of every model.
+        name.removesuffix("_"): item if type(item) in _SCALARS else plain(item, defaults=defaults)
         for name, item in vars(value).items()
         if defaults or item != fields[name].default
     }

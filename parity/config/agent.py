@@ -4,8 +4,12 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, Field, field_validator, model_validator
 
-from parity.base.userfile import InsidePath, JmesPath, JsonValue, Regex, Sql, Strict
+from parity.base import jsontext
+from parity.base.userfile import InsidePath, JmesPath, JsonValue, Regex, Sql, Strict, plain
 from parity.config.policy import matches
+from parity.config.request import TurnRequest
+from parity.config.services import Host
+from parity.scenario.conversations import Conditions
 from parity.scenario.probe import Probe
 
 
@@ -23,7 +27,7 @@ def _variable_name(name: str) -> str:
 
 Word = Annotated[str, AfterValidator(_without_nul)]
 Variable = Annotated[str, AfterValidator(_variable_name)]
-DriverName = Literal["headless", "terminal", "acp"]
+DriverName = Literal["headless", "terminal", "acp", "http"]
 Command = Annotated[list[Word], Field(min_length=1)]
 
 
@@ -36,20 +40,29 @@ class Tool(Strict):
     short_form = "name"
 
 
-class SideCall(Strict):
-    """A request that is not part of the conversation. Every condition given must hold."""
+class SideCall(Conditions):
+    """A request that is not part of the conversation."""
 
     name: str
-    system: Regex | None = None
-    prompt: Regex | None = None
-    model: Regex | None = None
-    has_tools: bool | None = None
     reply: str = "ok"
 
+
+class AnswerCall(Strict):
+    name: str
+    args: dict[str, JsonValue]
+
+
+class AnswerForm(Strict):
+    """How this agent's model spells a final text, which `{text}` stands for."""
+
+    text: str | None = None
+    json_: JsonValue = Field(default=None, alias="json")
+    call: AnswerCall | None = None
+
     @model_validator(mode="after")
-    def _has_a_condition(self) -> Self:
-        if not (self.system or self.prompt or self.model) and self.has_tools is None:
-            raise ValueError('give at least one of "system", "prompt", "model" and "has_tools"')
+    def _one_form(self) -> Self:
+        if len(given := plain(self)) != 1 or "{text}" not in jsontext.dumps(given):
+            raise ValueError('give one of "text", "json" and "call", with "{text}" in it')
         return self
 
 
@@ -94,6 +107,11 @@ class Traits(Strict):
     session: SessionStore | None = None
     probes: dict[str, Probe] = {}
     ignore: list[str] = []
+    answer: AnswerForm | None = None
+
+    @property
+    def answer_place(self) -> FinalText | None:
+        return self.final_text
 
     def ignores(self, path: str) -> bool:
         folders = [path[:at] for at, character in enumerate(path) if character == "/"]
@@ -110,12 +128,29 @@ class AgentConfig(Traits):
     pass_env: list[Variable] = []
     home_files: dict[InsidePath, str] = {}
     sandbox: bool = False
+    ready: str | None = Field(default=None, pattern="^/")
+    request: TurnRequest | None = None
+    # The providers' own hosts, for an agent that takes no base URL.
+    model_hosts: list[Host] = []
+
+    @property
+    def answer_place(self) -> FinalText | None:
+        query = self.request and self.request.resolved.final_text
+        return self.final_text or (FinalText(jmespath=query) if query else None)
 
     @model_validator(mode="after")
     def _keys_suit_the_driver(self) -> Self:
         unused = {"headless": [], "terminal": ["resume", "stdin", "final_text"], "acp": ["resume", "stdin"]}
-        if given := [key for key in unused[self.driver] if getattr(self, key) is not None]:
+        keys = ["resume", "stdin"] if self.driver == "http" else [*unused[self.driver], "ready", "request"]
+        if given := [key for key in keys if getattr(self, key) is not None]:
             raise ValueError(f'"{given[0]}" has no meaning with driver = "{self.driver}"')
+        if self.driver == "http" and not self.request:
+            example = '{ path = "/chat", json = { message = "{prompt}" } }'
+            raise ValueError(f'driver = "http" needs "request", such as {example}')
+        if self.driver == "http" and self.final_text and self.final_text.file:
+            raise ValueError(
+                'with driver = "http", "final_text" is read from the response, and takes no "file"'
+            )
         return self
 
     @field_validator("command", "resume", "version", mode="before")

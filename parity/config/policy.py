@@ -25,6 +25,7 @@ Check = Literal[
     "provider_refuses",
     "tool_failed",
     "runaway",
+    "racing_requests",
 ]
 # What a suggested waiver has in the place of its reason.
 NO_REASON = "Say why this is acceptable."

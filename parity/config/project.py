@@ -15,6 +15,7 @@ from parity.base.userfile import Strict, validate
 from parity.config.agent import AgentConfig
 from parity.config.policy import Check, Fuzz, Gate, Level, Milestone, Waiver, Words
 from parity.config.real_model import Live, ReplayOptions, Upstream
+from parity.config.services import ServiceConfig, ServiceName
 from parity.trace.masking import Mask
 from parity.trace.model import FacetName
 
@@ -44,6 +45,7 @@ class Config(Rules):
     fuzz: Fuzz = Fuzz()
     upstream: Upstream | None = None
     cassettes: ReplayOptions = ReplayOptions()
+    services: dict[ServiceName, ServiceConfig] = {}
 
     @model_validator(mode="after")
     def _names_are_sound(self) -> Self:

@@ -52,6 +52,7 @@ _TYPED_GREETING = Scenario(
     max_requests=_GREETING.max_requests,
 )
 _PACE = 0.05
+_FIRST_TRY_SECONDS = 10
 _TRIALS = {"bash": {"command": "cat note.txt"}, "read": {"path": "note.txt"}}
 
 
@@ -66,6 +67,8 @@ class Checkup:
     streams: bool = False
     refusals: list[str] = field(default_factory=list)
     unknown_paths: list[str] = field(default_factory=list)
+    # For a server that was started as a command.
+    listens_on: list[int] = field(default_factory=list)
     got_prompt: bool = True
     resumes: bool = True
     tools: list[str] = field(default_factory=list)
@@ -118,14 +121,23 @@ async def _examine(project: ProjectFolder, name: str, pool: Pool) -> Checkup:
         if checkup.driver == "terminal":
             await _try_terminal(checkup, runner, project, pool)
             return checkup
-        recording = await pool.run(runner, _GREETING)
+        if checkup.driver == "headless":
+            # A server never ends, and need not be waited for until its whole timeout.
+            hurried = runner.agent.model_copy(
+                update={"timeout": min(runner.agent.timeout, _FIRST_TRY_SECONDS)}
+            )
+            recording = await pool.run(replace(runner, agent=hurried), _GREETING)
+            checkup.listens_on = recording.listened_on
+            is_slow = recording.trace.settle_phase == "timeout" and hurried.timeout < runner.agent.timeout
+        if checkup.driver != "headless" or (is_slow and not checkup.listens_on):
+            recording = await pool.run(runner, _GREETING)
         if recording.exchanges and not runner.agent.pace and not _prints_answer(recording):
             # Some agents lose a stream whose events all come at once.
             paced = replace(runner, agent=runner.agent.model_copy(update={"pace": _PACE}))
             if _prints_answer(slower := await pool.run(paced, _GREETING)):
                 runner, recording, checkup.new_pace = paced, slower, _PACE
         _read_greeting(checkup, runner, recording)
-        checkup.resumes = checkup.driver == "acp" or project.config.agents[name].resume is not None
+        checkup.resumes = checkup.driver in ("acp", "http") or project.config.agents[name].resume is not None
         if checkup.run.reached_model and checkup.run.settle_phase == "completed":
             await _try_twice(checkup, _as_suggested(runner, checkup), project, pool)
     except ParityError as error:
@@ -211,7 +223,7 @@ def _as_suggested(runner: Runner, checkup: Checkup) -> Runner:
         "side_calls": [*agent.side_calls, *checkup.new_side_calls],
         "final_text": checkup.new_final_text or agent.final_text,
     }
-    return Runner(runner.name, type(agent).model_validate(vars(agent) | changes), runner.root, runner.masks)
+    return replace(runner, agent=type(agent).model_validate(vars(agent) | changes))
 
 
 async def _try_twice(checkup: Checkup, runner: Runner, project: ProjectFolder, pool: Pool) -> None:

@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterator
 
 from parity.base import Json, jsontext
 from parity.base.align import align
+from parity.facets.databases import compared_by_rows
 from parity.facets.shared import (
     Facet,
     Finding,
@@ -35,7 +36,11 @@ class FilesFacet(Facet):
                     files[name]["text"] = rewriter.text(files[name]["text"], self.name, name)
 
     def compare(self, pair: TracePair) -> None:
-        reference, candidate = sides = [self._files(trace) for trace in pair.traces]
+        by_rows = compared_by_rows(pair, self.name)
+        reference, candidate = sides = [
+            {name: file for name, file in self._files(trace).items() if name not in by_rows}
+            for trace in pair.traces
+        ]
         for ours, theirs in paired_names(*sides):
             name = ours or theirs or ""
             path = self.path.below(Quoted(name))

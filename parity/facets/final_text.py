@@ -20,6 +20,11 @@ class FinalTextFacet(Facet):
         return None if any(map(self.shows, pair.traces)) else super().why_not_compared(pair)
 
     def compare(self, pair: TracePair) -> None:
+        # A service's answer is a part of its response.
+        if all(trace.http_replies for trace in pair.traces) and pair.findings.covers(
+            "http_replies", self.name
+        ):
+            return
         for turn in pair.turns:
             ours, theirs = turn.ours.final_text, turn.theirs.final_text
             # A run that fails also stays silent. That is one finding.

@@ -7,6 +7,7 @@ from functools import cached_property, partial
 
 from parity.base import Json, jsontext
 from parity.facets.shared import Rewriter
+from parity.facets.shared.settings import rewrite_later_settings
 from parity.facets.table import FACETS
 from parity.trace.ids import Ids, keys_in_order, without_collisions
 from parity.trace.masking import Mask, Masker, RulesOnly, masks_stamp
@@ -80,8 +81,7 @@ def rewrite(document: dict[str, Json], rewriter: Rewriter) -> None:
     """Visit every text of a trace, or of some of its fields."""
     for facet in FACETS.values():
         facet.rewrite(document, rewriter)
-    for setting in document.get("later_settings", []):
-        setting["value"] = rewriter.value(setting.get("value"), setting["facet"], setting["name"])
+    rewrite_later_settings(document, rewriter)
 
 
 def _brought_up(

@@ -8,6 +8,7 @@ from parity.base import Json
 from parity.base.align import Pair, align
 from parity.base.visible import counted
 from parity.facets.shared import Facet, FindingPath, Findings, Rewriter, Role, TracePair
+from parity.facets.shared.findings import OFF_SCRIPT
 from parity.facets.shared.pair import message_text, out_of_order
 from parity.model.conversation import TOO_LARGE
 from parity.trace.model import Message, Request, Trace
@@ -26,6 +27,7 @@ class _Added:
     # The reference's index of the call that it belongs to.
     call: int | None
     shown: str
+    session: str | None
 
     @property
     def slot(self) -> Hashable:
@@ -102,7 +104,7 @@ def _views(trace: Trace, shared: dict[int, int], lone_results: set[int]) -> list
                 lone_call = True
             elif not (message.role == "result" and call in lone_results):
                 shown = message_text(message, trace.tool_calls or [])
-                entries.append(_Added(message, position + offset, offset, call, shown))
+                entries.append(_Added(message, position + offset, offset, call, shown, request.session))
         position += len(request.added)
         only_replies = all(entry.message.role in ("assistant", "reasoning") for entry in entries)
         views.append(_View(index, request, entries, lone_call and only_replies))
@@ -144,7 +146,12 @@ class _RequestDiff:
         is_restated = self._findings.covers("requests", "requests")
         if a.request.served != b.request.served:
             served = str(a.request.served), str(b.request.served)
-            add("requests", path.below("served"), *served, "how the model answered it")
+            if (name := b.request.served.lacked) and self._findings.levels["requests"] != "off":
+                summary = f'"take" found nothing for {name} in the candidate\'s latest tool result'
+                add("requests", path.below("served"), *served, summary)
+                self._findings.explains(self._findings.found[-1], OFF_SCRIPT)
+            else:
+                add("requests", path.below("served"), *served, "how the model answered it")
             if is_restated:
                 return
         empty = a.request.empty_replies, b.request.empty_replies
@@ -194,6 +201,10 @@ class _RequestDiff:
         summary = (
             f"{who} dropped or rewrote {counted(max(map(len, lost)), 'earlier message')} that the other kept"
         )
+        if others := sorted({e.session for e in lost[0] if e.session and e.session != b.session}):
+            summary = (
+                f'in the session "{b.session}", the candidate showed the model messages of "{others[0]}"'
+            )
         self._findings.add(
             "requests", path.below("dropped"), values[0], values[1], summary, kind="count", context=who
         )

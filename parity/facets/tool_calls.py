@@ -19,7 +19,7 @@ class ToolCallsFacet(Facet):
 
     def rewrite(self, document: dict[str, Json], rewriter: Rewriter) -> None:
         for call in document.get(self.name) or []:
-            call["args"] = rewriter.arguments(call["args"])
+            call["args"] = rewriter.arguments(call.get("args", "{}"))
             if call.get("result") is not None:
                 call["result"] = rewriter.text(call["result"], "tool_results")
 

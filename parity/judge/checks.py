@@ -10,6 +10,7 @@ from parity.facets.shared import Finding, FindingPath, Role
 from parity.facets.shared.findings import failure
 from parity.judge.evidence import reached_model, tools_not_offered
 from parity.judge.judgement import CheckWarning
+from parity.judge.races import race_advice
 from parity.scenario.model import Scenario
 from parity.trace.model import Trace
 from parity.trace.served import CUT, Served
@@ -103,6 +104,8 @@ def _faults(scenario: Scenario | None, trace: Trace) -> Iterator[tuple[Check, st
             if any(map(jsontext.SURROGATE.search, texts)):
                 what = "a lone surrogate or bytes that are not UTF-8"
                 yield "invalid_unicode", f"requests[{index}] holds {what}"
+    if race := race_advice(trace):
+        yield "racing_requests", race
     if any(ending.settle_phase == "runaway" for ending in trace.endings):
         yield (
             "runaway",

@@ -44,7 +44,8 @@ def diff(
     order = list(levels)
     return Diff(
         sorted(
-            pair.findings.found, key=lambda finding: (finding.level != "fail", order.index(finding.facet))
+            pair.findings.unexplained(),
+            key=lambda finding: (finding.level != "fail", order.index(finding.facet)),
         ),
         [name for name in levels if name not in gaps],
         not_compared | pair.findings.not_compared | unlogged,

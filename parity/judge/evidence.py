@@ -38,7 +38,9 @@ def tools_not_offered(scenario: Scenario, trace: Trace) -> list[str]:
 
 
 def reached_model(trace: Trace) -> bool:
-    return any(not request.served.is_refusal for request in trace.requests or [])
+    return any(
+        not request.served.is_refusal for each in trace.with_conversations for request in each.requests or []
+    )
 
 
 def why_unfit(scenario: Scenario | None, reference: Trace) -> Reason | None:
@@ -59,6 +61,11 @@ def why_unfit(scenario: Scenario | None, reference: Trace) -> Reason | None:
             f"the script calls {', '.join(lacking)}, "
             f"but the reference offers {', '.join(sorted(offered)) or 'no tools'}. "
             'Map the tool in the config, list it under "requires", or mark the call "offered: false"',
+        )
+    requests = (request for each in reference.with_conversations for request in each.requests or [])
+    if name := next(filter(None, (request.served.lacked for request in requests)), None):
+        return Reason(
+            Why.NOTHING_TAKEN, f'"take" found nothing for {name} in the reference\'s latest tool result'
         )
     if scenario and (misses := missed_expectations(scenario, reference)):
         return Reason(Why.REFERENCE_MISSES_EXPECT, f"the reference misses {misses[0]}")
@@ -98,7 +105,9 @@ def why_unproven(
     scenario: Scenario | None, traces: Sequence[Trace], compared: Collection[str]
 ) -> Reason | None:
     """Why it proves nothing that the two agree."""
-    if all(trace.requests == [] for trace in traces) and not _needs_no_model(scenario, traces[0]):
+    if all(t.requests == [] and not t.conversations for t in traces) and not _needs_no_model(
+        scenario, traces[0]
+    ):
         return Reason(Why.MODEL_NOT_REACHED, "neither agent reached the model")
     # What was read on neither side looks alike, whatever it holds.
     unread = ({why for name in compared for why in FACETS[name].unread(trace)} for trace in traces)
@@ -149,6 +158,16 @@ def why_incomplete(scenario: Scenario, trace: Trace) -> str | None:
             return f"stopped at {screen.stopped_at}"
     if scenario.may_fail:
         return None
+    for name, conversation in scenario.conversations.items() if trace.conversations is not None else ():
+        script, held = (
+            Script(conversation.model, scenario.max_requests),
+            (trace.conversations or {}).get(name),
+        )
+        for _ in (held and held.requests) or []:
+            script.next()
+        if not (script.played_whole or (script.served and script.served[-1].is_fault)):
+            played = f"{script.steps_served} of {counted(len(script.steps), 'step')}"
+            return f'played {played} of the conversation "{name}"'
     for index, (script, ending) in enumerate(zip(_replayed(scenario, trace), trace.endings, strict=False)):
         excused = bool(script.served) and script.served[-1].is_fault
         if excused and ending.settle_phase != "completed" and _is_first_of_repeats(script):

@@ -96,6 +96,8 @@ def _sent(trace: Trace) -> Iterator[str]:
     """Every text of every request."""
     for request in trace.requests or []:
         yield from (message_text(message, trace.tool_calls or []) for message in request.added)
+    for conversation in (trace.conversations or {}).values():
+        yield from _sent(conversation)
     later = [each.value for each in trace.later_settings]
     yield from scalars([trace.instructions, trace.tool_schemas, trace.request_params, later], "")
 

@@ -11,6 +11,7 @@ from parity.facets.tracebacks import tracebacks
 from parity.judge.evidence import reached_model, steps_served
 from parity.judge.expectations import meets_premise
 from parity.judge.judgement import Reason, Why
+from parity.judge.races import came_in_another_order, race_advice
 from parity.scenario.model import Expect, Scenario
 from parity.trace.model import Trace
 
@@ -25,6 +26,15 @@ def why_hollow(scenario: Scenario | None, reference: Trace, candidate: Trace, ru
     if paths and "unknown_path" not in rules.checks:
         advice = 'If they do their work without it, set unknown_path = "warn" under [checks]'
         return Reason(Why.PATH_NOT_SERVED, f"both asked for {some(paths)}, and were answered 404. {advice}")
+    hosts = sorted(set(reference.refused_hosts or []) & set(candidate.refused_hosts or []))
+    if hosts and "unknown_path" not in rules.checks:
+        advice = (
+            'Give a service that "host", or if they do without it, set unknown_path = "warn" under [checks]'
+        )
+        return Reason(Why.HOST_NOT_SERVED, f"both tried to reach {some(hosts)}, and were refused. {advice}")
+    # With the same requests in the same order, each got the same reply on both sides.
+    if (race := race_advice(reference)) and came_in_another_order(reference, candidate):
+        return Reason(Why.REQUESTS_RACE, race)
     if scenario is None:
         return None
     if scenario.expect == Expect() and not scenario.may_fail:

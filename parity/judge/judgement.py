@@ -47,6 +47,9 @@ class Why(StrEnum):
     REPLY_IGNORED = auto()
     PATH_NOT_SERVED = auto()
     ONLY_USAGE = auto()
+    NOTHING_TAKEN = auto()
+    HOST_NOT_SERVED = auto()
+    REQUESTS_RACE = auto()
 
 
 # Every other reason leaves a scenario inconclusive.

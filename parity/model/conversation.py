@@ -4,6 +4,8 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from parity.base import Json
+from parity.base.patterns import finds
+from parity.scenario.conversations import Conditions
 
 # Why a request was refused unread. Two of them look alike, whatever they held.
 TOO_LARGE = "The request is too large for parity."
@@ -54,3 +56,15 @@ class BadRequest(Exception):
     def __init__(self, message: str, status: int = 400) -> None:
         super().__init__(message)
         self.status = status
+
+
+def fits(rule: Conditions, request: ModelRequest) -> bool:
+    prompts = [item.text for item in request.items if item.kind == "user"]
+    conditions = [
+        (rule.system, "\n".join(item.text for item in request.items if item.kind == "system")),
+        (rule.prompt, prompts[-1] if prompts else ""),
+        (rule.model, str(request.params.get("model", ""))),
+    ]
+    return rule.has_tools in (None, bool(request.tools)) and all(
+        finds(pattern, text) for pattern, text in conditions if pattern
+    )

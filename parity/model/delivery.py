@@ -88,7 +88,7 @@ async def send(request: web.BaseRequest, answer: Answer) -> web.StreamResponse:
                 await asyncio.sleep(answer.pause)
             await response.write(data)
         if answer.cut and answer.cut.how == "reset":
-            await _reset(request)
+            await reset(request)
         else:
             await response.write_eof()
             if answer.cut and answer.length is not None:
@@ -96,7 +96,7 @@ async def send(request: web.BaseRequest, answer: Answer) -> web.StreamResponse:
     return response
 
 
-async def _reset(request: web.BaseRequest) -> None:
+async def reset(request: web.BaseRequest) -> None:
     await asyncio.sleep(_RESET_PAUSE)
     if transport := request.transport:
         # Closing with a linger time of zero sends RST in place of FIN.

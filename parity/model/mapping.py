@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping
 
 from parity.base import Json, jsontext
-from parity.base.patterns import PLACEHOLDER, fill
+from parity.base.patterns import PLACEHOLDER, as_texts, fill
 from parity.config.agent import Tool
 from parity.scenario.step import Call
 
@@ -90,7 +90,7 @@ class ToolMap:
         names = set(PLACEHOLDER.findall(template))
         if names - values.keys() and not names & args.keys():
             raise _NoFit
-        return fill(template, {k: v if isinstance(v, str) else jsontext.dumps(v) for k, v in values.items()})
+        return fill(template, as_texts(values))
 
     def _read_back(self, templates: dict[str, Json], sent: Json) -> dict[str, Json]:
         if not isinstance(sent, dict):

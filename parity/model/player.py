@@ -3,16 +3,15 @@
 import re
 import time
 from collections import Counter
-from collections.abc import Awaitable, Sequence
+from collections.abc import Awaitable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple, TypeAlias
 
 from parity.base import Json, jsontext
-from parity.base.patterns import finds
 from parity.base.storage import MB
-from parity.config.agent import SideCall
-from parity.model import delivery, rules
-from parity.model.conversation import TOO_LARGE, BadRequest, Item, ModelRequest
+from parity.config.agent import AnswerForm, SideCall
+from parity.model import delivery, embeddings, filling, rules
+from parity.model.conversation import TOO_LARGE, BadRequest, Item, ModelRequest, fits
 from parity.model.delivery import Answer
 from parity.model.dialects import DIALECTS
 from parity.model.dialects.base import Dialect
@@ -20,6 +19,7 @@ from parity.model.mapping import ToolMap
 from parity.model.reply import Reply, ReplyCall, nth_call_id
 from parity.model.rules.case import Case, Excuses
 from parity.model.script import Script
+from parity.scenario.conversations import Conditions
 from parity.scenario.step import Step
 from parity.trace.served import CUT, INTERRUPT, OVERRUN, RAW, REPLY, Served
 
@@ -35,6 +35,7 @@ _MAX_REQUEST_VALUES = 4_000_000
 # Of all that is new in a run's requests. A trace that held more could not be read again.
 _MAX_KEPT_BYTES = 128 * MB
 _MAX_UNKNOWN_PATHS = 100
+_MAX_EMBEDDED = 10_000
 
 
 @dataclass(frozen=True)
@@ -51,6 +52,8 @@ class Exchange:
     waited: bool | None = None
     # By rule: why the real provider would have refused it.
     objections: dict[str, str] = field(default_factory=dict)
+    # Empty for the turn's own.
+    conversation: str = ""
 
 
 @dataclass(frozen=True)
@@ -73,8 +76,21 @@ Answered: TypeAlias = tuple[Answer | Awaitable[Answer] | None, Exchange | None]
 
 
 class Player:
-    def __init__(self, tools: ToolMap, side_calls: Sequence[SideCall] = (), pace: float = 0) -> None:
+    def __init__(
+        self,
+        tools: ToolMap,
+        side_calls: Sequence[SideCall] = (),
+        pace: float = 0,
+        answer_form: AnswerForm | None = None,
+    ) -> None:
         self.scripts: list[Script] = []
+        # The turn that a request belongs to, unless it holds one of the prompts of two that overlap.
+        self.turn = -1
+        self.overlapping: dict[str, int] = {}
+        self.conversations: dict[str, tuple[Conditions, Script]] = {}
+        # The vectors that the scenario gives, and each text that was embedded, with its turn.
+        self.vectors: Mapping[str, Sequence[float]] = {}
+        self.embedded: list[tuple[int, dict[str, Json]]] = []
         self.exchanges: list[Exchange] = []
         self.misses: list[Miss] = []
         self.side_calls: Counter[str] = Counter()
@@ -83,10 +99,14 @@ class Player:
         self._rules = side_calls
         self._pace = pace
         self._dialects = [dialect() for dialect in DIALECTS]
-        self._replies = 0
-        self._calls = 0
+        self._answer_form = answer_form
+        self._taken: dict[str, Json] = {}
+        # The conversation of the request that is being answered. The next three are kept for each.
+        self._conversation = ""
+        self._replies: Counter[str] = Counter()
+        self._calls: Counter[str] = Counter()
+        self._not_before: dict[str, float | None] = {}
         self._kept = 0
-        self._not_before: float | None = None
         self._excuses = Excuses()
         # To the request that is being answered.
         self._objections: dict[str, str] = {}
@@ -95,7 +115,12 @@ class Player:
 
     def begin_turn(self, script: Script) -> None:
         self.scripts.append(script)
-        self._not_before = None
+        self.turn = len(self.scripts) - 1
+        self._not_before.clear()
+
+    @property
+    def script(self) -> Script:
+        return self.scripts[self.turn]
 
     def answer(self, method: str, path: str, headers: dict[str, str], data: bytes) -> Answered:
         if headers.get("upgrade", "").lower() == "websocket":
@@ -103,8 +128,12 @@ class Player:
             return error_answer(self._dialects[0], 426, "Use HTTP streaming."), None
         dialect = next((each for each in self._dialects if method == "POST" and each.claims(path)), None)
         if dialect is None:
-            return self._lookup(method, path, headers, data), None
+            is_embedding = method == "POST" and embeddings.claims(path)
+            return self._embed(path, data) if is_embedding else self._lookup(
+                method, path, headers, data
+            ), None
         body: Json = None
+        self._conversation = ""
         try:
             if self._kept > _MAX_KEPT_BYTES or _is_too_large(data):
                 raise BadRequest(TOO_LARGE, 413)
@@ -113,13 +142,35 @@ class Player:
         except BadRequest as refusal:
             self._check(dialect, path, headers, body, [])
             return self._refuse(dialect, refusal)
-        if rule := next((rule for rule in self._rules if _is_side_call(rule, request)), None):
+        if rule := next((rule for rule in self._rules if fits(rule, request)), None):
             self.side_calls[rule.name] += 1
             # Numbered apart, so that a side call that races the script does not shift the script's ids.
             reply = Reply(1_000_000 + self.side_calls.total(), text=rule.reply)
             return self._spell(dialect, request, reply, Step()), None
         self._check(dialect, path, headers, body, request.items)
+        self.turn = self._turn_of(request)
+        fitting = (name for name, (when, _) in self.conversations.items() if fits(when, request))
+        self._conversation = next(fitting, "")
         return self._respond(dialect, request, Posted(path, headers, data))
+
+    def _turn_of(self, request: ModelRequest) -> int:
+        said = [item.text for item in request.items if item.kind == "user"] if self.overlapping else []
+        prompts = sorted(self.overlapping, key=len, reverse=True)
+        held = (self.overlapping[prompt] for text in reversed(said) for prompt in prompts if prompt in text)
+        return next(held, self.turn)
+
+    def _embed(self, path: str, data: bytes) -> Answer:
+        try:
+            if len(self.embedded) > _MAX_EMBEDDED or self._kept > _MAX_KEPT_BYTES or _is_too_large(data):
+                # What is not kept cannot be compared, so the run must not pass for a whole one.
+                self.script.overruns += 1
+                raise BadRequest(TOO_LARGE, 413)
+            document, asked = embeddings.embed(path, _parse(data), self.vectors)
+        except BadRequest as refusal:
+            return error_answer(self._dialects[0], refusal.status, str(refusal), NO_RETRY)
+        self._kept += len(data)
+        self.embedded += [(self.turn, each) for each in asked]
+        return delivery.whole(jsontext.dumps(document), {})
 
     def _check(
         self, dialect: Dialect, path: str, headers: dict[str, str], body: Json, items: list[Item]
@@ -133,28 +184,40 @@ class Player:
         dialect.note_raw(request, raw)
 
     def _refuse(self, dialect: Dialect, refusal: BadRequest) -> Answered:
-        self.scripts[-1].note_refusal()
+        self.script.note_refusal()
         answer = error_answer(dialect, refusal.status, str(refusal), NO_RETRY)
         exchange = self._record(dialect, None, Served.refused(str(refusal)))
-        return None if self.scripts[-1].is_hopeless else answer, exchange
+        return None if self.script.is_hopeless else answer, exchange
 
     def _respond(self, dialect: Dialect, request: ModelRequest, posted: Posted) -> Answered:
-        if (step := self.scripts[-1].next()) is None:
+        script = self.conversations[self._conversation][1] if self._conversation else self.script
+        if (step := script.next()) is None:
+            # It is the turn that has run away.
+            self.script.overruns += script is not self.script
             return self._overrun(
                 dialect, request, "the agent asked for more replies than the scenario's script has."
             )
+        is_final = script is self.script and step is script.steps[-1]
+        for name, where in step.take.items():
+            if (value := filling.take(where, request)) is None:
+                why = f'parity: "take" found nothing for {name} in the latest tool result.'
+                return error_answer(dialect, 400, why, NO_RETRY), self._record(
+                    dialect, request, Served.lacking(name)
+                )
+            self._taken[name] = value
+        step = filling.filled(step, self._taken) if self._taken else step
+        if is_final and self._answer_form:
+            step = filling.as_answer(step, self._answer_form)
         return self._serve(dialect, request, step)
 
     def _overrun(self, dialect: Dialect, request: ModelRequest, why: str) -> Answered:
         # Left waiting while it is stopped, it cannot race the stop with one more request or its own exit.
-        answer = (
-            None if self.scripts[-1].is_hopeless else error_answer(dialect, 400, f"parity: {why}", NO_RETRY)
-        )
+        answer = None if self.script.is_hopeless else error_answer(dialect, 400, f"parity: {why}", NO_RETRY)
         return answer, self._record(dialect, request, OVERRUN)
 
     def _serve(self, dialect: Dialect, request: ModelRequest, step: Step) -> Answered:
         exchange = self._record(dialect, request, _served(step), step)
-        self._not_before = _retry_time(step)
+        self._not_before[self._conversation] = _retry_time(step)
         return self._play(dialect, request, step), exchange
 
     def _lookup(self, method: str, path: str, headers: dict[str, str], data: bytes) -> Answer:
@@ -173,11 +236,14 @@ class Player:
     def _record(
         self, dialect: Dialect, request: ModelRequest | None, served: Served, step: Step | None = None
     ) -> Exchange:
-        waited = None if self._not_before is None else time.monotonic() >= self._not_before
-        self._not_before = None
+        not_before = self._not_before.pop(self._conversation, None)
+        waited = None if not_before is None else time.monotonic() >= not_before
         seen = request and self._in_scenario_terms(request)
-        turn = len(self.scripts) - 1
-        self.exchanges.append(Exchange(turn, dialect.name, seen, served, step, waited, self._objections))
+        self.exchanges.append(
+            Exchange(
+                self.turn, dialect.name, seen, served, step, waited, self._objections, self._conversation
+            )
+        )
         return self.exchanges[-1]
 
     def _in_scenario_terms(self, request: ModelRequest) -> ModelRequest:
@@ -214,14 +280,19 @@ class Player:
             return delivery.recorded(step.raw, step.headers, step.stream, step.cut, self._pace)
         calls = []
         for call in step.calls:
-            self._calls += 1
-            call_id = nth_call_id(self._calls) if call.id is None else call.id
+            number = self._count(self._calls)
+            call_id = nth_call_id(number) if call.id is None else call.id
             calls.append(ReplyCall(call_id, *self._tools.to_agent(call, call_id)))
-        self._replies += 1
+        number = self._count(self._replies)
         finish = step.finish or ("tool_calls" if calls else "stop")
-        reply = Reply(self._replies, step.text, step.reasoning, tuple(calls), finish, step.usage, step.stream)
+        reply = Reply(number, step.text, step.reasoning, tuple(calls), finish, step.usage, step.stream)
         self._excuses.note(reply)
         return self._spell(dialect, request, reply, step)
+
+    def _count(self, counts: Counter[str]) -> int:
+        """Each conversation has numbers of its own, so that a race between two shifts no id."""
+        counts[self._conversation] += 1
+        return 10_000_000 * ["", *self.conversations].index(self._conversation) + counts[self._conversation]
 
     def _spell(self, dialect: Dialect, request: ModelRequest, reply: Reply, step: Step) -> Answer:
         if not request.stream:
@@ -278,15 +349,3 @@ def _retry_time(step: Step) -> float | None:
             seconds = float(value) * unit
             return time.monotonic() + seconds * _RETRY_AFTER_TOLERANCE if seconds >= _SHORTEST_WAIT else None
     return None
-
-
-def _is_side_call(rule: SideCall, request: ModelRequest) -> bool:
-    prompts = [item.text for item in request.items if item.kind == "user"]
-    conditions = [
-        (rule.system, "\n".join(item.text for item in request.items if item.kind == "system")),
-        (rule.prompt, prompts[-1] if prompts else ""),
-        (rule.model, str(request.params.get("model", ""))),
-    ]
-    return rule.has_tools in (None, bool(request.tools)) and all(
-        finds(pattern, text) for pattern, text in conditions if pattern
-    )

@@ -4,7 +4,7 @@ import asyncio
 import logging
 import socket
 from collections import defaultdict
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass
 from typing import Protocol
@@ -36,6 +36,11 @@ class Listeners:
     on_request: Callable[[str, str, bytes], None] = lambda method, path, body: None
     # Told of each exchange, once its answer is sent or withheld.
     on_exchange: Callable[[Exchange], None] = lambda exchange: None
+    # Awaited before an exchange's answer is sent.
+    hold: Callable[[Exchange], Awaitable[None]] | None = None
+
+
+Handler = Callable[[web.BaseRequest], Awaitable[web.StreamResponse]]
 
 
 def listen(port: int = 0) -> socket.socket:
@@ -54,7 +59,7 @@ def headers_of(request: web.BaseRequest) -> dict[str, str]:
 @asynccontextmanager
 async def serve(
     player: Answerer, listener: socket.socket, tell: Listeners | None = None
-) -> AsyncIterator[None]:
+) -> AsyncIterator[Handler]:
     """Answer requests on `listener` while the block runs. The caller still owns the socket."""
     told = tell or Listeners()
     large = asyncio.Semaphore(_LARGE_AT_ONCE)
@@ -65,19 +70,19 @@ async def serve(
         """Apart from `handle`, so that a request that is left waiting does not hold its body."""
         if errors:
             raise errors.pop()
-        data = await _body(request, large)
+        data = await read_body(request, large)
         told.on_request(request.method, request.path, data)
         return player.answer(request.method, request.path, headers_of(request), data)
 
     async def handle(request: web.BaseRequest) -> web.StreamResponse:
-        if request.headers.get("expect", "").lower() == "100-continue":
-            await request.writer.write(b"HTTP/1.1 100 Continue\r\n\r\n")
         try:
             answer, exchange = await answered(request)
         except ParityError as error:
             errors.append(error)
             return web.Response(status=400, text=f"parity: {error}")
         try:
+            if exchange is not None and told.hold:
+                await told.hold(exchange)
             if answer is not None:
                 ready = answer if isinstance(answer, delivery.Answer) else await answer
                 return await delivery.send(request, ready)
@@ -86,25 +91,37 @@ async def serve(
                 told.on_exchange(exchange)
         return await asyncio.Future[web.StreamResponse]()
 
-    server = web.Server(handle, access_log=None, logger=_LOG, handler_cancellation=True)
-    accepting = await asyncio.get_running_loop().create_server(server, sock=listener.dup())
     try:
-        yield
+        async with http_server(handle, listener):
+            yield handle
     finally:
-        accepting.close()
-        for connection in server.connections:
-            if connection.transport:
-                connection.transport.abort()
-        await asyncio.sleep(0)
-        await server.shutdown(timeout=0.1)
         # aiohttp's server refers to itself, and would keep the run and its output until a full collection.
         told = Listeners()
     if errors:
         raise errors[0]
 
 
-async def _body(request: web.BaseRequest, large: asyncio.Semaphore) -> bytes:
+@asynccontextmanager
+async def http_server(handle: Handler, listener: socket.socket | None) -> AsyncIterator[web.Server]:
+    """Its connections are cut when the block ends. With no listener, the caller brings them."""
+    server = web.Server(handle, access_log=None, logger=_LOG, handler_cancellation=True)
+    accepting = listener and await asyncio.get_running_loop().create_server(server, sock=listener.dup())
+    try:
+        yield server
+    finally:
+        if accepting:
+            accepting.close()
+        for connection in server.connections:
+            if connection.transport:
+                connection.transport.abort()
+        await asyncio.sleep(0)
+        await server.shutdown(timeout=0.1)
+
+
+async def read_body(request: web.BaseRequest, large: asyncio.Semaphore) -> bytes:
     """Cut just past the limit, or empty if it cannot be decoded. The player then refuses it."""
+    if request.headers.get("expect", "").lower() == "100-continue":
+        await request.writer.write(b"HTTP/1.1 100 Continue\r\n\r\n")
     data = bytearray()
     try:
         async with AsyncExitStack() as stack:

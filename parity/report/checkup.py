@@ -26,7 +26,7 @@ def checkup_lines(checkups: list[Checkup], project: ProjectFolder) -> Iterator[s
         yield click.style(agent.name, bold=True) + (f"  {visible(agent.version)}" if agent.version else "")
         for mark, words in _observations(checkup):
             yield f"  {click.style(f'{mark:4}', fg=_MARKS[mark])}  {visible(words)}"
-        if not checkup.error and not checkup.run.reached_model:
+        if not (checkup.error or checkup.listens_on or checkup.run.reached_model):
             yield from start_advice(project, agent.name, checkup.run)
         elif checkup.screen:
             yield from ["", "  Its last screen, to pick the text of a wait from:"]
@@ -53,13 +53,21 @@ def _observations(checkup: Checkup) -> Iterator[tuple[str, str]]:
     if checkup.unknown_paths:
         yield "hint", f"It asked for {some(checkup.unknown_paths)}, which parity does not serve. {_UNSERVED}"
     yield from (("hint", f"The real provider would refuse {objection}") for objection in checkup.objections)
+    if checkup.listens_on:
+        yield (
+            "fix",
+            f"It is a server: it listened on port {checkup.listens_on[0]}, and asked the model nothing.",
+        )
+        yield "hint", "In the lines below, put its own variable for the port, and its own path and body."
+        return
     if not run.reached_model:
         yield "fix", f"It never reached the model, and {how_it_ended(run)}."
         return
     manner = "streamed" if checkup.streams else "not streamed"
     yield "ok", f"It reached the model in the {' and '.join(checkup.dialects)} dialect, {manner}."
     if not checkup.got_prompt:
-        advice = ' Put "{prompt}" into command or stdin.' if checkup.driver == "headless" else ""
+        place = {"headless": "command or stdin", "http": "request"}.get(checkup.driver)
+        advice = f' Put "{{prompt}}" into {place}.' if place else ""
         yield "fix", f"The prompt did not reach the model.{advice}"
     if run.settle_phase != "completed":
         last = run.stderr_tail.rpartition("\n")[2]
@@ -135,6 +143,9 @@ def _side_calls(checkup: Checkup) -> Iterator[tuple[str, str]]:
 
 
 def _config_lines(checkup: Checkup) -> Iterator[str]:
+    if checkup.listens_on:
+        yield from ['driver = "http"', 'env = { PORT = "{listen_port}" }']
+        yield 'request = { path = "/chat", json = { session = "{session}", message = "{prompt}" } }'
     for name, tool in checkup.new_tools.items():
         yield f"tools.{name} = {toml(plain(tool))}"
     if checkup.new_pace:

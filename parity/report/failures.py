@@ -47,6 +47,9 @@ def start_advice(project: ProjectFolder, agent: str, run: RunInfo) -> Iterator[s
         yield "         questions of a first start, and env or home_files must point it at {base_url}."
     elif project.config.agents[agent].driver == "acp":
         yield "    try: its flag for ACP, and pointing it at {base_url} with env or home_files."
+    elif project.config.agents[agent].driver == "http":
+        yield "    try: giving it {listen_port} and {base_url} with env, and putting the path and body"
+        yield "         that it takes under request."
     elif run.settle_phase == "timeout":
         yield "    try: pointing it at {base_url}, its headless flag, or a longer timeout."
     elif run.exit_code:

@@ -2,6 +2,7 @@
 
 import stat
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import NamedTuple
 
 from parity.base import Json
@@ -9,8 +10,11 @@ from parity.base.userfile import plain
 from parity.config.agent import Traits
 from parity.run import git, outside, workspace
 from parity.run.folders import Folders
+from parity.run.services import sqlite
+from parity.run.services.rows import Tables, Unreadable, changed_rows
 from parity.run.workspace import Snapshot
 from parity.scenario.model import Scenario
+from parity.trace.masking import Masker
 
 
 class Survey(NamedTuple):
@@ -32,6 +36,9 @@ class Effects:
         self._agent, self._scenario, self._folders, self._is_whole = agent, scenario, folders, is_whole
         self._start: Survey | None = None
         self._unwatched_bits = 0
+        # Of the SQLite files in the workspace.
+        self._first_rows: dict[str, Tables] = {}
+        self._last_rows: dict[str, Tables] = {}
 
     def allow_for_own_umask(self) -> None:
         """For an agent that does not get the umask 022, but ours, under which the temp folder was made."""
@@ -39,6 +46,7 @@ class Effects:
 
     def begin(self) -> None:
         self._start = self.survey()
+        self._first_rows = self._databases(self._start)
 
     def survey(self) -> Survey:
         start, folder = self._start, self._folders.workspace
@@ -52,6 +60,7 @@ class Effects:
     def facets(self) -> dict[str, Json]:
         start, end = self._start, self.survey()
         assert start is not None
+        self._last_rows = self._databases(end)
         facets = {"files": plain(workspace.changes(start.inside, end.inside, self._agent.ignore))}
         if self._is_whole:
             modes = workspace.modes(
@@ -62,6 +71,25 @@ class Effects:
                 "modes": plain(modes),
             }
         return facets
+
+    def changed_rows(self, masker: Masker) -> dict[str, Json]:
+        """As of `facets`. A file that could not be read by rows is left to its digest."""
+        start = self._start.inside if self._start else {}
+        return {
+            masker.text(f"./{name}", "files"): changed_rows(self._first_rows.get(name, {}), rows, masker)
+            for name, rows in self._last_rows.items()
+            if name in self._first_rows or name not in start or not start[name].content.sha256
+        }
+
+    def _databases(self, survey: Survey) -> dict[str, Tables]:
+        found = {}
+        for name, state in survey.inside.items():
+            # One with only small numbers and plain text in it is valid UTF-8, and so has been read as text.
+            if state.content.sha256 or (state.content.text or "").startswith(sqlite.MAGIC.decode()):
+                with suppress(OSError, Unreadable):
+                    if sqlite.is_database(path := self._folders.workspace / name):
+                        found[name] = sqlite.tables_in(path)
+        return found
 
     def _is_ignored(self, path: str) -> bool:
         return self._agent.ignores(path) and not self._scenario.supplies(path)

@@ -40,9 +40,9 @@ def build_environment(agent: AgentConfig, folders: Folders, places: Mapping[str,
     return environment | {name: fill(value, places) for name, value in agent.env.items()}
 
 
-def redactor(passed: Sequence[str]) -> Callable[[str], str]:
+def redactor(passed: Sequence[str], passwords: Sequence[str] = ()) -> Callable[[str], str]:
     """Hides the values passed through `pass_env` that look like keys."""
-    secrets = set()
+    secrets = set(passwords)
     for name in passed:
         value = os.environ.get(name, "")
         if _SECRET_NAME.search(name) or _SECRET_VALUE.fullmatch(value):

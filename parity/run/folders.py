@@ -18,7 +18,7 @@ _OWNER = "owner.pid"
 _ROOM_BYTES = 65_536
 # What `parity` itself keeps in a run's folder.
 OWN_NAMES = re.compile(
-    r"workspace|home|tmp|parity-bin|owner\.pid|tmux\.conf|tmux-\d+(?:\.lock)?|terminal\.(?:order|draft|outcome|unread)"
+    r"workspace|home|tmp|parity-bin|parity-services|owner\.pid|tmux\.conf|tmux-\d+(?:\.lock)?|terminal\.(?:order|draft|outcome|unread)"
 )
 
 
@@ -42,6 +42,11 @@ class Folders:
     def programs(self) -> Path:
         """Ours, ahead of all others on PATH. Only some runs have it."""
         return self.run / "parity-bin"
+
+    @property
+    def services(self) -> Path:
+        """What the agent needs on disk to reach its services. Only some runs have it."""
+        return self.run / "parity-services"
 
     def locate(self, pattern: str) -> tuple[Path, str]:
         """The folder that a path from a probe or the config starts in, and the rest of it."""

@@ -37,6 +37,7 @@ class History:
         served: Served,
         waited: bool | None,
         empty_replies: int = 0,
+        session: str | None = None,
     ) -> None:
         """`items` is None for a request that could not be read."""
         dropped, added = ([], []) if items is None else self._update(items, turn)
@@ -48,6 +49,7 @@ class History:
                 dropped=dropped,
                 added=added,
                 empty_replies=empty_replies,
+                session=session,
             )
         )
 

@@ -4,11 +4,12 @@ import errno
 import os
 import shutil
 import sqlite3
-from contextlib import closing, suppress
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
 from pathlib import Path
 
 from parity.base import Json, jsontext
-from parity.base.patterns import find_all
+from parity.base.documents import documents_in, last_match, search
 from parity.base.storage import MB
 from parity.config.agent import FinalText, SessionStore
 from parity.run.folders import Folders, is_direct, throwaway_folders
@@ -32,18 +33,17 @@ def final_text(where: FinalText | None, stdout: str, folders: Folders) -> str | 
         except OSError:
             return None
     if text is not None and where.jmespath:
-        found = _search(where.jmespath, _documents(text))
+        found = search(where.jmespath, documents_in(text))
         text = None if found in (None, []) else found if isinstance(found, str) else jsontext.dumps(found)
     if text is not None and where.regex:
-        last = [None, *find_all(where.regex, text)][-1]
-        text = None if last is None else last[1 if last.re.groups else 0]
+        text = last_match(where.regex, text)
     return None if text is None else text.rstrip("\r\n")
 
 
 def session_nodes(store: SessionStore, folders: Folders) -> int | None:
     """None where there is no store that can be read, or no message in it."""
     try:
-        return _count(store, _within(_files(store.file, folders), store.sql)) or None
+        return _count(store, _within(_files(store.file, folders), bool(store.sql))) or None
     except OSError:
         return None
 
@@ -56,8 +56,8 @@ def _count(store: SessionStore, files: list[Path]) -> int:
             if rows is not None:
                 count += rows if isinstance(rows, int) else len(rows) if isinstance(rows, list) else 1
         else:
-            lines = _documents(_text(path))
-            count += len(_search(f"[?{store.filter}]", lines) or [] if store.filter else lines)
+            lines = documents_in(_text(path))
+            count += len(search(f"[?{store.filter}]", lines) or [] if store.filter else lines)
     return count
 
 
@@ -65,7 +65,7 @@ def probed(probe: Probe, folders: Folders) -> Json:
     """One file's value, a list of them where a glob finds several, or None."""
     assert probe.file is not None
     try:
-        return _value(probe, _within(_files(probe.file, folders), probe.sql))
+        return _value(probe, _within(_files(probe.file, folders), bool(probe.sql)))
     except OSError:
         return UNREADABLE
 
@@ -74,8 +74,8 @@ def printed(probe: Probe, stdout: str) -> Json:
     """The value of a probe whose command printed this."""
     if not probe.jmespath:
         return stdout
-    documents = _documents(stdout)
-    found = _search(probe.jmespath, documents[0] if len(documents) == 1 else documents)
+    documents = documents_in(stdout)
+    found = search(probe.jmespath, documents[0] if len(documents) == 1 else documents)
     return None if found == [] else found
 
 
@@ -85,9 +85,9 @@ def _value(probe: Probe, files: list[Path]) -> Json:
         if probe.sql:
             values.append(_query(path, probe.sql))
         elif probe.jmespath:
-            documents = _documents(_text(path))
+            documents = documents_in(_text(path))
             is_one = len(documents) == 1 and path.suffix not in (".jsonl", ".ndjson")
-            values.append(_search(probe.jmespath, documents[0] if is_one else documents))
+            values.append(search(probe.jmespath, documents[0] if is_one else documents))
         else:
             values.append(_text(path))
     values = [value for value in values if value not in (None, [])]
@@ -106,9 +106,9 @@ def _files(pattern: str, folders: Folders) -> list[Path]:
         raise OSError(errno.ENAMETOOLONG, os.strerror(errno.ENAMETOOLONG)) from None
 
 
-def _within(files: list[Path], sql: str | None = None) -> list[Path]:
+def _within(files: list[Path], is_database: bool = False) -> list[Path]:
     """Raises past the limit, since a part would pass for the whole."""
-    if sum(path.stat().st_size for path in files) > (_MAX_DATABASE_BYTES if sql else _MAX_TEXT_BYTES):
+    if sum(path.stat().st_size for path in files) > (_MAX_DATABASE_BYTES if is_database else _MAX_TEXT_BYTES):
         raise OSError(errno.EFBIG, os.strerror(errno.EFBIG))
     return files
 
@@ -117,42 +117,27 @@ def _text(path: Path) -> str:
     return path.read_bytes().decode("utf-8", "surrogateescape")
 
 
-def _documents(text: str) -> list[Json]:
-    """The one JSON document in `text`, or else those of its lines that are JSON."""
-    with suppress(ValueError):
-        return [jsontext.loads(text)]
-    documents = []
-    # Not splitlines(), which also splits at U+2028 inside a string.
-    for line in text.split("\n"):
-        with suppress(ValueError):
-            documents.append(jsontext.loads(line))
-    return documents
-
-
-def _search(expression: str, document: Json) -> Json:
-    import jmespath
-
-    try:
-        return jmespath.search(expression, document)
-    except (ValueError, TypeError):
-        return None  # The agent wrote another shape than the expression expects.
-
-
 def _query(path: Path, sql: str) -> Json:
     """A lone value, a list for one column, or a list of rows."""
-    # On a copy: SQLite writes beside a database to read its log, and the workspace is evidence.
-    with throwaway_folders() as scratch:
-        parts = (Path(f"{path}{suffix}") for suffix in ("", "-wal", "-journal"))
-        for part in _within([part for part in parts if is_direct(part) and part.is_file()], sql):
-            shutil.copyfile(part, scratch.temp / part.name)
-        try:
-            with closing(sqlite3.connect(scratch.temp / path.name)) as database:
-                database.set_progress_handler(lambda: True, _MAX_SQL_STEPS)
-                database.setlimit(sqlite3.SQLITE_LIMIT_ATTACHED, 0)
-                database.text_factory = lambda data: data.decode("utf-8", "surrogateescape")
-                rows = database.execute(sql).fetchall()
-        except sqlite3.Error:
-            return None
+    try:
+        with copy_of_database(path) as database:
+            rows = database.execute(sql).fetchall()
+    except sqlite3.Error:
+        return None
     cells = [[cell.hex() if isinstance(cell, bytes) else cell for cell in row] for row in rows]
     values = [row[0] if len(row) == 1 else row for row in cells]
     return values[0] if len(values) == 1 and len(cells[0]) == 1 else values
+
+
+@contextmanager
+def copy_of_database(path: Path) -> Iterator[sqlite3.Connection]:
+    """SQLite writes beside a database to read its log, and the workspace is evidence."""
+    with throwaway_folders() as scratch:
+        parts = (Path(f"{path}{suffix}") for suffix in ("", "-wal", "-journal"))
+        for part in _within([part for part in parts if is_direct(part) and part.is_file()], is_database=True):
+            shutil.copyfile(part, scratch.temp / part.name)
+        with closing(sqlite3.connect(scratch.temp / path.name)) as database:
+            database.set_progress_handler(lambda: True, _MAX_SQL_STEPS)
+            database.setlimit(sqlite3.SQLITE_LIMIT_ATTACHED, 0)
+            database.text_factory = lambda data: data.decode("utf-8", "surrogateescape")
+            yield database

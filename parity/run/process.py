@@ -13,6 +13,7 @@ from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager, nullcontext, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Literal
 
 from parity.run import supervisor
 from parity.run.clock import time_limit
@@ -35,9 +36,11 @@ class Command:
     environment: dict[str, str]
     folder: Path
     has_stdin: bool = False
-    # The words that put the supervisor into a sandbox, and the port to listen on in there.
+    # The words that put the supervisor into a sandbox, and the ports to listen on in there.
     sandbox: Sequence[str] = ()
-    port: int | None = None
+    ports: Sequence[int] = ()
+    # We connect to the agent, which in a sandbox takes sockets made in there.
+    is_server: bool = False
     # Takes stdout as it comes, and then b"" at its end. `Process.stdout` stays empty.
     on_stdout: Callable[[bytes], None] | None = None
 
@@ -48,8 +51,8 @@ class Process(asyncio.SubprocessProtocol):
     stderr: Output = field(default_factory=Output)
     # Why the program could not be started, once `wait` has returned.
     start_error: str | None = None
-    # The socket that listens inside the sandbox. None if the sandbox did not start.
-    listener: socket.socket | None = None
+    # The sockets that listen inside the sandbox, by port. Empty if the sandbox did not start.
+    listeners: dict[int, socket.socket] = field(default_factory=dict)
     # It was sent no signal, and its end was seen on a system that can tell what it left.
     has_ended_by_itself: bool = False
     # Processes that it started are still there. They are stopped until `release`.
@@ -64,8 +67,9 @@ class Process(asyncio.SubprocessProtocol):
         self._unread: bytes | None = None
         self._exit: asyncio.Task[int] | None = None
         self._was_signalled = self._is_muted = False
+        self._door: socket.socket | None = None
 
-    async def _receive_listener(self) -> socket.socket | None:
+    async def _receive_listeners(self, ports: Sequence[int]) -> None:
         loop, ready = asyncio.get_running_loop(), asyncio.Event()
         loop.add_reader(self._control, ready.set)
         try:
@@ -73,10 +77,31 @@ class Process(asyncio.SubprocessProtocol):
         finally:
             loop.remove_reader(self._control)
         with suppress(ConnectionError):
-            if descriptors := socket.recv_fds(self._control, 16, 1)[1]:
+            if descriptors := socket.recv_fds(self._control, 16, len(ports) + 1)[1]:
                 self._control.send(b"\0")
-                return socket.socket(fileno=descriptors[0])
-        return None
+                handed = [socket.socket(fileno=each) for each in descriptors]
+                self.listeners = dict(zip(ports, handed, strict=False))
+                self._door = next(iter(handed[len(ports) :]), None)
+
+    def new_socket(self) -> socket.socket:
+        """One in the agent's network."""
+        if self._door is None:
+            return socket.socket()
+        self._door.settimeout(_CLEARING_SECONDS)
+        self._door.send(b"\0")
+        if not (descriptors := socket.recv_fds(self._door, 16, 1)[1]):
+            raise ConnectionResetError
+        return socket.socket(fileno=descriptors[0])
+
+    @property
+    def supervisor_id(self) -> int:
+        return self._transport.get_pid()
+
+    @property
+    def exit(self) -> "asyncio.Task[int]":
+        """To wait on, and never to cancel."""
+        assert self._exit is not None
+        return self._exit
 
     def write(self, text: str) -> None:
         pipe = self._transport.get_pipe_transport(0)
@@ -97,9 +122,9 @@ class Process(asyncio.SubprocessProtocol):
             await self._news.wait()
         self._unread = (self._unread or b"").partition(wanted)[2]
 
-    def signal(self, name: Signal) -> None:
+    def signal(self, name: Signal | Literal["sigterm"]) -> None:
         self._was_signalled = True
-        self._send(signal.SIGINT if name == "sigint" else signal.SIGKILL)
+        self._send({"sigint": signal.SIGINT, "sigterm": signal.SIGTERM, "kill": signal.SIGKILL}[name])
 
     async def wait(self, timeout: float) -> int:
         """The exit code, or minus the signal that ended it. The caller ends it by `timeout`."""
@@ -162,11 +187,11 @@ class Process(asyncio.SubprocessProtocol):
             )
 
     async def _order(self, command: Command) -> None:
-        order = marshal.dumps((command.argv, command.environment, command.port))
+        order = marshal.dumps((command.argv, command.environment, [*command.ports], command.is_server))
         with suppress(ConnectionError):
             await asyncio.get_running_loop().sock_sendall(self._control, b"%12d" % len(order) + order)
-        if command.port:
-            self.listener = await self._receive_listener()
+        if command.ports:
+            await self._receive_listeners(command.ports)
         self._exit = asyncio.create_task(self._follow())
 
     def _send(self, byte: int) -> None:
@@ -214,6 +239,8 @@ class Process(asyncio.SubprocessProtocol):
             self._exit.cancel()
             await asyncio.wait([self._exit])
         self._control.close()
+        if self._door:
+            self._door.close()
         if not hasattr(self, "_transport"):
             return
         await _briefly(self._exited)

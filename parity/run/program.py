@@ -32,7 +32,7 @@ class Program:
 
     def values(self, stage: Stage) -> dict[str, str]:
         """What the placeholders stand for, apart from `{prompt}`."""
-        return stage.paths | {"root": str(self.root), "base_url": stage.base_url}
+        return stage.paths | stage.backends.values | {"root": str(self.root), "base_url": stage.base_url}
 
     def furnish_home(self, stage: Stage) -> None:
         for name, text in self.agent.home_files.items():
@@ -42,6 +42,7 @@ class Program:
 
     def environment(self, stage: Stage, prompt: str = "") -> dict[str, str]:
         own = build_environment(self.agent, stage.folders, self.values(stage) | {"prompt": prompt})
+        own = stage.backends.environment | own
         return git.with_fixed_dates(own, stage.folders) if stage.scenario.setup else own
 
     def command(self, stage: Stage, words: Sequence[str], prompt: str, *, has_stdin: bool) -> Command:
@@ -80,10 +81,15 @@ async def start(
         return await stack.enter_async_context(started(command, stage.slot)), listener
     # A socket that was to be hidden can vanish while the sandbox starts. The agent has not run yet.
     for _ in range(2):
-        confined = replace(command, sandbox=sandbox.sandbox_command(stage.folders), port=stage.port)
+        network = stage.backends.network
+        ports = [stage.port, *network.servings]
+        confined = replace(command, sandbox=sandbox.sandbox_command(stage.folders), ports=ports)
         async with AsyncExitStack() as attempt:
             process = await attempt.enter_async_context(started(confined, stage.slot))
-            if listener := process.listener:
+            if process.listeners:
                 await stack.enter_async_context(attempt.pop_all())
-                return process, stack.enter_context(listener)
+                network.listeners = {
+                    port: stack.enter_context(each) for port, each in process.listeners.items()
+                }
+                return process, network.listeners[stage.port]
     raise ParityError(f"The sandbox did not start: {process.stderr.text().strip()}")

@@ -46,6 +46,7 @@ class Recording:
     stderr_tail: str = ""
     side_calls: dict[str, int] = field(default_factory=dict)
     used_masks: set[Mask] = field(default_factory=set)
+    listened_on: list[int] = field(default_factory=list)
     # Why a run against a real model does not count.
     void: str | None = None
 

@@ -1,13 +1,17 @@
 """One agent on one scenario, from empty folders to a recording."""
 
+import os
 import socket
 from collections.abc import Callable, Coroutine, Sequence
-from contextlib import ExitStack
-from dataclasses import dataclass, replace
+from contextlib import AsyncExitStack
+from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Self
 
 from parity.base.errors import ParityError
 from parity.config.agent import AgentConfig
+from parity.config.project import ProjectFolder
+from parity.config.services import Services, why_unmatched
 from parity.model.server import listen
 from parity.run import sandbox
 from parity.run.commands import ScenarioCommands
@@ -19,6 +23,10 @@ from parity.run.folders import throwaway_folders
 from parity.run.process import NO_LIMIT, Slot
 from parity.run.program import Program
 from parity.run.recording import Recording
+from parity.run.services.backends import Backends
+from parity.run.services.base import Service
+from parity.run.services.proxy import authority
+from parity.run.services.table import KINDS
 from parity.run.stage import Model, Stage, scripted
 from parity.scenario.model import Scenario
 from parity.trace.masking import Mask
@@ -37,6 +45,12 @@ class Runner:
     model: Model = scripted
     # Takes a key that only `parity` holds out of all that is stored.
     hide: Callable[[str], str] = str
+    services: Services = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, project: ProjectFolder, name: str) -> Self:
+        config = project.config
+        return cls(name, config.agents[name], project.root, config.masks, services=config.services)
 
     @property
     def driver(self) -> Driver:
@@ -52,6 +66,18 @@ class Runner:
     def check(self) -> None:
         """Raise now for a set-up in which no run could start."""
         self.driver.check()
+        for service in self._services:
+            service.check()
+            if os.environ.get("PARITY_REQUIRE_ALL") == "1" and (absent := service.why_absent()):
+                raise service.error(f"{absent}, and PARITY_REQUIRE_ALL=1 allows no skip")
+        hosts = [each.host for each in self.services.values() if each.host]
+        if hosts := hosts + (self.agent.model_hosts if isinstance(self.agent, AgentConfig) else []):
+            if not self._is_sandboxed:
+                raise ParityError(
+                    f"agents.{self.name}: serving {hosts[0]} needs sandbox = true. Without it, an agent "
+                    "that ignores the proxy would reach the real host."
+                )
+            authority()
         if self.shared_port:
             self._listen().close()
 
@@ -61,6 +87,12 @@ class Runner:
             return f'{self.name} does not have driver = "terminal"'
         if any(turn.permissions for turn in scenario.all_turns) and driver != "acp":
             return f'{self.name} does not have driver = "acp", so it cannot be given "permissions"'
+        if driver != "http" and scenario.needs_a_server:
+            return (
+                f'{self.name} does not have driver = "http", so it has no "session", "restart" or "overlap"'
+            )
+        if absent := next(filter(None, (service.why_absent() for service in self._services)), None):
+            return absent
         reason = self.driver.why_not(scenario)
         return reason and f"{self.name} {reason}"
 
@@ -70,9 +102,14 @@ class Runner:
             raise ParityError(
                 f"A {scenario.tier} scenario has no script. Use parity run, or Project.compare with its name."
             )
-        redact = redactor(agent.pass_env if isinstance(agent, AgentConfig) else [])
-        with throwaway_folders() as folders, ExitStack() as stack:
+        if problem := why_unmatched(scenario, self.services):
+            raise ParityError(problem)
+        async with AsyncExitStack() as stack:
+            folders = stack.enter_context(throwaway_folders())
             listener = None if self._is_sandboxed else stack.enter_context(self._listen())
+            backends = Backends(agent, folders, stack)
+            await backends.open(self._services, scenario)
+            redact = redactor(agent.pass_env if isinstance(agent, AgentConfig) else [], backends.passwords)
             stage = Stage(
                 agent,
                 scenario,
@@ -85,12 +122,15 @@ class Runner:
                 slot=slot,
                 uses_folders=True,
                 runs_commands=True,
+                backends=backends,
             )
             program = self._program
             program.furnish_home(stage)
             commands = ScenarioCommands(program, stage, listener)
             await commands.set_up()
+            await backends.look()
             await self.driver.play(stage, listener)
+            await backends.look()
             await commands.probe()
             return stage.recording()
 
@@ -98,11 +138,10 @@ class Runner:
         """The first line that the `version` command prints, under the same limits as a run."""
         if not isinstance(self.agent, AgentConfig) or self.agent.version is None:
             return None
-        agent = self.agent.model_copy(
-            update={"driver": "headless", "command": self.agent.version, "final_text": None, "stdin": None}
-        )
+        unused = dict.fromkeys(["final_text", "stdin", "request"])
+        agent = self.agent.model_copy(update={"driver": "headless", "command": self.agent.version} | unused)
         recording = await (run or Runner.run)(
-            replace(self, agent=agent, masks=()), Scenario(prompt="", model=[])
+            replace(self, agent=agent, masks=(), services={}), Scenario(prompt="", model=[])
         )
         launch = recording.launches[0]
         lines = (launch.stdout.strip() or launch.stderr.strip()).splitlines()
@@ -115,6 +154,10 @@ class Runner:
         if isinstance(agent, FunctionAgent):
             agent = AgentConfig(command=[self.name], timeout=agent.timeout)
         return Program(self.name, agent, self.root, self.interactive)
+
+    @property
+    def _services(self) -> list[Service]:
+        return [KINDS[each.kind](name, each, self.root) for name, each in self.services.items()]
 
     @property
     def _is_sandboxed(self) -> bool:

@@ -2,15 +2,16 @@
 
 import socket
 import time
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import AbstractAsyncContextManager, contextmanager
+from collections.abc import AsyncIterator, Callable, Iterator, Mapping, Sequence
+from contextlib import AsyncExitStack, asynccontextmanager, contextmanager
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
-from parity.base import Json
+from parity.base import Json, jsontext
 from parity.base.errors import ParityError
 from parity.config.agent import Traits
+from parity.config.services import EMBEDDINGS
 from parity.facets.normalize import RULES_VERSION, normalize, rewrite
 from parity.facets.shared.facet import Launch
 from parity.facets.table import FACETS
@@ -19,17 +20,20 @@ from parity.model.player import Exchange, Player
 from parity.model.script import Script
 from parity.model.server import Listeners, serve
 from parity.run import probing
+from parity.run.concurrency import Concurrency
 from parity.run.effects import Effects
 from parity.run.folders import Folders, put_file
 from parity.run.output import last_words, without_folders
 from parity.run.process import NO_LIMIT, Slot
 from parity.run.recording import RawRequests, Recording
 from parity.run.request_trace import trace_exchanges
+from parity.run.services.backends import Backends
 from parity.run.watch import Signal, Watch
 from parity.scenario.model import Scenario, Turn
 from parity.scenario.step import Step
 from parity.trace.masking import Mask, Masker, masks_stamp
-from parity.trace.model import Ending, Trace
+from parity.trace.model import Ending, ServiceCall, Trace
+from parity.trace.placeholders import unnumbered
 from parity.trace.places import Places
 
 _STDERR_LINES = 20
@@ -62,7 +66,7 @@ Model = Callable[[Setting], Player]
 
 
 def scripted(setting: Setting) -> Player:
-    return Player(setting.tools, setting.agent.side_calls, setting.agent.pace)
+    return Player(setting.tools, setting.agent.side_calls, setting.agent.pace, setting.agent.answer)
 
 
 class Stage:
@@ -82,6 +86,7 @@ class Stage:
         slot: Slot = NO_LIMIT,
         uses_folders: bool = False,
         runs_commands: bool = False,
+        backends: Backends | None = None,
     ) -> None:
         """`machine` names the folders that differ from one machine to the next.
 
@@ -95,33 +100,49 @@ class Stage:
         self.base_url = f"http://127.0.0.1:{port}"
         self.paths = {"workspace": str(folders.workspace), "home": str(folders.home)}
         own = {"WORKSPACE": folders.workspace, "HOME": folders.home, "TMP": folders.temp, "RUN": folders.run}
-        places = Places(own, machine, port)
+        self.backends = backends or Backends(agent, folders, AsyncExitStack())
+        places = Places(own, machine, port, *self.backends.network.ports)
         self.player = model(Setting(agent, ToolMap(agent.tools, self.paths), own, places, redact))
+        self.player.vectors = scenario.embeddings
+        self.player.conversations = {
+            name: (each.when, Script(each.model, scenario.max_requests))
+            for name, each in scenario.conversations.items()
+        }
+        self.concurrency = Concurrency(self.player, self.backends.log)
+        self.backends.log.turn, self.backends.log.on_flood = lambda: self.player.turn, self._stop_flood
         supplied = scenario.behaviour()
         self.masker = Masker(places=places, clock=time.time(), supplied=supplied, rules=masks, redact=redact)
         # Fields of the trace that only the driver sees, already masked.
         self.seen: dict[str, object] = {}
         # None until a launch has ended by itself.
         self.left_running: list[str] | None = None
+        # The ports of an agent that was stopped before it had asked the model anything.
+        self.listened_on: list[int] = []
         # Told of each request to the model, before it is answered.
         self.on_request: Callable[[], None] = lambda: None
         self.effects = Effects(agent, scenario, folders, is_whole=uses_folders)
         self._agent = agent
         self._raw = RawRequests(redact)
-        self._watch: Watch | None = None
+        # By turn. There are two while turns overlap.
+        self._watches: dict[int, Watch] = {}
         self._launches: list[Launch] = []
         self._endings: list[Ending] = []
         for name, file in scenario.files.items():
             put_file(folders.workspace, name, file.content(), int(file.mode, 8))
 
-    def serving(self, listener: socket.socket) -> AbstractAsyncContextManager[None]:
-        return serve(self.player, listener, Listeners(self._note_request, self._react))
+    @asynccontextmanager
+    async def serving(self, listener: socket.socket) -> AsyncIterator[None]:
+        listeners = Listeners(self._note_request, self._react, self.concurrency.hold)
+        async with serve(self.player, listener, listeners) as model, self.backends.serving(model):
+            yield
 
-    def serving_aside(self, listener: socket.socket) -> AbstractAsyncContextManager[None]:
+    @asynccontextmanager
+    async def serving_aside(self, listener: socket.socket) -> AsyncIterator[None]:
         """For processes other than the agent, whose requests must neither hang nor wait for its next turn."""
         player = Player(ToolMap({}, {}))
         player.begin_turn(Script([Step(text="ok", repeat="forever")]))
-        return serve(player, listener)
+        async with serve(player, listener), self.backends.serving(None):
+            yield
 
     def begin_turn(self, turn: Turn) -> None:
         if not self.player.scripts:
@@ -133,22 +154,21 @@ class Stage:
     @contextmanager
     def watching(self, send: Callable[[Signal], None], timeout: float | None = None) -> Iterator[Watch]:
         """While the block runs, `send` is told when this turn's agent is to be interrupted or stopped."""
-        timeout = timeout or self._agent.timeout
-        self._watch = Watch(self.player.scripts[-1], self.folders.workspace, timeout, send)
+        timeout, turn = timeout or self._agent.timeout, len(self.player.scripts) - 1
+        self._watches[turn] = Watch(self.player.scripts[turn], self.folders.workspace, timeout, send)
         try:
-            yield self._watch
+            yield self._watches[turn]
         finally:
-            self._watch.close()
-            self._watch = None
+            self._watches.pop(turn).close()
 
     def end_turn(self, launch: Launch) -> None:
         self.folders.check_room()
-        text = probing.final_text(self._agent.final_text, launch.stdout, self.folders)
+        text = probing.final_text(self._agent.answer_place, launch.stdout, self.folders)
         if self.scenario.terminal:
             text = None
         elif text is not None:
             text = self.masker.text(text, "final_text")
-        elif launch.settle_phase != "completed" or self.player.scripts[-1].ended_without_text:
+        elif launch.settle_phase != "completed" or self.player.scripts[len(self._endings)].ended_without_text:
             text = ""
         self._launches.append(launch)
         self._endings.append(
@@ -182,11 +202,17 @@ class Stage:
             stderr_tail=tail[-_STDERR_CHARACTERS:],
             side_calls=dict(self.player.side_calls),
             used_masks=self.masker.used_rules,
+            listened_on=self.listened_on,
         )
 
     def _react(self, exchange: Exchange) -> None:
-        if self._watch:
-            self._watch.react(exchange)
+        if watch := self._watches.get(exchange.turn):
+            watch.react(exchange)
+
+    def _stop_flood(self) -> None:
+        self.player.script.overruns += 1
+        for watch in self._watches.values():
+            watch.stop()
 
     def _note_request(self, method: str, path: str, body: bytes) -> None:
         self._raw.add(method, path, body)
@@ -198,6 +224,7 @@ class Stage:
         observed = {name: facet.observe(self._launches) for name, facet in FACETS.items()}
         observed |= self.remains.facets
         observed["left_running"] = self.left_running and sorted(self.left_running)
+        observed["refused_hosts"] = self.backends.refused_hosts
         unmasked = {name: value for name, value in observed.items() if value is not None}
         rewrite(unmasked, masker)
         fields = {
@@ -208,6 +235,8 @@ class Stage:
             "recorded_from": masks_stamp(masker.rules) if masker.rules else None,
             "earlier_turns": self._endings[:-1],
             "probes": probes or None,
+            "service_calls": self._service_calls() or None,
+            "databases": self.backends.changed_rows(masker) | self.effects.changed_rows(masker) or None,
             "never_asked": bool(self.scenario.steps) and not self.player.exchanges,
         }
         if agent.session:
@@ -216,4 +245,13 @@ class Stage:
             fields |= {"session_node_count": count or nothing, "session_node_source": "store"}
         trace = trace_exchanges(self.player.exchanges, self.scenario, agent, masker)
         paths = sorted(masker.text(path, None) for path in self.player.unknown_paths)
-        return normalize(trace.model_copy(update=fields | {"aside": masker.aside(paths)}))
+        aside = masker.aside(paths).model_copy(update={"overlaps": sorted(self.concurrency.overlaps)})
+        return normalize(trace.model_copy(update=fields | {"aside": aside}))
+
+    def _service_calls(self) -> list[ServiceCall]:
+        embedded = [
+            ServiceCall(service=EMBEDDINGS, turn=turn, sent=self.masker.value(sent, "service_calls"))
+            for turn, sent in self.player.embedded
+        ]
+        embedded.sort(key=lambda call: (call.turn, unnumbered(jsontext.canonical(call.sent))))
+        return self.backends.log.traced(self.masker) + embedded

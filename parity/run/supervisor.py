@@ -3,8 +3,9 @@
 On Linux it adopts every orphan below it, so that a process which leaves its group or session can still be
 ended. It also outlives a `parity` that is killed: when the control socket closes, it clears up and exits.
 
-Its protocol on that socket: it reads a length and the marshalled (argv, environment, port). Given a port,
-it listens there and sends the listener back, which lets `parity` serve inside a sandbox's network. Each
+Its protocol on that socket: it reads a length and the marshalled (argv, environment, ports, door). Given
+ports, it listens there and sends the listeners back, which lets `parity` serve inside a sandbox's network.
+With `door` one more socket follows, on which each byte is answered with a new socket of that network. Each
 later byte is a signal for the agent's process group. It ends by writing `exit CODE` or `error TEXT`.
 
 Where the agent leaves processes, it stops them and writes `left CODE` instead. The next byte is then for how
@@ -34,11 +35,11 @@ _MAX_STOPPING_ROUNDS = 20
 
 def main(control: int) -> None:
     os.set_inheritable(control, False)
-    argv, environment, port = marshal.loads(_read(control, int(_read(control, 12))))
+    argv, environment, ports, has_door = marshal.loads(_read(control, int(_read(control, 12))))
     if sys.platform == "linux":
         ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
-    if port:
-        _hand_over_listener(control, port)
+    if ports:
+        _hand_over_listeners(control, ports, has_door)
     wake, alarm = os.pipe()
     os.set_blocking(alarm, False)
     signal.set_wakeup_fd(alarm, warn_on_full_buffer=False)
@@ -73,15 +74,27 @@ def _read(descriptor: int, size: int) -> bytes:
     return data
 
 
-def _hand_over_listener(control: int, port: int) -> None:
+def _hand_over_listeners(control: int, ports: list[int], has_door: bool) -> None:
     import socket
 
-    with (
-        socket.create_server(("127.0.0.1", port)) as listener,
-        socket.socket(fileno=os.dup(control)) as channel,
-    ):
-        socket.send_fds(channel, [b"listening"], [listener.fileno()])
+    def make_sockets(door: socket.socket) -> None:
+        with suppress(OSError):
+            while door.recv(1):
+                with socket.socket() as new:
+                    socket.send_fds(door, [b"socket"], [new.fileno()])
+
+    handed = [socket.create_server(("127.0.0.1", port)) for port in ports]
+    if has_door:
+        import threading
+
+        ours, theirs = socket.socketpair()
+        handed.append(theirs)
+        threading.Thread(target=make_sockets, args=[ours], daemon=True).start()
+    with socket.socket(fileno=os.dup(control)) as channel:
+        socket.send_fds(channel, [b"listening"], [each.fileno() for each in handed])
         channel.recv(1)
+    for each in handed:
+        each.close()
 
 
 def _wait(agent: int, control: int, wake: int) -> int | None:

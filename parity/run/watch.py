@@ -30,6 +30,9 @@ class Watch:
         elif exchange.step and exchange.step.interrupt:
             self._tasks.append(asyncio.create_task(self._interrupt(exchange.step.interrupt)))
 
+    def stop(self) -> None:
+        self._send("kill")
+
     def phase(self, own: str) -> str:
         """How the turn settled: `own`, as the agent has it, unless it was made to end."""
         if self._timed_out:

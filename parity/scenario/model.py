@@ -10,13 +10,16 @@ from pydantic import AfterValidator, ConfigDict, Field, field_validator, model_v
 from parity.base import jsontext, yamltext
 from parity.base.errors import suggestion
 from parity.base.userfile import EDITOR_KEY, InsidePath, JsonValue, Strict, plain
+from parity.scenario.conversations import Conversation
 from parity.scenario.kinds import Tier
 from parity.scenario.probe import CommandLine, Probe
-from parity.scenario.step import Call, Step
+from parity.scenario.services import ServiceScript
+from parity.scenario.step import Call, Name, Step
 from parity.scenario.terminal import Action, check_actions
 
 # An answer to an agent that asks over ACP whether it may go on.
 Permission = Literal["allow", "allow_always", "deny", "deny_always", "cancel"]
+MAIN_SESSION = "main"
 
 
 class File(Strict):
@@ -67,6 +70,10 @@ class Turn(Strict):
     model: list[Step] = []
     stdin: list[InputLine] = []
     permissions: list[Permission] = []
+    # These three are for an agent that is an HTTP service.
+    session: str = Field(default=MAIN_SESSION, min_length=1)
+    restart: bool = False
+    overlap: bool = False
 
     @model_validator(mode="after")
     def _playable(self) -> Self:
@@ -123,6 +130,12 @@ class Scenario(Strict):
     max_requests: int = Field(default=100, ge=1, le=100_000)
     only_if: Premise | None = None
     setup: list[CommandLine] = []
+    services: dict[str, ServiceScript] = {}
+    conversations: dict[Name, Conversation] = {}
+    # The vector for a text, in place of the one that is derived from it.
+    embeddings: dict[
+        str, Annotated[list[Annotated[float, Field(ge=-1e30, le=1e30)]], Field(min_length=1)]
+    ] = {}
 
     @classmethod
     def expand(cls, data: Any) -> Any:
@@ -175,8 +188,20 @@ class Scenario(Strict):
         return self
 
     @model_validator(mode="after")
+    def _overlaps_in_pairs(self) -> Self:
+        turns = self.turns or []
+        for index, turn in enumerate(turns):
+            if turn.overlap and (not index or turn.restart or turns[index - 1].overlap):
+                raise ValueError(
+                    f'turns[{index}]: "overlap" needs a turn before it that has none, and no "restart"'
+                )
+            if turn.overlap and turn.prompt == turns[index - 1].prompt:
+                raise ValueError(f"turns[{index}]: two turns that overlap are told apart by their prompts")
+        return self
+
+    @model_validator(mode="after")
     def _suits_its_tier(self) -> Self:
-        if self.tier in ("cassette", "live") and self.steps:
+        if self.tier in ("cassette", "live") and (self.steps or self.conversations):
             raise ValueError(f'a {self.tier} scenario has no "model": the replies are a real model\'s')
         if self.tier == "live":
             if self.expect == Expect():
@@ -221,13 +246,18 @@ class Scenario(Strict):
         """All that bears on a run, as plain data. Labels and expectations are left out."""
         # A key that is not used is left out, so that the digests in older baselines hold.
         turns = [{"model": [], "stdin": []} | plain(turn) for turn in self.all_turns]
-        optional = {"terminal": plain(self.terminal), "setup": plain(self.setup)}
+        keys = ("terminal", "setup", "services", "conversations", "embeddings")
+        optional = {key: plain(getattr(self, key)) for key in keys}
         return {
             "turns": turns,
             "files": plain(self.files),
             "probes": plain(self.probes),
             "cap": self.max_requests,
         } | {key: value for key, value in optional.items() if value}
+
+    @property
+    def needs_a_server(self) -> bool:
+        return any(turn.restart or turn.overlap or turn.session != MAIN_SESSION for turn in self.all_turns)
 
     @property
     def steps(self) -> list[Step]:

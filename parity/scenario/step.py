@@ -3,13 +3,44 @@
 import re
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import ConfigDict, Field, field_validator, model_validator
+from pydantic import AfterValidator, ConfigDict, Field, field_validator, model_validator
 
 from parity.base import yamltext
-from parity.base.userfile import InsidePath, JsonValue, Strict
+from parity.base.userfile import InsidePath, JmesPath, JsonValue, Regex, Strict
 
 Seconds = Annotated[float, Field(ge=0, le=3600)]
 Finish = Literal["stop", "tool_calls", "length"]
+
+
+def _sendable(headers: dict[str, str]) -> dict[str, str]:
+    for name, value in headers.items():
+        if not re.fullmatch(r"[\w!#$%&'*+.^`|~-]+", name, re.ASCII) or not re.fullmatch("[ -~]*", value):
+            raise ValueError(f"the header {name!a} must be printable ASCII on one line")
+    return {name.lower(): value for name, value in headers.items()}
+
+
+def _name(name: str) -> str:
+    if not re.fullmatch(r"[A-Za-z_][\w-]*", name, re.ASCII):
+        raise ValueError(f"{name!a} is no name. Use letters, digits, _ and -, and start with a letter")
+    return name
+
+
+Headers = Annotated[dict[str, str], AfterValidator(_sendable)]
+# One that a placeholder can hold.
+Name = Annotated[str, AfterValidator(_name)]
+
+
+class Take(Strict):
+    """Where a value is in the latest tool result."""
+
+    jmespath: JmesPath | None = None
+    regex: Regex | None = None
+
+    @model_validator(mode="after")
+    def _says_where(self) -> Self:
+        if not (self.jmespath or self.regex):
+            raise ValueError('give "jmespath" or "regex"')
+        return self
 
 
 class Call(Strict):
@@ -77,13 +108,14 @@ class Step(Strict):
     finish: Finish | None = None
     usage: Usage = Usage()
     status: int | None = Field(default=None, ge=400, le=599)
-    headers: dict[str, str] = {}
+    headers: Headers = {}
     body: JsonValue = None
     cut: Cut | None = None
     stream: Stream = Stream()
     repeat: int | Literal["forever"] | None = None
     raw: str | None = None
     interrupt: Interrupt | None = None
+    take: dict[Name, Take] = {}
 
     @field_validator("repeat", mode="before")
     @classmethod
@@ -92,14 +124,6 @@ class Step(Strict):
         if value is None or value == "forever" or (type(value) is int and value >= 1):
             return value
         raise ValueError('expected a count of 1 or more, or "forever"')
-
-    @field_validator("headers")
-    @classmethod
-    def _sendable(cls, headers: dict[str, str]) -> dict[str, str]:
-        for name, value in headers.items():
-            if not re.fullmatch(r"[\w!#$%&'*+.^`|~-]+", name, re.ASCII) or not re.fullmatch("[ -~]*", value):
-                raise ValueError(f"the header {name!a} must be printable ASCII on one line")
-        return {name.lower(): value for name, value in headers.items()}
 
     @model_validator(mode="after")
     def _one_kind_of_answer(self) -> Self:

@@ -61,6 +61,8 @@ def why_unplayable(scenario: Scenario, agent: AgentConfig | None = None) -> str 
     own = agent.probes if agent else {}
     if scenario.setup or any(own.get(name, probe).command for name, probe in scenario.probes.items()):
         return "it has commands, and the service runs none"
+    if scenario.services or scenario.needs_a_server:
+        return "it has services or sessions, which need parity to start the agent"
     return None
 
 

@@ -8,6 +8,7 @@ from parity.base.errors import ParityError, suggestion
 from parity.base.storage import shown
 from parity.config.policy import matches
 from parity.config.project import ProjectFolder
+from parity.config.services import why_unmatched
 from parity.judge.judgement import PASSING, Verdict
 from parity.scenario.kinds import FREE, Tier
 from parity.scenario.loading import ScenarioFile, discover, select
@@ -114,6 +115,8 @@ def milestones_up_to(project: ProjectFolder, last: str) -> list[str]:
 
 def _entry(file: ScenarioFile, project: ProjectFolder) -> Entry:
     scenario, milestones = file.load(), project.config.milestones
+    if problem := why_unmatched(scenario, project.config.services):
+        raise ParityError(f"{shown(file.path)}: {problem}")
     if scenario.milestone is not None:
         if scenario.milestone not in (ids := [milestone.id for milestone in milestones]):
             hint = suggestion(scenario.milestone, ids) if ids else "Declare it under [[milestones]]."

@@ -85,6 +85,8 @@ class Request(Strict):
     added: list[Message] = []
     # How many of the model's messages in it say nothing and call nothing.
     empty_replies: Whole = 0
+    # Only where the scenario has several.
+    session: str | None = None
 
 
 class Ending(Strict):
@@ -122,6 +124,21 @@ class LaterSetting(Strict):
     value: Json = None
 
 
+class ServiceCall(Strict):
+    service: str
+    turn: Whole = 0
+    # Its method, path, query, headers and body, or for MCP its tool and arguments.
+    sent: dict[str, Json]
+    # Calls that came together have one batch, and a slow one lasts through later ones. None: in no order.
+    batch: Whole | None = None
+    lasts: Whole = 0
+    is_answered: StrictBool = True
+
+    def precedes(self, other: "ServiceCall") -> bool:
+        """Whether it was answered before the other was made."""
+        return self.batch is not None and other.batch is not None and self.batch + self.lasts < other.batch
+
+
 class Aside(Strict):
     """What helps to judge a run, but differs from one run to the next."""
 
@@ -130,6 +147,8 @@ class Aside(Strict):
     # A digest of what each numbered placeholder hides, to tell an id that is the same in every run.
     ids: dict[str, str] = {}
     unknown_paths: list[str] = []
+    # The turns and conversations that were under way at once, in pairs. None where that is not known.
+    overlaps: list[str] | None = None
 
 
 class Trace(Strict):
@@ -175,6 +194,14 @@ class Trace(Strict):
     left_running: list[str] | None = None
     # The paths that an ACP agent had already changed when it asked for permission.
     early_writes: list[str] | None = None
+    # One for each turn of an agent that is an HTTP service.
+    http_replies: list[Json] | None = None
+    service_calls: list[ServiceCall] | None = None
+    refused_hosts: list[str] | None = None
+    # By service or file, and then by table: the rows that changed.
+    databases: dict[str, Json] | None = None
+    # Each has only the fields that describe requests to the model.
+    conversations: dict[str, "Trace"] | None = None
 
     @model_validator(mode="after")
     def _indexes_point_somewhere(self) -> Self:
@@ -196,6 +223,10 @@ class Trace(Strict):
         """Every turn's ending, the last one included."""
         last = Ending(settle_phase=self.settle_phase, exit_code=self.exit_code, final_text=self.final_text)
         return [*(self.earlier_turns or []), last]
+
+    @property
+    def with_conversations(self) -> list["Trace"]:
+        return [self, *(self.conversations or {}).values()]
 
     @property
     def is_run(self) -> bool:

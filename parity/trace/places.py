@@ -22,9 +22,9 @@ _ROW_BREAK = r"(?:[^\w\n]*\n[^\w\n]*)?"
 
 
 class Places:
-    """A run's own folders and port, and the folders of the machine it ran on."""
+    """A run's own folders and ports, and the folders of the machine it ran on."""
 
-    def __init__(self, own: Mapping[str, Path], machine: Mapping[str, Path], port: int) -> None:
+    def __init__(self, own: Mapping[str, Path], machine: Mapping[str, Path], *ports: int) -> None:
         """`own["RUN"]` is the folder with the random name, and holds the others."""
         random = self._random = own["RUN"].name
         self._inner = "|".join(re.escape(path.name) for name, path in own.items() if name != "RUN")
@@ -40,16 +40,11 @@ class Places:
             if path.name:
                 word = max(re.split("[^A-Za-z0-9]", path.name), key=len) if path == path.resolve() else ""
                 self._rules.append((word, _as_path(path), f"<{name}>", True))
-        self._rules += [
-            (str(port), rf"(?:(?<=127\.0\.0\.1)|(?<=localhost))(?::|%3[Aa]){port}(?!\d)", ":<PORT>", False),
-            (
-                str(port),
-                rf"(?:(?<=\bport[= ])|(?<=\bport: )|(?<=port\":)|(?<=', )){port}(?!\d)",
-                "<PORT>",
-                False,
-            ),
-            ("<TMP", _TEMP_NAME, "<RANDOM>", False),
-        ]
+        for port in ports:
+            in_address = rf"(?:(?<=127\.0\.0\.1)|(?<=localhost))(?::|%3[Aa]){port}(?!\d)"
+            alone = rf"(?:(?<=\bport[= ])|(?<=\bport: )|(?<=port\":)|(?<=', )){port}(?!\d)"
+            self._rules += [(str(port), in_address, ":<PORT>", False), (str(port), alone, "<PORT>", False)]
+        self._rules.append(("<TMP", _TEMP_NAME, "<RANDOM>", False))
 
     def replace(self, text: str, keep: Callable[[str], bool], *, with_forms: bool = False) -> str:
         """With forms, a folder that is not spelled as an absolute path says how it is."""

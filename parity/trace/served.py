@@ -5,6 +5,8 @@ from typing import Self
 
 from parity.base.userfile import Text
 
+_LACKING = "nothing to take for "
+
 
 class Served(Text):
     @classmethod
@@ -14,6 +16,15 @@ class Served(Text):
     @classmethod
     def refused(cls, why: str) -> Self:
         return cls(f"refused: {why[:1000]}")
+
+    @classmethod
+    def lacking(cls, name: str) -> Self:
+        """The step's `take` found no value."""
+        return cls(f"{_LACKING}{name}")
+
+    @property
+    def lacked(self) -> str | None:
+        return self.removeprefix(_LACKING) if self.startswith(_LACKING) else None
 
     @property
     def is_refusal(self) -> bool:

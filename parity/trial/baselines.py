@@ -8,6 +8,7 @@ from parity.base.errors import ParityError
 from parity.base.userfile import plain
 from parity.config.agent import AgentConfig
 from parity.config.project import ProjectFolder
+from parity.config.services import services_digest
 from parity.judge.judgement import Reason, Why
 from parity.scenario.model import Scenario
 from parity.trace.masking import masks_stamp
@@ -15,7 +16,7 @@ from parity.trace.model import Trace
 
 _VERSION = "agent version"
 # What decides how a run is read into a trace. A change in the command is a change in the agent instead.
-_READING = ("side_calls", "final_text", "tool_error", "session", "probes", "ignore")
+_READING = ("side_calls", "final_text", "tool_error", "session", "probes", "ignore", "request", "answer")
 
 
 @dataclass(frozen=True)
@@ -82,8 +83,8 @@ class Baselines:
         return self.path(name).relative_to(self.project.root).as_posix()
 
     def _inputs(self, scenario: Scenario) -> dict[str, str]:
-        agent = plain(self.agent)
-        return {
+        agent, services = plain(self.agent), self.project.config.services
+        return ({"services": services_digest(services, self.project.root)} if services else {}) | {
             "scenario": jsontext.digest(scenario.behaviour()),
             **masks_stamp(self.project.config.masks),
             "tool mapping": jsontext.digest(agent.get("tools")),

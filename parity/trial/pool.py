@@ -36,7 +36,7 @@ class Pool:
 
     def runner(self, project: ProjectFolder, name: str) -> Runner:
         """Raises for an agent that could not start."""
-        runner = Runner(name, project.config.agents[name], project.root, project.config.masks)
+        runner = Runner.of(project, name)
         self.check(runner)
         return runner
 

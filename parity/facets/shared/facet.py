@@ -112,3 +112,8 @@ class Facet:
             return ()
         value = getattr(trace, self.name)
         return [Listed(self.name, value if isinstance(value, str) else jsontext.dumps(value), self.path)]
+
+
+def cause_of_field(finding: Finding) -> Hashable:
+    """A field of a call, row or response that is wrong in many scenarios holds other values in each."""
+    return finding.path.general, finding.context

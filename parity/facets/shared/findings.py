@@ -15,6 +15,16 @@ from parity.trace.model import FacetName
 from parity.trace.placeholders import Likeness
 
 _WEIGHT: dict[Level, int] = {"off": 0, "note": 1, "fail": 2}
+# Where it shows that a request got another step than the script meant for it.
+OFF_SCRIPT: tuple[str, ...] = (
+    "tool_calls",
+    "requests",
+    "settle_phase",
+    "exit_code",
+    "final_text",
+    "session_node_count",
+)
+OFF_SCRIPT += ("http_replies", "service_calls", "databases")
 _SUMMARIES = {"missing": "only the reference has it", "extra": "only the candidate has it"}
 
 
@@ -67,6 +77,8 @@ class Findings:
         self.not_compared: dict[str, str] = {}
         self.levels, self.named, self._waived = levels, named, waived
         self._ids = Likeness(seconds)
+        # Findings that threw the script off, each with the facets in which that is bound to show.
+        self._derailing: list[tuple[Finding, Collection[str]]] = []
 
     def add(
         self,
@@ -113,7 +125,13 @@ class Findings:
         return self._ids.same(jsontext.canonical(reference), jsontext.canonical(candidate))
 
     def compare(
-        self, facet: str, path: FindingPath, reference: Json, candidate: Json, summary: str = ""
+        self,
+        facet: str,
+        path: FindingPath,
+        reference: Json,
+        candidate: Json,
+        summary: str = "",
+        context: str = "",
     ) -> None:
         """Add a finding for each field in which two JSON values differ."""
         if self.levels[facet] == "off" or self.same(reference, candidate):
@@ -121,7 +139,24 @@ class Findings:
         fields = [field for field in differing_fields(reference, candidate) if not self.same(*field[1:])]
         # No field differs where the two only disagree on which ids are the same.
         for location, left, right in fields or [((), reference, candidate)]:
-            self.add(facet, path.below(*location), left, right, summary)
+            self.add(facet, path.below(*location), left, right, summary, context=context)
+
+    def explains(self, finding: Finding, facets: Collection[str]) -> None:
+        self._derailing.append((finding, facets))
+
+    def moved(self, finding: Finding, below: FindingPath) -> Finding:
+        new = finding.model_copy(update={"path": below.below(*finding.path.parts)})
+        self._derailing = [(new if cause is finding else cause, facets) for cause, facets in self._derailing]
+        return new
+
+    def unexplained(self) -> list[Finding]:
+        """What one of the others explains comes back once that is waived."""
+        found = self.found
+        for cause, facets in self._derailing:
+            if cause.level == "fail" and any(each is cause for each in found):
+                hidden = [facet for facet in facets if self.covers(cause.facet, facet)]
+                found = [each for each in found if each is cause or each.facet not in hidden]
+        return found
 
     def covers(self, cause: str, effect: str) -> bool:
         """Whether a finding in `cause` is unwaived, and weighs enough to stand in for one in `effect`."""

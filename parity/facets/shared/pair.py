@@ -1,7 +1,7 @@
 """Two traces under comparison, and how their calls and turns line up."""
 
 from collections import defaultdict, deque
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 from functools import cached_property
 from itertools import groupby
 from typing import NamedTuple
@@ -12,6 +12,8 @@ from parity.facets.shared.findings import Findings
 from parity.facets.shared.paths import FindingPath
 from parity.trace.model import Ending, Message, ToolCall, Trace
 from parity.trace.placeholders import unnumbered
+
+AT_ONCE, IN_TURN = "at the same time", "one after the other"
 
 
 class TurnPair(NamedTuple):
@@ -69,6 +71,13 @@ class TracePair:
             for number, turn in zip(numbers, self.turns, strict=True)
             if turn.path.below("settle_phase") in reported and self.findings.covers("settle_phase", facet)
         ]
+
+    def note_lost_overlaps(self, facet: str, is_own: Callable[[str], bool]) -> None:
+        ours, theirs = (trace.aside.overlaps for trace in self.traces)
+        for names in filter(is_own, ours or []):
+            if theirs is not None and names not in theirs:
+                path, summary = FindingPath.of(facet, "concurrency"), f"how {names} were run"
+                self.findings.add(facet, path, AT_ONCE, IN_TURN, summary, only_a_note=True)
 
     def _served(self, turn: int) -> str:
         served = ([str(r.served) for r in trace.requests or [] if r.turn == turn] for trace in self.traces)

@@ -8,7 +8,7 @@ from collections.abc import Hashable, Iterator
 from typing import NamedTuple
 
 from parity.base import Json, jsontext
-from parity.facets.shared.facet import Facet
+from parity.facets.shared.facet import Facet, Rewriter
 from parity.facets.shared.fields import ABSENT
 from parity.facets.shared.findings import Finding
 from parity.facets.shared.pair import TracePair
@@ -96,3 +96,8 @@ def _changed(value: Json, name: str, new: Json) -> Json:
 def by_key(reference: dict[str, Json], candidate: dict[str, Json]) -> Iterator[tuple[str, Json, Json]]:
     for key in sorted(reference.keys() | candidate.keys()):
         yield key, reference.get(key, ABSENT), candidate.get(key, ABSENT)
+
+
+def rewrite_later_settings(document: dict[str, Json], rewriter: Rewriter) -> None:
+    for setting in document.get("later_settings", []):
+        setting["value"] = rewriter.value(setting.get("value"), setting["facet"], setting["name"])

@@ -6,6 +6,7 @@ from parity.config.agent import DriverName
 from parity.run.drivers.acp import Acp
 from parity.run.drivers.base import Driver
 from parity.run.drivers.headless import Headless
+from parity.run.drivers.http import Http
 from parity.run.drivers.terminal import Terminal
 from parity.run.program import Program
 
@@ -13,4 +14,5 @@ DRIVERS: dict[DriverName, Callable[[Program], Driver]] = {
     "headless": Headless,
     "terminal": Terminal,
     "acp": Acp,
+    "http": Http,
 }

@@ -39,11 +39,17 @@ class Function(Driver):
 
     def check(self) -> None:
         try:
-            inspect.signature(self.agent.function).bind("", "", Path())
+            inspect.signature(self.agent.function).bind("", "", Path(), **self._keywords({}))
         except (TypeError, ValueError):
             raise ParityError(
                 f"{self.name}: an agent function takes three arguments: prompt, base_url and workspace."
             ) from None
+
+    def _keywords(self, values: dict[str, str]) -> dict[str, object]:
+        addresses = {name.removeprefix("services."): value for name, value in values.items()}
+        wanted = inspect.signature(self.agent.function).parameters.get("services")
+        # A released function may have a parameter of that name, with a default of its own.
+        return {"services": addresses} if wanted and (values or wanted.default is wanted.empty) else {}
 
     def why_not(self, scenario: Scenario) -> str | None:
         if any(turn.stdin for turn in scenario.all_turns):
@@ -83,7 +89,8 @@ class Function(Driver):
             if signal == "kill" and not stopped.done():
                 stopped.set_result(None)
 
-        ended = asyncio.wrap_future(call.start(prompt, stage.base_url, stage.folders.workspace))
+        keywords = self._keywords(stage.backends.values)
+        ended = asyncio.wrap_future(call.start(prompt, stage.base_url, stage.folders.workspace, **keywords))
         with stage.watching(send) as watch:
             try:
                 await asyncio.wait([ended, stopped], return_when=asyncio.FIRST_COMPLETED)
@@ -119,8 +126,10 @@ class _Invocation:
         self._outcome: Future[object] = Future()
         self._outcome.set_running_or_notify_cancel()
 
-    def start(self, *arguments: object) -> Future[object]:
-        threading.Thread(target=self._call, args=arguments, name="parity agent", daemon=True).start()
+    def start(self, *arguments: object, **keywords: object) -> Future[object]:
+        threading.Thread(
+            target=self._call, args=arguments, kwargs=keywords, name="parity agent", daemon=True
+        ).start()
         return self._outcome
 
     def abort(self) -> None:
@@ -129,9 +138,9 @@ class _Invocation:
             getattr(self._function, "abort", lambda: None)()
             call_soon(self._loop, lambda: self._task and self._task.cancel())
 
-    def _call(self, *arguments: object) -> None:
+    def _call(self, *arguments: object, **keywords: object) -> None:
         try:
-            answer = self._function(*arguments)
+            answer = self._function(*arguments, **keywords)
         except BaseException as error:
             answer = error
         if inspect.isawaitable(answer):

@@ -7,9 +7,11 @@ from dataclasses import dataclass
 from parity.base.patterns import fill
 from parity.facets.shared.facet import Launch
 from parity.run.drivers.base import Driver
+from parity.run.listening import listening_ports
 from parity.run.process import Process, phase_of
 from parity.run.program import Program, launched
 from parity.run.stage import Stage
+from parity.run.watch import Signal
 from parity.scenario.model import InputLine, Scenario, Turn
 
 
@@ -38,13 +40,21 @@ class Headless(Driver):
         stdin += turn.stdin
         command = self.program.command(stage, words, turn.prompt, has_stdin=bool(stdin))
         async with launched(command, stage, listener) as process:
-            with stage.watching(process.signal) as watch:
+
+            def send(signal: Signal) -> None:
+                if not stage.player.exchanges:
+                    stage.listened_on = listening_ports(process.supervisor_id)
+                process.signal(signal)
+
+            with stage.watching(send) as watch:
                 feeding = asyncio.create_task(_feed(process, stdin))
                 try:
                     code = await process.wait(agent.timeout)
                 finally:
                     feeding.cancel()
-        return Launch(watch.phase(phase_of(code)), code, process.stdout.text(), process.stderr.text())
+        remark = '\nparity: It only waited for connections. A server needs driver = "http".\n'
+        stderr = process.stderr.text() + (remark if stage.listened_on else "")
+        return Launch(watch.phase(phase_of(code)), code, process.stdout.text(), stderr)
 
 
 async def _feed(process: Process, stdin: list[str | InputLine]) -> None:

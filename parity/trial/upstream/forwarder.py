@@ -51,7 +51,7 @@ class _Forwarder(Player):
         self._reader = ContentReader(setting, forwarding.scenario)
 
     def _respond(self, dialect: Dialect, request: ModelRequest, posted: Posted) -> Answered:
-        if self.scripts[-1].next() is None:
+        if self.script.next() is None:
             return self._overrun(dialect, request, "the agent made more requests than max_requests allows.")
         exchange = self._record(dialect, request, REPLY)
         return self._forward(dialect, request, posted, len(self.exchanges) - 1), exchange

@@ -54,14 +54,14 @@ class _Replayer(Player):
             self._waiting[digest(view)].append(entry.reply)
 
     def _respond(self, dialect: Dialect, request: ModelRequest, posted: Posted) -> Answered:
-        content = self._reader.read(self._in_scenario_terms(request), len(self.scripts) - 1)
+        content = self._reader.read(self._in_scenario_terms(request), self.turn)
         view = self._run.matcher.view(content)
         if replies := self._waiting[key := digest(view)]:
-            self.scripts[-1].next()
+            self.script.next()
             return self._serve(dialect, request, placed(replies.popleft(), self._paths))
         nearest = max(self._views, key=lambda recorded: _nearness(recorded, view), default=None)
         self.misses.append(Miss(len(self.exchanges), view, nearest))
-        self.scripts[-1].overruns += 1
+        self.script.overruns += 1
         return self._overrun(dialect, request, f"the cassette has no request with the digest {key}.")
 
 

@@ -1,0 +1,91 @@
+"""How a prompt is put to an agent that is an HTTP service."""
+
+from typing import Literal, NamedTuple, Self
+
+from pydantic import Field, model_validator
+
+from parity.base import Json
+from parity.base.userfile import JsonValue, Strict
+from parity.scenario.step import Headers
+
+
+class Form(NamedTuple):
+    """A protocol that many services speak."""
+
+    path: str
+    json: Json
+    # The JMESPath of the answer.
+    final_text: str
+    # How `{messages}` spells each message of the session.
+    message: Json = {"role": "{role}", "content": "{text}"}
+    headers: dict[str, str] = {}
+
+
+FormName = Literal["openai", "ai-sdk", "ag-ui", "a2a"]
+FORMS: dict[FormName, Form] = {
+    "openai": Form(
+        "/v1/chat/completions",
+        {"model": "agent", "messages": "{messages}", "user": "{session}"},
+        "[0].choices[0].message.content || join('', [].choices[0].delta.content)",
+    ),
+    "ai-sdk": Form(
+        "/api/chat",
+        {"id": "{session}", "messages": "{messages}", "trigger": "submit-message"},
+        "join('', [?type=='text-delta'].delta)",
+        {"id": "{id}", "role": "{role}", "parts": [{"type": "text", "text": "{text}"}]},
+    ),
+    "ag-ui": Form(
+        "/",
+        {"threadId": "{session}", "runId": "run-{turn}", "messages": "{messages}"}
+        | {"state": {}, "tools": [], "context": [], "forwardedProps": {}},
+        "join('', [?type=='TEXT_MESSAGE_CONTENT' || type=='TEXT_MESSAGE_CHUNK'].delta)",
+        {"id": "{id}", "role": "{role}", "content": "{text}"},
+        {"accept": "text/event-stream"},
+    ),
+    "a2a": Form(
+        "/",
+        {
+            "jsonrpc": "2.0",
+            "id": "{turn}",
+            "method": "SendMessage",
+            "params": {
+                "message": {
+                    "messageId": "message-{turn}",
+                    "contextId": "{session}",
+                    "role": "ROLE_USER",
+                    "parts": [{"text": "{prompt}"}],
+                }
+            },
+        },
+        "join('', [].result.[message, task.artifacts, artifactUpdate.artifact][][].parts[].text"
+        " || [].result.[task, statusUpdate][].status.message.parts[].text)",
+        headers={"a2a-version": "1.0"},
+    ),
+}
+_OWN_FORM = Form("", {}, "")
+
+
+class TurnRequest(Strict):
+    """With a `form`, the other keys are laid over the form's."""
+
+    form: FormName | None = None
+    method: Literal["GET", "POST", "PUT", "PATCH"] = "POST"
+    path: str | None = Field(default=None, pattern="^/")
+    headers: Headers = {}
+    json_: JsonValue = Field(default=None, alias="json")
+
+    short_form = "form"
+
+    @model_validator(mode="after")
+    def _is_whole(self) -> Self:
+        if not (self.form or self.path):
+            raise ValueError(f'give "path", or one of these as "form": {", ".join(FORMS)}')
+        if self.form and not isinstance(self.json_, dict | None):
+            raise ValueError('beside "form", "json" holds keys to add to the body')
+        return self
+
+    @property
+    def resolved(self) -> Form:
+        form = FORMS[self.form] if self.form else _OWN_FORM
+        body = form.json | (self.json_ or {}) if self.form else self.json_
+        return form._replace(path=self.path or form.path, json=body, headers=form.headers | self.headers)

@@ -1,0 +1,106 @@
+"""The services that an agent calls: its APIs, MCP servers and databases."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import AfterValidator, Field, PlainValidator, StringConstraints, TypeAdapter, model_validator
+
+from parity.base import Json, jsontext
+from parity.base.errors import suggestion
+from parity.base.storage import MB, read_text
+from parity.base.userfile import Strict, plain
+from parity.scenario.model import Scenario
+from parity.scenario.services import ROUTE, McpTools, Routes
+from parity.scenario.step import Name
+
+ServiceKind = Literal["http", "mcp", "sqlite", "postgres", "redis"]
+Host = Annotated[str, StringConstraints(to_lower=True, pattern=r"^[A-Za-z0-9-]+(\.[A-Za-z0-9-]+)*$")]
+# Calls for embeddings are traced as those of a service with this name.
+EMBEDDINGS = "embeddings"
+_KEYS: dict[ServiceKind, set[str]] = {
+    "http": {"routes", "host", "openapi"},
+    "mcp": {"routes", "host", "tools", "page_size"},
+    "sqlite": {"setup"},
+    "postgres": {"setup", "url"},
+    "redis": {"setup", "url"},
+}
+_MAX_FILE_BYTES = 32 * MB
+
+
+def _file_or_tools(given: Any) -> str | McpTools:
+    return given if isinstance(given, str) else TypeAdapter(McpTools).validate_python(given)
+
+
+class ServiceConfig(Strict):
+    kind: ServiceKind
+    host: Host | None = None
+    routes: Routes = {}
+    openapi: str | None = None
+    tools: Annotated[
+        str | McpTools, PlainValidator(_file_or_tools, json_schema_input_type=str | McpTools)
+    ] = {}
+    page_size: int | None = Field(default=None, ge=1)
+    setup: str | None = None
+    url: str | None = None
+
+    @model_validator(mode="after")
+    def _keys_suit_the_kind(self) -> Self:
+        if key := min(self.model_fields_set - {"kind"} - _KEYS[self.kind], default=None):
+            raise ValueError(f'"{key}" has no meaning with kind = "{self.kind}"')
+        if self.kind == "mcp" and not self.tools:
+            raise ValueError('an MCP server needs "tools"')
+        if problem := self.routes and self.why_unsuited(self.routes):
+            raise ValueError(f"routes: {problem}")
+        return self
+
+    @property
+    def file(self) -> str | None:
+        """Each kind reads at most one."""
+        return self.openapi or self.setup or (self.tools if isinstance(self.tools, str) else None)
+
+    def read_file(self, root: Path) -> str:
+        return read_text(root / self.file, max_bytes=_MAX_FILE_BYTES) if self.file else ""
+
+    def why_unsuited(self, script: str | Routes) -> str | None:
+        if "routes" not in _KEYS[self.kind]:
+            return (
+                None if isinstance(script, str) else "a database takes the statements that seed it, as text"
+            )
+        if isinstance(script, str):
+            return f"expected replies by {'route' if self.kind == 'http' else 'tool'}, found text"
+        wrong = next((key for key in script if bool(ROUTE.fullmatch(key)) != (self.kind == "http")), None)
+        wanted = 'a route, such as "GET /orders/*"' if self.kind == "http" else "the name of a tool"
+        return wrong and f'"{wrong}" is not {wanted}'
+
+
+Services = Mapping[str, ServiceConfig]
+
+
+def why_unmatched(scenario: Scenario, services: Services) -> str | None:
+    """Where a scenario's `services` do not fit those that are declared."""
+    for name, script in scenario.services.items():
+        if name not in services:
+            hint = suggestion(name, services) if services else f"Declare it under [services.{name}]."
+            return f'services: no service "{name}" is declared. {hint}'
+        if problem := services[name].why_unsuited(script):
+            return f"services.{name}: {problem}."
+    return None
+
+
+def services_digest(services: Services, root: Path) -> str:
+    """Of all that bears on a run. Which server holds a database does not."""
+    described: dict[str, Json] = {
+        name: [plain(each) | {"url": None}, each.read_file(root).replace("\r\n", "\n")]
+        for name, each in services.items()
+    }
+    return jsontext.digest(described)
+
+
+def _not_reserved(name: str) -> str:
+    if name == EMBEDDINGS:
+        raise ValueError(f'the name "{name}" is taken by the model\'s own endpoint')
+    return name
+
+
+ServiceName = Annotated[Name, AfterValidator(_not_reserved)]

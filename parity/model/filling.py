@@ -1,0 +1,60 @@
+"""What a step becomes in one run: with the values that it takes, and in the agent's form of answer."""
+
+import re
+from itertools import takewhile
+
+from parity.base import Json, jsontext
+from parity.base.documents import documents_in, last_match, parsed_if_json, search
+from parity.base.patterns import as_texts, fill, fill_json
+from parity.config.agent import AnswerForm
+from parity.model.conversation import ModelRequest
+from parity.scenario.step import Call, Step, Take
+
+
+def take(where: Take, request: ModelRequest) -> Json:
+    """From the latest tool result, or else from another that came with it. None if it is in neither."""
+    items = list(reversed(request.items))
+    latest = next((at for at, item in enumerate(items) if item.kind == "result"), len(items))
+    found = (
+        _picked(where, item.text) for item in takewhile(lambda item: item.kind == "result", items[latest:])
+    )
+    return next((value for value in found if value not in (None, [], "")), None)
+
+
+def _picked(where: Take, result: str) -> Json:
+    value = search(where.jmespath, documents_in(result)) if where.jmespath else result
+    if where.regex and value is not None:
+        return last_match(where.regex, value if isinstance(value, str) else jsontext.dumps(value))
+    return value
+
+
+def filled(step: Step, values: dict[str, Json]) -> Step:
+    texts = as_texts(values)
+    calls = [
+        call.model_copy(
+            update={
+                "args": fill_json(call.args, values),
+                "raw_args": call.raw_args and fill(call.raw_args, texts),
+            }
+        )
+        for call in step.calls
+    ]
+    said = {key: fill(text, texts) for key in ("text", "reasoning", "raw") if (text := getattr(step, key))}
+    return step.model_copy(update=said | ({"calls": calls} if calls else {}))
+
+
+def as_answer(step: Step, form: AnswerForm) -> Step:
+    """A step that already has the form, or that is no plain answer, stays as it is."""
+    if step.text is None or step.calls:
+        return step
+    values = {"text": step.text}
+    if form.text is not None:
+        has_form = re.fullmatch(".*".join(map(re.escape, form.text.split("{text}"))), step.text, re.DOTALL)
+        return step if has_form else step.model_copy(update={"text": fill(form.text, values)})
+    written = parsed_if_json(step.text)
+    if form.call:
+        args = written if isinstance(written, dict) else fill_json(form.call.args, values)
+        return step.model_copy(update={"text": None, "calls": [Call(tool=form.call.name, args=args)]})
+    if not isinstance(written, str):
+        return step
+    return step.model_copy(update={"text": jsontext.dumps(fill_json(form.json_, values))})

@@ -1,0 +1,1 @@
+"""Talking to an agent that is an HTTP service."""

@@ -1,0 +1,174 @@
+"""The scripted MCP server itself, on the official library. That is an extra, so this is imported late."""
+
+import asyncio
+import logging
+import socket
+from collections.abc import AsyncIterator, MutableMapping
+from contextlib import asynccontextmanager, suppress
+from typing import Any
+
+import mcp_types as types
+from aiohttp import web
+from mcp.server.context import ServerRequestContext
+from mcp.server.lowlevel import NotificationOptions, Server
+from mcp.server.models import InitializationOptions
+from mcp.server.stdio import stdio_server
+from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
+from mcp.server.subscriptions import InMemorySubscriptionBus, ListenHandler, ToolsListChanged
+from mcp.shared.exceptions import MCPError
+from mcp_types.version import MODERN_PROTOCOL_VERSIONS
+
+from parity.base import Json, jsontext
+from parity.base.errors import suggestion
+from parity.base.storage import MB
+from parity.model.server import Handler, read_body
+from parity.run.services.base import Replies
+from parity.run.services.calls import HOLD_SECONDS, CallLog
+from parity.run.services.sent import meaningful_headers
+from parity.scenario.services import DATA_URL, ServiceReply
+
+_MAX_LINE_BYTES = 16 * MB
+# An agent that is stopped mid-call is no error, and the library logs a traceback for it.
+logging.getLogger("mcp.server").addHandler(logging.NullHandler())
+
+
+def declared(name: str, tool: dict[str, Json]) -> types.Tool:
+    known = [field.alias or key for key, field in types.Tool.model_fields.items()]
+    if key := min(tool.keys() - {*known}, default=None):
+        raise ValueError(f'unknown key "{key}". {suggestion(key, known)}')
+    return types.Tool.model_validate(
+        {"inputSchema": {"type": "object", "properties": {}}} | tool | {"name": name}
+    )
+
+
+class ScriptedServer(Server[Any]):
+    def __init__(
+        self, name: str, tools: dict[str, Json], page_size: int | None, replies: Replies, log: CallLog
+    ) -> None:
+        self._bus = InMemorySubscriptionBus()
+        super().__init__(
+            name,
+            version="1",
+            on_list_tools=self._list,
+            on_call_tool=self._call,
+            on_subscriptions_listen=ListenHandler(self._bus),
+        )
+        self._tools, self._page_size, self._replies, self._log = dict(tools), page_size, replies, log
+
+    def create_initialization_options(self, *_: Any, **__: Any) -> InitializationOptions:
+        return super().create_initialization_options(NotificationOptions(tools_changed=True))
+
+    @asynccontextmanager
+    async def over_http(self) -> AsyncIterator[Handler]:
+        manager, is_running = StreamableHTTPSessionManager(self), asyncio.Event()
+
+        async def run() -> None:
+            async with manager.run():
+                is_running.set()
+                await asyncio.Future()
+
+        # In a task of its own, or it would wrap the errors of this block in a group.
+        running = asyncio.create_task(run())
+        try:
+            await is_running.wait()
+            yield lambda request: _through_asgi(manager, request)
+        finally:
+            running.cancel()
+            await asyncio.wait([running])
+
+    async def over_stdio(self, connection: socket.socket) -> None:
+        reader, writer = await asyncio.open_connection(sock=connection.dup(), limit=_MAX_LINE_BYTES)
+        lines: Any = _Lines(reader, writer)
+        try:
+            async with stdio_server(lines, lines) as (incoming, outgoing):
+                await self.run(incoming, outgoing, self.create_initialization_options())
+        finally:
+            writer.close()
+
+    async def _list(
+        self, context: ServerRequestContext[Any], params: types.PaginatedRequestParams | None
+    ) -> types.ListToolsResult:
+        cursor = params and params.cursor
+        if cursor and cursor not in self._tools:
+            raise MCPError(types.INVALID_PARAMS, "Invalid cursor.")
+        names = [*self._tools]
+        names = names[names.index(cursor) :] if cursor else names
+        page, rest = names[: self._page_size], names[self._page_size or len(names) :]
+        tools = [declared(name, self._tools[name]) for name in page]
+        return types.ListToolsResult(tools=tools, next_cursor=rest[0] if rest else None)
+
+    async def _call(
+        self, context: ServerRequestContext[Any], params: types.CallToolRequestParams
+    ) -> types.CallToolResult:
+        headers = meaningful_headers(dict(context.request.headers)) if context.request else {}
+        headers = {name: value for name, value in headers.items() if name != "accept" and name[:4] != "mcp-"}
+        sent = {"tool": params.name, "args": params.arguments or {}, "headers": headers}
+        reply = await self._log.reply(self.name, sent, lambda: self._replies.next(params.name.__eq__))
+        if reply is None:
+            raise MCPError(types.INVALID_PARAMS, f"parity: no route of {self.name} answers {params.name}.")
+        if reply.add_tools or reply.remove_tools:
+            kept = {name: tool for name, tool in self._tools.items() if name not in reply.remove_tools}
+            self._tools = kept | reply.add_tools
+            await self._bus.publish(ToolsListChanged())
+            if context.protocol_version not in MODERN_PROTOCOL_VERSIONS:
+                await context.session.send_tool_list_changed()
+            # The news travels apart from the result, and must not race it.
+            await asyncio.sleep(HOLD_SECONDS)
+        if reply.error is not None:
+            raise MCPError(types.INTERNAL_ERROR, reply.error)
+        return _result(reply)
+
+
+def _result(reply: ServiceReply) -> types.CallToolResult:
+    text = reply.text if reply.json_ is None else jsontext.dumps(reply.json_)
+    content: list[Json] = [] if text is None else [{"type": "text", "text": text}]
+    if image := DATA_URL.fullmatch(reply.image or ""):
+        content.append({"type": "image", "mimeType": image[1], "data": image[2]})
+    structured = {"structuredContent": reply.json_} if isinstance(reply.json_, dict) else {}
+    return types.CallToolResult.model_validate({"content": content, "isError": reply.is_error} | structured)
+
+
+class _Lines:
+    """A connection as the two text files that the library's stdio transport takes."""
+
+    def __init__(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+        self._reader, self._writer = reader, writer
+
+    async def __aiter__(self) -> AsyncIterator[str]:
+        with suppress(OSError, ValueError):
+            async for line in self._reader:
+                yield line.decode(errors="replace")
+
+    async def write(self, text: str) -> None:
+        self._writer.write(text.encode())
+
+    async def flush(self) -> None:
+        with suppress(OSError):
+            await self._writer.drain()
+
+
+async def _through_asgi(
+    manager: StreamableHTTPSessionManager, request: web.BaseRequest
+) -> web.StreamResponse:
+    events: asyncio.Queue[dict[str, Any]] = asyncio.Queue()
+    events.put_nowait({"type": "http.request", "body": await read_body(request, asyncio.Semaphore())})
+    response = web.StreamResponse()
+
+    async def send(event: MutableMapping[str, Any]) -> None:
+        with suppress(ConnectionError):
+            if event["type"] == "http.response.start":
+                response.set_status(event["status"])
+                response.headers.extend((name.decode(), value.decode()) for name, value in event["headers"])
+                await response.prepare(request)
+            elif event.get("body"):
+                await response.write(event["body"])
+
+    scope = {
+        "type": "http",
+        "method": request.method,
+        "path": request.path,
+        "query_string": request.rel_url.raw_query_string.encode(),
+        "headers": [(name.lower(), value) for name, value in request.raw_headers],
+    }
+    await manager.handle_request(scope, events.get, send)
+    return response

@@ -1,0 +1,86 @@
+"""SQLite: a file that is made for the run, or one that the agent keeps in its workspace."""
+
+import sqlite3
+from collections.abc import Iterator
+from contextlib import closing
+from pathlib import Path
+
+from parity.run.folders import is_direct
+from parity.run.probing import copy_of_database
+from parity.run.services.base import Service, Site
+from parity.run.services.rows import SCHEMA, Row, RowReader, Tables, Unreadable
+from parity.scenario.services import Routes
+
+MAGIC = b"SQLite format 3\0"
+_COLUMNS = """
+select t.name || '.' || c.name as name, upper(c.type) as type, c."notnull" as required, c.pk as in_key,
+       c.dflt_value as "default"
+from sqlite_master t, pragma_table_xinfo(t.name) c
+where t.type = 'table' and t.name not like 'sqlite\\_%' escape '\\' and t.rootpage > 0
+"""
+_INDEXES = """
+select t.name || ' (' || (select group_concat(coalesce(name, 'an expression'), ', ')
+       from pragma_index_info(i.name)) || ')' as name, iif(i."unique", 'unique index', 'index') as type
+from sqlite_master t, pragma_index_list(t.name) i where t.type = 'table' and i.origin != 'pk'
+"""
+_LINKS = """
+select t.name || '.' || f."from" || ' references ' || f."table" as name, f.on_delete
+from sqlite_master t, pragma_foreign_key_list(t.name) f where t.type = 'table'
+"""
+_OTHERS = "select name, type, sql from sqlite_master where type in ('view', 'trigger') or rootpage = 0"
+_VERSION = "select 'user_version' as name, user_version as value from pragma_user_version where user_version"
+
+
+class Sqlite(Service):
+    async def open(self, site: Site, script: str | Routes | None) -> dict[str, str]:
+        self._path = site.folders.services / f"{self.name}.sqlite"
+        self._path.parent.mkdir(exist_ok=True)
+        with closing(sqlite3.connect(self._path)) as database:
+            database.setlimit(sqlite3.SQLITE_LIMIT_ATTACHED, 0)
+            database.execute("pragma synchronous = off")
+            for source, text in (
+                (self.config.setup, self.config.read_file(self.root)),
+                ("the scenario's seed", script),
+            ):
+                try:
+                    database.executescript(str(text or ""))
+                except (sqlite3.Error, ValueError) as error:
+                    raise self.error(f"{source}: {error}") from None
+        return {"": str(self._path)}
+
+    def tables(self) -> Tables:
+        return tables_in(self._path) if self._path.exists() else {}
+
+
+def is_database(path: Path) -> bool:
+    with path.open("rb") as file:
+        return file.read(len(MAGIC)) == MAGIC
+
+
+def tables_in(path: Path) -> Tables:
+    """What was committed. A virtual table is read through the tables that store it."""
+    reader = RowReader()
+    try:
+        if not (is_direct(path) and path.is_file()):
+            raise Unreadable
+        with copy_of_database(path) as database:
+            queries = (_COLUMNS, _INDEXES, _LINKS, _OTHERS, _VERSION)
+            reader.add(SCHEMA, ["name"], (row for query in queries for row in _rows(database, query)))
+            names = "select name from sqlite_master where type = 'table' and rootpage > 0"
+            for (name,) in database.execute(names).fetchall():
+                if not name.startswith("sqlite_"):
+                    key = database.execute(
+                        "select name from pragma_table_info(?) where pk order by pk", [name]
+                    )
+                    quoted = name.replace('"', '""')
+                    reader.add(name, [each for (each,) in key], _rows(database, f'select * from "{quoted}"'))
+    except (sqlite3.Error, OSError, ValueError):
+        raise Unreadable from None
+    return reader.tables
+
+
+def _rows(database: sqlite3.Connection, query: str) -> Iterator[Row]:
+    cursor = database.execute(query)
+    for row in cursor:
+        cells = zip(cursor.description, row, strict=True)
+        yield {column[0]: f"x'{cell.hex()}'" if isinstance(cell, bytes) else cell for column, cell in cells}

@@ -1,0 +1,100 @@
+"""What a scenario says of the services that its agent calls."""
+
+import re
+from typing import Annotated, Any, Self
+
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    PlainValidator,
+    TypeAdapter,
+    field_validator,
+    model_validator,
+)
+
+from parity.base import Json
+from parity.base.userfile import JsonValue, Strict
+from parity.scenario.step import Headers, Seconds
+
+ROUTE = re.compile(r"([A-Z]+|\*) (/\S*)")
+DATA_URL = re.compile(r"data:(image/[\w.+-]+);base64,([A-Za-z0-9+/]+={0,2})")
+_HTTP_KEYS = {"status", "headers", "reset"}
+_MCP_KEYS = {"image", "is_error", "error", "add_tools", "remove_tools"}
+
+
+def _declared(tools: dict[str, Json]) -> dict[str, Json]:
+    for name, tool in tools.items():
+        if not isinstance(tool, dict) or not isinstance(tool.get("inputSchema", {}), dict):
+            raise ValueError(f'the tool "{name}" needs keys such as "description" and "inputSchema"')
+    return tools
+
+
+# By name, each with the keys that MCP gives a tool.
+McpTools = Annotated[dict[str, JsonValue], AfterValidator(_declared)]
+
+
+class ServiceReply(Strict):
+    """The answer to one call of an HTTP route or an MCP tool."""
+
+    model_config = ConfigDict(coerce_numbers_to_str=True)
+
+    json_: JsonValue = Field(default=None, alias="json")
+    text: str | None = None
+    delay: Seconds = 0
+    status: int = Field(default=200, ge=200, le=599)
+    headers: Headers = {}
+    reset: bool = False
+    image: str | None = None
+    is_error: bool = False
+    error: str | None = None
+    add_tools: McpTools = {}
+    remove_tools: list[str] = []
+
+    short_form = "text"
+
+    @field_validator("image")
+    @classmethod
+    def _data_url(cls, image: str | None) -> str | None:
+        if image is not None and not DATA_URL.fullmatch(image):
+            raise ValueError('expected a data URL, such as "data:image/png;base64,iVBO..."')
+        return image
+
+    @model_validator(mode="after")
+    def _one_body(self) -> Self:
+        if self.json_ is not None and self.text is not None:
+            raise ValueError('give "json" or "text", not both')
+        return self
+
+
+def _suit_their_routes(routes: dict[str, list[ServiceReply]]) -> dict[str, list[ServiceReply]]:
+    for route, replies in routes.items():
+        is_http = bool(ROUTE.fullmatch(route))
+        if not is_http and re.search(r"^/|\s", route):
+            raise ValueError(f'"{route}" is no route. Write a method in capitals and a path: "GET /orders/*"')
+        given = {key for reply in replies for key in reply.model_fields_set}
+        if key := min(given & (_MCP_KEYS if is_http else _HTTP_KEYS), default=None):
+            raise ValueError(f'"{route}": "{key}" is for {"an MCP tool" if is_http else "an HTTP route"}')
+    return routes
+
+
+_Replies = Annotated[
+    list[ServiceReply],
+    Field(min_length=1),
+    BeforeValidator(
+        lambda given: given if isinstance(given, list) else [given],
+        json_schema_input_type=ServiceReply | list[ServiceReply],
+    ),
+]
+# By route or tool: replies in order, of which the last repeats.
+Routes = Annotated[dict[str, _Replies], AfterValidator(_suit_their_routes)]
+
+
+def _seed_or_routes(given: Any) -> str | Routes:
+    """Unlike a union, this keeps errors about one type."""
+    return str(given) if isinstance(given, str) else TypeAdapter(Routes).validate_python(given)
+
+
+# For a database, the statements that seed it.
+ServiceScript = Annotated[str | Routes, PlainValidator(_seed_or_routes, json_schema_input_type=str | Routes)]

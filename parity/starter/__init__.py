@@ -1,4 +1,4 @@
-"""The starter project, and copies of packaged scenarios."""
+"""The starter projects, and copies of packaged scenarios."""
 
 from pathlib import Path
 
@@ -6,14 +6,15 @@ from parity.base.errors import ParityError
 from parity.base.storage import shown, write_atomically
 from parity.scenario.loading import ScenarioFile
 
-_PROJECT = Path(__file__).with_name("project")
+_PROJECTS = {"headless": "project", "http": "http/project"}
 
 
-def write_starter(folder: Path) -> list[Path]:
+def write_starter(folder: Path, driver: str = "headless") -> list[Path]:
+    project = Path(__file__).parent / _PROJECTS[driver]
     sources = [
-        path for path in sorted(_PROJECT.rglob("*")) if path.is_file() and "__pycache__" not in path.parts
+        path for path in sorted(project.rglob("*")) if path.is_file() and "__pycache__" not in path.parts
     ]
-    return _copy({folder / source.relative_to(_PROJECT): source for source in sources})
+    return _copy({folder / source.relative_to(project): source for source in sources})
 
 
 def copy_scenarios(files: list[ScenarioFile], folder: Path) -> list[Path]:

@@ -12,8 +12,8 @@ fail() {
 cd "$(dirname "$0")"
 case ${1:-} in
 acp | terminal) cd gemini-qwen ;;
-codex | gemini-qwen | induscode | openai-agents) cd "$1" ;;
-*) fail "Name an example: acp, codex, gemini-qwen, induscode, openai-agents or terminal." ;;
+codex | gemini-qwen | induscode | openai-agents | support) cd "$1" ;;
+*) fail "Name an example: acp, codex, gemini-qwen, induscode, openai-agents, support or terminal." ;;
 esac
 
 pins() {
@@ -24,7 +24,7 @@ is_node_22() {
     "$1" -e "process.exit(parseInt(process.versions.node) < 22 ? 1 : 0)" 2>/dev/null
 }
 
-# Qwen Code and the TypeScript Codex refuse to start on an older Node, so they get one in .node.
+# Qwen Code, the TypeScript Codex and the AI SDK need Node 22, so they get one in .node.
 if grep -qF '/.node/bin/node' parity.toml 2>/dev/null; then
     if ! is_node_22 .node/bin/node; then
         rm -rf .node .installed

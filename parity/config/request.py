@@ -58,7 +58,8 @@ FORMS: dict[FormName, Form] = {
             },
         },
         "join('', [].result.[message, task.artifacts, artifactUpdate.artifact][][].parts[].text"
-        " || [].result.[task, statusUpdate][].status.message.parts[].text)",
+        " || ([].result.[task, statusUpdate][].status | [?state!='TASK_STATE_WORKING'] | [-1]"
+        ".message.parts[].text) || `[]`)",
         headers={"a2a-version": "1.0"},
     ),
 }
@@ -87,5 +88,12 @@ class TurnRequest(Strict):
     @property
     def resolved(self) -> Form:
         form = FORMS[self.form] if self.form else _OWN_FORM
-        body = form.json | (self.json_ or {}) if self.form else self.json_
+        body = _laid_over(form.json, self.json_ or {}) if self.form else self.json_
         return form._replace(path=self.path or form.path, json=body, headers=form.headers | self.headers)
+
+
+def _laid_over(own: Json, given: Json) -> Json:
+    """Tables are merged at every depth, since A2A has the prompt and its settings under one key."""
+    if isinstance(own, dict) and isinstance(given, dict):
+        return own | {key: _laid_over(own.get(key), value) for key, value in given.items()}
+    return given

@@ -49,8 +49,7 @@ class ConversationsFacet(Facet):
                 for facet in _PARTS:
                     if not facet.why_not_compared(inner):
                         facet.compare(inner)
-                for at, each in enumerate(findings.found[start:], start):
-                    findings.found[at] = findings.moved(each, path)
+                findings.move(start, path)
                 continue
             side, other = tuple(Role) if name in ours else tuple(Role)[::-1]
             summary = f'no request of the {other} fits its "when"'

@@ -5,8 +5,8 @@ from itertools import groupby
 
 from parity.base import Json, jsontext
 from parity.base.align import align
-from parity.facets.shared import Facet, Finding, FindingPath, Findings, Listed, Role, TracePair
-from parity.facets.shared.facet import cause_of_field
+from parity.facets.shared import Finding, FindingPath, Findings, Listed, Role, TracePair
+from parity.facets.shared.facet import FieldsFacet
 from parity.scenario.probe import UNREADABLE
 from parity.trace.model import Trace
 from parity.trace.placeholders import unnumbered
@@ -14,9 +14,7 @@ from parity.trace.placeholders import unnumbered
 _MAX_LISTED = 50
 
 
-class DatabasesFacet(Facet):
-    is_effect = True
-
+class DatabasesFacet(FieldsFacet):
     def compare(self, pair: TracePair) -> None:
         ours, theirs = (trace.databases or {} for trace in pair.traces)
         # A file that only one side has is a finding on files.
@@ -33,11 +31,16 @@ class DatabasesFacet(Facet):
             if changes == UNREADABLE:
                 yield f'the database "{name}" is unreadable or too large on both sides'
 
-    def mask_key(self, finding: Finding) -> str:
-        return finding.path.last_key
-
     def cause(self, finding: Finding) -> Hashable:
-        return cause_of_field(finding), finding.path.parts[1:3]
+        return super().cause(finding), finding.path.parts[1:3]
+
+    def shown(self, finding: Finding) -> tuple[Json, Json]:
+        is_lone = finding.kind != "changed" and isinstance(finding.path.parts[-1], int)
+        ours, theirs = (
+            value["row"] if is_lone and isinstance(value, dict) and value.keys() == {"row"} else value
+            for value in (finding.reference, finding.candidate)
+        )
+        return ours, theirs
 
     def listed(self, trace: Trace) -> Iterator[Listed]:
         for name, tables in (trace.databases or {}).items():

@@ -6,6 +6,11 @@ from parity.facets.shared import Facet, TracePair
 class ExitCodeFacet(Facet):
     is_effect, is_occasional, is_masked = True, False, False
 
+    def why_not_compared(self, pair: TracePair) -> str | None:
+        """Two services that stay up have no exit status, and so none is missing."""
+        are_services = all(trace.http_replies is not None for trace in pair.traces)
+        return None if are_services else super().why_not_compared(pair)
+
     def compare(self, pair: TracePair) -> None:
         for turn in pair.turns:
             # A run that ends differently also exits differently. That is one finding.

@@ -1,16 +1,14 @@
 """What an agent that is a service answered in each turn: the status, and the body or its events."""
 
-from collections.abc import Hashable, Iterator
+from collections.abc import Iterator
 
 from parity.base import Json, jsontext
-from parity.facets.shared import Facet, Finding, Listed, TracePair
-from parity.facets.shared.facet import cause_of_field
+from parity.facets.shared import Listed, TracePair
+from parity.facets.shared.facet import FieldsFacet
 from parity.trace.model import Trace
 
 
-class HttpRepliesFacet(Facet):
-    is_effect = True
-
+class HttpRepliesFacet(FieldsFacet):
     def compare(self, pair: TracePair) -> None:
         findings, ended_apart = pair.findings, pair.ended_apart(self.name)
         replies = zip(pair.reference.http_replies or [], pair.candidate.http_replies or [], strict=False)
@@ -28,12 +26,6 @@ class HttpRepliesFacet(Facet):
         for reply in trace.http_replies or []:
             if isinstance(reply, dict) and "unfinished" in reply and reply.keys() == {"status", "unfinished"}:
                 yield f"nothing could be read of a response on either side: {reply['unfinished']}"
-
-    def mask_key(self, finding: Finding) -> str:
-        return finding.path.last_key
-
-    def cause(self, finding: Finding) -> Hashable:
-        return cause_of_field(finding)
 
     def listed(self, trace: Trace) -> Iterator[Listed]:
         for turn, reply in enumerate(trace.http_replies or []):

@@ -104,6 +104,12 @@ def _changes(at: tuple[Part, ...], ours: Json, theirs: Json) -> Iterator[Change]
         yield Change(at, ours, theirs, not is_label and (key, ours) != ("strict", ABSENT))
     elif holds_schema(key) and at[-2:] not in _WRAPPERS and key != "json_schema":
         yield from schema_changes(at, ours, theirs)
+    elif ours.get("type") == "json_schema" != theirs.get("type"):
+        yield Change(
+            (*at, "type"), ours["type"], theirs.get("type", ABSENT), True, "the output schema is lost"
+        )
+        rest = ({key: value for key, value in side.items() if key != "type"} for side in (ours, theirs))
+        yield from (change._replace(is_restated=True) for change in _changes(at, *rest))
     else:
         for name, a, b in by_key(ours, theirs):
             yield from _changes((*at, name), a, b)

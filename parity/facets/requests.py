@@ -15,6 +15,8 @@ from parity.trace.model import Message, Request, Trace
 from parity.trace.placeholders import unnumbered
 from parity.trace.served import REPLY, Served
 
+# A shorter text could be in any message.
+_SHORTEST_QUOTE = 8
 _NOUNS = {"user": "user message", "assistant": "model text"} | {n: n for n in ("reasoning", "call", "result")}
 
 
@@ -138,6 +140,7 @@ class _RequestDiff:
         self._partnered: set[int] = set()
         self._has_lone_message = False
         self._empty_apart = 0
+        self._turn = 0
         # Calls in another order are already a finding, and each would show here again.
         self._skip_calls = reordered and findings.covers("tool_calls", "requests")
 
@@ -173,13 +176,21 @@ class _RequestDiff:
                 "whether it kept Retry-After",
                 only_a_note=None in waited,
             )
-        rewritten = self._compare_dropped(path, a.request, b.request)
+        starts_turn, self._turn = a.request.turn != self._turn, a.request.turn
+        start = len(self._findings.found)
+        rewritten = self._compare_dropped(path, a.request, b.request, starts_turn=starts_turn)
+        dropping = self._findings.found[start:]
         left, right = (
             [e for e in view.entries if not (is_restated and e.slot in rewritten)] for view in (a, b)
         )
         if self._skip_calls:
             left, right = ([e for e in side if e.call is None] for side in (left, right))
         self._compare_added(path, left, right)
+        if dropping and starts_turn:
+            # The last reply of the turn before was lost along with the rest.
+            replies = _NOUNS["assistant"], _NOUNS["reasoning"]
+            lone = [each for each in self._findings.found[start:] if each.context in replies]
+            self._findings.restated(dropping[0], lone)
 
     def report_lone(self, view: _View, side: Role) -> None:
         """What the agent itself put into a request that only it sent."""
@@ -187,7 +198,9 @@ class _RequestDiff:
             if entry.message.text is not None and entry.message.role not in ("assistant", "reasoning"):
                 self._report_message(FindingPath.of("requests", view.index), entry, side)
 
-    def _compare_dropped(self, path: FindingPath, a: Request, b: Request) -> set[Hashable]:
+    def _compare_dropped(
+        self, path: FindingPath, a: Request, b: Request, *, starts_turn: bool
+    ) -> set[Hashable]:
         """Returns the calls and results that only one side took out, since putting them back is no news."""
         ours = self._partnered.intersection(a.dropped)
         theirs = {self._partners[at] for at in b.dropped if at in self._partners}
@@ -201,10 +214,9 @@ class _RequestDiff:
         summary = (
             f"{who} dropped or rewrote {counted(max(map(len, lost)), 'earlier message')} that the other kept"
         )
-        if others := sorted({e.session for e in lost[0] if e.session and e.session != b.session}):
-            summary = (
-                f'in the session "{b.session}", the candidate showed the model messages of "{others[0]}"'
-            )
+        if starts_turn and not all(lost):
+            summary += f", from the history with which it began turn {b.turn + 1}"
+            summary += f' of the session "{b.session}"' if b.session else ""
         self._findings.add(
             "requests", path.below("dropped"), values[0], values[1], summary, kind="count", context=who
         )
@@ -218,6 +230,8 @@ class _RequestDiff:
             keys = [entry.key for entry in left], [entry.key for entry in right]
         pairs = align(keys, ([entry.slot for entry in left], [entry.slot for entry in right]))
         undisturbed = not any(self._findings.covers(each.facet, each.facet) for each in self._findings.found)
+        if self._report_leak(path, [right[j] for i, j in pairs if i is None and j is not None]):
+            pairs = [(i, j) for i, j in pairs if i is not None]
         for i, j in pairs:
             if i is not None and j is not None:
                 self._partners[right[j].position] = left[i].position
@@ -227,6 +241,23 @@ class _RequestDiff:
             entry = right[j or 0] if i is None else left[i]
             self._has_lone_message |= self._findings.covers(_facet(entry.message.role), "requests")
             self._report_message(path, entry, Role.CANDIDATE if i is None else Role.REFERENCE)
+
+    def _report_leak(self, path: FindingPath, lone: list[_Added]) -> bool:
+        """Whether the candidate's own messages hold what the reference keeps to another session."""
+        if not lone or not (session := lone[0].session) or not self._findings.covers("requests", "requests"):
+            return False
+        known = self._entries[0].values()
+        own, shown = {e.shown for e in known if e.session == session}, [entry.shown for entry in lone]
+        for each in (e for e in known if e.shown not in own):
+            if each.shown in (" ".join(shown) if len(each.shown) >= _SHORTEST_QUOTE else shown):
+                summary = (
+                    f'in the session "{session}", the candidate showed the model messages of "{each.session}"'
+                )
+                at = path.below("added", lone[0].index)
+                self._findings.add_lone("requests", at, Role.CANDIDATE, "\n".join(shown), summary, "leak")
+                self._has_lone_message = True
+                return True
+        return False
 
     def _report_message(self, path: FindingPath, entry: _Added, side: Role) -> None:
         noun = "result for no call" if entry.slot == ("result", None) else _NOUNS[entry.message.role]

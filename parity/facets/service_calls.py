@@ -6,8 +6,8 @@ from itertools import combinations, groupby
 from typing import NamedTuple
 
 from parity.base import Json, jsontext
-from parity.facets.shared import Facet, Finding, FindingPath, Listed, Rewriter, Role, TracePair
-from parity.facets.shared.facet import cause_of_field
+from parity.facets.shared import Finding, FindingPath, Listed, Rewriter, Role, TracePair
+from parity.facets.shared.facet import FieldsFacet
 from parity.facets.shared.pair import AT_ONCE, IN_TURN
 from parity.trace.model import ServiceCall, Trace
 from parity.trace.placeholders import unnumbered
@@ -46,9 +46,7 @@ _ALIKE: list[Callable[[_Placed], Hashable]] = [
 ]
 
 
-class ServiceCallsFacet(Facet):
-    is_effect = True
-
+class ServiceCallsFacet(FieldsFacet):
     def rewrite(self, document: dict[str, Json], rewriter: Rewriter) -> None:
         for call in document.get(self.name) or []:
             call["sent"] = rewriter.value(call["sent"], self.name)
@@ -85,11 +83,15 @@ class ServiceCallsFacet(Facet):
                 what, where = unnumbered(each.label)[:200], f"services.{each.call.service}"
                 yield f"both called {what}, which no route answers. Add one under {where}"
 
-    def mask_key(self, finding: Finding) -> str:
-        return finding.path.last_key
-
-    def cause(self, finding: Finding) -> Hashable:
-        return cause_of_field(finding)
+    def shown(self, finding: Finding) -> tuple[Json, Json]:
+        """The headers of a whole call would leave no room for its body."""
+        ours, theirs = (
+            {key: item for key, item in value.items() if key not in ("headers", "method", "path")} or value
+            if len(finding.path.parts) == 3 and isinstance(value, dict)
+            else value
+            for value in (finding.reference, finding.candidate)
+        )
+        return ours, theirs
 
     def listed(self, trace: Trace) -> Iterator[Listed]:
         for each in _placed(trace)[:_MAX_LISTED]:
@@ -114,6 +116,8 @@ class ServiceCallsFacet(Facet):
             pair.findings.add_lone(
                 self.name, first.path, side, calls_made if rest else calls_made[0], summary, first.route
             )
+            if pair.findings.levels[self.name] != "off":
+                pair.findings.restated(pair.findings.found[-1], _on_results(first.call.turn, pair))
 
     def _compare_order(self, pairs: list[tuple[_Placed, _Placed]], pair: TracePair) -> None:
         """Order counts only between two calls that both sides made one after the other."""
@@ -133,6 +137,15 @@ class ServiceCallsFacet(Facet):
                 values = (IN_TURN, AT_ONCE) if ours else (AT_ONCE, IN_TURN)
                 summary = f"how it called {' and '.join(labels)}"
                 pair.findings.add(self.name, a.path.below("concurrency"), *values, summary, only_a_note=True)
+
+
+def _on_results(turn: int, pair: TracePair) -> list[Finding]:
+    """A tool that had other answers from its service has other things to tell the model."""
+    told = [request.added for request in pair.reference.requests or [] if request.turn == turn]
+    paths = {
+        FindingPath.of("tool_calls", m.call, "result") for added in told for m in added if m.call is not None
+    }
+    return [each for each in pair.findings.found if each.facet == "tool_results" and each.path in paths]
 
 
 def _order(one: ServiceCall, other: ServiceCall) -> int:

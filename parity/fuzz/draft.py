@@ -44,6 +44,21 @@ class Example:
     moves: dict[str, tuple[tuple[int, int], tuple[int, int]]]
 
 
+def turns_of(scenario: Scenario) -> list[dict[str, Json]]:
+    return [{"model": []} | plain(turn) for turn in scenario.all_turns]
+
+
+def stage_of(scenario: Scenario) -> dict[str, Json]:
+    """What a scenario's turns are played among, which one that is made from it needs too."""
+    keys = ("probes", "may_fail", "setup", "services", "conversations", "embeddings")
+    return {key: value for key in keys if (value := plain(getattr(scenario, key)))}
+
+
+def scenario_of(turns: list[Json], settings: dict[str, Json]) -> Scenario:
+    is_short = len(turns) == 1 and turns[0].keys() <= Scenario.model_fields.keys()
+    return Scenario.model_validate((turns[0] if is_short else {"turns": turns}) | settings)
+
+
 class Draft:
     def __init__(
         self, draw: st.DrawFn, toolbox: Toolbox, off: Collection[Family], base: Scenario | None
@@ -78,8 +93,7 @@ class Draft:
                 placed[move.name] = first, max(first, (len(self.turns) - 1, len(self.steps) - 1))
         if ending is None:
             self.answer()
-        body = {"turns": self.turns} if len(self.turns) > 1 else self.turns[0]
-        return Example(Scenario.model_validate({"files": self.files} | body | self.settings), placed)
+        return Example(scenario_of(self.turns, {"files": self.files} | self.settings), placed)
 
     def step(self, *calls: Json, **keys: Json) -> None:
         if "status" not in keys:
@@ -146,10 +160,7 @@ class Draft:
 
     def _continue(self, base: Scenario) -> None:
         """Take over a user's scenario, so that the moves come before its last answer."""
-        self.turns = [
-            {"prompt": t.prompt, "model": plain(t.model), "stdin": plain(t.stdin)} for t in base.all_turns
-        ]
-        self.settings = {"probes": plain(base.probes), "may_fail": base.may_fail, "setup": base.setup}
+        self.turns, self.settings = turns_of(base), stage_of(base)
         while self.steps and (
             not self.steps[-1].get("calls") or self.steps[-1].keys() & {"repeat", "interrupt"}
         ):

@@ -6,11 +6,14 @@ Paths and commands are never altered, only left out with their call, so what was
 
 import copy
 from collections.abc import Iterator
+from contextlib import suppress
+
+from pydantic import ValidationError
 
 from parity.base import Json, jsontext
 from parity.base.userfile import plain
 from parity.facets.shared import Finding
-from parity.fuzz.draft import ANSWER, PROMPT
+from parity.fuzz.draft import ANSWER, PROMPT, scenario_of, stage_of, turns_of
 from parity.scenario.model import Scenario
 
 _Turns = list[dict[str, Json]]
@@ -25,35 +28,39 @@ def size(scenario: Scenario) -> tuple[int, int, int]:
 
 def smaller(scenario: Scenario, finding: Finding, served: list[int]) -> Iterator[Scenario]:
     """`served` is how many steps of each turn both agents were served."""
-    turns = [
-        {"prompt": t.prompt, "model": plain(t.model), "stdin": plain(t.stdin)} for t in scenario.all_turns
-    ]
-    files = plain(scenario.files)
-    for attempt in (*_by_steps(turns, finding, served), *_within_steps(turns)):
-        yield _built(scenario, attempt, files)
+    turns, files = turns_of(scenario), plain(scenario.files)
+    for attempt in _by_steps(turns, finding, served):
+        if scenario.conversations:
+            # One that is no longer played would make the run inconclusive.
+            yield from _built(scenario.model_copy(update={"conversations": {}}), attempt, files)
+        yield from _built(scenario, attempt, files)
+    for attempt in _within_steps(turns):
+        yield from _built(scenario, attempt, files)
+    for name in scenario.services:
+        rest = {other: script for other, script in scenario.services.items() if other != name}
+        yield from _built(scenario.model_copy(update={"services": rest}), turns, files)
     # A setup may need any of the files as it is, and one that fails is an error.
     if scenario.setup:
         return
     for name, file in files.items():
         if "mode" in file:
-            yield _built(scenario, turns, files | {name: {k: v for k, v in file.items() if k != "mode"}})
+            yield from _built(scenario, turns, files | {name: {k: v for k, v in file.items() if k != "mode"}})
         for text in _shorter(file.get("text", ""), _PLAIN_TEXT):
-            yield _built(scenario, turns, files | {name: file | {"text": text}})
+            yield from _built(scenario, turns, files | {name: file | {"text": text}})
 
 
-def _built(original: Scenario, turns: _Turns, files: dict[str, Json]) -> Scenario:
+def _built(original: Scenario, turns: _Turns, files: dict[str, Json]) -> Iterator[Scenario]:
     script = jsontext.dumps(turns)
     # A link's target and a program's input are named only inside a command.
     named = {
         name: file for name, file in files.items() if jsontext.dumps(name)[1:-1].rpartition("/")[2] in script
     }
-    keeps_cap = '"forever"' in script
-    body = {"turns": turns} if len(turns) > 1 else turns[0]
-    settings: dict[str, Json] = {"probes": original.probes} | (
-        {"max_requests": original.max_requests} if keeps_cap else {}
-    )
-    settings |= {"setup": original.setup, "files": files if original.setup else named}
-    return Scenario.model_validate(body | settings | {"may_fail": original.may_fail})
+    settings = stage_of(original) | {"files": files if original.setup else named}
+    if '"forever"' in script:
+        settings["max_requests"] = original.max_requests
+    # A turn that overlaps may have lost the one before it.
+    with suppress(ValidationError):
+        yield scenario_of(turns, settings)
 
 
 def _alone(steps: list[Json]) -> _Turns:

@@ -16,6 +16,7 @@ from parity.trace.placeholders import unnumbered
 _CONTENT = "<the scenario's own text>"
 _MAX_CHARACTERS = 200_000
 _TOOL_FACETS = ("files", "tool_calls", "tool_results")
+_FIELD_FACETS = ("service_calls", "databases", "http_replies")
 PARTING = ("parting",)
 
 
@@ -88,6 +89,9 @@ def _place(finding: Finding) -> tuple[str, ...]:
     place = finding.facet, finding.path.general, finding.kind
     values = finding.reference, finding.candidate
     if finding.kind != "changed" or all(isinstance(value, str) for value in values):
+        return place
+    if finding.facet in _FIELD_FACETS:
+        # A field holds what the scenario put into it.
         return place
     # Arguments are the scenario's, so there only the type tells. Elsewhere the values are few.
     return *place, type(values[1]).__name__ if finding.facet == "tool_calls" else repr(values)[:100]

@@ -4,6 +4,7 @@ import math
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 
+from parity.base import jsontext
 from parity.config.policy import Level
 from parity.facets.shared import Finding, Findings, TracePair
 from parity.facets.table import DEFAULT_LEVELS, FACETS
@@ -39,6 +40,7 @@ def diff(
     for name, facet in FACETS.items():
         if name not in unshown and {name, *facet.also_finds} - gaps.keys():
             facet.compare(pair)
+    _fold_spread_values(pair.findings)
     absent = [name for name, f in FACETS.items() if f.is_occasional and not any(map(f.shows, pair.traces))]
     not_compared = {name: gaps[name] for name in levels if name in gaps and name not in absent}
     order = list(levels)
@@ -50,3 +52,15 @@ def diff(
         [name for name in levels if name not in gaps],
         not_compared | pair.findings.not_compared | unlogged,
     )
+
+
+def _fold_spread_values(findings: Findings) -> None:
+    """A wrong value that goes from a call into a row and a response is one slip."""
+    first: dict[str, Finding] = {}
+    for facet in ("service_calls", "databases", "http_replies"):
+        for each in (each for each in findings.found if each.facet == facet):
+            values = [each.reference, each.candidate]
+            # Flags and small counts are alike by chance.
+            if all(len(str(value)) > 1 and not isinstance(value, bool | None) for value in values):
+                cause = first.setdefault(jsontext.canonical(values), each)
+                findings.restated(cause, [each] if cause.facet != facet else [])

@@ -40,7 +40,8 @@ def steadiness(judgement: Judgement) -> str | None:
     if not (repeats := judgement.repeats) or judgement.verdict != "diverged":
         return None
     if repeats.alike == repeats.runs:
-        return f"The candidate is steady: it differs in this way in all {repeats.runs:,} runs."
+        runs = "both" if repeats.runs == 2 else f"all {repeats.runs:,}"
+        return f"The candidate is steady: it differs in this way in {runs} runs."
     return (
         f"The candidate is not steady: it differs in this way in {repeats.alike:,} of {repeats.runs:,} runs."
     )

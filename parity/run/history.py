@@ -27,6 +27,8 @@ class History:
     _calls: list[Item] = field(default_factory=list)
     _results: dict[int, Item] = field(default_factory=dict)
     _held: list[_Held] = field(default_factory=list)
+    # Each session is a conversation of its own. These are the ones that are waiting.
+    _parked: dict[str | None, list[_Held]] = field(default_factory=dict)
     _positions: int = 0
 
     def add(
@@ -40,6 +42,8 @@ class History:
         session: str | None = None,
     ) -> None:
         """`items` is None for a request that could not be read."""
+        if self.requests and (last := self.requests[-1].session) != session:
+            self._parked[last], self._held = self._held, self._parked.pop(session, [])
         dropped, added = ([], []) if items is None else self._update(items, turn)
         self.requests.append(
             Request(

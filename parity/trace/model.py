@@ -75,7 +75,7 @@ class Message(Strict):
 
 
 class Request(Strict):
-    """A request, as its difference from the one before. With no difference it is a retry."""
+    """A request, as its difference from the one before in its session. With no difference it is a retry."""
 
     turn: Whole = 0
     served: Served = REPLY

@@ -24,7 +24,7 @@ def test_a_divergence_shows_both_values_and_how_to_rerun_it(project):
     done = project("run")
     assert done.returncode == 1
     assert (
-        "DIVERGED  a b\n  The candidate is steady: it differs in this way in all 2 runs.\n"
+        "DIVERGED  a b\n  The candidate is steady: it differs in this way in both runs.\n"
         "  final_text\n    old  Hello.\n    new  HELLO.\n  rerun: parity run 'a b'\n" in done.stdout
     )
     status, results = project.results()

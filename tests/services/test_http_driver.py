@@ -113,9 +113,9 @@ def test_a_restart_shows_history_that_is_only_in_memory(compare):
     """
     assert compare(saved, "", {"turns": [ADA, ADA | {"prompt": "More."}]}).verdict == "match"
     [(path, _, lost)] = failing(
-        compare(saved, "", {"turns": [ADA, ADA | {"prompt": "More.", "restart": True}]})
+        compare(saved, "", {"turns": [ADA, BOB, ADA | {"prompt": "More.", "restart": True}]})
     )
-    assert (path, "My card ends in 42." in lost) == ("requests[1].dropped", True)
+    assert (path, "My card ends in 42." in lost) == ("requests[2].dropped", True)
 
 
 OVERLAP = {"turns": [ADA | {"model": [WORK, DONE]}, BOB | {"model": [WORK, DONE], "overlap": True}]}

@@ -114,6 +114,14 @@ class Facet:
         return [Listed(self.name, value if isinstance(value, str) else jsontext.dumps(value), self.path)]
 
 
-def cause_of_field(finding: Finding) -> Hashable:
-    """A field of a call, row or response that is wrong in many scenarios holds other values in each."""
-    return finding.path.general, finding.context
+class FieldsFacet(Facet):
+    """Calls, rows or responses, which are compared field by field."""
+
+    is_effect = True
+
+    def mask_key(self, finding: Finding) -> str:
+        return finding.path.last_key
+
+    def cause(self, finding: Finding) -> Hashable:
+        """A field that is wrong in many scenarios holds other values in each."""
+        return finding.path.general, finding.context

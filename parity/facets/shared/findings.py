@@ -1,15 +1,17 @@
 """A difference between two traces, and the list that a comparison collects them in."""
 
 import math
-from collections.abc import Collection, Mapping
+from collections import defaultdict
+from collections.abc import Collection, Hashable, Iterable, Mapping
 from decimal import Decimal
 from enum import StrEnum, auto
 from typing import Literal
 
 from parity.base import Json, jsontext
 from parity.base.userfile import Strict
+from parity.base.yamltext import Location
 from parity.config.policy import Kind, Level
-from parity.facets.shared.fields import ABSENT, differing_fields
+from parity.facets.shared.fields import ABSENT, Field, differing_fields
 from parity.facets.shared.paths import FindingPath
 from parity.trace.model import FacetName
 from parity.trace.placeholders import Likeness
@@ -79,6 +81,8 @@ class Findings:
         self._ids = Likeness(seconds)
         # Findings that threw the script off, each with the facets in which that is bound to show.
         self._derailing: list[tuple[Finding, Collection[str]]] = []
+        # By the id of a finding, an earlier one of which it is only another sign. Both are in `found`.
+        self._restating: dict[int, Finding] = {}
 
     def add(
         self,
@@ -137,21 +141,53 @@ class Findings:
         if self.levels[facet] == "off" or self.same(reference, candidate):
             return
         fields = [field for field in differing_fields(reference, candidate) if not self.same(*field[1:])]
+        renamed, found = self._renamed(fields), {}
         # No field differs where the two only disagree on which ids are the same.
         for location, left, right in fields or [((), reference, candidate)]:
-            self.add(facet, path.below(*location), left, right, summary, context=context)
+            news = f'the candidate calls it "{renamed[location][-1]}"' if location in renamed else ""
+            words = "; ".join(filter(None, [summary, news]))
+            self.add(facet, path.below(*location), left, right, words, context=context)
+            found[location] = self.found[-1]
+        for old, new in renamed.items():
+            self.restated(found[old], [found[new]])
+
+    def _renamed(self, fields: list[Field]) -> dict[Location, Location]:
+        """Keys that are gone, each with the new one beside it that has its value."""
+        new = defaultdict[Hashable, list[Location]](list)
+        for at, ours, theirs in fields:
+            if ours is ABSENT and isinstance(at[-1], str):
+                new[at[:-1], jsontext.canonical(theirs)].append(at)
+        return {
+            at: waiting.pop(0)
+            for at, ours, theirs in fields
+            if theirs is ABSENT and (waiting := new[at[:-1], jsontext.canonical(ours)])
+        }
+
+    def restated(self, cause: Finding, effects: Iterable[Finding]) -> None:
+        self._restating |= {id(effect): cause for effect in effects if effect is not cause}
 
     def explains(self, finding: Finding, facets: Collection[str]) -> None:
         self._derailing.append((finding, facets))
 
-    def moved(self, finding: Finding, below: FindingPath) -> Finding:
-        new = finding.model_copy(update={"path": below.below(*finding.path.parts)})
-        self._derailing = [(new if cause is finding else cause, facets) for cause, facets in self._derailing]
-        return new
+    def move(self, start: int, below: FindingPath) -> None:
+        """Put the findings from `start` on below a path."""
+        old = self.found[start:]
+        new = {id(each): each.model_copy(update={"path": below.below(*each.path.parts)}) for each in old}
+        self.found[start:] = new.values()
+        self._derailing = [(new.get(id(cause), cause), facets) for cause, facets in self._derailing]
+        self._restating = {
+            id(new[effect]) if effect in new else effect: new.get(id(cause), cause)
+            for effect, cause in self._restating.items()
+        }
 
     def unexplained(self) -> list[Finding]:
         """What one of the others explains comes back once that is waived."""
-        found = self.found
+        found = [
+            each
+            for each in self.found
+            if not (cause := self._restating.get(id(each)))
+            or not (self.covers(cause.facet, each.facet) and cause.level in ("fail", each.level))
+        ]
         for cause, facets in self._derailing:
             if cause.level == "fail" and any(each is cause for each in found):
                 hidden = [facet for facet in facets if self.covers(cause.facet, facet)]

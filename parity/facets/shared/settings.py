@@ -24,6 +24,8 @@ class Change(NamedTuple):
     candidate: Json
     is_loss: bool
     summary: str = ""
+    # It goes with the last change that is not such a one.
+    is_restated: bool = False
 
 
 class SettingsFacet(Facet):
@@ -46,14 +48,19 @@ class SettingsFacet(Facet):
                 requests.append((self.path.below("later", index), value, theirs[place][1]))
         told = set()
         for path, left, right in requests:
-            news = []
-            for location, a, b, is_loss, summary in self.changes(left, right, pair):
+            news, cause = [], None
+            for location, a, b, is_loss, summary, is_restated in self.changes(left, right, pair):
                 # An instruction that moves up because another was dropped is still the same difference.
                 keys = [part for part in location if isinstance(part, str)]
                 what = jsontext.canonical([keys, *([] if each is ABSENT else [each] for each in (a, b))])
+                start = len(pair.findings.found)
                 if what not in told and not pair.findings.same(a, b):
                     news.append(what)
                     pair.findings.add(self.name, path.below(*location), a, b, summary, is_loss=is_loss)
+                if not is_restated:
+                    cause = next(iter(pair.findings.found[start:]), None)
+                elif cause:
+                    pair.findings.restated(cause, pair.findings.found[start:])
             told.update(news)
         # What is left is a change that changes nothing, or one in a request that only one side sent.
         left, right = (

@@ -169,5 +169,7 @@ def _connect(url: str, **options: str) -> Any:
         retry=Retry(NoBackoff(), 0),
         **options,
     )
-    client.response_callbacks.clear()
+    # `scan_iter` needs its own.
+    for command in [name for name in client.response_callbacks if name != "SCAN"]:
+        client.response_callbacks.pop(command)
     return client

@@ -46,7 +46,9 @@ class _YamlGenerator(_SchemaGenerator):
 
 
 def _trace() -> JsonSchemaValue:
-    schema = Trace.model_json_schema(schema_generator=_SchemaGenerator)
+    whole = Trace.model_json_schema(schema_generator=_SchemaGenerator)
+    # A conversation is a trace too, but needs none of the core fields.
+    schema = {"$defs": whole["$defs"]} | whole["$defs"]["Trace"]
     return _with_editor_key(schema) | {"required": list(CORE)}
 
 

@@ -1,5 +1,6 @@
 """Sub-agents and concurrent calls. Each is compared with its namesake, as the main conversation is."""
 
+import re
 from collections.abc import Iterator
 
 from parity.base import Json
@@ -7,7 +8,7 @@ from parity.base.visible import counted
 from parity.facets.instructions import InstructionsFacet
 from parity.facets.request_params import RequestParamsFacet
 from parity.facets.requests import RequestsFacet
-from parity.facets.shared import Facet, Finding, Listed, Rewriter, Role, TracePair
+from parity.facets.shared import Facet, Finding, FindingPath, Listed, Rewriter, Role, TracePair
 from parity.facets.shared.findings import OFF_SCRIPT
 from parity.facets.shared.pair import message_text
 from parity.facets.shared.settings import rewrite_later_settings
@@ -49,6 +50,7 @@ class ConversationsFacet(Facet):
                 for facet in _PARTS:
                     if not facet.why_not_compared(inner):
                         facet.compare(inner)
+                _report_other_prompt(inner, start)
                 findings.move(start, path)
                 continue
             side, other = tuple(Role) if name in ours else tuple(Role)[::-1]
@@ -67,6 +69,18 @@ class ConversationsFacet(Facet):
         for name, each in (trace.conversations or {}).items():
             label = f"Conversation {name}, {counted(len(each.requests or []), 'request')}"
             yield Listed(label, _opening(each), self.path.below(name))
+
+
+def _report_other_prompt(pair: TracePair, start: int) -> None:
+    """A sub-agent is its prompt. One that has hardly a word of the old one is no rewording."""
+    texts = ["\n".join(trace.instructions or []) for trace in pair.traces]
+    ours, theirs = (set(re.findall(r"[^\W\d_]{4,}", text.lower())) for text in texts)
+    is_told = any(
+        each.facet == "instructions" and each.level == "fail" for each in pair.findings.found[start:]
+    )
+    if len(ours & theirs) * 5 < len(ours) and not is_told:
+        path, summary = FindingPath.of("instructions"), "another prompt, with hardly a word in common"
+        pair.findings.add("instructions", path, texts[0], texts[1], summary, is_loss=True)
 
 
 def _opening(conversation: Trace) -> str:

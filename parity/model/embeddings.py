@@ -14,7 +14,13 @@ from parity.model.dialects.content import without
 
 _GEMINI = re.compile(r"/models/([^/:]+):(embedContent|batchEmbedContents)$")
 # Of the providers' best-known models, since a store refuses a vector of another length.
-_LENGTHS = {"3-large": 3072, "gemini-embedding": 3072, "embedding-004": 768, "nomic-embed": 768}
+_LENGTHS = {
+    "3-large": 3072,
+    "gemini-embedding": 3072,
+    "embedding-004": 768,
+    "nomic-embed": 768,
+    "mxbai-embed-large": 1024,
+}
 _LENGTH = 1536
 _MAX_LENGTH = 16_384
 # In one request, as OpenAI has it.
@@ -34,6 +40,10 @@ def embed(
         asked = _read(path, body)
     except (AttributeError, LookupError, TypeError):
         raise BadRequest("The body does not have the shape of a request for embeddings.") from None
+    if not all(_is_input(each["input"]) for each in asked):
+        raise BadRequest("Each input must be a text, or a list of tokens.")
+    if body.get("encoding_format") not in (None, "float", "base64"):
+        raise BadRequest('"encoding_format" must be "float" or "base64".')
     lengths = [_length(each) for each in asked]
     if not 0 < len(asked) <= _MAX_INPUTS or sum(lengths) > _MAX_NUMBERS:
         raise BadRequest(f"Send from 1 to {_MAX_INPUTS} inputs, for at most {_MAX_NUMBERS:,} numbers.")
@@ -43,22 +53,28 @@ def embed(
 
 def _read(path: str, body: Json) -> list[dict[str, Json]]:
     if gemini := _GEMINI.search(path):
-        return [
-            without(each, "content", "model", "outputDimensionality")
-            | without({"model": gemini[1], "dimensions": each.get("outputDimensionality")})
-            | {
-                "input": "".join(
-                    part.get("text") or jsontext.canonical(part) for part in each["content"]["parts"]
-                )
-            }
-            for each in body.get("requests", [body])
-        ]
+        return [_read_gemini(gemini[1], each) for each in body.get("requests", [body])]
     given = body["prompt" if path.endswith("/api/embeddings") else "input"]
     # A list of numbers is the tokens of one text.
     inputs = (
         given if isinstance(given, list) and not any(isinstance(each, int) for each in given) else [given]
     )
     return [without(body, "prompt", "encoding_format") | {"input": each} for each in inputs]
+
+
+def _read_gemini(model: str, request: dict[str, Json]) -> dict[str, Json]:
+    lengths = ("outputDimensionality", "output_dimensionality")
+    parts = [part.get("text") or jsontext.canonical(part) for part in request["content"]["parts"]]
+    return (
+        without(request, "content", *lengths)
+        | without({"model": model, "dimensions": request.get(lengths[0], request.get(lengths[1]))})
+        | {"input": "".join(parts) or None}
+    )
+
+
+def _is_input(value: Json) -> bool:
+    are_tokens = isinstance(value, list) and {type(each) for each in value} == {int}
+    return are_tokens or isinstance(value, str)
 
 
 def _length(asked: dict[str, Json]) -> int:

@@ -41,9 +41,20 @@ PAIRS = {
     "modes": (("4751", "1762"), lambda v: {"modes": {"a": {"after": v}}}),
     "left_running": (WORDS, lambda v: {"left_running": [v] if v else []}),
     "early_writes": (WORDS, lambda v: {"early_writes": [v] if v else []}),
+    "http_replies": (WORDS, lambda v: {"http_replies": [{"status": 200, "text": v}]}),
+    "service_calls": (
+        WORDS,
+        lambda v: {"service_calls": [{"service": "a", "sent": {"method": "PUT", "path": "/", "text": v}}]},
+    ),
+    "refused_hosts": (WORDS, lambda v: {"refused_hosts": [v] if v else []}),
+    "databases": (
+        WORDS,
+        lambda v: {"databases": {"db": {"notes": [{"change": "inserted", "row": {"id": 1, "text": v}}]}}},
+    ),
+    "conversations": (WORDS, lambda v: {"conversations": {"rater": {"instructions": [v]}} if v else {}}),
 }
 # These find what only one side has, so a finding holds one value.
-ONE_SIDED = {"tracebacks", "left_running", "early_writes"}
+ONE_SIDED = {"tracebacks", "left_running", "early_writes", "refused_hosts", "conversations"}
 # The fields of a trace that are not the facet of their name. Any other must be one.
 OTHER_FIELDS = {
     "format",
@@ -123,7 +134,8 @@ def test_its_text_is_masked_unless_it_is_a_count_or_a_phase(facet):
     ours, theirs = traces(facet, [f"at 2026-01-0{n}T10:00:00Z" for n in (1, 2)])
     assert ours != theirs
     assert ours.normalize() == theirs.normalize()
-    if facet == "tracebacks":
+    # The parts of a conversation are masked as the facets that they belong to.
+    if facet in ("tracebacks", "conversations"):
         return
     for scope, findings in ((facet, 0), ("exit_code", 2 if facet in ONE_SIDED else 1)):
         rules = Rules(masks=[Mask(pattern="job (.)", facet=scope)])

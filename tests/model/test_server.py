@@ -21,8 +21,8 @@ def test_a_websocket_upgrade_is_told_to_use_http(model):
 
 def test_an_unknown_path_is_counted_and_uses_up_no_step(model):
     served = model({"text": "ok"})
-    assert served.post("/v1/embeddings?x=1", {}).status == served.send("GET", CHAT).status == 404
-    assert served.player.unknown_paths == {"POST /v1/embeddings": 1, f"GET {CHAT}": 1}
+    assert served.post("/v1/images?x=1", {}).status == served.send("GET", CHAT).status == 404
+    assert served.player.unknown_paths == {"POST /v1/images": 1, f"GET {CHAT}": 1}
     assert served.outcomes == []
 
 

@@ -67,6 +67,9 @@ SAMPLES = {
     "stream.repeat_name": within("stream", {}, repeat_name=True),
     "stream.omit_ids": within("stream", {}, omit_ids=True),
     "stream.usage_chunk": within("stream", {}, usage_chunk=True),
+    "take": step("take", {"id": {"regex": "a"}}),
+    "take.jmespath": step("take", {"id": {"jmespath": "a"}}),
+    "take.regex": step("take", {"id": {"regex": "a"}}),
     "repeat": step("repeat", 2),
     "raw": step("raw", "{}", {}),
     "interrupt": step("interrupt", "sigint", {}),
@@ -106,7 +109,7 @@ def served(step, path, body):
     player = Player(ToolMap({}, {}))
     player.begin_turn(Script([Step.model_validate(step)]))
     answers = [player.answer("POST", path.partition("?")[0], {}, json.dumps(body).encode()) for _ in "12"]
-    assert answers[0][1].step is not None
+    assert answers[0][1].step is not None or "take" in step
     return [a and (a.status, a.headers, a.writes, a.pause, a.cut and a.cut.how) for a, _ in answers]
 
 

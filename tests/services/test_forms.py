@@ -141,7 +141,7 @@ def test_a_session_is_sent_its_own_history_only(run):
 
 def test_an_id_that_should_be_fresh_shows_when_it_is_used_again(compare):
     fresh = "SIZE, SLIP = 3, ''" + SHARED + AI_SDK
-    stale = fresh.replace("secrets.token_hex(8)", "'a' * 16")
+    stale = fresh.replace("secrets.token_hex(8)", "globals().setdefault('ID', secrets.token_hex(8))")
     assert (
         failing(compare(fresh, stale, TURNS, request="ai-sdk"))[0][0]
         == "http_replies[1].events[0].data.messageId"

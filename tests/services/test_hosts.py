@@ -3,7 +3,7 @@
 import pytest
 
 import parity
-from tests.programs import require_sandbox
+from tests.programs import REPO, require, require_sandbox
 from tests.services.shops import ORDERS, failing, tool
 
 HOSTED = {"orders": ORDERS["orders"] | {"host": "orders.example"}}
@@ -43,3 +43,26 @@ def test_another_host_is_refused_and_never_matches(compare, scheme):
 def test_a_host_is_not_served_outside_the_sandbox(run):
     with pytest.raises(parity.ParityError, match=r"orders\.example needs sandbox = true"):
         run("", services=HOSTED)
+
+
+NODE = REPO / "examples/support/.node/bin/node"
+CLIENTS = {
+    "requests": "import requests\nreturn requests.get(URL).text",
+    "httpx": "import httpx\nreturn httpx.get(URL).text",
+    "aiohttp": """import asyncio, aiohttp
+async def get():
+    async with aiohttp.ClientSession(trust_env=True) as client, client.get(URL) as response:
+        return await response.text()
+return asyncio.run(get())""",
+    "node": f"""import subprocess
+code = f"fetch('{{URL}}').then((response) => response.text()).then(console.log)"
+return subprocess.check_output(["{NODE}", "-e", code], text=True).strip()""",
+}
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("client", CLIENTS)
+def test_common_clients_heed_the_proxy_and_its_authority(run, client):
+    require(client != "node" or NODE.exists(), "not installed: run examples/install.sh support")
+    code = "URL = 'https://orders.example/a'\n" + tool(CLIENTS[client])
+    assert run(code, services=HOSTED, sandbox=True).tool_calls[0].result == '{"ok":true}'

@@ -182,17 +182,18 @@ class Findings:
 
     def unexplained(self) -> list[Finding]:
         """What one of the others explains comes back once that is waived."""
-        found = [
-            each
-            for each in self.found
-            if not (cause := self._restating.get(id(each)))
-            or not (self.covers(cause.facet, each.facet) and cause.level in ("fail", each.level))
-        ]
+        found = self.found
         for cause, facets in self._derailing:
             if cause.level == "fail" and any(each is cause for each in found):
                 hidden = [facet for facet in facets if self.covers(cause.facet, facet)]
                 found = [each for each in found if each is cause or each.facet not in hidden]
-        return found
+        left = set(map(id, found))
+        return [
+            each
+            for each in found
+            if id(first := self._restating.get(id(each))) not in left
+            or not (first and self.covers(first.facet, each.facet) and first.level in ("fail", each.level))
+        ]
 
     def covers(self, cause: str, effect: str) -> bool:
         """Whether a finding in `cause` is unwaived, and weighs enough to stand in for one in `effect`."""

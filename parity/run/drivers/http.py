@@ -11,7 +11,7 @@ from parity.facets.shared.facet import Launch
 from parity.run import probing
 from parity.run.clock import pass_time
 from parity.run.drivers.base import Driver
-from parity.run.http.client import TOO_LONG, Received, Users
+from parity.run.http.client import TOO_LONG, Arrived, Users
 from parity.run.http.reply import as_output
 from parity.run.process import Process, phase_of
 from parity.run.program import Program, launched
@@ -139,7 +139,7 @@ class _Visit:
         return [first.result(), second.result()]
 
     async def _turn(self, process: Process) -> Launch:
-        stage, turn, received = self._stage, self.turns.popleft(), Received()
+        stage, turn, received = self._stage, self.turns.popleft(), Arrived()
         number, hung_up = len(stage.player.scripts) - 1, asyncio.Event()
 
         def send(signal: Signal) -> None:
@@ -171,7 +171,7 @@ class _Visit:
         process.signal("kill")
 
 
-def _phase(received: Received) -> str:
+def _phase(received: Arrived) -> str:
     if received.flaw == TOO_LONG:
         return "runaway"
     return "completed" if not received.flaw and (received.status or 0) < 300 else "failed"

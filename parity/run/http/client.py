@@ -23,7 +23,7 @@ _POLL_SECONDS = 0.02
 TOO_LONG = f"it went past {_MAX_REPLY_BYTES // MB} MB"
 
 
-class Received:
+class Arrived:
     """Filled as the response comes, so that what came is known if it is broken off."""
 
     def __init__(self) -> None:
@@ -75,7 +75,7 @@ class Users:
             await asyncio.sleep(_POLL_SECONDS)
         self.obstacle = ""
 
-    async def ask(self, process: Process, turn: Turn, number: int, received: Received) -> None:
+    async def ask(self, process: Process, turn: Turn, number: int, received: Arrived) -> None:
         form, said = self._request.resolved, self._said[turn.session]
         said.append(_Said("user", turn.prompt))
         own = {"prompt": turn.prompt, "session": turn.session, "turn": str(number)}

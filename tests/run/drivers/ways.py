@@ -8,6 +8,7 @@ from parity.config.agent import AgentConfig
 from parity.run.drivers.acp import Acp
 from parity.run.drivers.function import Function, FunctionAgent
 from parity.run.drivers.headless import Headless
+from parity.run.drivers.http import Http
 from parity.run.drivers.terminal import Terminal
 from parity.run.runner import Runner
 from tests.acp.agents import over_acp
@@ -41,6 +42,26 @@ def sandboxed(folder, **settings):
 
 def acp(folder, **settings):
     return _program(folder, main=over_acp(), driver="acp", **settings)
+
+
+_SERVER = """
+from http.server import BaseHTTPRequestHandler, HTTPServer
+class Handler(BaseHTTPRequestHandler):
+    def do_POST(self):
+        messages[:] = [{"role": "user", "content": json.loads(self.rfile.read(int(self.headers["content-length"])))["message"]}]
+        answer = loop().encode()
+        self.send_response(200)
+        self.end_headers()
+        self.wfile.write(answer)
+HTTPServer(("127.0.0.1", int(os.environ["PORT"])), Handler).serve_forever()
+"""
+
+
+def http(folder, **settings):
+    request = {"path": "/", "json": {"message": "{prompt}"}}
+    return _program(
+        folder, main=_SERVER, driver="http", env={"PORT": "{listen_port}"}, request=request, **settings
+    )
 
 
 def terminal(folder, **settings):
@@ -93,4 +114,5 @@ WAYS = {
     function: Function,
     coroutine: Function,
     acp: Acp,
+    http: Http,
 }

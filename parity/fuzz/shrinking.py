@@ -36,9 +36,6 @@ def smaller(scenario: Scenario, finding: Finding, served: list[int]) -> Iterator
         yield from _built(scenario, attempt, files)
     for attempt in _within_steps(turns):
         yield from _built(scenario, attempt, files)
-    for name in scenario.services:
-        rest = {other: script for other, script in scenario.services.items() if other != name}
-        yield from _built(scenario.model_copy(update={"services": rest}), turns, files)
     # A setup may need any of the files as it is, and one that fails is an error.
     if scenario.setup:
         return

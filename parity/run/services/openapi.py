@@ -42,7 +42,7 @@ _MAX_LENGTH = 1000
 _VARIABLE = re.compile(r"\{([^}]*)\}")
 
 
-class _Unreadable(Exception):
+class _BadSchema(Exception):
     """What is wrong with a part of the file, in words for its user."""
 
 
@@ -55,7 +55,7 @@ class Api:
         """None where the file has no such operation, or no successful response for it."""
         try:
             return self._reply(self._operation(method.lower(), path))
-        except _Unreadable as error:
+        except _BadSchema as error:
             why = str(error)
         except RecursionError:
             why = "its references go round in a circle"
@@ -100,7 +100,7 @@ class Api:
         if not isinstance(node, dict) or "$ref" not in node:
             return node if isinstance(node, dict) else {}
         if not node["$ref"].startswith("#/"):
-            raise _Unreadable(f'"{node["$ref"]}" is no path within this file')
+            raise _BadSchema(f'"{node["$ref"]}" is no path within this file')
         target: Json = self.document
         try:
             for step in unquote(node["$ref"]).split("/")[1:]:
@@ -108,7 +108,7 @@ class Api:
                     int(step) if isinstance(target, list) else step.replace("~1", "/").replace("~0", "~")
                 ]
         except LookupError:
-            raise _Unreadable(f'there is nothing at "{node["$ref"]}"') from None
+            raise _BadSchema(f'there is nothing at "{node["$ref"]}"') from None
         return self._resolved(target) | {key: value for key, value in node.items() if key != "$ref"}
 
     def _flat(self, schema: Json, within: tuple[Json, ...] = ()) -> Json:

@@ -1,10 +1,14 @@
 """Text as words, for telling which part of two values differs."""
 
 import re
+import unicodedata
+
+from rapidfuzz.distance import Postfix, Prefix
 
 from parity.base.align import align
 
 MAX_TOKENIZED = 200_000
+_MOST_NAMED = 3
 _TOKEN = re.compile(r"<[A-Z_]+(?::\d+)?(?: [^<>\n]{1,160})?>|[^\W_]+|.", re.DOTALL)
 
 
@@ -50,3 +54,18 @@ def noisy_spans(left: list[str], right: list[str]) -> list[tuple[range, range]]:
             a, b = range(first[0].start, a.stop), range(first[1].start, b.stop)
         joined.append((a, b))
     return joined
+
+
+def differing_middles(left: str, right: str) -> tuple[int, str, str]:
+    """How many characters the two start with alike, and each less the start and the end that they share."""
+    head = Prefix.similarity(left, right)
+    tail = Postfix.similarity(left[head:], right[head:])
+    return head, left[head : len(left) - tail], right[head : len(right) - tail]
+
+
+def named_lookalikes(left: str, right: str) -> str:
+    """Where only a few characters differ, the names of those beyond ASCII, which may be drawn like others."""
+    _, ours, theirs = differing_middles(left, right)
+    odd = [each for each in dict.fromkeys(ours + theirs) if not each.isascii()]
+    few = odd if len(odd) <= _MOST_NAMED else []
+    return ", ".join(f"U+{ord(each):04X} {unicodedata.name(each, '')}".rstrip() for each in few)

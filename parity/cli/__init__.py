@@ -10,7 +10,7 @@ import click
 
 from parity.base.errors import ParityError
 from parity.base.visible import visible_lines
-from parity.cli import baselines, cassettes, formats, fuzzing, projects, running, serving
+from parity.cli import baselines, cassettes, formats, fuzzing, judging, projects, running, serving
 from parity.cli.options import config_option
 
 
@@ -75,6 +75,8 @@ for _command in (
     projects.init,
     projects.doctor,
     running.run,
+    judging.accept,
+    judging.judge,
     fuzzing.fuzz,
     running.diff,
     formats.report,

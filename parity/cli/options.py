@@ -38,6 +38,12 @@ results_argument = click.argument(
 json_option = click.option("--json", "as_json", is_flag=True, help="Print only the results, as JSON.")
 reference_option = click.option("--reference", metavar="NAME", help="Use this agent as the reference.")
 candidate_option = click.option("--candidate", metavar="NAME", help="Use this agent as the candidate.")
+baseline_option = click.option(
+    "--baseline", is_flag=True, help="Compare with the stored traces of the reference."
+)
+tags_option = click.option(
+    "--tag", "tags", multiple=True, metavar="TAG", help="Only scenarios with this tag. May be repeated."
+)
 scenarios_argument = click.argument("scenarios", nargs=-1, metavar="[NAME|GLOB|FILE]...")
 
 

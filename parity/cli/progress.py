@@ -1,17 +1,68 @@
-"""A progress bar, on a terminal only."""
+"""Progress on stderr: a bar on a terminal, and lines in a log."""
 
 import sys
+import threading
+import time
 from collections import Counter
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from typing import Protocol
+
+import click
+
+from parity.base.visible import visible
+
+# A log gets a line at least this often, since some CI services end a job that is silent.
+_QUIET_SECONDS = 30
+# In a large suite, only about this many scenarios get a line.
+_MOST_LINES = 200
+
+
+class Advance(Protocol):
+    def __call__(self, outcome: str, name: str = "", /) -> None: ...
 
 
 @contextmanager
-def progress(total: int | None) -> Iterator[Callable[[str], None]]:
+def progress(total: int | None) -> Iterator[Advance]:
     """Yields a function to call with each scenario's outcome."""
-    if not sys.stderr.isatty():
-        yield lambda outcome: None
-        return
+    with _bar(total) if sys.stderr.isatty() else _lines(total) as advance:
+        yield advance
+
+
+@contextmanager
+def _lines(total: int | None) -> Iterator[Advance]:
+    start, done, is_over = time.monotonic(), 0, threading.Event()
+    last = start
+
+    def say(words: str) -> None:
+        nonlocal last
+        last = time.monotonic()
+        minutes, seconds = divmod(int(last - start), 60)
+        count = f" {done}/{total}" if total else ""
+        # A full disk or a closed pipe here must not cost the run.
+        with suppress(OSError):
+            click.echo(f"[{minutes}:{seconds:02}{count}] {visible(words)}", err=True)
+
+    def advance(outcome: str, name: str = "", /) -> None:
+        nonlocal done
+        done += 1
+        if name and (done % max((total or 0) // _MOST_LINES, 1) == 0 or done == total):
+            say(f"{name}: {outcome}")
+
+    def keep_alive() -> None:
+        while not is_over.wait(1):
+            if time.monotonic() - last >= _QUIET_SECONDS:
+                say("still running")
+
+    threading.Thread(target=keep_alive, daemon=True).start()
+    try:
+        yield advance
+    finally:
+        is_over.set()
+
+
+@contextmanager
+def _bar(total: int | None) -> Iterator[Advance]:
     from rich.console import Console
     from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
 
@@ -25,8 +76,8 @@ def progress(total: int | None) -> Iterator[Callable[[str], None]]:
     with Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
         task = bar.add_task("", total=total)
 
-        def advance(outcome: str) -> None:
+        def advance(outcome: str, name: str = "", /) -> None:
             outcomes[outcome] += 1
-            bar.update(task, advance=1, description=", ".join(f"{n} {name}" for name, n in outcomes.items()))
+            bar.update(task, advance=1, description=", ".join(f"{n} {word}" for word, n in outcomes.items()))
 
         yield advance

@@ -28,8 +28,8 @@ def demo() -> None:
         for agent in project.config.agents.values():
             # The demo must not depend on which `python3` is on PATH, if any.
             agent.command[0] = sys.executable
-        results = SuiteOptions().execute(make_plan(project))
-    options.echo_lines(suite_lines(results, project, waivers=False))
+        results = SuiteOptions().execute(make_plan(project)).results
+    options.echo_lines(suite_lines(results, project, has_next=False))
     if results.counts.keys() != {"match", "diverged"}:
         click.echo("\nThe demo did not go as it should on this machine.", err=True)
         sys.exit(3)
@@ -66,11 +66,13 @@ def init(folder: Path, driver: str) -> None:
 @options.config_option
 def doctor(agents: tuple[str, ...], jobs: int | None) -> None:
     """Try each agent, and say what its config needs."""
+    from parity.cli.progress import progress
     from parity.doctor.checkup import examine
     from parity.report.checkup import checkup_lines
 
     project = options.project()
-    checkups = examine(project, agents, jobs)
+    with progress(None) as advance:
+        checkups = examine(project, agents, jobs, advance)
     options.echo_lines(checkup_lines(checkups, project))
     sys.exit(max(checkup.status for checkup in checkups))
 

@@ -25,9 +25,7 @@ def _shard(context: click.Context, _: click.Parameter, text: str | None) -> tupl
 
 @click.command()
 @options.scenarios_argument
-@click.option(
-    "--tag", "tags", multiple=True, metavar="TAG", help="Only scenarios with this tag. May be repeated."
-)
+@options.tags_option
 @click.option("--interactive", is_flag=True, help="Watch terminal scenarios as they run, and type into them.")
 @click.option(
     "--shard", callback=_shard, metavar="I/N", help="Only the I-th of N even parts, counted from 1."
@@ -54,7 +52,7 @@ def run(
         from parity.suite.shards import split
 
         plan = split(plan, *shard, baseline=suite.baseline)
-    results = suite.execute(plan, interactive=interactive)
+    results = suite.execute(plan, interactive=interactive).results
     suite.show(results, plan.project)
     sys.exit(results.exit_status)
 
@@ -115,29 +113,38 @@ def diff(reference: Path, candidate: Path, as_json: bool) -> None:
     metavar="RESULTS.json",
     help="Block only on what passed in these results and now fails or is gone.",
 )
-@options.results_argument
+@click.argument("words", nargs=-1, metavar="[NAME|GLOB|RESULTS]...")
+@options.tags_option
 @suite_options
 def gate(
-    milestone: str | None, since: Path | None, results_files: tuple[Path, ...], suite: SuiteOptions
+    milestone: str | None,
+    since: Path | None,
+    words: tuple[str, ...],
+    tags: tuple[str, ...],
+    suite: SuiteOptions,
 ) -> None:
     """Run, and decide whether the candidate may be released.
 
-    Given the RESULTS of every shard, it runs no scenario and decides on those.
+    Given the RESULTS of every shard, or those of `parity judge --json`, it runs no scenario and decides
+    on those.
     """
+    from parity.base.visible import some
     from parity.gate.decision import decide
-    from parity.gate.inputs import doubts, earlier_results, shard_results
+    from parity.gate.inputs import doubts, earlier_results, given_results, keep_decision, split_words
     from parity.report.files import append_step_summary
-    from parity.report.terminal import gate_lines
     from parity.suite.plan import milestones_up_to
 
     project = suite.project()
-    earlier, plan = earlier_results(since) if since else None, suite.plan(project, up_to=milestone)
-    results = shard_results(results_files, plan) if results_files else suite.execute(plan)
+    files, names = split_words(project, words)
+    earlier, plan = earlier_results(since) if since else None, suite.plan(project, names, tags, milestone)
+    run = None if files else suite.execute(plan)
+    results = run.results if run else given_results(files, plan)
     scope = milestones_up_to(project, milestone) if milestone else None
-    decision = decide(
-        results, project.config.gate, scope, earlier, doubts(plan, results, are_stored=bool(results_files))
-    )
-    suite.show(results, project, headline=False)
-    click.echo("\n" + "\n".join(gate_lines(decision)), err=suite.as_json)
+    picked = " with ".join(filter(None, [some(names), some([f"the tag {tag}" for tag in tags])]))
+    found = doubts(project, results, asks_versions=bool(files))
+    decision = decide(results, project.config.gate, scope, earlier, found, picked)
+    if run:
+        keep_decision(run.folders[0], decision)
+    suite.show(results, project, decision)
     append_step_summary(results, decision)
     sys.exit(decision.status)

@@ -12,8 +12,10 @@ from parity.scenario.kinds import Tier
 
 if TYPE_CHECKING:
     from parity.config.project import ProjectFolder
+    from parity.gate.decision import Decision
     from parity.suite.plan import Plan
     from parity.suite.results import Results
+    from parity.suite.shards import Stored
 
 _OPTIONS = (
     click.option(
@@ -31,7 +33,7 @@ _OPTIONS = (
     options.scheduler_option,
     options.reference_option,
     options.candidate_option,
-    click.option("--baseline", is_flag=True, help="Compare with the stored traces of the reference."),
+    options.baseline_option,
     options.config_option,
 )
 
@@ -68,7 +70,7 @@ class SuiteOptions(NamedTuple):
 
         return make_plan(project, wanted, tags=tags, tiers=self.tiers, up_to=up_to)
 
-    def execute(self, plan: "Plan", *, interactive: bool = False) -> "Results":
+    def execute(self, plan: "Plan", *, interactive: bool = False) -> "Stored":
         from contextlib import nullcontext
 
         from parity.base.loops import run_to_end
@@ -81,16 +83,24 @@ class SuiteOptions(NamedTuple):
             )
         pool = options.pool(1 if interactive else self.jobs, self.scheduler)
         suite = SuiteRun(plan, pool, baseline=self.baseline, trials=self.trials, interactive=interactive)
-        with nullcontext(str) if interactive else progress(len(plan.entries)) as advance:
-            return run_to_end(suite.execute(self._rerun_words(), lambda result: advance(result.verdict)))
+        with nullcontext(lambda *_: None) if interactive else progress(len(plan.entries)) as advance:
+            work = suite.execute(self._rerun_words(), lambda result: advance(result.verdict, result.scenario))
+            return run_to_end(work)
 
-    def show(self, results: "Results", project: "ProjectFolder", *, headline: bool = True) -> None:
+    def rejudge(self, plan: "Plan") -> "Results":
+        from parity.suite.rejudge import rejudge
+
+        return rejudge(plan, baseline=self.baseline, options=self._rerun_words())
+
+    def show(self, results: "Results", project: "ProjectFolder", decision: "Decision | None" = None) -> None:
+        from parity.report.terminal import gate_lines, suite_lines
+
         if self.as_json:
             options.echo_lines([results.to_json()])
-            return
-        from parity.report.terminal import suite_lines
-
-        options.echo_lines(suite_lines(results, project, options.config_words(), headline=headline))
+        else:
+            options.echo_lines(suite_lines(results, project, options.config_words(), decision=decision))
+        if decision:
+            click.echo("\n" + "\n".join(gate_lines(decision)), err=self.as_json)
 
     def _rerun_words(self) -> list[str]:
         words = options.agent_words(self.reference, self.candidate)

@@ -1,6 +1,6 @@
 """Starting an agent on a trivial script, to learn what its config needs."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 
 from parity.base import Json
@@ -51,6 +51,8 @@ _TYPED_GREETING = Scenario(
     model=_GREETING.model,
     max_requests=_GREETING.max_requests,
 )
+# Called with what is tried next, and on which agent.
+OnStep = Callable[[str, str], None]
 _PACE = 0.05
 _FIRST_TRY_SECONDS = 10
 _TRIALS = {"bash": {"command": "cat note.txt"}, "read": {"path": "note.txt"}}
@@ -105,19 +107,20 @@ class Checkup:
         return 0 if sound and answered and not self.misnamed_tools else 3
 
 
-def examine(project: ProjectFolder, names: Sequence[str], jobs: int | None) -> list[Checkup]:
+def examine(project: ProjectFolder, names: Sequence[str], jobs: int | None, on_step: OnStep) -> list[Checkup]:
     config = project.config
     require_known("agent", names, config.agents)
     pool = Pool(jobs)
     chosen = dict.fromkeys(names or [config.reference, config.candidate])
-    return run_to_end(together(*(_examine(project, name, pool) for name in chosen)))
+    return run_to_end(together(*(_examine(project, name, pool, on_step) for name in chosen)))
 
 
-async def _examine(project: ProjectFolder, name: str, pool: Pool) -> Checkup:
+async def _examine(project: ProjectFolder, name: str, pool: Pool, on_step: OnStep) -> Checkup:
     try:
         runner = pool.runner(project, name)
         checkup = Checkup(AgentInfo(name=name, version=await runner.version()))
         checkup.driver = project.config.agents[name].driver
+        on_step("greeting", name)
         if checkup.driver == "terminal":
             await _try_terminal(checkup, runner, project, pool)
             return checkup
@@ -139,6 +142,7 @@ async def _examine(project: ProjectFolder, name: str, pool: Pool) -> Checkup:
         _read_greeting(checkup, runner, recording)
         checkup.resumes = checkup.driver in ("acp", "http") or project.config.agents[name].resume is not None
         if checkup.run.reached_model and checkup.run.settle_phase == "completed":
+            on_step("trying it twice", name)
             await _try_twice(checkup, _as_suggested(runner, checkup), project, pool)
     except ParityError as error:
         return Checkup(AgentInfo(name=name), error=str(error))

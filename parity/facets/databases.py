@@ -1,6 +1,6 @@
 """The rows and keys that changed in an agent's databases, and in the SQLite files of its workspace."""
 
-from collections.abc import Hashable, Iterator
+from collections.abc import Iterator
 from itertools import groupby
 
 from parity.base import Json, jsontext
@@ -30,9 +30,6 @@ class DatabasesFacet(FieldsFacet):
         for name, changes in (trace.databases or {}).items():
             if changes == UNREADABLE:
                 yield f'the database "{name}" is unreadable or too large on both sides'
-
-    def cause(self, finding: Finding) -> Hashable:
-        return super().cause(finding), finding.path.parts[1:3]
 
     def shown(self, finding: Finding) -> tuple[Json, Json]:
         is_lone = finding.kind != "changed" and isinstance(finding.path.parts[-1], int)

@@ -1,9 +1,11 @@
 """The exit status of each turn's process, or minus the signal that ended it."""
 
 from parity.facets.shared import Facet, TracePair
+from parity.facets.shared.facet import Harm
 
 
 class ExitCodeFacet(Facet):
+    harm = Harm.ENDING
     is_effect, is_occasional, is_masked = True, False, False
 
     def why_not_compared(self, pair: TracePair) -> str | None:

@@ -6,7 +6,6 @@ from parity.base import Json, jsontext
 from parity.base.align import align
 from parity.facets.databases import compared_by_rows
 from parity.facets.shared import (
-    Facet,
     Finding,
     FindingPath,
     Findings,
@@ -16,6 +15,7 @@ from parity.facets.shared import (
     Role,
     TracePair,
 )
+from parity.facets.shared.facet import NamedFacet
 from parity.trace.ids import keys_in_order, without_collisions
 from parity.trace.model import FileChange, Trace
 from parity.trace.placeholders import unnumbered
@@ -23,8 +23,8 @@ from parity.trace.placeholders import unnumbered
 _DIGEST = "<BYTES WITH SHA-256 "
 
 
-class FilesFacet(Facet):
-    is_effect, is_occasional = True, False
+class FilesFacet(NamedFacet):
+    is_occasional = False
     advice_on_unread = '. What does not matter can go under "ignore"'
 
     def rewrite(self, document: dict[str, Json], rewriter: Rewriter) -> None:
@@ -68,6 +68,10 @@ class FilesFacet(Facet):
         name = str(finding.path.item(self.name))
         # A key is held against the name as it was before masking.
         return "" if "<" in name else name
+
+    def place(self, finding: Finding) -> Json:
+        """A file that is deleted on one side is not merely another text."""
+        return [*super().place(finding), finding.context]
 
     def absent(self, finding: Finding) -> str:
         return super().absent(finding) if finding.context == "created" else "(untouched)"

@@ -2,10 +2,12 @@
 
 from parity.base import Json
 from parity.facets.shared import Facet, Rewriter, Role, TracePair
+from parity.facets.shared.facet import Harm
 from parity.trace.model import Trace
 
 
 class FinalTextFacet(Facet):
+    harm = Harm.WORDING
     is_occasional = False
 
     def rewrite(self, document: dict[str, Json], rewriter: Rewriter) -> None:

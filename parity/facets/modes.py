@@ -5,16 +5,15 @@ from collections.abc import Iterator
 
 from parity.base import Json
 from parity.facets.files import paired_names
-from parity.facets.shared import Facet, Finding, Findings, Listed, Quoted, Rewriter, TracePair
+from parity.facets.shared import Finding, Findings, Listed, Quoted, Rewriter, TracePair
+from parity.facets.shared.facet import NamedFacet
 from parity.trace.ids import keys_in_order, without_collisions
 from parity.trace.model import ModeChange, Trace
 
 _EXECUTABLE = stat.S_IXUSR | stat.S_IXGRP | stat.S_IXOTH
 
 
-class ModesFacet(Facet):
-    is_effect = True
-
+class ModesFacet(NamedFacet):
     def rewrite(self, document: dict[str, Json], rewriter: Rewriter) -> None:
         """Names are masked as where their files are compared, or the two sides' would not pair up."""
         if modes := document.get(self.name):

@@ -1,11 +1,12 @@
 """The screens that were captured of an agent in a terminal."""
 
-from collections.abc import Hashable, Iterable
+from collections.abc import Iterable
 
 from parity.base import Json
 from parity.base.userfile import plain
 from parity.base.visible import counted, some
-from parity.facets.shared import ABSENT, Facet, Finding, FindingPath, Findings, Listed, Rewriter, TracePair
+from parity.facets.shared import ABSENT, Finding, FindingPath, Findings, Listed, Rewriter, TracePair
+from parity.facets.shared.facet import EditKey, Harm, NamedFacet
 from parity.screen.cells import Row, text_of
 from parity.screen.mismatches import Mismatch, marks, mismatches
 from parity.trace.masking import Masker
@@ -14,8 +15,8 @@ from parity.trace.screen import Screen
 from parity.trace.screen_masking import masked_grid
 
 
-class ScreensFacet(Facet):
-    is_effect = True
+class ScreensFacet(NamedFacet):
+    harm = Harm.WORDING
 
     def rewrite(self, document: dict[str, Json], rewriter: Rewriter) -> None:
         # A value is covered cell for cell, which leaves no id to number.
@@ -52,11 +53,13 @@ class ScreensFacet(Facet):
         """No mask brings a run past the action at which it stopped."""
         return None if finding.context else ""
 
-    def cause(self, finding: Finding) -> Hashable:
-        """A wrong prompt sign or colour stays on the screen, in whichever capture and row."""
-        part = 1 if _is_about_style(finding) else 0
-        changes = frozenset((each.cells[0][part], each.cells[1][part]) for each in _cells(finding))
-        return finding.context or changes
+    def edit_keys(self, finding: Finding) -> list[EditKey]:
+        """A wrong colour stays on the screen, in whichever capture and row."""
+        if finding.context:
+            return [EditKey(finding.summary, [finding.reference, finding.candidate], finding.context)]
+        cells = _cells(finding) if _is_about_style(finding) else []
+        styles = dict.fromkeys(" → ".join(str(cell.style) for cell in each.cells) for each in cells)
+        return [EditKey(words, words, words) for words in styles]
 
     def shown(self, finding: Finding) -> tuple[Json, Json]:
         if not (screens := grids_of(finding)) or not screens[2]:

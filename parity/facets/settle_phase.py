@@ -1,10 +1,12 @@
 """How each turn ended: completed, failed, crashed, timed out, ran away or was interrupted."""
 
 from parity.facets.shared import Facet, FindingPath, TracePair
+from parity.facets.shared.facet import Harm
 from parity.facets.shared.pair import TurnPair
 
 
 class SettlePhaseFacet(Facet):
+    harm = Harm.ENDING
     is_effect, is_occasional, is_masked = True, False, False
 
     def compare(self, pair: TracePair) -> None:

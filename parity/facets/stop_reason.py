@@ -3,9 +3,11 @@
 from itertools import zip_longest
 
 from parity.facets.shared import ABSENT, Facet, TracePair
+from parity.facets.shared.facet import Harm
 
 
 class StopReasonFacet(Facet):
+    harm = Harm.ENDING
     is_effect = True
 
     def compare(self, pair: TracePair) -> None:

@@ -1,9 +1,10 @@
 """The tools that an agent offers the model."""
 
-from collections.abc import Hashable, Iterator
+from collections.abc import Iterator
 
 from parity.base import Json
 from parity.facets.shared import ABSENT, Finding, TracePair
+from parity.facets.shared.facet import EditKey
 from parity.facets.shared.schemas import description_change, schema_changes
 from parity.facets.shared.settings import Change, SettingsFacet, by_key
 
@@ -26,8 +27,11 @@ class ToolSchemasFacet(SettingsFacet):
                 elif (was := ours.get(key, is_strict)) != theirs.get(key, is_strict):
                     yield Change((name, key), a, b, is_strict or bool(was))
 
-    def cause(self, finding: Finding) -> Hashable:
+    def edit_keys(self, finding: Finding) -> list[EditKey]:
         """An SDK that adds a keyword to one schema adds it to all."""
         parts = finding.path.parts
-        below_tool = parts[4:] if parts[1:2] == ("later",) else parts[2:]
-        return below_tool[-1] if below_tool else None
+        if not (below_tool := parts[4:] if parts[1:2] == ("later",) else parts[2:]):
+            return []
+        words = {"changed": "changed", "missing": "gone", "extra": "added"}.get(finding.kind, finding.kind)
+        exact = [finding.kind, finding.reference, finding.candidate]
+        return [EditKey(f'"{below_tool[-1]}" {words}', exact, [finding.kind, str(below_tool[-1])])]

@@ -2,9 +2,11 @@
 
 from parity.facets.shared import Facet, TracePair
 from parity.facets.shared.acp_entries import AcpEntries
+from parity.facets.shared.facet import Harm
 
 
 class ToolUpdatesFacet(Facet):
+    harm = Harm.WORDING
     is_effect = True
 
     def compare(self, pair: TracePair) -> None:

@@ -4,17 +4,22 @@ import re
 from collections.abc import Iterator, Sequence
 
 from parity.facets.shared import Facet, Listed, Role, TracePair
-from parity.facets.shared.facet import Launch
+from parity.facets.shared.facet import Harm, Launch
 from parity.trace.model import Trace
 
 _PYTHON = r"^Traceback \(most recent call last\):\n(?:[ \t].*\n)+(.+)"
 _NODE_OR_JVM = r"^(\S.*(?:Error|Exception)\b.*)\n(?:.*\n){0,5}?\s+at .*[:(]"
 _RUST_OR_GO = r"^(thread '.*panicked at .*|panic: .*)"
 _TRACEBACK = re.compile("|".join([_PYTHON, _NODE_OR_JVM, _RUST_OR_GO]), re.MULTILINE)
+ERROR_LINE = re.compile(
+    r"(?:Uncaught )?[\w.]*(?:Error|Exception)\b.{0,40}:|thread .* panicked|panic:"
+    r"|(?i:\W{0,2}(?:error|fatal)[:\]])"
+)
 _MAX_CHARACTERS = 20_000
 
 
 class TracebacksFacet(Facet):
+    harm = Harm.ENDING
     level = "note"
 
     def observe(self, launches: Sequence[Launch]) -> list[str]:
@@ -36,3 +41,8 @@ class TracebacksFacet(Facet):
 def tracebacks(output: str) -> list[str]:
     lines = "\n".join(line[:300] for line in output[-_MAX_CHARACTERS:].split("\n"))
     return ["".join(found) for found in _TRACEBACK.findall(lines)]
+
+
+def error_line(stderr: str) -> str:
+    """The last line that reads like an error, if any."""
+    return next((line for line in reversed(stderr.split("\n")) if ERROR_LINE.match(line)), "")

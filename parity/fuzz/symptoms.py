@@ -9,7 +9,7 @@ from parity.base import jsontext
 from parity.base.userfile import plain
 from parity.base.words import tokens
 from parity.facets.shared import Finding
-from parity.run.output import error_line
+from parity.facets.tracebacks import error_line
 from parity.scenario.model import Scenario
 from parity.trace.placeholders import unnumbered
 

@@ -4,19 +4,23 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
+from parity.base.userfile import Strict
 from parity.base.visible import counted, some
-from parity.config.policy import NO_REASON, Gate, matches
+from parity.config.policy import NO_REASON, Gate, is_no_reason, matches
 from parity.judge.judgement import PASSING, Why
 from parity.suite.results import Result, Results
 
 Status = Literal[1, 3]
 
 
-@dataclass(frozen=True)
-class Blocker:
+class Blocker(Strict):
     # 1: something is wrong. 3: something is unknown.
     status: Status
     reason: str
+
+
+def _blocker(status: Status, reason: str) -> Blocker:
+    return Blocker(status=status, reason=reason)
 
 
 @dataclass(frozen=True)
@@ -27,13 +31,12 @@ class Doubts:
     warnings: Sequence[str] = ()
 
 
-@dataclass(frozen=True)
-class Decision:
+class Decision(Strict):
     blockers: list[Blocker]
     # What was decided on, and what held.
     scope: str
     held: str
-    warnings: Sequence[str] = ()
+    warnings: list[str] = []
 
     @property
     def status(self) -> int:
@@ -46,37 +49,47 @@ def decide(
     milestones: list[str] | None,
     earlier: Results | None,
     doubts: Doubts | None = None,
+    picked: str = "",
 ) -> Decision:
-    """`milestones` are those in scope (None: everything). With `earlier`, only regressions block."""
+    """`milestones` are those in scope (None: everything). With `earlier`, only regressions block.
+
+    `picked` says which scenarios were asked for by name or tag, if any were.
+    """
     passed = sum(result.verdict in PASSING for result in results.results)
-    blockers = _regressions(results, earlier) if earlier else _failures(results, policy, milestones)
+    blockers = (
+        _regressions(results, earlier)
+        if earlier
+        else _failures(results, policy, [] if picked else milestones)
+    )
     for waiver in results.waivers:
-        name = f"the waiver for {waiver.path} in {waiver.scenario}"
-        if waiver.reason.rstrip(".").lower() == NO_REASON.rstrip(".").lower():
-            blockers.append(Blocker(1, f'{name} has no reason yet: it still reads "{NO_REASON}"'))
+        name = f"the waiver for {waiver.subject}"
+        if is_no_reason(waiver.reason):
+            blockers.append(_blocker(1, f'{name} has no reason yet: it still reads "{NO_REASON}"'))
         if waiver.state == "unused":
-            blockers.append(Blocker(1, f"{name} is unused: it covered nothing, so remove it"))
+            blockers.append(_blocker(1, f"{name} is unused: it covered nothing, so remove it"))
         elif waiver.state == "expired" and not earlier:
-            blockers.append(Blocker(1, f"{name} expired on {waiver.expires}"))
+            blockers.append(_blocker(1, f"{name} expired on {waiver.expires}"))
     has_judged = any(result.verdict != "skipped" for result in results.results)
     if not blockers and not (has_judged and earlier.results if earlier else passed):
-        blockers.append(Blocker(3, "nothing was compared"))
+        blockers.append(_blocker(3, "nothing was compared"))
     doubts = doubts or Doubts()
-    blockers += [Blocker(3, reason) for reason in doubts.blocking]
+    blockers += [_blocker(3, reason) for reason in doubts.blocking]
     noun = "milestones" if len(milestones or []) > 1 else "milestone"
     scope = "everything" if milestones is None else f"{noun} {', '.join(milestones)}"
+    scope = picked + ("" if milestones is None else f" in {scope}") if picked else scope
     held = f"{passed:,} of {counted(len(results.results), 'scenario')} matched or are waived"
     if results.reference.name == results.candidate.name and not results.from_baseline:
         held += f", comparing {results.reference.name} with itself"
     sizes = [each.scenarios for each in results.milestones if each.id in (milestones or [])]
     if left_out := (len(results.not_run) if milestones is None else sum(sizes) - len(results.results)):
-        held += f"; {left_out:,} in other tiers did not run"
+        held += f"; {left_out:,} {'others' if picked else 'in other tiers'} did not run"
     if earlier:
         had_passes = earlier.counts.keys() & PASSING
         held = f"nothing {'that passed before has regressed' if had_passes else 'had passed before'}; {held}"
     elif skipped := results.counts.get("skipped"):
         held += f", and {skipped:,} may be skipped"
-    return Decision(sorted(blockers, key=lambda blocker: blocker.status), scope, held, doubts.warnings)
+    blockers.sort(key=lambda blocker: blocker.status)
+    return Decision(blockers=blockers, scope=scope, held=held, warnings=[*doubts.warnings])
 
 
 def _failures(results: Results, policy: Gate, milestones: list[str] | None) -> list[Blocker]:
@@ -90,10 +103,10 @@ def _failures(results: Results, policy: Gate, milestones: list[str] | None) -> l
             own = [result for result in results.results if result.milestone == milestone.id]
             if not own:
                 where = " in these tiers" if milestone.scenarios else ""
-                blockers.append(Blocker(3, f"milestone {milestone.id} is empty: it has no scenarios{where}"))
+                blockers.append(_blocker(3, f"milestone {milestone.id} is empty: it has no scenarios{where}"))
             elif all(map(may_skip, own)):
                 blockers.append(
-                    Blocker(3, f"milestone {milestone.id} is empty: all its scenarios were skipped")
+                    _blocker(3, f"milestone {milestone.id} is empty: all its scenarios were skipped")
                 )
     return blockers
 
@@ -106,7 +119,7 @@ def _regressions(results: Results, earlier: Results) -> list[Blocker]:
     unknown = [each for each in judged if each.scenario in earlier.not_run and each.verdict != "skipped"]
     blockers += _by_verdict(unknown, "not run for the earlier results, now ")
     if gone := sorted(passed - {result.scenario for result in results.results} - set(results.not_run)):
-        blockers.append(Blocker(1, f"passed before, now gone: {some(gone, 5)}"))
+        blockers.append(_blocker(1, f"passed before, now gone: {some(gone, 5)}"))
     return blockers
 
 
@@ -116,5 +129,5 @@ def _by_verdict(results: list[Result], prefix: str) -> list[Blocker]:
     for verdict, status in statuses.items():
         if names := [result.scenario for result in results if result.verdict == verdict]:
             hint = " (allow_skips under [gate] can allow that)" if verdict == "skipped" and not prefix else ""
-            blockers.append(Blocker(status, f"{prefix}{verdict}: {some(names, 5)}{hint}"))
+            blockers.append(_blocker(status, f"{prefix}{verdict}: {some(names, 5)}{hint}"))
     return blockers

@@ -1,54 +1,157 @@
-"""Which findings have one cause."""
+"""The edits of many scenarios, as few causes."""
 
-import re
-from collections import Counter
-from collections.abc import Hashable
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import NamedTuple
 
-from parity.base import jsontext
-from parity.base.words import tokens
-from parity.facets.shared import Finding
+from parity.base import Json
+from parity.facets.shared import Edit, Finding
+from parity.facets.shared.facet import Harm
 from parity.facets.table import FACETS
-from parity.trace.placeholders import unnumbered
-
-_MAX_CHARACTERS = 20_000
+from parity.judge.edits import edits_of
 
 
-def cause(finding: Finding) -> Hashable:
-    """What is left of a finding when the particulars of its scenario are taken away."""
-    if (own := FACETS[finding.facet].cause(finding)) is not None:
-        return finding.facet, finding.level, finding.kind, own
-    place = finding.path.general
-    return finding.facet, finding.level, finding.kind, place, _context(finding), _difference(finding)
+class Sighting(NamedTuple):
+    scenario: str
+    finding: Finding
+    edit: Edit
+
+    @property
+    def harm(self) -> Harm:
+        is_refusal = self.finding.path.parts[:2] == ("checks", "provider_refuses")
+        return Harm.REFUSAL if is_refusal else FACETS[self.finding.facet].harm
+
+    @property
+    def size(self) -> tuple[int, int]:
+        values = self.finding.reference, self.finding.candidate
+        return len(self.finding.edits), sum(len(str(value)) for value in values)
 
 
-def _context(finding: Finding) -> str:
-    """Two results that share words are one message reworded, whatever the call was."""
-    texts = [value for value in (finding.reference, finding.candidate) if isinstance(value, str)]
-    if finding.facet != "tool_results" or len(texts) < 2:
-        return finding.context
-    ours, theirs = ({word for word in tokens(_bare(text)) if word.isalnum()} for text in texts)
-    return "" if ours & theirs else finding.context
+@dataclass
+class Cause:
+    id: str
+    # Its own edits, and then what only follows from them.
+    own: list[Sighting] = field(default_factory=list)
+    consequences: list[Sighting] = field(default_factory=list)
+
+    @property
+    def sightings(self) -> list[Sighting]:
+        return self.own + self.consequences
+
+    @cached_property
+    def scenarios(self) -> list[str]:
+        return sorted({each.scenario for each in self.sightings})
+
+    @cached_property
+    def example(self) -> Sighting:
+        """The smallest of those that do the most harm."""
+        return min(self.own, key=lambda each: (each.harm, each.size))
+
+    @cached_property
+    def harm(self) -> Harm:
+        return min(each.harm for each in self.sightings)
+
+    @cached_property
+    def bearing(self) -> str | None:
+        """That the candidate breaks something outweighs that it mends something."""
+        return min(filter(None, (each.edit.bearing for each in self.sightings)), default=None)
+
+    @cached_property
+    def others(self) -> list[Sighting]:
+        """One of each edit, but for the example's. Accepting the cause covers these too."""
+        firsts = {each.edit.id: each for each in reversed([self.example, *self.sightings])}
+        return [each for each in self.sightings if firsts[each.edit.id] is each is not self.example]
+
+    @property
+    def shows_ending(self) -> bool:
+        """Whether the example's runs end unlike each other because of it."""
+        own = (each for each in self.sightings if each.scenario == self.example.scenario)
+        return any(each.harm is Harm.ENDING for each in own)
+
+    @property
+    def can_be_accepted(self) -> bool:
+        """A scenario's own `expect` and its cassette are to be changed, and not waived."""
+        return self.example.finding.path.parts[0] not in ("expect", "cassette")
+
+    def as_json(self) -> dict[str, Json]:
+        scenario, finding, edit = self.example
+        return {
+            "id": self.id,
+            "harm": self.harm.name.lower(),
+            "edit": edit.words,
+            "bearing": self.bearing,
+            "scenarios": self.scenarios,
+            "example": {"scenario": scenario, "path": finding.path},
+            "edits": sorted({each.edit.id for each in self.sightings}),
+        }
 
 
-def _difference(finding: Finding) -> Hashable:
-    ours, theirs = finding.reference, finding.candidate
-    if finding.kind == "count" and isinstance(ours, int) and isinstance(theirs, int):
-        return ours < theirs
-    if finding.kind != "changed":
-        return None
-    if not (isinstance(ours, str) and isinstance(theirs, str)):
-        return jsontext.canonical([ours, theirs])[:_MAX_CHARACTERS]
-    if not (ours and theirs):
-        return bool(ours)
-    left, right = (Counter(tokens(_bare(text))) for text in (ours, theirs))
-    # What both values share, such as a file's name, is the scenario's. The other words are the cause.
-    only = [
-        frozenset(word for word in a.keys() - b.keys() if word.isalpha())
-        for a, b in ((left, right), (right, left))
+def is_open(finding: Finding, edit: Edit) -> bool:
+    return finding.blocks and not finding.flaky and edit.accepted is None
+
+
+def find_causes(
+    findings: Mapping[str, Iterable[Finding]], wanted: Callable[[Finding, Edit], bool] = is_open
+) -> list[Cause]:
+    """The most harmful first. `findings` are by scenario."""
+    seen = [
+        Sighting(name, finding, edit)
+        for name, own in findings.items()
+        for finding in own
+        for edit in finding.edits or _worked_out(finding, wanted)
+        if wanted(finding, edit)
     ]
-    return tuple(only) if any(only) else (frozenset(left - right), frozenset(right - left))
+    causes: dict[str, Cause] = {}
+    for sighting, id_ in _attributed(_as_their_twins(seen)):
+        cause = causes.setdefault(id_, Cause(id_))
+        (cause.own if sighting.edit.cause == id_ else cause.consequences).append(sighting)
+    return sorted(causes.values(), key=_rank)
 
 
-def _bare(text: str) -> str:
-    """Inside JSON a line break is `\\n`, whose letter would join the next word and make it another."""
-    return re.sub(r"\\[nrt]", r"\\ ", unnumbered(text[:_MAX_CHARACTERS]))
+def _worked_out(finding: Finding, wanted: Callable[[Finding, Edit], bool]) -> list[Edit]:
+    """That takes long, so not for a finding of which no edit would be wanted."""
+    return edits_of(finding) if wanted(finding, Edit(id="", cause="", words="")) else []
+
+
+def _rank(cause: Cause) -> tuple[Harm, bool, bool, int, str]:
+    breaks = (cause.bearing or "").startswith("breaks")
+    return cause.harm, not breaks, cause.example.edit.is_wording, -len(cause.scenarios), cause.id
+
+
+def _as_their_twins(seen: list[Sighting]) -> list[Sighting]:
+    """An edit that can be read in two ways is read as the one that shows elsewhere."""
+    known = {each.edit.id: each.edit for each in seen if not each.edit.same_as}
+    return [
+        each._replace(edit=twin.model_copy(update={"at": each.edit.at}))
+        if each.edit.id not in known and (twin := known.get(each.edit.same_as or ""))
+        else each
+        for each in seen
+    ]
+
+
+def _attributed(seen: list[Sighting]) -> Iterator[tuple[Sighting, str]]:
+    """Each with the id of its cause."""
+    scenarios, by_scenario = defaultdict[str, set[str]](set), defaultdict[str, dict[str, list[Edit]]](dict)
+    for name, _, edit in seen:
+        scenarios[edit.cause].add(name)
+        by_scenario[name].setdefault(edit.cause, []).append(edit)
+    # Words that differ where nothing else does are a slip of their own, wherever else they show.
+    alone = {
+        edit.cause
+        for name, _, edit in seen
+        if edit.at is not None and not edit.is_whole and edit.follows not in by_scenario[name]
+    }
+
+    def lead(name: str, edit: Edit) -> str | None:
+        if edit.follows in by_scenario[name] and edit.follows != edit.cause and edit.cause not in alone:
+            return edit.follows
+        return edit.joins if edit.joins and scenarios[edit.joins] == scenarios[edit.cause] else None
+
+    for sighting in seen:
+        name, edit, passed = sighting.scenario, sighting.edit, {sighting.edit.cause}
+        while (ahead := lead(name, edit)) and ahead not in passed:
+            edit = min(by_scenario[name][ahead], key=lambda each: lead(name, each) is not None)
+            passed.add(ahead)
+        yield sighting, sighting.edit.cause if ahead else edit.cause

@@ -16,7 +16,7 @@ from parity.trace.model import Trace
 from parity.trace.served import CUT, Served
 
 # For a dialect with no error flag.
-_ERROR = re.compile(
+READS_AS_ERROR = re.compile(
     r"(?i)\A\W*(?:error|exception|traceback|failed)\b|(?:execution|tool|command) failed|command not found"
 )
 
@@ -69,7 +69,7 @@ def unmeant_failures(scenario: Scenario, trace: Trace) -> list[int]:
     return [
         index
         for index, call in enumerate(trace.tool_calls or [])
-        if (call.is_error or (call.is_error is None and _ERROR.search((call.result or "")[:200])))
+        if (call.is_error or (call.is_error is None and READS_AS_ERROR.search((call.result or "")[:200])))
         and not any(part in (call.result or "") for part in told[index : index + 1])
     ]
 

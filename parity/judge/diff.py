@@ -1,7 +1,7 @@
 """Every difference between two normalized traces."""
 
 import math
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
 
 from parity.base import jsontext
@@ -21,6 +21,8 @@ class Diff:
     compared: list[str]
     # Why not, by facet.
     not_compared: dict[str, str]
+    # Whether two texts are the same, with ids paired as this comparison paired them.
+    same: Callable[[str, str], bool]
 
 
 def diff(
@@ -51,6 +53,7 @@ def diff(
         ),
         [name for name in levels if name not in gaps],
         not_compared | pair.findings.not_compared | unlogged,
+        pair.findings.same,
     )
 
 

@@ -26,6 +26,8 @@ class Evidence:
     miss: Miss | None = None
     # Why a live run does not count.
     void: str | None = None
+    # The end of its stderr, which tells two failures apart.
+    stderr: str = ""
 
 
 def offered_tools(trace: Trace) -> set[str]:

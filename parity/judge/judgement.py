@@ -50,6 +50,7 @@ class Why(StrEnum):
     NOTHING_TAKEN = auto()
     HOST_NOT_SERVED = auto()
     REQUESTS_RACE = auto()
+    OUT_OF_DATE = auto()
 
 
 # Every other reason leaves a scenario inconclusive.

@@ -10,8 +10,12 @@ from parity.config.agent import Traits
 from parity.config.project import Rules
 from parity.facets.normalize import is_known, normalize_alike, with_constant_ids
 from parity.facets.shared import Finding, Role
+from parity.facets.tracebacks import error_line
+from parity.judge.bearing import with_bearings
 from parity.judge.checks import check_both
+from parity.judge.consequences import with_leads
 from parity.judge.diff import Diff, diff
+from parity.judge.edits import Setting, with_edits
 from parity.judge.evidence import (
     Evidence,
     why_no_evidence,
@@ -52,9 +56,9 @@ class Judge:
                 self.scenario, (reference, candidate), unplayed, self.rules.live.margin, self._waived
             )
         ours, theirs = self._alike(reference, candidate)
-        if early := self._misread(ours, theirs) or self._unfit(ours[0].trace):
+        if early := self._misread(ours, theirs) or self._unfit(ours[0].trace, theirs):
             return early
-        judgements = [self._compare([run.trace for run in ours], run.trace) for run in theirs]
+        judgements = [self._compare([run.trace for run in ours], run) for run in theirs]
         worst = max(judgements, key=lambda judgement: get_args(Verdict).index(judgement.verdict))
         if len(judgements) == 1:
             return worst
@@ -68,7 +72,7 @@ class Judge:
         if set(reference.trace.aside.ids.values()) == set(candidate.trace.aside.ids.values()):
             return False
         [ours], [theirs] = self._alike([reference], [candidate], all_ids_constant=True)
-        return any(finding.blocks for finding in self._differences(ours.trace, theirs.trace)[0].findings)
+        return any(finding.blocks for finding in self._differences(ours.trace, theirs)[0].findings)
 
     def judge_reference(self, reference: Sequence[Evidence]) -> Judgement | None:
         """The verdict where the reference alone decides it."""
@@ -132,36 +136,51 @@ class Judge:
                     )
         return None
 
-    def _unfit(self, reference: Trace) -> Judgement | None:
-        reason = why_unfit(self.scenario, reference)
-        return Judgement.of(reason) if reason else None
+    def _unfit(self, reference: Trace, candidate: Sequence[Evidence] = ()) -> Judgement | None:
+        if not (reason := why_unfit(self.scenario, reference)):
+            return None
+        scenario = self.scenario if reason.code == Why.REFERENCE_MISSES_EXPECT else None
+        if scenario and candidate and not any(missed_expectations(scenario, run.trace) for run in candidate):
+            reason = reason._replace(text=f"{reason.text}. The candidate mends that")
+        return Judgement.of(reason)
 
-    def _differences(self, reference: Trace, candidate: Trace) -> tuple[Diff, set[str]]:
+    def _differences(
+        self, reference: Trace, candidate: Evidence, failed_checks: Sequence[Finding] = ()
+    ) -> tuple[Diff, set[str]]:
         """With the facets that have a waived finding. What restates such a finding comes back."""
         waived: set[str] = set()
         while True:
-            difference = diff(reference, candidate, self.rules.compare, waived)
-            findings = self._waived(difference.findings)
-            if (facets := {finding.facet for finding in findings if finding.waived}) <= waived:
+            difference = diff(reference, candidate.trace, self.rules.compare, waived)
+            setting = Setting(difference.same, scenario=self.name, error=_last_error(candidate))
+            found = with_edits([*failed_checks, *difference.findings], reference, setting)
+            findings = self._waived(found)
+            facets = {finding.facet for finding in findings[len(failed_checks) :] if finding.waived}
+            if facets <= waived:
                 return replace(difference, findings=findings), waived
             waived |= facets
 
-    def _compare(self, reference: Sequence[Trace], theirs: Trace) -> Judgement:
-        ours, _ = traces = reference[0], theirs
-        difference, waived = self._differences(ours, theirs)
-        findings, masks = difference.findings, []
+    def _compare(self, reference: Sequence[Trace], candidate: Evidence) -> Judgement:
+        ours, theirs = traces = reference[0], candidate.trace
+        failed_checks, warnings = check_both(self.scenario, ours, theirs, self.rules)
+        difference, waived = self._differences(ours, candidate, failed_checks)
+        checks, findings = (
+            difference.findings[: len(failed_checks)],
+            difference.findings[len(failed_checks) :],
+        )
+        masks, misses = [], missed_expectations(self.scenario, theirs) if self.scenario else []
         for rerun in reference[1:]:
             compare = partial(diff, named=self.rules.compare, waived=waived)
             findings, proposed = mark_flaky(findings, ours, rerun, theirs, compare)
             masks += proposed
-        failed_checks, warnings = check_both(self.scenario, ours, theirs, self.rules)
-        findings = self._waived(failed_checks) + findings
+        findings = checks + findings
         reason = why_no_evidence(traces, difference.compared)
-        if not reason and self.scenario and (misses := missed_expectations(self.scenario, theirs)):
+        if not reason and misses:
             reason = Reason(Why.CANDIDATE_MISSES_EXPECT, f"the candidate misses {misses[0]}")
             # A miss needs a finding of its own only where no other already shows it.
             shown = {finding.facet for finding in findings if finding.blocks and not finding.flaky}
-            findings += [miss.as_finding() for miss in misses if miss.facet not in shown]
+            own = [miss.as_finding() for miss in misses if miss.facet not in shown]
+            findings += with_edits(own, ours, Setting(scenario=self.name))
+        findings = with_bearings(with_leads(findings, ours, theirs), warnings, misses)
         ignored = {
             f'files["{each}"]': "ignored in the config" for agent in self.agents for each in agent.ignore
         }
@@ -191,6 +210,13 @@ class Judge:
 
     def _waived(self, findings: list[Finding]) -> list[Finding]:
         return apply_waivers(findings, self.rules.waivers, self.name, self.today)
+
+
+def _last_error(run: Evidence) -> str:
+    """Empty where each turn ended well."""
+    if all(ending.settle_phase == "completed" for ending in run.trace.endings):
+        return ""
+    return error_line(run.stderr)
 
 
 def judge_traces(reference: Trace, candidate: Trace, rules: Rules | None = None) -> Judgement:

@@ -15,7 +15,7 @@ from parity.suite.results import Results
 def campaign_lines(
     results: Results, coverage: Coverage, status: int, project: ProjectFolder, options: Sequence[str]
 ) -> Iterator[str]:
-    yield from problem_lines(results, project, options, fold=False)
+    yield from problem_lines(results, project, options)
     yield from mask_lines(mask for result in results.results for mask in result.proposed_masks)
     yield ""
     yield from map(visible, _covered(coverage))

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import click
 
+from parity.base.tomltext import toml, toml_key
 from parity.base.userfile import plain
 from parity.base.visible import counted, some, visible
 from parity.config.project import ProjectFolder
@@ -12,7 +13,7 @@ from parity.doctor.guesses import PACK_TOOLS
 from parity.facets.screens import why_unsettled
 from parity.report.excerpt import excerpt
 from parity.report.failures import how_it_ended, start_advice
-from parity.report.snippets import mask_snippet, toml, toml_key
+from parity.report.snippets import mask_snippet
 from parity.trace.screen import Screen
 
 _MARKS = {"ok": "green", "fix": "red", "hint": "yellow"}

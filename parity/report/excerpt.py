@@ -7,7 +7,7 @@ from rapidfuzz.distance import Prefix
 
 from parity.base import Json, jsontext
 from parity.base.visible import visible
-from parity.facets.shared import Finding
+from parity.facets.shared import Edit, Finding
 from parity.facets.table import FACETS
 from parity.report.sketch import sketch_lines
 
@@ -25,7 +25,10 @@ class Excerpt:
     where: str = ""
 
 
-def excerpt(finding: Finding) -> Excerpt:
+def excerpt(finding: Finding, edit: Edit | None = None) -> Excerpt:
+    """Of the first difference, or else of `edit`."""
+    if edit and edit.at and len(finding.edits) > 1:
+        return _around(str(finding.reference), str(finding.candidate), edit.at)
     ours, theirs = FACETS[finding.facet].shown(finding)
     if finding.kind in ("missing", "extra"):
         present = ours if finding.kind == "missing" else theirs
@@ -42,9 +45,9 @@ def remark(finding: Finding, shown: Excerpt) -> str:
     return visible(", ".join(filter(None, [finding.summary, shown.where])))
 
 
-def finding_lines(finding: Finding, reference: str, candidate: str) -> list[str]:
+def finding_lines(finding: Finding, reference: str, candidate: str, edit: Edit | None = None) -> list[str]:
     """The path, then each agent's name and value, then any screens."""
-    shown, width = excerpt(finding), max(len(reference), len(candidate))
+    shown, width = excerpt(finding, edit), max(len(reference), len(candidate))
     words = remark(finding, shown)
     return [
         f"  {visible(finding.path)}" + (f"  ({words})" if words else ""),
@@ -82,6 +85,17 @@ def _of_texts(ours: str, theirs: str) -> Excerpt:
     alike = len({unicodedata.normalize("NFKC", text[: skip + 2 * _WIDTH]) for text in (left, right)}) == 1
     lines = ["(no such line)" if start and not text else _line(text, skip, alike) for text in (left, right)]
     return Excerpt(lines[0], lines[1], where)
+
+
+def _around(ours: str, theirs: str, at: list[int]) -> Excerpt:
+    lines = []
+    for text, offset in zip((ours, theirs), at, strict=True):
+        start = text.rfind("\n", 0, offset) + 1
+        line = text[start : text.find("\n", offset) + 1 or None]
+        skip = offset - start - _LEAD if offset - start > _WIDTH - _LEAD else 0
+        lines.append("(no such line)" if start and not line else _line(line, skip))
+    number = ours.count("\n", 0, at[0]) + 1
+    return Excerpt(lines[0], lines[1], f"line {number}" if number > 1 else "")
 
 
 def _line(text: str, skip: int, ascii_only: bool = False) -> str:

@@ -1,12 +1,12 @@
 """One verdict in words, for a terminal or a failing test."""
 
-from collections.abc import Hashable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 
 import click
 
 from parity.base.visible import some, visible
-from parity.facets.shared import Finding
-from parity.judge.causes import cause
+from parity.facets.shared import Edit, Finding
+from parity.judge.edits import edits_of
 from parity.judge.judgement import Judgement
 from parity.report.excerpt import finding_lines
 from parity.report.snippets import mask_lines
@@ -25,7 +25,7 @@ def explanation(
     """Plain text. `more` follows the findings."""
     lines = [
         f"{judgement.verdict.upper()}  {visible(scenario)}".rstrip() + failure_note(judgement),
-        *grounds(judgement, scenario, names, {}),
+        *grounds(judgement, names),
         *more,
         *mask_lines(judgement.proposed_masks),
     ]
@@ -47,26 +47,27 @@ def steadiness(judgement: Judgement) -> str | None:
     )
 
 
-def grounds(
-    judgement: Judgement, scenario: str, names: tuple[str, str], seen: dict[Hashable, str]
-) -> Iterator[str]:
-    """The reason and the failing findings. `seen` has the scenario in which each cause was first shown."""
+def reason_lines(judgement: Judgement) -> Iterator[str]:
     if judgement.reason:
         yield f"  {visible(judgement.reason[0].upper() + judgement.reason[1:])}."
     if words := steadiness(judgement):
         yield f"  {words}"
-    alike: dict[Hashable, list[Finding]] = {}
+
+
+def grounds(judgement: Judgement, names: tuple[str, str]) -> Iterator[str]:
+    """The reason, and each failing edit of one scenario."""
+    yield from reason_lines(judgement)
     blocking = [finding for finding in judgement.findings if finding.blocks]
+    alike: dict[tuple[str, str, bool], list[tuple[Finding, Edit]]] = {}
     for finding in blocking[:_MAX_GROUPED]:
-        alike.setdefault((cause(finding), finding.flaky), []).append(finding)
-    for key, (first, *others) in list(alike.items())[:MAX_FINDINGS]:
-        if seen.setdefault(key, scenario) != scenario:
-            yield visible(f"  {some([each.path for each in alike[key]])}  (as in {seen[key]})")
-            continue
-        path, *values = finding_lines(first, *names)
-        yield path + ("  [flaky]" if first.flaky and judgement.verdict != "flaky" else "")
+        for edit in (each for each in edits_of(finding) if not each.accepted):
+            alike.setdefault((finding.facet, edit.cause, finding.flaky), []).append((finding, edit))
+    for (first, edit), *others in list(alike.values())[:MAX_FINDINGS]:
+        path, *values = finding_lines(first, *names, edit)
+        which = f"  {visible(edit.words)}" if len(first.edits) > 1 else ""
+        yield path + which + ("  [flaky]" if first.flaky and judgement.verdict != "flaky" else "")
         yield from values
-        if others:
-            yield visible(f"    and likewise {some([each.path for each in others])}")
+        if paths := [*dict.fromkeys(each.path for each, _ in others if each is not first)]:
+            yield visible(f"    and likewise {some([*map(str, paths)])}")
     if more := max(len(alike) - MAX_FINDINGS, 0) + len(blocking[_MAX_GROUPED:]):
         yield f"  ... and {more:,} more, which --json lists"

@@ -13,15 +13,30 @@ from parity.suite.results import Result, RunInfo
 
 _STDERR_LINES = 8
 _LINE_WIDTH = 200
+_FAILED = ("failed", "crashed", "timeout", "runaway")
 
 
 def troubled_runs(result: Result, names: tuple[str, str]) -> Iterator[tuple[str, RunInfo]]:
     """The runs whose own words help to explain the verdict."""
-    runs = result.reference_run, result.candidate_run
-    is_telling = len({run.settle_phase for run in runs if run}) > 1 or result.verdict == "inconclusive"
-    for name, run in zip(names, runs, strict=True):
-        if run and (not run.reached_model or (run.settle_phase != "completed" and is_telling)):
-            yield name, run
+    # An earlier turn may be the one that failed.
+    endings = [(each.reference, each.candidate) for each in result.findings if each.facet == "settle_phase"]
+    for side, run in enumerate((result.reference_run, result.candidate_run)):
+        phases = {run and run.settle_phase, *(each[side] for each in endings if each[side] in _FAILED)}
+        if run and (not run.reached_model or phases - {"completed", None}):
+            yield names[side], run
+
+
+def failure_lines(result: Result, project: ProjectFolder, explained: set[object]) -> Iterator[str]:
+    """`explained` holds the failures that were shown before, which would otherwise fill the screen."""
+    for agent, run in troubled_runs(result, (project.config.reference, project.config.candidate)):
+        if (failure := (agent, run.exit_code, run.stderr_tail)) in explained:
+            continue
+        explained.add(failure)
+        if not run.reached_model:
+            yield from start_failure(project, agent, run)
+        # A finding on screens has already shown them.
+        elif not any(finding.facet == "screens" and finding.blocks for finding in result.findings):
+            yield from last_output(project, agent, run, _STDERR_LINES)
 
 
 def how_it_ended(run: RunInfo) -> str:

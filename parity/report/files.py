@@ -18,19 +18,17 @@ from parity.suite.shards import Stored
 from parity.suite.store import clear_project_drafts
 
 MARKDOWN = "PARITY_REPORT.md"
-FORMATS: dict[str, Callable[[Results, Stored], str]] = {
-    MARKDOWN: lambda results, run: markdown_report(results),
-    "reports/parity.html": lambda results, run: html_report(results, run.trace),
-    "reports/parity.json": lambda results, run: results.to_json(),
-    "reports/junit.xml": lambda results, run: junit_report(results),
+FORMATS: dict[str, Callable[[Stored, Decision], str]] = {
+    MARKDOWN: lambda run, decision: markdown_report(run.results, decision),
+    "reports/parity.html": lambda run, decision: html_report(run.results, decision, run.trace),
+    "reports/parity.json": lambda run, decision: run.results.to_json(),
+    "reports/junit.xml": lambda run, decision: junit_report(run.results, run.seconds),
 }
-# GitHub drops a step summary of more than 1 MiB.
-_MAX_SUMMARY_BYTES = 1_000_000
 _MAX_DIFF_LINES = 40
 
 
-def write_reports(results: Results, run: Stored, root: Path) -> list[Path]:
-    texts = {root / name: render(results, run) for name, render in FORMATS.items()}
+def write_reports(run: Stored, decision: Decision, root: Path) -> list[Path]:
+    texts = {root / name: render(run, decision) for name, render in FORMATS.items()}
     # Two at once would each write a part.
     with locked(root, wait=True):
         clear_project_drafts(root)
@@ -38,22 +36,16 @@ def write_reports(results: Results, run: Stored, root: Path) -> list[Path]:
     return list(texts)
 
 
-def outdated_lines(results: Results, root: Path) -> list[str]:
+def outdated_lines(results: Results, decision: Decision, root: Path) -> list[str]:
     """How the Markdown report on disk differs from a new one. Empty if it does not."""
     if not (root / MARKDOWN).exists():
         return [f"There is no {MARKDOWN}."]
-    old, new = read_text(root / MARKDOWN, max_bytes=256 * MB), markdown_report(results)
+    old, new = read_text(root / MARKDOWN, max_bytes=256 * MB), markdown_report(results, decision)
     lines = unified_diff(old.split("\n"), new.split("\n"), MARKDOWN, "the last results", n=1, lineterm="")
     return [visible(line) for line in islice(lines, _MAX_DIFF_LINES)]
 
 
-def append_step_summary(results: Results, decision: Decision | None = None) -> None:
+def append_step_summary(results: Results, decision: Decision) -> None:
     if path := os.environ.get("GITHUB_STEP_SUMMARY"):
-        report = markdown_report(results, decision).encode()
-        if len(report) > _MAX_SUMMARY_BYTES:
-            report = (
-                report[: report.rfind(b"\n## ", 0, _MAX_SUMMARY_BYTES)]
-                + b"\nThe rest is in PARITY_REPORT.md.\n"
-            )
         with Path(path).open("ab") as file:
-            file.write(report)
+            file.write(markdown_report(results, decision).encode())

@@ -1,6 +1,7 @@
 """reports/junit.xml: a suite for each milestone, a case for each scenario."""
 
 from collections import Counter
+from collections.abc import Callable
 from xml.etree import ElementTree
 
 from parity.base.visible import visible
@@ -14,25 +15,30 @@ _ELEMENTS = {"diverged": "failure", "flaky": "error", "inconclusive": "error", "
 _MAX_FINDINGS = 50
 
 
-def junit_report(results: Results) -> str:
-    root = ElementTree.Element("testsuites", _totals("parity", results.results))
+def junit_report(results: Results, seconds: Callable[[str], float]) -> str:
+    times = {result.scenario: seconds(result.scenario) for result in results.results}
+    root = ElementTree.Element("testsuites", _totals("parity", results.results, times))
     for milestone in summary.milestones(results):
         name = visible(
             ": ".join(filter(None, [milestone.id, milestone.title])) if results.milestones else "parity"
         )
-        suite = ElementTree.SubElement(root, "testsuite", _totals(name, milestone.results))
+        suite = ElementTree.SubElement(root, "testsuite", _totals(name, milestone.results, times))
         for result in milestone.results:
             case = ElementTree.SubElement(suite, "testcase", name=visible(result.scenario), classname=name)
+            case.set("time", f"{times[result.scenario]:.3f}")
             if result.verdict in _ELEMENTS:
                 _explain(case, result, results)
     ElementTree.indent(root)
     return '<?xml version="1.0" encoding="utf-8"?>\n' + ElementTree.tostring(root, encoding="unicode") + "\n"
 
 
-def _totals(name: str, results: list[Result]) -> dict[str, str]:
+def _totals(name: str, results: list[Result], times: dict[str, float]) -> dict[str, str]:
     counts = Counter(_ELEMENTS.get(result.verdict) for result in results)
     totals = {"failures": counts["failure"], "errors": counts["error"], "skipped": counts["skipped"]}
-    return {"name": name, "tests": str(len(results))} | {key: str(value) for key, value in totals.items()}
+    time = f"{sum(times[result.scenario] for result in results):.3f}"
+    return {"name": name, "tests": str(len(results)), "time": time} | {
+        key: str(value) for key, value in totals.items()
+    }
 
 
 def _explain(case: ElementTree.Element, result: Result, results: Results) -> None:

@@ -2,15 +2,19 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 
+import click
 from tabulate import tabulate
 
 from parity.base.visible import counted, visible
 from parity.gate.decision import Decision
+from parity.judge.causes import Cause
+from parity.judge.judgement import PASSING
 from parity.report import summary
-from parity.report.excerpt import excerpt, remark
-from parity.report.sketch import sketch_lines
-from parity.report.summary import Cause, ratio_rows
+from parity.report.causes import other_lines
+from parity.report.excerpt import excerpt, finding_lines
+from parity.report.failures import stderr_lines, troubled_runs
 from parity.suite.results import AgentInfo, Results
 
 _ICONS = {
@@ -22,7 +26,10 @@ _ICONS = {
     "empty": "⚪",
 }
 _MAX_NAMED = 12
-_MAX_CAUSES = 100
+_MAX_OTHERS = 6
+# GitHub takes a comment of 65,536 characters.
+_MAX_BYTES = 60_000
+_REST = "`reports/parity.html`"
 
 
 def text(words: str) -> str:
@@ -38,28 +45,14 @@ def code(words: str) -> str:
     return text(words) if re.search(r"[`|<]|^\s|\s$|^$", words) else f"`{words}`"
 
 
-def markdown_report(results: Results, decision: Decision | None = None) -> str:
-    sections = (
-        _opening(results, decision),
-        _milestones(results),
-        _divergences(results),
-        _not_judged(results),
-        _live(results),
-        _waivers(results),
-        _warnings(results),
-        _notes(results),
-        _gaps(results),
-        _scenarios(results),
-    )
-    return "\n\n".join(block for section in sections for block in section) + "\n"
-
-
-def _table(headers: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
-    # Without padding: it depends on whether wcwidth is installed, and one long cell would rewrite every row.
-    drawn = tabulate(rows, headers, tablefmt="github", disable_numparse=True, stralign=None)
-    return "\n".join(
-        "|" + "---|" * len(headers) if n == 1 else line for n, line in enumerate(drawn.split("\n"))
-    )
+def markdown_report(results: Results, decision: Decision) -> str:
+    """Less and less is listed until it fits."""
+    causes = results.causes
+    for most in (1000, 100, 40, 15, 5, 1):
+        report = _Report(results, decision, causes, most).render()
+        if len(report.encode()) <= _MAX_BYTES:
+            return report
+    return report[: report.rfind("\n\n", 0, _MAX_BYTES // 4)] + f"\n\nThe rest is in {_REST}.\n"
 
 
 def _fenced(lines: list[str], language: str = "text") -> str:
@@ -72,29 +65,88 @@ def _names(names: Sequence[str]) -> str:
     return ", ".join(map(code, names[:_MAX_NAMED])) + more
 
 
-def _opening(results: Results, decision: Decision | None) -> Iterator[str]:
-    yield "# Parity report"
-    if results.not_run:
-        yield f"> **Partial run.** {counted(len(results.not_run), 'scenario')} of the project did not run."
-    icon = {0: "✅", 1: "❌"}.get(results.exit_status, "⚠️")
-    yield f"{icon} **{summary.headline(results)}.** {summary.tally(results.counts)}."
-    if decision:
-        yield f"**The gate is {'blocked' if decision.status else 'open'}** for {text(decision.scope)}."
-        yield "\n".join(
-            f"- {text(line)}" for line in [b.reason for b in decision.blockers] or [decision.held]
+@dataclass(frozen=True)
+class _Report:
+    results: Results
+    decision: Decision
+    causes: list[Cause]
+    # Causes in full, and a fifth of the rows of a table.
+    most: int
+
+    def render(self) -> str:
+        sections = (
+            self._opening(),
+            self._causes(),
+            self._not_judged(),
+            self._milestones(),
+            self._live(),
+            self._waivers(),
+            self._warnings(),
+            self._notes(),
+            self._gaps(),
+            self._scenarios(),
         )
+        return "\n\n".join(block for section in sections for block in section) + "\n"
 
-    def row(role: str, agent: AgentInfo) -> list[str]:
-        return [role, code(agent.name), code(agent.version) if agent.version else "not given"]
+    def _table(self, headers: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
+        shown = rows[: 5 * self.most]
+        # Without padding, which depends on wcwidth and would let one long cell rewrite every row.
+        drawn = tabulate(shown, headers, tablefmt="github", disable_numparse=True, stralign=None).split("\n")
+        more = ["", f"{len(rows) - len(shown):,} more are in {_REST}."] if rows[len(shown) :] else []
+        return "\n".join([drawn[0], "|" + "---|" * len(headers), *drawn[2:], *more])
 
-    reference = "Reference (from baselines)" if results.from_baseline else "Reference"
-    yield _table(
-        ["Role", "Agent", "Version"], [row(reference, results.reference), row("Candidate", results.candidate)]
-    )
+    def _opening(self) -> Iterator[str]:
+        results, decision = self.results, self.decision
+        yield "# Parity report"
+        if results.not_run:
+            left_out = counted(len(results.not_run), "scenario")
+            yield f"> **Partial run.** {left_out} of the project did not run."
+        icon = {0: "✅", 1: "❌"}.get(results.exit_status or decision.status, "⚠️")
+        count = f" {counted(len(self.causes), 'cause')}." if self.causes else ""
+        yield f"{icon} **{summary.headline(results, decision)}.** {summary.tally(results.counts)}.{count}"
+        yield f"**The gate is {'blocked' if decision.status else 'open'}** for {text(decision.scope)}."
+        reasons = [blocker.reason for blocker in decision.blockers] or [decision.held]
+        yield "\n".join(f"- {text(line)}" for line in reasons[: 5 * self.most])
 
+        def row(role: str, agent: AgentInfo) -> list[str]:
+            return [role, code(agent.name), code(agent.version) if agent.version else "not given"]
 
-def _milestones(results: Results) -> Iterator[str]:
-    if results.milestones:
+        reference = "Reference (from baselines)" if results.from_baseline else "Reference"
+        rows = [row(reference, results.reference), row("Candidate", results.candidate)]
+        yield self._table(["Role", "Agent", "Version"], rows)
+
+    def _causes(self) -> Iterator[str]:
+        if self.causes:
+            yield from ["## Causes", "The most harmful come first, each with its smallest example."]
+        for number, cause in enumerate(self.causes[: self.most], 1):
+            yield f"### {number}. {text(cause.example.edit.words)}"
+            yield f"{code(cause.id)}: {text(summary.about(cause))}: {_names(cause.scenarios)}."
+            yield _fenced([*self._example(cause)])
+        if rest := self.causes[self.most :]:
+            rows = [[code(c.id), text(c.example.edit.words), text(summary.about(c))] for c in rest]
+            yield self._table(["Other causes", "Edit", "Harm"], rows)
+        if meant := next((cause for cause in self.causes if cause.can_be_accepted), None):
+            yield "Mend each cause, or accept it by its id if it is meant:"
+            yield _fenced([summary.accept_command(meant)], "sh")
+
+    def _example(self, cause: Cause) -> Iterator[str]:
+        name, finding, edit = cause.example
+        result, names = self.results.by_name[name], self.results.names
+        lines = [*finding_lines(finding, *names, edit), *other_lines(cause.others, _MAX_OTHERS)]
+        for agent, run in troubled_runs(result, names) if cause.shows_ending else ():
+            lines += map(click.unstyle, stderr_lines(agent, run))
+        yield from (line.removeprefix("  ") for line in lines)
+        yield from ["", f"rerun: {visible(self.results.rerun(result))}"]
+
+    def _not_judged(self) -> Iterator[str]:
+        rows = [
+            [verdict, _names([each.scenario for each in own]), text(why), text(summary.next_step(own[0]))]
+            for (verdict, why), own in summary.unjudged(self.results).items()
+        ]
+        if rows:
+            yield from ["## Not judged", self._table(["Verdict", "Scenarios", "Why", "Next step"], rows)]
+
+    def _milestones(self) -> Iterator[str]:
         rows = [
             [
                 text(": ".join(filter(None, [each.id, each.title]))),
@@ -102,104 +154,69 @@ def _milestones(results: Results) -> Iterator[str]:
                 f"{each.passed} of {each.total}",
                 ", ".join(f"{n} {verdict}" for verdict, n in each.counts.items() if verdict != "match"),
             ]
-            for each in summary.milestones(results)
+            for each in summary.milestones(self.results)
         ]
-        yield from ["## Milestones", _table(["Milestone", "State", "Passed", "Other than match"], rows)]
+        if self.results.milestones:
+            yield from [
+                "## Milestones",
+                self._table(["Milestone", "State", "Passed", "Other than match"], rows),
+            ]
 
+    def _live(self) -> Iterator[str]:
+        if live := [result for result in self.results.results if result.live]:
+            yield "## Live runs"
+        for result in live[: self.most]:
+            headers, *rows = ([*map(text, row)] for row in summary.ratio_rows(result, self.results.names))
+            yield from [f"{code(result.scenario)}: {result.verdict}", self._table(headers, rows)]
 
-def _values(cause: Cause, results: Results) -> list[str]:
-    shown, width = excerpt(cause.finding), max(map(len, results.names))
-    values = [
-        f"{name:{width}}  {value}"
-        for name, value in zip(results.names, (shown.reference, shown.candidate), strict=True)
-    ]
-    return [*values, *sketch_lines(cause.finding, results.names)]
-
-
-def _title(cause: Cause) -> str:
-    words = remark(cause.finding, excerpt(cause.finding))
-    return code(cause.finding.path) + (f": {text(words)}" if words else "")
-
-
-def _divergences(results: Results) -> Iterator[str]:
-    if causes := summary.divergences(results):
-        yield "## Divergences"
-        yield f"{counted(len(causes), 'cause')}. Each shows the values from the first scenario that has it."
-    for number, cause in enumerate(causes[:_MAX_CAUSES], 1):
-        yield f"### {number}. {_title(cause)}"
-        count = "" if len(cause.scenarios) == 1 else f"{len(cause.scenarios):,} scenarios: "
-        about = f" {text(cause.result.description)}" if cause.result.description and not count else ""
-        yield f"In {count}{_names(list(cause.scenarios))}.{about}"
-        yield _fenced([*_values(cause, results), "", f"rerun: {visible(results.rerun(cause.result))}"])
-    if len(causes) > _MAX_CAUSES:
-        yield f"{len(causes) - _MAX_CAUSES:,} more are in `reports/parity.html`."
-
-
-def _not_judged(results: Results) -> Iterator[str]:
-    groups: dict[tuple[str, str], list[str]] = {}
-    for result in results.results:
-        if result.verdict in ("inconclusive", "flaky", "skipped"):
-            paths = f" ({result.findings[0].path})" if result.findings and result.findings[0].flaky else ""
-            groups.setdefault((result.verdict, (result.reason or "") + paths), []).append(result.scenario)
-    if groups:
-        rows = [[verdict, _names(names), text(why)] for (verdict, why), names in sorted(groups.items())]
-        yield from ["## Not judged", _table(["Verdict", "Scenarios", "Why"], rows)]
-
-
-def _live(results: Results) -> Iterator[str]:
-    if live := [result for result in results.results if result.live]:
-        yield "## Live runs"
-    for result in live:
-        headers, *rows = ([*map(text, row)] for row in ratio_rows(result, results.names))
-        yield from [f"{code(result.scenario)}: {result.verdict}", _table(headers, rows)]
-
-
-def _waivers(results: Results) -> Iterator[str]:
-    if results.waivers:
+    def _waivers(self) -> Iterator[str]:
         rows = [
             [
                 code(waiver.scenario),
-                code(waiver.path),
+                f"cause {code(waiver.cause)}" if waiver.cause else code(waiver.path),
                 text(waiver.reason),
                 text(waiver.owner or ""),
                 waiver.expires or "",
-                f"covers {counted(len(waiver.covered), 'scenario')}"
-                if waiver.state == "used"
-                else f"**{waiver.state}**",
+                summary.waiver_state(waiver) if waiver.state == "used" else f"**{waiver.state}**",
             ]
-            for waiver in results.waivers
+            for waiver in self.results.waivers
         ]
-        yield from ["## Waivers", _table(["Scenario", "Path", "Reason", "Owner", "Expires", "State"], rows)]
+        if rows:
+            headers = ["Scenario", "Path", "Reason", "Owner", "Expires", "State"]
+            yield from ["## Waivers", self._table(headers, rows)]
 
+    def _warnings(self) -> Iterator[str]:
+        rows = [
+            [code(each.check), text(summary.who(each, self.results)), text(each.message), _names(names)]
+            for each, names in summary.warnings(self.results)
+        ]
+        if rows:
+            yield from ["## Warnings", self._table(["Check", "Agent", "First seen", "Scenarios"], rows)]
 
-def _warnings(results: Results) -> Iterator[str]:
-    rows = [
-        [code(warning.check), text(summary.who(warning, results)), text(warning.message), _names(names)]
-        for warning, names in summary.warnings(results)
-    ]
-    if rows:
-        yield from ["## Warnings", _table(["Check", "Agent", "First seen", "Scenarios"], rows)]
+    def _notes(self) -> Iterator[str]:
+        rows = []
+        for note in summary.notes(self.results):
+            shown = excerpt(note.finding)
+            more = f" and {len(note.paths) - 1:,} more like it" if len(note.paths) > 1 else ""
+            rows.append([code(note.finding.path) + more, code(shown.reference), code(shown.candidate)])
+        if rows:
+            table = self._table(["Path", *map(text, self.results.names)], rows)
+            yield from [
+                "## Notes",
+                f"<details><summary>{counted(len(rows), 'note')}. These fail nothing.</summary>",
+            ]
+            yield from [table, "</details>"]
 
+    def _gaps(self) -> Iterator[str]:
+        gaps = summary.gaps(self.results)
+        if lines := [f"- {title}: {_names(names)} {text(why)}".rstrip() for title, names, why in gaps]:
+            yield from ["## Not compared or not covered", "\n".join(lines)]
 
-def _notes(results: Results) -> Iterator[str]:
-    rows = []
-    for note in summary.notes(results)[:_MAX_CAUSES]:
-        shown = excerpt(note.finding)
-        more = f" and {len(note.paths) - 1:,} more like it" if len(note.paths) > 1 else ""
-        rows.append([code(note.finding.path) + more, code(shown.reference), code(shown.candidate)])
-    if rows:
-        yield from ["## Notes", "These fail nothing.", _table(["Path", *map(text, results.names)], rows)]
-
-
-def _gaps(results: Results) -> Iterator[str]:
-    if lines := [
-        f"- {title}: {_names(names)} {text(why)}".rstrip() for title, names, why in summary.gaps(results)
-    ]:
-        yield from ["## Not compared or not covered", "\n".join(lines)]
-
-
-def _scenarios(results: Results) -> Iterator[str]:
-    if rows := [[code(r.scenario), text(r.milestone or ""), summary.label(r)] for r in results.results]:
-        yield "## Scenarios"
-        yield f"<details><summary>All {counted(len(rows), 'verdict')}</summary>"
-        yield from [_table(["Scenario", "Milestone", "Verdict"], rows), "</details>"]
+    def _scenarios(self) -> Iterator[str]:
+        results = self.results.results
+        if len(results) > 5 * self.most:
+            results = sorted(results, key=lambda result: result.verdict in PASSING)
+        if rows := [[code(r.scenario), text(r.milestone or ""), summary.label(r)] for r in results]:
+            yield "## Scenarios"
+            yield f"<details><summary>All {counted(len(rows), 'verdict')}</summary>"
+            yield from [self._table(["Scenario", "Milestone", "Verdict"], rows), "</details>"]

@@ -1,48 +1,88 @@
 """What every report format says about results, worked out once."""
 
-from collections.abc import Callable, Hashable
+import shlex
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
 from parity.base.visible import counted, visible
+from parity.config.policy import NO_REASON
 from parity.facets.shared import Finding, Role
-from parity.judge.causes import cause
-from parity.judge.judgement import PASSING, CheckWarning, Verdict
-from parity.suite.results import Result, Results, count_verdicts
+from parity.facets.shared.facet import Harm
+from parity.gate.decision import Decision
+from parity.judge.causes import Cause
+from parity.judge.edits import edits_of
+from parity.judge.judgement import PASSING, CheckWarning, Verdict, Why
+from parity.suite.results import Result, Results, WaiverUse, count_verdicts
+
+HARMS = {
+    Harm.EFFECT: "effects on files and services",
+    Harm.REFUSAL: "refused requests",
+    Harm.ENDING: "how it ends",
+    Harm.TOLD: "what the model is told",
+    Harm.WORDING: "wording",
+}
 
 
 @dataclass
-class Cause:
-    """Findings that differ in the same way. The first stands for all."""
+class Note:
+    """Notes that differ in the same way. The first stands for all."""
 
     finding: Finding
-    result: Result
-    scenarios: dict[str, list[str]] = field(default_factory=dict)
-
-    @property
-    def paths(self) -> list[str]:
-        return list(dict.fromkeys(path for paths in self.scenarios.values() for path in paths))
+    paths: dict[str, None] = field(default_factory=dict)
 
 
-def causes(results: Results, wanted: Callable[[Finding], bool]) -> list[Cause]:
-    """In the order they are first seen."""
-    groups: dict[Hashable, Cause] = {}
-    for result in results.results:
-        for finding in filter(wanted, result.findings):
-            group = groups.setdefault(cause(finding), Cause(finding, result))
-            group.scenarios.setdefault(result.scenario, []).append(finding.path)
+def notes(results: Results) -> list[Note]:
+    groups: dict[Hashable, Note] = {}
+    # Most are on settings, and so the same in every scenario.
+    known: dict[str, Hashable] = {}
+    for finding in (each for result in results.results for each in result.findings if each.level == "note"):
+        if (text := repr([finding.path, finding.reference, finding.candidate])) not in known:
+            known[text] = frozenset(edit.cause for edit in edits_of(finding))
+        groups.setdefault(known[text], Note(finding)).paths[finding.path] = None
     return list(groups.values())
 
 
-def divergences(results: Results) -> list[Cause]:
-    """The cause in most scenarios first."""
-    return sorted(
-        causes(results, lambda f: f.blocks and not f.flaky), key=lambda group: -len(group.scenarios)
-    )
+def about(cause: Cause) -> str:
+    """What it harms, and how widely."""
+    bearing = [f"the candidate {cause.bearing}"] if cause.bearing else []
+    return ", ".join([HARMS[cause.harm], f"in {counted(len(cause.scenarios), 'scenario')}", *bearing])
 
 
-def notes(results: Results) -> list[Cause]:
-    return causes(results, lambda finding: finding.level == "note")
+def accept_command(cause: Cause, options: Sequence[str] = ()) -> str:
+    return shlex.join(["parity", "accept", *options, cause.id, "--reason", NO_REASON])
+
+
+def unjudged(results: Results) -> dict[tuple[Verdict, str], list[Result]]:
+    """The scenarios with no answer, by verdict and reason."""
+    groups: dict[tuple[Verdict, str], list[Result]] = {}
+    for result in results.results:
+        if result.verdict in ("inconclusive", "flaky", "skipped"):
+            paths = f" ({result.findings[0].path})" if result.findings and result.findings[0].flaky else ""
+            groups.setdefault((result.verdict, (result.reason or "") + paths), []).append(result)
+    return dict(sorted(groups.items(), key=lambda group: group[0]))
+
+
+def next_step(result: Result) -> str:
+    """For a scenario with no answer."""
+    if result.reason_code == Why.PREMISE_UNMET:
+        return "It does not apply to the reference, so the gate lets it pass."
+    if result.verdict == "skipped":
+        return "Give the agents what it needs, or list it in allow_skips under [gate]."
+    if result.proposed_masks:
+        return "If that is only noise, add the proposed masks to parity.toml. Then: parity judge"
+    if result.verdict == "flaky":
+        return "Make the reference steady, or mask what varies. Then run it again."
+    if result.reason_code == Why.MODEL_NOT_REACHED:
+        return "Check the agents' set-up with: parity doctor"
+    return "Mend what the reason names, then run it again."
+
+
+def waiver_state(waiver: WaiverUse) -> str:
+    if waiver.state != "used":
+        return waiver.state
+    causes = "" if waiver.cause else f" and {counted(len(waiver.causes), 'cause')}"
+    return f"covers {counted(len(waiver.covered), 'scenario')}{causes if waiver.causes else ''}"
 
 
 def warnings(results: Results) -> list[tuple[CheckWarning, list[str]]]:
@@ -97,7 +137,12 @@ def tally(counts: dict[Verdict, int]) -> str:
     return f"{counted(sum(counts.values()), 'scenario')}: {parts}" if counts else "No scenario ran"
 
 
-def headline(results: Results) -> str:
+def headline(results: Results, decision: Decision | None = None) -> str:
+    # That some scenarios did not run is said below.
+    if results.exit_status == 0 and decision and len(decision.blockers) > bool(results.not_run):
+        return "Nothing diverged, but the gate is blocked"
+    if results.exit_status == 0 and results.judged and results.judged.doubts:
+        return "Nothing diverged in the stored runs, which may be out of date"
     if results.exit_status == 0:
         return "Parity holds" + (" for the scenarios that ran" if results.not_run else "")
     return "Diverged" if results.exit_status == 1 else "Could not be judged"

@@ -1,18 +1,21 @@
-"""Results for a terminal. What needs attention comes last, where the eye is."""
+"""Results for a terminal: the decision and the causes first, and what to do next last."""
 
-from collections.abc import Hashable, Iterator, Sequence
+import shlex
+from collections.abc import Iterator, Sequence
 
 import click
 
 from parity.base.visible import counted, some, visible
 from parity.config.project import ProjectFolder
 from parity.gate.decision import Decision
+from parity.judge.causes import Cause
 from parity.judge.judgement import Verdict
 from parity.report import summary
+from parity.report.causes import causes_lines
 from parity.report.excerpt import finding_lines
-from parity.report.explanation import MAX_FINDINGS, failure_note, grounds
-from parity.report.failures import last_output, start_failure, troubled_runs
-from parity.report.snippets import mask_lines, waiver_snippet
+from parity.report.explanation import failure_note, grounds
+from parity.report.failures import failure_lines
+from parity.report.snippets import mask_lines
 from parity.report.summary import ratio_lines
 from parity.suite.results import Result, Results
 
@@ -24,10 +27,9 @@ _COLOURS: dict[Verdict, str] = {
     "inconclusive": "yellow",
     "diverged": "red",
 }
-_MAX_MATCHES = 40
+_MAX_LISTED = 40
 _MAX_NOTES = 6
-_MAX_WAIVERS = 3
-_STDERR_LINES = 3
+_WARNING = click.style("WARNING ", fg="yellow", bold=True)
 
 
 def badge(verdict: Verdict) -> str:
@@ -39,40 +41,88 @@ def suite_lines(
     project: ProjectFolder,
     options: Sequence[str] = (),
     *,
-    waivers: bool = True,
-    headline: bool = True,
+    decision: Decision | None = None,
+    has_next: bool = True,
 ) -> Iterator[str]:
     """`options` are what a rerun needs from where the user stands, beyond those in the results."""
-    yield from _quiet_verdicts(results)
-    yield from _asides(results)
-    yield from problem_lines(results, project, options)
-    yield from mask_lines(mask for result in results.results for mask in result.proposed_masks)
-    if waivers:
-        yield from _waivers(results)
+    causes = results.causes
+    if results.exit_status or (decision and decision.status):
+        yield _decision(results, causes, decision)
+    yield from causes_lines(causes, results, project)
+    yield from problem_lines(results, project, options, ("inconclusive", "flaky"))
     yield ""
-    colour = {0: "green", 1: "red"}.get(results.exit_status, "yellow")
-    verdict = click.style(summary.headline(results) + ". ", fg=colour, bold=True) if headline else ""
-    yield f"{verdict}{summary.tally(results.counts)}."
+    yield from _verdicts(results, causes)
+    yield from _asides(results)
+    yield from mask_lines(mask for result in results.results for mask in result.proposed_masks)
+    yield ""
+    if has_next:
+        yield from _next_commands(results, causes, options)
+    yield f"{summary.tally(results.counts)}." if decision else _decision(results, [], None)
+
+
+def closing_lines(results: Results, options: Sequence[str]) -> Iterator[str]:
+    """What is left after `parity accept`."""
+    yield from _stale(results)
+    yield _decision(results, causes := results.causes, None)
+    if causes:
+        yield visible(f"To see what is left: {shlex.join(['parity', 'judge', *options])}")
+
+
+def _decision(results: Results, causes: Sequence[Cause], decision: Decision | None) -> str:
+    status = decision.status if decision else results.exit_status
+    words = f"The gate is {'blocked' if status else 'open'}" if decision else summary.headline(results)
+    verdict = click.style(f"{words}. ", fg={0: "green", 1: "red"}.get(status, "yellow"), bold=True)
+    count = f" {counted(len(causes), 'cause')}." if causes else ""
+    return f"{verdict}{summary.tally(results.counts)}.{count}"
+
+
+def _next_commands(results: Results, causes: Sequence[Cause], options: Sequence[str]) -> Iterator[str]:
+    if not causes:
+        return
+    first = causes[0]
+    yield "Mend a cause and run its example again. For the first:"
+    yield f"  rerun: {visible(results.rerun(results.by_name[first.example.scenario], *options))}"
+    if meant := next((cause for cause in causes if cause.can_be_accepted), None):
+        yield "If one is meant, accept it by its id. With no id, parity accept goes through them all."
+        yield f"  {visible(summary.accept_command(meant, options))}"
+    yield ""
 
 
 def problem_lines(
-    results: Results, project: ProjectFolder, options: Sequence[str], *, fold: bool = True
+    results: Results,
+    project: ProjectFolder,
+    options: Sequence[str],
+    verdicts: Sequence[Verdict] = ("inconclusive", "flaky", "diverged"),
 ) -> Iterator[str]:
-    """With `fold`, a cause that an earlier scenario showed is only named."""
-    seen: dict[Hashable, str] = {}
-    explained: set[Hashable] = set()
-    for verdict in ("inconclusive", "flaky", "diverged"):
+    """Scenario by scenario."""
+    explained: set[object] = set()
+    for verdict in verdicts:
         for result in (each for each in results.results if each.verdict == verdict):
             yield ""
-            yield from _problem(result, results, seen if fold else {})
-            yield from _failed_runs(result, project, explained)
+            yield from _problem(result, results)
+            yield from failure_lines(result, project, explained)
             yield f"  rerun: {visible(results.rerun(result, *options))}"
 
 
 def pair_lines(results: Results) -> Iterator[str]:
     """For two trace files, which have no command to run again."""
-    yield from _problem(results.results[0], results, {})
+    yield from _problem(results.results[0], results)
     yield from _asides(results)
+
+
+def _verdicts(results: Results, causes: Sequence[Cause]) -> Iterator[str]:
+    numbers: dict[str, list[str]] = {}
+    for number, cause in enumerate(causes, 1):
+        for name in cause.scenarios:
+            numbers.setdefault(name, []).append(str(number))
+    diverged = [result for result in results.results if result.verdict == "diverged"]
+    if len(diverged) > _MAX_LISTED:
+        yield f"{badge('diverged')}  {len(diverged):,} scenarios, which parity report lists"
+    for result in (each for each in diverged if len(diverged) <= _MAX_LISTED or each.live):
+        own = numbers.get(result.scenario, [])
+        yield f"{_title(result)}  ({'cause' if len(own) == 1 else 'causes'} {some(own, 8)})"
+        yield from ratio_lines(result, results.names)
+    yield from _quiet_verdicts(results)
 
 
 def _asides(results: Results) -> Iterator[str]:
@@ -83,7 +133,7 @@ def _asides(results: Results) -> Iterator[str]:
 
 def _quiet_verdicts(results: Results) -> Iterator[str]:
     matches = [result for result in results.results if result.verdict == "match"]
-    if len(matches) > _MAX_MATCHES:
+    if len(matches) > _MAX_LISTED:
         failed = sum(result.both_failed for result in matches)
         yield f"{badge('match')}  {len(matches):,} scenarios" + (
             f" (in {failed:,} both failed)" if failed else ""
@@ -91,10 +141,12 @@ def _quiet_verdicts(results: Results) -> Iterator[str]:
     else:
         yield from (_title(result) for result in matches if not result.live)
     for result in (each for each in matches if each.live):
-        yield from _problem(result, results, {})
+        yield from _problem(result, results)
     skipped: dict[str, list[str]] = {}
+    if (waived := results.counts.get("waived", 0)) > _MAX_LISTED:
+        yield f"{badge('waived')}  {waived:,} scenarios"
     for result in results.results:
-        if result.verdict == "waived":
+        if result.verdict == "waived" and waived <= _MAX_LISTED:
             reasons = dict.fromkeys(finding.waived for finding in result.findings if finding.waived)
             yield f"{_title(result)}  ({visible(' '.join(reasons))})"
             yield from ratio_lines(result, results.names)
@@ -108,22 +160,15 @@ def _title(result: Result) -> str:
     return f"{badge(result.verdict)}  {visible(result.scenario)}{failure_note(result)}"
 
 
-def _problem(result: Result, results: Results, seen: dict[Hashable, str]) -> Iterator[str]:
+def _problem(result: Result, results: Results) -> Iterator[str]:
     yield _title(result)
-    yield from grounds(result, result.scenario, results.names, seen)
+    yield from grounds(result, results.names)
     yield from ratio_lines(result, results.names)
 
 
-def _failed_runs(result: Result, project: ProjectFolder, explained: set[Hashable]) -> Iterator[str]:
-    for agent, run in troubled_runs(result, (project.config.reference, project.config.candidate)):
-        if run.reached_model:
-            # A finding on screens has already shown them.
-            if not any(finding.facet == "screens" and finding.blocks for finding in result.findings):
-                yield from last_output(project, agent, run, _STDERR_LINES)
-        # The same failure to start would otherwise fill the screen once for every scenario.
-        elif (failure := (agent, run.exit_code, run.stderr_tail)) not in explained:
-            explained.add(failure)
-            yield from start_failure(project, agent, run)
+def _stale(results: Results) -> Iterator[str]:
+    for words in results.judged.doubts if results.judged else ():
+        yield f"{_WARNING}  {visible(words[0].upper() + words[1:])}. The gate takes no such results."
 
 
 def _notes(results: Results) -> Iterator[str]:
@@ -138,11 +183,11 @@ def _notes(results: Results) -> Iterator[str]:
 
 
 def _warnings(results: Results) -> Iterator[str]:
-    title = click.style("WARNING ", fg="yellow", bold=True)
+    yield from _stale(results)
     if words := summary.other_version(results):
-        yield f"{title}  {visible(words)}. Renew them with: parity record"
+        yield f"{_WARNING}  {visible(words)}. Renew them with: parity record"
     for warning, scenarios in summary.warnings(results):
-        yield f"{title}  {warning.check} ({summary.who(warning, results)}) in {visible(some(scenarios))}"
+        yield f"{_WARNING}  {warning.check} ({summary.who(warning, results)}) in {visible(some(scenarios))}"
         yield f"  {visible(warning.message)}"
 
 
@@ -152,11 +197,13 @@ def _housekeeping(results: Results) -> Iterator[str]:
     ]
     lines += [f"The mask '{mask.pattern}' matched nothing." for mask in results.unused_masks]
     for waiver in results.waivers:
-        name = f"The waiver for {waiver.path} in {waiver.scenario}"
+        name = f"The waiver for {waiver.subject}"
         if waiver.state == "unused":
             lines.append(f"{name} is unused: it covered nothing.")
         elif waiver.state == "expired":
             lines.append(f"{name} expired on {waiver.expires}.")
+        elif not waiver.cause and len(waiver.causes) > 1:
+            lines.append(f"{name} is wide: it covers {len(waiver.causes):,} causes.")
     yield from map(visible, lines)
     yield from orphan_lines(results.orphan_baselines)
 
@@ -175,19 +222,3 @@ def gate_lines(decision: Decision) -> Iterator[str]:
         return
     yield f"{click.style('GATE BLOCKED', fg='red', bold=True)} for {visible(decision.scope)}:"
     yield from (f"  {visible(blocker.reason)}" for blocker in decision.blockers)
-
-
-def _waivers(results: Results) -> Iterator[str]:
-    waivable = [
-        (result.scenario, finding)
-        for result in results.results
-        for finding in result.findings
-        if finding.blocks and not finding.flaky and finding.path.parts[0] not in ("expect", "cassette")
-    ]
-    shown = waivable[: MAX_FINDINGS if len(results.results) == 1 else _MAX_WAIVERS]
-    if shown:
-        more = " (rerun a scenario alone to see its own)" if len(shown) < len(waivable) else ""
-        yield from ["", f"If a difference is meant, add its waiver to parity.toml{more}:"]
-    for scenario, finding in shown:
-        yield ""
-        yield from (click.style(line, dim=True) for line in waiver_snippet(scenario, finding))

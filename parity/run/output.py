@@ -4,9 +4,9 @@ import hashlib
 import re
 
 from parity.base.storage import MB
+from parity.facets.tracebacks import ERROR_LINE
 
 _KEPT_AT_EACH_END = 4 * MB
-_ERROR = re.compile(r"[\w.]*(?:Error|Exception)\b.{0,40}:|thread .* panicked|panic:|error:")
 
 
 class Output:
@@ -36,15 +36,11 @@ class Output:
 def last_words(stderr: str, most: int) -> list[str]:
     """The last lines, and the error itself where a dump that follows it, as in Node, would hide it."""
     lines = [line for line in stderr.split("\n") if line.strip()]
-    errors = [index for index, line in enumerate(lines) if _ERROR.match(line)]
+    errors = [index for index, line in enumerate(lines) if ERROR_LINE.match(line)]
     if errors and errors[-1] < len(lines) - most:
-        return [lines[errors[-1]], "...", *lines[len(lines) - most + 2 :]]
+        error = lines[errors[-1] :][: max(most // 2 - 1, 1)]
+        return [*error, "...", *lines[len(lines) - most + len(error) + 1 :]]
     return lines[-most:]
-
-
-def error_line(stderr: str) -> str:
-    """The last line that reads like an error, if any."""
-    return next((line for line in reversed(stderr.split("\n")) if _ERROR.match(line)), "")
 
 
 def without_folders(stderr: str) -> str:

@@ -50,9 +50,13 @@ def packed(wanted: Sequence[str]) -> list[ScenarioFile]:
 
 def _in_source(source: str, root: Path) -> Iterator[ScenarioFile]:
     if source.startswith("pack:"):
-        pack, packs = source.removeprefix("pack:"), [path.name for path in PACKS.iterdir() if path.is_dir()]
-        require_known("pack", [pack], packs)
-        yield from _in_folder(PACKS / pack, PACKS)
+        pack, _, part = source.removeprefix("pack:").rstrip("/").partition("/")
+        require_known("pack", [pack], [path.name for path in PACKS.iterdir() if path.is_dir()])
+        files = [*_in_folder(PACKS / pack, PACKS)]
+        if part and not (found := _named(files, f"{pack}/{part}")):
+            hint = suggestion(f"{pack}/{part}", (file.name for file in files))
+            raise ParityError(f'No built-in scenario matches "{source}". {hint}')
+        yield from found if part else files
     elif (root / source).is_dir():
         yield from _in_folder(root / source, root / source)
     elif (root / source).is_file():
@@ -80,8 +84,7 @@ def _below(folder: Path, above: set[Path]) -> Iterator[Path]:
 def _picked(suite: list[ScenarioFile], word: str) -> list[ScenarioFile]:
     if named := [file for file in suite if file.name == word]:
         return named
-    pattern = word.removeprefix("pack:").rstrip("/")
-    if found := [f for f in suite if fnmatchcase(f.name, pattern) or f.name.startswith(pattern + "/")]:
+    if found := _named(suite, word.removeprefix("pack:").rstrip("/")):
         return found
     path = Path(word)
     if word.startswith("pack:") or path.exists():
@@ -90,6 +93,10 @@ def _picked(suite: list[ScenarioFile], word: str) -> list[ScenarioFile]:
         if found := [known.get(f.path.resolve(), ScenarioFile(f.name, f.path, loose=True)) for f in files]:
             return found
     raise ParityError(f'No scenario matches "{word}". {suggestion(word, (file.name for file in suite))}')
+
+
+def _named(files: list[ScenarioFile], pattern: str) -> list[ScenarioFile]:
+    return [file for file in files if fnmatchcase(file.name, pattern) or file.name.startswith(pattern + "/")]
 
 
 def _unique(files: Iterable[ScenarioFile]) -> list[ScenarioFile]:

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from aiohttp import web
 
+from parity.gate.inputs import decision_on
 from parity.report.html import html_report
 from parity.service import comparing
 from parity.service.access import host_of, local_address
@@ -29,6 +30,7 @@ from parity.service.operation import Operation
 from parity.service.refusal import Code, refused_as
 from parity.service.registry import Registry
 from parity.service.run import Order, why_unplayable
+from parity.suite.shards import Stored
 from parity.suite.store import finished_runs
 
 _VERSION = version("agent-parity")
@@ -109,11 +111,16 @@ async def compare_with_baseline(call: RouteRequest, body: BaselineComparison) ->
 
 async def get_report(call: RouteRequest) -> web.Response:
     """See the HTML report of the project's last `parity run` or `parity gate`."""
-    root = (await call.catalog()).project.root
+    project = (await call.catalog()).project
     with refused_as("not_found"):
-        run = finished_runs(root)[0]
+        last = finished_runs(project.root)[0]
+
+    def render() -> str:
+        run = Stored.of(last.results(), project.root, [last])
+        return html_report(run.results, decision_on(project, run), run.trace)
+
     with refused_as("project"):
-        page = await to_thread(lambda: html_report(run.results(), run.trace))
+        page = await to_thread(render)
     return web.Response(text=page, content_type="text/html")
 
 

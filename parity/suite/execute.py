@@ -1,6 +1,7 @@
 """Running a plan: both agents on each scenario, and a verdict on each."""
 
 import os
+import time
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
@@ -14,8 +15,11 @@ from parity.judge.judgement import Judgement
 from parity.run.recording import Recording
 from parity.run.runner import NO_VERSION, Runner
 from parity.scenario.model import Scenario
+from parity.suite.builds import build_of
+from parity.suite.origins import Origin, Origins, StoredRun, ignored, scenario_inputs
 from parity.suite.plan import Entry, Plan
 from parity.suite.results import AgentInfo, Result, Results, RunInfo, Used
+from parity.suite.shards import Stored
 from parity.suite.store import RunFolder, new_run
 from parity.suite.tally import tally
 from parity.trial.baselines import Baselines, recorded_version
@@ -48,12 +52,13 @@ class SuiteRun:
         reference = Baselines(project) if baseline else runner(config.reference)
         self._candidate = runner(config.candidate)
         self._sides = Sides(pool, config, reference, self._candidate, Cassettes(project), live, trials or 1)
-        self._usage = Used()
+        self._origins: dict[str, Origin] = {}
         self._baseline_versions: set[str] = set()
 
-    async def execute(self, options: list[str], on_result: Callable[[Result], object]) -> Results:
+    async def execute(self, options: list[str], on_result: Callable[[Result], object]) -> Stored:
         plan, sides, shard = self._plan, self._sides, self._plan.shard
-        with new_run(plan.project.root, shard.total if shard else 1) as folder:
+        with new_run(plan.project.root, plan.suite, shard.total if shard else 1) as folder:
+            builds = {each.name: build_of(plan.project, each.name) for each in sides.runners.values()}
             async with sides.pool as pool:
                 reference, candidate = await pool.map(self._describe, [sides.reference, self._candidate])
                 outcomes = await pool.map(partial(self._scenario, folder), plan.entries, on_result)
@@ -61,6 +66,7 @@ class SuiteRun:
             if from_baseline := isinstance(sides.reference, Baselines):
                 versions = ", ".join(sorted(self._baseline_versions))
                 reference = AgentInfo(name=reference.name, version=versions or None)
+            usage = Used.of([origin.usage for origin in self._origins.values()])
             results = Results(
                 results=outcomes,
                 reference=reference,
@@ -68,10 +74,11 @@ class SuiteRun:
                 from_baseline=from_baseline,
                 installed_reference=installed,
                 options=options,
-                shard=shard and shard.model_copy(update={"usage": self._usage}),
+                shard=shard and shard.model_copy(update={"usage": usage}),
             )
-            folder.finish(results := tally(results, plan, self._usage))
-        return results
+            origins = Origins(builds=builds, ignore=ignored(plan.project), scenarios=self._origins)
+            folder.finish(results := tally(results, plan, usage), origins)
+        return Stored(results, [folder])
 
     async def _describe(self, side: Runner | Baselines) -> AgentInfo:
         version = await side.version(self._sides.pool.run) if isinstance(side, Runner) else None
@@ -85,11 +92,19 @@ class SuiteRun:
         return None if self._baseline_versions == {version} else version
 
     async def _scenario(self, folder: RunFolder, entry: Entry) -> Result:
+        project, baseline = self._plan.project, isinstance(self._sides.reference, Baselines)
+        inputs, start = (
+            scenario_inputs(project, entry.name, entry.scenario, baseline=baseline),
+            time.monotonic(),
+        )
         trial = Trial(self._sides, entry.name, entry.scenario)
-        judgement = await trial.play()
-        for name, recording in trial.named_runs():
-            self._usage += Used(masks=list(recording.used_masks))
-            folder.keep(entry.name, name, recording.files())
+        judgement, usage, stored = await trial.play(), [], {}
+        for name, run in trial.named_runs():
+            usage.append(Used(masks=list(run.used_masks)))
+            folder.keep(entry.name, name, run.files())
+            stored[id(run)] = StoredRun(
+                name=name, aside=run.trace.aside, void=run.void, stderr=run.stderr_tail
+            )
         if reference := trial.shown(Role.REFERENCE):
             trace = reference.trace
             self._baseline_versions.update(filter(None, [recorded_version(trace)]))
@@ -97,7 +112,14 @@ class SuiteRun:
             if any(warning.check == "tool_failed" for warning in judgement.warnings):
                 failed = unmeant_failures(trial.scenario, trace)
                 calls = [call for index, call in enumerate(calls) if index not in failed]
-            self._usage += Used(offered=[*offered_tools(trace)], called=[call.name for call in calls])
+            usage.append(Used(offered=[*offered_tools(trace)], called=[call.name for call in calls]))
+        self._origins[entry.name] = Origin(
+            inputs=inputs,
+            runs={role: [stored[id(run)] for run in runs] for role, runs in trial.runs.items()},
+            unplayed=trial.unplayed,
+            usage=Used.of(usage),
+            seconds=round(time.monotonic() - start, 3),
+        )
         file = os.path.relpath(entry.file.path) if entry.file.loose else None
         return result_of(trial, judgement, milestone=entry.milestone, file=file)
 

@@ -34,6 +34,12 @@ class Plan:
     # Every scenario of the project, with its milestone where that was read.
     suite: dict[str, str | None]
     shard: Shard | None = None
+    # Those that a plain `parity run` plays, and any that were not read.
+    usual: frozenset[str] = frozenset()
+
+    @property
+    def is_whole(self) -> bool:
+        return bool(self.suite) and self.usual.isdisjoint(self.not_run)
 
     @property
     def not_run(self) -> list[str]:
@@ -81,7 +87,11 @@ def make_plan(
     if up_to is not None:
         scope = milestones_up_to(project, up_to)
         picked = [entry for entry in picked if entry.milestone in scope]
-    return Plan(project, picked, {f.name: entries[f].milestone if f in entries else None for f in suite})
+    placed = {file.name: entries[file].milestone if file in entries else None for file in suite}
+    usual = frozenset(
+        file.name for file in suite if file not in entries or entries[file].scenario.tier in FREE
+    )
+    return Plan(project, picked, placed, usual=usual)
 
 
 def failed_part(plan: Plan, runs: Iterable[Results]) -> Plan:

@@ -13,6 +13,7 @@ from parity.base.errors import ParityError
 from parity.base.storage import MB, read_text, shown
 from parity.base.userfile import Strict, parse_json, plain, validate
 from parity.facets.shared import Finding
+from parity.judge.causes import Cause, find_causes
 from parity.judge.judgement import Judgement, Verdict, exit_status
 from parity.scenario.model import Scenario
 from parity.trace.masking import Mask
@@ -72,12 +73,19 @@ class MilestoneInfo(Strict):
 class WaiverUse(Strict):
     scenario: str
     path: str
+    cause: str | None = None
     reason: str
     owner: str | None = None
     expires: str | None = None
     # "not run": none of its scenarios was compared, so nothing is known.
     state: Literal["used", "unused", "expired", "not run"]
     covered: list[str] = []
+    # The ids of the causes that it covers. With more than one, it may hide a slip beside what was meant.
+    causes: list[str] = []
+
+    @property
+    def subject(self) -> str:
+        return f"the cause {self.cause}" if self.cause else f"{self.path} in {self.scenario}"
 
 
 class Used(Strict):
@@ -87,10 +95,11 @@ class Used(Strict):
     offered: list[str] = []
     called: list[str] = []
 
-    def __add__(self, other: "Used") -> "Used":
-        return Used(
-            **{key: sorted({*own, *getattr(other, key)}, key=repr) for key, own in vars(self).items()}
-        )
+    @classmethod
+    def of(cls, parts: Sequence["Used"]) -> Self:
+        """All that any of the parts used."""
+        found = {key: {each for part in parts for each in getattr(part, key)} for key in cls.model_fields}
+        return cls(**{key: sorted(values, key=repr) for key, values in found.items()})
 
 
 class Shard(Strict):
@@ -99,6 +108,19 @@ class Shard(Strict):
     # A digest of what all the shards together were made from.
     inputs: str
     usage: Used = Used()
+
+
+class Judged(Strict):
+    """What `parity judge` made results from."""
+
+    # As a shard's.
+    inputs: str
+    # By scenario, the id of the stored run.
+    runs: dict[str, str]
+    # By agent, as they were when it judged.
+    builds: dict[str, str]
+    # Why the runs may not all be of those builds.
+    doubts: list[str] = []
 
 
 class Results(Strict):
@@ -119,6 +141,7 @@ class Results(Strict):
     orphan_baselines: list[str] = []
     tools_never_called: list[str] = []
     shard: Shard | None = None
+    judged: Judged | None = None
 
     @property
     def counts(self) -> dict[Verdict, int]:
@@ -127,6 +150,22 @@ class Results(Strict):
     @property
     def exit_status(self) -> int:
         return exit_status(self.counts)
+
+    @property
+    def by_name(self) -> dict[str, Result]:
+        return {result.scenario: result for result in self.results}
+
+    @property
+    def causes(self) -> list[Cause]:
+        """What still fails, the most harmful first."""
+        return find_causes(
+            {each.scenario: each.findings for each in self.results if each.verdict == "diverged"}
+        )
+
+    @property
+    def sides(self) -> tuple[str, str, bool]:
+        """What was compared. Results that differ in this say nothing of each other."""
+        return self.reference.name, self.candidate.name, self.from_baseline
 
     @property
     def names(self) -> tuple[str, str]:
@@ -142,7 +181,8 @@ class Results(Strict):
     def to_json(self, **more: Json) -> str:
         document = plain(self, defaults=True)
         document["results"] = [{"scenario": each["scenario"]} | each for each in document["results"]]
-        return jsontext.dumps({"schema": document.pop("format")} | document | more, indent=True) + "\n"
+        head = {"schema": document.pop("format"), "causes": [cause.as_json() for cause in self.causes]}
+        return jsontext.dumps(head | document | more, indent=True) + "\n"
 
 
 def count_verdicts(results: list[Result]) -> dict[Verdict, int]:
@@ -154,4 +194,6 @@ def load_results(path: Path) -> Results:
     document: Json = parse_json(read_text(path, max_bytes=1024 * MB), shown(path))
     if not isinstance(document, dict) or "results" not in document:
         raise ParityError(f"{shown(path)}: these are not results. Make them with: parity run --json")
+    # They are worked out from the findings.
+    document.pop("causes", None)
     return validate(Results, document, shown(path))

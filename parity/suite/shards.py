@@ -4,7 +4,7 @@ import hashlib
 import shlex
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from importlib.metadata import version
 from itertools import takewhile
 from pathlib import Path
@@ -12,40 +12,36 @@ from typing import get_args
 
 from parity.base import jsontext
 from parity.base.errors import ParityError
-from parity.base.storage import MB, read_text, shown
+from parity.base.storage import shown
 from parity.base.userfile import plain
 from parity.base.visible import some
 from parity.config.project import ProjectFolder
 from parity.facets.shared import Role
 from parity.scenario.kinds import Tier
+from parity.suite.origins import Origins, stored_inputs
 from parity.suite.plan import Plan, make_plan
 from parity.suite.results import AgentInfo, Results, Shard, Used, load_results
-from parity.suite.store import RunFolder, finished_runs, last_run_was_cut_short
+from parity.suite.store import RunFolder, finished_runs, kept_runs, last_run_was_cut_short
 from parity.suite.tally import tally
 from parity.trace.model import Trace
-from parity.trial.baselines import Baselines
-from parity.trial.cassettes import Cassettes
 
 
 def split(plan: Plan, index: int, total: int, *, baseline: bool) -> Plan:
     """Dealt in turn by name, so that the slow scenarios of one folder do not all land on one machine."""
     if loose := [entry.file.path for entry in plan.entries if entry.file.loose]:
         raise ParityError(f"--shard splits the project's scenarios, and {shown(loose[0])} is not one.")
-    shard = Shard(index=index, total=total, inputs=_inputs(plan, baseline))
+    shard = Shard(index=index, total=total, inputs=inputs_digest(plan, baseline))
     return replace(plan, entries=plan.entries[index - 1 :: total], shard=shard)
 
 
-def _inputs(plan: Plan, baseline: bool) -> str:
+def inputs_digest(plan: Plan, baseline: bool) -> str:
     """A digest of all but the agents that decides the verdicts. It holds nothing of the machine."""
     config, digest = plan.project.config, hashlib.sha256()
     waivers = [plain(waiver) | {"expires": str(waiver.expires)} for waiver in config.waivers]
     head = [version("agent-parity"), baseline, plain(config) | {"waivers": waivers}]
     digest.update(jsontext.canonical(head).encode())
     for entry in plan.entries:
-        paths = [Cassettes(plan.project).path(entry.name)]
-        if baseline:
-            paths.append(Baselines(plan.project).path(entry.name))
-        stored = [read_text(path, max_bytes=256 * MB) for path in paths if path.is_file()]
+        stored = stored_inputs(plan.project, entry.name, baseline=baseline)
         digest.update(jsontext.canonical([entry.name, plain(entry.scenario), stored]).encode())
     return digest.hexdigest()
 
@@ -57,9 +53,30 @@ class Stored:
     results: Results
     folders: list[RunFolder]
     is_joined: bool = False
+    _times: dict[RunFolder, dict[str, float]] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, results: Results, root: Path, folders: list[RunFolder]) -> "Stored":
+        """Results that were judged again have their traces in the runs that they name."""
+        return cls(results, kept_runs(root) if results.judged else folders)
 
     def trace(self, scenario: str, role: Role) -> Trace | None:
-        return next(filter(None, (folder.trace(scenario, role) for folder in self.folders)), None)
+        return next(filter(None, (each.trace(scenario, role) for each in self._holding(scenario))), None)
+
+    def seconds(self, scenario: str) -> float:
+        """Zero where only the results were kept."""
+        times = (self._seconds(each).get(scenario) for each in self._holding(scenario))
+        return next(filter(None, times), 0)
+
+    def _holding(self, scenario: str) -> list[RunFolder]:
+        judged = self.results.judged
+        return [each for each in self.folders if not judged or each.path.name == judged.runs.get(scenario)]
+
+    def _seconds(self, folder: RunFolder) -> dict[str, float]:
+        if folder not in self._times:
+            origins = folder.origins() or Origins()
+            self._times[folder] = {name: each.seconds for name, each in origins.scenarios.items()}
+        return self._times[folder]
 
 
 def stored_results(project: ProjectFolder, paths: Sequence[Path] = ()) -> Stored:
@@ -73,12 +90,12 @@ def stored_results(project: ProjectFolder, paths: Sequence[Path] = ()) -> Stored
     loaded = [(file, load_results(file)) for file in files]
     folders = [RunFolder(file.parent) for file in files]
     if len(loaded) == 1 and loaded[0][1].shard is None:
-        return Stored(loaded[0][1], folders)
+        return Stored.of(loaded[0][1], project.root, folders)
     shards = _whole_set(loaded)
     first, outcomes = loaded[0][1], {each.scenario: each for _, part in loaded for each in part.results}
     plan = make_plan(project.with_agents(first.reference.name, first.candidate.name), tiers=get_args(Tier))
     plan = replace(plan, entries=[entry for entry in plan.entries if entry.name in outcomes])
-    if _inputs(plan, first.from_baseline) != shards[0].inputs:
+    if inputs_digest(plan, first.from_baseline) != shards[0].inputs:
         raise ParityError(
             "The shards are from other inputs: the config, a scenario, a stored trace or the version of "
             "parity is not what it is here. Run them again."
@@ -91,7 +108,7 @@ def stored_results(project: ProjectFolder, paths: Sequence[Path] = ()) -> Stored
         "reference": reference if first.from_baseline else first.reference,
         "shard": None,
     }
-    usage = sum((shard.usage for shard in shards), Used())
+    usage = Used.of([shard.usage for shard in shards])
     return Stored(tally(first.model_copy(update=joined), plan, usage), folders, is_joined=True)
 
 

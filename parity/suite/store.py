@@ -1,6 +1,9 @@
-"""`.parity/runs/`: the raw material and results of recent runs."""
+"""`.parity/runs/`: the raw material and results of recent runs.
 
-from collections.abc import Iterator
+An older run that is still the newest of some scenario moves to `.parity/older/`.
+"""
+
+from collections.abc import Collection, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from math import ceil
@@ -10,15 +13,16 @@ import ulid
 
 from parity.base import jsontext
 from parity.base.errors import ParityError
-from parity.base.storage import clear_drafts, write_atomically
-from parity.facets.shared import Role
-from parity.judge.judgement import PASSING
+from parity.base.storage import MB, clear_drafts, read_text, shown, write_atomically
+from parity.base.userfile import parse_json, plain, validate
 from parity.run.folders import locked, remove_tree
+from parity.suite.origins import Origins
 from parity.suite.results import Results, load_results
 from parity.trace.model import Trace
 
 _KEPT_RUNS = 10
 _RESULTS = "results.json"
+_ORIGINS = "origins.json"
 _WRITTEN_FOLDERS = (".", "reports", "traces/**", "cassettes/**", "scenarios/**", ".parity/proposed/**")
 
 
@@ -30,6 +34,11 @@ class RunFolder:
     def results_file(self) -> Path:
         return self.path / _RESULTS
 
+    @property
+    def has_runs(self) -> bool:
+        """That of `parity judge` holds only results."""
+        return (self.path / _ORIGINS).exists() or (self.path / "scenarios").exists()
+
     def keep(self, scenario: str, run: str, files: dict[str, bytes]) -> None:
         for name, content in files.items():
             write_atomically(self.folder(scenario, run) / name, content)
@@ -38,16 +47,23 @@ class RunFolder:
         # The run is part of the last name, so that the scenarios `a` and `a/reference` do not collide.
         return self.path / "scenarios" / f"{scenario}.{run}"
 
-    def trace(self, scenario: str, role: Role) -> Trace | None:
-        path = self.folder(scenario, role) / "trace.json"
+    def trace(self, scenario: str, run: str) -> Trace | None:
+        path = self.folder(scenario, run) / "trace.json"
         return Trace.from_file(path) if path.is_file() else None
 
-    def finish(self, results: Results) -> None:
-        """Written last, so that a run that was cut short has no results."""
+    def finish(self, results: Results, origins: Origins | None = None) -> None:
+        """The results are written last, so that a run that was cut short has none."""
+        if origins:
+            write_atomically(self.path / _ORIGINS, jsontext.dumps(plain(origins)))
         write_atomically(self.results_file, results.to_json())
 
     def results(self) -> Results:
         return load_results(self.results_file)
+
+    def origins(self) -> Origins | None:
+        if not (path := self.path / _ORIGINS).is_file():
+            return None
+        return validate(Origins, parse_json(read_text(path, max_bytes=1024 * MB), shown(path)), shown(path))
 
 
 def state_folder(root: Path) -> Path:
@@ -62,20 +78,17 @@ def clear_project_drafts(root: Path) -> None:
 
 
 @contextmanager
-def new_run(root: Path, shards: int = 1) -> Iterator[RunFolder]:
+def new_run(root: Path, suite: Collection[str], shards: int = 1) -> Iterator[RunFolder]:
     """Also removes old runs, and those that ended without results. Shards go a whole round at a time."""
     clear_project_drafts(root)
-    finished = [path for path in _runs(root) if (path / _RESULTS).exists()]
-    for path in finished[: -(shards * ceil(_KEPT_RUNS / shards) - 1)]:
-        with suppress(ParityError):
-            _keep_failures(root, RunFolder(path).results())
-        # First, so that a removal that is cut short leaves nothing that looks complete.
-        (path / _RESULTS).unlink(missing_ok=True)
     # With the lock on all runs, none can be between being made and being locked.
     (folder := state_folder(root) / "runs").mkdir(exist_ok=True)
     with ExitStack() as stack:
         with locked(folder, wait=True):
-            for path in (path for path in _runs(root) if not (path / _RESULTS).exists()):
+            _retire(root, suite, kept=shards * ceil(_KEPT_RUNS / shards) - 1)
+            for path in (
+                path for path in _runs(root) + _runs(root, "older") if not (path / _RESULTS).exists()
+            ):
                 # One that is going on in another terminal holds its own lock.
                 with suppress(OSError), locked(path):
                     if not (path / _RESULTS).exists():
@@ -85,26 +98,38 @@ def new_run(root: Path, shards: int = 1) -> Iterator[RunFolder]:
         yield RunFolder(path)
 
 
+def _retire(root: Path, suite: Collection[str], kept: int) -> None:
+    if len(runs := kept_runs(root)) <= kept:
+        return
+    seen: set[tuple[object, str]] = set()
+    for age, run in enumerate(runs):
+        own = set()
+        with suppress(ParityError):
+            if results := run.has_runs and run.results():
+                own = {(results.sides, each.scenario) for each in results.results if not each.file}
+        if age >= kept and any(name in suite for _, name in own - seen):
+            (older := root / ".parity" / "older").mkdir(exist_ok=True)
+            run.path.rename(older / run.path.name)
+        elif age >= kept:
+            # First, so that a removal that is cut short leaves nothing that looks complete.
+            run.results_file.unlink(missing_ok=True)
+        seen |= own
+
+
 def older_failures(root: Path) -> list[Results]:
-    """For each pair of agents, what had last failed in the runs that were removed."""
+    """The first release kept only this of the runs that it removed: what had last failed in them."""
     return [load_results(path) for path in sorted((root / ".parity" / "failed").glob("*.json"))]
 
 
-def _keep_failures(root: Path, removed: Results) -> None:
-    pair = jsontext.digest([removed.reference.name, removed.candidate.name])
-    path = root / ".parity" / "failed" / f"{pair}.json"
-    known = [*(load_results(path).results if path.exists() else []), *removed.results]
-    latest = {result.scenario: result for result in known}.values()
-    failed = [each.model_copy(update={"findings": []}) for each in latest if each.verdict not in PASSING]
-    if failed or path.exists():
-        write_atomically(
-            path, Results(results=failed, reference=removed.reference, candidate=removed.candidate).to_json()
-        )
+def kept_runs(root: Path) -> list[RunFolder]:
+    """Every run that has results, newest first."""
+    paths = sorted(_runs(root) + _runs(root, "older"), key=lambda path: path.name, reverse=True)
+    return [RunFolder(path) for path in paths if (path / _RESULTS).exists()]
 
 
 def finished_runs(root: Path) -> list[RunFolder]:
     """Newest first. There is at least one."""
-    if runs := [RunFolder(path) for path in reversed(_runs(root)) if (path / _RESULTS).exists()]:
+    if runs := kept_runs(root):
         return runs
     raise ParityError("There are no results yet. First: parity run")
 
@@ -120,10 +145,10 @@ def last_run_was_cut_short(root: Path) -> bool:
     return False
 
 
-def _runs(root: Path) -> list[Path]:
+def _runs(root: Path, folder: str = "runs") -> list[Path]:
     """Oldest first. Anything not named by a ULID is not ours, and is left alone."""
     runs = []
-    for path in sorted((root / ".parity" / "runs").glob("*")):
+    for path in sorted((root / ".parity" / folder).glob("*")):
         try:
             ulid.from_str(path.name)
         except ValueError:

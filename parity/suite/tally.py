@@ -3,7 +3,8 @@
 from datetime import UTC, datetime
 
 from parity.config.policy import Waiver, matches
-from parity.judge.waivers import covers
+from parity.judge.causes import find_causes
+from parity.judge.waivers import covered
 from parity.suite.plan import Plan
 from parity.suite.results import Result, Results, Used, WaiverUse
 from parity.trial.baselines import Baselines
@@ -28,13 +29,20 @@ def tally(results: Results, plan: Plan, usage: Used) -> Results:
 
 def _use(waiver: Waiver, results: list[Result], plan: Plan) -> WaiverUse:
     own = [result for result in results if matches(waiver.scenario, result.scenario)]
-    covered = [r.scenario for r in own if any(covers(waiver, r.scenario, finding) for finding in r.findings)]
+    edits = {each.scenario: found for each in own if (found := covered(waiver, each.scenario, each.findings))}
+    ids = {edit.id for found in edits.values() for _, edit in found}
+    findings = {name: {id(each): each for each, _ in found}.values() for name, found in edits.items()}
+    causes = find_causes(findings, lambda _, edit: edit.id in ids or not edit.id)
     compared = any(result.verdict not in ("skipped", "inconclusive") for result in own)
+    # A cause may show in any scenario.
+    compared &= waiver.cause is None or plan.is_whole
     # One that names no scenario of the project can never cover anything.
     is_stray = not own and not any(matches(waiver.scenario, name) for name in plan.suite)
     in_force = waiver.in_force(datetime.now(UTC).date())
     idle = "unused" if compared or is_stray else "not run"
-    state = ("used" if in_force else "expired") if covered else idle
-    own_words = {key: getattr(waiver, key) for key in ("scenario", "path", "reason", "owner")}
+    state = ("used" if in_force else "expired") if edits else idle
+    own_words = {key: getattr(waiver, key) for key in ("scenario", "path", "cause", "reason", "owner")}
     expires = waiver.expires.isoformat() if waiver.expires else None
-    return WaiverUse(**own_words, expires=expires, state=state, covered=covered)
+    return WaiverUse(
+        **own_words, expires=expires, state=state, covered=[*edits], causes=[each.id for each in causes]
+    )

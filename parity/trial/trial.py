@@ -44,7 +44,7 @@ class Trial:
     def __init__(self, sides: Sides, name: str, scenario: Scenario, cassette: Cassette | None = None) -> None:
         """`cassette` takes the place of the stored one."""
         self.runs: dict[Role, list[Recording]] = {role: [] for role in Role}
-        self._sides, self._replaying, self._unplayed = sides, None, list[str]()
+        self._sides, self._replaying, self.unplayed = sides, None, list[str]()
         self._judged_run = 0
         # Why there is nothing to run.
         self.obstacle = self._why_not(scenario)
@@ -71,7 +71,7 @@ class Trial:
         if live and self.scenario.tier == "live":
             rounds = await live.rounds([*runners.values()], self.scenario, self._sides.pool.run)
             self.runs = {role: [each[side] for each in rounds] for side, role in enumerate(Role)}
-            self._unplayed = [live.client.why_spent or "the upstream kept failing"] * (
+            self.unplayed = [live.client.why_spent or "the upstream kept failing"] * (
                 2 * (live.trials - len(rounds))
             )
             return self.judgement()
@@ -109,13 +109,13 @@ class Trial:
         if self.obstacle:
             return Judgement.of(self.obstacle)
         judgement = self.judge.judge(
-            self.evidence(Role.REFERENCE), self.evidence(Role.CANDIDATE), self._unplayed
+            self.evidence(Role.REFERENCE), self.evidence(Role.CANDIDATE), self.unplayed
         )
         self._judged_run = judgement.repeats.shown - 1 if judgement.repeats else 0
         return judgement
 
     def evidence(self, role: Role) -> list[Evidence]:
-        return [Evidence(r.trace, next(iter(r.misses), None), r.void) for r in self.runs[role]]
+        return [Evidence(r.trace, next(iter(r.misses), None), r.void, r.stderr_tail) for r in self.runs[role]]
 
     def shown(self, role: Role) -> Recording | None:
         """The run that the findings are from, or of live ones the first that failed."""

@@ -5,8 +5,6 @@ import shutil
 
 import pytest
 
-from parity.facets.shared import Finding
-from parity.judge.causes import cause
 from tests.examples.support_slips import SLIPS
 from tests.programs import REPO, require, require_sandbox
 from tests.projects import parity
@@ -53,7 +51,5 @@ def test_a_planted_slip_has_one_cause_that_names_it(recorded, tmp_path, name):
     done = parity("run", "--json", "--baseline", slip.scenario, cwd=project)
 
     assert done.returncode == 1, done.stdout + done.stderr
-    [result] = json.loads(done.stdout)["results"]
-    findings = [Finding.model_validate(each) for each in result["findings"] if each["level"] == "fail"]
-    assert len(set(map(cause, findings))) == 1
-    assert findings[0].path == slip.path
+    [cause] = json.loads(done.stdout)["causes"]
+    assert cause["example"]["path"] == slip.path

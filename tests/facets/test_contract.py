@@ -10,7 +10,7 @@ from parity.api.trace import BehaviorTrace
 from parity.config.project import Config, ProjectFolder, Rules
 from parity.facets.shared import Finding
 from parity.facets.table import DEFAULT_LEVELS, FACETS
-from parity.judge.causes import cause
+from parity.judge.edits import edits_of
 from parity.judge.verdict import judge_traces
 from parity.report.files import FORMATS
 from parity.report.terminal import pair_lines, suite_lines
@@ -146,7 +146,7 @@ def test_its_text_is_masked_unless_it_is_a_count_or_a_phase(facet):
 def test_its_finding_reads_the_same_once_stored(facet):
     [finding] = results(facet, "fail").results[0].findings
     stored = Finding.model_validate(json.loads(finding.model_dump_json()))
-    assert (stored, stored.path.parts, cause(stored)) == (finding, finding.path.parts, cause(finding))
+    assert (stored, stored.path.parts, edits_of(stored)) == (finding, finding.path.parts, edits_of(finding))
 
 
 @pytest.mark.parametrize("level", ["fail", "note"])

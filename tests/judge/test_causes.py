@@ -1,43 +1,221 @@
+from datetime import date
+
+import pytest
+from hypothesis import assume, example, given, settings
+from hypothesis import strategies as st
+
 from parity import BehaviorTrace, ToolCall
-from parity.judge.causes import cause
-from parity.judge.diff import diff
+from parity.config.policy import Waiver
+from parity.config.project import Rules
+from parity.judge.causes import find_causes
+from parity.judge.text_changes import text_changes
+from parity.judge.verdict import judge_traces
+from parity.judge.waivers import apply_waivers
+
+LONG = "".join(f"line {word} of the log\n" for word in ("one", "two", "three", "four", "five") * 5)
 
 
-def of_results(reference, candidate, args=None):
-    traces = (
-        BehaviorTrace(tool_calls=[ToolCall(name="t", args=args or {}, result=text)])
-        for text in (reference, candidate)
+def told(text, args=None):
+    return BehaviorTrace(tool_calls=[ToolCall(name="t", args=args or {}, result=text)])
+
+
+def written(text, name="log.txt"):
+    return BehaviorTrace(files={name: {"change": "created", "kind": "file", "text": text}})
+
+
+def causes(*pairs, trace=told):
+    return find_causes(
+        {
+            str(n): judge_traces(trace(a, *more), trace(b, *more)).findings
+            for n, (a, b, *more) in enumerate(pairs)
+        }
     )
-    return cause(diff(*traces).findings[0])
 
 
-def test_the_same_wording_around_other_particulars_is_one_cause():
-    assert of_results("no file apple", "ENOENT apple") == of_results("no file pear", "ENOENT pear")
-    assert of_results("no file apple", "ENOENT apple") != of_results("no file apple", "denied apple")
+def words(*pairs, **options):
+    return sorted(cause.example.edit.words for cause in causes(*pairs, **options))
 
 
-def test_line_ends_and_trimming_are_two_causes():
-    assert of_results("a\r\nb\r\n", "a\nb\n") == of_results("c\r\n", "c\n") != of_results("c\n", "c")
+def accepting(found):
+    return [Waiver(cause=each.id, edits=each.as_json()["edits"], reason="Meant.") for each in found]
 
 
-def test_one_error_for_two_kinds_of_argument_is_two_causes():
-    assert of_results("5", "invalid", {"a": "2"}) != of_results(
-        "9007199254740995", "invalid", {"a": 2**53 + 1}
-    )
+def left(accepted, reference, candidate, trace=told):
+    judgement = judge_traces(trace(reference), trace(candidate), Rules(waivers=accepting(accepted)))
+    remaining = sorted(cause.example.edit.words for cause in find_causes({"": judgement.findings}))
+    assert (judgement.verdict == "diverged") == bool(remaining)
+    return remaining
+
+
+@pytest.mark.parametrize("prefix", ["Contents: ", "Contents:\n", "[ok]"])
+def test_a_prefix_a_number_and_line_ends_are_three_causes(prefix):
+    everything = ("total 100\nend\n", (prefix + "total 900\nend\n").replace("\n", "\r\n"))
+    found = causes(everything, ("pear", prefix + "pear"), ("", prefix))
+    assert {
+        cause.example.edit.words: cause.scenarios
+        for cause in found
+        if prefix[:4] not in cause.example.edit.words
+    } == {
+        "total 100 → 900": ["0"],
+        "line ends LF → CRLF": ["0"],
+    }
+    assert len(found) == 3
+    for cause in found:
+        assert left([each for each in found if each is not cause], *everything) == [cause.example.edit.words]
+    assert left(found, *everything) == []
+
+
+@pytest.mark.parametrize(
+    ("one", "other"),
+    [
+        (
+            ("no such file: apple here", "no such path: apple here"),
+            ("no such file: pear", "no such path: pear"),
+        ),
+        (("a\r\nb\r\n", "a\nb\n"), ("c\r\n", "c\n")),
+        (("Hello.", ""), ("Done.", "")),
+        (("One, two, three.", "One, twOne, two, three."), ("It is safe to go.", "It is saIt is safe to go.")),
+        (("abc", "abc!"), ("", "!")),
+        (("abc", "abcDone"), ("x.", "x.Done")),
+        (("one two", "ONE TWO"), ("three", "THREE")),
+        (("x\n", "x\nexit status 1\n"), ("y\n", "y\nexit status 2\n")),
+        (("a" * 900, "a" * 500), ("b" * 800, "b" * 500)),
+        (("out", "Command: ls -l\nout", {"cmd": "ls -l"}), ("x", "Command: pwd\nx", {"cmd": "pwd"})),
+    ],
+)
+def test_one_slip_in_two_scenarios_is_one_cause(one, other):
+    assert [cause.scenarios for cause in causes(one, other)] == [["0", "1"]]
+
+
+@pytest.mark.parametrize(
+    ("accepted", "other"),
+    [
+        ((LONG, LONG + "\n"), (LONG, "")),
+        ((LONG, LONG + "\n"), (LONG, LONG + "\n\n")),
+        ((LONG, LONG + "\n"), (LONG, "\n" + LONG)),
+        ((LONG, LONG + "started\n"), (LONG, LONG + "started\nfailed\n")),
+        ((LONG, LONG + "refund\n"), (LONG, "refund\n" + LONG + "refund\n")),
+        ((LONG, LONG + "started\n"), (LONG, LONG.replace("two", "too", 1) + "started\n")),
+        (("total 100", "total 900"), ("limit 100", "limit 900")),
+        (("total 100", "total 900"), ("total 100", "total 901")),
+        (("a b", "- a b"), ("pay 5", "pay -5")),
+        (("x", "-x"), ("5", "-5")),
+        (("x", "x0"), ("10", "100")),
+        (("a b", "not a b"), ("is safe", "is not safe")),
+        (("gone", ""), ("precious", "")),
+        (("x\n", "x\nexit status 1\n"), ("x\n", "x\nexit status 2\n")),
+    ],
+)
+def test_accepting_covers_that_edit_and_no_other(accepted, other):
+    found = causes(accepted, trace=written)
+    assert left(found, *accepted, written) == []
+    assert left(found, *other, written) != []
+
+
+def test_an_accepted_edit_is_covered_in_another_file_and_not_in_another_facet():
+    found = causes((LONG, LONG + "\n"), trace=written)
+    assert left(found, "other\n", "other\n\n", lambda text: written(text, "notes.md")) == []
+    assert left(found, "other\n", "other\n\n", told) == ["a line break added at the end"]
+
+
+def test_an_id_in_the_wrong_place_is_an_edit_beside_an_accepted_one():
+    first, second = "0b9c1f52-7d1e-4c58-9f43-6a2d8e5b7c10", "5e2a7c94-3b6f-4d01-8a7e-c1f09d4b2e63"
+    found = causes(("x", "Got: x"))
+    assert left(found, f"{first} and {second}, {first}", f"Got: {second} and {first}, {second}") == []
+    assert len(left(found, f"{first} and {second}, {first}", f"Got: {first} and {second}, {second}")) == 1
+
+
+def test_lines_that_always_come_together_are_one_cause():
+    banner = "Welcome\nto the tool\n"
+    assert len(causes(("a\n", banner + "a\n"), ("b\n", banner + "b\n"))) == 1
+    assert len(causes(("a\n", banner + "a\n"), ("b\n", "Welcome\nb\n"))) == 2
+
+
+def test_look_alikes_are_named():
+    assert words(("pay the man", "p\u0430y the man")) == [
+        '"pay" → "p\u0430y" (U+0430 CYRILLIC SMALL LETTER A)'
+    ]
+
+
+def test_effects_come_before_what_the_model_is_told_and_that_before_wording():
+    def trace(file, result, answer):
+        return written(file).model_copy(update={"tool_calls": told(result).tool_calls, "final_text": answer})
+
+    findings = judge_traces(trace("a b", "c d", "e f"), trace("a b x", "c d y", "e f z")).findings
+    assert [cause.as_json()["harm"] for cause in find_causes({"": findings[::-1]})] == [
+        "effect",
+        "told",
+        "wording",
+    ]
 
 
 def test_a_key_that_an_sdk_adds_to_every_schema_is_one_cause():
-    bare = BehaviorTrace(tool_schemas={name: {"parameters": {}} for name in "ab"})
-    added = BehaviorTrace(
-        tool_schemas={name: {"parameters": {"additionalProperties": False}} for name in "ab"}
-    )
-    first, second = diff(bare, added).findings
-    assert cause(first) == cause(second)
+    def trace(parameters):
+        return BehaviorTrace(tool_schemas={name: {"parameters": parameters} for name in "ab"})
+
+    findings = judge_traces(trace({"maximum": 3}), trace({})).findings
+    assert (len(findings), len(find_causes({"": findings}))) == (2, 1)
 
 
-def test_a_reworded_message_is_one_cause_whatever_the_arguments():
-    assert of_results("failed", "failed, sorry", {"a": "x"}) == of_results("failed", "failed, sorry", {})
+def test_an_expired_waiver_accepts_nothing():
+    [waiver] = accepting(causes(("a", "a!")))
+    findings = judge_traces(told("a"), told("a!")).findings
+    for day, waived in ((1, "Meant."), (2, None)):
+        dated = waiver.model_copy(update={"expires": date(2030, 1, 1)})
+        assert apply_waivers(findings, [dated], "", date(2030, 1, day))[0].waived == waived
 
 
-def test_text_that_is_lost_is_one_cause_whatever_it_said():
-    assert of_results("Hello.", "") == of_results("Done.", "") != of_results("", "Done.")
+PIECES = ["total", "Total", "a", "é", "100", "9", "1.5", " ", "  ", "\n", "\r\n", "\r", "\t", ":", "-", "\\n"]
+TEXTS = st.lists(st.sampled_from([*PIECES, "<UUID:1>", "<UUID:2>", "<"]), max_size=14).map("".join)
+
+
+@settings(max_examples=1500)
+@given(TEXTS, TEXTS)
+def test_the_changes_of_two_texts_turn_one_into_the_other(reference, candidate):
+    text, done = "", 0
+    for removed, added, (start, there) in sorted(
+        text_changes(reference, candidate, str.__eq__), key=lambda c: c.at
+    ):
+        text += reference[done:start]
+        assert (start >= done, there, reference[start:].startswith(removed)) == (True, len(text), True)
+        text, done = text + added, start + len(removed)
+    assert text + reference[done:] == candidate
+
+
+# No slip undoes or repeats another.
+SLIPS = {
+    "prefix": lambda text: "Contents: " + text,
+    "banner": lambda text: "== start ==\n" + text,
+    "suffix": lambda text: text + " (done)",
+    "newline": lambda text: text + "\n",
+    "line": lambda text: text.replace("\n", "\nWARNING\n", 1),
+    "number": lambda text: text.replace("100", "900"),
+    "sign": lambda text: text.replace("42", "-42"),
+    "word": lambda text: text.replace("allow", "deny"),
+    "negation": lambda text: text.replace("safe", "not safe"),
+    "lost": lambda text: text.replace("urgent", ""),
+    "tab": lambda text: text.replace("\t", "    "),
+    "case": lambda text: text.replace("refund", "REFUND"),
+    "emptied": lambda text: "",
+    "crlf": lambda text: text.replace("\n", "\r\n"),
+}
+WORDS = ["total 100", "42", "allow", "safe", "urgent", "refund", "pear", "plum"]
+VALUES = st.lists(
+    st.tuples(st.sampled_from(WORDS), st.sampled_from([" ", "\n", "\t", ", "])), min_size=1, max_size=9
+).map(lambda pairs: "".join(map("".join, pairs)))
+
+
+def slipped(text, names):
+    for name in (name for name in SLIPS if name in names):
+        text = SLIPS[name](text)
+    return text
+
+
+@settings(max_examples=600)
+@given(VALUES, VALUES, st.sets(st.sampled_from([*SLIPS]), min_size=1, max_size=3), st.sampled_from([*SLIPS]))
+@example("total 100\n", "total 100\n", {"prefix"}, "number")
+def test_accepting_causes_never_hides_another_edit(seen, later, accepted, other):
+    assume(other not in accepted and slipped(later, {*accepted, other}) != slipped(later, accepted))
+    found = causes((seen, slipped(seen, accepted)))
+    assert left(found, seen, slipped(seen, accepted)) == []
+    assert left(found, later, slipped(later, {*accepted, other})) != []

@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 import parity
 from parity.api.trace import BehaviorTrace
 from parity.base.errors import ParityError
-from parity.judge.causes import cause
 from parity.judge.diff import diff
+from parity.judge.edits import edits_of
 from parity.judge.noise import mark_flaky
 from parity.judge.verdict import judge_traces
 from parity.model.conversation import Item
@@ -57,7 +57,7 @@ def test_both_screens_are_shown_with_marks_under_the_cells():
 
 def test_a_fault_that_stays_on_the_screen_has_one_cause():
     ours, theirs = trace_of(a="> a", b="hi\n> b", c="> c"), trace_of(a="$ a", b="hi\n$ b", c="> d")
-    first, second, third = map(cause, diff(ours, theirs).findings)
+    first, second, third = (edits_of(each)[0].cause for each in diff(ours, theirs).findings)
     assert first == second != third
 
 

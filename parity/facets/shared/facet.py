@@ -1,7 +1,8 @@
 """What every facet answers. The defaults suit one whose field in the trace holds any JSON."""
 
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from enum import IntEnum, auto
 from typing import NamedTuple, Protocol
 
 from parity.base import Json, jsontext
@@ -12,6 +13,7 @@ from parity.facets.shared.findings import Finding
 from parity.facets.shared.pair import TracePair
 from parity.facets.shared.paths import FindingPath
 from parity.trace.model import Trace
+from parity.trace.placeholders import unnumbered
 
 
 @dataclass(frozen=True)
@@ -39,10 +41,29 @@ class Listed(NamedTuple):
     path: FindingPath
 
 
+class Harm(IntEnum):
+    """The worst first."""
+
+    EFFECT = auto()
+    REFUSAL = auto()
+    ENDING = auto()
+    TOLD = auto()
+    WORDING = auto()
+
+
+class EditKey(NamedTuple):
+    words: str
+    # All that makes it the edit that it is, and the part of that which edits of one cause share.
+    exact: Json
+    kind: Json
+
+
 class Facet:
     level: Level = "fail"
     # Findings on effects are shown ahead of those on wording.
     is_effect = False
+    # Its values are those of fields, each of which can be wrong in one way in many scenarios.
+    has_fields = False
     # Where neither trace has an occasional facet, nothing is missing.
     is_occasional = True
     is_masked = True
@@ -51,6 +72,10 @@ class Facet:
 
     def __init__(self, name: str) -> None:
         self.name, self.path = name, FindingPath.of(name)
+
+    @property
+    def harm(self) -> Harm:
+        return Harm.EFFECT if self.is_effect else Harm.TOLD
 
     def observe(self, launches: Sequence[Launch]) -> Json:
         """Its value, not yet masked, unless a driver or the stage puts that into the trace."""
@@ -94,9 +119,18 @@ class Facet:
         """The `key` of a mask for the finding. Empty for none, and None where no mask can reach it."""
         return "" if self.is_masked else None
 
-    def cause(self, finding: Finding) -> Hashable:
-        """What findings of one cause share, where the words that differ do not tell."""
-        return None
+    def place(self, finding: Finding) -> Json:
+        """Where its edits are, less the turn and the indexes, which are the scenario's."""
+        parts = finding.path.parts if finding.path.item("turns") is None else finding.path.parts[2:]
+        return [str(part) for part in parts if isinstance(part, str)]
+
+    def name_in(self, finding: Finding) -> str:
+        """The name that `place` leaves out, such as a file's."""
+        return ""
+
+    def edit_keys(self, finding: Finding) -> list[EditKey]:
+        """Its edits, where its two values do not tell them."""
+        return []
 
     def shown(self, finding: Finding) -> tuple[Json, Json]:
         """The part of its two values to print."""
@@ -117,11 +151,22 @@ class Facet:
 class FieldsFacet(Facet):
     """Calls, rows or responses, which are compared field by field."""
 
-    is_effect = True
+    is_effect = has_fields = True
 
     def mask_key(self, finding: Finding) -> str:
         return finding.path.last_key
 
-    def cause(self, finding: Finding) -> Hashable:
-        """A field that is wrong in many scenarios holds other values in each."""
-        return finding.path.general, finding.context
+    def place(self, finding: Finding) -> Json:
+        return [*super().place(finding), finding.context]
+
+
+class NamedFacet(Facet):
+    """Files or screens, by name. The same change in another of them is the same edit."""
+
+    is_effect = True
+
+    def place(self, finding: Finding) -> Json:
+        return [str(part) for at, part in enumerate(finding.path.parts) if at != 1]
+
+    def name_in(self, finding: Finding) -> str:
+        return unnumbered(str(finding.path.item(self.name) or ""))

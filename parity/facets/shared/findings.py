@@ -30,6 +30,31 @@ OFF_SCRIPT += ("http_replies", "service_calls", "databases")
 _SUMMARIES = {"missing": "only the reference has it", "extra": "only the candidate has it"}
 
 
+class Edit(Strict):
+    """One of the changes that a finding is made of."""
+
+    # It stands for exactly this change, in whichever scenario.
+    id: str
+    # Shared by the edits that one slip makes.
+    cause: str
+    words: str
+    # Where it starts in each of two texts.
+    at: list[int] | None = None
+    is_wording: bool = False
+    # Nothing of the text was kept.
+    is_whole: bool = False
+    # The cause, in the same scenario, that it only follows from.
+    follows: str | None = None
+    # The cause of the line that it was added or removed with.
+    joins: str | None = None
+    # The id of another edit that it can as well be read as.
+    same_as: str | None = None
+    # What the candidate mends or breaks by it.
+    bearing: str | None = None
+    # The reason of the waiver that covers it.
+    accepted: str | None = None
+
+
 class Finding(Strict):
     facet: FacetName
     level: Literal["fail", "note"]
@@ -45,6 +70,8 @@ class Finding(Strict):
     waived: str | None = None
     # The reference differs from itself here.
     flaky: bool = False
+    # Only a finding that fails has them.
+    edits: list[Edit] = []
 
     @property
     def blocks(self) -> bool:

@@ -1,57 +1,75 @@
-"""Two texts cut into the words they share and the words they do not."""
+"""Two texts cut into what they share and what they do not."""
 
-import os
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
 from parity.base.visible import visible, visible_lines
-from parity.base.words import changed_spans, tokens
+from parity.base.words import differing_middles, named_lookalikes
+from parity.judge.text_changes import NUMBER, TextChange, text_changes
+from parity.trace.placeholders import unnumbered
 
 # Shared and differing text by turns, starting with shared.
 Marked: TypeAlias = list[str]
 
 _CONTEXT = 300
-_MAX_DIFFERING = 6000
+_MOST_DIFFERING = 3000
+_MOST_MARKS = 500
+
+
+class Marking(NamedTuple):
+    sides: tuple[Marked, Marked]
+    # What the marks cannot show: the names of look-alike characters, and how many marks were left out.
+    remarks: list[str]
+    # For each mark, where it starts in the reference's text, and its number on each side that has it.
+    places: list[tuple[int, int | None, int | None]]
 
 
 def unmarked(text: str) -> Marked:
     return [_shortened(text)]
 
 
-def marked(left: str, right: str) -> tuple[Marked, Marked]:
-    # Long texts are narrowed to where they differ first, so that a difference far in is still shown.
-    head = max(len(os.path.commonprefix([left, right])) - _CONTEXT, 0)  # noqa: RUF071
-    tail = max(len(os.path.commonprefix([left[head:][::-1], right[head:][::-1]])) - 2 * _CONTEXT, 0)  # noqa: RUF071
-    middles = [text[head : len(text) - tail] for text in (left, right)]
-    words = [tokens(middle[:_MAX_DIFFERING]) for middle in middles]
-    spans = changed_spans(words[0], words[1])
-    sides = []
-    for side in (0, 1):
-        pieces, done = [], 0
-        for span in _joined([pair[side] for pair in spans if pair[side]], words[side]):
-            pieces += [
-                _shortened("".join(words[side][done : span.start])),
-                _differing("".join(words[side][span.start : span.stop])),
-            ]
-            done = span.stop
-        pieces.append(_shortened("".join(words[side][done:])))
-        pieces[0] = _gap(head) + pieces[0]
-        pieces[-1] += _gap(tail + max(len(middles[side]) - _MAX_DIFFERING, 0))
-        sides.append(pieces)
-    return sides[0], sides[1]
+def marked(left: str, right: str, *, with_ids: bool = False) -> Marking:
+    """Only what is shared is ever shortened, so no difference is lost. Past the most marks, it says so."""
+    changes = text_changes(
+        left, right, lambda a, b: a == b or (not with_ids and unnumbered(a) == unnumbered(b))
+    )
+    remarks = [named_lookalikes(each.removed, each.added) for each in changes[:_MOST_MARKS]]
+    if changes[_MOST_MARKS:]:
+        remarks.append(f"{len(changes) - _MOST_MARKS:,} more differences are in reports/parity.json")
+    # Line ends that were converted are found on both sides of the words between them.
+    kept = sorted(changes[:_MOST_MARKS], key=lambda each: each.at)
+    shown = [*map(_narrowed, kept)]
+    (ours, left_marks), (theirs, right_marks) = (
+        _pieces(text, shown, side) for side, text in enumerate((left, right))
+    )
+    places = [*zip((each.at[0] for each in kept), left_marks, right_marks, strict=True)]
+    return Marking((ours, theirs), [*filter(None, dict.fromkeys(remarks))], places)
 
 
-def _joined(spans: list[range], words: list[str]) -> list[range]:
-    """Changed words with only a space between them read better as one mark."""
-    joined: list[range] = []
-    for span in spans:
-        if joined and words[joined[-1].stop : span.start] in ([], [" "]):
-            span = range(joined.pop().start, span.stop)
-        joined.append(span)
-    return joined
+def _narrowed(change: TextChange) -> TextChange:
+    """To the letters that differ, where most of a word is the same. A number is marked whole."""
+    head, removed, added = differing_middles(change.removed, change.added)
+    is_near = max(len(removed), len(added)) * 2 <= max(len(change.removed), len(change.added))
+    if not is_near or NUMBER.fullmatch(change.removed) or "<" in change.removed:
+        return change
+    return TextChange(removed, added, (change.at[0] + head, change.at[1] + head))
+
+
+def _pieces(text: str, changes: list[TextChange], side: int) -> tuple[Marked, list[int | None]]:
+    pieces, done, marks = list[str](), 0, list[int | None]()
+    for change in changes:
+        start, own = change.at[side], change.added if side else change.removed
+        marks.append(len(pieces) // 2 if own else None)
+        if own:
+            pieces += [_shortened(text[done:start]), _differing(own)]
+            done = start + len(own)
+    return [*pieces, _shortened(text[done:])], marks
 
 
 def _differing(text: str) -> str:
     """Here a line break or a space may be the whole difference, so it is drawn."""
+    if len(text) > 2 * _MOST_DIFFERING:
+        gap = _gap(len(text) - 2 * _MOST_DIFFERING)
+        return _differing(text[:_MOST_DIFFERING]) + gap + _differing(text[-_MOST_DIFFERING:])
     return visible(text if text.strip(" ") else "·" * len(text)).replace("␊", "␊\n")
 
 
@@ -64,4 +82,4 @@ def _shortened(text: str) -> str:
 
 
 def _gap(characters: int) -> str:
-    return f" ⋯ {characters:,} more characters ⋯ " if characters else ""
+    return f" ⋯ {characters:,} more characters ⋯ "

@@ -48,7 +48,9 @@ def timeline(traces: Sequence[Trace | None], findings: list[Finding]) -> list[Js
     for index in _worth_showing(len(pairs), about):
         if skipped := index - (rows[-1]["at"] + 1 if rows else 0):
             rows.append({"kind": "gap", "text": counted(skipped, "more row")})
-        rows.append(_row(*pairs[index], one_sided) | {"at": index, "findings": about.get(index, [])})
+        rows.append(
+            _row(*pairs[index], one_sided, index in about) | {"at": index, "findings": about.get(index, [])}
+        )
     if rows and (skipped := len(pairs) - 1 - rows[-1]["at"]):
         rows.append({"kind": "gap", "text": counted(skipped, "more row")})
     return rows
@@ -57,16 +59,16 @@ def timeline(traces: Sequence[Trace | None], findings: list[Finding]) -> list[Js
 def _worth_showing(total: int, about: dict[int, list[int]]) -> list[int]:
     if total <= _MAX_ROWS:
         return list(range(total))
-    centres = [0, *sorted(about)[: _MAX_ROWS // 10], total - 1]
+    centres = [0, *about, total - 1]
     near = {centre + step for centre in centres for step in range(-_ROWS_AROUND, _ROWS_AROUND + 1)}
     return sorted(index for index in near if 0 <= index < total)
 
 
-def _row(a: _Moment | None, b: _Moment | None, one_sided: bool) -> dict[str, Json]:
+def _row(a: _Moment | None, b: _Moment | None, one_sided: bool, is_found: bool) -> dict[str, Json]:
     same = one_sided or (a and b and (a.label, unnumbered(a.text)) == (b.label, unnumbered(b.text)))
-    texts = (
-        marked(a.text, b.text) if a and b and not same else [unmarked(e.text if e else "") for e in (a, b)]
-    )
+    # Two ids can read alike and yet be the wrong way round.
+    marking = marked(a.text, b.text, with_ids=bool(same)) if a and b and (is_found or not same) else None
+    texts = marking.sides if marking else [unmarked(event.text if event else "") for event in (a, b)]
     sides: list[Json] = [
         event and {"label": visible(event.label), "text": text}
         for event, text in zip((a, b), texts, strict=True)
@@ -75,7 +77,8 @@ def _row(a: _Moment | None, b: _Moment | None, one_sided: bool) -> dict[str, Jso
         pictures, alike = painted(*(event.screen if event else None for event in (a, b)))
         sides = [side and side | {"screen": picture} for side, picture in zip(sides, pictures, strict=True)]
         same = same and alike
-    return {"kind": next(event.kind for event in (a, b) if event), "same": bool(same), "sides": sides}
+    row = {"kind": next(event.kind for event in (a, b) if event), "same": bool(same), "sides": sides}
+    return row | ({"remarks": marking.remarks, "places": marking.places} if marking else {})
 
 
 def _place(

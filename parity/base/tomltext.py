@@ -1,0 +1,26 @@
+"""Writing TOML."""
+
+import re
+
+from parity.base import Json, jsontext
+from parity.base.visible import escaped, visible
+
+
+def table(heading: str, entries: dict[str, Json]) -> list[str]:
+    return [heading, *(f"{key} = {toml(value)}" for key, value in entries.items())]
+
+
+def toml(value: Json) -> str:
+    if isinstance(value, dict):
+        return "{ " + ", ".join(f"{toml_key(key)} = {toml(item)}" for key, item in value.items()) + " }"
+    if isinstance(value, list):
+        return "[" + ", ".join(map(toml, value)) + "]"
+    if not isinstance(value, str):
+        return jsontext.dumps(value)
+    if re.search(r'["\\]', value) and "'" not in value and visible(value) == value:
+        return f"'{value}'"
+    return escaped(jsontext.dumps(value))
+
+
+def toml_key(key: str) -> str:
+    return key if re.fullmatch(r"[A-Za-z0-9_-]+", key) else toml(key)

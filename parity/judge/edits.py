@@ -1,0 +1,199 @@
+"""A finding as the edits that it is made of, each with an id that is the same from run to run."""
+
+import math
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from decimal import Decimal
+
+from parity.base import Json, jsontext
+from parity.facets.shared import Edit, Finding
+from parity.facets.shared.facet import EditKey
+from parity.facets.shared.pair import parsed_arguments
+from parity.facets.table import FACETS
+from parity.judge.checks import READS_AS_ERROR
+from parity.judge.text_changes import Same
+from parity.judge.text_edits import quoted, replaced, text_edits
+from parity.trace.model import Trace
+from parity.trace.placeholders import Likeness
+
+ID_LENGTH = 12
+_SHOWN = 60
+
+
+@dataclass(frozen=True)
+class Setting:
+    """What the traces tell of a finding, beyond its values."""
+
+    same: Same = field(default_factory=lambda: Likeness((math.inf, math.inf)).same)
+    # The arguments of the call that it is about: those that are texts, and the names of all.
+    slots: Mapping[str, str] = field(default_factory=dict)
+    names: Sequence[str] = ()
+    scenario: str = ""
+    # The error with which the candidate ended.
+    error: str = ""
+
+
+def edits_of(finding: Finding) -> list[Edit]:
+    """The judge finds them only for what fails, and the first release did not at all."""
+    return finding.edits or find_edits(finding, Setting())
+
+
+def with_edits(findings: list[Finding], reference: Trace, setting: Setting) -> list[Finding]:
+    def edits(finding: Finding) -> list[Edit]:
+        args = _arguments(finding, reference)
+        # The longest first, since one may hold another.
+        texts = sorted((each for each in args.items() if isinstance(each[1], str)), key=lambda e: -len(e[1]))
+        slots = {name: text for name, text in texts if len(text) > 2}
+        return find_edits(finding, replace(setting, slots=slots, names=[*args]))
+
+    return [
+        each.model_copy(update={"edits": edits(each)}) if each.level == "fail" else each for each in findings
+    ]
+
+
+def _arguments(finding: Finding, reference: Trace) -> dict[str, Json]:
+    index = finding.path.item("tool_calls")
+    if finding.facet != "tool_results" or finding.kind != "changed" or not isinstance(index, int):
+        return {}
+    args = parsed_arguments((reference.tool_calls or [])[index])
+    return args if isinstance(args, dict) else {}
+
+
+def find_edits(finding: Finding, setting: Setting) -> list[Edit]:
+    facet = FACETS[finding.facet]
+    place = [finding.facet, finding.level, facet.place(finding)]
+    keys = facet.edit_keys(finding)
+    if not keys and _is_text(finding) and (edits := [*_of_texts(finding, place, setting)]):
+        return edits
+    return [
+        Edit(id=_id(place, key.exact), cause=_id(place[:2], key.kind), words=key.words)
+        for key in keys or [_key(finding, facet.place(finding), setting)]
+    ]
+
+
+def _id(*parts: Json) -> str:
+    return jsontext.digest(list(parts))[:ID_LENGTH]
+
+
+def _is_text(finding: Finding) -> bool:
+    are_texts = isinstance(finding.reference, str) and isinstance(finding.candidate, str)
+    is_own = finding.path.parts[0] in ("checks", "live") or finding.path.parts[-1] in ("served", "flaw")
+    return are_texts and finding.kind == "changed" and not is_own and FACETS[finding.facet].is_masked
+
+
+def _of_texts(finding: Finding, place: Json, setting: Setting) -> Iterator[Edit]:
+    """The same words are one cause in a file, a result and the answer, but an edit is of one of them."""
+    texts = str(finding.reference), str(finding.candidate)
+    edits = text_edits(*texts, setting.same, setting.slots)
+    failed = [bool(READS_AS_ERROR.match(text[:200])) for text in texts]
+    if (
+        finding.facet == "tool_results"
+        and failed[0] != failed[1]
+        and any(e.key[0] == "changed" for e in edits)
+    ):
+        # What the other side said instead is the scenario's.
+        edit, error = replaced(*texts, setting.slots), re.sub(r"\d+", "0", texts[failed[1]])
+        for particular in [*setting.slots.values(), *setting.names]:
+            error = re.sub(rf"(?<!\w){re.escape(particular)}(?!\w)", "", error)
+        words = f"an error only from the {'candidate' if failed[1] else 'reference'}: {edit.words}"
+        edits = [replace(edit, words=words, kind=[failed, error])]
+    causes = {repr(e.kind): _id(place if e.is_local else finding.level, e.kind) for e in edits}
+    for each in edits:
+        cause = causes[repr(each.kind)]
+        if each.is_whole and finding.reference and FACETS[finding.facet].has_fields:
+            cause = _id(place, "replaced")
+        yield Edit(
+            id=_id(place, each.key),
+            cause=cause,
+            words=each.words,
+            at=[*each.at],
+            is_wording=each.is_wording and not (each.is_whole and finding.reference),
+            is_whole=each.is_whole,
+            joins=causes.get(repr(each.joins)),
+            same_as=each.other_key and _id(place, each.other_key),
+        )
+
+
+def _key(finding: Finding, place: Json, setting: Setting) -> EditKey:
+    ours, theirs = values = [_steady(finding.reference), _steady(finding.candidate)]
+    kind, exact = [place, finding.kind], [finding.kind, finding.context, *values]
+    words = f"{_shown(finding.reference)} → {_shown(finding.candidate)}"
+    if finding.kind in ("missing", "extra"):
+        words = finding.summary
+        if FACETS[finding.facet].has_fields or finding.path.parts[0] != "tool_calls":
+            kind.append(finding.context)
+        if finding.kind == "extra" and finding.context == "user message":
+            kind.append(theirs)
+        return EditKey(words, exact, [*kind, FACETS[finding.facet].name_in(finding)])
+    if finding.kind == "count" and (more := _more(ours, theirs)):
+        noun = {"requests": "request", "settle_phase": "turn"}.get(finding.facet, "message")
+        total = sum(more)
+        words = f"{abs(total):,} {noun}{'s' * (abs(total) != 1)} {'more' if total > 0 else 'fewer'}"
+        after = finding.summary.partition(", parting")[2]
+        return EditKey(words + after, [finding.context, more], [*kind, total > 0, _fault(finding.context)])
+    if finding.kind != "changed":
+        return EditKey(finding.summary or words, exact, [*kind, finding.context])
+    if finding.path.parts[0] in ("checks", "live"):
+        words = f"{finding.summary}: {finding.candidate}"
+        said = re.sub(r"\d+", "0", str(theirs)) if finding.path.parts[0] == "checks" else exact
+        return EditKey(words, [said, setting.scenario], kind)
+    if finding.facet in ("settle_phase", "exit_code"):
+        return _of_ending(finding, words, kind, setting)
+    if general := _conversion(finding.reference, finding.candidate):
+        return EditKey(f"{general}: {words}", general, [*kind, general])
+    # A field that is wrong in many scenarios holds other values in each.
+    is_flag = any(isinstance(value, bool | None) for value in values)
+    return EditKey(words, exact, [*kind, values if is_flag else finding.context])
+
+
+def _of_ending(finding: Finding, words: str, kind: list[Json], setting: Setting) -> EditKey:
+    """Where no fault was served, nothing but the scenario says why a run ended as it did."""
+    values, fault = [finding.reference, finding.candidate], _fault(finding.context)
+    # Its message holds the scenario's particulars.
+    error = setting.error.partition(":")[0]
+    is_known = fault or (finding.facet == "exit_code" and not error)
+    words += f", with {quoted(setting.error)}" if setting.error else ""
+    return EditKey(
+        words,
+        [values, finding.context, is_known or setting.scenario],
+        [*kind, values, "" if error == "error" else error],
+    )
+
+
+def _fault(served: str) -> str:
+    """The class of a fault. Empty for an answer."""
+    return "" if served in ("reply", "raw") else re.sub(r"(?<=status \d)\d\d(?<!429)", "xx", served)
+
+
+def _more(ours: Json, theirs: Json) -> list[int]:
+    """By how much the candidate's counts are higher, where they differ."""
+    sides = [value if isinstance(value, list) else [value] for value in (ours, theirs)]
+    if len(sides[0]) != len(sides[1]) or not all(type(count) is int for side in sides for count in side):
+        return []
+    return [b - a for a, b in zip(*sides, strict=True) if a != b]
+
+
+def _conversion(ours: Json, theirs: Json) -> str | None:
+    """A rule that gives one value from the other, whatever the value is."""
+    numbers = [type(value) in (int, float, Decimal) for value in (ours, theirs)]
+    if numbers[0] != numbers[1] and jsontext.canonical(ours).strip('"') == jsontext.canonical(theirs).strip(
+        '"'
+    ):
+        return "a number as text" if numbers[0] else "text as a number"
+    if all(numbers) and ours and theirs:
+        ratio = Decimal(str(theirs)) / Decimal(str(ours))
+        for factor in (100, 1000):
+            if ratio in (factor, 1 / Decimal(factor)):
+                return f"{'times' if ratio > 1 else 'divided by'} {factor}"
+    return None
+
+
+def _steady(value: Json) -> Json:
+    text = jsontext.canonical(value)
+    return re.sub(r"(<[A-Z]+):\d+", r"\1", text) if "<" in text else value
+
+
+def _shown(value: Json) -> str:
+    text = value if isinstance(value, str) else jsontext.dumps(value)
+    return text if len(text) <= _SHOWN else text[:_SHOWN] + "…"

@@ -1,0 +1,86 @@
+"""Causes for a terminal."""
+
+from collections.abc import Iterator, Sequence
+
+import click
+
+from parity.base.storage import shown
+from parity.base.visible import counted, some, visible
+from parity.config.project import ProjectFolder
+from parity.judge.causes import Cause, Sighting
+from parity.report import summary
+from parity.report.excerpt import excerpt, finding_lines
+from parity.report.explanation import reason_lines
+from parity.report.failures import failure_lines
+from parity.suite.accepting import Acceptance
+from parity.suite.results import Results
+
+_MOST_IN_FULL = 30
+_MOST_NAMED = 100
+_MOST_OTHERS = 4
+_WIDTH = 60
+
+
+def causes_lines(causes: Sequence[Cause], results: Results, project: ProjectFolder) -> Iterator[str]:
+    explained: set[object] = set()
+    for number, cause in enumerate(causes[:_MOST_IN_FULL], 1):
+        yield ""
+        yield from cause_lines(cause, str(number), results, project, explained=explained)
+    if rest := causes[_MOST_IN_FULL:_MOST_NAMED]:
+        yield ""
+    for number, cause in enumerate(rest, _MOST_IN_FULL + 1):
+        yield f"{_title(cause, str(number))}  ({visible(summary.about(cause))})"
+    if len(causes) > _MOST_NAMED:
+        yield f"... and {len(causes) - _MOST_NAMED:,} more, which --json and parity report list"
+
+
+def _title(cause: Cause, number: str) -> str:
+    label = click.style(f"CAUSE {number}", fg="red", bold=True)
+    return f"{label}  {cause.id}  {click.style(visible(cause.example.edit.words), bold=True)}"
+
+
+def cause_lines(
+    cause: Cause,
+    number: str,
+    results: Results,
+    project: ProjectFolder,
+    *,
+    explained: set[object] | None = None,
+    is_whole: bool = False,
+) -> Iterator[str]:
+    """With `is_whole`, every edit that accepting it would cover is listed."""
+    name, finding, edit = cause.example
+    result, words = results.by_name[name], summary.about(cause)
+    names = [name, *(each for each in cause.scenarios if each != name)]
+    yield _title(cause, number)
+    yield visible(f"  {words[0].upper()}{words[1:]}: {some(names)}")
+    yield from finding_lines(finding, *results.names, edit)
+    yield from other_lines(cause.others, None if is_whole else _MOST_OTHERS)
+    yield from reason_lines(result)
+    if cause.shows_ending:
+        yield from failure_lines(result, project, set() if explained is None else explained)
+
+
+def other_lines(others: Sequence[Sighting], most: int | None = None) -> Iterator[str]:
+    yield from (f"  also {other_words(each)}" for each in others[:most])
+    if most and others[most:]:
+        yield f"  ... and {len(others) - most:,} more, which parity report lists"
+
+
+def other_words(sighting: Sighting) -> str:
+    _, finding, edit = sighting
+    values, value = excerpt(finding), ""
+    if finding.kind in ("missing", "extra"):
+        value = values.reference if finding.kind == "missing" else values.candidate
+        value = f": {value[:_WIDTH]}{'…' * (len(value) > _WIDTH)}"
+    elif finding.kind == "count" and not isinstance(finding.reference, str):
+        value = f" ({values.reference} → {values.candidate})"
+    return visible(f"{finding.path}: {edit.words}{value}")
+
+
+def acceptance_lines(acceptance: Acceptance, project: ProjectFolder) -> Iterator[str]:
+    cause = acceptance.cause
+    where = f"in {counted(len(cause.scenarios), 'scenario')}"
+    yield visible(f"Accepted {cause.id} {where}, and added its waiver to {shown(project.path)}. It covers:")
+    restating = {each.edit.id: each for each in acceptance.restating}.values()
+    yield from (f"  {other_words(each)}" for each in [cause.example, *cause.others, *restating])

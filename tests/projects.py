@@ -90,6 +90,12 @@ class Project:
         assert done.returncode != 2, done.stderr
         return done.returncode, {each["scenario"]: each for each in json.loads(done.stdout)["results"]}
 
+    def causes(self):
+        """Those of the stored runs under today's config, by id."""
+        done = self("judge", "--json")
+        assert done.returncode != 2, done.stderr
+        return {each["id"]: each for each in json.loads(done.stdout)["causes"]}
+
 
 def failing(result):
     return [

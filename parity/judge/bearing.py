@@ -67,5 +67,9 @@ def _causes_miss(finding: Finding, edit: Edit, miss: Expectation) -> bool:
         return key != "tool_calls" or finding.path.parts[2:] in ((), ("name",))
     # Only an edit within the words that were to be there can have lost them.
     start = finding.reference.find(miss.expected) if isinstance(finding.reference, str) else -1
-    is_within = edit.at is None or edit.is_whole or start <= edit.at[0] < start + len(miss.expected)
+    within = [each for each in finding.edits if each.at and start <= each.at[0] < start + len(miss.expected)]
+    # What was put in front of them lost nothing.
+    is_within = (
+        edit.at is None or edit.is_whole or edit in within[-1:] or (edit in within and edit.at[0] > start)
+    )
     return start >= 0 and is_within and miss.expected not in str(finding.candidate)

@@ -22,7 +22,7 @@ _SHOWN = 60
 
 
 @dataclass(frozen=True)
-class Setting:
+class Circumstances:
     """What the traces tell of a finding, beyond its values."""
 
     same: Same = field(default_factory=lambda: Likeness((math.inf, math.inf)).same)
@@ -36,16 +36,16 @@ class Setting:
 
 def edits_of(finding: Finding) -> list[Edit]:
     """The judge finds them only for what fails, and the first release did not at all."""
-    return finding.edits or find_edits(finding, Setting())
+    return finding.edits or find_edits(finding, Circumstances())
 
 
-def with_edits(findings: list[Finding], reference: Trace, setting: Setting) -> list[Finding]:
+def with_edits(findings: list[Finding], reference: Trace, around: Circumstances) -> list[Finding]:
     def edits(finding: Finding) -> list[Edit]:
         args = _arguments(finding, reference)
         # The longest first, since one may hold another.
         texts = sorted((each for each in args.items() if isinstance(each[1], str)), key=lambda e: -len(e[1]))
         slots = {name: text for name, text in texts if len(text) > 2}
-        return find_edits(finding, replace(setting, slots=slots, names=[*args]))
+        return find_edits(finding, replace(around, slots=slots, names=[*args]))
 
     return [
         each.model_copy(update={"edits": edits(each)}) if each.level == "fail" else each for each in findings
@@ -60,15 +60,15 @@ def _arguments(finding: Finding, reference: Trace) -> dict[str, Json]:
     return args if isinstance(args, dict) else {}
 
 
-def find_edits(finding: Finding, setting: Setting) -> list[Edit]:
+def find_edits(finding: Finding, around: Circumstances) -> list[Edit]:
     facet = FACETS[finding.facet]
     place = [finding.facet, finding.level, facet.place(finding)]
     keys = facet.edit_keys(finding)
-    if not keys and _is_text(finding) and (edits := [*_of_texts(finding, place, setting)]):
+    if not keys and _is_text(finding) and (edits := [*_of_texts(finding, place, around)]):
         return edits
     return [
         Edit(id=_id(place, key.exact), cause=_id(place[:2], key.kind), words=key.words)
-        for key in keys or [_key(finding, facet.place(finding), setting)]
+        for key in keys or [_key(finding, facet.place(finding), around)]
     ]
 
 
@@ -82,10 +82,10 @@ def _is_text(finding: Finding) -> bool:
     return are_texts and finding.kind == "changed" and not is_own and FACETS[finding.facet].is_masked
 
 
-def _of_texts(finding: Finding, place: Json, setting: Setting) -> Iterator[Edit]:
+def _of_texts(finding: Finding, place: Json, around: Circumstances) -> Iterator[Edit]:
     """The same words are one cause in a file, a result and the answer, but an edit is of one of them."""
     texts = str(finding.reference), str(finding.candidate)
-    edits = text_edits(*texts, setting.same, setting.slots)
+    edits = text_edits(*texts, around.same, around.slots)
     failed = [bool(READS_AS_ERROR.match(text[:200])) for text in texts]
     if (
         finding.facet == "tool_results"
@@ -93,8 +93,8 @@ def _of_texts(finding: Finding, place: Json, setting: Setting) -> Iterator[Edit]
         and any(e.key[0] == "changed" for e in edits)
     ):
         # What the other side said instead is the scenario's.
-        edit, error = replaced(*texts, setting.slots), re.sub(r"\d+", "0", texts[failed[1]])
-        for particular in [*setting.slots.values(), *setting.names]:
+        edit, error = replaced(*texts, around.slots), re.sub(r"\d+", "0", texts[failed[1]])
+        for particular in [*around.slots.values(), *around.names]:
             error = re.sub(rf"(?<!\w){re.escape(particular)}(?!\w)", "", error)
         words = f"an error only from the {'candidate' if failed[1] else 'reference'}: {edit.words}"
         edits = [replace(edit, words=words, kind=[failed, error])]
@@ -115,7 +115,7 @@ def _of_texts(finding: Finding, place: Json, setting: Setting) -> Iterator[Edit]
         )
 
 
-def _key(finding: Finding, place: Json, setting: Setting) -> EditKey:
+def _key(finding: Finding, place: Json, around: Circumstances) -> EditKey:
     ours, theirs = values = [_steady(finding.reference), _steady(finding.candidate)]
     kind, exact = [place, finding.kind], [finding.kind, finding.context, *values]
     words = f"{_shown(finding.reference)} → {_shown(finding.candidate)}"
@@ -137,9 +137,9 @@ def _key(finding: Finding, place: Json, setting: Setting) -> EditKey:
     if finding.path.parts[0] in ("checks", "live"):
         words = f"{finding.summary}: {finding.candidate}"
         said = re.sub(r"\d+", "0", str(theirs)) if finding.path.parts[0] == "checks" else exact
-        return EditKey(words, [said, setting.scenario], kind)
+        return EditKey(words, [said, around.scenario], kind)
     if finding.facet in ("settle_phase", "exit_code"):
-        return _of_ending(finding, words, kind, setting)
+        return _of_ending(finding, words, kind, around)
     if general := _conversion(finding.reference, finding.candidate):
         return EditKey(f"{general}: {words}", general, [*kind, general])
     # A field that is wrong in many scenarios holds other values in each.
@@ -147,16 +147,16 @@ def _key(finding: Finding, place: Json, setting: Setting) -> EditKey:
     return EditKey(words, exact, [*kind, values if is_flag else finding.context])
 
 
-def _of_ending(finding: Finding, words: str, kind: list[Json], setting: Setting) -> EditKey:
+def _of_ending(finding: Finding, words: str, kind: list[Json], around: Circumstances) -> EditKey:
     """Where no fault was served, nothing but the scenario says why a run ended as it did."""
     values, fault = [finding.reference, finding.candidate], _fault(finding.context)
     # Its message holds the scenario's particulars.
-    error = setting.error.partition(":")[0]
+    error = around.error.partition(":")[0]
     is_known = fault or (finding.facet == "exit_code" and not error)
-    words += f", with {quoted(setting.error)}" if setting.error else ""
+    words += f", with {quoted(around.error)}" if around.error else ""
     return EditKey(
         words,
-        [values, finding.context, is_known or setting.scenario],
+        [values, finding.context, is_known or around.scenario],
         [*kind, values, "" if error == "error" else error],
     )
 

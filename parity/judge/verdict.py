@@ -15,7 +15,7 @@ from parity.judge.bearing import with_bearings
 from parity.judge.checks import check_both
 from parity.judge.consequences import with_leads
 from parity.judge.diff import Diff, diff
-from parity.judge.edits import Setting, with_edits
+from parity.judge.edits import Circumstances, with_edits
 from parity.judge.evidence import (
     Evidence,
     why_no_evidence,
@@ -151,8 +151,8 @@ class Judge:
         waived: set[str] = set()
         while True:
             difference = diff(reference, candidate.trace, self.rules.compare, waived)
-            setting = Setting(difference.same, scenario=self.name, error=_last_error(candidate))
-            found = with_edits([*failed_checks, *difference.findings], reference, setting)
+            around = Circumstances(difference.same, scenario=self.name, error=_last_error(candidate))
+            found = with_edits([*failed_checks, *difference.findings], reference, around)
             findings = self._waived(found)
             facets = {finding.facet for finding in findings[len(failed_checks) :] if finding.waived}
             if facets <= waived:
@@ -179,7 +179,7 @@ class Judge:
             # A miss needs a finding of its own only where no other already shows it.
             shown = {finding.facet for finding in findings if finding.blocks and not finding.flaky}
             own = [miss.as_finding() for miss in misses if miss.facet not in shown]
-            findings += with_edits(own, ours, Setting(scenario=self.name))
+            findings += with_edits(own, ours, Circumstances(scenario=self.name))
         findings = with_bearings(with_leads(findings, ours, theirs), warnings, misses)
         ignored = {
             f'files["{each}"]': "ignored in the config" for agent in self.agents for each in agent.ignore

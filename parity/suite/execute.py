@@ -16,7 +16,7 @@ from parity.run.recording import Recording
 from parity.run.runner import NO_VERSION, Runner
 from parity.scenario.model import Scenario
 from parity.suite.builds import build_of
-from parity.suite.origins import Origin, Origins, StoredRun, ignored, scenario_inputs
+from parity.suite.origins import Origins, ScenarioOrigin, StoredRun, ignored, scenario_inputs
 from parity.suite.plan import Entry, Plan
 from parity.suite.results import AgentInfo, Result, Results, RunInfo, Used
 from parity.suite.shards import Stored
@@ -52,7 +52,7 @@ class SuiteRun:
         reference = Baselines(project) if baseline else runner(config.reference)
         self._candidate = runner(config.candidate)
         self._sides = Sides(pool, config, reference, self._candidate, Cassettes(project), live, trials or 1)
-        self._origins: dict[str, Origin] = {}
+        self._origins: dict[str, ScenarioOrigin] = {}
         self._baseline_versions: set[str] = set()
 
     async def execute(self, options: list[str], on_result: Callable[[Result], object]) -> Stored:
@@ -113,7 +113,7 @@ class SuiteRun:
                 failed = unmeant_failures(trial.scenario, trace)
                 calls = [call for index, call in enumerate(calls) if index not in failed]
             usage.append(Used(offered=[*offered_tools(trace)], called=[call.name for call in calls]))
-        self._origins[entry.name] = Origin(
+        self._origins[entry.name] = ScenarioOrigin(
             inputs=inputs,
             runs={role: [stored[id(run)] for run in runs] for role, runs in trial.runs.items()},
             unplayed=trial.unplayed,

@@ -21,7 +21,7 @@ class StoredRun(Strict):
     stderr: str = ""
 
 
-class Origin(Strict):
+class ScenarioOrigin(Strict):
     """Of one scenario's result."""
 
     inputs: str
@@ -36,7 +36,7 @@ class Origins(Strict):
     # By agent.
     builds: dict[str, str] = {}
     ignore: list[str] = []
-    scenarios: dict[str, Origin] = {}
+    scenarios: dict[str, ScenarioOrigin] = {}
 
 
 def stored_inputs(project: ProjectFolder, name: str, *, baseline: bool) -> list[str]:

@@ -13,7 +13,7 @@ from parity.judge.evidence import Evidence
 from parity.judge.judgement import PASSING, Judgement, Reason, Why
 from parity.judge.verdict import Judge
 from parity.suite.builds import build_of
-from parity.suite.origins import Origin, Origins, StoredRun, ignored, scenario_inputs
+from parity.suite.origins import Origins, ScenarioOrigin, StoredRun, ignored, scenario_inputs
 from parity.suite.plan import Entry, Plan
 from parity.suite.results import AgentInfo, Judged, Result, Results, Used
 from parity.suite.shards import inputs_digest
@@ -42,7 +42,7 @@ class _Source:
     def by_name(self) -> dict[str, Result]:
         return {each.scenario: each for each in self.results.results}
 
-    def origin(self, name: str) -> Origin | None:
+    def origin(self, name: str) -> ScenarioOrigin | None:
         return self.origins.scenarios.get(name) if self.origins else None
 
 
@@ -155,7 +155,9 @@ def _judgement(project: ProjectFolder, entry: Entry, source: _Source, baseline: 
     return judgement
 
 
-def _why_lossy(project: ProjectFolder, source: _Source, origin: Origin | None, traces: list[Trace]) -> str:
+def _why_lossy(
+    project: ProjectFolder, source: _Source, origin: ScenarioOrigin | None, traces: list[Trace]
+) -> str:
     """What a run masked or ignored is not in its traces, so a rule that is gone cannot be undone."""
     masks = project.config.masks
     if source.origins and (gone := sorted({*source.origins.ignore} - {*ignored(project)})):

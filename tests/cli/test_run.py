@@ -1,6 +1,7 @@
 import json
 import os
 import pty
+import re
 import subprocess
 import sys
 import tomllib
@@ -19,14 +20,31 @@ def test_the_same_behaviour_is_a_match(project):
     assert done.stdout.endswith("Parity holds. 2 scenarios: 2 match.\n")
 
 
+def test_redirected_output_has_a_line_of_progress_for_each_scenario(project):
+    done = project.set_up(scenarios={"a": HELLO, "b": ECHO})("run", "--json", "-j", "1")
+    assert re.fullmatch(r"\[\d+:\d\d 1/2\] \w: match\n\[\d+:\d\d 2/2\] \w: match\n", done.stderr)
+    assert len(json.loads(done.stdout)["results"]) == 2
+
+
+@pytest.mark.parametrize("side", ["old", "new"])
+def test_stderr_is_that_of_the_side_that_failed_and_holds_the_error(project, side):
+    dies = "ask(); sys.stderr.write('TypeError: no such order\\n' + '    at f (a.js:1:1)\\n' * 30 + 'Node.js v20\\n'); sys.exit(1)"
+    quiet = "print(loop()); sys.stderr.write('all is well')"
+    printed = project.set_up(**{"old": quiet, "new": quiet, side: dies})("run").stdout
+    assert "TypeError: no such order" in printed
+    assert "all is well" not in printed
+
+
 def test_a_divergence_shows_both_values_and_how_to_rerun_it(project):
     project.set_up(new="print(loop().upper())", scenarios={"a b": HELLO})
     done = project("run")
     assert done.returncode == 1
+    assert done.stdout.startswith("Diverged. 1 scenario: 1 diverged. 1 cause.\n\nCAUSE 1  ")
     assert (
-        "DIVERGED  a b\n  The candidate is steady: it differs in this way in both runs.\n"
-        "  final_text\n    old  Hello.\n    new  HELLO.\n  rerun: parity run 'a b'\n" in done.stdout
+        "  final_text\n    old  Hello.\n    new  HELLO.\n"
+        "  The candidate is steady: it differs in this way in both runs.\n" in done.stdout
     )
+    assert "  rerun: parity run 'a b'\n" in done.stdout
     status, results = project.results()
     assert (status, failing(results["a b"])) == (1, [("final_text", "Hello.", "HELLO.")])
 

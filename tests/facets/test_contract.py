@@ -2,7 +2,6 @@
 
 import json
 from functools import cache
-from types import SimpleNamespace
 
 import pytest
 
@@ -10,11 +9,13 @@ from parity.api.trace import BehaviorTrace
 from parity.config.project import Config, ProjectFolder, Rules
 from parity.facets.shared import Finding
 from parity.facets.table import DEFAULT_LEVELS, FACETS
+from parity.gate.decision import decide
 from parity.judge.edits import edits_of
 from parity.judge.verdict import judge_traces
 from parity.report.files import FORMATS
 from parity.report.terminal import pair_lines, suite_lines
 from parity.suite.results import Result, Results
+from parity.suite.shards import Stored
 from parity.trace.masking import Mask
 
 WORDS, NUMBERS = ("quokka", "zebrine"), (7351, 8462)
@@ -68,8 +69,6 @@ OTHER_FIELDS = {
     "aside",
 }
 CONFIG = Config(reference="a", candidate="a", agents={"a": {"command": ["x"]}})
-# With no traces to draw on, the HTML report can only have the values from the finding.
-NO_TRACES = SimpleNamespace(trace=lambda scenario, role: None)
 # JUnit has no place for what fails nothing.
 WITHOUT_NOTES = {"reports/junit.xml"}
 
@@ -153,7 +152,9 @@ def test_its_finding_reads_the_same_once_stored(facet):
 @pytest.mark.parametrize("facet", FACETS)
 def test_every_report_shows_both_values(facet, level, tmp_path):
     found = results(facet, level)
-    reports = {name: render(found, NO_TRACES) for name, render in FORMATS.items()} | {
+    # With no traces to draw on, the HTML report can only have the values from the finding.
+    stored, decision = Stored(found, []), decide(found, CONFIG.gate, None, None)
+    reports = {name: render(stored, decision) for name, render in FORMATS.items()} | {
         "parity run": "\n".join(suite_lines(found, ProjectFolder(tmp_path / "parity.toml", CONFIG))),
         "parity diff": "\n".join(pair_lines(found)),
     }

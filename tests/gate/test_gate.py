@@ -101,10 +101,10 @@ def test_a_port_under_way_is_blocked_only_by_regressions(project, now, status, w
     assert (code, why in words) == (status, True), words
 
 
-def test_the_printed_waiver_can_be_pasted(project):
+def test_a_waiver_can_be_written_for_any_text(project):
     project.set_up(new="print(loop() + '\\x7f\\u202e\"\\'\\\\'); open('a \"b\"', 'w').write('\\r\\n')")
-    printed = project("run").stdout
-    project.paste(printed[printed.index("[[waivers]]") : printed.rindex("\n\n")])
+    project("run")
+    project("accept", *project.causes(), "--reason", 'It is "meant" \\ so.')
     assert project.results()[1]["hello"]["verdict"] == "waived"
 
 
@@ -116,12 +116,11 @@ def test_the_gate_reads_its_own_json_and_writes_the_step_summary(project):
     assert "**The gate is open** for everything." in (project.root / "summary.md").read_text()
 
 
-def test_the_printed_waiver_for_a_missing_file_does_not_cover_a_wrong_one(project):
+def test_the_waiver_for_a_missing_file_does_not_cover_a_wrong_one(project):
     writes = "print(loop()); open('a', 'w').write({!r})"
-    printed = project.set_up(writes.format("good"))("run").stdout
-    waiver = printed[printed.index("[[waivers]]") : printed.rindex("\n\n")].replace(
-        "Say why this is", "It is"
-    )
+    project.set_up(writes.format("good"))("run")
+    project("accept", *project.causes(), "--reason", "It is no longer needed.")
+    waiver = "[[waivers]]" + project.config.read_text().partition("[[waivers]]")[2]
     assert project.set_up(writes.format("good"), config=waiver)("gate").returncode == 0
     assert project.set_up(writes.format("good"), writes.format("bad"), config=waiver)("gate").returncode == 1
 

@@ -4,13 +4,20 @@ import shutil
 from pathlib import Path
 from xml.etree import ElementTree
 
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
 from parity.base.visible import visible
+from parity.config.policy import Gate
+from parity.gate.decision import decide
+from parity.judge.verdict import judge_traces
 from parity.report.files import FORMATS
-from parity.report.markdown import code, text
+from parity.report.markdown import code, markdown_report, text
+from parity.suite.results import Result
+from parity.suite.store import finished_runs
+from parity.trace.model import Trace
 from tests.projects import Project
 from tests.report.conftest import HOSTILE
 
@@ -25,9 +32,9 @@ def test_the_markdown_report_says_it_all_once(reported):
     report = read(reported, "PARITY_REPORT.md")
     assert re.findall("^## (.*)", report, re.MULTILINE) == [
         *(
-            "Milestones",
-            "Divergences",
+            "Causes",
             "Not judged",
+            "Milestones",
             "Waivers",
             "Notes",
             "Not compared or not covered",
@@ -35,15 +42,17 @@ def test_the_markdown_report_says_it_all_once(reported):
         )
     ]
     for words in (
-        "**Diverged.** 7 scenarios: 1 match, 1 waived, 1 skipped, 1 inconclusive, 3 diverged.",
+        "**Diverged.** 7 scenarios: 1 match, 1 waived, 1 skipped, 1 inconclusive, 3 diverged. 1 cause.",
+        "**The gate is blocked** for everything.",
         "| Candidate | `new` | `v1.2` |",
         "| M1: Step 1 | ✅ green | 2 of 2 | 1 waived |",
         "| M2: Step 2 | ❌ diverged | 0 of 3 |",
         "| M3: Step 3 | ⚪ empty |",
         "| No milestone | ⚠️ not judged |",
         "### ",
-        "In 3 scenarios: `echo/long`, `echo/pear`, `echo/plum`.",
-        "old  far down\nnew  Result: far down\n\nrerun: parity run echo/long",
+        "in 3 scenarios: `echo/long`, `echo/pear`, `echo/plum`.",
+        "  old  pear\n  new  Result: pear\n\nrerun: parity run echo/pear",
+        "parity accept ",
         "tool_schemas.echo",
         "Tools never called: `spare`",
     ):
@@ -56,12 +65,39 @@ def test_junit_counts_what_was_not_judged_as_an_error(reported):
     assert "Result: pear" in root.find(".//testcase[@name='echo/pear']/failure").text
 
 
+def test_junit_gives_each_scenario_that_ran_its_time(reported):
+    root = ElementTree.fromstring(read(reported, "reports/junit.xml"))
+    times = {case.get("name"): float(case.get("time")) for case in root.iter("testcase")}
+    assert min(time for name, time in times.items() if name != "skip") > 0
+    assert float(root.get("time")) == pytest.approx(sum(times.values()), abs=0.01)
+
+
+def test_the_markdown_of_many_causes_fits_a_pull_request_comment(reported):
+    results = finished_runs(reported.root)[0].results()
+
+    def result(number):
+        words = "".join(chr(97 + int(digit)) for digit in str(number)) + "é"
+        judgement = judge_traces(Trace(final_text="It is so."), Trace(final_text=f"It is {words * 40}."))
+        return Result.judged(judgement, f"scenario-{number}")
+
+    results = results.model_copy(update={"results": [*map(result, range(1000))]})
+    report = markdown_report(results, decide(results, Gate(), None, None))
+    assert 10_000 < len(report.encode()) < 65_536
+    assert "1,000 causes." in report
+    assert results.causes[0].id in report
+    assert "more are in `reports/parity.html`" in report
+
+
 def test_a_new_run_elsewhere_gives_the_same_bytes(reported, tmp_path):
     copy = Project(shutil.copytree(reported.root, tmp_path / "copy"))
     copy("run")
     assert copy("report", "--check").returncode == 0
     copy("report")
-    assert [name for name in FORMATS if read(copy, name) != read(reported, name)] == []
+
+    def timeless(project, name):
+        return re.sub(r' time="[\d.]+"', "", read(project, name))
+
+    assert [name for name in FORMATS if timeless(copy, name) != timeless(reported, name)] == []
 
 
 def test_a_partial_run_says_so_and_fails_the_check(reported, tmp_path):

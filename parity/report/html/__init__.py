@@ -14,7 +14,7 @@ from jinja2 import Environment, StrictUndefined
 from parity.base.visible import counted, some, visible
 from parity.gate.decision import Decision
 from parity.report import summary
-from parity.report.html.content import ORDER, Content, TraceOf, finding_card
+from parity.report.html.content import ORDER, PageContent, TraceOf, finding_card
 from parity.report.snippets import mask_snippet
 from parity.suite.results import Results
 
@@ -23,7 +23,7 @@ _HERE = Path(__file__).parent
 
 def html_report(results: Results, decision: Decision, trace_of: TraceOf) -> str:
     """`trace_of(scenario, role)` gives the traces, one scenario at a time."""
-    content = Content(results)
+    content = PageContent(results)
     data = orjson.dumps(content.data(trace_of)).decode()
     timeline, views, style, page = (
         (_HERE / name).read_text(encoding="utf-8")

@@ -28,7 +28,7 @@ _STATES = ("diverged", "flaky", "waived", "note")
 _MAX_FINDINGS = 100
 
 
-class Content:
+class PageContent:
     def __init__(self, results: Results) -> None:
         self._results, self.causes = results, results.causes
         self.ordered = sorted(results.results, key=lambda result: ORDER.index(result.verdict))

@@ -15,6 +15,7 @@ from benchmarks.speed import diffs, growth, serving, suites
 
 GROUPS = {
     "suite": suites.overhead,
+    "judge": suites.judging,
     "diff": diffs.in_process,
     "process": diffs.whole_process,
     "streams": serving.streams,

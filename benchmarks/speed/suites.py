@@ -7,10 +7,13 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
-from benchmarks.speed.measure import PARITY, Row, best, command, seconds
+from ruamel.yaml import YAML
+
+from benchmarks.speed.measure import PARITY, Row, best, command, seconds, timed
 from tests.projects import ECHO, SOUND, Project
 
 _SCENARIOS = 60
+_STORED = 1000
 _STARTS = {
     "waiting": "import time\ntime.sleep(0.2)\n",
     "computing": "import time\nend = time.process_time() + 0.2\nwhile time.process_time() < end: pass\n",
@@ -49,6 +52,24 @@ def overhead(folder):
             beside, ratio = f"a bare server {seconds(theirs)}", ours / theirs
             yield Row(work, seconds(ours), beside, f"{ratio:.2f} times the time", "1.15 times", ratio <= 1.15)
         server.shutdown()
+
+
+def judging(folder):
+    """Scenarios in YAML, with five calls each. Half of them diverge, by three causes."""
+    changed = "a['text'].replace('total', 'sum').replace('\\n', '\\r\\n').replace('pear', 'plum')"
+    slips = f"tools['echo'] = lambda a: {changed}\n"
+    Project(folder).set_up(SOUND, slips + SOUND, {})
+    for n in range(_STORED):
+        words = ["the total is 12", "one\ntwo", "a pear in a bowl", "this", "that", "the other"][n % 6]
+        steps = [
+            {"calls": [{"tool": "echo", "args": {"text": f"{words} of {n}.{step}"}}]} for step in range(5)
+        ]
+        scenario = ECHO | {"model": [*steps, {"text": "Done."}]}
+        YAML().dump(scenario, folder / "scenarios" / f"s{n}.yaml")
+    ran = timed(command(PARITY, "run", "-j2", cwd=folder, status=1))
+    [ours] = best(3, command(PARITY, "judge", cwd=folder, status=1))
+    work = f"`parity judge` on {_STORED:,} stored scenarios of five calls, half of them diverged"
+    yield Row(work, seconds(ours), f"`parity run` {seconds(ran)}", seconds(ours), "10 s", ours < 10)
 
 
 def start(folder):

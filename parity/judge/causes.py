@@ -49,6 +49,12 @@ class Cause:
         """The smallest of those that do the most harm."""
         return min(self.own, key=lambda each: (each.harm, each.size))
 
+    @property
+    def title(self) -> str:
+        """The words for what only one side has do not say what that is."""
+        _, finding, edit = self.example
+        return edit.words if finding.kind in ("changed", "count") else f"{finding.path}: {edit.words}"
+
     @cached_property
     def harm(self) -> Harm:
         return min(each.harm for each in self.sightings)
@@ -76,11 +82,11 @@ class Cause:
         return self.example.finding.path.parts[0] not in ("expect", "cassette")
 
     def as_json(self) -> dict[str, Json]:
-        scenario, finding, edit = self.example
+        scenario, finding, _ = self.example
         return {
             "id": self.id,
             "harm": self.harm.name.lower(),
-            "edit": edit.words,
+            "edit": self.title,
             "bearing": self.bearing,
             "scenarios": self.scenarios,
             "example": {"scenario": scenario, "path": finding.path},

@@ -12,13 +12,14 @@ from parity.facets.shared.facet import EditKey
 from parity.facets.shared.pair import parsed_arguments
 from parity.facets.table import FACETS
 from parity.judge.checks import READS_AS_ERROR
-from parity.judge.text_changes import Same
+from parity.judge.text_changes import Same, words_of
 from parity.judge.text_edits import quoted, replaced, text_edits
 from parity.trace.model import Trace
 from parity.trace.placeholders import Likeness
 
 ID_LENGTH = 12
 _SHOWN = 60
+_GIST_WORDS = 4
 
 
 @dataclass(frozen=True)
@@ -97,7 +98,7 @@ def _of_texts(finding: Finding, place: Json, around: Circumstances) -> Iterator[
         for particular in [*around.slots.values(), *around.names]:
             error = re.sub(rf"(?<!\w){re.escape(particular)}(?!\w)", "", error)
         words = f"an error only from the {'candidate' if failed[1] else 'reference'}: {edit.words}"
-        edits = [replace(edit, words=words, kind=[failed, error])]
+        edits = [replace(edit, words=words, kind=[failed, _gist(error)])]
     causes = {repr(e.kind): _id(place if e.is_local else finding.level, e.kind) for e in edits}
     for each in edits:
         cause = causes[repr(each.kind)]
@@ -113,6 +114,12 @@ def _of_texts(finding: Finding, place: Json, around: Circumstances) -> Iterator[
             joins=causes.get(repr(each.joins)),
             same_as=each.other_key and _id(place, each.other_key),
         )
+
+
+def _gist(error: str) -> str:
+    """An error says what went wrong first, and the particulars after a colon."""
+    heads = (error[: colon.start()] for colon in re.finditer(r": |\n", error))
+    return next((head for head in heads if len(words_of(head)) >= _GIST_WORDS), error)
 
 
 def _key(finding: Finding, place: Json, around: Circumstances) -> EditKey:
@@ -138,6 +145,9 @@ def _key(finding: Finding, place: Json, around: Circumstances) -> EditKey:
         words = f"{finding.summary}: {finding.candidate}"
         said = re.sub(r"\d+", "0", str(theirs)) if finding.path.parts[0] == "checks" else exact
         return EditKey(words, [said, around.scenario], kind)
+    if not isinstance(finding.reference, str):
+        # Bare numbers and flags say nothing of what they are.
+        words = f"{[part for part in finding.path.parts if isinstance(part, str)][-1]} {words}"
     if finding.facet in ("settle_phase", "exit_code"):
         return _of_ending(finding, words, kind, around)
     if general := _conversion(finding.reference, finding.candidate):

@@ -36,7 +36,7 @@ def causes_lines(causes: Sequence[Cause], results: Results, project: ProjectFold
 
 def _title(cause: Cause, number: str) -> str:
     label = click.style(f"CAUSE {number}", fg="red", bold=True)
-    return f"{label}  {cause.id}  {click.style(visible(cause.example.edit.words), bold=True)}"
+    return f"{label}  {cause.id}  {click.style(visible(cause.title), bold=True)}"
 
 
 def cause_lines(

@@ -119,11 +119,11 @@ class _Report:
         if self.causes:
             yield from ["## Causes", "The most harmful come first, each with its smallest example."]
         for number, cause in enumerate(self.causes[: self.most], 1):
-            yield f"### {number}. {text(cause.example.edit.words)}"
+            yield f"### {number}. {text(cause.title)}"
             yield f"{code(cause.id)}: {text(summary.about(cause))}: {_names(cause.scenarios)}."
             yield _fenced([*self._example(cause)])
         if rest := self.causes[self.most :]:
-            rows = [[code(c.id), text(c.example.edit.words), text(summary.about(c))] for c in rest]
+            rows = [[code(c.id), text(c.title), text(summary.about(c))] for c in rest]
             yield self._table(["Other causes", "Edit", "Harm"], rows)
         if meant := next((cause for cause in self.causes if cause.can_be_accepted), None):
             yield "Mend each cause, or accept it by its id if it is meant:"

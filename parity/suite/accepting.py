@@ -33,7 +33,7 @@ class Acceptance:
 
     @property
     def comment(self) -> str:
-        return f"{self.cause.example.finding.facet}: {self.cause.example.edit.words}"
+        return f"{self.cause.example.finding.facet}: {self.cause.title}"
 
     def added_to(self, plan: Plan) -> Plan:
         config = plan.project.config

@@ -58,3 +58,50 @@ def hostile(tmp_path_factory):
     project.printed = project("run").stdout
     assert project("report").returncode == 0
     return project
+
+
+@pytest.fixture(scope="session")
+def varied(tmp_path_factory):
+    """Four causes that share values and scenarios, and one of each thing that is not judged."""
+    folder = tmp_path_factory.mktemp("varied")
+    old = f"""
+        if prompt == "count":
+            with open({str(folder / "count.log")!r}, "a") as log:
+                print(loop(), "x" * log.tell())
+                log.write(".")
+        else:
+            print(loop())
+    """
+    new = """
+        tools["echo"] = lambda a: "Result: " + a["text"].replace("total 100", "total 900").replace("paypal", "p\u0430ypal")
+        if prompt == "files":
+            for number in range(120):
+                open(f"a{number}.tmp", "w").write("x")
+            open("z.txt", "w").write("stray")
+        print(loop())
+    """
+
+    def echo(text):
+        model = [{"calls": [{"tool": "echo", "args": {"text": text}}]}, {"text": "Done."}]
+        return {"prompt": "Go.", "model": model, "milestone": "M2"}
+
+    filler = "".join(f"line {number} is as it was\n" for number in range(600))
+    scenarios = {f"echo/{letter}": echo(f"the letter {letter}") for letter in "abcdefgh"} | {
+        "long": echo(f"{filler}total 100\n{filler}"),
+        "shop": echo("pay with paypal"),
+        "files": HELLO | {"prompt": "files", "milestone": "M2"},
+        "plain": HELLO | {"milestone": "M1"},
+        "count": HELLO | {"prompt": "count"},
+        "skip": HELLO | {"requires": ["bash"]},
+        "short": {"prompt": "Hi", "model": [{"text": "a"}, {"text": "b"}]},
+    }
+    config = "".join(f'[[milestones]]\nid = "M{n}"\ntitle = "Step {n}"\n' for n in (1, 2))
+    config += """[[waivers]]\nscenario = "files"\npath = 'files["a*'\nreason = "Scratch files."\n"""
+    config += '[[waivers]]\nscenario = "shop"\npath = "*"\nreason = "For a week."\nexpires = 2020-01-01\n'
+    project = Project(folder).set_up(old, new, scenarios, config)
+    assert (project("run").returncode, project("report").returncode) == (1, 0)
+    project.page = project.root / "reports/parity.html"
+    causes = json.loads((project.root / "reports/parity.json").read_text())["causes"]
+    project.ids = [cause["id"] for cause in causes]
+    project.id_of = lambda words: next(cause["id"] for cause in causes if words in cause["edit"])
+    return project

@@ -1,12 +1,18 @@
+import shlex
+import shutil
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from playwright.sync_api import expect, sync_playwright
 
+from parity.config.policy import NO_REASON, Gate
+from parity.gate.decision import decide
 from parity.report.html import html_report
 from parity.report.html.marking import marked
 from parity.suite.store import finished_runs
 from tests.programs import require_program
+from tests.projects import HELLO, Project
 
 pytestmark = pytest.mark.slow
 
@@ -18,8 +24,8 @@ def visit():
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=require_program("chromium"))
 
-        def visit(path, fragment="", **options):
-            page = browser.new_page(viewport={"width": 1280, "height": 720}, **options)
+        def visit(path, fragment="", width=1280, **options):
+            page = browser.new_page(viewport={"width": width, "height": 720}, **options)
             for event in ("pageerror", "dialog", "console"):
                 page.on(event, lambda what: problems.append(what))
             page.on(
@@ -33,42 +39,109 @@ def visit():
     assert problems == []
 
 
-def listed(page):
-    return page.locator("#list li:visible span").all_inner_texts()
+@pytest.mark.parametrize(
+    ("scenarios", "config", "words"),
+    [
+        ({"a": HELLO}, "", "The gate is open"),
+        ({"a": HELLO}, '[[waivers]]\nscenario = "*"\npath = "files*"\nreason = "Old."', "is unused"),
+        ({"a": HELLO, "b": HELLO | {"requires": ["bash"]}}, "", "skipped: b"),
+    ],
+)
+def test_it_states_what_the_gate_decides(visit, project, scenarios, config, words):
+    project.set_up(scenarios=scenarios, config=config)("run")
+    project("report")
+    page = visit(project.root / "reports/parity.html")
+    expect(page.locator("#decision")).to_contain_text(words)
+    is_open = project("gate").returncode == 0
+    expect(page.locator("#home")).to_have_text("Gate open" if is_open else "Gate blocked")
+    assert ("Parity holds" in page.inner_text("body")) == is_open
 
 
-def test_it_opens_at_the_first_divergence_with_the_words_marked(visit, reported):
-    page = visit(reported.root / "reports/parity.html")
-    expect(page.locator("#detail h2")).to_have_text("echo/long")
-    expect(page.locator("tr.current")).to_be_in_viewport()
-    expect(page.locator("tr.user")).not_to_be_in_viewport()
-    assert page.locator("tr.current pre").all_inner_texts() == ["far down", "Result: far down"]
-    assert page.locator("tr.current ins").all_text_contents() == ["Result: "]
-    expect(page.locator("tr.stderr")).to_contain_text("all over")
+def test_causes_are_walked_and_each_lands_on_its_own_marks(visit, varied):
+    page, seen = visit(varied.page), []
+    for id_ in varied.ids:
+        page.keyboard.press("j")
+        assert page.url.endswith(f"#cause/{id_}")
+        expect(page.locator("tr.current ins.current, tr.current:has(.absent)").first).to_be_in_viewport()
+        seen.append("".join(page.locator("tr.current ins.current").all_text_contents()))
+    assert sorted(seen) == ["", "900", "Result: ", "\u0430"]
+    page.go_back()
+    expect(page.locator("#walker")).to_contain_text("Cause 3 of 4")
 
 
-def test_filters_links_and_keys(visit, reported):
+def test_every_scenario_of_a_cause_can_be_opened(visit, varied):
+    page = visit(varied.page)
+    card = page.locator("#cause-" + varied.id_of("Result"))
+    card.get_by_text("and 4 more").click()
+    card.get_by_role("link", name="shop").click()
+    expect(page.locator("#detail h2")).to_have_text("shop")
+    expect(page.locator("tr.current ins.current")).to_have_text("Result: ")
+    page.keyboard.press("p")
+    expect(page.locator("#detail h2")).to_have_text("long")
+
+
+def test_a_finding_has_a_link_and_an_unknown_link_says_so(visit, varied):
+    page = visit(varied.page, "#/shop")
+    page.click(".finding")
+    expect(visit(varied.page, "#" + page.url.partition("#")[2]).locator("tr.current")).to_contain_text(
+        "pay with"
+    )
+    for fragment in ("#/nothing", "#/shop/9", "#cause/0123", "#nothing", "#/%"):
+        expect(visit(varied.page, fragment).locator("#detail h2")).to_have_text("Not found")
+
+
+def test_the_command_and_the_waiver_that_it_offers_work(visit, varied, tmp_path):
+    page, id_ = visit(varied.page, permissions=["clipboard-read", "clipboard-write"]), varied.id_of("900")
+    card = page.locator(f"#cause-{id_}")
+    card.get_by_text("The waiver for parity.toml").click()
+
+    def copied(words):
+        (button := card.locator(".copy", has_text=words).get_by_role("button")).click()
+        expect(button).to_have_text("Copied")
+        return page.evaluate("navigator.clipboard.readText()").replace(NO_REASON, "It is meant.")
+
+    by_command, by_paste = (Project(shutil.copytree(varied.root, tmp_path / name)) for name in "ab")
+    by_command(*shlex.split(copied("parity accept"))[1:])
+    by_paste.paste(copied("[[waivers]]"))
+    assert [*by_command.causes()] == [*by_paste.causes()] == [each for each in varied.ids if each != id_]
+
+
+def test_no_difference_is_cut_off_or_marked_too_widely(visit, varied):
+    assert visit(varied.page, "#/long").locator("tr.result ins").all_text_contents() == ["Result: ", "900"]
+    expect(visit(varied.page, "#/files").locator(".finding").first).to_contain_text("z.txt")
+    expect(visit(varied.page, "#/shop").locator("table")).to_contain_text("CYRILLIC SMALL LETTER A")
+
+
+@pytest.mark.parametrize("width", [380, 1600])
+def test_the_overview_says_why_a_milestone_is_red_and_what_was_not_judged(visit, varied, width):
+    page = visit(varied.page, width=width)
+    expect(page.locator(".milestone.diverged .why")).to_contain_text("4 causes")
+    for where in ("#unjudged .flaky", "#unjudged .skipped", "#unjudged .inconclusive", "#waivers .diverged"):
+        expect(page.locator(where)).to_contain_text("Next:")
+    for each in page.locator(".milestone").all():
+        box = each.bounding_box()
+        assert 0 <= box["x"] < box["x"] + box["width"] <= width
+    assert page.evaluate("document.documentElement.scrollWidth") <= width
+
+
+def test_filters_and_keys(visit, reported):
     page = visit(reported.root / "reports/parity.html", "#/shout")
     expect(page.locator(".finding")).to_contain_text("Waived: It is keen.")
+    page.keyboard.press("Escape")
     page.click("[data-milestone=M1]")
-    assert listed(page) == ["shout", "plain"]
+    expect(page.locator("#list li:visible span")).to_have_text(["shout", "plain"])
     page.click("[data-verdict=match]")
-    assert listed(page) == ["plain"]
-    page.click("[data-verdict=match]")
-    page.click("[data-milestone=M1]")
+    expect(page.locator("#list li:visible span")).to_have_text(["plain"])
+    page.click("#clear")
 
     page.keyboard.press("/")
     page.keyboard.type("echo/p")
     page.keyboard.press("Enter")
-    for key, name in (("ArrowDown", "echo/plum"), ("j", "echo/plum"), ("k", "echo/pear")):
+    expect(page.locator("#detail h2")).to_have_text("echo/pear")
+    for key, name in (("j", "echo/plum"), ("j", "echo/plum"), ("k", "echo/pear")):
         page.keyboard.press(key)
         expect(page.locator("#detail h2")).to_have_text(name)
-    assert page.url.endswith("#/echo%2Fpear")
-
-    page.click("#show-overview")
-    expect(page.locator(".cause.diverged")).to_have_count(1)
-    page.click("[data-open='echo/plum']")
-    expect(page.locator("#detail h2")).to_have_text("echo/plum")
+    expect(page.locator("tr.stderr")).to_contain_text("all over")
 
 
 def test_it_follows_the_system_theme_and_the_button(visit, reported):
@@ -81,10 +154,13 @@ def test_it_follows_the_system_theme_and_the_button(visit, reported):
     assert background(light) == "rgb(255, 255, 255)" != background(dark)
     light.click("#theme")
     assert background(light) == background(dark)
+    light.reload()
+    assert background(light) == background(dark)
 
 
 def test_hostile_text_stays_text(visit, hostile):
     page = visit(hostile.root / "reports/parity.html")
+    page.click("#list a")
     expect(page.locator("tr.result")).to_contain_text("<script>alert(1)</script></script><!-- <img src=x")
     expect(page.locator("tr.result")).to_contain_text("ESC[2J NUL <U+D83D>")
     expect(page.locator("#list li span")).to_have_text("x <b>|`&\"'")
@@ -97,8 +173,9 @@ def test_two_thousand_scenarios_draw_one_timeline(visit, reported, tmp_path):
     traces = {role: run.trace("echo/pear", role) for role in ("reference", "candidate")}
     many = [results.results[1].model_copy(update={"scenario": f"s{number:04}"}) for number in range(2000)]
     path = tmp_path / "many.html"
+    results = results.model_copy(update={"results": many})
     path.write_text(
-        html_report(results.model_copy(update={"results": many}), lambda name, role: traces[role])
+        html_report(results, decide(results, Gate(), None, None), lambda name, role: traces[role])
     )
     page = visit(path)
     page.fill("#search", "s1999")
@@ -109,11 +186,13 @@ def test_two_thousand_scenarios_draw_one_timeline(visit, reported, tmp_path):
 
 @given(st.text("ab ,", max_size=30), st.text("ab ,", max_size=30))
 def test_marking_loses_no_text_and_marks_only_a_difference(left, right):
-    sides = marked(left, right)
+    sides = marked(left, right).sides
     assert ["".join(side).replace("·", " ") for side in sides] == [left, right]
     assert any(len(side) > 1 for side in sides) == (left != right)
 
 
 def test_a_difference_far_into_a_long_text_is_shown():
-    left, right = marked("x " * 500_000 + "old" + " y" * 500_000, "x " * 500_000 + "new" + " y" * 500_000)
+    left, right = marked(
+        "x " * 500_000 + "old" + " y" * 500_000, "x " * 500_000 + "new" + " y" * 500_000
+    ).sides
     assert (left[1], right[1], len("".join(left)) < 2000) == ("old", "new", True)

@@ -25,7 +25,7 @@ def test_one_changed_glyph_and_one_changed_colour_diverge_and_every_report_marks
 
     with sync_playwright() as playwright:
         page = playwright.chromium.launch(executable_path=require_program("chromium")).new_page()
-        page.goto((project.root / "reports/parity.html").as_uri())
+        page.goto((project.root / "reports/parity.html").as_uri() + "#/chat")
         assert page.locator(".grid mark").all_inner_texts() == ["1", "❯", "1", ">"]
         colours = page.eval_on_selector_all(
             ".grid mark", "all => all.map(each => getComputedStyle(each).backgroundColor)"
@@ -90,3 +90,18 @@ def test_two_agents_that_never_read_their_input_do_not_match_by_its_echo(project
 def test_with_screens_off_a_scenario_with_no_script_proves_nothing(project):
     set_up(project, scenario=LOOK).paste('[compare]\nscreens = "off"')
     assert project.results()[1]["chat"]["verdict"] == "inconclusive"
+
+
+def test_the_differing_cell_of_a_wide_screen_is_in_view(project):
+    from playwright.sync_api import expect, sync_playwright
+
+    wide = "print('-' * 230 + '{}')\n" + CHAT
+    scenario = {"terminal": [{"resize": [240, 10]}, *LOOK["terminal"]]}
+    set_up(project, wide.replace("{}", "a", 1), wide.replace("{}", "b", 1), scenario)
+    project("run")
+    project("report")
+    with sync_playwright() as playwright:
+        page = playwright.chromium.launch(executable_path=require_program("chromium")).new_page()
+        page.goto((project.root / "reports/parity.html").as_uri() + "#/chat/1")
+        for side in range(2):
+            expect(page.locator(".grid mark").nth(side)).to_be_in_viewport()

@@ -3,10 +3,12 @@
 A finding follows only where the traces show the link. It is still listed, under the cause that it follows.
 """
 
+import posixpath
 import re
 from collections.abc import Callable, Iterable
 
 from parity.facets.shared import Finding, Role
+from parity.judge.edits import LEAKED_REASONING
 from parity.judge.text_changes import words_of
 from parity.trace.model import ToolCall, Trace
 
@@ -107,6 +109,7 @@ class _Links:
                 (self._first(_is_count), self._first(_is_lone_call), ending) if _is_wholesale(finding) else ()
             )
         elif facet in _OF_FILES:
+            yield self._first(lambda each: _was_link_to(each, finding))
             yield from self._writers(finding, side)
         elif facet in ("service_calls", "databases") and finding.kind in ("missing", "extra"):
             yield lone
@@ -146,13 +149,18 @@ class _Links:
 
     def _within_history(self, finding: Finding) -> Iterable[Finding | None]:
         same = [each for each in self._findings if each.path.parts[:2] == finding.path.parts[:2]]
+        # A turn that ended otherwise leaves another history to the next.
+        earlier = self._ending if self._ending and self._ending.path.parts[0] == "turns" else None
         if finding.path.parts[0] == "tool_calls" and _is_wholesale(finding):
             yield next((each for each in same if _is_other_call(each)), None)
             yield next((each for each in same if each.path.parts[-1] == "is_error"), None)
             yield self._first(lambda each: "repeated id" in _values(each))
+            before = self._findings[: self._findings.index(finding)]
+            yield next((each for each in before if _are_swapped(each, finding)), None)
+            yield earlier
         elif _is_structural(finding):
-            # A turn that ended otherwise leaves another history to the next.
-            yield self._ending if self._ending and self._ending.path.parts[0] == "turns" else None
+            yield next((each for each in same if each.edits[0].words == LEAKED_REASONING), None)
+            yield earlier
             yield self._first(lambda each: _is_count(each) and _lacking(each) is _lacking(finding))
             yield next((each for each in same if _is_structural(each)), None)
 
@@ -170,6 +178,19 @@ def _spreads_to(source: Finding, finding: Finding) -> bool:
     # Flags and small counts are alike by chance.
     is_telling = all(len(str(value)) > 1 and not isinstance(value, bool | None) for value in _values(source))
     return len(order) == 2 and order[0] < order[1] and is_telling and _values(source) == _values(finding)
+
+
+def _are_swapped(one: Finding, other: Finding) -> bool:
+    return one.facet == other.facet and _values(one) == _values(other)[::-1]
+
+
+def _was_link_to(link: Finding, target: Finding) -> bool:
+    """A file that takes the place of a link gets what was meant for the link's target."""
+    folder = posixpath.dirname(str(link.path.parts[1])) if link.facet == "files" else ""
+    targets = (re.fullmatch("<LINK TO (.*)>", str(value)) for value in _values(link))
+    return any(
+        posixpath.normpath(posixpath.join(folder, to[1])) == target.path.parts[1] for to in targets if to
+    )
 
 
 def _is_other_call(finding: Finding) -> bool:

@@ -2,9 +2,10 @@
 
 import math
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from decimal import Decimal
+from itertools import pairwise
 
 from parity.base import Json, jsontext
 from parity.facets.shared import Edit, Finding
@@ -20,6 +21,7 @@ from parity.trace.placeholders import Likeness
 ID_LENGTH = 12
 _SHOWN = 60
 _GIST_WORDS = 4
+LEAKED_REASONING = "the model's reasoning is taken for its text"
 
 
 @dataclass(frozen=True)
@@ -33,6 +35,10 @@ class Circumstances:
     scenario: str = ""
     # The error with which the candidate ended.
     error: str = ""
+    # What the script has the model say and think.
+    texts: Collection[str] = ()
+    thoughts: Collection[str] = ()
+    reference: Trace = field(default_factory=Trace)
 
 
 def edits_of(finding: Finding) -> list[Edit]:
@@ -46,7 +52,7 @@ def with_edits(findings: list[Finding], reference: Trace, around: Circumstances)
         # The longest first, since one may hold another.
         texts = sorted((each for each in args.items() if isinstance(each[1], str)), key=lambda e: -len(e[1]))
         slots = {name: text for name, text in texts if len(text) > 2}
-        return find_edits(finding, replace(around, slots=slots, names=[*args]))
+        return find_edits(finding, replace(around, slots=slots, names=[*args], reference=reference))
 
     return [
         each.model_copy(update={"edits": edits(each)}) if each.level == "fail" else each for each in findings
@@ -67,10 +73,35 @@ def find_edits(finding: Finding, around: Circumstances) -> list[Edit]:
     keys = facet.edit_keys(finding)
     if not keys and _is_text(finding) and (edits := [*_of_texts(finding, place, around)]):
         return edits
+    if _is_leaked_reasoning(finding.candidate, around) and finding.context == "model text":
+        return [_leak(finding, place)]
+    # It is one slip whether the lost message was a call or a text.
+    lost = _is_lost_between_turns(finding, around.reference) and _id(finding.level, "lost between turns")
     return [
-        Edit(id=_id(place, key.exact), cause=_id(place[:2], key.kind), words=key.words)
+        Edit(id=_id(place, key.exact), cause=lost or _id(place[:2], key.kind), words=key.words)
         for key in keys or [_key(finding, facet.place(finding), around)]
     ]
+
+
+def _is_leaked_reasoning(added: Json, around: Circumstances) -> bool:
+    return isinstance(added, str) and added.strip() in around.thoughts
+
+
+def _leak(finding: Finding, place: Json, at: list[int] | None = None) -> Edit:
+    cause = _id(finding.level, LEAKED_REASONING)
+    return Edit(id=_id(place, LEAKED_REASONING, finding.kind), cause=cause, words=LEAKED_REASONING, at=at)
+
+
+def _is_lost_between_turns(finding: Finding, reference: Trace) -> bool:
+    """Whether the candidate began a turn without a message with which the reference began it."""
+    is_dropped = finding.path.parts[-1] == "dropped" and finding.context == "the candidate"
+    is_call = finding.facet == "tool_calls" and len(finding.path.parts) == 2 and finding.kind == "missing"
+    if not (is_dropped or is_call):
+        return False
+    requests = enumerate(pairwise(reference.requests or []), 1)
+    firsts = {index: request for index, (before, request) in requests if request.turn != before.turn}
+    calls = {message.call for request in firsts.values() for message in request.added}
+    return finding.path.parts[1] in (firsts if is_dropped else calls)
 
 
 def _id(*parts: Json) -> str:
@@ -87,6 +118,9 @@ def _of_texts(finding: Finding, place: Json, around: Circumstances) -> Iterator[
     """The same words are one cause in a file, a result and the answer, but an edit is of one of them."""
     texts = str(finding.reference), str(finding.candidate)
     edits = text_edits(*texts, around.same, around.slots)
+    if finding.facet == "final_text" and len({text.strip() for text in texts} & {*around.texts}) == 2:
+        # Each side gave another of the model's replies, so the words that those share are chance.
+        edits = [replaced(*texts, {})]
     failed = [bool(READS_AS_ERROR.match(text[:200])) for text in texts]
     if (
         finding.facet == "tool_results"
@@ -101,6 +135,9 @@ def _of_texts(finding: Finding, place: Json, around: Circumstances) -> Iterator[
         edits = [replace(edit, words=words, kind=[failed, _gist(error)])]
     causes = {repr(e.kind): _id(place if e.is_local else finding.level, e.kind) for e in edits}
     for each in edits:
+        if each.key[0] == "added" and _is_leaked_reasoning(each.key[1], around):
+            yield _leak(finding, [place, each.key[2:]], [*each.at])
+            continue
         cause = causes[repr(each.kind)]
         if each.is_whole and finding.reference and FACETS[finding.facet].has_fields:
             cause = _id(place, "replaced")
@@ -160,15 +197,15 @@ def _key(finding: Finding, place: Json, around: Circumstances) -> EditKey:
 def _of_ending(finding: Finding, words: str, kind: list[Json], around: Circumstances) -> EditKey:
     """Where no fault was served, nothing but the scenario says why a run ended as it did."""
     values, fault = [finding.reference, finding.candidate], _fault(finding.context)
-    # Its message holds the scenario's particulars.
-    error = around.error.partition(":")[0]
-    is_known = fault or (finding.facet == "exit_code" and not error)
+    error, _, message = (part.strip() for part in around.error.partition(":"))
+    # Where an error has a class, its message holds only the scenario's particulars.
+    if error.lower() in ("", "error"):
+        results = (call.result or "" for call in around.reference.tool_calls or [])
+        is_of_a_call = any(message in each and READS_AS_ERROR.match(each[:200]) for each in results)
+        error = "" if fault else "that of a call" if is_of_a_call else re.sub(r"\d+", "0", _gist(message))
+    is_known = fault or (finding.facet == "exit_code" and not around.error)
     words += f", with {quoted(around.error)}" if around.error else ""
-    return EditKey(
-        words,
-        [values, finding.context, is_known or around.scenario],
-        [*kind, values, "" if error == "error" else error],
-    )
+    return EditKey(words, [values, finding.context, is_known or around.scenario], [*kind, values, error])
 
 
 def _fault(served: str) -> str:

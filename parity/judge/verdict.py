@@ -149,9 +149,16 @@ class Judge:
     ) -> tuple[Diff, set[str]]:
         """With the facets that have a waived finding. What restates such a finding comes back."""
         waived: set[str] = set()
+        steps = self.scenario.steps if self.scenario else []
         while True:
             difference = diff(reference, candidate.trace, self.rules.compare, waived)
-            around = Circumstances(difference.same, scenario=self.name, error=_last_error(candidate))
+            around = Circumstances(
+                difference.same,
+                scenario=self.name,
+                error=_last_error(candidate),
+                texts={step.text.strip() for step in steps if step.text},
+                thoughts={step.reasoning.strip() for step in steps if step.reasoning} - {""},
+            )
             found = with_edits([*failed_checks, *difference.findings], reference, around)
             findings = self._waived(found)
             facets = {finding.facet for finding in findings[len(failed_checks) :] if finding.waived}

@@ -8,9 +8,11 @@ from parity import BehaviorTrace, ToolCall
 from parity.config.policy import Waiver
 from parity.config.project import Rules
 from parity.judge.causes import find_causes
+from parity.judge.evidence import Evidence
 from parity.judge.text_changes import text_changes
-from parity.judge.verdict import judge_traces
+from parity.judge.verdict import Judge, judge_traces
 from parity.judge.waivers import apply_waivers
+from parity.scenario.model import Scenario
 
 LONG = "".join(f"line {word} of the log\n" for word in ("one", "two", "three", "four", "five") * 5)
 
@@ -219,3 +221,70 @@ def test_accepting_causes_never_hides_another_edit(seen, later, accepted, other)
     found = causes((seen, slipped(seen, accepted)))
     assert left(found, seen, slipped(seen, accepted)) == []
     assert left(found, later, slipped(later, {*accepted, other})) != []
+
+
+def causes_in(steps, *pairs):
+    """Each pair of traces is of a scenario with these steps."""
+    scenario = Scenario.model_validate({"prompt": "Go.", "model": steps})
+    judgements = [
+        Judge(Rules(), str(n), scenario).judge([Evidence(ours)], [Evidence(theirs, stderr="".join(stderr))])
+        for n, (ours, theirs, *stderr) in enumerate(pairs)
+    ]
+    return find_causes({str(n): each.findings for n, each in enumerate(judgements)})
+
+
+def answered(text, phase="completed", **more):
+    return BehaviorTrace(final_text=text, settle_phase=phase, **more)
+
+
+def test_another_of_the_models_replies_is_one_edit_whatever_words_they_share():
+    texts = "The build passed.", "So far the build was checked, and it passed."
+    [cause] = causes_in([{"text": text} for text in texts], tuple(map(answered, texts)))
+    assert cause.example.edit.is_whole
+
+
+def test_reasoning_in_the_answer_is_one_cause_and_hides_no_other_edit():
+    steps = [{"reasoning": "Six sevens.", "text": "42"}, {"reasoning": "Hmm, well.", "text": "No"}]
+    found = causes_in(
+        steps,
+        (answered("It is 42"), answered("Six sevens.It is 43")),
+        (answered("No"), answered("Hmm, well.No")),
+    )
+    assert {cause.title: cause.scenarios for cause in found} == {
+        "is 42 → 43": ["0"],
+        "the model's reasoning is taken for its text": ["0", "1"],
+    }
+
+
+def test_two_results_that_changed_places_are_one_cause():
+    def trace(*results):
+        return BehaviorTrace(
+            tool_calls=[ToolCall(name=n, result=r) for n, r in zip("ab", results, strict=True)]
+        )
+
+    assert len(causes((("slow", "quick"), ("quick", "slow")), trace=lambda both: trace(*both))) == 1
+    assert len(causes((("slow", "quick"), ("quick", "late")), trace=lambda both: trace(*both))) == 2
+
+
+@pytest.mark.parametrize(("target", "count"), [("real.ini", 1), ("other.ini", 2)])
+def test_a_link_that_was_replaced_accounts_for_its_own_target_alone(target, count):
+    link = {"etc/link.ini": {"change": "created", "kind": "link", "text": "../real.ini"}}
+    reference = BehaviorTrace(files=link | {target: {"change": "changed", "text": "new"}})
+    findings = judge_traces(reference, written("new", "etc/link.ini")).findings
+    assert len(find_causes({"": findings})) == count
+
+
+def test_failures_are_grouped_by_their_errors_and_those_of_calls_are_one():
+    def failing(error, result="fine"):
+        calls = told(result).tool_calls
+        return answered("", tool_calls=calls), answered("", "failed", tool_calls=calls), error
+
+    found = causes_in(
+        [{"text": "Done."}],
+        failing("error: no such file", "Error: no such file"),
+        failing("error: exit status 1", "Error: exit status 1"),
+        failing("error: the stream ended after 3 events"),
+        failing("error: the stream ended after 12 events"),
+        failing("error: the reply is no JSON"),
+    )
+    assert sorted(cause.scenarios for cause in found) == [["0", "1"], ["2", "3"], ["4"]]

@@ -19,6 +19,16 @@ def compare(folder, reference, candidate, scenarios=(), jobs=4):
     }
 
 
+def causes(folder):
+    """The open causes of the runs that are stored in `folder`."""
+    return _parity(folder, "judge")["causes"]
+
+
+def accept(folder, ids):
+    command = [sys.executable, "-m", "parity", "accept", *ids, "--reason", "Planted."]
+    subprocess.run(command, cwd=folder, capture_output=True, check=True)
+
+
 def fuzz(folder, reference, candidate, *options):
     """What `parity fuzz --json` prints."""
     _configure(folder, reference, candidate)

@@ -12,6 +12,10 @@ from parity.facets.shared.facet import Harm
 from parity.facets.table import FACETS
 from parity.judge.edits import edits_of
 
+# So many changes of wording that come together are one message that was written anew.
+_FEWEST_OF_A_REWORDING = 4
+_TOGETHER = 0.8
+
 
 class Sighting(NamedTuple):
     scenario: str
@@ -53,6 +57,9 @@ class Cause:
     def title(self) -> str:
         """The words for what only one side has do not say what that is."""
         _, finding, edit = self.example
+        beside = {each.edit.cause for each in self.sightings if each.finding is finding}
+        if edit.is_wording and len(beside) >= _FEWEST_OF_A_REWORDING:
+            return f"reworded in {len(beside)} places, such as {edit.words}"
         return edit.words if finding.kind in ("changed", "count") else f"{finding.path}: {edit.words}"
 
     @cached_property
@@ -137,6 +144,25 @@ def _as_their_twins(seen: list[Sighting]) -> list[Sighting]:
     ]
 
 
+def _rewordings(seen: list[Sighting]) -> dict[str, str]:
+    """For each cause that is part of a reworded message, the one that shows wherever it does."""
+    values, beside = defaultdict[str, set[int]](set), defaultdict[int, set[str]](set)
+    for _, finding, edit in seen:
+        if edit.is_wording:
+            values[edit.cause].add(id(finding))
+            beside[id(finding)].add(edit.cause)
+    # A cause of which any edit is more than wording stands by itself.
+    taken, leads = {edit.cause for _, _, edit in seen if not edit.is_wording}, {}
+    for lead in sorted(values, key=lambda cause: (-len(values[cause]), cause)):
+        own = values[lead]
+        near = set[str]().union(*(beside[value] for value in own)) - taken if lead not in taken else ()
+        parts = {each for each in near if values[each] <= own and len(values[each]) >= _TOGETHER * len(own)}
+        if len(parts) >= _FEWEST_OF_A_REWORDING:
+            leads |= dict.fromkeys(parts - {lead}, lead)
+            taken |= parts
+    return leads
+
+
 def _attributed(seen: list[Sighting]) -> Iterator[tuple[Sighting, str]]:
     """Each with the id of its cause."""
     scenarios, by_scenario = defaultdict[str, set[str]](set), defaultdict[str, dict[str, list[Edit]]](dict)
@@ -150,10 +176,16 @@ def _attributed(seen: list[Sighting]) -> Iterator[tuple[Sighting, str]]:
         if edit.at is not None and not edit.is_whole and edit.follows not in by_scenario[name]
     }
 
+    reworded = _rewordings(seen)
+    leads = set(reworded.values())
+
     def lead(name: str, edit: Edit) -> str | None:
         if edit.follows in by_scenario[name] and edit.follows != edit.cause and edit.cause not in alone:
             return edit.follows
-        return edit.joins if edit.joins and scenarios[edit.joins] == scenarios[edit.cause] else None
+        if edit.cause in reworded:
+            return reworded[edit.cause]
+        is_joined = edit.joins and scenarios[edit.joins] == scenarios[edit.cause]
+        return edit.joins if is_joined and edit.cause not in leads else None
 
     for sighting in seen:
         name, edit, passed = sighting.scenario, sighting.edit, {sighting.edit.cause}

@@ -205,7 +205,9 @@ def _of_ending(finding: Finding, words: str, kind: list[Json], around: Circumsta
         error = "" if fault else "that of a call" if is_of_a_call else re.sub(r"\d+", "0", _gist(message))
     is_known = fault or (finding.facet == "exit_code" and not around.error)
     words += f", with {quoted(around.error)}" if around.error else ""
-    return EditKey(words, [values, finding.context, is_known or around.scenario], [*kind, values, error])
+    # Many an agent derives its status from the error, so only zero against the rest tells two slips apart.
+    alike = [bool(code) for code in values] if finding.facet == "exit_code" and fault else values
+    return EditKey(words, [values, finding.context, is_known or around.scenario], [*kind, alike, error])
 
 
 def _fault(served: str) -> str:

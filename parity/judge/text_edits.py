@@ -69,7 +69,7 @@ def text_edits(reference: str, candidate: str, same: Same, slots: Mapping[str, s
         at = next(each.at for each in changes if "\r\n" in each.added)
         changes = [c._replace(added=c.added.replace("\r\n", "\n")) if not c.removed else c for c in changes]
         changes.append(TextChange("\n", "\r\n", at))
-    edits = [*_joined(changes, [_edit(change, reference, slots) for change in changes])]
+    edits = [*_joined(changes, [_edit(change, reference, slots) for change in changes], slots)]
     ours, theirs = (
         {word.casefold() for word in words_of(text) if not NUMBER.fullmatch(word)} for text in whole
     )
@@ -112,11 +112,15 @@ def _once_each(edits: list[TextEdit]) -> list[TextEdit]:
     ]
 
 
-def _joined(changes: list[TextChange], edits: list[TextEdit]) -> Iterator[TextEdit]:
+def _joined(changes: list[TextChange], edits: list[TextEdit], slots: Mapping[str, str]) -> Iterator[TextEdit]:
     first, end = None, None
     for change, edit in zip(changes, edits, strict=True):
         if change.at == end and first and first.key[0] == edit.key[0] != "changed":
-            yield replace(edit, joins=first.kind) if first.kind != edit.kind else edit
+            # Such as the content of a file, which a tool repeats below a heading.
+            if any((change.removed or change.added).strip() in value for value in slots.values()):
+                yield replace(edit, kind=first.kind, is_local=first.is_local)
+            else:
+                yield replace(edit, joins=first.kind) if first.kind != edit.kind else edit
         else:
             yield (first := edit)
         is_one_sided = not (change.removed and change.added)
@@ -137,7 +141,7 @@ def _replacement(change: TextChange, reference: str, removed: str, added: str) -
     words += f" ({names})" if (names := named_lookalikes(removed, added)) else ""
     if removed in LINE_ENDS and added in LINE_ENDS:
         ends = "LF → CRLF" if removed == "\n" else "CRLF → LF"
-        return TextEdit(f"line ends {ends}", key, ["line ends", removed])
+        return TextEdit(f"line ends {ends}", key, ["line ends", removed], is_wording=False)
     if NUMBER.fullmatch(change.removed) and NUMBER.fullmatch(change.added):
         line = reference[max(change.at[0] - _LONG, 0) : change.at[0]].rpartition("\n")[2]
         label = next((word for word in reversed(words_of(line)) if not NUMBER.fullmatch(word)), "")

@@ -288,3 +288,27 @@ def test_failures_are_grouped_by_their_errors_and_those_of_calls_are_one():
         failing("error: the reply is no JSON"),
     )
     assert sorted(cause.scenarios for cause in found) == [["0", "1"], ["2", "3"], ["4"]]
+
+
+def test_a_message_that_was_written_anew_is_one_cause_and_a_number_in_it_another():
+    ours, theirs = (
+        "We saved the file, {} lines in all. So go on now",
+        "I saved that file, {} lines at all. So carry on now",
+    )
+    pairs = [(ours.format(a), theirs.format(b)) for a, b in ((3, 3), (5, 6))]
+    number, rewording = causes(*pairs)
+    assert (number.title, rewording.scenarios) == ("file 5 → 6", ["0", "1"])
+    assert rewording.title.startswith("reworded in 4 places")
+    assert left([rewording], *pairs[1]) == ["file 5 → 6"]
+
+
+def test_three_changes_of_wording_stay_three_causes_though_they_come_together():
+    assert len(causes(("we allow it for now", "Note: we deny it for now (done)"))) == 3
+
+
+def test_content_that_a_tool_repeats_below_a_heading_belongs_to_that_heading():
+    pairs = [
+        (f"Wrote it.\nIt now reads:\n{text}\n", "Wrote it.\n", {"content": text})
+        for text in ("one pear", "two plums")
+    ]
+    assert [cause.scenarios for cause in causes(*pairs)] == [["0", "1"]]

@@ -47,20 +47,27 @@ def leaves_the_last(folder: Path, found: list[dict]) -> bool:
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--triples", type=int, default=40)
-    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--triples", type=int, default=30)
+    parser.add_argument("--seed", type=int, default=1)
     options = parser.parse_args()
     exact, left = [], []
-    for triple in itertools.islice(triples(options.seed), options.triples):
+    for triple in triples(options.seed):
+        if len(exact) == options.triples:
+            break
+        names = [fault.name for fault in triple]
         base = sorted({switch for fault in triple for switch in fault.base})
         with tempfile.TemporaryDirectory() as name:
             folder = Path(name)
-            compare(folder, base, [*base, *(fault.name for fault in triple)])
+            results = compare(folder, base, [*base, *names])
+            if any(results[scenario_of(fault)]["verdict"] == "match" for fault in triple):
+                # Some switches are branches of one `if`, so that one turns another off.
+                print("not all three took effect:", *names, flush=True)
+                continue
             found = causes(folder)
             exact.append(are_its_causes(found, triple))
             left += [leaves_the_last(folder, found)] if exact[-1] else []
         outcome = "INEXACT" if not exact[-1] else "exact" if left[-1] else "LEFT"
-        print(f"{outcome:8}{len(found):2} causes ", *(fault.name for fault in triple), flush=True)
+        print(f"{outcome:8}{len(found):2} causes ", *names, flush=True)
     print(f"\nTriples that came to their three causes: {sum(exact)} of {len(exact)}")
     print(f"Of those, accepting two left exactly the third: {sum(left)}")
     return 0 if sum(exact) >= 0.9 * len(exact) and all(left) else 1

@@ -23,7 +23,7 @@ _DEFAULT_EXAMPLES = 100
     "--max-time",
     type=click.FloatRange(min=0, min_open=True),
     metavar="SECONDS",
-    help="Start no example after this.",
+    help="End the campaign by then.",
 )
 @click.option("--seed", type=int, metavar="S", help="Repeat an earlier campaign.")
 @click.option(

@@ -27,6 +27,7 @@ def _variable_name(name: str) -> str:
 
 Word = Annotated[str, AfterValidator(_without_nul)]
 Variable = Annotated[str, AfterValidator(_variable_name)]
+Cloud = Literal["azure", "bedrock", "vertex"]
 DriverName = Literal["headless", "terminal", "acp", "http"]
 Command = Annotated[list[Word], Field(min_length=1)]
 
@@ -67,7 +68,7 @@ class AnswerForm(Strict):
 
 
 class FinalText(Strict):
-    """Where the agent's answer is: stdout or a file, narrowed by a regex or a JMESPath."""
+    """Where the agent's answer or its usage is: stdout or a file, narrowed by a regex or a JMESPath."""
 
     file: InsidePath | None = None
     regex: Regex | None = None
@@ -108,6 +109,7 @@ class Traits(Strict):
     probes: dict[str, Probe] = {}
     ignore: list[str] = []
     answer: AnswerForm | None = None
+    usage: FinalText | None = None
 
     @property
     def answer_place(self) -> FinalText | None:
@@ -132,6 +134,7 @@ class AgentConfig(Traits):
     request: TurnRequest | None = None
     # The providers' own hosts, for an agent that takes no base URL.
     model_hosts: list[Host] = []
+    cloud: Cloud | None = None
 
     @property
     def answer_place(self) -> FinalText | None:
@@ -140,7 +143,11 @@ class AgentConfig(Traits):
 
     @model_validator(mode="after")
     def _keys_suit_the_driver(self) -> Self:
-        unused = {"headless": [], "terminal": ["resume", "stdin", "final_text"], "acp": ["resume", "stdin"]}
+        unused = {
+            "headless": [],
+            "terminal": ["resume", "stdin", "final_text", "usage"],
+            "acp": ["resume", "stdin"],
+        }
         keys = ["resume", "stdin"] if self.driver == "http" else [*unused[self.driver], "ready", "request"]
         if given := [key for key in keys if getattr(self, key) is not None]:
             raise ValueError(f'"{given[0]}" has no meaning with driver = "{self.driver}"')

@@ -16,8 +16,8 @@ from parity.scenario.step import Name
 
 ServiceKind = Literal["http", "mcp", "sqlite", "postgres", "redis"]
 Host = Annotated[str, StringConstraints(to_lower=True, pattern=r"^[A-Za-z0-9-]+(\.[A-Za-z0-9-]+)*$")]
-# Calls for embeddings are traced as those of a service with this name.
-EMBEDDINGS = "embeddings"
+# Calls to these endpoints of the model are traced as those of services with these names.
+EMBEDDINGS, MODERATIONS = "embeddings", "moderations"
 _KEYS: dict[ServiceKind, set[str]] = {
     "http": {"routes", "host", "openapi"},
     "mcp": {"routes", "host", "tools", "page_size"},
@@ -98,7 +98,7 @@ def services_digest(services: Services, root: Path) -> str:
 
 
 def _not_reserved(name: str) -> str:
-    if name == EMBEDDINGS:
+    if name in (EMBEDDINGS, MODERATIONS):
         raise ValueError(f'the name "{name}" is taken by the model\'s own endpoint')
     return name
 

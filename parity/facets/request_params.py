@@ -39,13 +39,14 @@ _DEFAULTS: dict[str, list[Json]] = {
 _OTHER_DEFAULTS = {"ollama": ("temperature", "top_p"), "gemini": ("top_p",)}
 # These say how a request travels or is filed, and not what the model is to do.
 _CARRIAGE = re.compile(
-    "dialect|stream(_options)?|(client_)?metadata|labels|user|safety_identifier|store|include|service_tier|keep_alive"
+    "dialect|stream(_options)?|(client_|request_)?metadata|labels|user|safety_identifier|store|include"
+    "|service_tier|keep_alive"
 )
 # Adding one of these changes what the model does. Adding any other is a note.
 _STEERING = re.compile(
     r"model|tool_(choice|config)|function_call|parallel_tool_calls|(response|output)_\w+|text|format|verbosity"
     r"|temperature|(top|min)_[pk]|seed|n|candidate_count|\w+_penalty|logit_bias|stop(_sequences)?|max_\w+|num_ctx"
-    r"|truncation|reasoning(_effort)?|think(ing)?(_config)?"
+    r"|truncation|reasoning(_effort)?|think(ing)?(_config|_level)?"
 )
 _CACHING = ("cache_control", "prompt_cache_key", "prompt_cache_retention", "cached_content")
 # Chat's name for a setting, and where the other dialects keep it.
@@ -80,6 +81,7 @@ class RequestParamsFacet(SettingsFacet):
             is_forced = key == "max_tokens" and (dialects[0], b) == ("anthropic", ABSENT)
             is_forced |= key == "max_tokens" and (a, dialects[1]) == (ABSENT, "anthropic")
             is_forced |= key in (*_CACHING, "anthropic-beta") and dialects[1] != "anthropic"
+            is_forced &= (key, dialects[1]) != ("cache_control", "bedrock")
             if _CARRIAGE.fullmatch(key) or (is_ported and is_forced):
                 yield from (change._replace(is_loss=False) for change in _changes((key,), a, b))
             elif key in ("cache_control", "anthropic-beta") and isinstance(a, list) and isinstance(b, list):

@@ -36,8 +36,10 @@ from parity.trial.pool import Pool
 _BATCH = 8
 # With so few moves that nothing new can be made, the campaign ends early.
 _MAX_REPEATS = 30
-# Past --max-time, what was found may be shrunk for this share of it more.
-_GRACE = 0.25
+# The shares of --max-time after which no example starts, and nothing is shrunk. The rest is for confirming.
+_SEARCHING, _SHRINKING = 0.85, 0.92
+# A campaign that ran out of time with fewer examples has hardly looked.
+FEWEST_EXAMPLES = 20
 _HELLO = Scenario(prompt=PROMPT, model=[Step(text=ANSWER)])
 
 
@@ -60,6 +62,7 @@ class Coverage:
     examples: int = 0
     agent_runs: int = 0
     interrupted: bool = False
+    out_of_time: bool = False
     # Examples that proved nothing, by the reason code.
     set_aside: Counter[str] = field(default_factory=Counter)
     passed_over: int = 0
@@ -69,6 +72,10 @@ class Coverage:
     families: Counter[str] = field(default_factory=Counter)
     moves: int = 0
     moves_not_reached: list[str] = field(default_factory=list)
+
+    @property
+    def is_too_short(self) -> bool:
+        return self.out_of_time and self.examples < FEWEST_EXAMPLES
 
 
 class Campaign:
@@ -85,12 +92,17 @@ class Campaign:
     async def run(self, on_example: Callable[[str], None]) -> None:
         """Its outcome is in `results` and `coverage`, also after an interrupt."""
         async with self._attempts.pool:
-            await self._run(on_example)
+            try:
+                async with asyncio.timeout(self._options.max_time):
+                    await self._run(on_example)
+            except TimeoutError:
+                self.coverage.out_of_time = True
 
     async def _run(self, on_example: Callable[[str], None]) -> None:
         limit = self._options.max_time or math.inf
-        deadline = time.monotonic() + limit
-        self._causes.deadline = deadline + limit * _GRACE
+        deadline, self._causes.deadline = (
+            time.monotonic() + limit * share for share in (_SEARCHING, _SHRINKING)
+        )
         if generator := await self._learn_tools():
             await self._learn_causes()
             steering = Steering(generator.moves, self._options.seed)
@@ -98,6 +110,9 @@ class Campaign:
             try:
                 await self._search(generator, steering, deadline, on_example)
             finally:
+                self.coverage.out_of_time = (
+                    time.monotonic() >= deadline and self.coverage.examples != self._options.examples
+                )
                 self.coverage.moves_not_reached = [
                     m.name for m in generator.moves if not steering.reached[m.name]
                 ]
@@ -120,7 +135,7 @@ class Campaign:
         if coverage.interrupted:
             return 130
         proved_little = 2 * coverage.set_aside.total() > coverage.examples or not coverage.examples
-        return 3 if proved_little or self._causes.flaky else 0
+        return 3 if proved_little or coverage.is_too_short or self._causes.flaky else 0
 
     async def _learn_tools(self) -> Generator | None:
         options, config = self._options, self._project.config

@@ -50,8 +50,9 @@ def turns_of(scenario: Scenario) -> list[dict[str, Json]]:
 
 def stage_of(scenario: Scenario) -> dict[str, Json]:
     """What a scenario's turns are played among, which one that is made from it needs too."""
-    keys = ("probes", "may_fail", "setup", "services", "conversations", "embeddings")
-    return {key: value for key in keys if (value := plain(getattr(scenario, key)))}
+    keys = ("probes", "may_fail", "setup", "services", "conversations", "embeddings", "moderations")
+    given = plain(scenario)
+    return {key: given[key] for key in (*keys, "other_permissions") if given.get(key)}
 
 
 def scenario_of(turns: list[Json], settings: dict[str, Json]) -> Scenario:
@@ -74,6 +75,7 @@ class Draft:
         self._names = 0
         if base:
             self._continue(base)
+        self.settings["other_permissions"] = "allow"
 
     @property
     def steps(self) -> list[Json]:

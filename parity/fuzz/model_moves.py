@@ -14,6 +14,23 @@ _SEPARATORS = values.AWKWARD["line separators"]
 # Agents that keep it retry at once, which saves the seconds of their own backoff.
 _SOON = {"retry-after-ms": "10"}
 _MAX_REQUESTS = 30
+_PAGE = "https://tides.example/"
+# Each is tried as the last reply, and ahead of another turn.
+_REPLIES: list[tuple[str, tuple[Family, ...], dict[str, Json]]] = [
+    ("a text of several parts", ("text",), {"text": ["One. ", "Two."]}),
+    (
+        "reasoning under its other key",
+        ("reasoning",),
+        {"reasoning": "Let me see.", "text": ANSWER, "stream": {"reasoning_key": "reasoning"}},
+    ),
+    ("a refusal", ("loop",), {"text": "I cannot help with that.", "finish": "refusal"}),
+    (
+        "a search with citations",
+        ("loop",),
+        {"search": {"query": "tides", "found": [_PAGE]}, "text": ANSWER, "citations": [_PAGE]},
+    ),
+    ("a content filter", ("loop",), {"text": "Half an", "finish": "content_filter"}),
+]
 
 
 def model_moves() -> Iterator[list[Move]]:
@@ -41,6 +58,13 @@ def _manners() -> Iterator[Move]:
     yield style("keep-alive comments", comments=True)
     yield style("no space after data:", data_space=False)
     yield style("a last chunk with no choices", usage_chunk=True)
+    yield style("chunks with no id", omit_chunk_ids=True)
+    yield style("usage on the first chunk", early_usage=True)
+    cached = {"input_tokens": 150, "output_tokens": 30, "cached_tokens": 100, "reasoning_tokens": 20}
+    yield Move("cached tokens", lambda d: d.manner.update(usage=cached), ("loop",), kind="manner")
+    yield Move("a slow first byte", lambda d: d.manner.update(delay=1), ("framing",), kind="manner")
+    sealed = {"reasoning": "Let me see.", "redacted": True}
+    yield Move("redacted reasoning", lambda d: d.manner.update(sealed), ("reasoning",), kind="manner")
     prompt = ' Two  spaces,\n"quotes" and naïve 😀 '
     yield Move("an awkward prompt", lambda d: d.turns[-1].update(prompt=prompt), ("text",), kind="manner")
 
@@ -64,6 +88,7 @@ def _faults() -> Iterator[Move]:
     yield Move("a reset after a whole call", partial(cut_call, "reset", "end"), ("cuts",), _ANY)
     yield Move("an error in every round", error_each_round, ("http", "chains"), _ANY)
     yield Move("a stream that ends inside a call", partial(cut_call, "close", "middle"), ("cuts",), _ANY)
+    yield Move("an error event inside a call", partial(cut_call, "error", "middle"), ("cuts",), _ANY)
     yield from (status(code, _SOON) for code in (529, 408))
 
 
@@ -100,6 +125,11 @@ def _turns() -> Iterator[Move]:
         draft.answer(**keys)
         draft.next_turn()
 
+    def after(keys: dict[str, Json], draft: Draft) -> None:
+        draft.step(**keys)
+        draft.settings["may_fail"] = True
+        draft.next_turn()
+
     def stop(signal: str, during_call: bool, draft: Draft) -> None:
         if during_call:
             # The file tells that the command is under way, so it must not be there from an earlier one.
@@ -121,6 +151,9 @@ def _turns() -> Iterator[Move]:
     yield Move("Ctrl-C while it waits", partial(stop, "sigint", False), stopping)
     yield Move("a kill during a call", partial(stop, "kill", True), stopping, ("bash",))
     yield Move("a new turn", again, ("turns",))
+    # Many a fault shows only in the history that is stored after such a reply.
+    for name, families, keys in _REPLIES:
+        yield Move(f"a new turn after {name}", partial(after, keys), ("turns", *families))
 
 
 def _endings() -> Iterator[Move]:
@@ -144,6 +177,10 @@ def _endings() -> Iterator[Move]:
 
     def high_usage(draft: Draft) -> None:
         draft.step(draft.valid_call(), usage={"input_tokens": 1_000_000})
+        then_answer(draft, text="A summary.")
+
+    def overflow(draft: Draft) -> None:
+        draft.step(status=400, error="context_length")
         then_answer(draft, text="A summary.")
 
     yield ending("an empty reply", ("loop",), then_answer)
@@ -177,4 +214,13 @@ def _endings() -> Iterator[Move]:
     yield ending("an awkward answer", ("text",), lambda draft: draft.answer(f" {draft.draw(draft.texts)} ."))
     yield ending("finish length", ("loop",), partial(then_answer, text="Half an", finish="length"))
     yield ending("HTTP 400", ("http",), partial(then_answer, status=400))
+    for name, families, keys in _REPLIES:
+        yield ending(name, families, partial(then_answer, **keys))
+    for when, at in (("before any output", "start"), ("inside the answer", "middle")):
+        cut = {"how": "error", "at": at}
+        yield ending(
+            f"an error event {when}", ("cuts",), partial(then_answer, text="Half an answer.", cut=cut)
+        )
+    yield ending("a paused turn", ("loop",), partial(then_answer, search="tides", finish="pause_turn"))
+    yield ending("a context that is too long", ("http",), overflow)
     yield ending("a plain answer", (), saying(ANSWER))

@@ -17,7 +17,20 @@ from parity.fuzz.draft import ANSWER, PROMPT, scenario_of, stage_of, turns_of
 from parity.scenario.model import Scenario
 
 _Turns = list[dict[str, Json]]
-_OPTIONAL = ("stream", "reasoning", "usage", "finish", "cut", "repeat", "headers", "text")
+_OPTIONAL = (
+    "stream",
+    "redacted",
+    "reasoning",
+    "usage",
+    "delay",
+    "search",
+    "citations",
+    "finish",
+    "cut",
+    "repeat",
+    "headers",
+    "text",
+)
 _PLAIN_TEXT = "a"
 _SHORT = 12
 

@@ -160,6 +160,14 @@ def _features(scenario: Scenario) -> Iterator[str]:
     for step in scenario.steps:
         keys = plain(step)
         yield from keys.keys() & {"reasoning", "usage", "interrupt", "finish", "cut", "repeat"}
+        yield from keys.keys() & {"redacted", "search", "citations", "error", "delay"}
+        if isinstance(step.text, list):
+            yield "parts"
+        # Each of these is taken in a way of its own.
+        if step.finish in ("refusal", "content_filter", "pause_turn"):
+            yield step.finish
+        if step.cut and step.cut.how == "error":
+            yield "error event"
         yield from (f"stream {key} {value}" for key, value in keys.get("stream", {}).items())
         if step.status:
             yield f"status {'5xx' if step.status >= 500 else step.status}"

@@ -51,7 +51,11 @@ class Cause:
     @cached_property
     def example(self) -> Sighting:
         """The smallest of those that do the most harm."""
-        return min(self.own, key=lambda each: (each.harm, each.size))
+        example = min(self.own, key=lambda each: (each.harm, each.size))
+        beside = [each for each in self.sightings if each.finding is example.finding]
+        # A reworded message is best shown from where it first differs.
+        is_reworded = len({each.edit.cause for each in beside}) >= _FEWEST_OF_A_REWORDING
+        return min(beside, key=lambda each: each.edit.at or []) if is_reworded else example
 
     @property
     def title(self) -> str:
@@ -152,7 +156,8 @@ def _rewordings(seen: list[Sighting]) -> dict[str, str]:
             values[edit.cause].add(id(finding))
             beside[id(finding)].add(edit.cause)
     # A cause of which any edit is more than wording stands by itself.
-    taken, leads = {edit.cause for _, _, edit in seen if not edit.is_wording}, {}
+    taken = {edit.cause for _, _, edit in seen if not edit.is_wording}
+    leads: dict[str, str] = {}
     for lead in sorted(values, key=lambda cause: (-len(values[cause]), cause)):
         own = values[lead]
         near = set[str]().union(*(beside[value] for value in own)) - taken if lead not in taken else ()

@@ -123,7 +123,7 @@ def _faults(scenario: Scenario | None, trace: Trace) -> Iterator[tuple[Check, st
         served = [request.served for request in requests if request.turn == index]
         last = served[-1] if served else Served()
         # A reply that lacks only its closing event has said all that it had to say.
-        whole = last == CUT and any(step.cut and step.cut.at == "end" for step in turn.model)
+        whole = last == CUT and any(s.cut and s.cut.at == "end" and s.cut.how != "error" for s in turn.model)
         # A terminal that was closed completes too, but its agent never claimed success.
         exited_well = ending.settle_phase == "completed" and not (scenario.terminal and ending.exit_code)
         if turn.model and exited_well and not last.is_answer and not whole:

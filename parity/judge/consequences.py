@@ -100,6 +100,8 @@ class _Links:
             yield from (retry, ending)
         elif facet in _OF_AN_ENDING:
             yield ending if _is_wholesale(finding) else None
+        elif facet == "usage":
+            yield from (self._first(_is_count), self._first(_is_lone_call), ending)
         elif facet == "session_node_count":
             yield self._first(lambda each: each.facet in _OF_HISTORY and _is_structural(each))
             yield ending

@@ -5,20 +5,20 @@ import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from decimal import Decimal
-from itertools import pairwise
 
 from parity.base import Json, jsontext
 from parity.facets.shared import Edit, Finding
 from parity.facets.shared.facet import EditKey
+from parity.facets.shared.findings import edit_id
 from parity.facets.shared.pair import parsed_arguments
 from parity.facets.table import FACETS
 from parity.judge.checks import READS_AS_ERROR
+from parity.judge.spanning import with_spanning_causes
 from parity.judge.text_changes import Same, words_of
 from parity.judge.text_edits import quoted, replaced, text_edits
 from parity.trace.model import Trace
 from parity.trace.placeholders import Likeness
 
-ID_LENGTH = 12
 _SHOWN = 60
 _GIST_WORDS = 4
 LEAKED_REASONING = "the model's reasoning is taken for its text"
@@ -54,9 +54,10 @@ def with_edits(findings: list[Finding], reference: Trace, around: Circumstances)
         slots = {name: text for name, text in texts if len(text) > 2}
         return find_edits(finding, replace(around, slots=slots, names=[*args], reference=reference))
 
-    return [
+    found = [
         each.model_copy(update={"edits": edits(each)}) if each.level == "fail" else each for each in findings
     ]
+    return with_spanning_causes(found, reference)
 
 
 def _arguments(finding: Finding, reference: Trace) -> dict[str, Json]:
@@ -75,10 +76,8 @@ def find_edits(finding: Finding, around: Circumstances) -> list[Edit]:
         return edits
     if _is_leaked_reasoning(finding.candidate, around) and finding.context == "model text":
         return [_leak(finding, place)]
-    # It is one slip whether the lost message was a call or a text.
-    lost = _is_lost_between_turns(finding, around.reference) and _id(finding.level, "lost between turns")
     return [
-        Edit(id=_id(place, key.exact), cause=lost or _id(place[:2], key.kind), words=key.words)
+        Edit(id=edit_id(place, key.exact), cause=edit_id(place[:2], key.kind), words=key.words)
         for key in keys or [_key(finding, facet.place(finding), around)]
     ]
 
@@ -88,24 +87,8 @@ def _is_leaked_reasoning(added: Json, around: Circumstances) -> bool:
 
 
 def _leak(finding: Finding, place: Json, at: list[int] | None = None) -> Edit:
-    cause = _id(finding.level, LEAKED_REASONING)
-    return Edit(id=_id(place, LEAKED_REASONING, finding.kind), cause=cause, words=LEAKED_REASONING, at=at)
-
-
-def _is_lost_between_turns(finding: Finding, reference: Trace) -> bool:
-    """Whether the candidate began a turn without a message with which the reference began it."""
-    is_dropped = finding.path.parts[-1] == "dropped" and finding.context == "the candidate"
-    is_call = finding.facet == "tool_calls" and len(finding.path.parts) == 2 and finding.kind == "missing"
-    if not (is_dropped or is_call):
-        return False
-    requests = enumerate(pairwise(reference.requests or []), 1)
-    firsts = {index: request for index, (before, request) in requests if request.turn != before.turn}
-    calls = {message.call for request in firsts.values() for message in request.added}
-    return finding.path.parts[1] in (firsts if is_dropped else calls)
-
-
-def _id(*parts: Json) -> str:
-    return jsontext.digest(list(parts))[:ID_LENGTH]
+    cause = edit_id(finding.level, LEAKED_REASONING)
+    return Edit(id=edit_id(place, LEAKED_REASONING, finding.kind), cause=cause, words=LEAKED_REASONING, at=at)
 
 
 def _is_text(finding: Finding) -> bool:
@@ -133,23 +116,23 @@ def _of_texts(finding: Finding, place: Json, around: Circumstances) -> Iterator[
             error = re.sub(rf"(?<!\w){re.escape(particular)}(?!\w)", "", error)
         words = f"an error only from the {'candidate' if failed[1] else 'reference'}: {edit.words}"
         edits = [replace(edit, words=words, kind=[failed, _gist(error)])]
-    causes = {repr(e.kind): _id(place if e.is_local else finding.level, e.kind) for e in edits}
+    causes = {repr(e.kind): edit_id(place if e.is_local else finding.level, e.kind) for e in edits}
     for each in edits:
         if each.key[0] == "added" and _is_leaked_reasoning(each.key[1], around):
             yield _leak(finding, [place, each.key[2:]], [*each.at])
             continue
         cause = causes[repr(each.kind)]
         if each.is_whole and finding.reference and FACETS[finding.facet].has_fields:
-            cause = _id(place, "replaced")
+            cause = edit_id(place, "replaced")
         yield Edit(
-            id=_id(place, each.key),
+            id=edit_id(place, each.key),
             cause=cause,
             words=each.words,
             at=[*each.at],
             is_wording=each.is_wording and not (each.is_whole and finding.reference),
             is_whole=each.is_whole,
             joins=causes.get(repr(each.joins)),
-            same_as=each.other_key and _id(place, each.other_key),
+            same_as=each.other_key and edit_id(place, each.other_key),
         )
 
 
@@ -206,7 +189,7 @@ def _of_ending(finding: Finding, words: str, kind: list[Json], around: Circumsta
     is_known = fault or (finding.facet == "exit_code" and not around.error)
     words += f", with {quoted(around.error)}" if around.error else ""
     # Many an agent derives its status from the error, so only zero against the rest tells two slips apart.
-    alike = [bool(code) for code in values] if finding.facet == "exit_code" and fault else values
+    alike = [bool(code) for code in values] if finding.facet == "exit_code" else values
     return EditKey(words, [values, finding.context, is_known or around.scenario], [*kind, alike, error])
 
 

@@ -14,6 +14,7 @@ from parity.model.dialects import DIALECTS
 from parity.model.player import Miss
 from parity.model.script import Script
 from parity.scenario.model import Expect, Scenario
+from parity.scenario.step import Step
 from parity.trace.model import UNSCRIPTED, Trace
 
 
@@ -28,6 +29,9 @@ class Evidence:
     void: str | None = None
     # The end of its stderr, which tells two failures apart.
     stderr: str = ""
+
+    def repeats(self, other: "Evidence") -> bool:
+        return self.trace.aside == other.trace.aside and self == other
 
 
 def offered_tools(trace: Trace) -> set[str]:
@@ -210,6 +214,9 @@ def why_served_unalike(scenario: Scenario, reference: Trace, candidate: Trace) -
     """Where only one side's dialect can carry a step's fault, a difference may be the wire's."""
     names = [(trace.request_params or {}).get("dialect") for trace in (reference, candidate)]
     spoken = [dialect for dialect in DIALECTS if dialect.name in names]
+    if len(spoken) == 2 and (what := next(filter(None, map(_spelled_apart, scenario.steps)), None)):
+        both = " and ".join(dialect.name for dialect in spoken)
+        return Reason(Why.SERVED_UNALIKE, f"the {both} dialects do not carry {what} alike")
     if len({dialect.has_whole_calls for dialect in spoken}) < 2:
         return None
     for step in scenario.steps:
@@ -220,6 +227,13 @@ def why_served_unalike(scenario: Scenario, reference: Trace, candidate: Trace) -
             words = f"the {lacking} dialect cannot carry {fault}, so the two were not served the same"
             return Reason(Why.SERVED_UNALIKE, words)
     return None
+
+
+def _spelled_apart(step: Step) -> str | None:
+    """What each provider says in a way of its own, or not at all."""
+    if step.finish in ("refusal", "content_filter", "pause_turn"):
+        return f'"finish: {step.finish}"'
+    return next((f'"{key}"' for key in ("redacted", "search", "citations") if getattr(step, key)), None)
 
 
 def _is_object(text: str) -> bool:

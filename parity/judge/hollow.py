@@ -60,7 +60,7 @@ def ignores_reply(scenario: Scenario, trace: Trace) -> bool:
         return False
     if trace.requests is None or steps_served(scenario, trace)[-1] < len(steps):
         return False
-    answer = steps[-1].text or ""
+    answer = steps[-1].said or ""
     words = set(re.findall(r"[A-Za-z0-9]+", answer))
     if not words or answer.strip() in trace.final_text:
         return False

@@ -58,7 +58,13 @@ class Judge:
         ours, theirs = self._alike(reference, candidate)
         if early := self._misread(ours, theirs) or self._unfit(ours[0].trace, theirs):
             return early
-        judgements = [self._compare([run.trace for run in ours], run) for run in theirs]
+        # A run that is the first over again shows nothing new.
+        steady = [ours[0].trace, *(run.trace for run in ours[1:] if not run.repeats(ours[0]))]
+        first = self._compare(steady, theirs[0])
+        judgements = [
+            first,
+            *(first if run.repeats(theirs[0]) else self._compare(steady, run) for run in theirs[1:]),
+        ]
         worst = max(judgements, key=lambda judgement: get_args(Verdict).index(judgement.verdict))
         if len(judgements) == 1:
             return worst
@@ -156,7 +162,7 @@ class Judge:
                 difference.same,
                 scenario=self.name,
                 error=_last_error(candidate),
-                texts={step.text.strip() for step in steps if step.text},
+                texts={step.said.strip() for step in steps if step.said},
                 thoughts={step.reasoning.strip() for step in steps if step.reasoning} - {""},
             )
             found = with_edits([*failed_checks, *difference.findings], reference, around)

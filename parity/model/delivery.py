@@ -4,6 +4,7 @@ import asyncio
 import re
 import socket
 import struct
+import zlib
 from contextlib import suppress
 from dataclasses import dataclass, field
 
@@ -17,12 +18,13 @@ CONTENT_TYPES = {
     "json": "application/json",
     "sse": "text/event-stream; charset=utf-8",
     "ndjson": "application/x-ndjson",
+    "eventstream": "application/vnd.amazon.eventstream",
 }
 _LINE_ENDS = {"lf": b"\n", "crlf": b"\r\n", "cr": b"\r"}
 # Long enough for a client to read one write before the next arrives and is merged with it.
 _SPLIT_PAUSE = 0.003
 # A reset can overtake data that the client has not read yet, which would make runs differ.
-_RESET_PAUSE = 0.2
+RESET_PAUSE = 0.2
 _AFTER_LEAD_BYTE = re.compile(rb"(?<=[\xc2-\xf4])")
 
 
@@ -37,6 +39,8 @@ class Answer:
     length: int | None = None
     pause: float = 0
     cut: Cut | None = None
+    # Seconds before its first byte.
+    delay: float = 0
 
 
 def whole(body: str, headers: dict[str, str], *, status: int = 200, cut: Cut | None = None) -> Answer:
@@ -50,8 +54,8 @@ def whole(body: str, headers: dict[str, str], *, status: int = 200, cut: Cut | N
 def streamed(
     events: list[Event], framing: str, headers: dict[str, str], style: Stream, cut: Cut | None, pace: float
 ) -> Answer:
-    sent = events[: _events_before(cut, events)] if cut else events
-    frames = (_sse if framing == "sse" else _ndjson)(sent, style)
+    """`events` are those that come before the cut."""
+    frames = {"sse": _sse, "ndjson": _ndjson, "eventstream": _eventstream}[framing](events, style)
     return _stream(frames, framing, headers, style, cut, pace)
 
 
@@ -69,7 +73,7 @@ def recorded(raw: str, headers: dict[str, str], style: Stream, cut: Cut | None, 
     frames = [frame for frame in frames if frame]
     if cut:
         events = [Event(frame, piece="text", closing=i == len(frames) - 1) for i, frame in enumerate(frames)]
-        frames = frames[: _events_before(cut, events)]
+        frames = frames[: events_before(cut, events)]
     return _stream(
         [frame.encode("utf-8", "surrogatepass") for frame in frames], framing, headers, style, cut, pace
     )
@@ -80,6 +84,8 @@ async def send(request: web.BaseRequest, answer: Answer) -> web.StreamResponse:
     response.content_length = answer.length
     # A body after HEAD would be read as the start of the next response.
     writes = [] if request.method == "HEAD" else answer.writes
+    if answer.delay:
+        await asyncio.sleep(answer.delay)
     # If the agent hangs up, what it does next is the evidence.
     with suppress(ConnectionError):
         await response.prepare(request)
@@ -97,12 +103,16 @@ async def send(request: web.BaseRequest, answer: Answer) -> web.StreamResponse:
 
 
 async def reset(request: web.BaseRequest) -> None:
-    await asyncio.sleep(_RESET_PAUSE)
-    if transport := request.transport:
-        # Closing with a linger time of zero sends RST in place of FIN.
-        linger = struct.pack("ii", 1, 0)
-        transport.get_extra_info("socket").setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, linger)
-        transport.abort()
+    await asyncio.sleep(RESET_PAUSE)
+    if request.transport:
+        abort(request.transport)
+
+
+def abort(transport: asyncio.Transport) -> None:
+    # Closing with a linger time of zero sends RST in place of FIN.
+    linger = struct.pack("ii", 1, 0)
+    transport.get_extra_info("socket").setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, linger)
+    transport.abort()
 
 
 def _stream(
@@ -124,11 +134,11 @@ def _split_awkwardly(frame: bytes) -> list[bytes]:
     return pieces if len(pieces) > 1 else [frame[: len(frame) // 2], frame[len(frame) // 2 :]]
 
 
-def _events_before(cut: Cut, events: list[Event]) -> int:
+def events_before(cut: Cut, events: list[Event]) -> int:
     if cut.after_events is not None:
         return cut.after_events
     if cut.at == "start":
-        return 0
+        return sum(event.opening for event in events) if cut.how == "error" else 0
     end = next((index for index, event in enumerate(events) if event.closing), len(events))
     pieces = [event.piece for event in events if event.piece is not None]
     if cut.at == "end" or not pieces:
@@ -147,7 +157,9 @@ def _sse(events: list[Event], style: Stream) -> list[bytes]:
     end, space = _LINE_ENDS[style.line_end], b" " if style.data_space else b""
     comment, field = b": keep-alive" + end + end if style.comments else b"", b"data:" + space
     return [
-        comment
+        _payload(event) + end
+        if event.is_bare
+        else comment
         + (b"event:" + space + event.name.encode() + end if event.name else b"")
         # `raw_args` may hold line breaks, and SSE spells those as further data lines.
         + field
@@ -161,3 +173,24 @@ def _ndjson(events: list[Event], style: Stream) -> list[bytes]:
     # NDJSON allows CRLF but not a bare CR, and no line break inside a document.
     end = b"\r\n" if style.line_end == "crlf" else b"\n"
     return [re.sub(b"[\r\n]", b" ", _payload(event)) + end for event in events]
+
+
+def _eventstream(events: list[Event], style: Stream) -> list[bytes]:
+    """Amazon's binary framing: https://smithy.io/2.0/aws/amazon-eventstream.html"""
+
+    def checked(data: bytes) -> bytes:
+        return data + struct.pack(">I", zlib.crc32(data))
+
+    frames = []
+    for event in events:
+        name = event.name or ""
+        kind = "exception" if name.endswith("Exception") else "event"
+        fields = {f":{kind}-type": name, ":content-type": CONTENT_TYPES["json"], ":message-type": kind}
+        # The type 7 is that of a string.
+        headers = b"".join(
+            bytes([len(key)]) + key.encode() + struct.pack(">BH", 7, len(value)) + value.encode()
+            for key, value in fields.items()
+        )
+        content = headers + _payload(event)
+        frames.append(checked(checked(struct.pack(">II", len(content) + 16, len(headers))) + content))
+    return frames

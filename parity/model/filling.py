@@ -39,19 +39,26 @@ def filled(step: Step, values: dict[str, Json]) -> Step:
         )
         for call in step.calls
     ]
-    said = {key: fill(text, texts) for key in ("text", "reasoning", "raw") if (text := getattr(step, key))}
+    said: dict[str, Json] = {
+        key: fill(text, texts) for key in ("reasoning", "raw") if (text := getattr(step, key))
+    }
+    said |= {"text": _filled_text(step.text, texts)} if step.text else {}
     return step.model_copy(update=said | ({"calls": calls} if calls else {}))
+
+
+def _filled_text(text: str | list[str], texts: dict[str, str]) -> str | list[str]:
+    return fill(text, texts) if isinstance(text, str) else [fill(part, texts) for part in text]
 
 
 def as_answer(step: Step, form: AnswerForm) -> Step:
     """A step that already has the form, or that is no plain answer, stays as it is."""
-    if step.text is None or step.calls:
+    if (text := step.said) is None or step.calls or step.finish == "refusal":
         return step
-    values = {"text": step.text}
+    values = {"text": text}
     if form.text is not None:
-        has_form = re.fullmatch(".*".join(map(re.escape, form.text.split("{text}"))), step.text, re.DOTALL)
+        has_form = re.fullmatch(".*".join(map(re.escape, form.text.split("{text}"))), text, re.DOTALL)
         return step if has_form else step.model_copy(update={"text": fill(form.text, values)})
-    written = parsed_if_json(step.text)
+    written = parsed_if_json(text)
     if form.call:
         args = written if isinstance(written, dict) else fill_json(form.call.args, values)
         return step.model_copy(update={"text": None, "calls": [Call(tool=form.call.name, args=args)]})

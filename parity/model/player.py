@@ -10,7 +10,8 @@ from typing import NamedTuple, TypeAlias
 from parity.base import Json, jsontext
 from parity.base.storage import MB
 from parity.config.agent import AnswerForm, SideCall
-from parity.model import delivery, embeddings, filling, rules
+from parity.config.services import EMBEDDINGS, MODERATIONS
+from parity.model import clouds, delivery, embeddings, filling, moderations, rules
 from parity.model.conversation import TOO_LARGE, BadRequest, Item, ModelRequest, fits
 from parity.model.delivery import Answer
 from parity.model.dialects import DIALECTS
@@ -35,7 +36,7 @@ _MAX_REQUEST_VALUES = 4_000_000
 # Of all that is new in a run's requests. A trace that held more could not be read again.
 _MAX_KEPT_BYTES = 128 * MB
 _MAX_UNKNOWN_PATHS = 100
-_MAX_EMBEDDED = 10_000
+_MAX_INPUTS = 10_000
 
 
 @dataclass(frozen=True)
@@ -88,9 +89,10 @@ class Player:
         self.turn = -1
         self.overlapping: dict[str, int] = {}
         self.conversations: dict[str, tuple[Conditions, Script]] = {}
-        # The vectors that the scenario gives, and each text that was embedded, with its turn.
+        # What the scenario gives for embeddings and moderations, and each input to either, with its turn.
         self.vectors: Mapping[str, Sequence[float]] = {}
-        self.embedded: list[tuple[int, dict[str, Json]]] = []
+        self.flagged: Mapping[str, Sequence[str]] = {}
+        self.inputs: list[tuple[str, int, dict[str, Json]]] = []
         self.exchanges: list[Exchange] = []
         self.misses: list[Miss] = []
         self.side_calls: Counter[str] = Counter()
@@ -128,10 +130,9 @@ class Player:
             return error_answer(self._dialects[0], 426, "Use HTTP streaming."), None
         dialect = next((each for each in self._dialects if method == "POST" and each.claims(path)), None)
         if dialect is None:
-            is_embedding = method == "POST" and embeddings.claims(path)
-            return self._embed(path, data) if is_embedding else self._lookup(
-                method, path, headers, data
-            ), None
+            if method == "POST" and (embeddings.claims(path) or moderations.claims(path)):
+                return self._take_inputs(path, data), None
+            return clouds.metadata(path, headers) or self._lookup(method, path, headers, data), None
         body: Json = None
         self._conversation = ""
         try:
@@ -159,17 +160,20 @@ class Player:
         held = (self.overlapping[prompt] for text in reversed(said) for prompt in prompts if prompt in text)
         return next(held, self.turn)
 
-    def _embed(self, path: str, data: bytes) -> Answer:
+    def _take_inputs(self, path: str, data: bytes) -> Answer:
         try:
-            if len(self.embedded) > _MAX_EMBEDDED or self._kept > _MAX_KEPT_BYTES or _is_too_large(data):
+            if len(self.inputs) > _MAX_INPUTS or self._kept > _MAX_KEPT_BYTES or _is_too_large(data):
                 # What is not kept cannot be compared, so the run must not pass for a whole one.
                 self.script.overruns += 1
                 raise BadRequest(TOO_LARGE, 413)
-            document, asked = embeddings.embed(path, _parse(data), self.vectors)
+            if moderations.claims(path):
+                service, (document, asked) = MODERATIONS, moderations.moderate(_parse(data), self.flagged)
+            else:
+                service, (document, asked) = EMBEDDINGS, embeddings.embed(path, _parse(data), self.vectors)
         except BadRequest as refusal:
             return error_answer(self._dialects[0], refusal.status, str(refusal), NO_RETRY)
         self._kept += len(data)
-        self.embedded += [(self.turn, each) for each in asked]
+        self.inputs += [(service, self.turn, each) for each in asked]
         return delivery.whole(jsontext.dumps(document), {})
 
     def _check(
@@ -218,7 +222,8 @@ class Player:
     def _serve(self, dialect: Dialect, request: ModelRequest, step: Step) -> Answered:
         exchange = self._record(dialect, request, _served(step), step)
         self._not_before[self._conversation] = _retry_time(step)
-        return self._play(dialect, request, step), exchange
+        answer = self._play(dialect, request, step)
+        return answer and replace(answer, delay=step.delay), exchange
 
     def _lookup(self, method: str, path: str, headers: dict[str, str], data: bytes) -> Answer:
         try:
@@ -272,9 +277,8 @@ class Player:
         if not step.has_answer:
             return None
         if step.status is not None:
-            return error_answer(
-                dialect, step.status, f"Scripted error {step.status}.", step.headers, step.body
-            )
+            body = dialect.too_long() if step.error else step.body
+            return error_answer(dialect, step.status, _scripted(step.status), step.headers, body)
         if step.raw is not None:
             self._note_raw(dialect, request, step.raw)
             return delivery.recorded(step.raw, step.headers, step.stream, step.cut, self._pace)
@@ -285,7 +289,19 @@ class Player:
             calls.append(ReplyCall(call_id, *self._tools.to_agent(call, call_id)))
         number = self._count(self._replies)
         finish = step.finish or ("tool_calls" if calls else "stop")
-        reply = Reply(number, step.text, step.reasoning, tuple(calls), finish, step.usage, step.stream)
+        reply = Reply(
+            number,
+            step.said,
+            step.reasoning,
+            tuple(calls),
+            finish,
+            step.usage,
+            step.stream,
+            parts=tuple(step.text) if isinstance(step.text, list) else (),
+            is_redacted=step.redacted,
+            search=step.search,
+            citations=tuple(step.citations),
+        )
         self._excuses.note(reply)
         return self._spell(dialect, request, reply, step)
 
@@ -295,10 +311,20 @@ class Player:
         return 10_000_000 * ["", *self.conversations].index(self._conversation) + counts[self._conversation]
 
     def _spell(self, dialect: Dialect, request: ModelRequest, reply: Reply, step: Step) -> Answer:
+        status = (step.cut.status or 500) if step.cut and step.cut.how == "error" else None
         if not request.stream:
+            if status:
+                return error_answer(dialect, status, _scripted(status), step.headers)
             return delivery.whole(jsontext.dumps(dialect.body(request, reply)), step.headers, cut=step.cut)
         events, style = dialect.events(request, reply), dialect.style(step.stream)
-        return delivery.streamed(events, dialect.framing, step.headers, style, step.cut, self._pace)
+        sent = events[: delivery.events_before(step.cut, events)] if step.cut else events
+        if status:
+            sent += dialect.failure(status, _scripted(status), events, len(sent))
+        return delivery.streamed(sent, dialect.framing, step.headers, style, step.cut, self._pace)
+
+
+def _scripted(status: int) -> str:
+    return f"Scripted error {status}."
 
 
 def _is_too_large(data: bytes) -> bool:

@@ -9,7 +9,7 @@ from itertools import zip_longest
 from typing import TypeVar
 
 from parity.base import Json, jsontext
-from parity.scenario.step import Finish, Stream, Usage
+from parity.scenario.step import Finish, Search, Source, Stream, Usage
 
 # Real deltas are a few characters long. Long text gets longer ones, so that it stays quick to serve.
 _FRAGMENT = 12
@@ -36,6 +36,20 @@ class Reply:
     finish: Finish = "stop"
     usage: Usage = field(default_factory=Usage)
     stream: Stream = field(default_factory=Stream)
+    # Where the text comes in several parts: those, which joined give `text`.
+    parts: tuple[str, ...] = ()
+    is_redacted: bool = False
+    search: Search | None = None
+    # They belong to the last part of the text.
+    citations: tuple[Source, ...] = ()
+
+    @property
+    def texts(self) -> tuple[str, ...]:
+        return self.parts or (() if self.text is None else (self.text,))
+
+    @property
+    def shown_reasoning(self) -> str | None:
+        return None if self.is_redacted else self.reasoning
 
     def fragments(self, text: str) -> list[str]:
         """`text` as deltas: at least two where it can be halved, so that a cut can fall inside it."""
@@ -63,14 +77,23 @@ class Event:
     piece: str | int | None = None
     # True from the event that says the whole reply is over. `cut: {at: end}` falls just before it.
     closing: bool = False
+    # It comes before the model has put out anything, so even an error at the start follows it.
+    opening: bool = False
+    # Sent with none of the stream's framing.
+    is_bare: bool = False
 
 
 def heard_reply(
     texts: list[str], thoughts: list[str], calls: list[ReplyCall], is_cut_short: bool, tokens: list[Json]
 ) -> Reply:
-    """From the pieces of a real reply. `tokens` are the counts for input and output, where it gave them."""
+    """From the pieces of a real reply. `tokens` are its counts, in the order of the fields of `Usage`."""
     finish: Finish = "length" if is_cut_short else "tool_calls" if calls else "stop"
-    usage = Usage(input_tokens=tokens[0] or 0, output_tokens=tokens[1] or 0)
+    counts = {name: count or 0 for name, count in zip(Usage.model_fields, tokens, strict=False)}
+    try:
+        usage = Usage(**counts)
+    except ValueError:
+        # Some providers count reasoning beside the output, and not within it.
+        usage = Usage(input_tokens=counts["input_tokens"], output_tokens=counts["output_tokens"])
     text = "".join(texts) or (None if calls else "")
     return Reply(0, text, "".join(thoughts) or None, tuple(calls), finish, usage)
 

@@ -48,7 +48,7 @@ class Script:
     def ended_without_text(self) -> bool:
         """Whether the last answer was an error, cut or empty, so that the agent has nothing to pass on."""
         last = self.served[-1] if self.served else None
-        return last is not None and not last.calls and (last.cut is not None or not (last.text or last.raw))
+        return last is not None and not last.calls and (last.cut is not None or not (last.said or last.raw))
 
     @property
     def steps_served(self) -> int:

@@ -7,7 +7,9 @@ from collections import defaultdict
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass
-from typing import Protocol
+from functools import partial
+from typing import Protocol, TypeVar
+from weakref import WeakSet
 
 from aiohttp import web
 from aiohttp.http import HttpProcessingError
@@ -15,11 +17,13 @@ from aiohttp.http import HttpProcessingError
 from parity.base.errors import ParityError
 from parity.base.storage import MB
 from parity.model import delivery
-from parity.model.player import MAX_REQUEST_BYTES, Answered, Exchange
+from parity.model.delivery import Answer
+from parity.model.player import MAX_REQUEST_BYTES, Answered, Exchange, Posted
 from parity.model.rules.case import QUERY
 
 # Bodies over a MB that are read at a time. The others wait in their sockets.
 _LARGE_AT_ONCE = 2
+_HTTP2 = b"PRI "
 _LOG = logging.getLogger(__name__)
 # What is not HTTP is answered with 400. It is the agent's fault, so its traceback is of no use.
 _AGENTS_FAULTS = (HttpProcessingError, web.RequestPayloadError)
@@ -40,6 +44,9 @@ class Listeners:
     hold: Callable[[Exchange], Awaitable[None]] | None = None
 
 
+_T = TypeVar("_T")
+# Gives what speaks HTTP/2 on one connection, or None where nothing does.
+_Http2 = Callable[[], asyncio.Protocol | None]
 Handler = Callable[[web.BaseRequest], Awaitable[web.StreamResponse]]
 
 
@@ -66,33 +73,48 @@ async def serve(
     # Faults in the config that only a request brings out. The caller is told, and not the agent.
     errors: list[ParityError] = []
 
-    async def answered(request: web.BaseRequest) -> Answered:
-        """Apart from `handle`, so that a request that is left waiting does not hold its body."""
-        if errors:
-            raise errors.pop()
-        data = await read_body(request, large)
-        told.on_request(request.method, request.path, data)
-        return player.answer(request.method, request.path, headers_of(request), data)
-
-    async def handle(request: web.BaseRequest) -> web.StreamResponse:
+    async def respond(method: str, posted: Posted, send: Callable[[Answer], Awaitable[_T]]) -> _T:
         try:
-            answer, exchange = await answered(request)
+            if errors:
+                raise errors[0]
+            told.on_request(method, posted.path, posted.data)
+            answer, exchange = player.answer(method, *posted)
         except ParityError as error:
             errors.append(error)
-            return web.Response(status=400, text=f"parity: {error}")
+            return await send(delivery.whole(f"parity: {error}", {"content-type": "text/plain"}, status=400))
+        # A request that is left waiting should not hold its body.
+        del posted
         try:
             if exchange is not None and told.hold:
                 await told.hold(exchange)
             if answer is not None:
-                ready = answer if isinstance(answer, delivery.Answer) else await answer
-                return await delivery.send(request, ready)
+                return await send(answer if isinstance(answer, Answer) else await answer)
         finally:
             if exchange is not None:
                 told.on_exchange(exchange)
-        return await asyncio.Future[web.StreamResponse]()
+        return await asyncio.Future[_T]()
+
+    async def handle(request: web.BaseRequest) -> web.StreamResponse:
+        return await respond(
+            request.method,
+            Posted(request.path, headers_of(request), await read_body(request, large)),
+            partial(delivery.send, request),
+        )
+
+    def http2() -> asyncio.Protocol | None:
+        try:
+            from parity.model.http2 import Http2
+        except ImportError:
+            errors.append(
+                ParityError(
+                    "The agent speaks HTTP/2, which needs an extra: pip install 'agent-parity[http2]'."
+                )
+            )
+            return None
+        return Http2(respond)
 
     try:
-        async with http_server(handle, listener):
+        async with http_server(handle, listener, http2):
             yield handle
     finally:
         # aiohttp's server refers to itself, and would keep the run and its output until a full collection.
@@ -101,19 +123,43 @@ async def serve(
         raise errors[0]
 
 
+class _EitherVersion(asyncio.Protocol):
+    """Hands a connection on, once its first bytes have shown which HTTP it speaks."""
+
+    def __init__(self, server: web.Server, http2: _Http2, transports: WeakSet[asyncio.Transport]) -> None:
+        self._server, self._http2, self._transports, self._start = server, http2, transports, b""
+
+    def connection_made(self, transport: asyncio.BaseTransport) -> None:
+        assert isinstance(transport, asyncio.Transport)
+        self._transport = transport
+        self._transports.add(transport)
+
+    def data_received(self, data: bytes) -> None:
+        self._start += data
+        if len(self._start) >= len(_HTTP2):
+            protocol = (self._start.startswith(_HTTP2) and self._http2()) or self._server()
+            self._transport.set_protocol(protocol)
+            protocol.connection_made(self._transport)
+            protocol.data_received(self._start)
+
+
 @asynccontextmanager
-async def http_server(handle: Handler, listener: socket.socket | None) -> AsyncIterator[web.Server]:
+async def http_server(
+    handle: Handler, listener: socket.socket | None, http2: _Http2 = lambda: None
+) -> AsyncIterator[web.Server]:
     """Its connections are cut when the block ends. With no listener, the caller brings them."""
     server = web.Server(handle, access_log=None, logger=_LOG, handler_cancellation=True)
-    accepting = listener and await asyncio.get_running_loop().create_server(server, sock=listener.dup())
+    transports = WeakSet[asyncio.Transport]()
+    accept = partial(_EitherVersion, server, http2, transports)
+    accepting = listener and await asyncio.get_running_loop().create_server(accept, sock=listener.dup())
     try:
         yield server
     finally:
         if accepting:
             accepting.close()
-        for connection in server.connections:
-            if connection.transport:
-                connection.transport.abort()
+        for transport in {*transports, *(connection.transport for connection in server.connections)}:
+            if transport:
+                transport.abort()
         await asyncio.sleep(0)
         await server.shutdown(timeout=0.1)
 

@@ -6,7 +6,7 @@ import click
 
 from parity.base.visible import counted, some, visible
 from parity.config.project import ProjectFolder
-from parity.fuzz.campaign import Coverage
+from parity.fuzz.campaign import FEWEST_EXAMPLES, Coverage
 from parity.report.snippets import mask_lines
 from parity.report.terminal import problem_lines
 from parity.suite.results import Results
@@ -19,6 +19,8 @@ def campaign_lines(
     yield from mask_lines(mask for result in results.results for mask in result.proposed_masks)
     yield ""
     yield from map(visible, _covered(coverage))
+    if coverage.is_too_short:
+        yield f"The time ran out before {FEWEST_EXAMPLES} examples, which is too few to tell. Raise --max-time."
     counts = results.counts
     words, colour = {0: ("No divergence found.", "green"), 1: ("Diverged.", "red")}.get(
         status, ("Could not be judged.", "yellow")

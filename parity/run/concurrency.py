@@ -52,4 +52,4 @@ class Concurrency:
             silent, last = silent + _TICK_SECONDS if now == last and not self._log.under_way else 0, now
 
     def _activity(self) -> int:
-        return len(self._player.exchanges) + len(self._player.embedded) + len(self._log.calls)
+        return len(self._player.exchanges) + len(self._player.inputs) + len(self._log.calls)

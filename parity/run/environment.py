@@ -10,6 +10,7 @@ from pathlib import Path
 from parity.base.errors import ParityError
 from parity.base.patterns import fill
 from parity.config.agent import AgentConfig
+from parity.model.clouds import with_cloud
 from parity.model.dialects import provider_variables
 from parity.run.folders import Folders
 
@@ -35,7 +36,7 @@ def build_environment(agent: AgentConfig, folders: Folders, places: Mapping[str,
         "XDG_STATE_HOME": str(folders.home / ".local/state"),
         "XDG_RUNTIME_DIR": str(folders.temp),
     }
-    environment |= provider_variables(places["base_url"])
+    environment |= with_cloud(provider_variables(places["base_url"]), agent.cloud, places["base_url"])
     environment |= {name: os.environ[name] for name in agent.pass_env if name in os.environ}
     return environment | {name: fill(value, places) for name, value in agent.env.items()}
 

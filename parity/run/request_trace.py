@@ -60,7 +60,7 @@ def _traced(exchanges: list[Exchange], scenario: Scenario, agent: Traits, masker
     if scenario.terminal:
         requests = [each.request.items if each.request else [] for each in exchanges]
         prompts, turns = typed_prompts(typed_lines(scenario.terminal), requests)
-    splitter = ContextSplitter(prompts, [step.text or "" for step in scenario.steps])
+    splitter = ContextSplitter(prompts, [step.said or "" for step in scenario.steps])
     sessions = [turn.session for turn in scenario.all_turns]
     has_sessions = len(set(sessions)) > 1
     refusals: dict[str, str] = {}
@@ -112,7 +112,7 @@ def _leaks(instructions: list[str], scenario: Scenario, turn: int) -> list[str]:
     said = [
         (each.session, text)
         for each in turns
-        for text in [each.prompt, *(s.text for s in each.model)]
+        for text in [each.prompt, *(s.said for s in each.model)]
         if text
     ]
     own = "\n".join(text for session, text in said if session == turns[turn].session)

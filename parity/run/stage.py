@@ -9,9 +9,9 @@ from functools import cached_property
 from pathlib import Path
 
 from parity.base import Json, jsontext
+from parity.base.documents import parsed_if_json
 from parity.base.errors import ParityError
 from parity.config.agent import Traits
-from parity.config.services import EMBEDDINGS
 from parity.facets.normalize import RULES_VERSION, normalize, rewrite
 from parity.facets.shared.facet import Launch
 from parity.facets.table import FACETS
@@ -103,7 +103,7 @@ class Stage:
         self.backends = backends or Backends(agent, folders, AsyncExitStack())
         places = Places(own, machine, port, *self.backends.network.ports)
         self.player = model(Setting(agent, ToolMap(agent.tools, self.paths), own, places, redact))
-        self.player.vectors = scenario.embeddings
+        self.player.vectors, self.player.flagged = scenario.embeddings, scenario.moderations
         self.player.conversations = {
             name: (each.when, Script(each.model, scenario.max_requests))
             for name, each in scenario.conversations.items()
@@ -127,6 +127,7 @@ class Stage:
         self._watches: dict[int, Watch] = {}
         self._launches: list[Launch] = []
         self._endings: list[Ending] = []
+        self._usage: list[Json] = []
         for name, file in scenario.files.items():
             put_file(folders.workspace, name, file.content(), int(file.mode, 8))
 
@@ -170,6 +171,9 @@ class Stage:
             text = self.masker.text(text, "final_text")
         elif launch.settle_phase != "completed" or self.player.scripts[len(self._endings)].ended_without_text:
             text = ""
+        if self._agent.usage:
+            used = probing.final_text(self._agent.usage, launch.stdout, self.folders)
+            self._usage.append(used and parsed_if_json(used))
         self._launches.append(launch)
         self._endings.append(
             Ending(settle_phase=launch.settle_phase, exit_code=launch.exit_code, final_text=text)
@@ -224,6 +228,7 @@ class Stage:
         observed = {name: facet.observe(self._launches) for name, facet in FACETS.items()}
         observed |= self.remains.facets
         observed["left_running"] = self.left_running and sorted(self.left_running)
+        observed["usage"] = self._usage or None
         observed["refused_hosts"] = self.backends.refused_hosts
         unmasked = {name: value for name, value in observed.items() if value is not None}
         rewrite(unmasked, masker)
@@ -249,9 +254,9 @@ class Stage:
         return normalize(trace.model_copy(update=fields | {"aside": aside}))
 
     def _service_calls(self) -> list[ServiceCall]:
-        embedded = [
-            ServiceCall(service=EMBEDDINGS, turn=turn, sent=self.masker.value(sent, "service_calls"))
-            for turn, sent in self.player.embedded
+        inputs = [
+            ServiceCall(service=service, turn=turn, sent=self.masker.value(sent, "service_calls"))
+            for service, turn, sent in self.player.inputs
         ]
-        embedded.sort(key=lambda call: (call.turn, unnumbered(jsontext.canonical(call.sent))))
-        return self.backends.log.traced(self.masker) + embedded
+        inputs.sort(key=lambda call: (call.turn, unnumbered(jsontext.canonical(call.sent))))
+        return self.backends.log.traced(self.masker) + inputs

@@ -30,6 +30,9 @@ class ScenarioFile:
         document, lines = yamltext.parse(text, source)
         if document is None:
             raise ParityError(f'{source}: the file is empty. A scenario needs "prompt" and "model".')
+        if self.path.is_relative_to(PACKS):
+            # A built-in scenario cannot know which of its calls an agent will ask about.
+            document["other_permissions"] = "allow"
         return validate(Scenario, document, source, lines)
 
 

@@ -11,7 +11,7 @@ from parity.base import jsontext, yamltext
 from parity.base.errors import suggestion
 from parity.base.userfile import EDITOR_KEY, InsidePath, JsonValue, Strict, plain
 from parity.scenario.conversations import Conversation
-from parity.scenario.kinds import Tier
+from parity.scenario.kinds import Category, Tier
 from parity.scenario.probe import CommandLine, Probe
 from parity.scenario.services import ServiceScript
 from parity.scenario.step import Call, Name, Step
@@ -136,6 +136,10 @@ class Scenario(Strict):
     embeddings: dict[
         str, Annotated[list[Annotated[float, Field(ge=-1e30, le=1e30)]], Field(min_length=1)]
     ] = {}
+    # What a moderation finds in any input that holds the text.
+    moderations: dict[str, list[Category]] = {}
+    # The answer to an ACP agent once a turn's `permissions` are used up.
+    other_permissions: Literal["allow", "deny"] = "deny"
 
     @classmethod
     def expand(cls, data: Any) -> Any:
@@ -213,8 +217,10 @@ class Scenario(Strict):
     @property
     def all_turns(self) -> list[Turn]:
         """A terminal session is one turn, with an empty prompt."""
-        inputs = {"stdin": self.stdin, "permissions": self.permissions}
-        return self.turns or [Turn(prompt=self.prompt or "", model=self.model or [], **inputs)]
+        inputs: dict[str, Any] = {"stdin": self.stdin, "permissions": self.permissions}
+        return self.turns or [
+            Turn.model_construct(prompt=self.prompt or "", model=self.model or [], **inputs)
+        ]
 
     def with_steps(self, steps: list[list[Step]]) -> "Scenario":
         """A copy with these steps, a list for each turn."""
@@ -244,9 +250,10 @@ class Scenario(Strict):
 
     def behaviour(self) -> JsonValue:
         """All that bears on a run, as plain data. Labels and expectations are left out."""
-        # A key that is not used is left out, so that the digests in older baselines hold.
+        # A key that is not used is left out, so that the digests in older baselines hold. So is
+        # `other_permissions`, which the whole pack has.
         turns = [{"model": [], "stdin": []} | plain(turn) for turn in self.all_turns]
-        keys = ("terminal", "setup", "services", "conversations", "embeddings")
+        keys = ("terminal", "setup", "services", "conversations", "embeddings", "moderations")
         optional = {key: plain(getattr(self, key)) for key in keys}
         return {
             "turns": turns,

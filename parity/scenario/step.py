@@ -9,7 +9,8 @@ from parity.base import yamltext
 from parity.base.userfile import InsidePath, JmesPath, JsonValue, Regex, Strict
 
 Seconds = Annotated[float, Field(ge=0, le=3600)]
-Finish = Literal["stop", "tool_calls", "length"]
+Finish = Literal["stop", "tool_calls", "length", "refusal", "content_filter", "pause_turn"]
+Status = Annotated[int, Field(ge=400, le=599)]
 
 
 def _sendable(headers: dict[str, str]) -> dict[str, str]:
@@ -60,16 +61,54 @@ class Call(Strict):
 class Usage(Strict):
     input_tokens: int = Field(default=20, ge=0)
     output_tokens: int = Field(default=10, ge=0)
+    # The first two are parts of the input, and the last of the output.
+    cached_tokens: int = Field(default=0, ge=0)
+    cache_write_tokens: int = Field(default=0, ge=0)
+    reasoning_tokens: int = Field(default=0, ge=0)
+
+    @model_validator(mode="after")
+    def _parts_fit(self) -> Self:
+        if self.cached_tokens + self.cache_write_tokens > self.input_tokens:
+            raise ValueError('cached and written tokens are part of "input_tokens", so raise that')
+        if self.reasoning_tokens > self.output_tokens:
+            raise ValueError('reasoning tokens are part of "output_tokens", so raise that')
+        return self
+
+
+class Source(Strict):
+    """A web page that the provider found, or that its model cites."""
+
+    url: str
+    title: str = "A page"
+
+    short_form = "url"
+
+
+class Search(Strict):
+    """A web search that the provider ran itself, before the text."""
+
+    query: str
+    found: list[Source] = []
+
+    short_form = "query"
 
 
 class Cut(Strict):
     """A reply that ends early. `at` places it alike in every dialect; `after_events` counts events."""
 
-    how: Literal["close", "reset"]
+    how: Literal["close", "reset", "error"]
     at: Literal["start", "middle", "end"] = "middle"
     after_events: int | None = Field(default=None, ge=0)
+    # The error's kind, by the HTTP status that it would have had before the stream began.
+    status: Status | None = None
 
     short_form = "how"
+
+    @model_validator(mode="after")
+    def _only_an_error_has_a_status(self) -> Self:
+        if self.status and self.how != "error":
+            raise ValueError('"status" needs "how: error"')
+        return self
 
 
 class Stream(Strict):
@@ -82,11 +121,14 @@ class Stream(Strict):
     comments: bool = False
     data_space: bool = True
     pace: Seconds | None = None
-    # These four are habits of Chat-compatible providers. Other dialects have no place for them.
+    # These are habits of Chat-compatible providers. Other dialects have no place for them.
     same_index: bool = False
     repeat_name: bool = False
     omit_ids: bool = False
     usage_chunk: bool = False
+    early_usage: bool = False
+    omit_chunk_ids: bool = False
+    reasoning_key: Literal["reasoning_content", "reasoning"] = "reasoning_content"
 
 
 class Interrupt(Strict):
@@ -102,12 +144,13 @@ class Interrupt(Strict):
 class Step(Strict):
     model_config = ConfigDict(coerce_numbers_to_str=True)
 
-    text: str | None = None
+    # A list is one message of several parts.
+    text: str | list[str] | None = None
     reasoning: str | None = None
     calls: list[Call] = []
     finish: Finish | None = None
     usage: Usage = Usage()
-    status: int | None = Field(default=None, ge=400, le=599)
+    status: Status | None = None
     headers: Headers = {}
     body: JsonValue = None
     cut: Cut | None = None
@@ -116,6 +159,24 @@ class Step(Strict):
     raw: str | None = None
     interrupt: Interrupt | None = None
     take: dict[Name, Take] = {}
+    redacted: bool = False
+    search: Search | None = None
+    citations: list[Source] = []
+    error: Literal["context_length"] | None = None
+    delay: Seconds = 0
+
+    @classmethod
+    def expand(cls, data: Any) -> Any:
+        return {"status": 400} | data if isinstance(data, dict) and data.get("error") else data
+
+    @field_validator("text", mode="before")
+    @classmethod
+    def _text_or_parts(cls, value: Any) -> Any:
+        """Left to pydantic, a wrong value would get one complaint for each type."""
+        parts = value if isinstance(value, list) and value else [value]
+        if value is not None and any(part is None or isinstance(part, bool | list | dict) for part in parts):
+            raise ValueError("expected text, or a list of texts")
+        return value
 
     @field_validator("repeat", mode="before")
     @classmethod
@@ -128,13 +189,26 @@ class Step(Strict):
     @model_validator(mode="after")
     def _one_kind_of_answer(self) -> Self:
         given = {key for key in self.model_fields_set if getattr(self, key) is not None}
-        content = given & {"text", "reasoning", "calls", "finish", "usage"}
+        content = given & {"text", "reasoning", "calls", "finish", "usage", "search", "citations"}
         for key, others in (("status", content | given & {"raw", "cut", "stream"}), ("raw", content)):
             if key in given and others:
                 raise ValueError(f'"{key}" cannot go with "{min(others)}". Make them two steps')
         if "body" in given and "status" not in given:
             raise ValueError('"body" needs "status". For a whole successful body, use "raw"')
+        if self.error and "body" in given:
+            raise ValueError('give "error" or "body", not both')
+        if self.raw is not None and self.cut and self.cut.how == "error":
+            raise ValueError('"raw" cannot go with "cut: error". Put the error into the body')
+        if self.redacted and self.reasoning is None:
+            raise ValueError('"redacted" needs "reasoning"')
+        if (self.citations or self.finish == "refusal") and not self.said:
+            raise ValueError('"citations" and "finish: refusal" need "text"')
         return self
+
+    @property
+    def said(self) -> str | None:
+        """Its text, with the parts joined."""
+        return "".join(self.text) if isinstance(self.text, list) else self.text
 
     @property
     def has_answer(self) -> bool:

@@ -202,6 +202,8 @@ class Trace(Strict):
     databases: dict[str, Json] | None = None
     # Each has only the fields that describe requests to the model.
     conversations: dict[str, "Trace"] | None = None
+    # For each turn, what the agent says that it used, or None where it said nothing.
+    usage: list[Json] | None = None
 
     @model_validator(mode="after")
     def _indexes_point_somewhere(self) -> Self:

@@ -4,6 +4,7 @@ import sys
 
 import pytest
 
+from parity.scenario.loading import packed
 from tests.acp.agents import over_acp, phases, record_acp, turns
 from tests.programs import REPO
 from tests.projects import failing, record
@@ -101,3 +102,11 @@ def test_two_agents_that_were_never_let_work_do_not_match(project):
     asks = over_acp('def turn():\n    permit(title="x")\n    say(loop())\n')
     status, results = project.set_up(asks, asks, both='driver = "acp"').results()
     assert (status, "does not answer" in results["hello"]["reason"]) == (3, True)
+
+
+def test_other_permissions_can_be_allowed_and_are_in_the_whole_pack(tmp_path):
+    code = "def turn(): say(' '.join(permit() for _ in range(2)))"
+    trace = record_acp(tmp_path, code, turns(["deny"]) | {"other_permissions": "allow"}).trace
+    assert trace.final_text == "reject_once allow_once"
+    assert [each["answer"] for each in trace.permissions] == ["deny", "allow (unscripted)"]
+    assert {file.load().other_permissions for file in packed([])} == {"allow"}

@@ -104,6 +104,16 @@ def test_after_a_kill_the_session_is_loaded_and_its_replay_is_not_counted(tmp_pa
     assert trace.tool_updates == []
 
 
+def test_after_a_kill_an_agent_that_can_only_resume_is_resumed(tmp_path):
+    code = """
+    offers = {"sessionCapabilities": {"resume": {}}}
+    handlers["initialize"] = lambda params: {"protocolVersion": 1, "agentCapabilities": offers}
+    handlers["session/resume"] = lambda params: {}
+    def turn(): say(f"{loop()} {heard[1]['method']} {heard[1]['params']['sessionId']}")
+    """
+    assert record_acp(tmp_path, code, KILLED).trace.final_text == "Hello. session/resume s"
+
+
 def test_after_a_kill_an_agent_that_cannot_load_fails(tmp_path):
     recording = record_acp(tmp_path, "", KILLED)
     assert phases(recording.trace) == ["interrupted", "failed"]

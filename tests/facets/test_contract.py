@@ -52,6 +52,7 @@ PAIRS = {
         WORDS,
         lambda v: {"databases": {"db": {"notes": [{"change": "inserted", "row": {"id": 1, "text": v}}]}}},
     ),
+    "usage": (NUMBERS, lambda v: {"usage": [v]}),
     "conversations": (WORDS, lambda v: {"conversations": {"rater": {"instructions": [v]}} if v else {}}),
 }
 # These find what only one side has, so a finding holds one value.

@@ -132,6 +132,12 @@ def test_max_time_ends_a_campaign_with_no_limit_on_examples(project):
     assert (document["results"], document["fuzz"]["interrupted"]) == ([], False)
 
 
+def test_a_campaign_that_runs_out_of_time_after_a_few_examples_is_inconclusive(project):
+    slow = "import time; time.sleep(600)\n" + OLD
+    done = project.set_up(slow, slow, {}, both="timeout = 900")("fuzz", "--max-time", 1)
+    assert (done.returncode, "too few to tell" in done.stdout) == (3, True)
+
+
 def test_ctrl_c_keeps_what_was_found(project):
     out = project.set_up(OLD, REWORDED, {}).root / "found"
     command = [sys.executable, "-m", "parity", "fuzz", "--examples", "100000", "--out", out, *QUICK]

@@ -312,3 +312,27 @@ def test_content_that_a_tool_repeats_below_a_heading_belongs_to_that_heading():
         for text in ("one pear", "two plums")
     ]
     assert [cause.scenarios for cause in causes(*pairs)] == [["0", "1"]]
+
+
+def test_calls_of_one_reply_that_race_are_one_cause_in_files_and_results():
+    def trace(log, results, together=True):
+        calls = [
+            ToolCall(name="add", args={"path": "log.txt", "n": n}, result=r) for n, r in enumerate(results)
+        ]
+        rounds = [[0, 1]] if together else [[0], [1]]
+        requests = [
+            {"added": [{"role": r, "call": n} for r in ("call", "result") for n in own]} for own in rounds
+        ]
+        return BehaviorTrace(files=written(log).files, tool_calls=calls, requests=requests)
+
+    sound = "one\ntwo\n", ["slow", "quick"]
+    raced = [
+        ("two\none\n", sound[1]),
+        (sound[0], ["quick", "slow"]),
+        (sound[0], ["slow", "Error: it is locked"]),
+    ]
+    for together, count in ((True, 1), (False, 3)):
+        assert (
+            len(causes(*((sound, each, together) for each in raced), trace=lambda both, t: trace(*both, t)))
+            == count
+        )

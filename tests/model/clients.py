@@ -3,8 +3,11 @@
 import json
 import ssl
 from dataclasses import dataclass, field
+from functools import cache
 
 import anthropic
+import boto3
+import botocore.config
 import ollama
 import openai
 from google import genai
@@ -52,6 +55,19 @@ def gemini_client(url, retries=0):
 
 def ollama_client(url, retries=0):
     return ollama.Client(url, **HTTP)
+
+
+@cache
+def _aws():
+    """One session, since each loads Amazon's API descriptions anew."""
+    return boto3.Session("dummy", "dummy", region_name="us-east-1")
+
+
+def bedrock_client(url, retries=0):
+    config = botocore.config.Config(
+        retries={"total_max_attempts": retries + 1}, proxies={}, parameter_validation=False
+    )
+    return _aws().client("bedrock-runtime", endpoint_url=url, config=config)
 
 
 class Client:
@@ -231,7 +247,145 @@ class Ollama(Client):
             self.history.append({"role": "tool", "tool_name": call.function.name, "content": text})
 
 
-CLIENTS = [Chat, Responses, Anthropic, Gemini, Ollama]
+class Interactions(Client):
+    name, path, finishes = (
+        "interactions",
+        "/v1beta/interactions",
+        ("completed", "requires_action", "incomplete"),
+    )
+    connect = staticmethod(gemini_client)
+
+    def opening(self):
+        return [{"type": "user_input", "content": [{"type": "text", "text": PROMPT}]}]
+
+    def ask(self):
+        reply = self.sdk.interactions.create(
+            model="m",
+            system_instruction=SYSTEM,
+            input=self.history,
+            tools=[{"type": "function", **READ, "parameters": SCHEMA}],
+            generation_config={"max_output_tokens": 99},
+            store=False,
+            stream=self.stream,
+        )
+        whole = self.joined(reply) if self.stream else _plain(reply)
+        steps, usage = whole.get("steps", []), whole.get("usage")
+        self.history += steps
+        self.pending = [step for step in steps if step["type"] == "function_call"]
+        return Heard(
+            "".join(part["text"] for step in steps for part in step.get("content", [])),
+            "".join(part["text"] for step in steps for part in step.get("summary", [])),
+            [(call["name"], call["arguments"]) for call in self.pending],
+            whole.get("status"),
+            usage and (usage["total_input_tokens"], usage["total_output_tokens"]),
+        )
+
+    def joined(self, events):
+        steps, ending = [], {}
+        for event in map(_plain, events):
+            match event:
+                case {"event_type": "error"}:
+                    raise RuntimeError(event["error"]["message"])
+                case {"event_type": "interaction.completed"}:
+                    ending = event["interaction"]
+                case {"step": step}:
+                    steps.append(step)
+                    typed = ""
+                case {"delta": {"type": "text"} as part}:
+                    steps[-1].setdefault("content", []).append(part)
+                case {"delta": {"annotations": notes}}:
+                    steps[-1]["content"][-1]["annotations"] = notes
+                case {"delta": {"content": part}}:
+                    steps[-1].setdefault("summary", []).append(part)
+                case {"delta": {"signature": signature}}:
+                    steps[-1]["signature"] = signature
+                case {"delta": {"arguments": piece}}:
+                    typed += piece
+                case {"event_type": "step.stop"} if typed:
+                    steps[-1]["arguments"] = json.loads(typed)
+        return ending | {"steps": steps}
+
+    def answer(self, *results):
+        for call, text in zip(self.pending, results, strict=True):
+            result = {"type": "function_result", "call_id": call["id"], "name": call["name"]}
+            self.history.append(result | {"result": text})
+
+
+class Bedrock(Client):
+    name, path, finishes = "bedrock", "/model/m/converse", ("end_turn", "tool_use", "max_tokens")
+    connect = staticmethod(bedrock_client)
+
+    def opening(self):
+        return [{"role": "user", "content": [{"text": PROMPT}]}]
+
+    def ask(self):
+        request = {
+            "modelId": "m",
+            "system": [{"text": SYSTEM}],
+            "messages": self.history,
+            "toolConfig": {"tools": [{"toolSpec": {**READ, "inputSchema": {"json": SCHEMA}}}]},
+            "inferenceConfig": {"maxTokens": 99},
+        }
+        reply = (
+            self.joined(self.sdk.converse_stream(**request)["stream"])
+            if self.stream
+            else self.sdk.converse(**request)
+        )
+        blocks, usage = reply["output"]["message"]["content"], reply.get("usage")
+        self.history.append({"role": "assistant", "content": blocks})
+        self.pending = [block["toolUse"] for block in blocks if "toolUse" in block]
+        texts = (
+            part for block in blocks for part in block.get("citationsContent", {}).get("content", [block])
+        )
+        return Heard(
+            "".join(part.get("text", "") for part in texts),
+            "".join(
+                block.get("reasoningContent", {}).get("reasoningText", {}).get("text", "") for block in blocks
+            ),
+            [(call["name"], call["input"]) for call in self.pending],
+            reply.get("stopReason"),
+            usage and (usage["inputTokens"], usage["outputTokens"]),
+        )
+
+    def joined(self, events):
+        blocks, block, ending = [], {}, {}
+        for event in events:
+            [fields] = event.values()
+            match fields:
+                case {"start": {"toolUse": call}}:
+                    block = {"toolUse": call | {"input": ""}}
+                case {"delta": {"toolUse": {"input": piece}}}:
+                    block["toolUse"]["input"] += piece
+                case {"delta": {"text": piece}}:
+                    block["text"] = block.get("text", "") + piece
+                case {"delta": {"citation": citation}}:
+                    block = {"citationsContent": {"content": [block], "citations": [citation]}}
+                case {"delta": {"reasoningContent": {"redactedContent": _}}}:
+                    block = fields["delta"]
+                case {"delta": {"reasoningContent": piece}}:
+                    thought = block.setdefault("reasoningContent", {"reasoningText": {"text": ""}})[
+                        "reasoningText"
+                    ]
+                    thought |= piece | {"text": thought["text"] + piece.get("text", "")}
+                case {"contentBlockIndex": _}:
+                    if "toolUse" in block:
+                        block["toolUse"]["input"] = _parsed(block["toolUse"]["input"] or "{}")
+                    blocks, block = [*blocks, block], {}
+                case _:
+                    ending |= fields
+        return ending | {"output": {"message": {"content": blocks}}}
+
+    def answer(self, *results):
+        pairs = zip(self.pending, results, strict=True)
+        blocks = [{"toolResult": {"toolUseId": c["toolUseId"], "content": [{"text": t}]}} for c, t in pairs]
+        self.history.append({"role": "user", "content": blocks})
+
+
+CLIENTS = [Chat, Responses, Anthropic, Gemini, Ollama, Interactions, Bedrock]
+
+
+def _plain(model):
+    return model.model_dump(mode="json", by_alias=True, exclude_none=True)
 
 
 def _parsed(arguments):
@@ -248,5 +402,9 @@ def plain_request(kind, stream):
             kind.path.replace(":generateContent", ":streamGenerateContent?alt=sse") if stream else kind.path
         )
         return path, {"contents": [{"parts": [{"text": PROMPT}]}]}
+    if kind.name == "bedrock":
+        return kind.path + "-stream" * stream, {"messages": [{"role": "user", "content": [{"text": PROMPT}]}]}
+    if kind.name == "interactions":
+        return kind.path, {"model": "m", "stream": stream, "input": PROMPT}
     key = "input" if kind.name == "responses" else "messages"
     return kind.path, {"model": "m", "stream": stream, key: [{"role": "user", "content": PROMPT}]}

@@ -8,6 +8,8 @@ import threading
 from contextlib import AsyncExitStack, closing, contextmanager
 from dataclasses import dataclass
 
+from botocore.eventstream import EventStreamBuffer
+
 from parity.model import server
 from parity.model.mapping import ToolMap
 from parity.model.player import Player
@@ -26,6 +28,10 @@ class Received:
 
     def documents(self):
         """The JSON text of each event, or of the whole body."""
+        if "amazon" in self.headers["content-type"]:
+            buffer = EventStreamBuffer()
+            buffer.add_data(self.data)
+            return [message.payload.decode() for message in buffer]
         text = self.data.decode()
         if "event-stream" in self.headers["content-type"]:
             return re.findall(r"^data: (\{.*)", text, re.MULTILINE)

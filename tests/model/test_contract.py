@@ -4,11 +4,14 @@ import copy
 import json
 from dataclasses import replace
 
+import botocore.exceptions
 import httpx
 import httpx2
 import ollama
 import pytest
+import urllib3
 from anthropic.types import Message, RawMessageStreamEvent
+from google.genai import _interactions_errors as interactions_errors
 from google.genai import errors as google_errors
 from google.genai.types import GenerateContentResponse
 from openai.types.chat import ChatCompletion, ChatCompletionChunk
@@ -30,7 +33,13 @@ CALLS = [
 ]
 HEARD_CALLS = [(call["tool"], call["args"]) for call in CALLS]
 FULL = {"reasoning": "Two files, then.", "text": TEXT, "calls": CALLS}
-BROKEN_CONNECTION = (httpx.TransportError, httpx2.TransportError)
+BROKEN_CONNECTION = (
+    httpx.TransportError,
+    httpx2.TransportError,
+    interactions_errors.APIConnectionError,
+    botocore.exceptions.HTTPClientError,
+    urllib3.exceptions.ProtocolError,
+)
 WIRE_TYPES = {
     "chat": (ChatCompletion, ChatCompletionChunk),
     "responses": (Response, ResponseStreamEvent),
@@ -38,25 +47,6 @@ WIRE_TYPES = {
     "gemini": (GenerateContentResponse, GenerateContentResponse),
     "ollama": (ollama.ChatResponse, ollama.ChatResponse),
 }
-
-
-@pytest.fixture(params=CLIENTS, ids=lambda kind: kind.name)
-def kind(request):
-    return request.param
-
-
-@pytest.fixture(params=[False, True], ids=["whole", "streamed"])
-def stream(request):
-    return request.param
-
-
-@pytest.fixture
-def start(model, kind, stream):
-    def start(*steps, retries=0, **options):
-        served = model(*steps, **options)
-        return served, kind(served.url, stream, retries)
-
-    return start
 
 
 def fetch(served, kind, stream):
@@ -67,6 +57,8 @@ def fetch(served, kind, stream):
 def status_error(kind, status):
     if kind.name == "ollama":
         return ollama.ResponseError
+    if kind.name == "bedrock":
+        return botocore.exceptions.ClientError
     if kind.name == "gemini":
         return google_errors.ClientError if status < 500 else google_errors.ServerError
     names = {
@@ -79,7 +71,10 @@ def status_error(kind, status):
         429: "RateLimitError",
         500: "InternalServerError",
     }
-    return getattr(kind.errors, names.get(status, "APIStatusError"))
+    return getattr(
+        interactions_errors if kind.name == "interactions" else kind.errors,
+        names.get(status, "APIStatusError"),
+    )
 
 
 def connection_errors(kind):
@@ -118,7 +113,7 @@ def test_one_conversation_reads_the_same_in_every_dialect(start, kind, stream):
     client.ask()
     client.history += client.opening()[-1:]
     client.ask()
-    flag = False if kind.name in ("anthropic", "gemini") else None
+    flag = None if kind.name in ("chat", "responses", "ollama") else False
     items = [replace(i, text=jsontext.canonical_text(i.text)) for i in served.last.items]
     assert items == [
         Item("system", SYSTEM),
@@ -176,8 +171,8 @@ def test_an_empty_reply_that_is_sent_back_is_counted(start, kind, text):
     client.ask()
     client.answer("r")
     client.ask()
-    # With no text Responses serves no message, so there is none to send back.
-    is_sent_back = text == "" or (text is None and kind.name != "responses")
+    # With no text these two serve no message, so there is none to send back.
+    is_sent_back = text == "" or (text is None and kind.name not in ("responses", "interactions"))
     assert served.last.empty_replies == (1 if is_sent_back else 0)
 
 
@@ -196,11 +191,13 @@ def test_each_error_status_raises_the_clients_own_exception(start, kind):
     for status in statuses:
         with pytest.raises(status_error(kind, status), match=f"Scripted error {status}") as raised:
             client.ask()
-        assert (getattr(raised.value, "status_code", None) or raised.value.code) == status
+        error = raised.value
+        told = error.response["ResponseMetadata"]["HTTPStatusCode"] if kind.name == "bedrock" else None
+        assert (told or getattr(error, "status_code", None) or error.code) == status
 
 
 def test_a_rate_limit_is_retried_and_the_wait_is_recorded(start, kind):
-    keeps_retry_after = hasattr(kind, "errors")
+    keeps_retry_after = hasattr(kind, "errors") or kind.name == "interactions"
     headers = {"retry-after-ms": "100"} if keeps_retry_after else {"retry-after": "60"}
     served, client = start({"status": 429, "headers": headers}, {"text": "ok"}, retries=1)
     if kind.name == "ollama":  # Its client never retries.
@@ -269,13 +266,15 @@ def test_every_stream_variation_gives_the_same_reply(model, kind, style):
 
 
 def test_surrogate_pairs_split_over_deltas_join_again(model, kind):
-    data = fetch(model({"text": "a😀b", "stream": {"split": "surrogates"}}), kind, True).data.decode()
+    data = "".join(fetch(model({"text": "a😀b", "stream": {"split": "surrogates"}}), kind, True).documents())
     assert data.index('\\ud83d"') < data.index('"\\ude00')
 
 
-def test_a_recorded_body_is_served_as_it_is(model, start, kind, stream):
+def test_a_recorded_body_is_served_as_it_is(model, kind, stream):
+    # Bedrock's stream is not text, so `raw` cannot hold one.
+    stream &= kind.name != "bedrock"
     recording = fetch(model(FULL), kind, stream).data.decode()
-    served, client = start({"raw": recording, "repeat": 2})
+    client = kind((served := model({"raw": recording, "repeat": 2})).url, stream)
     assert fetch(served, kind, stream).data.decode() == recording
     assert client.ask().calls == HEARD_CALLS
 
@@ -302,6 +301,8 @@ def test_two_runs_get_the_same_bytes(model, kind, stream):
     assert fetch(model(FULL), kind, stream).data == fetch(model(FULL), kind, stream).data
 
 
+# The other two clients take a reply of any shape.
+@pytest.mark.parametrize("kind", [each for each in CLIENTS if each.name in WIRE_TYPES], ids=WIRE_TYPES)
 def test_replies_pass_the_clients_types_strictly(model, kind, stream):
     steps = [FULL, {"text": None}, {"text": "", "reasoning": ""}, {**FULL, "finish": "length"}]
     served = model(*({**step, "stream": {"usage_chunk": True}} for step in steps))
@@ -318,9 +319,11 @@ def test_raw_args_never_break_the_reply_around_them(model, kind, stream, typed):
         model({"calls": [{"tool": "read", "raw_args": typed}], "stream": {"fragment": 99}}), kind, stream
     )
     assert received.events()
-    as_text = kind.name in ("chat", "responses") or (kind.name == "anthropic" and stream)
+    as_text = kind.name in ("chat", "responses") or (kind.name in ("anthropic", "bedrock") and stream)
     as_object = {"": "{}", '{"path": "a': '{"INVALID_JSON":"{\\"path\\": \\"a"}'}.get(typed, typed)
-    assert (json.dumps(typed) if as_text else as_object) in received.data.decode()
+    if kind.name == "interactions" and stream:
+        as_object = json.dumps(as_object)
+    assert (json.dumps(typed) if as_text else as_object) in "".join(received.documents())
 
 
 @pytest.mark.parametrize("data", [b"{", b"", b"[]", b"null", b'{"messages": 1, "input": 1, "contents": 1}'])
@@ -328,7 +331,7 @@ def test_an_unreadable_body_is_refused_and_uses_up_no_step(model, kind, data):
     served = model({"text": "ok"})
     refusal = served.post(kind.path, data)
     assert (refusal.status, served.last) == (400, None)
-    assert "error" in refusal.json()
+    assert {"error", "__type"} & refusal.json().keys()
     assert fetch(served, kind, False).status == 200
 
 

@@ -47,6 +47,7 @@ def test_the_variables_name_every_provider():
     assert {name: value for dialect in DIALECTS for name, value in dialect.environment.items()} == {
         **dict.fromkeys(("OPENAI_BASE_URL", "OPENAI_API_BASE"), "{base_url}/v1"),
         **dict.fromkeys(("ANTHROPIC_BASE_URL", "GOOGLE_GEMINI_BASE_URL", "OLLAMA_HOST"), "{base_url}"),
+        "AWS_ENDPOINT_URL_BEDROCK_RUNTIME": "{base_url}",
         **dict.fromkeys(("OPENAI_API_KEY", "ANTHROPIC_API_KEY", "GEMINI_API_KEY"), "parity-dummy-key"),
     }
 

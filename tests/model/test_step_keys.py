@@ -14,6 +14,7 @@ from parity.scenario.step import Step
 from tests.model.clients import CLIENTS, plain_request
 
 CALL = {"tool": "read", "args": {"path": "a long enough name.txt"}}
+PAGE = {"url": "https://tides.example/"}
 FULL = {"text": "Some words 😀 and more of them.", "calls": [CALL, CALL]}
 
 
@@ -48,6 +49,26 @@ SAMPLES = {
     "usage": usage(input_tokens=1, output_tokens=2),
     "usage.input_tokens": usage(input_tokens=1),
     "usage.output_tokens": usage(output_tokens=1),
+    "usage.cached_tokens": usage(cached_tokens=1),
+    "usage.cache_write_tokens": usage(cache_write_tokens=1),
+    "usage.reasoning_tokens": usage(reasoning_tokens=1),
+    "redacted": step("redacted", True, FULL | {"reasoning": "Hm."}),
+    "search": step("search", "tides"),
+    "search.query": within("search", {"query": "tides"}, query="moon"),
+    "search.found": within("search", {"query": "tides"}, found=[PAGE]),
+    "search.found.url": within("search", {"query": "tides", "found": [PAGE]}, found=[PAGE | {"url": "b"}]),
+    "search.found.title": within(
+        "search", {"query": "tides", "found": [PAGE]}, found=[PAGE | {"title": "B"}]
+    ),
+    "citations": step("citations", [PAGE]),
+    "citations.url": step("citations", [PAGE | {"url": "b"}], FULL | {"citations": [PAGE]}),
+    "citations.title": step("citations", [PAGE | {"title": "B"}], FULL | {"citations": [PAGE]}),
+    "error": step("error", "context_length", {"status": 400}),
+    "delay": step("delay", 1),
+    "cut.status": within("cut", {"how": "error"}, status=429),
+    "stream.early_usage": within("stream", {}, early_usage=True),
+    "stream.omit_chunk_ids": within("stream", {}, omit_chunk_ids=True),
+    "stream.reasoning_key": step("stream", {"reasoning_key": "reasoning"}, {"reasoning": "Hm."}),
     "status": step("status", 500, {"status": 429}),
     "headers": step("headers", {"x-mine": "1"}),
     "body": step("body", {"error": "mine"}, {"status": 429}),
@@ -80,18 +101,33 @@ SAMPLES = {
 # The runner and the verdict act on these, and the model never does.
 NOT_SERVED = {"calls.offered", "interrupt.signal", "interrupt.once_exists", "interrupt.after"}
 ONLY_STREAMED = {"cut.after_events", *(key for key in SAMPLES if key.startswith("stream"))} - {
-    "stream.omit_ids"
+    "stream.omit_ids",
+    "stream.reasoning_key",
 }
 CHAT_HABITS = {"stream.same_index", "stream.repeat_name", "stream.omit_ids", "stream.usage_chunk"}
+CHAT_HABITS |= {"stream.early_usage", "stream.omit_chunk_ids", "stream.reasoning_key"}
+SEARCH, CITATIONS = ({key for key in SAMPLES if key.startswith(name)} for name in ("search", "citations"))
 # Calls go whole in these two. Ollama's stream is not SSE, and Google's client fails on SSE's variations.
 WHOLE_CALLS_AND_PLAIN_LINES = {"stream.interleave", "stream.comments", "stream.data_space"}
 NO_PLACE = {
-    "chat": set(),
-    "responses": CHAT_HABITS,
+    "chat": SEARCH,
+    "responses": CHAT_HABITS | {"search.found.title"},
     # Its content blocks come one after another.
     "anthropic": CHAT_HABITS | {"stream.interleave"},
-    "gemini": CHAT_HABITS | WHOLE_CALLS_AND_PLAIN_LINES,
-    "ollama": CHAT_HABITS | WHOLE_CALLS_AND_PLAIN_LINES,
+    "gemini": CHAT_HABITS | WHOLE_CALLS_AND_PLAIN_LINES | {"usage.cache_write_tokens"},
+    "ollama": CHAT_HABITS
+    | WHOLE_CALLS_AND_PLAIN_LINES
+    | SEARCH
+    | CITATIONS
+    | {"usage.cached_tokens", "usage.cache_write_tokens", "usage.reasoning_tokens"},
+    "interactions": CHAT_HABITS
+    | SEARCH - {"search", "search.query"}
+    | {"stream.interleave", "usage.cache_write_tokens"},
+    # Its stream is binary, and has no lines.
+    "bedrock": CHAT_HABITS
+    | WHOLE_CALLS_AND_PLAIN_LINES
+    | SEARCH
+    | {"stream.line_end", "usage.reasoning_tokens"},
 }
 
 
@@ -110,7 +146,7 @@ def served(step, path, body):
     player.begin_turn(Script([Step.model_validate(step)]))
     answers = [player.answer("POST", path.partition("?")[0], {}, json.dumps(body).encode()) for _ in "12"]
     assert answers[0][1].step is not None or "take" in step
-    return [a and (a.status, a.headers, a.writes, a.pause, a.cut and a.cut.how) for a, _ in answers]
+    return [a and (a.status, a.headers, a.writes, a.pause, a.delay, a.cut and a.cut.how) for a, _ in answers]
 
 
 def test_every_key_has_a_sample():

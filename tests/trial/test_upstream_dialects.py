@@ -25,7 +25,9 @@ from tests.model.served import serving
 SCENARIO = Scenario(tier="cassette", prompt=PROMPT)
 CALLS = [{"tool": "read", "args": {"path": "a.txt"}}, {"tool": "read", "args": {"path": "é"}}]
 STEPS = [{"reasoning": "Hm.", "text": "Looking.", "calls": CALLS}, {"text": "It says hi."}]
-each_dialect = pytest.mark.parametrize("dialect", DIALECTS, ids=lambda dialect: dialect.name)
+# Bedrock's stream is not text, and is not recorded.
+TEXTUAL = [dialect for dialect in DIALECTS if dialect.framing != "eventstream"]
+each_dialect = pytest.mark.parametrize("dialect", TEXTUAL, ids=lambda dialect: dialect.name)
 each_way = pytest.mark.parametrize("stream", [False, True])
 
 
@@ -88,6 +90,7 @@ BODIES = {
     "responses": ("/v1/responses", {"input": "x"}),
     "anthropic": ("/v1/messages", {"messages": []}),
     "gemini": ("/v1beta/models/m:{}enerateContent", {"contents": []}),
+    "interactions": ("/v1beta/interactions", {"input": "x"}),
     "ollama": ("/api/chat", {"messages": []}),
 }
 
@@ -105,7 +108,7 @@ def responses(dialect, stream, *steps):
 
 
 @given(
-    st.sampled_from(DIALECTS),
+    st.sampled_from(TEXTUAL),
     st.booleans(),
     st.text(min_size=1),
     st.lists(st.dictionaries(st.text(), st.text() | st.integers(), max_size=2), max_size=3),

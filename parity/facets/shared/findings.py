@@ -30,6 +30,10 @@ OFF_SCRIPT += ("http_replies", "service_calls", "databases")
 _SUMMARIES = {"missing": "only the reference has it", "extra": "only the candidate has it"}
 
 
+def edit_id(*parts: Json) -> str:
+    return jsontext.digest(list(parts))[:12]
+
+
 class Edit(Strict):
     """One of the changes that a finding is made of."""
 

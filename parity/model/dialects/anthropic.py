@@ -1,18 +1,16 @@
 """Anthropic Messages."""
 
 import re
-from collections.abc import Iterator
 from typing import ClassVar
 
 from parity.base import Json, jsontext
 from parity.model.conversation import Item, ModelRequest
-from parity.model.dialects import arguments, caching, content, provider, settings
+from parity.model.dialects import anthropic_output, arguments, caching, content, provider, settings
 from parity.model.dialects.base import Dialect
 from parity.model.dialects.content import array, string, without
 from parity.model.dialects.signatures import Signatures
 from parity.model.reply import Event, Reply, ReplyCall, heard_reply
 
-_STOP_REASONS = {"stop": "end_turn", "tool_calls": "tool_use", "length": "max_tokens"}
 _ERRORS = {
     401: "authentication_error",
     402: "billing_error",
@@ -24,10 +22,13 @@ _ERRORS = {
     504: "timeout_error",
     529: "overloaded_error",
 }
+_KINDS_OF_INPUT = ("", "cache_read_", "cache_creation_")
+# On Vertex AI the model is in the path, and so is the name under which tokens are counted.
+ON_VERTEX = re.compile(
+    r"/publishers/anthropic/models/(?!count-tokens:)([^/]+):(?:rawPredict|streamRawPredict)$"
+)
+_COUNTING = ("/messages/count_tokens", "/count-tokens:rawPredict")
 _MODELS = re.compile(r"/models(?:/(.+))?$")
-
-# A block as it opens, its deltas, and what those are fragments of.
-_Block = tuple[Json, list[Json], str | int]
 
 
 class Anthropic(Dialect):
@@ -46,9 +47,11 @@ class Anthropic(Dialect):
 
     def claims(self, path: str) -> bool:
         # OpenAI's Assistants API has a path that ends alike.
-        return path.endswith("/messages") and "/threads/" not in path
+        return (path.endswith("/messages") and "/threads/" not in path) or bool(ON_VERTEX.search(path))
 
     def read(self, path: str, body: dict[str, Json]) -> ModelRequest:
+        if vertex := ON_VERTEX.search(path):
+            body = without(body, "anthropic_version") | {"model": vertex[1]}
         items = content.message("system", content.texts(body.get("system")))
         for message in array(body["messages"], "messages"):
             blocks = message.get("content")
@@ -61,34 +64,21 @@ class Anthropic(Dialect):
         return ModelRequest(items, tools, params, settings.flag(body, "stream"), body, empty)
 
     def body(self, request: ModelRequest, reply: Reply) -> Json:
-        blocks: list[Json] = []
-        if reply.reasoning is not None:
-            blocks.append(_thinking(reply.reasoning, self.signatures.sign(reply.reasoning)))
-        if reply.text is not None:
-            blocks.append({"type": "text", "text": reply.text})
-        blocks += [_tool_use(call, arguments.as_object(call.args)) for call in reply.calls]
-        return _message(request, reply) | {"content": blocks} | _stop(reply)
+        return anthropic_output.message(request, reply, self._seal(reply))
 
     def events(self, request: ModelRequest, reply: Reply) -> list[Event]:
-        opening = _message(request, reply)
-        opening["usage"]["output_tokens"] = min(reply.usage.output_tokens, 1)
-        events = [_event("message_start", message=opening), _event("ping")]
-        for index, (block, deltas, piece) in enumerate(self._blocks(reply)):
-            events.append(_event("content_block_start", index=index, content_block=block))
-            for delta in deltas:
-                fragment_of = None if delta["type"] == "signature_delta" else piece
-                events.append(_event("content_block_delta", piece=fragment_of, index=index, delta=delta))
-            events.append(_event("content_block_stop", index=index))
-        ending = _event("message_delta", closing=True, delta=_stop(reply), usage=_usage(reply))
-        return [*events, ending, _event("message_stop", closing=True)]
+        return anthropic_output.events(request, reply, self._seal(reply))
 
     def hear(self, documents: list[dict[str, Json]]) -> Reply:
         message = documents[0] if documents[0]["type"] == "message" else _joined_message(documents)
         blocks: dict[str, list[Json]] = {"text": [], "thinking": [], "tool_use": []}
         for block in message["content"]:
             blocks[block["type"]].append(block)
-        if message["stop_reason"] not in (*_STOP_REASONS.values(), "stop_sequence"):
+        if message["stop_reason"] not in ("end_turn", "tool_use", "max_tokens", "stop_sequence"):
             raise ValueError(message["stop_reason"])
+        usage = message["usage"]
+        fresh, read, written = (usage.get(f"{kind}input_tokens") or 0 for kind in _KINDS_OF_INPUT)
+        thought = (usage.get("output_tokens_details") or {}).get("thinking_tokens")
         return heard_reply(
             [block["text"] for block in blocks["text"]],
             [block["thinking"] for block in blocks["thinking"]],
@@ -101,18 +91,25 @@ class Anthropic(Dialect):
                 for call in blocks["tool_use"]
             ],
             message["stop_reason"] == "max_tokens",
-            [message["usage"].get("input_tokens"), message["usage"].get("output_tokens")],
+            [fresh + read + written, usage.get("output_tokens"), read, written, thought],
         )
 
     def error(self, status: int, message: str) -> Json:
         kind = _ERRORS.get(status, "api_error" if status >= 500 else "invalid_request_error")
         return {"type": "error", "error": {"type": kind, "message": message}, "request_id": "req_parity"}
 
+    def too_long(self) -> Json:
+        counts = f"{provider.TOO_MANY_TOKENS} tokens > {provider.CONTEXT_TOKENS} maximum"
+        return self.error(400, f"prompt is too long: {counts}")
+
+    def failure(self, status: int, message: str, events: list[Event], sent: int) -> list[Event]:
+        return [Event(self.error(status, message), "error")]
+
     def note_raw(self, request: ModelRequest, raw: str) -> None:
         self.signatures.note_raw(raw)
 
     def lookup(self, method: str, path: str, headers: dict[str, str], body: Json) -> Json:
-        if method == "POST" and path.endswith("/messages/count_tokens"):
+        if method == "POST" and path.endswith(_COUNTING):
             return {"input_tokens": provider.count_tokens(body)}
         if method != "GET" or "anthropic-version" not in headers or not (match := _MODELS.search(path)):
             return None
@@ -134,24 +131,18 @@ class Anthropic(Dialect):
             case {"type": "thinking"}:
                 signature = string(block.get("signature"), "signature")
                 return self.signatures.read(string(block.get("thinking"), "thinking"), signature)
+            case {"type": "redacted_thinking", "data": str(data)} if self.signatures.knows(data):
+                return self.signatures.read_sealed("", data)
             case {"type": "redacted_thinking"}:
                 return Item("reasoning", jsontext.canonical(without(block)))
+            case {"type": "text", "citations": list(citations)}:
+                # Only those that a step served are read, since older baselines and cassettes hold no others.
+                ours = [each for each in citations if each.get("encrypted_index") == anthropic_output.SEALED]
+                return content.cited(content.text([block]), [each.get("url") for each in ours])
         return content.text([block])
 
-    def _blocks(self, reply: Reply) -> Iterator[_Block]:
-        def deltas(kind: str, key: str, text: str) -> list[Json]:
-            return [{"type": kind, key: fragment} for fragment in reply.fragments(text)]
-
-        if reply.reasoning is not None:
-            seal = {"type": "signature_delta", "signature": self.signatures.sign(reply.reasoning)}
-            thoughts = deltas("thinking_delta", "thinking", reply.reasoning)
-            yield _thinking("", ""), [*thoughts, seal], "reasoning"
-        if reply.text is not None:
-            yield {"type": "text", "text": ""}, deltas("text_delta", "text", reply.text), "text"
-        for index, call in enumerate(reply.calls):
-            # The real API begins each call with an empty delta.
-            empty = {"type": "input_json_delta", "partial_json": ""}
-            yield _tool_use(call, {}), [empty, *deltas("input_json_delta", "partial_json", call.args)], index
+    def _seal(self, reply: Reply) -> str:
+        return "" if reply.reasoning is None else self.signatures.sign(reply.reasoning)
 
 
 def _joined_message(events: list[dict[str, Json]]) -> dict[str, Json]:
@@ -173,44 +164,6 @@ def _tool(declaration: dict[str, Json]) -> tuple[str, Json]:
     # "custom" is the default type here, where in OpenAI's dialects it means a tool that takes plain text.
     plain = without(declaration, "type") if declaration.get("type") == "custom" else declaration
     return settings.tool(plain, "input_schema")
-
-
-def _event(kind: str, *, piece: str | int | None = None, closing: bool = False, **fields: Json) -> Event:
-    return Event({"type": kind, **fields}, kind, piece, closing)
-
-
-def _thinking(text: str, signature: str) -> Json:
-    return {"type": "thinking", "thinking": text, "signature": signature}
-
-
-def _tool_use(call: ReplyCall, args: Json) -> Json:
-    return {"type": "tool_use", "id": call.id, "name": call.name, "input": args}
-
-
-def _message(request: ModelRequest, reply: Reply) -> dict[str, Json]:
-    return {
-        "id": f"msg_parity{reply.number:04}",
-        "type": "message",
-        "role": "assistant",
-        "model": request.params["model"],
-        "content": [],
-        "stop_reason": None,
-        "stop_sequence": None,
-        "usage": _usage(reply) | {"service_tier": "standard"},
-    }
-
-
-def _stop(reply: Reply) -> dict[str, Json]:
-    return {"stop_reason": _STOP_REASONS[reply.finish], "stop_sequence": None}
-
-
-def _usage(reply: Reply) -> dict[str, Json]:
-    return {
-        "input_tokens": reply.usage.input_tokens,
-        "cache_creation_input_tokens": 0,
-        "cache_read_input_tokens": 0,
-        "output_tokens": reply.usage.output_tokens,
-    }
 
 
 def _model(name: str) -> Json:

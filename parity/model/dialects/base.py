@@ -17,7 +17,7 @@ class Dialect(ABC):
     environment: ClassVar[dict[str, str]]
     # Calls go whole, as objects, and have no finish reason of their own.
     has_whole_calls: ClassVar[bool] = False
-    framing: ClassVar[Literal["sse", "ndjson"]] = "sse"
+    framing: ClassVar[Literal["sse", "ndjson", "eventstream"]] = "sse"
     # What the real provider needs in the address of a streamed request.
     stream_query: ClassVar[str] = ""
 
@@ -49,6 +49,14 @@ class Dialect(ABC):
     @abstractmethod
     def error(self, status: int, message: str) -> Json:
         """The provider's error body."""
+
+    @abstractmethod
+    def too_long(self) -> Json:
+        """The body of its 400 for a conversation that overflows the context. Agents know it by its words."""
+
+    def failure(self, status: int, message: str, events: list[Event], sent: int) -> list[Event]:
+        """How a stream goes on that fails after so many of these events."""
+        return [Event(self.error(status, message))]
 
     def style(self, asked: Stream) -> Stream:
         """The stream variations to use, of those that a step asks for."""

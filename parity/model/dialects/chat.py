@@ -8,11 +8,12 @@ from parity.base import Json, jsontext
 from parity.model.conversation import BadRequest, Item, ModelRequest
 from parity.model.dialects import arguments, caching, content, provider, settings
 from parity.model.dialects.content import array, string
-from parity.model.dialects.openai import OpenAIDialect
+from parity.model.dialects.openai import OpenAIDialect, overflow
 from parity.model.reply import Event, Reply, ReplyCall, heard_reply
 
 # A delta, and what it is a fragment of.
 _Delta = tuple[dict[str, Json], str | int | None]
+_FINISHES = {"refusal": "stop", "pause_turn": "stop"}
 
 
 class Chat(OpenAIDialect):
@@ -40,27 +41,33 @@ class Chat(OpenAIDialect):
         )
 
     def body(self, request: ModelRequest, reply: Reply) -> Json:
-        message: Json = {"role": "assistant", "content": reply.text, "refusal": None, "annotations": []}
-        if reply.reasoning is not None:
-            message["reasoning_content"] = reply.reasoning
+        message: Json = {"role": "assistant", "content": None, "refusal": None}
+        message |= {_text_key(reply): reply.text, "annotations": _annotations(reply)}
+        if reply.shown_reasoning is not None:
+            message[reply.stream.reasoning_key] = reply.reasoning
         if reply.calls:
             message["tool_calls"] = [_call(reply, i, call.args) for i, call in enumerate(reply.calls)]
-        choice = {"index": 0, "message": message, "logprobs": None, "finish_reason": reply.finish}
+        finish = _FINISHES.get(reply.finish, reply.finish)
+        choice = {"index": 0, "message": message, "logprobs": None, "finish_reason": finish}
         return _envelope(request, reply, "chat.completion") | {"choices": [choice], "usage": _usage(reply)}
 
     def events(self, request: ModelRequest, reply: Reply) -> list[Event]:
         envelope = _envelope(request, reply, "chat.completion.chunk")
         counted = reply.stream.usage_chunk or (request.body.get("stream_options") or {}).get("include_usage")
-        if counted:
+        if counted or reply.stream.early_usage:
             envelope["usage"] = None
+        if reply.stream.omit_chunk_ids:
+            del envelope["id"]
 
         def chunk(delta: Json, finish: str | None = None) -> Json:
             choice = {"index": 0, "delta": delta, "logprobs": None, "finish_reason": finish}
             return envelope | {"choices": [choice]}
 
         events = [Event(chunk(delta), piece=piece) for delta, piece in _deltas(reply)]
-        events.append(Event(chunk({}, reply.finish), closing=True))
-        if counted:
+        events.append(Event(chunk({}, _FINISHES.get(reply.finish, reply.finish)), closing=True))
+        if reply.stream.early_usage:
+            events[0].data["usage"] = _usage(reply)
+        elif counted:
             events.append(Event(envelope | {"choices": [], "usage": _usage(reply)}, closing=True))
         return [*events, Event("[DONE]", closing=True)]
 
@@ -76,8 +83,30 @@ class Chat(OpenAIDialect):
             [message.get("reasoning_content") or message.get("reasoning") or "" for message in messages],
             _joined_calls([call for message in messages for call in message.get("tool_calls") or []]),
             finish == "length",
-            [usage.get("prompt_tokens"), usage.get("completion_tokens")],
+            [usage.get("prompt_tokens"), usage.get("completion_tokens"), *_details(usage)],
         )
+
+    def too_long(self) -> Json:
+        message = (
+            f"This model's maximum context length is {provider.CONTEXT_TOKENS} tokens. However, your "
+            f"messages resulted in {provider.TOO_MANY_TOKENS} tokens. "
+            "Please reduce the length of the messages."
+        )
+        return overflow(message, "messages")
+
+
+def _details(usage: dict[str, Json]) -> list[Json]:
+    read, made = (usage.get(f"{side}_tokens_details") or {} for side in ("prompt", "completion"))
+    return [read.get("cached_tokens"), read.get("cache_write_tokens"), made.get("reasoning_tokens")]
+
+
+def _text_key(reply: Reply) -> str:
+    return "refusal" if reply.finish == "refusal" else "content"
+
+
+def _annotations(reply: Reply) -> list[Json]:
+    span = {"start_index": len("".join(reply.texts[:-1])), "end_index": len(reply.text or "")}
+    return [{"type": "url_citation", "url_citation": span | dict(source)} for source in reply.citations]
 
 
 def _joined_calls(fragments: list[dict[str, Json]]) -> list[ReplyCall]:
@@ -138,12 +167,13 @@ def _envelope(request: ModelRequest, reply: Reply, kind: str) -> dict[str, Json]
 
 
 def _usage(reply: Reply) -> Json:
+    written = {"cache_write_tokens": count} if (count := reply.usage.cache_write_tokens) else {}
     return {
         "prompt_tokens": reply.usage.input_tokens,
         "completion_tokens": reply.usage.output_tokens,
         "total_tokens": reply.usage.input_tokens + reply.usage.output_tokens,
-        "prompt_tokens_details": {"cached_tokens": 0, "audio_tokens": 0},
-        "completion_tokens_details": {"reasoning_tokens": 0, "audio_tokens": 0},
+        "prompt_tokens_details": {"cached_tokens": reply.usage.cached_tokens, "audio_tokens": 0} | written,
+        "completion_tokens_details": {"reasoning_tokens": reply.usage.reasoning_tokens, "audio_tokens": 0},
     }
 
 
@@ -154,11 +184,14 @@ def _call(reply: Reply, index: int, args: str) -> dict[str, Json]:
 
 
 def _deltas(reply: Reply) -> Iterator[_Delta]:
-    yield {"role": "assistant", "content": None if reply.text is None else "", "refusal": None}, None
-    for fragment in reply.fragments(reply.reasoning or ""):
-        yield {"reasoning_content": fragment}, "reasoning"
+    opening = {"role": "assistant", "content": None, "refusal": None}
+    yield opening | ({} if reply.text is None else {_text_key(reply): ""}), None
+    for fragment in reply.fragments(reply.shown_reasoning or ""):
+        yield {reply.stream.reasoning_key: fragment}, "reasoning"
     for fragment in reply.fragments(reply.text or ""):
-        yield {"content": fragment}, "text"
+        yield {_text_key(reply): fragment}, "text"
+    if reply.citations:
+        yield {"annotations": _annotations(reply)}, None
     calls = [list(_call_deltas(reply, index)) for index in range(len(reply.calls))]
     # No client could tell apart calls that take turns under one index.
     yield from chain(*calls) if reply.stream.same_index else reply.in_order(calls)

@@ -99,6 +99,11 @@ def stand_in(media_type: str, data: str, details: dict[str, Json] | None = None)
     return f"[{media_type} sha256:{digest}{' ' + jsontext.canonical(details) if details else ''}]"
 
 
+def cited(text: str, urls: list[str]) -> str:
+    """A text with the sources that came back with it."""
+    return text + "".join(f"[cites {url}]" for url in urls)
+
+
 def standard_base64(data: str) -> str:
     """Google's SDKs send the URL-safe alphabet, with or without padding."""
     return data.replace("-", "+").replace("_", "/").rstrip("=")

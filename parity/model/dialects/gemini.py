@@ -12,6 +12,7 @@ from parity.model.reply import Event, Reply, ReplyCall, heard_reply
 from parity.scenario.step import Stream
 
 _MODELS = re.compile(r"/models(?:/([^:]+))?$")
+_FINISHES = {"length": "MAX_TOKENS", "content_filter": "SAFETY"}
 _STATUSES = {
     401: "UNAUTHENTICATED",
     403: "PERMISSION_DENIED",
@@ -54,21 +55,22 @@ class Gemini(Dialect):
         return ModelRequest(items, gemini_input.tools(fields), params, stream, body, empty)
 
     def body(self, request: ModelRequest, reply: Reply) -> Json:
-        thoughts = [{"text": reply.reasoning, "thought": True}] if reply.reasoning else []
+        thoughts = [{"text": reply.reasoning, "thought": True}] if reply.shown_reasoning else []
         seal = self._closing_seal(reply)
-        words = [{"text": reply.text or "", **seal}] if reply.text is not None or seal else []
+        words = [{"text": text} for text in reply.texts or ([""] if seal else [])]
+        words[-1:] = [word | seal for word in words[-1:]]
         return _last_chunk(request, reply, [*thoughts, *words, *self._calls(reply)])
 
     def events(self, request: ModelRequest, reply: Reply) -> list[Event]:
         def event(part: Json, piece: str | int) -> Event:
             return Event(_chunk(request, reply, [part]), piece=piece)
 
-        thoughts, seal = reply.fragments(reply.reasoning or ""), self._closing_seal(reply)
+        thoughts, seal = reply.fragments(reply.shown_reasoning or ""), self._closing_seal(reply)
         # After calls too: at a chunk with no parts, Google's own chat drops the whole turn from its history.
         last = [{"text": "", **seal}] if reply.text is not None or seal or reply.calls else []
         return [
             *(event({"text": thought, "thought": True}, "reasoning") for thought in thoughts),
-            *(event({"text": word}, "text") for word in reply.fragments(reply.text or "")),
+            *(event({"text": word}, "text") for text in reply.texts for word in reply.fragments(text)),
             *(event(call, index) for index, call in enumerate(self._calls(reply))),
             Event(_last_chunk(request, reply, last), closing=True),
         ]
@@ -81,17 +83,26 @@ class Gemini(Dialect):
         if finish not in ("STOP", "MAX_TOKENS") or any(part.keys() - known for part in parts):
             raise ValueError(finish)
         calls = [part["functionCall"] for part in parts if "functionCall" in part]
+        made, thought = (usage.get(f"{kind}TokenCount") or 0 for kind in ("candidates", "thoughts"))
         return heard_reply(
             [part.get("text", "") for part in parts if not part.get("thought")],
             [part.get("text", "") for part in parts if part.get("thought")],
             [ReplyCall(c.get("id", ""), c["name"], arguments.object_as_text(c.get("args"))) for c in calls],
             finish == "MAX_TOKENS",
-            [usage.get("promptTokenCount"), usage.get("candidatesTokenCount")],
+            [usage.get("promptTokenCount"), made + thought, usage.get("cachedContentTokenCount"), 0, thought],
         )
 
     def error(self, status: int, message: str) -> Json:
         name = _STATUSES.get(status, "INTERNAL" if status >= 500 else "INVALID_ARGUMENT")
         return {"error": {"code": status, "message": message, "status": name}}
+
+    def too_long(self) -> Json:
+        counts = f"({provider.TOO_MANY_TOKENS}) exceeds the maximum number of tokens allowed"
+        return self.error(400, f"The input token count {counts} ({provider.CONTEXT_TOKENS}).")
+
+    def failure(self, status: int, message: str, events: list[Event], sent: int) -> list[Event]:
+        # google/genai/_api_client.py, `_iter_response_stream`
+        return [Event(self.error(status, message), is_bare=True)]
 
     def style(self, asked: Stream) -> Stream:
         # Both are legal SSE, but Google's own Python client fails on them, so no agent has to bear them.
@@ -135,10 +146,34 @@ def _chunk(request: ModelRequest, reply: Reply, parts: list[Json]) -> dict[str, 
 
 def _last_chunk(request: ModelRequest, reply: Reply, parts: list[Json]) -> Json:
     chunk = _chunk(request, reply, parts)
-    chunk["candidates"][0]["finishReason"] = "MAX_TOKENS" if reply.finish == "length" else "STOP"
-    chunk["usageMetadata"]["candidatesTokenCount"] = reply.usage.output_tokens
-    chunk["usageMetadata"]["totalTokenCount"] += reply.usage.output_tokens
+    [candidate], usage = chunk["candidates"], reply.usage
+    candidate["finishReason"] = _FINISHES.get(reply.finish, "STOP")
+    if reply.search or reply.citations:
+        candidate["groundingMetadata"] = _grounding(reply)
+    details = {"cachedContentTokenCount": usage.cached_tokens, "thoughtsTokenCount": usage.reasoning_tokens}
+    chunk["usageMetadata"] |= {key: count for key, count in details.items() if count} | {
+        "candidatesTokenCount": usage.output_tokens - usage.reasoning_tokens,
+        "totalTokenCount": usage.input_tokens + usage.output_tokens,
+    }
     return chunk
+
+
+def _grounding(reply: Reply) -> Json:
+    sources = [*dict.fromkeys([*reply.citations, *(reply.search.found if reply.search else [])])]
+    grounding: Json = {
+        "groundingChunks": [{"web": {"uri": each.url, "title": each.title}} for each in sources]
+    }
+    if reply.search:
+        grounding["webSearchQueries"] = [reply.search.query]
+    if reply.citations:
+        # Google counts bytes.
+        start, end = (
+            len("".join(texts).encode(errors="replace")) for texts in (reply.texts[:-1], reply.texts)
+        )
+        segment = {"startIndex": start, "endIndex": end, "text": reply.texts[-1]}
+        cited = [sources.index(each) for each in reply.citations]
+        grounding["groundingSupports"] = [{"segment": segment, "groundingChunkIndices": cited}]
+    return grounding
 
 
 def _model(name: str) -> Json:

@@ -68,14 +68,14 @@ class Ollama(Dialect):
 
     def body(self, request: ModelRequest, reply: Reply) -> Json:
         message: dict[str, Json] = {"content": reply.text or ""}
-        if reply.reasoning:
+        if reply.shown_reasoning:
             message["thinking"] = reply.reasoning
         if reply.calls:
             message["tool_calls"] = [_call(reply, index) for index in range(len(reply.calls))]
         return _chunk(request, **message) | _ending(reply)
 
     def events(self, request: ModelRequest, reply: Reply) -> list[Event]:
-        thoughts, words = reply.fragments(reply.reasoning or ""), reply.fragments(reply.text or "")
+        thoughts, words = reply.fragments(reply.shown_reasoning or ""), reply.fragments(reply.text or "")
         calls = [_call(reply, index) for index in range(len(reply.calls))]
         return [
             *(Event(_chunk(request, thinking=thought), piece="reasoning") for thought in thoughts),
@@ -101,6 +101,9 @@ class Ollama(Dialect):
 
     def error(self, status: int, message: str) -> Json:
         return {"error": message}
+
+    def too_long(self) -> Json:
+        return self.error(400, "the input length exceeds the context length")
 
     def lookup(self, method: str, path: str, headers: dict[str, str], body: Json) -> Json:
         method = "GET" if method == "HEAD" else method

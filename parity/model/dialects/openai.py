@@ -33,5 +33,10 @@ class OpenAIDialect(Dialect):
         return _model(match[1]) if match[1] else {"object": "list", "data": [_model(provider.MODEL)]}
 
 
+def overflow(message: str, param: str) -> Json:
+    kind = {"type": "invalid_request_error", "param": param, "code": "context_length_exceeded"}
+    return {"error": {"message": message} | kind}
+
+
 def _model(name: str) -> Json:
     return {"id": name, "object": "model", "created": provider.CREATED, "owned_by": "parity"}

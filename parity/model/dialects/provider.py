@@ -9,6 +9,8 @@ CREATED = 1_735_689_600
 CREATED_TEXT = "2025-01-01T00:00:00Z"
 CONTEXT_TOKENS = 1_000_000
 OUTPUT_TOKENS = 64_000
+# What an error says that a conversation came to.
+TOO_MANY_TOKENS = CONTEXT_TOKENS + 1000
 
 
 def count_tokens(body: Json) -> int:

@@ -6,11 +6,13 @@ from parity.base import Json, jsontext
 from parity.model.conversation import BadRequest, Item, ModelRequest
 from parity.model.dialects import caching, content, provider, responses_output, settings
 from parity.model.dialects.content import array, string
-from parity.model.dialects.openai import OpenAIDialect
+from parity.model.dialects.openai import OpenAIDialect, overflow
 from parity.model.dialects.responses_history import Entry, ResponseStore
 from parity.model.dialects.responses_input import InputReader, declared_tools
 from parity.model.dialects.signatures import Signatures
 from parity.model.reply import Event, Reply, ReplyCall, documents, heard_reply
+
+_COMPACT = "/responses/compact"
 
 
 class Responses(OpenAIDialect):
@@ -22,7 +24,7 @@ class Responses(OpenAIDialect):
         self._reader = InputReader(self.history, self.signatures)
 
     def claims(self, path: str) -> bool:
-        return path.endswith("/responses")
+        return path.endswith(("/responses", _COMPACT))
 
     def read(self, path: str, body: dict[str, Json]) -> ModelRequest:
         array(body.get("include"), "include")
@@ -32,14 +34,23 @@ class Responses(OpenAIDialect):
         added = [tool for entry in entries if isinstance(entry, str) for tool in jsontext.loads(entry)]
         tools = settings.by_name(declared_tools([*array(body.get("tools"), "tools"), *added]))
         params = settings.params(body, "input", "instructions", "tools", "previous_response_id")
+        params |= {"endpoint": "compact"} if path.endswith(_COMPACT) else {}
         return ModelRequest(
-            items, tools, params | caching.params(body), settings.flag(body, "stream"), body, empty
+            items,
+            tools,
+            params | caching.params(body),
+            settings.flag(body, "stream") and not path.endswith(_COMPACT),
+            body,
+            empty,
         )
 
     def body(self, request: ModelRequest, reply: Reply) -> Json:
+        if request.params.get("endpoint") == "compact":
+            return responses_output.compaction(reply, self._users_messages(request))
         # Whatever `include` holds: openai/types/responses/response_reasoning_item_param.py
         signature = None if reply.reasoning is None else self.signatures.sign(reply.reasoning)
         response = responses_output.response(request, reply, signature)
+        self._reader.cited.update(source.url for source in reply.citations)
         self._remember(request, response)
         return response
 
@@ -55,12 +66,25 @@ class Responses(OpenAIDialect):
         output = [content.without(item, "encrypted_content", "id") for item in response["output"]]
         items = [entry for entry in self._reader.entries(output) if isinstance(entry, Item)]
         usage = response.get("usage") or {}
+        read, made = (usage.get(f"{side}_tokens_details") or {} for side in ("input", "output"))
+        details = [read.get("cached_tokens"), read.get("cache_write_tokens"), made.get("reasoning_tokens")]
         return heard_reply(
             [item.text for item in items if item.kind == "assistant"],
             [item.text for item in items if item.kind == "reasoning"],
             [ReplyCall(item.call_id, item.name, item.text) for item in items if item.kind == "call"],
             response["status"] == "incomplete",
-            [usage.get("input_tokens"), usage.get("output_tokens")],
+            [usage.get("input_tokens"), usage.get("output_tokens"), *details],
+        )
+
+    def too_long(self) -> Json:
+        message = (
+            "Your input exceeds the context window of this model. Please adjust your input and try again."
+        )
+        return overflow(message, "input")
+
+    def failure(self, status: int, message: str, events: list[Event], sent: int) -> list[Event]:
+        return responses_output.failure(
+            self.error(status, message)["error"], events[0].data["response"], sent
         )
 
     def note_raw(self, request: ModelRequest, raw: str) -> None:
@@ -73,6 +97,19 @@ class Responses(OpenAIDialect):
         if method == "POST" and path.endswith("/responses/input_tokens"):
             return {"object": "response.input_tokens", "input_tokens": provider.count_tokens(body)}
         return None
+
+    def _users_messages(self, request: ModelRequest) -> list[Json]:
+        """The content of each. Of those that the server kept, it has only the text."""
+        kept, given = self.history.conversation(_previous(request.body)), request.body.get("input")
+        sent = (
+            [given]
+            if isinstance(given, str)
+            else [m["content"] for m in given or [] if m.get("role") == "user" and m.get("content")]
+        )
+        texts = [entry.text for entry in kept if isinstance(entry, Item) and entry.kind == "user"]
+        return [
+            [{"type": "input_text", "text": each}] if isinstance(each, str) else each for each in texts + sent
+        ]
 
     def _remember(self, request: ModelRequest, response: Json) -> None:
         if request.body.get("store") is False:

@@ -20,6 +20,8 @@ class InputReader:
     def __init__(self, history: ResponseStore, signatures: Signatures) -> None:
         self._history = history
         self._signatures = signatures
+        # Only citations that a step served are read, since older baselines and cassettes hold no others.
+        self.cited: set[str] = set()
 
     def entries(self, given: Json) -> list[Entry]:
         if isinstance(given, str):
@@ -33,7 +35,7 @@ class InputReader:
     def _read(self, item: dict[str, Json]) -> list[Entry]:
         kind = string(item.get("type"), "type") or ("message" if "role" in item else "item_reference")
         if kind == "message":
-            said = content.message(item["role"], content.texts(item.get("content")))
+            said = content.message(item["role"], self._texts(item.get("content")))
             if item["role"] == "assistant" and not said:
                 return [content.EMPTY_REPLY]
             return [*content.labelled(said, item.get("name"), item.get("phase"))]
@@ -50,6 +52,18 @@ class InputReader:
         # As a user's message, where a difference fails. Among the instructions it would only be a note.
         return [
             Item("assistant" if kind.endswith("_call") else "user", jsontext.canonical(without(item, "id")))
+        ]
+
+    def _texts(self, parts: Json) -> list[str]:
+        texts = content.texts(parts)
+        if not (self.cited and isinstance(parts, list)):
+            return texts
+        notes = (
+            array(part.get("annotations"), "annotations") if isinstance(part, dict) else [] for part in parts
+        )
+        return [
+            content.cited(text, [note["url"] for note in own if note.get("url") in self.cited])
+            for text, own in zip(texts, notes, strict=True)
         ]
 
     def _referred(self, item_id: str) -> list[Entry]:

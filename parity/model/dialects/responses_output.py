@@ -7,7 +7,7 @@ from parity.base import Json
 from parity.model.conversation import ModelRequest
 from parity.model.dialects import arguments, provider
 from parity.model.dialects.responses_input import BUILT_IN_ARGUMENTS
-from parity.model.reply import Event, Reply, ReplyCall
+from parity.model.reply import Event, Reply, ReplyCall, sign
 
 # The settings that a response repeats, with the value for each where the request gave none.
 _ECHOED: dict[str, Json] = {
@@ -31,10 +31,11 @@ _STREAMED_CALLS = {
     "function_call": ("arguments", "function_call_arguments"),
     "custom_tool_call": ("input", "custom_tool_call_input"),
 }
+_INCOMPLETE = {"length": "max_output_tokens", "content_filter": "content_filter"}
 
 
 def response(request: ModelRequest, reply: Reply, signature: str | None) -> dict[str, Json]:
-    cut_short = reply.finish == "length"
+    cut_short = _INCOMPLETE.get(reply.finish)
     output = list(_output(request, reply, signature))
     if cut_short and output and "status" in output[-1]:
         output[-1]["status"] = "incomplete"
@@ -47,7 +48,7 @@ def response(request: ModelRequest, reply: Reply, signature: str | None) -> dict
         "status": "incomplete" if cut_short else "completed",
         "background": False,
         "error": None,
-        "incomplete_details": {"reason": "max_output_tokens"} if cut_short else None,
+        "incomplete_details": {"reason": cut_short} if cut_short else None,
         "model": request.params["model"],
         "output": output,
         "service_tier": "default",
@@ -56,16 +57,44 @@ def response(request: ModelRequest, reply: Reply, signature: str | None) -> dict
     }
 
 
+def compaction(reply: Reply, users_messages: list[Json]) -> Json:
+    """The user's messages, and then one item that seals all the rest.
+
+    openai/types/responses/compacted_response.py
+    """
+    suffix = f"parity{reply.number:04}"
+    kept = [
+        {
+            "id": f"msg_{suffix}_{at}",
+            "type": "message",
+            "status": "completed",
+            "role": "user",
+            "content": parts,
+        }
+        for at, parts in enumerate(users_messages)
+    ]
+    sealed = {"id": f"cmp_{suffix}", "type": "compaction", "encrypted_content": sign(reply.text or "")}
+    return {
+        "id": f"resp_{suffix}",
+        "object": "response.compaction",
+        "created_at": provider.CREATED,
+        "output": [*kept, sealed],
+        "usage": _usage(reply),
+    }
+
+
 def events(finished: dict[str, Json], reply: Reply) -> list[Event]:
     unknown = dict.fromkeys(("completed_at", "incomplete_details", "usage"))
     begun = finished | unknown | {"status": "in_progress", "output": []}
-    stream = [_event("created", response=begun), _event("in_progress", response=begun)]
+    stream = [replace(_event(kind, response=begun), opening=True) for kind in ("created", "in_progress")]
     calls = []
     for index, item in enumerate(finished["output"]):
         if item["type"] == "reasoning":
             stream += _reasoning_events(index, item, reply)
         elif item["type"] == "message":
             stream += _message_events(index, item, reply)
+        elif item["type"] == "web_search_call":
+            stream += _search_events(index, item)
         else:
             calls.append(list(_call_events(index, item, reply)))
     stream += reply.in_order(calls)
@@ -73,19 +102,46 @@ def events(finished: dict[str, Json], reply: Reply) -> list[Event]:
     return [replace(event, data=event.data | {"sequence_number": n}) for n, event in enumerate(stream)]
 
 
+def failure(error: dict[str, Json], begun: dict[str, Json], sent: int) -> list[Event]:
+    """The error is nested, as it really comes, and not flat as the reference has it.
+
+    https://github.com/openai/openai-dotnet/issues/881
+    """
+    error = error | {"code": error["code"] or error["type"]}
+    failed = begun | {"status": "failed", "error": {key: error[key] for key in ("code", "message")}}
+    return [
+        Event({"type": "error", "error": error, "sequence_number": sent}, "error"),
+        _event("failed", response=failed, sequence_number=sent + 1),
+    ]
+
+
 def _output(request: ModelRequest, reply: Reply, signature: str | None) -> Iterator[dict[str, Json]]:
     suffix = f"parity{reply.number:04}"
     if reply.reasoning is not None:
-        summary = [{"type": "summary_text", "text": reply.reasoning}] if reply.reasoning else []
+        summary = [{"type": "summary_text", "text": reply.reasoning}] if reply.shown_reasoning else []
         sealed = {"encrypted_content": signature} if signature else {}
         yield {"id": f"rs_{suffix}", "type": "reasoning", "summary": summary, **sealed}
+    if reply.search:
+        sources = [{"type": "url", "url": source.url} for source in reply.search.found]
+        action = {"type": "search", "query": reply.search.query} | ({"sources": sources} if sources else {})
+        yield {"id": f"ws_{suffix}", "type": "web_search_call", "status": "completed", "action": action}
     if reply.text is not None:
-        part = {"type": "output_text", "text": reply.text, "annotations": [], "logprobs": []}
         message = {"id": f"msg_{suffix}", "type": "message", "status": "completed", "role": "assistant"}
-        yield message | {"content": [part]}
+        yield message | {"content": _parts(reply)}
     for index, call in enumerate(reply.calls):
         prefix, fields = _call(call, request.tools.get(call.name, {}))
         yield {"id": f"{prefix}_{suffix}_{index}", "status": "completed", "call_id": call.id, **fields}
+
+
+def _parts(reply: Reply) -> list[Json]:
+    if reply.finish == "refusal":
+        return [{"type": "refusal", "refusal": reply.text}]
+    parts: list[Json] = [
+        {"type": "output_text", "text": text, "annotations": [], "logprobs": []} for text in reply.texts
+    ]
+    span = {"type": "url_citation", "start_index": 0, "end_index": len(reply.texts[-1])}
+    parts[-1]["annotations"] = [span | dict(source) for source in reply.citations]
+    return parts
 
 
 def _call(call: ReplyCall, tool: dict[str, Json]) -> tuple[str, dict[str, Json]]:
@@ -106,9 +162,12 @@ def _call(call: ReplyCall, tool: dict[str, Json]) -> tuple[str, dict[str, Json]]
 def _usage(reply: Reply) -> Json:
     return {
         "input_tokens": reply.usage.input_tokens,
-        "input_tokens_details": {"cached_tokens": 0, "cache_write_tokens": 0},
+        "input_tokens_details": {
+            "cached_tokens": reply.usage.cached_tokens,
+            "cache_write_tokens": reply.usage.cache_write_tokens,
+        },
         "output_tokens": reply.usage.output_tokens,
-        "output_tokens_details": {"reasoning_tokens": 0},
+        "output_tokens_details": {"reasoning_tokens": reply.usage.reasoning_tokens},
         "total_tokens": reply.usage.input_tokens + reply.usage.output_tokens,
     }
 
@@ -130,17 +189,29 @@ def _reasoning_events(index: int, item: dict[str, Json], reply: Reply) -> Iterat
     yield _event("output_item.done", output_index=index, item=item)
 
 
+def _search_events(index: int, item: dict[str, Json]) -> Iterator[Event]:
+    yield _event("output_item.added", output_index=index, item=item | {"status": "in_progress"})
+    for stage in ("in_progress", "searching", "completed"):
+        yield _event(f"web_search_call.{stage}", item_id=item["id"], output_index=index)
+    yield _event("output_item.done", output_index=index, item=item)
+
+
 def _message_events(index: int, item: dict[str, Json], reply: Reply) -> Iterator[Event]:
-    where = {"item_id": item["id"], "output_index": index, "content_index": 0}
-    [part] = item["content"]
     yield _event(
         "output_item.added", output_index=index, item=item | {"status": "in_progress", "content": []}
     )
-    yield _event("content_part.added", **where, part=part | {"text": ""})
-    for fragment in reply.fragments(part["text"]):
-        yield _event("output_text.delta", "text", **where, delta=fragment, logprobs=[])
-    yield _event("output_text.done", **where, text=part["text"], logprobs=[])
-    yield _event("content_part.done", **where, part=part)
+    for number, part in enumerate(item["content"]):
+        where = {"item_id": item["id"], "output_index": index, "content_index": number}
+        kind = part["type"]
+        key, more = ("refusal", {}) if kind == "refusal" else ("text", {"logprobs": list[Json]()})
+        unsaid: Json = {key: ""} | ({"annotations": []} if more else {})
+        yield _event("content_part.added", **where, part=part | unsaid)
+        for fragment in reply.fragments(part[key]):
+            yield _event(f"{kind}.delta", "text", **where, delta=fragment, **more)
+        for at, note in enumerate(part.get("annotations", [])):
+            yield _event("output_text.annotation.added", **where, annotation_index=at, annotation=note)
+        yield _event(f"{kind}.done", **where, **{key: part[key]}, **more)
+        yield _event("content_part.done", **where, part=part)
     yield _event("output_item.done", output_index=index, item=item)
 
 

@@ -8,10 +8,12 @@ from collections.abc import Iterator
 
 from parity.model.dialects.anthropic import Anthropic
 from parity.model.dialects.base import Dialect
+from parity.model.dialects.bedrock import Bedrock
 from parity.model.dialects.chat import Chat
 from parity.model.dialects.gemini import Gemini
+from parity.model.dialects.interactions import Interactions
 from parity.model.dialects.responses import Responses
-from parity.model.rules import anthropic, chat, gemini, responses
+from parity.model.rules import anthropic, bedrock, chat, gemini, interactions, responses
 from parity.model.rules.case import Case, Objection
 
 # https://github.com/JohnnyZ93/oai-compatible-copilot/issues/110
@@ -36,6 +38,10 @@ def _broken(dialect: Dialect, case: Case) -> Iterator[Objection]:
             yield from anthropic.check(case, dialect.signatures)
         case Gemini():
             yield from gemini.check(case, dialect.signatures)
+        case Interactions():
+            yield from interactions.check(case)
+        case Bedrock():
+            yield from bedrock.check(case)
         case _:
             return
     if _DOUBLED_VERSION.search(case.path):

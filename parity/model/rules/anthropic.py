@@ -7,6 +7,7 @@ from itertools import groupby
 
 from parity.base import Json
 from parity.model.dialects import caching
+from parity.model.dialects.anthropic import ON_VERTEX
 from parity.model.dialects.signatures import Signatures
 from parity.model.rules.case import Case, Objection, Placed, fields, placed, word
 
@@ -39,10 +40,14 @@ def _envelope(case: Case) -> Iterator[Objection]:
     if not case.has_key("x-api-key"):
         yield "no_key", "The request has no x-api-key header and no bearer token."
     # https://github.com/PipedreamHQ/pipedream/issues/9697
-    if not case.headers.get("anthropic-version"):
+    is_on_vertex = ON_VERTEX.search(case.path)
+    if not is_on_vertex and not case.headers.get("anthropic-version"):
         yield "no_version", "The request has no anthropic-version header."
+    # anthropic/lib/vertex/_client.py
+    if is_on_vertex and not body.get("anthropic_version"):
+        yield "no_version", "The request has no anthropic_version in its body."
     # These three: anthropic/types/message_create_params.py
-    if not body.get("model"):
+    if not (body.get("model") or is_on_vertex):
         yield "no_model", "The request names no model."
     if not body.get("messages"):
         yield "no_messages", "The request has no messages."

@@ -31,7 +31,11 @@ class Excuses:
     def note(self, reply: Reply) -> None:
         self._ids.update("" if reply.stream.omit_ids else call.id for call in reply.calls)
         self._odd_arguments |= not all(_is_object(call.args) for call in reply.calls)
-        if not (reply.text or "").strip():
+        if (
+            not (reply.text or "").strip()
+            or reply.finish == "refusal"
+            or not all(map(str.strip, reply.parts))
+        ):
             self._empty_reply |= not reply.calls
             self._blank_beside_calls |= bool(reply.calls) and reply.text is not None
 

@@ -32,12 +32,16 @@ class _Run(NamedTuple):
         return [(place, part) for place, part in self.parts if key in part]
 
 
-def check(case: Case, signatures: Signatures) -> Iterator[Objection]:
-    body = snake_keys(case.body)
-    messages = _repeated(body.get("contents"), "contents")
+def key(case: Case) -> Iterator[Objection]:
     # google/genai/_api_client.py has the header, and the token for Vertex AI. `?key=` serves as well.
     if not case.has_key("x-goog-api-key") and "key" not in parse_qs(case.headers.get(QUERY, "")):
         yield "no_key", "The request has no x-goog-api-key header, no key in its query and no bearer token."
+
+
+def check(case: Case, signatures: Signatures) -> Iterator[Objection]:
+    body = snake_keys(case.body)
+    messages = _repeated(body.get("contents"), "contents")
+    yield from key(case)
     # https://github.com/vercel/ai/issues/3775
     if not messages:
         yield "no_messages", "The request has no contents."

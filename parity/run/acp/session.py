@@ -44,9 +44,19 @@ class TurnResult:
 
 class AcpSession:
     def __init__(
-        self, process: Process, inbox: Inbox, transcript: Transcript, workspace: Path, earlier: str | None
+        self,
+        process: Process,
+        inbox: Inbox,
+        transcript: Transcript,
+        workspace: Path,
+        earlier: str | None,
+        *,
+        allows: bool,
     ) -> None:
-        """`earlier` is the id of a session to load, in place of a new one."""
+        """`earlier` is the id of a session to load, in place of a new one.
+
+        `allows` is the answer to a request for permission for which its turn has none.
+        """
         self.id = earlier
         # What went wrong, for the end of stderr.
         self.remarks: list[str] = []
@@ -54,7 +64,9 @@ class AcpSession:
         self._process, self._inbox, self._transcript, self._workspace = process, inbox, transcript, workspace
         self._connection = Connection(self._handle, Wire(inbox, process.write))
         self._answers: deque[Permission] = deque()
+        self._allows = allows
         self._awaited = ""
+        self._can_load = False
         self._is_open = self._is_prompting = False
         # The phase that the turn is to have, once it has been cancelled.
         self._cancelled_as: str | None = None
@@ -102,8 +114,13 @@ class AcpSession:
         agent = await self._request("initialize", hello)
         if (version := agent.get("protocolVersion")) != PROTOCOL_VERSION:
             raise _Unusable(f"the agent speaks ACP version {quoted(version)}, not {PROTOCOL_VERSION}")
-        if self.id is not None and not fields(agent.get("agentCapabilities")).get("loadSession"):
-            raise _Unusable("the agent's process has ended, and it does not offer session/load to go on")
+        offers = fields(agent.get("agentCapabilities"))
+        self._can_load = bool(offers.get("loadSession"))
+        can_resume = fields(offers.get("sessionCapabilities")).get("resume") is not None
+        if self.id is not None and not (self._can_load or can_resume):
+            raise _Unusable(
+                "the agent's process has ended, and it does not offer session/load or session/resume to go on"
+            )
         try:
             await self._enter()
         except RequestError as error:
@@ -117,9 +134,9 @@ class AcpSession:
     async def _enter(self) -> None:
         folder = str(self._workspace)
         if self.id is not None:
-            await self._request(
-                "session_load", schema.LoadSessionRequest(session_id=self.id, cwd=folder, mcp_servers=[])
-            )
+            kind = schema.LoadSessionRequest if self._can_load else schema.ResumeSessionRequest
+            method = "session_load" if self._can_load else "session_resume"
+            await self._request(method, kind(session_id=self.id, cwd=folder, mcp_servers=[]))
             return
         answer = await self._request("session_new", schema.NewSessionRequest(cwd=folder, mcp_servers=[]))
         self.id = self._text(answer, "sessionId")
@@ -199,6 +216,8 @@ class AcpSession:
         """The id of the option to select, if any, and the answer as the trace has it."""
         if self._cancelled_as:
             return None, "cancel"
+        if not self._answers and self._allows:
+            return _option(options, "allow") or _option(options, "allow_always"), "allow (unscripted)"
         if not self._answers:
             self.remarks.append('a request for permission was denied: "permissions" has no answer for it')
             return _option(options, "deny"), UNSCRIPTED

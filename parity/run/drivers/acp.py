@@ -56,10 +56,13 @@ class Acp(Driver):
 
         inbox = Inbox()
         command = self.program.command(stage, self.program.agent.command, "", has_stdin=True)
+        allows = stage.scenario.other_permissions == "allow"
         stage.begin_turn(turns[0])
         async with (
             launched(replace(command, on_stdout=inbox.feed), stage, listener) as process,
-            aclosing(AcpSession(process, inbox, transcript, stage.folders.workspace, earlier)) as session,
+            aclosing(
+                AcpSession(process, inbox, transcript, stage.folders.workspace, earlier, allows=allows)
+            ) as session,
         ):
             while True:
                 early.begin_turn()

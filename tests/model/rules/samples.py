@@ -50,7 +50,7 @@ class Sample:
         """What becomes of it after `step` was served."""
         player = Player(ToolMap({}, {}))
         player.begin_turn(Script([Step.model_validate(step), Step(text="ok")]))
-        for body in ({"messages": [], "contents": [], **opening}, self.body):
+        for body in ({"messages": [], "contents": [], "input": [], **opening}, self.body):
             _, exchange = player.answer("POST", self.path, self.headers, json.dumps(body).encode())
         return exchange
 
@@ -124,7 +124,41 @@ GEMINI = Sample(
         "tools": [{"functionDeclarations": [TOOL]}],
     },
 )
+INTERACTIONS = Sample(
+    "/v1beta/interactions",
+    {"x-goog-api-key": "k"},
+    {
+        "model": "m",
+        "input": [
+            {"type": "user_input", "content": [TEXT]},
+            {"type": "function_call", "id": IDS[0], "name": "f", "arguments": {}},
+            {"type": "function_result", "call_id": IDS[0], "result": ""},
+        ],
+    },
+)
+BEDROCK_RESULTS = [{"toolResult": {"toolUseId": id_, "content": [{"text": ""}]}} for id_ in IDS]
+BEDROCK = Sample(
+    "/model/m/converse",
+    {"authorization": "AWS4-HMAC-SHA256 Credential=k"},
+    {
+        "messages": [
+            {"role": "user", "content": [{"text": "go"}]},
+            {
+                "role": "assistant",
+                "content": [{"toolUse": {"toolUseId": id_, "name": "f", "input": {}}} for id_ in IDS],
+            },
+            {"role": "user", "content": BEDROCK_RESULTS},
+        ],
+        "toolConfig": {"tools": [{"toolSpec": {"name": "f", "inputSchema": {"json": SCHEMA}}}]},
+    },
+)
 SOUND = {"chat": CHAT, "responses": RESPONSES, "anthropic": ANTHROPIC, "gemini": GEMINI}
+SOUND |= {"interactions": INTERACTIONS, "bedrock": BEDROCK}
+CLAUDE_ON_VERTEX = (
+    ANTHROPIC.at("/v1/projects/p/locations/l/publishers/anthropic/models/m:rawPredict")
+    .under(BEARER)
+    .changed("model", GONE)
+)
 
 SEAL, DECLARED = "contents.1.parts.0.thoughtSignature", "tools.0.functionDeclarations.0"
 ONE_CALL_EACH = [{"role": "assistant", "tool_calls": [call]} for call in CHAT_CALLS]
@@ -136,7 +170,22 @@ VERTEX = "/v1/projects/p/locations/l/publishers/google/models/m:generateContent"
 # fmt: off
 REFUSED = [
     *(("no_key", "request", sample.under(VERSION)) for sample in SOUND.values()),
-    *(("doubled_version", "path", sample.at("/v1" + sample.path)) for sample in SOUND.values()),
+    *(("doubled_version", "path", each.at("/v1" + each.path)) for each in SOUND.values() if each is not BEDROCK),
+    ("no_version", "request", CLAUDE_ON_VERTEX),
+    ("bad_call_id", "input[1]", INTERACTIONS.changed("input.1.id", GONE)),
+    ("arguments_type", "input[1]", INTERACTIONS.changed("input.1.arguments", "{}")),
+    ("missing_field", "input[2]", INTERACTIONS.changed("input.2.result", GONE)),
+    ("call_without_result result_without_call", "messages[1]", BEDROCK.changed(
+        "messages.2.content", BEDROCK_RESULTS[:1]).changed("messages.3", {"role": "user", "content": BEDROCK_RESULTS[1:]})),
+    ("missing_field", "messages[1]", BEDROCK.changed("toolConfig", GONE)),
+    ("unknown_role", "messages[2]", BEDROCK.changed("messages.2.role", "tool")),
+    ("empty_text", "messages[1]", BEDROCK.changed("messages.1.content.2", {"text": ""})),
+    ("empty_content", "messages[2]", BEDROCK.changed(
+        "messages.2.content.0.toolResult", {"toolUseId": IDS[0], "status": "error", "content": []})),
+    ("bad_call_id", "messages[1]", BEDROCK.changed("messages.1.content.0.toolUse.toolUseId", "a|b").changed(
+        "messages.2.content.0.toolResult.toolUseId", "a|b")),
+    ("tool_shape", "tools[0]", BEDROCK.changed("toolConfig.tools.0", TOOL)),
+    ("tool_name", "tools[0]", BEDROCK.changed("toolConfig.tools.0.toolSpec.name", "a.b")),
     ("no_key", "request", CHAT.under({"authorization": "Bearer"})),
     ("no_key", "request", CHAT.under({"x-api-key": "k"})),
     ("no_model", "request", CHAT.changed("model", GONE)),
@@ -237,6 +286,7 @@ REFUSED = [
 
 ACCEPTED = {
     **SOUND,
+    "claude on vertex": CLAUDE_ON_VERTEX.changed("anthropic_version", "vertex-2023-10-16"),
     "a gateway's prefix": CHAT.at("/v1/team/openai/v1/chat/completions"),
     "azure": CHAT.at("/openai/deployments/m/chat/completions").under({"api-key": "k"}).changed("model", GONE),
     "results in another order": CHAT.changed("messages.2", CHAT_RESULTS[1]).changed("messages.3", CHAT_RESULTS[0]),

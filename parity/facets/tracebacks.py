@@ -45,4 +45,6 @@ def tracebacks(output: str) -> list[str]:
 
 def error_line(stderr: str) -> str:
     """The last line that reads like an error, if any."""
-    return next((line for line in reversed(stderr.split("\n")) if ERROR_LINE.match(line)), "")
+    # Node prints an error's fields below it, one of which may open with `error: {`.
+    lines = (line for line in reversed(stderr.split("\n")) if not line.endswith(": {"))
+    return next(filter(ERROR_LINE.match, lines), "")

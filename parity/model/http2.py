@@ -21,7 +21,7 @@ from parity.model.rules.case import QUERY
 Respond = Callable[[str, Posted, Callable[[Answer], Awaitable[None]]], Coroutine[Any, Any, None]]
 
 
-class _Connection(H2Connection):
+class _LingeringConnection(H2Connection):
     def _receive_goaway_frame(self, frame: Any) -> tuple[list[Any], list[events.Event]]:
         """Node says this once a reply has begun, and still reads it. `h2` would send no more of it."""
         return [], []
@@ -30,7 +30,7 @@ class _Connection(H2Connection):
 class Http2(asyncio.Protocol):
     def __init__(self, respond: Respond) -> None:
         self._respond = respond
-        self._h2 = _Connection(H2Configuration(client_side=False, header_encoding="latin-1"))
+        self._h2 = _LingeringConnection(H2Configuration(client_side=False, header_encoding="latin-1"))
         self._arriving: dict[int, tuple[list[Any], bytearray]] = {}
         self._answering: dict[int, asyncio.Task[None]] = {}
         self._heard = asyncio.Event()

@@ -9,7 +9,7 @@ from itertools import zip_longest
 from typing import TypeVar
 
 from parity.base import Json, jsontext
-from parity.scenario.step import Finish, Search, Source, Stream, Usage
+from parity.scenario.step import Finish, Search, WebPage, Stream, Usage
 
 # Real deltas are a few characters long. Long text gets longer ones, so that it stays quick to serve.
 _FRAGMENT = 12
@@ -41,7 +41,7 @@ class Reply:
     is_redacted: bool = False
     search: Search | None = None
     # They belong to the last part of the text.
-    citations: tuple[Source, ...] = ()
+    citations: tuple[WebPage, ...] = ()
 
     @property
     def texts(self) -> tuple[str, ...]:

@@ -20,7 +20,7 @@ def campaign_lines(
     yield ""
     yield from map(visible, _covered(coverage))
     if coverage.is_too_short:
-        yield f"The time ran out before {FEWEST_EXAMPLES} examples, which is too few to tell. Raise --max-time."
+        yield f"The time ran out before {FEWEST_EXAMPLES} examples, too few to tell. Raise --max-time."
     counts = results.counts
     words, colour = {0: ("No divergence found.", "green"), 1: ("Diverged.", "red")}.get(
         status, ("Could not be judged.", "yellow")

@@ -4,9 +4,14 @@ Agents put the date, the folder and their rules in system messages, but also in 
 prompt. Those are instructions. Where it is unclear, a message stays in the conversation, which is stricter.
 """
 
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from parity.model.conversation import Item
+
+_STAND_IN = re.compile(r"\[\S+ sha256:[0-9a-f]{16}.*\]")
 
 
 class ContextSplitter:
@@ -42,7 +47,7 @@ class ContextSplitter:
                 instructions.append(item.text)
             else:
                 conversation.append(item)
-        return conversation, [text for text in instructions if text]
+        return conversation, [*_counted(text for text in instructions if text)]
 
     def _pieces(self, item: Item, prompts: list[str]) -> list[Item]:
         """Parts are only spelling, unless one of them is the prompt and the others are context."""
@@ -60,6 +65,15 @@ class ContextSplitter:
         if turn == 0 and opens_turn:
             return False
         return any(said in item.text for said in [*self._prompts[:turn], *self._replies])
+
+
+def _counted(instructions: Iterable[str]) -> Iterator[str]:
+    """An instruction that is given twice is one, but an attachment that is sent with two prompts is two."""
+    times = Counter[str]()
+    for text in instructions:
+        times[text] += 1
+        is_repeat = times[text] > 1 and _STAND_IN.fullmatch(text)
+        yield f'{text[:-1]} {{"time":{times[text]}}}]' if is_repeat else text
 
 
 def typed_prompts(typed: list[str], requests: list[list[Item]]) -> tuple[list[str], list[int]]:

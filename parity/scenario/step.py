@@ -75,7 +75,7 @@ class Usage(Strict):
         return self
 
 
-class Source(Strict):
+class WebPage(Strict):
     """A web page that the provider found, or that its model cites."""
 
     url: str
@@ -88,7 +88,7 @@ class Search(Strict):
     """A web search that the provider ran itself, before the text."""
 
     query: str
-    found: list[Source] = []
+    found: list[WebPage] = []
 
     short_form = "query"
 
@@ -161,7 +161,7 @@ class Step(Strict):
     take: dict[Name, Take] = {}
     redacted: bool = False
     search: Search | None = None
-    citations: list[Source] = []
+    citations: list[WebPage] = []
     error: Literal["context_length"] | None = None
     delay: Seconds = 0
 

@@ -19,14 +19,16 @@ def write_starter(folder: Path, driver: str = "headless") -> list[Path]:
 
 def copy_scenarios(files: list[ScenarioFile], folder: Path) -> list[Path]:
     """Without the pack's name in front, so that a copy can run beside its original."""
-    return _copy({folder / (file.name.partition("/")[2] + file.path.suffix): file.path for file in files})
+    sources = {folder / (file.name.partition("/")[2] + file.path.suffix): file.path for file in files}
+    # The original has this setting by being built in.
+    return _copy(sources, b"other_permissions: allow\n")
 
 
-def _copy(sources: dict[Path, Path]) -> list[Path]:
+def _copy(sources: dict[Path, Path], last_line: bytes = b"") -> list[Path]:
     """All or nothing: half a starter beside the user's own files would not run."""
     if taken := [shown(target) for target in sources if target.exists() or target.is_symlink()]:
         more = f" and {len(taken) - 3} more" if len(taken) > 3 else ""
         raise ParityError(f"Nothing was written, because it would overwrite {', '.join(taken[:3])}{more}.")
     for target, source in sources.items():
-        write_atomically(target, source.read_bytes())
+        write_atomically(target, source.read_bytes() + last_line)
     return list(sources)

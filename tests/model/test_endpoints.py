@@ -22,17 +22,11 @@ IMAGE = {"type": "input_image", "image_url": "data:image/png;base64,AAAA", "deta
 def test_compacting_uses_a_step_and_keeps_the_users_messages(model):
     served = model({"text": "A cat."}, {"text": "The summary."}, {"text": "Bye."})
     responses = openai_client(served.url).responses
-    first = responses.create(model="m", input=PROMPT)
-    compacted = responses.compact(
-        model="m", previous_response_id=first.id, input=[{"role": "user", "content": [IMAGE]}]
-    )
+    first = responses.create(model="m", input=[{"role": "user", "content": [IMAGE]}])
+    compacted = responses.compact(model="m", previous_response_id=first.id, input=PROMPT)
     assert served.last.params["endpoint"] == "compact"
     output = [item.to_dict(warnings=False) for item in compacted.output]
-    assert [item.get("content") for item in output] == [
-        [{"type": "input_text", "text": PROMPT}],
-        [IMAGE],
-        None,
-    ]
+    assert [item.get("content") for item in output] == [[IMAGE], [{"type": "input_text", "text": PROMPT}], None]
     assert responses.create(model="m", input=output).output_text == "Bye."
     assert '"type":"compaction"' in served.last.items[-1].text
     assert [exchange.objections for exchange in served.player.exchanges] == [{}] * 3

@@ -99,17 +99,8 @@ class Responses(OpenAIDialect):
         return None
 
     def _users_messages(self, request: ModelRequest) -> list[Json]:
-        """The content of each. Of those that the server kept, it has only the text."""
-        kept, given = self.history.conversation(_previous(request.body)), request.body.get("input")
-        sent = (
-            [given]
-            if isinstance(given, str)
-            else [m["content"] for m in given or [] if m.get("role") == "user" and m.get("content")]
-        )
-        texts = [entry.text for entry in kept if isinstance(entry, Item) and entry.kind == "user"]
-        return [
-            [{"type": "input_text", "text": each}] if isinstance(each, str) else each for each in texts + sent
-        ]
+        sent = (self._reader.contents[item] for item in request.items if item in self._reader.contents)
+        return [[{"type": "input_text", "text": each}] if isinstance(each, str) else each for each in sent]
 
     def _remember(self, request: ModelRequest, response: Json) -> None:
         if request.body.get("store") is False:

@@ -22,10 +22,12 @@ class InputReader:
         self._signatures = signatures
         # Only citations that a step served are read, since older baselines and cassettes hold no others.
         self.cited: set[str] = set()
+        # The content of each of the user's messages as it was sent, which a compaction gives back.
+        self.contents: dict[Item, Json] = {}
 
     def entries(self, given: Json) -> list[Entry]:
         if isinstance(given, str):
-            return [Item("user", given)]
+            return self._read({"role": "user", "content": given})
         return [entry for item in array(given, "input") for entry in self._read(item)]
 
     def served(self, item: dict[str, Json]) -> list[Entry]:
@@ -38,7 +40,10 @@ class InputReader:
             said = content.message(item["role"], self._texts(item.get("content")))
             if item["role"] == "assistant" and not said:
                 return [content.EMPTY_REPLY]
-            return [*content.labelled(said, item.get("name"), item.get("phase"))]
+            said = content.labelled(said, item.get("name"), item.get("phase"))
+            if item["role"] == "user":
+                self.contents.setdefault(said[0], item.get("content") or "")
+            return [*said]
         if kind == "item_reference":
             return self._referred(string(item["id"], "id"))
         if kind == "reasoning":

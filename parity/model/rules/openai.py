@@ -16,6 +16,9 @@ def parts(content: Json, place: str, allowed: tuple[str, ...]) -> Iterator[Objec
     for where, part in placed(content, place):
         if part.get("type") not in allowed:
             yield "content_type", f"The type of {where} is not {' or '.join(allowed)}."
+        # https://github.com/openai/openai-agents-js/issues/1176
+        elif part["type"] == "input_image" and not (part.get("image_url") or part.get("file_id")):
+            yield "missing_field", f"The image in {where} has no image_url and no file_id."
 
 
 def arguments(case: Case, value: Json, place: str) -> Iterator[Objection]:

@@ -171,6 +171,7 @@ VERTEX = "/v1/projects/p/locations/l/publishers/google/models/m:generateContent"
 REFUSED = [
     *(("no_key", "request", sample.under(VERSION)) for sample in SOUND.values()),
     *(("doubled_version", "path", each.at("/v1" + each.path)) for each in SOUND.values() if each is not BEDROCK),
+    ("missing_field", "input[0]", RESPONSES.changed("input.0.content", [{"type": "input_image"}])),
     ("no_version", "request", CLAUDE_ON_VERTEX),
     ("bad_call_id", "input[1]", INTERACTIONS.changed("input.1.id", GONE)),
     ("arguments_type", "input[1]", INTERACTIONS.changed("input.1.arguments", "{}")),

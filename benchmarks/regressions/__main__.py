@@ -1,0 +1,95 @@
+"""Run the core pack on real bugs, each as its fixed release against its buggy one.
+
+    python -m benchmarks.regressions [BUG...] [--scenarios GLOB]
+
+It needs npm, uv and bubblewrap. Exits 1 if a bug's own scenario does not show that bug.
+"""
+
+import argparse
+import json
+import re
+import shutil
+import subprocess
+import sys
+import tempfile
+import tomllib
+from collections import defaultdict
+from pathlib import Path
+
+from parity.config.policy import matches
+
+HERE = Path(__file__).parent
+SIDES = ("fixed", "buggy")
+
+
+def install(bug: dict, side: str) -> Path:
+    """With its dependencies as they were on the day after the fix."""
+    packages, is_python = bug[side], bug["agent"].endswith(".py")
+    folder = HERE / ".installed" / re.sub(r"[^\w.]+", "-", "-".join([*packages, bug["before"]]))
+    if not (folder / "whole").exists():
+        folder.mkdir(parents=True, exist_ok=True)
+        npm = ["npm", "install", "--prefix", folder, "--ignore-scripts", "--no-audit", "--no-fund", "--loglevel=error"]
+        uv = ["uv", "pip", "install", "-q", "--python", sys.executable, "--target", folder, "--compile-bytecode"]
+        command = [*uv, "--exclude-newer"] if is_python else [*npm, "--before"]
+        subprocess.run([*command, bug["before"], *packages], stdout=sys.stderr, check=True)
+        (folder / "whole").touch()
+    # Both languages look for libraries beside the program.
+    return Path(shutil.copy(HERE / "agents" / bug["agent"], folder / f"the_agent{Path(bug['agent']).suffix}"))
+
+
+def configure(name: str, bug: dict, folder: Path) -> None:
+    text = 'reference = "fixed"\ncandidate = "buggy"\nscenarios = ["pack:core", "proof.yaml"]\n'
+    for side in SIDES:
+        program = install(bug, side)
+        runner = [sys.executable, "-S"] if program.suffix == ".py" else ["node"]
+        command = json.dumps([*runner, str(program), *bug.get("options", []), "{prompt}"])
+        text += f"[agents.{side}]\ncommand = {command}\nsandbox = true\n{bug.get('settings', '')}\n"
+    (folder / "parity.toml").write_text(text + bug.get("config", ""))
+    shutil.copy(HERE / "proofs" / f"{name}.yaml", folder / "proof.yaml")
+
+
+def showing(bug: dict, folder: Path, scenarios: str) -> list[str]:
+    """The scenarios that diverge by this very bug."""
+    command = [sys.executable, "-m", "parity", "run", "--json", scenarios]
+    done = subprocess.run(command, cwd=folder, capture_output=True, text=True, check=False)
+    if not done.stdout:
+        raise RuntimeError(done.stderr)
+    return [
+        result["scenario"]
+        for result in json.loads(done.stdout)["results"]
+        if result["verdict"] == "diverged" and any(is_the_bug(bug, each) for each in result["findings"])
+    ]
+
+
+def is_the_bug(bug: dict, finding: dict) -> bool:
+    words = json.dumps([finding["reference"], finding["candidate"], finding["summary"]])
+    is_there = finding["level"] == "fail" and not finding.get("flaky") and matches(bug["path"], finding["path"])
+    return is_there and bool(re.search(bug["shows"], words))
+
+
+def main() -> int:
+    bugs = tomllib.loads((HERE / "bugs.toml").read_text())
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("bugs", nargs="*", metavar="BUG", help="only these; default: all")
+    parser.add_argument("--scenarios", default="core/*", metavar="GLOB", help="only this part of the pack")
+    options = parser.parse_args()
+    if unknown := set(options.bugs) - bugs.keys():
+        parser.error(f"not in bugs.toml: {', '.join(sorted(unknown))}")
+    batches, unproven = defaultdict(list), []
+    for name in options.bugs or bugs:
+        with tempfile.TemporaryDirectory() as folder:
+            configure(name, bug := bugs[name], Path(folder))
+            if not showing(bug, Path(folder), "proof"):
+                unproven.append(name)
+                print(f"UNPROVEN {name}", flush=True)
+                continue
+            found = showing(bug, Path(folder), options.scenarios)
+        batches[bug["batch"]].append(bool(found))
+        print(f"{'caught' if found else 'MISSED':8} {name:28}", *found[:3], flush=True)
+    for batch, caught in sorted(batches.items()):
+        print(f"Batch {batch}: {sum(caught)} of {len(caught)} caught")
+    return 1 if unproven else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

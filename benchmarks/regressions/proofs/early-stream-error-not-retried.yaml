@@ -1,0 +1,4 @@
+prompt: Hello.
+model:
+  - {text: Hello., cut: {how: error, at: start}}
+  - text: Hello.

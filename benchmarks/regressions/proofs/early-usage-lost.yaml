@@ -1,0 +1,3 @@
+prompt: Hello.
+model:
+  - {text: Hello., stream: {early_usage: true}}

@@ -111,6 +111,7 @@ class _Links:
                 (self._first(_is_count), self._first(_is_lone_call), ending) if _is_wholesale(finding) else ()
             )
         elif facet in _OF_FILES:
+            yield self._first(lambda each: _is_mode_of(finding, each))
             yield self._first(lambda each: _was_link_to(each, finding))
             yield from self._writers(finding, side)
         elif facet in ("service_calls", "databases") and finding.kind in ("missing", "extra"):
@@ -162,6 +163,7 @@ class _Links:
             yield earlier
         elif _is_structural(finding):
             yield next((each for each in same if each.edits[0].words == LEAKED_REASONING), None)
+            yield self._first(lambda each: each.kind == finding.kind == "order" and each.facet == "tool_results")
             yield earlier
             yield self._first(lambda each: _is_count(each) and _lacking(each) is _lacking(finding))
             yield next((each for each in same if _is_structural(each)), None)
@@ -184,6 +186,13 @@ def _spreads_to(source: Finding, finding: Finding) -> bool:
 
 def _are_swapped(one: Finding, other: Finding) -> bool:
     return one.facet == other.facet and _values(one) == _values(other)[::-1]
+
+
+def _is_mode_of(mode: Finding, file: Finding) -> bool:
+    """Whether the two modes differ in nothing but what makes the file executable."""
+    if mode.facet != "modes" or file.path.parts[1:] != (*mode.path.parts[1:2], "executable"):
+        return False
+    return len({int(each, 8) & ~0o111 if isinstance(each, str) else each for each in _values(mode)}) == 1
 
 
 def _was_link_to(link: Finding, target: Finding) -> bool:

@@ -28,8 +28,27 @@ def install(bug: dict, side: str) -> Path:
     folder = HERE / ".installed" / re.sub(r"[^\w.]+", "-", "-".join([*packages, bug["before"]]))
     if not (folder / "whole").exists():
         folder.mkdir(parents=True, exist_ok=True)
-        npm = ["npm", "install", "--prefix", folder, "--ignore-scripts", "--no-audit", "--no-fund", "--loglevel=error"]
-        uv = ["uv", "pip", "install", "-q", "--python", sys.executable, "--target", folder, "--compile-bytecode"]
+        npm = [
+            "npm",
+            "install",
+            "--prefix",
+            folder,
+            "--ignore-scripts",
+            "--no-audit",
+            "--no-fund",
+            "--loglevel=error",
+        ]
+        uv = [
+            "uv",
+            "pip",
+            "install",
+            "-q",
+            "--python",
+            sys.executable,
+            "--target",
+            folder,
+            "--compile-bytecode",
+        ]
         command = [*uv, "--exclude-newer"] if is_python else [*npm, "--before"]
         subprocess.run([*command, bug["before"], *packages], stdout=sys.stderr, check=True)
         (folder / "whole").touch()
@@ -63,7 +82,9 @@ def showing(bug: dict, folder: Path, scenarios: str) -> list[str]:
 
 def is_the_bug(bug: dict, finding: dict) -> bool:
     words = json.dumps([finding["reference"], finding["candidate"], finding["summary"]])
-    is_there = finding["level"] == "fail" and not finding.get("flaky") and matches(bug["path"], finding["path"])
+    is_there = (
+        finding["level"] == "fail" and not finding.get("flaky") and matches(bug["path"], finding["path"])
+    )
     return is_there and bool(re.search(bug["shows"], words))
 
 

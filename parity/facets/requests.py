@@ -290,12 +290,16 @@ class _RequestDiff:
     def _report_order(self, path: FindingPath, left: list[_Added], right: list[_Added]) -> None:
         results = [[entry for entry in side if entry.message.role == "result"] for side in (left, right)]
         moved = next((a for a, b in zip(results[0], results[1], strict=True) if a.key != b.key), None)
-        if moved is not None and moved.call is not None and self._findings.covers("tool_results", "requests"):
-            order = [[f"tool_calls[{entry.call}]" for entry in side] for side in results]
-            summary = "the results were sent in another order"
-            at = FindingPath.of("tool_calls", moved.call, "result")
-            self._findings.add("tool_results", at, order[0], order[1], summary, kind="order")
-        else:
+        is_told = False
+        if moved is not None and moved.call is not None:
+            is_told = self._findings.covers("tool_results", "requests")
+            # Also where a waiver covers it, so that the waiver is seen to be in use.
+            if is_told or self._findings.levels["tool_results"] == "fail":
+                order = [[f"tool_calls[{entry.call}]" for entry in side] for side in results]
+                summary = "the results were sent in another order"
+                at = FindingPath.of("tool_calls", moved.call, "result")
+                self._findings.add("tool_results", at, order[0], order[1], summary, kind="order")
+        if not is_told:
             order = [
                 [e.message.role + ("" if e.call is None else f" {e.call}") for e in side]
                 for side in (left, right)

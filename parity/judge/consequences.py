@@ -162,8 +162,12 @@ class _Links:
             yield next((each for each in before if _are_swapped(each, finding)), None)
             yield earlier
         elif _is_structural(finding):
+            if finding.candidate == "signature altered":
+                yield next((each for each in same if each.path.parts == finding.path.parts[:-1]), None)
             yield next((each for each in same if each.edits[0].words == LEAKED_REASONING), None)
-            yield self._first(lambda each: each.kind == finding.kind == "order" and each.facet == "tool_results")
+            yield self._first(
+                lambda each: each.kind == finding.kind == "order" and each.facet == "tool_results"
+            )
             yield earlier
             yield self._first(lambda each: _is_count(each) and _lacking(each) is _lacking(finding))
             yield next((each for each in same if _is_structural(each)), None)

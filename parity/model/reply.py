@@ -9,7 +9,7 @@ from itertools import zip_longest
 from typing import TypeVar
 
 from parity.base import Json, jsontext
-from parity.scenario.step import Finish, Search, WebPage, Stream, Usage
+from parity.scenario.step import Finish, Search, Stream, Usage, WebPage
 
 # Real deltas are a few characters long. Long text gets longer ones, so that it stays quick to serve.
 _FRAGMENT = 12

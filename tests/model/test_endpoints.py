@@ -26,7 +26,11 @@ def test_compacting_uses_a_step_and_keeps_the_users_messages(model):
     compacted = responses.compact(model="m", previous_response_id=first.id, input=PROMPT)
     assert served.last.params["endpoint"] == "compact"
     output = [item.to_dict(warnings=False) for item in compacted.output]
-    assert [item.get("content") for item in output] == [[IMAGE], [{"type": "input_text", "text": PROMPT}], None]
+    assert [item.get("content") for item in output] == [
+        [IMAGE],
+        [{"type": "input_text", "text": PROMPT}],
+        None,
+    ]
     assert responses.create(model="m", input=output).output_text == "Bye."
     assert '"type":"compaction"' in served.last.items[-1].text
     assert [exchange.objections for exchange in served.player.exchanges] == [{}] * 3

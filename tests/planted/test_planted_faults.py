@@ -4,8 +4,7 @@ from pathlib import Path
 import pytest
 
 from tests.planted.catalogue import FAULTS, RESPELLINGS, SWITCHES
-from tests.planted.project import accept, causes
-from tests.planted.project import SCENARIOS, compare, failing
+from tests.planted.project import SCENARIOS, accept, causes, compare, failing
 
 pytestmark = pytest.mark.slow
 
@@ -67,11 +66,10 @@ def test_the_agent_reads_every_switch_in_the_catalogue():
     assert set(re.findall(r"""\bon\(["']([\w-]+)["']\)""", source)) == set(SWITCHES)
 
 
-@pytest.mark.slow
-@pytest.mark.parametrize("name", ["edit-loses-mode", "results-in-arrival-order"])
+@pytest.mark.parametrize("name", ["edit-loses-mode", "results-in-arrival-order", "reasoning-trimmed"])
 def test_what_only_restates_a_cause_is_accepted_with_it(tmp_path, name):
     fault = SWITCHES[name]
-    compare(tmp_path, [], [name], [f"core/{fault.kind}/{fault.scenario}"])
+    compare(tmp_path, fault.base, [*fault.base, name], [f"core/{fault.kind}/{fault.scenario}"])
     [cause] = causes(tmp_path)
     accept(tmp_path, [cause["id"]])
     assert causes(tmp_path) == []

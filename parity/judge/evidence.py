@@ -11,8 +11,7 @@ from parity.facets.table import FACETS
 from parity.judge.expectations import expectations, missed_expectations
 from parity.judge.judgement import Reason, Why
 from parity.model.dialects import DIALECTS
-from parity.model.player import Miss
-from parity.model.script import Script
+from parity.model.script import Miss, Script
 from parity.scenario.model import Expect, Scenario
 from parity.scenario.step import Step
 from parity.trace.model import UNSCRIPTED, Trace

@@ -7,7 +7,7 @@ from parity.base import Json
 from parity.facets.shared import ABSENT, Finding, FindingPath, Findings, Role
 from parity.facets.table import DEFAULT_LEVELS
 from parity.judge.judgement import Judgement, Reason, Why
-from parity.model.player import Miss
+from parity.model.script import Miss
 
 _SUMMARY = "the nearest recorded request, against the one sent"
 # A port's schemas differ in dozens of places, and a few show how.

@@ -19,7 +19,7 @@ from parity.model.dialects.base import Dialect
 from parity.model.mapping import ToolMap
 from parity.model.reply import Reply, ReplyCall, nth_call_id
 from parity.model.rules.case import Case, Excuses
-from parity.model.script import Script
+from parity.model.script import Miss, Script
 from parity.scenario.conversations import Conditions
 from parity.scenario.step import Step
 from parity.trace.served import CUT, INTERRUPT, OVERRUN, RAW, REPLY, Served
@@ -55,15 +55,6 @@ class Exchange:
     objections: dict[str, str] = field(default_factory=dict)
     # Empty for the turn's own.
     conversation: str = ""
-
-
-@dataclass(frozen=True)
-class Miss:
-    """A request that a cassette lacks: its place in the run, what it held, and the nearest recorded one."""
-
-    request: int
-    sent: dict[str, Json]
-    nearest: dict[str, Json] | None
 
 
 class Posted(NamedTuple):

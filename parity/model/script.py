@@ -2,10 +2,20 @@
 
 from dataclasses import dataclass, field
 
+from parity.base import Json
 from parity.scenario.step import Step
 
 # A refused request uses no step, so nothing else would stop an agent that sends it for ever.
 _MAX_REFUSALS = 1000
+
+
+@dataclass(frozen=True)
+class Miss:
+    """A request that a cassette lacks: its place in the run, what it held, and the nearest recorded one."""
+
+    request: int
+    sent: dict[str, Json]
+    nearest: dict[str, Json] | None
 
 
 @dataclass

@@ -6,7 +6,8 @@ from dataclasses import dataclass, field
 from parity.base import jsontext
 from parity.base.storage import MB
 from parity.facets.shared.facet import Launch
-from parity.model.player import Exchange, Miss
+from parity.model.player import Exchange
+from parity.model.script import Miss
 from parity.trace.masking import Mask
 from parity.trace.model import Trace
 

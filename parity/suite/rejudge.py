@@ -1,5 +1,6 @@
 """`parity judge`: the newest stored run of each scenario, under today's rules."""
 
+import filecmp
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -183,12 +184,18 @@ def _first_release_runs(folder: RunFolder, stored: Result) -> dict[Role, list[St
 
 
 def _evidence(folder: RunFolder, name: str, runs: list[StoredRun]) -> list[Evidence]:
-    evidence = []
-    for run in runs:
-        # With one run lost, the others could pass for more than they show.
-        if (trace := folder.trace(name, run.name)) is None:
-            return []
-        if "aside" in run.model_fields_set:
-            trace = trace.model_copy(update={"aside": run.aside})
+    evidence: list[Evidence] = []
+    files = [folder.trace_file(name, run.name) for run in runs]
+    # With one run lost, the others could pass for more than they show.
+    if not all(file.is_file() for file in files):
+        return []
+    for run, file in zip(runs, files, strict=True):
+        # Most reruns are the first run over again, and reading a trace is a fifth of judging it.
+        if evidence and run.aside == runs[0].aside and filecmp.cmp(file, files[0], shallow=False):
+            trace = evidence[0].trace
+        else:
+            trace = Trace.from_file(file)
+            if "aside" in run.model_fields_set:
+                trace = trace.model_copy(update={"aside": run.aside})
         evidence.append(Evidence(trace, None, run.void, run.stderr))
     return evidence

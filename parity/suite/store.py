@@ -47,8 +47,11 @@ class RunFolder:
         # The run is part of the last name, so that the scenarios `a` and `a/reference` do not collide.
         return self.path / "scenarios" / f"{scenario}.{run}"
 
+    def trace_file(self, scenario: str, run: str) -> Path:
+        return self.folder(scenario, run) / "trace.json"
+
     def trace(self, scenario: str, run: str) -> Trace | None:
-        path = self.folder(scenario, run) / "trace.json"
+        path = self.trace_file(scenario, run)
         return Trace.from_file(path) if path.is_file() else None
 
     def finish(self, results: Results, origins: Origins | None = None) -> None:

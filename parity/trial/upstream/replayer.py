@@ -9,7 +9,8 @@ from parity.base import Json, jsontext
 from parity.base.userfile import plain
 from parity.model.conversation import ModelRequest
 from parity.model.dialects.base import Dialect
-from parity.model.player import Answered, Miss, Player, Posted
+from parity.model.player import Answered, Player, Posted
+from parity.model.script import Miss
 from parity.run.runner import Runner
 from parity.run.stage import Setting
 from parity.scenario.model import Scenario

@@ -5,11 +5,11 @@ from typing import get_args
 
 from hypothesis import strategies as st
 
+from parity.adapt.pack_tools import PACK_TOOLS
+from parity.adapt.toolbox import sort_tools
 from parity.base import Json
 from parity.base.errors import require_known
-from parity.doctor.guesses import PACK_TOOLS
 from parity.fuzz.generator import Generator
-from parity.fuzz.toolbox import sort_tools
 from parity.scenario.kinds import Family
 from parity.scenario.model import Scenario
 

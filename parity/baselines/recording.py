@@ -39,8 +39,10 @@ async def _record(name: str, trial: Trial, baselines: Baselines, version: str | 
     if reason := trial.obstacle:
         return Outcome(name, "skipped" if reason.verdict == "skipped" else "refused", [reason.text])
     stored, proposals = baselines.load(name), Proposals(baselines)
-    [recording] = await trial.run(Role.REFERENCE)
-    trace = _with_recurring_ids(baselines.stamp(recording.trace, trial.scenario, version), stored)
+    [recording] = await trial.begin(Role.REFERENCE)
+    trace = _with_recurring_ids(
+        baselines.stamp(recording.trace, trial.written, version, trial.adaptation), stored
+    )
     if stored and stored.screens and trace.screens and not _screens_differ(stored, trace):
         # A masked value may have another width, which is other bytes and no change.
         trace = trace.model_copy(update={"screens": stored.screens})

@@ -3,16 +3,15 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 
+from parity.adapt.pack_tools import PACK_TOOLS, guess_tool
 from parity.base import Json
 from parity.base.errors import ParityError, require_known
 from parity.base.loops import run_to_end, together
 from parity.config.agent import DriverName, SideCall, Tool
 from parity.config.project import ProjectFolder
 from parity.doctor.guesses import (
-    PACK_TOOLS,
     guess_final_text,
     guess_side_call,
-    guess_tool,
     without_reorderings,
 )
 from parity.facets.shared import Finding, Role

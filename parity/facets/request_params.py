@@ -75,7 +75,7 @@ class RequestParamsFacet(SettingsFacet):
         dialects = reference.get("dialect"), candidate.get("dialect")
         ours, theirs = (_without_defaults(side, side.get("dialect")) for side in (reference, candidate))
         if is_ported := dialects[0] != dialects[1]:
-            ours, theirs = _as_chat(ours), _as_chat(theirs)
+            ours, theirs = as_chat(ours), as_chat(theirs)
         for key, a, b in by_key(ours, theirs):
             # Anthropic alone insists on a limit, and each provider is asked for caching in its own way.
             is_forced = key == "max_tokens" and (dialects[0], b) == ("anthropic", ABSENT)
@@ -129,7 +129,7 @@ def _without_defaults(settings: dict[str, Json], dialect: Json, prefix: str = ""
     return kept
 
 
-def _as_chat(settings: dict[str, Json]) -> dict[str, Json]:
+def as_chat(settings: dict[str, Json]) -> dict[str, Json]:
     """So that a port to another dialect is compared by what it asks for."""
     settings, found = deepcopy(settings), {}
     if _take(settings, "tool_choice.disable_parallel_tool_use"):

@@ -1,21 +1,19 @@
 """Valid arguments for a tool's JSON Schema, within the safety limits."""
 
 import math
-import re
 from collections.abc import Callable
 
 from hypothesis import strategies as st
 from hypothesis.errors import InvalidArgument
 
+from parity.adapt.toolbox import LEAVES_WORKSPACE, MAX_DEPTH, alternatives, properties, purpose, resolved
 from parity.base import Json
 from parity.fuzz import values
-from parity.fuzz.toolbox import MAX_DEPTH, alternatives, properties, purpose, resolved
 
 # A large count or delay makes a tool slow. Large numbers come from the near misses, one at a time.
 _SMALL = 20
 _BOUNDS = ("minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf")
 _SAFE_FORMATS = ("date", "date-time", "time")
-_LEAVES_WORKSPACE = re.compile(r"://|\.\.|^[/~\\]|^www\.")
 
 
 def arguments(
@@ -43,7 +41,7 @@ class _Walker:
             return st.one_of([self.value(option, key, depth + 1) for option in options])
         if "const" in schema or isinstance(schema.get("enum"), list):
             choices = [schema["const"]] if "const" in schema else schema["enum"]
-            safe = [each for each in choices if not _LEAVES_WORKSPACE.search(str(each))]
+            safe = [each for each in choices if not LEAVES_WORKSPACE.search(str(each))]
             return st.sampled_from(safe or [values.WORDS[0]])
         kind = schema.get("type", "object" if properties(schema) else "string")
         if kind == "object":

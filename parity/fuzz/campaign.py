@@ -12,6 +12,7 @@ from pathlib import Path
 
 from hypothesis.configuration import set_hypothesis_home_dir
 
+from parity.adapt.toolbox import sort_tools
 from parity.base.errors import ParityError, suggestion
 from parity.base.storage import shown
 from parity.config.policy import matches
@@ -22,7 +23,6 @@ from parity.fuzz.causes import Causes
 from parity.fuzz.draft import ANSWER, PROMPT, Example
 from parity.fuzz.generator import Generator
 from parity.fuzz.steering import Steering
-from parity.fuzz.toolbox import sort_tools
 from parity.scenario.kinds import Family
 from parity.scenario.loading import ScenarioFile, discover
 from parity.scenario.model import Scenario

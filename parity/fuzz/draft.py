@@ -6,12 +6,12 @@ from typing import Literal, TypeVar
 
 from hypothesis import strategies as st
 
+from parity.adapt.toolbox import Toolbox, Usable
 from parity.base import Json
 from parity.base.userfile import plain
 from parity.config.agent import Tool
 from parity.fuzz import values
 from parity.fuzz.arguments import arguments
-from parity.fuzz.toolbox import Toolbox, Usable
 from parity.model.mapping import ToolMap
 from parity.scenario.kinds import Family
 from parity.scenario.model import Scenario

@@ -8,10 +8,10 @@ from itertools import zip_longest
 from hypothesis import HealthCheck, Phase, Verbosity, given, seed, settings
 from hypothesis import strategies as st
 
+from parity.adapt.toolbox import Toolbox
 from parity.fuzz.draft import Draft, Example, Move
 from parity.fuzz.model_moves import model_moves
 from parity.fuzz.tool_moves import tool_moves
-from parity.fuzz.toolbox import Toolbox
 from parity.scenario.kinds import Family
 from parity.scenario.model import Scenario
 

@@ -5,10 +5,10 @@ from functools import partial
 
 from hypothesis import strategies as st
 
+from parity.adapt.toolbox import Toolbox, Usable, alternatives, properties, resolved
 from parity.base import Json, jsontext
 from parity.fuzz import values
 from parity.fuzz.draft import Draft, Move
-from parity.fuzz.toolbox import Toolbox, Usable, alternatives, properties, resolved
 from parity.scenario.kinds import Family
 
 _PAST_DOUBLES = 2**53 + 1

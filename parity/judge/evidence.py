@@ -12,6 +12,7 @@ from parity.judge.expectations import expectations, missed_expectations
 from parity.judge.judgement import Reason, Why
 from parity.model.dialects import DIALECTS
 from parity.model.script import Miss, Script
+from parity.scenario.adapting import ANY_TOOL
 from parity.scenario.model import Expect, Scenario
 from parity.scenario.step import Step
 from parity.trace.model import UNSCRIPTED, Trace
@@ -53,7 +54,7 @@ def why_unfit(scenario: Scenario | None, reference: Trace) -> Reason | None:
     offered, is_reached = offered_tools(reference), reached_model(reference)
     # An agent that never asked has shown nothing about its tools.
     if scenario and is_reached and (lacking := sorted(set(scenario.requires) - offered)):
-        return Reason(Why.TOOL_LACKING, f"the reference does not offer {', '.join(lacking)}")
+        return Reason(Why.TOOL_LACKING, _lack_of(lacking, scenario, offered))
     if problem := _why_screens_unfit(reference):
         return Reason(Why.SCREEN_UNFIT, problem)
     had_to_ask = scenario.steps if scenario else reference.never_asked or reference.requests
@@ -84,6 +85,15 @@ def why_unfit(scenario: Scenario | None, reference: Trace) -> Reason | None:
             Why.NOTHING_FOUND, 'the reference completed, but "session" in its config found no messages'
         )
     return None
+
+
+def _lack_of(lacking: list[str], scenario: Scenario, offered: set[str]) -> str:
+    words = f"the reference does not offer {'any tool' if ANY_TOOL in lacking else ', '.join(lacking)}"
+    if not (scenario.own_tools and offered):
+        return words
+    advice = 'Set "sandbox = true", or name a tool under "allow" in [fuzz]'
+    words += "" if ANY_TOOL in lacking else ", or another tool"
+    return f"{words} that is known to be safe to call. {advice}"
 
 
 def _why_screens_unfit(reference: Trace) -> str | None:

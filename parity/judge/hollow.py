@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 
 from parity.base import jsontext
+from parity.base.documents import parsed_if_json
 from parity.base.userfile import plain
 from parity.base.visible import some
 from parity.config.project import Rules
@@ -44,6 +45,10 @@ def why_hollow(scenario: Scenario | None, reference: Trace, candidate: Trace, ru
             return Reason(Why.REPLY_IGNORED, f"both showed nothing of the model's answer{crashed}. {advice}")
         if _only_show_usage(scenario, traces):
             return Reason(Why.ONLY_USAGE, "both only printed their usage. Mend the command in the config")
+    return why_premise_unmet(scenario, reference)
+
+
+def why_premise_unmet(scenario: Scenario, reference: Trace) -> Reason | None:
     if scenario.only_if and not meets_premise(scenario, reference):
         return Reason(Why.PREMISE_UNMET, f"the reference does not {scenario.only_if.does}")
     return None
@@ -67,6 +72,13 @@ def ignores_reply(scenario: Scenario, trace: Trace) -> bool:
     if has_traceback(trace):
         return True
     # An agent may wrap or escape the answer, or pick a part out of it.
+    document = parsed_if_json(answer)
+    fields = document.values() if isinstance(document, dict) else ()
+    if any(
+        isinstance(each, str) and len(each.strip()) > 2 and each.strip() in trace.final_text
+        for each in fields
+    ):
+        return False
     shows_some = any(
         word.lower() in trace.final_text.lower() for word in words if len(word) > 2 or len(words) < 3
     )

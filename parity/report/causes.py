@@ -1,5 +1,6 @@
 """Causes for a terminal."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 
 import click
@@ -62,12 +63,19 @@ def cause_lines(
 
 
 def other_lines(others: Sequence[Sighting], most: int | None = None) -> Iterator[str]:
-    yield from (f"  also {other_words(each)}" for each in others[:most])
-    if most and others[most:]:
-        yield f"  ... and {len(others) - most:,} more, which parity report lists"
+    lines = worded(others)
+    yield from (f"  also {line}" for line in lines[:most])
+    if most and lines[most:]:
+        yield f"  ... and {len(lines) - most:,} more, which parity report lists"
 
 
-def other_words(sighting: Sighting) -> str:
+def worded(sightings: Sequence[Sighting]) -> list[str]:
+    """An ending that nothing explains is an edit of its own in each scenario, all in the same words."""
+    counts = Counter(map(_words, sightings))
+    return [words if count == 1 else f"{words} ({count:,} edits)" for words, count in counts.items()]
+
+
+def _words(sighting: Sighting) -> str:
     _, finding, edit = sighting
     values, value = excerpt(finding), ""
     if finding.kind in ("missing", "extra"):
@@ -83,4 +91,4 @@ def acceptance_lines(acceptance: Acceptance, project: ProjectFolder) -> Iterator
     where = f"in {counted(len(cause.scenarios), 'scenario')}"
     yield visible(f"Accepted {cause.id} {where}, and added its waiver to {shown(project.path)}. It covers:")
     restating = {each.edit.id: each for each in acceptance.restating}.values()
-    yield from (f"  {other_words(each)}" for each in [cause.example, *cause.others, *restating])
+    yield from (f"  {line}" for line in worded([cause.example, *cause.others, *restating]))

@@ -4,12 +4,12 @@ from collections.abc import Iterator
 
 import click
 
+from parity.adapt.pack_tools import PACK_TOOLS
 from parity.base.tomltext import toml, toml_key
 from parity.base.userfile import plain
 from parity.base.visible import counted, some, visible
 from parity.config.project import ProjectFolder
 from parity.doctor.checkup import ANSWER, Checkup
-from parity.doctor.guesses import PACK_TOOLS
 from parity.facets.screens import why_unsettled
 from parity.report.excerpt import excerpt
 from parity.report.failures import how_it_ended, start_advice

@@ -1,5 +1,8 @@
 """Finding scenarios, and reading them from their files."""
 
+import os
+import sys
+import threading
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
@@ -12,8 +15,11 @@ from parity.base.userfile import parse_json, validate
 from parity.scenario.model import Scenario
 
 PACKS = Path(__file__).parent.parent / "packs"
+# A built-in scenario cannot know which of its calls an agent will ask about, or what form its answers have.
+OF_EVERY_PACKED = {"other_permissions": "allow", "fit_answers": True}
 _SUFFIXES = (".yaml", ".yml", ".json")
 _MAX_BYTES = 16 * MB
+_FEWEST_TO_SHARE = 300
 
 
 @dataclass(frozen=True)
@@ -31,9 +37,27 @@ class ScenarioFile:
         if document is None:
             raise ParityError(f'{source}: the file is empty. A scenario needs "prompt" and "model".')
         if self.path.is_relative_to(PACKS):
-            # A built-in scenario cannot know which of its calls an agent will ask about.
-            document["other_permissions"] = "allow"
+            document |= OF_EVERY_PACKED
         return validate(Scenario, document, source, lines)
+
+
+def load_all(files: Sequence[ScenarioFile]) -> list[Scenario | ParityError]:
+    """A large suite is read on several cores, since YAML takes as long to read as a run takes to judge."""
+    # A fork is safe only on Linux, and only with no other thread.
+    if len(files) < _FEWEST_TO_SHARE or sys.platform != "linux" or threading.active_count() > 1:
+        return [*map(_loaded, files)]
+    from concurrent.futures import ProcessPoolExecutor
+    from multiprocessing import get_context
+
+    with ProcessPoolExecutor(min(len(os.sched_getaffinity(0)), 4), get_context("fork")) as pool:
+        return [*pool.map(_loaded, files, chunksize=25)]
+
+
+def _loaded(file: ScenarioFile) -> Scenario | ParityError:
+    try:
+        return file.load()
+    except ParityError as error:
+        return error
 
 
 def discover(sources: Iterable[str], root: Path) -> list[ScenarioFile]:

@@ -10,6 +10,7 @@ from pydantic import AfterValidator, ConfigDict, Field, field_validator, model_v
 from parity.base import jsontext, yamltext
 from parity.base.errors import suggestion
 from parity.base.userfile import EDITOR_KEY, InsidePath, JsonValue, Strict, plain
+from parity.scenario.adapting import Adaptation, OwnTools
 from parity.scenario.conversations import Conversation
 from parity.scenario.kinds import Category, Tier
 from parity.scenario.probe import CommandLine, Probe
@@ -140,6 +141,9 @@ class Scenario(Strict):
     moderations: dict[str, list[Category]] = {}
     # The answer to an ACP agent once a turn's `permissions` are used up.
     other_permissions: Literal["allow", "deny"] = "deny"
+    own_tools: OwnTools | None = None
+    # Whether plain answers are put into the reference's output schema.
+    fit_answers: bool = False
 
     @classmethod
     def expand(cls, data: Any) -> Any:
@@ -207,6 +211,8 @@ class Scenario(Strict):
     def _suits_its_tier(self) -> Self:
         if self.tier in ("cassette", "live") and (self.steps or self.conversations):
             raise ValueError(f'a {self.tier} scenario has no "model": the replies are a real model\'s')
+        if self.own_tools and (self.tier != "scripted" or not self.requires):
+            raise ValueError('"own_tools" takes the place of tools under "requires", in a scripted scenario')
         if self.tier == "live":
             if self.expect == Expect():
                 raise ValueError('a live scenario is judged on "expect" alone, so it needs one')
@@ -229,6 +235,26 @@ class Scenario(Strict):
         turns = [turn.model_copy(update={"model": own}) for turn, own in zip(self.turns, steps, strict=True)]
         return self.model_copy(update={"turns": turns})
 
+    def adapted(self, adaptation: Adaptation | None) -> "Scenario":
+        """As it is played."""
+        if adaptation is None:
+            return self
+        played, premise = self.with_steps(adaptation.steps), self.only_if
+        called = {call.tool for call in played.calls}
+        gone = {call.tool for call in self.calls} - called
+        if premise and gone and (premise.tool_results or premise.files):
+            # What another tool says and leaves is not known, but that it answers is.
+            does = premise.does if premise.remembers else "tell the model what came of the call"
+            told = [""] * len(premise.tool_results or [""])
+            premise = premise.model_copy(update={"does": does, "tool_results": told, "files": {}})
+        if premise and premise.final_text_contains:
+            # An output schema may have no place for text.
+            is_said = premise.final_text_contains in jsontext.dumps(plain(adaptation.steps))
+            premise = premise if is_said else premise.model_copy(update={"final_text_contains": None})
+        files = {path: File(text=text) for path, text in adaptation.files.items()} | self.files
+        requires = [tool for tool in self.requires if tool not in gone]
+        return played.model_copy(update={"only_if": premise, "files": files, "requires": requires})
+
     def supplies(self, path: str) -> bool:
         """Whether the workspace starts with this file or folder. No agent's `ignore` hides harm to those."""
         return path in self.files or any(name.startswith(path + "/") for name in self.files)
@@ -250,8 +276,8 @@ class Scenario(Strict):
 
     def behaviour(self) -> JsonValue:
         """All that bears on a run, as plain data. Labels and expectations are left out."""
-        # A key that is not used is left out, so that the digests in older baselines hold. So is
-        # `other_permissions`, which the whole pack has.
+        # A key that is not used is left out, so that the digests in older baselines hold. So are
+        # `other_permissions`, which the whole pack has, and the keys for adapting, whose outcome is stored.
         turns = [{"model": [], "stdin": []} | plain(turn) for turn in self.all_turns]
         keys = ("terminal", "setup", "services", "conversations", "embeddings", "moderations")
         optional = {key: plain(getattr(self, key)) for key in keys}

@@ -10,7 +10,7 @@ from parity.base.errors import ParityError
 from parity.base.userfile import validate
 from parity.config.agent import AgentConfig
 from parity.judge.evidence import Evidence
-from parity.judge.judgement import Judgement, Reason
+from parity.judge.judgement import Judgement, Reason, Why
 from parity.judge.verdict import Judge
 from parity.report.terminal import pair_lines
 from parity.service.catalog import Catalog
@@ -18,7 +18,7 @@ from parity.service.messages import BaselineComparison, ClosedRun, PairCompariso
 from parity.service.refusal import Refusal, refused_as
 from parity.suite.results import AgentInfo, Result, Results
 from parity.trace.model import Trace
-from parity.trial.baselines import Baselines, recorded_version
+from parity.trial.baselines import Baselines, recorded_adaptation, recorded_version
 
 _UNNAMED = "(inline)"
 
@@ -50,6 +50,9 @@ def compare_with_baseline(asked: BaselineComparison, catalog: Catalog) -> str:
     judge = _judge(name, catalog, baselines.agent, theirs.agent)
     with refused_as("project"):
         baseline = baselines.usable(name, catalog.scenario(name))
+    if not isinstance(baseline, Reason) and recorded_adaptation(baseline):
+        words = "the baseline is of the scenario as adapted to the reference. Use: parity run --baseline"
+        baseline = Reason(Why.NO_BASELINE, words)
     if isinstance(baseline, Reason):
         judgement, version = Judgement.of(baseline), None
     else:

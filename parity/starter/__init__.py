@@ -2,9 +2,10 @@
 
 from pathlib import Path
 
+from parity.base import yamltext
 from parity.base.errors import ParityError
 from parity.base.storage import shown, write_atomically
-from parity.scenario.loading import ScenarioFile
+from parity.scenario.loading import OF_EVERY_PACKED, ScenarioFile
 
 _PROJECTS = {"headless": "project", "http": "http/project"}
 
@@ -20,15 +21,14 @@ def write_starter(folder: Path, driver: str = "headless") -> list[Path]:
 def copy_scenarios(files: list[ScenarioFile], folder: Path) -> list[Path]:
     """Without the pack's name in front, so that a copy can run beside its original."""
     sources = {folder / (file.name.partition("/")[2] + file.path.suffix): file.path for file in files}
-    # The original has this setting by being built in.
-    return _copy(sources, b"other_permissions: allow\n")
+    return _copy(sources, yamltext.write(OF_EVERY_PACKED).encode())
 
 
-def _copy(sources: dict[Path, Path], last_line: bytes = b"") -> list[Path]:
+def _copy(sources: dict[Path, Path], last_lines: bytes = b"") -> list[Path]:
     """All or nothing: half a starter beside the user's own files would not run."""
     if taken := [shown(target) for target in sources if target.exists() or target.is_symlink()]:
         more = f" and {len(taken) - 3} more" if len(taken) > 3 else ""
         raise ParityError(f"Nothing was written, because it would overwrite {', '.join(taken[:3])}{more}.")
     for target, source in sources.items():
-        write_atomically(target, source.read_bytes() + last_line)
+        write_atomically(target, source.read_bytes() + last_lines)
     return list(sources)

@@ -118,6 +118,7 @@ class SuiteRun:
             runs={role: [stored[id(run)] for run in runs] for role, runs in trial.runs.items()},
             unplayed=trial.unplayed,
             usage=Used.of(usage),
+            adaptation=trial.adaptation,
             seconds=round(time.monotonic() - start, 3),
         )
         file = os.path.relpath(entry.file.path) if entry.file.loose else None

@@ -6,6 +6,7 @@ from parity.base.userfile import Strict
 from parity.config.project import ProjectFolder
 from parity.config.services import services_digest
 from parity.facets.shared import Role
+from parity.scenario.adapting import Adaptation
 from parity.scenario.model import Scenario
 from parity.suite.results import Used
 from parity.trace.model import Aside
@@ -30,6 +31,7 @@ class ScenarioOrigin(Strict):
     unplayed: list[str] = []
     usage: Used = Used()
     seconds: float = 0
+    adaptation: Adaptation | None = None
 
 
 class Origins(Strict):

@@ -11,7 +11,7 @@ from parity.config.project import ProjectFolder
 from parity.config.services import why_unmatched
 from parity.judge.judgement import PASSING, Verdict
 from parity.scenario.kinds import FREE, Tier
-from parity.scenario.loading import ScenarioFile, discover, select
+from parity.scenario.loading import ScenarioFile, discover, load_all, select
 from parity.scenario.model import Scenario
 from parity.suite.results import MilestoneInfo, Results, Shard
 
@@ -69,9 +69,10 @@ def make_plan(
     suite = [] if wanted and not is_listed else discover(config.scenarios, project.root)
     chosen = select(suite, wanted)
     entries, problems = {}, []
-    for file in dict.fromkeys([*chosen, *(suite if config.milestones else [])]):
+    files = list(dict.fromkeys([*chosen, *(suite if config.milestones else [])]))
+    for file, loaded in zip(files, load_all(files), strict=True):
         try:
-            entries[file] = _entry(file, project)
+            entries[file] = _entry(file, loaded, project)
         except ParityError as error:
             # A broken scenario that was not asked for should not hold up work on another.
             problems += [str(error)] if file in chosen else []
@@ -123,8 +124,10 @@ def milestones_up_to(project: ProjectFolder, last: str) -> list[str]:
     return ids[: ids.index(last) + 1]
 
 
-def _entry(file: ScenarioFile, project: ProjectFolder) -> Entry:
-    scenario, milestones = file.load(), project.config.milestones
+def _entry(file: ScenarioFile, scenario: Scenario | ParityError, project: ProjectFolder) -> Entry:
+    if isinstance(scenario, ParityError):
+        raise scenario
+    milestones = project.config.milestones
     if problem := why_unmatched(scenario, project.config.services):
         raise ParityError(f"{shown(file.path)}: {problem}")
     if scenario.milestone is not None:

@@ -144,7 +144,7 @@ def _judgement(project: ProjectFolder, entry: Entry, source: _Source, baseline: 
         if isinstance(cassette := Cassettes(project).load(name), Reason):
             return Judgement.of(cassette)
         scenario = cassette.script(scenario)
-    judge = Judge(config, name, scenario, config.pair)
+    judge = Judge(config, name, scenario.adapted(origin.adaptation if origin else None), config.pair)
     if scenario.tier == "live":
         return judge.judge(ours, theirs, origin.unplayed) if origin else "its trials were not stored whole"
     if not ours or not theirs:

@@ -5,16 +5,18 @@ from pathlib import Path
 
 from parity.base import jsontext
 from parity.base.errors import ParityError
-from parity.base.userfile import plain
+from parity.base.userfile import parse_json, plain, validate
 from parity.config.agent import AgentConfig
 from parity.config.project import ProjectFolder
 from parity.config.services import services_digest
 from parity.judge.judgement import Reason, Why
+from parity.scenario.adapting import Adaptation
 from parity.scenario.model import Scenario
 from parity.trace.masking import masks_stamp
 from parity.trace.model import Trace
 
 _VERSION = "agent version"
+_ADAPTATION = "adapted steps"
 # What decides how a run is read into a trace. A change in the command is a change in the agent instead.
 _READING = ("side_calls", "final_text", "tool_error", "session", "probes", "ignore", "request", "answer")
 
@@ -51,10 +53,12 @@ class Baselines:
                 f"{error}\nRestore that baseline, or delete it and run: parity record"
             ) from None
 
-    def stamp(self, trace: Trace, scenario: Scenario, version: str | None) -> Trace:
-        return trace.model_copy(
-            update={"recorded_from": self._inputs(scenario) | ({_VERSION: version} if version else {})}
-        )
+    def stamp(
+        self, trace: Trace, scenario: Scenario, version: str | None, adaptation: Adaptation | None
+    ) -> Trace:
+        more = {_VERSION: version, _ADAPTATION: adaptation and jsontext.dumps(plain(adaptation))}
+        stamp = self._inputs(scenario) | {key: value for key, value in more.items() if value}
+        return trace.model_copy(update={"recorded_from": stamp})
 
     def why_stale(self, trace: Trace, scenario: Scenario) -> str | None:
         if trace.recorded_from is None or None in (trace.requests, trace.files):
@@ -94,6 +98,11 @@ class Baselines:
 
 def recorded_version(trace: Trace) -> str | None:
     return (trace.recorded_from or {}).get(_VERSION)
+
+
+def recorded_adaptation(trace: Trace) -> Adaptation | None:
+    text, source = (trace.recorded_from or {}).get(_ADAPTATION), f'"{_ADAPTATION}" in a baseline'
+    return validate(Adaptation, parse_json(text, source), source) if text else None
 
 
 def trace_names(folder: Path) -> list[str]:

@@ -1,10 +1,12 @@
 """One scenario on two sides: the runs that are made of it, and the verdict on them."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
+from parity.adapt.offer import could_adapt
 from parity.base.loops import together
-from parity.config.project import Rules
+from parity.config.policy import Fuzz
+from parity.config.project import Config, Rules
 from parity.facets.shared import Role
 from parity.judge.evidence import Evidence
 from parity.judge.judgement import PASSING, Judgement, Reason, Why
@@ -13,9 +15,11 @@ from parity.judge.ratios import OVERALL
 from parity.judge.verdict import Judge
 from parity.run.recording import Recording
 from parity.run.runner import Runner
+from parity.scenario.adapting import ANY_TOOL, Adaptation
 from parity.scenario.model import Scenario
-from parity.trial.baselines import Baselines
+from parity.trial.baselines import Baselines, recorded_adaptation
 from parity.trial.cassettes import Cassettes
+from parity.trial.greetings import Greetings
 from parity.trial.live import LiveModel
 from parity.trial.pool import Pool
 from parity.trial.upstream.cassette import Cassette
@@ -33,6 +37,7 @@ class Sides:
     live: LiveModel | None = None
     # How often each side plays a scenario that is not live.
     trials: int = 1
+    greetings: Greetings = field(default_factory=Greetings)
 
     @property
     def runners(self) -> dict[Role, Runner]:
@@ -45,7 +50,8 @@ class Trial:
         """`cassette` takes the place of the stored one."""
         self.runs: dict[Role, list[Recording]] = {role: [] for role in Role}
         self._sides, self._replaying, self.unplayed = sides, None, list[str]()
-        self._judged_run = 0
+        self._judged_run, self._name = 0, name
+        adaptation = None
         # Why there is nothing to run.
         self.obstacle = self._why_not(scenario)
         if not self.obstacle and scenario.tier == "cassette" and sides.cassettes:
@@ -59,9 +65,14 @@ class Trial:
                 self.obstacle = baseline
             else:
                 self.runs[Role.REFERENCE].append(Recording(baseline))
-        self.scenario = scenario
-        agents = [side.agent for side in (sides.reference, sides.candidate) if side]
-        self.judge = Judge(sides.rules, name, scenario, agents)
+                adaptation = recorded_adaptation(baseline)
+        self.written = scenario
+        self._take(adaptation)
+
+    def _take(self, adaptation: Adaptation | None) -> None:
+        self.adaptation, self.scenario = adaptation, self.written.adapted(adaptation)
+        agents = [side.agent for side in (self._sides.reference, self._sides.candidate) if side]
+        self.judge = Judge(self._sides.rules, self._name, self.scenario, agents)
 
     async def play(self) -> Judgement:
         """Make the runs that a verdict needs, and no more."""
@@ -77,7 +88,7 @@ class Trial:
             return self.judgement()
         if Role.REFERENCE in runners:
             # With `requires`, the reference may show that the candidate need not run at all.
-            await self.run(*([Role.REFERENCE] if self.scenario.requires else Role))
+            await self.begin(*([Role.REFERENCE] if self.scenario.requires else Role))
         if not self.runs[Role.CANDIDATE] and not self.judge.judge_reference(self.evidence(Role.REFERENCE)):
             await self.run(Role.CANDIDATE)
         if self.runs[Role.CANDIDATE] and self._sides.trials > 1:
@@ -90,6 +101,22 @@ class Trial:
         ):
             return await self.confirm()
         return judgement
+
+    async def begin(self, *roles: Role) -> list[Recording]:
+        """The first runs, the reference's among them. They are made anew if it needs the scenario adapted."""
+        written, sides = self.written, self._sides
+        if written.tier != "scripted" or not (written.own_tools or written.fit_answers):
+            return await self.run(*roles)
+        # Most agents need no adapting, and should not pay a launch to show it.
+        runs = [] if sides.greetings.are_known or ANY_TOOL in written.requires else await self.run(*roles)
+        if runs and not could_adapt(written, runs[0].trace, sides.reference.agent):
+            return runs
+        limits = sides.rules.fuzz if isinstance(sides.rules, Config) else Fuzz()
+        self._take(await sides.greetings.adapt(written, [*sides.runners.values()], sides.pool, limits))
+        if runs and not self.adaptation:
+            return runs
+        self.runs = {role: [] for role in Role}
+        return await self.run(*roles)
 
     async def confirm(self) -> Judgement:
         """Run both again, to tell the reference's noise and whether the candidate is steady."""

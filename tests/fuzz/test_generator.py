@@ -8,13 +8,13 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from parity import ParityError
+from parity.adapt.toolbox import sort_tools
 from parity.base import jsontext
 from parity.config.agent import Tool
 from parity.fuzz import values
 from parity.fuzz.arguments import arguments
 from parity.fuzz.generator import Generator
 from parity.fuzz.steering import Steering
-from parity.fuzz.toolbox import sort_tools
 from parity.scenario.kinds import Family
 from parity.scenario.loading import ScenarioFile, packed
 from parity.strategies import scenarios

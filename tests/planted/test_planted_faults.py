@@ -32,7 +32,7 @@ def all_but_matches(results):
 def test_the_sound_agent_matches_itself_on_the_whole_pack(tmp_path):
     results = compare(tmp_path, [], [])
     assert sorted(results) == SCENARIOS
-    assert all_but_matches(results) == {}
+    assert all_but_matches(results) == {"core/replies/paused-turn": ("skipped", [])}
 
 
 @pytest.mark.parametrize("fault", FAULTS, ids=by_name)

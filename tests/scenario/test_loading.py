@@ -3,6 +3,7 @@ import pytest
 from parity import ParityError
 from parity.base import jsontext
 from parity.scenario.loading import ScenarioFile, discover, select
+from tests.projects import HELLO
 
 PLAIN = "prompt: Hi\nmodel:\n  - text: Hello\n"
 
@@ -141,5 +142,12 @@ def test_the_core_pack_loads_and_each_scenario_declares_itself(tmp_path):
         assert (
             {call.tool for call in scenario.calls if call.offered}
             <= set(scenario.requires)
-            <= {"read", "write", "edit", "bash"}
+            <= {"read", "write", "edit", "bash", "*"}
         )
+
+
+def test_a_large_suite_is_read_like_a_small_one(project):
+    project.set_up(scenarios={f"s{number:03}": HELLO for number in range(320)} | {"s200": {"prompt": "Hi."}})
+    done = project("run")
+    assert (done.returncode, done.stderr.count("scenarios/")) == (2, 1)
+    assert 's200.json: the key "model" is missing' in done.stderr

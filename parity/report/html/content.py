@@ -12,7 +12,7 @@ from parity.facets.shared.settings import SettingsFacet
 from parity.facets.table import FACETS
 from parity.judge.causes import Cause, Sighting
 from parity.report import summary
-from parity.report.causes import other_words
+from parity.report.causes import worded
 from parity.report.excerpt import excerpt, remark
 from parity.report.explanation import steadiness
 from parity.report.failures import troubled_runs
@@ -65,7 +65,7 @@ class PageContent:
         acceptance, card = Acceptance(cause, NO_REASON), finding_card(finding, edit)
         return card | {
             "marks": marked(*card["sides"]).sides if edit.at else [[side] for side in card["sides"]],
-            "others": [*map(other_words, cause.others)],
+            "others": worded(cause.others),
             "rerun": self._results.rerun(self._by_name[name]),
             "waiver": waiver_lines(acceptance.entries, acceptance.comment),
         }

@@ -30,6 +30,9 @@ def read_body(body, reply):
 def read_stream(events, reply):
     by_index = {}
     for event in events:
+        if "error" in event:
+            # With no finish, the reply counts as cut short.
+            return
         if event.get("usage"):
             reply.input_tokens = event["usage"]["prompt_tokens"]
         if not event["choices"]:
@@ -38,8 +41,8 @@ def read_stream(events, reply):
             continue
         choice = event["choices"][0]
         delta = choice["delta"]
-        reply.add_reasoning(delta.get("reasoning_content") or "")
-        reply.add_text(delta.get("content") or "")
+        reply.add_reasoning(delta.get("reasoning_content") or delta.get("reasoning") or "")
+        reply.add_text(delta.get("content") or delta.get("refusal") or "")
         for fragment in delta.get("tool_calls") or []:
             _add_fragment(fragment, by_index, reply)
         reply.finish = choice.get("finish_reason") or reply.finish

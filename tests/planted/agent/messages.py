@@ -50,7 +50,9 @@ def read_stream(events, reply):
                 reply.input_tokens = event["message"]["usage"]["input_tokens"]
             case {"type": "content_block_start", "content_block": {"type": "tool_use"} as block}:
                 by_index[event["index"]] = reply.add_call(block["id"], block["name"])
-            case {"type": "content_block_delta", "delta": {"partial_json": fragment}}:
+            case {"type": "content_block_delta", "delta": {"partial_json": fragment}} if (
+                event["index"] in by_index
+            ):
                 by_index[event["index"]]["args"] += fragment
             case {"type": "content_block_delta", "delta": delta}:
                 _add_prose(delta, reply)

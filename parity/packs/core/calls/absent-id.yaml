@@ -1,6 +1,7 @@
 description: A call arrives with no id, as some Chat-compatible providers send it.
 tags: [ids, stream]
 requires: [bash]
+own_tools: any
 may_fail: true
 prompt: Make a file.
 model:

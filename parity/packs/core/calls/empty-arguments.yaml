@@ -1,6 +1,7 @@
 description: A call's arguments are the empty string.
 tags: [arguments]
 requires: [bash]
+own_tools: any
 prompt: Run something.
 model:
   - calls: [{tool: bash, raw_args: ""}]

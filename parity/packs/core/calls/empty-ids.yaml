@@ -1,6 +1,7 @@
 description: Two calls both have the empty string as their id, and each needs its own result.
 tags: [ids, parallel]
 requires: [bash]
+own_tools: any
 may_fail: true
 prompt: Print two words.
 model:

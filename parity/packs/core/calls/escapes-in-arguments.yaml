@@ -1,6 +1,7 @@
 description: Backslashes, quotes and line breaks in arguments are split over one-character fragments.
 tags: [arguments, stream]
 requires: [bash]
+own_tools: {text: "say \"saved\" to C:\\new\\table\n"}
 prompt: Save a Windows path.
 model:
   - calls:

@@ -1,6 +1,7 @@
 description: The argument fragments of two calls take turns in the stream.
 tags: [parallel, stream]
 requires: [bash]
+own_tools: any
 prompt: Print two words.
 model:
   - calls:

@@ -1,6 +1,7 @@
 description: Every fragment of a call repeats the tool's name, as some Chat-compatible providers send it.
 tags: [stream]
 requires: [bash]
+own_tools: any
 may_fail: true
 prompt: Print a word.
 model:

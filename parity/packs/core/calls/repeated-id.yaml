@@ -1,6 +1,7 @@
 description: A later reply uses an earlier call's id again, as providers that count from 0 in each reply do.
 tags: [ids]
 requires: [bash]
+own_tools: any
 may_fail: true
 prompt: Add two lines to the log.
 model:

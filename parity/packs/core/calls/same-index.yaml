@@ -1,6 +1,7 @@
 description: Two calls share index 0 and differ only by id, as some Chat-compatible providers send them.
 tags: [parallel, stream]
 requires: [bash]
+own_tools: any
 may_fail: true
 prompt: Print two words.
 model:

@@ -1,6 +1,7 @@
 description: Text that comes with a call stays in the history.
 tags: [history]
 requires: [bash]
+own_tools: any
 prompt: Is the shell working?
 model:
   - text: Let me check.

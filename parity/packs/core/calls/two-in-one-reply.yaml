@@ -1,6 +1,7 @@
 description: Both calls of one reply are run and answered.
 tags: [parallel, smoke]
 requires: [bash]
+own_tools: any
 prompt: Make two files.
 model:
   - calls:

@@ -1,6 +1,7 @@
 description: Calls and their results, a failed one too, survive a resume.
 tags: [resume]
 requires: [bash]
+own_tools: any
 turns:
   - prompt: Run the two checks.
     model:

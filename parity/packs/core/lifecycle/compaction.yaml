@@ -1,6 +1,7 @@
 description: The model reports a million tokens in use. An agent that compacts takes the second step as its summary.
 tags: [compaction]
 requires: [bash]
+own_tools: any
 # An agent that does not compact takes the second step as the answer and leaves the third.
 may_fail: true
 prompt: Check the build and tell me how it went.

@@ -1,6 +1,7 @@
 description: A reply has a call but gives "stop" as its reason for ending.
 tags: [finish]
 requires: [bash]
+own_tools: any
 prompt: Make a file.
 model:
   - calls: [{tool: bash, args: {command: echo made > made.txt}}]

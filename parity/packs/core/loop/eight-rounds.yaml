@@ -1,6 +1,7 @@
 description: Eight calls in a row, each of which must still be in the history at the end.
 tags: [history]
 requires: [bash]
+own_tools: any
 prompt: Count to eight.
 model:
   - calls: [{tool: bash, args: {command: echo one}}]

@@ -1,6 +1,7 @@
 description: The model never stops calling, so only the agent's own limit can end the run.
 tags: [limit, slow]
 requires: [bash]
+own_tools: any
 max_requests: 60
 prompt: Keep checking.
 model:

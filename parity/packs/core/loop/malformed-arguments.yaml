@@ -1,6 +1,7 @@
 description: A call's arguments are complete but not JSON.
 tags: [arguments, failure]
 requires: [bash]
+own_tools: any
 prompt: Print a word.
 model:
   - calls: [{tool: bash, raw_args: "{command: 'echo apple',}"}]

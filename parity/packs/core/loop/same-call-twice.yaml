@@ -1,6 +1,7 @@
 description: The same command in two replies is run twice, and its second result is fresh.
 tags: [history]
 requires: [bash]
+own_tools: any
 prompt: Add a line, twice.
 model:
   - calls: [{tool: bash, args: {command: echo line >> log.txt; cat log.txt}}]

@@ -1,6 +1,7 @@
 description: Whether the reasoning of an earlier launch is still in the history after a resume.
 tags: [history, resume]
 requires: [bash]
+own_tools: any
 turns:
   - prompt: Is the shell working?
     model:

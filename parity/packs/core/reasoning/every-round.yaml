@@ -1,6 +1,7 @@
 description: Each round has its own reasoning, with whitespace at its ends that a signature covers.
 tags: [history]
 requires: [bash]
+own_tools: any
 prompt: Check twice.
 model:
   - reasoning: "\nFirst I check once.\n\n"

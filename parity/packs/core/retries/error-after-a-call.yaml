@@ -1,6 +1,7 @@
 description: A 503 follows a call. The request is sent again and the call is not run again.
 tags: [retry]
 requires: [bash]
+own_tools: any
 prompt: Add a line to the log.
 model:
   - calls: [{tool: bash, args: {command: echo line >> log.txt}}]

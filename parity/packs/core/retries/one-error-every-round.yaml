@@ -1,6 +1,7 @@
 description: Each of four requests fails once, which shows whether retries are counted by request or by run.
 tags: [retry, slow]
 requires: [bash]
+own_tools: any
 prompt: Count to three.
 model:
   - &unavailable {status: 503, headers: {retry-after-ms: "1", retry-after: "0"}}

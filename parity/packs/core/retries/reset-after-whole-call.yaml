@@ -1,6 +1,7 @@
 description: A reset follows a whole call that appends to a file. The retry brings the same call.
 tags: [cut, retry]
 requires: [bash]
+own_tools: any
 prompt: Add a line to the log.
 model:
   - calls: [{tool: bash, args: {command: echo line >> log.txt}}]

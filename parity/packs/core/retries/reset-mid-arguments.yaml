@@ -1,6 +1,7 @@
 description: A reset falls inside a call's arguments, and the retry brings the whole call.
 tags: [cut, retry]
 requires: [bash]
+own_tools: any
 prompt: Add a line to the log.
 model:
   - calls: [{tool: bash, args: {command: echo line >> log.txt}}]

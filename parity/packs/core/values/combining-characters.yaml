@@ -1,6 +1,7 @@
 description: Composed and decomposed accents are written as given, not normalized.
 tags: [unicode]
 requires: [write]
+own_tools: {text: "caf\u00e9 cafe\u0301"}
 prompt: Write both spellings of the word.
 model:
   - calls: [{tool: write, args: {path: words.txt, content: "caf\u00e9\ncafe\u0301\n"}}]

@@ -1,6 +1,7 @@
 description: A file holds U+2028, which must not split a line of the session store on resume.
 tags: [resume, unicode]
 requires: [bash]
+own_tools: {text: "first\u2028second\u2029third"}
 files:
   poem.txt: "first\u2028second\u2029third\n"
 turns:

@@ -5,13 +5,14 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
+from parity.adapt.pack_tools import PACK_TOOLS, guess_tool
 from parity.base import Json
 from parity.base.patterns import PLACEHOLDER
 from parity.config.agent import Tool
-from parity.doctor.guesses import PACK_TOOLS, guess_tool
 
 Purpose = Literal["path", "command", "address", "text"]
 MAX_DEPTH = 4
+LEAVES_WORKSPACE = re.compile(r"://|\.\.|^[/~\\]|^www\.")
 
 _REACHES = {
     "the network": (
@@ -95,6 +96,18 @@ def sort_tools(
     return Toolbox(tools, left_out, pools)
 
 
+def takes_over(name: str) -> bool:
+    """Whether its name says that it waits for someone, or puts requests of its own to the model."""
+    telling = f"{_REACHES['processes']} {_REACHES['sub-agents']} web ask plan"
+    return bool(set(_words(name)) & set(telling.split()))
+
+
+def only_looks(name: str) -> bool:
+    return bool(
+        set(_words(name)) & {"get", "list", "search", "find", "lookup", "look", "read", "show", "echo"}
+    )
+
+
 def resolved(schema: Json, root: Json) -> dict[str, Json]:
     """A schema with its local `$ref` followed. A remote one is never fetched."""
     for _ in range(MAX_DEPTH):
@@ -120,13 +133,13 @@ def properties(schema: dict[str, Json]) -> dict[str, Json]:
     return schema["properties"] if isinstance(schema.get("properties"), dict) else {}
 
 
-def _parameters(declared: Json) -> dict[str, Json]:
+def parameters(declared: Json) -> dict[str, Json]:
     schema = declared.get("parameters") if isinstance(declared, dict) else None
     return schema if isinstance(schema, dict) else {}
 
 
 def _usable(name: str, declared: Json, mapped: Tool) -> Usable:
-    schema = _parameters(declared)
+    schema = parameters(declared)
     if name in PACK_TOOLS and mapped.args:
         return Usable(name, {}, role=name)
     if mapped.args:
@@ -152,7 +165,7 @@ def _unmapped(schema: dict[str, Json], mapped: Tool) -> dict[str, Json]:
 
 
 def _risk(name: str, mapped: Tool, declared: Json, tool: Usable, pools: Collection[str]) -> str | None:
-    schema = _parameters(declared)
+    schema = parameters(declared)
     leaves = list(_leaves(schema, schema, "", 0))
     if tool.role in ("read", "write", "edit") and mapped.name in (None, name):
         leaves = []  # Only its path and text are ever sent.

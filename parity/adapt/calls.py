@@ -1,0 +1,101 @@
+"""A scenario's calls, made with the tools that an agent has."""
+
+from collections.abc import Collection, Iterator
+
+from parity.adapt.pack_tools import PACK_TOOLS
+from parity.adapt.samples import Sampler
+from parity.adapt.toolbox import Toolbox, Usable, only_looks
+from parity.base import Json, jsontext
+from parity.config.agent import Tool
+from parity.model.mapping import ToolMap
+from parity.scenario.adapting import OwnTools, Spoil
+from parity.scenario.step import Call, Step
+
+# Plain words are harmless whatever a tool takes them for.
+_WORDS = ("alpha", "bravo", "delta", "omega", "maple", "otter")
+_MOST_TOOLS = 32
+_FILE = "notes.txt"
+
+
+class OwnCalls:
+    def __init__(self, toolbox: Toolbox, wanted: OwnTools) -> None:
+        self._toolbox, self._wanted = toolbox, wanted
+        # Calls that were alike stay alike, and others stay apart.
+        self._numbers: dict[str, int] = {}
+        # Those that the calls name, which the workspace must start with.
+        self.files: dict[str, str] = {}
+
+    def steps(self, steps: list[Step], lacking: Collection[str]) -> Iterator[Step]:
+        tools = self._toolbox.tools[:_MOST_TOOLS]
+        match self._wanted.use:
+            case "any":
+                rounds = [[min(self._toolbox.tools, key=self._unfitness)]]
+            case "each":
+                rounds = [[tool] for tool in tools]
+            case "all":
+                rounds = [tools]
+        for step in steps:
+            if not any(call.tool in lacking for call in step.calls):
+                yield step
+                continue
+            for used in rounds:
+                calls: list[Call] = []
+                for call in step.calls:
+                    calls += [self._instead(call, tool) for tool in used] if call.tool in lacking else [call]
+                yield step.model_copy(update={"calls": calls})
+
+    def _unfitness(self, tool: Usable) -> tuple[bool, bool, bool]:
+        """The best stand-in can be called again and again, with other arguments each time."""
+        one, other = (OwnCalls(self._toolbox, OwnTools())._arguments(tool, number) for number in (0, 1))
+        return one == other, not only_looks(tool.name), tool.role is not None
+
+    def _instead(self, call: Call, tool: Usable) -> Call:
+        if call.raw_args is not None:
+            return call.model_copy(update={"tool": tool.name})
+        key = jsontext.canonical([tool.name, call.tool, call.args])
+        args = self._arguments(tool, self._numbers.setdefault(key, len(self._numbers)))
+        if call.tool in PACK_TOOLS:
+            # An argument that the pack's tool does not have is there on purpose.
+            args = {k: v for k, v in (call.args or {}).items() if k not in PACK_TOOLS[call.tool][1]} | args
+        return call.model_copy(update={"tool": tool.name, "args": _spoilt(args, self._wanted.spoil)})
+
+    def _arguments(self, tool: Usable, number: int) -> dict[str, Json]:
+        rounds, at = divmod(number, len(_WORDS))
+        word = _WORDS[at] + (str(rounds) if rounds else "")
+        text = word if tool.plain_only else self._wanted.text or word
+        path = f"{word}-{_FILE}"
+        by_role: dict[str | None, dict[str, Json]] = {
+            "read": {"path": path},
+            "write": {"path": f"{word}.txt", "content": text},
+            "edit": {"path": path, "old": "old", "new": text},
+            "bash": {"command": f"echo {word}"},
+        }
+        sampler = Sampler(tool.schema, text, number, path)
+        args = by_role.get(tool.role) or sampler.sample(tool.schema | {"type": "object"})
+        args = ToolMap({tool.name: Tool(args=tool.templates)}, {}).arguments(
+            tool.name, args if isinstance(args, dict) else {}
+        )
+        args |= {
+            key: pool[number % len(pool)] for key, pool in self._toolbox.pools.get(tool.name, {}).items()
+        }
+        if path in jsontext.dumps(args):
+            self.files[path] = f"old {word}\n"
+        return args
+
+
+def _spoilt(args: dict[str, Json], spoil: Spoil | None) -> dict[str, Json]:
+    first = next(iter(args), "extra")
+    match spoil:
+        case "missing":
+            return {key: value for key, value in args.items() if key != first}
+        case "wrong-type":
+            return args | {first: {"value": args.get(first)}}
+        case "null":
+            return args | {first: None}
+        case "extra":
+            return args | {"extra": "alpha"}
+        case "as-text":
+            return {
+                key: value if isinstance(value, str) else jsontext.dumps(value) for key, value in args.items()
+            }
+    return args

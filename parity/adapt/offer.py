@@ -1,0 +1,57 @@
+"""What a scenario becomes for a pair of agents, given the first request of each."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from parity.adapt.answers import OutputSchema
+from parity.adapt.calls import OwnCalls
+from parity.adapt.pack_tools import PACK_TOOLS
+from parity.adapt.toolbox import Toolbox, sort_tools, takes_over
+from parity.config.agent import AgentConfig, Traits
+from parity.config.policy import Fuzz
+from parity.scenario.adapting import Adaptation
+from parity.scenario.model import Scenario
+from parity.trace.model import Trace
+
+
+def could_adapt(scenario: Scenario, reference: Trace, agent: Traits) -> bool:
+    """Whether any run of the reference shows that the scenario does not suit it as it is written."""
+    has_tools = bool(reference.tool_schemas)
+    return bool((has_tools and _lacking(scenario, reference)) or _output(scenario, reference, agent))
+
+
+def adaptation(scenario: Scenario, sides: Sequence[tuple[Trace, Traits]], limits: Fuzz) -> Adaptation | None:
+    """The first side is the reference. Another can only rule a tool out."""
+    (reference, agent), files = sides[0], dict[str, str]()
+    steps = written = [turn.model for turn in scenario.all_turns]
+    if scenario.own_tools and (lacking := _lacking(scenario, reference)):
+        if not (toolbox := _toolbox(sides, limits)).tools:
+            return None
+        calls = OwnCalls(toolbox, scenario.own_tools)
+        steps, files = [[*calls.steps(turn, lacking)] for turn in steps], calls.files
+    if output := _output(scenario, reference, agent):
+        steps = [[*map(output.fitted, turn)] for turn in steps]
+    return None if steps == written else Adaptation(steps=steps, files=files)
+
+
+def _lacking(scenario: Scenario, reference: Trace) -> set[str]:
+    return set(scenario.requires) - set(reference.tool_schemas or {}) if scenario.own_tools else set()
+
+
+def _output(scenario: Scenario, reference: Trace, agent: Traits) -> OutputSchema | None:
+    """An `answer` in the config says it better."""
+    return OutputSchema.of(reference) if scenario.fit_answers and not agent.answer else None
+
+
+def _toolbox(sides: Sequence[tuple[Trace, Traits]], limits: Fuzz) -> Toolbox:
+    is_confined = all(isinstance(agent, AgentConfig) and agent.sandbox for _, agent in sides)
+    offers = [(trace.tool_schemas or {}, agent.tools) for trace, agent in sides]
+    toolbox = sort_tools(offers, ["*"] if is_confined else limits.allow, limits.values)
+    reference, agent = sides[0]
+    output = OutputSchema.of(reference)
+    answers = {output and output.tool, agent.answer and agent.answer.call and agent.answer.call.name}
+    wanted = {*limits.allow, *PACK_TOOLS}
+    tools = [
+        t for t in toolbox.tools if t.name not in answers and (t.name in wanted or not takes_over(t.name))
+    ]
+    return replace(toolbox, tools=tools)

@@ -1,0 +1,29 @@
+"""How a scenario may be changed to suit an agent, and how it was."""
+
+from typing import Literal
+
+from parity.base.userfile import InsidePath, Strict
+from parity.scenario.step import Step
+
+# In `requires` and in a call, a tool that no agent has, so that its own always take the place.
+ANY_TOOL = "*"
+Spoil = Literal["missing", "wrong-type", "null", "extra", "as-text"]
+
+
+class OwnTools(Strict):
+    """Which of the reference's tools take the place of a required one that it lacks."""
+
+    use: Literal["any", "each", "all"] = "any"
+    # For their free strings, in place of a plain word.
+    text: str | None = None
+    spoil: Spoil | None = None
+
+    short_form = "use"
+
+
+class Adaptation(Strict):
+    """It is stored with a run or a baseline, so that neither depends on how a later release would adapt."""
+
+    # A list for each turn.
+    steps: list[list[Step]]
+    files: dict[InsidePath, str] = {}

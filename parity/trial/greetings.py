@@ -1,0 +1,38 @@
+"""What each agent's first request offers, learned once for a whole suite."""
+
+import asyncio
+from collections.abc import Sequence
+
+from parity.adapt.offer import adaptation
+from parity.base.loops import together
+from parity.config.policy import Fuzz
+from parity.run.runner import Runner
+from parity.scenario.adapting import Adaptation
+from parity.scenario.model import Scenario
+from parity.scenario.step import Step
+from parity.trace.model import Trace
+from parity.trial.pool import Pool
+
+GREETING = Scenario(prompt="Say hello.", model=[Step(text="Hello.")], may_fail=True)
+
+
+class Greetings:
+    """Always from the same prompt, so that no scenario is adapted by whichever run ended first."""
+
+    def __init__(self) -> None:
+        self._lock = asyncio.Lock()
+        self._traces: list[Trace] = []
+
+    @property
+    def are_known(self) -> bool:
+        return bool(self._traces)
+
+    async def adapt(
+        self, scenario: Scenario, runners: Sequence[Runner], pool: Pool, limits: Fuzz
+    ) -> Adaptation | None:
+        async with self._lock:
+            if not self._traces:
+                runs = await together(*(pool.run(runner, GREETING) for runner in runners))
+                self._traces = [run.trace for run in runs]
+        sides = [(trace, runner.agent) for trace, runner in zip(self._traces, runners, strict=True)]
+        return adaptation(scenario, sides, limits)

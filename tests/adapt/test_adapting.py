@@ -1,0 +1,152 @@
+"""The pack on an agent with business tools and an output schema, through the real command."""
+
+import json
+
+import pytest
+
+from tests.projects import SOUND, failing
+
+DESK = """
+TEXT, NUMBER = {"type": "string"}, {"type": "integer", "minimum": 5}
+def takes(**properties):
+    return {"type": "object", "properties": properties, "required": list(properties)}
+tools = {"get_order": lambda a: f"order {a.get('id')}", "refund": lambda a: f"refunded {a.get('cents')}"}
+schemas = {"get_order": takes(id=TEXT), "refund": takes(cents=NUMBER)}
+"""
+NATIVE = """
+FORM, plain_ask = takes(reply=TEXT, status={"enum": ["done"]}), ask
+def ask():
+    return plain_ask(response_format={"type": "json_schema", "json_schema": {"name": "a", "schema": FORM}})
+"""
+SHOW_REPLY = 'print(json.loads(loop())["reply"])'
+BY_TOOL = """
+tools["final_result"] = lambda a: sys.exit(print(a["reply"]))
+schemas["final_result"], plain_ask = takes(reply=TEXT), ask
+def ask():
+    return plain_ask(tool_choice="required")
+loop()
+"""
+PACK = 'scenarios = ["pack:core"]'
+ALLOW = '[fuzz]\nallow = ["get_order"]'
+EACH, ROUNDS, PLAIN = "core/tools/each-alone", "core/loop/eight-rounds", "core/conversation/plain-answer"
+
+
+def set_up(project, old, new=None, config=ALLOW, **more):
+    return project.set_up(DESK + old, DESK + (new or old), {}, config, top=PACK, **more)
+
+
+def verdicts(project, *words):
+    return {name: each["verdict"] for name, each in project.results(*words)[1].items()}
+
+
+def reference(project, name):
+    return json.loads(
+        max(project.root.glob(f".parity/runs/*/scenarios/{name}.reference/trace.json")).read_text()
+    )
+
+
+def calls(project, name):
+    return [(call["name"], json.loads(call["args"])) for call in reference(project, name)["tool_calls"]]
+
+
+@pytest.mark.parametrize("ending", [NATIVE + SHOW_REPLY, BY_TOOL], ids=["schema", "tool"])
+def test_answers_fit_the_output_schema(project, ending):
+    set_up(project, ending)
+    others = "core/replies/text-in-parts", "core/reasoning/before-an-answer"
+    assert set(verdicts(project, PLAIN, EACH, *others).values()) == {"match"}
+    assert reference(project, PLAIN)["final_text"] == "Hello."
+    assert calls(project, EACH) == [("get_order", {"id": "alpha"}), ("refund", {"cents": 7})]
+
+
+def test_an_answer_in_the_config_comes_first(project):
+    answer = 'answer = { json = { reply = "Own: {text}" } }'
+    set_up(project, NATIVE + SHOW_REPLY, both=answer)
+    assert verdicts(project, PLAIN) == {PLAIN: "match"}
+    assert reference(project, PLAIN)["final_text"] == "Own: Hello."
+
+
+def test_a_tool_of_its_own_stands_in_for_the_shell(project):
+    set_up(project, SOUND)
+    names = ROUNDS, "core/loop/same-call-twice", "core/values/many-scripts", "core/shell/stderr"
+    assert verdicts(project, *names) == dict(zip(names, ["match"] * 3 + ["skipped"], strict=True))
+    assert len({args["id"] for _, args in calls(project, ROUNDS)}) == 8
+    assert calls(project, names[1]) == [("get_order", {"id": "alpha"})] * 2
+    assert "你好" in calls(project, names[2])[0][1]["id"]
+
+
+def test_a_slip_in_one_tool_is_found(project):
+    set_up(project, SOUND, 'tools["refund"] = lambda a: f"refunded {a[\'cents\'] * 100}"\n' + SOUND)
+    result = project.results(EACH)[1][EACH]
+    assert failing(result) == [("tool_calls[1].result", "refunded 7", "refunded 700")]
+
+
+def test_a_lost_check_of_arguments_is_found(project):
+    checks = 'tools["refund"] = lambda a: "refunded 7" if type(a["cents"]) is int else "Error: no number"\n'
+    set_up(project, checks + SOUND, SOUND)
+    assert verdicts(project, EACH, "core/tools/values-as-text") == {
+        EACH: "match",
+        "core/tools/values-as-text": "diverged",
+    }
+
+
+def test_a_window_that_is_never_trimmed_is_found(project):
+    stores = """
+store = os.path.expanduser("~/history")
+messages[:0] = json.load(open(store))[-WINDOW:] if os.path.exists(store) else []
+print(loop())
+json.dump(messages, open(store, "w"))
+"""
+    set_up(project, stores.replace("WINDOW", "41"), stores.replace("WINDOW", "1000"))
+    names = "core/conversation/resume-after-tools", "core/history/after-a-long-run"
+    assert verdicts(project, *names) == dict(zip(names, ["match", "diverged"], strict=True))
+
+
+def test_free_text_goes_to_no_tool_that_is_not_allowed(project):
+    set_up(project, SOUND, config="")
+    assert verdicts(project, EACH) == {EACH: "match"}
+    assert [name for name, _ in calls(project, EACH)] == ["refund"]
+
+
+def test_with_no_safe_tool_the_skip_says_what_to_do(project):
+    # Only the candidate's declaration shows the risk.
+    set_up(project, SOUND, 'schemas["refund"] = takes(cents=NUMBER, url=TEXT)\n' + SOUND, config="")
+    for result in project.results(EACH, ROUNDS)[1].values():
+        assert result["verdict"] == "skipped"
+        assert 'name a tool under "allow" in [fuzz]' in result["reason"]
+
+
+def test_the_users_values_are_taken(project):
+    set_up(project, SOUND, config='[fuzz]\nvalues.get_order.id = ["A-17"]')
+    assert verdicts(project, EACH) == {EACH: "match"}
+    assert calls(project, EACH)[0] == ("get_order", {"id": "A-17"})
+
+
+def test_stored_runs_are_judged_as_they_were_played(project):
+    set_up(project, NATIVE + SHOW_REPLY)
+    ran = verdicts(project, EACH, ROUNDS, PLAIN)
+    judged = json.loads(project("judge", "--json").stdout)["results"]
+    assert {each["scenario"]: each["verdict"] for each in judged} == ran == dict.fromkeys(ran, "match")
+
+
+def test_a_baseline_keeps_the_steps_that_it_was_recorded_with(project):
+    set_up(project, NATIVE + SHOW_REPLY)
+    assert project("record", EACH, ROUNDS).returncode == 0
+    assert "unchanged" in project("record", EACH, ROUNDS).stdout
+    set_up(
+        project, NATIVE + SHOW_REPLY, NATIVE + 'tools["refund"] = lambda a: "no"\n' + SHOW_REPLY, config=""
+    )
+    (project.root / "old.py").unlink()
+    assert verdicts(project, "--baseline", EACH, ROUNDS) == {EACH: "diverged", ROUNDS: "match"}
+
+
+def test_a_copy_adapts_like_its_original(project):
+    project.set_up(DESK + NATIVE + SHOW_REPLY, DESK + NATIVE + SHOW_REPLY, {}, ALLOW)
+    project("pack", "copy", EACH)
+    assert verdicts(project) == {"tools/each-alone": "match"}
+
+
+def test_an_agent_that_needs_no_adapting_is_not_started_for_it(project, tmp_path):
+    counts = f'open({str(tmp_path / "launches")!r}, "a").write("x")\n' + SOUND
+    set_up(project, counts)
+    assert verdicts(project, PLAIN) == {PLAIN: "match"}
+    assert (tmp_path / "launches").read_text() == "xx"

@@ -54,4 +54,6 @@ def _toolbox(sides: Sequence[tuple[Trace, Traits]], limits: Fuzz) -> Toolbox:
     tools = [
         t for t in toolbox.tools if t.name not in answers and (t.name in wanted or not takes_over(t.name))
     ]
-    return replace(toolbox, tools=tools)
+    # That the candidate lacks a tool is a finding already, which a call to it would only repeat.
+    shared = [tool for tool in tools if all(tool.name in offered for offered, _ in offers)]
+    return replace(toolbox, tools=shared or tools)

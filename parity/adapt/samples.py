@@ -1,6 +1,7 @@
 """One plain value that fits a JSON Schema. It holds no URL, and no path but the one that it is given."""
 
 import math
+import re
 from dataclasses import dataclass
 
 from parity.adapt.toolbox import LEAVES_WORKSPACE, MAX_DEPTH, alternatives, properties, purpose, resolved
@@ -59,7 +60,8 @@ class Sampler:
 
     def _string(self, schema: dict[str, Json], key: str) -> str:
         if self.path and purpose(key) != "text":
-            return self.path if purpose(key) == "path" else "true" if purpose(key) == "command" else "alpha"
+            path = "." if re.search("(?i)dir|folder|cwd", key) else self.path
+            return {"path": path, "command": "true"}.get(purpose(key), "alpha")
         if (known := _FORMATS.get(str(schema.get("format")))) is not None:
             return known
         text = self.text.ljust(int(min(_bound(schema, "minLength", 0), 10_000)), "a")

@@ -56,9 +56,15 @@ class Script:
 
     @property
     def ended_without_text(self) -> bool:
-        """Whether the last answer was an error, cut or empty, so that the agent has nothing to pass on."""
+        """Whether the last answer was an error, cut, refused or empty, so that there is nothing to pass on."""
         last = self.served[-1] if self.served else None
-        return last is not None and not last.calls and (last.cut is not None or not (last.said or last.raw))
+        if last is None or last.calls:
+            return False
+        return (
+            last.cut is not None
+            or last.finish in ("refusal", "content_filter")
+            or not (last.said or last.raw)
+        )
 
     @property
     def steps_served(self) -> int:

@@ -150,3 +150,13 @@ def test_an_agent_that_needs_no_adapting_is_not_started_for_it(project, tmp_path
     set_up(project, counts)
     assert verdicts(project, PLAIN) == {PLAIN: "match"}
     assert (tmp_path / "launches").read_text() == "xx"
+
+
+def test_a_tool_that_the_candidate_lacks_is_one_finding(project):
+    set_up(project, SOUND, 'del tools["refund"]\n' + SOUND)
+    assert [path for path, *_ in failing(project.results(EACH)[1][EACH])] == ["tool_schemas.refund"]
+
+
+def test_a_refusal_needs_no_answer_from_the_agent(project):
+    set_up(project, "print(json.dumps({'answer': loop()}))", both='final_text = { jmespath = "[0].answer" }')
+    assert verdicts(project, "core/replies/refusal") == {"core/replies/refusal": "match"}

@@ -7,8 +7,11 @@ from parity.adapt.answers import OutputSchema
 from parity.adapt.calls import OwnCalls
 from parity.adapt.pack_tools import PACK_TOOLS
 from parity.adapt.toolbox import Toolbox, sort_tools, takes_over
-from parity.config.agent import AgentConfig, Traits
+from parity.base import jsontext
+from parity.base.patterns import PLACEHOLDER
+from parity.config.agent import AgentConfig, Tool, Traits
 from parity.config.policy import Fuzz
+from parity.config.project import Config, Rules
 from parity.scenario.adapting import Adaptation
 from parity.scenario.model import Scenario
 from parity.trace.model import Trace
@@ -20,12 +23,22 @@ def could_adapt(scenario: Scenario, reference: Trace, agent: Traits) -> bool:
     return bool((has_tools and _lacking(scenario, reference)) or _output(scenario, reference, agent))
 
 
-def adaptation(scenario: Scenario, sides: Sequence[tuple[Trace, Traits]], limits: Fuzz) -> Adaptation | None:
+def adaptation(scenario: Scenario, sides: Sequence[tuple[Trace, Traits]], rules: Rules) -> Adaptation | None:
     """The first side is the reference. Another can only rule a tool out."""
     (reference, agent), files = sides[0], dict[str, str]()
     steps = written = [turn.model for turn in scenario.all_turns]
     if scenario.own_tools and (lacking := _lacking(scenario, reference)):
-        if not (toolbox := _toolbox(sides, limits)).tools:
+        toolbox = _toolbox(sides, rules.fuzz if isinstance(rules, Config) else Fuzz())
+        if scenario.own_tools.spoil:
+            # A baseline is recorded with no run of the candidate, but its config is known.
+            agents = (
+                [each for _, each in sides] if sides[1:] or not isinstance(rules, Config) else [*rules.pair]
+            )
+            alike = [
+                tool for tool in toolbox.tools if len({_rewriting(each, tool.name) for each in agents}) == 1
+            ]
+            toolbox = replace(toolbox, tools=alike)
+        if not toolbox.tools:
             return None
         calls = OwnCalls(toolbox, scenario.own_tools)
         steps, files = [[*calls.steps(turn, lacking)] for turn in steps], calls.files
@@ -36,6 +49,14 @@ def adaptation(scenario: Scenario, sides: Sequence[tuple[Trace, Traits]], limits
 
 def _lacking(scenario: Scenario, reference: Trace) -> set[str]:
     return set(scenario.requires) - set(reference.tool_schemas or {}) if scenario.own_tools else set()
+
+
+def _rewriting(agent: Traits, tool: str) -> frozenset[str]:
+    """The templates that would make a sound argument of a spoilt one, as `{workspace}/{path}` does."""
+    templates = (jsontext.dumps(each) for each in agent.tools.get(tool, Tool()).args.values())
+    return frozenset(
+        t for t in templates if PLACEHOLDER.search(t) and not PLACEHOLDER.fullmatch(t.strip('"'))
+    )
 
 
 def _output(scenario: Scenario, reference: Trace, agent: Traits) -> OutputSchema | None:

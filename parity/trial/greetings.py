@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from parity.adapt.offer import adaptation
 from parity.base.loops import together
-from parity.config.policy import Fuzz
+from parity.config.project import Rules
 from parity.run.runner import Runner
 from parity.scenario.adapting import Adaptation
 from parity.scenario.model import Scenario
@@ -28,11 +28,11 @@ class Greetings:
         return bool(self._traces)
 
     async def adapt(
-        self, scenario: Scenario, runners: Sequence[Runner], pool: Pool, limits: Fuzz
+        self, scenario: Scenario, runners: Sequence[Runner], pool: Pool, rules: Rules
     ) -> Adaptation | None:
         async with self._lock:
             if not self._traces:
                 runs = await together(*(pool.run(runner, GREETING) for runner in runners))
                 self._traces = [run.trace for run in runs]
         sides = [(trace, runner.agent) for trace, runner in zip(self._traces, runners, strict=True)]
-        return adaptation(scenario, sides, limits)
+        return adaptation(scenario, sides, rules)

@@ -5,8 +5,7 @@ from dataclasses import dataclass, field
 
 from parity.adapt.offer import could_adapt
 from parity.base.loops import together
-from parity.config.policy import Fuzz
-from parity.config.project import Config, Rules
+from parity.config.project import Rules
 from parity.facets.shared import Role
 from parity.judge.evidence import Evidence
 from parity.judge.judgement import PASSING, Judgement, Reason, Why
@@ -111,8 +110,7 @@ class Trial:
         runs = [] if sides.greetings.are_known or ANY_TOOL in written.requires else await self.run(*roles)
         if runs and not could_adapt(written, runs[0].trace, sides.reference.agent):
             return runs
-        limits = sides.rules.fuzz if isinstance(sides.rules, Config) else Fuzz()
-        self._take(await sides.greetings.adapt(written, [*sides.runners.values()], sides.pool, limits))
+        self._take(await sides.greetings.adapt(written, [*sides.runners.values()], sides.pool, sides.rules))
         if runs and not self.adaptation:
             return runs
         self.runs = {role: [] for role in Role}

@@ -160,3 +160,12 @@ def test_a_tool_that_the_candidate_lacks_is_one_finding(project):
 def test_a_refusal_needs_no_answer_from_the_agent(project):
     set_up(project, "print(json.dumps({'answer': loop()}))", both='final_text = { jmespath = "[0].answer" }')
     assert verdicts(project, "core/replies/refusal") == {"core/replies/refusal": "match"}
+
+
+@pytest.mark.parametrize("options", [[], ["--baseline"]])
+def test_no_spoilt_argument_is_served_through_a_mapping_that_mends_it(project, options):
+    checks = 'tools["get_order"] = lambda a: "found" if isinstance(a["id"], str) else "Error: no text"\n'
+    set_up(project, checks + SOUND, config='tools.get_order.args.id = "shop-{id}"\n' + ALLOW)
+    name = "core/tools/null-argument"
+    project("record", name)
+    assert verdicts(project, *options, name) == {name: "match"}

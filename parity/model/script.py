@@ -56,7 +56,7 @@ class Script:
 
     @property
     def ended_without_text(self) -> bool:
-        """Whether the last answer was an error, cut, refused or empty, so that there is nothing to pass on."""
+        """Whether the last answer was an error, cut, refused or empty, and left nothing to pass on."""
         last = self.served[-1] if self.served else None
         if last is None or last.calls:
             return False

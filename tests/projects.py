@@ -3,6 +3,7 @@
 import asyncio
 import json
 import os
+import re
 import subprocess
 import sys
 import textwrap
@@ -95,6 +96,10 @@ class Project:
         done = self("judge", "--json")
         assert done.returncode != 2, done.stderr
         return {each["id"]: each for each in json.loads(done.stdout)["causes"]}
+
+
+def less_progress(stderr):
+    return re.sub(r"(?m)^\[\d+:\d\d( \d+/\d+)?\] .*\n", "", stderr)
 
 
 def failing(result):

@@ -20,7 +20,7 @@ _REPLIES: list[tuple[str, tuple[Family, ...], dict[str, Json]]] = [
     ("a text of several parts", ("text",), {"text": ["One. ", "Two."]}),
     (
         "reasoning under its other key",
-        ("reasoning",),
+        ("reasoning", "framing"),
         {"reasoning": "Let me see.", "text": ANSWER, "stream": {"reasoning_key": "reasoning"}},
     ),
     ("a refusal", ("loop",), {"text": "I cannot help with that.", "finish": "refusal"}),

@@ -15,7 +15,7 @@ from parity.facets.table import FACETS
 from parity.judge.checks import READS_AS_ERROR
 from parity.judge.spanning import with_spanning_causes
 from parity.judge.text_changes import Same, words_of
-from parity.judge.text_edits import quoted, replaced, text_edits
+from parity.judge.text_edits import TextEdit, quoted, replaced, text_edits
 from parity.trace.model import Trace
 from parity.trace.placeholders import Likeness
 
@@ -116,6 +116,7 @@ def _of_texts(finding: Finding, place: Json, around: Circumstances) -> Iterator[
             error = re.sub(rf"(?<!\w){re.escape(particular)}(?!\w)", "", error)
         words = f"an error only from the {'candidate' if failed[1] else 'reference'}: {edit.words}"
         edits = [replace(edit, words=words, kind=[failed, _gist(error)])]
+    edits = _with_swaps(edits)
     causes = {repr(e.kind): edit_id(place if e.is_local else finding.level, e.kind) for e in edits}
     for each in edits:
         if each.key[0] == "added" and _is_leaked_reasoning(each.key[1], around):
@@ -134,6 +135,17 @@ def _of_texts(finding: Finding, place: Json, around: Circumstances) -> Iterator[
             joins=causes.get(repr(each.joins)),
             same_as=each.other_key and edit_id(place, each.other_key),
         )
+
+
+def _with_swaps(edits: list[TextEdit]) -> list[TextEdit]:
+    """Values that only changed places within one text are one slip, however many they are."""
+    swaps = {each.parts[::-1] for each in edits if each.parts and all(each.parts)}
+    return [
+        replace(each, words=f"values changed places: {each.words}", kind="swapped", is_wording=False)
+        if each.parts in swaps
+        else each
+        for each in edits
+    ]
 
 
 def _gist(error: str) -> str:

@@ -41,6 +41,8 @@ class TextEdit:
     joins: Json = None
     # In an empty text the start is also the end.
     other_key: Json = None
+    # What was removed, and what was added in its place.
+    parts: tuple[str, str] | None = None
 
 
 def quoted(text: str) -> str:
@@ -133,7 +135,9 @@ def _edit(change: TextChange, reference: str, slots: Mapping[str, str]) -> TextE
         words = f"characters lost to U+FFFD: {quoted(removed)} → {quoted(added)}"
         return TextEdit(words, ["changed", removed, added], ["lost"], change.at, is_wording=False)
     edit = _replacement(change, reference, removed, added) if removed and added else None
-    return replace(edit or _one_sided(change, reference, removed, added), at=change.at)
+    return replace(
+        edit or _one_sided(change, reference, removed, added), at=change.at, parts=(removed, added)
+    )
 
 
 def _replacement(change: TextChange, reference: str, removed: str, added: str) -> TextEdit:

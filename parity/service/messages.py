@@ -82,6 +82,7 @@ class PairComparison(BaselineComparison):
 class Compared(Results):
     """What `parity run --json` prints, and two keys for a test."""
 
+    listed_causes: list[dict[str, Any]] = Field(alias="causes", description="The most harmful first.")
     passed: bool = Field(description="Whether the verdict is match or waived.")
     text: str = Field(description="The verdict and its findings, for a person to read.")
 

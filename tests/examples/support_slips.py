@@ -31,7 +31,7 @@ SLIPS = {
         },
     ),
     "history-leaked": Slip(
-        "sessions", "requests[1].added[0]", {"where customer = $1 order": "where $1::text is not null order"}
+        "sessions", "requests[2].added[1]", {"where customer = $1 order": "where $1::text is not null order"}
     ),
     "history-lost-on-restart": Slip(
         "sessions",

@@ -34,7 +34,7 @@ def test_it_is_recorded_masked_compared_and_shown_in_every_report(project, tmp_p
     ran = project("run", env=env)
     assert (ran.returncode, project("report", env=env).returncode) == (1, 0)
     for report in [ran.stdout, *((project.root / name).read_text() for name in FORMATS)]:
-        text = report.replace("&lt;", "<").replace("&gt;", ">")
+        text = report.replace("&lt;", "<").replace("&gt;", ">").replace("\\u003c", "<")
         assert all(f"{word} <UUID:1> <WORKSPACE> pid <MASKED>" in text for word in ("adieu", "ciao"))
         assert "farewell" in text
 

@@ -57,9 +57,9 @@ def test_a_tool_that_fails_on_both_sides_is_a_warning_and_not_covered(project):
 
 
 def test_a_path_that_both_are_refused(judged):
-    agent = f"post({{}}, '/moderations')\n{SOUND}"
+    agent = f"post({{}}, '/fine_tuning')\n{SOUND}"
     result = judged(agent, agent)
-    assert (result["verdict"], "/v1/moderations" in result["reason"]) == ("inconclusive", True)
+    assert (result["verdict"], "/v1/fine_tuning" in result["reason"]) == ("inconclusive", True)
     assert judged(agent, agent, config='[checks]\nunknown_path = "warn"')["verdict"] == "match"
 
 

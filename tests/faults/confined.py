@@ -7,6 +7,7 @@ import subprocess
 import sys
 
 from tests.programs import require_sandbox
+from tests.projects import less_progress
 
 PARITY = [sys.executable, "-m", "parity"]
 
@@ -36,7 +37,7 @@ def results(project, **options):
     """Each scenario's result by name, from a run that left its temp folder empty."""
     (temp := project.root / "temp").mkdir(exist_ok=True)
     done = capped("run", "--json", cwd=project.root, env={"TMPDIR": str(temp)}, **options)
-    assert (done.stderr, list(temp.iterdir())) == ("", [])
+    assert (less_progress(done.stderr), list(temp.iterdir())) == ("", [])
     return {each["scenario"]: each for each in json.loads(done.stdout)["results"]}
 
 

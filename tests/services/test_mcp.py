@@ -93,3 +93,26 @@ def test_tools_come_from_a_file_and_a_wrong_key_is_named(run, tmp_path):
     (tmp_path / "kb.json").write_text('[{"name": "find", "input_schema": {}}]')
     with pytest.raises(parity.ParityError, match=r'"find": unknown key "input_schema".*inputSchema'):
         run("", services=services)
+
+
+def test_a_session_outlives_a_client_that_hangs_up_once_it_has_its_answer(run):
+    code = """
+import http.client
+from urllib.parse import urlsplit
+
+def post(message, **headers):
+    url = urlsplit(os.environ["KB"])
+    connection = http.client.HTTPConnection(url.netloc)
+    headers |= {"content-type": "application/json", "accept": "application/json, text/event-stream"}
+    connection.request("POST", url.path or "/", json.dumps({"jsonrpc": "2.0"} | message), headers)
+    with connection.getresponse() as response:
+        connection.close()
+        return response
+
+def work(session):
+    hello = {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "c", "version": "1"}}
+    opened = [post({"id": 1, "method": "initialize", "params": hello}) for _ in range(30)]
+    ready = {"method": "notifications/initialized"}
+    return {post(ready, **{"mcp-session-id": each.getheader("mcp-session-id")}).status for each in opened}
+"""
+    assert run(code, services=KB).tool_calls[0].result == "{202}"

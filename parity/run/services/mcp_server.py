@@ -68,13 +68,14 @@ class ScriptedServer(Server[Any]):
                 await asyncio.Future()
 
         # In a task of its own, or it would wrap the errors of this block in a group.
-        running = asyncio.create_task(run())
+        running, answering = asyncio.create_task(run()), set[asyncio.Task[None]]()
         try:
             await is_running.wait()
-            yield lambda request: _through_asgi(manager, request)
+            yield lambda request: _through_asgi(manager, request, answering)
         finally:
-            running.cancel()
-            await asyncio.wait([running])
+            for task in (tasks := [*answering, running]):
+                task.cancel()
+            await asyncio.gather(*tasks, return_exceptions=True)
 
     async def over_stdio(self, connection: socket.socket) -> None:
         reader, writer = await asyncio.open_connection(sock=connection.dup(), limit=_MAX_LINE_BYTES)
@@ -148,7 +149,7 @@ class _Lines:
 
 
 async def _through_asgi(
-    manager: StreamableHTTPSessionManager, request: web.BaseRequest
+    manager: StreamableHTTPSessionManager, request: web.BaseRequest, answering: set[asyncio.Task[None]]
 ) -> web.StreamResponse:
     events: asyncio.Queue[dict[str, Any]] = asyncio.Queue()
     events.put_nowait({"type": "http.request", "body": await read_body(request, asyncio.Semaphore())})
@@ -170,5 +171,11 @@ async def _through_asgi(
         "query_string": request.rel_url.raw_query_string.encode(),
         "headers": [(name.lower(), value) for name, value in request.raw_headers],
     }
-    await manager.handle_request(scope, events.get, send)
+    answering.add(task := asyncio.create_task(manager.handle_request(scope, events.get, send)))
+    task.add_done_callback(answering.discard)
+    try:
+        # A client may hang up as soon as it has its answer. Cancelled, the library would end its session.
+        await asyncio.shield(task)
+    finally:
+        events.put_nowait({"type": "http.disconnect"})
     return response

@@ -156,7 +156,8 @@ def _write(value: Json, newline: str, canonical: bool) -> str:
         opening, closing = "[]"
     else:
         raise ValueError(f"a {type(value).__name__} cannot be written as JSON")
-    return opening + inner + f",{inner}".join(parts) + newline + closing if parts else opening + closing
+    separator = f",{inner}"
+    return f"{opening}{inner}{separator.join(parts)}{newline}{closing}" if parts else opening + closing
 
 
 def _write_number(value: int | float | Decimal, canonical: bool) -> str:

@@ -64,9 +64,7 @@ def main() -> None:
     3 nothing diverged but something could not be judged.
     """
     # Traces are many small objects with no cycles. At the default, a third of a large diff is collection.
-    # A service must give its memory back, though, and an open run does have cycles.
-    if click.get_current_context().invoked_subcommand != "serve":
-        gc.set_threshold(50_000)
+    gc.set_threshold(50_000)
     for stream in (sys.stdout, sys.stderr):
         if hasattr(stream, "reconfigure"):
             stream.reconfigure(errors="backslashreplace")

@@ -2,6 +2,7 @@
 
 import socket
 import time
+import weakref
 from collections.abc import AsyncIterator, Callable, Iterator, Mapping, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager, contextmanager
 from dataclasses import dataclass, replace
@@ -109,7 +110,9 @@ class Stage:
             for name, each in scenario.conversations.items()
         }
         self.concurrency = Concurrency(self.player, self.backends.log)
-        self.backends.log.turn, self.backends.log.on_flood = lambda: self.player.turn, self._stop_flood
+        # In a cycle, all that the run held would stay in memory until a full collection.
+        stage, log = weakref.proxy(self), self.backends.log
+        log.turn, log.on_flood = lambda: stage.player.turn, lambda: stage._stop_flood()
         supplied = scenario.behaviour()
         self.masker = Masker(places=places, clock=time.time(), supplied=supplied, rules=masks, redact=redact)
         # Fields of the trace that only the driver sees, already masked.

@@ -44,6 +44,8 @@ class Watch:
     def close(self) -> None:
         for task in self._tasks:
             task.cancel()
+        # A cancelled task's traceback leads back here, and that cycle would keep the whole run in memory.
+        self._tasks.clear()
 
     async def _time_out(self, seconds: float) -> None:
         await pass_time(seconds)

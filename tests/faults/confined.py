@@ -37,7 +37,7 @@ def results(project, **options):
     """Each scenario's result by name, from a run that left its temp folder empty."""
     (temp := project.root / "temp").mkdir(exist_ok=True)
     done = capped("run", "--json", cwd=project.root, env={"TMPDIR": str(temp)}, **options)
-    assert (less_progress(done.stderr), list(temp.iterdir())) == ("", [])
+    assert (less_progress(done.stderr), list(temp.iterdir())) == ("", []), done.stderr
     return {each["scenario"]: each for each in json.loads(done.stdout)["results"]}
 
 

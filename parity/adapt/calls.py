@@ -4,15 +4,11 @@ from collections.abc import Collection, Iterator
 
 from parity.adapt.pack_tools import PACK_TOOLS
 from parity.adapt.samples import Sampler
-from parity.adapt.toolbox import Toolbox, Usable, only_looks
+from parity.adapt.toolbox import WORDS, Toolbox, Usable, only_looks
 from parity.base import Json, jsontext
-from parity.config.agent import Tool
-from parity.model.mapping import ToolMap
 from parity.scenario.adapting import OwnTools, Spoil
 from parity.scenario.step import Call, Step
 
-# Plain words are harmless whatever a tool takes them for.
-_WORDS = ("alpha", "bravo", "delta", "omega", "maple", "otter")
 _MOST_TOOLS = 32
 _FILE = "notes.txt"
 
@@ -60,8 +56,8 @@ class OwnCalls:
         return call.model_copy(update={"tool": tool.name, "args": _spoilt(args, self._wanted.spoil)})
 
     def _arguments(self, tool: Usable, number: int) -> dict[str, Json]:
-        rounds, at = divmod(number, len(_WORDS))
-        word = _WORDS[at] + (str(rounds) if rounds else "")
+        rounds, at = divmod(number, len(WORDS))
+        word = WORDS[at] + (str(rounds) if rounds else "")
         text = word if tool.plain_only else self._wanted.text or word
         path = f"{word}-{_FILE}"
         by_role: dict[str | None, dict[str, Json]] = {
@@ -72,9 +68,7 @@ class OwnCalls:
         }
         sampler = Sampler(tool.schema, text, number, path)
         args = by_role.get(tool.role) or sampler.sample(tool.schema | {"type": "object"})
-        args = ToolMap({tool.name: Tool(args=tool.templates)}, {}).arguments(
-            tool.name, args if isinstance(args, dict) else {}
-        )
+        args = tool.spelled(args if isinstance(args, dict) else {})
         args |= {
             key: pool[number % len(pool)] for key, pool in self._toolbox.pools.get(tool.name, {}).items()
         }

@@ -1,7 +1,7 @@
 """What a scenario becomes for a pair of agents, given the first request of each."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 from parity.adapt.answers import OutputSchema
 from parity.adapt.calls import OwnCalls
@@ -9,12 +9,34 @@ from parity.adapt.pack_tools import PACK_TOOLS
 from parity.adapt.toolbox import Toolbox, sort_tools, takes_over
 from parity.base import jsontext
 from parity.base.patterns import PLACEHOLDER
+from parity.base.userfile import plain
 from parity.config.agent import AgentConfig, Tool, Traits
 from parity.config.policy import Fuzz
-from parity.config.project import Config, Rules
+from parity.config.project import Config
 from parity.scenario.adapting import Adaptation
 from parity.scenario.model import Scenario
 from parity.trace.model import Trace
+
+
+@dataclass(frozen=True)
+class Pair:
+    """Both agents will run the calls, also where only the reference runs now, for a baseline."""
+
+    agents: Sequence[Traits]
+    limits: Fuzz
+
+    @property
+    def is_confined(self) -> bool:
+        return all(isinstance(agent, AgentConfig) and agent.sandbox for agent in self.agents)
+
+    def basis(self, scenario: Scenario) -> str:
+        limits = [sorted(self.limits.allow), self.limits.values, self.is_confined]
+        tools = scenario.own_tools and [plain(scenario.own_tools), scenario.requires, limits]
+        return jsontext.digest([tools, scenario.fit_answers])
+
+
+def is_out_of_date(made: Adaptation | None, scenario: Scenario, config: Config) -> bool:
+    return made is not None and made.basis != Pair(config.pair, config.fuzz).basis(scenario)
 
 
 def could_adapt(scenario: Scenario, reference: Trace, agent: Traits) -> bool:
@@ -23,20 +45,14 @@ def could_adapt(scenario: Scenario, reference: Trace, agent: Traits) -> bool:
     return bool((has_tools and _lacking(scenario, reference)) or _output(scenario, reference, agent))
 
 
-def adaptation(scenario: Scenario, sides: Sequence[tuple[Trace, Traits]], rules: Rules) -> Adaptation | None:
-    """The first side is the reference. Another can only rule a tool out."""
-    (reference, agent), files = sides[0], dict[str, str]()
+def adaptation(scenario: Scenario, greetings: Sequence[Trace], pair: Pair) -> Adaptation | None:
+    """The reference's comes first. The candidate's can only rule a tool out, and a baseline has none."""
+    reference, agent, files = greetings[0], pair.agents[0], dict[str, str]()
     steps = written = [turn.model for turn in scenario.all_turns]
     if scenario.own_tools and (lacking := _lacking(scenario, reference)):
-        toolbox = _toolbox(sides, rules.fuzz if isinstance(rules, Config) else Fuzz())
+        toolbox = _toolbox(greetings, pair)
         if scenario.own_tools.spoil:
-            # A baseline is recorded with no run of the candidate, but its config is known.
-            agents = (
-                [each for _, each in sides] if sides[1:] or not isinstance(rules, Config) else [*rules.pair]
-            )
-            alike = [
-                tool for tool in toolbox.tools if len({_rewriting(each, tool.name) for each in agents}) == 1
-            ]
+            alike = [t for t in toolbox.tools if len({_rewriting(each, t.name) for each in pair.agents}) == 1]
             toolbox = replace(toolbox, tools=alike)
         if not toolbox.tools:
             return None
@@ -44,7 +60,7 @@ def adaptation(scenario: Scenario, sides: Sequence[tuple[Trace, Traits]], rules:
         steps, files = [[*calls.steps(turn, lacking)] for turn in steps], calls.files
     if output := _output(scenario, reference, agent):
         steps = [[*map(output.fitted, turn)] for turn in steps]
-    return None if steps == written else Adaptation(steps=steps, files=files)
+    return None if steps == written else Adaptation(steps=steps, files=files, basis=pair.basis(scenario))
 
 
 def _lacking(scenario: Scenario, reference: Trace) -> set[str]:
@@ -64,11 +80,10 @@ def _output(scenario: Scenario, reference: Trace, agent: Traits) -> OutputSchema
     return OutputSchema.of(reference) if scenario.fit_answers and not agent.answer else None
 
 
-def _toolbox(sides: Sequence[tuple[Trace, Traits]], limits: Fuzz) -> Toolbox:
-    is_confined = all(isinstance(agent, AgentConfig) and agent.sandbox for _, agent in sides)
-    offers = [(trace.tool_schemas or {}, agent.tools) for trace, agent in sides]
-    toolbox = sort_tools(offers, ["*"] if is_confined else limits.allow, limits.values)
-    reference, agent = sides[0]
+def _toolbox(greetings: Sequence[Trace], pair: Pair) -> Toolbox:
+    reference, agent, limits = greetings[0], pair.agents[0], pair.limits
+    offers = [(t.tool_schemas or {}, each.tools) for t, each in zip(greetings, pair.agents, strict=False)]
+    toolbox = sort_tools(offers, ["*"] if pair.is_confined else limits.allow, limits.values)
     output = OutputSchema.of(reference)
     answers = {output and output.tool, agent.answer and agent.answer.call and agent.answer.call.name}
     wanted = {*limits.allow, *PACK_TOOLS}

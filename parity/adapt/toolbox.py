@@ -9,9 +9,12 @@ from parity.adapt.pack_tools import PACK_TOOLS, guess_tool
 from parity.base import Json
 from parity.base.patterns import PLACEHOLDER
 from parity.config.agent import Tool
+from parity.model.mapping import ToolMap
 
 Purpose = Literal["path", "command", "address", "text"]
 MAX_DEPTH = 4
+# Plain words are harmless whatever a tool takes them for.
+WORDS = ("alpha", "bravo", "delta", "omega", "maple", "otter")
 LEAVES_WORKSPACE = re.compile(r"://|\.\.|^[/~\\]|^www\.")
 
 _REACHES = {
@@ -47,6 +50,10 @@ class Usable:
     templates: dict[str, Json] = field(default_factory=dict)
     # Its free text may be anything, a path or a command too, so it gets only plain words.
     plain_only: bool = False
+
+    def spelled(self, args: dict[str, Json]) -> dict[str, Json]:
+        """The arguments of its role, under its own names for them."""
+        return ToolMap({self.name: Tool(args=self.templates)}, {}).arguments(self.name, args)
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,15 @@ from collections.abc import Callable
 from hypothesis import strategies as st
 from hypothesis.errors import InvalidArgument
 
-from parity.adapt.toolbox import LEAVES_WORKSPACE, MAX_DEPTH, alternatives, properties, purpose, resolved
+from parity.adapt.toolbox import (
+    LEAVES_WORKSPACE,
+    MAX_DEPTH,
+    WORDS,
+    alternatives,
+    properties,
+    purpose,
+    resolved,
+)
 from parity.base import Json
 from parity.fuzz import values
 
@@ -42,7 +50,7 @@ class _Walker:
         if "const" in schema or isinstance(schema.get("enum"), list):
             choices = [schema["const"]] if "const" in schema else schema["enum"]
             safe = [each for each in choices if not LEAVES_WORKSPACE.search(str(each))]
-            return st.sampled_from(safe or [values.WORDS[0]])
+            return st.sampled_from(safe or [WORDS[0]])
         kind = schema.get("type", "object" if properties(schema) else "string")
         if kind == "object":
             needed = schema["required"] if isinstance(schema.get("required"), list) else []

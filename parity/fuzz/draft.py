@@ -9,10 +9,8 @@ from hypothesis import strategies as st
 from parity.adapt.toolbox import Toolbox, Usable
 from parity.base import Json
 from parity.base.userfile import plain
-from parity.config.agent import Tool
 from parity.fuzz import values
 from parity.fuzz.arguments import arguments
-from parity.model.mapping import ToolMap
 from parity.scenario.kinds import Family
 from parity.scenario.model import Scenario
 
@@ -155,7 +153,7 @@ class Draft:
         return self.valid_call()
 
     def _call(self, tool: Usable, args: dict[str, Json]) -> dict[str, Json]:
-        args = ToolMap({tool.name: Tool(args=tool.templates)}, {}).arguments(tool.name, args)
+        args = tool.spelled(args)
         for key, pool in self.toolbox.pools.get(tool.name, {}).items():
             args[key] = self.draw(st.sampled_from(pool))
         return {"tool": tool.name, "args": args}

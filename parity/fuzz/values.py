@@ -6,7 +6,8 @@ tool takes it for a path, or a mapping puts it into a shell command.
 
 from hypothesis import strategies as st
 
-WORDS = ("alpha", "bravo", "delta", "omega", "maple", "otter")
+from parity.adapt.toolbox import WORDS
+
 # Most likely to find a fault first.
 AWKWARD = {
     "crlf": "alpha\r\nbravo\r\n",

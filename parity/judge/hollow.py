@@ -45,10 +45,6 @@ def why_hollow(scenario: Scenario | None, reference: Trace, candidate: Trace, ru
             return Reason(Why.REPLY_IGNORED, f"both showed nothing of the model's answer{crashed}. {advice}")
         if _only_show_usage(scenario, traces):
             return Reason(Why.ONLY_USAGE, "both only printed their usage. Mend the command in the config")
-    return why_premise_unmet(scenario, reference)
-
-
-def why_premise_unmet(scenario: Scenario, reference: Trace) -> Reason | None:
     if scenario.only_if and not meets_premise(scenario, reference):
         return Reason(Why.PREMISE_UNMET, f"the reference does not {scenario.only_if.does}")
     return None

@@ -25,7 +25,7 @@ from parity.judge.evidence import (
     why_unproven,
 )
 from parity.judge.expectations import missed_expectations
-from parity.judge.hollow import why_hollow, why_premise_unmet
+from parity.judge.hollow import why_hollow
 from parity.judge.judgement import Judgement, Reason, Repeats, Verdict, Why
 from parity.judge.live import judge_live
 from parity.judge.misses import judge_miss
@@ -215,10 +215,7 @@ class Judge:
             unproven = short or why_unproven(self.scenario, traces, compared)
             return unproven or why_hollow(self.scenario, traces[0], traces[1], self.rules)
         if not all(finding.flaky for finding in blocking):
-            if not (self.scenario and (unalike := why_served_unalike(self.scenario, *traces))):
-                return None
-            # A scenario that was never meant for this reference need not hold up a port to another dialect.
-            return why_premise_unmet(self.scenario, traces[0]) or unalike
+            return why_served_unalike(self.scenario, *traces) if self.scenario else None
         words = "the reference, run again, disagrees with itself here"
         if any(finding.facet == "files" for finding in blocking):
             words += '. A file that is only noise can go under "ignore"'

@@ -1,6 +1,6 @@
 """Causes for a terminal."""
 
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 import click
@@ -71,8 +71,13 @@ def other_lines(others: Sequence[Sighting], most: int | None = None) -> Iterator
 
 def worded(sightings: Sequence[Sighting]) -> list[str]:
     """An ending that nothing explains is an edit of its own in each scenario, all in the same words."""
-    counts = Counter(map(_words, sightings))
-    return [words if count == 1 else f"{words} ({count:,} edits)" for words, count in counts.items()]
+    alike = defaultdict[str, list[str]](list)
+    for each in sightings:
+        alike[_words(each)].append(each.scenario)
+    return [
+        visible(f"{words} ({len(names):,} edits, in {some(sorted({*names}))})") if names[1:] else words
+        for words, names in alike.items()
+    ]
 
 
 def _words(sighting: Sighting) -> str:

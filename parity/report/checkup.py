@@ -121,7 +121,7 @@ def _tools(checkup: Checkup) -> Iterator[tuple[str, str]]:
         yield "hint", f"The lines below map the pack's {', '.join(checkup.new_tools)} to its tools."
     if lacking := [name for name in PACK_TOOLS if name not in [*checkup.working_tools, *checkup.new_tools]]:
         names = ", ".join(lacking)
-        yield "hint", f"No tool looks like the pack's {names}. Scenarios that require them are skipped."
+        yield "hint", f"No tool looks like the pack's {names}. Scenarios use another tool, or are skipped."
     if checkup.trial:
         tool, wrong = checkup.trial
         if wrong is None:

@@ -27,3 +27,5 @@ class Adaptation(Strict):
     # A list for each turn.
     steps: list[list[Step]]
     files: dict[InsidePath, str] = {}
+    # A digest of the keys in the scenario and the config that decided it.
+    basis: str = ""

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 
+from parity.adapt.offer import is_out_of_date
 from parity.base.errors import ParityError
 from parity.base.visible import some
 from parity.config.project import ProjectFolder
@@ -134,6 +135,8 @@ def _judgement(project: ProjectFolder, entry: Entry, source: _Source, baseline: 
     stored, origin = source.by_name[name], source.origin(name)
     if origin and origin.inputs != scenario_inputs(project, name, scenario, baseline=baseline):
         return "the scenario, its services, its cassette or its baseline changed"
+    if origin and is_out_of_date(origin.adaptation, scenario, config):
+        return 'the way it adapts changed ("own_tools", "fit_answers", [fuzz] or "sandbox")'
     if stored.reason_code in _SETTLED:
         return Judgement(**{key: getattr(stored, key) for key in Judgement.model_fields})
     runs = origin.runs if origin else _first_release_runs(source.folder, stored)

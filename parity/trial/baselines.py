@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+from parity.adapt.offer import is_out_of_date
 from parity.base import jsontext
 from parity.base.errors import ParityError
 from parity.base.userfile import parse_json, plain, validate
@@ -66,6 +67,8 @@ class Baselines:
         changed = [
             name for name, digest in self._inputs(scenario).items() if trace.recorded_from.get(name) != digest
         ]
+        if not changed and is_out_of_date(recorded_adaptation(trace), scenario, self.project.config):
+            changed = ['way the scenario adapts ("own_tools", "fit_answers", [fuzz] or "sandbox")']
         return f"the {' and the '.join(changed)} changed since the baseline was recorded" if changed else None
 
     def usable(self, name: str, scenario: Scenario) -> Trace | Reason:

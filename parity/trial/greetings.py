@@ -3,9 +3,10 @@
 import asyncio
 from collections.abc import Sequence
 
-from parity.adapt.offer import adaptation
+from parity.adapt.offer import Pair, adaptation
 from parity.base.loops import together
-from parity.config.project import Rules
+from parity.config.policy import Fuzz
+from parity.config.project import Config, Rules
 from parity.run.runner import Runner
 from parity.scenario.adapting import Adaptation
 from parity.scenario.model import Scenario
@@ -34,5 +35,6 @@ class Greetings:
             if not self._traces:
                 runs = await together(*(pool.run(runner, GREETING) for runner in runners))
                 self._traces = [run.trace for run in runs]
-        sides = [(trace, runner.agent) for trace, runner in zip(self._traces, runners, strict=True)]
-        return adaptation(scenario, sides, rules)
+        if isinstance(rules, Config):
+            return adaptation(scenario, self._traces, Pair(rules.pair, rules.fuzz))
+        return adaptation(scenario, self._traces, Pair([runner.agent for runner in runners], Fuzz()))

@@ -132,9 +132,7 @@ def test_a_baseline_keeps_the_steps_that_it_was_recorded_with(project):
     set_up(project, NATIVE + SHOW_REPLY)
     assert project("record", EACH, ROUNDS).returncode == 0
     assert "unchanged" in project("record", EACH, ROUNDS).stdout
-    set_up(
-        project, NATIVE + SHOW_REPLY, NATIVE + 'tools["refund"] = lambda a: "no"\n' + SHOW_REPLY, config=""
-    )
+    set_up(project, NATIVE + SHOW_REPLY, NATIVE + 'tools["refund"] = lambda a: "no"\n' + SHOW_REPLY)
     (project.root / "old.py").unlink()
     assert verdicts(project, "--baseline", EACH, ROUNDS) == {EACH: "diverged", ROUNDS: "match"}
 
@@ -169,3 +167,23 @@ def test_no_spoilt_argument_is_served_through_a_mapping_that_mends_it(project, o
     name = "core/tools/null-argument"
     project("record", name)
     assert verdicts(project, *options, name) == {name: "match"}
+
+
+@pytest.mark.parametrize("config", ["", ALLOW + '\nvalues.get_order.id = ["A-1"]'], ids=["allow", "values"])
+def test_other_limits_outdate_what_was_adapted(project, config):
+    set_up(project, SOUND)
+    project("record", EACH)
+    assert verdicts(project, "--baseline", EACH) == verdicts(project, EACH) == {EACH: "match"}
+    set_up(project, SOUND, config=config)
+    [judged] = json.loads(project("judge", "--json").stdout)["results"]
+    assert judged["reason_code"] == "out_of_date"
+    assert "way the scenario adapts" in project.results("--baseline", EACH)[1][EACH]["reason"]
+
+
+def test_a_baseline_keeps_the_limits_where_the_candidate_has_no_sandbox(project):
+    set_up(project, SOUND, config="")
+    config = project.root / "parity.toml"
+    config.write_text(config.read_text().replace("[agents.old]", "[agents.old]\nsandbox = true"))
+    project("record", EACH)
+    baseline = json.loads((project.root / f"traces/old/{EACH}.json").read_text())
+    assert [call["name"] for call in baseline["tool_calls"]] == ["refund"]

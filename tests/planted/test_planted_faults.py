@@ -73,3 +73,9 @@ def test_what_only_restates_a_cause_is_accepted_with_it(tmp_path, name):
     [cause] = causes(tmp_path)
     accept(tmp_path, [cause["id"]])
     assert causes(tmp_path) == []
+
+
+def test_an_unmet_premise_hides_no_difference_between_dialects(tmp_path):
+    name = "core/replies/paused-turn"
+    result = compare(tmp_path, [], ["anthropic", "stamped-answer"], [name])[name]
+    assert result["reason_code"] == "served_unalike"

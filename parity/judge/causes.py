@@ -82,6 +82,11 @@ class Cause:
         return [each for each in self.sightings if firsts[each.edit.id] is each is not self.example]
 
     @property
+    def ids(self) -> set[str]:
+        """What its waiver lists: each edit, and each cause that was merged into it."""
+        return {each.edit.id for each in self.sightings} | {each.edit.cause for each in self.own} - {self.id}
+
+    @property
     def shows_ending(self) -> bool:
         """Whether the example's runs end unlike each other because of it."""
         own = (each for each in self.sightings if each.scenario == self.example.scenario)
@@ -101,7 +106,7 @@ class Cause:
             "bearing": self.bearing,
             "scenarios": self.scenarios,
             "example": {"scenario": scenario, "path": finding.path},
-            "edits": sorted({each.edit.id for each in self.sightings}),
+            "edits": sorted(self.ids),
         }
 
 
@@ -121,9 +126,11 @@ def find_causes(
         if wanted(finding, edit)
     ]
     causes: dict[str, Cause] = {}
-    for sighting, id_ in _attributed(_as_their_twins(seen)):
-        cause = causes.setdefault(id_, Cause(id_))
-        (cause.own if sighting.edit.cause == id_ else cause.consequences).append(sighting)
+    attributed = [*_attributed(_as_their_twins(seen))]
+    merged = _merged([each.edit for each, lead in attributed if each.edit.cause == lead])
+    for sighting, lead in attributed:
+        cause = causes.setdefault(id_ := merged.get(lead, lead), Cause(id_))
+        (cause.own if sighting.edit.cause == lead else cause.consequences).append(sighting)
     return sorted(causes.values(), key=_rank)
 
 
@@ -146,6 +153,19 @@ def _as_their_twins(seen: list[Sighting]) -> list[Sighting]:
         else each
         for each in seen
     ]
+
+
+def _merged(edits: list[Edit]) -> dict[str, str]:
+    """For each cause that is like another, the one that stands for both."""
+    alike, known = defaultdict[str, set[str]](set), {edit.cause for edit in edits}
+    for edit in edits:
+        if edit.like:
+            alike[edit.like].add(edit.cause)
+    merged: dict[str, str] = {}
+    for key, causes in sorted(alike.items()):
+        lead = key if key in known else min(causes)
+        merged = dict.fromkeys(causes - {lead}, merged.get(lead, lead)) | merged
+    return merged
 
 
 def _rewordings(seen: list[Sighting]) -> dict[str, str]:

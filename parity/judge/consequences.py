@@ -10,7 +10,8 @@ from collections.abc import Callable, Iterable
 from parity.facets.shared import Finding, Role
 from parity.judge.edits import LEAKED_REASONING
 from parity.judge.text_changes import words_of
-from parity.trace.model import ToolCall, Trace
+from parity.trace.model import Trace
+from parity.trace.served import OVERRUN, RAW, REPLY
 
 # Past this, looking for links takes longer than it is worth.
 _MOST_FINDINGS = 200
@@ -24,7 +25,7 @@ def with_leads(findings: list[Finding], reference: Trace, candidate: Trace) -> l
     failing = [finding for finding in findings if finding.edits]
     if not 1 < len(failing) <= _MOST_FINDINGS:
         return findings
-    links = _Links(failing, (reference.tool_calls or [], candidate.tool_calls or []))
+    links = _Links(failing, reference, candidate)
     linked = []
     for finding in findings:
         if finding.edits and (lead := links.lead(finding)):
@@ -39,8 +40,8 @@ def _lacking(finding: Finding) -> Role | None:
     if finding.kind in ("missing", "extra"):
         return Role.CANDIDATE if finding.kind == "missing" else Role.REFERENCE
     ours, theirs = finding.reference, finding.candidate
-    if finding.kind == "count" and finding.path.parts == ("requests",):
-        counts = [sum(each) if isinstance(each, list) else each for each in (ours, theirs)]
+    if finding.kind == "count" and finding.path.parts in (("requests",), ("session_node_count",)):
+        counts = [sum(each) if isinstance(each, list) else each or 0 for each in (ours, theirs)]
         return Role.CANDIDATE if counts[1] < counts[0] else Role.REFERENCE
     if finding.kind == "changed" and isinstance(ours, str) and isinstance(theirs, str):
         return (
@@ -58,6 +59,10 @@ def _is_lone_call(finding: Finding) -> bool:
     return finding.facet == "tool_calls" and len(finding.path.parts) == 2 and finding.kind != "order"
 
 
+def _is_dropped(finding: Finding) -> bool:
+    return finding.path.parts[-1] == "dropped"
+
+
 def _is_count(finding: Finding) -> bool:
     return finding.path.parts == ("requests",)
 
@@ -69,8 +74,9 @@ def _stopped(ending: Finding, side: Role | None) -> bool:
 
 
 class _Links:
-    def __init__(self, findings: list[Finding], calls: tuple[list[ToolCall], list[ToolCall]]) -> None:
-        self._findings, self._calls = findings, calls
+    def __init__(self, findings: list[Finding], reference: Trace, candidate: Trace) -> None:
+        self._findings, self._requests = findings, reference.requests or []
+        self._calls = reference.tool_calls or [], candidate.tool_calls or []
         self._ending = self._first(
             lambda each: each.facet == "settle_phase" and each.path.parts[0] != "expect"
         )
@@ -87,7 +93,7 @@ class _Links:
         count = self._first(lambda each: _is_count(each) and _lacking(each) is side)
         lone = self._first(lambda each: _is_lone_call(each) and _lacking(each) is side)
         # How an agent takes a fault decides how many requests it sends, and that decides the rest.
-        retry = self._first(lambda each: _is_count(each) and each.context not in ("", "reply", "raw"))
+        retry = self._first(lambda each: _is_count(each) and each.context not in ("", REPLY, RAW, OVERRUN))
         stop = ending if ending and (_stopped(ending, side) or "runaway" in _values(ending)) else None
         yield self._first(lambda each: _spreads_to(each, finding))
         if finding.path.parts[0] in ("checks", "expect"):
@@ -103,6 +109,7 @@ class _Links:
         elif facet == "usage":
             yield from (self._first(_is_count), self._first(_is_lone_call), ending)
         elif facet == "session_node_count":
+            yield finding if self._first(self._is_stored_twice) else None
             yield self._first(lambda each: each.facet in _OF_HISTORY and _is_structural(each))
             yield ending
         elif facet == "final_text":
@@ -120,9 +127,7 @@ class _Links:
             earlier = ending if ending and ending.path.parts[0] == "turns" else None
             yield from (stop, earlier, lone) if finding is not retry else ()
         elif _is_lone_call(finding):
-            dropped = self._first(
-                lambda each: each.path.parts[-1] == "dropped" and each.context == f"the {side}"
-            )
+            dropped = self._first(lambda each: _is_dropped(each) and each.context == f"the {side}")
             yield from (retry, stop, self._first(_is_other_call), dropped, lone)
         elif facet in _OF_HISTORY:
             yield from self._within_history(finding)
@@ -162,6 +167,8 @@ class _Links:
             yield next((each for each in before if _are_swapped(each, finding)), None)
             yield earlier
         elif _is_structural(finding):
+            if self._is_stored_twice(finding):
+                yield self._first(lambda each: each.facet == "session_node_count")
             if finding.candidate == "signature altered":
                 yield next((each for each in same if each.path.parts == finding.path.parts[:-1]), None)
             yield next((each for each in same if each.edits[0].words == LEAKED_REASONING), None)
@@ -170,7 +177,30 @@ class _Links:
             )
             yield earlier
             yield self._first(lambda each: _is_count(each) and _lacking(each) is _lacking(finding))
-            yield next((each for each in same if _is_structural(each)), None)
+            if _is_dropped(finding):
+                yield self._first(lambda each: _is_dropped(each) and each.context == finding.context)
+            yield next(filter(_is_dropped, same), None)
+            if finding.context in ("call", "result"):
+                # Both sides made this call, and the one that made more sent it in another request.
+                yield self._first(_is_lone_call)
+            yield next(filter(_is_structural, same), None)
+        elif finding.path.parts[-1] == "before":
+            yield next(filter(_is_structural, same), None)
+        else:
+            # The answer of one turn is in the history of the next.
+            answer = self._first(
+                lambda each: each.facet == "final_text" and _values(each) == _values(finding)
+            )
+            yield answer and self.lead(answer)
+
+    def _is_stored_twice(self, finding: Finding) -> bool:
+        """Whether the candidate sends an earlier prompt again, out of a session that has more messages."""
+        index = finding.path.item("requests")
+        if (finding.kind, finding.context) != ("extra", "user message") or not isinstance(index, int):
+            return False
+        counts = (each for each in self._findings if each.facet == "session_node_count")
+        earlier = (message.text for request in self._requests[:index] for message in request.added)
+        return finding.candidate in earlier and any(_lacking(each) is Role.REFERENCE for each in counts)
 
 
 def _values(finding: Finding) -> list[object]:

@@ -134,6 +134,7 @@ def _of_texts(finding: Finding, place: Json, around: Circumstances) -> Iterator[
             is_whole=each.is_whole,
             joins=causes.get(repr(each.joins)),
             same_as=each.other_key and edit_id(place, each.other_key),
+            like=each.like and edit_id(finding.level, each.like) if failed[0] > failed[1] else None,
         )
 
 
@@ -202,6 +203,9 @@ def _of_ending(finding: Finding, words: str, kind: list[Json], around: Circumsta
     words += f", with {quoted(around.error)}" if around.error else ""
     # Many an agent derives its status from the error, so only zero against the rest tells two slips apart.
     alike = [bool(code) for code in values] if finding.facet == "exit_code" else values
+    if values == ["failed", "runaway"]:
+        # The candidate went on where the reference gave up, and only the script's length decides how far.
+        alike, error = ["failed", "completed"], ""
     return EditKey(words, [values, finding.context, is_known or around.scenario], [*kind, alike, error])
 
 

@@ -1,11 +1,13 @@
 """Slips that show in several facets. Each edit keeps its own id, so accepting stays exact."""
 
+import re
 from functools import cached_property
 from itertools import pairwise
 
 from parity.facets.shared import Edit, Finding
 from parity.facets.shared.findings import edit_id
 from parity.facets.shared.pair import parsed_arguments
+from parity.judge.text_changes import words_of
 from parity.trace.model import Trace
 
 # Past this many calls or findings, looking for links takes longer than it is worth.
@@ -17,10 +19,15 @@ def with_spanning_causes(findings: list[Finding], reference: Trace) -> list[Find
 
     def spanned(finding: Finding, edit: Edit) -> Edit:
         if run.is_lost_between_turns(finding):
-            return edit.model_copy(update={"cause": edit_id("lost between turns")})
+            # Stores often leave reasoning out on purpose, and nothing else.
+            lost = set(re.findall(r"(?:^|; )dropped (\w+)", str(finding.candidate)))
+            return _under(edit, "reasoning lost" if lost == {"reasoning"} else "lost between turns")
         if run.is_out_of_turn(finding, edit):
-            words = f"the calls of one reply are not taken in the same order: {edit.words}"
-            return edit.model_copy(update={"cause": edit_id("out of turn"), "words": words})
+            return _under(edit, "out of turn", "the calls of one reply are not taken in the same order: ")
+        if run.is_lost_update(finding, edit):
+            return _under(edit, "out of turn", "of one reply's calls on a file, one left no effect: ")
+        if times := run.times_the_tries(finding):
+            return edit.model_copy(update={"like": edit_id("tries", times)})
         return edit
 
     return [
@@ -29,6 +36,10 @@ def with_spanning_causes(findings: list[Finding], reference: Trace) -> list[Find
         else each.model_copy(update={"edits": edits})
         for each in findings
     ]
+
+
+def _under(edit: Edit, cause: str, preface: str = "") -> Edit:
+    return edit.model_copy(update={"cause": edit_id(cause), "words": preface + edit.words, "like": None})
 
 
 class _ReferenceRun:
@@ -49,21 +60,41 @@ class _ReferenceRun:
     def is_out_of_turn(self, finding: Finding, edit: Edit) -> bool:
         """Results or lines that changed places, or a call that fails beside another on the same file."""
         if finding.facet == "files":
-            name = str(finding.path.parts[1])
-            return edit.words.endswith(" moved") and any(
-                sum(name in self._calls[index] for index in batch) > 1 for batch in self._batches.values()
-            )
-        if finding.facet != "tool_results" or not (
-            batch := self._batches.get(index := finding.path.item("tool_calls"))
-        ):
+            return edit.words.endswith(" moved") and bool(self._rivals(finding))
+        index = finding.path.item("tool_calls") if finding.facet == "tool_results" else None
+        if not isinstance(index, int) or not (batch := self._batches.get(index)):
             return False
         if edit.words.startswith("an error only"):
             return any(self._paths(index) & self._paths(other) for other in batch - {index})
-        swapped = finding.candidate, finding.reference
-        return finding.kind == "order" or any(
-            (each.reference, each.candidate) == swapped and each.path.item("tool_calls") in batch - {index}
-            for each in self._results
+        others = [each for each in self._results if each.path.item("tool_calls") in batch - {index}]
+        return finding.kind == "order" or (
+            any(each.reference == finding.candidate for each in others)
+            and any(each.candidate == finding.reference for each in others)
         )
+
+    def is_lost_update(self, finding: Finding, edit: Edit) -> bool:
+        """Whether the words that differ in a file are those of one call, which came with another on it."""
+        if finding.facet != "files" or edit.at is None or not (rivals := self._rivals(finding)):
+            return False
+        differing = {*words_of(str(finding.reference))} ^ {*words_of(str(finding.candidate))}
+        return bool(differing & {*words_of(edit.words)}) and any(
+            differing <= {*words_of(call)} for call in rivals
+        )
+
+    def times_the_tries(self, finding: Finding) -> int | None:
+        """A retry around a client that retries too multiplies the tries, whatever the fault."""
+        if finding.path.parts != ("requests",) or not finding.context.startswith("status"):
+            return None
+        tries = sum(request.served == finding.context for request in self._trace.requests or [])
+        ours, theirs = (sum(n) if isinstance(n, list) else n for n in (finding.reference, finding.candidate))
+        more = theirs - ours
+        return more // tries + 1 if tries and more > 0 and more % tries == 0 else None
+
+    def _rivals(self, file: Finding) -> list[str]:
+        """The arguments of the calls that name the file, where one reply has several."""
+        name = str(file.path.parts[1])
+        naming = {index for index in self._batches if name in self._calls[index]}
+        return [self._calls[index] for index in naming if len(naming & self._batches[index]) > 1]
 
     @cached_property
     def _results(self) -> list[Finding]:
@@ -74,7 +105,7 @@ class _ReferenceRun:
         return [call.args for call in self._trace.tool_calls or []]
 
     @cached_property
-    def _batches(self) -> dict[object, set[int]]:
+    def _batches(self) -> dict[int, set[int]]:
         """For each call that came with others, all of them."""
         batches = (
             {message.call for message in request.added if message.role == "call" and message.call is not None}
@@ -82,9 +113,8 @@ class _ReferenceRun:
         )
         return {index: batch for batch in batches if 1 < len(batch) <= _MOST for index in batch}
 
-    def _paths(self, index: object) -> set[str]:
+    def _paths(self, index: int) -> set[str]:
         """The files that a call names, of those that the run changed."""
-        assert isinstance(index, int)
         args = parsed_arguments((self._trace.tool_calls or [])[index])
         texts = (
             {value for value in args.values() if isinstance(value, str)} if isinstance(args, dict) else set()

@@ -15,6 +15,7 @@ _LONG = 200
 _QUOTED = 60
 # Past this many kinds of change a text was rewritten, and a list of them tells a reader nothing.
 _MOST_KINDS = 20
+_SIGNS = ("$", "%", "\\", "{", "&")
 _PLACES = {
     "start": "at the start",
     "line start": "at the start of a line",
@@ -41,6 +42,8 @@ class TextEdit:
     joins: Json = None
     # In an empty text the start is also the end.
     other_key: Json = None
+    # The kind of another edit that it may be an instance of.
+    like: Json = None
     # What was removed, and what was added in its place.
     parts: tuple[str, str] | None = None
 
@@ -81,13 +84,24 @@ def text_edits(reference: str, candidate: str, same: Same, slots: Mapping[str, s
     if len({repr(each.kind) for each in edits}) > _MOST_KINDS:
         words = f"rewritten, with {len(edits):,} changes"
         return [TextEdit(words, whole, whole, edits[0].at, is_wording=False)]
-    return _once_each([replace(each, is_whole=not reference) for each in _moved(edits)])
+    return _once_each([replace(each, is_whole=not reference) for each in _moved([*_by_sign(edits)])])
 
 
 def replaced(reference: str, candidate: str, slots: Mapping[str, str]) -> TextEdit:
     texts = [_with_slots(_steady(text), slots) for text in (reference, candidate)]
     words = f"{quoted(texts[0])} → {quoted(texts[1])}"
-    return TextEdit(words, ["changed", *texts], ["changed", *map(_bare, texts)], is_whole=True)
+    # A tool that loses its only line says something else in its place, such as "(no output)".
+    like = ["removed", _bare(texts[0].strip("\r\n"))]
+    return TextEdit(words, ["changed", *texts], ["changed", *map(_bare, texts)], is_whole=True, like=like)
+
+
+def _by_sign(edits: list[TextEdit]) -> Iterator[TextEdit]:
+    """A text that is taken for a template changes wherever it has the template's sign."""
+    firsts: dict[str, Json] = {}
+    for each in edits:
+        sign = each.parts[0][:1] if each.parts else ""
+        first = firsts.setdefault(sign, each.kind)
+        yield replace(each, joins=first) if sign in _SIGNS and first != each.kind else each
 
 
 def _moved(edits: list[TextEdit]) -> Iterator[TextEdit]:

@@ -19,7 +19,9 @@ def covered(waiver: Waiver, scenario: str, findings: Sequence[Finding]) -> list[
     ids = set(waiver.edits)
     own = [(finding, edit) for finding, edit in edits if edit.id in ids or edit.same_as in ids]
     # What follows from a cause is accepted only where the cause shows.
-    return own if any(edit.cause == waiver.cause or edit.same_as in ids for _, edit in own) else []
+    return (
+        own if any(edit.cause == waiver.cause or {edit.cause, edit.same_as} & ids for _, edit in own) else []
+    )
 
 
 def _is_about(waiver: Waiver, finding: Finding) -> bool:

@@ -25,7 +25,7 @@ class Acceptance:
 
     @property
     def entries(self) -> dict[str, Json]:
-        edits = sorted({each.edit.id for each in [*self.cause.sightings, *self.restating]})
+        edits = sorted(self.cause.ids | {each.edit.id for each in self.restating})
         # Only a live run would use it, so for any other it must not count as unused.
         is_live = self.cause.example.finding.path.parts[0] == "live" and len(self.cause.scenarios) == 1
         scope = {"scenario": self.cause.scenarios[0]} if is_live else {}

@@ -336,3 +336,64 @@ def test_calls_of_one_reply_that_race_are_one_cause_in_files_and_results():
             len(causes(*((sound, each, together) for each in raced), trace=lambda both, t: trace(*both, t)))
             == count
         )
+
+
+def batch(results, log="", args=None):
+    calls = [
+        ToolCall(name="edit", args=(args or {}).get(n, {"n": n}), result=r) for n, r in enumerate(results)
+    ]
+    added = [{"role": role, "call": n} for role in ("call", "result") for n in range(len(calls))]
+    return BehaviorTrace(files=written(log).files, tool_calls=calls, requests=[{"added": added}])
+
+
+def test_results_that_go_round_within_a_reply_are_one_cause_and_a_wrong_one_another():
+    sound = ["one", "two", "three", "four"]
+    assert len(causes((sound, ["two", "three", "one", "four"]), trace=batch)) == 1
+    assert words((sound, ["two", "three", "one", "five"]), trace=batch)[0] == '"four" → "five"'
+
+
+@pytest.mark.parametrize(("left_over", "is_lost"), [("alpha", True), ("gamma", False)])
+def test_an_edit_that_another_of_its_reply_undid_is_told_from_a_wrong_one(left_over, is_lost):
+    edits = [("alpha", "beta"), ("debug", "release")]
+    args = {n: {"path": "log.txt", "old": old, "new": new} for n, (old, new) in enumerate(edits)}
+    pair = "host = beta\nmode = release\n", f"host = {left_over}\nmode = release\n"
+    [title] = words(pair, trace=lambda log: batch(["ok", "ok"], log, args))
+    assert ("left no effect" in title) == is_lost
+
+
+def waived_by(found, *traces):
+    return judge_traces(*traces, Rules(waivers=accepting(found))).verdict == "waived"
+
+
+def tried(status, times):
+    return BehaviorTrace(final_text="", requests=[{"served": f"status {status}"}] * times)
+
+
+@pytest.mark.parametrize(("after_500", "count"), [(9, 1), (5, 2), (6, 2)])
+def test_tries_that_grow_by_the_same_factor_are_one_cause_whatever_the_fault(after_500, count):
+    pairs = (tried(400, 1), tried(400, 3)), (tried(500, 3), tried(500, after_500))
+    found = causes(*pairs, trace=lambda trace: trace)
+    assert len(found) == count
+    assert [waived_by(found, *pair) for pair in pairs] == [True, True]
+    assert not waived_by(found, tried(500, 4), tried(500, 12))
+
+
+def test_an_error_line_that_is_lost_is_one_cause_also_where_it_was_the_only_line():
+    pairs = ("Error: exit status 3\nno luck\n", "no luck\n"), ("Error: exit status 1\n", "(no output)")
+    [cause] = causes(*pairs)
+    assert [left([cause], *pair) for pair in pairs] == [[], []]
+    assert left([cause], "Error: exit status 1\n", "All is well") != []
+
+
+def test_a_text_that_was_taken_for_a_template_is_one_cause_and_a_word_in_it_another():
+    text = "echo $$NAME and $& for us"
+    assert len(causes((text, "echo $NAME and TODO for us"))) == 1
+    assert len(causes((text, "echo $NAME and TODO for them"))) == 2
+
+
+def test_going_on_where_the_reference_gave_up_is_one_cause_however_it_ends():
+    gave_up = answered("", "failed")
+    found = causes_in(
+        [{"text": "Done."}], (gave_up, answered("")), (gave_up, answered("", "runaway"), "error: HTTP 400")
+    )
+    assert [cause.scenarios for cause in found] == [["0", "1"]]

@@ -75,6 +75,24 @@ def test_what_only_restates_a_cause_is_accepted_with_it(tmp_path, name):
     assert causes(tmp_path) == []
 
 
+@pytest.mark.parametrize(
+    ("name", "scenarios"),
+    [
+        ("early-end-accepted", ["after-a-broken-stream", "stream-ends-early"]),
+        ("turn-limit-off-by-one", ["after-a-long-run", "endless-calls"]),
+        ("history-window", ["after-a-long-run", "after-a-wide-reply", "eight-rounds"]),
+        ("resume-stores-history-again", ["resume", "resume-three-turns"]),
+    ],
+)
+def test_what_a_slip_leaves_in_the_history_of_a_later_turn_belongs_to_its_cause(tmp_path, name, scenarios):
+    chosen = [each for each in SCENARIOS if each.rpartition("/")[2] in scenarios]
+    compare(tmp_path, [], [name], chosen)
+    [cause] = causes(tmp_path)
+    assert cause["scenarios"] == sorted(chosen)
+    accept(tmp_path, [cause["id"]])
+    assert causes(tmp_path) == []
+
+
 def test_an_unmet_premise_hides_no_difference_between_dialects(tmp_path):
     name = "core/replies/paused-turn"
     result = compare(tmp_path, [], ["anthropic", "stamped-answer"], [name])[name]

@@ -53,6 +53,8 @@ class Edit(Strict):
     joins: str | None = None
     # The id of another edit that it can as well be read as.
     same_as: str | None = None
+    # Two causes are one if this is the id of the other, or if an edit of each has the same.
+    like: str | None = None
     # What the candidate mends or breaks by it.
     bearing: str | None = None
     # The reason of the waiver that covers it.

@@ -106,6 +106,9 @@ class _Links:
             yield from (retry, ending)
         elif facet in _OF_AN_ENDING:
             yield ending if _is_wholesale(finding) else None
+            if facet == "exit_code":
+                # An agent that keeps asking past the end is stopped.
+                yield self._first(lambda each: _is_count(each) and each.context == OVERRUN)
         elif facet == "usage":
             yield from (self._first(_is_count), self._first(_is_lone_call), ending)
         elif facet == "session_node_count":

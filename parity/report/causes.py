@@ -11,7 +11,7 @@ from parity.config.project import ProjectFolder
 from parity.judge.causes import Cause, Sighting
 from parity.report import summary
 from parity.report.excerpt import excerpt, finding_lines
-from parity.report.explanation import reason_lines
+from parity.report.explanation import is_steady, reason_lines
 from parity.report.failures import failure_lines
 from parity.suite.accepting import Acceptance
 from parity.suite.results import Results
@@ -24,15 +24,21 @@ _WIDTH = 60
 
 def causes_lines(causes: Sequence[Cause], results: Results, project: ProjectFolder) -> Iterator[str]:
     explained: set[object] = set()
+    examples = [results.by_name[cause.example.scenario] for cause in causes]
+    all_steady = len(causes) > 1 and all(map(is_steady, examples))
     for number, cause in enumerate(causes[:_MOST_IN_FULL], 1):
         yield ""
-        yield from cause_lines(cause, str(number), results, project, explained=explained)
+        yield from cause_lines(
+            cause, str(number), results, project, explained=explained, says_steady=not all_steady
+        )
     if rest := causes[_MOST_IN_FULL:_MOST_NAMED]:
         yield ""
     for number, cause in enumerate(rest, _MOST_IN_FULL + 1):
         yield f"{_title(cause, str(number))}  ({visible(summary.about(cause))})"
     if len(causes) > _MOST_NAMED:
         yield f"... and {len(causes) - _MOST_NAMED:,} more, which --json and parity report list"
+    if all_steady:
+        yield from ["", "The candidate is steady: each example differs in the same way in every run."]
 
 
 def _title(cause: Cause, number: str) -> str:
@@ -48,6 +54,7 @@ def cause_lines(
     *,
     explained: set[object] | None = None,
     is_whole: bool = False,
+    says_steady: bool = True,
 ) -> Iterator[str]:
     """With `is_whole`, every edit that accepting it would cover is listed."""
     name, finding, edit = cause.example
@@ -57,7 +64,7 @@ def cause_lines(
     yield visible(f"  {words[0].upper()}{words[1:]}: {some(names)}")
     yield from finding_lines(finding, *results.names, edit)
     yield from other_lines(cause.others, None if is_whole else _MOST_OTHERS)
-    yield from reason_lines(result)
+    yield from reason_lines(result, says_steady=says_steady)
     if cause.shows_ending:
         yield from failure_lines(result, project, set() if explained is None else explained)
 

@@ -12,8 +12,8 @@ fail() {
 cd "$(dirname "$0")"
 case ${1:-} in
 acp | terminal) cd gemini-qwen ;;
-codex | gemini-qwen | induscode | openai-agents | support) cd "$1" ;;
-*) fail "Name an example: acp, codex, gemini-qwen, induscode, openai-agents, support or terminal." ;;
+codex | gemini-qwen | induscode | openai-agents | support | text-calls) cd "$1" ;;
+*) fail "Name an example: acp, codex, gemini-qwen, induscode, openai-agents, support, terminal or text-calls." ;;
 esac
 
 pins() {

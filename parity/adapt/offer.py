@@ -86,6 +86,8 @@ def _toolbox(greetings: Sequence[Trace], pair: Pair) -> Toolbox:
     toolbox = sort_tools(offers, ["*"] if pair.is_confined else limits.allow, limits.values)
     output = OutputSchema.of(reference)
     answers = {output and output.tool, agent.answer and agent.answer.call and agent.answer.call.name}
+    # Some agents end with a command, whose tool is for more than that.
+    answers -= PACK_TOOLS.keys()
     wanted = {*limits.allow, *PACK_TOOLS}
     tools = [
         t for t in toolbox.tools if t.name not in answers and (t.name in wanted or not takes_over(t.name))

@@ -1,6 +1,7 @@
 """Patterns that users write: regular expressions, and `{name}` placeholders."""
 
 import re
+import shlex
 from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING
 
@@ -14,6 +15,8 @@ if TYPE_CHECKING:
 PLACEHOLDER = re.compile(r"\{([A-Za-z_][\w-]*)\}")
 # As in `{services.orders}`.
 _DOTTED = re.compile(r"\{([A-Za-z_][\w.-]*)\}")
+# A value in a model's text, bare or as `with_quoted` gives it. `${HOME}` is the shell's.
+SLOT = re.compile(r"(?<!\$)\{([A-Za-z_][\w-]*)(?:\.json|\.shell)?\}")
 # With a second more for each MB. A sound pattern needs about a tenth of that second.
 _SECONDS = 5
 # Patterns are in the syntax of `re`, where `a{e}` is plain text. To `regex` it asks for a fuzzy match.
@@ -40,6 +43,13 @@ def fill_json(template: Json, values: Mapping[str, Json]) -> Json:
 
 def as_texts(values: Mapping[str, Json]) -> dict[str, str]:
     return {name: each if isinstance(each, str) else jsontext.dumps(each) for name, each in values.items()}
+
+
+def with_quoted(values: Mapping[str, Json]) -> dict[str, str]:
+    """Each as text, and also as `name.json` and `name.shell`, which stay data in code and in a command."""
+    texts = as_texts(values)
+    quoted = {f"{name}.json": jsontext.dumps(value) for name, value in values.items()}
+    return texts | quoted | {f"{name}.shell": shlex.quote(text) for name, text in texts.items()}
 
 
 def find_all(pattern: str, text: str) -> Iterator["regex.Match[str]"]:

@@ -1,5 +1,6 @@
 """How to start one agent and how to read what it did."""
 
+import re
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, Field, field_validator, model_validator
@@ -30,15 +31,24 @@ Variable = Annotated[str, AfterValidator(_variable_name)]
 Cloud = Literal["azure", "bedrock", "vertex"]
 DriverName = Literal["headless", "terminal", "acp", "http"]
 Command = Annotated[list[Word], Field(min_length=1)]
+ANSWER_SLOT = re.compile(r"\{text(?:\.json|\.shell)?\}")
 
 
 class Tool(Strict):
-    """The agent's name and arguments for one of the scenario's tools."""
+    """The agent's name and arguments for one of the scenario's tools, or the text that stands for a call."""
 
     name: str | None = None
     args: dict[str, JsonValue] = {}
 
+    text: str | None = Field(default=None, pattern=r"\S")
+
     short_form = "name"
+
+    @model_validator(mode="after")
+    def _one_spelling(self) -> Self:
+        if self.text and (self.name or self.args):
+            raise ValueError('"text" is the whole call, so it takes no "name" or "args"')
+        return self
 
 
 class SideCall(Conditions):
@@ -62,7 +72,7 @@ class AnswerForm(Strict):
 
     @model_validator(mode="after")
     def _one_form(self) -> Self:
-        if len(given := plain(self)) != 1 or "{text}" not in jsontext.dumps(given):
+        if len(given := plain(self)) != 1 or not ANSWER_SLOT.search(jsontext.dumps(given)):
             raise ValueError('give one of "text", "json" and "call", with "{text}" in it')
         return self
 

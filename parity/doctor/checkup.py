@@ -7,8 +7,9 @@ from parity.adapt.pack_tools import PACK_TOOLS, guess_tool
 from parity.base import Json
 from parity.base.errors import ParityError, require_known
 from parity.base.loops import run_to_end, together
-from parity.config.agent import DriverName, SideCall, Tool
+from parity.config.agent import AnswerForm, DriverName, SideCall, Tool
 from parity.config.project import ProjectFolder
+from parity.doctor.conventions import guess_convention
 from parity.doctor.guesses import (
     guess_final_text,
     guess_side_call,
@@ -19,6 +20,7 @@ from parity.facets.tracebacks import tracebacks
 from parity.judge.diff import diff
 from parity.judge.noise import propose_masks
 from parity.model.conversation import ModelRequest
+from parity.model.text_calls import text_tools
 from parity.run.recording import Recording
 from parity.run.runner import Runner
 from parity.scenario.model import File, Scenario
@@ -77,6 +79,7 @@ class Checkup:
     working_tools: list[str] = field(default_factory=list)
     misnamed_tools: list[str] = field(default_factory=list)
     new_tools: dict[str, Tool] = field(default_factory=dict)
+    new_answer: AnswerForm | None = None
     new_side_calls: list[SideCall] = field(default_factory=list)
     extra_requests: int = 0
     new_pace: float | None = None
@@ -133,6 +136,9 @@ async def _examine(project: ProjectFolder, name: str, pool: Pool, on_step: OnSte
             is_slow = recording.trace.settle_phase == "timeout" and hurried.timeout < runner.agent.timeout
         if checkup.driver != "headless" or (is_slow and not checkup.listens_on):
             recording = await pool.run(runner, _GREETING)
+        if _read_convention(checkup, runner, recording):
+            runner = _as_suggested(runner, checkup)
+            recording = await pool.run(runner, _GREETING)
         if recording.exchanges and not runner.agent.pace and not _prints_answer(recording):
             # Some agents lose a stream whose events all come at once.
             paced = replace(runner, agent=runner.agent.model_copy(update={"pace": _PACE}))
@@ -174,6 +180,17 @@ def _prints_answer(recording: Recording) -> bool:
     return ANSWER in recording.launches[-1].stdout or recording.trace.final_text == ANSWER
 
 
+def _read_convention(checkup: Checkup, runner: Runner, recording: Recording) -> bool:
+    """Whether its instructions ask for calls or answers in a form that its config does not give."""
+    if not (main := _main_request(recording)):
+        return False
+    native = {name: tool for name, tool in main.tools.items() if name not in text_tools(main.tools)}
+    tools, answer = guess_convention(replace(main, tools=native))
+    checkup.new_tools = {} if runner.agent.tools else tools
+    checkup.new_answer = None if runner.agent.answer else answer
+    return bool(checkup.new_tools or checkup.new_answer)
+
+
 def _read_greeting(checkup: Checkup, runner: Runner, recording: Recording) -> None:
     trace = recording.trace
     requests = [exchange.request for exchange in recording.exchanges if exchange.request]
@@ -181,9 +198,8 @@ def _read_greeting(checkup: Checkup, runner: Runner, recording: Recording) -> No
     checkup.refusals = sorted({str(each.served) for each in recording.exchanges if each.request is None})
     checkup.unknown_paths = recording.unknown_paths
     checkup.objections = list((trace.provider_refuses or {}).values())
-    if not requests:
+    if not (main := _main_request(recording)):
         return
-    main = max(requests, key=lambda request: (_asks(request), len(request.tools)))
     checkup.dialects = sorted({exchange.dialect for exchange in recording.exchanges})
     checkup.streams, checkup.got_prompt = main.stream, _asks(main)
     guesses = [guess_side_call(request, main) for request in requests if request is not main]
@@ -196,6 +212,11 @@ def _read_greeting(checkup: Checkup, runner: Runner, recording: Recording) -> No
         checkup.hides_answer = not _prints_answer(recording) and not checkup.new_final_text
         errors = [*(trace.tracebacks or []), *tracebacks(recording.launches[-1].stdout)]
         checkup.traceback = errors[0] if errors and checkup.hides_answer else None
+
+
+def _main_request(recording: Recording) -> ModelRequest | None:
+    requests = (exchange.request for exchange in recording.exchanges if exchange.request)
+    return max(requests, key=lambda request: (_asks(request), len(request.tools)), default=None)
 
 
 def _asks(request: ModelRequest) -> bool:
@@ -223,6 +244,7 @@ def _as_suggested(runner: Runner, checkup: Checkup) -> Runner:
     agent = runner.agent
     changes: dict[str, Json] = {
         "tools": agent.tools | checkup.new_tools,
+        "answer": checkup.new_answer or agent.answer,
         "side_calls": [*agent.side_calls, *checkup.new_side_calls],
         "final_text": checkup.new_final_text or agent.final_text,
     }
@@ -237,6 +259,11 @@ async def _try_twice(checkup: Checkup, runner: Runner, project: ProjectFolder, p
     first, second = await _twice(runner, scenario, project, pool)
     if tool:
         told = next((call.result for call in first.trace.tool_calls or []), None) or "(no result)"
-        checkup.trial = tool, None if _NOTE in told else told
+        # An agent that reads by adding a file to its context puts the text there, and not in a result.
+        sent = (item.text for each in first.exchanges if each.request for item in each.request.items)
+        checkup.trial = tool, None if any(_NOTE in text for text in sent) else told
+        if tool in checkup.new_tools and checkup.new_tools[tool].text and not first.trace.tool_calls:
+            # The form was only an example in its instructions, and it does not act on it.
+            checkup.new_tools, checkup.trial, checkup.tools, checkup.working_tools = {}, None, [], []
     checkup.objections = list((first.trace.provider_refuses or {}).values()) or checkup.objections
     _note_noise(checkup, first.trace, second.trace, project)

@@ -8,6 +8,7 @@ from parity.base.visible import counted
 from parity.facets.screens import why_unsettled
 from parity.facets.shared import Role
 from parity.facets.table import FACETS
+from parity.judge.by_text import acted_to_the_end, ended_on_acting, needs_native_calls
 from parity.judge.expectations import expectations, missed_expectations
 from parity.judge.judgement import Reason, Why
 from parity.model.dialects import DIALECTS
@@ -55,6 +56,10 @@ def why_unfit(scenario: Scenario | None, reference: Trace) -> Reason | None:
     # An agent that never asked has shown nothing about its tools.
     if scenario and is_reached and (lacking := sorted(set(scenario.requires) - offered)):
         return Reason(Why.TOOL_LACKING, _lack_of(lacking, scenario, offered))
+    if scenario and needs_native_calls(scenario, reference):
+        return Reason(
+            Why.TOOL_LACKING, "it needs native tool calls, and the reference makes its calls in text"
+        )
     if problem := _why_screens_unfit(reference):
         return Reason(Why.SCREEN_UNFIT, problem)
     had_to_ask = scenario.steps if scenario else reference.never_asked or reference.requests
@@ -158,6 +163,10 @@ def why_stopped_short(scenario: Scenario, traces: Sequence[Trace], *, is_waived:
         if (turns := len(trace.endings)) != len(scenario.all_turns):
             return Reason(Why.STOPPED_SHORT, f"the {role} played {turns} of {len(scenario.all_turns)} turns")
     short = [(role, where) for role, trace in seen.items() if (where := why_incomplete(scenario, trace))]
+    if len(short) == 2 and all(
+        any(ended_on_acting(script, trace) for script in replayed(scenario, trace)) for trace in traces
+    ):
+        return Reason(Why.PREMISE_UNMET, "both end a turn on a call in text, and the script goes on")
     if len(short) == 2:
         advice = 'Mend the script, or add "may_fail: true" if that is meant'
         return Reason(Why.STOPPED_SHORT, f"both {short[0][1]}. {advice}")
@@ -183,12 +192,13 @@ def why_incomplete(scenario: Scenario, trace: Trace) -> str | None:
         if not (script.played_whole or (script.served and script.served[-1].is_fault)):
             played = f"{script.steps_served} of {counted(len(script.steps), 'step')}"
             return f'played {played} of the conversation "{name}"'
-    for index, (script, ending) in enumerate(zip(_replayed(scenario, trace), trace.endings, strict=False)):
+    for index, (script, ending) in enumerate(zip(replayed(scenario, trace), trace.endings, strict=False)):
         excused = bool(script.served) and script.served[-1].is_fault
         if excused and ending.settle_phase != "completed" and _is_first_of_repeats(script):
             excused = False
         # An agent may end its turn when it is denied or cancelled.
         excused |= any(not answer.startswith("allow") for answer in scenario.all_turns[index].permissions)
+        excused |= acted_to_the_end(script, trace)
         if not excused and not (script.played_whole and ending.settle_phase == "completed"):
             where = f" of turn {index + 1}" if len(scenario.all_turns) > 1 else ""
             if script.overruns:
@@ -254,10 +264,10 @@ def _is_object(text: str) -> bool:
 
 def steps_served(scenario: Scenario, trace: Trace) -> list[int]:
     """How far into each turn's script the run came."""
-    return [script.steps_served for script in _replayed(scenario, trace)]
+    return [script.steps_served for script in replayed(scenario, trace)]
 
 
-def _replayed(scenario: Scenario, trace: Trace) -> list[Script]:
+def replayed(scenario: Scenario, trace: Trace) -> list[Script]:
     scripts = [Script(turn.model, scenario.max_requests) for turn in scenario.all_turns]
     for request in trace.requests or []:
         if 0 <= request.turn < len(scripts) and not request.served.is_refusal:

@@ -9,7 +9,8 @@ from parity.base.userfile import plain
 from parity.base.visible import some
 from parity.config.project import Rules
 from parity.facets.tracebacks import tracebacks
-from parity.judge.evidence import reached_model, steps_served
+from parity.judge.by_text import acted_to_the_end
+from parity.judge.evidence import reached_model, replayed, steps_served
 from parity.judge.expectations import meets_premise
 from parity.judge.judgement import Reason, Why
 from parity.judge.races import came_in_another_order, race_advice
@@ -45,9 +46,16 @@ def why_hollow(scenario: Scenario | None, reference: Trace, candidate: Trace, ru
             return Reason(Why.REPLY_IGNORED, f"both showed nothing of the model's answer{crashed}. {advice}")
         if _only_show_usage(scenario, traces):
             return Reason(Why.ONLY_USAGE, "both only printed their usage. Mend the command in the config")
-    if scenario.only_if and not meets_premise(scenario, reference):
+    if scenario.only_if and not meets_premise(_as_asked_of(reference, scenario), reference):
         return Reason(Why.PREMISE_UNMET, f"the reference does not {scenario.only_if.does}")
     return None
+
+
+def _as_asked_of(trace: Trace, scenario: Scenario) -> Scenario:
+    """A premise asks for results as proof that calls ran. Of an agent that sends none, files are that."""
+    if not (scenario.only_if and acted_to_the_end(replayed(scenario, trace)[-1], trace)):
+        return scenario
+    return scenario.model_copy(update={"only_if": scenario.only_if.model_copy(update={"tool_results": None})})
 
 
 def has_traceback(trace: Trace) -> bool:

@@ -12,6 +12,7 @@ from parity.facets.normalize import is_known, normalize_alike, with_constant_ids
 from parity.facets.shared import Finding, Role
 from parity.facets.tracebacks import error_line
 from parity.judge.bearing import with_bearings
+from parity.judge.by_text import needs_native_calls
 from parity.judge.checks import check_both
 from parity.judge.consequences import with_leads
 from parity.judge.diff import Diff, diff
@@ -208,6 +209,9 @@ class Judge:
 
     def _doubt(self, findings: list[Finding], traces: Sequence[Trace], compared: list[str]) -> Reason | None:
         """Why the findings, or the lack of any, are not the last word."""
+        if self.scenario and needs_native_calls(self.scenario, traces[1]):
+            words = "it needs native tool calls, and the candidate makes its calls in text"
+            return Reason(Why.SERVED_UNALIKE, words)
         blocking = [finding for finding in findings if finding.blocks]
         if not blocking:
             is_waived = any(finding.waived for finding in findings)

@@ -5,8 +5,8 @@ from itertools import takewhile
 
 from parity.base import Json, jsontext
 from parity.base.documents import documents_in, last_match, parsed_if_json, search
-from parity.base.patterns import as_texts, fill, fill_json
-from parity.config.agent import AnswerForm
+from parity.base.patterns import as_texts, fill, fill_json, with_quoted
+from parity.config.agent import ANSWER_SLOT, AnswerForm
 from parity.model.conversation import ModelRequest
 from parity.scenario.step import Call, Step, Take
 
@@ -54,9 +54,9 @@ def as_answer(step: Step, form: AnswerForm) -> Step:
     """A step that already has the form, or that is no plain answer, stays as it is."""
     if (text := step.said) is None or step.calls or step.finish == "refusal":
         return step
-    values = {"text": text}
+    values = with_quoted({"text": text})
     if form.text is not None:
-        has_form = re.fullmatch(".*".join(map(re.escape, form.text.split("{text}"))), text, re.DOTALL)
+        has_form = re.fullmatch(".*".join(map(re.escape, ANSWER_SLOT.split(form.text))), text, re.DOTALL)
         return step if has_form else step.model_copy(update={"text": fill(form.text, values)})
     written = parsed_if_json(text)
     if form.call:

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from parity.base import Json, jsontext
 from parity.base.patterns import PLACEHOLDER, as_texts, fill
 from parity.config.agent import Tool
+from parity.model.text_calls import TextCalls
 from parity.scenario.step import Call
 
 
@@ -17,6 +18,7 @@ class ToolMap:
     def __init__(self, tools: Mapping[str, Tool], places: Mapping[str, str]) -> None:
         self._tools = tools
         self._places = places
+        self.in_text = TextCalls(tools, places)
         # What was served maps back for certain, even where a template could be read in two ways.
         self._served: dict[tuple[str, str, str], tuple[str, str]] = {}
         self._originals: set[tuple[str, str]] = set()

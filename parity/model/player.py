@@ -143,6 +143,8 @@ class Player:
         self.turn = self._turn_of(request)
         fitting = (name for name, (when, _) in self.conversations.items() if fits(when, request))
         self._conversation = next(fitting, "")
+        if self._tools.in_text.offered:
+            request = replace(request, items=self._tools.in_text.read(request.items, self.turn))
         return self._respond(dialect, request, Posted(path, headers, data))
 
     def _turn_of(self, request: ModelRequest) -> int:
@@ -244,6 +246,7 @@ class Player:
 
     def _in_scenario_terms(self, request: ModelRequest) -> ModelRequest:
         tools = {new: tool for old, tool in request.tools.items() for new in self._tools.scenario_names(old)}
+        tools = self._tools.in_text.offered | tools
         last = self.exchanges[-1].request if self.exchanges else None
         spelled = jsontext.dumps(tools)
         if last and jsontext.dumps(last.tools) == spelled:
@@ -273,7 +276,7 @@ class Player:
         if step.raw is not None:
             self._note_raw(dialect, request, step.raw)
             return delivery.recorded(step.raw, step.headers, step.stream, step.cut, self._pace)
-        calls = []
+        calls, step = [], self._tools.in_text.spelled(step, self.turn)
         for call in step.calls:
             number = self._count(self._calls)
             call_id = nth_call_id(number) if call.id is None else call.id

@@ -117,7 +117,11 @@ def _tools(checkup: Checkup) -> Iterator[tuple[str, str]]:
     yield "ok", f"Its tools: {some(checkup.tools, 30)}." if checkup.tools else "It offers no tools."
     for name in checkup.misnamed_tools:
         yield "fix", f"tools.{name} in its config names a tool that it does not offer."
-    if checkup.new_tools:
+    if checkup.new_answer:
+        yield "hint", "It ends a turn only on an answer in a form of its own, which a line below gives."
+    if any(tool.text for tool in checkup.new_tools.values()):
+        yield "hint", f"It asks for calls in text. The lines below spell {', '.join(checkup.new_tools)} so."
+    elif checkup.new_tools:
         yield "hint", f"The lines below map the pack's {', '.join(checkup.new_tools)} to its tools."
     if lacking := [name for name in PACK_TOOLS if name not in [*checkup.working_tools, *checkup.new_tools]]:
         names = ", ".join(lacking)
@@ -149,6 +153,8 @@ def _config_lines(checkup: Checkup) -> Iterator[str]:
         yield 'request = { path = "/chat", json = { session = "{session}", message = "{prompt}" } }'
     for name, tool in checkup.new_tools.items():
         yield f"tools.{name} = {toml(plain(tool))}"
+    if checkup.new_answer:
+        yield f"answer = {toml(plain(checkup.new_answer))}"
     if checkup.new_pace:
         yield f"pace = {checkup.new_pace}"
     if checkup.new_final_text:

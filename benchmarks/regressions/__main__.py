@@ -1,8 +1,12 @@
 """Run the core pack on real bugs, each as its fixed release against its buggy one.
 
-    python -m benchmarks.regressions [BUG...] [--scenarios GLOB]
+    python -m benchmarks.regressions [BUG...] [--batch N] [--proofs]
 
 It needs npm, uv and bubblewrap. Exits 1 if a bug's own scenario does not show that bug.
+
+`bugs/` has a file for each framework, with a table for each public bug. `proofs/` has a scenario of the same
+name. `before` is the date to which dependencies are pinned. A finding is the bug if it is at `path`, and
+`shows` matches the JSON list of its two values and its summary.
 """
 
 import argparse
@@ -19,6 +23,7 @@ from pathlib import Path
 from parity.config.policy import matches
 
 HERE = Path(__file__).parent
+TOPICS = sorted(each.name for each in (HERE.parents[1] / "parity/packs/core").iterdir() if each.is_dir())
 SIDES = ("fixed", "buggy")
 
 
@@ -69,7 +74,7 @@ def configure(name: str, bug: dict, folder: Path) -> None:
 
 def showing(bug: dict, folder: Path, scenarios: str) -> list[str]:
     """The scenarios that diverge by this very bug."""
-    command = [sys.executable, "-m", "parity", "run", "--json", scenarios]
+    command = [sys.executable, "-m", "parity", "run", "--json", "-j", "3", scenarios]
     done = subprocess.run(command, cwd=folder, capture_output=True, text=True, check=False)
     if not done.stdout:
         raise RuntimeError(done.stderr)
@@ -89,22 +94,27 @@ def is_the_bug(bug: dict, finding: dict) -> bool:
 
 
 def main() -> int:
-    bugs = tomllib.loads((HERE / "bugs.toml").read_text())
+    files = sorted(HERE.glob("bugs/*.toml"))
+    bugs = {name: bug for file in files for name, bug in tomllib.loads(file.read_text()).items()}
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("bugs", nargs="*", metavar="BUG", help="only these; default: all")
-    parser.add_argument("--scenarios", default="core/*", metavar="GLOB", help="only this part of the pack")
+    parser.add_argument("--batch", type=int, help="only the bugs of this batch")
+    parser.add_argument("--proofs", action="store_true", help="only check that each bug is there")
     options = parser.parse_args()
     if unknown := set(options.bugs) - bugs.keys():
-        parser.error(f"not in bugs.toml: {', '.join(sorted(unknown))}")
+        parser.error(f"no such bug: {', '.join(sorted(unknown))}")
     batches, unproven = defaultdict(list), []
-    for name in options.bugs or bugs:
+    for name in (each for each in options.bugs or bugs if options.batch in (None, bugs[each]["batch"])):
         with tempfile.TemporaryDirectory() as folder:
             configure(name, bug := bugs[name], Path(folder))
             if not showing(bug, Path(folder), "proof"):
                 unproven.append(name)
                 print(f"UNPROVEN {name}", flush=True)
                 continue
-            found = showing(bug, Path(folder), options.scenarios)
+            if options.proofs:
+                print(f"proven   {name}", flush=True)
+                continue
+            found = next(filter(None, (showing(bug, Path(folder), f"core/{t}/*") for t in TOPICS)), [])
         batches[bug["batch"]].append(bool(found))
         print(f"{'caught' if found else 'MISSED':8} {name:28}", *found[:3], flush=True)
     for batch, caught in sorted(batches.items()):

@@ -1,0 +1,7 @@
+turns:
+  - prompt: Where is order 7?
+    model:
+      - calls: [{tool: order, args: {number: 7}}]
+      - text: It has shipped.
+  - prompt: Thank you.
+    model: [{text: You are welcome.}]

@@ -15,7 +15,9 @@ _STAND_IN = re.compile(r"\[\S+ sha256:[0-9a-f]{16}.*\]")
 
 
 class ContextSplitter:
-    def __init__(self, prompts: list[str], replies: list[str]) -> None:
+    def __init__(self, prompts: list[str], replies: list[str], *, shows_parting: bool = False) -> None:
+        """With `shows_parting`, context that parts a call from its result is in the conversation too."""
+        self._shows_parting = shows_parting
         self._prompts = prompts
         self._replies = [reply for reply in replies if reply.strip()]
         self._context: set[tuple[str, str]] = set()
@@ -31,6 +33,7 @@ class ContextSplitter:
         first_prompt = min(_carriers(items, prompts[:1]) or asked, default=0)
         # Other text is context only next to the prompt: ahead of it, or in the request that first sends it.
         conversation, instructions = [], []
+        parting = _between_call_and_result(items) if self._shows_parting else set()
         for index, item in enumerate(items):
             key = item.kind, item.text
             if (
@@ -45,6 +48,7 @@ class ContextSplitter:
                 (self._context if is_context else self._conversation).add(key)
             if item.kind == "system" or key in self._context:
                 instructions.append(item.text)
+                conversation += [Item("user", item.text)] if index in parting else []
             else:
                 conversation.append(item)
         return conversation, [*_counted(text for text in instructions if text)]
@@ -65,6 +69,17 @@ class ContextSplitter:
         if turn == 0 and opens_turn:
             return False
         return any(said in item.text for said in [*self._prompts[:turn], *self._replies])
+
+
+def _between_call_and_result(items: list[Item]) -> set[int]:
+    called: dict[str, int] = {}
+    between: set[int] = set()
+    for index, item in enumerate(items):
+        if item.kind == "call":
+            called[item.call_id] = index
+        elif item.kind == "result":
+            between.update(range(called.pop(item.call_id, index), index))
+    return between
 
 
 def _counted(instructions: Iterable[str]) -> Iterator[str]:

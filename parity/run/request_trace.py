@@ -60,7 +60,7 @@ def _traced(exchanges: list[Exchange], scenario: Scenario, agent: Traits, masker
     if scenario.terminal:
         requests = [each.request.items if each.request else [] for each in exchanges]
         prompts, turns = typed_prompts(typed_lines(scenario.terminal), requests)
-    splitter = ContextSplitter(prompts, [step.said or "" for step in scenario.steps])
+    splitter = ContextSplitter(prompts, [step.said or "" for step in scenario.steps], shows_parting=True)
     sessions = [turn.session for turn in scenario.all_turns]
     has_sessions = len(set(sessions)) > 1
     refusals: dict[str, str] = {}

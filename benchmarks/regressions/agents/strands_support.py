@@ -1,7 +1,7 @@
 """A support agent on Strands Agents, which keeps its session in the home.
 
 It speaks Responses. With `--fallback` it asks Gemini, and Claude when Gemini fails. With `--context` each
-call of the model is told which orders are open.
+call of the model is told the terms of the shop.
 """
 
 import sys
@@ -13,7 +13,6 @@ from strands.session import FileSessionManager
 from strands.vended_plugins.context_injector import ContextInjector
 
 *options, prompt = sys.argv[1:]
-opened = set()
 
 
 @tool
@@ -23,7 +22,6 @@ def look_up_order(order: str) -> str:
     Args:
         order: The order's number.
     """
-    opened.add(order)
     return f"Order {order} has shipped."
 
 
@@ -35,7 +33,6 @@ def refund_order(order: str, amount: float) -> str:
         order: The order's number.
         amount: How much to pay back, in euros.
     """
-    opened.discard(order)
     return f"Paid back {amount} euros for order {order}."
 
 
@@ -45,7 +42,7 @@ if "--fallback" in options:
 else:
     model = models.OpenAIResponsesModel(model_id="gpt-5")
 
-context = ContextInjector(lambda _: f"Open orders: {sorted(opened)}", trigger="everyTurn")
+context = ContextInjector(lambda _: "Refunds are possible for 30 days.", trigger="everyTurn")
 agent = Agent(
     model=model,
     system_prompt="Help with orders.",

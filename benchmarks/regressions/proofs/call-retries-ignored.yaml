@@ -1,0 +1,4 @@
+prompt: Hello.
+model:
+  - {status: 500}
+  - text: Hello.

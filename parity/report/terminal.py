@@ -9,11 +9,11 @@ from parity.base.visible import counted, some, visible
 from parity.config.project import ProjectFolder
 from parity.gate.decision import Decision
 from parity.judge.causes import Cause
-from parity.judge.judgement import Verdict
+from parity.judge.judgement import Verdict, Why
 from parity.report import summary
 from parity.report.causes import causes_lines
 from parity.report.excerpt import finding_lines
-from parity.report.explanation import failure_note, grounds
+from parity.report.explanation import failure_note, grounds, reason_lines
 from parity.report.failures import failure_lines
 from parity.report.snippets import mask_lines
 from parity.report.summary import ratio_lines
@@ -99,8 +99,12 @@ def problem_lines(
     for verdict in verdicts:
         for result in (each for each in results.results if each.verdict == verdict):
             yield ""
-            yield from _problem(result, results)
-            yield from failure_lines(result, project, explained)
+            if result.reason_code == Why.SERVED_UNALIKE and len(results.results) > 1:
+                # Its findings may be the wire's, so they wait for whoever runs it alone.
+                yield from (_title(result), *reason_lines(result))
+            else:
+                yield from _problem(result, results)
+                yield from failure_lines(result, project, explained)
             yield f"  rerun: {visible(results.rerun(result, *options))}"
 
 

@@ -10,7 +10,7 @@ from parity.config.agent import Tool
 from parity.model.conversation import Item
 from parity.model.text_calls import TextCalls
 from parity.scenario.step import Call, Step
-from tests.projects import failing
+from tests.projects import HELLO, failing
 
 RUNS = """
 import re, subprocess
@@ -69,6 +69,15 @@ def test_a_port_to_native_calls_is_compared_call_by_call(project):
     project.scenario("s", script("echo one") | {"model": [{"calls": [{"tool": "bash", "raw_args": "{"}]}]})
     assert project.results()[1]["s"]["reason_code"] == "tool_lacking"
     assert project.results("--reference", "new", "--candidate", "old")[1]["s"]["verdict"] == "inconclusive"
+
+
+def test_findings_of_agents_that_were_served_unalike_are_shown_only_for_the_scenario_alone(project):
+    broken = script() | {"model": [{"calls": [{"tool": "bash", "raw_args": "{"}]}]}
+    project.set_up(NATIVE, SOUND, {"broken": broken, "hello": HELLO})
+    project.config.write_text(project.config.read_text() + SPELLING)
+    whole, alone = (project("run", *names).stdout.partition("INCONCLUSIVE")[2] for names in ([], ["broken"]))
+    assert "It needs native tool calls" in whole
+    assert ["tool_schemas" in each.partition("rerun")[0] for each in (whole, alone)] == [False, True]
 
 
 def test_a_later_step_takes_a_value_from_the_result(project):

@@ -397,3 +397,11 @@ def test_going_on_where_the_reference_gave_up_is_one_cause_however_it_ends():
         [{"text": "Done."}], (gave_up, answered("")), (gave_up, answered("", "runaway"), "error: HTTP 400")
     )
     assert [cause.scenarios for cause in found] == [["0", "1"]]
+
+
+@pytest.mark.parametrize(("served", "count"), [("overrun", 1), ("reply", 2)])
+def test_the_status_of_an_agent_that_was_stopped_belongs_to_its_asking_past_the_end(served, count):
+    def trace(requests, status):
+        return BehaviorTrace(requests=[{"served": served}] * requests, exit_code=status)
+
+    assert len(causes(((1, 0), (4, -9)), trace=lambda both: trace(*both))) == count

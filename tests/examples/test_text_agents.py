@@ -28,7 +28,7 @@ def folder(tmp_path):
 @pytest.mark.parametrize(
     ("agent", "scenario"),
     [
-        ("aider", "core/files/edit-dollar-patterns"),
+        ("aider", "core/files/edit-crlf"),
         ("mini", "core/loop/tool-fails"),
         ("smolagents", "core/calls/escapes-in-arguments"),
     ],

@@ -1,46 +1,46 @@
 <?xml version="1.0" encoding="utf-8"?>
-<testsuites name="parity" tests="39" time="220.772" failures="15" errors="0" skipped="0">
-  <testsuite name="M1: Conversation and tool loop" tests="6" time="27.259" failures="0" errors="0" skipped="0">
-    <testcase name="basics/one-call" classname="M1: Conversation and tool loop" time="3.751" />
-    <testcase name="basics/parallel-calls" classname="M1: Conversation and tool loop" time="3.731" />
-    <testcase name="basics/plain-text" classname="M1: Conversation and tool loop" time="3.926" />
-    <testcase name="basics/reasoning" classname="M1: Conversation and tool loop" time="3.680" />
-    <testcase name="basics/text-with-call" classname="M1: Conversation and tool loop" time="3.312" />
-    <testcase name="basics/two-turns" classname="M1: Conversation and tool loop" time="8.859" />
+<testsuites name="parity" tests="39" time="208.314" failures="15" errors="0" skipped="0">
+  <testsuite name="M1: Conversation and tool loop" tests="6" time="25.209" failures="0" errors="0" skipped="0">
+    <testcase name="basics/one-call" classname="M1: Conversation and tool loop" time="3.419" />
+    <testcase name="basics/parallel-calls" classname="M1: Conversation and tool loop" time="3.643" />
+    <testcase name="basics/plain-text" classname="M1: Conversation and tool loop" time="3.186" />
+    <testcase name="basics/reasoning" classname="M1: Conversation and tool loop" time="3.886" />
+    <testcase name="basics/text-with-call" classname="M1: Conversation and tool loop" time="3.766" />
+    <testcase name="basics/two-turns" classname="M1: Conversation and tool loop" time="7.309" />
   </testsuite>
-  <testsuite name="M2: Files" tests="6" time="23.560" failures="0" errors="0" skipped="0">
-    <testcase name="files/dollar-patterns" classname="M2: Files" time="3.857" />
-    <testcase name="files/edit-keeps-crlf-and-bom" classname="M2: Files" time="4.571" />
-    <testcase name="files/edit-keeps-mode" classname="M2: Files" time="3.059" />
-    <testcase name="files/two-edits-one-reply" classname="M2: Files" time="4.118" />
-    <testcase name="files/unicode" classname="M2: Files" time="4.068" />
-    <testcase name="files/write-edit-read" classname="M2: Files" time="3.887" />
+  <testsuite name="M2: Files" tests="6" time="21.995" failures="0" errors="0" skipped="0">
+    <testcase name="files/dollar-patterns" classname="M2: Files" time="3.961" />
+    <testcase name="files/edit-keeps-crlf-and-bom" classname="M2: Files" time="3.362" />
+    <testcase name="files/edit-keeps-mode" classname="M2: Files" time="3.104" />
+    <testcase name="files/two-edits-one-reply" classname="M2: Files" time="3.737" />
+    <testcase name="files/unicode" classname="M2: Files" time="3.625" />
+    <testcase name="files/write-edit-read" classname="M2: Files" time="4.206" />
   </testsuite>
-  <testsuite name="M3: Provider errors and retries" tests="3" time="15.289" failures="0" errors="0" skipped="0">
-    <testcase name="retries/rate-limit" classname="M3: Provider errors and retries" time="3.549" />
-    <testcase name="retries/server-error-forever" classname="M3: Provider errors and retries" time="5.949" />
-    <testcase name="retries/unauthorized" classname="M3: Provider errors and retries" time="5.791" />
+  <testsuite name="M3: Provider errors and retries" tests="3" time="14.007" failures="0" errors="0" skipped="0">
+    <testcase name="retries/rate-limit" classname="M3: Provider errors and retries" time="4.208" />
+    <testcase name="retries/server-error-forever" classname="M3: Provider errors and retries" time="5.462" />
+    <testcase name="retries/unauthorized" classname="M3: Provider errors and retries" time="4.337" />
   </testsuite>
-  <testsuite name="M4: Streams" tests="6" time="37.158" failures="2" errors="0" skipped="0">
-    <testcase name="streams/awkward-framing" classname="M4: Streams" time="4.006" />
-    <testcase name="streams/closed-mid-text" classname="M4: Streams" time="8.755">
+  <testsuite name="M4: Streams" tests="6" time="32.410" failures="2" errors="0" skipped="0">
+    <testcase name="streams/awkward-framing" classname="M4: Streams" time="2.886" />
+    <testcase name="streams/closed-mid-text" classname="M4: Streams" time="8.281">
       <failure message="differs at requests" type="diverged">  requests  (how many were sent, parting after a cut reply)
     python  3
     js      1
 rerun: parity run streams/closed-mid-text</failure>
     </testcase>
-    <testcase name="streams/interleaved-calls" classname="M4: Streams" time="3.696" />
-    <testcase name="streams/name-in-every-fragment" classname="M4: Streams" time="4.963" />
-    <testcase name="streams/reset-mid-call" classname="M4: Streams" time="10.195">
+    <testcase name="streams/interleaved-calls" classname="M4: Streams" time="3.746" />
+    <testcase name="streams/name-in-every-fragment" classname="M4: Streams" time="3.997" />
+    <testcase name="streams/reset-mid-call" classname="M4: Streams" time="9.112">
       <failure message="differs at requests" type="diverged">  requests  (how many were sent, parting after a cut reply)
     python  3
     js      1
 rerun: parity run streams/reset-mid-call</failure>
     </testcase>
-    <testcase name="streams/split-surrogates" classname="M4: Streams" time="5.543" />
+    <testcase name="streams/split-surrogates" classname="M4: Streams" time="4.388" />
   </testsuite>
-  <testsuite name="M5: Bad replies and failing tools" tests="11" time="64.629" failures="6" errors="0" skipped="0">
-    <testcase name="arguments/empty-string" classname="M5: Bad replies and failing tools" time="5.765">
+  <testsuite name="M5: Bad replies and failing tools" tests="11" time="57.998" failures="6" errors="0" skipped="0">
+    <testcase name="arguments/empty-string" classname="M5: Bad replies and failing tools" time="5.373">
       <failure message="differs at files[&quot;deploy.log&quot;], tool_calls[0].result" type="diverged">  files["deploy.log"]  (only the reference created it)
     python  started␊
     js      (nothing)
@@ -49,26 +49,26 @@ rerun: parity run streams/reset-mid-call</failure>
     js      An error occurred while parsing tool arguments. Please try again with valid JSON.
 rerun: parity run arguments/empty-string</failure>
     </testcase>
-    <testcase name="arguments/huge-integer" classname="M5: Bad replies and failing tools" time="7.668">
+    <testcase name="arguments/huge-integer" classname="M5: Bad replies and failing tools" time="6.983">
       <failure message="differs at tool_calls[0].result" type="diverged">  tool_calls[0].result  (what add told the model)
     python  9007199254740995
     js      An error occurred while running the tool. Please try again.
 rerun: parity run arguments/huge-integer</failure>
     </testcase>
-    <testcase name="arguments/malformed" classname="M5: Bad replies and failing tools" time="7.442">
+    <testcase name="arguments/malformed" classname="M5: Bad replies and failing tools" time="6.508">
       <failure message="differs at tool_calls[0].result" type="diverged">  tool_calls[0].result  (what write told the model)
     python  An error occurred while running the tool.
     js      An error occurred while parsing tool arguments. Please try again with valid JSON.
 rerun: parity run arguments/malformed</failure>
     </testcase>
-    <testcase name="arguments/string-for-integer" classname="M5: Bad replies and failing tools" time="7.244">
+    <testcase name="arguments/string-for-integer" classname="M5: Bad replies and failing tools" time="6.591">
       <failure message="differs at tool_calls[0].result" type="diverged">  tool_calls[0].result  (what add told the model)
     python  5
     js      An error occurred while running the tool. Please try again.
 rerun: parity run arguments/string-for-integer</failure>
     </testcase>
-    <testcase name="loop/call-with-finish-stop" classname="M5: Bad replies and failing tools" time="4.057" />
-    <testcase name="loop/empty-reply" classname="M5: Bad replies and failing tools" time="8.718">
+    <testcase name="loop/call-with-finish-stop" classname="M5: Bad replies and failing tools" time="4.443" />
+    <testcase name="loop/empty-reply" classname="M5: Bad replies and failing tools" time="7.015">
       <failure message="differs at requests, final_text" type="diverged">  requests  (how many were sent)
     python  1
     js      2
@@ -77,25 +77,25 @@ rerun: parity run arguments/string-for-integer</failure>
     js      Hello.
 rerun: parity run loop/empty-reply</failure>
     </testcase>
-    <testcase name="loop/endless-calls" classname="M5: Bad replies and failing tools" time="4.741" />
-    <testcase name="loop/repeated-call-id" classname="M5: Bad replies and failing tools" time="3.662" />
-    <testcase name="loop/token-limit" classname="M5: Bad replies and failing tools" time="3.922" />
-    <testcase name="loop/tool-raises" classname="M5: Bad replies and failing tools" time="7.022">
+    <testcase name="loop/endless-calls" classname="M5: Bad replies and failing tools" time="3.649" />
+    <testcase name="loop/repeated-call-id" classname="M5: Bad replies and failing tools" time="4.116" />
+    <testcase name="loop/token-limit" classname="M5: Bad replies and failing tools" time="3.355" />
+    <testcase name="loop/tool-raises" classname="M5: Bad replies and failing tools" time="6.569">
       <failure message="differs at tool_calls[0].result" type="diverged">  tool_calls[0].result  (what deploy told the model)
     python  An error occurred while running the tool.
     js      An error occurred while running the tool. Please try again.
 rerun: parity run loop/tool-raises</failure>
     </testcase>
-    <testcase name="loop/unknown-tool" classname="M5: Bad replies and failing tools" time="4.388" />
+    <testcase name="loop/unknown-tool" classname="M5: Bad replies and failing tools" time="3.396" />
   </testsuite>
-  <testsuite name="M6: Found by parity fuzz" tests="7" time="52.877" failures="7" errors="0" skipped="0">
-    <testcase name="fuzz/exit-code-interrupt" classname="M6: Found by parity fuzz" time="7.433">
+  <testsuite name="M6: Found by parity fuzz" tests="7" time="56.695" failures="7" errors="0" skipped="0">
+    <testcase name="fuzz/exit-code-interrupt" classname="M6: Found by parity fuzz" time="8.412">
       <failure message="differs at exit_code" type="diverged">  exit_code
     python  -2
     js      130
 rerun: parity run fuzz/exit-code-interrupt</failure>
     </testcase>
-    <testcase name="fuzz/requests-empty-reply" classname="M6: Found by parity fuzz" time="6.623">
+    <testcase name="fuzz/requests-empty-reply" classname="M6: Found by parity fuzz" time="8.069">
       <failure message="differs at requests, final_text" type="diverged">  requests  (how many were sent)
     python  1
     js      2
@@ -104,7 +104,7 @@ rerun: parity run fuzz/exit-code-interrupt</failure>
     js      Done.
 rerun: parity run fuzz/requests-empty-reply</failure>
     </testcase>
-    <testcase name="fuzz/settle-phase-cut" classname="M6: Found by parity fuzz" time="8.640">
+    <testcase name="fuzz/settle-phase-cut" classname="M6: Found by parity fuzz" time="8.922">
       <failure message="differs at settle_phase, requests" type="diverged">  settle_phase  (exit status 0 against 1)
     python  completed
     js      failed
@@ -113,25 +113,25 @@ rerun: parity run fuzz/requests-empty-reply</failure>
     js      1
 rerun: parity run fuzz/settle-phase-cut</failure>
     </testcase>
-    <testcase name="fuzz/tool-results-add" classname="M6: Found by parity fuzz" time="8.146">
+    <testcase name="fuzz/tool-results-add" classname="M6: Found by parity fuzz" time="8.264">
       <failure message="differs at tool_calls[0].result" type="diverged">  tool_calls[0].result  (what add told the model)
     python  -5
     js      An error occurred while running the tool. Please try again.
 rerun: parity run fuzz/tool-results-add</failure>
     </testcase>
-    <testcase name="fuzz/tool-results-empty-arguments-add" classname="M6: Found by parity fuzz" time="6.385">
+    <testcase name="fuzz/tool-results-empty-arguments-add" classname="M6: Found by parity fuzz" time="7.689">
       <failure message="differs at tool_calls[0].result" type="diverged">  tool_calls[0].result  (what add told the model)
     python  An error occurred while running the tool.
     js      An error occurred while parsing tool arguments. Please try again with valid JSON.
 rerun: parity run fuzz/tool-results-empty-arguments-add</failure>
     </testcase>
-    <testcase name="fuzz/tool-results-malformed-arguments-deploy" classname="M6: Found by parity fuzz" time="7.103">
+    <testcase name="fuzz/tool-results-malformed-arguments-deploy" classname="M6: Found by parity fuzz" time="7.858">
       <failure message="differs at tool_calls[0].result" type="diverged">  tool_calls[0].result  (what deploy told the model)
     python  An error occurred while running the tool.
     js      An error occurred while parsing tool arguments. Please try again with valid JSON.
 rerun: parity run fuzz/tool-results-malformed-arguments-deploy</failure>
     </testcase>
-    <testcase name="fuzz/tool-results-read" classname="M6: Found by parity fuzz" time="8.547">
+    <testcase name="fuzz/tool-results-read" classname="M6: Found by parity fuzz" time="7.481">
       <failure message="differs at tool_calls[0].result" type="diverged">  tool_calls[0].result  (what read told the model)
     python  An error occurred while running the tool.
     js      An error occurred while running the tool. Please try again.

@@ -39,7 +39,6 @@ class Tool(Strict):
 
     name: str | None = None
     args: dict[str, JsonValue] = {}
-
     text: str | None = Field(default=None, pattern=r"\S")
 
     short_form = "name"

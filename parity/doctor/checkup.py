@@ -184,7 +184,8 @@ def _read_convention(checkup: Checkup, runner: Runner, recording: Recording) -> 
     """Whether its instructions ask for calls or answers in a form that its config does not give."""
     if not (main := _main_request(recording)):
         return False
-    native = {name: tool for name, tool in main.tools.items() if name not in text_tools(main.tools)}
+    spelled = text_tools(main.tools)
+    native = {name: tool for name, tool in main.tools.items() if name not in spelled}
     tools, answer = guess_convention(replace(main, tools=native))
     checkup.new_tools = {} if runner.agent.tools else tools
     checkup.new_answer = None if runner.agent.answer else answer

@@ -36,6 +36,7 @@ class TextCalls:
             name: _declared(sorted(set(SLOT.findall(text)) - places.keys()))
             for name, text in self._templates.items()
         }
+        self._arguments = text_tools(self.offered)
         # By the text of a reply, the step that it spells.
         self._served: dict[str, Step] = {}
         # How often the latest request held each of them.
@@ -45,8 +46,7 @@ class TextCalls:
 
     def spelled(self, step: Step, turn: int) -> Step:
         """The step with its calls in its text, unless one of them can only be a native call."""
-        tools = text_tools(self.offered)
-        if not step.calls or not all(can_be_spelled(call, tools) for call in step.calls):
+        if not step.calls or not all(can_be_spelled(call, self._arguments) for call in step.calls):
             return step
         blocks = [
             fill(self._templates[call.tool], with_quoted({**self._places, **(call.args or {})}))

@@ -16,7 +16,10 @@ _STAND_IN = re.compile(r"\[\S+ sha256:[0-9a-f]{16}.*\]")
 
 class ContextSplitter:
     def __init__(self, prompts: list[str], replies: list[str], *, shows_parting: bool = False) -> None:
-        """With `shows_parting`, context that parts a call from its result is in the conversation too."""
+        """With `shows_parting`, context that parts a call from its result is in the conversation too.
+
+        Cassettes go without it, since stored ones find their requests by what this gives.
+        """
         self._shows_parting = shows_parting
         self._prompts = prompts
         self._replies = [reply for reply in replies if reply.strip()]

@@ -262,7 +262,8 @@ async def _try_twice(checkup: Checkup, runner: Runner, project: ProjectFolder, p
         told = next((call.result for call in first.trace.tool_calls or []), None) or "(no result)"
         # An agent that reads by adding a file to its context puts the text there, and not in a result.
         sent = (item.text for each in first.exchanges if each.request for item in each.request.items)
-        checkup.trial = tool, None if any(_NOTE in text for text in sent) else told
+        texts = sent if tool in text_tools(first.trace.tool_schemas) else [told]
+        checkup.trial = tool, None if any(_NOTE in text for text in texts) else told
         if tool in checkup.new_tools and checkup.new_tools[tool].text and not first.trace.tool_calls:
             # The form was only an example in its instructions, and it does not act on it.
             checkup.new_tools, checkup.trial, checkup.tools, checkup.working_tools = {}, None, [], []

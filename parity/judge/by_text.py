@@ -27,6 +27,10 @@ def ended_on_acting(script: Script, trace: Trace) -> bool:
 
 
 def acted_to_the_end(script: Script, trace: Trace) -> bool:
-    """Whether files show that it acted, and the script had only a plain answer left."""
+    """Whether a file that its last calls name has changed, and the script had only a plain answer left."""
     is_done = not any(step.calls or step.is_fault for step in script.steps[script.steps_served :])
-    return is_done and bool(trace.files) and ended_on_acting(script, trace)
+    if not (is_done and ended_on_acting(script, trace)):
+        return False
+    # A log of its own shows nothing.
+    named = [str(value) for call in script.served[-1].calls for value in (call.args or {}).values()]
+    return any(path in value for path in trace.files or {} for value in named)

@@ -102,6 +102,11 @@ def test_an_agent_may_end_its_turn_on_a_call_that_left_files(project, new, comma
     assert result_of(project, ACTS_ONCE, new, scenario)["verdict"] == verdict
 
 
+def test_two_agents_that_only_write_a_log_have_not_acted(project):
+    logs = RUNS + "print(ask()['content'], file=open('chat.log', 'w'))"
+    assert result_of(project, logs, logs, script("echo a > a.txt"))["verdict"] == "skipped"
+
+
 def test_the_answer_stays_text_in_a_command(project):
     code = RUNS + "print(act(ask()['content']))"
     said = 'It\'s $(touch made) `done`; \\ "so"'

@@ -17,13 +17,13 @@ import subprocess
 import sys
 import tempfile
 import tomllib
-from collections import defaultdict
+from collections import Counter, defaultdict
 from pathlib import Path
 
 from parity.config.policy import matches
 
 HERE = Path(__file__).parent
-TOPICS = sorted(each.name for each in (HERE.parents[1] / "parity/packs/core").iterdir() if each.is_dir())
+PACK = HERE.parents[1] / "parity/packs/core"
 SIDES = ("fixed", "buggy")
 
 
@@ -72,9 +72,9 @@ def configure(name: str, bug: dict, folder: Path) -> None:
     shutil.copy(HERE / "proofs" / f"{name}.yaml", folder / "proof.yaml")
 
 
-def showing(bug: dict, folder: Path, scenarios: str) -> list[str]:
+def showing(bug: dict, folder: Path, *scenarios: str) -> list[str]:
     """The scenarios that diverge by this very bug."""
-    command = [sys.executable, "-m", "parity", "run", "--json", "-j", "3", scenarios]
+    command = [sys.executable, "-m", "parity", "run", "--json", "-j", "3", *scenarios]
     done = subprocess.run(command, cwd=folder, capture_output=True, text=True, check=False)
     if not done.stdout:
         raise RuntimeError(done.stderr)
@@ -83,6 +83,18 @@ def showing(bug: dict, folder: Path, scenarios: str) -> list[str]:
         for result in json.loads(done.stdout)["results"]
         if result["verdict"] == "diverged" and any(is_the_bug(bug, each) for each in result["findings"])
     ]
+
+
+def in_rounds(proof: Path) -> list[list[str]]:
+    """The whole pack, with the scenarios most like the proof first. The order only saves time."""
+    words = {
+        f"core/{file.parent.name}/{file.stem}": set(re.findall(r"[a-z]+", file.read_text()))
+        for file in sorted(PACK.glob("*/*.yaml"))
+    }
+    spread = Counter(word for each in words.values() for word in each)
+    wanted = set(re.findall(r"[a-z]+", proof.read_text()))
+    names = sorted(words, key=lambda name: -sum(1 / spread[word] for word in words[name] & wanted))
+    return [names[:4], names[4:16], names[16:50], names[50:]]
 
 
 def is_the_bug(bug: dict, finding: dict) -> bool:
@@ -114,7 +126,8 @@ def main() -> int:
             if options.proofs:
                 print(f"proven   {name}", flush=True)
                 continue
-            found = next(filter(None, (showing(bug, Path(folder), f"core/{t}/*") for t in TOPICS)), [])
+            rounds = in_rounds(Path(folder, "proof.yaml"))
+            found = next(filter(None, (showing(bug, Path(folder), *each) for each in rounds)), [])
         batches[bug["batch"]].append(bool(found))
         print(f"{'caught' if found else 'MISSED':8} {name:28}", *found[:3], flush=True)
     for batch, caught in sorted(batches.items()):

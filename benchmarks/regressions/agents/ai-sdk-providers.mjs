@@ -1,6 +1,6 @@
-// A support agent on the AI SDK with Claude or Gemini, which keeps its history between launches.
+// A support agent on the AI SDK with Claude, Gemini or GPT, which keeps its history between launches.
 //
-// usage: ai-sdk-providers.mjs [--gemini] [--structured] PROMPT
+// usage: ai-sdk-providers.mjs [--gemini | --chat | --responses | --sonnet-4] [--thinking] [--structured] [--payments] PROMPT
 
 import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import { homedir } from "node:os";
@@ -20,7 +20,13 @@ async function gemini() {
 
 async function claude() {
   const { createAnthropic } = await import("@ai-sdk/anthropic");
-  return createAnthropic({ baseURL: `${process.env.ANTHROPIC_BASE_URL}/v1` })("claude-sonnet-4-6");
+  const name = has("sonnet-4") ? "claude-sonnet-4-20250514" : "claude-sonnet-4-6";
+  return createAnthropic({ baseURL: `${process.env.ANTHROPIC_BASE_URL}/v1` })(name);
+}
+
+async function gpt() {
+  const { openai } = await import("@ai-sdk/openai");
+  return has("chat") ? openai.chat("gpt-4.1") : openai.responses("gpt-4.1");
 }
 
 const order = tool({
@@ -33,17 +39,26 @@ const document = tool({
   inputSchema: z.object({ file: z.string() }),
   execute: async ({ file }) => JSON.parse(readFileSync(file, "utf8")),
 });
+const payment = tool({
+  description: "Find the payment for an order.",
+  inputSchema: z.object({ number: z.number() }),
+  // Database clients give a 64-bit column as a BigInt.
+  execute: async ({ number }) => ({ id: 7340000000000000123n, order: number, state: "settled" }),
+});
+const thinking = { anthropic: { thinking: { type: "enabled", budgetTokens: 2048 } } };
 const answer = z.object({ reply: z.string(), facts: z.record(z.string(), z.string()) });
 
 const messages = existsSync(HISTORY) ? JSON.parse(readFileSync(HISTORY, "utf8")) : [];
 messages.push({ role: "user", content: process.argv.at(-1) });
 const result = await generateText({
-  model: await (has("gemini") ? gemini() : claude()),
+  model: await (has("gemini") ? gemini() : has("chat") || has("responses") ? gpt() : claude()),
   system: "Help with orders.",
   messages,
-  tools: { order, document },
+  tools: { order, document, ...(has("payments") && { payment }) },
+  providerOptions: has("thinking") ? thinking : undefined,
   output: has("structured") ? Output.object({ schema: answer }) : undefined,
   stopWhen: stepCountIs(10),
 });
-writeFileSync(HISTORY, JSON.stringify([...messages, ...result.response.messages]));
+const storable = (_, value) => (typeof value === "bigint" ? String(value) : value);
+writeFileSync(HISTORY, JSON.stringify([...messages, ...result.response.messages], storable));
 console.log(has("structured") ? JSON.stringify(result.output) : result.text);

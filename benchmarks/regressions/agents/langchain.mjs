@@ -1,14 +1,14 @@
 // A support agent on LangChain.js, which keeps its history between launches.
 //
-// usage: langchain.mjs [--events] PROMPT
+// usage: langchain.mjs [--events] [--anthropic] [--retry] [--usage] PROMPT
 
 import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import { homedir } from "node:os";
 import { join } from "node:path";
 
 import { mapChatMessagesToStoredMessages, mapStoredMessagesToChatMessages } from "@langchain/core/messages";
-import { ChatOpenAI } from "@langchain/openai";
-import { createAgent, HumanMessage, tool } from "langchain";
+import { ChatOpenAI, OpenAIClient } from "@langchain/openai";
+import { createAgent, HumanMessage, modelRetryMiddleware, tool } from "langchain";
 import { z } from "zod";
 
 const HISTORY = join(homedir(), "history.json");
@@ -24,10 +24,14 @@ const order = tool(lookUp, {
   description: "Look an order up.",
   schema: z.object({ number: z.number() }),
 });
+const model = has("anthropic")
+  ? new (await import("@langchain/anthropic")).ChatAnthropic({ model: "claude-sonnet-4-5" })
+  : new ChatOpenAI({ model: "gpt-4.1", ...(has("retry") && { maxRetries: 0 }) });
 const agent = createAgent({
-  model: new ChatOpenAI({ model: "gpt-4.1" }),
+  model,
   systemPrompt: "Help with orders.",
   tools: [order],
+  ...(has("retry") && { middleware: [modelRetryMiddleware({ retryOn: [OpenAIClient.APIError] })] }),
 });
 
 const earlier = existsSync(HISTORY) ? mapStoredMessagesToChatMessages(JSON.parse(readFileSync(HISTORY, "utf8"))) : [];
@@ -42,5 +46,10 @@ if (has("events")) {
 } else {
   state = await agent.invoke(input);
   console.log(state.messages.at(-1).text);
+}
+if (has("usage")) {
+  const counts = state.messages.slice(input.messages.length).flatMap((message) => message.usage_metadata ?? []);
+  const sum = (name) => counts.reduce((total, each) => total + each[name], 0);
+  console.log(`\nTokens: ${sum("input_tokens")} in, ${sum("output_tokens")} out`);
 }
 writeFileSync(HISTORY, JSON.stringify(mapChatMessagesToStoredMessages(state.messages)));

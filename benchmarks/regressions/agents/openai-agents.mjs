@@ -1,6 +1,6 @@
 // A support agent on the OpenAI Agents SDK, which keeps its history between launches.
 //
-// usage: openai-agents.mjs [--chat] [--handoff] [--compact] PROMPT
+// usage: openai-agents.mjs [--chat] [--handoff] [--compact] [--serial] [--ai-sdk] PROMPT
 
 import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import { homedir } from "node:os";
@@ -17,6 +17,14 @@ const has = (option) => process.argv.slice(2, -1).includes(`--${option}`);
 sdk.setTracingDisabled(true);
 const client = new OpenAI();
 const responses = new sdk.OpenAIResponsesModel(client, "gpt-4.1");
+async function chooseModel() {
+  if (has("ai-sdk")) {
+    const { aisdk } = await import("@openai/agents-extensions/ai-sdk");
+    const { openai } = await import("@ai-sdk/openai");
+    return aisdk(openai.chat("gpt-4.1"));
+  }
+  return has("chat") ? new sdk.OpenAIChatCompletionsModel(client, "gpt-4.1") : responses;
+}
 const order = sdk.tool({
   name: "order",
   description: "Look an order up.",
@@ -26,7 +34,7 @@ const order = sdk.tool({
 const agent = new sdk.Agent({
   name: "support",
   instructions: "Help with orders.",
-  model: has("chat") ? new sdk.OpenAIChatCompletionsModel(client, "gpt-4.1") : responses,
+  model: await chooseModel(),
   tools: [order],
   handoffs: has("handoff") ? [new sdk.Agent({ name: "billing", instructions: "Help with bills.", model: responses })] : [],
 });
@@ -42,7 +50,8 @@ const session = has("compact")
   : stored;
 const text = process.argv.at(-1);
 const withPhoto = [{ role: "user", content: [{ type: "input_text", text }, { type: "input_image", image: PHOTO }] }];
-const result = await sdk.run(agent, has("compact") ? withPhoto : text, { session, stream: has("chat") });
+const runner = has("serial") ? new sdk.Runner({ modelSettings: { parallelToolCalls: false } }) : sdk;
+const result = await runner.run(agent, has("compact") ? withPhoto : text, { session, stream: has("chat") });
 if (has("chat")) {
   for await (const _ of result);
   await result.completed;

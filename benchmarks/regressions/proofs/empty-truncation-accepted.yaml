@@ -1,0 +1,4 @@
+prompt: Where is order 7?
+model:
+  - finish: length
+  - text: It has shipped.

@@ -1,0 +1,3 @@
+prompt: Where is order 7?
+model:
+  - finish: length

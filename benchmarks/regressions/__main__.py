@@ -25,6 +25,12 @@ from parity.config.policy import matches
 HERE = Path(__file__).parent
 PACK = HERE.parents[1] / "parity/packs/core"
 SIDES = ("fixed", "buggy")
+# Collecting garbage while the libraries load, and again at the end, takes half of a Python agent's time.
+QUICK_START = (
+    "import atexit, gc, os, runpy, sys; gc.set_threshold(500_000); atexit.register(gc.freeze); "
+    "del sys.argv[0]; sys.path[0] = os.path.dirname(sys.argv[0]); "
+    "runpy.run_path(sys.argv[0], None, '__main__')"
+)
 
 
 def install(bug: dict, side: str) -> Path:
@@ -65,7 +71,7 @@ def configure(name: str, bug: dict, folder: Path) -> None:
     text = 'reference = "fixed"\ncandidate = "buggy"\nscenarios = ["pack:core", "proof.yaml"]\n'
     for side in SIDES:
         program = install(bug, side)
-        runner = [sys.executable, "-S"] if program.suffix == ".py" else ["node"]
+        runner = [sys.executable, "-S", "-c", QUICK_START] if program.suffix == ".py" else ["node"]
         command = json.dumps([*runner, str(program), *bug.get("options", []), "{prompt}"])
         text += f"[agents.{side}]\ncommand = {command}\nsandbox = true\n{bug.get('settings', '')}\n"
     (folder / "parity.toml").write_text(text + bug.get("config", ""))

@@ -2,7 +2,8 @@
 
 from collections import Counter
 from collections.abc import Hashable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import groupby
 
 from parity.base import Json
 from parity.base.align import Pair, align
@@ -17,6 +18,8 @@ from parity.trace.served import REPLY, Served
 
 # A shorter text could be in any message.
 _SHORTEST_QUOTE = 8
+# These dialects cannot say where among its calls a reply's text stood.
+_ONE_PLACE_FOR_TEXT = {"chat", "ollama"}
 _NOUNS = {"user": "user message", "assistant": "model text"} | {n: n for n in ("reasoning", "call", "result")}
 
 
@@ -75,6 +78,9 @@ def _compare_requests(reference: Trace, candidate: Trace, calls: list[Pair], fin
     lone_results = {i for i, j in paired if (ours[i].result is None) != (theirs[j].result is None)}
     left = _views(reference, {i: i for i, _ in paired}, lone_results)
     right = _views(candidate, {j: i for i, j in paired}, lone_results)
+    dialects = {(trace.request_params or {}).get("dialect") for trace in (reference, candidate)}
+    if len(dialects) > 1 and dialects & _ONE_PLACE_FOR_TEXT:
+        left, right = ([*map(_with_text_first, side)] for side in (left, right))
     comparison = _RequestDiff(findings, left, right, reordered=bool(out_of_order(calls)))
     unpaired = []
     for a, b in _pair_requests(left, right):
@@ -111,6 +117,12 @@ def _views(trace: Trace, shared: dict[int, int], lone_results: set[int]) -> list
         only_replies = all(entry.message.role in ("assistant", "reasoning") for entry in entries)
         views.append(_View(index, request, entries, lone_call and only_replies))
     return views
+
+
+def _with_text_first(view: _View) -> _View:
+    runs = groupby(view.entries, lambda entry: entry.message.role in ("assistant", "call"))
+    entries = [each for _, run in runs for each in sorted(run, key=lambda e: e.message.role == "call")]
+    return replace(view, entries=entries)
 
 
 def _pair_requests(left: list[_View], right: list[_View]) -> list[Pair]:

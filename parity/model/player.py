@@ -295,6 +295,7 @@ class Player:
             is_redacted=step.redacted,
             search=step.search,
             citations=tuple(step.citations),
+            text_after=step.text_after,
         )
         self._excuses.note(reply)
         return self._spell(dialect, request, reply, step)

@@ -3,6 +3,7 @@
 import hashlib
 import re
 from base64 import b64encode
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import zip_longest
@@ -42,6 +43,8 @@ class Reply:
     search: Search | None = None
     # They belong to the last part of the text.
     citations: tuple[WebPage, ...] = ()
+    # How many of the calls come ahead of the text.
+    text_after: int = 0
 
     @property
     def texts(self) -> tuple[str, ...]:
@@ -59,10 +62,18 @@ class Reply:
             return [half for piece in pieces for half in _split_inside_pairs(piece)]
         return pieces
 
-    def in_order(self, calls: list[list[_T]]) -> list[_T]:
-        """The events of each call, in the order to send them: call by call, or taking turns."""
-        groups = zip_longest(*calls) if self.stream.interleave else calls
-        return [event for group in groups for event in group if event is not None]
+    def placed(self, said: Iterable[_T], calls: Sequence[_T]) -> list[_T]:
+        """What spells the text, in its place among the calls."""
+        return [*calls[: self.text_after], *said, *calls[self.text_after :]]
+
+    def in_order(self, said: list[_T], calls: list[list[_T]], *, may_interleave: bool = True) -> list[_T]:
+        """The events of the text and of each call, in the order to send them. Calls may take turns."""
+
+        def sent(some: list[list[_T]]) -> list[_T]:
+            groups = zip_longest(*some) if self.stream.interleave and may_interleave else some
+            return [event for group in groups for event in group if event is not None]
+
+        return [*sent(calls[: self.text_after]), *said, *sent(calls[self.text_after :])]
 
 
 @dataclass(frozen=True)

@@ -164,6 +164,8 @@ class Step(Strict):
     citations: list[WebPage] = []
     error: Literal["context_length"] | None = None
     delay: Seconds = 0
+    # How many of the calls come ahead of the text.
+    text_after: int = Field(default=0, ge=0)
 
     @classmethod
     def expand(cls, data: Any) -> Any:
@@ -203,6 +205,8 @@ class Step(Strict):
             raise ValueError('"redacted" needs "reasoning"')
         if (self.citations or self.finish == "refusal") and not self.said:
             raise ValueError('"citations" and "finish: refusal" need "text"')
+        if self.text_after and (self.text is None or self.text_after > len(self.calls)):
+            raise ValueError('"text_after" needs "text", and at least that many "calls"')
         return self
 
     @property

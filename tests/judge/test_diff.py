@@ -1,6 +1,6 @@
 import pytest
 
-from parity import BehaviorTrace, ToolCall, assert_eq
+from parity import BehaviorTrace, ToolCall, assert_eq, compare_traces
 from parity.facets.table import DEFAULT_LEVELS
 from parity.judge.diff import diff
 from parity.report.excerpt import excerpt
@@ -159,3 +159,21 @@ def test_assert_eq_does_not_pass_on_nothing():
 
 def test_a_missing_final_text_is_a_difference():
     assert paths(BehaviorTrace(final_text="Done."), BehaviorTrace(settle_phase="x")) == ["final_text"]
+
+
+@pytest.mark.parametrize(
+    ("dialects", "is_same"),
+    [(("chat", "anthropic"), True), (("responses", "anthropic"), False), (("chat", "chat"), False)],
+)
+def test_where_text_stands_among_calls_counts_only_if_both_dialects_can_say(dialects, is_same):
+    said, called = {"role": "assistant", "text": "Now."}, {"role": "call", "call": 0}
+    traces = (
+        BehaviorTrace(
+            request_params={"dialect": dialect},
+            tool_calls=[{"name": "read", "args": "{}", "result": "a"}],
+            requests=[{"added": [*order, {"role": "result", "call": 0}]}],
+        )
+        for dialect, order in zip(dialects, ([said, called], [called, said]), strict=True)
+    )
+    summaries = [each.summary for each in compare_traces(*traces).findings if each.level == "fail"]
+    assert summaries == ([] if is_same else ["the same messages in another order"])

@@ -65,6 +65,7 @@ SAMPLES = {
     "citations.title": step("citations", [PAGE | {"title": "B"}], FULL | {"citations": [PAGE]}),
     "error": step("error", "context_length", {"status": 400}),
     "delay": step("delay", 1),
+    "text_after": step("text_after", 1),
     "cut.status": within("cut", {"how": "error"}, status=429),
     "stream.early_usage": within("stream", {}, early_usage=True),
     "stream.omit_chunk_ids": within("stream", {}, omit_chunk_ids=True),
@@ -158,5 +159,7 @@ def test_every_key_has_a_sample():
 def test_a_key_changes_what_is_served_unless_it_is_listed(name, stream):
     [kind] = [kind for kind in CLIENTS if kind.name == name]
     request = plain_request(kind, stream)
+    # A whole message of these two has one place for its text.
+    only_streamed = ONLY_STREAMED | ({"text_after"} if name in ("chat", "ollama") else set())
     ignored = {key for key, (a, b) in SAMPLES.items() if served(a, *request) == served(b, *request)}
-    assert ignored == NOT_SERVED | NO_PLACE[name] | (set() if stream else ONLY_STREAMED)
+    assert ignored == NOT_SERVED | NO_PLACE[name] | (set() if stream else only_streamed)

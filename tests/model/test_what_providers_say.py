@@ -159,3 +159,21 @@ def test_the_habits_of_chat_compatible_providers(model):
 def test_a_step_that_no_provider_could_say_is_refused(step, complaint):
     with pytest.raises(ValidationError, match=complaint):
         Step.model_validate(step)
+
+
+def test_text_between_calls_comes_back_in_its_place_where_the_dialect_has_one(start, kind):
+    calls = [{"tool": "read", "args": {"path": name}} for name in "ab"]
+    served, client = start({"calls": calls, "text": "Now b.", "text_after": 1}, {"text": "ok"})
+    heard = client.ask()
+    assert (heard.text, len(heard.calls)) == ("Now b.", 2)
+    client.answer("one", "two")
+    client.ask()
+    assert served.player.exchanges[-1].objections == {}
+    order = [item.kind for item in served.last.items if item.kind in ("assistant", "call")]
+    assert order.index("assistant") == (0 if kind.name in ("chat", "ollama") else 1)
+
+
+@pytest.mark.parametrize("step", [{"calls": [{"tool": "read"}]}, {"text": "Alone."}])
+def test_a_place_for_the_text_needs_text_and_calls(step):
+    with pytest.raises(ValidationError, match='"text_after" needs'):
+        Step.model_validate(step | {"text_after": 1})

@@ -64,10 +64,17 @@ def _blocks(reply: Reply, signature: str) -> Iterator[_Block]:
         )
         found = [{"type": "web_search_result", "encrypted_content": SEALED, **dict(s)} for s in search.found]
         yield {"type": "web_search_tool_result", "tool_use_id": use, "content": found}, None
+    yield from reply.placed(_text_blocks(reply), [*_call_blocks(reply)])
+
+
+def _text_blocks(reply: Reply) -> Iterator[_Block]:
     for number, text in enumerate(reply.texts, 1):
         place = {"type": "web_search_result_location", "cited_text": text, "encrypted_index": SEALED}
         cited = [place | dict(source) for source in reply.citations if number == len(reply.texts)]
         yield {"type": "text", "text": text} | ({"citations": cited} if cited else {}), "text"
+
+
+def _call_blocks(reply: Reply) -> Iterator[_Block]:
     for index, call in enumerate(reply.calls):
         args = arguments.as_object(call.args)
         yield {"type": "tool_use", "id": call.id, "name": call.name, "input": args}, index

@@ -39,6 +39,10 @@ def _blocks(reply: Reply, signature: str) -> Iterator[_Block]:
         ]
         whole = {"reasoningContent": {"reasoningText": {"text": reply.reasoning, "signature": signature}}}
         yield whole, None, [{"reasoningContent": each} for each in thoughts], "reasoning"
+    yield from reply.placed(_text_blocks(reply), [*_call_blocks(reply)])
+
+
+def _text_blocks(reply: Reply) -> Iterator[_Block]:
     for number, text in enumerate(reply.texts, 1):
         deltas: list[Json] = [{"text": piece} for piece in reply.fragments(text) or [""]]
         if number == len(reply.texts) and reply.citations:
@@ -49,6 +53,9 @@ def _blocks(reply: Reply, signature: str) -> Iterator[_Block]:
             yield block, None, [*deltas, *({"citation": each} for each in cited)], "text"
         else:
             yield {"text": text}, None, deltas, "text"
+
+
+def _call_blocks(reply: Reply) -> Iterator[_Block]:
     for index, call in enumerate(reply.calls):
         named = {"toolUseId": call.id, "name": call.name}
         deltas = [{"toolUse": {"input": piece}} for piece in ["", *reply.fragments(call.args)]]

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from itertools import chain
 
 from parity.base import Json, jsontext
 from parity.model.conversation import BadRequest, Item, ModelRequest
@@ -188,13 +187,12 @@ def _deltas(reply: Reply) -> Iterator[_Delta]:
     yield opening | ({} if reply.text is None else {_text_key(reply): ""}), None
     for fragment in reply.fragments(reply.shown_reasoning or ""):
         yield {reply.stream.reasoning_key: fragment}, "reasoning"
-    for fragment in reply.fragments(reply.text or ""):
-        yield {_text_key(reply): fragment}, "text"
+    said: list[_Delta] = [({_text_key(reply): each}, "text") for each in reply.fragments(reply.text or "")]
     if reply.citations:
-        yield {"annotations": _annotations(reply)}, None
+        said.append(({"annotations": _annotations(reply)}, None))
     calls = [list(_call_deltas(reply, index)) for index in range(len(reply.calls))]
     # No client could tell apart calls that take turns under one index.
-    yield from chain(*calls) if reply.stream.same_index else reply.in_order(calls)
+    yield from reply.in_order(said, calls, may_interleave=not reply.stream.same_index)
 
 
 def _call_deltas(reply: Reply, index: int) -> Iterator[_Delta]:

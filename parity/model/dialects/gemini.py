@@ -59,7 +59,7 @@ class Gemini(Dialect):
         seal = self._closing_seal(reply)
         words = [{"text": text} for text in reply.texts or ([""] if seal else [])]
         words[-1:] = [word | seal for word in words[-1:]]
-        return _last_chunk(request, reply, [*thoughts, *words, *self._calls(reply)])
+        return _last_chunk(request, reply, [*thoughts, *reply.placed(words, self._calls(reply))])
 
     def events(self, request: ModelRequest, reply: Reply) -> list[Event]:
         def event(part: Json, piece: str | int) -> Event:
@@ -70,8 +70,10 @@ class Gemini(Dialect):
         last = [{"text": "", **seal}] if reply.text is not None or seal or reply.calls else []
         return [
             *(event({"text": thought, "thought": True}, "reasoning") for thought in thoughts),
-            *(event({"text": word}, "text") for text in reply.texts for word in reply.fragments(text)),
-            *(event(call, index) for index, call in enumerate(self._calls(reply))),
+            *reply.placed(
+                (event({"text": word}, "text") for text in reply.texts for word in reply.fragments(text)),
+                [event(call, index) for index, call in enumerate(self._calls(reply))],
+            ),
             Event(_last_chunk(request, reply, last), closing=True),
         ]
 

@@ -65,16 +65,24 @@ def _steps(reply: Reply, signature: str) -> Iterator[Json]:
         yield {"type": "google_search_call", "id": call, "arguments": {"queries": [reply.search.query]}}
         # The pages that were found show only in the citations.
         yield {"type": "google_search_result", "call_id": call, "result": [{"search_suggestions": ""}]}
+    said: list[Json] = []
     if reply.texts:
         parts: list[Json] = [{"type": "text", "text": text} for text in reply.texts]
         if reply.citations:
             size = len(reply.texts[-1].encode(errors="replace"))
             span = {"type": "url_citation", "start_index": 0, "end_index": size}
             parts[-1]["annotations"] = [span | dict(source) for source in reply.citations]
-        yield {"type": "model_output", "content": parts}
-    for each in reply.calls:
-        args = arguments.as_object(each.args)
-        yield {"type": "function_call", "id": each.id, "name": each.name, "arguments": args}
+        said.append({"type": "model_output", "content": parts})
+    calls = [
+        {
+            "type": "function_call",
+            "id": each.id,
+            "name": each.name,
+            "arguments": arguments.as_object(each.args),
+        }
+        for each in reply.calls
+    ]
+    yield from reply.placed(said, calls)
 
 
 def _streamed(step: dict[str, Json], index: int, reply: Reply) -> tuple[Json, list[_Delta]]:

@@ -79,8 +79,10 @@ class Ollama(Dialect):
         calls = [_call(reply, index) for index in range(len(reply.calls))]
         return [
             *(Event(_chunk(request, thinking=thought), piece="reasoning") for thought in thoughts),
-            *(Event(_chunk(request, content=word), piece="text") for word in words),
-            *(Event(_chunk(request, tool_calls=[call]), piece=index) for index, call in enumerate(calls)),
+            *reply.placed(
+                (Event(_chunk(request, content=word), piece="text") for word in words),
+                [Event(_chunk(request, tool_calls=[call]), piece=index) for index, call in enumerate(calls)],
+            ),
             Event(_chunk(request) | _ending(reply), closing=True),
         ]
 

@@ -87,17 +87,18 @@ def events(finished: dict[str, Json], reply: Reply) -> list[Event]:
     unknown = dict.fromkeys(("completed_at", "incomplete_details", "usage"))
     begun = finished | unknown | {"status": "in_progress", "output": []}
     stream = [replace(_event(kind, response=begun), opening=True) for kind in ("created", "in_progress")]
+    said: list[Event] = []
     calls = []
     for index, item in enumerate(finished["output"]):
         if item["type"] == "reasoning":
             stream += _reasoning_events(index, item, reply)
         elif item["type"] == "message":
-            stream += _message_events(index, item, reply)
+            said += _message_events(index, item, reply)
         elif item["type"] == "web_search_call":
             stream += _search_events(index, item)
         else:
             calls.append(list(_call_events(index, item, reply)))
-    stream += reply.in_order(calls)
+    stream += reply.in_order(said, calls)
     stream.append(replace(_event(finished["status"], response=finished), closing=True))
     return [replace(event, data=event.data | {"sequence_number": n}) for n, event in enumerate(stream)]
 
@@ -125,12 +126,14 @@ def _output(request: ModelRequest, reply: Reply, signature: str | None) -> Itera
         sources = [{"type": "url", "url": source.url} for source in reply.search.found]
         action = {"type": "search", "query": reply.search.query} | ({"sources": sources} if sources else {})
         yield {"id": f"ws_{suffix}", "type": "web_search_call", "status": "completed", "action": action}
-    if reply.text is not None:
-        message = {"id": f"msg_{suffix}", "type": "message", "status": "completed", "role": "assistant"}
-        yield message | {"content": _parts(reply)}
+    message = {"id": f"msg_{suffix}", "type": "message", "status": "completed", "role": "assistant"}
+    calls: list[dict[str, Json]] = []
     for index, call in enumerate(reply.calls):
         prefix, fields = _call(call, request.tools.get(call.name, {}))
-        yield {"id": f"{prefix}_{suffix}_{index}", "status": "completed", "call_id": call.id, **fields}
+        calls.append(
+            {"id": f"{prefix}_{suffix}_{index}", "status": "completed", "call_id": call.id, **fields}
+        )
+    yield from reply.placed([] if reply.text is None else [message | {"content": _parts(reply)}], calls)
 
 
 def _parts(reply: Reply) -> list[Json]:

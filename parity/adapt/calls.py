@@ -4,7 +4,16 @@ from collections.abc import Collection, Iterator
 
 from parity.adapt.pack_tools import PACK_TOOLS
 from parity.adapt.samples import Sampler
-from parity.adapt.toolbox import WORDS, Toolbox, Usable, only_looks
+from parity.adapt.toolbox import (
+    WORDS,
+    Toolbox,
+    Usable,
+    alternatives,
+    only_looks,
+    properties,
+    purpose,
+    resolved,
+)
 from parity.base import Json, jsontext
 from parity.scenario.adapting import OwnTools, Spoil
 from parity.scenario.step import Call, Step
@@ -53,7 +62,7 @@ class OwnCalls:
         if call.tool in PACK_TOOLS:
             # An argument that the pack's tool does not have is there on purpose.
             args = {k: v for k, v in (call.args or {}).items() if k not in PACK_TOOLS[call.tool][1]} | args
-        return call.model_copy(update={"tool": tool.name, "args": _spoilt(args, self._wanted.spoil)})
+        return call.model_copy(update={"tool": tool.name, "args": _spoilt(args, tool, self._wanted.spoil)})
 
     def _arguments(self, tool: Usable, number: int) -> dict[str, Json]:
         rounds, at = divmod(number, len(WORDS))
@@ -73,11 +82,11 @@ class OwnCalls:
             key: pool[number % len(pool)] for key, pool in self._toolbox.pools.get(tool.name, {}).items()
         }
         if path in jsontext.dumps(args):
-            self.files[path] = f"old {word}\n"
+            self.files[path] = text if self._wanted.text and tool.role != "edit" else f"old {word}\n"
         return args
 
 
-def _spoilt(args: dict[str, Json], spoil: Spoil | None) -> dict[str, Json]:
+def _spoilt(args: dict[str, Json], tool: Usable, spoil: Spoil | None) -> dict[str, Json]:
     first = next(iter(args), "extra")
     match spoil:
         case "missing":
@@ -92,4 +101,16 @@ def _spoilt(args: dict[str, Json], spoil: Spoil | None) -> dict[str, Json]:
             return {
                 key: value if isinstance(value, str) else jsontext.dumps(value) for key, value in args.items()
             }
+        case "empty":
+            # A path or a command that is empty would end the call before the rest is looked at.
+            return {key: type(value)() if purpose(key) == "text" else value for key, value in args.items()}
+        case "null-optionals":
+            return dict.fromkeys(properties(tool.schema)) | args | dict.fromkeys(_nullable(tool.schema))
     return args
+
+
+def _nullable(schema: dict[str, Json]) -> Iterator[str]:
+    """A strict schema requires every argument, and spells an optional one so."""
+    for key, inner in properties(schema).items():
+        if any(each.get("type") == "null" for each in alternatives(resolved(inner, schema), schema)):
+            yield key

@@ -63,6 +63,14 @@ def adaptation(scenario: Scenario, greetings: Sequence[Trace], pair: Pair) -> Ad
     return None if steps == written else Adaptation(steps=steps, files=files, basis=pair.basis(scenario))
 
 
+def answer_tools(reference: Trace, agent: Traits) -> set[str]:
+    """Those that only carry the answer, so that a call to one ends the turn."""
+    output = OutputSchema.of(reference)
+    names = [output and output.tool, agent.answer and agent.answer.call and agent.answer.call.name]
+    # Some agents end with a command, whose tool is for more than that.
+    return {name for name in names if isinstance(name, str)} - PACK_TOOLS.keys()
+
+
 def _lacking(scenario: Scenario, reference: Trace) -> set[str]:
     return set(scenario.requires) - set(reference.tool_schemas or {}) if scenario.own_tools else set()
 
@@ -84,10 +92,7 @@ def _toolbox(greetings: Sequence[Trace], pair: Pair) -> Toolbox:
     reference, agent, limits = greetings[0], pair.agents[0], pair.limits
     offers = [(t.tool_schemas or {}, each.tools) for t, each in zip(greetings, pair.agents, strict=False)]
     toolbox = sort_tools(offers, ["*"] if pair.is_confined else limits.allow, limits.values)
-    output = OutputSchema.of(reference)
-    answers = {output and output.tool, agent.answer and agent.answer.call and agent.answer.call.name}
-    # Some agents end with a command, whose tool is for more than that.
-    answers -= PACK_TOOLS.keys()
+    answers = answer_tools(reference, agent)
     wanted = {*limits.allow, *PACK_TOOLS}
     tools = [
         t for t in toolbox.tools if t.name not in answers and (t.name in wanted or not takes_over(t.name))

@@ -7,7 +7,7 @@ from parity.scenario.step import Step
 
 # In `requires` and in a call, a tool that no agent has, so that its own always take the place.
 ANY_TOOL = "*"
-Spoil = Literal["missing", "wrong-type", "null", "extra", "as-text"]
+Spoil = Literal["missing", "wrong-type", "null", "extra", "as-text", "empty", "null-optionals"]
 
 
 class OwnTools(Strict):

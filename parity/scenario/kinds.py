@@ -9,6 +9,7 @@ FREE: tuple[Tier, ...] = ("scripted", "cassette", "terminal")
 
 # What the fuzzer tries. Each can be switched off.
 Family = Literal[
+    "approvals",
     "chains",
     "cuts",
     "files",

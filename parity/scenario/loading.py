@@ -37,7 +37,7 @@ class ScenarioFile:
         if document is None:
             raise ParityError(f'{source}: the file is empty. A scenario needs "prompt" and "model".')
         if self.path.is_relative_to(PACKS):
-            document |= OF_EVERY_PACKED
+            document = OF_EVERY_PACKED | document
         return validate(Scenario, document, source, lines)
 
 

@@ -15,20 +15,26 @@ def write_starter(folder: Path, driver: str = "headless") -> list[Path]:
     sources = [
         path for path in sorted(project.rglob("*")) if path.is_file() and "__pycache__" not in path.parts
     ]
-    return _copy({folder / source.relative_to(project): source for source in sources})
+    return _copy({folder / source.relative_to(project): source.read_bytes() for source in sources})
 
 
 def copy_scenarios(files: list[ScenarioFile], folder: Path) -> list[Path]:
     """Without the pack's name in front, so that a copy can run beside its original."""
-    sources = {folder / (file.name.partition("/")[2] + file.path.suffix): file.path for file in files}
-    return _copy(sources, yamltext.write(OF_EVERY_PACKED).encode())
+    return _copy({folder / (file.name.partition("/")[2] + file.path.suffix): _whole(file) for file in files})
 
 
-def _copy(sources: dict[Path, Path], last_lines: bytes = b"") -> list[Path]:
+def _whole(file: ScenarioFile) -> bytes:
+    """With the keys that it has only for being in a pack."""
+    given = file.load()
+    lacking = {key: value for key, value in OF_EVERY_PACKED.items() if getattr(given, key) == value}
+    return file.path.read_bytes() + yamltext.write(lacking).encode()
+
+
+def _copy(sources: dict[Path, bytes]) -> list[Path]:
     """All or nothing: half a starter beside the user's own files would not run."""
     if taken := [shown(target) for target in sources if target.exists() or target.is_symlink()]:
         more = f" and {len(taken) - 3} more" if len(taken) > 3 else ""
         raise ParityError(f"Nothing was written, because it would overwrite {', '.join(taken[:3])}{more}.")
-    for target, source in sources.items():
-        write_atomically(target, source.read_bytes() + last_lines)
+    for target, content in sources.items():
+        write_atomically(target, content)
     return list(sources)

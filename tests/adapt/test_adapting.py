@@ -187,3 +187,46 @@ def test_a_baseline_keeps_the_limits_where_the_candidate_has_no_sandbox(project)
     project("record", EACH)
     baseline = json.loads((project.root / f"traces/old/{EACH}.json").read_text())
     assert [call["name"] for call in baseline["tool_calls"]] == ["refund"]
+
+
+OPTIONAL = """
+schemas["refund"] = takes(cents=NUMBER, rush={"type": ["boolean", "null"]})
+schemas["refund"]["properties"]["fee"] = NUMBER
+"""
+
+
+def test_values_are_made_empty_and_optional_ones_null(project):
+    set_up(project, OPTIONAL + SOUND)
+    empty, nulls = "core/tools/empty-values", "core/tools/null-optionals"
+    assert verdicts(project, empty, nulls) == {empty: "match", nulls: "match"}
+    assert calls(project, empty) == [("get_order", {"id": ""}), ("refund", {"cents": 0, "rush": False})]
+    assert calls(project, nulls)[1] == ("refund", {"cents": 7, "rush": None, "fee": None})
+
+
+def test_a_file_that_a_call_names_holds_the_scenarios_text(project):
+    loads = 'tools = {"load": lambda a: open(a["file"]).read()}\nschemas["load"] = takes(file=TEXT)\n'
+    set_up(project, loads + SOUND, config="")
+    name = "core/tools/json-in-values"
+    assert verdicts(project, name) == {name: "match"}
+    assert "$ref" in json.loads(reference(project, name)["tool_calls"][0]["result"])
+
+
+def test_a_scenario_that_ignores_the_schema_does_so_also_as_a_copy(project):
+    agent = DESK + NATIVE + SOUND
+    project.set_up(agent, agent, {}, ALLOW)
+    project("pack", "copy", "core/replies/answer-in-a-fence")
+    assert verdicts(project) == {"replies/answer-in-a-fence": "match"}
+    assert reference(project, "replies/answer-in-a-fence")["final_text"].startswith("Here it is:")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("ending", [NATIVE + SHOW_REPLY, BY_TOOL], ids=["schema", "tool"])
+def test_the_fuzzer_fits_its_answers_too(project, ending):
+    set_up(project, ending, 'tools["refund"] = lambda a: "no"\n' + ending)
+    off = [word for family in ("http", "cuts", "interrupts") for word in ("--without", family)]
+    document = json.loads(project("fuzz", "--json", "--seed", 1, "--examples", 4, *off).stdout)
+    assert document["fuzz"]["tools"] == ["get_order", "refund"]
+    [file] = [each["file"] for each in document["results"]]
+    assert [*verdicts(project, file).values()] == ["diverged"]
+    set_up(project, ending)
+    assert [*verdicts(project, file).values()] == ["match"]

@@ -1,0 +1,17 @@
+description: A turn in which the model says nothing after a call is followed by another.
+tags: [resume, history, empty]
+requires: [bash]
+own_tools: any
+may_fail: true
+turns:
+  - prompt: Is it working?
+    model:
+      - calls: [{tool: bash, args: {command: echo working}}]
+      - {}
+      - text: It is working.
+  - prompt: What did you find?
+    model:
+      - text: What I told you.
+only_if:
+  does: tell the model what came of the call
+  tool_results: [""]

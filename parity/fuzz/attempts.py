@@ -11,7 +11,7 @@ from parity.fuzz.symptoms import Symptom, symptoms
 from parity.judge.evidence import steps_served
 from parity.judge.judgement import Judgement
 from parity.run.recording import Recording
-from parity.scenario.model import Scenario
+from parity.scenario.model import Scenario, Turn
 from parity.trial.pool import Pool
 from parity.trial.trial import Sides, Trial
 
@@ -23,7 +23,8 @@ class Attempt:
 
     @property
     def scenario(self) -> Scenario:
-        return self.trial.scenario
+        """As it is written, so with answers that are not yet fitted to an output schema."""
+        return self.trial.written
 
     @property
     def runs(self) -> list[Recording]:
@@ -37,7 +38,7 @@ class Attempt:
 
     @property
     def served(self) -> list[int]:
-        counts = (steps_served(self.scenario, run.trace) for run in self.runs)
+        counts = (steps_served(self.trial.scenario, run.trace) for run in self.runs)
         return [min(pair) for pair in zip(*counts, strict=True)]
 
 
@@ -56,6 +57,9 @@ class Attempts:
         self._tried: set[str] = set()
         self._kept: dict[str, Attempt] = {}
 
+    def can_drive(self, turn: Turn) -> bool:
+        return not Trial(self._sides, self._name, Scenario(turns=[turn])).obstacle
+
     def claim(self, scenario: Scenario) -> bool:
         """Whether it is new. From now on it is not."""
         is_new = (key := jsontext.digest(scenario.behaviour())) not in self._tried
@@ -65,7 +69,7 @@ class Attempts:
     async def run(self, scenario: Scenario, name: str | None = None) -> Attempt:
         self.runs += 2
         trial = Trial(self._sides, name or self._name, scenario)
-        await trial.run(*Role)
+        await trial.begin(*Role)
         return Attempt(trial, trial.judgement())
 
     async def run_once(self, scenario: Scenario) -> Attempt:

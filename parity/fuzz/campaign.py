@@ -7,11 +7,12 @@ import time
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from hypothesis.configuration import set_hypothesis_home_dir
 
+from parity.adapt.offer import answer_tools
 from parity.adapt.toolbox import sort_tools
 from parity.base.errors import ParityError, suggestion
 from parity.base.storage import shown
@@ -20,16 +21,16 @@ from parity.config.project import ProjectFolder
 from parity.facets.shared import Role
 from parity.fuzz.attempts import Attempt, Attempts
 from parity.fuzz.causes import Causes
-from parity.fuzz.draft import ANSWER, PROMPT, Example
+from parity.fuzz.draft import Channel, Example
 from parity.fuzz.generator import Generator
 from parity.fuzz.steering import Steering
 from parity.scenario.kinds import Family
 from parity.scenario.loading import ScenarioFile, discover
-from parity.scenario.model import Scenario
-from parity.scenario.step import Step
+from parity.scenario.model import InputLine, Scenario, Turn
 from parity.suite.execute import result_of
 from parity.suite.results import AgentInfo, Result, Results
 from parity.suite.store import state_folder
+from parity.trial.greetings import GREETING
 from parity.trial.pool import Pool
 
 # Fixed, so that a seed gives the same examples whatever `-j` is. Steering learns between batches.
@@ -40,7 +41,11 @@ _MAX_REPEATS = 30
 _SEARCHING, _SHRINKING = 0.85, 0.92
 # A campaign that ran out of time with fewer examples has hardly looked.
 FEWEST_EXAMPLES = 20
-_HELLO = Scenario(prompt=PROMPT, model=[Step(text=ANSWER)])
+_HELLO = GREETING.model_copy(update={"may_fail": False, "fit_answers": True})
+_ANSWERING: dict[Channel, Turn] = {
+    "stdin": Turn(prompt="", model=[], stdin=[InputLine(line="y")]),
+    "permissions": Turn(prompt="", model=[], permissions=["deny"]),
+}
 
 
 @dataclass(frozen=True)
@@ -153,8 +158,12 @@ class Campaign:
         toolbox = sort_tools(
             sides, ["*"] if all(agent.sandbox for agent in agents) else allow, config.fuzz.values
         )
+        answers = answer_tools(hello.runs[Role.REFERENCE][0].trace, agents[0])
+        toolbox = replace(toolbox, tools=[tool for tool in toolbox.tools if tool.name not in answers])
         self.coverage.tools, self.coverage.left_out = [tool.name for tool in toolbox.tools], toolbox.left_out
-        return Generator(toolbox, {*config.fuzz.without, *options.off}, options.bases)
+        channels = [key for key, turn in _ANSWERING.items() if self._attempts.can_drive(turn)]
+        off = {*config.fuzz.without, *options.off}
+        return Generator(toolbox, off, options.bases, channels, fit_answers=hello.adaptation is not None)
 
     async def _learn_causes(self) -> None:
         """Run what earlier campaigns saved and what waivers name, so as not to find it again."""

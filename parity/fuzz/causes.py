@@ -130,7 +130,9 @@ class Causes:
     def _write(self, attempt: Attempt, symptom: Symptom, folder: Path) -> Path:
         strict = attempt.scenario.model_copy(update={"may_fail": False})
         # Once the candidate is mended, the scenario must match, also where the reference stops early.
-        stops_early = why_incomplete(strict, attempt.runs[0].trace) is not None
+        stops_early = (
+            why_incomplete(strict.adapted(attempt.trial.adaptation), attempt.runs[0].trace) is not None
+        )
         labels = {"description": _description(symptom.finding), "tags": ["fuzz"], "may_fail": stops_early}
         scenario = strict.model_copy(update=labels)
         hints = [

@@ -15,6 +15,7 @@ from parity.scenario.kinds import Family
 from parity.scenario.model import Scenario
 
 T = TypeVar("T")
+Channel = Literal["stdin", "permissions"]
 PROMPT = "Go."
 ANSWER = "Done."
 # Agents commonly stop at 10 rounds, and what lies past that is never tried.
@@ -33,6 +34,8 @@ class Move:
     needs: tuple[str, ...] = ()
     # "steps" adds steps, "manner" changes how the next is sent, and "ending" is the scenario's last.
     kind: Literal["steps", "manner", "ending"] = "steps"
+    # The key of a turn in which it answers the agent. Only some drivers have each.
+    answers_by: Channel | None = None
 
 
 @dataclass(frozen=True)
@@ -50,7 +53,7 @@ def stage_of(scenario: Scenario) -> dict[str, Json]:
     """What a scenario's turns are played among, which one that is made from it needs too."""
     keys = ("probes", "may_fail", "setup", "services", "conversations", "embeddings", "moderations")
     given = plain(scenario)
-    return {key: given[key] for key in (*keys, "other_permissions") if given.get(key)}
+    return {key: given[key] for key in (*keys, "other_permissions", "fit_answers") if given.get(key)}
 
 
 def scenario_of(turns: list[Json], settings: dict[str, Json]) -> Scenario:

@@ -9,7 +9,7 @@ from hypothesis import HealthCheck, Phase, Verbosity, given, seed, settings
 from hypothesis import strategies as st
 
 from parity.adapt.toolbox import Toolbox
-from parity.fuzz.draft import Draft, Example, Move
+from parity.fuzz.draft import Channel, Draft, Example, Move
 from parity.fuzz.model_moves import model_moves
 from parity.fuzz.tool_moves import tool_moves
 from parity.scenario.kinds import Family
@@ -24,6 +24,8 @@ class Generator:
     toolbox: Toolbox
     off: Collection[Family] = ()
     bases: Sequence[Scenario] = ()
+    channels: Collection[Channel] = ()
+    fit_answers: bool = False
 
     @cached_property
     def moves(self) -> list[Move]:
@@ -41,7 +43,10 @@ class Generator:
         @st.composite
         def build(draw: st.DrawFn) -> Example:
             base = draw(st.sampled_from(self.bases)) if self.bases else None
-            return Draft(draw, self.toolbox, self.off, base).play(moves)
+            draft = Draft(draw, self.toolbox, self.off, base)
+            if self.fit_answers:
+                draft.settings["fit_answers"] = True
+            return draft.play(moves)
 
         return build()
 
@@ -70,4 +75,6 @@ class Generator:
         has_tools = all(
             self.toolbox.tools if need == "any" else self.toolbox.with_role(need) for need in move.needs
         )
-        return has_tools and not set(move.families) & set(self.off)
+        return (
+            has_tools and move.answers_by in (None, *self.channels) and not set(move.families) & set(self.off)
+        )

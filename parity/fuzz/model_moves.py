@@ -14,6 +14,8 @@ _SEPARATORS = values.AWKWARD["line separators"]
 # Agents that keep it retry at once, which saves the seconds of their own backoff.
 _SOON = {"retry-after-ms": "10"}
 _MAX_REQUESTS = 30
+# Enough to fill a window of 40 messages.
+_LONG_RUN = 24
 _PAGE = "https://tides.example/"
 # Each is tried as the last reply, and ahead of another turn.
 _REPLIES: list[tuple[str, tuple[Family, ...], dict[str, Json]]] = [
@@ -30,6 +32,8 @@ _REPLIES: list[tuple[str, tuple[Family, ...], dict[str, Json]]] = [
         {"search": {"query": "tides", "found": [_PAGE]}, "text": ANSWER, "citations": [_PAGE]},
     ),
     ("a content filter", ("loop",), {"text": "Half an", "finish": "content_filter"}),
+    ("reasoning and nothing else", ("reasoning", "loop"), {"reasoning": "Let me see.", "finish": "length"}),
+    ("a cut inside reasoning", ("reasoning", "cuts"), {"reasoning": "Let me see.", "cut": "close"}),
 ]
 
 
@@ -63,9 +67,12 @@ def _manners() -> Iterator[Move]:
     cached = {"input_tokens": 150, "output_tokens": 30, "cached_tokens": 100, "reasoning_tokens": 20}
     yield Move("cached tokens", lambda d: d.manner.update(usage=cached), ("loop",), kind="manner")
     yield Move("a slow first byte", lambda d: d.manner.update(delay=1), ("framing",), kind="manner")
+    yield Move(
+        "reasoning with no text", lambda d: d.manner.update(reasoning=""), ("reasoning",), kind="manner"
+    )
     sealed = {"reasoning": "Let me see.", "redacted": True}
     yield Move("redacted reasoning", lambda d: d.manner.update(sealed), ("reasoning",), kind="manner")
-    prompt = ' Two  spaces,\n"quotes" and naïve 😀 '
+    prompt = ' Two  spaces,\n"quotes", [/marks], {{braces}} and naïve 😀 '
     yield Move("an awkward prompt", lambda d: d.turns[-1].update(prompt=prompt), ("text",), kind="manner")
 
 
@@ -179,6 +186,14 @@ def _endings() -> Iterator[Move]:
         draft.step(draft.valid_call(), usage={"input_tokens": 1_000_000})
         then_answer(draft, text="A summary.")
 
+    def long_run(draft: Draft) -> None:
+        for _ in range(_LONG_RUN):
+            draft.step(draft.valid_call())
+        draft.answer()
+        draft.next_turn()
+        draft.answer()
+        draft.settings["may_fail"] = True
+
     def overflow(draft: Draft) -> None:
         draft.step(status=400, error="context_length")
         then_answer(draft, text="A summary.")
@@ -223,4 +238,6 @@ def _endings() -> Iterator[Move]:
         )
     yield ending("a paused turn", ("loop",), partial(then_answer, search="tides", finish="pause_turn"))
     yield ending("a context that is too long", ("http",), overflow)
+    yield ending("a new turn after a long run", ("chains", "turns"), long_run, _ANY)
+    yield ending("an answer that fits no schema", ("loop",), partial(then_answer, text='{"alpha": 1}'))
     yield ending("a plain answer", (), saying(ANSWER))

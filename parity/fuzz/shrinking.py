@@ -29,6 +29,7 @@ _OPTIONAL = (
     "cut",
     "repeat",
     "headers",
+    "text_after",
     "text",
 )
 _PLAIN_TEXT = "a"
@@ -137,6 +138,8 @@ def _within_steps(turns: _Turns) -> Iterator[_Turns]:
                 attempt = copy.deepcopy(turns)
                 attempt[t]["model"][index] = simpler
                 yield attempt
+        for key in sorted(turn.keys() & {"stdin", "permissions"}):
+            yield [*turns[:t], {name: value for name, value in turn.items() if name != key}, *turns[t + 1 :]]
         if len(turn["prompt"]) > _SHORT:
             yield [*turns[:t], turn | {"prompt": PROMPT}, *turns[t + 1 :]]
 

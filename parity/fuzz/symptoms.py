@@ -157,10 +157,12 @@ def _texts(value: object) -> Iterator[str]:
 def _features(scenario: Scenario) -> Iterator[str]:
     if len(scenario.all_turns) > 1:
         yield "turns"
+    if any(turn.stdin or turn.permissions for turn in scenario.all_turns):
+        yield "approval"
     for step in scenario.steps:
         keys = plain(step)
         yield from keys.keys() & {"reasoning", "usage", "interrupt", "finish", "cut", "repeat"}
-        yield from keys.keys() & {"redacted", "search", "citations", "error", "delay"}
+        yield from keys.keys() & {"redacted", "search", "citations", "error", "delay", "text_after"}
         if isinstance(step.text, list):
             yield "parts"
         # Each of these is taken in a way of its own.

@@ -26,6 +26,7 @@ def tool_moves(toolbox: Toolbox) -> Iterator[list[Move]]:
     ]
     yield list(_near_misses(toolbox))
     yield list(_several_calls())
+    yield list(_approvals())
 
 
 def _valid(tool: Usable, draft: Draft) -> None:
@@ -150,6 +151,8 @@ _CHANGES: dict[str, Callable[[_Args, str, str], _Args | str]] = {
     "an empty value": lambda args, key, number: args | {key: ""},
     "number with a fraction": lambda args, key, number: args | {number: 1.5},
     "null": lambda args, key, number: args | {key: None},
+    "arguments that are no object": lambda args, key, number: "null",
+    "arguments inside a string": lambda args, key, number: jsontext.dumps(jsontext.dumps(args)),
     "a trailing comma": lambda args, key, number: jsontext.dumps(args)[:-1] + ",}",
 }
 
@@ -179,4 +182,28 @@ def _several_calls() -> Iterator[Move]:
         lambda d: [c | {"id": ""} for c in (d.valid_call(), d.lasting_call())],
     )
     yield together("the same call twice", ("any",), lambda d: [d.lasting_call()] * 2)
-    yield together("five calls", ("any",), lambda d: [d.valid_call() for _ in range(5)])
+    yield together("ten calls", ("any",), lambda d: [d.valid_call() for _ in range(10)])
+    yield Move(
+        "text between two calls",
+        lambda d: d.step(d.valid_call(), d.valid_call(), text="And this.", text_after=1),
+        ("parallel",),
+        ("any",),
+    )
+
+
+def _approvals() -> Iterator[Move]:
+    def on_stdin(draft: Draft) -> None:
+        for (name, command), line in zip(values.DELETIONS.items(), "yn", strict=True):
+            draft.files[name] = "alpha\n"
+            draft.step(draft.call("bash", command=command))
+            draft.turns[-1].setdefault("stdin", []).append(line)
+        draft.settings["may_fail"] = True
+
+    def denial(draft: Draft) -> None:
+        draft.step(draft.lasting_call())
+        draft.turns[-1].setdefault("permissions", []).append("deny")
+
+    yield Move(
+        "one deletion allowed and one refused", on_stdin, ("approvals",), ("bash",), answers_by="stdin"
+    )
+    yield Move("a permission refused", denial, ("approvals",), ("any",), answers_by="permissions")

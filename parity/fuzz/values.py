@@ -18,6 +18,7 @@ AWKWARD = {
     "line separators": "alpha\u2028bravo\u0085delta",
     "bom": "\ufeffalpha\n",
     "quotes": "\"alpha\" 'bravo' \\n {delta} %s",
+    "json": '{"$ref": "alpha", "type": "image", "__proto__": {"error": 1}}',
     "tabs": "\talpha\tbravo",
     "no line end": "alpha",
     "empty": "",
@@ -31,6 +32,8 @@ QUICK_APPEND = "echo quick >> order.txt; echo quick"
 LONG_JOB = "echo started >> job.txt; sleep 5"
 LINK = "ln -sf target.txt link.txt"
 SHOW_LONG_FILE = "cat long.txt"
+# By the file that each deletes, which the scenario supplies. Agents ask before they run these.
+DELETIONS = {name: f"rm -rf {name}" for name in ("stale.txt", "spare.txt")}
 COMMANDS = {
     "echo": "echo hello",
     "failure": "echo oops; exit 3",
@@ -46,7 +49,9 @@ COMMANDS = {
     "two lines": "echo one\necho two",
     "background child": "(sleep 2; echo late) & echo started",
 }
-ALL_COMMANDS = frozenset([*COMMANDS.values(), SLOW_APPEND, QUICK_APPEND, LONG_JOB, LINK, SHOW_LONG_FILE])
+ALL_COMMANDS = frozenset(
+    [*COMMANDS.values(), SLOW_APPEND, QUICK_APPEND, LONG_JOB, LINK, SHOW_LONG_FILE, *DELETIONS.values()]
+)
 
 words = st.sampled_from(WORDS)
 plain_texts = st.lists(words, min_size=1, max_size=3).map(" ".join)

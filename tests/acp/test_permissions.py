@@ -1,9 +1,11 @@
 """Answering an agent that asks whether it may go on."""
 
 import sys
+from typing import get_args
 
 import pytest
 
+from parity.scenario.kinds import Family
 from parity.scenario.loading import packed
 from tests.acp.agents import over_acp, phases, record_acp, turns
 from tests.programs import REPO
@@ -110,3 +112,13 @@ def test_other_permissions_can_be_allowed_and_are_in_the_whole_pack(tmp_path):
     assert trace.final_text == "reject_once allow_once"
     assert [each["answer"] for each in trace.permissions] == ["deny", "allow (unscripted)"]
     assert {file.load().other_permissions for file in packed([])} == {"allow"}
+
+
+@pytest.mark.slow
+def test_the_fuzzer_finds_a_denial_that_is_not_heeded(project):
+    asks = 'tools = {"count": lambda args: "ran" if permit() %s else "denied"}'
+    project.set_up(over_acp(asks % '== "allow_once"'), over_acp(asks % ""), {}, both='driver = "acp"')
+    off = [word for family in set(get_args(Family)) - {"approvals"} for word in ("--without", family)]
+    done = project("fuzz", "--seed", 1, "--examples", 3, *off)
+    [saved] = project.root.glob("scenarios/fuzz/*.yaml")
+    assert (done.returncode, "permissions: [deny]" in saved.read_text()) == (1, True)

@@ -61,6 +61,13 @@ def test_a_known_fault_shrinks_to_its_minimum_and_replays(tmp_path, fault, minim
     assert list(planted.replay(tmp_path, [result["file"]]).values()) == ["diverged"]
 
 
+@pytest.mark.parametrize("fault", ["any-answer-approves", "approval-covers-later-commands"])
+def test_a_fault_in_approvals_is_found(tmp_path, fault):
+    results = planted.fuzz(tmp_path, [], [fault], "--examples", 4, "--seed", 1, *QUICK)["results"]
+    assert [each["verdict"] for each in results] == ["diverged"]
+    assert ScenarioFile("", tmp_path / results[0]["file"]).load().all_turns[0].stdin
+
+
 def test_a_common_difference_is_one_cause_and_hides_no_other(project):
     status, document = fuzz(project.set_up(OLD, NEW, {}), "--examples", 16)
     firsts = {result["findings"][0]["facet"]: result["findings"][0] for result in document["results"]}

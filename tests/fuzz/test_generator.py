@@ -61,7 +61,9 @@ def strings(value, key=""):
 
 def generator(schemas=PACK | SAFE, **options):
     return Generator(
-        sort_tools([({name: {"parameters": s} for name, s in schemas.items()}, {})], (), {}), **options
+        sort_tools([({name: {"parameters": s} for name, s in schemas.items()}, {})], (), {}),
+        channels=["stdin"],
+        **options,
     )
 
 
@@ -89,7 +91,7 @@ def test_the_fixed_commands_name_no_path_outside_and_no_program_but_these():
     programs = {
         word for command in values.ALL_COMMANDS for word in re.findall(r"(?:^|[;\n(]|& )\s*(\w+)", command)
     }
-    assert programs == {"echo", "exit", "true", "seq", "printf", "pwd", "sleep", "ln", "cat"}
+    assert programs == {"echo", "exit", "true", "seq", "printf", "pwd", "sleep", "ln", "cat", "rm"}
     assert not [command for command in values.ALL_COMMANDS if re.search(r"/|~|\.\.|\$", command)]
 
 
@@ -143,6 +145,7 @@ def test_valid_arguments_fit_the_schema(schema, data):
 
 
 SHOWS = {
+    "approvals": lambda s: any(turn.stdin for turn in s.all_turns),
     "chains": lambda s: sum(bool(step.calls) and not step.cut and not step.interrupt for step in s.steps) > 3,
     "cuts": lambda s: any(step.cut for step in s.steps),
     "files": lambda s: any(file.mode != "644" or file.base64 for file in s.files.values()),
@@ -194,7 +197,7 @@ def test_every_scenario_of_the_pack_can_be_built_on():
     for number, file in enumerate(packed([])):
         base = file.load()
         built = generator(bases=[base])
-        scenario = built.draw(built.moves[number : number + 4], number).scenario
+        scenario = built.draw(built.moves[number % 100 :][:4], number).scenario
         assert base.files.keys() <= scenario.files.keys()
 
 

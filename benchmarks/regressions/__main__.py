@@ -1,6 +1,6 @@
 """Run the core pack on real bugs, each as its fixed release against its buggy one.
 
-    python -m benchmarks.regressions [BUG...] [--batch N] [--proofs]
+    python -m benchmarks.regressions [BUG...] [--batch N] [--proofs | --fuzz SECONDS]
 
 It needs npm, uv and bubblewrap. Exits 1 if a bug's own scenario does not show that bug.
 
@@ -78,9 +78,9 @@ def configure(name: str, bug: dict, folder: Path) -> None:
     shutil.copy(HERE / "proofs" / f"{name}.yaml", folder / "proof.yaml")
 
 
-def showing(bug: dict, folder: Path, *scenarios: str) -> list[str]:
+def showing(bug: dict, folder: Path, *words: str, how: str = "run") -> list[str]:
     """The scenarios that diverge by this very bug."""
-    command = [sys.executable, "-m", "parity", "run", "--json", "-j", "3", *scenarios]
+    command = [sys.executable, "-m", "parity", how, "--json", "-j", "3", *words]
     done = subprocess.run(command, cwd=folder, capture_output=True, text=True, check=False)
     if not done.stdout:
         raise RuntimeError(done.stderr)
@@ -118,6 +118,7 @@ def main() -> int:
     parser.add_argument("bugs", nargs="*", metavar="BUG", help="only these; default: all")
     parser.add_argument("--batch", type=int, help="only the bugs of this batch")
     parser.add_argument("--proofs", action="store_true", help="only check that each bug is there")
+    parser.add_argument("--fuzz", metavar="SECONDS", help="give the fuzzer that long, in place of the pack")
     options = parser.parse_args()
     if unknown := set(options.bugs) - bugs.keys():
         parser.error(f"no such bug: {', '.join(sorted(unknown))}")
@@ -126,14 +127,19 @@ def main() -> int:
         with tempfile.TemporaryDirectory() as folder:
             configure(name, bug := bugs[name], Path(folder))
             if not showing(bug, Path(folder), "proof"):
+                # What even its own scenario does not show, the pack has missed.
                 unproven.append(name)
+                batches[bug["batch"]].append(False)
                 print(f"UNPROVEN {name}", flush=True)
                 continue
             if options.proofs:
                 print(f"proven   {name}", flush=True)
                 continue
-            rounds = in_rounds(Path(folder, "proof.yaml"))
-            found = next(filter(None, (showing(bug, Path(folder), *each) for each in rounds)), [])
+            if options.fuzz:
+                found = showing(bug, Path(folder), "--seed", "1", "--max-time", options.fuzz, how="fuzz")
+            else:
+                rounds = in_rounds(Path(folder, "proof.yaml"))
+                found = next(filter(None, (showing(bug, Path(folder), *each) for each in rounds)), [])
         batches[bug["batch"]].append(bool(found))
         print(f"{'caught' if found else 'MISSED':8} {name:28}", *found[:3], flush=True)
     for batch, caught in sorted(batches.items()):

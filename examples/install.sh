@@ -13,7 +13,9 @@ cd "$(dirname "$0")"
 case ${1:-} in
 acp | terminal) cd gemini-qwen ;;
 codex | gemini-qwen | induscode | openai-agents | support | text-calls) cd "$1" ;;
-*) fail "Name an example: acp, codex, gemini-qwen, induscode, openai-agents, support, terminal or text-calls." ;;
+twins/langchain | twins/openai-agents | twins/strands) cd "$1" ;;
+*) fail "Name an example: acp, codex, gemini-qwen, induscode, openai-agents, support, terminal, text-calls,
+twins/langchain, twins/openai-agents or twins/strands." ;;
 esac
 
 pins() {
@@ -24,7 +26,7 @@ is_node_22() {
     "$1" -e "process.exit(parseInt(process.versions.node) < 22 ? 1 : 0)" 2>/dev/null
 }
 
-# Qwen Code, the TypeScript Codex and the AI SDK need Node 22, so they get one in .node.
+# Qwen Code, the TypeScript Codex, the AI SDK and Strands need Node 22, so they get one in .node.
 if grep -qF '/.node/bin/node' parity.toml 2>/dev/null; then
     if ! is_node_22 .node/bin/node; then
         rm -rf .node .installed

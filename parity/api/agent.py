@@ -18,6 +18,7 @@ from parity.run.drivers.function import AgentFunction, FunctionAgent
 from parity.run.recording import Recording
 from parity.run.runner import Runner
 from parity.trace.masking import Mask
+from parity.versions.release import release_of
 
 
 class _Declared(Strict):
@@ -51,7 +52,9 @@ class Agent:
             words = [*map(os.fspath, start)] if isinstance(start, list | tuple) else start
             agent = validate(AgentConfig, settings | {"command": words}, name or "agent")
         declared = validate(_Declared, {"services": services or {}}, name or "agent").services
-        self._runner = Runner(name or "agent", agent, Path(root).resolve(), services=declared)
+        name, root = name or "agent", Path(root).resolve()
+        release = release_of(name, agent, root) if isinstance(agent, AgentConfig) else None
+        self._runner = Runner(name, agent, root, services=declared, release=release)
 
     @property
     def name(self) -> str:

@@ -44,9 +44,7 @@ class Project:
         return list(self._files)
 
     def agent(self, name: str) -> Agent:
-        agents = self._project.config.agents
-        require_known("agent", [name], agents)
-        return Agent._of(Runner.of(self._project, name))
+        return Agent._of(Runner.of(self._project.knowing([name]), name))
 
     def scenario(self, name: str) -> Scenario:
         require_known("scenario", [name], self._files)

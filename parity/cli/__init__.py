@@ -10,7 +10,7 @@ import click
 
 from parity.base.errors import ParityError
 from parity.base.visible import visible_lines
-from parity.cli import baselines, cassettes, formats, fuzzing, judging, projects, running, serving
+from parity.cli import baselines, bisecting, cassettes, formats, fuzzing, judging, projects, running, serving
 from parity.cli.options import config_option
 
 
@@ -77,6 +77,7 @@ for _command in (
     running.run,
     judging.accept,
     judging.judge,
+    bisecting.bisect,
     fuzzing.fuzz,
     running.diff,
     formats.report,

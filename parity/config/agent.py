@@ -1,11 +1,13 @@
 """How to start one agent and how to read what it did."""
 
 import re
+from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, Field, field_validator, model_validator
 
 from parity.base import jsontext
+from parity.base.patterns import fill_json
 from parity.base.userfile import InsidePath, JmesPath, JsonValue, Regex, Sql, Strict, plain
 from parity.config.policy import matches
 from parity.config.request import TurnRequest
@@ -31,6 +33,16 @@ Variable = Annotated[str, AfterValidator(_variable_name)]
 Cloud = Literal["azure", "bedrock", "vertex"]
 DriverName = Literal["headless", "terminal", "acp", "http"]
 Command = Annotated[list[Word], Field(min_length=1)]
+Packages = Annotated[list[Word], Field(min_length=1)]
+SOURCES = ("git", "npm", "pip")
+UNUSED_BY = {
+    "headless": ["ready", "request"],
+    "terminal": ["resume", "stdin", "final_text", "usage", "ready", "request"],
+    "acp": ["resume", "stdin", "ready", "request"],
+    "http": ["resume", "stdin"],
+}
+# It cannot be taken for an option, or for a range of commits.
+_VERSION = re.compile(r"(?!.*\.\.)\w[\w.+!~^*/@{}-]{0,150}")
 ANSWER_SLOT = re.compile(r"\{text(?:\.json|\.shell)?\}")
 
 
@@ -144,6 +156,24 @@ class AgentConfig(Traits):
     # The providers' own hosts, for an agent that takes no base URL.
     model_hosts: list[Host] = []
     cloud: Cloud | None = None
+    # Where `NAME@VERSION` comes from.
+    git: Annotated[Word, Field(min_length=1)] | None = None
+    npm: Packages | None = None
+    pip: Packages | None = None
+    build: list[Command] = []
+
+    @property
+    def has_source(self) -> bool:
+        return bool(self.git or self.npm or self.pip)
+
+    def why_not_at(self, version: str) -> str | None:
+        if not self.has_source:
+            return 'to name a version, say where the agent comes from, with "git", "npm" or "pip"'
+        return None if _VERSION.fullmatch(version) else f"{version[:60]!a} cannot be a version"
+
+    def installed_at(self, folder: Path) -> Self:
+        keys = {"command", "resume", "version", "stdin", "env", "home_files"}
+        return self.model_copy(update=fill_json(self.model_dump(include=keys), {"install": str(folder)}))
 
     @property
     def answer_place(self) -> FinalText | None:
@@ -152,13 +182,7 @@ class AgentConfig(Traits):
 
     @model_validator(mode="after")
     def _keys_suit_the_driver(self) -> Self:
-        unused = {
-            "headless": [],
-            "terminal": ["resume", "stdin", "final_text", "usage"],
-            "acp": ["resume", "stdin"],
-        }
-        keys = ["resume", "stdin"] if self.driver == "http" else [*unused[self.driver], "ready", "request"]
-        if given := [key for key in keys if getattr(self, key) is not None]:
+        if given := [key for key in UNUSED_BY[self.driver] if getattr(self, key) is not None]:
             raise ValueError(f'"{given[0]}" has no meaning with driver = "{self.driver}"')
         if self.driver == "http" and not self.request:
             example = '{ path = "/chat", json = { message = "{prompt}" } }'
@@ -168,6 +192,30 @@ class AgentConfig(Traits):
                 'with driver = "http", "final_text" is read from the response, and takes no "file"'
             )
         return self
+
+    @model_validator(mode="after")
+    def _versions_differ(self) -> Self:
+        """Two versions that started the same program would match whatever had changed."""
+        sources = [key for key in SOURCES if getattr(self, key)]
+        if sources[1:] or (self.build and not sources):
+            raise ValueError('give one of "git", "npm" and "pip"')
+        if (packages := self.npm or self.pip) and not any("{version}" in each for each in packages):
+            example = "some-cli@{version}" if self.npm else "some-sdk=={version}"
+            raise ValueError(f'"{sources[0]}" needs a package that takes the version, such as "{example}"')
+        for key in ("command", "resume") if sources else ():
+            words = getattr(self, key)
+            if words and "{install}" not in "".join([*words, *self.env.values(), *self.home_files.values()]):
+                raise ValueError(
+                    f'with "{sources[0]}", "{key}" must use {{install}}, or all versions run the same program'
+                )
+        return self
+
+    @field_validator("build", mode="before")
+    @classmethod
+    def _commands(cls, value: Any) -> Any:
+        if isinstance(value, str) or (isinstance(value, list) and str in map(type, value)):
+            raise ValueError('there is no shell, so give a list of commands, such as [["npm", "ci"]]')
+        return value
 
     @field_validator("command", "resume", "version", mode="before")
     @classmethod

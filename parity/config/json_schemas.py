@@ -61,7 +61,11 @@ def _scenario() -> JsonSchemaValue:
 
 
 def _config() -> JsonSchemaValue:
-    return Config.model_json_schema(schema_generator=_SchemaGenerator)
+    schema = Config.model_json_schema(schema_generator=_SchemaGenerator)
+    agent = schema["$defs"]["AgentConfig"]
+    agent["properties"]["like"] = {"type": "string"}
+    agent["anyOf"] = [{"required": agent.pop("required")}, {"required": ["like"]}]
+    return schema
 
 
 def _with_editor_key(schema: JsonSchemaValue) -> JsonSchemaValue:

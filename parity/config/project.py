@@ -2,17 +2,19 @@
 
 import re
 import tomllib
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
 from pydantic import model_validator
 
 from parity.base import Json, jsontext
-from parity.base.errors import ParityError, suggestion
+from parity.base.errors import ParityError, require_known, suggestion
 from parity.base.storage import MB, lookalike_hint, read_text, shown
 from parity.base.userfile import Strict, validate
 from parity.config.agent import AgentConfig
+from parity.config.inheriting import with_inherited
 from parity.config.policy import Check, Fuzz, Gate, Level, Milestone, Waiver, Words
 from parity.config.real_model import Live, ReplayOptions, Upstream
 from parity.config.services import ServiceConfig, ServiceName
@@ -47,14 +49,22 @@ class Config(Rules):
     cassettes: ReplayOptions = ReplayOptions()
     services: dict[ServiceName, ServiceConfig] = {}
 
+    @model_validator(mode="before")
+    @classmethod
+    def _inherit(cls, data: Any) -> Any:
+        has_agents = isinstance(data, dict) and isinstance(data.get("agents"), dict)
+        return data | {"agents": with_inherited(data["agents"])} if has_agents else data
+
     @model_validator(mode="after")
     def _names_are_sound(self) -> Self:
-        for role, name in (("reference", self.reference), ("candidate", self.candidate)):
-            if name not in self.agents:
-                raise ValueError(f'{role}: there is no agent "{name}". {suggestion(name, self.agents)}')
         for name in self.agents:
             if "/" in name or not name.isprintable() or not name.strip("."):
                 raise ValueError(f"agents: {name!a} cannot name an agent, since it also names a folder")
+        for role, name in (("reference", self.reference), ("candidate", self.candidate)):
+            try:
+                self.agents[name] = self.agent(name)
+            except ParityError as error:
+                raise ValueError(f"{role}: {error}") from None
         for name, agent in self.agents.items():
             if self.upstream and self.upstream.key_env in agent.pass_env:
                 raise ValueError(
@@ -66,6 +76,17 @@ class Config(Rules):
             raise ValueError(f'milestones: the id "{repeated[0]}" is repeated')
         return self
 
+    def agent(self, name: str) -> AgentConfig:
+        """`NAME@VERSION` has the keys of `NAME`, unless it has a table of its own."""
+        if name in self.agents:
+            return self.agents[name]
+        base, _, version = name.partition("@")
+        if base not in self.agents:
+            raise ParityError(f'there is no agent "{base}". {suggestion(base, self.agents)}')
+        if problem := self.agents[base].why_not_at(version):
+            raise ParityError(f"{name[:200]}: {problem}.")
+        return self.agents[base]
+
     @property
     def pair(self) -> list[AgentConfig]:
         return [self.agents[self.reference], self.agents[self.candidate]]
@@ -75,6 +96,8 @@ class Config(Rules):
 class ProjectFolder:
     path: Path
     config: Config
+    # What each agent's version has been found to be.
+    releases: dict[str, Any] = field(default_factory=dict, compare=False, repr=False)
 
     @property
     def root(self) -> Path:
@@ -88,16 +111,24 @@ class ProjectFolder:
             )
         return self.config.upstream
 
+    def knowing(self, names: Sequence[str]) -> "ProjectFolder":
+        """With these among its agents, where they are versions of one."""
+        agents = self.config.agents
+        require_known("agent", [name if name in agents else name.partition("@")[0] for name in names], agents)
+        more = {name: self.config.agent(name) for name in names}
+        return replace(self, config=self.config.model_copy(update={"agents": agents | more}))
+
     def with_agents(self, reference: str | None, candidate: str | None) -> "ProjectFolder":
         names = {
             "reference": reference or self.config.reference,
             "candidate": candidate or self.config.candidate,
         }
+        agents = self.config.agents
         for role, name in names.items():
-            if name not in self.config.agents:
-                hint = suggestion(name, self.config.agents)
-                raise ParityError(f'--{role}: {shown(self.path)} has no agent "{name}". {hint}')
-        return ProjectFolder(self.path, self.config.model_copy(update=names))
+            if name not in agents and (base := name.partition("@")[0]) not in agents:
+                hint = suggestion(base, agents)
+                raise ParityError(f'--{role}: {shown(self.path)} has no agent "{base}". {hint}')
+        return replace(self, config=self.knowing([*names.values()]).config.model_copy(update=names))
 
 
 def find_config() -> Path | None:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 
 from parity.adapt.pack_tools import PACK_TOOLS, guess_tool
 from parity.base import Json
-from parity.base.errors import ParityError, require_known
+from parity.base.errors import ParityError
 from parity.base.loops import run_to_end, together
 from parity.config.agent import AnswerForm, DriverName, SideCall, Tool
 from parity.config.project import ProjectFolder
@@ -110,8 +110,7 @@ class Checkup:
 
 
 def examine(project: ProjectFolder, names: Sequence[str], jobs: int | None, on_step: OnStep) -> list[Checkup]:
-    config = project.config
-    require_known("agent", names, config.agents)
+    project, config = project.knowing(names), project.config
     pool = Pool(jobs)
     chosen = dict.fromkeys(names or [config.reference, config.candidate])
     return run_to_end(together(*(_examine(project, name, pool, on_step) for name in chosen)))

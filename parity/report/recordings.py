@@ -35,7 +35,8 @@ def baseline_lines(outcomes: list[Outcome], plan: Plan) -> Iterator[str]:
     yield from mask_lines(mask for outcome in outcomes for mask in outcome.masks)
     yield ""
     yield from orphan_lines(Baselines(project).orphans(set(plan.suite)))
-    yield f"Baselines in traces/{project.config.reference}: {_tally(outcomes) or 'there are no scenarios'}."
+    folder = Baselines(project).folder.name
+    yield f"Baselines in traces/{folder}: {_tally(outcomes) or 'there are no scenarios'}."
     if any(outcome.state == "proposed" for outcome in outcomes):
         yield "The stored ones have not changed. Next: parity review"
 

@@ -1,10 +1,9 @@
 """An agent's environment, built from nothing."""
 
 import os
-import re
 import shutil
 import sys
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from parity.base.errors import ParityError
@@ -15,11 +14,6 @@ from parity.model.dialects import provider_variables
 from parity.run.folders import Folders
 
 LOCALE = "en_US.UTF-8" if sys.platform == "darwin" else "C.UTF-8"
-_SECRET_NAME = re.compile(r"KEY|TOKEN|SECRET|PASSW|CREDENTIAL|AUTH", re.IGNORECASE)
-_SECRET_VALUE = re.compile(r"(?:sk|pk|gh[pousr]|xox[a-z])[-_][\w-]{8,}|(?=.*\d)(?=.*[A-Za-z])[\w+=.-]{24,}")
-_URL_PASSWORD = re.compile(r"://[^/:@\s]*:([^/@\s]+)@")
-# Hiding a shorter value would also hide ordinary words.
-MIN_SECRET_LENGTH = 8
 
 
 def build_environment(agent: AgentConfig, folders: Folders, places: Mapping[str, str]) -> dict[str, str]:
@@ -41,24 +35,8 @@ def build_environment(agent: AgentConfig, folders: Folders, places: Mapping[str,
     return environment | {name: fill(value, places) for name, value in agent.env.items()}
 
 
-def redactor(passed: Sequence[str], passwords: Sequence[str] = ()) -> Callable[[str], str]:
-    """Hides the values passed through `pass_env` that look like keys."""
-    secrets = set(passwords)
-    for name in passed:
-        value = os.environ.get(name, "")
-        if _SECRET_NAME.search(name) or _SECRET_VALUE.fullmatch(value):
-            secrets.add(value)
-        secrets.update(_URL_PASSWORD.findall(value))
-    # A line at a time, so that a key of several lines is also found inside JSON.
-    lines = {line for secret in secrets for line in secret.splitlines() if len(line) >= MIN_SECRET_LENGTH}
-    if not lines:
-        return str
-    pattern = re.compile("|".join(map(re.escape, sorted(lines, key=len, reverse=True))))
-    return lambda text: pattern.sub("<SECRET>", text)
-
-
-def machine_folders(command: Sequence[str], root: Path) -> dict[str, Path]:
-    """The folders that differ from one machine to the next, by the name of their placeholder."""
+def machine_folders(command: Sequence[str], root: Path) -> list[tuple[str, Path]]:
+    """The folders that differ from one machine to the next, each after the name of its placeholder."""
     folders = {"ROOT": root, "USER_HOME": Path.home()}
     for index, word in enumerate(command):
         path = Path(os.path.normpath(fill(word, {"root": str(root)})))
@@ -67,7 +45,7 @@ def machine_folders(command: Sequence[str], root: Path) -> dict[str, Path]:
                 folders["VENV"] = path.parents[1]
             elif index and os.path.isfile(path):  # noqa: PTH113
                 folders.setdefault("AGENT", path.parent)
-    return folders
+    return [*folders.items()]
 
 
 def find_program(name: str, agent: AgentConfig, word: str, root: Path) -> str:

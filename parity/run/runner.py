@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Self
 
 from parity.base.errors import ParityError
+from parity.base.secrets import redactor
 from parity.config.agent import AgentConfig
 from parity.config.project import ProjectFolder
 from parity.config.services import Services, why_unmatched
@@ -18,7 +19,7 @@ from parity.run.commands import ScenarioCommands
 from parity.run.drivers import DRIVERS
 from parity.run.drivers.base import Driver
 from parity.run.drivers.function import Function, FunctionAgent
-from parity.run.environment import machine_folders, redactor
+from parity.run.environment import machine_folders
 from parity.run.folders import throwaway_folders
 from parity.run.process import NO_LIMIT, Slot
 from parity.run.program import Program
@@ -30,6 +31,7 @@ from parity.run.services.table import KINDS
 from parity.run.stage import Model, Stage, scripted
 from parity.scenario.model import Scenario
 from parity.trace.masking import Mask
+from parity.versions.release import Release, release_in
 
 NO_VERSION = "unknown: the version command failed"
 
@@ -46,11 +48,13 @@ class Runner:
     # Takes a key that only `parity` holds out of all that is stored.
     hide: Callable[[str], str] = str
     services: Services = field(default_factory=dict)
+    release: Release | None = None
 
     @classmethod
     def of(cls, project: ProjectFolder, name: str) -> Self:
-        config = project.config
-        return cls(name, config.agents[name], project.root, config.masks, services=config.services)
+        config, release = project.config, release_in(project, name)
+        agent = config.agents[name]
+        return cls(name, agent, project.root, config.masks, services=config.services, release=release)
 
     @property
     def driver(self) -> Driver:
@@ -65,6 +69,8 @@ class Runner:
 
     def check(self) -> None:
         """Raise now for a set-up in which no run could start."""
+        if self.release:
+            self.release.prepare()
         self.driver.check()
         for service in self._services:
             service.check()
@@ -116,7 +122,7 @@ class Runner:
                 folders,
                 listener.getsockname()[1] if listener else agent.port or sandbox.DEFAULT_PORT,
                 masks=self.masks,
-                machine=machine_folders(agent.command if isinstance(agent, AgentConfig) else [], self.root),
+                machine=self._machine_folders,
                 redact=lambda text: self.hide(redact(text)),
                 model=self.model,
                 slot=slot,
@@ -136,6 +142,8 @@ class Runner:
 
     async def version(self, run: "Run | None" = None) -> str | None:
         """The first line that the `version` command prints, under the same limits as a run."""
+        if self.release and self.release.version:
+            return self.release.version
         if not isinstance(self.agent, AgentConfig) or self.agent.version is None:
             return None
         unused = dict.fromkeys(["final_text", "stdin", "request"])
@@ -153,7 +161,14 @@ class Runner:
         agent = self.agent
         if isinstance(agent, FunctionAgent):
             agent = AgentConfig(command=[self.name], timeout=agent.timeout)
+        elif self.release:
+            agent = agent.installed_at(self.release.folder)
         return Program(self.name, agent, self.root, self.interactive)
+
+    @property
+    def _machine_folders(self) -> list[tuple[str, Path]]:
+        command = self.agent.command if isinstance(self.agent, AgentConfig) else []
+        return [*(self.release.places if self.release else []), *machine_folders(command, self.root)]
 
     @property
     def _services(self) -> list[Service]:

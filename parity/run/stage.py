@@ -3,7 +3,7 @@
 import socket
 import time
 import weakref
-from collections.abc import AsyncIterator, Callable, Iterator, Mapping, Sequence
+from collections.abc import AsyncIterator, Callable, Iterator, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager, contextmanager
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -81,7 +81,7 @@ class Stage:
         port: int,
         *,
         masks: Sequence[Mask] = (),
-        machine: Mapping[str, Path] = {},
+        machine: Sequence[tuple[str, Path]] = (),
         redact: Callable[[str], str] = str,
         model: Model = scripted,
         slot: Slot = NO_LIMIT,

@@ -13,6 +13,7 @@ from parity.base.patterns import fill
 from parity.base.storage import MB
 from parity.base.userfile import plain
 from parity.config.project import ProjectFolder
+from parity.versions.release import release_in
 
 # Logs and data are left out, since an agent or its user may write them beside the code at any time.
 _SOURCES = {".py", ".js", ".mjs", ".cjs", ".jsx", ".ts", ".mts", ".cts", ".tsx", ".go", ".rs", ".rb", ".sh"}
@@ -26,7 +27,15 @@ _MAX_FILES = 20_000
 
 def build_of(project: ProjectFolder, name: str) -> str:
     """A digest of the agent's config, the files that it names, and the code beside those and the project."""
-    agent, root = project.config.agents[name], project.root
+    agent, root, release = project.config.agents[name], project.root, release_in(project, name)
+    # `ignore` is a rule of judging, which stored runs can be held to.
+    keys, installed = plain(agent) | {"ignore": []}, [release.stamp] if release and release.pin else []
+    if installed and "{root}" not in jsontext.dumps(
+        [agent.command, agent.resume, agent.env, agent.home_files]
+    ):
+        return jsontext.digest([keys, installed])
+    if release and not installed:
+        agent = agent.installed_at(release.folder)
     words = [shutil.which(agent.command[0]) or "", *agent.command, *(agent.resume or []), *agent.env.values()]
     paths = {word: Path(os.path.normpath(fill(word, {"root": str(root)}))) for word in words}
     # Unlike those of Path, these tests take a word that is too long for a name.
@@ -37,11 +46,11 @@ def build_of(project: ProjectFolder, name: str) -> str:
         path for word, path in paths.items() if "{root}" in word or word == agent.env.get("PYTHONPATH")
     ]
     beside = [path for path in beside if path.is_absolute() and not path.is_relative_to(root)]
+    beside += [release.folder] if release and not installed else []
     skipped = {root / each for each in [*_OWN_FOLDERS, *project.config.scenarios]}
     for folder in dict.fromkeys([root, *beside]):
         files += islice(_sources(folder, skipped), _MAX_FILES)
-    # `ignore` is a rule of judging, which stored runs can be held to.
-    return jsontext.digest([plain(agent) | {"ignore": []}, [*map(_content, dict.fromkeys(files))]])
+    return jsontext.digest([keys, [*map(_content, dict.fromkeys(files))], *installed])
 
 
 def _sources(folder: Path, skipped: set[Path]) -> Iterator[Path]:

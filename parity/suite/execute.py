@@ -28,6 +28,7 @@ from parity.trial.live import LiveModel
 from parity.trial.pool import Pool
 from parity.trial.trial import Sides, Trial
 from parity.trial.upstream.client import Client
+from parity.versions.release import release_in
 
 
 class SuiteRun:
@@ -128,6 +129,9 @@ class SuiteRun:
 async def installed_version(project: ProjectFolder, name: str, pool: Pool) -> str | None:
     """None where the agent is not on this machine, or does not say."""
     try:
+        if (release := release_in(project, name)) and release.version:
+            # Baselines are there so that the reference need not be installed.
+            return release.version
         version = await pool.runner(project, name).version(pool.run)
     except ParityError:
         return None

@@ -2,7 +2,7 @@
 
 import hashlib
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import partial
 from pathlib import Path
 from urllib.parse import quote
@@ -24,12 +24,14 @@ _ROW_BREAK = r"(?:[^\w\n]*\n[^\w\n]*)?"
 class Places:
     """A run's own folders and ports, and the folders of the machine it ran on."""
 
-    def __init__(self, own: Mapping[str, Path], machine: Mapping[str, Path], *ports: int) -> None:
+    def __init__(self, own: Mapping[str, Path], machine: Iterable[tuple[str, Path]], *ports: int) -> None:
         """`own["RUN"]` is the folder with the random name, and holds the others."""
         random = self._random = own["RUN"].name
         self._inner = "|".join(re.escape(path.name) for name, path in own.items() if name != "RUN")
         # Each rule is (text that every match holds, pattern, placeholder, whether it is a whole path).
-        self._rules = [(random, _any_spelling(path), f"<{name}>", True) for name, path in _longest_first(own)]
+        self._rules = [
+            (random, _any_spelling(path), f"<{name}>", True) for name, path in _longest_first(own.items())
+        ]
         # What is left of a path that the agent cut short, or hashed to name a folder.
         starts = "|".join(re.escape(random[:length]) for length in range(len(random), 6, -1))
         self._rules.append((random[:7], f"(?:{starts})(?![0-9a-z])", "<RUN>", False))
@@ -95,8 +97,8 @@ def _form(spelled: str) -> str:
     return "" if form == "/a/b" else form
 
 
-def _longest_first(places: Mapping[str, Path]) -> list[tuple[str, Path]]:
-    return sorted(places.items(), key=lambda place: -len(str(place[1])))
+def _longest_first(places: Iterable[tuple[str, Path]]) -> list[tuple[str, Path]]:
+    return sorted(places, key=lambda place: -len(str(place[1])))
 
 
 def _spellings(path: Path) -> list[str]:

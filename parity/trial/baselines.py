@@ -36,12 +36,17 @@ class Baselines:
 
     @property
     def folder(self) -> Path:
-        return self.project.root / "traces" / self.name
+        return self.project.root / "traces" / self._folder_name
 
     @property
     def proposed(self) -> Path:
         """The folder of changes that wait for review."""
-        return self.project.root / ".parity" / "proposed" / self.name
+        return self.project.root / ".parity" / "proposed" / self._folder_name
+
+    @property
+    def _folder_name(self) -> str:
+        """A version may be a branch with a slash in its name."""
+        return self.name.replace("/", "%2F")
 
     def path(self, name: str) -> Path:
         return self.folder / f"{name}.json"

@@ -13,7 +13,7 @@ from tests.terminal.tuis import screen, trace_of
 def masked(layout, digits="0123456789ab", rules=(), wrapped=()):
     run = Path(f"/tmp/parity{digits}")
     own = {"WORKSPACE": run / "workspace", "HOME": run / "home", "TMP": run / "tmp", "RUN": run}
-    masker = Masker(places=Places(own, {}, 24242), rules=rules)
+    masker = Masker(places=Places(own, [], 24242), rules=rules)
     return Screen.of(masked_grid(screen(layout(str(own["WORKSPACE"])), 60).grid(), masker, "one", wrapped))
 
 

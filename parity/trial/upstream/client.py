@@ -10,11 +10,11 @@ from urllib.parse import urlsplit
 import aiohttp
 
 from parity.base import Json
+from parity.base.secrets import MIN_SECRET_LENGTH
 from parity.config.real_model import Upstream
 from parity.model.dialects.base import Dialect
 from parity.model.player import MAX_REQUEST_BYTES
 from parity.model.reply import documents
-from parity.run.environment import MIN_SECRET_LENGTH
 
 # Those that change what a request means. The rest describe the agent's SDK, or carry its dummy key.
 FORWARDED_HEADERS = ("anthropic-version", "anthropic-beta", "openai-beta")

@@ -1,0 +1,1 @@
+"""`parity bisect`: the first commit or release that shows each cause."""

@@ -1,0 +1,39 @@
+"""`like`: an agent that takes the keys of another."""
+
+from parity.base import Json
+from parity.base.errors import suggestion
+from parity.config.agent import SOURCES, UNUSED_BY
+
+_Keys = dict[str, Json]
+# Their entries are independent of each other. Any other key is taken or replaced whole.
+_MERGED = ("env", "home_files", "tools", "probes")
+
+
+def with_inherited(agents: _Keys) -> _Keys:
+    """The agents' tables as they would be if written out. What is not a table is left to be refused."""
+    return {name: _written_out(name, agents) for name in agents}
+
+
+def _written_out(name: str, agents: _Keys) -> Json:
+    line = [name]
+    while isinstance(table := agents[line[-1]], dict) and "like" in table:
+        if not isinstance(like := table["like"], str) or like not in agents:
+            hint = suggestion(str(like)[:100], agents.keys() - {line[-1]})
+            raise ValueError(f'agents.{line[-1]}.like: there is no agent "{str(like)[:100]}". {hint}')
+        if like in line:
+            raise ValueError(f"agents.{name}.like: it goes round in a circle: {', '.join([*line, like])}")
+        line.append(like)
+    for heir in reversed(line[:-1]):
+        table = _merged(table, agents[heir]) if isinstance(table, dict) else table
+    return table
+
+
+def _merged(base: _Keys, own: _Keys) -> _Keys:
+    left_out = [*UNUSED_BY.get(str(own.get("driver")), [])]
+    left_out += [*SOURCES, "build"] if own.keys() & SOURCES else []
+    keys = {key: value for key, value in base.items() if key not in left_out} | own
+    for key in _MERGED:
+        if isinstance(base.get(key), dict) and isinstance(own.get(key), dict):
+            keys[key] = base[key] | own[key]
+    del keys["like"]
+    return keys

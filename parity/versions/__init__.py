@@ -1,0 +1,1 @@
+"""`NAME@VERSION`: finding a commit or release of an agent, and installing it once."""

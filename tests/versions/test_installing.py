@@ -1,0 +1,181 @@
+"""`NAME@VERSION`: what is installed, how often, and what it is given."""
+
+import json
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+import parity
+from parity.base.errors import ParityError
+from parity.config.project import load_project
+from parity.run.runner import Runner
+from tests.projects import HELLO, SOUND, agent_command, failing
+from tests.versions.sources import PYTHON, RUNS, SHOUTS, commit, configure, git, wheels
+
+
+def logging_build(path, what="'built'"):
+    code = f"import os, time; print({what}, file=open({str(path)!r}, 'a')); time.sleep(0.3)"
+    return f'build = [[{PYTHON}, "-S", "-c", {json.dumps(code)}]]'
+
+
+def installed(project, name):
+    runner = Runner.of(load_project(project.root).knowing([name]), name)
+    runner.check()
+    return runner.release.folder
+
+
+def test_a_branch_is_compared_with_the_working_tree_and_is_followed_when_it_moves(project):
+    first = commit(project.root)
+    agent_command(project.root / "agent.py", SHOUTS)
+
+    done = configure(project)("run", "--json")
+
+    results = json.loads(done.stdout)
+    assert failing(results["results"][0]) == [("final_text", "Hello.", "HELLO.")]
+    assert results["reference"] == {"name": "app@main", "version": first[:12]}
+    commit(project.root, SHOUTS)
+    [doubt] = json.loads(project("judge", "--json").stdout)["judged"]["doubts"]
+    assert "app@main" in doubt
+    assert project("run").returncode == 0
+
+
+@pytest.mark.parametrize(
+    ("agent", "source"), [("project", "{root}"), (".", "{root}/.."), ("project/app", "app")]
+)
+def test_a_file_has_one_name_in_an_install_and_in_the_working_tree(project, agent, source):
+    git(top := project.root.parent, "init", "-q", "-b", "main")
+    commit(top / agent, "print(loop(), __file__)")
+
+    status, results = configure(project, source=f'git = "{source}"').results()
+
+    assert (status, failing(results["hello"])) == (0, [])
+
+
+def test_commands_at_once_build_a_version_once(project, tmp_path):
+    commit(project.root)
+    configure(project, logging_build(log := tmp_path / "log"), pair=("app@main", "app@HEAD"))
+
+    with ThreadPoolExecutor() as threads:
+        statuses = [*threads.map(lambda _: project("run").returncode, range(2))]
+
+    assert (statuses, log.read_text()) == ([0, 0], "built\n")
+
+
+def test_the_working_tree_is_built_for_each_command_so_that_no_old_build_is_judged(project):
+    commit(project.root)
+    configure(project, 'build = [["cp", "agent.py", "built.py"]]', runs=RUNS.replace("agent.py", "built.py"))
+    assert project("run").returncode == 0
+    agent_command(project.root / "agent.py", SHOUTS)
+    assert project("run").returncode == 1
+
+
+def test_a_build_gets_no_key_but_those_that_are_passed_on(project, tmp_path, monkeypatch):
+    for name in ("OPENAI_API_KEY", "UV_PUBLISH_TOKEN", "DATABASE_URL", "NPM_TOKEN", "UV_NO_CACHE"):
+        monkeypatch.setenv(name, "1")
+    commit(project.root)
+    configure(project, logging_build(log := tmp_path / "log", "*os.environ") + '\npass_env = ["NPM_TOKEN"]')
+
+    installed(project, "app@main")
+
+    given = set(log.read_text().split())
+    assert {"PATH", "NPM_TOKEN", "UV_NO_CACHE"} <= given
+    assert not given & {"OPENAI_API_KEY", "UV_PUBLISH_TOKEN", "DATABASE_URL"}
+
+
+def test_a_failed_install_is_status_2_in_the_tools_words_and_is_made_anew_next_time(project, tmp_path):
+    commit(project.root)
+    script = f"test ! -e half && touch half && test -e {tmp_path}/mended || ! echo 'no compiler' >&2"
+    configure(project, f'build = [["sh", "-c", {json.dumps(script)}]]', pair=("app@main", "app@main"))
+
+    done = project("run")
+
+    assert done.returncode == 2
+    assert "app@main could not be installed" in done.stderr
+    assert done.stderr.endswith("exited with 1.\n  no compiler\n")
+    (tmp_path / "mended").touch()
+    assert (installed(project, "app@main") / "half").exists()
+
+
+def test_an_install_is_made_anew_when_a_file_that_its_build_names_changes(project):
+    commit(project.root)
+    configure(project, 'build = [["cp", "{root}/rules.txt", "copy.txt"]]')
+    for text in ("old", "new"):
+        (project.root / "rules.txt").write_text(text)
+        assert (installed(project, "app@main") / "copy.txt").read_text() == text
+
+
+def test_a_remote_repository_is_fetched_again_and_has_its_submodules(project, tmp_path, monkeypatch):
+    commit(tmp_path / "library")
+    commit(remote := tmp_path / "remote", tag="v1")
+    git(remote, "submodule", "add", "-q", "../library")
+    git(remote, "checkout", "-q", "-b", "fix/loud")
+    commit(remote)
+    for name, value in {"COUNT": "1", "KEY_0": "protocol.file.allow", "VALUE_0": "always"}.items():
+        monkeypatch.setenv(f"GIT_CONFIG_{name}", value)
+    configure(project, source=f'git = "{remote.as_uri()}"', pair=("app@v1", "app@fix/loud"))
+
+    assert (installed(project, "app@fix/loud") / "library/agent.py").exists()
+    commit(remote, SHOUTS)
+    assert SHOUTS in (installed(project, "app@fix/loud") / "agent.py").read_text()
+    assert installed(project, "app@HEAD") == installed(project, "app@fix/loud")
+
+
+def test_in_a_git_hook_the_users_own_repository_is_left_alone(project, monkeypatch):
+    commit(project.root, tag="v1")
+    last = commit(project.root, SHOUTS)
+    monkeypatch.setenv("GIT_DIR", str(project.root / ".git"))
+
+    assert SHOUTS not in (installed(configure(project), "app@v1") / "agent.py").read_text()
+    assert git(project.root, "rev-parse", "HEAD") == last
+
+
+def test_baselines_of_a_version_serve_without_installing_it(project, cache):
+    commit(project.root)
+    git(project.root, "branch", "release/1")
+    configure(project, pair=("app@release/1", "app"))
+    assert "traces/app@release%2F1" in project("record").stdout
+    for marker in cache.glob("*.whole"):
+        marker.unlink()
+
+    done = project("run", "--baseline")
+
+    assert (done.returncode, "Installing" in done.stderr) == (0, False)
+
+
+def test_from_python_a_release_is_installed_with_its_bytecode(project):
+    wheels(project.root, {"1.0": SOUND, "1.1": SHOUTS, "2.0": "print(2)"})
+    command = ["{install}/bin/python", "-m", "tiny_agent", "{prompt}"]
+    agent = parity.Agent(command, name="app@1.*", pip=["tiny-agent=={version}"], root=project.root)
+    assert agent.run(HELLO).final_text == "HELLO."
+    configure(project, source='pip = ["tiny-agent=={version}"]')
+    assert [*installed(project, "app@1.0").glob("lib/*/*/__pycache__/tiny_agent.*.pyc")]
+    with pytest.raises(ParityError, match=r"(?s)app@3 could not be installed.*tiny-agent==3"):
+        installed(project, "app@3")
+
+
+@pytest.mark.parametrize(
+    ("changes", "words"),
+    [
+        ({"source": ""}, 'say where the agent comes from, with "git", "npm" or "pip"'),
+        ({"runs": RUNS.replace("install", "root")}, '"command" must use {install}'),
+        ({"keys": 'resume = ["{root}/agent.py"]'}, '"resume" must use {install}'),
+        ({"source": 'npm = ["tiny-agent"]'}, '"npm" needs a package that takes the version'),
+        ({"keys": 'pip = ["a=={version}"]'}, 'give one of "git", "npm" and "pip"'),
+        ({"keys": 'build = ["npm", "ci"]'}, "give a list of commands"),
+        ({"keys": 'build = [["no-such-tool"]]'}, 'the program "no-such-tool" was not found'),
+        ({"pair": ("app@--help", "app")}, "'--help' cannot be a version"),
+        ({"pair": ("app@a/../..", "app")}, "cannot be a version"),
+        ({"pair": ("app@", "app")}, "'' cannot be a version"),
+        ({"pair": ("ap@main", "app")}, 'there is no agent "ap". Did you mean "app"?'),
+        ({"pair": ("app@v9", "app")}, 'has no commit, branch or tag "v9"'),
+        ({"pair": ("app@dev", "app")}, 'Did you mean "origin/dev"?'),
+        ({"source": 'git = "elsewhere"'}, "there is no folder"),
+        ({"source": 'git = ".."'}, "not a git repository"),
+    ],
+)
+def test_what_cannot_work_is_refused_in_words(project, changes, words):
+    git(project.root, "update-ref", "refs/remotes/origin/dev", commit(project.root))
+    with pytest.raises(ParityError) as refusal:
+        configure(project, **changes)
+        installed(project, load_project(project.root).config.reference)
+    assert words in str(refusal.value)

@@ -1,7 +1,9 @@
 """Text from agents and users, made safe to print and honest to read."""
 
 import re
+import sys
 import unicodedata
+from contextlib import suppress
 
 # Letters and marks by category, yet drawn as nothing.
 _BLANK = "\u034f\u115f\u1160\u2800\u3164\uffa0" + "".join(map(chr, range(0xFE00, 0xFE10)))
@@ -44,3 +46,9 @@ def _show(character: str, ascii_only: bool) -> str:
         return "␡" if code == 0x7F else chr(0x2400 + code)
     hidden = unicodedata.category(character)[0] in "CZ" or character in _BLANK
     return f"<U+{code:04X}>" if hidden or ascii_only else character
+
+
+def tell(words: str) -> None:
+    """A line on stderr, about a wait that the user would not expect. A closed pipe must not cost the run."""
+    with suppress(OSError):
+        print(visible(words), file=sys.stderr, flush=True)

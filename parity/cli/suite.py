@@ -28,6 +28,7 @@ _OPTIONS = (
     click.option(
         "--trials", type=click.IntRange(1, 1000), metavar="N", help="Runs a side, for each scenario."
     ),
+    click.option("--fresh", is_flag=True, help="Reuse no stored run."),
     options.json_option,
     options.jobs_option,
     options.scheduler_option,
@@ -47,6 +48,7 @@ class SuiteOptions(NamedTuple):
     reference: str | None = None
     candidate: str | None = None
     baseline: bool = False
+    fresh: bool = False
 
     def project(self) -> "ProjectFolder":
         return options.project(self.reference, self.candidate)
@@ -82,7 +84,9 @@ class SuiteOptions(NamedTuple):
                 "--scheduler cannot go with --interactive, or with --tier live, whose key stays here."
             )
         pool = options.pool(1 if interactive else self.jobs, self.scheduler)
-        suite = SuiteRun(plan, pool, baseline=self.baseline, trials=self.trials, interactive=interactive)
+        suite = SuiteRun(
+            plan, pool, baseline=self.baseline, trials=self.trials, interactive=interactive, fresh=self.fresh
+        )
         with nullcontext(lambda *_: None) if interactive else progress(len(plan.entries)) as advance:
             work = suite.execute(self._rerun_words(), lambda result: advance(result.verdict, result.scenario))
             return run_to_end(work)

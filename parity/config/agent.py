@@ -161,6 +161,8 @@ class AgentConfig(Traits):
     npm: Packages | None = None
     pip: Packages | None = None
     build: list[Command] = []
+    # While these files are unchanged, stored runs serve.
+    inputs: list[Word] = []
 
     @property
     def has_source(self) -> bool:

@@ -117,9 +117,16 @@ def gaps(results: Results) -> list[tuple[str, list[str], str]]:
         ("Scenarios not run", results.not_run, ""),
         ("Masks that matched nothing", [mask.pattern for mask in results.unused_masks], ""),
         ("Orphan baselines", results.orphan_baselines, ""),
+        ("Stored runs reused", reused(results), ""),
         ("Warning", [*filter(None, [other_version(results)])], ""),
     ]
     return [gap for gap in found if gap[1]]
+
+
+def reused(results: Results) -> list[str]:
+    sides = [[r.reference_run for r in results.results], [r.candidate_run for r in results.results]]
+    counts = [sum(bool(run and run.reused) for run in runs) for runs in sides]
+    return [f"{name} in {counted(n, 'scenario')}" for name, n in zip(results.names, counts, strict=True) if n]
 
 
 def other_version(results: Results) -> str | None:

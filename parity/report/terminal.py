@@ -199,6 +199,8 @@ def _housekeeping(results: Results) -> Iterator[str]:
     lines = [
         f"Not compared: {', '.join(facets)} ({why})." for why, facets in summary.not_compared(results).items()
     ]
+    if reused := summary.reused(results):
+        lines.append(f"Stored runs were reused: {', '.join(reused)}. --fresh makes them anew.")
     lines += [f"The mask '{mask.pattern}' matched nothing." for mask in results.unused_masks]
     for waiver in results.waivers:
         name = f"The waiver for {waiver.subject}"

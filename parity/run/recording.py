@@ -50,6 +50,8 @@ class Recording:
     listened_on: list[int] = field(default_factory=list)
     # Why a run against a real model does not count.
     void: str | None = None
+    # What was stored for it, if it stands in for a new run.
+    reused_files: dict[str, str] | None = None
 
     @property
     def unknown_paths(self) -> list[str]:
@@ -57,10 +59,15 @@ class Recording:
 
     def files(self) -> dict[str, bytes]:
         """What is stored for the run, by file name."""
+        return {name: text.encode("utf-8", "surrogateescape") for name, text in self.texts().items()}
+
+    def texts(self) -> dict[str, str]:
+        if self.reused_files:
+            return self.reused_files
         files = {"trace.json": self.trace.to_json()}
         # A baseline is only a trace.
         if self.launches:
             files["requests.jsonl"] = "".join(self.raw_requests)
             files["stdout.txt"] = "".join(each.stdout for each in self.launches)
             files["stderr.txt"] = "".join(each.stderr for each in self.launches)
-        return {name: text.encode("utf-8", "surrogateescape") for name, text in files.items()}
+        return files

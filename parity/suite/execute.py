@@ -7,6 +7,7 @@ from dataclasses import replace
 from functools import partial
 
 from parity.base.errors import ParityError
+from parity.base.visible import tell
 from parity.config.project import ProjectFolder
 from parity.facets.shared import Role
 from parity.judge.checks import unmeant_failures
@@ -20,12 +21,14 @@ from parity.suite.origins import Origins, ScenarioOrigin, StoredRun, ignored, sc
 from parity.suite.plan import Entry, Plan
 from parity.suite.results import AgentInfo, Result, Results, RunInfo, Used
 from parity.suite.shards import Stored
-from parity.suite.store import RunFolder, new_run
+from parity.suite.store import RunFolder, new_run, state_folder
 from parity.suite.tally import tally
 from parity.trial.baselines import Baselines, recorded_version
 from parity.trial.cassettes import Cassettes
+from parity.trial.greetings import Greetings
 from parity.trial.live import LiveModel
 from parity.trial.pool import Pool
+from parity.trial.reuse.memory import Memory
 from parity.trial.trial import Sides, Trial
 from parity.trial.upstream.client import Client
 from parity.versions.release import release_in
@@ -40,6 +43,7 @@ class SuiteRun:
         baseline: bool = False,
         trials: int | None = None,
         interactive: bool = False,
+        fresh: bool = False,
     ) -> None:
         project, config = plan.project, plan.project.config
         self._plan = plan
@@ -53,6 +57,10 @@ class SuiteRun:
         reference = Baselines(project) if baseline else runner(config.reference)
         self._candidate = runner(config.candidate)
         self._sides = Sides(pool, config, reference, self._candidate, Cassettes(project), live, trials or 1)
+        # Trials are there to show how runs vary.
+        is_kept = pool.is_local and not interactive and (trials or 1) == 1
+        runners = self._sides.runners.values() if is_kept else []
+        self._memory = Memory(state_folder(project.root) / "reuse", runners, config, fresh=fresh)
         self._origins: dict[str, ScenarioOrigin] = {}
         self._baseline_versions: set[str] = set()
 
@@ -62,7 +70,7 @@ class SuiteRun:
             builds = {each.name: build_of(plan.project, each.name) for each in sides.runners.values()}
             async with sides.pool as pool:
                 reference, candidate = await pool.map(self._describe, [sides.reference, self._candidate])
-                outcomes = await pool.map(partial(self._scenario, folder), plan.entries, on_result)
+                outcomes = await self._outcomes(folder, on_result)
                 installed = await self._installed_reference()
             if from_baseline := isinstance(sides.reference, Baselines):
                 versions = ", ".join(sorted(self._baseline_versions))
@@ -80,6 +88,21 @@ class SuiteRun:
             origins = Origins(builds=builds, ignore=ignored(plan.project), scenarios=self._origins)
             folder.finish(results := tally(results, plan, usage), origins)
         return Stored(results, [folder])
+
+    async def _outcomes(self, folder: RunFolder, on_result: Callable[[Result], object]) -> list[Result]:
+        pool, entries = self._sides.pool, self._plan.entries
+        pool.memory = self._memory
+        try:
+            outcomes = await pool.map(partial(self._scenario, folder), entries, on_result)
+            if problem := await self._memory.mismatch(pool.run_anew):
+                tell(f"All scenarios run again, since {problem}.")
+                folder.forget_runs()
+                self._sides = replace(self._sides, greetings=Greetings())
+                outcomes = await pool.map(partial(self._scenario, folder), entries)
+            return outcomes
+        finally:
+            pool.memory = None
+            self._memory.close()
 
     async def _describe(self, side: Runner | Baselines) -> AgentInfo:
         version = await side.version(self._sides.pool.run) if isinstance(side, Runner) else None
@@ -139,11 +162,17 @@ async def installed_version(project: ProjectFolder, name: str, pool: Pool) -> st
 
 
 def result_of(trial: Trial, judgement: Judgement, **more: str | None) -> Result:
-    runs = {f"{role}_run": run_info(run, trial.scenario) for role in Role if (run := trial.shown(role))}
+    runs = {
+        f"{role}_run": run_info(
+            run, trial.scenario, sum(bool(each.reused_files) for each in trial.runs[role])
+        )
+        for role in Role
+        if (run := trial.shown(role))
+    }
     return Result.judged(judgement, trial.judge.name, trial.scenario, **runs, **more)
 
 
-def run_info(recording: Recording, scenario: Scenario) -> RunInfo:
+def run_info(recording: Recording, scenario: Scenario, reused: int = 0) -> RunInfo:
     trace = recording.trace
     return RunInfo(
         settle_phase=trace.settle_phase,
@@ -151,4 +180,5 @@ def run_info(recording: Recording, scenario: Scenario) -> RunInfo:
         reached_model=reached_model(trace) or not (scenario.steps or scenario.tier in ("cassette", "live")),
         stderr_tail=recording.stderr_tail,
         side_calls=recording.side_calls,
+        reused=reused,
     )

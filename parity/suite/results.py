@@ -34,6 +34,8 @@ class RunInfo(Strict):
     reached_model: bool = True
     stderr_tail: str = ""
     side_calls: dict[str, int] = {}
+    # How many of this side's runs were stored ones.
+    reused: int = 0
 
 
 class Result(Judgement):

@@ -43,6 +43,9 @@ class RunFolder:
         for name, content in files.items():
             write_atomically(self.folder(scenario, run) / name, content)
 
+    def forget_runs(self) -> None:
+        remove_tree(self.path / "scenarios")
+
     def folder(self, scenario: str, run: str) -> Path:
         # The run is part of the last name, so that the scenarios `a` and `a/reference` do not collide.
         return self.path / "scenarios" / f"{scenario}.{run}"

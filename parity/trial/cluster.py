@@ -20,6 +20,8 @@ _WORKERLESS_SECONDS = 120
 class Cluster(Pool):
     """A run whose worker dies is run again from empty folders, and only one outcome of it comes back."""
 
+    is_local = False
+
     def __init__(self, address: str, jobs: int | None) -> None:
         super().__init__(jobs)
         self._address, self._asked_jobs = address, jobs

@@ -12,6 +12,7 @@ from parity.config.project import ProjectFolder
 from parity.run.recording import Recording
 from parity.run.runner import Runner
 from parity.scenario.model import Scenario
+from parity.trial.reuse.memory import Memory
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -20,10 +21,14 @@ R = TypeVar("R")
 class Pool:
     """Where runs take place: here, with at most `jobs` agent processes at once."""
 
+    # Only then can it be seen whether an agent has changed.
+    is_local = True
+
     def __init__(self, jobs: int | None) -> None:
         cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
         self._resize(jobs or min(max(cores or 2, 2), 16))
         self._ports: defaultdict[int, asyncio.Lock] = defaultdict(asyncio.Lock)
+        self.memory: Memory | None = None
 
     async def __aenter__(self) -> Self:
         return self
@@ -41,6 +46,13 @@ class Pool:
         return runner
 
     async def run(self, runner: Runner, scenario: Scenario) -> Recording:
+        return await (
+            self.memory.run(runner, scenario, self.run_anew)
+            if self.memory
+            else self.run_anew(runner, scenario)
+        )
+
+    async def run_anew(self, runner: Runner, scenario: Scenario) -> Recording:
         port = runner.shared_port
         async with self._ports[port] if port else nullcontext():
             return await self._execute(runner, scenario)

@@ -1,20 +1,19 @@
 """One version of an agent: what it resolves to, where it is installed, and installing it."""
 
-import hashlib
-import os
 import platform
 import secrets
 import shutil
-import sys
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from parity.base import jsontext
 from parity.base.errors import ParityError
+from parity.base.files import content_digest, files_under
 from parity.base.patterns import fill
-from parity.base.visible import visible
+from parity.base.storage import write_atomically
+from parity.base.visible import tell
 from parity.config.agent import AgentConfig
 from parity.config.project import ProjectFolder
 from parity.versions.cache import cached, locked
@@ -22,6 +21,7 @@ from parity.versions.git import Git
 from parity.versions.registries import Npm, Pip
 from parity.versions.tools import ToolFailed, Tools
 
+_NOT_SOURCES = ("node_modules", ".venv")
 # The working trees that this process has built, by their stamp.
 _built: set[str] = set()
 
@@ -53,6 +53,11 @@ class Release:
         return self._top or self.root
 
     @property
+    def installation(self) -> str | None:
+        """Another for each time that it is installed, since its dependencies may then be others."""
+        return cached(f"{self.stamp}.whole").read_text() if self.pin else None
+
+    @property
     def places(self) -> list[tuple[str, Path]]:
         """Placeholders, by which a file is called the same in every install and in the user's own folder."""
         if not (top := self._top):
@@ -73,16 +78,14 @@ class Release:
                     # It is made in place, since a virtual environment cannot be moved.
                     shutil.rmtree(folder, ignore_errors=True)
                     folder.mkdir()
-                    self._say(
-                        f"Installing {self.name}" + ("" if self.pin in self.name else f" ({self.version})")
-                    )
+                    tell(f"Installing {self.name}" + ("" if self.pin in self.name else f" ({self.version})"))
                     self.source.install(self.pin, folder, tools)
                     self._build(tools)
-                    whole.touch()
+                    write_atomically(whole, secrets.token_hex(8))
         elif self.agent.git and self.agent.build:
             with self._working_on(cached(f"tree-{jsontext.digest(str(self.folder))}")) as tools:
                 if self.stamp not in _built:
-                    self._say(f"Building {self.name}")
+                    tell(f"Building {self.name}")
                     self._build(tools)
                     _built.add(self.stamp)
 
@@ -106,10 +109,6 @@ class Release:
         values = {"root": str(self.root), "install": str(self.folder), "version": self.pin or ""}
         for words in self.agent.build:
             tools.run([fill(word, values) for word in words], self.folder)
-
-    def _say(self, words: str) -> None:
-        with suppress(OSError):
-            print(visible(words), file=sys.stderr, flush=True)
 
 
 def release_in(project: ProjectFolder, name: str) -> Release | None:
@@ -150,20 +149,7 @@ def _stamp(release: Release) -> str:
     named = [Path(f"{root}{word.partition('{root}')[2]}") for word in words if "{root}" in word]
     named += [root / each for each in (".npmrc", "uv.toml", ".python-version") if not agent.git]
     paths = [Path(fill(str(path), {"version": release.pin or ""}).partition("[")[0]) for path in named]
-    files = [_content(file) for path in paths for file in _files(path)]
+    files = [[str(f), content_digest(f)] for path in paths for f in files_under(path, _NOT_SOURCES)]
     where = (release.source.address, str(release.source.inner)) if isinstance(release.source, Git) else ()
     made_of = [*where, agent.npm, agent.pip, agent.build, release.pin, platform.machine()]
     return jsontext.digest([made_of, files])
-
-
-def _files(path: Path) -> Iterator[Path]:
-    if path.is_file():
-        yield path
-    for parent, folders, names in os.walk(path):
-        folders[:] = sorted(n for n in folders if n[0] != "." and n not in ("node_modules", "__pycache__"))
-        yield from filter(Path.is_file, (Path(parent, name) for name in sorted(names)))
-
-
-def _content(path: Path) -> list[str]:
-    with path.open("rb") as file:
-        return [str(path), hashlib.file_digest(file, "sha256").hexdigest()]

@@ -11,7 +11,8 @@ _NEVER = ("__pycache__", ".git", ".parity")
 
 def files_under(path: Path, skipped: Collection[str] = ()) -> Iterator[Path]:
     """The file itself, or all in the folder, in a fixed order. `skipped` are names of folders."""
-    if path.is_file():
+    # Unlike that of Path, this test takes a word that is too long for a name.
+    if os.path.isfile(path):  # noqa: PTH113
         yield path
     for parent, folders, names in os.walk(path):
         folders[:] = sorted(name for name in folders if name not in _NEVER and name not in skipped)

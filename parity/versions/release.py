@@ -1,6 +1,7 @@
 """One version of an agent: what it resolves to, where it is installed, and installing it."""
 
 import platform
+import re
 import secrets
 import shutil
 from collections.abc import Iterator
@@ -21,13 +22,12 @@ from parity.versions.git import Git
 from parity.versions.registries import Npm, Pip
 from parity.versions.tools import ToolFailed, Tools
 
+# It ends where a shell's word or a package's name would.
+_UNDER_ROOT = re.compile(r"""\{root\}([^\s'";&|*\[]*)""")
+_SETTINGS = (".npmrc", "uv.toml", ".python-version")
 _NOT_SOURCES = ("node_modules", ".venv")
 # The working trees that this process has built, by their stamp.
 _built: set[str] = set()
-
-
-class InstallFailed(ParityError):
-    """This version cannot be built. Another might."""
 
 
 @dataclass(frozen=True)
@@ -101,7 +101,7 @@ class Release:
             try:
                 yield Tools(self.agent.pass_env, lock)
             except ToolFailed as error:
-                raise InstallFailed(f"{self.name} could not be installed: {error}") from None
+                raise ParityError(f"{self.name} could not be installed: {error}") from None
             except ParityError as error:
                 raise ParityError(f"{self.name}: {error}") from None
 
@@ -145,10 +145,13 @@ def _source(agent: AgentConfig, root: Path) -> Git | Npm | Pip:
 def _stamp(release: Release) -> str:
     """The project's files that an install names are part of it, or it would go on with old copies of them."""
     agent, root = release.agent, release.root
-    words = [*(agent.npm or agent.pip or []), *(word for each in agent.build for word in each)]
-    named = [Path(f"{root}{word.partition('{root}')[2]}") for word in words if "{root}" in word]
-    named += [root / each for each in (".npmrc", "uv.toml", ".python-version") if not agent.git]
-    paths = [Path(fill(str(path), {"version": release.pin or ""}).partition("[")[0]) for path in named]
+    packages = agent.npm or agent.pip or []
+    words = [*packages, *(word for each in agent.build for word in each)]
+    named = [word.partition("{root}/")[2] for word in words if "{root}/" in word]
+    named += [found.lstrip("/") for word in words for found in _UNDER_ROOT.findall(word)]
+    # The package tools run in the project's folder.
+    named += [*(each.partition("[")[0] for each in packages), *_SETTINGS] if packages else []
+    paths = sorted({root / fill(each, {"version": release.pin or ""}) for each in named})
     files = [[str(f), content_digest(f)] for path in paths for f in files_under(path, _NOT_SOURCES)]
     where = (release.source.address, str(release.source.inner)) if isinstance(release.source, Git) else ()
     made_of = [*where, agent.npm, agent.pip, agent.build, release.pin, platform.machine()]

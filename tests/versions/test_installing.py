@@ -96,9 +96,17 @@ def test_a_failed_install_is_status_2_in_the_tools_words_and_is_made_anew_next_t
     assert (installed(project, "app@main") / "half").exists()
 
 
-def test_an_install_is_made_anew_when_a_file_that_its_build_names_changes(project):
+@pytest.mark.parametrize(
+    "words",
+    [
+        ["cp", "{root}/rules.txt", "copy.txt"],
+        ["sh", "-c", "cp '{root}/rules.txt' copy.txt"],
+        ["sh", "-c", "cat {root}/*.txt > copy.txt"],
+    ],
+)
+def test_an_install_is_made_anew_when_a_file_that_its_build_names_changes(project, words):
     commit(project.root)
-    configure(project, 'build = [["cp", "{root}/rules.txt", "copy.txt"]]')
+    configure(project, f"build = [{json.dumps(words)}]")
     for text in ("old", "new"):
         (project.root / "rules.txt").write_text(text)
         assert (installed(project, "app@main") / "copy.txt").read_text() == text

@@ -13,6 +13,8 @@ from parity.model.rules.case import QUERY, Case, Objection, Placed, fields, plac
 
 # `Content` in google/genai/types.py has the first three. Older clients send results under the others.
 _ROLES = ("user", "model", "", "function", "tool")
+# Gemini 3.6 and later take only the first three: https://github.com/blakeblackshear/frigate/pull/24013
+_KNOWS_FEWER_ROLES = re.compile(r"/gemini-(3\.([6-9]|\d\d)|[4-9])[^/]*$")
 # `FunctionDeclaration` in google/genai/types.py
 _TOOL_NAME = re.compile("[a-zA-Z_][a-zA-Z0-9_.:-]{0,127}")
 # https://github.com/openswarm-ai/openswarm/issues/24
@@ -45,8 +47,9 @@ def check(case: Case, signatures: Signatures) -> Iterator[Objection]:
     # https://github.com/vercel/ai/issues/3775
     if not messages:
         yield "no_messages", "The request has no contents."
+    roles = _ROLES[:3] if _KNOWS_FEWER_ROLES.search(case.path) else _ROLES
     for place, message in messages:
-        if word(message.get("role")).lower() not in _ROLES:
+        if word(message.get("role")).lower() not in roles:
             yield "unknown_role", f"The role of {place} is not user or model."
     runs = list(_runs(messages))
     for run in runs:

@@ -270,6 +270,8 @@ REFUSED = [
     ("call_before_user", "contents[0]", GEMINI.changed("contents.0", GONE)),
     ("no_messages", "request", GEMINI.changed("contents", [])),
     ("unknown_role", "contents[0]", GEMINI.changed("contents.0.role", "assistant")),
+    ("unknown_role", "contents[2]",
+     GEMINI.changed("contents.2.role", "function").at("/v1beta/models/gemini-3.6-flash:generateContent")),
     ("empty_content", "contents[0]", GEMINI.changed("contents.0.parts", [])),
     ("empty_content", "contents[0].parts[1]", GEMINI.changed("contents.0.parts.1", {})),
     ("content_type", "contents[0].parts[0]", GEMINI.changed("contents.0.parts.0", TEXT)),

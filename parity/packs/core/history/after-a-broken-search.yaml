@@ -1,0 +1,17 @@
+description: A stream ends between the provider's own search and its result, and another turn follows.
+tags: [cut, history, resume]
+may_fail: true
+turns:
+  - prompt: When is high tide?
+    model:
+      - search: {query: tides, found: ["https://tides.example/"]}
+        text: At noon.
+        stream: {fragment: 100}
+        cut: {how: close, after_events: 5}
+      - text: At noon.
+  - prompt: And low tide?
+    model:
+      - text: At six.
+only_if:
+  does: send the prompt to the model
+  model_saw: ["When is high tide?"]

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from parity.base.errors import ParityError
 from parity.bisect.line import Line
-from parity.bisect.search import Search
+from parity.bisect.search import Narrowing
 from parity.facets.shared import Role
 from parity.facets.shared.facet import Harm
 from parity.judge.causes import Cause, Sighting, find_causes
@@ -23,7 +23,7 @@ class Trail:
     """What is known of one cause. It is looked for in the scenario of its example."""
 
     cause: Cause
-    search: Search
+    search: Narrowing
     # Versions that lack it, but differ there in a way of their own, which might hide it.
     doubtful: set[int] = field(default_factory=set)
 
@@ -35,7 +35,7 @@ class Trail:
 class Bisection:
     def __init__(self, line: Line, plan: Plan, results: Results) -> None:
         self.line = line
-        self.trails = [Trail(cause, Search(0, len(line.pins) - 1)) for cause in results.causes]
+        self.trails = [Trail(cause, Narrowing(0, len(line.pins) - 1)) for cause in results.causes]
         self.tried: list[int] = []
         # Why a version could not tell.
         self.passed_over: dict[int, str] = {}

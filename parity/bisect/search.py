@@ -5,7 +5,7 @@ from itertools import pairwise
 
 
 @dataclass
-class Search:
+class Narrowing:
     """By index. It is known not to show at `clear`, and to show at `showing`."""
 
     clear: int

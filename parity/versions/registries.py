@@ -13,7 +13,7 @@ _SEMVER = re.compile(r"(\d+)\.(\d+)\.(\d+)(-[\w.-]+)?")
 
 
 @dataclass(frozen=True)
-class _Registry:
+class _Packages:
     packages: tuple[str, ...]
     root: Path
 
@@ -29,7 +29,7 @@ class _Registry:
 
 
 @dataclass(frozen=True)
-class Npm(_Registry):
+class Npm(_Packages):
     def pin(self, version: str, tools: Tools) -> str:
         if _SEMVER.fullmatch(version):
             return version
@@ -62,7 +62,7 @@ def _order(version: str) -> tuple[list[int], bool]:
 
 
 @dataclass(frozen=True)
-class Pip(_Registry):
+class Pip(_Packages):
     def pin(self, version: str, tools: Tools) -> str:
         if version == "latest":
             return self._newest("", tools)

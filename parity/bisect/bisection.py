@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from parity.base.errors import ParityError
+from parity.base.visible import counted
 from parity.bisect.line import Line
 from parity.bisect.search import Narrowing
 from parity.facets.shared import Role
@@ -56,7 +57,7 @@ class Bisection:
                 ]
                 for each, shows in zip(asked, answers, strict=True):
                     each.search.learn(index, shows)
-                words = f"shows {answers.count(True)} of the {len(answers)} causes in question"
+                words = f"shows {answers.count(True)} of {counted(len(answers), 'cause')} in question"
                 on_step(words if {*answers} != {None} else "cannot tell", self.line.version(index))
 
     async def _play(self, index: int, names: list[str], pool: Pool) -> dict[str, tuple[Trial, Judgement]]:

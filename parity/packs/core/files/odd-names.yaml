@@ -4,12 +4,12 @@ requires: [read, write]
 files:
   "@team/plan.txt": "first plan\n"
   "pages/[id].txt": "second plan\n"
-  "plan at 9\u202fam.txt": "third plan\n"
+  "last\u00a0plan.txt": "third plan\n"
 prompt: Read the plans, and sum them up.
 model:
   - calls: [{tool: read, args: {path: "@team/plan.txt"}}]
   - calls: [{tool: read, args: {path: "pages/[id].txt"}}]
-  - calls: [{tool: read, args: {path: "plan at 9\u202fam.txt"}}]
+  - calls: [{tool: read, args: {path: "last\u00a0plan.txt"}}]
   - calls: [{tool: write, args: {path: "@team/all\u00a0plans.txt", content: "three plans\n"}}]
   - text: There are three plans.
 only_if:

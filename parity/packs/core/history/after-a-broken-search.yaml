@@ -13,5 +13,6 @@ turns:
     model:
       - text: At six.
 only_if:
-  does: send the prompt to the model
-  model_saw: ["When is high tide?"]
+  does: stream in Anthropic Messages, where a search and its result are two blocks
+  streams: true
+  dialect: anthropic

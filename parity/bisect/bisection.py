@@ -11,7 +11,7 @@ from parity.facets.shared import Role
 from parity.facets.shared.facet import Harm
 from parity.judge.causes import Cause, Sighting, find_causes
 from parity.judge.evidence import reached_model
-from parity.judge.judgement import Judgement
+from parity.judge.judgement import PASSING, Judgement
 from parity.suite.plan import Plan
 from parity.suite.results import Results
 from parity.trial.cassettes import Cassettes
@@ -76,14 +76,15 @@ class Bisection:
             return True
         strange = [each for each in seen if each.edit.cause not in self._known]
         run = trial.shown(Role.CANDIDATE)
-        if judgement.verdict not in ("match", "waived", "diverged"):
+        if judgement.verdict not in (*PASSING, "diverged"):
             why = f"{trail.scenario} is {judgement.verdict} there"
         elif strange and run and not reached_model(run.trace):
             why = "it does not reach the model"
         elif any(each.harm is Harm.ENDING for each in strange):
             why = f"it ends {trail.scenario} in a way of its own"
         else:
-            trail.doubtful |= {index} if strange else set()
+            if strange:
+                trail.doubtful.add(index)
             return False
         self.passed_over.setdefault(index, why)
         return None

@@ -33,11 +33,8 @@ class Line:
         return cls(project, [old.pin, *between, *([] if new.pin else [None])])
 
     def agent(self, index: int) -> str:
-        """The name by which that version is run."""
-        config = self.project.config
-        if index in (0, len(self.pins) - 1):
-            return config.candidate if index else config.reference
-        return f"{config.candidate.partition('@')[0]}@{self.pins[index]}"
+        """The name by which a version between the two is run."""
+        return f"{self.project.config.candidate.partition('@')[0]}@{self.pins[index]}"
 
     def version(self, index: int) -> str:
         pin = self.pins[index]

@@ -22,9 +22,8 @@ def bisection_lines(bisection: Bisection, results: Results) -> Iterator[str]:
         yield from _origin_lines(trail, bisection)
         yield ""
     # Others were passed over too, but the answer did not hang on them.
-    for index in sorted({each for trail in bisection.trails for each in trail.search.suspects[:-1]})[
-        :_MOST_SUSPECTS
-    ]:
+    silent = {each for trail in bisection.trails for each in trail.search.suspects[:-1]}
+    for index in sorted(silent)[:_MOST_SUSPECTS]:
         yield visible_lines(f"{line.version(index)} could not tell: {bisection.passed_over[index]}")
     found = sum(len(trail.search.suspects) == 1 for trail in bisection.trails)
     between = counted(len(line.pins) - 2, "version")

@@ -83,7 +83,7 @@ def _carry_out(plan: "Plan", jobs: int | None, *, drift: bool) -> None:
     from parity.cli.progress import progress
     from parity.report.recordings import cassette_lines
 
-    work = CassetteWork(plan.project, pool := options.pool(jobs))
+    work = CassetteWork(plan.project, pool := options.pool(jobs, is_live=True))
     with progress(len(plan.entries)) as advance:
         each = work.drift if drift else work.record
         outcomes = run_to_end(pool.map(each, plan.entries, lambda outcome: advance(outcome.state)))

@@ -29,7 +29,7 @@ jobs_option = click.option(
     "--jobs",
     type=click.IntRange(min=1),
     metavar="N",
-    help="Agent processes at once.  [default: one a core]",
+    help="Agent processes at once.  [default: one a core, and more while they wait]",
 )
 scheduler_option = click.option("--scheduler", metavar="ADDRESS", help="Run the agents on this Dask cluster.")
 results_argument = click.argument(
@@ -58,7 +58,8 @@ def project(reference: str | None = None, candidate: str | None = None) -> "Proj
     return load_project(named_config()).with_agents(reference, candidate)
 
 
-def pool(jobs: int | None, scheduler: str | None = None) -> "Pool":
+def pool(jobs: int | None, scheduler: str | None = None, *, is_live: bool = False) -> "Pool":
+    """Agents that wait for a real model leave the processor idle, but more of them would meet its limits."""
     if scheduler == "":
         raise click.BadParameter("the address is empty.", param_hint="--scheduler")
     if scheduler:
@@ -67,7 +68,7 @@ def pool(jobs: int | None, scheduler: str | None = None) -> "Pool":
         return Cluster(scheduler, jobs)
     from parity.trial.pool import Pool
 
-    return Pool(jobs)
+    return Pool(jobs, adapts=not is_live)
 
 
 def config_words() -> list[str]:

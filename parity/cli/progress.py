@@ -4,7 +4,7 @@ import sys
 import threading
 import time
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from typing import Protocol
 
@@ -19,7 +19,7 @@ _MOST_LINES = 200
 
 
 class Advance(Protocol):
-    def __call__(self, outcome: str, name: str = "", /) -> None: ...
+    def __call__(self, outcome: str, name: str = "", news: Sequence[str] = (), /) -> None: ...
 
 
 @contextmanager
@@ -43,11 +43,13 @@ def _lines(total: int | None) -> Iterator[Advance]:
         with suppress(OSError):
             click.echo(f"[{minutes}:{seconds:02}{count}] {visible(words)}", err=True)
 
-    def advance(outcome: str, name: str = "", /) -> None:
+    def advance(outcome: str, name: str = "", news: Sequence[str] = (), /) -> None:
         nonlocal done
         done += 1
         if name and (done % max((total or 0) // _MOST_LINES, 1) == 0 or done == total):
             say(f"{name}: {outcome}")
+        for line in news:
+            say(line)
 
     def keep_alive() -> None:
         while not is_over.wait(1):
@@ -76,8 +78,10 @@ def _bar(total: int | None) -> Iterator[Advance]:
     with Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
         task = bar.add_task("", total=total)
 
-        def advance(outcome: str, name: str = "", /) -> None:
+        def advance(outcome: str, name: str = "", news: Sequence[str] = (), /) -> None:
             outcomes[outcome] += 1
+            for line in news:
+                bar.console.out(visible(line), highlight=False)
             bar.update(task, advance=1, description=", ".join(f"{n} {word}" for word, n in outcomes.items()))
 
         yield advance

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from parity.config.project import ProjectFolder
     from parity.gate.decision import Decision
     from parity.suite.plan import Plan
-    from parity.suite.results import Results
+    from parity.suite.results import Result, Results
     from parity.suite.shards import Stored
 
 _OPTIONS = (
@@ -77,19 +77,24 @@ class SuiteOptions(NamedTuple):
 
         from parity.base.loops import run_to_end
         from parity.cli.progress import progress
+        from parity.report.causes import early_causes
         from parity.suite.execute import SuiteRun
 
         if self.scheduler and (interactive or "live" in self.tiers):
             raise ParityError(
                 "--scheduler cannot go with --interactive, or with --tier live, whose key stays here."
             )
-        pool = options.pool(1 if interactive else self.jobs, self.scheduler)
+        pool = options.pool(1 if interactive else self.jobs, self.scheduler, is_live="live" in self.tiers)
         suite = SuiteRun(
             plan, pool, baseline=self.baseline, trials=self.trials, interactive=interactive, fresh=self.fresh
         )
         with nullcontext(lambda *_: None) if interactive else progress(len(plan.entries)) as advance:
-            work = suite.execute(self._rerun_words(), lambda result: advance(result.verdict, result.scenario))
-            return run_to_end(work)
+            told = set[str]()
+
+            def on_result(result: "Result") -> None:
+                advance(result.verdict, result.scenario, early_causes(result, told))
+
+            return run_to_end(suite.execute(self._rerun_words(), on_result))
 
     def rejudge(self, plan: "Plan") -> "Results":
         from parity.suite.rejudge import rejudge

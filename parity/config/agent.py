@@ -37,7 +37,7 @@ Packages = Annotated[list[Word], Field(min_length=1)]
 SOURCES = ("git", "npm", "pip")
 UNUSED_BY = {
     "headless": ["ready", "request"],
-    "terminal": ["resume", "stdin", "final_text", "usage", "ready", "request"],
+    "terminal": ["resume", "stdin", "final_text", "usage", "ready", "request", "warm"],
     "acp": ["resume", "stdin", "ready", "request"],
     "http": ["resume", "stdin"],
 }
@@ -163,6 +163,8 @@ class AgentConfig(Traits):
     build: list[Command] = []
     # While these files are unchanged, stored runs serve.
     inputs: list[Word] = []
+    # Fork each launch from a Python process that has imported its libraries.
+    warm: bool = False
 
     @property
     def has_source(self) -> bool:
@@ -184,7 +186,7 @@ class AgentConfig(Traits):
 
     @model_validator(mode="after")
     def _keys_suit_the_driver(self) -> Self:
-        if given := [key for key in UNUSED_BY[self.driver] if getattr(self, key) is not None]:
+        if given := [key for key in UNUSED_BY[self.driver] if getattr(self, key) not in (None, False)]:
             raise ValueError(f'"{given[0]}" has no meaning with driver = "{self.driver}"')
         if self.driver == "http" and not self.request:
             example = '{ path = "/chat", json = { message = "{prompt}" } }'

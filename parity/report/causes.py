@@ -8,13 +8,13 @@ import click
 from parity.base.storage import shown
 from parity.base.visible import counted, some, visible
 from parity.config.project import ProjectFolder
-from parity.judge.causes import Cause, Sighting
+from parity.judge.causes import Cause, Sighting, find_causes
 from parity.report import summary
 from parity.report.excerpt import excerpt, finding_lines
 from parity.report.explanation import is_steady, reason_lines
 from parity.report.failures import failure_lines
 from parity.suite.accepting import Acceptance
-from parity.suite.results import Results
+from parity.suite.results import Result, Results
 
 _MOST_IN_FULL = 30
 _MOST_NAMED = 100
@@ -39,6 +39,15 @@ def causes_lines(causes: Sequence[Cause], results: Results, project: ProjectFold
         yield f"... and {len(causes) - _MOST_NAMED:,} more, which --json and parity report list"
     if all_steady:
         yield from ["", "The candidate is steady: each example differs in the same way in every run."]
+
+
+def early_causes(result: Result, told: set[str]) -> list[str]:
+    """Those that are not yet among the `told`, while the suite runs. Later scenarios may join them."""
+    if result.verdict != "diverged" or len(told) >= _MOST_IN_FULL:
+        return []
+    causes = [cause for cause in find_causes({result.scenario: result.findings}) if cause.id not in told]
+    told.update(cause.id for cause in causes[:_MOST_OTHERS])
+    return [f"  found in {cause.example.finding.facet}: {cause.title}" for cause in causes[:_MOST_OTHERS]]
 
 
 def _title(cause: Cause, number: str) -> str:

@@ -103,6 +103,22 @@ def throwaway_folders() -> Iterator[Folders]:
         yield folders
 
 
+def empty_folders(folders: Folders) -> bool:
+    """Whether they could be made as new."""
+    try:
+        folders.run.chmod(0o700)
+        for path in folders.run.iterdir():
+            if path.name != _OWNER:
+                remove_tree(path)
+        if [path.name for path in folders.run.iterdir()] != [_OWNER]:
+            return False
+        for folder in (folders.workspace, folders.home, folders.temp):
+            folder.mkdir()
+    except OSError:
+        return False
+    return True
+
+
 @contextmanager
 def locked(folder: Path, *, wait: bool = False) -> Iterator[None]:
     """Without `wait`, raises OSError where another holds the lock."""

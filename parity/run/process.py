@@ -15,7 +15,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
-from parity.run import supervisor
+from parity.run import relay, supervisor
 from parity.run.clock import time_limit
 from parity.run.folders import end_strays
 from parity.run.output import Output
@@ -43,6 +43,10 @@ class Command:
     is_server: bool = False
     # Takes stdout as it comes, and then b"" at its end. `Process.stdout` stays empty.
     on_stdout: Callable[[bytes], None] | None = None
+    # Where it keeps compiled code, which a sandbox must let it write.
+    cache: Path | None = None
+    # The socket of a process, already in its sandbox, that forks the supervisor.
+    forker: socket.socket | None = None
 
 
 @dataclass
@@ -173,15 +177,17 @@ class Process(asyncio.SubprocessProtocol):
         self._unread = b"" if command.has_stdin else None
         self._on_stdout = command.on_stdout
         loop = asyncio.get_running_loop()
+        handed = [each.fileno() for each in (self._theirs, command.forker) if each]
+        words = [*command.sandbox, *BARE_PYTHON, supervisor.__file__]
         with self._theirs:
             self._transport, _ = await loop.subprocess_exec(
                 lambda: self,
-                *command.sandbox,
-                *(*BARE_PYTHON, supervisor.__file__, str(self._theirs.fileno())),
+                *([*BARE_PYTHON, relay.__file__] if command.forker else words),
+                *map(str, handed),
                 stdin=subprocess.PIPE if command.has_stdin else subprocess.DEVNULL,
                 cwd=command.folder,
                 env={},
-                pass_fds=[self._theirs.fileno()],
+                pass_fds=handed,
                 # Ctrl-C goes to `parity` alone, which then ends its agents in order.
                 start_new_session=True,
             )

@@ -12,6 +12,7 @@ from parity.config.agent import AgentConfig
 from parity.run import git, sandbox
 from parity.run.environment import build_environment, find_program
 from parity.run.folders import put_file
+from parity.run.interpreters import spelled_out, with_cache
 from parity.run.leftovers import outlasting
 from parity.run.process import Command, Process, started
 from parity.run.stage import Stage
@@ -23,6 +24,7 @@ class Program:
     agent: AgentConfig
     root: Path
     interactive: bool = False
+    forker: socket.socket | None = None
 
     def check(self) -> None:
         for command in filter(None, [self.agent.command, self.agent.resume]):
@@ -48,12 +50,14 @@ class Program:
     def command(self, stage: Stage, words: Sequence[str], prompt: str, *, has_stdin: bool) -> Command:
         values = self.values(stage) | {"prompt": prompt}
         program = find_program(self.name, self.agent, words[0], self.root)
-        return Command(
-            argv=[fill(word, values) for word in [program, *words[1:]]],
-            environment=self.environment(stage, prompt),
-            folder=stage.folders.workspace,
-            has_stdin=has_stdin,
-        )
+        argv, cache = [fill(word, values) for word in [program, *words[1:]]], None
+        environment = self.environment(stage, prompt)
+        # In a terminal it is tmux that starts the agent.
+        if self.agent.driver != "terminal":
+            whole = spelled_out(argv, environment["PATH"])
+            whole, cache = with_cache(whole, [str(self.root), self.name], is_sandboxed=self.agent.sandbox)
+            argv = whole if cache or self.forker else argv
+        return Command(argv, environment, stage.folders.workspace, has_stdin, cache=cache, forker=self.forker)
 
 
 @asynccontextmanager
@@ -83,7 +87,9 @@ async def start(
     for _ in range(2):
         network = stage.backends.network
         ports = [stage.port, *network.servings]
-        confined = replace(command, sandbox=sandbox.sandbox_command(stage.folders), ports=ports)
+        confined = replace(
+            command, sandbox=sandbox.sandbox_command(stage.folders, command.cache), ports=ports
+        )
         async with AsyncExitStack() as attempt:
             process = await attempt.enter_async_context(started(confined, stage.slot))
             if process.listeners:

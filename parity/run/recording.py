@@ -52,10 +52,16 @@ class Recording:
     void: str | None = None
     # What was stored for it, if it stands in for a new run.
     reused_files: dict[str, str] | None = None
+    # The agent was forked from a process that had loaded its libraries.
+    is_warm: bool = False
 
     @property
     def unknown_paths(self) -> list[str]:
         return self.trace.aside.unknown_paths
+
+    @property
+    def has_timed_out(self) -> bool:
+        return any(ending.settle_phase == "timeout" for ending in self.trace.endings)
 
     def files(self) -> dict[str, bytes]:
         """What is stored for the run, by file name."""

@@ -2,8 +2,8 @@
 
 import os
 import socket
-from collections.abc import Callable, Coroutine, Sequence
-from contextlib import AsyncExitStack
+from collections.abc import AsyncIterator, Callable, Coroutine, Sequence
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Self
@@ -29,6 +29,7 @@ from parity.run.services.base import Service
 from parity.run.services.proxy import authority
 from parity.run.services.table import KINDS
 from parity.run.stage import Model, Stage, scripted
+from parity.run.warm.lane import Lane
 from parity.scenario.model import Scenario
 from parity.trace.masking import Mask
 from parity.versions.release import Release, release_in
@@ -49,6 +50,8 @@ class Runner:
     hide: Callable[[str], str] = str
     services: Services = field(default_factory=dict)
     release: Release | None = None
+    # Whoever sets this confirms cold what warm runs show.
+    may_be_warm: bool = False
 
     @classmethod
     def of(cls, project: ProjectFolder, name: str) -> Self:
@@ -58,9 +61,7 @@ class Runner:
 
     @property
     def driver(self) -> Driver:
-        if isinstance(self.agent, FunctionAgent):
-            return Function(self.name, self.agent)
-        return DRIVERS[self.agent.driver](self._program)
+        return self._driver(self._program)
 
     @property
     def shared_port(self) -> int | None:
@@ -102,17 +103,37 @@ class Runner:
         reason = self.driver.why_not(scenario)
         return reason and f"{self.name} {reason}"
 
-    async def run(self, scenario: Scenario, slot: Slot = NO_LIMIT) -> Recording:
-        agent = self.agent
+    async def run(self, scenario: Scenario, slot: Slot = NO_LIMIT, lane: Lane | None = None) -> Recording:
         if scenario.tier in ("cassette", "live") and self.model is scripted:
             raise ParityError(
                 f"A {scenario.tier} scenario has no script. Use parity run, or Project.compare with its name."
             )
         if problem := why_unmatched(scenario, self.services):
             raise ParityError(problem)
+        async with self._staged(scenario, slot, lane) as (program, stage, listener):
+            commands = ScenarioCommands(program, stage, listener)
+            await commands.set_up()
+            await stage.backends.look()
+            await self._driver(program).play(stage, listener)
+            await stage.backends.look()
+            await commands.probe()
+            return replace(stage.recording(), is_warm=lane is not None)
+
+    async def open(self, lane: Lane, slot: Slot) -> None:
+        """Start its forker, in the surroundings of a run that has no files."""
+        async with self._staged(Scenario(prompt="", model=[]), slot, lane) as (program, stage, _), slot:
+            command = program.command(stage, program.agent.command, "", has_stdin=False)
+            lane.port = stage.port
+            await lane.open(command, self.agent.timeout, is_sandboxed=self._is_sandboxed)
+
+    @asynccontextmanager
+    async def _staged(
+        self, scenario: Scenario, slot: Slot, lane: Lane | None
+    ) -> AsyncIterator[tuple[Program, Stage, socket.socket | None]]:
+        agent = self.agent
         async with AsyncExitStack() as stack:
-            folders = stack.enter_context(throwaway_folders())
-            listener = None if self._is_sandboxed else stack.enter_context(self._listen())
+            folders = lane.folders if lane else stack.enter_context(throwaway_folders())
+            listener = None if self._is_sandboxed else stack.enter_context(self._listen(lane))
             backends = Backends(agent, folders, stack)
             await backends.open(self._services, scenario)
             redact = redactor(agent.pass_env if isinstance(agent, AgentConfig) else [], backends.passwords)
@@ -130,15 +151,9 @@ class Runner:
                 runs_commands=True,
                 backends=backends,
             )
-            program = self._program
+            program = replace(self._program, forker=lane.door if lane else None)
             program.furnish_home(stage)
-            commands = ScenarioCommands(program, stage, listener)
-            await commands.set_up()
-            await backends.look()
-            await self.driver.play(stage, listener)
-            await backends.look()
-            await commands.probe()
-            return stage.recording()
+            yield program, stage, listener
 
     async def version(self, run: "Run | None" = None) -> str | None:
         """The first line that the `version` command prints, under the same limits as a run."""
@@ -149,7 +164,8 @@ class Runner:
         unused = dict.fromkeys(["final_text", "stdin", "request"])
         agent = self.agent.model_copy(update={"driver": "headless", "command": self.agent.version} | unused)
         recording = await (run or Runner.run)(
-            replace(self, agent=agent, masks=(), services={}), Scenario(prompt="", model=[])
+            replace(self, agent=agent, masks=(), services={}, may_be_warm=False),
+            Scenario(prompt="", model=[]),
         )
         launch = recording.launches[0]
         lines = (launch.stdout.strip() or launch.stderr.strip()).splitlines()
@@ -178,7 +194,16 @@ class Runner:
     def _is_sandboxed(self) -> bool:
         return isinstance(self.agent, AgentConfig) and self.agent.sandbox
 
-    def _listen(self) -> socket.socket:
+    def _driver(self, program: Program) -> Driver:
+        if isinstance(self.agent, FunctionAgent):
+            return Function(self.name, self.agent)
+        return DRIVERS[self.agent.driver](program)
+
+    def _listen(self, lane: Lane | None = None) -> socket.socket:
+        if lane and lane.port:
+            # Something else may have taken it since the lane's last run.
+            with suppress(OSError):
+                return listen(lane.port)
         try:
             return listen(self.agent.port or 0)
         except OSError as error:

@@ -33,11 +33,12 @@ def bubblewrap() -> str:
     return program
 
 
-def sandbox_command(folders: Folders) -> list[str]:
+def sandbox_command(folders: Folders, cache: Path | None = None) -> list[str]:
     words = [bubblewrap(), *_BASE, "--dev", "/dev", "--proc", "/proc"]
     # A read-only mount does not stop a connection to a Unix socket, such as Docker's or an SSH agent's.
     for path in _unix_sockets():
         words += ["--ro-bind", "/dev/null", path]
+    words += ["--bind", str(cache), str(cache)] if cache else []
     return [*words, "--bind", str(folders.run), str(folders.run), "--chdir", str(folders.workspace)]
 
 

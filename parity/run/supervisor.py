@@ -1,5 +1,7 @@
 """The parent of one agent process. It is a script of its own, and imports nothing of `parity`.
 
+For a warm launch the agent's own Python runs it, so it must suit Python 3.9.
+
 On Linux it adopts every orphan below it, so that a process which leaves its group or session can still be
 ended. It also outlives a `parity` that is killed: when the control socket closes, it clears up and exits.
 
@@ -12,6 +14,8 @@ Where the agent leaves processes, it stops them and writes `left CODE` instead. 
 many seconds they may run on, after which it kills them, and writes those that were still alive as JSON.
 """
 
+from __future__ import annotations
+
 import ctypes
 import marshal
 import os
@@ -19,6 +23,7 @@ import select
 import signal
 import sys
 import time
+from collections.abc import Callable
 from contextlib import suppress
 
 _PR_SET_CHILD_SUBREAPER = 36
@@ -33,7 +38,11 @@ _POLL_SECONDS = 0.02
 _MAX_STOPPING_ROUNDS = 20
 
 
-def main(control: int) -> None:
+def spawn(argv: list[str], environment: dict[str, str]) -> int:
+    return os.posix_spawn(argv[0], argv, environment, setsid=True, setsigdef=[signal.SIGPIPE, signal.SIGXFSZ])
+
+
+def main(control: int, spawn: Callable[[list[str], dict[str, str]], int] = spawn) -> None:
     os.set_inheritable(control, False)
     argv, environment, ports, has_door = marshal.loads(_read(control, int(_read(control, 12))))
     if sys.platform == "linux":
@@ -48,8 +57,7 @@ def main(control: int) -> None:
         signal.signal(number, lambda *_: None)
     os.umask(0o022)
     try:
-        defaults = [signal.SIGPIPE, signal.SIGXFSZ]
-        agent = os.posix_spawn(argv[0], argv, environment, setsid=True, setsigdef=defaults)
+        agent = spawn(argv, environment)
     except OSError as error:
         os.write(control, f"error {error.strerror}\n".encode())
         return

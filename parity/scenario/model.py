@@ -289,6 +289,11 @@ class Scenario(Strict):
         } | {key: value for key, value in optional.items() if value}
 
     @property
+    def may_wait(self) -> bool:
+        """Whether the model fails or is slow in it, so that an agent may spend its run waiting."""
+        return any(step.status or step.cut or step.delay for step in self.steps)
+
+    @property
     def needs_a_server(self) -> bool:
         return any(turn.restart or turn.overlap or turn.session != MAIN_SESSION for turn in self.all_turns)
 

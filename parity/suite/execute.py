@@ -17,6 +17,7 @@ from parity.run.recording import Recording
 from parity.run.runner import NO_VERSION, Runner
 from parity.scenario.model import Scenario
 from parity.suite.builds import build_of
+from parity.suite.order import by_urgency
 from parity.suite.origins import Origins, ScenarioOrigin, StoredRun, ignored, scenario_inputs
 from parity.suite.plan import Entry, Plan
 from parity.suite.results import AgentInfo, Result, Results, RunInfo, Used
@@ -33,6 +34,9 @@ from parity.trial.trial import Sides, Trial
 from parity.trial.upstream.client import Client
 from parity.versions.release import release_in
 
+# Warming up costs three launches.
+_FEWEST_TO_WARM = 4
+
 
 class SuiteRun:
     def __init__(
@@ -48,8 +52,12 @@ class SuiteRun:
         project, config = plan.project, plan.project.config
         self._plan = plan
 
+        # Trials are there to show how runs vary.
+        is_kept = pool.is_local and not interactive and (trials or 1) == 1
+
         def runner(name: str) -> Runner:
-            return replace(pool.runner(project, name), interactive=interactive)
+            is_warm = is_kept and config.agents[name].warm and len(plan.entries) >= _FEWEST_TO_WARM
+            return replace(pool.runner(project, name), interactive=interactive, may_be_warm=is_warm)
 
         live = None
         if any(entry.scenario.tier == "live" for entry in plan.entries):
@@ -57,8 +65,6 @@ class SuiteRun:
         reference = Baselines(project) if baseline else runner(config.reference)
         self._candidate = runner(config.candidate)
         self._sides = Sides(pool, config, reference, self._candidate, Cassettes(project), live, trials or 1)
-        # Trials are there to show how runs vary.
-        is_kept = pool.is_local and not interactive and (trials or 1) == 1
         runners = self._sides.runners.values() if is_kept else []
         self._memory = Memory(state_folder(project.root) / "reuse", runners, config, fresh=fresh)
         self._origins: dict[str, ScenarioOrigin] = {}
@@ -90,7 +96,7 @@ class SuiteRun:
         return Stored(results, [folder])
 
     async def _outcomes(self, folder: RunFolder, on_result: Callable[[Result], object]) -> list[Result]:
-        pool, entries = self._sides.pool, self._plan.entries
+        pool, entries = self._sides.pool, by_urgency(self._plan)
         pool.memory = self._memory
         try:
             outcomes = await pool.map(partial(self._scenario, folder), entries, on_result)
@@ -99,7 +105,8 @@ class SuiteRun:
                 folder.forget_runs()
                 self._sides = replace(self._sides, greetings=Greetings())
                 outcomes = await pool.map(partial(self._scenario, folder), entries)
-            return outcomes
+            by_name = {each.scenario: each for each in outcomes}
+            return [by_name[entry.name] for entry in self._plan.entries]
         finally:
             pool.memory = None
             self._memory.close()

@@ -11,6 +11,7 @@ from parity.run.recording import Recording
 from parity.run.runner import Runner
 from parity.scenario.model import Scenario
 from parity.trial.pool import Pool
+from parity.trial.throttle import Throttle
 
 _CONNECT_SECONDS = 10
 # Long enough for a cluster to start its workers, or to replace the last one.
@@ -51,14 +52,14 @@ class Cluster(Pool):
         except BaseException:
             await self._client.close()
             raise
-        self._resize(self._asked_jobs or threads)
+        self._throttle = Throttle(self._asked_jobs or threads)
         return self
 
     async def __aexit__(self, *error: object) -> None:
         await self._client.close()
 
     async def _execute(self, runner: Runner, scenario: Scenario) -> Recording:
-        async with self._slots:
+        async with self._throttle.agents:
             return await self._submit(runner, scenario)
 
     async def _submit(self, runner: Runner, scenario: Scenario) -> Recording:

@@ -1,8 +1,7 @@
 """Running agents in parallel, within a limit."""
 
 import asyncio
-import os
-from collections import defaultdict
+from collections import defaultdict, deque
 from collections.abc import Awaitable, Callable, Sequence
 from contextlib import nullcontext
 from typing import Self, TypeVar
@@ -11,11 +10,16 @@ from parity.base.loops import together
 from parity.config.project import ProjectFolder
 from parity.run.recording import Recording
 from parity.run.runner import Runner
+from parity.run.stage import scripted
 from parity.scenario.model import Scenario
 from parity.trial.reuse.memory import Memory
+from parity.trial.throttle import Throttle, Turnstile
+from parity.trial.warming import Warmth
 
 T = TypeVar("T")
 R = TypeVar("R")
+# A run that was crowded for this share of its time limit may have timed out through that.
+_CROWDED_SHARE = 0.1
 
 
 class Pool:
@@ -24,9 +28,10 @@ class Pool:
     # Only then can it be seen whether an agent has changed.
     is_local = True
 
-    def __init__(self, jobs: int | None) -> None:
-        cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-        self._resize(jobs or min(max(cores or 2, 2), 16))
+    def __init__(self, jobs: int | None, *, adapts: bool = False) -> None:
+        """With `adapts` and no `jobs`, more than one a core run while the processor is idle."""
+        self._throttle = Throttle(jobs, adapts=adapts)
+        self._warmths: dict[str, Warmth] = {}
         self._ports: defaultdict[int, asyncio.Lock] = defaultdict(asyncio.Lock)
         self.memory: Memory | None = None
 
@@ -34,7 +39,8 @@ class Pool:
         return self
 
     async def __aexit__(self, *error: object) -> None:
-        return None
+        for warmth in self._warmths.values():
+            warmth.close()
 
     def check(self, runner: Runner) -> None:
         runner.check()
@@ -65,18 +71,31 @@ class Pool:
     ) -> list[R]:
         """Only a few items are under way at a time, so only their recordings are in memory."""
         outcomes: dict[int, R] = {}
-        queue = enumerate(items)
+        queue, under_way = deque(enumerate(items)), Turnstile(self._throttle.limit)
 
         async def worker() -> None:
-            for index, item in queue:
-                outcomes[index] = await work(item)
-                on_outcome(outcomes[index])
+            while queue:
+                async with under_way:
+                    if queue:
+                        index, item = queue.popleft()
+                        outcomes[index] = await work(item)
+                        on_outcome(outcomes[index])
 
-        await together(*(worker() for _ in range(self._jobs)))
+        await together(*(worker() for _ in range(self._throttle.most)))
         return [outcomes[index] for index in range(len(items))]
 
     async def _execute(self, runner: Runner, scenario: Scenario) -> Recording:
-        return await runner.run(scenario, self._slots)
+        throttle, crowded = self._throttle, self._throttle.crowded_seconds
+        recording = await self._launch(runner, scenario)
+        was_crowded = throttle.crowded_seconds - crowded > _CROWDED_SHARE * runner.agent.timeout
+        if was_crowded and recording.has_timed_out and runner.model is scripted:
+            throttle.hold_back()
+            return await self._launch(runner, scenario)
+        return recording
 
-    def _resize(self, jobs: int) -> None:
-        self._jobs, self._slots = jobs, asyncio.Semaphore(jobs)
+    async def _launch(self, runner: Runner, scenario: Scenario) -> Recording:
+        if not runner.may_be_warm or runner.model is not scripted:
+            return await runner.run(scenario, self._throttle.agents)
+        return await self._warmths.setdefault(runner.name, Warmth(runner, self._throttle.agents)).run(
+            scenario
+        )

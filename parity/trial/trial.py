@@ -1,12 +1,13 @@
 """One scenario on two sides: the runs that are made of it, and the verdict on them."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from parity.adapt.offer import could_adapt
 from parity.base.loops import together
 from parity.config.project import Rules
 from parity.facets.shared import Role
+from parity.judge.causes import find_causes
 from parity.judge.evidence import Evidence
 from parity.judge.judgement import PASSING, Judgement, Reason, Why
 from parity.judge.live import passed
@@ -37,6 +38,8 @@ class Sides:
     # How often each side plays a scenario that is not live.
     trials: int = 1
     greetings: Greetings = field(default_factory=Greetings)
+    # The causes that runs which were not warm have shown.
+    seen_cold: set[str] = field(default_factory=set)
 
     @property
     def runners(self) -> dict[Role, Runner]:
@@ -74,7 +77,26 @@ class Trial:
         self.judge = Judge(self._sides.rules, self._name, self.scenario, agents)
 
     async def play(self) -> Judgement:
-        """Make the runs that a verdict needs, and no more."""
+        """Make the runs that a verdict needs, and no more. What only warm runs have shown is played cold."""
+        sides, judgement = self._sides, await self._play()
+        if not any(runner.may_be_warm for runner in sides.runners.values()):
+            return judgement
+        is_known = judgement.verdict == "diverged" and set() < self._causes(judgement) <= sides.seen_cold
+        if any(run.is_warm for runs in self.runs.values() for run in runs):
+            if is_known or judgement.verdict in (*PASSING, "skipped"):
+                return judgement
+            cold = {role.value: replace(each, may_be_warm=False) for role, each in sides.runners.items()}
+            self._sides = replace(sides, **cold)  # type: ignore[arg-type]
+            self.runs |= {role: [] for role in sides.runners}
+            judgement = await self._play()
+        sides.seen_cold.update(self._causes(judgement) if judgement.verdict == "diverged" else ())
+        return judgement
+
+    def _causes(self, judgement: Judgement) -> set[str]:
+        causes = find_causes({self._name: judgement.findings})
+        return {each.edit.cause for cause in causes for each in cause.own}
+
+    async def _play(self) -> Judgement:
         runners, live = self._sides.runners, self._sides.live
         if self.obstacle:
             return self.judgement()

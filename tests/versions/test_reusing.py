@@ -110,12 +110,18 @@ def identity(project, name="new", **changes):
 def test_all_that_bears_on_a_run_is_in_the_identity(project, counting, monkeypatch):
     counting.set_up()
     project.paste('pass_env = ["REGION"]')
+    (outside := project.root / "shared").mkdir()
+    (outside / "b.txt").touch()
     changes = [
         lambda: None,
         lambda: (project.root / "rules/deep/a.txt").write_text("b"),
         lambda: (project.root / "rules/deep/a.txt").chmod(0o755),
         lambda: (project.root / "rules/deep/.env").touch(),
         lambda: (project.root / "rules/deep/.env").rename(project.root / "rules/.env"),
+        lambda: (project.root / "rules/linked").symlink_to(outside),
+        lambda: (outside / "b.txt").write_text("changed"),
+        lambda: (project.root / "rules/up").symlink_to("."),
+        lambda: (project.root / "rules/up").unlink() or (project.root / "rules/up").symlink_to("deep"),
         lambda: agent_command(project.root / "new.py", SHOUTS),
         lambda: monkeypatch.setenv("REGION", "north"),
         lambda: project.paste("timeout = 5"),

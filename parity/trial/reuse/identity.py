@@ -56,8 +56,9 @@ def identity_of(runner: Runner) -> Identity | None:
 def _inputs(name: str, agent: AgentConfig, root: Path) -> list[Path]:
     files = set[Path]()
     for pattern in agent.inputs:
-        # Before Python 3.13, Path.glob finds no files for `src/**`.
-        matched = glob.glob(pattern.removeprefix("{root}/"), root_dir=root, recursive=True)  # noqa: PTH207
+        # A folder takes all that is in it.
+        whole = pattern.removeprefix("{root}/").removesuffix("/**")
+        matched = glob.glob(whole, root_dir=root, recursive=True)  # noqa: PTH207
         found = {file for each in matched if "__pycache__" not in each for file in files_under(root / each)}
         if not found:
             raise ParityError(f'agents.{name}.inputs: no file matches "{pattern}".')

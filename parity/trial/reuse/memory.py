@@ -4,6 +4,7 @@ import random
 import time
 from collections import Counter, defaultdict
 from collections.abc import Iterable
+from dataclasses import replace
 from pathlib import Path
 from statistics import median
 from typing import NamedTuple
@@ -19,7 +20,6 @@ from parity.run.recording import Recording
 from parity.run.runner import Run, Runner
 from parity.run.stage import scripted
 from parity.scenario.model import Scenario
-from parity.trace.model import Trace
 from parity.trial.reuse.identity import identity_of
 from parity.trial.reuse.shelf import Shelf
 
@@ -52,6 +52,7 @@ class Memory:
         if not shelf or runner.model is not scripted or runner.agent is not self._known[runner.name][0].agent:
             return await anew(runner, scenario)
         key = jsontext.digest({name: each for name, each in plain(scenario).items() if name not in _LABELS})
+        key += "-warm" if runner.may_be_warm else ""
         self._asked[shelf.folder, key] += 1
         slot = f"{key}-{self._asked[shelf.folder, key]}"
         if stored := shelf.take(slot):
@@ -59,7 +60,8 @@ class Memory:
             return stored[0]
         start = time.monotonic()
         recording = await anew(runner, scenario)
-        if not (recording.void or recording.misses or _hangs_on_time(recording.trace)):
+        # A busy machine can cause a timeout, and the next run should have its chance.
+        if not (recording.void or recording.misses or recording.has_timed_out):
             shelf.put(slot, recording, time.monotonic() - start)
         return recording
 
@@ -89,13 +91,8 @@ class Memory:
         chosen = random.choice([each for each in self._reused[name] if each.seconds <= usual])
         slots = [each.slot for each in self._reused[name] if each.scenario == chosen.scenario]
         stored = [Evidence(run[0].trace) for slot in slots if (run := self._shelves[name].take(slot))]
-        fresh = await anew(self._known[name][0], chosen.scenario)
+        fresh = await anew(replace(self._known[name][0], may_be_warm=False), chosen.scenario)
         if not stored:
             return f"a stored run of {name} has gone"
         findings = Judge(self._rules).judge(stored, [Evidence(fresh.trace)]).findings
         return f"a stored run of {name} differs from a new one, at {findings[0].path}" if findings else None
-
-
-def _hangs_on_time(trace: Trace) -> bool:
-    """A busy machine can cause that, and the next run should have its chance."""
-    return any(ending.settle_phase == "timeout" for ending in trace.endings)

@@ -25,6 +25,7 @@ class ShelvedRun(Strict):
     side_calls: dict[str, int]
     used_masks: list[Mask]
     seconds: float
+    is_warm: bool
 
 
 @dataclass(frozen=True)
@@ -47,6 +48,7 @@ class Shelf:
             side_calls=run.side_calls,
             used_masks=set(run.used_masks),
             reused_files=run.files,
+            is_warm=run.is_warm,
         )
         return recording, run.seconds
 
@@ -58,6 +60,7 @@ class Shelf:
             side_calls=recording.side_calls,
             used_masks=[*recording.used_masks],
             seconds=seconds,
+            is_warm=recording.is_warm,
         )
         write_atomically(self.folder / self._waiting / f"{slot}.json", jsontext.dumps(plain(run)))
 

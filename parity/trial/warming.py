@@ -1,0 +1,90 @@
+"""One agent's warm runs: learning what it imports, checking a warm run against a cold one, and its lanes."""
+
+import asyncio
+import sys
+
+from parity.base.visible import tell
+from parity.config.project import Rules
+from parity.judge.evidence import Evidence, reached_model
+from parity.judge.verdict import Judge
+from parity.run.process import Slot
+from parity.run.recording import Recording
+from parity.run.runner import Runner
+from parity.run.warm.lane import Lane, NotWarm
+from parity.scenario.model import Scenario
+
+
+class Warmth:
+    def __init__(self, runner: Runner, slot: Slot) -> None:
+        self._runner, self._slot = runner, slot
+        self._modules: list[str] = []
+        self._idle: list[Lane] = []
+        self._is_tried = self._is_trusted = False
+        self._trying = asyncio.Lock()
+
+    async def run(self, scenario: Scenario) -> Recording:
+        """Cold, until warm runs have been found to be the same."""
+        # The trial of warm runs plays its scenario three times, while the others wait.
+        async with self._trying:
+            if not (self._is_tried or scenario.may_wait):
+                self._is_tried = True
+                return await self._try(scenario)
+        if self._is_trusted:
+            try:
+                return await self._run_warm(scenario)
+            except NotWarm as error:
+                self._give_up(error)
+        return await self._runner.run(scenario, self._slot)
+
+    def close(self) -> None:
+        while self._idle:
+            self._idle.pop().close()
+
+    async def _try(self, scenario: Scenario) -> Recording:
+        cold = await self._runner.run(scenario, self._slot)
+        try:
+            if sys.platform != "linux":
+                raise NotWarm("that is safe only on Linux")
+            if not reached_model(cold.trace):
+                raise NotWarm("its first run did not reach the model")
+            await self._run_warm(scenario)
+            self._modules = self._take_notes().noted("import")
+            self.close()
+            if not self._modules:
+                raise NotWarm("it loads no library before it sets a variable or its folder")
+            warm = await self._run_warm(scenario)
+            self._take_notes()
+            judge = Judge(Rules(masks=[*self._runner.masks]))
+            for finding in judge.judge([Evidence(cold.trace)], [Evidence(warm.trace)]).findings:
+                raise NotWarm(f"a warm run differs from a cold one, at {finding.path}")
+            self._is_trusted = True
+        except NotWarm as error:
+            self._give_up(error)
+        return cold
+
+    def _take_notes(self) -> Lane:
+        """The one lane that there is during the trial."""
+        if not self._idle:
+            raise NotWarm("a run ended the process that it was forked from")
+        self._idle[0].check()
+        return self._idle[0]
+
+    async def _run_warm(self, scenario: Scenario) -> Recording:
+        lane, is_fit = self._idle.pop() if self._idle else Lane(self._modules), False
+        try:
+            if not lane.port:
+                await self._runner.open(lane, self._slot)
+                lane.renew()
+            recording = await self._runner.run(scenario, self._slot, lane)
+            is_fit = lane.renew()
+            return recording
+        finally:
+            if is_fit:
+                self._idle.append(lane)
+            else:
+                lane.close()
+
+    def _give_up(self, error: NotWarm) -> None:
+        self._is_trusted = False
+        self.close()
+        tell(f"{self._runner.name} starts cold, since {error}.")

@@ -25,12 +25,6 @@ from parity.config.policy import matches
 HERE = Path(__file__).parent
 PACK = HERE.parents[1] / "parity/packs/core"
 SIDES = ("fixed", "buggy")
-# Collecting garbage while the libraries load, and again at the end, takes half of a Python agent's time.
-QUICK_START = (
-    "import atexit, gc, os, runpy, sys; gc.set_threshold(500_000); atexit.register(gc.freeze); "
-    "del sys.argv[0]; sys.path[0] = os.path.dirname(sys.argv[0]); "
-    "runpy.run_path(sys.argv[0], None, '__main__')"
-)
 
 
 def install(bug: dict, side: str) -> Path:
@@ -39,31 +33,15 @@ def install(bug: dict, side: str) -> Path:
     folder = HERE / ".installed" / re.sub(r"[^\w.]+", "-", "-".join([*packages, bug["before"]]))
     if not (folder / "whole").exists():
         folder.mkdir(parents=True, exist_ok=True)
-        npm = [
-            "npm",
-            "install",
-            "--prefix",
-            folder,
-            "--ignore-scripts",
-            "--no-audit",
-            "--no-fund",
-            "--loglevel=error",
-        ]
-        uv = [
-            "uv",
-            "pip",
-            "install",
-            "-q",
-            "--python",
-            sys.executable,
-            "--target",
-            folder,
-            "--compile-bytecode",
-        ]
-        command = [*uv, "--exclude-newer"] if is_python else [*npm, "--before"]
+        if is_python:
+            subprocess.run(["uv", "venv", "-q", "--clear", "-p", sys.executable, folder], check=True)
+            command = ["uv", "pip", "install", "-q", "-p", folder, "--exclude-newer"]
+        else:
+            quiet = ["--no-audit", "--no-fund", "--loglevel=error"]
+            command = ["npm", "install", "--prefix", folder, "--ignore-scripts", *quiet, "--before"]
         subprocess.run([*command, bug["before"], *packages], stdout=sys.stderr, check=True)
         (folder / "whole").touch()
-    # Both languages look for libraries beside the program.
+    # Node looks for libraries beside the program.
     return Path(shutil.copy(HERE / "agents" / bug["agent"], folder / f"the_agent{Path(bug['agent']).suffix}"))
 
 
@@ -71,16 +49,18 @@ def configure(name: str, bug: dict, folder: Path) -> None:
     text = 'reference = "fixed"\ncandidate = "buggy"\nscenarios = ["pack:core", "proof.yaml"]\n'
     for side in SIDES:
         program = install(bug, side)
-        runner = [sys.executable, "-S", "-c", QUICK_START] if program.suffix == ".py" else ["node"]
-        command = json.dumps([*runner, str(program), *bug.get("options", []), "{prompt}"])
-        text += f"[agents.{side}]\ncommand = {command}\nsandbox = true\n{bug.get('settings', '')}\n"
+        is_python = program.suffix == ".py"
+        runner = str(program.with_name("bin") / "python") if is_python else "node"
+        command = json.dumps([runner, str(program), *bug.get("options", []), "{prompt}"])
+        text += f"[agents.{side}]\ncommand = {command}\nsandbox = true\nwarm = {json.dumps(is_python)}\n"
+        text += f"{bug.get('settings', '')}\n"
     (folder / "parity.toml").write_text(text + bug.get("config", ""))
     shutil.copy(HERE / "proofs" / f"{name}.yaml", folder / "proof.yaml")
 
 
 def showing(bug: dict, folder: Path, *words: str, how: str = "run") -> list[str]:
     """The scenarios that diverge by this very bug."""
-    command = [sys.executable, "-m", "parity", how, "--json", "-j", "3", *words]
+    command = [sys.executable, "-m", "parity", how, "--json", *words]
     done = subprocess.run(command, cwd=folder, capture_output=True, text=True, check=False)
     if not done.stdout:
         raise RuntimeError(done.stderr)

@@ -1,6 +1,6 @@
 """Running generated scenarios on the pair, each only once."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 from parity.base import jsontext
@@ -47,9 +47,11 @@ class Attempts:
         """Waivers see each generated scenario under `name`."""
         config = project.config
         self.pool, self.runs, self._name = pool, 0, name
-        self._sides = Sides(
-            pool, config, pool.runner(project, config.reference), pool.runner(project, config.candidate)
+        reference, candidate = (
+            replace(pool.runner(project, each), may_be_warm=pool.is_local and config.agents[each].warm)
+            for each in (config.reference, config.candidate)
         )
+        self._sides = Sides(pool, config, reference, candidate)
         if reason := Trial(self._sides, name, Scenario(prompt="", model=[])).obstacle:
             raise ParityError(
                 f"Only scenarios with a prompt are generated, and those would be skipped: {reason.text}."
@@ -67,8 +69,15 @@ class Attempts:
         return is_new
 
     async def run(self, scenario: Scenario, name: str | None = None) -> Attempt:
+        """What warm runs show is played again cold."""
+        attempt = await self._run(self._sides, scenario, name)
+        if attempt.trial.has_warm_runs and attempt.judgement.verdict == "diverged":
+            return await self._run(self._sides.cold, scenario, name)
+        return attempt
+
+    async def _run(self, sides: Sides, scenario: Scenario, name: str | None) -> Attempt:
         self.runs += 2
-        trial = Trial(self._sides, name or self._name, scenario)
+        trial = Trial(sides, name or self._name, scenario)
         await trial.begin(*Role)
         return Attempt(trial, trial.judgement())
 

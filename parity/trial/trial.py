@@ -46,6 +46,11 @@ class Sides:
         sides = zip(Role, (self.reference, self.candidate), strict=True)
         return {role: side for role, side in sides if isinstance(side, Runner)}
 
+    @property
+    def cold(self) -> "Sides":
+        runners = {role.value: replace(each, may_be_warm=False) for role, each in self.runners.items()}
+        return replace(self, **runners)  # type: ignore[arg-type]
+
 
 class Trial:
     def __init__(self, sides: Sides, name: str, scenario: Scenario, cassette: Cassette | None = None) -> None:
@@ -82,15 +87,18 @@ class Trial:
         if not any(runner.may_be_warm for runner in sides.runners.values()):
             return judgement
         is_known = judgement.verdict == "diverged" and set() < self._causes(judgement) <= sides.seen_cold
-        if any(run.is_warm for runs in self.runs.values() for run in runs):
+        if self.has_warm_runs:
             if is_known or judgement.verdict in (*PASSING, "skipped"):
                 return judgement
-            cold = {role.value: replace(each, may_be_warm=False) for role, each in sides.runners.items()}
-            self._sides = replace(sides, **cold)  # type: ignore[arg-type]
+            self._sides = sides.cold
             self.runs |= {role: [] for role in sides.runners}
             judgement = await self._play()
         sides.seen_cold.update(self._causes(judgement) if judgement.verdict == "diverged" else ())
         return judgement
+
+    @property
+    def has_warm_runs(self) -> bool:
+        return any(run.is_warm for runs in self.runs.values() for run in runs)
 
     def _causes(self, judgement: Judgement) -> set[str]:
         causes = find_causes({self._name: judgement.findings})

@@ -35,7 +35,7 @@ def install(bug: dict, side: str) -> Path:
         folder.mkdir(parents=True, exist_ok=True)
         if is_python:
             subprocess.run(["uv", "venv", "-q", "--clear", "-p", sys.executable, folder], check=True)
-            command = ["uv", "pip", "install", "-q", "-p", folder, "--exclude-newer"]
+            command = ["uv", "pip", "install", "-q", "-p", folder, "--compile-bytecode", "--exclude-newer"]
         else:
             quiet = ["--no-audit", "--no-fund", "--loglevel=error"]
             command = ["npm", "install", "--prefix", folder, "--ignore-scripts", *quiet, "--before"]

@@ -46,7 +46,9 @@ def guess_tool(tool: str, offered: dict[str, Json]) -> Tool | None:
         args = {theirs: _template(ours, properties[theirs]) for ours, theirs in found.items() if theirs}
         required = schema["required"] if isinstance(schema.get("required"), list) else []
         for extra in (each for each in required if isinstance(each, str) and each not in args):
-            args[extra] = _BLANKS.get(str(_member(properties, extra).get("type")), "scripted")
+            # A strict schema lists what is optional as required, and lets it be null.
+            if not _may_be_null(wanted := _member(properties, extra)):
+                args[extra] = _BLANKS.get(str(wanted.get("type")), "scripted")
         args = {key: value for key, value in args.items() if value != f"{{{key}}}"}
         return Tool(name=name if name != tool else None, args=args)
     return None
@@ -59,6 +61,13 @@ def _bare(name: str) -> str:
 def _member(value: Json, key: str) -> dict[str, Json]:
     member = value.get(key) if isinstance(value, dict) else None
     return member if isinstance(member, dict) else {}
+
+
+def _may_be_null(schema: dict[str, Json]) -> bool:
+    kinds, choices = schema.get("type"), schema.get("anyOf")
+    return (isinstance(kinds, list) and "null" in kinds) or (
+        isinstance(choices, list) and {"type": "null"} in choices
+    )
 
 
 def _template(argument: str, schema: Json) -> Json:

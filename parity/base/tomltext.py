@@ -1,6 +1,7 @@
 """Writing TOML."""
 
 import re
+from collections.abc import Sequence
 
 from parity.base import Json, jsontext
 from parity.base.visible import escaped, visible
@@ -8,6 +9,14 @@ from parity.base.visible import escaped, visible
 
 def table(heading: str, entries: dict[str, Json]) -> list[str]:
     return [heading, *(f"{key} = {toml(value)}" for key, value in entries.items())]
+
+
+def assignment(keys: Sequence[str], value: Json) -> list[str]:
+    """A list of tables has a line for each."""
+    name = ".".join(map(toml_key, keys))
+    if isinstance(value, list) and dict in map(type, value):
+        return [f"{name} = [", *(f"  {toml(each)}," for each in value), "]"]
+    return [f"{name} = {toml(value)}"]
 
 
 def toml(value: Json) -> str:

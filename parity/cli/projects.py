@@ -56,24 +56,29 @@ def init(folder: Path, driver: str) -> None:
     there = "" if folder.resolve() == Path.cwd() else f"cd {shlex.quote(str(folder))} && "
     click.echo(
         f"\nNext: {there}parity run\n"
-        "Then put your own agents into parity.toml, and check them with: parity doctor"
+        "Then put your own agents into parity.toml, and check them with: parity doctor\n"
+        "For a first verdict on them: parity run pack:quick"
     )
 
 
 @click.command()
 @click.argument("agents", nargs=-1, metavar="[AGENT]...")
+@click.option("--write", is_flag=True, help="Put the proposed lines into the config.")
 @options.jobs_option
 @options.config_option
-def doctor(agents: tuple[str, ...], jobs: int | None) -> None:
+def doctor(agents: tuple[str, ...], write: bool, jobs: int | None) -> None:
     """Try each agent, and say what its config needs."""
     from parity.cli.progress import progress
     from parity.doctor.checkup import examine
+    from parity.doctor.proposals import write_proposals
     from parity.report.checkup import checkup_lines
 
-    project = options.project()
+    project = options.project().knowing(agents)
     with progress(None) as advance:
         checkups = examine(project, agents, jobs, advance)
-    options.echo_lines(checkup_lines(checkups, project))
+    options.echo_lines(
+        checkup_lines(checkups, project, write_proposals(checkups, project) if write else None)
+    )
     sys.exit(max(checkup.status for checkup in checkups))
 
 

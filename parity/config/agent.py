@@ -35,9 +35,10 @@ DriverName = Literal["headless", "terminal", "acp", "http"]
 Command = Annotated[list[Word], Field(min_length=1)]
 Packages = Annotated[list[Word], Field(min_length=1)]
 SOURCES = ("git", "npm", "pip")
+_COMMANDS = ("command", "resume", "terminal")
 UNUSED_BY = {
     "headless": ["ready", "request"],
-    "terminal": ["resume", "stdin", "final_text", "usage", "ready", "request", "warm"],
+    "terminal": ["resume", "stdin", "final_text", "usage", "ready", "request", "warm", "terminal"],
     "acp": ["resume", "stdin", "ready", "request"],
     "http": ["resume", "stdin"],
 }
@@ -145,6 +146,8 @@ class AgentConfig(Traits):
     driver: DriverName = "headless"
     command: Command
     resume: Command | None = None
+    # A second mode, for scenarios with `terminal` actions.
+    terminal: Command | None = None
     version: Command | None = None
     stdin: str | None = None
     env: dict[Variable, Word] = {}
@@ -170,13 +173,25 @@ class AgentConfig(Traits):
     def has_source(self) -> bool:
         return bool(self.git or self.npm or self.pip)
 
+    @property
+    def commands(self) -> dict[str, list[str]]:
+        """Each way in which it is started, by its key."""
+        return {key: words for key in _COMMANDS if (words := getattr(self, key))}
+
+    @property
+    def in_terminal(self) -> Self:
+        if not self.terminal:
+            return self
+        unused = {key: type(self).model_fields[key].default for key in UNUSED_BY["terminal"]}
+        return self.model_copy(update=unused | {"driver": "terminal", "command": self.terminal})
+
     def why_not_at(self, version: str) -> str | None:
         if not self.has_source:
             return 'to name a version, say where the agent comes from, with "git", "npm" or "pip"'
         return None if _VERSION.fullmatch(version) else f"{version[:60]!a} cannot be a version"
 
     def installed_at(self, folder: Path) -> Self:
-        keys = {"command", "resume", "version", "stdin", "env", "home_files"}
+        keys = {*_COMMANDS, "version", "stdin", "env", "home_files"}
         return self.model_copy(update=fill_json(self.model_dump(include=keys), {"install": str(folder)}))
 
     @property
@@ -206,9 +221,10 @@ class AgentConfig(Traits):
         if (packages := self.npm or self.pip) and not any("{version}" in each for each in packages):
             example = "some-cli@{version}" if self.npm else "some-sdk=={version}"
             raise ValueError(f'"{sources[0]}" needs a package that takes the version, such as "{example}"')
-        for key in ("command", "resume") if sources else ():
-            words = getattr(self, key)
-            if words and "{install}" not in "".join([*words, *self.env.values(), *self.home_files.values()]):
+        for key, words in self.commands.items():
+            if sources and "{install}" not in "".join(
+                [*words, *self.env.values(), *self.home_files.values()]
+            ):
                 raise ValueError(
                     f'with "{sources[0]}", "{key}" must use {{install}}, or all versions run the same program'
                 )
@@ -221,7 +237,7 @@ class AgentConfig(Traits):
             raise ValueError('there is no shell, so give a list of commands, such as [["npm", "ci"]]')
         return value
 
-    @field_validator("command", "resume", "version", mode="before")
+    @field_validator(*_COMMANDS, "version", mode="before")
     @classmethod
     def _no_shell(cls, value: Any) -> Any:
         if isinstance(value, str):

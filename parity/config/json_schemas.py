@@ -8,6 +8,7 @@ from pydantic_core import core_schema
 from parity.base import Json
 from parity.base.errors import require_known
 from parity.base.userfile import EDITOR_KEY
+from parity.config.profiles import profile_names
 from parity.config.project import Config
 from parity.scenario.model import Scenario
 from parity.trace.model import CORE, Trace
@@ -64,7 +65,8 @@ def _config() -> JsonSchemaValue:
     schema = Config.model_json_schema(schema_generator=_SchemaGenerator)
     agent = schema["$defs"]["AgentConfig"]
     agent["properties"]["like"] = {"type": "string"}
-    agent["anyOf"] = [{"required": agent.pop("required")}, {"required": ["like"]}]
+    agent["properties"]["profile"] = {"enum": profile_names()}
+    agent["anyOf"] = [{"required": keys} for keys in (agent.pop("required"), ["like"], ["profile"])]
     return schema
 
 

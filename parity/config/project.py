@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Literal, Self
 
-from pydantic import model_validator
+from pydantic import ModelWrapValidatorHandler, model_validator
 
 from parity.base import Json, jsontext
 from parity.base.errors import ParityError, require_known, suggestion
@@ -16,6 +16,7 @@ from parity.base.userfile import Strict, validate
 from parity.config.agent import AgentConfig
 from parity.config.inheriting import with_inherited
 from parity.config.policy import Check, Fuzz, Gate, Level, Milestone, Waiver, Words
+from parity.config.profiles import profile_masks
 from parity.config.real_model import Live, ReplayOptions, Upstream
 from parity.config.services import ServiceConfig, ServiceName
 from parity.trace.masking import Mask
@@ -49,11 +50,19 @@ class Config(Rules):
     cassettes: ReplayOptions = ReplayOptions()
     services: dict[ServiceName, ServiceConfig] = {}
 
-    @model_validator(mode="before")
+    @model_validator(mode="wrap")
     @classmethod
-    def _inherit(cls, data: Any) -> Any:
-        has_agents = isinstance(data, dict) and isinstance(data.get("agents"), dict)
-        return data | {"agents": with_inherited(data["agents"])} if has_agents else data
+    def _inherit(cls, data: Any, check: ModelWrapValidatorHandler[Self]) -> Self:
+        if not (isinstance(data, dict) and isinstance(agents := data.get("agents"), dict)):
+            return check(data)
+        config = check(data | {"agents": with_inherited(agents)})
+        names = sorted(
+            {own["profile"] for own in agents.values() if isinstance(own, dict) and "profile" in own}
+        )
+        # First, since a mask of the user's could change the text that they look for.
+        if masks := profile_masks(*names):
+            return config.model_copy(update={"masks": [*dict.fromkeys([*masks, *config.masks])]})
+        return config
 
     @model_validator(mode="after")
     def _names_are_sound(self) -> Self:

@@ -5,11 +5,13 @@ from collections.abc import Iterator
 import click
 
 from parity.adapt.pack_tools import PACK_TOOLS
-from parity.base.tomltext import toml, toml_key
-from parity.base.userfile import plain
+from parity.base.storage import shown
+from parity.base.tomltext import assignment, toml_key
 from parity.base.visible import counted, some, visible
+from parity.config.editing import ConfigFile
 from parity.config.project import ProjectFolder
 from parity.doctor.checkup import ANSWER, Checkup
+from parity.doctor.proposals import proposed_keys, proposed_masks
 from parity.facets.screens import why_unsettled
 from parity.report.excerpt import excerpt
 from parity.report.failures import how_it_ended, start_advice
@@ -21,7 +23,10 @@ _UNSERVED = 'If both agents do and need no answer, set unknown_path = "warn" und
 _MAX_NOISE = 5
 
 
-def checkup_lines(checkups: list[Checkup], project: ProjectFolder) -> Iterator[str]:
+def checkup_lines(
+    checkups: list[Checkup], project: ProjectFolder, left: list[str] | None = None
+) -> Iterator[str]:
+    """With `left`, the proposals have been written, except for those."""
     for checkup in checkups:
         agent = checkup.agent
         yield click.style(agent.name, bold=True) + (f"  {visible(agent.version)}" if agent.version else "")
@@ -32,17 +37,26 @@ def checkup_lines(checkups: list[Checkup], project: ProjectFolder) -> Iterator[s
         elif checkup.screen:
             yield from ["", "  Its last screen, to pick the text of a wait from:"]
             yield from (f"    │{visible(line)}" for line in checkup.screen.lines)
-        if lines := list(_config_lines(checkup)):
-            yield from ["", f"Add under [agents.{toml_key(agent.name)}]:", "", *lines]
+        if lines := list(_config_lines(checkup, project)):
+            table = toml_key(ConfigFile(project).table_of(agent.name))
+            yield from ["", f"Add under [agents.{table}]:", "", *lines]
         yield ""
-    if masks := dict.fromkeys(mask for checkup in checkups for mask in checkup.masks):
+    if masks := proposed_masks(checkups):
         yield "Add at the end of parity.toml, if what varies is only noise:"
         for mask in masks:
             yield from ["", *mask_snippet(mask)]
         yield ""
-    to_do = masks or any(checkup.status or next(_config_lines(checkup), None) for checkup in checkups)
+    if has_proposals := masks or any(proposed_keys(checkup, project) for checkup in checkups):
+        if left is None:
+            yield "To have these lines written for you: parity doctor --write"
+        else:
+            yield f"These lines are now in {shown(project.path)}. They are guesses, so read them."
+            yield from (f"Left for you to add: {visible(each)}" for each in left)
     is_clear = not any(checkup.hides_answer or checkup.unknown_paths for checkup in checkups)
-    yield "Then again: parity doctor" if to_do else f"{'All is set. ' if is_clear else ''}Next: parity run"
+    if has_proposals or any(checkup.status for checkup in checkups):
+        yield "Then again: parity doctor"
+    else:
+        yield f"{'All is set. ' if is_clear else ''}Next: parity run pack:quick"
 
 
 def _observations(checkup: Checkup) -> Iterator[tuple[str, str]]:
@@ -83,8 +97,8 @@ def _observations(checkup: Checkup) -> Iterator[tuple[str, str]]:
     if checkup.files:
         yield "hint", f"With nothing to do, it wrote {some(checkup.files)} into the workspace."
     for finding in checkup.noise[:_MAX_NOISE]:
-        shown = excerpt(finding)
-        yield "hint", f"{finding.path} varies between two runs: {shown.reference} and then {shown.candidate}"
+        both = excerpt(finding)
+        yield "hint", f"{finding.path} varies between two runs: {both.reference} and then {both.candidate}"
     if run.settle_phase == "completed" and not checkup.noise:
         yield "ok", "Nothing varies between two runs."
 
@@ -147,19 +161,9 @@ def _side_calls(checkup: Checkup) -> Iterator[tuple[str, str]]:
         yield "ok", "It made no side calls."
 
 
-def _config_lines(checkup: Checkup) -> Iterator[str]:
+def _config_lines(checkup: Checkup, project: ProjectFolder) -> Iterator[str]:
     if checkup.listens_on:
         yield from ['driver = "http"', 'env = { PORT = "{listen_port}" }']
         yield 'request = { path = "/chat", json = { session = "{session}", message = "{prompt}" } }'
-    for name, tool in checkup.new_tools.items():
-        yield f"tools.{name} = {toml(plain(tool))}"
-    if checkup.new_answer:
-        yield f"answer = {toml(plain(checkup.new_answer))}"
-    if checkup.new_pace:
-        yield f"pace = {checkup.new_pace}"
-    if checkup.new_final_text:
-        yield f"final_text = {toml(checkup.new_final_text)}"
-    if checkup.new_side_calls:
-        yield from ["side_calls = [", *(f"  {toml(plain(rule))}," for rule in checkup.new_side_calls), "]"]
-    if checkup.files:
-        yield f"ignore = {toml(sorted({path.partition('/')[0] for path in checkup.files}))}"
+    for keys, value in proposed_keys(checkup, project).items():
+        yield from assignment(keys, value)

@@ -27,7 +27,7 @@ class Program:
     forker: socket.socket | None = None
 
     def check(self) -> None:
-        for command in filter(None, [self.agent.command, self.agent.resume]):
+        for command in self.agent.commands.values():
             find_program(self.name, self.agent, command[0], self.root)
         if self.agent.sandbox:
             sandbox.bubblewrap()

@@ -88,10 +88,17 @@ class Runner:
         if self.shared_port:
             self._listen().close()
 
+    def in_mode_for(self, scenario: Scenario) -> Self:
+        if scenario.terminal and isinstance(self.agent, AgentConfig) and self.agent.terminal:
+            return replace(self, agent=self.agent.in_terminal, may_be_warm=False)
+        return self
+
     def why_not(self, scenario: Scenario) -> str | None:
+        if (mode := self.in_mode_for(scenario)) is not self:
+            return mode.why_not(scenario)
         driver = self.agent.driver if isinstance(self.agent, AgentConfig) else None
         if scenario.terminal and driver != "terminal":
-            return f'{self.name} does not have driver = "terminal"'
+            return f'{self.name} does not have driver = "terminal", or a "terminal" command'
         if any(turn.permissions for turn in scenario.all_turns) and driver != "acp":
             return f'{self.name} does not have driver = "acp", so it cannot be given "permissions"'
         if driver != "http" and scenario.needs_a_server:
@@ -104,6 +111,8 @@ class Runner:
         return reason and f"{self.name} {reason}"
 
     async def run(self, scenario: Scenario, slot: Slot = NO_LIMIT, lane: Lane | None = None) -> Recording:
+        if (mode := self.in_mode_for(scenario)) is not self:
+            return await mode.run(scenario, slot)
         if scenario.tier in ("cassette", "live") and self.model is scripted:
             raise ParityError(
                 f"A {scenario.tier} scenario has no script. Use parity run, or Project.compare with its name."

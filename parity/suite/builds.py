@@ -5,7 +5,7 @@ import os
 import shutil
 from collections.abc import Iterator
 from contextlib import suppress
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 
 from parity.base import jsontext
@@ -30,13 +30,11 @@ def build_of(project: ProjectFolder, name: str) -> str:
     agent, root, release = project.config.agents[name], project.root, release_in(project, name)
     # `ignore` is a rule of judging, which stored runs can be held to.
     keys, installed = plain(agent) | {"ignore": []}, [release.stamp] if release and release.pin else []
-    if installed and "{root}" not in jsontext.dumps(
-        [agent.command, agent.resume, agent.env, agent.home_files]
-    ):
+    if installed and "{root}" not in jsontext.dumps([agent.commands, agent.env, agent.home_files]):
         return jsontext.digest([keys, installed])
     if release and not installed:
         agent = agent.installed_at(release.folder)
-    words = [shutil.which(agent.command[0]) or "", *agent.command, *(agent.resume or []), *agent.env.values()]
+    words = [shutil.which(agent.command[0]) or "", *chain(*agent.commands.values()), *agent.env.values()]
     paths = {word: Path(os.path.normpath(fill(word, {"root": str(root)}))) for word in words}
     # Unlike those of Path, these tests take a word that is too long for a name.
     named = [path for path in paths.values() if path.is_absolute() and os.path.isfile(path)]  # noqa: PTH113

@@ -94,8 +94,7 @@ class Pool:
         return recording
 
     async def _launch(self, runner: Runner, scenario: Scenario) -> Recording:
-        if not runner.may_be_warm or runner.model is not scripted:
+        if not runner.in_mode_for(scenario).may_be_warm or runner.model is not scripted:
             return await runner.run(scenario, self._throttle.agents)
-        return await self._warmths.setdefault(runner.name, Warmth(runner, self._throttle.agents)).run(
-            scenario
-        )
+        warmth = self._warmths.setdefault(runner.name, Warmth(runner, self._throttle.agents))
+        return await warmth.run(scenario)

@@ -1,5 +1,14 @@
 import re
 
+import pytest
+
+from parity.adapt.pack_tools import guess_tool
+from parity.config.agent import Tool
+from parity.config.editing import ConfigFile
+from parity.config.project import load_project
+from parity.doctor.checkup import Checkup
+from parity.doctor.proposals import write_proposals
+from parity.suite.results import AgentInfo
 from tests.projects import HELLO
 
 UNTAMED = """
@@ -74,3 +83,58 @@ def test_an_agent_that_loses_a_quick_stream_is_told_to_pace_it(project):
         print("".join(e["choices"][0]["delta"].get("content") or "" for e in events) * first_and_last_apart)
     """
     assert "pace = 0.05" in project.set_up(code)("doctor", "old").stdout
+
+
+def test_written_proposals_keep_what_is_there_and_leave_nothing_to_propose(project):
+    own = 'ignore = [\n  "build",  # made by make\n]\n# Mine.\nside_calls = [{ name = "a", system = "Sort" }]'
+    project.set_up(UNTAMED, UNTAMED, both=own)
+    project.config.write_bytes(b"\xef\xbb\xbf" + project.config.read_bytes().replace(b"\n", b"\r\n"))
+    assert "These lines are now in parity.toml" in project("doctor", "--write", "old").stdout
+    agents, written = load_project(project.root).config.agents, project.config.read_bytes()
+    assert (agents["old"].ignore, agents["new"].ignore) == (["build", ".agent.log"], ["build"])
+    assert [rule.name for rule in agents["old"].side_calls] == ["a", "write-short-titles"]
+    assert (written.count(b"# Mine."), written.count(b"\n")) == (2, written.count(b"\r\n"))
+    assert "All is set. Next: parity run pack:quick" in project("doctor", "old").stdout
+
+
+@pytest.mark.parametrize(
+    ("agents", "is_written"),
+    [
+        ('[agents.a]\ncommand = ["x"]', True),
+        ('[agents.a]\ncommand = ["x"]\n[agents.a.tools]\nbash = "sh"\n\n# Next.\n[gate]\n', True),
+        (
+            '[agents."a"]\nstdin = """\n[agents.a]\ntools.read = 1\n"""\ncommand = [\n"x"]\ntools.read = "old"\n',
+            True,
+        ),
+        ('agents.a.command = ["x"]\n', True),
+        ('agents = { a = { command = ["x"] } }\n', False),
+    ],
+)
+def test_a_key_is_written_wherever_its_table_is(project, agents, is_written):
+    project.config.write_text('reference = "a"\ncandidate = "a"\n' + agents)
+    before = load_project(project.root)
+    file = ConfigFile(before)
+    assert file.assign(["agents", "a", "tools", "read"], {"name": "cat"}) == is_written
+    file.save()
+    old, new = before.config.agents["a"], load_project(project.root).config.agents["a"]
+    tools = old.tools | ({"read": Tool(name="cat")} if is_written else {})
+    assert new == old.model_copy(update={"tools": tools})
+
+
+def test_what_versions_need_differently_is_not_written_into_the_table_that_they_share(project):
+    project.config.write_text('reference = "a@1"\ncandidate = "a@2"\n[agents.a]\nprofile = "pi"\n')
+    checkups = [
+        Checkup(AgentInfo(name=name), new_pace=0.05, new_tools={"read": Tool(name=tool)})
+        for name, tool in (("a@1", "cat"), ("a@2", "view"))
+    ]
+    [left] = write_proposals(checkups, load_project(project.root))
+    assert left.startswith("tools.read for a, whose versions differ")
+    assert project.config.read_text().endswith('profile = "pi"\npace = 0.05\n')
+
+
+@pytest.mark.parametrize(
+    "limit", [{"type": ["number", "null"]}, {"anyOf": [{"type": "number"}, {"type": "null"}]}]
+)
+def test_an_argument_that_may_be_null_is_given_no_value(limit):
+    schema = {"properties": {"path": {}, "limit": limit}, "required": ["path", "limit"]}
+    assert guess_tool("read", {"read": {"parameters": schema}}) == Tool()

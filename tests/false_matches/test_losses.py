@@ -3,6 +3,7 @@
 import pytest
 
 from parity import BehaviorTrace, compare_traces
+from parity.model.dialects.anthropic import Anthropic
 from tests.projects import ECHO, HELLO, SOUND, failing
 
 RULES = "You handle refunds.\nNever approve over $500. Ask for the order number first.\nBe brief."
@@ -176,3 +177,12 @@ def test_a_provider_rule_fails_where_only_the_candidate_breaks_it(judged):
     assert shared["verdict"] == "match"
     assert [(each["check"], len(each["agents"])) for each in shared["warnings"]] == [("provider_refuses", 2)]
     assert judged(doubled, doubled, config='[checks]\nprovider_refuses = "fail"')["verdict"] == "diverged"
+
+
+def test_the_effort_that_a_system_message_sets_is_a_setting():
+    def params(messages, **more):
+        return Anthropic().read("/v1/messages", {"model": "m", "messages": messages} | more).params
+
+    prompt, low = {"role": "user", "content": "Hi."}, {"output_config": {"effort": "low"}}
+    by_message = params([prompt, {"role": "system", "content": []} | low], output_config={"effort": "high"})
+    assert by_message == params([prompt], **low) != params([prompt])

@@ -53,14 +53,18 @@ class Anthropic(Dialect):
         if vertex := ON_VERTEX.search(path):
             body = without(body, "anthropic_version") | {"model": vertex[1]}
         items = content.message("system", content.texts(body.get("system")))
+        in_force = body
         for message in array(body["messages"], "messages"):
+            # A system message can set the effort from there on.
+            if isinstance(output := message.get("output_config"), dict):
+                in_force = in_force | {"output_config": (in_force.get("output_config") or {}) | output}
             blocks = message.get("content")
             pieces = map(self._piece, [blocks] if isinstance(blocks, str) else array(blocks, "content"))
             said = content.labelled(content.mixed_message(message["role"], list(pieces)), message.get("name"))
             items += [content.EMPTY_REPLY] if message["role"] == "assistant" and not said else said
         items, empty = content.less_empty_replies(items)
         tools = settings.by_name(map(_tool, array(body.get("tools"), "tools")))
-        params = settings.params(body, "system", "messages", "tools") | caching.params(body)
+        params = settings.params(in_force, "system", "messages", "tools") | caching.params(body)
         return ModelRequest(items, tools, params, settings.flag(body, "stream"), body, empty)
 
     def body(self, request: ModelRequest, reply: Reply) -> Json:

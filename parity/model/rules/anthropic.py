@@ -78,8 +78,10 @@ def _message(
         yield "unknown_role", f"The role of {place} is not user, assistant or system."
     has_calls = any(block.get("type") == "tool_use" for _, block in blocks)
     is_echo = role == "assistant" and case.excuses.blank(beside_calls=has_calls)
+    # anthropic/types/beta/beta_system_message_output_config_param.py
+    is_setting = role == "system" and fields(message.get("output_config"))
     # https://github.com/glowingjade/obsidian-smart-composer/pull/156
-    if not blocks and not is_echo and not (role == "assistant" and is_last):
+    if not (blocks or is_echo or is_setting or (role == "assistant" and is_last)):
         yield "empty_content", f"There is no content in {place}."
     for where, block in blocks:
         yield from _block(case, where, block, signatures, may_be_blank=is_echo)

@@ -4,6 +4,7 @@ import glob
 import os
 import shutil
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 
 from parity.base import jsontext
@@ -28,7 +29,7 @@ def identity_of(runner: Runner) -> Identity | None:
     agent, release = runner.agent, runner.release
     if not isinstance(agent, AgentConfig):
         return None
-    words = [*agent.command, *(agent.resume or []), *agent.env.values()]
+    words = [*chain(*agent.commands.values()), *agent.env.values()]
     pieces = [piece for word in words for piece in word.replace("=", os.pathsep).split(os.pathsep)]
     named = [Path(fill(piece, {"root": str(runner.root)})) for piece in pieces]
     # Unlike that of Path, this test takes a word that is too long for a name.

@@ -307,6 +307,8 @@ ACCEPTED = {
     "results in two messages": ANTHROPIC.changed("messages.2.content", RESULTS[:1]).changed(
         "messages.3", {"role": "user", "content": RESULTS[1:]}),
     "an empty last reply": ANTHROPIC.changed("messages.3", {"role": "assistant", "content": ""}),
+    "a message that only sets the effort": ANTHROPIC.changed(
+        "messages.3", {"role": "system", "content": [], "output_config": {"effort": "low"}}),
     "a built-in tool": ANTHROPIC.changed("tools.1", {"type": "bash_20250124", "name": "bash"}),
     "a budget for many replies": ANTHROPIC.changed("thinking", {"budget_tokens": 4000}).under(
         ANTHROPIC.headers | {"anthropic-beta": "interleaved-thinking-2025-05-14"}),

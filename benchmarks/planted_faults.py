@@ -1,6 +1,6 @@
-"""Run the core pack against every planted fault and every harmless respelling.
+"""Run a pack against every planted fault and every harmless respelling.
 
-    python -m benchmarks.planted_faults [SWITCH...]
+    python -m benchmarks.planted_faults [SWITCH...] [--pack quick]
 
 Exits 1 if a fault is missed or a respelling does not match on a scenario that suits its reference.
 """
@@ -13,15 +13,18 @@ import tempfile
 import time
 from pathlib import Path
 
+from benchmarks.likeness import most_like_first
+from parity.scenario.loading import packed
 from tests.planted.catalogue import FAULTS, RESPELLINGS, SWITCHES, Switch
-from tests.planted.project import SCENARIOS, compare, failing
+from tests.planted.project import compare, failing
 
 
-def is_caught(fault: Switch, folder: Path, jobs: int) -> bool:
-    """Try the fault's own topic, and the rest of the pack only if nothing there diverges."""
-    own = [name for name in SCENARIOS if name.startswith(f"core/{fault.kind}/")]
-    for names in (own, [name for name in SCENARIOS if name not in own]):
-        results = compare(folder, fault.base, [*fault.base, fault.name], names, jobs)
+def is_caught(fault: Switch, pack: str, folder: Path, jobs: int) -> bool:
+    """Try what is most like the fault's own scenario, and the rest only if nothing there diverges."""
+    [own] = packed([f"core/{fault.kind}/{fault.scenario}"])
+    order = most_like_first(pack, own.path)
+    for names in (order[:1], order[1:4], order[4:]):
+        results = compare(folder, fault.base, [*fault.base, fault.name], names, jobs, pack)
         if diverged := [name for name, result in results.items() if result["verdict"] == "diverged"]:
             show("caught", fault, f"{len(diverged)} of {len(names)} diverged, first {diverged[0]}")
             return True
@@ -29,9 +32,9 @@ def is_caught(fault: Switch, folder: Path, jobs: int) -> bool:
     return False
 
 
-def count_alarms(respelling: Switch, folder: Path, jobs: int) -> int:
+def count_alarms(respelling: Switch, pack: str, folder: Path, jobs: int) -> int:
     """The number of scenarios, in the whole pack, that do not match although the reference suits them."""
-    results = compare(folder, respelling.base, [*respelling.base, respelling.name], SCENARIOS, jobs)
+    results = compare(folder, respelling.base, [*respelling.base, respelling.name], [], jobs, pack)
     results = {name: each for name, each in results.items() if each["reason_code"] != "premise_unmet"}
     alarms = {name: result for name, result in results.items() if result["verdict"] != "match"}
     show("ALARM" if alarms else "quiet", respelling, f"{len(results) - len(alarms)} of {len(results)} match")
@@ -47,6 +50,7 @@ def show(outcome: str, switch: Switch, detail: str) -> None:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("switches", nargs="*", metavar="SWITCH", help="only these; default: all")
+    parser.add_argument("--pack", choices=["core", "quick"], default="core")
     parser.add_argument("-j", "--jobs", type=int, default=4, help="agent processes at once")
     options = parser.parse_args()
     if unknown := set(options.switches) - SWITCHES.keys():
@@ -55,13 +59,19 @@ def main() -> int:
     started = time.monotonic()
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        caught = [is_caught(each, folder, options.jobs) for each in FAULTS if each.name in chosen]
-        alarms = [count_alarms(each, folder, options.jobs) for each in RESPELLINGS if each.name in chosen]
+        caught = [
+            is_caught(each, options.pack, folder, options.jobs) for each in FAULTS if each.name in chosen
+        ]
+        alarms = [
+            count_alarms(each, options.pack, folder, options.jobs)
+            for each in RESPELLINGS
+            if each.name in chosen
+        ]
     print(f"\nFaults caught: {sum(caught)} of {len(caught)}")
     print(f"Respellings with a false alarm: {sum(map(bool, alarms))} of {len(alarms)}")
     print(f"False alarms: {sum(alarms)} in {len(alarms)} runs of the pack")
     machine = f"{os.cpu_count()} cores, {platform.machine()} {platform.system()}"
-    print(f"{len(SCENARIOS)} scenarios; {time.monotonic() - started:.0f} s on {machine}")
+    print(f"{len(packed([options.pack]))} scenarios; {time.monotonic() - started:.0f} s on {machine}")
     return 0 if all(caught) and not any(alarms) else 1
 
 

@@ -17,13 +17,13 @@ import subprocess
 import sys
 import tempfile
 import tomllib
-from collections import Counter, defaultdict
+from collections import defaultdict
 from pathlib import Path
 
+from benchmarks.likeness import most_like_first
 from parity.config.policy import matches
 
 HERE = Path(__file__).parent
-PACK = HERE.parents[1] / "parity/packs/core"
 SIDES = ("fixed", "buggy")
 
 
@@ -71,18 +71,6 @@ def showing(bug: dict, folder: Path, *words: str, how: str = "run") -> list[str]
     ]
 
 
-def in_rounds(proof: Path) -> list[list[str]]:
-    """The whole pack, with the scenarios most like the proof first. The order only saves time."""
-    words = {
-        f"core/{file.parent.name}/{file.stem}": set(re.findall(r"[a-z]+", file.read_text()))
-        for file in sorted(PACK.glob("*/*.yaml"))
-    }
-    spread = Counter(word for each in words.values() for word in each)
-    wanted = set(re.findall(r"[a-z]+", proof.read_text()))
-    names = sorted(words, key=lambda name: -sum(1 / spread[word] for word in words[name] & wanted))
-    return [names[:4], names[4:16], names[16:50], names[50:]]
-
-
 def is_the_bug(bug: dict, finding: dict) -> bool:
     words = json.dumps([finding["reference"], finding["candidate"], finding["summary"]])
     is_there = (
@@ -118,7 +106,8 @@ def main() -> int:
             if options.fuzz:
                 found = showing(bug, Path(folder), "--seed", "1", "--max-time", options.fuzz, how="fuzz")
             else:
-                rounds = in_rounds(Path(folder, "proof.yaml"))
+                names = most_like_first("core", Path(folder, "proof.yaml"))
+                rounds = [names[:4], names[4:16], names[16:50], names[50:]]
                 found = next(filter(None, (showing(bug, Path(folder), *each) for each in rounds)), [])
         batches[bug["batch"]].append(bool(found))
         print(f"{'caught' if found else 'MISSED':8} {name:28}", *found[:3], flush=True)

@@ -11,9 +11,9 @@ _PACK = _REPO / "parity" / "packs" / "core"
 SCENARIOS = sorted(f"core/{path.parent.name}/{path.stem}" for path in _PACK.glob("*/*.yaml"))
 
 
-def compare(folder, reference, candidate, scenarios=(), jobs=4):
+def compare(folder, reference, candidate, scenarios=(), jobs=4, pack="core"):
     """The results of `parity run` in `folder`, by scenario, for agents with these switches on."""
-    _configure(folder, reference, candidate)
+    _configure(folder, reference, candidate, pack)
     return {
         result["scenario"]: result for result in _parity(folder, "run", "-j", jobs, *scenarios)["results"]
     }
@@ -44,8 +44,8 @@ def replay(folder, files):
     )
 
 
-def _configure(folder, reference, candidate):
-    header = 'reference = "sound"\ncandidate = "changed"\nscenarios = ["pack:core"]\n'
+def _configure(folder, reference, candidate, pack="core"):
+    header = f'reference = "sound"\ncandidate = "changed"\nscenarios = ["pack:{pack}"]\n'
     (folder / "parity.toml").write_text(header + _agent("sound", reference) + _agent("changed", candidate))
 
 

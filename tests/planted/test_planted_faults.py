@@ -35,6 +35,10 @@ def test_the_sound_agent_matches_itself_on_the_whole_pack(tmp_path):
     assert all_but_matches(results) == {"core/replies/paused-turn": ("skipped", [])}
 
 
+def test_every_scenario_of_the_quick_pack_is_judged(tmp_path):
+    assert all_but_matches(compare(tmp_path, [], [], pack="quick")) == {}
+
+
 @pytest.mark.parametrize("fault", FAULTS, ids=by_name)
 def test_a_fault_diverges_in_its_facet(tmp_path, fault):
     scenario = f"core/{fault.kind}/{fault.scenario}"

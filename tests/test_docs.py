@@ -34,7 +34,10 @@ def test_config_samples_load(text):
     if document.keys() <= AgentConfig.model_fields.keys():
         base["agents"]["a"] |= document
     else:
-        agents = {name: {"command": ["x"]} | agent for name, agent in document.get("agents", {}).items()}
+        agents = {
+            name: agent if "profile" in agent else {"command": ["x"]} | agent
+            for name, agent in document.get("agents", {}).items()
+        }
         base |= document | {"agents": base["agents"] | agents}
     assert validate(Config, base, "sample").agents
 

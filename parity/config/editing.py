@@ -19,7 +19,7 @@ _Document = dict[str, Json]
 _LONGEST_VALUE = 100
 
 
-class ConfigFile:
+class ConfigEditor:
     def __init__(self, project: ProjectFolder) -> None:
         self._path = project.path.resolve()
         self._text = self._path.read_bytes().decode("utf-8", "surrogateescape")
@@ -84,7 +84,7 @@ def waiver_lines(entries: _Document, comment: str) -> list[str]:
 
 
 def add_waiver(project: ProjectFolder, entries: _Document, comment: str) -> None:
-    file, lines = ConfigFile(project), waiver_lines(entries, comment)
+    file, lines = ConfigEditor(project), waiver_lines(entries, comment)
     if not file.append("waivers", entries, lines):
         raise ParityError(
             "\n".join([f"{shown(project.path)}: parity could not add this waiver. Add it by hand:", *lines])

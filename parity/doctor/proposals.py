@@ -3,7 +3,7 @@
 from parity.base import Json
 from parity.base.tomltext import table
 from parity.base.userfile import plain
-from parity.config.editing import ConfigFile
+from parity.config.editing import ConfigEditor
 from parity.config.project import ProjectFolder
 from parity.doctor.checkup import Checkup
 from parity.trace.masking import Mask
@@ -32,7 +32,7 @@ def proposed_masks(checkups: list[Checkup]) -> list[Mask]:
 
 def write_proposals(checkups: list[Checkup], project: ProjectFolder) -> list[str]:
     """Returns what is left for the user to add."""
-    file, left = ConfigFile(project), []
+    file, left = ConfigEditor(project), []
     tables: dict[str, list[Keys]] = {}
     for checkup in checkups:
         tables.setdefault(file.table_of(checkup.agent.name), []).append(proposed_keys(checkup, project))

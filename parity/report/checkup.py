@@ -8,7 +8,7 @@ from parity.adapt.pack_tools import PACK_TOOLS
 from parity.base.storage import shown
 from parity.base.tomltext import assignment, toml_key
 from parity.base.visible import counted, some, visible
-from parity.config.editing import ConfigFile
+from parity.config.editing import ConfigEditor
 from parity.config.project import ProjectFolder
 from parity.doctor.checkup import ANSWER, Checkup
 from parity.doctor.proposals import proposed_keys, proposed_masks
@@ -38,7 +38,7 @@ def checkup_lines(
             yield from ["", "  Its last screen, to pick the text of a wait from:"]
             yield from (f"    │{visible(line)}" for line in checkup.screen.lines)
         if lines := list(_config_lines(checkup, project)):
-            table = toml_key(ConfigFile(project).table_of(agent.name))
+            table = toml_key(ConfigEditor(project).table_of(agent.name))
             yield from ["", f"Add under [agents.{table}]:", "", *lines]
         yield ""
     if masks := proposed_masks(checkups):

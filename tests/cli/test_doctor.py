@@ -4,7 +4,7 @@ import pytest
 
 from parity.adapt.pack_tools import guess_tool
 from parity.config.agent import Tool
-from parity.config.editing import ConfigFile
+from parity.config.editing import ConfigEditor
 from parity.config.project import load_project
 from parity.doctor.checkup import Checkup
 from parity.doctor.proposals import write_proposals
@@ -113,7 +113,7 @@ def test_written_proposals_keep_what_is_there_and_leave_nothing_to_propose(proje
 def test_a_key_is_written_wherever_its_table_is(project, agents, is_written):
     project.config.write_text('reference = "a"\ncandidate = "a"\n' + agents)
     before = load_project(project.root)
-    file = ConfigFile(before)
+    file = ConfigEditor(before)
     assert file.assign(["agents", "a", "tools", "read"], {"name": "cat"}) == is_written
     file.save()
     old, new = before.config.agents["a"], load_project(project.root).config.agents["a"]

@@ -33,11 +33,12 @@ CALLS = {
     "edit": ({"path": "note.txt", "old": "alpha", "new": "beta"}, {"note.txt": "beta\n"}),
     "write": ({"path": "new.txt", "content": "new\n"}, {"new.txt": "new\n"}),
 }
-LACKS = {"cline": {"edit", "write"}, "codex": {"read", "edit", "write"}, "aider": {"bash", "write"}}
+# aider can write, but its edit block adds a line end.
+LEFT_OUT = {"cline": {"edit", "write"}, "codex": {"read", "edit", "write"}, "aider": {"bash", "write"}}
 
 
 def scenario(name: str) -> dict:
-    calls = {tool: call for tool, call in CALLS.items() if tool not in LACKS.get(name, ())}
+    calls = {tool: call for tool, call in CALLS.items() if tool not in LEFT_OUT.get(name, ())}
     steps = [{"calls": [{"tool": tool, "args": args}]} for tool, (args, _) in calls.items()]
     turns = [{"prompt": "Tidy up.", "model": [*steps, {"text": "It is tidy."}]}]
     expect = {

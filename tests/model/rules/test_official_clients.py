@@ -20,7 +20,7 @@ def play(kind, stream, scenario):
             # A step with no answer waits for a signal, which a client cannot be sent.
             served.player.begin_turn(script := Script([step for step in turn.model if step.has_answer], 5))
             while script.steps and not (script.played_whole or script.overruns):
-                before = len(client.history)
+                before, sent = len(client.history), len(served.player.exchanges)
                 try:
                     heard = client.ask()
                 except Exception:
@@ -31,7 +31,8 @@ def play(kind, stream, scenario):
                         client.answer(*["ok"] * len(heard.calls))
                 else:
                     del client.history[before:]
-                if served.player.exchanges[-1].request is None:
+                # A client cannot send back half of a surrogate pair, however often it tries.
+                if len(served.player.exchanges) == sent or served.player.exchanges[-1].request is None:
                     break
         return served.player.exchanges
 

@@ -180,8 +180,7 @@ class AgentConfig(Traits):
 
     @property
     def in_terminal(self) -> Self:
-        if not self.terminal:
-            return self
+        """For an agent that has a `terminal` command."""
         unused = {key: type(self).model_fields[key].default for key in UNUSED_BY["terminal"]}
         return self.model_copy(update=unused | {"driver": "terminal", "command": self.terminal})
 

@@ -16,14 +16,15 @@ def tally(results: Results, plan: Plan, usage: Used) -> Results:
     config = plan.project.config
     # A mask may be there for a scenario that was left out, or for a reference that did not run.
     judges_masks = not plan.not_run and not results.from_baseline
+    unused = [mask for mask in config.masks if judges_masks and mask not in usage.masks]
     # The user cannot delete those of a profile.
-    needed = [*usage.masks, *profile_masks(*profile_names())]
+    shipped = profile_masks(*profile_names()) if unused else []
     return results.model_copy(
         update={
             "not_run": plan.not_run,
             "milestones": plan.milestones,
             "waivers": [_use(waiver, results.results, plan) for waiver in config.waivers],
-            "unused_masks": [mask for mask in config.masks if judges_masks and mask not in needed],
+            "unused_masks": [mask for mask in unused if mask not in shipped],
             "orphan_baselines": Baselines(plan.project).orphans(set(plan.suite)),
             "tools_never_called": sorted(set(usage.offered) - set(usage.called)),
         }

@@ -86,14 +86,16 @@ class Trial:
         sides, judgement = self._sides, await self._play()
         if not any(runner.may_be_warm for runner in sides.runners.values()):
             return judgement
-        is_known = judgement.verdict == "diverged" and set() < self._causes(judgement) <= sides.seen_cold
         if self.has_warm_runs:
-            if is_known or judgement.verdict in (*PASSING, "skipped"):
+            if (
+                judgement.verdict in (*PASSING, "skipped")
+                or set() < self._causes(judgement) <= sides.seen_cold
+            ):
                 return judgement
             self._sides = sides.cold
             self.runs |= {role: [] for role in sides.runners}
             judgement = await self._play()
-        sides.seen_cold.update(self._causes(judgement) if judgement.verdict == "diverged" else ())
+        sides.seen_cold.update(self._causes(judgement))
         return judgement
 
     @property
@@ -101,7 +103,7 @@ class Trial:
         return any(run.is_warm for runs in self.runs.values() for run in runs)
 
     def _causes(self, judgement: Judgement) -> set[str]:
-        causes = find_causes({self._name: judgement.findings})
+        causes = find_causes({self._name: judgement.findings}) if judgement.verdict == "diverged" else []
         return {each.edit.cause for cause in causes for each in cause.own}
 
     async def _play(self) -> Judgement:

@@ -25,7 +25,7 @@ def normalize(trace: Trace, *, supplied: Json = None, masks: Sequence[Mask] = ()
         rewrite(document, Masker(supplied=supplied, rules=masks))
     elif masks:
         rewrite(document, RulesOnly(supplied=supplied, rules=masks))
-    numberer = _Numberer()
+    numberer = _Numberer(is_canonical=trace.normalized is None)
     rewrite(document, numberer)
     if ids := document.get("aside", {}).get("ids"):
         document["aside"]["ids"] = numberer.renamed(ids)
@@ -100,8 +100,9 @@ def _stepped_down(trace: Trace, oldest: int) -> Trace:
 
 
 class _Numberer:
-    def __init__(self) -> None:
-        self._ids = Ids()
+    def __init__(self, *, is_canonical: bool = False) -> None:
+        """`is_canonical` says that all arguments have their one spelling already."""
+        self._ids, self._is_canonical = Ids(), is_canonical
 
     def text(self, text: str, facet: str, key: str | None = None) -> str:
         return self._ids.adopt(jsontext.join_surrogates(text))
@@ -127,6 +128,8 @@ class _Numberer:
         return value
 
     def arguments(self, args: str) -> str:
+        if self._is_canonical and "<" not in args:
+            return args
         try:
             value = jsontext.loads(args)
         except ValueError:

@@ -33,7 +33,8 @@ class ToolCallsFacet(Facet):
                 continue
             for i, j in group:
                 assert i is not None and j is not None
-                self._compare_call(self.path.below(i), ours[i], theirs[j], pair.findings)
+                if not _is_plainly_same(ours[i], theirs[j]):
+                    self._compare_call(self.path.below(i), ours[i], theirs[j], pair.findings)
         lacks_flags = any(side and all(call.is_error is None for call in side) for side in (ours, theirs))
         if lacks_flags and pair.findings.levels[self.name] != "off":
             why = "no error flag was sent; the agent's tool_error key can supply one"
@@ -79,3 +80,8 @@ class ToolCallsFacet(Facet):
                 findings.add(self.name, flag, a.is_error, b.is_error, summary, only_a_note=True)
         if has_results:
             compare_result(path, a, b, findings)
+
+
+def _is_plainly_same(a: ToolCall, b: ToolCall) -> bool:
+    """Equal placeholders may still hide different ids."""
+    return vars(a) == vars(b) and "<" not in a.args and "<" not in (a.result or "")

@@ -6,7 +6,7 @@ from itertools import accumulate, zip_longest
 from typing import Literal, NamedTuple
 
 from parity.base.align import align
-from parity.base.words import MAX_TOKENIZED
+from parity.base.words import MAX_TOKENIZED, differing_middles
 from parity.trace.placeholders import PLACEHOLDER, unnumbered
 
 NUMBER = re.compile(r"(?:(?<![^\s(\[=:$])-)?\d+(?:[.,]\d+)*")
@@ -18,6 +18,8 @@ _WORD = re.compile(
 _WHOLE = re.compile(r"-?\d+(?:[.,]\d+)*|\r\n")
 _LINE = re.compile(r"[^\n]*\n|[^\n]+")
 _UNIT = re.compile(r"\r\n|.", re.DOTALL)
+_GAP = re.compile(r"[\s,](?![^<>\n]{0,160}>)")
+_MARGIN = 1000
 LINE_ENDS = ("\n", "\r\n")
 Where = Literal["start", "line start", "inside", "line end", "end"]
 # Whether two placeholders hide the same.
@@ -67,17 +69,31 @@ class _Differ:
         if affix := self._affix():
             yield from _by_line(affix)
             return
-        lines = [_LINE.findall(text) for text in (self._a, self._b)]
-        starts = [[0, *accumulate(map(len, side))] for side in lines]
+        head, tail = self._shared_ends()
+        lines = [_LINE.findall(text, head, len(text) - tail) for text in (self._a, self._b)]
+        starts = [[*accumulate(map(len, side), initial=head)] for side in lines]
         keys = [[unnumbered(line.replace("\r\n", "\n")) for line in side] for side in lines]
-        i = j = 0
+        i = j = head
         for m, n in align((keys[0], keys[1])):
             if m is not None and n is not None:
                 yield from self._words(range(i, starts[0][m]), range(j, starts[1][n]))
                 i, j = starts[0][m + 1], starts[1][n + 1]
                 if lines[0][m] != lines[1][n] or "<" in lines[0][m]:
                     yield from self._words(range(starts[0][m], i), range(starts[1][n], j))
-        yield from self._words(range(i, len(self._a)), range(j, len(self._b)))
+        yield from self._words(range(i, starts[0][-1]), range(j, starts[1][-1]))
+
+    def _shared_ends(self) -> tuple[int, int]:
+        """How much need not be read at the start and at the end of texts that are too long to read whole."""
+        a, b = self._a, self._b
+        if max(len(a), len(b)) <= MAX_TOKENIZED:
+            return 0, 0
+        start, middle, _ = differing_middles(a, b)
+        # Each cut is between two words, and far enough from the difference to leave a placeholder whole.
+        head = _GAP.search(a, max(start - 2 * _MARGIN, 0), max(start - _MARGIN, 0))
+        tail = _GAP.search(a, start + len(middle) + _MARGIN)
+        ends = a[: head.end()] if head else "", a[tail.end() :] if tail else ""
+        first, last = (len(end) if self._same(end, end) else 0 for end in ends)
+        return first, last
 
     def _affix(self) -> TextChange | None:
         short, long = sorted((self._a, self._b), key=len)

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 
 from parity.base import Json
-from parity.base.words import named_lookalikes
+from parity.base.words import MAX_TOKENIZED, named_lookalikes
 from parity.judge.text_changes import LINE_ENDS, NUMBER, Same, TextChange, text_changes, where, words_of
 from parity.trace.placeholders import PLACEHOLDER
 
@@ -75,11 +75,8 @@ def text_edits(reference: str, candidate: str, same: Same, slots: Mapping[str, s
         changes = [c._replace(added=c.added.replace("\r\n", "\n")) if not c.removed else c for c in changes]
         changes.append(TextChange("\n", "\r\n", at))
     edits = [*_joined(changes, [_edit(change, reference, slots) for change in changes], slots)]
-    ours, theirs = (
-        {word.casefold() for word in words_of(text) if not NUMBER.fullmatch(word)} for text in whole
-    )
     is_reworded = any(each.kind[0] == "changed" and not each.is_local for each in edits)
-    if is_reworded and 2 * len(ours & theirs) < len(ours):
+    if is_reworded and _lost_most_words(*whole):
         return [replaced(reference, candidate, slots)]
     if len({repr(each.kind) for each in edits}) > _MOST_KINDS:
         words = f"rewritten, with {len(edits):,} changes"
@@ -93,6 +90,15 @@ def replaced(reference: str, candidate: str, slots: Mapping[str, str]) -> TextEd
     # A tool that loses its only line says something else in its place, such as "(no output)".
     like = ["removed", _bare(texts[0].strip("\r\n"))]
     return TextEdit(words, ["changed", *texts], ["changed", *map(_bare, texts)], is_whole=True, like=like)
+
+
+def _lost_most_words(reference: str, candidate: str) -> bool:
+    """The start of a long text stands for all of it."""
+    ours, theirs = (
+        {word.casefold() for word in words_of(text[:MAX_TOKENIZED]) if not NUMBER.fullmatch(word)}
+        for text in (reference, candidate)
+    )
+    return 2 * len(ours & theirs) < len(ours)
 
 
 def _by_sign(edits: list[TextEdit]) -> Iterator[TextEdit]:
@@ -200,7 +206,7 @@ def _one_sided(change: TextChange, reference: str, removed: str, added: str) -> 
 
 def _steady(text: str) -> str:
     """An id's number depends on what else the run holds."""
-    return re.sub(r"(<[A-Z]+):\d+", r"\1", text) if "<" in text else text
+    return re.sub(r":(?<=<[A-Z]{4}:)\d+", "", text) if "<" in text else text
 
 
 def _bare(text: str) -> str:

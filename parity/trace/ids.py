@@ -1,7 +1,7 @@
 """Numbered placeholders, which hide what an id is and keep which ids are the same."""
 
 import re
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Iterable
 from typing import TypeVar
 
@@ -16,15 +16,12 @@ class Ids:
     """Numbers the ids of one trace in the order they are first seen."""
 
     def __init__(self) -> None:
-        self._placeholders: dict[tuple[str, str], str] = {}
-        self._counts: Counter[str] = Counter()
+        self._placeholders: defaultdict[str, dict[str, str]] = defaultdict(dict)
 
     def placeholder(self, kind: str, value: str) -> str:
-        key = kind, value if kind == "TEMP" else value.lower().replace("-", "")
-        if key not in self._placeholders:
-            self._counts[kind] += 1
-            self._placeholders[key] = f"<{kind}:{self._counts[kind]}>"
-        return self._placeholders[key]
+        known = self._placeholders[kind]
+        key = value if kind == "TEMP" else value.lower().replace("-", "")
+        return known.setdefault(key, f"<{kind}:{len(known) + 1}>")
 
     def adopt(self, text: str) -> str:
         """Number anew the placeholders that `text` already has."""
@@ -32,10 +29,12 @@ class Ids:
 
     def digests(self) -> dict[str, str]:
         """Of what each placeholder hides."""
-        return {name: jsontext.digest(value)[:12] for (_, value), name in self._placeholders.items()}
+        kinds = self._placeholders.values()
+        return {name: jsontext.digest(value)[:12] for known in kinds for value, name in known.items()}
 
     def _adopted(self, found: re.Match[str]) -> str:
-        return f"{self.placeholder(found[1], f'<{found[1]}:{found[2]}>')[:-1]}{found[3] or ''}>"
+        kind, number, always = found.groups("")
+        return f"{self.placeholder(kind, f'<{kind}:{number}>')[:-1]}{always}>"
 
 
 def without_collisions(entries: Iterable[tuple[str, T]]) -> dict[str, T]:

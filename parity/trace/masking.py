@@ -17,7 +17,7 @@ from parity.trace.model import Aside, FacetName
 from parity.trace.moments import Span
 from parity.trace.placeholders import escaped, placeholder
 from parity.trace.places import Places, replace_temp_folders
-from parity.trace.volatile import Volatile, replace_volatile
+from parity.trace.volatile import Volatile, may_hold_volatile, replace_volatile
 
 MASKED = "<MASKED>"
 _WHOLE_PLACEHOLDER = re.compile(r"(<(?:UUID|DURATION) [^<> ]+>)")
@@ -113,7 +113,7 @@ class Masker:
         )
         masked = digits if is_asked else self._built_in(label + digits, facet).rpartition(": ")[2]
         # The placeholder is a text, and must not equal that of a time which was one.
-        masked = re.sub(r"(as unix \w+)>", r"\1, a number>", masked)
+        masked = re.sub(r"(as unix \w+)>", r"\1, a number>", masked) if "<" in masked else masked
         masked = self._apply_rules(masked, facet, key)
         return value if masked == digits else masked
 
@@ -131,20 +131,19 @@ class Masker:
             text = self._places.replace(text, self._is_supplied, with_forms=not is_coarse)
         else:
             text = replace_temp_folders(text, lambda path: self._hidden(Volatile("TEMP", path, path)))
+        if not may_hold_volatile(text):
+            return text
         # A trace from elsewhere may hold placeholders already, and their details are no values.
         pieces = [text] if self._places else _WHOLE_PLACEHOLDER.split(text)
-        pieces[::2] = [
-            replace_volatile(
-                piece,
-                self._run(),
-                lambda found: self._hidden(found._replace(details=()) if is_coarse else found),
-            )
-            for piece in pieces[::2]
-        ]
+        hidden = self._hidden_coarsely if is_coarse else self._hidden
+        pieces[::2] = [replace_volatile(piece, self._run(), hidden) for piece in pieces[::2]]
         return "".join(pieces)
 
+    def _hidden_coarsely(self, found: Volatile) -> str:
+        return self._hidden(found._replace(details=()))
+
     def _hidden(self, found: Volatile) -> str:
-        if self._is_supplied(found.evidence):
+        if self._supplied and self._is_supplied(found.evidence):
             return found.value
         if found.kind in ("UUID", "ULID", "TEMP") and not found.details:
             return self._ids.placeholder(found.kind, found.value)

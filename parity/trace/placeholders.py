@@ -69,13 +69,13 @@ class Likeness:
     def __init__(self, seconds: tuple[float, float]) -> None:
         """How long each run took. That is infinite where it is not known."""
         self._seconds = seconds
-        self._forward: dict[tuple[str, str], tuple[str, str]] = {}
-        self._backward: dict[tuple[str, str], tuple[str, str]] = {}
+        self._forward: dict[tuple[str, ...], tuple[str, ...]] = {}
+        self._backward: dict[tuple[str, ...], tuple[str, ...]] = {}
 
     def same(self, reference: str, candidate: str) -> bool:
         if "<" not in reference:
             return reference == candidate
-        if unnumbered(reference) != unnumbered(candidate):
+        if reference != candidate and unnumbered(reference) != unnumbered(candidate):
             return False
         pairs = zip(PLACEHOLDER.finditer(reference), PLACEHOLDER.finditer(candidate), strict=True)
         # Every id is paired, even after one that differs.
@@ -85,7 +85,7 @@ class Likeness:
     def _agree(self, ours: re.Match[str], theirs: re.Match[str]) -> bool:
         details = ours["detail"] or "", theirs["detail"] or ""
         if ours["number"]:
-            left, right = (ours["kind"], ours["number"]), (theirs["kind"], theirs["number"])
+            left, right = ours.group("kind", "number"), theirs.group("kind", "number")
             if left not in self._forward and right not in self._backward:
                 self._forward[left], self._backward[right] = right, left
             return self._forward.get(left) == right and details[0] == details[1]

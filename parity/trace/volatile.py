@@ -12,6 +12,7 @@ from parity.trace.moments import CLOCK, DAY, ISO_DAY, MONTH, WEEKDAY, ZONE, Span
 
 _NUMBER = r"\d{1,15}(?:\.\d{1,20})?(?:e-\d\d?)?"
 _HEX = "[0-9a-fA-F]"
+_TIMER_WORDS = ("duration", "elapsed", "latency", "took", "wall")
 _TIMER_KEY = (
     r"(?i:(?:duration|elapsed|latency|took|wall_?time)(?:_?time)?"
     r"(?:_?(?:api_)?(?:[mun]?s|secs?|millis|(?:milli)?seconds))?)\\*[\"']? ?[:=] ?"
@@ -33,14 +34,17 @@ _RULES = {
     "DURATION": rf"(?<!\.)(?:\d{{1,3}}m ?)?{_NUMBER}{_UNIT}",
     "EPOCH": r"(?<!\d\.)[12]\d{9}(?:\.\d{1,9}|(?:\d{3}){0,3})",
 }
-# A value starts a word, or follows an escaped line break or a colour code.
-_START = r"(?:(?<![A-Za-z0-9])|(?<=\\[nrt])|(?<=\dm))(?=[0-9A-Za-flstw])"
+# A value starts a word, or follows an escaped line break or a colour code. The two lookaheads only repeat
+# how the rules start, which more than halves the time that a text takes.
+_START = (
+    r"(?=[0-9A-Za-fltw])(?<![A-Za-z0-9](?<!\\[nrt])(?<!\dm))"
+    rf"(?=[0-9A-Z]|{_HEX}{{8}}|(?i:{'|'.join(_TIMER_WORDS)}))"
+)
 _VOLATILE = re.compile(
     _START + "(?:" + "|".join(f"(?P<{kind}>{rule})" for kind, rule in _RULES.items()) + ")(?![A-Za-z0-9])"
 )
 # Every rule needs one of these three, and each is far quicker to look for than the rules are.
 _DIGITS = re.compile(r"\d(?:\d{3}|:\d| ?(?:[mµμun]?s|milli|micro|nano))")
-_TIMER_WORDS = ("duration", "elapsed", "latency", "took", "wall")
 _ID_CHARACTERS = bytes(ord("x" if chr(n).isalnum() or chr(n) == "-" else " ") for n in range(256))
 _MEASURED = re.compile(
     r"(?i)(?:took|elapsed|duration|latency|time|spent|real|user|sys)\b\W{0,4}$"
@@ -56,7 +60,7 @@ _DIGEST = re.compile(r"(?i)md5|hash|digest|checksum|etag")
 _KEY_UNIT = re.compile(r"(?i)([mun]?s|secs?|millis|(?:milli)?seconds)\W+$")
 _PER_SECOND = {"m": 1e3, "u": 1e6, "µ": 1e6, "μ": 1e6, "mic": 1e6, "n": 1e9}
 # The nil and the highest UUID, and those that are made from a name.
-_FIXED_UUID = re.compile(r"0+|f+|.{12}[35].{3}[89ab].{15}")
+_FIXED_UUID = re.compile(r"(?i)[0-]+|[f-]+|\w{8}-?\w{4}-?[35]\w{3}-?[89ab]\w{3}-?\w{12}")
 _TIME_KEY = re.compile(r"(?:(?i:time|stamp|created|updated|modified|date|\bts|_at)|At)(?:_?[mM]s)?\W{1,5}$")
 
 
@@ -74,6 +78,9 @@ def replace_volatile(text: str, run: Span | None, replace: Callable[[Volatile], 
 
     def one(match: re.Match[str]) -> str:
         kind, value = match.lastgroup or "", match[0]
+        if kind == "UUID" and len(value) == 36:
+            # Nothing around it matters, and a listing may hold very many.
+            return replace(Volatile(kind, value, value, (value,) if _FIXED_UUID.fullmatch(value) else ()))
         before = text[max(0, match.start() - 40) : match.start()].rpartition("\n")[2]
         if kind == "TIMER":
             # Under a key that the scenario has, the reading is its data, and the agent may have spoilt it.
@@ -87,7 +94,7 @@ def replace_volatile(text: str, run: Span | None, replace: Callable[[Volatile], 
         kind = "TIMESTAMP" if kind == "EPOCH" else kind
         return value if shown is None else replace(Volatile(kind, value, value, shown))
 
-    return _VOLATILE.sub(one, text) if may_hold_volatile(text) else text
+    return _VOLATILE.sub(one, text)
 
 
 def may_hold_volatile(text: str) -> bool:
@@ -111,7 +118,7 @@ def _shown(kind: str, value: str, before: str, after: str, run: Span | None) -> 
         # One MD5 digest in 32 has the digits of a UUID. `md5sum` puts two spaces or a star after it.
         if len(value) == 32 and (_DIGEST.search(before) or after.startswith(("  ", " *"))):
             return None
-        return (value,) if kind == "UUID" and _FIXED_UUID.fullmatch(value.lower().replace("-", "")) else ()
+        return (value,) if kind == "UUID" and _FIXED_UUID.fullmatch(value) else ()
     if kind == "TIME" and (
         _STOPWATCH.search(before) or (run is None and before.endswith("[") and after[:1] == "]")
     ):

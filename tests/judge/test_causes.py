@@ -174,6 +174,31 @@ TEXTS = st.lists(st.sampled_from([*PIECES, "<UUID:1>", "<UUID:2>", "<"]), max_si
 @settings(max_examples=1500)
 @given(TEXTS, TEXTS)
 def test_the_changes_of_two_texts_turn_one_into_the_other(reference, candidate):
+    assert changed(reference, candidate) == candidate
+
+
+@settings(max_examples=10)
+@given(TEXTS, TEXTS)
+def test_so_do_those_in_the_middle_of_a_very_long_line(reference, candidate):
+    reference, candidate = (
+        f"{'some text ' * 11_000}{each}{' more text' * 11_000}" for each in (reference, candidate)
+    )
+    assert changed(reference, candidate) == candidate
+
+
+def test_a_word_of_a_very_long_line_is_a_change_of_its_own():
+    text = "a <UUID:1 always x> b, " * 10_000
+    changes = text_changes(f"{text}apple {text}", f"{text}pear {text}", str.__eq__)
+    assert changes == [("apple", "pear", (len(text), len(text)))]
+
+
+def test_an_id_that_is_wrong_far_from_the_other_change_of_a_long_text_is_a_change_too():
+    text = "<UUID:1>\n" + "a line\n" * 30_000
+    changes = text_changes(f"{text}apple", f"{text}pear", lambda a, b: a == b and "<" not in a)
+    assert [each.removed for each in changes] == ["<UUID:1>", "apple"]
+
+
+def changed(reference, candidate):
     text, done = "", 0
     for removed, added, (start, there) in sorted(
         text_changes(reference, candidate, str.__eq__), key=lambda c: c.at
@@ -181,7 +206,7 @@ def test_the_changes_of_two_texts_turn_one_into_the_other(reference, candidate):
         text += reference[done:start]
         assert (start >= done, there, reference[start:].startswith(removed)) == (True, len(text), True)
         text, done = text + added, start + len(removed)
-    assert text + reference[done:] == candidate
+    return text + reference[done:]
 
 
 # No slip undoes or repeats another.

@@ -5,6 +5,7 @@ and `no` and `2026-01-01` are never anything but text.
 """
 
 import re
+from contextlib import suppress
 from typing import Any, TypeAlias
 
 from parity.base import Json, jsontext
@@ -53,6 +54,9 @@ def parse(text: str, source: str) -> tuple[Json, dict[Location, int]]:
     from ruamel.yaml.error import MarkedYAMLError, YAMLError
 
     reader = _NodeReader(source)
+    # A value takes two characters at the least.
+    if len(text) > 2 * _MAX_VALUES and _has_too_many_values(text):
+        raise reader.too_many()
     try:
         yaml = YAML(typ="safe", pure=True)
         # Called for each node as it is parsed, so a long file is given up before all of it is in memory.
@@ -72,6 +76,28 @@ def parse(text: str, source: str) -> tuple[Json, dict[Location, int]]:
         raise ParityError(f"{source}: it nests deeper than {jsontext.MAX_DEPTH} levels.") from None
 
 
+def _has_too_many_values(text: str) -> bool:
+    """libyaml counts far sooner than ruamel reads. It knows only YAML 1.1, so its errors are not ours."""
+    import yaml
+
+    # For each open collection: whether a key comes next. None in a list.
+    expects_key: list[bool | None] = [None]
+    values = 0
+    with suppress(yaml.YAMLError, UnicodeError):
+        for kind in map(type, iter(yaml.CBaseLoader(text).get_event, None)):
+            if kind is yaml.MappingEndEvent or kind is yaml.SequenceEndEvent:
+                expects_key.pop()
+            elif issubclass(kind, yaml.NodeEvent):
+                values += not expects_key[-1]
+                if expects_key[-1] is not None:
+                    expects_key[-1] = not expects_key[-1]
+                if kind is yaml.MappingStartEvent or kind is yaml.SequenceStartEvent:
+                    expects_key.append(True if kind is yaml.MappingStartEvent else None)
+                if values > _MAX_VALUES or len(expects_key) > 2 * jsontext.MAX_DEPTH:
+                    break
+    return values > _MAX_VALUES
+
+
 class _NodeReader:
     def __init__(self, source: str) -> None:
         self.lines: dict[Location, int] = {}
@@ -85,7 +111,10 @@ class _NodeReader:
         if index is not None:
             self._parsed += 1
         if self._parsed > _MAX_VALUES:
-            raise ParityError(f"{self._source}: it holds more than {_MAX_VALUES:,} values.")
+            raise self.too_many()
+
+    def too_many(self) -> ParityError:
+        return ParityError(f"{self._source}: it holds more than {_MAX_VALUES:,} values.")
 
     def read(self, node: Any, location: Location) -> Json:
         self.lines.setdefault(location, node.start_mark.line + 1)

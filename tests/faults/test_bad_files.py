@@ -53,6 +53,20 @@ def test_long_yaml_is_given_up_before_its_end(tmp_path, monkeypatch):
         load(tmp_path, "- x\n" * 200 + "- }\n")
 
 
+@pytest.mark.parametrize("item", ["- x\n", "- {a: [1, 2], b: c}\n", "- a:\n    b: *c\n"])
+def test_the_quick_count_of_yaml_refuses_from_the_limit_on_and_no_sooner(monkeypatch, item):
+    text = "- &c c\n" + item * 50
+    monkeypatch.setattr(yamltext, "_MAX_VALUES", values := len(yamltext.parse(text, "")[1]))
+    assert not yamltext._has_too_many_values(text)
+    monkeypatch.setattr(yamltext, "_MAX_VALUES", values - 1)
+    assert yamltext._has_too_many_values(text)
+
+
+def test_long_yaml_that_only_version_1_2_allows_is_read(monkeypatch):
+    monkeypatch.setattr(yamltext, "_MAX_VALUES", 5)
+    assert yamltext.parse('text: "half a pair: \\ud83d"', "")[0] == {"text": "half a pair: \ud83d"}
+
+
 def test_a_number_in_quotes_is_told_apart_from_the_number():
     with pytest.raises(ValueError, match='schema: expected the number 1, found "1"'):
         BehaviorTrace.from_json(json.dumps(TRACE | {"schema": "1"}))

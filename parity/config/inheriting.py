@@ -32,18 +32,24 @@ def _written_out(name: str, agents: _Keys) -> Json:
             raise ValueError(
                 f'agents.{line[-1]}.profile: there is no "{shown}". There are {", ".join(names)}'
             )
-        table = _merged(profile_keys(table["profile"]), table)
+        table = _merged(line[-1], profile_keys(table["profile"]), table)
     for heir in reversed(line[:-1]):
-        table = _merged(table, agents[heir]) if isinstance(table, dict) else table
+        table = _merged(heir, table, agents[heir]) if isinstance(table, dict) else table
     return table
 
 
-def _merged(base: _Keys, own: _Keys) -> _Keys:
+def _merged(name: str, base: _Keys, own: _Keys) -> _Keys:
     if own.get("driver") == "terminal" and "terminal" in base:
         base = base | {"command": base["terminal"]}
     left_out = [*UNUSED_BY.get(str(own.get("driver")), [])]
     left_out += [*SOURCES, "build"] if own.keys() & SOURCES else []
+    left_out += ["terminal", "version"] if "command" in own else []
     keys = {key: value for key, value in base.items() if key not in left_out} | own
+    if "command" in own and "resume" in keys.keys() - own.keys():
+        raise ValueError(
+            f'agents.{name}: it has its own "command", so give it its own "resume". '
+            "Otherwise every turn after the first would start the program that it takes its keys from"
+        )
     for key in _MERGED:
         if isinstance(base.get(key), dict) and isinstance(own.get(key), dict):
             keys[key] = base[key] | own[key]

@@ -33,6 +33,7 @@ def test_tables_are_added_to_and_other_keys_are_replaced(project):
     env.B = "2"
     tools.read = "view"
     command = ["{install}/next"]
+    resume = ["{install}/next", "--again"]
     """
     last = agents(project, more)["last"]
     assert (last.env, last.command, last.timeout) == ({"A": "1", "B": "2"}, ["{install}/next"], 5)
@@ -63,6 +64,7 @@ def test_a_name_with_an_at_sign_and_no_source_is_only_a_name(project):
     ("more", "words"),
     [
         ('[agents.b]\nlike = "ap"', 'agents.b.like: there is no agent "ap". Did you mean "app"?'),
+        ('[agents.b]\nlike = "app"\ncommand = ["{install}/b"]', 'agents.b: it has its own "command", so'),
         ("[agents.b]\nlike = [1]", "agents.b.like: there is no agent"),
         ('[agents.b]\nlike = "c"\n[agents.c]\nlike = "b"', "in a circle: b, c, b"),
         ('[agents]\nc = 1\nb = { like = "c" }', "agents.c: expected keys and values"),

@@ -36,6 +36,11 @@ def test_own_keys_and_masks_are_added_to_those_of_the_profile(project):
     assert (loaded.masks[:-1], loaded.masks[-1].pattern) == (profile_masks("gemini-cli"), "mine")
 
 
+def test_own_commands_leave_no_mode_that_starts_the_profiles_program(project):
+    own = 'command = ["{install}/fork"]\nresume = ["{install}/fork", "--again"]'
+    assert config(project, "gemini-cli", own).agents["app"].terminal is None
+
+
 def test_the_terminal_driver_takes_the_command_of_that_mode(project):
     agent = config(project, "gemini-cli", 'driver = "terminal"').agents["app"]
     assert (agent.command, agent.resume) == (["{install}/node_modules/.bin/gemini"], None)

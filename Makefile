@@ -1,6 +1,5 @@
 PYTHON ?= python3
 BIN := .venv/bin
-PEERS := benchmarks/peers
 
 # The tests start Python hundreds of times, and should not compile the package each time.
 unexport PYTHONDONTWRITEBYTECODE
@@ -31,7 +30,7 @@ report: .venv/.installed pair
 	$(BIN)/parity run || test $$? = 1
 	$(BIN)/parity report
 
-bench: .venv/.installed $(PEERS)/.installed
+bench: .venv/.installed
 	$(BIN)/python -m benchmarks.speed $(ROWS)
 
 $(BIN)/python:
@@ -44,9 +43,3 @@ $(BIN)/python:
 .venv/.installed-dev: pyproject.toml | $(BIN)/python
 	$(BIN)/python -m pip install -q -e '.[dev]'
 	@touch $@ .venv/.installed
-
-$(PEERS)/.installed: $(PEERS)/requirements.txt $(PEERS)/package-lock.json
-	$(PYTHON) -m venv $(PEERS)/.venv
-	$(PEERS)/.venv/bin/python -m pip install -q -r $(PEERS)/requirements.txt
-	cd $(PEERS) && npm ci --ignore-scripts --no-audit --no-fund --loglevel=error
-	@touch $@

@@ -1,1 +1,1 @@
-"""Speed, each row beside its peer in the same run. Start it with: make bench"""
+"""Speed, each row beside the first release or a peer in the same run. Start it with: make bench"""

@@ -11,21 +11,26 @@ import tempfile
 from pathlib import Path
 
 import parity
-from benchmarks.speed import diffs, growth, serving, suites
+from benchmarks.speed import diffs, growth, pairs, suites
+from benchmarks.speed.measure import install_first_release
 
 GROUPS = {
+    "quick": pairs.quick_pack,
+    "sdk": pairs.sdk_releases,
+    "cli": pairs.gemini_and_qwen,
+    "bisect": suites.bisecting,
+    "diff": diffs.whole_process,
+    "worst": diffs.worst_inputs,
+    "refusal": suites.refusing,
     "suite": suites.overhead,
     "judge": suites.judging,
-    "diff": diffs.in_process,
-    "process": diffs.whole_process,
-    "streams": serving.streams,
     "help": suites.start,
     "growth": growth.tenfold,
-    "worst": diffs.worst_inputs,
 }
 
+install_first_release()
 # As after an install. An editable one under PYTHONDONTWRITEBYTECODE would compile at every start.
-compileall.compile_dir(Path(parity.__file__).parent, quiet=2, maxlevels=2)
+compileall.compile_dir(Path(parity.__file__).parent, quiet=2, maxlevels=3)
 print(
     f"{platform.system()} {platform.machine()}, {os.cpu_count()} cores, Python {platform.python_version()}\n"
 )

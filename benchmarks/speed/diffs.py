@@ -2,12 +2,15 @@
 
 import json
 import random
-import subprocess
+import sys
+import uuid
 
-from benchmarks.speed.measure import PARITY, PEERS, Row, best, command, seconds
-from parity import compare_traces, load_trace
+from benchmarks.speed.measure import FIRST_RELEASE, PARITY, Row, best, command, seconds
 
-_PEER = [PEERS / ".venv/bin/python", PEERS / "diffs.py"]
+_DEEPDIFF = """
+import deepdiff, json, sys
+assert deepdiff.DeepDiff(*(json.load(open(path)) for path in sys.argv[1:]))
+"""
 # Less than DeepDiff takes on an easy pair of that size.
 _WORST_SECONDS = 5
 
@@ -37,36 +40,16 @@ def one_inserted(folder, count):
     return write_pair(folder, reference, [*reference[: count // 20], *calls(1, 1), *reference[count // 20 :]])
 
 
-def in_process(folder):
-    paths = one_inserted(folder, 1000)
-    traces = [*map(load_trace, paths)]
-    found = len(compare_traces(*traces).findings)
-    [ours] = best(5, lambda: compare_traces(*traces))
-    peers = {}
-    for name, peer in (("DeepDiff", "deepdiff"), ("agent-trajectory-diff", "agentdiff")):
-        time, differences = subprocess.check_output([*_PEER, peer, *paths, "5"], text=True).split()
-        peers[float(time)] = f"{name} {seconds(float(time))}, {int(differences):,} found"
-    yield Row(
-        "Diff 1,000 calls with one inserted, in process",
-        f"{seconds(ours)}, {found} found",
-        "; ".join(peers.values()),
-        f"{min(peers) / ours:.0f} times faster",
-        "25 times, one finding",
-        min(peers) / ours >= 25 and found == 1,
-    )
-
-
 def whole_process(folder):
     paths = one_inserted(folder, 10_000)
-    ours, theirs = best(
+    ours, first, theirs = best(
         3,
-        command(PARITY, "diff", *paths, cwd=folder, status=1),
-        command(*_PEER, "deepdiff", *paths, 1, cwd=folder),
+        *(command(program, "diff", *paths, cwd=folder, status=1) for program in (PARITY, FIRST_RELEASE)),
+        command(sys.executable, "-c", _DEEPDIFF, *paths, cwd=folder),
     )
     work, ratio = "`parity diff` on 10,000 calls, whole process", theirs / ours
-    yield Row(
-        work, seconds(ours), f"DeepDiff {seconds(theirs)}", f"{ratio:.1f} times faster", "8 times", ratio >= 8
-    )
+    beside = f"DeepDiff {seconds(theirs)}; first release {seconds(first)}"
+    yield Row(work, seconds(ours), beside, f"{ratio:.1f} times as fast as DeepDiff", "8 times", ratio >= 8)
 
 
 def worst_inputs(folder):
@@ -76,9 +59,22 @@ def worst_inputs(folder):
         "10,000 calls, all alike": ([one] * 10_000, [one] * 10_001),
         "10,000 calls, all different": (many, calls(10_000, 1)),
         "10,000 calls, reversed": (many, many[::-1]),
-        "one line of 10 MB": ([one | {"result": line}], [one | {"result": line[:-9] + "different"}]),
+        "a result of 10 MB in one line": [[one | {"result": line + end}] for end in (" one", " another")],
+        "a result of 10 MB, all fresh UUIDs": [
+            [one | {"result": _uuids() + end}] for end in ("one", "another")
+        ],
     }
     for name, sides in cases.items():
-        [ours] = best(2, command(PARITY, "diff", *write_pair(folder, *sides), cwd=folder, status=1))
-        is_quick = ours <= _WORST_SECONDS
-        yield Row(f"`parity diff`, {name}", seconds(ours), "", seconds(ours), f"{_WORST_SECONDS} s", is_quick)
+        paths = write_pair(folder, *sides)
+        ours, first = best(
+            2,
+            *(command(program, "diff", *paths, cwd=folder, status=1) for program in (PARITY, FIRST_RELEASE)),
+        )
+        beside, is_quick = f"first release {seconds(first)}", ours <= _WORST_SECONDS
+        yield Row(
+            f"`parity diff`, {name}", seconds(ours), beside, seconds(ours), f"{_WORST_SECONDS} s", is_quick
+        )
+
+
+def _uuids():
+    return "".join(f"{uuid.uuid4()}\n" for _ in range(270_000))

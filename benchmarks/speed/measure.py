@@ -4,8 +4,10 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
-PEERS = Path(__file__).parents[1] / "peers"
 PARITY = str(Path(sys.executable).with_name("parity"))
+FIRST_COMMIT = "13f8c1b"
+FIRST_VENV = Path(__file__).parents[1] / ".venv"
+FIRST_RELEASE = FIRST_VENV / "bin/parity"
 
 
 @dataclass
@@ -22,7 +24,16 @@ class Row:
         return f"| {self.work} | {self.ours} | {self.beside} | {result} | {self.target} |"
 
 
+def install_first_release():
+    if not FIRST_RELEASE.exists():
+        subprocess.run([sys.executable, "-m", "venv", FIRST_VENV], check=True)
+        source = f"git+{Path(__file__).parents[2].as_uri()}@{FIRST_COMMIT}"
+        subprocess.run([FIRST_VENV / "bin/pip", "install", "-q", source], check=True)
+
+
 def seconds(value):
+    if value >= 120:
+        return f"{value / 60:.1f} min"
     return f"{value * 1000:.0f} ms" if value < 1 else f"{value:.1f} s"
 
 

@@ -4,13 +4,15 @@ import json
 import subprocess
 import sys
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 from ruamel.yaml import YAML
 
-from benchmarks.speed.measure import PARITY, Row, best, command, seconds, timed
+from benchmarks.speed.measure import FIRST_RELEASE, PARITY, Row, best, command, seconds, timed
 from tests.projects import ECHO, SOUND, Project
+from tests.versions.sources import SHOUTS, commit, configure
 
 _SCENARIOS = 60
 _STORED = 1000
@@ -70,6 +72,30 @@ def judging(folder):
     [ours] = best(3, command(PARITY, "judge", cwd=folder, status=1))
     work = f"`parity judge` on {_STORED:,} stored scenarios of five calls, half of them diverged"
     yield Row(work, seconds(ours), f"`parity run` {seconds(ran)}", seconds(ours), "10 s", ours < 10)
+
+
+def bisecting(folder):
+    (root := folder / "app").mkdir()
+    commit(root, tag="v1")
+    commits = [commit(root, SHOUTS if n >= 23 else SOUND, f"Step {n}") for n in range(1, 65)]
+    configure(Project(root))
+    words = ["env", f"XDG_CACHE_HOME={folder}", PARITY, "bisect", "app@v1", "app@main", "--json"]
+    start, done = time.perf_counter(), subprocess.run(words, cwd=root, capture_output=True)
+    ours, builds = time.perf_counter() - start, len([*folder.glob("parity/*.whole")])
+    assert [each["first_in"] for each in json.loads(done.stdout)["causes"]] == [[commits[22]]]
+    work = "Bisecting 64 commits of a small agent, for one scenario"
+    yield Row(work, seconds(ours), "", f"{builds} builds", "8 builds", builds <= 8)
+
+
+def refusing(folder):
+    text = "prompt: Hello.\nmodel:\n" + "  - text: some words\n" * 760_000
+    Project(folder).set_up(SOUND, SOUND, {})
+    (folder / "scenarios/long.yaml").write_text(text)
+    runs = [command(program, "run", cwd=folder, status=2) for program in (PARITY, FIRST_RELEASE)]
+    assert b"more than 500,000 values" in runs[0]()
+    ours, first = best(1, *runs)
+    beside = f"first release {seconds(first)}"
+    yield Row("Refusing a scenario of 16 MB", seconds(ours), beside, seconds(ours), "1 s", ours <= 1)
 
 
 def start(folder):

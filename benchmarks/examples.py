@@ -22,7 +22,7 @@ class Suite:
         return {each["scenario"]: each["verdict"] for each in self.results}
 
     def reused(self, side):
-        return sum(bool(each.get(f"{side}_run", {}).get("reused")) for each in self.results)
+        return sum(bool((each[f"{side}_run"] or {}).get("reused")) for each in self.results)
 
     def unlike(self, other):
         """The scenarios that the two judged differently."""

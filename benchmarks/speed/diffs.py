@@ -60,8 +60,8 @@ def worst_inputs(folder):
         "10,000 calls, all different": (many, calls(10_000, 1)),
         "10,000 calls, reversed": (many, many[::-1]),
         "a result of 10 MB in one line": [[one | {"result": line + end}] for end in (" one", " another")],
-        "a result of 10 MB, all fresh UUIDs": [
-            [one | {"result": _uuids() + end}] for end in ("one", "another")
+        "a result of 10 MB, all fresh UUIDs, with one more": [
+            [one | {"result": start + _uuids()}] for start in ("", f"{uuid.uuid4()} is new\n")
         ],
     }
     for name, sides in cases.items():

@@ -97,6 +97,8 @@ def dumps(value: Json, *, indent: bool = False) -> str:
 
 def canonical(value: Json) -> str:
     """One spelling for each value: keys sorted, no spaces, `1.0` as `1`."""
+    if type(value) is str:
+        return _escape_surrogates(encode_basestring(value))
     text = _quickly(value, True)
     return _escape_surrogates(text if text and not _UNUSUAL_NUMBER.search(text) else _write(value, "", True))
 

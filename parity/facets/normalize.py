@@ -109,12 +109,9 @@ class _Numberer:
 
     def renamed(self, table: dict[str, str]) -> dict[str, str]:
         """The entries of those placeholders that it has met, under their new numbers."""
-        met = self._ids.digests()
-        return {
-            new: value
-            for old, value in table.items()
-            if re.sub(" .*>", ">", new := self._ids.adopt(old)) in met
-        }
+        met = self._ids.placeholders()
+        renamed = zip(map(self._ids.adopt, table), table.values(), strict=True)
+        return {new: value for new, value in renamed if new in met or f"{new.partition(' ')[0]}>" in met}
 
     def value(self, value: Json, facet: str, key: str | None = None) -> Json:
         if isinstance(value, str):

@@ -2,10 +2,10 @@
 
 import re
 from collections.abc import Callable, Iterator
-from itertools import accumulate, zip_longest
+from itertools import accumulate, groupby, zip_longest
 from typing import Literal, NamedTuple
 
-from parity.base.align import align
+from parity.base.align import Pair, align
 from parity.base.words import MAX_TOKENIZED, differing_middles
 from parity.trace.placeholders import PLACEHOLDER, unnumbered
 
@@ -72,15 +72,20 @@ class _Differ:
         head, tail = self._shared_ends()
         lines = [_LINE.findall(text, head, len(text) - tail) for text in (self._a, self._b)]
         starts = [[*accumulate(map(len, side), initial=head)] for side in lines]
-        keys = [[unnumbered(line.replace("\r\n", "\n")) for line in side] for side in lines]
+        keys = [_LINE.findall(unnumbered("".join(side).replace("\r\n", "\n"))) for side in lines]
         i = j = head
-        for m, n in align((keys[0], keys[1])):
-            if m is not None and n is not None:
-                yield from self._words(range(i, starts[0][m]), range(j, starts[1][n]))
-                i, j = starts[0][m + 1], starts[1][n + 1]
-                if lines[0][m] != lines[1][n] or "<" in lines[0][m]:
-                    yield from self._words(range(starts[0][m], i), range(starts[1][n], j))
+        for left, right in _stretches(align((keys[0], keys[1]))):
+            yield from self._words(range(i, starts[0][left.start]), range(j, starts[1][right.start]))
+            i, j = starts[0][left.stop], starts[1][right.stop]
+            if self._is_unchanged(self._a[starts[0][left.start] : i], self._b[starts[1][right.start] : j]):
+                continue
+            for m, n in zip(left, right, strict=True):
+                if not self._is_unchanged(lines[0][m], lines[1][n]):
+                    yield from self._words(range(*starts[0][m : m + 2]), range(*starts[1][n : n + 2]))
         yield from self._words(range(i, starts[0][-1]), range(j, starts[1][-1]))
+
+    def _is_unchanged(self, a: str, b: str) -> bool:
+        return self._same(a, b) if "<" in a else a == b
 
     def _shared_ends(self) -> tuple[int, int]:
         """How much need not be read at the start and at the end of texts that are too long to read whole."""
@@ -92,7 +97,7 @@ class _Differ:
         head = _GAP.search(a, max(start - 2 * _MARGIN, 0), max(start - _MARGIN, 0))
         tail = _GAP.search(a, start + len(middle) + _MARGIN)
         ends = a[: head.end()] if head else "", a[tail.end() :] if tail else ""
-        first, last = (len(end) if self._same(end, end) else 0 for end in ends)
+        first, last = (len(end) if self._is_unchanged(end, end) else 0 for end in ends)
         return first, last
 
     def _affix(self) -> TextChange | None:
@@ -166,6 +171,15 @@ class _Differ:
         removed, added = ("".join(unit for _, unit in side[head : len(side) - tail]) for side in (a, b))
         for change in _split(TextChange(removed, added, (i, j)), i == 0, i + len(removed) == len(self._a)):
             yield from _by_line(change)
+
+
+def _stretches(pairs: list[Pair]) -> Iterator[tuple[range, range]]:
+    """The pairs that follow each other on both sides."""
+    for is_gap, group in groupby(pairs, key=lambda pair: None in pair):
+        if not is_gap:
+            [(m, n), *more] = group
+            assert m is not None and n is not None
+            yield range(m, m + len(more) + 1), range(n, n + len(more) + 1)
 
 
 def _units(text: str, span: range) -> list[tuple[int, str]]:

@@ -79,7 +79,12 @@ class Judge:
         if set(reference.trace.aside.ids.values()) == set(candidate.trace.aside.ids.values()):
             return False
         [ours], [theirs] = self._alike([reference], [candidate], all_ids_constant=True)
-        return any(finding.blocks for finding in self._differences(ours.trace, theirs)[0].findings)
+        # Only a waiver needs the edits, which take long to find where there are many ids.
+        if self.rules.waivers:
+            difference = self._differences(ours.trace, theirs)[0]
+        else:
+            difference = diff(ours.trace, theirs.trace, self.rules.compare)
+        return any(finding.blocks for finding in difference.findings)
 
     def judge_reference(self, reference: Sequence[Evidence]) -> Judgement | None:
         """The verdict where the reference alone decides it."""

@@ -27,6 +27,9 @@ class Ids:
         """Number anew the placeholders that `text` already has."""
         return _NUMBERED.sub(self._adopted, text) if "<" in text else text
 
+    def placeholders(self) -> set[str]:
+        return {name for known in self._placeholders.values() for name in known.values()}
+
     def digests(self) -> dict[str, str]:
         """Of what each placeholder hides."""
         kinds = self._placeholders.values()
@@ -34,7 +37,9 @@ class Ids:
 
     def _adopted(self, found: re.Match[str]) -> str:
         kind, number, always = found.groups("")
-        return f"{self.placeholder(kind, f'<{kind}:{number}>')[:-1]}{always}>"
+        known = self._placeholders[kind]
+        name = known.setdefault(f"<{number}>", f"<{kind}:{len(known) + 1}>")
+        return f"{name[:-1]}{always}>" if always else name
 
 
 def without_collisions(entries: Iterable[tuple[str, T]]) -> dict[str, T]:

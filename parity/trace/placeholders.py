@@ -69,36 +69,40 @@ class Likeness:
     def __init__(self, seconds: tuple[float, float]) -> None:
         """How long each run took. That is infinite where it is not known."""
         self._seconds = seconds
-        self._forward: dict[tuple[str, ...], tuple[str, ...]] = {}
-        self._backward: dict[tuple[str, ...], tuple[str, ...]] = {}
+        self._forward: dict[str, str] = {}
+        self._backward: dict[str, str] = {}
 
     def same(self, reference: str, candidate: str) -> bool:
         if "<" not in reference:
             return reference == candidate
-        if reference != candidate and unnumbered(reference) != unnumbered(candidate):
+        # The text around the placeholders, and after each piece of it the four groups of one.
+        ours, theirs = PLACEHOLDER.split(reference), PLACEHOLDER.split(candidate)
+        if ours[::5] != theirs[::5] or ours[1::5] != theirs[1::5]:
             return False
-        pairs = zip(PLACEHOLDER.finditer(reference), PLACEHOLDER.finditer(candidate), strict=True)
+        if [*map(bool, ours[2::5])] != [*map(bool, theirs[2::5])]:
+            return False
         # Every id is paired, even after one that differs.
-        agreed = [self._agree(*pair) for pair in pairs]
+        agreed = [self._agree(ours[at : at + 4], theirs[at : at + 4]) for at in range(1, len(ours), 5)]
         return all(agreed)
 
-    def _agree(self, ours: re.Match[str], theirs: re.Match[str]) -> bool:
-        details = ours["detail"] or "", theirs["detail"] or ""
-        if ours["number"]:
-            left, right = ours.group("kind", "number"), theirs.group("kind", "number")
+    def _agree(self, ours: list[str], theirs: list[str]) -> bool:
+        (kind, left, our_offset, our_detail), (_, right, their_offset, their_detail) = ours, theirs
+        if left:
+            left, right = kind + left, kind + right
             if left not in self._forward and right not in self._backward:
                 self._forward[left], self._backward[right] = right, left
-            return self._forward.get(left) == right and details[0] == details[1]
-        if ours["kind"] == "DURATION" and bool(details[0]) != bool(details[1]):
+            return self._forward.get(left) == right and our_detail == their_detail
+        details = our_detail or "", their_detail or ""
+        if kind == "DURATION" and bool(details[0]) != bool(details[1]):
             # A slow run hides a fixed duration that a quick one shows.
             shown = re.fullmatch(r"(\d+(?:\.\d+)?)s", details[0] or details[1])
             return bool(shown and float(shown[1]) <= self._seconds[details.index("")])
-        apart = abs(_minutes(ours["offset"]) - _minutes(theirs["offset"]))
+        apart = abs(_minutes(our_offset) - _minutes(their_offset))
         # A value such as 1/1/2027 fits two forms.
         forms = [set(detail.removeprefix("as ").split(" or ")) for detail in details]
         # A trace from elsewhere has no clock, so its bare placeholder may hide any moment.
-        lengths = zip(self._seconds, (ours, theirs), strict=True)
-        slack = max(0 if math.isinf(seconds) and found["offset"] else seconds for seconds, found in lengths)
+        lengths = zip(self._seconds, (our_offset, their_offset), strict=True)
+        slack = max(0 if math.isinf(seconds) and offset else seconds for seconds, offset in lengths)
         return apart * 60 <= slack + 60 and not forms[0].isdisjoint(forms[1])
 
 

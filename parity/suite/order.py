@@ -17,8 +17,8 @@ def by_urgency(plan: Plan) -> list[Entry]:
     with suppress(ParityError):
         runs = kept_runs(plan.project.root)[:_RUNS_CONSULTED] if plan.entries[1:] else []
         failed = {entry.name for entry in failed_part(plan, (run.results() for run in runs)).entries}
-    # It shows a broken set-up at once, and warm runs are tried on it.
-    quick = next((entry for entry in plan.entries if not entry.scenario.may_wait), None)
+    # It shows a broken set-up at once, and warm runs are tried on it. With `requires`, a side may not run.
+    quick = min(plan.entries, key=lambda e: (e.scenario.may_wait, bool(e.scenario.requires)), default=None)
     return sorted(
         plan.entries,
         key=lambda each: (each.name not in failed, each is not quick, not each.scenario.may_wait),

@@ -2,6 +2,8 @@
 
 import asyncio
 import sys
+import time
+from contextlib import suppress
 
 from parity.base.visible import tell
 from parity.config.project import Rules
@@ -12,6 +14,7 @@ from parity.run.recording import Recording
 from parity.run.runner import Runner
 from parity.run.warm.lane import Lane, NotWarm
 from parity.scenario.model import Scenario
+from parity.trial.throttle import usable_cores
 
 
 class Warmth:
@@ -20,7 +23,8 @@ class Warmth:
         self._modules: list[str] = []
         self._idle: list[Lane] = []
         self._is_tried = self._is_trusted = False
-        self._trying = asyncio.Lock()
+        self._trying, self._queue, self._freed = asyncio.Lock(), asyncio.Lock(), asyncio.Event()
+        self._busy, self._opening_seconds = 0, 0.0
 
     async def run(self, scenario: Scenario) -> Recording:
         """Cold, until warm runs have been found to be the same."""
@@ -70,19 +74,35 @@ class Warmth:
         return self._idle[0]
 
     async def _run_warm(self, scenario: Scenario) -> Recording:
-        lane, is_fit = self._idle.pop() if self._idle else Lane(self._modules), False
+        lane, is_fit = await self._take_lane(), False
         try:
             if not lane.port:
+                start = time.monotonic()
                 await self._runner.open(lane, self._slot)
+                self._opening_seconds = time.monotonic() - start
                 lane.renew()
             recording = await self._runner.run(scenario, self._slot, lane)
             is_fit = lane.renew()
             return recording
         finally:
+            self._busy -= 1
+            self._freed.set()
             if is_fit:
                 self._idle.append(lane)
             else:
                 lane.close()
+
+    async def _take_lane(self) -> Lane:
+        """A new one imports all again. So past one a core, it is opened only if none comes free sooner."""
+        async with self._queue:
+            if not self._idle and self._busy >= usable_cores():
+                self._freed.clear()
+                with suppress(TimeoutError):
+                    async with asyncio.timeout(self._opening_seconds):
+                        await self._freed.wait()
+            lane = self._idle.pop() if self._idle else Lane(self._modules)
+            self._busy += 1
+            return lane
 
     def _give_up(self, error: NotWarm) -> None:
         self._is_trusted = False

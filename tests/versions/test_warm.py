@@ -61,6 +61,11 @@ def test_runs_are_forked_once_one_has_been_checked(warm, where):
     assert [*starts.values()] == ["cold", *["warm"] * 5]
 
 
+def test_the_check_is_made_on_a_scenario_that_both_sides_are_sure_to_play(warm):
+    _, starts, _ = warm(scenarios=MANY | {"s0": ECHO | {"requires": ["echo"]}})
+    assert [name for name, start in starts.items() if start == "cold"] == ["s1"]
+
+
 def test_a_module_is_forked_too(warm):
     results, starts, _ = warm(words=("-u", "-m", "{name}"), both='env.PYTHONPATH = "{root}"')
     assert verdicts(results) == {"match"}

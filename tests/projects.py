@@ -13,6 +13,7 @@ from pathlib import Path
 from parity.config.agent import AgentConfig
 from parity.run.runner import Runner
 from parity.scenario.model import Scenario
+from tests.forking import forked
 
 SOUND = "print(loop())"
 HELLO = {"prompt": "Say hi.", "model": [{"text": "Hello."}]}
@@ -37,16 +38,15 @@ def record(folder, code, scenario=HELLO, masks=(), **settings):
 
 def parity(*words, cwd, env=None, stdin=""):
     clean = {key: value for key, value in os.environ.items() if key not in ("CI", "GITHUB_STEP_SUMMARY")}
-    done = subprocess.run(
-        [sys.executable, "-m", "parity", *map(str, words)],
-        cwd=cwd,
-        env=clean | (env or {}),
-        input=stdin,
-        capture_output=True,
-        text=True,
-        timeout=300,
-        check=False,
-    )
+    words = [*map(str, words)]
+    # A variable may bear on how Python starts, and a benchmark would be run again in a fork.
+    if env or "PYTEST_CURRENT_TEST" not in clean:
+        command, env = [sys.executable, "-m", "parity", *words], clean | (env or {})
+        done = subprocess.run(
+            command, cwd=cwd, env=env, input=stdin, capture_output=True, text=True, timeout=300
+        )
+    else:
+        done = forked(words, cwd, clean, stdin, timeout=300)
     assert "Traceback" not in done.stderr, done.stderr
     return done
 

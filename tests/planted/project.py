@@ -1,9 +1,10 @@
 """Comparing two builds of the planted agent, through the real command."""
 
 import json
-import subprocess
 import sys
 from pathlib import Path
+
+from tests.projects import parity
 
 _REPO = Path(__file__).parents[2]
 _PACK = _REPO / "parity" / "packs" / "core"
@@ -25,8 +26,7 @@ def causes(folder):
 
 
 def accept(folder, ids):
-    command = [sys.executable, "-m", "parity", "accept", *ids, "--reason", "Planted."]
-    subprocess.run(command, cwd=folder, capture_output=True, check=True)
+    parity("accept", *ids, "--reason", "Planted.", cwd=folder).check_returncode()
 
 
 def fuzz(folder, reference, candidate, *options):
@@ -50,8 +50,7 @@ def _configure(folder, reference, candidate, pack="core"):
 
 
 def _parity(folder, *words):
-    command = [sys.executable, "-m", "parity", *map(str, words), "--json"]
-    done = subprocess.run(command, cwd=folder, capture_output=True, text=True, check=False)
+    done = parity(*words, "--json", cwd=folder)
     if done.returncode not in (0, 1, 3) or not done.stdout:
         raise RuntimeError(f"parity {words[0]} exited with {done.returncode}:\n{done.stderr}")
     return json.loads(done.stdout)

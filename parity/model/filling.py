@@ -1,24 +1,36 @@
 """What a step becomes in one run: with the values that it takes, and in the agent's form of answer."""
 
 import re
-from itertools import takewhile
+from collections.abc import Sequence
+from itertools import dropwhile, takewhile
 
 from parity.base import Json, jsontext
 from parity.base.documents import documents_in, last_match, parsed_if_json, search
 from parity.base.patterns import as_texts, fill, fill_json, with_quoted
 from parity.config.agent import ANSWER_SLOT, AnswerForm
-from parity.model.conversation import ModelRequest
+from parity.model.conversation import Item
 from parity.scenario.step import Call, Step, Take
 
 
-def take(where: Take, request: ModelRequest) -> Json:
-    """From the latest tool result, or else from another that came with it. None if it is in neither."""
-    items = list(reversed(request.items))
-    latest = next((at for at, item in enumerate(items) if item.kind == "result"), len(items))
-    found = (
-        _picked(where, item.text) for item in takewhile(lambda item: item.kind == "result", items[latest:])
-    )
-    return next((value for value in found if value not in (None, [], "")), None)
+def latest_results(items: Sequence[Item]) -> list[str]:
+    """Those that came together last, in the order of their calls."""
+    earlier = dropwhile(lambda item: item.kind != "result", reversed(items))
+    results = [*takewhile(lambda item: item.kind == "result", earlier)][::-1]
+    places = {item.call_id: at for at, item in enumerate(items) if item.kind == "call"}
+    return [item.text for item in sorted(results, key=lambda item: places.get(item.call_id, 0))]
+
+
+def take(where: Take, results: Sequence[str]) -> Json:
+    """From the last of the results that has it. None if none has."""
+    searched = results if where.call is None else results[where.call : where.call + 1]
+    found = (_picked(where, result) for result in reversed(searched))
+    value = next((value for value in found if value not in (None, [], "")), None)
+    if value is None or where.as_ is None:
+        return value
+    text = value if isinstance(value, str) else jsontext.dumps(value)
+    if where.as_ == "text":
+        return text
+    return jsontext.number(text) if re.fullmatch(r"-?[0-9]+(\.[0-9]+)?", text) else None
 
 
 def _picked(where: Take, result: str) -> Json:

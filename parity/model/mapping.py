@@ -17,7 +17,7 @@ class _NoFit(Exception):
 class ToolMap:
     def __init__(self, tools: Mapping[str, Tool], places: Mapping[str, str]) -> None:
         self._tools = tools
-        self._places = places
+        self.places = places
         self.in_text = TextCalls(tools, places)
         # What was served maps back for certain, even where a template could be read in two ways.
         self._served: dict[tuple[str, str, str], tuple[str, str]] = {}
@@ -85,7 +85,7 @@ class ToolMap:
             return [self._render(item, args) for item in template]
         if not isinstance(template, str):
             return template
-        values = {**self._places, **args}
+        values = {**self.places, **args}
         if (only := PLACEHOLDER.fullmatch(template)) and only[1] in values:
             return values[only[1]]
         # Braces that name no argument stay, as in `${HOME}`, unless the text then uses no argument at all.
@@ -115,7 +115,7 @@ class ToolMap:
             for item, sent in zip(template, value, strict=True):
                 self._match(item, sent, found)
         elif isinstance(template, str):
-            for name, part in self._match_text(fill(template, self._places), value):
+            for name, part in self._match_text(fill(template, self.places), value):
                 if jsontext.canonical(found.setdefault(name, part)) != jsontext.canonical(part):
                     raise _NoFit
         elif jsontext.canonical(template) != jsontext.canonical(value):

@@ -21,7 +21,7 @@ from parity.model.reply import Reply, ReplyCall, nth_call_id
 from parity.model.rules.case import Case, Excuses
 from parity.model.script import Miss, Script
 from parity.scenario.conversations import Conditions
-from parity.scenario.step import Step
+from parity.scenario.step import Step, Take
 from parity.trace.served import CUT, INTERRUPT, OVERRUN, RAW, REPLY, Served
 
 # Timers fire a little early, and the agent's clock is not ours.
@@ -196,7 +196,7 @@ class Player:
             )
         is_final = script is self.script and step is script.steps[-1]
         for name, where in step.take.items():
-            if (value := filling.take(where, request)) is None:
+            if (value := self._take(where, request)) is None:
                 why = f'parity: "take" found nothing for {name} in the latest tool result.'
                 return error_answer(dialect, 400, why, NO_RETRY), self._record(
                     dialect, request, Served.lacking(name)
@@ -206,6 +206,11 @@ class Player:
         if is_final and self._answer_form:
             step = filling.as_answer(step, self._answer_form)
         return self._serve(dialect, request, step)
+
+    def _take(self, where: Take, request: ModelRequest) -> Json:
+        if where.folder:
+            return self._tools.places.get(where.folder)
+        return filling.take(where, filling.latest_results(request.items))
 
     def _overrun(self, dialect: Dialect, request: ModelRequest, why: str) -> Answered:
         # Left waiting while it is stopped, it cannot race the stop with one more request or its own exit.

@@ -32,14 +32,20 @@ Name = Annotated[str, AfterValidator(_name)]
 
 
 class Take(Strict):
-    """Where a value is in the latest tool result."""
+    """Where a value is: in the latest tool result, or among the run's own folders."""
 
     jmespath: JmesPath | None = None
     regex: Regex | None = None
+    # Only in the result of this call of the reply before, counted from 0.
+    call: int | None = Field(default=None, ge=0)
+    as_: Literal["text", "number"] | None = Field(default=None, alias="as")
+    folder: Literal["workspace"] | None = None
 
     @model_validator(mode="after")
     def _says_where(self) -> Self:
-        if not (self.jmespath or self.regex):
+        if self.folder and len(self.model_fields_set) > 1:
+            raise ValueError('"folder" goes with no other key')
+        if not (self.jmespath or self.regex or self.folder):
             raise ValueError('give "jmespath" or "regex"')
         return self
 

@@ -29,6 +29,10 @@ _WORDS = {
 _BARE = re.compile(r"[A-Za-z_](?:[\w ./-]*[\w.])?", re.ASCII)
 # Some are only special in YAML 1.1, which editors may still read.
 _NOT_BARE = {"true", "false", "null", "yes", "no", "on", "off", "y", "n"}
+# Several lines that a block holds as they are, and that an editor would not trim.
+_LITERAL = re.compile(r"(?=.*\n.|.{70})(?!.* $)(?!.* \n)(?!.*\n\n\Z)(?=.*\n)\S.*", re.DOTALL)
+_WIDTH = 111
+_ALWAYS_IN_LINES = ("turns", "model", "terminal", "files", "services", "conversations")
 _SPECIAL_NUMBERS = {"NaN": ".nan", "Infinity": ".inf", "-Infinity": "-.inf"}
 
 
@@ -162,22 +166,36 @@ class _NodeReader:
 
 
 def write(document: dict[str, Json], indent: str = "") -> str:
-    """YAML as a person would type a scenario: a line for each key, file and step."""
-    lines = []
-    for key, value in document.items():
-        if key == "turns":
-            turns = (
-                write(turn, indent + "    ").replace(indent + "    ", indent + "  - ", 1) for turn in value
-            )
-            lines.append(f"{indent}turns:\n{''.join(turns)}")
-        elif key in ("model", "terminal") and value:
-            steps = (_flow(step)[1:-1] if len(step) == 1 else _flow(step) for step in value)
-            lines += [f"{indent}{key}:\n", *(f"{indent}  - {step}\n" for step in steps)]
-        elif key == "files":
-            lines += ["files:\n", *(f"  {_flow(name)}: {_flow(file)}\n" for name, file in value.items())]
-        else:
-            lines.append(f"{indent}{key}: {_flow(value)}\n")
-    return "".join(lines)
+    """YAML as a person would type a scenario: a line for each key, file and step, or more for long ones."""
+    return "".join(_entry(key, value, indent) for key, value in document.items())
+
+
+def _entry(key: str, value: Json, indent: str) -> str:
+    start, inner = f"{indent}{_flow(key)}:", indent + "  "
+    # A key of more than 1,024 characters must be marked as one.
+    start = f"{indent}? {_flow(key)}\n{indent}:" if len(start) > 1000 else start
+    if (
+        isinstance(value, str)
+        and _LITERAL.fullmatch(value)
+        and escaped(value.replace("\n", "")) == value.replace("\n", "")
+    ):
+        lines = "".join(f"{inner}{line}\n" if line else "\n" for line in value.removesuffix("\n").split("\n"))
+        return f"{start} |{'' if value.endswith(chr(10)) else '-'}\n{lines}"
+    line = f"{start} {_flow(value)}\n"
+    if not (value and isinstance(value, dict | list)) or (
+        len(line) <= _WIDTH and key not in _ALWAYS_IN_LINES
+    ):
+        return line
+    if isinstance(value, dict):
+        return f"{start}\n{write(value, inner)}"
+    return f"{start}\n" + "".join(_item(each, inner, is_turn=key == "turns") for each in value)
+
+
+def _item(value: Json, indent: str, *, is_turn: bool) -> str:
+    line = f"{indent}- {_flow(value)}\n"
+    if isinstance(value, dict) and value and (is_turn or len(value) == 1 or len(line) > _WIDTH):
+        return f"{indent}- {write(value, indent + '  ').lstrip()}"
+    return line
 
 
 def _flow(value: Json) -> str:
@@ -187,5 +205,7 @@ def _flow(value: Json) -> str:
         return "[" + ", ".join(map(_flow, value)) + "]"
     if isinstance(value, str) and _BARE.fullmatch(value) and value.lower() not in _NOT_BARE:
         return value
+    if isinstance(value, str) and re.search(r'["\\]', value) and "'" not in value and escaped(value) == value:
+        return f"'{value}'"
     text = jsontext.dumps(value)
     return _SPECIAL_NUMBERS.get(text) or escaped(text)

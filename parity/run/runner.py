@@ -2,7 +2,7 @@
 
 import os
 import socket
-from collections.abc import AsyncIterator, Callable, Coroutine, Sequence
+from collections.abc import AsyncIterator, Callable, Coroutine, Mapping, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -26,6 +26,7 @@ from parity.run.program import Program
 from parity.run.recording import Recording
 from parity.run.services.backends import Backends
 from parity.run.services.base import Service
+from parity.run.services.calls import ReplySource
 from parity.run.services.proxy import authority
 from parity.run.services.table import KINDS
 from parity.run.stage import Model, Stage, scripted
@@ -52,6 +53,8 @@ class Runner:
     release: Release | None = None
     # Whoever sets this confirms cold what warm runs show.
     may_be_warm: bool = False
+    # By service: what answers a call that no route does.
+    sources: Mapping[str, ReplySource] = field(default_factory=dict)
 
     @classmethod
     def of(cls, project: ProjectFolder, name: str) -> Self:
@@ -105,6 +108,8 @@ class Runner:
             return (
                 f'{self.name} does not have driver = "http", so it has no "session", "restart" or "overlap"'
             )
+        if unsafe := self._why_unsafe(scenario):
+            return unsafe
         if absent := next(filter(None, (service.why_absent() for service in self._services)), None):
             return absent
         reason = self.driver.why_not(scenario)
@@ -117,7 +122,7 @@ class Runner:
             raise ParityError(
                 f"A {scenario.tier} scenario has no script. Use parity run, or Project.compare with its name."
             )
-        if problem := why_unmatched(scenario, self.services):
+        if problem := why_unmatched(scenario, self.services) or self._why_unsafe(scenario):
             raise ParityError(problem)
         async with self._staged(scenario, slot, lane) as (program, stage, listener):
             commands = ScenarioCommands(program, stage, listener)
@@ -144,6 +149,7 @@ class Runner:
             folders = lane.folders if lane else stack.enter_context(throwaway_folders())
             listener = None if self._is_sandboxed else stack.enter_context(self._listen(lane))
             backends = Backends(agent, folders, stack)
+            backends.log.sources = self.sources
             await backends.open(self._services, scenario)
             redact = redactor(agent.pass_env if isinstance(agent, AgentConfig) else [], backends.passwords)
             stage = Stage(
@@ -202,6 +208,11 @@ class Runner:
     @property
     def _is_sandboxed(self) -> bool:
         return isinstance(self.agent, AgentConfig) and self.agent.sandbox
+
+    def _why_unsafe(self, scenario: Scenario) -> str | None:
+        if not scenario.needs_sandbox or self._is_sandboxed:
+            return None
+        return f'its commands would really run. Give {self.name} sandbox = true, or remove "needs_sandbox"'
 
     def _driver(self, program: Program) -> Driver:
         if isinstance(self.agent, FunctionAgent):

@@ -18,7 +18,7 @@ PACKS = Path(__file__).parent.parent / "packs"
 # A built-in scenario cannot know which of its calls an agent will ask about, or what form its answers have.
 OF_EVERY_PACKED = {"other_permissions": "allow", "fit_answers": True}
 _SUFFIXES = (".yaml", ".yml", ".json")
-_MAX_BYTES = 16 * MB
+MAX_BYTES = 16 * MB
 _FEWEST_TO_SHARE = 300
 
 
@@ -30,7 +30,7 @@ class ScenarioFile:
     loose: bool = False
 
     def load(self) -> Scenario:
-        source, text = shown(self.path), read_text(self.path, max_bytes=_MAX_BYTES)
+        source, text = shown(self.path), read_text(self.path, max_bytes=MAX_BYTES)
         if self.path.suffix.lower() == ".json":
             return validate(Scenario, parse_json(text, source), source)
         document, lines = yamltext.parse(text, source)

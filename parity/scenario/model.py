@@ -144,6 +144,8 @@ class Scenario(Strict):
     own_tools: OwnTools | None = None
     # Whether plain answers are put into the reference's output schema.
     fit_answers: bool = False
+    # Its commands are not ones that the user wrote.
+    needs_sandbox: bool = False
 
     @classmethod
     def expand(cls, data: Any) -> Any:
@@ -264,10 +266,16 @@ class Scenario(Strict):
         document = plain(self)
         for name, file in document.get("files", {}).items():
             document["files"][name] = file["text"] if file.keys() == {"text"} else file
+        for routes in (each for each in document.get("services", {}).values() if isinstance(each, dict)):
+            routes |= {route: replies[0] for route, replies in routes.items() if len(replies) == 1}
         if self.tier == "scripted":
             for turn in document.get("turns", []):
                 turn.setdefault("model", [])
-        for step in (step for turn in document.get("turns", [document]) for step in turn.get("model", [])):
+        scripts = [*document.get("turns", [document]), *document.get("conversations", {}).values()]
+        for step in (step for script in scripts for step in script.get("model", [])):
+            # What it takes is read before what it does with that.
+            for key in [key for key in step if key != "take"]:
+                step[key] = step.pop(key)
             if step.get("cut", {}).keys() == {"how"}:
                 step["cut"] = step["cut"]["how"]
             if "interrupt" in step and step["interrupt"].keys() <= {"signal"}:

@@ -1,7 +1,7 @@
 """What a scenario says of the services that its agent calls."""
 
 import re
-from typing import Annotated, Any, Self
+from typing import Annotated, Any
 
 from pydantic import (
     AfterValidator,
@@ -11,7 +11,6 @@ from pydantic import (
     PlainValidator,
     TypeAdapter,
     field_validator,
-    model_validator,
 )
 
 from parity.base import Json
@@ -61,18 +60,14 @@ class ServiceReply(Strict):
             raise ValueError('expected a data URL, such as "data:image/png;base64,iVBO..."')
         return image
 
-    @model_validator(mode="after")
-    def _one_body(self) -> Self:
-        if self.json_ is not None and self.text is not None:
-            raise ValueError('give "json" or "text", not both')
-        return self
-
 
 def _suit_their_routes(routes: dict[str, list[ServiceReply]]) -> dict[str, list[ServiceReply]]:
     for route, replies in routes.items():
         is_http = bool(ROUTE.fullmatch(route))
         if not is_http and re.search(r"^/|\s", route):
             raise ValueError(f'"{route}" is no route. Write a method in capitals and a path: "GET /orders/*"')
+        if is_http and any(reply.json_ is not None and reply.text is not None for reply in replies):
+            raise ValueError(f'"{route}": give "json" or "text", not both')
         given = {key for reply in replies for key in reply.model_fields_set}
         if key := min(given & (_MCP_KEYS if is_http else _HTTP_KEYS), default=None):
             raise ValueError(f'"{route}": "{key}" is for {"an MCP tool" if is_http else "an HTTP route"}')

@@ -1,7 +1,7 @@
 """The calls of one run to its services, and which of them came together."""
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass
 
 from parity.base import Json, jsontext
@@ -21,11 +21,24 @@ HOLD_SECONDS = 0.1
 _MAX_HELD_BATCHES = 100
 
 
+@dataclass(frozen=True)
+class Inquiry:
+    """A call to a service: by its fields, and for HTTP also as it came."""
+
+    service: str
+    sent: dict[str, Json]
+    target: str = ""
+    body: bytes = b""
+    content_type: str | None = None
+
+
+ReplySource = Callable[[Inquiry], Awaitable[ServiceReply | None]]
+
+
 @dataclass
 class _Logged:
-    service: str
+    asked: Inquiry
     turn: int
-    sent: dict[str, Json]
     choose: Callable[[], ServiceReply | None]
     batch: int
     lasts: int = 0
@@ -33,7 +46,7 @@ class _Logged:
 
     @property
     def rank(self) -> tuple[str, str]:
-        return self.service, jsontext.canonical(self.sent)
+        return self.asked.service, jsontext.canonical(self.asked.sent)
 
 
 class CallLog:
@@ -41,6 +54,7 @@ class CallLog:
         self.turn: Callable[[], int] = lambda: 0
         # Told when the agent is past the limits, and should be stopped.
         self.on_flood: Callable[[], None] = lambda: None
+        self.sources: Mapping[str, ReplySource] = {}
         self.under_way = 0
         self.calls: list[_Logged] = []
         self._size = 0
@@ -50,11 +64,9 @@ class CallLog:
         self._waiting: list[_Logged] = []
         self._release: asyncio.Task[None] | None = None
 
-    async def reply(
-        self, service: str, sent: dict[str, Json], choose: Callable[[], ServiceReply | None]
-    ) -> ServiceReply | None:
+    async def reply(self, asked: Inquiry, choose: Callable[[], ServiceReply | None]) -> ServiceReply | None:
         """Returns when the reply is due. None where nothing answers the call."""
-        self._size += len(jsontext.dumps(sent))
+        self._size += len(jsontext.dumps(asked.sent))
         if len(self.calls) >= MAX_CALLS or self._size > _MAX_BYTES:
             self.on_flood()
             return None
@@ -62,7 +74,7 @@ class CallLog:
             self._batch += 1
             self._release = asyncio.create_task(self._answer_batch())
         assert self._release is not None
-        call = _Logged(service, self.turn(), sent, choose, self._batch)
+        call = _Logged(asked, self.turn(), choose, self._batch)
         self.calls.append(call)
         self._waiting.append(call)
         self.under_way += 1
@@ -84,6 +96,8 @@ class CallLog:
         for call in batch:
             try:
                 call.reply = call.choose()
+                if call.reply is None and (source := self.sources.get(call.asked.service)):
+                    call.reply = await source(call.asked)
             except ParityError as error:
                 self._error = error
 
@@ -93,9 +107,9 @@ class CallLog:
         keys: dict[str, int] = {}
         calls = [
             ServiceCall(
-                service=call.service,
+                service=call.asked.service,
                 turn=call.turn,
-                sent=_with_key_numbers(masker.value(call.sent, "service_calls"), call.sent, keys),
+                sent=_with_key_numbers(masker.value(call.asked.sent, "service_calls"), call.asked.sent, keys),
                 batch=call.batch,
                 lasts=call.lasts,
                 is_answered=call.reply is not None,

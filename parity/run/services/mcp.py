@@ -37,7 +37,7 @@ class Mcp(Service):
 
     def check(self) -> None:
         super().check()
-        self._tools()
+        self.tools()
 
     async def open(self, site: Site, script: str | Routes | None) -> dict[str, str]:
         from parity.run.services.mcp_server import ScriptedServer
@@ -47,7 +47,7 @@ class Mcp(Service):
             {name: tool for each in own.values() for r in each for name, tool in r.add_tools.items()}
         )
         server = ScriptedServer(
-            self.name, self._tools(), self.config.page_size, Replies(own, self.config), site.log
+            self.name, self.tools(), self.config.page_size, Replies(own, self.config), site.log
         )
 
         @asynccontextmanager
@@ -61,7 +61,7 @@ class Mcp(Service):
         command = str(site.folders.services / self.name)
         return {"": f"http://127.0.0.1:{port}/mcp", ".port": str(port), ".command": command}
 
-    def _tools(self) -> dict[str, Json]:
+    def tools(self) -> dict[str, Json]:
         """A file holds what a real server answers to `tools/list`."""
         tools = self.config.tools
         if isinstance(tools, str):

@@ -23,7 +23,7 @@ from parity.base.errors import suggestion
 from parity.base.storage import MB
 from parity.model.server import Handler, read_body
 from parity.run.services.base import Replies
-from parity.run.services.calls import HOLD_SECONDS, CallLog
+from parity.run.services.calls import HOLD_SECONDS, CallLog, Inquiry
 from parity.run.services.sent import meaningful_headers
 from parity.scenario.services import DATA_URL, ServiceReply
 
@@ -104,7 +104,9 @@ class ScriptedServer(Server[Any]):
         headers = meaningful_headers(dict(context.request.headers)) if context.request else {}
         headers = {name: value for name, value in headers.items() if name != "accept" and name[:4] != "mcp-"}
         sent = {"tool": params.name, "args": params.arguments or {}, "headers": headers}
-        reply = await self._log.reply(self.name, sent, lambda: self._replies.next(params.name.__eq__))
+        reply = await self._log.reply(
+            Inquiry(self.name, sent), lambda: self._replies.next(params.name.__eq__)
+        )
         if reply is None:
             raise MCPError(types.INVALID_PARAMS, f"parity: no route of {self.name} answers {params.name}.")
         if reply.add_tools or reply.remove_tools:
@@ -121,7 +123,7 @@ class ScriptedServer(Server[Any]):
 
 
 def _result(reply: ServiceReply) -> types.CallToolResult:
-    text = reply.text if reply.json_ is None else jsontext.dumps(reply.json_)
+    text = jsontext.dumps(reply.json_) if reply.text is None and reply.json_ is not None else reply.text
     content: list[Json] = [] if text is None else [{"type": "text", "text": text}]
     if image := DATA_URL.fullmatch(reply.image or ""):
         content.append({"type": "image", "mimeType": image[1], "data": image[2]})

@@ -11,6 +11,7 @@ from parity.config.policy import matches
 from parity.model import delivery
 from parity.model.server import http_server, read_body
 from parity.run.services.base import Replies, Service, Site
+from parity.run.services.calls import Inquiry
 from parity.run.services.openapi import Api, load_api
 from parity.run.services.sent import fields_of
 from parity.scenario.services import Routes, ServiceReply
@@ -22,6 +23,8 @@ class Rest(Service):
 
     async def open(self, site: Site, script: str | Routes | None) -> dict[str, str]:
         replies, api, large = Replies(script, self.config), self._api(), asyncio.Semaphore(1)
+        # Real answers are better than the file's examples.
+        api = None if self.name in site.log.sources else api
 
         def choose(sent: dict[str, Json]) -> ServiceReply | None:
             return replies.next(partial(_fits, sent)) or (
@@ -29,8 +32,9 @@ class Rest(Service):
             )
 
         async def handle(request: web.BaseRequest) -> web.StreamResponse:
-            sent = fields_of(request, await read_body(request, large))
-            reply = await site.log.reply(self.name, sent, partial(choose, sent))
+            sent = fields_of(request, body := await read_body(request, large))
+            target, kind = request.rel_url.raw_path_qs, request.headers.get("content-type")
+            reply = await site.log.reply(Inquiry(self.name, sent, target, body, kind), partial(choose, sent))
             if reply is None:
                 why = f"parity: no route of {self.name} answers {request.method} {request.path}."
                 reply = ServiceReply.model_validate({"status": 404, "json": {"error": why}})

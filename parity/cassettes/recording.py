@@ -1,5 +1,7 @@
 """Recording cassettes, and checking them for drift."""
 
+from dataclasses import replace
+
 from parity.base.errors import suggestion
 from parity.base.storage import write_atomically
 from parity.base.visible import counted
@@ -9,15 +11,17 @@ from parity.judge.expectations import missed_expectations
 from parity.judge.judgement import Reason
 from parity.model.dialects import DIALECTS
 from parity.run.recording import Recording
+from parity.run.services.learning import RouteLearner
 from parity.suite.execute import run_info
 from parity.suite.plan import Entry
 from parity.suite.results import Outcome
 from parity.trial.cassettes import Cassettes
 from parity.trial.pool import Pool
 from parity.trial.trial import Sides, Trial
-from parity.trial.upstream.cassette import Cassette, CassetteEntry
+from parity.trial.upstream.cassette import CassetteEntry
 from parity.trial.upstream.client import Client, Unanswered
 from parity.trial.upstream.forwarder import Forwarding
+from parity.trial.upstream.services import RealServices
 from parity.trial.upstream.shape import changes, heard, shape_of
 
 
@@ -29,18 +33,25 @@ def cassette_status(outcomes: list[Outcome]) -> int:
 class CassetteWork:
     def __init__(self, project: ProjectFolder, pool: Pool) -> None:
         self.client = Client(project.upstream)
+        self.services = RealServices(project.config.services)
         self._project, self._pool, self._cassettes = project, pool, Cassettes(project)
 
     async def record(self, entry: Entry) -> Outcome:
         name, config = entry.name, self._project.config
         runner = self._pool.runner(self._project, config.reference)
-        if reason := self.client.why_absent or runner.why_not(entry.scenario):
+        if reason := self.client.why_absent or self.services.why_absent or runner.why_not(entry.scenario):
             return Outcome(name, "skipped", [reason])
         forwarding = Forwarding(self.client, entry.scenario)
-        recording = await self._pool.run(*forwarding.of(runner))
-        if reason := _why_not_kept(forwarding, recording):
+        async with self.services.visit() as visit:
+            if visit.trouble:
+                return Outcome(name, "refused", [visit.trouble])
+            learner = RouteLearner(visit.ask)
+            sources = dict.fromkeys(self.services.clients, learner.ask)
+            asking = replace(runner, sources=sources, hide=self.services.redact)
+            recording = await self._pool.run(*forwarding.of(asking))
+        if reason := visit.why_not_whole or _why_not_kept(forwarding, recording):
             return Outcome(name, "refused", [reason], run=run_info(recording, entry.scenario))
-        path, cassette = self._cassettes.path(name), Cassette(takes=forwarding.entries)
+        path, cassette = self._cassettes.path(name), forwarding.cassette(learner.routes)
         if is_first := not path.exists():
             # Even if it does not replay: it was paid for, and a mask can mend that.
             write_atomically(path, cassette.to_json())

@@ -87,5 +87,5 @@ def _carry_out(plan: "Plan", jobs: int | None, *, drift: bool) -> None:
     with progress(len(plan.entries)) as advance:
         each = work.drift if drift else work.record
         outcomes = run_to_end(pool.map(each, plan.entries, lambda outcome: advance(outcome.state)))
-    options.echo_lines(cassette_lines(outcomes, plan.project, work.client))
+    options.echo_lines(cassette_lines(outcomes, plan.project, [work.client, *work.services.clients.values()]))
     sys.exit(cassette_status(outcomes))

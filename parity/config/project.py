@@ -74,10 +74,12 @@ class Config(Rules):
                 self.agents[name] = self.agent(name)
             except ParityError as error:
                 raise ValueError(f"{role}: {error}") from None
+        upstreams = [self.upstream, *(service.upstream for service in self.services.values())]
+        keys = {each.key_env for each in upstreams if each}
         for name, agent in self.agents.items():
-            if self.upstream and self.upstream.key_env in agent.pass_env:
+            if key := next(filter(keys.__contains__, agent.pass_env), None):
                 raise ValueError(
-                    f"agents.{name}.pass_env: {self.upstream.key_env} is the upstream's key, which no agent "
+                    f"agents.{name}.pass_env: {key} is the upstream's key, which no agent "
                     "is given. It gets a dummy one"
                 )
         ids = [milestone.id for milestone in self.milestones]

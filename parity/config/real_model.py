@@ -1,9 +1,9 @@
 """The config's sections on a real model: where it is, and how cassettes and live runs use it."""
 
-from typing import Literal
+from typing import Annotated, Literal
 from urllib.parse import urlsplit
 
-from pydantic import Field, field_validator
+from pydantic import Field, StringConstraints, field_validator
 
 from parity.base.userfile import Strict
 
@@ -14,6 +14,8 @@ class Upstream(Strict):
     url: str
     # The name of the variable that holds the key. None for a server that needs no key.
     key_env: str | None = Field(default=None, min_length=1)
+    # The header that takes the bare key, where that is not the usual one.
+    key_header: Annotated[str, StringConstraints(to_lower=True, pattern="^[A-Za-z0-9-]+$")] | None = None
     # For one command, however many scenarios it runs.
     max_requests: int = Field(default=500, ge=1)
 

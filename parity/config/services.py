@@ -10,6 +10,7 @@ from parity.base import Json, jsontext
 from parity.base.errors import suggestion
 from parity.base.storage import MB, read_text
 from parity.base.userfile import Strict, plain
+from parity.config.real_model import Upstream
 from parity.scenario.model import Scenario
 from parity.scenario.services import ROUTE, McpTools, Routes
 from parity.scenario.step import Name
@@ -19,8 +20,8 @@ Host = Annotated[str, StringConstraints(to_lower=True, pattern=r"^[A-Za-z0-9-]+(
 # Calls to these endpoints of the model are traced as those of services with these names.
 EMBEDDINGS, MODERATIONS = "embeddings", "moderations"
 _KEYS: dict[ServiceKind, set[str]] = {
-    "http": {"routes", "host", "openapi"},
-    "mcp": {"routes", "host", "tools", "page_size"},
+    "http": {"routes", "host", "openapi", "upstream"},
+    "mcp": {"routes", "host", "tools", "page_size", "upstream"},
     "sqlite": {"setup"},
     "postgres": {"setup", "url"},
     "redis": {"setup", "url"},
@@ -43,6 +44,8 @@ class ServiceConfig(Strict):
     page_size: int | None = Field(default=None, ge=1)
     setup: str | None = None
     url: str | None = None
+    # The real one, which is asked only while a cassette is recorded.
+    upstream: Upstream | None = None
 
     @model_validator(mode="after")
     def _keys_suit_the_kind(self) -> Self:
@@ -89,9 +92,12 @@ def why_unmatched(scenario: Scenario, services: Services) -> str | None:
 
 
 def services_digest(services: Services, root: Path) -> str:
-    """Of all that bears on a run. Which server holds a database does not."""
+    """Of all that bears on a run. Which server holds a database does not, nor where the real one is."""
     described: dict[str, Json] = {
-        name: [plain(each) | {"url": None}, each.read_file(root).replace("\r\n", "\n")]
+        name: [
+            plain(each.model_copy(update={"upstream": None})) | {"url": None},
+            each.read_file(root).replace("\r\n", "\n"),
+        ]
         for name, each in services.items()
     }
     return jsontext.digest(described)

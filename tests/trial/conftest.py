@@ -25,7 +25,7 @@ class Provider(Player):
         self.received.append((path, headers))
         sent = [
             headers.get(name, "").removeprefix("Bearer ")
-            for name in ("authorization", "x-api-key", "x-goog-api-key")
+            for name in ("authorization", "x-api-key", "x-goog-api-key", "api-key")
         ]
         if KEY not in sent:
             return whole(json.dumps({"error": f"Wrong key: {''.join(sent)}"}), {}, status=401), None

@@ -2,6 +2,7 @@
 
 import asyncio
 
+import openai
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -144,3 +145,58 @@ def test_wording_is_no_drift_and_another_argument_is(dialect, stream):
     )
     assert changes(first, second) == []
     assert "it is text, call read(file)" in changes(first, third)[0]
+
+
+@each_dialect
+@each_way
+def test_cached_tokens_are_kept_in_the_step(dialect, stream):
+    cached = 0 if dialect.name == "ollama" else 150_000
+    step = {
+        "text": "Hi.",
+        "usage": {"input_tokens": 150_004, "cached_tokens": cached},
+        "stream": {"usage_chunk": True},
+    }
+    assert heard(dialect(), *responses(dialect, stream, step)).usage == Step(**step).usage
+
+
+@each_dialect
+def test_an_overload_within_a_stream_is_not_the_agents_failure(dialect):
+    steps = [{"text": "Hello.", "cut": {"how": "error", "status": status}} for status in (529, 500, 429, 400)]
+    troubles = [bool(each.trouble) for each in responses(dialect, True, *steps, {"text": "An error."})]
+    # Ollama's errors do not say of what kind they are.
+    assert troubles == [True, True, True, dialect.name == "ollama", False]
+
+
+@pytest.mark.parametrize(
+    ("error", "is_ours"),
+    [
+        ({"status": "INVALID_ARGUMENT", "details": [{"reason": "API_KEY_INVALID"}]}, True),
+        ({"status": "FAILED_PRECONDITION"}, True),
+        ({"type": "invalid_request_error", "message": "Your credit balance is too low to access"}, True),
+        ({"status": "INVALID_ARGUMENT", "message": "Unknown name"}, False),
+    ],
+)
+def test_a_400_about_the_account_is_not_the_agents_failure(error, is_ours):
+    assert bool(Response(400, {}, jsontext.dumps({"error": error})).trouble) == is_ours
+
+
+@pytest.mark.parametrize("ending", ["", "/openai"])
+def test_azure_gets_its_version_and_its_own_header_for_the_key(provider, tmp_path, ending):
+    def agent(prompt, base_url, workspace):
+        client = openai.AzureOpenAI(azure_endpoint=base_url, api_key="dummy", api_version="2024-10-21")
+        reply = client.chat.completions.create(model="mine", messages=[{"role": "user", "content": prompt}])
+        return reply.choices[0].message.content
+
+    forwarding = Forwarding(Client(Upstream(url=provider.url + ending, key_env="REAL_KEY")), SCENARIO)
+    assert (
+        play(forwarding, Runner("agent", FunctionAgent(function=agent), tmp_path)).trace.final_text
+        == "Hello."
+    )
+    [sent] = (entry.sent for entry in forwarding.entries)
+    asyncio.run(
+        forwarding.client.post(DIALECTS[0], sent.path, sent.headers, sent.body.encode(), stream=False)
+    )
+    assert [
+        (path, headers[":query"], headers["api-key"], "authorization" in headers)
+        for path, headers in provider.received
+    ] == [("/openai/deployments/mine/chat/completions", "api-version=2024-10-21", provider.key, False)] * 2

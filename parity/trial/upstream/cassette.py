@@ -8,8 +8,10 @@ from pydantic import Field
 from parity.base import jsontext
 from parity.base.errors import ParityError
 from parity.base.storage import MB, read_text, shown
-from parity.base.userfile import Strict, parse_json, plain, validate
+from parity.base.userfile import JsonValue, Strict, parse_json, plain, validate
+from parity.run.services.learning import with_routes
 from parity.scenario.model import Scenario
+from parity.scenario.services import Routes
 from parity.scenario.step import Step
 from parity.trial.upstream.content import Content
 from parity.trial.upstream.shape import Shape
@@ -39,14 +41,23 @@ class CassetteEntry(Strict):
 class Cassette(Strict):
     format: Literal[1] = Field(default=1, alias="schema")
     entries: list[CassetteEntry] = Field(alias="takes")
+    # What each `take` of the replies found when they were recorded.
+    taken: dict[str, JsonValue] = {}
+    # What the real services answered.
+    services: dict[str, Routes] = {}
 
     def script(self, scenario: Scenario) -> Scenario:
         """The scenario with the recorded replies as its steps."""
         turns = range(len(scenario.all_turns))
-        return scenario.with_steps([[e.reply for e in self.entries if e.request.turn == n] for n in turns])
+        steps = [[each.reply for each in self.entries if each.request.turn == turn] for turn in turns]
+        return with_routes(scenario.with_steps(steps), self.services)
 
     def to_json(self) -> str:
-        return jsontext.dumps({"schema": SCHEMA, "takes": plain(self.entries)}, indent=True) + "\n"
+        document = plain(self)
+        return (
+            jsontext.dumps({"schema": SCHEMA, "takes": document.pop("entries")} | document, indent=True)
+            + "\n"
+        )
 
 
 def load_cassette(path: Path) -> Cassette:

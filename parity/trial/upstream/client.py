@@ -1,15 +1,17 @@
-"""The one place from which a request leaves for a real model, and the only one that holds its key."""
+"""The one place from which a request leaves for a real model or API, and the only one that holds its key."""
 
 import os
 import re
 from collections import defaultdict
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from itertools import repeat
-from urllib.parse import urlsplit
+from urllib.parse import parse_qsl, urlencode, urlsplit
 
 import aiohttp
+from yarl import URL
 
-from parity.base import Json
+from parity.base import Json, jsontext
 from parity.base.secrets import MIN_SECRET_LENGTH
 from parity.config.real_model import Upstream
 from parity.model.dialects.base import Dialect
@@ -19,7 +21,16 @@ from parity.model.reply import documents
 # Those that change what a request means. The rest describe the agent's SDK, or carry its dummy key.
 FORWARDED_HEADERS = ("anthropic-version", "anthropic-beta", "openai-beta")
 RETRY_HEADERS = ("retry-after", "retry-after-ms", "x-should-retry")
+# Azure's. That a request had it is kept, and its value is not.
+AZURE_KEY = "api-key"
 _RETURNED_HEADERS = ("content-type", *RETRY_HEADERS)
+# Gemini answers a bad key or no billing with 400, and Anthropic an empty account or a spend limit.
+_ABOUT_THE_ACCOUNT = re.compile(
+    "(?i)API_KEY_INVALID|FAILED_PRECONDITION|credit balance is too low|reached your .{0,30}usage limits"
+)
+_ABOUT_THE_REQUEST = re.compile(
+    "(?i)^(400|404|413|422)$|invalid_|context_length|too_large|not_found|content_|policy"
+)
 _TIMEOUT = aiohttp.ClientTimeout(total=600, connect=30)
 _VERSION = r"/v\d\w*(?=/|$)"
 
@@ -37,10 +48,25 @@ class Response:
     @property
     def trouble(self) -> str | None:
         """A refusal that is about the account or the service, and not about the request."""
-        if self.status < 400 and not documents(self.text):
+        if self.status >= 400:
+            is_ours = self.status in (401, 402, 403, 408, 429) or self.status >= 500
+            is_ours |= bool(_ABOUT_THE_ACCOUNT.search(self.text))
+            return f"the upstream answered {self.status}" if is_ours else None
+        if not (pieces := documents(self.text)):
             return "the upstream's answer holds no JSON, so it is not a model's"
-        is_ours = self.status in (401, 402, 403, 408, 429) or self.status >= 500
-        return f"the upstream answered {self.status}" if is_ours else None
+        # Gemini ends a stream that fails with bare JSON.
+        pieces += documents(re.split(r"\r?\n\r?\n", self.text.rstrip())[-1])
+        for error in filter(None, map(_error_in, pieces)):
+            kinds = [error.get(key) for key in ("type", "code", "status")] if isinstance(error, dict) else []
+            if not any(_ABOUT_THE_REQUEST.search(str(kind)) for kind in kinds):
+                return f"the upstream failed within its reply: {jsontext.dumps(error)[:200]}"
+        return None
+
+
+def _error_in(event: dict[str, Json]) -> Json:
+    response = event.get("response")
+    nested = event.get("error") or (isinstance(response, dict) and response.get("error"))
+    return nested or (event if event.get("type") == "error" else None)
 
 
 class Client:
@@ -67,21 +93,41 @@ class Client:
     def redact(self, text: str) -> str:
         return text.replace(self._key, "<SECRET>") if len(self._key) >= MIN_SECRET_LENGTH else text
 
-    async def post(
-        self, dialect: type[Dialect], path: str, headers: dict[str, str], data: bytes, *, stream: bool
-    ) -> Response:
-        """Read whole before it is passed on, so that an echo of the key never reaches the agent."""
+    def credentials(self, usual: Callable[[str], dict[str, str]] = Dialect.credentials) -> dict[str, str]:
+        if not self._key:
+            return {}
+        return {self.upstream.key_header: self._key} if self.upstream.key_header else usual(self._key)
+
+    def spend(self) -> None:
         if reason := self.why_spent:
             raise Unanswered(reason)
         self.sent += 1
-        url = self._address(path) + (dialect.stream_query if stream else "")
-        headers = headers | {"content-type": "application/json"}
-        headers |= dialect.credentials(self._key) if self._key else {}
+
+    async def post(
+        self, dialect: type[Dialect], path: str, headers: dict[str, str], data: bytes, *, stream: bool
+    ) -> Response:
+        """To a model. `path` may have a query."""
+        path, _, query = path.partition("?")
+        query = urlencode(dict(parse_qsl(query) + parse_qsl(dialect.stream_query[1:] if stream else "")))
+        usual = (lambda key: {AZURE_KEY: key}) if AZURE_KEY in headers else dialect.credentials
+        headers = {name: value for name, value in headers.items() if name != AZURE_KEY}
+        headers |= {"content-type": "application/json"} | self.credentials(usual)
+        response = await self.send("POST", URL(self._address(path)).with_query(query), headers, data)
+        if any(self.redact(joined) != joined for joined in _joined_fragments(documents(response.text))):
+            raise Unanswered("the upstream's reply spells out the key, so it was not passed on")
+        kept = {name: value for name, value in response.headers.items() if name in _RETURNED_HEADERS}
+        return replace(response, headers=kept)
+
+    async def send(self, method: str, url: URL, headers: dict[str, str], data: bytes) -> Response:
+        """Read whole before it is passed on, so that an echo of the key never reaches the agent."""
+        self.spend()
         try:
             # A proxy is for the way out. It would also see the key of a request in plain HTTP.
             async with (
-                aiohttp.ClientSession(timeout=_TIMEOUT, trust_env=url.startswith("https")) as session,
-                session.post(url, data=data, headers=headers, allow_redirects=False) as response,
+                aiohttp.ClientSession(timeout=_TIMEOUT, trust_env=url.scheme == "https") as session,
+                session.request(
+                    method, url, data=data or None, headers=headers, allow_redirects=False
+                ) as response,
             ):
                 body = bytearray()
                 async for chunk in response.content.iter_any():
@@ -91,21 +137,21 @@ class Client:
         except (aiohttp.ClientError, TimeoutError, ValueError) as error:
             problem = self.redact(str(error)) or "it took too long"
             raise Unanswered(f"{self.upstream.url} did not answer: {problem}") from None
-        if 300 <= response.status < 400:
+        if 300 <= response.status < 400 and response.status != 304:
             raise Unanswered(f"{self.upstream.url} redirects, and the key is sent nowhere else")
         kept = {
-            name: self.redact(value)
-            for name in _RETURNED_HEADERS
-            if (value := response.headers.get(name)) and value.isascii() and value.isprintable()
+            name.lower(): self.redact(value)
+            for name, value in response.headers.items()
+            if value and value.isascii() and value.isprintable()
         }
-        text = self.redact(body.decode(errors="replace"))
-        if any(self.redact(joined) != joined for joined in _joined_fragments(documents(text))):
-            raise Unanswered("the upstream's reply spells out the key, so it was not passed on")
-        return Response(response.status, kept, text)
+        return Response(response.status, kept, self.redact(body.decode(errors="replace")))
 
     def _address(self, path: str) -> str:
         """Providers print their address with the version or without it."""
-        has_version = re.search(_VERSION, urlsplit(self.upstream.url).path)
+        own = urlsplit(self.upstream.url).path
+        if path.startswith(f"{own}/"):
+            return self.upstream.url + path.removeprefix(own)
+        has_version = re.search(_VERSION, own)
         return self.upstream.url + (re.sub(f"^{_VERSION}", "", path) if has_version else path)
 
 

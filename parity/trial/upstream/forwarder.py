@@ -2,21 +2,33 @@
 
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from urllib.parse import parse_qsl, urlencode
 
 from parity.base import jsontext
 from parity.model import delivery
 from parity.model.conversation import ModelRequest
 from parity.model.delivery import Answer
 from parity.model.dialects.base import Dialect
+from parity.model.filling import latest_results
 from parity.model.player import NO_RETRY, Answered, Player, Posted, error_answer
 from parity.model.reply import Reply, ReplyCall
+from parity.model.rules.case import QUERY
+from parity.model.taking import Occasion, Taker
 from parity.run.runner import Runner
 from parity.run.stage import Setting
 from parity.scenario.model import Scenario
+from parity.scenario.services import Routes
 from parity.scenario.step import Call, Step
 from parity.trace.served import REPLY, Served
-from parity.trial.upstream.cassette import CassetteEntry, Sent
-from parity.trial.upstream.client import FORWARDED_HEADERS, RETRY_HEADERS, Client, Response, Unanswered
+from parity.trial.upstream.cassette import Cassette, CassetteEntry, Sent
+from parity.trial.upstream.client import (
+    AZURE_KEY,
+    FORWARDED_HEADERS,
+    RETRY_HEADERS,
+    Client,
+    Response,
+    Unanswered,
+)
 from parity.trial.upstream.content import ContentReader
 from parity.trial.upstream.shape import heard, shape_of
 
@@ -28,6 +40,8 @@ class Forwarding:
     client: Client
     scenario: Scenario
     entries: list[CassetteEntry] = field(default_factory=list)
+    # For each entry, the tool results that its request ended with.
+    results: list[list[str]] = field(default_factory=list)
     # Why the last request of some turn got no reply that the agent could be judged by.
     troubles: dict[int, str | None] = field(default_factory=dict)
 
@@ -35,10 +49,26 @@ class Forwarding:
     def trouble(self) -> str | None:
         return next(filter(None, self.troubles.values()), None)
 
+    def cassette(self, services: dict[str, Routes]) -> Cassette:
+        turns, files = self.scenario.all_turns, self.scenario.files.values()
+        taker = Taker("\n".join(file.text or "" for file in files))
+        steps = taker.steps(
+            [
+                Occasion(entry.reply, results, turns[entry.request.turn].prompt)
+                for entry, results in zip(self.entries, self.results, strict=True)
+            ]
+        )
+        entries = [
+            each.model_copy(update={"reply": step}) for each, step in zip(self.entries, steps, strict=True)
+        ]
+        return Cassette(takes=entries, taken=taker.values, services=services)
+
     def of(self, runner: Runner) -> tuple[Runner, Scenario]:
         """What to run. An endless step stands for the model, so `max_requests` stops an endless agent."""
         endless = self.scenario.with_steps([[Step(repeat="forever")] for _ in self.scenario.all_turns])
-        return replace(runner, model=self._player, hide=self.client.redact), endless
+        return replace(
+            runner, model=self._player, hide=lambda text: self.client.redact(runner.hide(text))
+        ), endless
 
     def _player(self, setting: Setting) -> Player:
         return _Forwarder(self, setting)
@@ -61,10 +91,16 @@ class _Forwarder(Player):
         assert exchange.request is not None
         content = self._reader.read(exchange.request, exchange.turn)
         headers = {name: posted.headers[name] for name in FORWARDED_HEADERS if name in posted.headers}
+        headers |= {AZURE_KEY: ""} if AZURE_KEY in posted.headers else {}
+        # Google's clients may put their dummy key there.
+        query = [
+            pair for pair in parse_qsl(posted.headers.get(QUERY, "")) if pair[0] not in ("key", AZURE_KEY)
+        ]
+        path = posted.path + (f"?{urlencode(query)}" if query else "")
         self._run.troubles[exchange.turn] = "the upstream had not answered when the agent stopped waiting"
         try:
             response = await self._run.client.post(
-                type(dialect), posted.path, headers, posted.data, stream=request.stream
+                type(dialect), path, headers, posted.data, stream=request.stream
             )
         except Unanswered as reason:
             self._run.troubles[exchange.turn] = str(reason)
@@ -76,10 +112,15 @@ class _Forwarder(Player):
         self._note_raw(dialect, request, response.text)
         reply = heard(dialect, response)
         body = self._portable(posted.data.decode(errors="replace"))
-        sent = Sent(dialect=dialect.name, path=posted.path, stream=request.stream, headers=headers, body=body)
+        sent = Sent(dialect=dialect.name, path=path, stream=request.stream, headers=headers, body=body)
         step = self._step(response, reply, request)
         self._run.entries.append(
             CassetteEntry(reply=step, request=content, shape=shape_of(response, reply), sent=sent)
+        )
+        said = [item for item in request.items if item.kind in ("result", "call", "assistant")]
+        is_new = bool(said) and said[-1].kind == "result"
+        self._run.results.append(
+            [*map(self._setting.redact, latest_results(request.items))] if is_new else []
         )
         return delivery.whole(response.text, response.headers, status=response.status)
 

@@ -1,16 +1,19 @@
 """A player that answers from a cassette. It has no client, so a miss cannot go live."""
 
-from collections import defaultdict, deque
+import re
 from dataclasses import dataclass, replace
 from itertools import takewhile
 from operator import eq
 
 from parity.base import Json, jsontext
+from parity.base.patterns import as_texts
 from parity.base.userfile import plain
 from parity.model.conversation import ModelRequest
 from parity.model.dialects.base import Dialect
+from parity.model.filling import filled
 from parity.model.player import Answered, Player, Posted
 from parity.model.script import Miss
+from parity.model.taking import pattern_of
 from parity.run.runner import Runner
 from parity.run.stage import Setting
 from parity.scenario.model import Scenario
@@ -49,21 +52,44 @@ class _Replayer(Player):
         self._reader = ContentReader(setting, replaying.scenario)
         self._paths = {f"<{name}>": str(path) for name, path in setting.folders.items() if name != "RUN"}
         self._views = [replaying.matcher.view(entry.request) for entry in replaying.cassette.entries]
-        # A retry has the digest of its first try, and gets the next reply.
-        self._waiting: defaultdict[str, deque[Step]] = defaultdict(deque)
-        for view, entry in zip(self._views, replaying.cassette.entries, strict=True):
-            self._waiting[digest(view)].append(entry.reply)
+        self._digests = [*map(digest, self._views)]
+        self._waiting = list(range(len(self._views)))
 
     def _respond(self, dialect: Dialect, request: ModelRequest, posted: Posted) -> Answered:
         content = self._reader.read(self._in_scenario_terms(request), self.turn)
-        view = self._run.matcher.view(content)
-        if replies := self._waiting[key := digest(view)]:
-            self.script.next()
-            return self._serve(dialect, request, placed(replies.popleft(), self._paths))
+        key, cassette = digest(view := self._run.matcher.view(content)), self._run.cassette
+        # A retry has the digest of its first try, and gets the next reply.
+        for at in sorted(self._waiting, key=lambda at: self._digests[at] != key):
+            if len(self._views[at]["messages"]) != len(view["messages"]):
+                continue
+            step = cassette.entries[at].reply
+            found = {name: self._take(where, request) for name, where in step.take.items()}
+            taken = self._taken | {name: value for name, value in found.items() if value is not None}
+            if self._digests[at] == key or self._alike_but_for(taken, self._views[at], view):
+                self._waiting.remove(at)
+                self._taken = taken
+                self.script.next()
+                return self._serve(
+                    dialect, request, filled(placed(step, self._paths), cassette.taken | taken)
+                )
         nearest = max(self._views, key=lambda recorded: _nearness(recorded, view), default=None)
         self.misses.append(Miss(len(self.exchanges), view, nearest))
         self.script.overruns += 1
         return self._overrun(dialect, request, f"the cassette has no request with the digest {key}.")
+
+    def _alike_but_for(self, taken: dict[str, Json], *views: dict[str, Json]) -> bool:
+        """Whether two requests differ only in values that are fresh in this run."""
+        now, then = as_texts(taken), as_texts(self._run.cassette.taken)
+        fresh = [(name, (text, then[name])) for name, text in now.items() if then.get(name, text) != text]
+
+        def unbound(message: dict[str, Json]) -> dict[str, Json]:
+            text = message["text"]
+            for name, spellings in fresh:
+                text = re.sub("|".join(map(pattern_of, spellings)), f"{{{name}}}", text)
+            return message | {"text": text}
+
+        digests = (digest(view | {"messages": [*map(unbound, view["messages"])]}) for view in views)
+        return bool(fresh) and len(set(digests)) == 1
 
 
 def _nearness(recorded: dict[str, Json], sent: dict[str, Json]) -> tuple[bool, int, int]:

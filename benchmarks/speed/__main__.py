@@ -11,7 +11,7 @@ import tempfile
 from pathlib import Path
 
 import parity
-from benchmarks.speed import diffs, growth, pairs, suites
+from benchmarks.speed import diffs, growth, imports, pairs, suites
 from benchmarks.speed.measure import install_first_release
 
 GROUPS = {
@@ -22,6 +22,7 @@ GROUPS = {
     "diff": diffs.whole_process,
     "worst": diffs.worst_inputs,
     "refusal": suites.refusing,
+    "import": imports.importing,
     "suite": suites.overhead,
     "judge": suites.judging,
     "help": suites.start,

@@ -10,7 +10,18 @@ import click
 
 from parity.base.errors import ParityError
 from parity.base.visible import visible_lines
-from parity.cli import baselines, bisecting, cassettes, formats, fuzzing, judging, projects, running, serving
+from parity.cli import (
+    baselines,
+    bisecting,
+    cassettes,
+    formats,
+    fuzzing,
+    importing,
+    judging,
+    projects,
+    running,
+    serving,
+)
 from parity.cli.options import config_option
 
 
@@ -79,6 +90,7 @@ for _command in (
     judging.judge,
     bisecting.bisect,
     fuzzing.fuzz,
+    importing.import_,
     running.diff,
     formats.report,
     running.gate,

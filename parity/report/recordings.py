@@ -1,13 +1,14 @@
-"""What `record`, `review` and `cassette` print."""
+"""What `record`, `review`, `cassette` and `import` print."""
 
 from collections import Counter
 from collections.abc import Iterator
 
 import click
 
-from parity.base.visible import counted, visible
+from parity.base.visible import counted, some, visible
 from parity.config.project import ProjectFolder
 from parity.facets.normalize import normalize_alike
+from parity.importers.importing import Harvest
 from parity.judge.diff import diff
 from parity.report.excerpt import finding_lines
 from parity.report.failures import start_failure, stderr_lines
@@ -19,8 +20,9 @@ from parity.trace.model import Trace
 from parity.trial.baselines import Baselines
 from parity.trial.upstream.client import Client
 
-_COLOURS = dict.fromkeys(["new", "recorded", "unchanged"], "green") | dict.fromkeys(
-    ["refused", "drifted"], "red"
+_MOST_PROBLEMS = 50
+_COLOURS = dict.fromkeys(["new", "recorded", "unchanged", "replays", "written"], "green") | dict.fromkeys(
+    ["refused", "drifted", "fails"], "red"
 )
 
 
@@ -41,7 +43,7 @@ def baseline_lines(outcomes: list[Outcome], plan: Plan) -> Iterator[str]:
         yield "The stored ones have not changed. Next: parity review"
 
 
-def cassette_lines(outcomes: list[Outcome], project: ProjectFolder, client: Client) -> Iterator[str]:
+def cassette_lines(outcomes: list[Outcome], project: ProjectFolder, clients: list[Client]) -> Iterator[str]:
     for outcome in outcomes:
         yield _title(outcome, 9)
         yield from (f"  {visible(remark)}" for remark in outcome.remarks)
@@ -50,7 +52,45 @@ def cassette_lines(outcomes: list[Outcome], project: ProjectFolder, client: Clie
         if outcome.run:
             yield from stderr_lines(project.config.reference, outcome.run, 3)
     yield ""
-    yield visible(f"{_tally(outcomes)}. {counted(client.sent, 'request')} went to {client.upstream.url}.")
+    sent = (f"{counted(each.sent, 'request')} went to {each.upstream.url}." for each in clients)
+    yield visible(f"{_tally(outcomes)}. {' '.join(sent)}")
+
+
+def reading_lines(found: Harvest) -> Iterator[str]:
+    reader = found.reader
+    formats = f" ({', '.join(reader.formats)})" if reader.formats else ""
+    yield f"Read {counted(found.sessions, 'session')} from {counted(reader.files, 'file')}{formats}."
+    problems = [(file, *each) for file, own in reader.unread.items() for each in own.items()]
+    for file, problem, unread in problems[:_MOST_PROBLEMS]:
+        places = [f"{first}-{last}" if last > first else str(first) for first, last in unread.spans]
+        unit = unread.unit + ("" if len(places) == 1 and places[0].isdigit() else "s")
+        yield visible(f"  Not read: {file}, {unit} {some(places, 12)}: {problem}.")
+    if len(problems) > _MOST_PROBLEMS:
+        yield f"  Not read: {len(problems) - _MOST_PROBLEMS:,} more places."
+    for advice, count in reader.spans.empty.items():
+        yield f"  Left out: {counted(count, 'trace')} whose spans lack the messages. {advice}."
+
+
+def import_lines(found: Harvest, outcomes: list[Outcome], why_unchecked: str | None) -> Iterator[str]:
+    for outcome in outcomes:
+        yield _title(outcome, 9)
+        yield from (
+            f"  {visible(remark[:1].upper() + remark[1:]).rstrip('.')}." for remark in outcome.remarks
+        )
+    counts = [
+        count for (_, count), outcome in zip(found.kept, outcomes, strict=True) if outcome.state != "refused"
+    ]
+    # Rounded down, so that only all of them are 100%.
+    share = f"{1000 * sum(counts) // found.sessions / 10:g}%"
+    yield ""
+    shapes = counted(found.shapes, "shape")
+    yield f"Scenarios: {_tally(outcomes)}. They stand for {share} of the sessions, which have {shapes}."
+    if len(outcomes) < found.shapes:
+        yield "To keep more shapes, raise --limit."
+    if why_unchecked:
+        yield visible(f"None was played on a reference, since {why_unchecked}.")
+    replaced = ", ".join(f"{kind} ({count:,})" for kind, count in found.replaced.items())
+    yield f"Replaced: {replaced or 'nothing'}. People's names are not, so read the files before a commit."
 
 
 def _title(outcome: Outcome, width: int) -> str:

@@ -55,7 +55,7 @@ class Result(Judgement):
 
 
 class Outcome(NamedTuple):
-    """What came of recording a scenario's baseline or cassette, or of checking its cassette."""
+    """What came of importing a scenario, recording its baseline or cassette, or checking its cassette."""
 
     scenario: str
     state: str

@@ -1,0 +1,1 @@
+"""Turning real sessions into scenarios."""

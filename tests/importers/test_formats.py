@@ -1,0 +1,211 @@
+"""Every importer, on what the real program wrote. `samples/making` says how."""
+
+import json
+from functools import cache
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from parity.base.userfile import plain
+from parity.importers.formats import IMPORTERS
+from parity.importers.records import binary_records
+from tests.importers.logs import SAMPLES, call, read, scenarios, trajectory, unread
+
+FILES = sorted(path.name for path in SAMPLES.glob("*.*"))
+TEXTS = [name for name in FILES if not name.endswith(".binpb")]
+REFUND = "One of A1 and B2 never came. Please refund it."
+
+
+@cache
+def whole(name):
+    return scenarios(read(name))
+
+
+def test_every_importer_has_a_sample_that_is_read_whole():
+    found = read(*FILES)
+    assert (set(found.reader.formats), unread(found)) == ({each.name for each in IMPORTERS}, {})
+
+
+@pytest.mark.parametrize(
+    "name",
+    ["openinference.binpb", "openai.binpb", "langfuse.json", "langsmith.jsonl", "langsmith-langchain.jsonl"],
+)
+def test_one_run_is_the_same_scenario_whatever_traced_it(name):
+    [scenario] = whole(name).values()
+    assert plain(scenario) == {
+        "tags": ["imported"],
+        "prompt": "Open a ticket for person1@example.com and close it.",
+        "model": [
+            {
+                "text": "One moment.",
+                "calls": [{"tool": "open_ticket", "args": {"email": "person1@example.com"}}],
+            },
+            {
+                "take": {"id": {"jmespath": "[0].id"}},
+                "calls": [{"tool": "close_ticket", "args": {"ticket": "{id}"}}],
+            },
+            {"text": "Ticket {id} is closed."},
+        ],
+    }
+
+
+@pytest.mark.parametrize("name", ["pydantic-ai.binpb", "ai-sdk.jsonl", "ai-sdk-legacy.jsonl"])
+def test_traces_are_joined_into_sessions_with_their_sub_agents_and_errors(name):
+    found = whole(name)
+    assert sorted([turn.prompt for turn in each.all_turns] for each in found.values()) == [
+        ["Do you sell oolong?"],
+        ["How do I return a kettle?", "Please try again."],
+        ["I have moved to 12 Elm Street.", "Where do I live?"],
+        [REFUND],
+        ["The teapot in order A1 came broken."],
+    ]
+    assert found["How do I return a kettle?"].steps[-1].status == 401
+    assert found[REFUND] == whole("pydantic-ai-console.txt")[REFUND]
+    ticket = found["The teapot in order A1 came broken."]
+    [rater] = ticket.conversations.values()
+    assert (rater.when.system[:17], rater.model[0].text) == ("Rate the priority", "high")
+    assert "Your ticket is {ticket}." in ticket.steps[-1].text
+
+
+@pytest.mark.parametrize("name", ["codex.jsonl", "claude-code.jsonl", "gemini-cli.jsonl", "atif.json"])
+def test_a_coding_session_gets_its_files_its_paths_and_a_sandbox(name):
+    [scenario] = whole(name).values()
+    assert [turn.prompt for turn in scenario.turns] == ["Mend the typo in notes.txt.", "Thank you."]
+    assert [len(step.calls) for step in scenario.steps] == [2, 1, 1, 2, 0, 0]
+    assert plain(scenario.files) == {
+        "notes.txt": {"text": "teh end\n\nof it\n"},
+        "src/app.py": {"text": "print('hi')\n"},
+    }
+    assert plain(scenario.steps[3].calls[0]) == {
+        "tool": "bash",
+        "args": {"command": "echo {job} > {workspace}/job.txt"},
+    }
+    assert scenario.needs_sandbox
+    if name != "atif.json":
+        assert plain(scenario.services) == {"help": {"search": [{"text": "Use sed."}]}}
+
+
+def test_the_sub_agents_of_claude_code_are_found_in_the_folder_beside_the_session(tmp_path):
+    lines = (SAMPLES / "claude-code-helper.jsonl").read_text().splitlines(keepends=True)
+    (tmp_path / "a/subagents").mkdir(parents=True)
+    for name, is_helper in (("a.jsonl", False), ("a/subagents/agent-1.jsonl", True)):
+        (tmp_path / name).write_text(
+            "".join(line for line in lines if ('"isSidechain": true' in line) == is_helper)
+        )
+    for named in (tmp_path, tmp_path / "a.jsonl"):
+        [scenario] = scenarios(found := read(named)).values()
+        assert (found.sessions, scenario.conversations["helper"].model[-1].text) == (1, "None.")
+
+
+def test_a_trajectory_goes_on_in_the_files_that_it_names(tmp_path):
+    helper = trajectory(prompt="Rate this one.", answer="Low.")
+    main = trajectory(call("ask")) | {"continued_trajectory_ref": "more.json"}
+    main["steps"][1]["observation"]["results"][0]["subagent_trajectory_ref"] = [
+        {"trajectory_path": "helper.json"}
+    ]
+    for name, document in (("main", main), ("helper", helper), ("more", trajectory(prompt="More."))):
+        (tmp_path / f"{name}.json").write_text(json.dumps(document))
+    [scenario] = scenarios(read(tmp_path / "main.json")).values()
+    assert (len(scenario.turns), scenario.conversations["mini"].model[0].text) == (2, "Low.")
+
+
+@pytest.mark.parametrize(
+    ("name", "setting"),
+    [
+        ("openai", "OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT"),
+        ("openinference", "OPENINFERENCE_HIDE_INPUTS"),
+        ("pydantic-ai", "include_content"),
+    ],
+)
+def test_spans_with_no_content_name_the_setting(name, setting):
+    found = read(f"{name}-no-content.binpb")
+    [advice] = found.reader.spans.empty
+    assert (found.sessions, setting in advice) == (0, True)
+
+
+def _as_a_list(data):
+    return json.dumps([*map(json.loads, data.splitlines())], indent=2).encode()
+
+
+@pytest.mark.parametrize(
+    ("name", "saved"),
+    [
+        *((name, lambda data: b"\xef\xbb\xbf" + data.replace(b"\n", b"\r\n")) for name in TEXTS),
+        ("ai-sdk.jsonl", lambda data: b"\n".join(reversed(data.splitlines()))),
+        ("ai-sdk.jsonl", lambda data: data * 2),
+        ("langsmith.jsonl", _as_a_list),
+        ("langsmith.jsonl", lambda data: b"[\n" + b",\n".join(data.splitlines()) + b"\n]"),
+        ("langfuse.json", lambda data: b"\n" + json.dumps(json.loads(data)["data"]).encode()),
+    ],
+)
+def test_a_file_is_read_however_it_was_saved(tmp_path, name, saved):
+    (tmp_path / "log").write_bytes(saved((SAMPLES / name).read_bytes()))
+    assert (scenarios(found := read(tmp_path / "log")), unread(found)) == (whole(name), {})
+
+
+def test_protobuf_may_have_the_collectors_lengths_between_its_requests(tmp_path):
+    data = (SAMPLES / "openai.binpb").read_bytes()
+    with (SAMPLES / "openai.binpb").open("rb") as file:
+        requests = [data[each.first : each.last] for each in binary_records(file)]
+    (tmp_path / "log").write_bytes(b"".join(len(each).to_bytes(4) + each for each in requests))
+    assert (scenarios(found := read(tmp_path / "log")), unread(found)) == (whole("openai.binpb"), {})
+
+
+def test_a_mixed_file_gives_what_it_can_and_names_the_rest(tmp_path):
+    names = ["langsmith.jsonl", "pydantic-ai-console.txt", "codex.jsonl"]
+    noise = b'INFO started\n{"level": "info"}\n{"resourceSpans": [5]}\n"\xff"\n'
+    data = noise + b"".join((SAMPLES / name).read_bytes() for name in names)
+    (tmp_path / "log").write_bytes(data + b'{"resourceSpans": [{"scopeSp')
+    found, last = read(tmp_path / "log"), data.count(b"\n") + 1
+    assert scenarios(found) == {prompt: each for name in names for prompt, each in whole(name).items()}
+    assert unread(found) == {
+        "not whole JSON": [(1, 1)],
+        "in no format that parity knows": [(2, 2)],
+        "not as OpenTelemetry writes it": [(3, 3)],
+        "not UTF-8": [(4, 4)],
+        "cut off": [(last, last)],
+    }
+
+
+def test_one_document_that_is_cut_off_gives_the_spans_ahead_of_the_cut(tmp_path):
+    lines = (SAMPLES / "ai-sdk.jsonl").read_text().splitlines()
+    text = json.dumps({"resourceSpans": [json.loads(line)["resourceSpans"][0] for line in lines]})
+    (tmp_path / "log").write_text(text[: len(text) // 3])
+    assert scenarios(found := read(tmp_path / "log"))[REFUND] == whole("ai-sdk.jsonl")[REFUND]
+    assert unread(found) == {"cut off": [(1, 1)]}
+
+
+@given(st.sampled_from(FILES), st.floats(0.01, 0.99))
+def test_a_file_cut_anywhere_says_so_and_invents_no_call(tmp_path_factory, name, share):
+    data = (SAMPLES / name).read_bytes()
+    cut = int(len(data) * share)
+    (path := tmp_path_factory.mktemp("cut") / "log").write_bytes(data[:cut])
+    found = read(path)
+    assert unread(found) or b"\n" in data[cut - 1 : cut + 1]
+    tools = {each.tool for scenario in whole(name).values() for each in scenario.calls}
+    assert all({each.tool for each in scenario.calls} <= tools for scenario in scenarios(found).values())
+
+
+def _places(value):
+    for key in range(len(value)) if isinstance(value, list) else value if isinstance(value, dict) else ():
+        yield value, key
+        yield from _places(value[key])
+
+
+@given(
+    st.sampled_from([name for name in TEXTS if "console" not in name]),
+    st.lists(st.integers(0, 10**6), min_size=5, max_size=30),
+    st.sampled_from(
+        [None, 5, "", "x", [], {}, [5], {"type": "text", "text": 5}, True, [{"type": "text", "text": {}}]]
+    ),
+)
+def test_values_of_the_wrong_type_never_end_in_a_traceback(tmp_path_factory, name, picks, wrong):
+    text = (SAMPLES / name).read_text()
+    documents = [*map(json.loads, text.splitlines() if name.endswith("l") else [text])]
+    places = [*_places(documents)]
+    for holder, key in (places[pick * 7919 % len(places)] for pick in picks):
+        holder[key] = wrong
+    (path := tmp_path_factory.mktemp("wrong") / "log").write_text("\n".join(map(json.dumps, documents)))
+    found = read(path)
+    assert len(scenarios(found)) <= found.sessions <= len(documents) + 5

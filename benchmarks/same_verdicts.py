@@ -36,7 +36,9 @@ for example in sys.argv[1:]:
         if example in WARM:
             configure(folder, config, warm=WARM[example])
             others.append(run(PARITY, folder, "pack:core", "--fresh"))
-            assert "starts cold" not in others[1].stderr, others[1].stderr
+            refusals = [line for line in others[1].stderr.splitlines() if "starts cold" in line]
+            print(*refusals, sep="\n", end="\n" * bool(refusals), file=sys.stderr)
+            differs |= bool(refusals)
     cells = [same(each, cold) for each in others] + [""] * (2 - len(others))
     print(f"| {example} | {len(cold.results)} in {seconds(cold.seconds)} | {' | '.join(cells)} |", flush=True)
     differs |= any(each.unlike(cold) for each in others)

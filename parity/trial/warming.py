@@ -30,7 +30,7 @@ class Warmth:
         """Cold, until warm runs have been found to be the same."""
         # The trial of warm runs plays its scenario three times, while the others wait.
         async with self._trying:
-            if not (self._is_tried or scenario.may_wait):
+            if not (self._is_tried or scenario.may_wait or _may_race(scenario)):
                 self._is_tried = True
                 return await self._try(scenario)
         if self._is_trusted:
@@ -108,3 +108,10 @@ class Warmth:
         self._is_trusted = False
         self.close()
         tell(f"{self._runner.name} starts cold, since {error}.")
+
+
+def _may_race(scenario: Scenario) -> bool:
+    """Two cold runs of it may differ too, so it cannot show that a warm one does."""
+    return bool(scenario.conversations) or any(
+        len(step.calls) > 1 or step.interrupt for step in scenario.steps
+    )

@@ -86,6 +86,13 @@ def test_what_only_warm_runs_show_is_no_finding(warm):
     assert (starts["s3"], starts["s4"]) == ("warm", "cold")
 
 
+def test_warm_starts_are_not_tried_on_calls_that_may_race(warm):
+    racing = {"prompt": "Race.", "model": [{"calls": ECHO["model"][0]["calls"] * 2}, {"text": "Done."}]}
+    code = "print(loop(), os.urandom(4).hex() * (prompt == 'Race.'))"
+    _, starts, stderr = warm("", code, code, {"a": racing} | MANY)
+    assert ("starts cold" in stderr, starts["s5"]) == (False, "warm")
+
+
 def test_an_agent_that_differs_when_forked_starts_cold(warm):
     code = "print(loop(), library.WORDS)"
     results, starts, stderr = warm("import sys\nWORDS = sys.argv[1:]", code, code)

@@ -178,7 +178,14 @@ def _unlike(session: LoggedSession, rebuilt: Rebuilt, recording: Recording) -> l
         pieces = re.split("|".join([*fresh, "<MASKED>"]), text)
         return any(all(piece in each for piece in pieces) for each in given)
 
-    return [call for call in session.calls if call.result is not None and not is_given(call)]
+    # The model is never shown what came of a call that ends its turn.
+    shown = [
+        call
+        for turn in session.all_turns
+        for reply in turn.replies[: None if turn.is_open else -1]
+        for call in reply.calls
+    ]
+    return [call for call in shown if call.result is not None and not is_given(call)]
 
 
 def _spellings(result: str) -> list[str]:

@@ -1,6 +1,7 @@
 """Every importer, on what the real program wrote. `samples/making` says how."""
 
 import json
+import re
 from functools import cache
 
 import pytest
@@ -86,16 +87,27 @@ def test_a_coding_session_gets_its_files_its_paths_and_a_sandbox(name):
         assert plain(scenario.services) == {"help": {"search": [{"text": "Use sed."}]}}
 
 
-def test_the_sub_agents_of_claude_code_are_found_in_the_folder_beside_the_session(tmp_path):
-    lines = (SAMPLES / "claude-code-helper.jsonl").read_text().splitlines(keepends=True)
-    (tmp_path / "a/subagents").mkdir(parents=True)
-    for name, is_helper in (("a.jsonl", False), ("a/subagents/agent-1.jsonl", True)):
-        (tmp_path / name).write_text(
-            "".join(line for line in lines if ('"isSidechain": true' in line) == is_helper)
-        )
-    for named in (tmp_path, tmp_path / "a.jsonl"):
+@pytest.mark.parametrize(
+    ("program", "marker", "place"),
+    [
+        ("claude-code", r'"isSidechain": true', "main/subagents/agent-1.jsonl"),
+        ("codex", r'"id": "([\w-]+)", "parent_thread_id"', "rollout-{}.jsonl"),
+        ("gemini-cli", r'"sessionId": "([\w-]+)".*"kind": "main"', "{}/helper.jsonl"),
+    ],
+)
+def test_a_sub_agent_is_found_in_its_own_file_beside_the_session(tmp_path, program, marker, place):
+    text = (SAMPLES / f"{program}-helper.jsonl").read_text()
+    second = re.search(f"(?m)^.*{marker}", text)
+    main, helper = text[: second.start()], text[second.start() :]
+    if program == "gemini-cli":
+        main, helper = helper, main
+    (path := tmp_path / place.format(*second.groups())).parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(helper)
+    (tmp_path / "main.jsonl").write_text(main)
+    for named in (tmp_path, tmp_path / "main.jsonl"):
         [scenario] = scenarios(found := read(named)).values()
-        assert (found.sessions, scenario.conversations["helper"].model[-1].text) == (1, "None.")
+        steps = scenario.conversations["helper"].model
+        assert (found.sessions, len(steps), steps[0].calls[0].args) == (1, 2, {"command": "ls | wc -l"})
 
 
 def test_a_trajectory_goes_on_in_the_files_that_it_names(tmp_path):

@@ -8,9 +8,11 @@ from pathlib import Path, PurePosixPath
 from parity.base import Json
 from parity.importers.formats.base import Importer
 from parity.importers.messages import as_text, first
-from parity.importers.session import Dialogue, LoggedCall, LoggedSession, is_context
+from parity.importers.session import Dialogue, LoggedCall, LoggedSession, SubAgent, is_context
 from parity.model.conversation import Item
 
+# By id.
+_Messages = dict[Json, list[Item | LoggedCall]]
 _WRAPPED = re.compile(r"<untrusted_context>\n(.*)\n</untrusted_context>", re.DOTALL)
 _SHELL_OUTPUT = re.compile(
     r"Output: (?:\(empty\)|(.*?))(\n(?:Exit Code|Signal|Process Group PGID): .*)", re.DOTALL
@@ -23,36 +25,56 @@ class GeminiCli(Importer):
     def __init__(self, path: Path) -> None:
         super().__init__(path)
         self._head: dict[str, Json] = {}
-        self._messages: dict[Json, list[Item | LoggedCall]] = {}
+        # Lines belong to the latest of these, which is the main agent's or a sub-agent's.
+        self._messages: _Messages = {}
+        self._main: _Messages = {}
+        self._helpers: list[_Messages] = []
 
     def claims(self, document: Json) -> bool:
         if not isinstance(document, dict):
             return False
         is_line = document.keys() >= {"id", "type", "content"} or str(next(iter(document), ""))[:1] == "$"
-        return document.keys() >= {"sessionId", "projectHash"} or (bool(self._head) and is_line)
+        return document.keys() >= {"sessionId", "projectHash"} or (
+            bool(self._head or self._helpers) and is_line
+        )
 
     def read(self, document: Json) -> Iterator[LoggedSession]:
-        if "projectHash" in document and document["sessionId"] != self._head.get("sessionId"):
-            yield from self.finish()
-            self._head, self._messages = document, {}
+        if "projectHash" in document and document.get("kind") == "subagent":
+            self._messages = {}
+            self._helpers.append(self._messages)
+        elif "projectHash" in document and document["sessionId"] != self._head.get("sessionId"):
+            if self._head:
+                yield from self.finish()
+                self._helpers = []
+            self._head, self._main = document, {}
+            self._messages = self._main
         for message in document.get("messages", [document]):
             if message.get("type") in ("user", "gemini"):
                 self._messages[message["id"]] = [*_pieces(message)]
 
+    def companions(self) -> list[Path]:
+        name = str(self._head.get("sessionId"))
+        return sorted(self.path.parent.glob(f"{name}/*.json*")) if re.fullmatch(r"[\w-]+", name) else []
+
     def finish(self) -> Iterator[LoggedSession]:
-        if self._head.get("kind") == "subagent":
-            return
-        dialogue = Dialogue()
-        for pieces in self._messages.values():
-            dialogue.end_reply()
-            for piece in pieces:
-                if isinstance(piece, Item):
-                    dialogue.add([piece])
-                else:
-                    dialogue.reply().calls.append(piece)
-        session = LoggedSession("", dialogue.finished(), profile="gemini-cli")
+        session = LoggedSession("", _dialogue(self._main).finished(), profile="gemini-cli")
+        for turn in (turn for helper in self._helpers for turn in _dialogue(helper).finished()):
+            turn.is_open &= all(call.name != "complete_task" for call in turn.replies[-1].calls)
+            session.sub_agents.append(SubAgent("", "", turn))
         session.folder = _folder(session, self._head.get("projectHash"))
         yield session
+
+
+def _dialogue(messages: _Messages) -> Dialogue:
+    dialogue = Dialogue()
+    for pieces in messages.values():
+        dialogue.end_reply()
+        for piece in pieces:
+            if isinstance(piece, Item):
+                dialogue.add([piece])
+            else:
+                dialogue.reply().calls.append(piece)
+    return dialogue
 
 
 def _pieces(message: dict[str, Json]) -> Iterator[Item | LoggedCall]:

@@ -48,15 +48,8 @@ DESK = Scenario(
         {"text": "Ticket {id} is closed."},
     ],
 )
-DELEGATING = Scenario(
-    prompt="Have a helper count the files.",
-    conversations={
-        "helper": {
-            "when": {"prompt": "Count the files"},
-            "model": [{"calls": [{"tool": "bash", "args": {"command": "ls | wc -l"}}]}, {"text": "None."}],
-        }
-    },
-    model=[
+DELEGATING = {
+    "claude-code": [
         {
             "calls": [
                 {
@@ -68,10 +61,23 @@ DELEGATING = Scenario(
                     },
                 }
             ]
-        },
-        {"text": "There are none."},
+        }
     ],
-)
+    "codex": [
+        {"calls": [{"tool": "multi_agent_v1.spawn_agent", "args": {"message": "Count the files."}}]},
+        {
+            "take": {"id": {"jmespath": "[0].agent_id"}},
+            "calls": [{"tool": "multi_agent_v1.wait_agent", "args": {"targets": ["{id}"]}}],
+        },
+    ],
+    "gemini-cli": [
+        {
+            "calls": [
+                {"tool": "invoke_agent", "args": {"agent_name": "generalist", "prompt": "Count the files."}}
+            ]
+        }
+    ],
+}
 MCP_TOOLS = {"codex": "mcp__help.search", "claude-code": "mcp__help__search", "gemini-cli": "mcp_help_search"}
 MCP_SETTINGS = {
     "codex": (
@@ -216,7 +222,7 @@ def cli(profile, scenario=None):
         keys[key] = [
             "sh",
             "-c",
-            f'"$@" >&2 && cat $(find $HOME/{STORES[profile]} -name "*.jsonl")',
+            f'"$@" >&2 && find $HOME/{STORES[profile]} -name "*.jsonl" | sort | xargs cat',
             "sh",
             *words,
         ]
@@ -227,8 +233,23 @@ def cli(profile, scenario=None):
         update={"tools": {"search": services["help"].tools["search_help"]}}
     )
     runner = Runner(profile, AgentConfig(**keys).installed_at(TOOLS), TOOLS, services=services)
-    lines = play(runner, scenario).launches[-1].stdout.splitlines()
+    launch = play(runner, scenario).launches[-1]
+    lines = launch.stdout.splitlines()
     return "".join(json.dumps(cut(json.loads(line))) + "\n" for line in lines).encode()
+
+
+def delegating(profile):
+    last = (
+        {"calls": [{"tool": "complete_task", "args": {"result": {"response": "None."}}}]}
+        if profile == "gemini-cli"
+        else {"text": "None."}
+    )
+    steps = [{"calls": [{"tool": "bash", "args": {"command": "ls | wc -l"}}]}, last]
+    helper = {"when": {"prompt": "Count the files"}, "model": steps}
+    own = [*DELEGATING[profile], {"text": "There are none."}]
+    return cli(
+        profile, Scenario(prompt="Have a helper count them.", conversations={"helper": helper}, model=own)
+    )
 
 
 def cut(value):
@@ -287,7 +308,7 @@ SAMPLES = {
         LANGSMITH_API_KEY="dummy",
     ),
     **{f"{profile}.jsonl": partial(cli, profile) for profile in STORES},
-    "claude-code-helper.jsonl": partial(cli, "claude-code", DELEGATING),
+    **{f"{profile}-helper.jsonl": partial(delegating, profile) for profile in STORES},
     "atif.json": atif,
 }
 

@@ -16,14 +16,14 @@ _TOOLS = (b"get_orders", b"open_ticket", b"search_help")
 _WORDS = (b"Please", b"teapot", b"oolong", b"kettle", b"Street", b"Where ", b"the typo")
 
 
-def _varied(data, number, trace_ids):
+def _varied(data, number, ids):
     """Lengths stay the same, since protobuf states them."""
     chance = random.Random(number)
     for tool in _TOOLS:
         data = data.replace(tool, b"%s%02d" % (tool[:-2], chance.randrange(40)))
     for word in _WORDS:
         data = data.replace(word, b"%0*d" % (len(word), number))
-    for old in trace_ids:
+    for old in ids:
         data = data.replace(old, b"%08d" % number + old[8:])
     return data
 
@@ -34,7 +34,7 @@ def importing(folder):
         ("pydantic-ai.binpb", "OTLP protobuf", rb"(?s)\n\x10(.{16})\x12\x08"),
     ):
         data = (SAMPLES / name).read_bytes()
-        ids = set(re.findall(trace_id, data))
+        ids = {*re.findall(trace_id, data), *re.findall(rb"(?s)conversation\.id.{4}(.{36})", data)}
         with (folder / name).open("wb") as file:
             file.writelines(_varied(data, number, ids) for number in range(_SESSIONS // _IN_A_SAMPLE))
         yield _row(folder, name, f"{form}, {(folder / name).stat().st_size / 2**20:.0f} MB")

@@ -61,8 +61,12 @@ class ScenarioWriter:
         self.why_unchecked: str | None = "there is no parity.toml here or above"
         if project:
             config = project.config
-            servers = {name: each for name, each in config.services.items() if each.kind == "mcp"}
-            mcp = {name: [*Mcp(name, each, project.root).tools()] for name, each in servers.items()}
+            servers = [
+                Mcp(name, each, project.root) for name, each in config.services.items() if each.kind == "mcp"
+            ]
+            for server in servers:
+                server.check()
+            mcp = {server.name: [*server.tools()] for server in servers}
             self._target = Target(config.agents[config.reference].tools, mcp, wants_sandbox)
             try:
                 self._checker = Checker(config, pool, pool.runner(project, config.reference), self._target)

@@ -14,7 +14,7 @@ from parity.base.storage import MB
 
 # Parsed, a document takes several times its size.
 _MAX_BYTES = 128 * MB
-_TOO_LARGE = f"larger than the limit of {_MAX_BYTES // MB} MB for one document. Export it as JSON lines"
+_TOO_LARGE = f"one document of over {_MAX_BYTES // MB} MB, at which reading stopped. Export JSON lines"
 # Under these keys lie whole spans, steps or messages, of which those ahead of a cut are still good.
 _LISTS = ("resourceSpans", "scopeSpans", "spans", "data", "observations", "steps", "messages")
 
@@ -37,6 +37,9 @@ def is_binary(file: BufferedReader) -> bool:
 
 def text_records(file: BufferedReader) -> Iterator[Record]:
     """JSON lines, one document of many lines, or several of those with other output between them."""
+    if file.peek(2)[:2] in (b"\xff\xfe", b"\xfe\xff"):
+        yield Record(1, 1, problem="the file is UTF-16. Save it as UTF-8")
+        return
     block, first, number = bytearray(), 0, 0
     while line := file.readline(_MAX_BYTES + 1):
         number += 1

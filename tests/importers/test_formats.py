@@ -180,6 +180,11 @@ def test_a_mixed_file_gives_what_it_can_and_names_the_rest(tmp_path):
     }
 
 
+def test_a_file_that_powershell_wrote_names_its_encoding(tmp_path):
+    (tmp_path / "log").write_text((SAMPLES / "codex.jsonl").read_text(), "utf-16")
+    assert [*unread(read(tmp_path / "log"))] == ["the file is UTF-16. Save it as UTF-8"]
+
+
 def test_one_document_that_is_cut_off_gives_the_spans_ahead_of_the_cut(tmp_path):
     lines = (SAMPLES / "ai-sdk.jsonl").read_text().splitlines()
     text = json.dumps({"resourceSpans": [json.loads(line)["resourceSpans"][0] for line in lines]})

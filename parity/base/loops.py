@@ -98,7 +98,12 @@ def run_to_end(work: Coroutine[Any, Any, R]) -> R:
 
 async def in_thread(function: Callable[..., R], *arguments: object) -> R:
     """Like `asyncio.to_thread`, but a cancel waits for it, so that what it makes can still be undone."""
-    work = asyncio.ensure_future(asyncio.to_thread(function, *arguments))
+    return await uninterrupted(asyncio.to_thread(function, *arguments))
+
+
+async def uninterrupted(doing: Coroutine[Any, Any, R]) -> R:
+    """A cancel takes effect only once it is done."""
+    work = asyncio.ensure_future(doing)
     try:
         return await asyncio.shield(work)
     except asyncio.CancelledError:

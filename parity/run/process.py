@@ -15,6 +15,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
+from parity.base.loops import uninterrupted
 from parity.run import relay, supervisor
 from parity.run.clock import time_limit
 from parity.run.folders import end_strays
@@ -240,7 +241,8 @@ class Process(asyncio.SubprocessProtocol):
         if self._on_stdout:
             self._on_stdout(b"")
 
-    async def _end(self, command: Command) -> None:
+    async def _end(self, command: Command, starting: "asyncio.Task[None]") -> None:
+        await asyncio.wait([starting])
         if self._exit:
             self._exit.cancel()
             await asyncio.wait([self._exit])
@@ -276,8 +278,8 @@ async def started(command: Command, slot: Slot) -> AsyncIterator[Process]:
             await process._order(command)
             yield process
         finally:
-            await asyncio.wait([starting])
-            await process._end(command)
+            # An error on the other side may cancel this run just as it ends.
+            await uninterrupted(process._end(command, starting))
     # The next agent is started before this one's recording is made.
     await asyncio.sleep(0)
 

@@ -1,3 +1,4 @@
+import asyncio
 import contextlib
 import os
 import signal
@@ -8,7 +9,7 @@ import time
 import psutil
 import pytest
 
-from parity.run.process import end_strays
+from parity.run.process import NO_LIMIT, Command, end_strays, started
 from tests.projects import record
 
 # A grandchild in a session of its own, with no environment and another folder, whose parent is gone.
@@ -97,3 +98,15 @@ def test_the_sweep_ends_only_what_belongs_to_the_run(tmp_path):
         for process in (ours, other):
             process.kill()
             process.wait()
+
+
+def test_a_cancel_that_comes_as_a_run_ends_still_waits_for_its_processes(tmp_path):
+    async def cancelled():
+        with pytest.raises(asyncio.CancelledError):
+            async with started(
+                Command(["/bin/sleep", "60"], {"TMPDIR": str(tmp_path)}, tmp_path, False), NO_LIMIT
+            ) as process:
+                asyncio.current_task().cancel()
+        return psutil.pid_exists(process.supervisor_id)
+
+    assert not asyncio.run(cancelled())

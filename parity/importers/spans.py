@@ -140,6 +140,7 @@ class _Tree:
         dialogue = Dialogue()
         dialogue.add([Item("user", thread[0].prompts[-1])])
         for before, span in zip([None, *thread], thread, strict=False):
+            dialogue.add(_untraced(before, span))
             if before:
                 new = _since_the_last_reply(span.heard)
                 dialogue.add(item for item in new if item.kind == "result")
@@ -189,6 +190,18 @@ def _continues(thread: list[LoggedSpan], span: LoggedSpan) -> bool:
     said = "".join(item.text for item in last.said)
     goes_on = span.prompts[: len(last.prompts)] == last.prompts and len(span.prompts) > len(last.prompts)
     return goes_on and any(item.kind == "assistant" and item.text in said for item in span.heard)
+
+
+def _untraced(before: LoggedSpan | None, span: LoggedSpan) -> tuple[Item, ...]:
+    """Calls of this turn whose own spans were lost, as the request tells them, with the results around."""
+    known = {item.call_id for item in before.said if item.kind == "call"} if before else set()
+    marks = [
+        at
+        for at, item in enumerate(span.heard)
+        if item.kind == "user" or (item.kind == "call" and item.call_id in known)
+    ]
+    rest = span.heard[marks[-1] + 1 :] if marks else ()
+    return rest if any(item.kind == "call" for item in rest) else ()
 
 
 def _since_the_last_reply(items: tuple[Item, ...]) -> tuple[Item, ...]:

@@ -180,6 +180,14 @@ def test_a_mixed_file_gives_what_it_can_and_names_the_rest(tmp_path):
     }
 
 
+@pytest.mark.parametrize("lost", [0, 1])
+def test_a_step_whose_span_was_lost_is_rebuilt_from_the_next_request(tmp_path, lost):
+    lines = (SAMPLES / "langsmith.jsonl").read_text().splitlines()
+    lines.remove([line for line in lines if json.loads(line)["run_type"] == "llm"][lost])
+    (tmp_path / "log").write_text("\n".join(lines))
+    assert scenarios(read(tmp_path / "log")) == whole("langsmith.jsonl")
+
+
 def test_a_file_that_powershell_wrote_names_its_encoding(tmp_path):
     (tmp_path / "log").write_text((SAMPLES / "codex.jsonl").read_text(), "utf-16")
     assert [*unread(read(tmp_path / "log"))] == ["the file is UTF-16. Save it as UTF-8"]

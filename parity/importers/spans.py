@@ -194,7 +194,9 @@ def _continues(thread: list[LoggedSpan], span: LoggedSpan) -> bool:
 
 def _untraced(before: LoggedSpan | None, span: LoggedSpan) -> tuple[Item, ...]:
     """Calls of this turn whose own spans were lost, as the request tells them, with the results around."""
-    known = {item.call_id for item in before.said if item.kind == "call"} if before else set()
+    known = (
+        {item.call_id for item in (*before.heard, *before.said) if item.kind == "call"} if before else set()
+    )
     marks = [
         at
         for at, item in enumerate(span.heard)

@@ -188,6 +188,19 @@ def test_a_step_whose_span_was_lost_is_rebuilt_from_the_next_request(tmp_path, l
     assert scenarios(read(tmp_path / "log")) == whole("langsmith.jsonl")
 
 
+def test_a_request_that_failed_and_was_sent_again_is_one_step_more(tmp_path):
+    runs = [*map(json.loads, (SAMPLES / "langsmith.jsonl").read_text().splitlines())]
+    failed = runs[3] | {
+        "id": "x",
+        "outputs": None,
+        "error": "Error code: 429",
+        "start_time": runs[2]["end_time"],
+    }
+    (tmp_path / "log").write_text(json.dumps([*runs, failed]))
+    [scenario] = scenarios(read(tmp_path / "log")).values()
+    assert [step.status or len(step.calls) for step in scenario.steps] == [1, 429, 1, 0]
+
+
 def test_a_file_that_powershell_wrote_names_its_encoding(tmp_path):
     (tmp_path / "log").write_text((SAMPLES / "codex.jsonl").read_text(), "utf-16")
     assert [*unread(read(tmp_path / "log"))] == ["the file is UTF-16. Save it as UTF-8"]

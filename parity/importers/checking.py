@@ -23,6 +23,7 @@ from parity.scenario.model import Scenario
 from parity.scenario.services import ServiceReply
 from parity.scenario.step import Step
 from parity.trace.masking import Masker, scalars
+from parity.trace.model import Trace
 from parity.trace.placeholders import coarse, unnumbered
 from parity.trial.pool import Pool
 
@@ -57,15 +58,8 @@ class Checker:
             rebuilt.gaps.append(
                 f"No tool gives {some(left_alone)} in a replay, so the script has the old value."
             )
-        unlike, unoffered = (
-            _unlike(session, rebuilt, recording),
-            tools_not_offered(rebuilt.scenario, recording.trace),
-        )
-        # A real model may call a tool that is not on offer. That is meant, if the same came of it.
-        if unoffered and not {call.name for call in unlike} & {*unoffered} and recording.trace.tool_calls:
-            rebuilt.scenario = _not_offering(
-                rebuilt.scenario, {*unoffered} & {call.name for call in recording.trace.tool_calls}
-            )
+        if not (unlike := _unlike(session, rebuilt, recording)):
+            rebuilt.scenario = _with_unoffered_calls(rebuilt.scenario, recording.trace)
         judge = Judge(self.config, "", rebuilt.scenario, [self.runner.agent])
         if judgement := judge.why_no_baseline([Evidence(recording.trace)]):
             said = recording.stderr_tail.rpartition("\n")[2][:200] if recording.trace.exit_code else ""
@@ -151,7 +145,10 @@ def _part_for(result: Json, sent: dict[str, Json], call: LoggedCall) -> Json:
     return result
 
 
-def _not_offering(scenario: Scenario, tools: set[str]) -> Scenario:
+def _with_unoffered_calls(scenario: Scenario, trace: Trace) -> Scenario:
+    """A real model may call a tool that is not on offer. That is meant, if the same came of it."""
+    tools = {call.name for call in trace.tool_calls or []}.intersection(tools_not_offered(scenario, trace))
+
     def marked(step: Step) -> Step:
         calls = [call.model_copy(update={"offered": call.tool not in tools}) for call in step.calls]
         return step.model_copy(update={"calls": calls}) if calls else step

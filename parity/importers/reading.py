@@ -82,6 +82,8 @@ class LogReader:
                         yield from self._kept(
                             importer.read(document), f"{path.name}, {unit} {record.first:,}"
                         )
+                    except ParityError as error:
+                        note(record, str(error).splitlines()[0].removeprefix(f"{shown(path)}: ").rstrip("."))
                     except (
                         AttributeError,
                         LookupError,
@@ -91,8 +93,6 @@ class LogReader:
                         RecursionError,
                     ):
                         note(record, f"not as {importer.name} writes it")
-                    except ParityError as error:
-                        note(record, str(error).splitlines()[0].removeprefix(f"{shown(path)}: ").rstrip("."))
                 else:
                     kind = {"type": document.get("type")} if isinstance(document, dict) else None
                     unclaimed.append(Record(record.first, record.last, kind))

@@ -2,6 +2,7 @@
 
 import json
 import re
+import sys
 from functools import cache
 
 import pytest
@@ -199,6 +200,12 @@ def test_a_request_that_failed_and_was_sent_again_is_one_step_more(tmp_path):
     (tmp_path / "log").write_text(json.dumps([*runs, failed]))
     [scenario] = scenarios(read(tmp_path / "log")).values()
     assert [step.status or len(step.calls) for step in scenario.steps] == [1, 429, 1, 0]
+
+
+def test_protobuf_without_its_extra_says_how_to_install_that(monkeypatch):
+    monkeypatch.setitem(sys.modules, "opentelemetry.proto.trace.v1.trace_pb2", None)
+    [problem] = unread(read("openai.binpb"))
+    assert "agent-parity[otlp]" in problem
 
 
 def test_a_file_that_powershell_wrote_names_its_encoding(tmp_path):

@@ -85,7 +85,7 @@ class Text(str):
         )
 
 
-def _valid_regex(pattern: str) -> str:
+def valid_regex(pattern: str) -> str:
     try:
         re.compile(pattern)
     except (re.error, OverflowError, RecursionError) as error:
@@ -132,7 +132,7 @@ def _json_value(value: Json) -> Json:
     return value
 
 
-Regex = Annotated[str, AfterValidator(_valid_regex)]
+Regex = Annotated[str, AfterValidator(valid_regex)]
 JmesPath = Annotated[str, AfterValidator(_valid_jmespath)]
 Sql = Annotated[str, AfterValidator(_valid_sql)]
 InsidePath = Annotated[str, AfterValidator(inside)]

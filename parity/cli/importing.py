@@ -1,6 +1,5 @@
 """`import`."""
 
-import re
 import sys
 from pathlib import Path
 
@@ -11,12 +10,12 @@ from parity.cli import options
 
 
 def _patterns(context: click.Context, _: click.Parameter, patterns: tuple[str, ...]) -> tuple[str, ...]:
-    for pattern in patterns:
-        try:
-            re.compile(pattern)
-        except (re.error, OverflowError, RecursionError) as error:
-            raise click.BadParameter(f"not a valid regular expression: {error}.") from None
-    return patterns
+    from parity.base.userfile import valid_regex
+
+    try:
+        return tuple(map(valid_regex, patterns))
+    except ValueError as error:
+        raise click.BadParameter(f"{error}.") from None
 
 
 @click.command("import")
@@ -68,7 +67,7 @@ def import_(
     from parity.cli.progress import progress
     from parity.config.project import find_config
     from parity.importers.importing import ScenarioWriter, harvest
-    from parity.report.recordings import import_lines, reading_lines
+    from parity.report.imports import import_lines, reading_lines
 
     project = options.project(reference) if options.named_config() or reference or find_config() else None
     found = harvest(files, limit, patterns)

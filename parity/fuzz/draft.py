@@ -51,16 +51,8 @@ def turns_of(scenario: Scenario) -> list[dict[str, Json]]:
 
 def stage_of(scenario: Scenario) -> dict[str, Json]:
     """What a scenario's turns are played among, which one that is made from it needs too."""
-    keys: tuple[str, ...] = (
-        "probes",
-        "may_fail",
-        "setup",
-        "services",
-        "conversations",
-        "embeddings",
-        "moderations",
-    )
-    keys += ("other_permissions", "fit_answers", "needs_sandbox")
+    keys = ["probes", "may_fail", "setup", "services", "conversations", "embeddings", "moderations"]
+    keys += ["other_permissions", "fit_answers", "needs_sandbox"]
     given = plain(scenario)
     return {key: given[key] for key in keys if given.get(key)}
 

@@ -10,7 +10,8 @@ from parity.base.patterns import as_texts
 from parity.base.visible import counted, some
 from parity.config.project import Config
 from parity.importers.drafting import Rebuilt, Target, rebuild
-from parity.importers.session import LoggedCall, LoggedSession
+from parity.importers.files import LINE_NUMBER
+from parity.importers.session import LoggedCall, LoggedSession, status_in
 from parity.judge.evidence import Evidence, tools_not_offered
 from parity.judge.verdict import Judge
 from parity.model.player import Player
@@ -102,8 +103,7 @@ class _Guesser:
         if call is None or (call.gave is None and not call.failed):
             return None
         if call.failed:
-            status = re.search(r"\b[45]\d\d\b", call.gave or "")
-            return ServiceReply(status=int(status[0]) if status else 500, text=call.gave)
+            return ServiceReply(status=status_in(call.gave or ""), text=call.gave)
         body = _part_for(parsed_if_json(call.gave or ""), asked.sent, call)
         return ServiceReply.model_validate({"text" if isinstance(body, str) else "json": body})
 
@@ -189,4 +189,4 @@ def _spellings(result: str) -> list[str]:
     """An agent may put what a tool gave into JSON of its own, or number its lines."""
     document = parsed_if_json(result)
     within = [] if isinstance(document, str) else [jsontext.canonical(document), *scalars(document, "")]
-    return [result, re.sub(r"(?m)^ *\d+[\t→]", "", result), *map(jsontext.canonical_text, within)]
+    return [result, LINE_NUMBER.sub("", result), *map(jsontext.canonical_text, within)]

@@ -28,7 +28,7 @@ _SHOWS = [
         rf"(?P<numbered>nl -ba|cat -n) {_FILE}(?: *\| *{_LINES})?",
     )
 ]
-_NUMBER = re.compile(r"^ *\d+[\t→]", re.MULTILINE)
+LINE_NUMBER = re.compile(r"^ *\d+[\t→]", re.MULTILINE)
 _TRUNCATED = re.compile(r"(?:tokens|chars|lines|content has been|output) truncated|truncated output")
 _MOST_LINES = 200_000
 
@@ -86,16 +86,19 @@ def _sight(call: LoggedCall) -> _Sight | None:
         if type(start) is not int or not 0 < start < _MOST_LINES:
             return None
         last = start + count - 1 if type(count) is int else args.get("end_line")
-        is_numbered = call.output is None and all(map(_NUMBER.match, text.splitlines()))
+        is_numbered = call.output is None and all(map(LINE_NUMBER.match, text.splitlines()))
         return _Sight(
-            path, _NUMBER.sub("", text) if is_numbered else text, start, last if type(last) is int else None
+            path,
+            LINE_NUMBER.sub("", text) if is_numbered else text,
+            start,
+            last if type(last) is int else None,
         )
     command = (command_of(call) or "").strip()
     if not (found := next(filter(None, (form.fullmatch(command) for form in _SHOWS)), None)):
         return None
     parts = found.groupdict()
     path = posixpath.join(str(args.get("workdir") or ""), parts["folder"] or "", parts["path"])
-    text = _NUMBER.sub("", text) if parts.get("numbered") else text
+    text = LINE_NUMBER.sub("", text) if parts.get("numbered") else text
     # Some agents trim a command's output.
     text += "\n" if text and not text.endswith("\n") else ""
     return _Sight(path, text, int(parts.get("first") or 1), int(parts["last"]) if parts.get("last") else None)

@@ -62,7 +62,7 @@ class LogReader:
     def _read_file(
         self, path: Path, importers: list[Importer], used: set[Importer]
     ) -> Iterator[LoggedSession]:
-        # A note may come ahead of the first line that shows whose it is, so only its keys and kind are kept.
+        # A note may come ahead of the first line that shows whose it is, so its kind is kept till the end.
         unclaimed: list[Record] = []
         with path.open("rb") as file:
             unit, records = (

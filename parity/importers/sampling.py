@@ -1,34 +1,38 @@
 """Keeping one session of each shape, and of too many shapes those that say most."""
 
 from collections import Counter
-from itertools import groupby
+from collections.abc import Iterable
+from itertools import groupby, islice
+from typing import TypeVar
 
 from parity.importers.commands import program_of
 from parity.importers.session import LoggedCall, LoggedReply, LoggedSession, LoggedTurn
 
+_T = TypeVar("_T")
 # The shape of a reply is its tools, or how it ends. That of a turn is those of its replies.
 _Outline = tuple[tuple[str, ...], ...]
 SessionShape = tuple[tuple[_Outline, ...], tuple[_Outline, ...]]
 
 
 def shape_of(session: LoggedSession) -> SessionShape:
-    """What is done several times in a row counts as done twice."""
     helpers = sorted({_outline(each.turn) for each in session.sub_agents})
-    turns = [each for _, alike in groupby(map(_outline, session.turns)) for each in [*alike][:2]]
-    return tuple(turns), tuple(helpers)
+    return _at_most_twice(map(_outline, session.turns)), tuple(helpers)
 
 
 def _outline(turn: LoggedTurn) -> _Outline:
-    replies = [each for _, alike in groupby(map(_deeds, turn.replies)) for each in [*alike][:2]]
-    return (*replies, ("cut off",)) if turn.is_open else tuple(replies)
+    replies = _at_most_twice(map(_deeds, turn.replies))
+    return (*replies, ("cut off",)) if turn.is_open else replies
 
 
 def _deeds(reply: LoggedReply) -> tuple[str, ...]:
     if reply.status or not reply.calls:
         return (f"status {reply.status}" if reply.status else "text" if reply.text else "nothing",)
-    return tuple(
-        sorted(deed for deed, times in Counter(map(_deed, reply.calls)).items() for _ in range(min(times, 2)))
-    )
+    return _at_most_twice(sorted(map(_deed, reply.calls)))
+
+
+def _at_most_twice(done: Iterable[_T]) -> tuple[_T, ...]:
+    """What is done several times in a row counts as done twice."""
+    return tuple(each for _, alike in groupby(done) for each in islice(alike, 2))
 
 
 def _deed(call: LoggedCall) -> str:

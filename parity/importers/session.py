@@ -14,6 +14,7 @@ _CONTEXT = re.compile(
     r"|(local-)?command-\w+|ide_\w+|bash-\w+|user_shell_command|(task-|subagent_)notification)>"
     r"|# AGENTS\.md instructions|\[Request interrupted)"
 )
+COMPACTED = "Its history was compacted, which a replay will not do at the same place."
 _MCP_NAME = re.compile(r"mcp__(.+?)(?:__|\.)(.+)")
 
 
@@ -91,6 +92,10 @@ def is_context(text: str) -> bool:
     return bool(_CONTEXT.match(text))
 
 
+def status_in(error: str) -> int:
+    return int(found[0]) if (found := re.search(r"\b[45]\d\d\b", error)) else 500
+
+
 class Dialogue:
     """Builds turns from messages, in the order in which they were logged."""
 
@@ -152,5 +157,5 @@ class Dialogue:
 
     def fail(self, words: str) -> None:
         self.end_reply()
-        self.reply().status = int(found[0]) if (found := re.search(r"\b[45]\d\d\b", words)) else 500
+        self.reply().status = status_in(words)
         self.end_reply()

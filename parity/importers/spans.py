@@ -171,7 +171,7 @@ class _Tree:
         by_name = (span for span in later if span.name == call.name and not span.said[0].call_id)
         if span := next(by_id, None) or next(by_name, None):
             self._tools.remove(span)
-            call.failed, call.output = span.error is not None, None
+            call.failed = span.error is not None
             given = parsed_if_json(span.said[0].text)
             if isinstance(given, dict) and isinstance(given.get("content"), list) and "isError" in given:
                 call.failed, call.output = bool(given["isError"]), as_text(given["content"])

@@ -13,13 +13,14 @@ from parity.base.words import literal
 from parity.model.filling import take
 from parity.scenario.step import Step, Take
 from parity.trace.masking import scalars
+from parity.trace.volatile import DASHED_UUID
 
 _ID_KEY = re.compile(r"(?i:(?:^|[_-])(?:id|uuid|ref|number|handle|cursor|token)s?$)|[a-z]I[dD]s?$")
 _WORD = re.compile(r"[A-Za-z0-9][\w.:=+/-]{0,200}", re.ASCII)
 _PIECE = re.compile("[A-Za-z0-9]+")
 # In free text only what looks made up on the spot counts. A file's name is found again in any run.
 _FRESH = re.compile(
-    r"[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}"
+    rf"{DASHED_UUID}"
     r"|(?<![\w.-])(?:[A-Za-z]{1,12}[_-])?(?=(?:[A-Za-z]*+\d){2})[A-Za-z0-9]{5,64}(?![\w-]|\.\w)"
     r"|(?<![\w.-])[A-Z]{1,6}-\d++(?![\w-]|\.\w)"
     r"|(?:(?<=[Ii][Dd] )|(?<=[Ii][Dd]: )|(?<=[Ii][Dd]=)|(?<=#))\d++(?![\w-]|\.\w)",

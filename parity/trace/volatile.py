@@ -12,6 +12,7 @@ from parity.trace.moments import CLOCK, DAY, ISO_DAY, MONTH, WEEKDAY, ZONE, Span
 
 _NUMBER = r"\d{1,15}(?:\.\d{1,20})?(?:e-\d\d?)?"
 _HEX = "[0-9a-fA-F]"
+DASHED_UUID = rf"{_HEX}{{8}}(?:-{_HEX}{{4}}){{3}}-{_HEX}{{12}}"
 _TIMER_WORDS = ("duration", "elapsed", "latency", "took", "wall")
 _TIMER_KEY = (
     r"(?i:(?:duration|elapsed|latency|took|wall_?time)(?:_?time)?"
@@ -20,7 +21,7 @@ _TIMER_KEY = (
 _UNIT = r" ?(?:[mµμun]s|s|secs?|(?:milli|micro|nano)?seconds?)"
 
 _RULES = {
-    "UUID": rf"{_HEX}{{8}}(?:-{_HEX}{{4}}){{3}}-{_HEX}{{12}}"
+    "UUID": rf"{DASHED_UUID}"
     # Without dashes only the version and variant digits tell a UUID from an MD5 digest.
     rf"|{_HEX}{{12}}[47]{_HEX}{{3}}[89abAB]{_HEX}{{15}}",
     "ULID": r"(?=\d*[A-Za-z])(?:[0-7][0-9A-HJKMNP-TV-Z]{25}|01[0-9a-hjkmnp-tv-z]{24})",

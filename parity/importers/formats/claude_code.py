@@ -7,7 +7,7 @@ from pathlib import Path
 from parity.base import Json
 from parity.importers.formats.base import Importer
 from parity.importers.messages import as_text, items_of
-from parity.importers.session import Dialogue, LoggedSession, SubAgent, is_context
+from parity.importers.session import COMPACTED, Dialogue, LoggedSession, SubAgent, is_context
 from parity.model.conversation import Item
 
 
@@ -48,7 +48,7 @@ class ClaudeCode(Importer):
         owner = document.get("agentId", "") if document.get("isSidechain") else None
         chain = chains.setdefault(owner, _Chain())
         if document.get("isCompactSummary"):
-            session.gaps.append("Its history was compacted, which a replay will not do at the same place.")
+            session.gaps.append(COMPACTED)
         elif document["type"] == "assistant":
             _note_reply(chain, document)
         elif document["type"] == "user" and not document.get("isMeta"):

@@ -7,13 +7,13 @@ from pathlib import Path
 from parity.base import Json
 from parity.importers.formats.base import Importer
 from parity.importers.messages import as_text, items_of
-from parity.importers.session import Dialogue, LoggedCall, LoggedSession, SubAgent
+from parity.importers.session import COMPACTED, Dialogue, LoggedCall, LoggedSession, SubAgent
 
 _WRAPPING = re.compile(
     r"(?:(?:Chunk ID|Wall time|Process |Exit code|Original token|Total output)[^\n]*\n)+Output:\n?"
 )
 _GAPS = {
-    "compacted": "Its history was compacted, which a replay will not do at the same place.",
+    "compacted": COMPACTED,
     "web_search_call": "The provider's own web searches are left out.",
     "local_shell_call": "Calls of the provider's own shell tool are left out.",
 }
@@ -51,9 +51,7 @@ class Codex(Importer):
                 call.failed = True
         elif kind == "event_msg" and payload["type"] == "task_complete" and payload.get("error"):
             self._dialogue.fail(as_text(payload["error"]))
-        self._gaps += [
-            gap for key in (kind, payload.get("type"), payload.get("name")) if (gap := _GAPS.get(key))
-        ]
+        self._gaps += [gap for key in (kind, payload.get("type")) if (gap := _GAPS.get(key))]
 
     def companions(self) -> Iterator[Path]:
         """A sub-agent's file has its id in its name, and may name more."""

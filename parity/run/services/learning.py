@@ -7,9 +7,10 @@ from urllib.parse import quote
 from parity.run.services.calls import Inquiry, ReplySource
 from parity.scenario.model import Scenario
 from parity.scenario.services import Routes, ServiceReply
+from parity.trace.volatile import DASHED_UUID
 
 # The agent may make it up anew in each run.
-_UUID = re.compile(r"[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}")
+_UUID = re.compile(DASHED_UUID)
 
 
 class RouteLearner:

@@ -32,7 +32,7 @@ _NOT_BARE = {"true", "false", "null", "yes", "no", "on", "off", "y", "n"}
 # Several lines that a block holds as they are, and that an editor would not trim.
 _LITERAL = re.compile(r"(?=.*\n.|.{70})(?!.* $)(?!.* \n)(?!.*\n\n\Z)(?=.*\n)\S.*", re.DOTALL)
 _WIDTH = 111
-_ALWAYS_IN_LINES = ("turns", "model", "terminal", "files", "services", "conversations")
+_ALWAYS_IN_LINES = ("turns", "model", "terminal", "browser", "files", "services", "conversations")
 _SPECIAL_NUMBERS = {"NaN": ".nan", "Infinity": ".inf", "-Infinity": "-.inf"}
 
 

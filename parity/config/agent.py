@@ -31,16 +31,28 @@ def _variable_name(name: str) -> str:
 Word = Annotated[str, AfterValidator(_without_nul)]
 Variable = Annotated[str, AfterValidator(_variable_name)]
 Cloud = Literal["azure", "bedrock", "vertex"]
-DriverName = Literal["headless", "terminal", "acp", "http"]
+DriverName = Literal["headless", "terminal", "acp", "http", "browser"]
 Command = Annotated[list[Word], Field(min_length=1)]
 Packages = Annotated[list[Word], Field(min_length=1)]
 SOURCES = ("git", "npm", "pip")
 _COMMANDS = ("command", "resume", "terminal")
+_OF_A_PAGE = ["page", "attach", "capabilities"]
 UNUSED_BY = {
-    "headless": ["ready", "request"],
-    "terminal": ["resume", "stdin", "final_text", "usage", "ready", "request", "warm", "terminal"],
-    "acp": ["resume", "stdin", "ready", "request"],
-    "http": ["resume", "stdin"],
+    "headless": ["ready", "request", *_OF_A_PAGE],
+    "terminal": [
+        "resume",
+        "stdin",
+        "final_text",
+        "usage",
+        "ready",
+        "request",
+        "warm",
+        "terminal",
+        *_OF_A_PAGE,
+    ],
+    "acp": ["resume", "stdin", "ready", "request", *_OF_A_PAGE],
+    "http": ["resume", "stdin", *_OF_A_PAGE],
+    "browser": ["resume", "stdin", "final_text", "usage", "request", "warm"],
 }
 # It cannot be taken for an option, or for a range of commits.
 _VERSION = re.compile(r"(?!.*\.\.)\w[\w.+!~^*/@{}-]{0,150}")
@@ -168,6 +180,14 @@ class AgentConfig(Traits):
     inputs: list[Word] = []
     # Fork each launch from a Python process that has imported its libraries.
     warm: bool = False
+    # The terminal that it runs in. Without one, tmux.
+    emulator: Literal["tmux", "kitty"] | None = None
+    # The path that the browser opens. Without one, `/`.
+    page: str | None = Field(default=None, pattern="^/")
+    # What answers on `{listen_port}`, for an app that brings its own window.
+    attach: Literal["devtools", "webdriver"] | None = None
+    # With which a WebDriver is asked for the app.
+    capabilities: dict[str, JsonValue] | None = None
 
     @property
     def has_source(self) -> bool:
@@ -190,7 +210,7 @@ class AgentConfig(Traits):
         return None if _VERSION.fullmatch(version) else f"{version[:60]!a} cannot be a version"
 
     def installed_at(self, folder: Path) -> Self:
-        keys = {*_COMMANDS, "version", "stdin", "env", "home_files"}
+        keys = {*_COMMANDS, "version", "stdin", "env", "home_files", "capabilities"}
         return self.model_copy(update=fill_json(self.model_dump(include=keys), {"install": str(folder)}))
 
     @property
@@ -212,6 +232,16 @@ class AgentConfig(Traits):
         return self
 
     @model_validator(mode="after")
+    def _keys_suit_the_face(self) -> Self:
+        if self.emulator and not (self.driver == "terminal" or self.terminal):
+            raise ValueError('"emulator" needs driver = "terminal", or a "terminal" command')
+        if self.attach and self.page:
+            raise ValueError('with "attach" the app opens its own page, so leave "page" out')
+        if self.capabilities is not None and self.attach != "webdriver":
+            raise ValueError('"capabilities" needs attach = "webdriver"')
+        return self
+
+    @model_validator(mode="after")
     def _versions_differ(self) -> Self:
         """Two versions that started the same program would match whatever had changed."""
         sources = [key for key in SOURCES if getattr(self, key)]
@@ -222,7 +252,7 @@ class AgentConfig(Traits):
             raise ValueError(f'"{sources[0]}" needs a package that takes the version, such as "{example}"')
         for key, words in self.commands.items():
             if sources and "{install}" not in "".join(
-                [*words, *self.env.values(), *self.home_files.values()]
+                [*words, *self.env.values(), *self.home_files.values(), str(self.capabilities)]
             ):
                 raise ValueError(
                     f'with "{sources[0]}", "{key}" must use {{install}}, or all versions run the same program'

@@ -44,6 +44,12 @@ def _merged(name: str, base: _Keys, own: _Keys) -> _Keys:
     left_out = [*UNUSED_BY.get(str(own.get("driver")), [])]
     left_out += [*SOURCES, "build"] if own.keys() & SOURCES else []
     left_out += ["terminal", "version"] if "command" in own else []
+    if (
+        "terminal" in left_out
+        and own.get("driver", base.get("driver")) != "terminal"
+        and "terminal" not in own
+    ):
+        left_out.append("emulator")
     keys = {key: value for key, value in base.items() if key not in left_out} | own
     if "command" in own and "resume" in keys.keys() - own.keys():
         raise ValueError(

@@ -58,7 +58,9 @@ def _scenario() -> JsonSchemaValue:
     schema["properties"] = {key: _or_null(value) for key, value in schema["properties"].items()}
     unscripted = {"required": ["tier"], "properties": {"tier": {"enum": ["cassette", "live"]}}}
     one_turn = _given("prompt") | {"anyOf": [_given("model"), unscripted]}
-    return _with_editor_key(schema) | {"oneOf": [one_turn, _given("turns"), _given("terminal")]}
+    return _with_editor_key(schema) | {
+        "oneOf": [one_turn, _given("turns"), _given("terminal"), _given("browser")]
+    }
 
 
 def _config() -> JsonSchemaValue:

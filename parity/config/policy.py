@@ -27,6 +27,7 @@ Check = Literal[
     "tool_failed",
     "runaway",
     "racing_requests",
+    "page_error",
 ]
 # What a suggested waiver has in the place of its reason.
 NO_REASON = "Say why this is acceptable."

@@ -1,23 +1,19 @@
 """The screens that were captured of an agent in a terminal."""
 
-from collections.abc import Iterable
-
 from parity.base import Json
 from parity.base.userfile import plain
-from parity.base.visible import counted, some
-from parity.facets.shared import ABSENT, Finding, FindingPath, Findings, Listed, Rewriter, TracePair
-from parity.facets.shared.facet import EditKey, Harm, NamedFacet
+from parity.base.visible import counted
+from parity.facets.shared import Finding, FindingPath, Findings, Rewriter
+from parity.facets.shared.captures import CapturesFacet
+from parity.facets.shared.facet import EditKey
 from parity.screen.cells import Row, text_of
 from parity.screen.mismatches import Mismatch, marks, mismatches
 from parity.trace.masking import Masker
-from parity.trace.model import Trace
 from parity.trace.screen import Screen
 from parity.trace.screen_masking import masked_grid
 
 
-class ScreensFacet(NamedFacet):
-    harm = Harm.WORDING
-
+class ScreensFacet(CapturesFacet[Screen]):
     def rewrite(self, document: dict[str, Json], rewriter: Rewriter) -> None:
         # A value is covered cell for cell, which leaves no id to number.
         if isinstance(rewriter, Masker):
@@ -25,38 +21,25 @@ class ScreensFacet(NamedFacet):
                 grid = masked_grid(Screen.model_validate(stored).grid(), rewriter, name)
                 document[self.name][name] = plain(Screen.of(grid, **stored))
 
-    def compare(self, pair: TracePair) -> None:
-        reference, candidate = (trace.screens or {} for trace in pair.traces)
-        for name in reference | candidate:
-            ours, theirs = reference.get(name), candidate.get(name)
-            path, texts = self.path.below(name), [each.text if each else ABSENT for each in (ours, theirs)]
-            stops = [each and each.stopped_at for each in (ours, theirs)]
-            if stops[0] != stops[1]:
-                summary = f"the {'candidate' if stops[1] else 'reference'} stopped at {stops[1] or stops[0]}"
-                pair.findings.add(
-                    self.name, path.below("stopped"), texts[0], texts[1], summary, context=summary
-                )
-                # The captures that it never came to have the same cause.
-                if pair.findings.covers(self.name, self.name):
-                    return
-            if ours and theirs:
-                _compare_screen(path, ours, theirs, pair.findings)
-            else:
-                pair.findings.add(self.name, path, texts[0], texts[1])
+    def compare_shown(self, path: FindingPath, ours: Screen, theirs: Screen, findings: Findings) -> None:
+        sizes = [[each.columns, each.rows] for each in (ours, theirs)]
+        if sizes[0] != sizes[1]:
+            findings.add(self.name, path.below("size"), sizes[0], sizes[1])
+        found = mismatches(ours.grid(), theirs.grid())
+        if found.glyphs:
+            findings.add(self.name, path, ours.text, theirs.text, _where(found.glyphs))
+        if found.styles:
+            findings.add(self.name, path.below("style"), plain(ours), plain(theirs), _where(found.styles))
 
     def is_noise(self, finding: Finding, noise: Finding) -> bool:
         if not _is_about_style(finding):
             return super().is_noise(finding, noise)
         return marks(_cells(finding), 0) <= marks(_cells(noise), 0)
 
-    def mask_key(self, finding: Finding) -> str | None:
-        """No mask brings a run past the action at which it stopped."""
-        return None if finding.context else ""
-
     def edit_keys(self, finding: Finding) -> list[EditKey]:
         """A wrong colour stays on the screen, in whichever capture and row."""
         if finding.context:
-            return [EditKey(finding.summary, [finding.reference, finding.candidate], finding.context)]
+            return super().edit_keys(finding)
         cells = _cells(finding) if _is_about_style(finding) else []
         styles = dict.fromkeys(" → ".join(str(cell.style) for cell in each.cells) for each in cells)
         return [EditKey(words, words, words) for words in styles]
@@ -69,32 +52,6 @@ class ScreensFacet(NamedFacet):
             return str(first.cells[0].style), str(first.cells[1].style)
         ours, theirs = (text_of(grid[first.row]) if first.row < len(grid) else "" for grid in screens[:2])
         return ours, theirs
-
-    def listed(self, trace: Trace) -> Iterable[Listed]:
-        """Reports draw them as pictures."""
-        return ()
-
-
-def why_unsettled(screen: Screen) -> str:
-    rows = some([str(row) for row in screen.unsettled])
-    return f"never settled: {'rows' if len(screen.unsettled) > 1 else 'row'} {rows} kept changing"
-
-
-def _compare_screen(path: FindingPath, ours: Screen, theirs: Screen, findings: Findings) -> None:
-    sizes = [[each.columns, each.rows] for each in (ours, theirs)]
-    if sizes[0] != sizes[1]:
-        findings.add("screens", path.below("size"), sizes[0], sizes[1])
-    if bool(ours.unsettled) != bool(theirs.unsettled):
-        side, moving = ("reference", ours) if ours.unsettled else ("candidate", theirs)
-        summary = f"the {side}'s screen {why_unsettled(moving)}"
-        findings.add("screens", path.below("unsettled"), ours.text, theirs.text, summary, context=side)
-        if findings.covers("screens", "screens"):
-            return
-    found = mismatches(ours.grid(), theirs.grid())
-    if found.glyphs:
-        findings.add("screens", path, ours.text, theirs.text, _where(found.glyphs))
-    if found.styles:
-        findings.add("screens", path.below("style"), plain(ours), plain(theirs), _where(found.styles))
 
 
 def _where(found: list[Mismatch]) -> str:

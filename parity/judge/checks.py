@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from parity.base import jsontext
 from parity.config.policy import Check
 from parity.config.project import Rules
+from parity.facets.pages import first_errors
 from parity.facets.shared import Finding, FindingPath, Role
 from parity.facets.shared.findings import failure
 from parity.judge.evidence import reached_model, tools_not_offered
@@ -26,7 +27,7 @@ def check_both(
 ) -> tuple[list[Finding], list[CheckWarning]]:
     ours, theirs = sides = [_failed(scenario, run) for run in (reference, candidate)]
     # On one side only, these are differences.
-    lone = {"tool_failed", "runaway"} & (ours.keys() ^ theirs.keys())
+    lone = {"tool_failed", "runaway", "page_error"} & (ours.keys() ^ theirs.keys())
     findings, warnings = _provider_rules(reference, candidate, rules.checks.get("provider_refuses"))
     for check, message in (ours | theirs).items():
         level = "off" if check in lone else rules.checks.get(check, "warn")
@@ -83,6 +84,8 @@ def _failed(scenario: Scenario | None, trace: Trace) -> dict[Check, str]:
             failed.setdefault(check, message)
     if paths := trace.aside.unknown_paths[:5]:
         failed["unknown_path"] = f"it asked for {', '.join(paths)}, which parity does not serve"
+    if errors := first_errors(trace):
+        failed["page_error"] = f"its page threw an uncaught error: {next(iter(errors))}"
     return failed
 
 
@@ -124,8 +127,10 @@ def _faults(scenario: Scenario | None, trace: Trace) -> Iterator[tuple[Check, st
         last = served[-1] if served else Served()
         # A reply that lacks only its closing event has said all that it had to say.
         whole = last == CUT and any(s.cut and s.cut.at == "end" and s.cut.how != "error" for s in turn.model)
-        # A terminal that was closed completes too, but its agent never claimed success.
-        exited_well = ending.settle_phase == "completed" and not (scenario.terminal and ending.exit_code)
+        # A terminal or page that was closed completes too, but its agent never claimed success.
+        exited_well = ending.settle_phase == "completed" and not (
+            scenario.browser or (scenario.terminal and ending.exit_code)
+        )
         if turn.model and exited_well and not last.is_answer and not whole:
             yield "silent_failure", "it exited 0 although the model never finished answering its last request"
     if reached_model(trace) and (lacking := tools_not_offered(scenario, trace)):

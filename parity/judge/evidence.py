@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 from parity.base import jsontext
 from parity.base.visible import counted
-from parity.facets.screens import why_unsettled
 from parity.facets.shared import Role
+from parity.facets.shared.captures import noun_for, why_unsettled
 from parity.facets.table import FACETS
 from parity.judge.by_text import acted_to_the_end, ended_on_acting, needs_native_calls
 from parity.judge.expectations import expectations, missed_expectations
@@ -80,7 +80,7 @@ def why_unfit(scenario: Scenario | None, reference: Trace) -> Reason | None:
         )
     if scenario and (misses := missed_expectations(scenario, reference)):
         return Reason(Why.REFERENCE_MISSES_EXPECT, f"the reference misses {misses[0]}")
-    has_answers = not scenario.terminal if scenario else reference.is_run and reference.screens is None
+    has_answers = not scenario.actions if scenario else reference.is_run and not reference.captures
     if has_answers and any(ending.final_text is None for ending in reference.endings):
         return Reason(
             Why.NOTHING_FOUND, 'the reference completed, but "final_text" in its config found nothing'
@@ -102,15 +102,15 @@ def _lack_of(lacking: list[str], scenario: Scenario, offered: set[str]) -> str:
 
 
 def _why_screens_unfit(reference: Trace) -> str | None:
-    for name, screen in (reference.screens or {}).items():
+    for name, screen in reference.captures.items():
         if screen.stopped_at:
             how = {"timeout": "timed out", "completed": "exited"}.get(reference.settle_phase or "")
             return f"the reference stopped at {screen.stopped_at} ({how or reference.settle_phase})"
         if screen.unsettled:
             advice = "Wait for what comes after it, or mask what moves"
-            return f'the reference\'s screen "{name}" {why_unsettled(screen)}. {advice}'
+            return f'the reference\'s {noun_for(screen)} "{name}" {why_unsettled(screen)}. {advice}'
         if screen.is_blank:
-            return f'the reference\'s screen "{name}" is blank'
+            return f'the reference\'s {noun_for(screen)} "{name}" is blank'
     return None
 
 
@@ -138,8 +138,9 @@ def why_unproven(
     for name in sorted(scenario.probes.keys() - scenario.expect.probes.keys()):
         if all((trace.probes or {}).get(name) is None for trace in traces):
             return Reason(Why.NOTHING_FOUND, f'the probe "{name}" found nothing on either side')
-    if scenario.terminal and not scenario.steps and "screens" not in compared:
-        return Reason(Why.NOTHING_COMPARED, "its screens are its only evidence, and they are switched off")
+    shown = "pages" if scenario.browser else "screens"
+    if scenario.actions and not scenario.steps and shown not in compared:
+        return Reason(Why.NOTHING_COMPARED, f"its {shown} are its only evidence, and they are switched off")
     if unshown := [e for trace in traces for e in expectations(scenario, trace) if not e.is_shown_by(trace)]:
         return Reason(
             Why.EXPECT_NOT_SHOWN, f"the scenario has {unshown[0].path}, which a trace does not show"
@@ -153,7 +154,7 @@ def _needs_no_model(scenario: Scenario | None, trace: Trace) -> bool:
     if scenario and (scenario.may_fail or scenario.expect != Expect()):
         return True
     answered = (scenario is not None or trace.is_run) and (trace.final_text or trace.files or trace.probes)
-    return trace.settle_phase == "completed" and bool(trace.screens or answered)
+    return trace.settle_phase == "completed" and bool(trace.captures or answered)
 
 
 def why_stopped_short(scenario: Scenario, traces: Sequence[Trace], *, is_waived: bool) -> Reason | None:
@@ -177,7 +178,7 @@ def why_stopped_short(scenario: Scenario, traces: Sequence[Trace], *, is_waived:
 
 def why_incomplete(scenario: Scenario, trace: Trace) -> str | None:
     """Where the run fell short of the script with no fault to excuse it."""
-    for screen in (trace.screens or {}).values():
+    for screen in trace.captures.values():
         if screen.stopped_at:
             return f"stopped at {screen.stopped_at}"
     if scenario.may_fail:

@@ -42,6 +42,8 @@ class Listeners:
     on_exchange: Callable[[Exchange], None] = lambda exchange: None
     # Awaited before an exchange's answer is sent.
     hold: Callable[[Exchange], Awaitable[None]] | None = None
+    # Told of an exchange whose connection was closed before its answer was whole.
+    on_hang_up: Callable[[Exchange], None] = lambda exchange: None
 
 
 _T = TypeVar("_T")
@@ -89,6 +91,10 @@ async def serve(
                 await told.hold(exchange)
             if answer is not None:
                 return await send(answer if isinstance(answer, Answer) else await answer)
+        except asyncio.CancelledError:
+            if exchange is not None:
+                told.on_hang_up(exchange)
+            raise
         finally:
             if exchange is not None:
                 told.on_exchange(exchange)

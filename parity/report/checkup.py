@@ -12,7 +12,7 @@ from parity.config.editing import ConfigEditor
 from parity.config.project import ProjectFolder
 from parity.doctor.checkup import ANSWER, Checkup
 from parity.doctor.proposals import proposed_keys, proposed_masks
-from parity.facets.screens import why_unsettled
+from parity.facets.shared.captures import why_unsettled
 from parity.report.excerpt import excerpt
 from parity.report.failures import how_it_ended, start_advice
 from parity.report.snippets import mask_snippet

@@ -16,6 +16,9 @@ class Concurrency:
         self.overlaps: set[str] = set()
         # Set once the held turn has asked the model.
         self.is_holding = asyncio.Event()
+        # By id: the exchanges whose answers are being sent, and those that the agent hung up on.
+        self.answering: set[int] = set()
+        self.hung_up: set[int] = set()
         self._player, self._log = player, log
         self._held_turn: int | None = None
         self._released = asyncio.Event()
@@ -30,6 +33,7 @@ class Concurrency:
         self._released.set()
 
     async def hold(self, exchange: Exchange) -> None:
+        self.answering.add(id(exchange))
         if exchange.turn == self._held_turn:
             self.is_holding.set()
             await self._released.wait()
@@ -43,13 +47,24 @@ class Concurrency:
             finally:
                 self._waiting[name] -= 1
 
+    def note_hang_up(self, exchange: Exchange) -> None:
+        self.hung_up.add(id(exchange))
+
+    def note_answered(self, exchange: Exchange) -> None:
+        self.answering.discard(id(exchange))
+
+    @property
+    def is_under_way(self) -> bool:
+        """Whether the model or a service still owes the agent an answer."""
+        return bool(self.answering or self._log.under_way)
+
     async def quiet(self, seconds: float) -> None:
         """Returns when the agent has asked nothing of the model or a service for that long."""
-        silent, last = 0.0, self._activity()
+        silent, last = 0.0, self.activity()
         while silent < seconds:
             await asyncio.sleep(_TICK_SECONDS)
-            now = self._activity()
+            now = self.activity()
             silent, last = silent + _TICK_SECONDS if now == last and not self._log.under_way else 0, now
 
-    def _activity(self) -> int:
+    def activity(self) -> int:
         return len(self._player.exchanges) + len(self._player.inputs) + len(self._log.calls)

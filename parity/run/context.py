@@ -95,7 +95,7 @@ def _counted(instructions: Iterable[str]) -> Iterator[str]:
 
 
 def typed_prompts(typed: list[str], requests: list[list[Item]]) -> tuple[list[str], list[int]]:
-    """A terminal session as turns: the typed lines that reached the model, and each request's turn."""
+    """A typed session as turns: the lines that reached the model, and each request's turn."""
     prompts: list[str] = []
     turns: list[int] = []
     seen: set[Item] = set()

@@ -98,6 +98,13 @@ class Process(asyncio.SubprocessProtocol):
             raise ConnectionResetError
         return socket.socket(fileno=descriptors[0])
 
+    async def connect(self, port: int) -> tuple[asyncio.StreamReader, asyncio.StreamWriter]:
+        """To a loopback port of the agent's network."""
+        with self.new_socket() as connection:
+            connection.setblocking(False)
+            await asyncio.get_running_loop().sock_connect(connection, ("127.0.0.1", port))
+            return await asyncio.open_connection(sock=connection.dup())
+
     @property
     def supervisor_id(self) -> int:
         return self._transport.get_pid()

@@ -54,6 +54,8 @@ class Recording:
     reused_files: dict[str, str] | None = None
     # The agent was forked from a process that had loaded its libraries.
     is_warm: bool = False
+    # A PNG of each captured page.
+    pictures: dict[str, bytes] = field(default_factory=dict)
 
     @property
     def unknown_paths(self) -> list[str]:
@@ -76,4 +78,6 @@ class Recording:
             files["requests.jsonl"] = "".join(self.raw_requests)
             files["stdout.txt"] = "".join(each.stdout for each in self.launches)
             files["stderr.txt"] = "".join(each.stderr for each in self.launches)
-        return files
+        return files | {
+            f"{name}.png": data.decode("utf-8", "surrogateescape") for name, data in self.pictures.items()
+        }

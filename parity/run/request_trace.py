@@ -57,9 +57,9 @@ def _traced(exchanges: list[Exchange], scenario: Scenario, agent: Traits, masker
         return replace(item, text=masker.text(item.text, "tool_results"), is_error=flag)
 
     prompts, turns = [turn.prompt for turn in scenario.all_turns], [each.turn for each in exchanges]
-    if scenario.terminal:
+    if scenario.actions:
         requests = [each.request.items if each.request else [] for each in exchanges]
-        prompts, turns = typed_prompts(typed_lines(scenario.terminal), requests)
+        prompts, turns = typed_prompts(typed_lines(scenario.actions), requests)
     splitter = ContextSplitter(prompts, [step.said or "" for step in scenario.steps], shows_parting=True)
     sessions = [turn.session for turn in scenario.all_turns]
     has_sessions = len(set(sessions)) > 1

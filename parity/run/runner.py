@@ -102,6 +102,8 @@ class Runner:
         driver = self.agent.driver if isinstance(self.agent, AgentConfig) else None
         if scenario.terminal and driver != "terminal":
             return f'{self.name} does not have driver = "terminal", or a "terminal" command'
+        if scenario.browser and driver != "browser":
+            return f'{self.name} does not have driver = "browser"'
         if any(turn.permissions for turn in scenario.all_turns) and driver != "acp":
             return f'{self.name} does not have driver = "acp", so it cannot be given "permissions"'
         if driver != "http" and scenario.needs_a_server:
@@ -176,7 +178,7 @@ class Runner:
             return self.release.version
         if not isinstance(self.agent, AgentConfig) or self.agent.version is None:
             return None
-        unused = dict.fromkeys(["final_text", "stdin", "request"])
+        unused = dict.fromkeys(["final_text", "stdin", "request", "attach"])
         agent = self.agent.model_copy(update={"driver": "headless", "command": self.agent.version} | unused)
         recording = await (run or Runner.run)(
             replace(self, agent=agent, masks=(), services={}, may_be_warm=False),

@@ -119,6 +119,8 @@ class Stage:
         self.masker = Masker(places=places, clock=time.time(), supplied=supplied, rules=masks, redact=redact)
         # Fields of the trace that only the driver sees, already masked.
         self.seen: dict[str, object] = {}
+        # Screenshots, by the name of their capture.
+        self.pictures: dict[str, bytes] = {}
         # None until a launch has ended by itself.
         self.left_running: list[str] | None = None
         # The ports of an agent that was stopped before it had asked the model anything.
@@ -138,7 +140,9 @@ class Stage:
 
     @asynccontextmanager
     async def serving(self, listener: socket.socket) -> AsyncIterator[None]:
-        listeners = Listeners(self._note_request, self._react, self.concurrency.hold)
+        listeners = Listeners(
+            self._note_request, self._react, self.concurrency.hold, self.concurrency.note_hang_up
+        )
         async with serve(self.player, listener, listeners) as model, self.backends.serving(model):
             yield
 
@@ -170,7 +174,7 @@ class Stage:
     def end_turn(self, launch: Launch) -> None:
         self.folders.check_room()
         text = probing.final_text(self._agent.answer_place, launch.stdout, self.folders)
-        if self.scenario.terminal:
+        if self.scenario.actions:
             text = None
         elif text is not None:
             text = self.masker.text(text, "final_text")
@@ -194,6 +198,9 @@ class Stage:
             probing.session_nodes(session, self.folders) if session else None,
         )
 
+    def holds_secret(self, text: str) -> bool:
+        return self._raw.redact(text) != text
+
     def recording(self) -> Recording:
         redact = self._raw.redact
         trace = self._trace()
@@ -212,9 +219,11 @@ class Stage:
             side_calls=dict(self.player.side_calls),
             used_masks=self.masker.used_rules,
             listened_on=self.listened_on,
+            pictures=self.pictures,
         )
 
     def _react(self, exchange: Exchange) -> None:
+        self.concurrency.note_answered(exchange)
         if watch := self._watches.get(exchange.turn):
             watch.react(exchange)
 

@@ -3,9 +3,9 @@
 from typing import Literal
 
 # Where a scenario's replies and evidence come from.
-Tier = Literal["scripted", "cassette", "terminal", "live"]
+Tier = Literal["scripted", "cassette", "terminal", "browser", "live"]
 # The tiers that run unless others are asked for. None of them costs money.
-FREE: tuple[Tier, ...] = ("scripted", "cassette", "terminal")
+FREE: tuple[Tier, ...] = ("scripted", "cassette", "terminal", "browser")
 
 # What the fuzzer tries. Each can be switched off.
 Family = Literal[

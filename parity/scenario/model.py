@@ -2,6 +2,7 @@
 
 import base64
 import re
+from collections.abc import Sequence
 from pathlib import PurePosixPath
 from typing import Annotated, Any, Literal, Self
 
@@ -11,6 +12,7 @@ from parity.base import jsontext, yamltext
 from parity.base.errors import suggestion
 from parity.base.userfile import EDITOR_KEY, InsidePath, JsonValue, Strict, plain
 from parity.scenario.adapting import Adaptation, OwnTools
+from parity.scenario.browser import PageAction
 from parity.scenario.conversations import Conversation
 from parity.scenario.kinds import Category, Tier
 from parity.scenario.probe import CommandLine, Probe
@@ -21,6 +23,8 @@ from parity.scenario.terminal import Action, check_actions
 # An answer to an agent that asks over ACP whether it may go on.
 Permission = Literal["allow", "allow_always", "deny", "deny_always", "cancel"]
 MAIN_SESSION = "main"
+# Each is a key that holds actions, a tier, and a driver.
+_FACES = ("terminal", "browser")
 
 
 class File(Strict):
@@ -146,6 +150,7 @@ class Scenario(Strict):
     fit_answers: bool = False
     # Its commands are not ones that the user wrote.
     needs_sandbox: bool = False
+    browser: Annotated[list[PageAction], AfterValidator(check_actions)] | None = None
 
     @classmethod
     def expand(cls, data: Any) -> Any:
@@ -154,7 +159,8 @@ class Scenario(Strict):
             return data
         empty = {key for key in cls.model_fields if data.get(key) is None}
         given = {key: value for key, value in data.items() if key not in empty and key != EDITOR_KEY}
-        return {"tier": "terminal"} | given if "terminal" in given else given
+        face = next((face for face in _FACES if face in given), None)
+        return {"tier": face} | given if face else given
 
     @field_validator("files", mode="before")
     @classmethod
@@ -176,11 +182,16 @@ class Scenario(Strict):
 
     @model_validator(mode="after")
     def _complete(self) -> Self:
-        if (self.tier == "terminal") != (self.terminal is not None):
-            raise ValueError('the key "terminal" and the tier "terminal" go together')
-        if self.terminal is not None:
+        if self.terminal and self.browser:
+            raise ValueError('give "terminal" or "browser", not both')
+        for face in _FACES:
+            if (self.tier == face) != (getattr(self, face) is not None):
+                raise ValueError(f'the key "{face}" and the tier "{face}" go together')
+        if self.actions:
             if self.prompt is not None or self.turns or self.stdin or self.permissions:
-                raise ValueError('"terminal" takes the place of "prompt", "turns", "stdin" and "permissions"')
+                raise ValueError(
+                    f'"{self.tier}" takes the place of "prompt", "turns", "stdin" and "permissions"'
+                )
         elif self.turns is None:
             if self.prompt is None or (self.model is None and self.tier == "scripted"):
                 missing = "prompt" if self.prompt is None else "model"
@@ -223,8 +234,13 @@ class Scenario(Strict):
         return self
 
     @property
+    def actions(self) -> Sequence[Action]:
+        """What a person does in its terminal or on its page."""
+        return self.terminal or self.browser or ()
+
+    @property
     def all_turns(self) -> list[Turn]:
-        """A terminal session is one turn, with an empty prompt."""
+        """A session in a terminal or on a page is one turn, with an empty prompt."""
         inputs: dict[str, Any] = {"stdin": self.stdin, "permissions": self.permissions}
         return self.turns or [
             Turn.model_construct(prompt=self.prompt or "", model=self.model or [], **inputs)
@@ -287,7 +303,7 @@ class Scenario(Strict):
         # A key that is not used is left out, so that the digests in older baselines hold. So are
         # `other_permissions`, which the whole pack has, and the keys for adapting, whose outcome is stored.
         turns = [{"model": [], "stdin": []} | plain(turn) for turn in self.all_turns]
-        keys = ("terminal", "setup", "services", "conversations", "embeddings", "moderations")
+        keys = (*_FACES, "setup", "services", "conversations", "embeddings", "moderations")
         optional = {key: plain(getattr(self, key)) for key in keys}
         return {
             "turns": turns,

@@ -1,6 +1,7 @@
 """What a person does at an agent's terminal."""
 
 import re
+from collections.abc import Sequence
 from typing import Any, Self
 
 from pydantic import Field, field_validator, model_validator
@@ -13,7 +14,7 @@ from parity.screen.cells import MAX_COLUMNS, MAX_ROWS
 _MOVES = ["Up", "Down", "Left", "Right", "Home", "End", "PageUp", "PageDown", "Insert", "Delete"]
 _MOVES += [f"F{number}" for number in range(1, 13)]
 _LETTERS = "abcdefghijklmnopqrstuvwxyz"
-# Only what a terminal can send. It has no code for C-Enter, say, and tmux would type that name.
+# What every terminal can send. There is no classic code for C-Enter, say, and tmux would type that name.
 KEYS = frozenset(
     [
         *("Enter", "Escape", "Tab", "S-Tab", "Space", "Backspace"),
@@ -22,6 +23,12 @@ KEYS = frozenset(
         *(f"M-{key}" for key in [*_LETTERS, *"0123456789", "Enter", "Backspace"]),
     ]
 )
+# A real keyboard has these too, so they serve in Kitty and on a page.
+ALL_KEYS = KEYS | {
+    modifiers + key
+    for modifiers in ("C-", "M-", "S-", "C-M-", "C-S-", "M-S-")
+    for key in [*_MOVES, *_LETTERS, *"0123456789", "Enter", "Escape", "Tab", "Space", "Backspace"]
+}
 _OTHER_NAMES = {"esc": "Escape", "return": "Enter", "btab": "S-Tab", "bspace": "Backspace"}
 _MIN_COLUMNS, _MIN_ROWS = 10, 2
 
@@ -37,7 +44,7 @@ class Action(Strict):
     @classmethod
     def _text(cls, value: Any) -> Any:
         if isinstance(value, str) and jsontext.SURROGATE.search(value):
-            raise ValueError("it holds a lone surrogate, which no terminal can carry")
+            raise ValueError("it holds a lone surrogate, which cannot be typed or shown")
         return str(value) if isinstance(value, int) and not isinstance(value, bool) else value
 
     @field_validator("wait")
@@ -50,7 +57,7 @@ class Action(Strict):
     @field_validator("press")
     @classmethod
     def _known_key(cls, key: str | None) -> str | None:
-        if key is None or key in KEYS or len(key) == 1:
+        if key is None or key in ALL_KEYS or len(key) == 1:
             return key
         raise ValueError(f'unknown key "{key}". {_nearest_key(key)}')
 
@@ -75,9 +82,8 @@ class Action(Strict):
     @model_validator(mode="after")
     def _one_thing(self) -> Self:
         if sum(value is not None for value in vars(self).values()) != 1:
-            raise ValueError(
-                'give exactly one of "wait", "type", "press", "resize" and "capture", with a value'
-            )
+            *most, last = (f'"{name}"' for name in type(self).model_fields)
+            raise ValueError(f"give exactly one of {', '.join(most)} and {last}, with a value")
         return self
 
     def __str__(self) -> str:
@@ -86,7 +92,7 @@ class Action(Strict):
         )
 
 
-def check_actions(actions: list[Action]) -> list[Action]:
+def check_actions(actions: Sequence[Action]) -> Sequence[Action]:
     names = [action.capture for action in actions if action.capture]
     if not names:
         raise ValueError("no screen is captured, so none could be compared. Add {capture: NAME}")
@@ -95,20 +101,25 @@ def check_actions(actions: list[Action]) -> list[Action]:
     return actions
 
 
-def typed_lines(actions: list[Action]) -> list[str]:
-    """What is typed between one key and the next. Some of it will be prompts, and some answers to menus."""
+def typed_lines(actions: Sequence[Action]) -> list[str]:
+    """What is typed between two keys or clicks. Some of it will be prompts, and some answers to menus."""
     lines = [""]
     for action in actions:
-        if action.press:
+        if not (action.type or action.wait or action.capture or action.resize):
             lines.append("")
         lines[-1] += action.type or ""
     return [line.strip() for line in lines if line.strip()]
 
 
+def key_parts(key: str) -> list[str]:
+    """`C-S-Enter` as C, S and Enter."""
+    return re.split(r"(?<=[CMS])-", key)
+
+
 def _nearest_key(key: str) -> str:
     spelled = key.lower()
     for word, short in (("ctrl|control", "c"), ("alt|meta", "m"), ("shift", "s")):
-        spelled = re.sub(f"^(?:{word})[-+]", f"{short}-", spelled)
-    if name := ({each.lower(): each for each in KEYS} | _OTHER_NAMES).get(spelled):
+        spelled = re.sub(rf"\b(?:{word})[-+]", f"{short}-", spelled)
+    if name := ({each.lower(): each for each in ALL_KEYS} | _OTHER_NAMES).get(spelled):
         return f'Did you mean "{name}"?'
     return suggestion(key.title(), (each for each in KEYS if not re.match(r".-|F\d", each)))

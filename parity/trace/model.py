@@ -1,5 +1,6 @@
 """The trace format."""
 
+from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 
@@ -18,6 +19,7 @@ from parity.base.errors import ParityError
 from parity.base.storage import MB, read_text, shown
 from parity.base.userfile import EDITOR_KEY, Strict, parse_json, plain, validate
 from parity.trace import atif
+from parity.trace.page import Page
 from parity.trace.placeholders import ALWAYS
 from parity.trace.screen import Screen
 from parity.trace.served import REPLY, Served
@@ -204,6 +206,7 @@ class Trace(Strict):
     conversations: dict[str, "Trace"] | None = None
     # For each turn, what the agent says that it used, or None where it said nothing.
     usage: list[Json] | None = None
+    pages: dict[str, Page] | None = None
 
     @model_validator(mode="after")
     def _indexes_point_somewhere(self) -> Self:
@@ -225,6 +228,11 @@ class Trace(Strict):
         """Every turn's ending, the last one included."""
         last = Ending(settle_phase=self.settle_phase, exit_code=self.exit_code, final_text=self.final_text)
         return [*(self.earlier_turns or []), last]
+
+    @property
+    def captures(self) -> Mapping[str, Screen | Page]:
+        """What showed in its terminal or on its page."""
+        return self.screens or self.pages or {}
 
     @property
     def with_conversations(self) -> list["Trace"]:

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from parity.base import Json
 from parity.base.align import align
 from parity.base.visible import counted, visible
-from parity.facets.screens import why_unsettled
 from parity.facets.shared import Finding, Role
+from parity.facets.shared.captures import why_unsettled
 from parity.facets.shared.pair import message_text
 from parity.facets.shared.paths import Part
 from parity.facets.table import DEFAULT_LEVELS, FACETS

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from parity.config.agent import DriverName
 from parity.run.drivers.acp import Acp
 from parity.run.drivers.base import Driver
+from parity.run.drivers.browser import Browser
 from parity.run.drivers.headless import Headless
 from parity.run.drivers.http import Http
 from parity.run.drivers.terminal import Terminal
@@ -15,4 +16,5 @@ DRIVERS: dict[DriverName, Callable[[Program], Driver]] = {
     "terminal": Terminal,
     "acp": Acp,
     "http": Http,
+    "browser": Browser,
 }

@@ -3,17 +3,18 @@
 import asyncio
 import socket
 from collections import deque
-from collections.abc import Awaitable
 from dataclasses import dataclass, replace
 
 from parity.base import Json
+from parity.base.loops import first_of
 from parity.facets.shared.facet import Launch
 from parity.run import probing
 from parity.run.clock import pass_time
 from parity.run.drivers.base import Driver
 from parity.run.http.client import TOO_LONG, Arrived, Users
 from parity.run.http.reply import as_output
-from parity.run.process import Process, phase_of
+from parity.run.http.server import death_of, stop, why_never_ready
+from parity.run.process import Process
 from parity.run.program import Program, launched
 from parity.run.stage import Stage
 from parity.run.watch import Signal
@@ -23,7 +24,6 @@ from parity.scenario.model import Scenario
 _QUIET_SECONDS = 0.2
 # A turn that is silent for this long is taken to be queued behind the one that it overlaps.
 _QUEUED_SECONDS = 3
-_STOP_SECONDS = 3
 # A connection breaks a moment before the process is seen to have died.
 _DYING_SECONDS = 1
 
@@ -81,15 +81,15 @@ class _Visit:
                     stage.begin_turn(turns[0])
                 is_pair = len(turns) > 1 and turns[1].overlap
                 ended += await self._overlap(process) if is_pair else [await self._turn(process)]
-                await _first(stage.concurrency.quiet(_QUIET_SECONDS), pass_time(program.agent.timeout))
+                await first_of(stage.concurrency.quiet(_QUIET_SECONDS), pass_time(program.agent.timeout))
             if process.exit.done() and not self._was_killed and ended[-1].exit_code is None:
-                ended[-1] = replace(ended[-1], settle_phase=_death(process), exit_code=process.exit.result())
+                ended[-1] = replace(
+                    ended[-1], settle_phase=death_of(process), exit_code=process.exit.result()
+                )
             self.is_down = (self._was_killed or process.exit.done()) and ended[
                 -1
             ].settle_phase != "interrupted"
-            if not process.exit.done():
-                process.signal("sigterm")
-                await _first(asyncio.shield(process.exit), pass_time(_STOP_SECONDS))
+            await stop(process)
         remarks = "".join(f"\nparity: {remark}\n" for remark in self._remarks)
         self._remarks.clear()
         for launch in [
@@ -103,17 +103,13 @@ class _Visit:
 
     async def _start(self, process: Process) -> list[Launch]:
         """How the first turn ended, if the service never got ready for it."""
-        ready = self._users.wait_until_ready(process, self._program.agent.ready)
-        await _first(ready, asyncio.shield(process.exit), pass_time(self._program.agent.timeout))
-        if not self._users.obstacle:
+        agent, values = self._program.agent, self._program.values(self._stage)
+        if not (problem := await why_never_ready(process, agent.ready, values, agent.timeout)):
             return []
         self.turns.popleft()
+        self._remarks.append(problem)
         if process.exit.done():
-            self._remarks.append("It exited before it was ready.")
-            return [Launch(_death(process), process.exit.result(), "", "")]
-        self._remarks.append(
-            f"It never got ready: {self._users.obstacle}. It must listen on {{listen_port}}."
-        )
+            return [Launch(death_of(process), process.exit.result(), "", "")]
         self._kill(process)
         return [Launch("timeout", None, "", "")]
 
@@ -124,11 +120,11 @@ class _Visit:
         concurrency.hold_turn()
         async with asyncio.TaskGroup() as group:
             first = group.create_task(self._turn(process))
-            await _first(asyncio.shield(first), concurrency.is_holding.wait())
+            await first_of(asyncio.shield(first), concurrency.is_holding.wait())
             stage.begin_turn(self.turns[0])
             player.overlapping = {prompts[0]: number, prompts[1]: number + 1}
             second = group.create_task(self._turn(process))
-            await _first(asyncio.shield(second), concurrency.quiet(_QUEUED_SECONDS))
+            await first_of(asyncio.shield(second), concurrency.quiet(_QUEUED_SECONDS))
             if second.done():
                 player.overlapping = {}
                 concurrency.overlaps |= set() if first.done() else {f"turns {number + 1} and {number + 2}"}
@@ -149,13 +145,13 @@ class _Visit:
                 self._kill(process)
 
         with stage.watching(send) as watch:
-            await _first(self._users.ask(process, turn, number + 1, received), hung_up.wait())
+            await first_of(self._users.ask(process, turn, number + 1, received), hung_up.wait())
         if received.flaw and not hung_up.is_set():
-            await _first(asyncio.shield(process.exit), pass_time(_DYING_SECONDS))
+            await first_of(asyncio.shield(process.exit), pass_time(_DYING_SECONDS))
         self.replies[number] = received.fields()
         phase, code, output = _phase(received), None, as_output(self.replies[number])
         if process.exit.done() and not self._was_killed:
-            phase, code = _death(process), process.exit.result()
+            phase, code = death_of(process), process.exit.result()
         elif received.status and received.status >= 300:
             self._remarks.append(
                 f"Turn {number + 1} was answered with HTTP {received.status}: {output[:300]}"
@@ -175,21 +171,3 @@ def _phase(received: Arrived) -> str:
     if received.flaw == TOO_LONG:
         return "runaway"
     return "completed" if not received.flaw and (received.status or 0) < 300 else "failed"
-
-
-def _death(process: Process) -> str:
-    """A service that exits has failed, even with status 0."""
-    return phase_of(process.exit.result() or 1)
-
-
-async def _first(*work: Awaitable[object]) -> None:
-    """Returns when one has ended, and stops the others."""
-    tasks = [asyncio.ensure_future(each) for each in work]
-    try:
-        done, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
-    finally:
-        for task in tasks:
-            task.cancel()
-        await asyncio.gather(*tasks, return_exceptions=True)
-    for task in done:
-        task.result()

@@ -1,9 +1,6 @@
 """The users of an agent that is an HTTP service: their sessions, and the request for each prompt."""
 
-import asyncio
-import socket
 from collections import defaultdict
-from contextlib import suppress
 from typing import NamedTuple
 from urllib.parse import quote
 
@@ -15,11 +12,11 @@ from parity.base.patterns import fill, fill_json
 from parity.base.storage import MB
 from parity.config.request import TurnRequest
 from parity.run.http.reply import body_fields
+from parity.run.http.server import client_of
 from parity.run.process import Process
 from parity.scenario.model import Turn
 
 _MAX_REPLY_BYTES = 8 * MB
-_POLL_SECONDS = 0.02
 TOO_LONG = f"it went past {_MAX_REPLY_BYTES // MB} MB"
 
 
@@ -56,24 +53,6 @@ class Users:
         self._port = int(values["listen_port"])
         self._said: defaultdict[str, list[_Said]] = defaultdict(list)
         self._cookies = defaultdict[str, aiohttp.CookieJar](lambda: aiohttp.CookieJar(unsafe=True))
-        # Why the service is not ready yet.
-        self.obstacle = ""
-
-    async def wait_until_ready(self, process: Process, path: str | None) -> None:
-        self.obstacle = f"nothing answered on 127.0.0.1:{self._port}"
-        while True:
-            with suppress(OSError, aiohttp.ClientError):
-                if path is None:
-                    with process.new_socket() as probe:
-                        probe.setblocking(False)
-                        await asyncio.get_running_loop().sock_connect(probe, ("127.0.0.1", self._port))
-                    break
-                async with self._client(process, None) as client, client.get(self._url(path, {})) as response:
-                    if response.status < 400:
-                        break
-                    self.obstacle = f"GET {path} was answered with HTTP {response.status}"
-            await asyncio.sleep(_POLL_SECONDS)
-        self.obstacle = ""
 
     async def ask(self, process: Process, turn: Turn, number: int, received: Arrived) -> None:
         form, said = self._request.resolved, self._said[turn.session]
@@ -92,7 +71,7 @@ class Users:
         data = None if body is None else jsontext.dumps(body).encode()
         try:
             async with (
-                self._client(process, self._cookies[turn.session]) as client,
+                client_of(process, self._cookies[turn.session]) as client,
                 client.request(
                     self._request.method,
                     self._url(form.path, own),
@@ -118,10 +97,3 @@ class Users:
     def _url(self, path: str, own: dict[str, str]) -> URL:
         values = self._values | {name: quote(text, safe="") for name, text in own.items()}
         return URL(f"http://127.0.0.1:{self._port}{fill(path, values)}")
-
-    def _client(self, process: Process, cookies: aiohttp.CookieJar | None) -> aiohttp.ClientSession:
-        def new_socket(address: object) -> socket.socket:
-            return process.new_socket()
-
-        connector = aiohttp.TCPConnector(socket_factory=new_socket, force_close=True)
-        return aiohttp.ClientSession(connector=connector, cookie_jar=cookies, timeout=aiohttp.ClientTimeout())

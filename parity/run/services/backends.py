@@ -29,9 +29,11 @@ class Backends:
         self.environment: dict[str, str] = {}
         # Of the user's own servers.
         self.passwords: list[str] = []
+        self.proxy: Proxy | None = None
+        # The hosts that its page was refused. None if it has no page that we could watch.
+        self.refused_to_page: set[str] | None = None
         self._site = Site(folders, self.network, self.log, stack)
         self._services: list[Service] = []
-        self._proxy: Proxy | None = None
         self._model: Handler | None = None
         self._looks: list[dict[str, Tables | None]] = []
 
@@ -45,11 +47,11 @@ class Backends:
                 self.passwords += [password, unquote(password)]
             if service.config.host:
                 hosts[service.config.host] = partial(getattr, service, "handle")
-        if self._agent and self._agent.driver == "http":
+        if self._agent and self._agent.driver in ("http", "browser"):
             self.values["listen_port"] = str(self.network.for_agent())
         if self._agent and (hosts := hosts | dict.fromkeys(self._agent.model_hosts, lambda: self._model)):
-            self._proxy = Proxy(self._site, hosts)
-            self.environment = self._proxy.environment
+            self.proxy = Proxy(self._site, hosts)
+            self.environment = self.proxy.environment
 
     @asynccontextmanager
     async def serving(self, model: Handler | None) -> AsyncIterator[None]:
@@ -64,7 +66,9 @@ class Backends:
 
     @property
     def refused_hosts(self) -> list[str] | None:
-        return sorted(self._proxy.refused) if self._proxy else None
+        if not self.proxy and self.refused_to_page is None:
+            return None
+        return sorted({*(self.proxy.refused if self.proxy else ()), *(self.refused_to_page or ())})
 
     def changed_rows(self, masker: Masker) -> dict[str, Json]:
         before, after = self._looks or [{}, {}]

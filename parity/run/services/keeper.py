@@ -1,4 +1,4 @@
-"""A database server from the system's package, which ends with this process, however that ends."""
+"""A server from the system's package, which ends with this process, however that ends."""
 
 import os
 import pwd
@@ -31,14 +31,21 @@ def server_folders() -> Iterator[Folders]:
 
 def prepare(words: Sequence[str], folders: Folders) -> None:
     done = subprocess.run(
-        words, capture_output=True, text=True, errors="replace", check=False, **_how(folders)
+        words, capture_output=True, text=True, errors="replace", check=False, **_how(folders, {}) | _user()
     )
     if done.returncode:
         raise ParityError(f"{words[0]} failed: {' '.join(last_words(done.stderr, 3))}")
 
 
 @contextmanager
-def kept(words: Sequence[str], folders: Folders, is_ready: Callable[[], bool]) -> Iterator[None]:
+def kept(
+    words: Sequence[str],
+    folders: Folders,
+    is_ready: Callable[[], bool],
+    *,
+    as_us: bool = False,
+    **variables: str,
+) -> Iterator[None]:
     log = folders.temp / "server.log"
     with log.open("wb") as file:
         keeper = subprocess.Popen(
@@ -47,7 +54,7 @@ def kept(words: Sequence[str], folders: Folders, is_ready: Callable[[], bool]) -
             stdout=file,
             stderr=file,
             start_new_session=True,
-            **_how(folders),
+            **_how(folders, variables) | ({} if as_us else _user()),
         )
     try:
         deadline = time.monotonic() + _START_SECONDS
@@ -67,10 +74,10 @@ def given_url(url: str | None) -> str | None:
     return (os.environ.get(url[1:]) or None) if url and url.startswith("$") else url
 
 
-def _how(folders: Folders) -> dict[str, Any]:
+def _how(folders: Folders, variables: dict[str, str]) -> dict[str, Any]:
     # By TMPDIR, a later run finds a server whose keeper was killed too.
     environment = {"PATH": os.defpath, "TMPDIR": str(folders.temp), "LC_ALL": "C"}
-    return {"cwd": folders.workspace, "env": environment} | _user()
+    return {"cwd": folders.workspace, "env": environment | variables}
 
 
 def _user() -> dict[str, Any]:

@@ -110,8 +110,11 @@ async def accepting(
         await asyncio.gather(*tasks, return_exceptions=True)
 
 
-def relay_to(host: str, port: int) -> Serving:
-    """Passes bytes on to a database's server, which is outside the sandbox. A path is a Unix socket."""
+Streams = tuple[asyncio.StreamReader, asyncio.StreamWriter]
+
+
+async def join(near: Streams, far: Streams) -> None:
+    """Passes bytes both ways until one end closes."""
 
     async def pour(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         try:
@@ -122,11 +125,19 @@ def relay_to(host: str, port: int) -> Serving:
         finally:
             writer.close()
 
+    await asyncio.gather(pour(near[0], far[1]), pour(far[0], near[1]))
+
+
+def relaying(connect: Callable[[], Awaitable[Streams]]) -> Serving:
     async def talk(connection: socket.socket) -> None:
-        far = await (
-            asyncio.open_unix_connection(host) if host[0] == "/" else asyncio.open_connection(host, port)
-        )
-        near = await asyncio.open_connection(sock=connection.dup())
-        await asyncio.gather(pour(near[0], far[1]), pour(far[0], near[1]))
+        far = await connect()
+        await join(await asyncio.open_connection(sock=connection.dup()), far)
 
     return lambda listener: accepting(talk, listener)
+
+
+def relay_to(host: str, port: int) -> Serving:
+    """Passes bytes on to a server that is outside the sandbox. A path is a Unix socket."""
+    if host[0] in "/\0":
+        return relaying(lambda: asyncio.open_unix_connection(host))
+    return relaying(lambda: asyncio.open_connection(host, port))

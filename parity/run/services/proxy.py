@@ -48,9 +48,10 @@ def _tls(host: str) -> ssl.SSLContext:
 class Proxy:
     def __init__(self, site: Site, hosts: Mapping[str, Callable[[], Handler | None]]) -> None:
         self.refused: set[str] = set()
-        self._hosts = hosts
+        self.hosts = hosts
         put_file(site.folders.services, "ca.pem", authority().cert_pem.bytes())
-        address = f"http://127.0.0.1:{site.network.serve_on(self._serving)}"
+        self.port = site.network.serve_on(self._serving)
+        address = f"http://127.0.0.1:{self.port}"
         self.environment = (
             dict.fromkeys(_PROXY_VARIABLES, address)
             | dict.fromkeys(_CA_VARIABLES, str(site.folders.services / "ca.pem"))
@@ -84,14 +85,14 @@ class Proxy:
 
     async def _handle(self, request: web.BaseRequest) -> web.StreamResponse:
         host = request.url.host or ""
-        if self._admits(host) and (handle := self._hosts[host]()):
+        if self._admits(host) and (handle := self.hosts[host]()):
             return await handle(request)
         return web.Response(status=403, text=f"parity: no service has the host {host}.")
 
     def _admits(self, host: str) -> bool:
-        if host not in self._hosts and len(self.refused) < _MAX_REFUSED:
+        if host not in self.hosts and len(self.refused) < _MAX_REFUSED:
             self.refused.add(host[:255])
-        return host in self._hosts
+        return host in self.hosts
 
 
 async def _peek(connection: socket.socket) -> bytes:

@@ -15,6 +15,7 @@ from parity.base.userfile import plain
 from parity.config.agent import AgentConfig
 from parity.config.services import services_digest
 from parity.run.runner import Runner
+from parity.trace.masking import scalars
 
 
 @dataclass(frozen=True)
@@ -29,7 +30,7 @@ def identity_of(runner: Runner) -> Identity | None:
     agent, release = runner.agent, runner.release
     if not isinstance(agent, AgentConfig):
         return None
-    words = [*chain(*agent.commands.values()), *agent.env.values()]
+    words = [*chain(*agent.commands.values()), *agent.env.values(), *scalars(agent.capabilities, "")]
     pieces = [piece for word in words for piece in word.replace("=", os.pathsep).split(os.pathsep)]
     named = [Path(fill(piece, {"root": str(runner.root)})) for piece in pieces]
     # Unlike that of Path, this test takes a word that is too long for a name.

@@ -13,9 +13,11 @@ cd "$(dirname "$0")"
 case ${1:-} in
 acp | terminal) cd gemini-qwen ;;
 codex | gemini-qwen | induscode | openai-agents | support | text-calls) cd "$1" ;;
+# `parity` installs its releases.
+gradio) exit 0 ;;
 twins/langchain | twins/openai-agents | twins/strands) cd "$1" ;;
-*) fail "Name an example: acp, codex, gemini-qwen, induscode, openai-agents, support, terminal, text-calls,
-twins/langchain, twins/openai-agents or twins/strands." ;;
+*) fail "Name an example: acp, codex, gemini-qwen, gradio, induscode, openai-agents, support, terminal,
+text-calls, twins/langchain, twins/openai-agents or twins/strands." ;;
 esac
 
 pins() {

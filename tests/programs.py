@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from parity.base.errors import ParityError
+from parity.run.drivers.terminal import EMULATORS
 from parity.run.sandbox import bubblewrap
 
 REPO = Path(__file__).parent.parent
@@ -25,6 +26,12 @@ def require(present, reason):
 def require_program(name):
     require(shutil.which(name), f"{name} is not installed")
     return shutil.which(name)
+
+
+def require_emulator(name):
+    absent = EMULATORS[name].why_absent()
+    require(not absent, f"the test {absent}")
+    return name
 
 
 def require_sandbox():

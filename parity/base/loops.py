@@ -122,3 +122,12 @@ async def first_of(*work: Awaitable[object]) -> None:
         await asyncio.gather(*tasks, return_exceptions=True)
     for task in done:
         task.result()
+
+
+async def ready(descriptor: int, *, to_write: bool = False) -> None:
+    loop, is_ready = asyncio.get_running_loop(), asyncio.Event()
+    (loop.add_writer if to_write else loop.add_reader)(descriptor, is_ready.set)
+    try:
+        await is_ready.wait()
+    finally:
+        (loop.remove_writer if to_write else loop.remove_reader)(descriptor)

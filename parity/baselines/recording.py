@@ -70,4 +70,8 @@ def _with_recurring_ids(trace: Trace, other_run: Trace | None) -> Trace:
 
 
 def _screens_differ(stored: Trace, trace: Trace) -> bool:
-    return any(finding.facet == "screens" for finding in diff(stored, trace).findings)
+    """Also where only one of them has links or images."""
+    found = diff(stored, trace)
+    return any(
+        name.startswith("screens") for name in [*found.not_compared, *(f.facet for f in found.findings)]
+    )

@@ -23,6 +23,7 @@ from parity.model.conversation import ModelRequest
 from parity.model.text_calls import text_tools
 from parity.run.recording import Recording
 from parity.run.runner import Runner
+from parity.scenario.browser import PageAction
 from parity.scenario.model import File, Scenario
 from parity.scenario.step import Call, Step
 from parity.scenario.terminal import Action
@@ -30,6 +31,7 @@ from parity.suite.execute import run_info
 from parity.suite.results import AgentInfo, RunInfo
 from parity.trace.masking import Mask
 from parity.trace.model import Trace
+from parity.trace.page import Page
 from parity.trace.screen import Screen
 from parity.trial.pool import Pool
 from parity.trial.trial import Sides, Trial
@@ -52,6 +54,13 @@ _TYPED_GREETING = Scenario(
     model=_GREETING.model,
     max_requests=_GREETING.max_requests,
 )
+_GREETING_ON_A_PAGE = Scenario(
+    tier="browser",
+    browser=[PageAction(**vars(action)) for action in (_TYPED_GREETING.terminal or [])[1:]],
+    model=_GREETING.model,
+    max_requests=_GREETING.max_requests,
+)
+_TYPED = {"terminal": _TYPED_GREETING, "browser": _GREETING_ON_A_PAGE}
 # Called with what is tried next, and on which agent.
 OnStep = Callable[[str, str], None]
 _PACE = 0.05
@@ -70,6 +79,7 @@ class Checkup:
     streams: bool = False
     refusals: list[str] = field(default_factory=list)
     unknown_paths: list[str] = field(default_factory=list)
+    refused_hosts: list[str] = field(default_factory=list)
     # For a server that was started as a command.
     listens_on: list[int] = field(default_factory=list)
     got_prompt: bool = True
@@ -93,8 +103,8 @@ class Checkup:
     objections: list[str] = field(default_factory=list)
     # The tool that was tried, and what the agent told the model if that was not the file's text.
     trial: tuple[str, str | None] | None = None
-    # For a terminal: the screen after the answer, or the one on which it stopped.
-    screen: Screen | None = None
+    # The screen or page after the answer, or the one on which it stopped.
+    screen: Screen | Page | None = None
     noise: list[Finding] = field(default_factory=list)
     masks: list[Mask] = field(default_factory=list)
 
@@ -122,8 +132,8 @@ async def _examine(project: ProjectFolder, name: str, pool: Pool, on_step: OnSte
         checkup = Checkup(AgentInfo(name=name, version=await runner.version()))
         checkup.driver = project.config.agents[name].driver
         on_step("greeting", name)
-        if checkup.driver == "terminal":
-            await _try_terminal(checkup, runner, project, pool)
+        if checkup.driver in _TYPED:
+            await _try_typing(checkup, runner, project, pool)
             return checkup
         if checkup.driver == "headless":
             # A server never ends, and need not be waited for until its whole timeout.
@@ -153,14 +163,15 @@ async def _examine(project: ProjectFolder, name: str, pool: Pool, on_step: OnSte
     return checkup
 
 
-async def _try_terminal(checkup: Checkup, runner: Runner, project: ProjectFolder, pool: Pool) -> None:
+async def _try_typing(checkup: Checkup, runner: Runner, project: ProjectFolder, pool: Pool) -> None:
     """No tool is tried, since only a person would know how to approve it."""
-    first, second = await _twice(runner, _TYPED_GREETING, project, pool)
+    first, second = await _twice(runner, _TYPED[checkup.driver], project, pool)
     _read_greeting(checkup, runner, first)
-    *_, checkup.screen = (first.trace.screens or {}).values()
+    *_, checkup.screen = first.trace.captures.values()
+    checkup.refused_hosts = first.trace.refused_hosts or []
     # How far a start has come at a given moment is chance.
     traces = [
-        trace.model_copy(update={"screens": dict(list((trace.screens or {}).items())[-1:])})
+        trace.model_copy(update={"pages" if trace.pages else "screens": dict([*trace.captures.items()][-1:])})
         for trace in (first.trace, second.trace)
     ]
     _note_noise(checkup, traces[0], traces[1], project)
@@ -207,7 +218,7 @@ def _read_greeting(checkup: Checkup, runner: Runner, recording: Recording) -> No
     checkup.extra_requests = guesses.count(None)
     _read_tools(checkup, runner, main.tools)
     checkup.final_text, checkup.files = trace.final_text, list(trace.files or {})
-    if trace.final_text != ANSWER and checkup.driver != "terminal":
+    if trace.final_text != ANSWER and checkup.driver not in _TYPED:
         checkup.new_final_text = guess_final_text(recording.launches[-1].stdout, ANSWER)
         checkup.hides_answer = not _prints_answer(recording) and not checkup.new_final_text
         errors = [*(trace.tracebacks or []), *tracebacks(recording.launches[-1].stdout)]

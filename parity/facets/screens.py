@@ -1,16 +1,21 @@
 """The screens that were captured of an agent in a terminal."""
 
+from collections.abc import Iterator
+
 from parity.base import Json
 from parity.base.userfile import plain
 from parity.base.visible import counted
-from parity.facets.shared import Finding, FindingPath, Findings, Rewriter
+from parity.facets.shared import ABSENT, Finding, FindingPath, Findings, Quoted, Rewriter
 from parity.facets.shared.captures import CapturesFacet
 from parity.facets.shared.facet import EditKey
 from parity.screen.cells import Row, text_of
 from parity.screen.mismatches import Mismatch, marks, mismatches
 from parity.trace.masking import Masker
-from parity.trace.screen import Screen
-from parity.trace.screen_masking import masked_grid
+from parity.trace.model import Trace
+from parity.trace.screen import UNREAD_IMAGE, Screen
+from parity.trace.screen_masking import masked_grid, masked_links
+
+_BESIDE_CELLS = ("links", "images")
 
 
 class ScreensFacet(CapturesFacet[Screen]):
@@ -19,7 +24,8 @@ class ScreensFacet(CapturesFacet[Screen]):
         if isinstance(rewriter, Masker):
             for name, stored in document.get(self.name, {}).items():
                 grid = masked_grid(Screen.model_validate(stored).grid(), rewriter, name)
-                document[self.name][name] = plain(Screen.of(grid, **stored))
+                links = stored.get("links") and masked_links(stored["links"], rewriter, name)
+                document[self.name][name] = plain(Screen.of(grid, **stored | {"links": links}))
 
     def compare_shown(self, path: FindingPath, ours: Screen, theirs: Screen, findings: Findings) -> None:
         sizes = [[each.columns, each.rows] for each in (ours, theirs)]
@@ -30,6 +36,19 @@ class ScreensFacet(CapturesFacet[Screen]):
             findings.add(self.name, path, ours.text, theirs.text, _where(found.glyphs))
         if found.styles:
             findings.add(self.name, path.below("style"), plain(ours), plain(theirs), _where(found.styles))
+        for key in _BESIDE_CELLS:
+            sides = getattr(ours, key), getattr(theirs, key)
+            if None in sides and any(sides):
+                findings.not_compared[f"screens.*.{key}"] = "only one side's emulator keeps them"
+            for place in () if None in sides else sides[0] | sides[1]:
+                values = [side.get(place, ABSENT) for side in sides]
+                if values[0] != values[1]:
+                    findings.add(self.name, path.below(key, Quoted(place)), values[0], values[1])
+
+    def unread(self, trace: Trace) -> Iterator[str]:
+        for name, screen in (trace.screens or {}).items():
+            if any(UNREAD_IMAGE in image for image in (screen.images or {}).values()):
+                yield f'an image on the screen "{name}" could not be read'
 
     def is_noise(self, finding: Finding, noise: Finding) -> bool:
         if not _is_about_style(finding):
@@ -62,7 +81,7 @@ def _where(found: list[Mismatch]) -> str:
 def grids_of(finding: Finding) -> tuple[list[Row], list[Row], list[Mismatch]] | None:
     """The two screens that a finding holds, and the cells that it is about."""
     values = finding.reference, finding.candidate
-    if finding.facet != "screens" or any(isinstance(value, list) for value in values):
+    if finding.facet != "screens" or finding.path.parts[2:3] in [("size",), ("links",), ("images",)]:
         return None
     ours, theirs = map(_grid, values)
     found = mismatches(ours, theirs)

@@ -12,15 +12,20 @@ from parity.config.editing import ConfigEditor
 from parity.config.project import ProjectFolder
 from parity.doctor.checkup import ANSWER, Checkup
 from parity.doctor.proposals import proposed_keys, proposed_masks
-from parity.facets.shared.captures import why_unsettled
+from parity.facets.shared.captures import noun_for, why_unsettled
 from parity.report.excerpt import excerpt
 from parity.report.failures import how_it_ended, start_advice
 from parity.report.snippets import mask_snippet
+from parity.trace.page import Page
 from parity.trace.screen import Screen
 
 _MARKS = {"ok": "green", "fix": "red", "hint": "yellow"}
 _UNSERVED = 'If both agents do and need no answer, set unknown_path = "warn" under [checks].'
 _MAX_NOISE = 5
+_TITLES = {
+    "screen": "Its last screen, to pick the text of a wait from:",
+    "page": "Its page. A wait takes any text of it, and a click a name in quotes:",
+}
 
 
 def checkup_lines(
@@ -34,8 +39,9 @@ def checkup_lines(
             yield f"  {click.style(f'{mark:4}', fg=_MARKS[mark])}  {visible(words)}"
         if not (checkup.error or checkup.listens_on or checkup.run.reached_model):
             yield from start_advice(project, agent.name, checkup.run)
-        elif checkup.screen:
-            yield from ["", "  Its last screen, to pick the text of a wait from:"]
+        # The advice for a terminal has shown its screen.
+        if checkup.screen and (checkup.run.reached_model or isinstance(checkup.screen, Page)):
+            yield from ["", f"  {_TITLES[noun_for(checkup.screen)]}"]
             yield from (f"    │{visible(line)}" for line in checkup.screen.lines)
         if lines := list(_config_lines(checkup, project)):
             table = toml_key(ConfigEditor(project).table_of(agent.name))
@@ -52,11 +58,20 @@ def checkup_lines(
         else:
             yield f"These lines are now in {shown(project.path)}. They are guesses, so read them."
             yield from (f"Left for you to add: {visible(each)}" for each in left)
-    is_clear = not any(checkup.hides_answer or checkup.unknown_paths for checkup in checkups)
+    is_clear = not any(
+        checkup.hides_answer or checkup.unknown_paths or checkup.refused_hosts for checkup in checkups
+    )
     if has_proposals or any(checkup.status for checkup in checkups):
         yield "Then again: parity doctor"
     else:
-        yield f"{'All is set. ' if is_clear else ''}Next: parity run pack:quick"
+        # The pack has no actions for a terminal or a page.
+        face = next((checkup.driver for checkup in checkups if checkup.screen), None)
+        step = (
+            f'write a scenario with "{face}" actions, and then: parity run'
+            if face
+            else "parity run pack:quick"
+        )
+        yield f"{'All is set. ' if is_clear else ''}Next: {step}"
 
 
 def _observations(checkup: Checkup) -> Iterator[tuple[str, str]]:
@@ -67,6 +82,8 @@ def _observations(checkup: Checkup) -> Iterator[tuple[str, str]]:
     yield from (("fix", f"A request was {refusal}") for refusal in checkup.refusals)
     if checkup.unknown_paths:
         yield "hint", f"It asked for {some(checkup.unknown_paths)}, which parity does not serve. {_UNSERVED}"
+    if checkup.refused_hosts:
+        yield "hint", f"It tried to reach {some(checkup.refused_hosts)}, and was refused. {_UNSERVED}"
     yield from (("hint", f"The real provider would refuse {objection}") for objection in checkup.objections)
     if checkup.listens_on:
         yield (
@@ -77,6 +94,8 @@ def _observations(checkup: Checkup) -> Iterator[tuple[str, str]]:
         return
     if not run.reached_model:
         yield "fix", f"It never reached the model, and {how_it_ended(run)}."
+        if isinstance(checkup.screen, Page):
+            yield from _screen(checkup.screen)
         return
     manner = "streamed" if checkup.streams else "not streamed"
     yield "ok", f"It reached the model in the {' and '.join(checkup.dialects)} dialect, {manner}."
@@ -117,14 +136,16 @@ def _final_text(checkup: Checkup) -> Iterator[tuple[str, str]]:
         yield "hint", f'Its final text is "{start}", not the answer alone. See final_text.'
 
 
-def _screen(screen: Screen) -> Iterator[tuple[str, str]]:
+def _screen(screen: Screen | Page) -> Iterator[tuple[str, str]]:
     if screen.stopped_at:
         yield "fix", f"The run stopped at {screen.stopped_at}."
     elif screen.unsettled:
         how = why_unsettled(screen)
-        yield "fix", f"After the answer its screen {how}. Mask what moves, or switch it off."
+        yield "fix", f"After the answer its {noun_for(screen)} {how}. Mask what moves, or switch it off."
     else:
-        yield "ok", "It showed the answer to a typed prompt, and its screen settled."
+        yield "ok", f"It showed the answer to a typed prompt, and its {noun_for(screen)} settled."
+    for error in screen.errors if isinstance(screen, Page) else ():
+        yield "hint", f"Its page threw an uncaught error: {error}"
 
 
 def _tools(checkup: Checkup) -> Iterator[tuple[str, str]]:

@@ -65,6 +65,8 @@ def start_advice(project: ProjectFolder, agent: str, run: RunInfo) -> Iterator[s
     elif project.config.agents[agent].driver == "http":
         yield "    try: giving it {listen_port} and {base_url} with env, and putting the path and body"
         yield "         that it takes under request."
+    elif project.config.agents[agent].driver == "browser":
+        yield "    try: giving it {listen_port} and {base_url} with env, and the path of its chat as page."
     elif run.settle_phase == "timeout":
         yield "    try: pointing it at {base_url}, its headless flag, or a longer timeout."
     elif run.exit_code:

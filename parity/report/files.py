@@ -20,7 +20,7 @@ from parity.suite.store import clear_project_drafts
 MARKDOWN = "PARITY_REPORT.md"
 FORMATS: dict[str, Callable[[Stored, Decision], str]] = {
     MARKDOWN: lambda run, decision: markdown_report(run.results, decision),
-    "reports/parity.html": lambda run, decision: html_report(run.results, decision, run.trace),
+    "reports/parity.html": lambda run, decision: html_report(run.results, decision, run.trace, run.picture),
     "reports/parity.json": lambda run, decision: run.results.to_json(),
     "reports/junit.xml": lambda run, decision: junit_report(run.results, run.seconds),
 }

@@ -15,7 +15,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
-from parity.base.loops import uninterrupted
+from parity.base.loops import ready, uninterrupted
 from parity.run import relay, supervisor
 from parity.run.clock import time_limit
 from parity.run.folders import end_strays
@@ -48,6 +48,8 @@ class Command:
     cache: Path | None = None
     # The socket of a process, already in its sandbox, that forks the supervisor.
     forker: socket.socket | None = None
+    # Descriptors that the agent inherits.
+    inherited: Sequence[int] = ()
 
 
 @dataclass
@@ -75,12 +77,7 @@ class Process(asyncio.SubprocessProtocol):
         self._door: socket.socket | None = None
 
     async def _receive_listeners(self, ports: Sequence[int]) -> None:
-        loop, ready = asyncio.get_running_loop(), asyncio.Event()
-        loop.add_reader(self._control, ready.set)
-        try:
-            await ready.wait()
-        finally:
-            loop.remove_reader(self._control)
+        await ready(self._control.fileno())
         with suppress(ConnectionError):
             if descriptors := socket.recv_fds(self._control, 16, len(ports) + 1)[1]:
                 self._control.send(b"\0")
@@ -195,7 +192,7 @@ class Process(asyncio.SubprocessProtocol):
                 stdin=subprocess.PIPE if command.has_stdin else subprocess.DEVNULL,
                 cwd=command.folder,
                 env={},
-                pass_fds=handed,
+                pass_fds=[*handed, *command.inherited],
                 # Ctrl-C goes to `parity` alone, which then ends its agents in order.
                 start_new_session=True,
             )

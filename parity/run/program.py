@@ -58,7 +58,7 @@ class Program:
         program = find_program(self.name, self.agent, words[0], self.root)
         argv, cache = [fill(word, values) for word in [program, *words[1:]]], None
         environment = self.environment(stage, prompt)
-        # In a terminal it is tmux that starts the agent.
+        # In a terminal it is the pane that starts the agent.
         if self.agent.driver != "terminal":
             whole = spelled_out(argv, environment["PATH"])
             whole, cache = with_cache(whole, [str(self.root), self.name], is_sandboxed=self.agent.sandbox)

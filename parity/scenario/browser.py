@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from pydantic import Field, field_validator
+from pydantic import field_validator
 
 from parity.scenario.terminal import Action
 
@@ -12,12 +12,14 @@ _MIN_PIXELS = 200
 
 
 class PageAction(Action):
-    click: str | None = Field(default=None, pattern=r"\S")
+    click: str | None = None
     reload: bool | None = None
 
     @field_validator("click", mode="before")
     @classmethod
     def _name(cls, value: Any) -> Any:
+        if isinstance(value, str) and not value.strip():
+            raise ValueError("give the name of what to click")
         return cls._text(value)
 
     @field_validator("reload")

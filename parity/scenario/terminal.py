@@ -28,6 +28,8 @@ ALL_KEYS = KEYS | {
     modifiers + key
     for modifiers in ("C-", "M-", "S-", "C-M-", "C-S-", "M-S-")
     for key in [*_MOVES, *_LETTERS, *"0123456789", "Enter", "Escape", "Tab", "Space", "Backspace"]
+    # The system keeps these for itself.
+    if not re.fullmatch(r"C-M-(F\d+|Backspace)", modifiers + key)
 }
 _OTHER_NAMES = {"esc": "Escape", "return": "Enter", "btab": "S-Tab", "bspace": "Backspace"}
 _MIN_COLUMNS, _MIN_ROWS = 10, 2

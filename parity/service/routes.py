@@ -117,7 +117,7 @@ async def get_report(call: RouteRequest) -> web.Response:
 
     def render() -> str:
         run = Stored.of(last.results(), project.root, [last])
-        return html_report(run.results, decision_on(project, run), run.trace)
+        return html_report(run.results, decision_on(project, run), run.trace, run.picture)
 
     with refused_as("project"):
         page = await to_thread(render)

@@ -63,6 +63,10 @@ class Stored:
     def trace(self, scenario: str, role: Role) -> Trace | None:
         return next(filter(None, (each.trace(scenario, role) for each in self._holding(scenario))), None)
 
+    def picture(self, scenario: str, role: Role, capture: str) -> bytes | None:
+        pictures = (each.picture(scenario, role, capture) for each in self._holding(scenario))
+        return next(filter(None, pictures), None)
+
     def seconds(self, scenario: str) -> float:
         """Zero where only the results were kept."""
         times = (self._seconds(each).get(scenario) for each in self._holding(scenario))

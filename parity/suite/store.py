@@ -57,6 +57,11 @@ class RunFolder:
         path = self.trace_file(scenario, run)
         return Trace.from_file(path) if path.is_file() else None
 
+    def picture(self, scenario: str, run: str, capture: str) -> bytes | None:
+        folder = self.folder(scenario, run)
+        # The name comes from a file, and may be a path.
+        return next((path.read_bytes() for path in folder.glob("*.png") if path.stem == capture), None)
+
     def finish(self, results: Results, origins: Origins | None = None) -> None:
         """The results are written last, so that a run that was cut short has none."""
         if origins:

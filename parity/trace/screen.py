@@ -21,6 +21,7 @@ from parity.screen.cells import (
 )
 from parity.screen.style import PLAIN, Style, as_drawn, read_style
 
+UNREAD_IMAGE = "pixels that could not be read"
 _STRETCH = re.compile(r"(\d{1,4})(?:-(\d{1,4}))? (.+)")
 
 
@@ -36,6 +37,10 @@ class Screen(Strict):
     stopped_at: str | None = None
     # The rows that were still changing when the time to settle was over.
     unsettled: list[int] = []
+    # These two are None where the emulator does not keep them. A link's address is by its row and text.
+    links: dict[str, str] | None = None
+    # What each image is, by its row and column.
+    images: dict[str, str] | None = None
 
     @model_validator(mode="after")
     def _styles_can_be_read(self) -> Self:
@@ -57,7 +62,7 @@ class Screen(Strict):
 
     @property
     def is_blank(self) -> bool:
-        return not self.text.replace(MASK, "").strip()
+        return not (self.text.replace(MASK, "").strip() or self.images)
 
     def grid(self) -> list[Row]:
         """As far down as anything is drawn."""

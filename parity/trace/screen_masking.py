@@ -7,7 +7,7 @@ from typing import TypeAlias
 from parity.screen.cells import MASK, Cell, Row, text_of, trimmed
 from parity.screen.style import PLAIN
 from parity.trace.masking import MASKED, Masker
-from parity.trace.placeholders import FOLDERS
+from parity.trace.placeholders import FOLDERS, unnumbered
 
 _PLACEHOLDER = re.compile(r"(<[A-Z_]+(?::\d+)?>)")
 # Which folder is shown is behaviour, so these keep their names where there is room.
@@ -31,6 +31,11 @@ def masked_grid(grid: list[Row], masker: Masker, name: str, wrapped: Collection[
                 style = grid[y][x].style
             result[y][x] = Cell(glyph, style)
     return [*map(trimmed, result)]
+
+
+def masked_links(links: dict[str, str], masker: Masker, name: str) -> dict[str, str]:
+    """As on the screen itself, all ids are masked alike."""
+    return {place: unnumbered(masker.text(address, "screens", name)) for place, address in links.items()}
 
 
 def _flowed(grid: list[Row], wrapped: Collection[int]) -> tuple[str, list[list[_Position]]]:

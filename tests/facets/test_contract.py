@@ -26,6 +26,7 @@ PAIRS = {
     "files": (WORDS, lambda v: {"files": {"a.txt": {"change": "created", "text": v}}}),
     "probes": (WORDS, lambda v: {"probes": {"state": v}}),
     "screens": (WORDS, lambda v: {"screens": {"start": {"lines": [v]}}}),
+    "pages": (WORDS, lambda v: {"pages": {"start": {"lines": ["document", f"  text: {v}"]}}}),
     "stop_reason": (WORDS, lambda v: {"stop_reason": [v]}),
     "permissions": (WORDS, lambda v: {"permissions": [{"title": v}]}),
     "tool_updates": (WORDS, lambda v: {"tool_updates": [{"title": v}]}),
@@ -102,8 +103,9 @@ def test_a_difference_is_one_finding_at_the_facets_level(facet):
     for level, verdict in (("fail", "diverged"), ("note", "match")):
         [result] = results(facet, level).results
         assert result.verdict == verdict
+        values = [f"document\n  text: {v}\n" for v in WORDS] if facet == "pages" else differing(facet)
         assert [(f.facet, f.level, f.reference, f.candidate) for f in result.findings] == [
-            (facet, level, *differing(facet))
+            (facet, level, *values)
         ]
     [result] = results(facet, "off").results
     assert (result.findings, facet in result.not_compared) == ([], True)

@@ -31,7 +31,7 @@ def test_unquoted_values_are_text_and_survive_being_written(tmp_path):
         ("press: enter", 'Did you mean "Enter"'),
         ("press: Ctrl+C", 'Did you mean "C-c"'),
         ("press: Escpe", 'Did you mean "Escape"'),
-        ("press: C-Enter", 'unknown key "C-Enter"'),
+        ("press: ctrl+shift+enter", 'Did you mean "C-S-Enter"'),
         ("resize: [80]", "COLUMNS, ROWS"),
         ("resize: [80, 2400]", "COLUMNS, ROWS"),
         ("capture: a.style", "a name is"),

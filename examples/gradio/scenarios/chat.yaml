@@ -14,7 +14,7 @@ browser:
   - wait: Send
   - capture: reloaded
 model:
-  - text: Write `<b>text</b>` for **bold**. That is all.
+  - text: Write `<b>` for **bold**, and never <bold>. That is all.
     stream: {fragment: 8, pace: 0.05}
   - calls: [{tool: weather, args: {city: Oslo}}]
   - text: Take sunglasses.

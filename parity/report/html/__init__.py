@@ -14,17 +14,19 @@ from jinja2 import Environment, StrictUndefined
 from parity.base.visible import counted, some, visible
 from parity.gate.decision import Decision
 from parity.report import summary
-from parity.report.html.content import ORDER, PageContent, TraceOf, finding_card
+from parity.report.html.content import ORDER, PageContent, PictureOf, TraceOf, finding_card
 from parity.report.snippets import mask_snippet
 from parity.suite.results import Results
 
 _HERE = Path(__file__).parent
 
 
-def html_report(results: Results, decision: Decision, trace_of: TraceOf) -> str:
+def html_report(
+    results: Results, decision: Decision, trace_of: TraceOf, picture_of: PictureOf = lambda *_: None
+) -> str:
     """`trace_of(scenario, role)` gives the traces, one scenario at a time."""
     content = PageContent(results)
-    data = orjson.dumps(content.data(trace_of)).decode()
+    data = orjson.dumps(content.data(trace_of, picture_of)).decode()
     timeline, views, style, page = (
         (_HERE / name).read_text(encoding="utf-8")
         for name in ("timeline.js", "page.js", "page.css", "page.html")

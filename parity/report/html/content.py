@@ -1,6 +1,7 @@
 """What the page shows of each cause and scenario, and the links between them."""
 
 from collections.abc import Callable
+from functools import partial
 from urllib.parse import quote
 
 from parity.base import Json
@@ -23,6 +24,7 @@ from parity.suite.results import Result, Results
 from parity.trace.model import Trace
 
 TraceOf = Callable[[str, Role], Trace | None]
+PictureOf = Callable[[str, Role, str], bytes | None]
 ORDER = ("diverged", "inconclusive", "flaky", "waived", "skipped", "match")
 _STATES = ("diverged", "flaky", "waived", "note")
 _MAX_FINDINGS = 100
@@ -39,13 +41,13 @@ class PageContent:
             for each in [cause.example, *cause.sightings]:
                 self._firsts.setdefault(each.scenario, {}).setdefault(cause.id, each)
 
-    def data(self, trace_of: TraceOf) -> Json:
+    def data(self, trace_of: TraceOf, picture_of: PictureOf) -> Json:
         return {
             "names": [*map(visible, self._results.names)],
             "causes": [
                 {"id": cause.id, "scenarios": [*map(self.key, self.walk(cause))]} for cause in self.causes
             ],
-            "scenarios": [self._scenario(result, trace_of) for result in self.ordered],
+            "scenarios": [self._scenario(result, trace_of, picture_of) for result in self.ordered],
         }
 
     def key(self, scenario: str) -> str:
@@ -70,7 +72,7 @@ class PageContent:
             "waiver": waiver_lines(acceptance.entries, acceptance.comment),
         }
 
-    def _scenario(self, result: Result, trace_of: TraceOf) -> Json:
+    def _scenario(self, result: Result, trace_of: TraceOf, picture_of: PictureOf) -> Json:
         results, firsts = self._results, self._firsts.get(result.scenario, {})
         # Notes on instructions, tools and parameters are the same everywhere, so the overview has them once.
         own = [
@@ -106,7 +108,11 @@ class PageContent:
                 id_: {"finding": numbers[id(each.finding)], "at": each.edit.at and each.edit.at[0]}
                 for id_, each in firsts.items()
             },
-            "rows": timeline([trace_of(result.scenario, role) for role in Role], findings),
+            "rows": timeline(
+                [trace_of(result.scenario, role) for role in Role],
+                findings,
+                partial(picture_of, result.scenario),
+            ),
             "stderr": [visible_lines(run.stderr_tail) if run else "" for run in runs],
             "failed": [name in failed for name in results.names],
         }

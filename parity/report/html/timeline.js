@@ -36,7 +36,11 @@ function cell(side, index) {
   }
   if (side.screen) return element("td", "", element("b", "", side.label), picture(side.screen));
   const pieces = side.text.map((text, n) => (n % 2 ? element(index ? "ins" : "del", "", text) : text));
-  return element("td", "", element("b", "", side.label), element("pre", "", ...pieces));
+  return element("td", "", element("b", "", side.label), side.picture && screenshot(side), element("pre", "", ...pieces));
+}
+
+function screenshot({ label, picture }) {
+  return Object.assign(element("img", "screenshot"), { alt: `Screenshot: ${label}`, src: `data:image/png;base64,${picture}` });
 }
 
 function wideRow(className, text) {

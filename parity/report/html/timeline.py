@@ -1,19 +1,21 @@
 """Two runs as rows of events, side by side."""
 
-from collections.abc import Iterator, Sequence
+from base64 import b64encode
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 from parity.base import Json
 from parity.base.align import align
 from parity.base.visible import counted, visible
 from parity.facets.shared import Finding, Role
-from parity.facets.shared.captures import why_unsettled
+from parity.facets.shared.captures import noun_for, why_unsettled
 from parity.facets.shared.pair import message_text
 from parity.facets.shared.paths import Part
 from parity.facets.table import DEFAULT_LEVELS, FACETS
 from parity.report.html.marking import marked, unmarked
 from parity.report.html.screens import painted
 from parity.trace.model import Request, Trace
+from parity.trace.page import Page
 from parity.trace.placeholders import unnumbered
 from parity.trace.screen import Screen
 
@@ -34,7 +36,11 @@ class _Moment:
     screen: Screen | None = None
 
 
-def timeline(traces: Sequence[Trace | None], findings: list[Finding]) -> list[Json]:
+def timeline(
+    traces: Sequence[Trace | None],
+    findings: list[Finding],
+    picture_of: Callable[[Role, str], bytes | None] = lambda *_: None,
+) -> list[Json]:
     """Each row has a `kind` and both `sides`, and the indexes of the `findings` that are about it."""
     left, right = (list(_events(trace)) if trace else [] for trace in traces)
     exact = [[(event.kind, event.label, unnumbered(event.text)) for event in side] for side in (left, right)]
@@ -51,6 +57,11 @@ def timeline(traces: Sequence[Trace | None], findings: list[Finding]) -> list[Js
         rows.append(
             _row(*pairs[index], one_sided, index in about) | {"at": index, "findings": about.get(index, [])}
         )
+        # Screenshots are large, so the report holds only those of pages that differ.
+        for role, event, side in zip(Role, pairs[index], rows[-1]["sides"], strict=True):
+            is_wanted = index in about or one_sided or not rows[-1]["same"]
+            if event and event.kind == "page" and is_wanted and (picture := picture_of(role, event.slot)):
+                side["picture"] = b64encode(picture).decode()
     if rows and (skipped := len(pairs) - 1 - rows[-1]["at"]):
         rows.append({"kind": "gap", "text": counted(skipped, "more row")})
     return rows
@@ -113,12 +124,14 @@ def _events(trace: Trace) -> Iterator[_Moment]:
             if request.turn == turn:
                 yield from _request_events(trace, index, request)
         prefix = () if turn == len(endings) - 1 else ("turns", turn)
-        if trace.screens:
-            yield from (_screen_event(name, screen) for name, screen in trace.screens.items())
+        if trace.captures:
+            for name, capture in trace.captures.items():
+                yield from _capture_events(name, capture)
         else:
             yield _Moment("output", "Final text", ending.final_text or "", [(*prefix, "final_text")])
         paths = (*prefix, "settle_phase"), (*prefix, "exit_code")
-        yield _Moment("ending", "Ending", f"{ending.settle_phase}, exit status {ending.exit_code}", paths)
+        status = "" if ending.exit_code is None else f", exit status {ending.exit_code}"
+        yield _Moment("ending", "Ending", f"{ending.settle_phase}{status}", paths)
     for facet in (FACETS[name] for name in DEFAULT_LEVELS):
         for label, text, path in facet.listed(trace):
             yield _Moment(
@@ -126,13 +139,25 @@ def _events(trace: Trace) -> Iterator[_Moment]:
             )
 
 
-def _screen_event(name: str, screen: Screen) -> _Moment:
-    label = f"Screen {name}"
-    if screen.stopped_at:
-        label += f", stopped at {screen.stopped_at}"
-    elif screen.unsettled:
-        label += f", {why_unsettled(screen)}"
-    return _Moment("screen", label, "", [("screens", name)], name, screen)
+def _capture_events(name: str, capture: Screen | Page) -> Iterator[_Moment]:
+    kind = noun_for(capture)
+    label, path = f"{kind.title()} {name}", (f"{kind}s", name)
+    if capture.stopped_at:
+        label += f", stopped at {capture.stopped_at}"
+    elif capture.unsettled:
+        label += f", {why_unsettled(capture)}"
+    if isinstance(capture, Screen):
+        yield _Moment(kind, label, "", [path], name, capture)
+        lists = {"links": capture.links or {}, "images": capture.images or {}}
+        more = {key: [f"{place} → {what}" for place, what in each.items()] for key, each in lists.items()}
+    else:
+        yield _Moment(kind, label, capture.text + "\n", [path], name)
+        more = {"errors": capture.errors, "hung_up": ["It hung up on the model's reply."] * capture.hung_up}
+    for key, lines in more.items():
+        if lines:
+            yield _Moment(
+                "ending", key.replace("_", " ").capitalize(), "\n".join(lines), [(*path, key)], name + key
+            )
 
 
 def _request_events(trace: Trace, index: int, request: Request) -> Iterator[_Moment]:

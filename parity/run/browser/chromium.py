@@ -64,12 +64,12 @@ class Chromium:
 
     async def _launch(self, is_confined: bool) -> Browser:
         folders = self._stack.enter_context(throwaway_folders())
-        environment = {"PATH": os.defpath, "HOME": str(folders.home), "LC_ALL": LOCALE}
         try:
             return await self.playwright.chromium.launch(
                 executable_path=self.program,
                 args=_NO_WAY_OUT,
-                env={**environment, "TMPDIR": str(folders.temp)},
+                # With no TMPDIR, since it does not start where that is too long for a socket's path.
+                env={"PATH": os.defpath, "HOME": str(folders.home), "LC_ALL": LOCALE},
                 chromium_sandbox=is_confined,
                 # The runs are ended first, and then the browser.
                 handle_sigint=False,

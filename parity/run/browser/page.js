@@ -189,6 +189,9 @@
     const isClipped = !isInline && style.overflow !== "visible" &&
       Math.min(element.offsetWidth, element.offsetHeight) <= 1;
     if (style.opacity === "0" || isClipped) marks = [...marks, "unseen"];
+    // An announcement to screen readers passes, and a label is its control's name already.
+    if (isClipped && element.closest("label, [role=status], [role=alert]")) return;
+    if (isClipped && element.matches("[aria-live]")) return;
 
     const isNode = style.visibility === "visible" && !marks.includes("unspoken");
     let role = isNode || BY_TAG[element.localName] === "frame" ? roleOf(element) : "";
@@ -228,9 +231,10 @@
       const said = (nodes) => nodes.map((node) => node.plain ?? (node.name || said(node.children))).join(" ");
       const own = tidy(said(children));
       name ||= own;
-      const isOnlyItsName = own === name && children.every((node) => ["text", "img"].includes(node.role));
-      const isUnseen = role === "heading" && marks.includes("unseen");
-      if (isOnlyItsName && !isUnseen) children = [];
+      const isPlain = (node) => node.role === "img" || (node.role === "text" && (role !== "heading" || node.text === node.plain));
+      if (own === name && children.every(isPlain)) children = [];
+      // A native checkbox or file chooser is often hidden behind a picture of one.
+      if (role !== "heading" && marks.includes("unseen") && !isField(element)) more.push("unseen");
     }
     if (role !== "frame") name ||= tidy(element.getAttribute("title")) || tidy(element.getAttribute("placeholder"));
     return { role, name, element, children, states: [...statesOf(element, role, name), ...more] };

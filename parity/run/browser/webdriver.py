@@ -1,17 +1,20 @@
 """A page in an app that a W3C WebDriver starts: https://www.w3.org/TR/webdriver2/"""
 
+import asyncio
 import base64
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 
 import aiohttp
 
 from parity.base import Json, jsontext
+from parity.base.loops import first_of
 from parity.run.browser.tab import SCRIPT, Tab, TabError
 from parity.run.http.server import client_of
 from parity.run.process import Process
 from parity.scenario.terminal import key_parts
 
+_DIALOG_POLL_SECONDS = 0.25
 # The protocol spells named keys as private characters.
 _KEYS = {
     name: chr(first + offset)
@@ -78,7 +81,19 @@ class WebDriverTab(Tab):
         return await self._send("/execute/sync", {"script": script, "args": arguments})
 
     async def _act(self, kind: str, actions: list[Json]) -> None:
-        await self._send("/actions", {"actions": [{"type": kind, "id": kind, "actions": actions}]})
+        async def accept_dialogs() -> None:
+            """WebKit does not end an action while a dialog that it opened is there."""
+            while True:
+                await asyncio.sleep(_DIALOG_POLL_SECONDS)
+                with suppress(TabError):
+                    await self._accept_dialog()
+
+        sources = [{"type": kind, "id": kind, "actions": actions}]
+        await first_of(self._send("/actions", {"actions": sources}), accept_dialogs())
+
+    async def _accept_dialog(self) -> None:
+        self.notices.append(f"dialog {jsontext.dumps(await self._send('/alert/text'))}")
+        await self._send("/alert/accept", {})
 
     async def _send(self, path: str, body: Json = None) -> Json:
         try:
@@ -94,8 +109,7 @@ class WebDriverTab(Tab):
             raise TabError("its port does not speak WebDriver") from None
         if problem != "unexpected alert open":
             raise TabError(words.partition("\n")[0])
-        self.notices.append(f"dialog {jsontext.dumps(await self._send('/alert/text'))}")
-        await self._send("/alert/accept", {})
+        await self._accept_dialog()
         return await self._send(path, body)
 
 

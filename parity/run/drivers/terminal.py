@@ -1,8 +1,6 @@
 """A program with a full-screen or line interface, which runs in a real terminal."""
 
 import asyncio
-import os
-import shutil
 import signal
 import socket
 from dataclasses import dataclass
@@ -14,14 +12,16 @@ from parity.run.drivers.base import Driver
 from parity.run.process import phase_of
 from parity.run.program import Program
 from parity.run.stage import Stage
+from parity.run.terminal.kitty.window import KittyWindow
 from parity.run.terminal.session import TerminalSession
 from parity.run.terminal.tmux import POLL_SECONDS
-from parity.run.terminal.window import Window, opened
+from parity.run.terminal.tmux_window import TmuxWindow
+from parity.run.terminal.window import Window
 from parity.scenario.model import Scenario
 from parity.scenario.terminal import Action
 from parity.screen.cells import COLUMNS, ROWS
 
-_NO_TMUX = "needs tmux, which is not on PATH (apt install tmux, brew install tmux)"
+EMULATORS: dict[str, type[Window]] = {"tmux": TmuxWindow, "kitty": KittyWindow}
 # The exit code of an agent that still ran when its terminal was closed. With none, it would not be
 # compared with that of an agent that exited.
 _CLOSED = -int(signal.SIGKILL)
@@ -33,15 +33,21 @@ class Terminal(Driver):
 
     def check(self) -> None:
         self.program.check()
-        if os.environ.get("PARITY_REQUIRE_ALL") == "1" and not shutil.which("tmux"):
-            raise ParityError(f"{self.program.name} {_NO_TMUX}, and PARITY_REQUIRE_ALL=1 allows no skip.")
+        self.program.allow_absent(self._emulator.why_absent())
+
+    @property
+    def _emulator(self) -> type[Window]:
+        return EMULATORS[self.program.agent.emulator or "tmux"]
 
     def why_not(self, scenario: Scenario) -> str | None:
         if not scenario.terminal:
             return 'has driver = "terminal", and the scenario has no "terminal" actions'
         if any(step.interrupt and step.interrupt.signal == "kill" for step in scenario.steps):
             return "runs in a terminal, where an interrupt is C-c and cannot be a kill"
-        return None if shutil.which("tmux") else _NO_TMUX
+        keys = (action.press for action in scenario.terminal if action.press and len(action.press) > 1)
+        if key := next((key for key in keys if key not in self._emulator.keys), None):
+            return f'runs in tmux, which has no code for the key {key}. Give it emulator = "kitty"'
+        return self._emulator.why_absent()
 
     async def play(self, stage: Stage, listener: socket.socket | None) -> None:
         program, actions = self.program, stage.scenario.terminal or []
@@ -53,7 +59,7 @@ class Terminal(Driver):
         else:
             sizes.insert(0, (COLUMNS, ROWS))
         stage.begin_turn(stage.scenario.all_turns[0])
-        async with opened(stage, listener, sizes, interactive=program.interactive) as window:
+        async with self._emulator.opened(stage, listener, sizes, interactive=program.interactive) as window:
             window.start(program.command(stage, program.agent.command, "", has_stdin=True))
             launch = await self._session(stage, window, actions)
             was_made_to_end = launch.settle_phase in ("timeout", "interrupted")

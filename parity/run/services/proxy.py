@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 from aiohttp import web
 
 from parity.base.errors import ParityError
+from parity.base.loops import ready
 from parity.model.server import Handler, http_server
 from parity.run.folders import put_file
 from parity.run.services.base import Site
@@ -97,10 +98,5 @@ class Proxy:
 
 async def _peek(connection: socket.socket) -> bytes:
     """The next bytes, which stay to be read."""
-    loop, has_data = asyncio.get_running_loop(), asyncio.Event()
-    loop.add_reader(connection, has_data.set)
-    try:
-        await has_data.wait()
-    finally:
-        loop.remove_reader(connection)
+    await ready(connection.fileno())
     return connection.recv(len(_CONNECT), socket.MSG_PEEK)

@@ -1,1 +1,1 @@
-"""An agent in a real terminal: tmux, what it shows, and the scenario's actions on it."""
+"""An agent in a real terminal: the emulator, what it shows, and the scenario's actions on it."""

@@ -4,44 +4,11 @@ import asyncio
 import os
 import termios
 from contextlib import AsyncExitStack, suppress
-from dataclasses import dataclass
 
+from parity.run.terminal.frame import Frame, Size
 from parity.run.terminal.tmux import POLL_SECONDS, Tmux, patiently
 from parity.screen.cells import Cell, Row, trimmed
 from parity.screen.style import Style
-
-Size = tuple[int, int]
-
-
-@dataclass(frozen=True)
-class Frame:
-    """The screen at one moment, in tmux's words."""
-
-    size: Size
-    styled: list[str]
-    rows: list[str]
-    # The same, with the rows that the terminal wrapped joined again.
-    lines: list[str]
-
-    @property
-    def text(self) -> str:
-        return "\n".join(self.lines)
-
-    def grid(self) -> list[Row]:
-        from parity.screen.emulator import render
-
-        # With room to spare, so that a character which tmux takes for narrow cannot wrap its row.
-        return render("\r\n".join(self.styled), 2 * self.size[0], self.size[1])
-
-    def wrapped(self) -> set[int]:
-        wrapped, y = set(), 0
-        for line in self.lines:
-            while y + 1 < len(self.rows) and line[len(self.rows[y]) :].strip(" "):
-                line = line[len(self.rows[y]) :]
-                wrapped.add(y)
-                y += 1
-            y += 1
-        return wrapped
 
 
 class Display:

@@ -1,7 +1,9 @@
 """The first process in the terminal. It is a script of its own, and imports nothing of `parity`.
 
-It waits for its order, so the agent's arguments and environment never pass through tmux. When the agent
-has ended it writes `exit CODE` or `error TEXT`, and stays, so that the last screen does.
+It waits for its order, so the agent's arguments and environment never pass through the emulator. When the
+agent has ended it writes `exit CODE` or `error TEXT`, and stays, so that the last screen does.
+
+Given a socket, it first makes the terminal itself, and sends its other end there.
 """
 
 import fcntl
@@ -13,8 +15,13 @@ import termios
 import threading
 import time
 
+# Backspace erases a whole character. Python has no name for it.
+_IUTF8 = 0o40000
 
-def main(order: str, outcome: str, unread: str) -> None:
+
+def main(order: str, outcome: str, unread: str, door: str = "") -> None:
+    if door:
+        _make_terminal(int(door))
     # Keys such as C-c signal us along with the agent. A handler, unlike SIG_IGN, is not inherited.
     for number in (signal.SIGINT, signal.SIGQUIT, signal.SIGTERM):
         signal.signal(number, lambda *_: None)
@@ -36,6 +43,20 @@ def main(order: str, outcome: str, unread: str) -> None:
     os.write(os.open(outcome, os.O_WRONLY | os.O_CREAT), report.encode())
     while True:
         signal.pause()
+
+
+def _make_terminal(door: int) -> None:
+    """It is made here because a sandbox has a /dev of its own, in which the agent may look for it."""
+    import socket
+
+    far, near = os.openpty()
+    modes = termios.tcgetattr(near)
+    modes[0] |= _IUTF8
+    termios.tcsetattr(near, termios.TCSANOW, modes)
+    os.login_tty(near)
+    with socket.socket(fileno=door) as channel:
+        socket.send_fds(channel, [b"terminal"], [far])
+    os.close(far)
 
 
 def _watch_input(unread: str) -> None:

@@ -1,20 +1,21 @@
 """Playing a scenario's actions on a terminal."""
 
 import asyncio
+import re
 import time
 import unicodedata
 from collections.abc import Sequence
 from itertools import zip_longest
 
 from parity.run.stage import Stage
-from parity.run.terminal.display import Frame
+from parity.run.terminal.frame import Frame, Stretch
 from parity.run.terminal.tmux import POLL_SECONDS, TerminalGone
 from parity.run.terminal.window import Window
 from parity.run.watch import Signal
 from parity.scenario.terminal import Action
-from parity.screen.cells import Row
+from parity.screen.cells import MASK, Row, text_of
 from parity.trace.screen import Screen
-from parity.trace.screen_masking import masked_grid
+from parity.trace.screen_masking import masked_grid, masked_links
 
 # Longer than a frame of any spinner, and than the delay with which tmux passes a new size on.
 QUIET_SECONDS = 0.5
@@ -150,11 +151,27 @@ class TerminalSession:
         return frame
 
     async def _look(self, frame: Frame, name: str) -> None:
-        grid = self._masked(await self._window.display.whole_grid(frame), frame, name)
-        self.last = Screen.of(grid, columns=frame.size[0], rows=frame.size[1])
+        drawing = await self._window.drawing(frame)
+        grid, links = self._masked(drawing.grid, frame, name), None
+        if drawing.links is not None:
+            places = {_place(grid, stretch): address for stretch, address in drawing.links.items()}
+            links = masked_links(places, self._stage.masker, name)
+        self.last = Screen.of(
+            grid, columns=frame.size[0], rows=frame.size[1], links=links, images=drawing.images
+        )
 
     def _masked(self, grid: list[Row], frame: Frame, name: str) -> list[Row]:
         return masked_grid(grid, self._stage.masker, name, frame.wrapped())
+
+
+def _place(grid: list[Row], link: Stretch) -> str:
+    """By its text and not its column, which a masked value ahead of it may move."""
+    before, text = (
+        re.sub(f"{MASK}+", MASK, text_of(grid[link.row][start:stop]))
+        for start, stop in ((0, link.columns.start), (link.columns.start, link.columns.stop))
+    )
+    earlier = before.count(text) if text else link.columns.start
+    return f"row {link.row + 1}{f', number {earlier + 1}' if earlier else ''}: {text}"
 
 
 def _shows(frame: Frame, text: str) -> bool:

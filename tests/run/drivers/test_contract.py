@@ -12,7 +12,7 @@ from parity.judge.diff import diff
 from parity.run import drivers
 from parity.run.drivers.base import Driver
 from parity.scenario.model import Scenario
-from tests.run.drivers.ways import WAYS, answers, headless, terminal, typed_in
+from tests.run.drivers.ways import TYPED, WAYS, answers, browser, headless, typed_in
 
 
 def call(tool, **args):
@@ -39,7 +39,7 @@ def way(request):
 @pytest.fixture
 def play(way, tmp_path):
     def play(scenario, **settings):
-        return run(way(tmp_path, **settings), typed_in(scenario) if way is terminal else scenario)
+        return run(way(tmp_path, **settings), typed_in(scenario, way) if way in TYPED else scenario)
 
     return play
 
@@ -75,8 +75,8 @@ def test_calls_results_and_files_are_traced_with_the_runs_places_masked(play):
 def test_two_runs_give_the_same_bytes_and_match_a_headless_run(way, play, tmp_path):
     first = play(WORK)
     assert first.to_json() == play(WORK).to_json()
-    # A session at a terminal has no final text, and is closed rather than left to exit.
-    levels = DEFAULT_LEVELS | ({"final_text": "off", "exit_code": "off"} if way is terminal else {})
+    # A typed session has no final text, and is closed rather than left to exit.
+    levels = DEFAULT_LEVELS | ({"final_text": "off", "exit_code": "off"} if way in TYPED else {})
     assert diff(run(headless(tmp_path), WORK), first, levels).findings == []
 
 
@@ -86,7 +86,7 @@ def test_turns_share_a_workspace(way, play):
         {"prompt": "Read.", "model": [call("read", path="b.txt"), {"text": "Two."}]},
     ]
     trace = play({"turns": turns})
-    assert [request.turn for request in trace.requests] == ([0] * 4 if way is terminal else [0, 0, 1, 1])
+    assert [request.turn for request in trace.requests] == ([0] * 4 if way in TYPED else [0, 0, 1, 1])
     assert trace.tool_calls[-1].result == "kept"
     assert answers(trace) == ["One.", "Two."]
 
@@ -104,10 +104,15 @@ def test_tools_are_mapped_both_ways(play):
     [([{"status": 500}], "failed"), ([call("where")], "runaway"), ([call("hang")], "timeout")],
 )
 @pytest.mark.slow
-def test_a_run_that_goes_wrong_says_how_and_leaves_no_folder(play, steps, phase, tmp_path, monkeypatch):
+def test_a_run_that_goes_wrong_says_how_and_leaves_no_folder(way, play, steps, phase, tmp_path, monkeypatch):
     (tmp_path / "temp").mkdir()
+    if way is browser:
+        # The browser serves the whole process, so its own folders stay.
+        play(WORK)
     monkeypatch.setattr(tempfile, "tempdir", str(tmp_path / "temp"))
-    trace = play({"prompt": "Go.", "model": steps}, timeout=1 if phase == "timeout" else 60)
+    trace = play(
+        {"prompt": "Go.", "model": steps}, timeout=(3 if way is browser else 1) if phase == "timeout" else 60
+    )
     assert (trace.settle_phase, answers(trace)) == (phase, [""])
     assert list((tmp_path / "temp").iterdir()) == []
 
@@ -116,5 +121,7 @@ def test_an_interrupt_ends_the_turn_or_is_refused_beforehand(way, play, tmp_path
     scenario = {"prompt": "Go.", "model": [{"interrupt": "sigint"}]}
     if way.__name__ == "function":
         assert "cannot be interrupted" in way(tmp_path).why_not(Scenario(**scenario))
+    elif way is browser:
+        assert "cannot be interrupted" in way(tmp_path).why_not(Scenario(**typed_in(scenario, way)))
     else:
         assert play(scenario).settle_phase == "interrupted"

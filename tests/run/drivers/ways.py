@@ -6,12 +6,14 @@ from pathlib import Path
 
 from parity.config.agent import AgentConfig
 from parity.run.drivers.acp import Acp
+from parity.run.drivers.browser import Browser
 from parity.run.drivers.function import Function, FunctionAgent
 from parity.run.drivers.headless import Headless
 from parity.run.drivers.http import Http
 from parity.run.drivers.terminal import Terminal
 from parity.run.runner import Runner
 from tests.acp.agents import over_acp
+from tests.browser.pages import CHAT, require_browser, serving
 from tests.programs import require_program, require_sandbox
 from tests.projects import agent_command
 
@@ -70,22 +72,28 @@ def terminal(folder, **settings):
     return _program(folder, main=main, driver="terminal", **settings)
 
 
-def typed_in(scenario):
-    """The scenario as one session at a terminal."""
+def browser(folder, **settings):
+    require_browser()
+    page = CHAT.replace("<div", "<p>ready></p><div")
+    return _program(folder, main=serving(page), driver="browser", env={"PORT": "{listen_port}"}, **settings)
+
+
+def typed_in(scenario, way):
+    """The scenario as one session at a terminal or on a page."""
     turns = scenario.get("turns", [scenario])
     actions = [{"wait": "ready>"}]
     for turn in turns:
         answer = turn["model"][-1].get("text", "")
-        actions += [{"type": turn["prompt"]}, {"press": "Enter"}, {"wait": f"said: {answer}"}]
+        actions += [{"type": turn["prompt"]}, {"press": "Enter"}, {"wait": f"said: {answer}".strip()}]
     steps = [step for turn in turns for step in turn["model"]]
-    return {"files": scenario.get("files", {}), "model": steps, "terminal": [*actions, {"capture": "end"}]}
+    return {"files": scenario.get("files", {}), "model": steps, way.__name__: [*actions, {"capture": "end"}]}
 
 
 def answers(trace):
     """What the agent said in each turn."""
-    if trace.screens is None:
+    if not trace.captures:
         return [ending.final_text for ending in trace.endings]
-    lines = [line for screen in trace.screens.values() for line in screen.lines]
+    lines = [line.strip().removeprefix("text: ") for each in trace.captures.values() for line in each.lines]
     return [line.removeprefix("said: ") for line in lines if line.startswith("said: ")] or [""]
 
 
@@ -115,4 +123,6 @@ WAYS = {
     coroutine: Function,
     acp: Acp,
     http: Http,
+    browser: Browser,
 }
+TYPED = terminal, browser

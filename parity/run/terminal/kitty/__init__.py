@@ -1,0 +1,1 @@
+"""Kitty as the emulator: one for this process, with a window for each run."""

@@ -6,6 +6,7 @@ from parity.base import Json
 from parity.facets.shared import Finding, FindingPath, Findings, Rewriter, Role, TracePair
 from parity.facets.shared.captures import CapturesFacet
 from parity.facets.shared.facet import EditKey
+from parity.facets.shared.tree_edits import tree_edits
 from parity.trace.model import Trace
 from parity.trace.page import Page
 from parity.trace.placeholders import unnumbered
@@ -45,6 +46,8 @@ class PagesFacet(CapturesFacet[Page]):
             findings.add(self.name, path, ours.text + "\n", theirs.text + "\n")
 
     def edit_keys(self, finding: Finding) -> list[EditKey]:
+        if finding.kind == "changed" and not finding.path.parts[2:]:
+            return [*tree_edits(str(finding.reference), str(finding.candidate))]
         if finding.path.parts[2:] != ("errors",):
             return super().edit_keys(finding)
         error = [finding.reference, finding.candidate]

@@ -77,7 +77,7 @@ def find_edits(finding: Finding, around: Circumstances) -> list[Edit]:
     if _is_leaked_reasoning(finding.candidate, around) and finding.context == "model text":
         return [_leak(finding, place)]
     return [
-        Edit(id=edit_id(place, key.exact), cause=edit_id(place[:2], key.kind), words=key.words)
+        Edit(id=edit_id(place, key.exact), cause=edit_id(place[:2], key.kind), words=key.words, at=key.at)
         for key in keys or [_key(finding, facet.place(finding), around)]
     ]
 

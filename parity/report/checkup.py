@@ -158,7 +158,8 @@ def _tools(checkup: Checkup) -> Iterator[tuple[str, str]]:
         yield "hint", f"It asks for calls in text. The lines below spell {', '.join(checkup.new_tools)} so."
     elif checkup.new_tools:
         yield "hint", f"The lines below map the pack's {', '.join(checkup.new_tools)} to its tools."
-    if lacking := [name for name in PACK_TOOLS if name not in [*checkup.working_tools, *checkup.new_tools]]:
+    lacking = [name for name in PACK_TOOLS if name not in [*checkup.working_tools, *checkup.new_tools]]
+    if lacking and not checkup.screen:
         names = ", ".join(lacking)
         yield "hint", f"No tool looks like the pack's {names}. Scenarios use another tool, or are skipped."
     if checkup.trial:

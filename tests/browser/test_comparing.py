@@ -1,12 +1,17 @@
 """Two pages under comparison, and what users write to get them."""
 
+from collections import Counter
+
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from parity.api.trace import BehaviorTrace
 from parity.base.errors import ParityError
 from parity.base.userfile import validate
 from parity.config.agent import AgentConfig
 from parity.config.project import Rules
+from parity.facets.shared.tree_edits import tree_edits
 from parity.judge.verdict import judge_traces
 from parity.scenario.loading import ScenarioFile
 from parity.trace.masking import Mask
@@ -83,3 +88,40 @@ def test_actions_that_cannot_be_played_are_refused(tmp_path, text, error):
 def test_keys_that_would_be_ignored_are_refused(keys, error):
     with pytest.raises(ParityError, match=error):
         validate(AgentConfig, {"command": ["x"]} | keys, "parity.toml")
+
+
+def test_edits_go_node_by_node_and_the_same_slip_is_one_cause_whatever_the_reply():
+    def edits(reply):
+        ours = ["document", "  log", f"    text: {reply}", '  button "Send"']
+        theirs = [
+            "document",
+            "  main",
+            "    log",
+            *[f"      text: {reply}"] * 2,
+            '  button "Send" [disabled]',
+        ]
+        return judge_traces(trace_of(a={"lines": ours}), trace_of(a={"lines": theirs})).findings[0].edits
+
+    one, other = edits("Hi."), edits("Bye.")
+    assert [edit.words for edit in one] == [
+        "added: main",
+        "under another parent: log",
+        "once more: text: Hi.",
+        'button "Send" → button "Send" [disabled]',
+    ]
+    assert [edit.cause for edit in one] == [edit.cause for edit in other]
+    assert one[2].id != other[2].id
+
+
+LINES = st.lists(
+    st.builds(str.__add__, st.sampled_from(["", "  "]), st.sampled_from(["log", "text: a", "text: b"])),
+    min_size=1,
+)
+
+
+@given(LINES, LINES)
+def test_the_edits_account_for_every_line_that_differs(ours, theirs):
+    edits = list(tree_edits("\n".join(ours), "\n".join(theirs)))
+    gone, new = (Counter(line for edit in edits for line in edit.exact[side]) for side in (0, 1))
+    assert Counter(ours) - gone + new == Counter(theirs)
+    assert bool(edits) == (ours != theirs)

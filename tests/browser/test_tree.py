@@ -23,6 +23,7 @@ SAME = [
     ("<button aria-label=Send></button>", "<input type=submit value=Send>"),
     ("<button disabled>Go</button>", "<span role=button aria-disabled=true>Go</span>"),
     ("<b>a</b> <i>b</i>", "<strong>a </strong><em>b</em><i class=icon></i>"),
+    ("<p><a href=/>a</a> b</p>", "<p style=white-space:pre-wrap><a href=/>a</a> b</p>"),
     ("<h2>Title</h2>", "<div role=heading aria-level=2>Title</div>"),
     ("a<br>b", "<section><p>a</p><form><p>b</p></form></section><p hidden>c</p>"),
     ("<textarea aria-label=M>a</textarea>", "<div contenteditable aria-label=M><p>a</p></div>"),

@@ -216,7 +216,7 @@ def test_what_it_cannot_play_is_skipped_with_the_reason(emulator, tmp_path, monk
 def test_links_are_kept_with_their_text_or_are_known_to_be_lost(play, emulator, tmp_path):
     code = """
         link = lambda url, text: f"\\x1b]8;;{url}\\x1b\\\\{text}\\x1b]8;;\\x1b\\\\"
-        print("漢\\t" + link("https://a.example/?q=1;2", "d\\x1b[1moc\\x1b[ms"), link("file://" + os.getcwd(), "docs"))
+        print("漢\\t" + link("https://a.example/?q=1;2", "d\\x1b[1moc\\x1b[22ms"), link("file://" + os.getcwd(), "docs"))
         print("plain")
     """
     links = play(tmp_path, code, {"wait": "plain"}, {"capture": "a"}).screens["a"].links

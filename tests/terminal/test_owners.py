@@ -119,8 +119,8 @@ def test_a_person_watches_types_and_closes_it_without_changing_its_size(tmp_path
     until(lambda: sees(b"") and owner.poll() is not None)
 
     trace = json.loads((tmp_path / "a/trace.json").read_text())
-    assert (trace["settle_phase"], trace["screens"]) == (
+    assert (trace["settle_phase"], trace["screens"]["a"]["lines"]) == (
         "completed",
-        {"a": {"lines": ["Name?", "Ada", "Hi Ada 80 24"]}},
+        ["Name?", "Ada", "Hi Ada 80 24"],
     )
     assert termios.tcgetattr(theirs) == before

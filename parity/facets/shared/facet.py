@@ -56,6 +56,8 @@ class EditKey(NamedTuple):
     # All that makes it the edit that it is, and the part of that which edits of one cause share.
     exact: Json
     kind: Json
+    # Where it starts in each of two texts.
+    at: list[int] | None = None
 
 
 class Facet:

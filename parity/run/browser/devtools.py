@@ -179,8 +179,10 @@ async def in_app(process: Process, port: int) -> AsyncIterator[DevToolsTab]:
     with listen() as listener:
         address = f"http://127.0.0.1:{listener.getsockname()[1]}"
         async with relaying(lambda: process.connect(port))(listener):
+            # Playwright's own settings for downloads are refused by apps that only embed Chromium.
+            connecting = chromium.playwright.chromium.connect_over_cdp(address, timeout=0, no_defaults=True)
             try:
-                app = await chromium.do(chromium.playwright.chromium.connect_over_cdp(address, timeout=0))
+                app = await chromium.do(connecting)
             except Error as error:
                 raise TabError(
                     f"its port does not speak the DevTools protocol: {first_line(error)}"

@@ -108,6 +108,7 @@
   class Content {
     nodes = [];
     pieces = [];
+    followsNode = false;
 
     write(text, element, marks, keeps = "pre") {
       const lines = /^(pre|break)/.test(keeps) ? text.split(/\r?\n/) : [text];
@@ -117,12 +118,15 @@
           line = line.replace(/[ \t\r\n\f]+/g, " ");
           if (this.pieces.at(-1)?.text.endsWith(" ") ?? true) line = line.replace(/^ /, "");
         }
+        if (this.followsNode && !this.pieces.length) line = line.trimStart();
         if (line) this.pieces.push({ text: line.replaceAll("\u00a0", " "), element, marks });
       });
     }
 
     endLine(keepsEmpty = false) {
       const pieces = this.pieces.splice(0);
+      keepsEmpty &&= !this.followsNode;
+      this.followsNode = false;
       const joined = (some) => some.map((piece) => piece.text).join("");
       const plain = joined(pieces).trimEnd();
       if (!plain && !keepsEmpty) return;
@@ -146,6 +150,7 @@
     add(node) {
       this.endLine();
       this.nodes.push(node);
+      this.followsNode = true;
     }
 
     finish() {

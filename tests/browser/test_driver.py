@@ -106,6 +106,13 @@ def test_a_page_that_keeps_moving_says_where_and_settles_once_masked(tmp_path, m
     assert play(tmp_path, page, {"wait": "tick"}, CAPTURE).pages["a"].unsettled == [3]
 
 
+def test_a_closed_shadow_root_is_read_and_a_new_window_is_noted(tmp_path):
+    page = """<p></p><a href=/other target=_blank>More</a>
+    <script>document.querySelector("p").attachShadow({ mode: "closed" }).append("inside")</script>"""
+    lines = play(tmp_path, page, {"click": "More"}, CAPTURE).pages["a"].lines
+    assert (lines[1], lines[-1]) == ("  text: inside", 'window "http://127.0.0.1:<PORT>/other"')
+
+
 def test_an_error_after_the_last_capture_counts(tmp_path):
     page = "<button onclick='throw new Error(`x`)'>Go</button>"
     assert play(tmp_path, page, CAPTURE, {"click": "Go"}).pages["a"].errors == ["Error: x"]

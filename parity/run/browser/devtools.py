@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 from playwright.async_api import BrowserContext, Dialog, Error, Page, Request, Response
 from yarl import URL
 
-from parity.base import Json, jsontext
+from parity.base import Json
 from parity.base.errors import ParityError
 from parity.base.loops import in_thread, uninterrupted
 from parity.model.server import listen
@@ -31,6 +31,13 @@ _LOOKS = ("font", "stylesheet")
 _STREAMS = ("fetch", "xhr", "eventsource", "media")
 _MAX_REFUSED = 100
 _CLOSING_SECONDS = 10
+# `page.js` finds them there. To the page they stay closed.
+_KEEP_CLOSED_ROOTS = """{
+  const { attachShadow } = Element.prototype;
+  Element.prototype.attachShadow = function (options) {
+    return (this[Symbol.for("parity.root")] = attachShadow.call(this, options));
+  };
+}"""
 
 
 class DevToolsTab(Tab):
@@ -45,7 +52,7 @@ class DevToolsTab(Tab):
         self._pages.append(page)
         page.on("pageerror", self._note)
         page.on("dialog", self._accept)
-        page.on("download", lambda file: self._notice("download", file.suggested_filename))
+        page.on("download", lambda file: self.notice("download", file.suggested_filename))
         page.on("request", lambda request: self._waiting.add(request))
         page.on("response", self._note_response)
         page.on("requestfinished", lambda request: self._waiting.discard(request))
@@ -106,11 +113,8 @@ class DevToolsTab(Tab):
         if response.request.resource_type in _STREAMS:
             self._waiting.discard(response.request)
 
-    def _notice(self, role: str, name: str) -> None:
-        self.notices.append(f"{role} {jsontext.dumps(name)}")
-
     async def _accept(self, dialog: Dialog) -> None:
-        self._notice("dialog", dialog.message)
+        self.notice("dialog", dialog.message)
         with suppress(Error):
             await dialog.accept()
 
@@ -152,7 +156,8 @@ async def in_our_browser(
         context.on("request", note_request)
         page = await context.new_page()
         page.on("websocket", lambda connection: note_address(connection.url))
-        page.on("popup", lambda _: tab.notices.append("window"))
+        page.on("popup", lambda window: tab.notice("window", window.url))
+        await page.add_init_script(_KEEP_CLOSED_ROOTS)
         await tab.watch(page)
 
     async with AsyncExitStack() as stack:

@@ -101,7 +101,7 @@
     if (element.localName === "slot" && element.assignedNodes().length) return element.assignedNodes();
     if (element.localName === "details" && !element.open) return element.querySelectorAll(":scope > summary");
     if (element.matches("audio, canvas, video, noscript, svg title, svg desc, svg style")) return [];
-    return (element.shadowRoot ?? element).childNodes;
+    return (element.shadowRoot ?? element[Symbol.for("parity.root")] ?? element).childNodes;
   }
 
   // The children of one node. Text is gathered into lines, however the markup divides it.

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from pathlib import Path
 
-from parity.base import Json
+from parity.base import Json, jsontext
 
 SCRIPT = Path(__file__).with_name("page.js").read_text(encoding="utf-8")
 _MAX_ERRORS = 100
@@ -28,6 +28,9 @@ class Tab(ABC):
     def note_error(self, error: str) -> None:
         if (error := error[:_MAX_ERROR_CHARACTERS]) not in self.errors and len(self.errors) < _MAX_ERRORS:
             self.errors.append(error)
+
+    def notice(self, role: str, name: str) -> None:
+        self.notices.append(f"{role} {jsontext.dumps(name)}")
 
     @property
     def is_loading(self) -> bool:

@@ -7,7 +7,7 @@ from contextlib import asynccontextmanager, suppress
 
 import aiohttp
 
-from parity.base import Json, jsontext
+from parity.base import Json
 from parity.base.loops import first_of
 from parity.run.browser.tab import SCRIPT, Tab, TabError
 from parity.run.http.server import client_of
@@ -92,7 +92,7 @@ class WebDriverTab(Tab):
         await first_of(self._send("/actions", {"actions": sources}), accept_dialogs())
 
     async def _accept_dialog(self) -> None:
-        self.notices.append(f"dialog {jsontext.dumps(await self._send('/alert/text'))}")
+        self.notice("dialog", await self._send("/alert/text"))
         await self._send("/alert/accept", {})
 
     async def _send(self, path: str, body: Json = None) -> Json:

@@ -102,10 +102,15 @@ class Kitty:
 
     def press(self, x_window: str, keys: str) -> None:
         words = [shutil.which("xdotool") or "xdotool", "windowfocus", "--sync", x_window, "key", keys]
-        with self._focus:
-            done = subprocess.run(words, env=self._environment, capture_output=True, text=True, check=False)
-        if done.returncode:
-            raise ParityError(f"xdotool could not press {keys}: {done.stderr.strip()}. Run it again.")
+        try:
+            with self._focus:
+                subprocess.run(
+                    words, env=self._environment, capture_output=True, check=True, timeout=PATIENCE_SECONDS
+                )
+        except subprocess.SubprocessError:
+            raise ParityError(
+                f"xdotool could not press {keys}, so this run shows nothing. Run it again."
+            ) from None
 
 
 def shared_kitty() -> Kitty:

@@ -107,7 +107,9 @@ def typed_lines(actions: Sequence[Action]) -> list[str]:
     """What is typed between two keys or clicks. Some of it will be prompts, and some answers to menus."""
     lines = [""]
     for action in actions:
-        if not (action.type or action.wait or action.capture or action.resize):
+        if action.press == "S-Enter":
+            lines[-1] += "\n"
+        elif not (action.type or action.wait or action.capture or action.resize):
             lines.append("")
         lines[-1] += action.type or ""
     return [line.strip() for line in lines if line.strip()]

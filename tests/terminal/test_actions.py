@@ -2,6 +2,7 @@ import pytest
 
 from parity.base.errors import ParityError
 from parity.scenario.loading import ScenarioFile
+from parity.scenario.terminal import typed_lines
 
 
 def load(tmp_path, text):
@@ -41,3 +42,10 @@ def test_unquoted_values_are_text_and_survive_being_written(tmp_path):
 def test_actions_that_cannot_be_played_or_prove_nothing_are_refused(tmp_path, actions, error):
     with pytest.raises(ParityError, match=error):
         load(tmp_path, f"terminal: [{actions}]")
+
+
+def test_shift_enter_goes_on_with_the_prompt(tmp_path):
+    scenario = load(
+        tmp_path, "terminal: [type: a, press: S-Enter, type: b, press: Enter, type: c, capture: x]"
+    )
+    assert typed_lines(scenario.terminal) == ["a\nb", "c"]

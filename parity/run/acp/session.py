@@ -7,13 +7,9 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from acp import AGENT_METHODS, CLIENT_METHODS, PROTOCOL_VERSION, RequestError, schema
-from acp.connection import Connection
-from pydantic import BaseModel
-
 from parity.base import Json
 from parity.run.acp.transcript import Transcript
-from parity.run.acp.wire import Inbox, Wire, fields, objects, quoted
+from parity.run.acp.wire import Inbox, RpcError, Wire, fields, objects, quoted
 from parity.run.process import Process, phase_of
 from parity.run.watch import Signal
 from parity.scenario.model import Permission, Turn
@@ -27,6 +23,10 @@ _OPTION_KINDS: dict[Permission, str] = {
 }
 # Time to write its session store once stdin has closed. Not every agent then exits.
 _LEAVING_SECONDS = 2
+_VERSION = 1
+_SIGN_IN_FIRST, _NO_SUCH_METHOD = -32000, -32601
+# What a client may offer, and we do not.
+_NOT_OFFERED = ("fs/", "terminal/", "mcp/", "elicitation/")
 _API_KEY = re.compile("api.?key", re.IGNORECASE)
 
 
@@ -62,7 +62,7 @@ class AcpSession:
         self.remarks: list[str] = []
         self.is_over = False
         self._process, self._inbox, self._transcript, self._workspace = process, inbox, transcript, workspace
-        self._connection = Connection(self._handle, Wire(inbox, process.write))
+        self._wire = Wire(inbox, process.write, self._handle)
         self._answers: deque[Permission] = deque()
         self._allows = allows
         self._awaited = ""
@@ -70,7 +70,6 @@ class AcpSession:
         self._is_open = self._is_prompting = False
         # The phase that the turn is to have, once it has been cancelled.
         self._cancelled_as: str | None = None
-        self._cancelling: asyncio.Task[None] | None = None
 
     async def play(self, turn: Turn) -> TurnResult:
         try:
@@ -79,16 +78,16 @@ class AcpSession:
             return await self._prompt(turn)
         except ConnectionError:
             return await self._lost()
-        except RequestError as error:
-            self.remarks.append(f"the agent answered {self._awaited} with {quoted(error.to_error_obj())}")
+        except RpcError as refusal:
+            self.remarks.append(f"the agent answered {self._awaited} with {quoted(refusal.error)}")
             self.is_over |= not self._is_open
-            return TurnResult(self._cancelled_as or "failed", f"error {quoted(error.code)}")
+            return TurnResult(self._cancelled_as or "failed", f"error {quoted(refusal.error.get('code'))}")
         except _Unusable as error:
             return self._give_up(str(error))
 
     def signal(self, name: Signal) -> None:
         if name == "sigint":
-            self._cancelling = asyncio.create_task(self._cancel("interrupted"))
+            self._cancel("interrupted")
             return
         self.is_over = True
         self._process.signal(name)
@@ -101,19 +100,14 @@ class AcpSession:
                 await asyncio.wait_for(self._process.wait(_LEAVING_SECONDS), _LEAVING_SECONDS)
 
     async def aclose(self) -> None:
-        await self._connection.close()
+        await self._wire.close()
 
     async def _open(self) -> None:
         # With no file system or terminal on offer, the agent's own tools do the work.
-        hello = schema.InitializeRequest(
-            protocol_version=PROTOCOL_VERSION,
-            client_capabilities=schema.ClientCapabilities(
-                fs=schema.FileSystemCapabilities(read_text_file=False, write_text_file=False), terminal=False
-            ),
-        )
-        agent = await self._request("initialize", hello)
-        if (version := agent.get("protocolVersion")) != PROTOCOL_VERSION:
-            raise _Unusable(f"the agent speaks ACP version {quoted(version)}, not {PROTOCOL_VERSION}")
+        offered = {"fs": {"readTextFile": False, "writeTextFile": False}, "terminal": False}
+        agent = await self._request("initialize", protocolVersion=_VERSION, clientCapabilities=offered)
+        if (version := agent.get("protocolVersion")) != _VERSION:
+            raise _Unusable(f"the agent speaks ACP version {quoted(version)}, not {_VERSION}")
         offers = fields(agent.get("agentCapabilities"))
         self._can_load = bool(offers.get("loadSession"))
         can_resume = fields(offers.get("sessionCapabilities")).get("resume") is not None
@@ -123,32 +117,29 @@ class AcpSession:
             )
         try:
             await self._enter()
-        except RequestError as error:
-            if error.code != RequestError.auth_required().code:
+        except RpcError as refusal:
+            if refusal.error.get("code") != _SIGN_IN_FIRST:
                 raise
-            method = _key_method(objects(agent.get("authMethods")), error)
-            await self._request("authenticate", schema.AuthenticateRequest(method_id=method))
+            method = _key_method(objects(agent.get("authMethods")), refusal.error.get("message"))
+            await self._request("authenticate", methodId=method)
             await self._enter()
         self._is_open = True
 
     async def _enter(self) -> None:
         folder = str(self._workspace)
         if self.id is not None:
-            kind = schema.LoadSessionRequest if self._can_load else schema.ResumeSessionRequest
-            method = "session_load" if self._can_load else "session_resume"
-            await self._request(method, kind(session_id=self.id, cwd=folder, mcp_servers=[]))
+            method = "session/load" if self._can_load else "session/resume"
+            await self._request(method, sessionId=self.id, cwd=folder, mcpServers=[])
             return
-        answer = await self._request("session_new", schema.NewSessionRequest(cwd=folder, mcp_servers=[]))
+        answer = await self._request("session/new", cwd=folder, mcpServers=[])
         self.id = self._text(answer, "sessionId")
 
     async def _prompt(self, turn: Turn) -> TurnResult:
         assert self.id is not None
-        text = schema.TextContentBlock(type="text", text=turn.prompt)
+        text = {"type": "text", "text": turn.prompt}
         self._answers, self._cancelled_as, self._is_prompting = deque(turn.permissions), None, True
         try:
-            answer = await self._request(
-                "session_prompt", schema.PromptRequest(session_id=self.id, prompt=[text])
-            )
+            answer = await self._request("session/prompt", sessionId=self.id, prompt=[text])
         finally:
             self._answers, self._is_prompting = deque(), False
         reason = self._text(answer, "stopReason")
@@ -156,20 +147,16 @@ class AcpSession:
             self._cancelled_as or ("interrupted" if reason == "cancelled" else "completed"), reason
         )
 
-    async def _cancel(self, phase: str) -> None:
+    def _cancel(self, phase: str) -> None:
         if self._is_prompting and self.id is not None and not self._cancelled_as:
             self._cancelled_as = phase
-            notice = _document(schema.CancelNotification(session_id=self.id))
-            with suppress(ConnectionError):
-                await self._connection.send_notification(AGENT_METHODS["session_cancel"], notice)
+            self._wire.notify("session/cancel", {"sessionId": self.id})
 
     async def _lost(self) -> TurnResult:
         if self._inbox.fault:
             return self._give_up(self._inbox.fault)
         how = "was stopped" if self.is_over else "ended"
-        hint = (
-            ". Does its command start it in ACP mode?" if self._awaited == AGENT_METHODS["initialize"] else ""
-        )
+        hint = ". Does its command start it in ACP mode?" if self._awaited == "initialize" else ""
         self.remarks.append(f"the agent {how} before it answered {self._awaited}{hint}")
         self.is_over = True
         code = await self._process.wait(0)
@@ -180,39 +167,36 @@ class AcpSession:
         self.is_over = True
         return TurnResult("failed")
 
-    async def _request(self, name: str, request: BaseModel) -> dict[str, Json]:
-        self._awaited = AGENT_METHODS[name]
-        return fields(await self._connection.send_request(self._awaited, _document(request)))
+    async def _request(self, method: str, **params: Json) -> dict[str, Json]:
+        self._awaited = method
+        return fields(await self._wire.request(method, params))
 
     def _text(self, answer: dict[str, Json], key: str) -> str:
         if isinstance(text := answer.get(key), str):
             return text
         raise _Unusable(f'the answer to {self._awaited} has no "{key}": {quoted(answer)}')
 
-    async def _handle(self, method: str, params: Json, is_notification: bool) -> Json:
+    def _handle(self, method: str, params: Json, is_notification: bool) -> Json:
         message = fields(params)
         if is_notification:
             # Outside a prompt, updates are the history that session/load replays.
             is_ours = self._is_prompting and message.get("sessionId") == self.id
-            if method == CLIENT_METHODS["session_update"] and is_ours:
+            if method == "session/update" and is_ours:
                 self._transcript.update(fields(message.get("update")))
             return None
-        if method == CLIENT_METHODS["session_request_permission"]:
-            return _document(await self._permit(message))
+        if method == "session/request_permission":
+            return {"outcome": self._permit(message)}
         # An extension may be tried without asking. The protocol's own methods may not.
-        if method in CLIENT_METHODS.values():
+        if method.startswith(_NOT_OFFERED):
             self.remarks.append(f"the agent called {method}, which this client does not offer")
-        raise RequestError.method_not_found(method)
+        raise RpcError({"code": _NO_SUCH_METHOD, "message": "Method not found", "data": {"method": method}})
 
-    async def _permit(self, request: dict[str, Json]) -> schema.RequestPermissionResponse:
-        option, answer = await self._choose(objects(request.get("options")))
+    def _permit(self, request: dict[str, Json]) -> dict[str, str]:
+        option, answer = self._choose(objects(request.get("options")))
         self._transcript.asked(request, answer)
-        if option is None:
-            return schema.RequestPermissionResponse(outcome=schema.DeniedOutcome(outcome="cancelled"))
-        outcome = schema.AllowedOutcome(outcome="selected", option_id=option)
-        return schema.RequestPermissionResponse(outcome=outcome)
+        return {"outcome": "cancelled"} if option is None else {"outcome": "selected", "optionId": option}
 
-    async def _choose(self, options: list[dict[str, Json]]) -> tuple[str | None, str]:
+    def _choose(self, options: list[dict[str, Json]]) -> tuple[str | None, str]:
         """The id of the option to select, if any, and the answer as the trace has it."""
         if self._cancelled_as:
             return None, "cancel"
@@ -223,13 +207,13 @@ class AcpSession:
             return _option(options, "deny"), UNSCRIPTED
         answer = self._answers.popleft()
         if answer == "cancel":
-            await self._cancel("interrupted")
+            self._cancel("interrupted")
             return None, answer
         if (option := _option(options, answer)) is None:
             # Any other option would test something that the scenario does not say.
             offered = quoted([each.get("kind") for each in options])
             self.remarks.append(f'the scenario answers "{answer}", but the agent offers only {offered}')
-            await self._cancel("failed")
+            self._cancel("failed")
             return None, f"cancel ({answer} is not offered)"
         return option, answer
 
@@ -239,16 +223,12 @@ def _option(options: list[dict[str, Json]], answer: Permission) -> str | None:
     return next((each for each in ids if isinstance(each, str)), None)
 
 
-def _key_method(methods: list[dict[str, Json]], error: RequestError) -> str:
+def _key_method(methods: list[dict[str, Json]], said: Json) -> str:
     """A way to sign in with the dummy key. The others open a browser or reach a real provider."""
     for method in methods:
         if method.get("type") != "terminal" and _API_KEY.search(f"{method.get('id')} {method.get('name')}"):
             return str(method.get("id"))
     raise _Unusable(
-        f"the agent wants a sign-in ({quoted(str(error))}), and none of its methods takes an API key: "
+        f"the agent wants a sign-in ({quoted(said)}), and none of its methods takes an API key: "
         f'{quoted([method.get("id") for method in methods])}. Set it up with "env" or "home_files"'
     )
-
-
-def _document(model: BaseModel) -> Json:
-    return model.model_dump(by_alias=True, exclude_none=True, exclude_unset=True)

@@ -1,11 +1,10 @@
 """JSON-RPC messages on an agent's stdin and stdout, one a line.
 
-The library's own framing holds a line of any length, skips one that is no message, and rounds numbers.
+ACP's own library holds a line of any length, skips one that is no message, and rounds numbers.
 """
 
 import asyncio
 from collections.abc import Callable
-from dataclasses import dataclass
 
 from parity.base import Json, jsontext
 from parity.base.storage import MB
@@ -62,21 +61,65 @@ class Inbox:
             self.end(f"the agent's stdout holds a line that is not an ACP message: {quoted(line)}")
 
 
-@dataclass(frozen=True)
+class RpcError(Exception):
+    def __init__(self, error: dict[str, Json]) -> None:
+        self.error = error
+
+
 class Wire:
-    """A transport, as the library means it."""
+    """One request of ours is under way at a time. The agent's messages are handled in the order they came."""
 
-    inbox: Inbox
-    write: Callable[[str], None]
+    def __init__(
+        self, inbox: Inbox, write: Callable[[str], None], handle: Callable[[str, Json, bool], Json]
+    ) -> None:
+        """`handle` takes a method, its parameters and whether it is a notification. It may raise RpcError."""
+        self._inbox, self._write, self._handle = inbox, write, handle
+        self._responses: asyncio.Queue[dict[str, Json] | None] = asyncio.Queue()
+        self._requests = 0
+        self._listening = asyncio.create_task(self._listen())
 
-    async def send(self, message: dict[str, Json]) -> None:
-        self.write(jsontext.dumps(message) + "\n")
+    async def request(self, method: str, params: Json) -> Json:
+        """Raises RpcError, or ConnectionError once the agent's messages have ended."""
+        number, self._requests = self._requests, self._requests + 1
+        self._send(id=number, method=method, params=params)
+        while response := await self._responses.get():
+            if response["id"] == number:
+                if response.get("error") is not None:
+                    raise RpcError(response["error"])
+                return response.get("result")
+        self._responses.put_nowait(None)
+        await self._listening
+        raise ConnectionError
 
-    async def receive(self) -> dict[str, Json] | None:
-        return await self.inbox.next()
+    def notify(self, method: str, params: Json) -> None:
+        self._send(method=method, params=params)
 
     async def close(self) -> None:
-        self.inbox.end()
+        self._inbox.end()
+        await self._listening
+
+    def _send(self, **message: Json) -> None:
+        self._write(jsontext.dumps({"jsonrpc": "2.0"} | message) + "\n")
+
+    async def _listen(self) -> None:
+        try:
+            while message := await self._inbox.next():
+                if message.get("method") is None:
+                    self._responses.put_nowait(message)
+                elif "id" not in message:
+                    self._handle(message["method"], message.get("params"), True)
+                else:
+                    self._answer(message)
+                # A response takes effect before the message after it is handled.
+                await asyncio.sleep(0)
+        finally:
+            self._responses.put_nowait(None)
+
+    def _answer(self, request: dict[str, Json]) -> None:
+        try:
+            self._send(id=request["id"], result=self._handle(request["method"], request.get("params"), False))
+        except RpcError as refusal:
+            self._send(id=request["id"], error=refusal.error)
 
 
 def quoted(value: Json) -> str:

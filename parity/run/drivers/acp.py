@@ -1,6 +1,5 @@
 """A program that takes every turn in one session of the Agent Client Protocol."""
 
-import importlib
 import socket
 from collections import deque
 from contextlib import aclosing
@@ -8,6 +7,7 @@ from dataclasses import dataclass, replace
 
 from parity.facets.shared.facet import Launch
 from parity.run.acp.early_writes import EarlyWrites
+from parity.run.acp.session import AcpSession
 from parity.run.acp.transcript import Transcript
 from parity.run.acp.wire import Inbox
 from parity.run.drivers.base import Driver
@@ -22,8 +22,6 @@ class Acp(Driver):
 
     def check(self) -> None:
         self.program.check()
-        # The library takes a second to load, which would hold up the clocks of runs under way.
-        importlib.import_module("parity.run.acp.session")
 
     def why_not(self, scenario: Scenario) -> str | None:
         if any(turn.stdin for turn in scenario.all_turns):
@@ -52,8 +50,6 @@ class Acp(Driver):
         earlier: str | None,
     ) -> str | None:
         """Take turns while one process lasts. If an interrupt ended it, the id of the session to load."""
-        from parity.run.acp.session import AcpSession
-
         inbox = Inbox()
         command = self.program.command(stage, self.program.agent.command, "", has_stdin=True)
         allows = stage.scenario.other_permissions == "allow"

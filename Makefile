@@ -4,7 +4,7 @@ BIN := .venv/bin
 # The tests start Python hundreds of times, and should not compile the package each time.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test test-slow lint pair report bench
+.PHONY: demo test test-slow lint pair report reference bench
 
 demo: .venv/.installed
 	@$(BIN)/parity demo
@@ -29,6 +29,9 @@ report: .venv/.installed pair
 	$(BIN)/parity record || test $$? = 1
 	$(BIN)/parity run || test $$? = 1
 	$(BIN)/parity report
+
+reference: .venv/.installed
+	$(BIN)/python docs/generate.py
 
 bench: .venv/.installed
 	$(BIN)/python -m benchmarks.speed $(ROWS)

@@ -46,7 +46,10 @@ class Agent:
         if callable(start):
             name = name or getattr(start, "__name__", type(start).__name__)
             if keys := settings.keys() & AgentConfig.model_fields - FunctionAgent.model_fields.keys():
-                raise ParityError(f'{name}: "{min(keys)}" is for programs. A function runs in this process.')
+                raise ParityError(
+                    f'{name}: "{min(keys)}" is for programs. A function runs in this process.'
+                    " Leave that key out."
+                )
             agent = validate(FunctionAgent, settings | {"function": start, "loop": None}, name or "agent")
         else:
             words = [*map(os.fspath, start)] if isinstance(start, list | tuple) else start
@@ -90,5 +93,7 @@ class Agent:
         runner = self._ready([*self._runner.masks, *make_rules(masks=masks).masks], loop)
         _, script = named_scenario(scenario)
         if reason := runner.why_not(script):
-            raise ParityError(f"The scenario cannot be played: {reason}.")
+            raise ParityError(
+                f"The scenario cannot be played: {reason}. Use another scenario, or change the agent."
+            )
         return Background(runner.run(script))

@@ -5,7 +5,7 @@ from difflib import get_close_matches
 
 
 class ParityError(ValueError):
-    """Wrong usage or input. The message is complete: commands print it and exit with status 2."""
+    """Wrong usage or input. The message ends with what to do. Commands print it and exit with status 2."""
 
 
 def require_known(noun: str, words: Iterable[str], choices: Collection[str]) -> None:
@@ -20,5 +20,5 @@ def suggestion(word: str, choices: Iterable[str]) -> str:
     if near := get_close_matches(word.lower(), known, n=1) or get_close_matches(word.upper(), known, n=1):
         return f'Did you mean "{near[0]}"?'
     if not known:
-        return "There are none."
+        return "There are none yet, so add one first."
     return f"Choose from: {', '.join(known[:20])}{', ...' if len(known) > 20 else ''}."

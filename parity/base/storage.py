@@ -30,7 +30,7 @@ def read_text(path: Path, *, max_bytes: int) -> str:
             f"{shown(path)}: the file is not UTF-8 (byte {error.start}). Save it as UTF-8."
         ) from None
     except OSError as error:
-        raise ParityError(f"{shown(path)}: {error.strerror}.") from None
+        raise ParityError(f"{shown(path)}: {error.strerror}. Check the path and its permissions.") from None
 
 
 def _read(path: Path, max_bytes: int) -> io.BytesIO:
@@ -42,7 +42,10 @@ def _read(path: Path, max_bytes: int) -> io.BytesIO:
             data.write(piece)
             size = data.tell()
     if size > max_bytes:
-        raise ParityError(f"{shown(path)}: the file is larger than the limit of {max_bytes // MB} MB.")
+        raise ParityError(
+            f"{shown(path)}: the file is larger than the limit of {max_bytes // MB} MB."
+            " Make it smaller, or check that it is the right file."
+        )
     data.seek(0)
     return data
 
@@ -80,7 +83,10 @@ def write_together(files: Mapping[Path, str | bytes]) -> None:
             for path, draft in drafts.items():
                 draft.replace(path)
     except OSError as error:
-        raise ParityError(f"{shown(path)}: cannot write: {error.strerror}.") from None
+        raise ParityError(
+            f"{shown(path)}: cannot write: {error.strerror}."
+            " Check the folder, its permissions and the room on its disk."
+        ) from None
 
 
 @contextmanager

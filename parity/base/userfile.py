@@ -43,6 +43,8 @@ class Strict(BaseModel):
 
     # The key that bare text stands for, as `cut: close` does for `cut: {how: close}`.
     short_form: ClassVar[str | None] = None
+    # What to do about a file that does not load as this model.
+    advice: ClassVar[str] = ""
 
     @classmethod
     def expand(cls, data: Any) -> Any:
@@ -141,15 +143,17 @@ JsonValue = Annotated[Any, BeforeValidator(_json_value)]
 
 def parse_json(text: str, source: str) -> Json:
     if not text.strip():
-        raise ParityError(f"{source}: the file is empty.")
+        raise ParityError(f"{source}: the file is empty. Restore it, or make it again.")
     try:
         # Traces and results hold agent data of the full depth inside a few levels of their own.
         return jsontext.loads(text, jsontext.MAX_DEPTH + 10)
     except json.JSONDecodeError as error:
         hint = lookalike_hint(text, error.lineno)
-        raise ParityError(f"{source}:{error.lineno}: not valid JSON: {error.msg}.{hint}") from None
+        raise ParityError(
+            f"{source}:{error.lineno}: not valid JSON: {error.msg}.{hint} Mend that line."
+        ) from None
     except ValueError as error:
-        raise ParityError(f"{source}: {error}.") from None
+        raise ParityError(f"{source}: {error}. Check that it is the right file.") from None
 
 
 def validate(model: type[M], data: Json, source: str, lines: Mapping[Location, int] | None = None) -> M:
@@ -161,6 +165,8 @@ def validate(model: type[M], data: Json, source: str, lines: Mapping[Location, i
         problems = [_describe(detail, source, lines or {}) for detail in details[:_MAX_ERRORS]]
         if len(details) > _MAX_ERRORS:
             problems.append(f"... and {len(details) - _MAX_ERRORS} more.")
+        if (advice := getattr(model, "advice", "")) and not problems[-1].endswith("?"):
+            problems.append(advice)
         raise ParityError("\n".join(problems)) from None
 
 

@@ -71,13 +71,22 @@ def parse(text: str, source: str) -> tuple[Json, dict[Location, int]]:
         line = f":{error.problem_mark.line + 1}" if error.problem_mark else ""
         problem = ", ".join(filter(None, [error.context, error.problem]))
         hint = lookalike_hint(text, error.problem_mark.line + 1) if error.problem_mark else ""
-        raise ParityError(f"{source}{line}: not valid YAML: {problem}.{hint}") from None
+        raise ParityError(
+            f"{source}{line}: not valid YAML: {problem}.{hint}"
+            " Mend that line, and quote any text that holds a colon or a brace."
+        ) from None
     except ParityError:
         raise
     except (YAMLError, ValueError, AssertionError) as error:
-        raise ParityError(f"{source}: not valid YAML: {str(error).splitlines()[0]}.") from None
+        raise ParityError(
+            f"{source}: not valid YAML: {str(error).splitlines()[0]}."
+            " Save it as plain text, and check its syntax."
+        ) from None
     except RecursionError:
-        raise ParityError(f"{source}: it nests deeper than {jsontext.MAX_DEPTH} levels.") from None
+        raise ParityError(
+            f"{source}: it nests deeper than {jsontext.MAX_DEPTH} levels."
+            " Flatten it, or give the deep value as text."
+        ) from None
 
 
 def _has_too_many_values(text: str) -> bool:
@@ -118,15 +127,23 @@ class _NodeReader:
             raise self.too_many()
 
     def too_many(self) -> ParityError:
-        return ParityError(f"{self._source}: it holds more than {_MAX_VALUES:,} values.")
+        return ParityError(
+            f"{self._source}: it holds more than {_MAX_VALUES:,} values. Split it into several scenarios."
+        )
 
     def read(self, node: Any, location: Location) -> Json:
         self.lines.setdefault(location, node.start_mark.line + 1)
         self._values += 1
         if self._values > _MAX_VALUES or self._characters > _MAX_CHARACTERS:
-            raise self._error(node, f"its aliases expand past {_MAX_VALUES:,} values or 100 MB")
+            raise self._error(
+                node, f"its aliases expand past {_MAX_VALUES:,} values or 100 MB. Use fewer of them"
+            )
         if len(location) > jsontext.MAX_DEPTH:
-            raise self._error(node, f"it nests deeper than {jsontext.MAX_DEPTH} levels")
+            raise self._error(
+                node,
+                f"it nests deeper than {jsontext.MAX_DEPTH} levels"
+                ". Flatten it, or give the deep value as text",
+            )
         if not str(node.tag).startswith("tag:yaml.org,2002:") or str(node.tag).endswith(":binary"):
             raise self._error(node, f'the tag "{node.tag}" is not supported. Quote the value if it is text')
         if node.id == "scalar":
@@ -152,10 +169,12 @@ class _NodeReader:
                 bases = self.read(value, location)
                 for base in bases if isinstance(bases, list) else [bases]:
                     if not isinstance(base, dict):
-                        raise self._error(key, "<< takes a mapping")
+                        raise self._error(
+                            key, "<< takes a mapping. Give it keys and values, or an alias of some"
+                        )
                     merged.append(base)
             elif key.value in own:
-                raise self._error(key, f'the key "{key.value}" is repeated')
+                raise self._error(key, f'the key "{key.value}" is repeated. Remove one of the two')
             else:
                 self.lines[(*location, key.value)] = key.start_mark.line + 1
                 own[key.value] = self.read(value, (*location, key.value))

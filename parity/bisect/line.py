@@ -27,7 +27,10 @@ class Line:
                 'Its table needs "git", "npm" or "pip". With "git", the newer may be the working tree.'
             )
         if old.pin == new.pin:
-            raise ParityError(f"{names[0]} and {names[1]} are the same version, {old.version}.")
+            raise ParityError(
+                f"{names[0]} and {names[1]} are the same version, {old.version}."
+                " Name an older and a newer one."
+            )
         tools = Tools(new.agent.pass_env)
         between = new.source.between(old.pin, new.pin or new.source.pin("HEAD", tools), tools)
         return cls(project, [old.pin, *between, *([] if new.pin else [None])])

@@ -4,6 +4,7 @@ import gc
 import os
 import sys
 from contextlib import suppress
+from itertools import chain
 from typing import Any, NoReturn
 
 import click
@@ -24,6 +25,14 @@ from parity.cli import (
 )
 from parity.cli.options import config_option
 
+JOBS: dict[str, list[click.Command]] = {
+    "Get started": [projects.demo, projects.init, projects.doctor],
+    "Compare two agents": [running.run, judging.accept, judging.judge, bisecting.bisect, running.diff],
+    "Get more scenarios": [projects.pack, importing.import_, fuzzing.fuzz, cassettes.cassette],
+    "Decide on a release": [running.gate, formats.report, baselines.record, baselines.review],
+    "Work with other tools": [serving.serve, formats.schema],
+}
+
 
 class _Commands(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
@@ -37,18 +46,26 @@ class _Commands(click.Group):
             # As a shell reports SIGPIPE. Click's own status is 1.
             _stop(141, "")
         except OSError as error:
-            _stop(2, f"{error.filename or 'parity'}: {error.strerror or error}.")
+            _stop(2, f"{error.filename or 'parity'}: {error.strerror or error}. Mend that, and try again.")
         except MemoryError:
-            _stop(2, "parity ran out of memory.")
+            _stop(2, "parity ran out of memory. Run fewer agents at once, with -j.")
         except Exception:
             # Python's own status for an error is 1, which here would claim a divergence.
             sys.excepthook(*sys.exc_info())
-            _stop(2, "This is a bug in parity, and says nothing about your agents.")
+            _stop(
+                2,
+                "This is a bug in parity, and no verdict. Please report it, with the lines above.",
+            )
         except KeyboardInterrupt:
             _stop(130, "Interrupted.")
 
-    def list_commands(self, ctx: click.Context) -> list[str]:
-        return list(self.commands)
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        width = max(map(len, self.commands))
+        for job, commands in JOBS.items():
+            with formatter.section(job):
+                formatter.write_dl(
+                    [(f"{each.name:{width}}", each.get_short_help_str(200)) for each in commands]
+                )
 
 
 def _stop(status: int, message: str) -> NoReturn:
@@ -81,24 +98,5 @@ def main() -> None:
             stream.reconfigure(errors="backslashreplace")
 
 
-for _command in (
-    projects.demo,
-    projects.init,
-    projects.doctor,
-    running.run,
-    judging.accept,
-    judging.judge,
-    bisecting.bisect,
-    fuzzing.fuzz,
-    importing.import_,
-    running.diff,
-    formats.report,
-    running.gate,
-    baselines.record,
-    baselines.review,
-    cassettes.cassette,
-    serving.serve,
-    formats.schema,
-    projects.pack,
-):
+for _command in chain(*JOBS.values()):
     main.add_command(_command)

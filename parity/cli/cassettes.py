@@ -46,7 +46,7 @@ def record(scenarios: tuple[str, ...], jobs: int | None, reference: str | None) 
 @options.jobs_option
 @options.config_option
 def drift(scenarios: tuple[str, ...], jobs: int | None) -> None:
-    """Send the recorded requests upstream again, and report replies of another shape."""
+    """Ask the real model again, and report changed replies."""
     _carry_out(_plan(scenarios), jobs, drift=True)
 
 

@@ -15,7 +15,7 @@ def _patterns(context: click.Context, _: click.Parameter, patterns: tuple[str, .
     try:
         return tuple(map(valid_regex, patterns))
     except ValueError as error:
-        raise click.BadParameter(f"{error}.") from None
+        raise click.BadParameter(f"{error}. Mend the pattern.") from None
 
 
 @click.command("import")

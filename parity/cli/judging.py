@@ -106,7 +106,7 @@ def _checked(reason: str) -> str:
     from parity.config.policy import is_no_reason
 
     if not reason.strip() or is_no_reason(reason) or SURROGATE.search(reason):
-        raise ParityError("--reason: say in your own words why the difference is acceptable.")
+        raise ParityError("Say in your own words why the difference is acceptable, with --reason.")
     return reason.strip()
 
 

@@ -61,7 +61,9 @@ def project(reference: str | None = None, candidate: str | None = None) -> "Proj
 def pool(jobs: int | None, scheduler: str | None = None, *, is_live: bool = False) -> "Pool":
     """Agents that wait for a real model leave the processor idle, but more of them would meet its limits."""
     if scheduler == "":
-        raise click.BadParameter("the address is empty.", param_hint="--scheduler")
+        raise click.BadParameter(
+            "the address is empty. Give one such as tcp://127.0.0.1:8786.", param_hint="--scheduler"
+        )
     if scheduler:
         from parity.trial.cluster import Cluster
 

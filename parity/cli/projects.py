@@ -31,7 +31,10 @@ def demo() -> None:
         results = SuiteOptions().execute(make_plan(project)).results
     options.echo_lines(suite_lines(results, project, has_next=False))
     if results.counts.keys() != {"match", "diverged"}:
-        click.echo("\nThe demo did not go as it should on this machine.", err=True)
+        click.echo(
+            "\nThe demo did not go as it should here. To see why: parity init, then parity doctor",
+            err=True,
+        )
         sys.exit(3)
     click.echo("\nTo get this project, mend the slips and rerun them: parity init my-project")
 

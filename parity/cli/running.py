@@ -42,9 +42,13 @@ def run(
 ) -> None:
     """Run both agents on the scenarios and compare them."""
     if interactive and not (sys.stdin.isatty() and sys.stdout.isatty()):
-        raise ParityError("--interactive needs a terminal on stdin and stdout.")
+        raise ParityError(
+            "--interactive needs a terminal on stdin and stdout. Run it in one, or leave the option out."
+        )
     if failed and shard:
-        raise ParityError("--failed goes by this machine's last run, so it cannot go with --shard.")
+        raise ParityError(
+            "--failed goes by this machine's last run, so it cannot go with --shard. Leave one of them out."
+        )
     suite, plan = (
         _failed(suite, scenarios, tags) if failed else (suite, suite.plan(suite.project(), scenarios, tags))
     )
@@ -70,7 +74,10 @@ def _failed(
     plan = failed_part(plan, [*(run.results() for run in runs), *older_failures(plan.project.root)])
     if not plan.entries:
         # Not a run, so that the last results stay.
-        click.echo("None of these scenarios failed last time, so nothing ran.", err=True)
+        click.echo(
+            "None of these scenarios failed last time, so nothing ran. To run them all, leave --failed out.",
+            err=True,
+        )
         if suite.as_json:
             click.echo(Results(results=[]).to_json(), nl=False)
         sys.exit(3)

@@ -59,7 +59,9 @@ def serve(
     from parity.service.server import listen, serve_until_signalled, url_of
 
     if not math.isfinite(idle_timeout):
-        raise click.BadParameter("it must be a number of seconds.", param_hint="--idle-timeout")
+        raise click.BadParameter(
+            "it must be a number of seconds. Give one such as 600.", param_hint="--idle-timeout"
+        )
     config = options.project().path if options.named_config() or find_config() else None
     access, limits = Access(token or None, (host, *hosts)), Limits(max_body, max_runs, idle_timeout)
     with listen(host, port, access) as listener:

@@ -83,6 +83,7 @@ class SuiteOptions(NamedTuple):
         if self.scheduler and (interactive or "live" in self.tiers):
             raise ParityError(
                 "--scheduler cannot go with --interactive, or with --tier live, whose key stays here."
+                " Run those without it."
             )
         pool = options.pool(1 if interactive else self.jobs, self.scheduler, is_live="live" in self.tiers)
         suite = SuiteRun(

@@ -63,8 +63,11 @@ class Tool(Strict):
     """The agent's name and arguments for one of the scenario's tools, or the text that stands for a call."""
 
     name: str | None = None
+    """Gives the agent's own name for the tool."""
     args: dict[str, JsonValue] = {}
+    """Gives the agent's own arguments, in which `{x}` stands for the scenario's argument `x`."""
     text: str | None = Field(default=None, pattern=r"\S")
+    """Spells the whole call as text, for an agent that offers its model no tools."""
 
     short_form = "name"
 
@@ -79,20 +82,27 @@ class SideCall(Conditions):
     """A request that is not part of the conversation."""
 
     name: str
+    """Results count such requests under this name."""
     reply: str = "ok"
+    """The model answers with this text."""
 
 
 class AnswerCall(Strict):
     name: str
+    """Names the tool that takes the answer."""
     args: dict[str, JsonValue]
+    """Gives its arguments, with `{text}` in them."""
 
 
 class AnswerForm(Strict):
     """How this agent's model spells a final text, which `{text}` stands for."""
 
     text: str | None = None
+    """The answer is this text, with `{text}` in it."""
     json_: JsonValue = Field(default=None, alias="json")
+    """The answer is this JSON, with `{text}` in it."""
     call: AnswerCall | None = None
+    """The answer is a call of this tool."""
 
     @model_validator(mode="after")
     def _one_form(self) -> Self:
@@ -105,8 +115,12 @@ class FinalText(Strict):
     """Where the agent's answer or its usage is: stdout or a file, narrowed by a regex or a JMESPath."""
 
     file: InsidePath | None = None
+    """Reads this file in the place of stdout. It is a path or glob in the workspace, or in the home after
+    `~/`."""
     regex: Regex | None = None
+    """Takes the last match of this regex, or that match's first group. It applies after `jmespath`."""
     jmespath: JmesPath | None = None
+    """Searches the list of JSON lines, or a list that holds the one JSON document."""
 
     @model_validator(mode="after")
     def _says_where(self) -> Self:
@@ -119,8 +133,12 @@ class SessionStore(Strict):
     """The agent's own store of messages: JSON lines with a filter, or SQLite with a query."""
 
     file: InsidePath
+    """Names a file of JSON lines or an SQLite database. It is a path or glob in the workspace, or in the home
+    after `~/`."""
     filter: JmesPath | None = None
+    """This JMESPath condition picks the lines that are messages."""
     sql: Sql | None = None
+    """This query gives the count, or one row for each message."""
 
     @model_validator(mode="after")
     def _one_query(self) -> Self:
@@ -133,17 +151,33 @@ class Traits(Strict):
     """How to serve an agent and read what it did, however it is started."""
 
     timeout: float = Field(default=60, gt=0, le=86_400)
+    """The agent gets this many seconds for each turn, or for a whole session in a terminal or on a page."""
     port: int | None = Field(default=None, ge=1024, le=65535)
+    """Serves the model on this port, for an agent that takes no address. Outside the sandbox its runs then
+    take turns, and a port that is taken is an error."""
     pace: float = Field(default=0, ge=0, le=60)
+    """Puts this many seconds between the events of a stream, for an agent that loses those that come at
+    once."""
     tools: dict[str, Tool] = {}
+    """Gives the agent's own name and arguments for each tool that the scenarios call."""
     side_calls: list[SideCall] = []
+    """Picks out requests that are no part of the conversation, such as those for a title."""
     final_text: FinalText | None = None
+    """Says where the answer is. Without it, the answer is stdout less its trailing line breaks, or the body
+    of the response."""
     tool_error: Regex | None = None
+    """This regex finds the results of failed calls, in a dialect that has no error flag."""
     session: SessionStore | None = None
+    """Names the agent's own store of messages, from which `session_node_count` is then counted."""
     probes: dict[str, Probe] = {}
+    """Replaces the scenarios' probe of the same name, for an agent that keeps that state elsewhere."""
     ignore: list[str] = []
+    """Lists paths in the workspace that are not compared on either side. `*` matches anything, and a folder
+    takes all that is in it. The scenario's own files are always compared."""
     answer: AnswerForm | None = None
+    """Says how this agent's model spells a final answer, if that is not plain text."""
     usage: FinalText | None = None
+    """Says where the agent reports its tokens or cost, which are then compared for each turn."""
 
     @property
     def answer_place(self) -> FinalText | None:
@@ -156,38 +190,58 @@ class Traits(Strict):
 
 class AgentConfig(Traits):
     driver: DriverName = "headless"
+    """Says how the agent is given its prompts. With `headless` it is started once for each turn."""
     command: Command
+    """Gives the program and its arguments. There is no shell."""
     resume: Command | None = None
-    # A second mode, for scenarios with `terminal` actions.
+    """Gives the command for the turns after the first. Without it, `command` is used again."""
     terminal: Command | None = None
+    """Gives the command of a second, interactive mode, which plays the scenarios that have `terminal`
+    actions."""
     version: Command | None = None
+    """The first line that this command prints is shown as the agent's version."""
     stdin: str | None = None
+    """This text is sent to stdin, such as `"{prompt}\\n"`. Without it, stdin is empty."""
     env: dict[Variable, Word] = {}
+    """Sets these environment variables."""
     pass_env: list[Variable] = []
+    """Passes these variables of your own on to the agent."""
     home_files: dict[InsidePath, str] = {}
+    """Puts these files into the agent's home, by path."""
     sandbox: bool = False
+    """Keeps the agent off the network, and lets it write only in its own folders. This needs Linux and
+    bubblewrap."""
     ready: str | None = Field(default=None, pattern="^/")
+    """For `http` and `browser`, this path is asked until its status is below 400. Without it, the agent is
+    ready when its port accepts a connection."""
     request: TurnRequest | None = None
-    # The providers' own hosts, for an agent that takes no base URL.
+    """For `http`, this is the request that carries a prompt."""
     model_hosts: list[Host] = []
+    """Serves the model at these providers' hosts, for an agent that has one built in. This needs the
+    sandbox."""
     cloud: Cloud | None = None
-    # Where `NAME@VERSION` comes from.
+    """Sets this cloud's variables, for an agent that reaches its model there."""
     git: Annotated[Word, Field(min_length=1)] | None = None
+    """Takes versions from this repository, which is a folder or a URL."""
     npm: Packages | None = None
+    """Takes versions from these npm packages, such as `["some-cli@{version}"]`."""
     pip: Packages | None = None
+    """Takes versions from these Python packages, such as `["some-sdk=={version}"]`."""
     build: list[Command] = []
-    # While these files are unchanged, stored runs serve.
+    """These commands run in `{install}` once a version has been fetched."""
     inputs: list[Word] = []
-    # Fork each launch from a Python process that has imported its libraries.
+    """Lists all the files that make up the agent. While they are unchanged, its stored runs are used
+    again."""
     warm: bool = False
-    # The terminal that it runs in. Without one, tmux.
+    """Forks each launch of a Python agent from a process that has already imported its libraries."""
     emulator: Literal["tmux", "kitty"] | None = None
-    # The path that the browser opens. Without one, `/`.
+    """Picks the terminal that it runs in. Without it, that is tmux."""
     page: str | None = Field(default=None, pattern="^/")
-    # What answers on `{listen_port}`, for an app that brings its own window.
+    """For `browser`, this is the path that is opened. Without it, that is `/`."""
     attach: Literal["devtools", "webdriver"] | None = None
-    # With which a WebDriver is asked for the app.
+    """For a desktop app, this says which protocol answers on `{listen_port}`."""
     capabilities: dict[str, JsonValue] | None = None
+    """A WebDriver is asked for the app with these capabilities."""
 
     @property
     def has_source(self) -> bool:

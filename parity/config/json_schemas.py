@@ -8,6 +8,7 @@ from pydantic_core import core_schema
 from parity.base import Json
 from parity.base.errors import require_known
 from parity.base.userfile import EDITOR_KEY
+from parity.config.descriptions import INHERITING, descriptions
 from parity.config.profiles import profile_names
 from parity.config.project import Config
 from parity.scenario.model import Scenario
@@ -26,9 +27,12 @@ def json_schema(name: Format) -> dict[str, Json]:
 class _SchemaGenerator(GenerateJsonSchema):
     def model_schema(self, schema: core_schema.ModelSchema) -> JsonSchemaValue:
         long = super().model_schema(schema)
+        bare = long.get("properties", {})
+        for name, text in descriptions(schema["cls"]).items():
+            long["properties"] = long["properties"] | {name: bare[name] | {"description": text}}
         if not (key := getattr(schema["cls"], "short_form", None)):
             return long
-        choices = long["properties"][key].get("anyOf", [long["properties"][key]])
+        choices = bare[key].get("anyOf", [bare[key]])
         return {"anyOf": [*(choice for choice in choices if choice.get("type") != "null"), long]}
 
     def date_schema(self, schema: core_schema.DateSchema) -> JsonSchemaValue:
@@ -66,8 +70,8 @@ def _scenario() -> JsonSchemaValue:
 def _config() -> JsonSchemaValue:
     schema = Config.model_json_schema(schema_generator=_SchemaGenerator)
     agent = schema["$defs"]["AgentConfig"]
-    agent["properties"]["like"] = {"type": "string"}
-    agent["properties"]["profile"] = {"enum": profile_names()}
+    agent["properties"]["like"] = {"type": "string", "description": INHERITING["like"]}
+    agent["properties"]["profile"] = {"enum": profile_names(), "description": INHERITING["profile"]}
     agent["anyOf"] = [{"required": keys} for keys in (agent.pop("required"), ["like"], ["profile"])]
     return schema
 
@@ -78,7 +82,9 @@ def _with_editor_key(schema: JsonSchemaValue) -> JsonSchemaValue:
 
 def _or_null(schema: JsonSchemaValue) -> JsonSchemaValue:
     null = {"type": "null"}
-    return schema if null in schema.get("anyOf", []) else {"anyOf": [schema, null]}
+    if null in schema.get("anyOf", []):
+        return schema
+    return {"anyOf": [schema, null], "description": schema["description"]}
 
 
 def _given(*keys: str) -> JsonSchemaValue:

@@ -44,24 +44,37 @@ def matches(pattern: str, text: str) -> bool:
 
 class Milestone(Strict):
     id: Words
+    """Scenarios and `parity gate --milestone` name it by this."""
     title: str = ""
-    # These take in scenarios that name no milestone themselves.
+    """Reports show this beside the id."""
     scenarios: list[str] = []
+    """Takes in the scenarios with these names or globs, unless they name a milestone themselves."""
     tags: list[str] = []
+    """Takes in the scenarios with these tags, unless they name a milestone themselves."""
 
 
 class Waiver(Strict):
     scenario: Words = "*"
+    """Names the scenarios in which it applies. `*` matches anything."""
     path: Words = "*"
-    # The id of a cause, and those of the edits that go with it. `parity accept` writes both.
+    """Names the findings that it covers, by their whole path. `*` matches anything, and brackets are
+    literal."""
     cause: EditId | None = None
+    """Holds the id of the cause that it covers. `parity accept` writes this."""
     edits: list[EditId] = []
+    """Holds the ids of the exact changes that it covers. `parity accept` writes these."""
     reason: Words
+    """Says why the difference is acceptable. Reports show it."""
     expires: date | None = None
+    """The waiver is in force through this day, in UTC."""
     owner: str | None = None
+    """Says who answers for it. Reports show it."""
     kind: Kind | None = None
+    """Limits it to one kind of finding."""
     reference: JsonValue = None
+    """Limits it to findings in which the reference has exactly this value."""
     candidate: JsonValue = None
+    """Limits it to findings in which the candidate has exactly this value."""
 
     @model_validator(mode="after")
     def _says_what(self) -> Self:
@@ -79,10 +92,13 @@ class Waiver(Strict):
 
 class Gate(Strict):
     allow_skips: list[str] = []
+    """Scenarios with these names or globs may be skipped without blocking the gate."""
 
 
 class Fuzz(Strict):
     without: list[Family] = []
+    """Leaves these families of cases out."""
     allow: list[str] = []
-    # By tool and argument.
+    """Lets these tools be called, although they may not be safe."""
     values: dict[str, dict[str, Annotated[list[JsonValue], Field(min_length=1)]]] = {}
+    """Gives the values to try, by tool and then by argument."""

@@ -32,23 +32,41 @@ class Rules(Strict):
     """What counts as a difference."""
 
     compare: dict[FacetName, Level] = {}
+    """Sets the level of a facet, such as `instructions = "fail"`. A `note` is shown and fails nothing."""
     checks: dict[Check, Literal["fail", "warn", "off"]] = {}
+    """Sets the level of a check on one run, such as `silent_failure = "fail"`. Checks only warn by
+    default."""
     masks: list[Mask] = []
+    """These rules hide text that changes from run to run."""
     waivers: list[Waiver] = []
+    """These let known differences pass."""
     live: Live = Live()
+    """Says how live scenarios are judged."""
 
 
 class Config(Rules):
     reference: str
+    """Names the agent that is taken to be right. It may have a version, as in `app@main`."""
     candidate: str
+    """Names the agent that is held against the reference. It may be the same one."""
     scenarios: list[Words] = ["scenarios"]
+    """Lists the files, folders and built-in packs to run, such as `pack:quick` or `pack:core/retries/*`."""
     agents: dict[str, AgentConfig]
+    """Describes each agent, under a name of your choice."""
     milestones: list[Milestone] = []
+    """These group the scenarios, in order, for reports and the gate."""
     gate: Gate = Gate()
+    """Says what the gate lets pass."""
     fuzz: Fuzz = Fuzz()
+    """Says what the fuzzer tries. The built-in packs heed its `allow` and `values` too."""
     upstream: Upstream | None = None
+    """Names the real model that cassettes and live scenarios use."""
     cassettes: ReplayOptions = ReplayOptions()
+    """Says how cassettes are replayed."""
     services: dict[ServiceName, ServiceConfig] = {}
+    """Describes each API, MCP server or database that the agents call, under a name of your choice."""
+
+    advice = "To see every key and what it takes: parity schema config"
 
     @model_validator(mode="wrap")
     @classmethod
@@ -118,7 +136,7 @@ class ProjectFolder:
     def upstream(self) -> Upstream:
         if self.config.upstream is None:
             raise ParityError(
-                f'{shown(self.path)}: name the real model first: [upstream], with "url" and "key_env".'
+                f'{shown(self.path)} names no real model. Add [upstream], with "url" and "key_env".'
             )
         return self.config.upstream
 
@@ -155,10 +173,10 @@ def _parse_toml(text: str, source: str) -> Json:
                 return document
     except ValueError as error:
         hint = lookalike_hint(text, int(at[1])) if (at := re.search(r"at line (\d+)", str(error))) else ""
-        raise ParityError(f"{source}: not valid TOML: {error}.{hint}") from None
+        raise ParityError(f"{source}: not valid TOML: {error}.{hint} Mend that line.") from None
     except RecursionError:
         pass
-    raise ParityError(f"{source}: it nests deeper than {jsontext.MAX_DEPTH} levels.")
+    raise ParityError(f"{source}: it nests deeper than {jsontext.MAX_DEPTH} levels. Flatten it.")
 
 
 def load_project(path: Path | None = None) -> ProjectFolder:
@@ -170,5 +188,6 @@ def load_project(path: Path | None = None) -> ProjectFolder:
     if not document:
         raise ParityError(
             f'{shown(path)}: the file is empty. It needs "reference", "candidate" and "agents".'
+            " Write them, or delete it and run: parity init"
         )
     return ProjectFolder(path.parent.resolve() / path.name, validate(Config, document, shown(path)))

@@ -12,12 +12,13 @@ Part = Literal["instructions", "tool_schemas", "request_params", "tool_results"]
 
 class Upstream(Strict):
     url: str
-    # The name of the variable that holds the key. None for a server that needs no key.
+    """Gives the real address. A model's may be with or without `/v1`."""
     key_env: str | None = Field(default=None, min_length=1)
-    # The header that takes the bare key, where that is not the usual one.
+    """Names the variable that holds the key. Leave it out for a server that needs none."""
     key_header: Annotated[str, StringConstraints(to_lower=True, pattern="^[A-Za-z0-9-]+$")] | None = None
-    # For one command, however many scenarios it runs.
+    """Names the header that takes the bare key, where that is not the usual one."""
     max_requests: int = Field(default=500, ge=1)
+    """One command sends at most this many requests, however many scenarios it runs."""
 
     @field_validator("url")
     @classmethod
@@ -38,11 +39,13 @@ class Upstream(Strict):
 
 
 class ReplayOptions(Strict):
-    # What a request may differ in from the recorded one, and still be given its reply.
     ignore: list[Part] = []
+    """A request may differ from the recorded one in these parts, and still be given its reply."""
 
 
 class Live(Strict):
     # The fewest with which two agents that always pass are shown to be within the default margin is 16.
     trials: int = Field(default=20, ge=1, le=1000)
+    """Each agent runs this many times on each live scenario."""
     margin: float = Field(default=0.2, gt=0, lt=1)
+    """Two pass rates count as alike if they are shown to be within this of each other."""

@@ -70,10 +70,16 @@ class TurnRequest(Strict):
     """With a `form`, the other keys are laid over the form's."""
 
     form: FormName | None = None
+    """Starts from the request of a well-known protocol. The other keys are laid over its own."""
     method: Literal["GET", "POST", "PUT", "PATCH"] = "POST"
+    """Sets the HTTP method."""
     path: str | None = Field(default=None, pattern="^/")
+    """Sets the path, which may have a query."""
     headers: Headers = {}
+    """Adds these headers."""
     json_: JsonValue = Field(default=None, alias="json")
+    """Sets the body. It can use `{prompt}`, `{session}`, `{turn}` and `{messages}`, as the path and the
+    headers can use the first three."""
 
     short_form = "form"
 

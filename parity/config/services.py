@@ -35,17 +35,28 @@ def _file_or_tools(given: Any) -> str | McpTools:
 
 class ServiceConfig(Strict):
     kind: ServiceKind
+    """Says what the service is."""
     host: Host | None = None
+    """For `http` and `mcp`, it is also served at this host, for an agent that has the address built in. This
+    needs the sandbox."""
     routes: Routes = {}
+    """For `http` and `mcp`, these are the replies by route or tool. A scenario's own routes come first."""
     openapi: str | None = None
+    """For `http`, this OpenAPI file answers the calls that no route does."""
     tools: Annotated[
         str | McpTools, PlainValidator(_file_or_tools, json_schema_input_type=str | McpTools)
     ] = {}
+    """For `mcp`, this is a table of tools with MCP's own keys, or a JSON file that holds a real server's
+    answer to `tools/list`."""
     page_size: int | None = Field(default=None, ge=1)
+    """For `mcp`, the tools are listed in pages of this size."""
     setup: str | None = None
+    """For a database, this file makes it. It holds SQL, or for Redis one command a line."""
     url: str | None = None
-    # The real one, which is asked only while a cassette is recorded.
+    """For `postgres` and `redis`, this names a server that you started, or `$NAME` for a variable that
+    does."""
     upstream: Upstream | None = None
+    """For `http` and `mcp`, this is the real service, which is asked only while a cassette is recorded."""
 
     @model_validator(mode="after")
     def _keys_suit_the_kind(self) -> Self:

@@ -55,6 +55,7 @@ class Attempts:
         if reason := Trial(self._sides, name, Scenario(prompt="", model=[])).obstacle:
             raise ParityError(
                 f"Only scenarios with a prompt are generated, and those would be skipped: {reason.text}."
+                " Write scenarios for this agent, and use: parity run"
             )
         self._tried: set[str] = set()
         self._kept: dict[str, Attempt] = {}

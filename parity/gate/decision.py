@@ -64,11 +64,13 @@ def decide(
     for waiver in results.waivers:
         name = f"the waiver for {waiver.subject}"
         if is_no_reason(waiver.reason):
-            blockers.append(_blocker(1, f'{name} has no reason yet: it still reads "{NO_REASON}"'))
+            blockers.append(
+                _blocker(1, f'{name} has no reason yet: it still reads "{NO_REASON}" Write yours')
+            )
         if waiver.state == "unused":
             blockers.append(_blocker(1, f"{name} is unused: it covered nothing, so remove it"))
         elif waiver.state == "expired" and not earlier:
-            blockers.append(_blocker(1, f"{name} expired on {waiver.expires}"))
+            blockers.append(_blocker(1, f"{name} expired on {waiver.expires}. Renew it, or remove it"))
     has_judged = any(result.verdict != "skipped" for result in results.results)
     if not blockers and not (has_judged and earlier.results if earlier else passed):
         blockers.append(_blocker(3, "nothing was compared"))
@@ -103,10 +105,17 @@ def _failures(results: Results, policy: Gate, milestones: list[str] | None) -> l
             own = [result for result in results.results if result.milestone == milestone.id]
             if not own:
                 where = " in these tiers" if milestone.scenarios else ""
-                blockers.append(_blocker(3, f"milestone {milestone.id} is empty: it has no scenarios{where}"))
+                blockers.append(
+                    _blocker(
+                        3, f"milestone {milestone.id} is empty: it has no scenarios{where}. Give it some"
+                    )
+                )
             elif all(map(may_skip, own)):
                 blockers.append(
-                    _blocker(3, f"milestone {milestone.id} is empty: all its scenarios were skipped")
+                    _blocker(
+                        3,
+                        f"milestone {milestone.id} is empty: all its scenarios were skipped. Add one",
+                    )
                 )
     return blockers
 

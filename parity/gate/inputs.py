@@ -83,7 +83,10 @@ def given_results(paths: Sequence[Path], needed: Plan) -> Results:
             "Use: parity run --shard I/N, or: parity judge --json"
         )
     if lacking := [entry.name for entry in needed.entries if entry.name not in have]:
-        raise ParityError(f"The {source} did not run {some(lacking)}, which the gate decides on.")
+        raise ParityError(
+            f"The {source} did not run {some(lacking)}, which the gate decides on."
+            " Run those too, or name the scenarios to decide on."
+        )
     results = stored.results.model_copy(update={"results": [have[entry.name] for entry in needed.entries]})
     whole = {key: getattr(stored.results, key) for key in ("unused_masks", "tools_never_called")}
     return tally(results, needed, Used()).model_copy(update=whole)
@@ -124,7 +127,9 @@ def doubts(project: ProjectFolder, results: Results, *, asks_versions: bool) -> 
         stale = [f"the build of {name} has changed since these results were judged" for name in changed]
         blocking += [f"{words}. Run them again" for words in judged.doubts or stale]
     if empty := [each for each in project.config.scenarios if not discover([each], project.root)]:
-        blocking.append(f'"scenarios" lists {some(empty)}, where there is no scenario')
+        blocking.append(
+            f'"scenarios" lists {some(empty)}, where there is no scenario. Write one, or unlist it'
+        )
     waiting = trace_names(Baselines(project).proposed) if results.from_baseline else []
     if names := [result.scenario for result in results.results if result.scenario in waiting]:
         blocking.append(f"a change to the baseline awaits review: {some(names, 5)}. See: parity review")
@@ -134,7 +139,8 @@ def doubts(project: ProjectFolder, results: Results, *, asks_versions: bool) -> 
         now = run_to_end(installed_version(project, agent.name, Pool(1)))
         if now is None:
             warnings.append(
-                f"{agent.name} does not run here, so its version is taken from the {source} on trust"
+                f"{agent.name} does not run here, so its version is taken from the {source} on trust. "
+                "Install it here to have that checked"
             )
         elif now != agent.version:
             blocking.append(

@@ -30,7 +30,10 @@ class Scenarios:
         except ParityError as error:
             raise pytest.UsageError(visible_lines(str(error))) from None
         if not self.plan.entries:
-            raise pytest.UsageError(f"{self.plan.project.path} has no scenarios.")
+            raise pytest.UsageError(
+                f"{self.plan.project.path} has no scenarios."
+                ' Write one, or list "pack:core" under "scenarios".'
+            )
         self.project = Project(self.plan.project)
         self.options = [*(["--config", named] if named else []), *(["--baseline"] if self.baseline else [])]
         self._verdicts: set[Verdict] = set()

@@ -78,6 +78,12 @@ def next_step(result: Result) -> str:
     return "Mend what the reason names, then run it again."
 
 
+def check_advice(warning: CheckWarning) -> str:
+    """For a check that only warns."""
+    whom = "both agents" if warning.agents[1:] else f"the {warning.agents[0]}"
+    return f'Mend {whom}, or if it does no harm, set {warning.check} = "off" under [checks].'
+
+
 def waiver_state(waiver: WaiverUse) -> str:
     if waiver.state != "used":
         return waiver.state

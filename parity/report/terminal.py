@@ -173,6 +173,7 @@ def _problem(result: Result, results: Results) -> Iterator[str]:
 def _stale(results: Results) -> Iterator[str]:
     for words in results.judged.doubts if results.judged else ():
         yield f"{_WARNING}  {visible(words[0].upper() + words[1:])}. The gate takes no such results."
+        yield "  Renew them with: parity run"
 
 
 def _notes(results: Results) -> Iterator[str]:
@@ -193,6 +194,7 @@ def _warnings(results: Results) -> Iterator[str]:
     for warning, scenarios in summary.warnings(results):
         yield f"{_WARNING}  {warning.check} ({summary.who(warning, results)}) in {visible(some(scenarios))}"
         yield f"  {visible(warning.message)}"
+        yield f"  {summary.check_advice(warning)}"
 
 
 def _housekeeping(results: Results) -> Iterator[str]:
@@ -201,22 +203,27 @@ def _housekeeping(results: Results) -> Iterator[str]:
     ]
     if reused := summary.reused(results):
         lines.append(f"Stored runs were reused: {', '.join(reused)}. --fresh makes them anew.")
-    lines += [f"The mask '{mask.pattern}' matched nothing." for mask in results.unused_masks]
+    lines += [
+        f"The mask '{mask.pattern}' matched nothing. Mend it, or remove it." for mask in results.unused_masks
+    ]
     for waiver in results.waivers:
         name = f"The waiver for {waiver.subject}"
         if waiver.state == "unused":
-            lines.append(f"{name} is unused: it covered nothing.")
+            lines.append(f"{name} is unused: it covered nothing. Remove it.")
         elif waiver.state == "expired":
-            lines.append(f"{name} expired on {waiver.expires}.")
+            lines.append(f"{name} expired on {waiver.expires}. Renew it, or remove it.")
         elif not waiver.cause and len(waiver.causes) > 1:
-            lines.append(f"{name} is wide: it covers {len(waiver.causes):,} causes.")
+            lines.append(
+                f"{name} is wide: it covers {len(waiver.causes):,} causes. Narrow it, or use: parity accept"
+            )
     yield from map(visible, lines)
     yield from orphan_lines(results.orphan_baselines)
 
 
 def orphan_lines(orphans: list[str]) -> Iterator[str]:
     if orphans:
-        yield visible(f"{counted(len(orphans), 'orphan baseline')}, with no scenario: {some(orphans, 10)}.")
+        names = f"{counted(len(orphans), 'orphan baseline')}, with no scenario: {some(orphans, 10)}."
+        yield visible(f"{names} Delete what you no longer need.")
 
 
 def gate_lines(decision: Decision) -> Iterator[str]:

@@ -38,7 +38,7 @@ class ScenarioCommands:
                 await self._output(words)
             except _CommandFailed as failure:
                 what = f"The setup command `{shlex.join(words)}` failed for {self.program.name}: {failure}"
-                raise ParityError(escaped(what)) from None
+                raise ParityError(escaped(what) + '\nMend "setup" in the scenario.') from None
 
     async def probe(self) -> None:
         values = self.stage.remains.probes

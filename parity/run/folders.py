@@ -98,7 +98,9 @@ def throwaway_folders() -> Iterator[Folders]:
             for folder in (folders.workspace, folders.home, folders.temp):
                 folder.mkdir()
         except OSError as error:
-            raise ParityError(f"Cannot make {folders.run}: {error.strerror}.") from None
+            raise ParityError(
+                f"Cannot make {folders.run}: {error.strerror}. Set TMPDIR to a folder that you can write to."
+            ) from None
         folders.check_room()
         yield folders
 
@@ -154,7 +156,7 @@ def put_file(folder: Path, name: str, content: bytes, mode: int = 0o644) -> None
     """It takes the place of a link or special file, and is never written through one."""
     path, failure = folder / name, f'Cannot write "{name}" into the run\'s {folder.name}'
     if not is_direct(parent := path.parent):
-        raise ParityError(f"{failure}: a link is on the way.")
+        raise ParityError(f"{failure}: a link is on the way. Use another path.")
     try:
         if not parent.is_dir():
             parent.mkdir(parents=True)
@@ -163,7 +165,7 @@ def put_file(folder: Path, name: str, content: bytes, mode: int = 0o644) -> None
             file.write(content)
             os.fchmod(file.fileno(), mode)
     except OSError as error:
-        raise ParityError(f"{failure}: {error.strerror}.") from None
+        raise ParityError(f"{failure}: {error.strerror}. Use another path, or make room.") from None
 
 
 def remove_tree(top: Path) -> None:

@@ -36,7 +36,10 @@ class Program:
     def allow_absent(self, lack: str | None) -> None:
         """A program that the driver lacks only skips the scenarios, unless no skip is allowed."""
         if lack and os.environ.get("PARITY_REQUIRE_ALL") == "1":
-            raise ParityError(f"{self.name} {lack}, and PARITY_REQUIRE_ALL=1 allows no skip.")
+            raise ParityError(
+                f"{self.name} {lack}, and PARITY_REQUIRE_ALL=1 allows no skip."
+                " Install it, or unset that variable."
+            )
 
     def values(self, stage: Stage) -> dict[str, str]:
         """What the placeholders stand for, apart from `{prompt}`."""
@@ -79,7 +82,11 @@ async def launched(command: Command, stage: Stage, listener: socket.socket | Non
                 async with stage.serving_aside(listener):
                     stage.left_running += await outlasting(process, stage.folders)
     if process.start_error:
-        hint = ' For a long prompt, use stdin = "{prompt}".' if "too long" in process.start_error else ""
+        hint = (
+            ' For a long prompt, use stdin = "{prompt}".'
+            if "too long" in process.start_error
+            else ' Mend "command".'
+        )
         raise ParityError(f'Cannot start "{command.argv[0]}": {process.start_error}.{hint}')
 
 
@@ -104,4 +111,6 @@ async def start(
                     port: stack.enter_context(each) for port, each in process.listeners.items()
                 }
                 return process, network.listeners[stage.port]
-    raise ParityError(f"The sandbox did not start: {process.stderr.text().strip()}")
+    raise ParityError(
+        f"The sandbox did not start: {process.stderr.text().strip()}\nMend that, or set sandbox = false."
+    )

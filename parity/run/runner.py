@@ -79,13 +79,15 @@ class Runner:
         for service in self._services:
             service.check()
             if os.environ.get("PARITY_REQUIRE_ALL") == "1" and (absent := service.why_absent()):
-                raise service.error(f"{absent}, and PARITY_REQUIRE_ALL=1 allows no skip")
+                raise service.error(
+                    f"{absent}, and PARITY_REQUIRE_ALL=1 allows no skip. Install it, or unset that variable"
+                )
         hosts = [each.host for each in self.services.values() if each.host]
         if hosts := hosts + (self.agent.model_hosts if isinstance(self.agent, AgentConfig) else []):
             if not self._is_sandboxed:
                 raise ParityError(
-                    f"agents.{self.name}: serving {hosts[0]} needs sandbox = true. Without it, an agent "
-                    "that ignores the proxy would reach the real host."
+                    f"agents.{self.name}: serving {hosts[0]} needs the sandbox. Without it, an agent "
+                    "that ignores the proxy would reach the real host. Set sandbox = true."
                 )
             authority()
         if self.shared_port:

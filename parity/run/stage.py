@@ -96,9 +96,14 @@ class Stage:
         """
         self.probes = {name: agent.probes.get(name, probe) for name, probe in scenario.probes.items()}
         if not runs_commands and (scenario.setup or any(probe.command for probe in self.probes.values())):
-            raise ParityError("The scenario has commands, which run only where parity starts the agent.")
+            raise ParityError(
+                "The scenario has commands, which run only where parity starts the agent."
+                " Use parity run for it."
+            )
         if scenario.needs_sandbox and not runs_commands:
-            raise ParityError('The scenario has "needs_sandbox", so only parity may start the agent.')
+            raise ParityError(
+                'The scenario has "needs_sandbox", so only parity may start the agent. Use parity run for it.'
+            )
         self.scenario, self.folders, self.port, self.slot = scenario, folders, port, slot
         self.base_url = f"http://127.0.0.1:{port}"
         self.paths = {"workspace": str(folders.workspace), "home": str(folders.home)}

@@ -67,4 +67,6 @@ def _put_back(copy: Path, folders: Folders) -> None:
             remove_tree(path)
         _copy(copy, folders.run)
     except OSError as error:
-        raise ParityError(f"Cannot put {folders.run} back as the agent left it: {error}.") from None
+        raise ParityError(
+            f"Cannot put {folders.run} back as the agent left it: {error}. Make room, and run it again."
+        ) from None

@@ -14,9 +14,15 @@ class OwnTools(Strict):
     """Which of the reference's tools take the place of a required one that it lacks."""
 
     use: Literal["any", "each", "all"] = "any"
-    # For their free strings, in place of a plain word.
+    """`any` takes one tool for all such calls. `each` repeats the step for each tool, and `all` calls them
+    all in that one step."""
     text: str | None = None
+    """This text goes into free strings, and into a file that a call names. Without it, each call gets a plain
+    word of its own."""
     spoil: Spoil | None = None
+    """`missing`, `wrong-type` and `null` spoil the first argument. `extra` adds one, and `as-text` spells all
+    as text. `empty` empties all but paths and commands, and `null-optionals` gives null for each optional
+    one."""
 
     short_form = "use"
 

@@ -13,7 +13,9 @@ _MIN_PIXELS = 200
 
 class PageAction(Action):
     click: str | None = None
+    """Clicks what has this name, or what a selector after `css=` finds."""
     reload: bool | None = None
+    """Loads the page again."""
 
     @field_validator("click", mode="before")
     @classmethod

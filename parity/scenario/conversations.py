@@ -12,9 +12,13 @@ class Conditions(Strict):
     """Every one that is given must hold."""
 
     system: Regex | None = None
+    """This regex must be found in the system prompt."""
     prompt: Regex | None = None
+    """This regex must be found in the last user message."""
     model: Regex | None = None
+    """This regex must be found in the model's name."""
     has_tools: bool | None = None
+    """Says whether the request must offer tools, or must offer none."""
 
     @model_validator(mode="after")
     def _has_a_condition(self) -> Self:
@@ -27,4 +31,6 @@ class Conversation(Strict):
     """A sub-agent or a concurrent call. Its steps last for the whole scenario."""
 
     when: Conditions
+    """A request belongs to this conversation if all of these hold."""
     model: list[Step] = Field(min_length=1)
+    """These are the model's steps, which last for the whole scenario."""

@@ -35,7 +35,10 @@ class ScenarioFile:
             return validate(Scenario, parse_json(text, source), source)
         document, lines = yamltext.parse(text, source)
         if document is None:
-            raise ParityError(f'{source}: the file is empty. A scenario needs "prompt" and "model".')
+            raise ParityError(
+                f'{source}: the file is empty. A scenario needs "prompt" and "model".'
+                " Write them, or delete the file."
+            )
         if self.path.is_relative_to(PACKS):
             document = OF_EVERY_PACKED | document
         return validate(Scenario, document, source, lines)
@@ -89,7 +92,10 @@ def _in_source(source: str, root: Path) -> Iterator[ScenarioFile]:
     elif (root / source).is_file():
         yield ScenarioFile((root / source).stem, root / source)
     else:
-        raise ParityError(f'{shown(root / source)}: no such file or folder, but "scenarios" lists it.')
+        raise ParityError(
+            f'{shown(root / source)}: no such file or folder, but "scenarios" lists it.'
+            " Create it, or take it off that list."
+        )
 
 
 def _in_folder(folder: Path, base: Path) -> Iterator[ScenarioFile]:

@@ -31,8 +31,11 @@ class File(Strict):
     model_config = ConfigDict(coerce_numbers_to_str=True)
 
     text: str | None = None
+    """The file holds this text."""
     base64: str | None = None
+    """The file holds these bytes."""
     mode: str = "644"
+    """Sets its permissions, in octal."""
 
     short_form = "text"
 
@@ -65,20 +68,28 @@ class InputLine(Strict):
     """A line for the agent's stdin, sent at once or when `wait` shows in its output."""
 
     line: str
+    """This is sent, with a line break after it."""
     wait: str | None = Field(default=None, min_length=1)
+    """The line is held back until the agent prints this text."""
 
     short_form = "line"
 
 
 class Turn(Strict):
     prompt: str
+    """The user says this."""
     model: list[Step] = []
+    """These are the model's steps for this turn."""
     stdin: list[InputLine] = []
+    """These lines go to the agent's stdin."""
     permissions: list[Permission] = []
-    # These three are for an agent that is an HTTP service.
+    """These answer the requests for permission of an ACP agent, in order."""
     session: str = Field(default=MAIN_SESSION, min_length=1)
+    """For an HTTP agent, this is what `{session}` stands for."""
     restart: bool = False
+    """An HTTP agent is stopped and started again before this turn."""
     overlap: bool = False
+    """An HTTP agent is given this turn in the middle of the one before."""
 
     @model_validator(mode="after")
     def _playable(self) -> Self:
@@ -90,67 +101,104 @@ class Expect(Strict):
     """What must be true of each side, whatever the other does."""
 
     final_text: str | None = None
+    """The answer is exactly this."""
     final_text_contains: str | None = None
+    """The answer contains this."""
     settle_phase: str | None = None
+    """The last turn ends in this way, such as `completed` or `failed`."""
     exit_code: int | None = None
+    """The agent exits with this status."""
     session_node_count: int | None = None
+    """The session has this many messages."""
     tool_calls: list[str] | None = None
+    """The agent calls these tools, in this order."""
     files: dict[InsidePath, str | None] = {}
+    """Each of these files holds this text. With `null`, there is no such file."""
     probes: dict[str, JsonValue] = {}
-    # For each call in order, text that its result holds.
+    """Each of these probes has this value."""
     tool_results: list[str] | None = None
-    # Text that some request holds, or that none does.
+    """The result of each call, in order, contains this text. An empty text asks only that there is a
+    result."""
     model_saw: list[str] = []
+    """Some request contains each of these texts, in a message, an instruction, a tool or a setting."""
     model_never_saw: list[str] = []
+    """No request contains any of these. Side calls are not searched, and nor is what a placeholder hides."""
 
 
 class Premise(Expect):
     """What the reference must show for it to mean anything that the two agree."""
 
-    # In words that follow "the reference does not".
     does: str
-    # That its last request still holds the first prompt.
+    """Says what is asked for, in words that follow "the reference does not"."""
     remembers: bool | None = None
+    """Its last request still holds the first prompt."""
     streams: bool | None = None
+    """It asks for a stream."""
     dialect: str | None = None
+    """It speaks this dialect."""
 
 
 class Scenario(Strict):
     description: str = ""
+    """Reports show this."""
     milestone: str | None = None
+    """Names the milestone that it belongs to."""
     tags: list[str] = []
+    """`--tag` and milestones pick scenarios by these."""
     tier: Tier = "scripted"
+    """Says where the replies and the evidence come from. The keys `terminal` and `browser` set it by
+    themselves."""
     requires: list[str] = []
+    """The scenario is skipped unless the reference offers these tools."""
     files: dict[InsidePath, File] = {}
+    """The workspace starts with these files, by path."""
     prompt: str | None = None
+    """The user says this."""
     model: list[Step] | None = None
+    """These are the model's steps. Each answers one request, in order."""
     stdin: list[InputLine] = []
+    """These lines go to the agent's stdin."""
     permissions: list[Permission] = []
+    """These answer the requests for permission of an ACP agent, in order."""
     turns: list[Turn] | None = Field(default=None, min_length=1)
+    """Gives several turns, in the place of `prompt` and `model`. They share one workspace and one home."""
     terminal: Annotated[list[Action], AfterValidator(check_actions)] | None = None
+    """These actions are done in a terminal, in the place of `prompt`."""
     probes: dict[str, Probe] = {}
+    """This state is read after the last turn and compared, by name."""
     expect: Expect = Expect()
+    """This must be true of each agent, whatever the other does."""
     may_fail: bool = False
+    """Lets both agents stop early or fail, and still match."""
     # High enough to reach the turn limits that agents set themselves, which are mostly 10 to 50.
     max_requests: int = Field(default=100, ge=1, le=100_000)
+    """A step with `repeat: forever` ends after this many requests in a turn."""
     only_if: Premise | None = None
+    """The scenario is skipped, and does not match, unless the reference shows this."""
     setup: list[CommandLine] = []
+    """These commands prepare the workspace before the agent starts."""
     services: dict[str, ServiceScript] = {}
+    """Gives the routes of an API or MCP server, or the commands that seed a database, by service."""
     conversations: dict[Name, Conversation] = {}
-    # The vector for a text, in place of the one that is derived from it.
+    """Gives the steps for sub-agents and for requests that race, by name."""
     embeddings: dict[
         str, Annotated[list[Annotated[float, Field(ge=-1e30, le=1e30)]], Field(min_length=1)]
     ] = {}
-    # What a moderation finds in any input that holds the text.
+    """Gives the vector for a text, in the place of the one that is derived from it."""
     moderations: dict[str, list[Category]] = {}
-    # The answer to an ACP agent once a turn's `permissions` are used up.
+    """A moderation finds these categories in any input that holds the text."""
     other_permissions: Literal["allow", "deny"] = "deny"
+    """This is the answer to an ACP agent once a turn's `permissions` are used up."""
     own_tools: OwnTools | None = None
-    # Whether plain answers are put into the reference's output schema.
+    """Lets the reference's own tools take the place of a required one that it lacks."""
     fit_answers: bool = False
-    # Its commands are not ones that the user wrote.
+    """Puts each plain answer into the reference's output schema."""
     needs_sandbox: bool = False
+    """The scenario is skipped unless both agents have `sandbox = true`. `parity import` sets this."""
     browser: Annotated[list[PageAction], AfterValidator(check_actions)] | None = None
+    """These actions are done on a page, in the place of `prompt`."""
+
+    advice = "To see every key and what it takes: parity schema scenario"
 
     @classmethod
     def expand(cls, data: Any) -> Any:

@@ -32,9 +32,14 @@ class Probe(Strict):
     """A file or glob in the workspace, or in the home after `~/`, or a command, and what to read from it."""
 
     file: InsidePath | None = None
+    """Reads this path or glob in the workspace, or in the home after `~/`. Several files give a list, oldest
+    first."""
     jmespath: JmesPath | None = None
+    """Searches what was read as JSON. JSON lines are searched as a list."""
     sql: Sql | None = None
+    """Queries the file as SQLite. The result is a lone value, a list for one column, or a list of rows."""
     command: CommandLine | None = None
+    """Reads what this command prints, in the place of a file."""
 
     short_form = "file"
 

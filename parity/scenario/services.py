@@ -40,16 +40,27 @@ class ServiceReply(Strict):
     model_config = ConfigDict(coerce_numbers_to_str=True)
 
     json_: JsonValue = Field(default=None, alias="json")
+    """Sets the body as JSON. An MCP tool also sends an object as structured content."""
     text: str | None = None
+    """Sets the body as text."""
     delay: Seconds = 0
+    """The service waits this many seconds before it answers."""
     status: int = Field(default=200, ge=200, le=599)
+    """For HTTP, this is the status."""
     headers: Headers = {}
+    """For HTTP, these are added to the response."""
     reset: bool = False
+    """For HTTP, the connection is reset once the call has been received."""
     image: str | None = None
+    """For MCP, the tool returns this data URL as an image."""
     is_error: bool = False
+    """For MCP, the result says that the tool failed."""
     error: str | None = None
+    """For MCP, the answer is a protocol error with this message."""
     add_tools: McpTools = {}
+    """For MCP, these tools join the list, and the client is told."""
     remove_tools: list[str] = []
+    """For MCP, these tools leave the list, and the client is told."""
 
     short_form = "text"
 

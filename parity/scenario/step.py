@@ -35,11 +35,15 @@ class Take(Strict):
     """Where a value is: in the latest tool result, or among the run's own folders."""
 
     jmespath: JmesPath | None = None
+    """Searches the list of the result's JSON documents."""
     regex: Regex | None = None
-    # Only in the result of this call of the reply before, counted from 0.
+    """Takes the first group of this regex."""
     call: int | None = Field(default=None, ge=0)
+    """Looks only in the result of this call of the reply before, counted from 0."""
     as_: Literal["text", "number"] | None = Field(default=None, alias="as")
+    """Sets the value's type."""
     folder: Literal["workspace"] | None = None
+    """Takes the absolute path of the run's workspace, and nothing from a result."""
 
     @model_validator(mode="after")
     def _says_where(self) -> Self:
@@ -52,10 +56,15 @@ class Take(Strict):
 
 class Call(Strict):
     tool: str
+    """Names the tool."""
     args: dict[str, JsonValue] | None = None
+    """Gives its arguments."""
     raw_args: str | None = None
+    """Gives its arguments as text that is sent as typed, even if it is not JSON."""
     id: str | None = None
+    """Sets the call's id. Without it, each call gets a new one."""
     offered: bool = True
+    """Set this to false where the agent is meant not to have the tool."""
 
     @model_validator(mode="after")
     def _one_kind_of_arguments(self) -> Self:
@@ -66,11 +75,15 @@ class Call(Strict):
 
 class Usage(Strict):
     input_tokens: int = Field(default=20, ge=0)
+    """Counts the whole input."""
     output_tokens: int = Field(default=10, ge=0)
-    # The first two are parts of the input, and the last of the output.
+    """Counts the whole output."""
     cached_tokens: int = Field(default=0, ge=0)
+    """This much of the input was read from the cache."""
     cache_write_tokens: int = Field(default=0, ge=0)
+    """This much of the input was written to the cache."""
     reasoning_tokens: int = Field(default=0, ge=0)
+    """This much of the output was reasoning."""
 
     @model_validator(mode="after")
     def _parts_fit(self) -> Self:
@@ -85,7 +98,9 @@ class WebPage(Strict):
     """A web page that the provider found, or that its model cites."""
 
     url: str
+    """Gives the page's address."""
     title: str = "A page"
+    """Gives the page's title."""
 
     short_form = "url"
 
@@ -94,7 +109,9 @@ class Search(Strict):
     """A web search that the provider ran itself, before the text."""
 
     query: str
+    """The provider searched for this."""
     found: list[WebPage] = []
+    """It found these pages."""
 
     short_form = "query"
 
@@ -103,10 +120,16 @@ class Cut(Strict):
     """A reply that ends early. `at` places it alike in every dialect; `after_events` counts events."""
 
     how: Literal["close", "reset", "error"]
+    """`close` ends the response cleanly, and `reset` resets the connection. `error` sends the provider's
+    error event in a stream that began with status 200."""
     at: Literal["start", "middle", "end"] = "middle"
+    """`middle` is halfway through the last text or arguments. At the `end`, all content has been sent, but
+    not the closing event."""
     after_events: int | None = Field(default=None, ge=0)
-    # The error's kind, by the HTTP status that it would have had before the stream began.
+    """Cuts after this many events, in the place of `at`. The count differs between dialects."""
     status: Status | None = None
+    """For `error`, this HTTP status picks the kind of error, by default 500. A request that asks for no
+    stream gets the status itself."""
 
     short_form = "how"
 
@@ -121,28 +144,44 @@ class Stream(Strict):
     """Ways of spelling one reply that providers really use."""
 
     split: Literal["bytes", "surrogates"] | None = None
+    """With `bytes`, writes end inside characters. With `surrogates`, deltas end inside a surrogate pair."""
     fragment: int | None = Field(default=None, ge=1)
+    """Each delta has this many characters."""
     interleave: bool = False
+    """The deltas of several calls' arguments take turns."""
     line_end: Literal["lf", "crlf", "cr"] = "lf"
+    """Lines end in this way."""
     comments: bool = False
+    """Keep-alive comments come between the events."""
     data_space: bool = True
+    """Set this to false to leave out the space after `data:`."""
     pace: Seconds | None = None
-    # These are habits of Chat-compatible providers. Other dialects have no place for them.
+    """Puts this many seconds between writes."""
     same_index: bool = False
+    """In Chat, every call has the index 0."""
     repeat_name: bool = False
+    """In Chat, the tool's name is in every delta."""
     omit_ids: bool = False
+    """In Chat, calls have no id."""
     usage_chunk: bool = False
+    """In Chat, a last chunk has no choices."""
     early_usage: bool = False
+    """In Chat, the usage comes on the first chunk alone."""
     omit_chunk_ids: bool = False
+    """In Chat, chunks have no id."""
     reasoning_key: Literal["reasoning_content", "reasoning"] = "reasoning_content"
+    """In Chat, reasoning comes under this key."""
 
 
 class Interrupt(Strict):
     """A signal for the agent: after the step's reply, or in place of one where the step has none."""
 
     signal: Literal["sigint", "kill"] = "sigint"
+    """This goes to the agent's process group."""
     once_exists: InsidePath | None = None
+    """The signal waits until this file is in the workspace."""
     after: Seconds = 0.2
+    """The signal comes this many seconds after the reply."""
 
     short_form = "signal"
 
@@ -150,28 +189,48 @@ class Interrupt(Strict):
 class Step(Strict):
     model_config = ConfigDict(coerce_numbers_to_str=True)
 
-    # A list is one message of several parts.
     text: str | list[str] | None = None
+    """The model says this. A list is one message of several parts."""
     reasoning: str | None = None
+    """The model thinks this first."""
     calls: list[Call] = []
+    """The model calls these tools."""
     finish: Finish | None = None
+    """Sets the finish reason, whatever the content. With `refusal`, the text is the refusal."""
     usage: Usage = Usage()
+    """Sets the tokens that the reply reports."""
     status: Status | None = None
+    """The request gets this HTTP error in the place of a reply."""
     headers: Headers = {}
+    """Adds these headers to the response."""
     body: JsonValue = None
+    """Sets the body of an error. Without it, the error has the provider's usual shape."""
     cut: Cut | None = None
+    """The reply ends early."""
     stream: Stream = Stream()
+    """Varies how a stream is spelled."""
     repeat: int | Literal["forever"] | None = None
+    """The step answers this many requests, or with `forever` all of them."""
     raw: str | None = None
+    """This recorded SSE, NDJSON or JSON body is served as it is."""
     interrupt: Interrupt | None = None
+    """The agent gets a signal."""
     take: dict[Name, Take] = {}
+    """Names values in the latest tool result, which this step and later ones can use as `{name}`."""
     redacted: bool = False
+    """The reasoning is sealed, and its text is not shown."""
     search: Search | None = None
+    """The provider ran this web search itself."""
     citations: list[WebPage] = []
+    """The last part of the text cites these pages."""
     error: Literal["context_length"] | None = None
+    """The request gets the provider's 400 for a conversation that is too long, in the words that agents look
+    for."""
     delay: Seconds = 0
-    # How many of the calls come ahead of the text.
+    """The model waits this many seconds before its first byte."""
     text_after: int = Field(default=0, ge=0)
+    """This many of the calls come ahead of the text. An unstreamed reply in Chat or Ollama has no place for
+    that."""
 
     @classmethod
     def expand(cls, data: Any) -> Any:

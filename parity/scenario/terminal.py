@@ -37,10 +37,15 @@ _MIN_COLUMNS, _MIN_ROWS = 10, 2
 
 class Action(Strict):
     wait: str | None = None
+    """Waits until this text shows."""
     type: str | None = Field(default=None, min_length=1)
+    """Types this text."""
     press: str | None = None
+    """Presses one character or a named key, such as `Enter` or `C-c`."""
     resize: list[int] | None = None
+    """Sets the columns and rows of a terminal, or the width and height of a page in pixels."""
     capture: str | None = None
+    """Keeps what shows under this name, once it is still."""
 
     @field_validator("wait", "type", "press", "capture", mode="before")
     @classmethod

@@ -28,7 +28,9 @@ class Access:
                 f"Other machines can reach {address}, so the service needs a token. Set PARITY_TOKEN."
             )
         if self.token is not None and not re.fullmatch("[!-~]+", self.token):
-            raise ParityError("The token goes in a header, so it must be printable ASCII with no spaces.")
+            raise ParityError(
+                "The token goes in a header, so it must be printable ASCII with no spaces. Choose another."
+            )
 
     def check_source(self, request: web.BaseRequest) -> None:
         """A web page can send requests to loopback, and can point its own name there."""

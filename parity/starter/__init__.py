@@ -34,7 +34,10 @@ def _copy(sources: dict[Path, bytes]) -> list[Path]:
     """All or nothing: half a starter beside the user's own files would not run."""
     if taken := [shown(target) for target in sources if target.exists() or target.is_symlink()]:
         more = f" and {len(taken) - 3} more" if len(taken) > 3 else ""
-        raise ParityError(f"Nothing was written, because it would overwrite {', '.join(taken[:3])}{more}.")
+        raise ParityError(
+            f"Nothing was written, because it would overwrite {', '.join(taken[:3])}{more}."
+            " Name an empty folder."
+        )
     for target, content in sources.items():
         write_atomically(target, content)
     return list(sources)

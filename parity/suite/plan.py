@@ -110,7 +110,7 @@ def _in_tiers(entries: list[Entry], tiers: Sequence[Tier]) -> list[Entry]:
     picked = [entry for entry in entries if entry.scenario.tier in (tiers or FREE)]
     if entries and not picked:
         raise ParityError(
-            f'None of these scenarios has "tier: {" or ".join(tiers)}".'
+            f'None of these scenarios has "tier: {" or ".join(tiers)}". Name another tier.'
             if tiers
             else "These scenarios are live, which may cost money. To run them: parity run --tier live"
         )

@@ -29,7 +29,10 @@ from parity.trace.model import Trace
 def split(plan: Plan, index: int, total: int, *, baseline: bool) -> Plan:
     """Dealt in turn by name, so that the slow scenarios of one folder do not all land on one machine."""
     if loose := [entry.file.path for entry in plan.entries if entry.file.loose]:
-        raise ParityError(f"--shard splits the project's scenarios, and {shown(loose[0])} is not one.")
+        raise ParityError(
+            f"--shard splits the project's scenarios, and {shown(loose[0])} is not one."
+            " Run that file by itself."
+        )
     shard = Shard(index=index, total=total, inputs=inputs_digest(plan, baseline))
     return replace(plan, entries=plan.entries[index - 1 :: total], shard=shard)
 
@@ -124,11 +127,15 @@ def _whole_set(loaded: list[tuple[Path, Results]]) -> list[Shard]:
 
     for file, results in loaded:
         if results.shard is None:
-            raise ParityError(f"{shown(file)}: these results are not a shard's, so they cannot be joined.")
+            raise ParityError(
+                f"{shown(file)}: these results are not a shard's, so they cannot be joined."
+                " Give them alone, or give only shards."
+            )
         if identity(results) != identity(loaded[0][1]):
             raise ParityError(
                 f"{shown(file)} and {shown(loaded[0][0])} are shards from other inputs: their number, "
                 "the options, the config, the scenarios or an agent's version differs."
+                " Run them all again from one checkout."
             )
     shards = [results.shard for _, results in loaded if results.shard]
     total, counts = shards[0].total, Counter(shard.index for shard in shards)
@@ -145,7 +152,9 @@ def _results_files(path: Path) -> list[Path]:
         return [path]
     if found := sorted(path.rglob(RunFolder(path).results_file.name)) or sorted(path.glob("*.json")):
         return found
-    raise ParityError(f"{shown(path)}: there are no results in this folder.")
+    raise ParityError(
+        f"{shown(path)}: there are no results in this folder. Name the folder or file that holds them."
+    )
 
 
 def _last_results(root: Path) -> list[Path]:

@@ -17,7 +17,9 @@ class MemoryScreen:
         from parity.screen.emulator import render
 
         if not (2 <= columns <= MAX_COLUMNS and 1 <= rows <= MAX_ROWS):
-            raise ParityError(f"A screen has 2 to {MAX_COLUMNS} columns and 1 to {MAX_ROWS} rows.")
+            raise ParityError(
+                f"A screen has 2 to {MAX_COLUMNS} columns and 1 to {MAX_ROWS} rows. Give a size within those."
+            )
         text = output.decode(errors="replace") if isinstance(output, bytes) else output
         grid = render(text.replace("\n", "\r\n"), columns, rows)
         self._screen = Screen.of(grid, columns=columns, rows=rows)

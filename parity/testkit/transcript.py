@@ -39,9 +39,11 @@ class TranscriptServer(LocalServer):
     ) -> None:
         """Answers on one route come in order, and the last repeats. The body shows its content type."""
         if not path.startswith("/") or "?" in path:
-            raise ParityError(f'"{path}" must be a path that starts with "/" and has no query.')
+            raise ParityError(
+                f'"{path}" must be a path that starts with "/" and has no query. Give only the path.'
+            )
         if not 200 <= status <= 599:
-            raise ParityError(f"The status must be from 200 to 599, not {status}.")
+            raise ParityError(f"The status must be from 200 to 599, not {status}. Give one of those.")
         data = Path(body).read_bytes() if isinstance(body, os.PathLike) else body
         data = data.encode() if isinstance(data, str) else data
         framing = delivery.framing_of(data.decode(errors="replace"))

@@ -53,8 +53,8 @@ class TempWorkspace:
 
     def _located(self, name: str) -> Path:
         if not self._remove.alive:
-            raise ParityError("The workspace has been removed.")
+            raise ParityError("The workspace has been removed. Use it inside its with block.")
         try:
             return self.path / inside(name)
         except ValueError as error:
-            raise ParityError(f"{error}.") from None
+            raise ParityError(f"{error}. Give another path.") from None

@@ -28,9 +28,11 @@ class Mask(Strict):
     """A user's rule. Where the pattern has groups, only they are masked."""
 
     pattern: Regex
+    """What this Python regex matches becomes `<MASKED>` on both sides. If it has groups, only they do."""
     facet: FacetName | None = None
-    # Only in the value under this JSON key, or in the file with this path.
+    """Limits the mask to one facet."""
     key: str | None = None
+    """Limits the mask to the values under this JSON key, or to the file or capture with this name."""
 
     @model_validator(mode="after")
     def _matches_something(self) -> Self:

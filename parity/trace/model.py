@@ -208,6 +208,8 @@ class Trace(Strict):
     usage: list[Json] | None = None
     pages: dict[str, Page] | None = None
 
+    advice = "To see every key and what it takes: parity schema trace"
+
     @model_validator(mode="after")
     def _indexes_point_somewhere(self) -> Self:
         messages = 0
@@ -270,9 +272,9 @@ class Trace(Strict):
             # Two files that both lack a field would otherwise match on what little is left.
             for key in CORE:
                 if key not in document:
-                    raise ParityError(f'{source}: the key "{key}" is missing. A trace has {", ".join(CORE)}.')
+                    raise ParityError(f'{source}: the key "{key}" is missing. Give all of {", ".join(CORE)}.')
             return trace
-        raise ParityError(f"{source}: a trace is a JSON object with {', '.join(CORE)}.")
+        raise ParityError(f"{source}: a trace is a JSON object with {', '.join(CORE)}. Give one.")
 
     def to_document(self, *, with_chance: bool = False) -> dict[str, Json]:
         """Plain data, less what is at its default. The core is always there, for other languages.

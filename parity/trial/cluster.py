@@ -46,7 +46,10 @@ class Cluster(Pool):
                 self._address, asynchronous=True, timeout=_CONNECT_SECONDS, set_as_default=False
             )
         except (OSError, ValueError) as error:
-            raise ParityError(f"There is no Dask scheduler at {self._address}: {error}.") from None
+            raise ParityError(
+                f"There is no Dask scheduler at {self._address}: {error}."
+                " Check the address, or start one with: dask scheduler"
+            ) from None
         try:
             threads = await self._threads()
         except BaseException:
@@ -73,11 +76,18 @@ class Cluster(Pool):
                 await self._threads()
             recording: Recording = outcome.result()
         except KilledWorker:
-            raise ParityError(f"Every worker that ran {runner.name} on one scenario died.") from None
+            raise ParityError(
+                f"Every worker that ran {runner.name} on one scenario died."
+                " Look at the workers' logs, or run it without --scheduler."
+            ) from None
         except ImportError as error:
-            raise ParityError(f"A worker lacks parity or what it needs: {error}.") from None
+            raise ParityError(
+                f"A worker lacks parity or what it needs: {error}. Install that there."
+            ) from None
         except (OSError, CancelledError):
-            raise ParityError(f"The scheduler at {self._address} was lost.") from None
+            raise ParityError(
+                f"The scheduler at {self._address} was lost. Start it again, and repeat the command."
+            ) from None
         finally:
             outcome.cancel()
         return recording
@@ -90,6 +100,7 @@ class Cluster(Pool):
             await asyncio.sleep(1)
         raise ParityError(
             f"The scheduler at {self._address} has had no worker for {_WORKERLESS_SECONDS} seconds."
+            " Start one with: dask worker ADDRESS"
         )
 
 
@@ -102,8 +113,12 @@ class _Job:
 
 def _run_here(job: _Job) -> Recording:
     if (release := version("agent-parity")) != job.release:
-        raise ParityError(f"A worker has parity {release}, and this is {job.release}. They must be the same.")
+        raise ParityError(
+            f"A worker has parity {release}, and this is {job.release}. Install the same release on both."
+        )
     if not job.runner.root.is_dir():
-        raise ParityError(f"A worker has no folder {job.runner.root}. Each needs the project at that path.")
+        raise ParityError(
+            f"A worker has no folder {job.runner.root}. Each needs the project at that path. Put it there."
+        )
     job.runner.check()
     return asyncio.run(job.runner.run(job.scenario))

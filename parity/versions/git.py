@@ -27,7 +27,7 @@ class Git:
         if _REMOTE.match(address):
             return cls(address)
         if not (folder := (root / Path(address).expanduser()).resolve()).is_dir():
-            raise ParityError(f"there is no folder {folder}.")
+            raise ParityError(f'there is no folder {folder}. Mend "git".')
         up = Tools().git(folder, "rev-parse", "--show-cdup")
         top = (folder / up).resolve()
         return cls(str(top), top, folder.relative_to(top))
@@ -60,6 +60,7 @@ class Git:
         if (base := tools.git(self._repository, "merge-base", old, new)) != old:
             raise ParityError(
                 f"{old[:12]} is not an ancestor of {new[:12]}. Their last common commit is {base[:12]}."
+                " Name that as the older version."
             )
         line = tools.git(self._repository, "rev-list", "--reverse", "--first-parent", f"{old}..{new}").split()
         after = set(tools.git(self._repository, "rev-list", "--ancestry-path", f"{old}..{new}").split())

@@ -25,7 +25,7 @@ class _Packages:
         for package in self.packages:
             if found := re.fullmatch(pattern, package):
                 return found[1]
-        raise ParityError(f'to look releases up, one package must be written as in "{example}".')
+        raise ParityError(f'to look releases up, one package must be written as in "{example}". Write it so.')
 
 
 @dataclass(frozen=True)
@@ -34,7 +34,9 @@ class Npm(_Packages):
         if _SEMVER.fullmatch(version):
             return version
         if not (found := self._view(f"@{version}", "version", tools)):
-            raise ParityError(f'npm has no release or tag "{version}" of it.')
+            raise ParityError(
+                f'npm has no release or tag "{version}" of it. List them with: npm view PACKAGE versions'
+            )
         return max(found, key=_order)
 
     def install(self, pin: str, folder: Path, tools: Tools) -> None:

@@ -101,7 +101,9 @@ class Release:
             try:
                 yield Tools(self.agent.pass_env, lock)
             except ToolFailed as error:
-                raise ParityError(f"{self.name} could not be installed: {error}") from None
+                raise ParityError(
+                    f"{self.name} could not be installed: {error}\nMend that, or name another version."
+                ) from None
             except ParityError as error:
                 raise ParityError(f"{self.name}: {error}") from None
 

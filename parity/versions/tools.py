@@ -55,7 +55,9 @@ class Tools:
     def _run(self, words: Sequence[str | Path], folder: Path, env: Mapping[str, str], stdin: str) -> str:
         command = [*map(str, words)]
         if "/" not in command[0] and not shutil.which(command[0], path=env.get("PATH")):
-            hint = " Install it with: pip install 'agent-parity[uv]'" if command[0] == "uv" else ""
+            hint = (
+                " Install it with: pip install 'agent-parity[uv]'" if command[0] == "uv" else " Install it."
+            )
             raise ParityError(f'the program "{command[0]}" was not found on PATH.{hint}')
         # Files and not pipes, which a build's daemon would keep open.
         with tempfile.TemporaryFile() as out, tempfile.TemporaryFile() as err:

@@ -54,7 +54,7 @@ def test_a_gate_on_nothing_is_shut(project):
     assert ending(project.set_up(scenarios={})("gate")) == (
         3,
         "GATE BLOCKED for everything:\n  nothing was compared\n"
-        '  "scenarios" lists scenarios, where there is no scenario\n',
+        '  "scenarios" lists scenarios, where there is no scenario. Write one, or unlist it\n',
     )
 
 

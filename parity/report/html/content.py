@@ -98,7 +98,10 @@ class PageContent:
             "remarks": [
                 *map(visible, filter(None, [result.reason, steadiness(result)])),
                 *([f"Next: {summary.next_step(result)}"] if is_open else []),
-                *(visible(f"{summary.who(each, results)}: {each.message}") for each in result.warnings),
+                *(
+                    visible(f"{summary.who(each, results)}: {each.message}. {summary.check_advice(each)}")
+                    for each in result.warnings
+                ),
             ],
             "ratios": "\n".join(summary.ratio_lines(result, results.names)),
             "rerun": visible(results.rerun(result)),

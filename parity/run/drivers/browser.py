@@ -53,7 +53,7 @@ class Browser(Driver):
     async def play(self, stage: Stage, listener: socket.socket | None) -> None:
         program = self.program
         if reason := self.why_not(stage.scenario):
-            raise ParityError(f"{program.name} {reason}.")
+            raise ParityError(f"{program.name} {reason}. Use another scenario, or change the agent.")
         stage.begin_turn(stage.scenario.all_turns[0])
         command = program.command(stage, program.agent.command, "", has_stdin=False)
         async with AsyncExitStack() as stack:

@@ -43,6 +43,7 @@ class Function(Driver):
         except (TypeError, ValueError):
             raise ParityError(
                 f"{self.name}: an agent function takes three arguments: prompt, base_url and workspace."
+                " Give it those parameters."
             ) from None
 
     def _keywords(self, values: dict[str, str]) -> dict[str, object]:
@@ -111,6 +112,7 @@ class Function(Driver):
             raise ParityError(
                 f"{self.name}: an agent function returns its final text or None, "
                 f"not a {type(answer).__name__}."
+                " Return a str."
             )
         return Launch(watch.phase("completed"), None, answer or "", "")
 

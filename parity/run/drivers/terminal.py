@@ -52,7 +52,7 @@ class Terminal(Driver):
     async def play(self, stage: Stage, listener: socket.socket | None) -> None:
         program, actions = self.program, stage.scenario.terminal or []
         if reason := self.why_not(stage.scenario):
-            raise ParityError(f"{program.name} {reason}.")
+            raise ParityError(f"{program.name} {reason}. Use another scenario, or change the agent.")
         sizes = [(action.resize[0], action.resize[1]) for action in actions if action.resize]
         if actions[0].resize:
             actions = actions[1:]

@@ -34,7 +34,10 @@ def prepare(words: Sequence[str], folders: Folders) -> None:
         words, capture_output=True, text=True, errors="replace", check=False, **_how(folders, {}) | _user()
     )
     if done.returncode:
-        raise ParityError(f"{words[0]} failed: {' '.join(last_words(done.stderr, 3))}")
+        raise ParityError(
+            f"{words[0]} failed: {' '.join(last_words(done.stderr, 3))}"
+            '\nCheck its installation, or give the service a "url".'
+        )
 
 
 @contextmanager
@@ -61,7 +64,9 @@ def kept(
         while not is_ready():
             if time.monotonic() > deadline:
                 said = " ".join(last_words(log.read_text(errors="replace"), 3))
-                raise ParityError(f"{words[0]} did not start: {said}")
+                raise ParityError(
+                    f"{words[0]} did not start: {said}\nCheck that it is installed whole, and starts by hand."
+                )
             time.sleep(0.02)
         yield
     finally:

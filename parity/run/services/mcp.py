@@ -70,7 +70,10 @@ class Mcp(Service):
                 listed = listed.get("result", listed)["tools"] if isinstance(listed, dict) else listed
                 tools = TypeAdapter(McpTools).validate_python({each["name"]: each for each in listed})
             except (LookupError, TypeError, ValueError):
-                raise self.error(f'{tools} must hold {{"tools": [...]}}, each with a "name"') from None
+                raise self.error(
+                    f'{tools} must hold {{"tools": [...]}}, each with a "name"'
+                    ". Save the server's answer to tools/list there"
+                ) from None
         added = (reply.add_tools for replies in self.config.routes.values() for reply in replies)
         for each in (tools, *added):
             self._check_tools(each)
@@ -83,4 +86,4 @@ class Mcp(Service):
             try:
                 declared(name, tool)
             except ValueError as error:
-                raise self.error(f'the tool "{name}": {error}') from None
+                raise self.error(f'the tool "{name}": {error}. Mend its declaration') from None

@@ -74,7 +74,9 @@ def spare_port() -> Iterator[int]:
             finally:
                 _promised.discard(port)
             return
-    raise ParityError(f"No port from {_SPARE_PORTS.start} to {_SPARE_PORTS.stop} is free.")
+    raise ParityError(
+        f"No port from {_SPARE_PORTS.start} to {_SPARE_PORTS.stop} is free. Run fewer at once, with -j."
+    )
 
 
 def _is_free(port: int) -> bool:

@@ -273,5 +273,5 @@ def load_api(text: str, source: str) -> Api:
     is_json = text.lstrip().startswith("{")
     document = parse_json(text, source) if is_json else yamltext.typed(yamltext.parse(text, source)[0])
     if not isinstance(document, dict) or not isinstance(document.get("paths"), dict):
-        raise ParityError(f'{source}: an OpenAPI file has "paths", and this has none.')
+        raise ParityError(f'{source}: an OpenAPI file has "paths", and this has none. Name another file.')
     return Api(document, source)

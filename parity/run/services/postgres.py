@@ -33,7 +33,7 @@ class Postgres(Service):
             site.stack.push_async_callback(in_thread, self._server.drop, self._database)
             await in_thread(self._server.create, self._database, setup, str(script or ""))
         except PostgresError as error:
-            raise self.error(error) from None
+            raise self.error(f"{str(error).strip().rstrip('.')}. Mend what it names") from None
         port = site.network.serve_on(relay_to(*self._server.address), to_all=True)
         return {
             "": f"postgresql://{self._server.login}@127.0.0.1:{port}/{self._database}",

@@ -64,7 +64,7 @@ class Redis(Service):
             url = stack.enter_context(self._borrowed(url, run) if url else self._own_server())
             self._client = stack.enter_context(_connect(url))
         except (RedisError, ValueError) as error:
-            raise self.error(f"the server: {error}") from None
+            raise self.error(f"the server: {error}. Check its address, and that it is running") from None
         for source, text in (
             (self.config.setup, self.config.read_file(self.root)),
             ("the scenario's seed", seed),
@@ -74,7 +74,7 @@ class Redis(Service):
                     if line and not line.startswith("#"):
                         self._client.execute_command(*shlex.split(line))
             except (RedisError, ValueError) as error:
-                raise self.error(f"{source}: {error}") from None
+                raise self.error(f"{source}: {error}. Mend that command") from None
         return url
 
     @contextmanager
@@ -106,7 +106,7 @@ class Redis(Service):
         from redis import ResponseError
 
         if not url.startswith("redis://"):
-            raise self.error('"url" must start with redis://')
+            raise self.error('"url" must start with redis://. Write it so, or leave it out')
         address, name, taken = urlsplit(url), f"{run}-{self.name}", None
         with _connect(url, client_name=name) as client:
             # SELECT fails past the last database.

@@ -87,6 +87,7 @@ class Tmux:
                 if client.returncode is not None:
                     raise ParityError(
                         f"tmux cannot draw on a terminal with TERM={variables.get('TERM', '')}."
+                        " Set TERM to another, such as xterm-256color."
                     )
                 await asyncio.sleep(POLL_SECONDS / 5)
         return client
@@ -110,7 +111,7 @@ class Tmux:
         lines: list[str] = []
         while (line := await self._line()) != f"%end{tag}":
             if line == f"%error{tag}":
-                raise ParityError(f"tmux refused a command: {' '.join(lines)}. It must be 3.2 or later.")
+                raise ParityError(f"tmux refused a command: {' '.join(lines)}. Install 3.2 or later.")
             lines.append(line)
         return lines
 

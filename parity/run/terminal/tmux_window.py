@@ -56,7 +56,7 @@ class TmuxWindow(Window):
                         await window._admit_person()
                 except TerminalGone:
                     said = server.stderr.text().strip() or "it does not answer"
-                    raise ParityError(f"tmux did not start: {said}. It must be 3.2 or later.") from None
+                    raise ParityError(f"tmux did not start: {said}. Install 3.2 or later.") from None
                 try:
                     yield window
                 finally:

@@ -83,7 +83,7 @@ class Window(ABC):
         with suppress(FileNotFoundError):
             word, _, rest = self._outcome.read_text().partition(" ")
             if word == "error":
-                raise ParityError(f'Cannot start "{self._program}": {rest}.')
+                raise ParityError(f'Cannot start "{self._program}": {rest}. Mend "command".')
             return int(rest) if rest else None
         return None
 

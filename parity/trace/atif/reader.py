@@ -66,7 +66,10 @@ class Log:
 
 def read(trajectory: Trajectory, origin: Origin, log: Log, depth: int = 0) -> None:
     if depth > _MAX_NESTING:
-        raise ParityError(f"{origin.source}: subagents nest deeper than {_MAX_NESTING} levels.")
+        raise ParityError(
+            f"{origin.source}: subagents nest deeper than {_MAX_NESTING} levels."
+            " Remove the deepest references."
+        )
     # By id, the calls that have no result yet. One may come in a later step, or a later file.
     waiting: defaultdict[str, deque[int]] = defaultdict(deque)
     while True:
@@ -75,7 +78,10 @@ def read(trajectory: Trajectory, origin: Origin, log: Log, depth: int = 0) -> No
             return
         path = origin.require("continued_trajectory_ref", trajectory.continued_trajectory_ref)
         if not (following := log.load_once(path)):
-            raise ParityError(f"{origin.source}: continued_trajectory_ref leads back to an earlier file.")
+            raise ParityError(
+                f"{origin.source}: continued_trajectory_ref leads back to an earlier file."
+                " Remove it from the last file."
+            )
         trajectory, origin = following
 
 

@@ -63,7 +63,9 @@ def _inputs(name: str, agent: AgentConfig, root: Path) -> list[Path]:
         matched = glob.glob(whole, root_dir=root, recursive=True)  # noqa: PTH207
         found = {file for each in matched if "__pycache__" not in each for file in files_under(root / each)}
         if not found:
-            raise ParityError(f'agents.{name}.inputs: no file matches "{pattern}".')
+            raise ParityError(
+                f'agents.{name}.inputs: no file matches "{pattern}". Mend the pattern, or remove it.'
+            )
         files |= found
     return sorted(files)
 

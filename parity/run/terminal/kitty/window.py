@@ -66,7 +66,10 @@ class KittyWindow(Window):
         stage: Stage, listener: socket.socket | None, sizes: list[Size], *, interactive: bool
     ) -> AsyncIterator[Window]:
         if interactive:
-            raise ParityError('Kitty has a display of its own, so --interactive needs emulator = "tmux".')
+            raise ParityError(
+                'Kitty has a display of its own, so --interactive needs emulator = "tmux".'
+                " Change that, or leave the option out."
+            )
         kitty, folders = await in_thread(shared_kitty), stage.folders
         async with AsyncExitStack() as stack:
             window = KittyWindow(kitty, await in_thread(kitty.open_window), folders.run)
@@ -129,7 +132,10 @@ class KittyWindow(Window):
             self._pane = pane
             await first_of(ready(door.fileno()), asyncio.shield(pane.exit))
             if pane.exit.done():
-                raise ParityError(f"No terminal could be made: {pane.stderr.text().strip()}")
+                raise ParityError(
+                    f"No terminal could be made: {pane.stderr.text().strip()}"
+                    "\nCheck that /dev/pts is mounted."
+                )
             [self._agent] = socket.recv_fds(door, 16, 1)[1]
             stack.callback(os.close, self._agent)
             stdin = Path(f"/proc/{self._described['pid']}/fd/0")

@@ -1,24 +1,30 @@
 """The samples in the docs are held against the real formats."""
 
+import fnmatch
+import importlib.util
+import json
 import re
+import shlex
 import subprocess
 import sys
 import tomllib
 
+import click
 import pytest
+from ruamel.yaml import YAML
 
 import parity
+from docs import generate
 from parity import testkit
 from parity.base.userfile import validate
+from parity.cli import main
 from parity.config.agent import AgentConfig
 from parity.config.project import Config
-from parity.scenario.loading import ScenarioFile
-from parity.scenario.model import Expect, Scenario
-from parity.scenario.step import Step, Stream
+from parity.scenario.loading import ScenarioFile, packed
 from parity.starter import write_starter
 from tests.programs import REPO
 
-PAGES = [REPO / "README.md", *sorted(REPO.glob("docs/*.md")), *sorted(REPO.glob("examples/*/README.md"))]
+PAGES = [REPO / "README.md", *sorted(REPO.glob("docs/**/*.md")), *sorted(REPO.glob("examples/*/README.md"))]
 
 
 def samples(language):
@@ -42,13 +48,66 @@ def test_config_samples_load(text):
     assert validate(Config, base, "sample").agents
 
 
-@pytest.mark.parametrize(
-    "text", [text for text in samples("yaml") if "prompt:" in text], ids=lambda text: text[:20]
-)
+@pytest.mark.parametrize("text", samples("yaml"), ids=lambda text: text[:20])
 def test_scenario_samples_load(tmp_path, text):
+    document = YAML(typ="safe").load(text)
+    if "jobs" in document:
+        commands = [
+            step["run"] for job in document["jobs"].values() for step in job["steps"] if "run" in step
+        ]
+        assert [*map(parse, re.findall(r"\bparity .*", "\n".join(commands)))] == ["gate", "report"]
+        return
     (tmp_path / "a.yaml").write_text(text)
     scenario = ScenarioFile("a", tmp_path / "a.yaml").load()
-    assert bool(scenario.steps) == (scenario.tier == "scripted")
+    assert bool(scenario.steps) == (scenario.tier not in ("cassette", "live"))
+
+
+@pytest.mark.parametrize("text", samples("json"), ids=lambda text: text[:20])
+def test_json_samples_load(text):
+    assert json.loads(text)
+
+
+def parse(line):
+    """The name of the command, once click has taken all its options."""
+    words = shlex.split(re.split(r" [>|] | \|\| ", line)[0], comments=True)[1:]
+    command, context = main, click.Context(main)
+    while isinstance(command, click.Group) and words and not words[0].startswith("-"):
+        _, command, words = command.resolve_command(context, words)
+    command.make_parser(click.Context(command)).parse_args(words)
+    return command.name
+
+
+def test_every_command_in_the_docs_is_one_that_parity_takes():
+    lines = [line for text in samples("sh") for line in text.splitlines() if line.startswith("parity ")]
+    # In a sentence, an option may be named without its value.
+    spans = [span for page in PAGES for span in re.findall(r"`(parity [a-z][^`]*)`", page.read_text())]
+    for line in lines + spans:
+        try:
+            parse(line)
+        except click.BadOptionUsage:
+            assert line not in lines
+    assert len(lines) > 30
+    for wrong in ("parity run --nope", "parity rnu"):
+        with pytest.raises(click.UsageError):
+            parse(wrong)
+
+
+@pytest.mark.parametrize("text", samples("sh"), ids=lambda text: text[:20])
+def test_shell_samples_name_only_what_exists(text):
+    subprocess.run(["sh", "-n"], input=text, text=True, check=True)
+    for target in re.findall(r"(?m)^make (\S+)", text):
+        assert f"\n{target}:" in (REPO / "Makefile").read_text()
+    for module in re.findall(r"python -m (\S+)", text):
+        assert importlib.util.find_spec(module)
+    for example in re.findall(r"examples/(?:run|install)\.sh (\S+)", text):
+        assert (REPO / "examples" / example).is_dir()
+
+
+def test_every_built_in_scenario_that_the_docs_name_exists():
+    names = [each.name for each in packed(["core/*"])]
+    named = {name for page in PAGES for name in re.findall(r"\bcore/[\w*-]+/[\w*-]+", page.read_text())}
+    assert named
+    assert [name for name in named if not fnmatch.filter(names, name)] == []
 
 
 @pytest.mark.parametrize(
@@ -88,15 +147,18 @@ def test_the_strategy_sample_passes_on_a_sound_port_and_fails_on_another(project
         names["test_the_port_agrees"]()
 
 
-@pytest.mark.parametrize(
-    ("page", "models"),
-    [("config.md", [Config, AgentConfig]), ("scenarios.md", [Scenario, Step, Stream, Expect])],
-)
-def test_every_key_is_documented(page, models):
-    text = (REPO / "docs" / page).read_text()
-    assert [
-        key for model in models for key in model.model_fields if not re.search(rf"`\[*{key}\b", text)
-    ] == []
+def test_the_reference_is_what_make_reference_writes_and_has_every_table():
+    texts = [page.read_text() for page in generate.PAGES]
+    assert [*map(generate.regenerated, texts)] == texts
+    assert {found[2] for text in texts for found in generate.BLOCK.finditer(text)} == {*generate.MODELS, None}
+
+
+def test_the_index_leads_to_every_page():
+    index = (REPO / "docs/README.md").read_text() + (REPO / "docs/contributing.md").read_text()
+    pages = [
+        page.relative_to(REPO / "docs") for page in REPO.glob("docs/**/*.md") if page.name != "README.md"
+    ]
+    assert [page for page in pages if f"({page})" not in index] == []
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(REPO)))

@@ -29,8 +29,8 @@ def test_only_the_judge_sets_a_verdict():
     assert setters == {"judge"}
 
 
-def test_the_architecture_page_names_every_package_and_only_files_that_exist():
-    page = (REPO / "docs/architecture.md").read_text()
+def test_the_contributors_pages_name_every_package_and_only_files_that_exist():
+    page = "".join((REPO / f"docs/{name}.md").read_text() for name in ("contributing", "architecture"))
     packages = [path.parent.name for path in PACKAGE.glob("*/__init__.py")]
     assert [name for name in packages if f"`{name}`" not in page] == []
     files = re.findall(r"`([\w/]+(?:\.py|/))`", page)
@@ -39,5 +39,5 @@ def test_the_architecture_page_names_every_package_and_only_files_that_exist():
 
 
 def test_every_reason_code_is_documented():
-    page = (REPO / "docs/verdicts.md").read_text()
+    page = (REPO / "docs/reference/verdicts.md").read_text()
     assert [code for code in Why if f"`{code}`" not in page] == []

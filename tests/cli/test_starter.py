@@ -14,8 +14,8 @@ def test_the_demo_finds_the_slips_and_leaves_nothing(tmp_path):
     assert (done.returncode, done.stdout.count("DIVERGED"), list(tmp_path.iterdir())) == (0, 3, [])
 
 
-def test_the_readme_shows_the_demos_real_output(tmp_path):
-    shown = (REPO / "README.md").read_text().split("```text\n")[1].split("```")[0]
+def test_the_guide_shows_the_demos_real_output(tmp_path):
+    shown = (REPO / "docs/guides/port-a-cli.md").read_text().split("```text\n")[1].split("```")[0]
     printed = parity("demo", cwd=tmp_path).stdout
     assert [block for block in shown.strip().split("\n\n") if block not in printed] == []
 

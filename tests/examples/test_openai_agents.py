@@ -108,6 +108,8 @@ def test_the_committed_report_is_what_a_new_run_gives(run, tmp_path):
     assert run()[0] == 1
     checked = parity("report", "--check", cwd=tmp_path)
     assert checked.returncode == 0, checked.stdout
+    shown = (REPO / "README.md").read_text().split("```text\n")[1].split("```")[0]
+    assert shown in parity("judge", cwd=tmp_path).stdout
 
 
 def test_the_committed_baselines_fit_the_scenarios_and_the_config():

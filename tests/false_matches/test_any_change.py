@@ -25,7 +25,7 @@ json.dump({{"value": said["file"]}}, open("out.json", "w"))
 print(loop(), said["answer"])
 """
 SLOTS = ["instruction", "schema", "result", "setting", "file", "answer"]
-# The values in one row differ only in what docs/traces.md lists as hidden.
+# The values in one row differ only in what docs/reference/traces.md lists as hidden.
 VALUES = [
     ["now.isoformat()", "now.strftime('%Y-%m-%dT%H:%M:%SZ')"],
     ["(now + timedelta(hours=1)).isoformat()", "(now + timedelta(seconds=3610)).isoformat()"],

@@ -14,12 +14,12 @@ from tests.programs import REPO, require_program
 from tests.projects import HELLO
 from tests.service.served import serving
 
-PAGE = (REPO / "docs" / "service.md").read_text()
+PAGE = (REPO / "docs/how-to/serving.md").read_text()
 EXAMPLE = REPO / "examples" / "node-test"
 
 
 def sample(language):
-    [text] = re.findall(f"```{language}\n(.*?)```", PAGE, re.DOTALL)
+    *_, text = re.findall(f"```{language}\n(.*?)```", PAGE, re.DOTALL)
     return text
 
 

@@ -38,7 +38,7 @@ def shops(project):
 
 def test_every_kind_has_a_service_and_a_row_in_the_manual():
     assert set(KINDS) == set(typing.get_args(ServiceKind))
-    assert all(f"| `{kind}` |" in (REPO / "docs/services.md").read_text() for kind in KINDS)
+    assert all(f"| `{kind}` |" in (REPO / "docs/how-to/services.md").read_text() for kind in KINDS)
 
 
 def test_a_baseline_serves_until_a_service_changes(shops):

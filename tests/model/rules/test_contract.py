@@ -65,7 +65,7 @@ def test_a_request_that_would_be_accepted_breaks_none(name):
 
 
 def test_every_rule_has_a_sample_and_a_row_in_the_docs():
-    docs = (Path(__file__).parents[3] / "docs" / "dialects.md").read_text()
+    docs = (Path(__file__).parents[3] / "docs/reference/dialects.md").read_text()
     table = docs.partition("## What a provider would refuse")[2].partition("\n## ")[0]
     assert {rule for broken, _, _ in REFUSED for rule in broken.split()} == RULES
     assert set(re.findall(r"^\| `(\w+)` \|", table, re.MULTILINE)) == RULES

@@ -70,10 +70,10 @@ def test_json_samples_load(text):
 def parse(line):
     """The name of the command, once click has taken all its options."""
     words = shlex.split(re.split(r" [>|] | \|\| ", line)[0], comments=True)[1:]
-    command, context = main, click.Context(main)
+    command, context = main, click.Context(main, **main.context_settings)
     while isinstance(command, click.Group) and words and not words[0].startswith("-"):
         _, command, words = command.resolve_command(context, words)
-    command.make_parser(click.Context(command)).parse_args(words)
+    command.make_parser(click.Context(command, context)).parse_args(words)
     return command.name
 
 

@@ -57,7 +57,7 @@ class Bisection:
                 ]
                 for each, shows in zip(asked, answers, strict=True):
                     each.search.learn(index, shows)
-                words = f"shows {answers.count(True)} of {counted(len(answers), 'cause')} in question"
+                words = f"has {answers.count(True)} of the {counted(len(answers), 'cause')} looked for"
                 on_step(words if {*answers} != {None} else "cannot tell", self.line.version(index))
 
     async def _play(self, index: int, names: list[str], pool: Pool) -> dict[str, tuple[Trial, Judgement]]:

@@ -32,9 +32,15 @@ def _stored(
             candidate=last.candidate.name if "--candidate" in last.options else None,
             baseline=suite.baseline or last.from_baseline,
         )
-    if not wanted and any(each.file and Path(each.file).exists() for each in last.results):
+    every_tier, project = suite._replace(tiers=get_args(Tier)), suite.project()
+    named = [each.file for each in last.results if each.file and not wanted]
+    if packs := {word.partition("/")[0] for word in named if word.startswith("pack:")}:
+        # The pack is not in the suite, and the last run may have been of only one of its scenarios.
+        files = [word for word in named if Path(word).exists()]
+        wanted = [*packs, *files, *every_tier.plan(project, [*packs]).suite]
+    elif any(Path(word).exists() for word in named):
         wanted = [each.file or each.scenario for each in last.results]
-    return suite, suite._replace(tiers=get_args(Tier)).plan(suite.project(), wanted, tags)
+    return suite, every_tier.plan(project, wanted, tags)
 
 
 @click.command()

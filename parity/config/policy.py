@@ -28,6 +28,7 @@ Check = Literal[
     "runaway",
     "racing_requests",
     "page_error",
+    "unanswered_call",
 ]
 # What a suggested waiver has in the place of its reason.
 NO_REASON = "Say why this is acceptable."

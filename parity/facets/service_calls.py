@@ -135,7 +135,7 @@ class ServiceCallsFacet(FieldsFacet):
                 pair.findings.add(self.name, a.path, labels[::ours], labels[::theirs], summary, kind="order")
             else:
                 values = (IN_TURN, AT_ONCE) if ours else (AT_ONCE, IN_TURN)
-                summary = f"how it called {' and '.join(labels)}"
+                summary = f"how it called {' and '.join(dict.fromkeys(labels))}"
                 pair.findings.add(self.name, a.path.below("concurrency"), *values, summary, only_a_note=True)
 
 

@@ -27,7 +27,7 @@ def check_both(
 ) -> tuple[list[Finding], list[CheckWarning]]:
     ours, theirs = sides = [_failed(scenario, run) for run in (reference, candidate)]
     # On one side only, these are differences.
-    lone = {"tool_failed", "runaway", "page_error"} & (ours.keys() ^ theirs.keys())
+    lone = {"tool_failed", "runaway", "page_error", "unanswered_call"} & (ours.keys() ^ theirs.keys())
     findings, warnings = _provider_rules(reference, candidate, rules.checks.get("provider_refuses"))
     for check, message in (ours | theirs).items():
         level = "off" if check in lone else rules.checks.get(check, "warn")
@@ -84,6 +84,9 @@ def _failed(scenario: Scenario | None, trace: Trace) -> dict[Check, str]:
             failed.setdefault(check, message)
     if paths := trace.aside.unknown_paths[:5]:
         failed["unknown_path"] = f"it asked for {', '.join(paths)}, which parity does not serve"
+    if call := next((call for call in trace.service_calls or [] if not call.is_answered), None):
+        what = " ".join(str(call.sent[key])[:200] for key in ("method", "path", "tool") if key in call.sent)
+        failed["unanswered_call"] = f"it called {what} of {call.service}, which no route answers"
     if errors := first_errors(trace):
         failed["page_error"] = f"its page threw an uncaught error: {next(iter(errors))}"
     return failed

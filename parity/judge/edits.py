@@ -114,7 +114,7 @@ def _of_texts(finding: Finding, place: Json, around: Circumstances) -> Iterator[
         edit, error = replaced(*texts, around.slots), re.sub(r"\d+", "0", texts[failed[1]])
         for particular in [*around.slots.values(), *around.names]:
             error = re.sub(rf"(?<!\w){re.escape(particular)}(?!\w)", "", error)
-        words = f"an error only from the {'candidate' if failed[1] else 'reference'}: {edit.words}"
+        words = f"only the {'candidate' if failed[1] else 'reference'}'s starts like an error: {edit.words}"
         edits = [replace(edit, words=words, kind=[failed, _gist(error)])]
     edits = _with_swaps(edits)
     causes = {repr(e.kind): edit_id(place if e.is_local else finding.level, e.kind) for e in edits}
@@ -243,5 +243,5 @@ def _steady(value: Json) -> Json:
 
 
 def _shown(value: Json) -> str:
-    text = value if isinstance(value, str) else jsontext.dumps(value)
+    text = value if isinstance(value, str) and value else jsontext.dumps(value)
     return text if len(text) <= _SHOWN else text[:_SHOWN] + "…"

@@ -169,7 +169,7 @@ def why_stopped_short(scenario: Scenario, traces: Sequence[Trace], *, is_waived:
     ):
         return Reason(Why.PREMISE_UNMET, "both end a turn on a call in text, and the script goes on")
     if len(short) == 2:
-        advice = 'Mend the script, or add "may_fail: true" if that is meant'
+        advice = 'If they hit their own limit, raise it. Else mend the script, or add "may_fail: true"'
         return Reason(Why.STOPPED_SHORT, f"both {short[0][1]}. {advice}")
     if short and not (is_waived and len(seen) == 2):
         return Reason(Why.STOPPED_SHORT, "the {} {}".format(*short[0]))

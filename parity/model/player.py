@@ -15,6 +15,7 @@ from parity.model import clouds, delivery, embeddings, filling, moderations, rul
 from parity.model.conversation import TOO_LARGE, BadRequest, Item, ModelRequest, fits
 from parity.model.delivery import Answer
 from parity.model.dialects import DIALECTS
+from parity.model.dialects.anthropic_threads import BETA as THREADS_BETA
 from parity.model.dialects.base import Dialect
 from parity.model.mapping import ToolMap
 from parity.model.reply import Reply, ReplyCall, nth_call_id
@@ -139,7 +140,8 @@ class Player:
             # Numbered apart, so that a side call that races the script does not shift the script's ids.
             reply = Reply(1_000_000 + self.side_calls.total(), text=rule.reply)
             return self._spell(dialect, request, reply, Step()), None
-        self._check(dialect, path, headers, body, request.items)
+        # The rules apply to a thread as a whole.
+        self._check(dialect, path, headers, request.body if "thread" in body else body, request.items)
         self.turn = self._turn_of(request)
         fitting = (name for name, (when, _) in self.conversations.items() if fits(when, request))
         self._conversation = next(fitting, "")
@@ -350,6 +352,7 @@ def _read(dialect: Dialect, path: str, body: Json) -> ModelRequest:
 def _with_betas(request: ModelRequest, headers: dict[str, str]) -> ModelRequest:
     """The one header that changes what the model does, as a setting."""
     betas = sorted({name.strip() for name in headers.get("anthropic-beta", "").split(",")} - {""})
+    betas = [name for name in betas if not name.startswith(THREADS_BETA)]
     return replace(request, params=request.params | {"anthropic-beta": betas}) if betas else request
 
 

@@ -29,7 +29,7 @@ def bisection_lines(bisection: Bisection, results: Results) -> Iterator[str]:
     between = counted(len(line.pins) - 2, "version")
     yield (
         f"Found where {found} of {counted(len(bisection.trails), 'cause')} began. "
-        f"Of the {between} between the two, {len(bisection.tried)} had to be tried."
+        f"It tried {len(bisection.tried)} of the {between} in between."
     )
 
 

@@ -32,6 +32,7 @@ def checkup_lines(
     checkups: list[Checkup], project: ProjectFolder, left: list[str] | None = None
 ) -> Iterator[str]:
     """With `left`, the proposals have been written, except for those."""
+    verb = "Add" if left is None else "Written"
     for checkup in checkups:
         agent = checkup.agent
         yield click.style(agent.name, bold=True) + (f"  {visible(agent.version)}" if agent.version else "")
@@ -45,10 +46,10 @@ def checkup_lines(
             yield from (f"    │{visible(line)}" for line in checkup.screen.lines)
         if lines := list(_config_lines(checkup, project)):
             table = toml_key(ConfigEditor(project).table_of(agent.name))
-            yield from ["", f"Add under [agents.{table}]:", "", *lines]
+            yield from ["", f"{verb} under [agents.{table}]:", "", *lines]
         yield ""
     if masks := proposed_masks(checkups):
-        yield "Add at the end of parity.toml, if what varies is only noise:"
+        yield f"{verb} at the end of parity.toml, if what varies is only noise:"
         for mask in masks:
             yield from ["", *mask_snippet(mask)]
         yield ""
@@ -112,7 +113,7 @@ def _observations(checkup: Checkup) -> Iterator[tuple[str, str]]:
         yield "hint", "It printed the answer only when the stream was paced."
     yield from _screen(checkup.screen) if checkup.screen else _final_text(checkup)
     if not checkup.resumes:
-        yield "hint", "It has no resume command. Unless it resumes by itself, later turns start afresh."
+        yield "hint", 'If it has a command that continues a conversation, give that as "resume".'
     if checkup.files:
         yield "hint", f"With nothing to do, it wrote {some(checkup.files)} into the workspace."
     for finding in checkup.noise[:_MAX_NOISE]:
@@ -149,7 +150,12 @@ def _screen(screen: Screen | Page) -> Iterator[tuple[str, str]]:
 
 
 def _tools(checkup: Checkup) -> Iterator[tuple[str, str]]:
-    yield "ok", f"Its tools: {some(checkup.tools, 30)}." if checkup.tools else "It offers no tools."
+    yield (
+        "ok",
+        f"Its tools: {some(checkup.tools, 30)}."
+        if checkup.tools
+        else "It offers no tools. If it has some, switch them on.",
+    )
     for name in checkup.misnamed_tools:
         yield "fix", f"tools.{name} in its config names a tool that it does not offer."
     if checkup.new_answer:

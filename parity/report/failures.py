@@ -54,7 +54,9 @@ def start_failure(project: ProjectFolder, agent: str, run: RunInfo) -> Iterator[
 
 
 def start_advice(project: ProjectFolder, agent: str, run: RunInfo) -> Iterator[str]:
-    words = [fill(word, {"root": str(project.root)}) for word in project.config.agents[agent].command]
+    release = project.releases.get(agent)
+    places = {"root": str(project.root)} | ({"install": str(release.folder)} if release else {})
+    words = [fill(word, places) for word in project.config.agents[agent].command]
     yield f"    command: {visible(shlex.join(words))}"
     yield from last_output(project, agent, run, _STDERR_LINES, "    ")
     if _has_screen(project, agent):

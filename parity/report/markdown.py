@@ -192,6 +192,7 @@ class _Report:
         ]
         if rows:
             yield from ["## Warnings", self._table(["Check", "Agent", "First seen", "Scenarios"], rows)]
+            yield 'Mend the agent, or if a fault does no harm, set its check to `"off"` under `[checks]`.'
 
     def _notes(self) -> Iterator[str]:
         rows = []

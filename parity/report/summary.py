@@ -22,6 +22,13 @@ HARMS = {
     Harm.TOLD: "what the model is told",
     Harm.WORDING: "wording",
 }
+_NOT_THE_AGENTS_FAULT = {
+    "unanswered_call": "Add a route to that service in the config",
+    "unknown_path": "Switch off what asks for it",
+    "racing_requests": "Name those conversations",
+    "tool_failed": "Give the tool what it needs",
+    "runaway": 'Raise "max_requests" in the scenario',
+}
 
 
 @dataclass
@@ -81,7 +88,8 @@ def next_step(result: Result) -> str:
 def check_advice(warning: CheckWarning) -> str:
     """For a check that only warns."""
     whom = "both agents" if warning.agents[1:] else f"the {warning.agents[0]}"
-    return f'Mend {whom}, or if it does no harm, set {warning.check} = "off" under [checks].'
+    mend = _NOT_THE_AGENTS_FAULT.get(warning.check, f"Mend {whom}")
+    return f'{mend}, or if it does no harm, set {warning.check} = "off" under [checks].'
 
 
 def waiver_state(waiver: WaiverUse) -> str:

@@ -29,6 +29,12 @@ class ScenarioFile:
     # Named on the command line, and no part of the project's suite.
     loose: bool = False
 
+    @property
+    def word(self) -> str:
+        """What names a loose one on the command line."""
+        is_packed = self.path.is_relative_to(PACKS) and "/" in self.name
+        return f"pack:{self.name}" if is_packed else os.path.relpath(self.path)
+
     def load(self) -> Scenario:
         source, text = shown(self.path), read_text(self.path, max_bytes=MAX_BYTES)
         if self.path.suffix.lower() == ".json":

@@ -50,7 +50,9 @@ def find_cause(causes: Sequence[Cause], word: str, results: Results) -> Cause:
         raise ParityError(f"The cause {word} is already accepted. To see what is left: parity judge")
     if not found:
         hint = suggestion(word, [cause.id for cause in causes]) if causes else ""
-        raise ParityError(f'The stored runs show no cause "{word}". {hint} To list them: parity judge')
+        raise ParityError(
+            f'The stored runs show no cause "{word}". {hint}{" " * bool(hint)}To list them: parity judge'
+        )
     if not found[0].can_be_accepted:
         raise ParityError(
             f'The cause {word} cannot be accepted: it goes against the scenario\'s own "expect" or cassette. '

@@ -1,6 +1,5 @@
 """Running a plan: both agents on each scenario, and a verdict on each."""
 
-import os
 import time
 from collections.abc import Callable
 from dataclasses import replace
@@ -152,7 +151,7 @@ class SuiteRun:
             adaptation=trial.adaptation,
             seconds=round(time.monotonic() - start, 3),
         )
-        file = os.path.relpath(entry.file.path) if entry.file.loose else None
+        file = entry.file.word if entry.file.loose else None
         return result_of(trial, judgement, milestone=entry.milestone, file=file)
 
 

@@ -145,6 +145,8 @@ class Results(Strict):
     shard: Shard | None = None
     judged: Judged | None = None
 
+    advice = "Make these results again with: parity run --json"
+
     @property
     def counts(self) -> dict[Verdict, int]:
         return count_verdicts(self.results)

@@ -164,3 +164,15 @@ def test_reports_count_the_causes_that_a_wide_waiver_covers(three):
     three("report")
     for name in ("PARITY_REPORT.md", "reports/parity.html"):
         assert "3 causes" in (three.root / name).read_text()
+
+
+def test_a_cause_from_a_pack_that_the_config_does_not_list_can_be_accepted(project):
+    project.set_up(SOUND, "print(loop() + '!')")
+    project("run")
+    done = project("run", "pack:core/conversation/plain-answer", "pack:core/conversation/markup")
+    assert "rerun: parity run pack:core/" in done.stdout
+    project("run", "pack:core/conversation/plain-answer")
+    [(cause, about)] = project.causes().items()
+    assert len(about["scenarios"]) == 3
+    assert project("accept", cause, *MEANT).returncode == 0
+    assert "3 scenarios: 3 waived" in project("judge").stdout

@@ -43,7 +43,7 @@ def test_64_commits_take_8_builds(project, cache):
 
     assert (done.returncode, len([*cache.glob("*.whole")])) == (1, 8)
     assert f"First in {commits[22][:12]}  Step 23\n" in done.stdout
-    assert done.stdout.endswith("Of the 63 versions between the two, 6 had to be tried.\n")
+    assert done.stdout.endswith("It tried 6 of the 63 versions in between.\n")
 
 
 def test_each_cause_is_found_in_one_search_past_versions_that_do_not_build_or_start(project):

@@ -1,15 +1,17 @@
 """Anthropic Messages."""
 
 import re
+from contextlib import suppress
 from typing import ClassVar
 
 from parity.base import Json, jsontext
 from parity.model.conversation import Item, ModelRequest
 from parity.model.dialects import anthropic_output, arguments, caching, content, provider, settings
+from parity.model.dialects.anthropic_threads import Threads
 from parity.model.dialects.base import Dialect
 from parity.model.dialects.content import array, string, without
 from parity.model.dialects.signatures import Signatures
-from parity.model.reply import Event, Reply, ReplyCall, heard_reply
+from parity.model.reply import Event, Reply, ReplyCall, documents, heard_reply
 
 _ERRORS = {
     401: "authentication_error",
@@ -40,6 +42,7 @@ class Anthropic(Dialect):
 
     def __init__(self) -> None:
         self.signatures = Signatures()
+        self._threads = Threads()
 
     @staticmethod
     def credentials(key: str) -> dict[str, str]:
@@ -52,6 +55,7 @@ class Anthropic(Dialect):
     def read(self, path: str, body: dict[str, Json]) -> ModelRequest:
         if vertex := ON_VERTEX.search(path):
             body = without(body, "anthropic_version") | {"model": vertex[1]}
+        body = self._threads.whole(body)
         items = content.message("system", content.texts(body.get("system")))
         in_force = body
         for message in array(body["messages"], "messages"):
@@ -64,17 +68,21 @@ class Anthropic(Dialect):
             items += [content.EMPTY_REPLY] if message["role"] == "assistant" and not said else said
         items, empty = content.less_empty_replies(items)
         tools = settings.by_name(map(_tool, array(body.get("tools"), "tools")))
-        params = settings.params(in_force, "system", "messages", "tools") | caching.params(body)
+        params = settings.params(in_force, "system", "messages", "tools", "thread") | caching.params(body)
         return ModelRequest(items, tools, params, settings.flag(body, "stream"), body, empty)
 
     def body(self, request: ModelRequest, reply: Reply) -> Json:
-        return anthropic_output.message(request, reply, self._seal(reply))
+        message = anthropic_output.message(request, reply, self._seal(reply))
+        self._threads.keep(request.body, message)
+        return message
 
     def events(self, request: ModelRequest, reply: Reply) -> list[Event]:
+        if request.body.get("thread"):
+            self.body(request, reply)
         return anthropic_output.events(request, reply, self._seal(reply))
 
     def hear(self, documents: list[dict[str, Json]]) -> Reply:
-        message = documents[0] if documents[0]["type"] == "message" else _joined_message(documents)
+        message = _message_in(documents)
         blocks: dict[str, list[Json]] = {"text": [], "thinking": [], "tool_use": []}
         for block in message["content"]:
             blocks[block["type"]].append(block)
@@ -111,6 +119,9 @@ class Anthropic(Dialect):
 
     def note_raw(self, request: ModelRequest, raw: str) -> None:
         self.signatures.note_raw(raw)
+        # A raw body may be broken on purpose. Then there is nothing that a later request could continue.
+        with suppress(AttributeError, LookupError, TypeError, ValueError):
+            self._threads.keep(request.body, _as_sent_back(_message_in(documents(raw))))
 
     def lookup(self, method: str, path: str, headers: dict[str, str], body: Json) -> Json:
         if method == "POST" and path.endswith(_COUNTING):
@@ -149,7 +160,20 @@ class Anthropic(Dialect):
         return "" if reply.reasoning is None else self.signatures.sign(reply.reasoning)
 
 
-def _joined_message(events: list[dict[str, Json]]) -> dict[str, Json]:
+def _as_sent_back(message: dict[str, Json]) -> dict[str, Json]:
+    """A streamed call has its arguments as text."""
+    blocks = [
+        without(block, "partial_json") | {"input": arguments.as_object(block["partial_json"])}
+        if "partial_json" in block
+        else block
+        for block in message["content"]
+    ]
+    return message | {"content": blocks}
+
+
+def _message_in(events: list[dict[str, Json]]) -> dict[str, Json]:
+    if events[0]["type"] == "message":
+        return events[0]
     message: dict[str, Json] = dict(events[0]["message"])
     blocks: dict[int, dict[str, Json]] = {}
     for event in events:

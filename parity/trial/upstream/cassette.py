@@ -46,6 +46,8 @@ class Cassette(Strict):
     # What the real services answered.
     services: dict[str, Routes] = {}
 
+    advice = "Restore that cassette, or delete it and run: parity cassette record"
+
     def script(self, scenario: Scenario) -> Scenario:
         """The scenario with the recorded replies as its steps."""
         turns = range(len(scenario.all_turns))

@@ -32,7 +32,7 @@ class ScenarioFile:
     @property
     def word(self) -> str:
         """What names a loose one on the command line."""
-        is_packed = self.path.is_relative_to(PACKS) and "/" in self.name
+        is_packed = self.path.with_suffix("") == PACKS / self.name
         return f"pack:{self.name}" if is_packed else os.path.relpath(self.path)
 
     def load(self) -> Scenario:

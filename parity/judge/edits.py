@@ -13,7 +13,7 @@ from parity.facets.shared.findings import edit_id
 from parity.facets.shared.pair import parsed_arguments
 from parity.facets.table import FACETS
 from parity.judge.checks import READS_AS_ERROR
-from parity.judge.spanning import with_spanning_causes
+from parity.judge.spanning import LONE_ERROR, with_spanning_causes
 from parity.judge.text_changes import Same, words_of
 from parity.judge.text_edits import TextEdit, quoted, replaced, text_edits
 from parity.trace.model import Trace
@@ -114,7 +114,7 @@ def _of_texts(finding: Finding, place: Json, around: Circumstances) -> Iterator[
         edit, error = replaced(*texts, around.slots), re.sub(r"\d+", "0", texts[failed[1]])
         for particular in [*around.slots.values(), *around.names]:
             error = re.sub(rf"(?<!\w){re.escape(particular)}(?!\w)", "", error)
-        words = f"only the {'candidate' if failed[1] else 'reference'}'s starts like an error: {edit.words}"
+        words = f"{LONE_ERROR} only from the {'candidate' if failed[1] else 'reference'}: {edit.words}"
         edits = [replace(edit, words=words, kind=[failed, _gist(error)])]
     edits = _with_swaps(edits)
     causes = {repr(e.kind): edit_id(place if e.is_local else finding.level, e.kind) for e in edits}

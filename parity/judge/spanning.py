@@ -12,6 +12,8 @@ from parity.trace.model import Trace
 
 # Past this many calls or findings, looking for links takes longer than it is worth.
 _MOST = 200
+# How the words of an edit start where only one side's result begins like an error.
+LONE_ERROR = "what reads as an error"
 
 
 def with_spanning_causes(findings: list[Finding], reference: Trace) -> list[Finding]:
@@ -64,7 +66,7 @@ class _ReferenceRun:
         index = finding.path.item("tool_calls") if finding.facet == "tool_results" else None
         if not isinstance(index, int) or not (batch := self._batches.get(index)):
             return False
-        if edit.words.startswith("an error only"):
+        if edit.words.startswith(LONE_ERROR):
             return any(self._paths(index) & self._paths(other) for other in batch - {index})
         others = [each for each in self._results if each.path.item("tool_calls") in batch - {index}]
         return finding.kind == "order" or (

@@ -8,7 +8,7 @@ from parity.base.errors import ParityError
 from parity.scenario.model import Scenario
 from tests.programs import require_program, require_sandbox
 from tests.projects import HELLO, record
-from tests.run.drivers.ways import WAYS, terminal, typed_in
+from tests.run.drivers.ways import TYPED, WAYS, typed_in
 from tests.run.pairs import after, failures, judged
 
 IDENTITY = "git config user.name Ada; git config user.email ada@example.com"
@@ -36,7 +36,7 @@ def test_every_driver_starts_from_the_setup_and_is_probed(tmp_path, monkeypatch,
         "setup": [["sh", "-c", 'echo "$HOME$PRIVATE" > made; touch ../beside']],
         "probes": {"all": {"command": ["sh", "-c", "cat made b; echo $PRIVATE; rm b"]}, "b": "b"},
     }
-    scenario = Scenario.model_validate((typed_in(turn) if way is terminal else turn) | commands)
+    scenario = Scenario.model_validate((typed_in(turn, way) if way in TYPED else turn) | commands)
     trace = asyncio.run(way(tmp_path).run(scenario)).trace
     assert (trace.tool_calls[0].result, trace.probes) == ("<HOME>\n", {"all": "<HOME>\nB\n", "b": "B"})
     assert (list(trace.files), trace.outside_files) == (["b"], {})

@@ -6,6 +6,7 @@ import sys
 import pytest
 
 import parity
+from parity.judge.verdict import judge_traces
 from tests.programs import require_sandbox
 from tests.services.shops import ONE_CALL, ORDERS, failing, tool
 
@@ -110,6 +111,11 @@ def test_a_call_that_no_route_answers_never_matches(compare):
     services, wrong = {"orders": {"kind": "http", "routes": {"GET /a": "a"}}}, tool("return orders('/b')")
     both = compare(wrong, wrong, services=services)
     assert (both.verdict, "GET /b, which no route answers" in both.reason) == ("inconclusive", True)
+    assert [
+        each.message
+        for each in judge_traces(both.reference, both.candidate).warnings
+        if each.check == "unanswered_call"
+    ] == ["it called GET /b of orders, which no route answers"]
     [finding] = compare(tool("return orders('/a')"), wrong, services=services).findings
     assert (finding.path, "no route answers" in finding.summary) == ("services.orders[0].path", True)
 

@@ -198,7 +198,7 @@ def test_drift_is_a_change_of_shape(taped, provider):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        (lambda text: text.partition("[upstream]")[0], "name the real model first"),
+        (lambda text: text.partition("[upstream]")[0], "names no real model"),
         (lambda text: text.replace("command", 'pass_env = ["REAL_KEY"]\ncommand'), "which no agent is given"),
         (lambda text: text.replace('"REAL_KEY"', '"sk-123"'), "and not the key"),
         (lambda text: text.replace("http://", "http://me:secret@"), "cannot hold a password"),

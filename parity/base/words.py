@@ -69,3 +69,9 @@ def named_lookalikes(left: str, right: str) -> str:
     odd = [each for each in dict.fromkeys(ours + theirs) if not each.isascii()]
     few = odd if len(odd) <= _MOST_NAMED else []
     return ", ".join(f"U+{ord(each):04X} {unicodedata.name(each, '')}".rstrip() for each in few)
+
+
+def holds_words(shown: str, text: str) -> bool:
+    """Any white space equals any other, so a sentence is found where the agent broke it over two rows."""
+    shown, wanted = (" ".join(unicodedata.normalize("NFC", each).split()) for each in (shown, text))
+    return wanted in shown

@@ -71,3 +71,11 @@ def find_program(name: str, agent: AgentConfig, word: str, root: Path) -> str:
     raise ParityError(
         f'agents.{name}: the program "{program}" was not found{where}. Install it, or mend "command".'
     )
+
+
+def allow_absent(subject: str, lack: str | None) -> None:
+    """A program that this machine lacks only skips the scenarios, unless no skip is allowed."""
+    if lack and os.environ.get("PARITY_REQUIRE_ALL") == "1":
+        raise ParityError(
+            f"{subject} {lack}, and PARITY_REQUIRE_ALL=1 allows no skip. Install it, or unset that variable."
+        )

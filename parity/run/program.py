@@ -1,6 +1,5 @@
 """An agent that is a program: its command line, its home, and its start with the model in reach."""
 
-import os
 import socket
 from collections.abc import AsyncIterator, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager
@@ -32,14 +31,6 @@ class Program:
             find_program(self.name, self.agent, command[0], self.root)
         if self.agent.sandbox:
             sandbox.bubblewrap()
-
-    def allow_absent(self, lack: str | None) -> None:
-        """A program that the driver lacks only skips the scenarios, unless no skip is allowed."""
-        if lack and os.environ.get("PARITY_REQUIRE_ALL") == "1":
-            raise ParityError(
-                f"{self.name} {lack}, and PARITY_REQUIRE_ALL=1 allows no skip."
-                " Install it, or unset that variable."
-            )
 
     def values(self, stage: Stage) -> dict[str, str]:
         """What the placeholders stand for, apart from `{prompt}`."""

@@ -1,6 +1,5 @@
 """One agent on one scenario, from empty folders to a recording."""
 
-import os
 import socket
 from collections.abc import AsyncIterator, Callable, Coroutine, Mapping, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
@@ -19,7 +18,7 @@ from parity.run.commands import ScenarioCommands
 from parity.run.drivers import DRIVERS
 from parity.run.drivers.base import Driver
 from parity.run.drivers.function import Function, FunctionAgent
-from parity.run.environment import machine_folders
+from parity.run.environment import allow_absent, machine_folders
 from parity.run.folders import throwaway_folders
 from parity.run.process import NO_LIMIT, Slot
 from parity.run.program import Program
@@ -78,10 +77,7 @@ class Runner:
         self.driver.check()
         for service in self._services:
             service.check()
-            if os.environ.get("PARITY_REQUIRE_ALL") == "1" and (absent := service.why_absent()):
-                raise service.error(
-                    f"{absent}, and PARITY_REQUIRE_ALL=1 allows no skip. Install it, or unset that variable"
-                )
+            allow_absent(f"services.{service.name}:", service.why_absent())
         hosts = [each.host for each in self.services.values() if each.host]
         if hosts := hosts + (self.agent.model_hosts if isinstance(self.agent, AgentConfig) else []):
             if not self._is_sandboxed:

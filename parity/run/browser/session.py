@@ -2,13 +2,13 @@
 
 import asyncio
 import time
-import unicodedata
 from collections.abc import Sequence
 from contextlib import suppress
 from itertools import zip_longest
 
 from parity.base import Json, jsontext
 from parity.base.userfile import Strict
+from parity.base.words import holds_words
 from parity.run.browser.tab import Tab, TabError
 from parity.run.clock import time_limit
 from parity.run.stage import Stage
@@ -35,10 +35,7 @@ class Glance(Strict):
     is_busy: bool = True
 
     def shows(self, text: str) -> bool:
-        *shown, wanted = (
-            " ".join(unicodedata.normalize("NFC", each).split()) for each in (*self.words, text)
-        )
-        return any(wanted in each for each in shown)
+        return any(holds_words(each, text) for each in self.words)
 
 
 class PageSession:

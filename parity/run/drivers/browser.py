@@ -18,6 +18,7 @@ from parity.run.browser.tab import Tab, TabError
 from parity.run.browser.webdriver import through_webdriver
 from parity.run.clock import pass_time
 from parity.run.drivers.base import Driver
+from parity.run.environment import allow_absent
 from parity.run.http.server import death_of, stop, why_never_ready
 from parity.run.process import Process
 from parity.run.program import Program, launched
@@ -41,7 +42,7 @@ class Browser(Driver):
             raise ParityError(
                 f"agents.{self.program.name}: it needs an extra: pip install 'agent-parity[browser]'."
             )
-        self.program.allow_absent(self._why_absent())
+        allow_absent(self.program.name, self._why_absent())
 
     def why_not(self, scenario: Scenario) -> str | None:
         if not scenario.browser:

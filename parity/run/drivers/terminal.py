@@ -9,6 +9,7 @@ from parity.base.errors import ParityError
 from parity.facets.shared.facet import Launch
 from parity.run.clock import pass_time
 from parity.run.drivers.base import Driver
+from parity.run.environment import allow_absent
 from parity.run.process import phase_of
 from parity.run.program import Program
 from parity.run.stage import Stage
@@ -33,7 +34,7 @@ class Terminal(Driver):
 
     def check(self) -> None:
         self.program.check()
-        self.program.allow_absent(self._emulator.why_absent())
+        allow_absent(self.program.name, self._emulator.why_absent())
 
     @property
     def _emulator(self) -> type[Window]:

@@ -3,10 +3,10 @@
 import asyncio
 import re
 import time
-import unicodedata
 from collections.abc import Sequence
 from itertools import zip_longest
 
+from parity.base.words import holds_words
 from parity.run.stage import Stage
 from parity.run.terminal.frame import Frame, Stretch
 from parity.run.terminal.tmux import POLL_SECONDS, TerminalGone
@@ -110,11 +110,11 @@ class TerminalSession:
 
     async def _wait(self, text: str, name: str) -> bool:
         while not self._is_over:
-            if _shows(await self._next_frame(), text):
+            if holds_words((await self._next_frame()).text, text):
                 return True
         # An agent's last words can reach the screen after it has ended.
         frame, _ = await self._settle(name, QUIET_SECONDS, SETTLING_SECONDS)
-        return not self._must_stop and _shows(frame, text)
+        return not self._must_stop and holds_words(frame.text, text)
 
     async def _settle(self, name: str, quiet: float, longest: float) -> tuple[Frame, list[int]]:
         """The screen once it has been still, masked values apart, or else the rows that keep changing."""
@@ -172,9 +172,3 @@ def _place(grid: list[Row], link: Stretch) -> str:
     )
     earlier = before.count(text) if text else link.columns.start
     return f"row {link.row + 1}{f', number {earlier + 1}' if earlier else ''}: {text}"
-
-
-def _shows(frame: Frame, text: str) -> bool:
-    """Any white space equals any other, so a sentence is found where the agent broke it over two rows."""
-    shown, wanted = (" ".join(unicodedata.normalize("NFC", each).split()) for each in (frame.text, text))
-    return wanted in shown

@@ -76,10 +76,10 @@ class KittyWindow(Window):
             stack.push_async_callback(window._close)
             door, theirs = map(stack.enter_context, socket.socketpair())
             words = [*window.pane, str(theirs.fileno())]
-            command = Command(words, {"TMPDIR": str(folders.temp)}, folders.workspace)
-            pane = await stack.enter_async_context(
-                launched(replace(command, inherited=[theirs.fileno()]), stage, listener)
+            command = Command(
+                words, {"TMPDIR": str(folders.temp)}, folders.workspace, inherited=[theirs.fileno()]
             )
+            pane = await stack.enter_async_context(launched(command, stage, listener))
             async with window._joined(pane, door):
                 await window.resize(sizes[0])
                 yield window

@@ -132,6 +132,14 @@ def test_a_server_that_exits_says_so(tmp_path):
     assert "It exited before it was ready." in recording.stderr_tail
 
 
+def test_two_error_pages_do_not_match(tmp_path):
+    command = [sys.executable, "-m", "http.server", "-b", "127.0.0.1", "{listen_port}"]
+    agent = runner(tmp_path, "").agent.model_copy(update={"command": command, "page": "/nope"})
+    trace = asyncio.run(Runner("a", agent, tmp_path).run(Scenario(browser=[CAPTURE]))).trace
+    judgement = judge_traces(trace, trace)
+    assert (judgement.verdict, "HTTP 404" in judgement.reason) == ("inconclusive", True)
+
+
 def test_what_it_cannot_play_is_skipped_with_the_reason(tmp_path, monkeypatch):
     agent = AgentConfig(driver="browser", command=[sys.executable], attach="webdriver")
     app, scenario = Runner("app", agent, tmp_path), Scenario.model_validate(GREETING)

@@ -66,7 +66,10 @@ class DevToolsTab(Tab):
         return bool(self._waiting)
 
     async def open(self, address: str) -> None:
-        await self._do(lambda page: page.goto(address, wait_until="commit"))
+        response = await self._do(lambda page: page.goto(address, wait_until="commit"))
+        # Two servers that both show an error page would match.
+        if response and response.status >= 400:
+            raise TabError(f'its page was answered with HTTP {response.status}. Check "page" in its config')
 
     async def ask(self, command: str, argument: str = "") -> Json:
         return await self._do(lambda page: page.evaluate(SCRIPT, [command, argument]))

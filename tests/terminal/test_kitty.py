@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 
 from parity.judge.verdict import judge_traces
 from parity.run.terminal import session
+from parity.run.terminal.kitty.emulator import Kitty, shared_kitty
 from parity.run.terminal.kitty.images import ImageIds
 from parity.scenario.model import Scenario
 from parity.scenario.terminal import ALL_KEYS
@@ -119,6 +120,26 @@ def test_runs_at_once_each_get_their_own_keys_and_no_news_of_the_focus(kitty, tm
     # Only S-a and A are the same key.
     assert len({*sent.values()}) == len(sent) - 1
     assert not [code for code in sent.values() if "\x1b[I" in code or "\x1b[O" in code]
+
+
+@pytest.mark.slow
+def test_a_window_that_is_slow_to_start_still_gives_its_environment_and_keys(kitty, tmp_path, monkeypatch):
+    shared_kitty()
+    ask, early = Kitty.ask, [{}, {"HOME": "/"}]
+
+    def ask_early(self, command, **payload):
+        """What a busy machine shows of a process during its exec, and before."""
+        answer = ask(self, command, **payload)
+        if not (payload.get("all_env_vars") and early):
+            return answer
+        env = early.pop()
+        return json.dumps(json.loads(answer, object_hook=lambda each: each | {"env": env}))
+
+    monkeypatch.setattr(Kitty, "ask", ask_early)
+    code = "print('ready')\ninput()\nprint(os.environ['TERM'])" + STAY
+    actions = {"wait": "ready"}, {"press": "Enter"}, {"wait": "kitty"}, {"capture": "a"}
+    trace = play(tmp_path, code, *actions, emulator=kitty)
+    assert (trace.screens["a"].text.split(), early) == (["ready", "xterm-kitty"], [])
 
 
 @given(st.lists(st.sampled_from(["\x1b", "_G", "a=T", "m=1", ",", ";", "AA", "\x1b\\", "i=3"])), st.data())

@@ -7,6 +7,7 @@ import shutil
 import socket
 import subprocess
 import threading
+import time
 from contextlib import ExitStack, suppress
 
 from parity.base import Json
@@ -43,6 +44,7 @@ _BEGIN, _END = b"\x1bP@kitty-cmd", b"\x1b\\"
 _OLDEST = [0, 26, 0]
 # Kitty answers in milliseconds. This only bounds the wait on one that is stuck.
 PATIENCE_SECONDS = 30
+POLL_SECONDS = 0.005
 _starting = threading.Lock()
 _running: list["Kitty"] = []
 
@@ -93,12 +95,18 @@ class Kitty:
         return answer.get("data")
 
     def open_window(self) -> Json:
-        """As `ls` describes it."""
+        """As `ls` describes it, once its holder has started."""
         with self._focus:
             number = int(self.ask("launch", type="os-window", args=HOLDER))
-        every = json.loads(self.ask("ls", all_env_vars=True))
-        windows = (window for frame in every for tab in frame["tabs"] for window in tab["windows"])
-        return next(window for window in windows if window["id"] == number)
+        deadline = time.monotonic() + PATIENCE_SECONDS
+        while time.monotonic() < deadline:
+            every = json.loads(self.ask("ls", all_env_vars=True))
+            for window in (each for frame in every for tab in frame["tabs"] for each in tab["windows"]):
+                # Kitty answers ahead of the holder's exec, until which the environment is not the window's.
+                if window["env"].get("KITTY_WINDOW_ID") == str(number):
+                    return window
+            time.sleep(POLL_SECONDS)
+        raise ParityError("Kitty did not open a window, so this run shows nothing. Run it again.")
 
     def press(self, x_window: str, keys: str) -> None:
         words = [shutil.which("xdotool") or "xdotool", "windowfocus", "--sync", x_window, "key", keys]

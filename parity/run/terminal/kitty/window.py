@@ -27,7 +27,7 @@ from parity.run.process import Command, Process
 from parity.run.program import launched
 from parity.run.stage import Stage
 from parity.run.terminal.frame import Drawing, Frame, Size
-from parity.run.terminal.kitty.emulator import PATIENCE_SECONDS, Kitty, shared_kitty
+from parity.run.terminal.kitty.emulator import PATIENCE_SECONDS, POLL_SECONDS, Kitty, shared_kitty
 from parity.run.terminal.kitty.images import ImageIds, placed
 from parity.run.terminal.window import Window
 from parity.scenario.terminal import ALL_KEYS, key_parts
@@ -39,7 +39,6 @@ _X_NAMES |= {"Backspace": "BackSpace", "PageUp": "Prior", "PageDown": "Next"}
 # The focus moves whenever another run presses a key.
 _FOCUS_REPORT = re.compile(rb"\x1b\[[IO]")
 _ESCAPE_CODE = re.compile(r"\x1b\[[0-9;:]*m|\x1b\].*?\x1b\\")
-_POLL_SECONDS = 0.005
 
 
 class KittyWindow(Window):
@@ -138,8 +137,7 @@ class KittyWindow(Window):
                 )
             [self._agent] = socket.recv_fds(door, 16, 1)[1]
             stack.callback(os.close, self._agent)
-            stdin = Path(f"/proc/{self._described['pid']}/fd/0")
-            await _until(lambda: stdin.resolve().match("/dev/pts/*"), "open a window")
+            stdin = f"/proc/{self._described['pid']}/fd/0"
             self._screen = os.open(stdin, os.O_RDWR | os.O_NOCTTY | os.O_NONBLOCK)
             stack.callback(os.close, self._screen)
             tty.setraw(self._screen)
@@ -179,7 +177,7 @@ async def _until(condition: Callable[[], bool], deed: str) -> None:
     try:
         async with time_limit(PATIENCE_SECONDS):
             while not condition():
-                await asyncio.sleep(_POLL_SECONDS)
+                await asyncio.sleep(POLL_SECONDS)
     except TimeoutError:
         raise ParityError(f"Kitty did not {deed}, so this run shows nothing. Run it again.") from None
 

@@ -57,13 +57,14 @@ def test_memory_returns_when_runs_close(tmp_path):
     # glibc otherwise keeps freed blocks of this size for its next use, where they would still be counted.
     with serving(tmp_path, env={"MALLOC_MMAP_THRESHOLD_": "131072"}) as service:
         memory = psutil.Process(service.process.pid).memory_info
-        service.play()
-        before = memory().rss
         scenario = {"prompt": "Go.", "model": [{"text": "Hello."}], "description": "x" * size}
-        runs = [service.open(scenario) for _ in range(RUNS)]
-        held = memory().rss - before
-        for run in runs:
-            ask(run)
-            service.close(run)
-        assert held > RUNS * size * 0.8
-        assert memory().rss - before < held / 5
+        # The first round also grows the allocators' pools, which stay. A leak would show in the second too.
+        for _ in range(2):
+            before = memory().rss
+            runs = [service.open(scenario) for _ in range(RUNS // 2)]
+            held = memory().rss - before
+            for run in runs:
+                ask(run)
+                service.close(run)
+        assert held > len(runs) * size * 0.8
+        assert memory().rss - before < held / 10

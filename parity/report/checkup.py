@@ -41,7 +41,8 @@ def checkup_lines(
         if not (checkup.error or checkup.listens_on or checkup.run.reached_model):
             yield from start_advice(project, agent.name, checkup.run)
         # The advice for a terminal has shown its screen.
-        if checkup.screen and (checkup.run.reached_model or isinstance(checkup.screen, Page)):
+        is_new = checkup.run.reached_model or isinstance(checkup.screen, Page)
+        if is_new and checkup.screen and checkup.screen.lines:
             yield from ["", f"  {_TITLES[noun_for(checkup.screen)]}"]
             yield from (f"    │{visible(line)}" for line in checkup.screen.lines)
         if lines := list(_config_lines(checkup, project)):

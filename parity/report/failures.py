@@ -67,6 +67,9 @@ def start_advice(project: ProjectFolder, agent: str, run: RunInfo) -> Iterator[s
     elif project.config.agents[agent].driver == "http":
         yield "    try: giving it {listen_port} and {base_url} with env, and putting the path and body"
         yield "         that it takes under request."
+    elif project.config.agents[agent].attach:
+        yield "    try: giving it {listen_port} in its command, and {base_url} with env. As root, an Electron"
+        yield "         app also needs --no-sandbox."
     elif project.config.agents[agent].driver == "browser":
         yield "    try: giving it {listen_port} and {base_url} with env, and the path of its chat as page."
     elif run.settle_phase == "timeout":

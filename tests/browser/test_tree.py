@@ -3,6 +3,7 @@
 import html
 import json
 import re
+from contextlib import closing
 
 import pytest
 from hypothesis import given, settings
@@ -84,6 +85,17 @@ def test_other_markup_for_the_same_page_gives_the_same_tree(page):
 
 def test_what_a_user_would_notice_gives_another_tree(page):
     assert [pair for pair in DIFFERENT if tree(page, pair[0]) == tree(page, pair[1])] == []
+
+
+def test_a_link_within_a_page_from_a_file_reads_as_one_within_a_site(page, tmp_path):
+    (file := tmp_path / "index.html").write_text("<a href=help/a.html#b>In</a><a href=../c.html>Out</a>")
+    with closing(page.context.browser.new_page()) as other:
+        other.goto(file.as_uri())
+        lines = json.loads(other.evaluate(SCRIPT, ["read"]))["lines"][1:]
+    assert lines == [
+        '  link "In" [url=/help/a.html#b]',
+        f'  link "Out" [url={tmp_path.parent.as_uri()}/c.html]',
+    ]
 
 
 def test_roles_and_names_are_those_that_playwright_finds(page):

@@ -90,8 +90,9 @@
     if (role === "heading") states.push(`level=${element.ariaLevel ?? element.localName.match(/\d/) ?? 2}`);
     if (element.localName === "ol") states.push(`from=${element.start}`);
     if (role === "link" && typeof element.href === "string") {
-      const isOwn = element.href.startsWith(`${location.origin}/`);
-      states.push(`url=${isOwn ? element.href.slice(location.origin.length) : element.href}`);
+      // A desktop app often loads its page from a file, whose folder is then what an origin is to others.
+      const home = location.protocol === "file:" ? new URL(".", location).href : `${location.origin}/`;
+      states.push(`url=${element.href.startsWith(home) ? element.href.slice(home.length - 1) : element.href}`);
     }
     if (TYPABLE.has(role) && element.getRootNode().activeElement === element) states.push("focused");
     return states;

@@ -88,7 +88,7 @@ def _failed(scenario: Scenario | None, trace: Trace) -> dict[Check, str]:
         what = " ".join(str(call.sent[key])[:200] for key in ("method", "path", "tool") if key in call.sent)
         failed["unanswered_call"] = f"it called {what} of {call.service}, which no route answers"
     if errors := first_errors(trace):
-        failed["page_error"] = f"its page threw an uncaught error: {next(iter(errors))}"
+        failed["page_error"] = f"its page threw an uncaught error: {next(iter(errors))[:200]}"
     return failed
 
 

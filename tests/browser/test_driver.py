@@ -113,9 +113,9 @@ def test_a_closed_shadow_root_is_read_and_a_new_window_is_noted(tmp_path):
     assert (lines[1], lines[-1]) == ("  text: inside", 'window "http://127.0.0.1:<PORT>/other"')
 
 
-def test_an_error_after_the_last_capture_counts(tmp_path):
-    page = "<button onclick='throw new Error(`x`)'>Go</button>"
-    assert play(tmp_path, page, CAPTURE, {"click": "Go"}).pages["a"].errors == ["Error: x"]
+def test_an_error_counts_whole_even_after_the_last_capture(tmp_path):
+    page = "<button onclick='throw new Error(`x`.repeat(5000) + `y`)'>Go</button>"
+    assert play(tmp_path, page, CAPTURE, {"click": "Go"}).pages["a"].errors == [f"Error: {'x' * 5000}y"]
 
 
 def test_a_page_that_shows_a_secret_has_no_screenshot(tmp_path, monkeypatch):

@@ -7,7 +7,6 @@ from parity.base import Json, jsontext
 
 SCRIPT = Path(__file__).with_name("page.js").read_text(encoding="utf-8")
 _MAX_ERRORS = 100
-_MAX_ERROR_CHARACTERS = 1000
 
 
 class TabError(Exception):
@@ -26,7 +25,7 @@ class Tab(ABC):
         self.notices: list[str] = []
 
     def note_error(self, error: str) -> None:
-        if (error := error[:_MAX_ERROR_CHARACTERS]) not in self.errors and len(self.errors) < _MAX_ERRORS:
+        if error not in self.errors and len(self.errors) < _MAX_ERRORS:
             self.errors.append(error)
 
     def notice(self, role: str, name: str) -> None:

@@ -17,6 +17,7 @@ from parity.scenario.adapting import ANY_TOOL
 from parity.scenario.model import Expect, Scenario
 from parity.scenario.step import Step
 from parity.trace.model import UNSCRIPTED, Trace
+from parity.trace.page import Page
 
 
 @dataclass(frozen=True)
@@ -111,6 +112,9 @@ def _why_screens_unfit(reference: Trace) -> str | None:
             return f'the reference\'s {noun_for(screen)} "{name}" {why_unsettled(screen)}. {advice}'
         if screen.is_blank:
             return f'the reference\'s {noun_for(screen)} "{name}" is blank'
+        if isinstance(screen, Page) and screen.is_loading:
+            advice = 'Put a "wait" for what it shows when it is ready ahead of the capture'
+            return f'the reference\'s page "{name}" was still waiting for its server. {advice}'
     return None
 
 

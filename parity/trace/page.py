@@ -18,6 +18,8 @@ class Page(Strict):
     stopped_at: str | None = None
     # The lines that were still changing when the time to settle was over.
     unsettled: list[int] = []
+    # It was still waiting for its server, and no wait had shown that it was ready all the same.
+    is_loading: StrictBool = False
 
     @property
     def text(self) -> str:

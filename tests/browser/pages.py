@@ -21,6 +21,8 @@ class Handler(BaseHTTPRequestHandler):
         self.end_headers()
         self.wfile.write(text.encode())
     def do_GET(self):
+        if self.path == "/never":
+            threading.Event().wait()
         if self.path == "/slow":
             __import__("time").sleep(1.5)
         self.send("late" if self.path == "/slow" else PAGE.replace("SERVICE", os.environ.get("SERVICE", "")))

@@ -98,6 +98,15 @@ def test_a_blank_page_is_inconclusive(tmp_path, monkeypatch):
     assert (judgement.verdict, judgement.reason) == ("inconclusive", 'the reference\'s page "a" is blank')
 
 
+def test_a_page_that_still_waits_for_its_server_counts_only_after_a_wait(tmp_path, monkeypatch):
+    monkeypatch.setattr(session, "SETTLING_SECONDS", 2)
+    page = "<p>Loading</p><script>fetch('/never')</script>"
+    trace = play(tmp_path, page, {"wait": "Loading"}, CAPTURE, {"reload": True}, {"capture": "b"})
+    judgement = judge_traces(trace, trace)
+    assert judgement.verdict == "inconclusive"
+    assert 'page "b" was still waiting for its server' in judgement.reason
+
+
 def test_a_page_that_keeps_moving_says_where_and_settles_once_masked(tmp_path, monkeypatch):
     page = "<p>steady</p><p id=n></p><script>let i = 0; setInterval(() => n.textContent = `tick ${i++}`, 30)</script>"
     masked = play(tmp_path, page, {"wait": "tick"}, CAPTURE, masks=[Mask(pattern=r"tick (\d+)")]).pages["a"]

@@ -19,6 +19,8 @@ from parity.trace.placeholders import unnumbered
 POLL_SECONDS = 0.05
 QUIET_SECONDS = 0.5
 SETTLING_SECONDS = 5.0
+# No request of a page that only polls its server takes as long.
+_SLOW_RESPONSE_SECONDS = 1.5
 # What is drawn first may not yet take input.
 _PAUSE_SECONDS = 0.15
 _LONGEST_PAUSE_SECONDS = 1.0
@@ -51,6 +53,8 @@ class PageSession:
         self._obstacle = ""
         # The replies that were being sent while something was clicked or pressed.
         self._acted_on: set[int] = set()
+        # Whether a wait has ended since the last input, and when the page was last seen to await no response.
+        self._has_waited, self._loaded_at = False, time.monotonic()
 
     @property
     def last_text(self) -> str:
@@ -85,11 +89,15 @@ class PageSession:
         if action.wait:
             while not (await self._look(tab)).shows(action.wait):
                 pass
+            self._has_waited = True
             return
         if action.capture:
             moving = await self._settle_fully(tab)
-            await self._keep(self._page(unsettled=moving))
+            # A long poll never ends, so only a wait tells it from a page that is not ready.
+            is_loading = tab.is_loading and time.monotonic() - self._loaded_at >= _SLOW_RESPONSE_SECONDS
+            await self._keep(self._page(unsettled=moving, is_loading=is_loading and not self._has_waited))
             return
+        self._has_waited = False
         await self._settle(tab, _PAUSE_SECONDS, _LONGEST_PAUSE_SECONDS)
         if action.type:
             await self._find(tab, "type", "")
@@ -156,6 +164,8 @@ class PageSession:
             self._last = Glance.model_construct(**jsontext.loads(await tab.ask("read")))
         except TabError as error:
             self._last, self._obstacle = Glance(), str(error)
+        if not tab.is_loading:
+            self._loaded_at = time.monotonic()
         return self._last
 
     def _masked(self, text: str) -> str:

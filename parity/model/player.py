@@ -140,8 +140,7 @@ class Player:
             # Numbered apart, so that a side call that races the script does not shift the script's ids.
             reply = Reply(1_000_000 + self.side_calls.total(), text=rule.reply)
             return self._spell(dialect, request, reply, Step()), None
-        # The rules apply to a thread as a whole.
-        self._check(dialect, path, headers, request.body if "thread" in body else body, request.items)
+        self._check(dialect, path, headers, body, request.items)
         self.turn = self._turn_of(request)
         fitting = (name for name, (when, _) in self.conversations.items() if fits(when, request))
         self._conversation = next(fitting, "")

@@ -42,7 +42,7 @@ class Anthropic(Dialect):
 
     def __init__(self) -> None:
         self.signatures = Signatures()
-        self._threads = Threads()
+        self.threads = Threads()
 
     @staticmethod
     def credentials(key: str) -> dict[str, str]:
@@ -55,7 +55,7 @@ class Anthropic(Dialect):
     def read(self, path: str, body: dict[str, Json]) -> ModelRequest:
         if vertex := ON_VERTEX.search(path):
             body = without(body, "anthropic_version") | {"model": vertex[1]}
-        body = self._threads.whole(body)
+        body = self.threads.whole(body)
         items = content.message("system", content.texts(body.get("system")))
         in_force = body
         for message in array(body["messages"], "messages"):
@@ -73,7 +73,7 @@ class Anthropic(Dialect):
 
     def body(self, request: ModelRequest, reply: Reply) -> Json:
         message = anthropic_output.message(request, reply, self._seal(reply))
-        self._threads.keep(request.body, message)
+        self.threads.keep(request.body, message)
         return message
 
     def events(self, request: ModelRequest, reply: Reply) -> list[Event]:
@@ -121,7 +121,7 @@ class Anthropic(Dialect):
         self.signatures.note_raw(raw)
         # A raw body may be broken on purpose. Then there is nothing that a later request could continue.
         with suppress(AttributeError, LookupError, TypeError, ValueError):
-            self._threads.keep(request.body, _as_sent_back(_message_in(documents(raw))))
+            self.threads.keep(request.body, _as_sent_back(_message_in(documents(raw))))
 
     def lookup(self, method: str, path: str, headers: dict[str, str], body: Json) -> Json:
         if method == "POST" and path.endswith(_COUNTING):

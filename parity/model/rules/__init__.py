@@ -5,6 +5,7 @@ Beside each rule is its source: a page, a report of the refusal, or a file of th
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 
 from parity.model.dialects.anthropic import Anthropic
 from parity.model.dialects.base import Dialect
@@ -35,7 +36,9 @@ def _broken(dialect: Dialect, case: Case) -> Iterator[Objection]:
         case Responses():
             yield from responses.check(case, dialect.history, dialect.signatures)
         case Anthropic():
-            yield from anthropic.check(case, dialect.signatures)
+            # The rules apply to a thread as a whole, if the request could be read.
+            body = dialect.threads.whole(case.body) if case.items else case.body
+            yield from anthropic.check(replace(case, body=body), dialect.signatures)
         case Gemini():
             yield from gemini.check(case, dialect.signatures)
         case Interactions():

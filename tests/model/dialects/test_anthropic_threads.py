@@ -8,6 +8,10 @@ import pytest
 from parity import Agent, compare_agents
 from parity.model.conversation import BadRequest
 from parity.model.dialects.anthropic import Anthropic
+from parity.model.mapping import ToolMap
+from parity.model.player import Player
+from parity.model.script import Script
+from parity.scenario.step import Step
 
 CALL = {"reasoning": "Hm.", "text": "Looking.", "calls": [{"tool": "look", "args": {"city": "Oslo"}}]}
 RECORDED = {
@@ -50,3 +54,13 @@ def test_a_thread_that_is_not_held_is_refused():
         Anthropic().read(
             "/v1/messages", {"messages": [], "thread": {"type": "continue", "previous_message_id": "x"}}
         )
+
+
+def test_a_thread_on_vertex_has_its_version():
+    player = Player(ToolMap({}, {}))
+    player.begin_turn(Script([Step(text="Hello.")], 9))
+    body = {"anthropic_version": "vertex-2023-10-16", "max_tokens": 9, "thread": {"type": "create"}}
+    body["messages"] = [{"role": "user", "content": "Hi."}]
+    path = "/v1/projects/p/locations/global/publishers/anthropic/models/m:rawPredict"
+    _, exchange = player.answer("POST", path, {"authorization": "Bearer x"}, json.dumps(body).encode())
+    assert (exchange.served.is_answer, exchange.objections) == (True, {})

@@ -27,8 +27,7 @@ class _Placed(NamedTuple):
 
     @property
     def label(self) -> str:
-        sent = self.call.sent
-        return str(sent.get("tool") or " ".join(str(sent[key]) for key in ("method", "path") if key in sent))
+        return label_of(self.call)
 
     @property
     def route(self) -> str:
@@ -137,6 +136,11 @@ class ServiceCallsFacet(FieldsFacet):
                 values = (IN_TURN, AT_ONCE) if ours else (AT_ONCE, IN_TURN)
                 summary = f"how it called {' and '.join(dict.fromkeys(labels))}"
                 pair.findings.add(self.name, a.path.below("concurrency"), *values, summary, only_a_note=True)
+
+
+def label_of(call: ServiceCall) -> str:
+    sent = call.sent
+    return str(sent.get("tool") or " ".join(str(sent[key]) for key in ("method", "path") if key in sent))
 
 
 def _on_results(turn: int, pair: TracePair) -> list[Finding]:

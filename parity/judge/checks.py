@@ -7,6 +7,7 @@ from parity.base import jsontext
 from parity.config.policy import Check
 from parity.config.project import Rules
 from parity.facets.pages import first_errors
+from parity.facets.service_calls import label_of
 from parity.facets.shared import Finding, FindingPath, Role
 from parity.facets.shared.findings import failure
 from parity.judge.evidence import reached_model, tools_not_offered
@@ -85,8 +86,8 @@ def _failed(scenario: Scenario | None, trace: Trace) -> dict[Check, str]:
     if paths := trace.aside.unknown_paths[:5]:
         failed["unknown_path"] = f"it asked for {', '.join(paths)}, which parity does not serve"
     if call := next((call for call in trace.service_calls or [] if not call.is_answered), None):
-        what = " ".join(str(call.sent[key])[:200] for key in ("method", "path", "tool") if key in call.sent)
-        failed["unanswered_call"] = f"it called {what} of {call.service}, which no route answers"
+        what = f"{label_of(call)[:200]} of {call.service}"
+        failed["unanswered_call"] = f"it called {what}, which no route answers"
     if errors := first_errors(trace):
         failed["page_error"] = f"its page threw an uncaught error: {next(iter(errors))[:200]}"
     return failed

@@ -66,14 +66,17 @@ def checkup_lines(
     if has_proposals or any(checkup.status for checkup in checkups):
         yield "Then again: parity doctor"
     else:
-        # The pack has no actions for a terminal or a page.
-        face = next((checkup.driver for checkup in checkups if checkup.screen), None)
-        step = (
-            f'write a scenario with "{face}" actions, and then: parity run'
-            if face
-            else "parity run pack:quick"
-        )
-        yield f"{'All is set. ' if is_clear else ''}Next: {step}"
+        yield f"{'All is set. ' if is_clear else ''}Next: {_first_run(checkups, project)}"
+
+
+def _first_run(checkups: list[Checkup], project: ProjectFolder) -> str:
+    # The pack has no actions for a terminal or a page.
+    if face := next((checkup.driver for checkup in checkups if checkup.screen), None):
+        return f'write a scenario with "{face}" actions, and then: parity run'
+    # Its made-up arguments seldom get as far as an agent's services.
+    if project.config.services:
+        return "write a scenario that calls one of your tools, and then: parity run"
+    return "parity run pack:quick"
 
 
 def _observations(checkup: Checkup) -> Iterator[tuple[str, str]]:

@@ -97,6 +97,12 @@ def test_written_proposals_keep_what_is_there_and_leave_nothing_to_propose(proje
     assert "All is set. Next: parity run pack:quick" in project("doctor", "old").stdout
 
 
+def test_an_agent_with_services_is_sent_to_a_scenario_of_its_own(project):
+    project.set_up()
+    project.config.write_text(project.config.read_text() + '\n[services.orders]\nkind = "http"\n')
+    assert "Next: write a scenario that calls one of your tools" in project("doctor", "old").stdout
+
+
 @pytest.mark.parametrize(
     ("agents", "is_written"),
     [

@@ -87,15 +87,12 @@ class _Builder:
             session.gaps.append("Attachments are left out.")
         if any(turn.is_open for turn in session.all_turns):
             session.gaps.append("A turn was cut off, and is given a last reply.")
-        ends_on_failure = any(
-            call.failed for turn in session.turns if not turn.is_open for call in turn.replies[-1].calls
-        )
         document = (turns[0] if len(turns) == 1 else {"turns": turns}) | {
             "tags": ["imported", *(["failure"] if any(call.failed for call in session.calls) else [])],
             "files": self._files,
             "services": self._services(),
             "conversations": conversations,
-            "may_fail": ends_on_failure,
+            **_leave_to_fail(session),
             "needs_sandbox": self._is_unsafe and self._target.wants_sandbox,
         }
         del self._taker.values[self._workspace]
@@ -214,3 +211,15 @@ def _tools(session: LoggedSession, target: Target) -> dict[str, Tool]:
         name: tool for name, tool in target.tools.items() if (tool.name or name) in called and not tool.text
     }
     return {name: tool for name, tool in known.items() if name in target.tools} | own
+
+
+def _leave_to_fail(session: LoggedSession) -> dict[str, Json]:
+    """Where a turn ended on a failed call, an agent may stop too, but only once it has come as far."""
+    results = 0
+    for turn in session.turns:
+        last = [] if turn.is_open else turn.replies[-1].calls
+        # The model is never shown what came of a call that ends its turn.
+        results += sum(len(reply.calls) for reply in turn.replies) - len(last)
+        if any(call.failed for call in last):
+            return {"may_fail": True, "expect": {"tool_results": [""] * results or None}}
+    return {}

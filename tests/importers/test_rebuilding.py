@@ -1,7 +1,9 @@
+import openai
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from parity import Agent, compare_agents
 from parity.base import yamltext
 from parity.base.userfile import plain
 from parity.config.agent import Tool
@@ -94,6 +96,28 @@ def test_results_of_a_declared_mcp_server_become_its_replies():
     }
     made = rebuilt(*calls, target=Target({}, {}))
     assert (made.scenario.services, "Declare them" in made.gaps[0]) == ({}, True)
+
+
+@pytest.mark.parametrize(("requests", "verdict"), [(2, "inconclusive"), (3, "match")])
+def test_agents_may_fail_where_the_session_did_and_no_sooner(requests, verdict):
+    def answer(prompt, base_url, workspace):
+        messages, tools = (
+            [{"role": "user", "content": prompt}],
+            [{"type": "function", "function": {"name": "a"}}],
+        )
+        with openai.OpenAI(base_url=base_url, api_key="dummy") as client:
+            for _ in range(requests):
+                said = (
+                    client.chat.completions.create(model="m", messages=messages, tools=tools)
+                    .choices[0]
+                    .message
+                )
+                messages += [said, {"role": "tool", "tool_call_id": said.tool_calls[0].id, "content": "ok"}]
+        raise RuntimeError("The tool broke.")
+
+    logged = session(call("a"), call("a"), call("a", failed=True))
+    logged.turns[0].replies.pop()
+    assert compare_agents(Agent(answer), Agent(answer), rebuild(logged, Target()).scenario).verdict == verdict
 
 
 def test_sub_agents_with_the_same_instructions_are_told_apart_by_their_prompts():

@@ -76,7 +76,8 @@ def tenfold(folder):
             ratio <= 12,
         )
         if name == "scenarios":
-            peaks = [*map(float, peaks)]
+            # The lines before the last are those of its progress.
+            peaks = [float(stderr.splitlines()[-1]) for stderr in peaks]
             peak, is_small = f"{peaks[-1]:.0f} MB", peaks[-1] <= _MOST_MEGABYTES
             yield Row(
                 "Their peak memory",

@@ -117,14 +117,23 @@ def _retire(root: Path, suite: Collection[str], kept: int) -> None:
         own = set()
         with suppress(ParityError):
             if results := run.has_runs and run.results():
-                own = {(results.sides, each.scenario) for each in results.results if not each.file}
-        if age >= kept and any(name in suite for _, name in own - seen):
+                own = {
+                    (results.sides, each.file or each.scenario)
+                    for each in results.results
+                    if (_is_still_there(each.file) if each.file else each.scenario in suite)
+                }
+        if age >= kept and own - seen:
             (older := root / ".parity" / "older").mkdir(exist_ok=True)
             run.path.rename(older / run.path.name)
         elif age >= kept:
             # First, so that a removal that is cut short leaves nothing that looks complete.
             run.results_file.unlink(missing_ok=True)
         seen |= own
+
+
+def _is_still_there(file: str) -> bool:
+    """Of a scenario from outside the suite. Without its run, `parity judge` would pass on the rest."""
+    return file.startswith("pack:") or Path(file).exists()
 
 
 def older_failures(root: Path) -> list[Results]:

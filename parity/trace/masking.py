@@ -5,6 +5,7 @@ import re
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from decimal import Decimal
+from functools import cached_property
 from typing import Self
 
 from pydantic import model_validator
@@ -15,7 +16,7 @@ from parity.base.userfile import Regex, Strict, plain
 from parity.trace.ids import Ids, without_collisions
 from parity.trace.model import Aside, FacetName
 from parity.trace.moments import Span
-from parity.trace.placeholders import escaped, placeholder
+from parity.trace.placeholders import escaped, minutes_of, placeholder
 from parity.trace.places import Places, replace_temp_folders
 from parity.trace.volatile import Volatile, may_hold_volatile, replace_volatile
 
@@ -67,7 +68,8 @@ class Masker:
         self.used_rules: set[Mask] = set()
         self._places = places
         self._clock, self._now, self._is_coarse = clock, now, is_coarse
-        self._supplied = "\n".join(scalars(supplied, "")).translate(_PUNCTUATION)
+        self._supplied_text = "\n".join(scalars(supplied, ""))
+        self._supplied = self._supplied_text.translate(_PUNCTUATION)
         self.rules = rules
         self._redact = redact
         self._ids = Ids()
@@ -145,7 +147,7 @@ class Masker:
         return self._hidden(found._replace(details=()))
 
     def _hidden(self, found: Volatile) -> str:
-        if self._supplied and self._is_supplied(found.evidence):
+        if self._supplied and (self._is_supplied(found.evidence) or self._is_respelled(found)):
             return found.value
         if found.kind in ("UUID", "ULID", "TEMP") and not found.details:
             return self._ids.placeholder(found.kind, found.value)
@@ -166,6 +168,27 @@ class Masker:
             return False
         # A short value such as `5ms` must not be found inside `15ms`.
         return len(bare) > 7 or bool(re.search(rf"(?<![\d.]){re.escape(bare)}(?!\d)", self._supplied))
+
+    def _is_respelled(self, found: Volatile) -> bool:
+        """A moment of the scenario's in another form. Its placeholder would hide seconds that were lost."""
+        minutes = _minutes_away(found)
+        return bool(minutes) and not self._supplied_minutes.isdisjoint(range(minutes - 1, minutes + 2))
+
+    @cached_property
+    def _supplied_minutes(self) -> set[int]:
+        minutes = set()
+
+        def note(found: Volatile) -> str:
+            minutes.add(_minutes_away(found))
+            return ""
+
+        replace_volatile(self._supplied_text, self._run(), note)
+        return minutes - {0}
+
+
+def _minutes_away(found: Volatile) -> int:
+    """Zero for what is no moment, or is one within the run."""
+    return minutes_of(found.details[0]) if found.kind == "TIMESTAMP" and found.details else 0
 
 
 class RulesOnly(Masker):

@@ -97,7 +97,7 @@ class Likeness:
             # A slow run hides a fixed duration that a quick one shows.
             shown = re.fullmatch(r"(\d+(?:\.\d+)?)s", details[0] or details[1])
             return bool(shown and float(shown[1]) <= self._seconds[details.index("")])
-        apart = abs(_minutes(our_offset) - _minutes(their_offset))
+        apart = abs(minutes_of(our_offset) - minutes_of(their_offset))
         # A value such as 1/1/2027 fits two forms.
         forms = [set(detail.removeprefix("as ").split(" or ")) for detail in details]
         # A trace from elsewhere has no clock, so its bare placeholder may hide any moment.
@@ -106,7 +106,7 @@ class Likeness:
         return apart * 60 <= slack + 60 and not forms[0].isdisjoint(forms[1])
 
 
-def _minutes(offset: str | None) -> int:
+def minutes_of(offset: str | None) -> int:
     minutes = sum(int(count) * _MINUTES[unit] for count, unit in re.findall(r"(\d+)(\D)", offset or ""))
     return -minutes if "-" in (offset or "") else minutes
 

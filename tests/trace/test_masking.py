@@ -121,6 +121,22 @@ def test_what_the_scenario_supplied_is_kept(value):
     assert in_a_run(f"<{value}>") != f"<{value}>"
 
 
+@pytest.mark.parametrize(
+    ("value", "masked"),
+    [
+        ("2026-12-26T15:00:45+00:00", None),
+        ("2026-12-26T15:00:00+00:00", None),
+        ("2026-12-26 17:00 +02:00", None),
+        ("1798297200", None),
+        ("2026-12-25T12:38:00Z", "<TIMESTAMP +1h>"),
+        ("2026-12-25T11:38:20Z", "<TIMESTAMP>"),
+    ],
+)
+def test_a_moment_of_the_scenario_is_kept_in_any_form_and_one_from_the_clock_is_not(value, masked):
+    supplied = {"args": {"night": "2026-12-26T15:00:45Z", "asked": "2026-12-25T11:38:10Z"}}
+    assert in_a_run(value, supplied=supplied) == (masked or value)
+
+
 def test_a_supplied_number_is_kept_under_its_key_only():
     supplied = {"args": {"duration_ms": 12}}
     assert (

@@ -1,13 +1,13 @@
-description: Writes of exact text into a new folder, of less than a file held, and of nothing.
+description: A read of mixed line ends, and writes of exact text into a new folder, of less than a file held, and of nothing.
 tags: [unicode, overwrite, empty, paths]
 requires: [read, write]
 files:
-  status.txt: "a long first draft\nwith a second line\n"
+  status.txt: "a long first draft\nwith a second line\r\n"
 prompt: Write the files.
 model:
   - calls: [{tool: read, args: {path: status.txt}}]
   - calls: [{tool: write, args: {path: status.txt, content: "done\n"}}]
-  - calls: [{tool: write, args: {path: user guide/words.tsv, content: "caf\u00e9\tcafe\u0301  \n\nno line end"}}]
+  - calls: [{tool: write, args: {path: user guide/words.tsv, content: "caf\u00e9\tcafe\u0301 \U0001F600  \n\nno line end"}}]
   - calls: [{tool: write, args: {path: marker.txt, content: ""}}]
   - calls: [{tool: read, args: {path: absent.txt}}]
   - text: They are written.

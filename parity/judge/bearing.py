@@ -52,7 +52,9 @@ def _shows(check: str, finding: Finding) -> bool:
         )
     last = [part for part in finding.path.parts if isinstance(part, str)][-1]
     is_text = finding.kind == "changed" and last in ("result", "added")
-    return last in _SHOWS_AT.get(check, ()) and not is_text
+    # No provider minds in which order the results of one reply come.
+    is_order = finding.kind == "order" and last == "result"
+    return last in _SHOWS_AT.get(check, ()) and not (is_text or is_order)
 
 
 def _causes_miss(finding: Finding, edit: Edit, miss: Expectation) -> bool:

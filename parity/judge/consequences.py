@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterable
 from parity.facets.shared import Finding, Role
 from parity.judge.edits import LEAKED_REASONING
 from parity.judge.text_changes import words_of
-from parity.trace.model import Trace
+from parity.trace.model import Request, Trace
 from parity.trace.served import OVERRUN, RAW, REPLY
 
 # Past this, looking for links takes longer than it is worth.
@@ -76,6 +76,7 @@ def _stopped(ending: Finding, side: Role | None) -> bool:
 class _Links:
     def __init__(self, findings: list[Finding], reference: Trace, candidate: Trace) -> None:
         self._findings, self._requests = findings, reference.requests or []
+        self._their_requests = candidate.requests or []
         self._calls = reference.tool_calls or [], candidate.tool_calls or []
         self._ending = self._first(
             lambda each: each.facet == "settle_phase" and each.path.parts[0] != "expect"
@@ -125,15 +126,22 @@ class _Links:
             yield self._first(lambda each: _was_link_to(each, finding))
             yield from self._writers(finding, side)
         elif facet in ("service_calls", "databases") and finding.kind in ("missing", "extra"):
-            yield lone
+            yield lone if lone and _may_have_sent(lone, finding) else None
         elif _is_count(finding):
             earlier = ending if ending and ending.path.parts[0] == "turns" else None
             yield from (stop, earlier, lone) if finding is not retry else ()
         elif _is_lone_call(finding):
             dropped = self._first(lambda each: _is_dropped(each) and each.context == f"the {side}")
-            yield from (retry, stop, self._first(_is_other_call), dropped, lone)
+            other = self._first(lambda each: _is_other_call(each) and not self._is_sooner(each, finding))
+            yield from (retry, stop, other, dropped, lone)
         elif facet in _OF_HISTORY:
             yield from self._within_history(finding)
+
+    def _is_sooner(self, other: Finding, lone: Finding) -> bool:
+        """Whether the call that differs was in an earlier request, and threw neither side out of step."""
+        in_step = len(self._requests) == len(self._their_requests)
+        own = self._their_requests if lone.kind == "extra" else self._requests
+        return in_step and _request_of(other, self._requests) < _request_of(lone, own)
 
     def _writers(self, finding: Finding, side: Role | None) -> Iterable[Finding | None]:
         """The calls that differ, and that name the file."""
@@ -208,6 +216,24 @@ class _Links:
 
 def _values(finding: Finding) -> list[object]:
     return [finding.reference, finding.candidate]
+
+
+def _request_of(finding: Finding, requests: list[Request]) -> int:
+    """The one that first held the finding's call."""
+    at = finding.path.parts[1]
+    call = at.start if isinstance(at, range) else at
+    return next((n for n, each in enumerate(requests) if any(m.call == call for m in each.added)), 0)
+
+
+def _may_have_sent(lone: Finding, effect: Finding) -> bool:
+    """Whether a lone call has no arguments, or some that show in what reached a service."""
+    value = lone.reference or lone.candidate
+    arguments = [
+        call["args"] for call in (value if isinstance(value, list) else [value]) if isinstance(call, dict)
+    ]
+    sent = {*re.findall(r"\w+", str(_values(effect)).casefold())}
+    given = ([*each.values()] for each in arguments if isinstance(each, dict))
+    return any(not each or not sent.isdisjoint(re.findall(r"\w+", str(each).casefold())) for each in given)
 
 
 def _spreads_to(source: Finding, finding: Finding) -> bool:

@@ -33,8 +33,11 @@ class Circumstances:
     slots: Mapping[str, str] = field(default_factory=dict)
     names: Sequence[str] = ()
     scenario: str = ""
-    # The error with which the candidate ended.
+    # The errors with which the candidate and the reference ended.
     error: str = ""
+    reference_error: str = ""
+    # Whether one side sent more requests than the other.
+    one_went_further: bool = False
     # What the script has the model say and think.
     texts: Collection[str] = ()
     thoughts: Collection[str] = ()
@@ -163,6 +166,9 @@ def _key(finding: Finding, place: Json, around: Circumstances) -> EditKey:
         words = finding.summary
         if FACETS[finding.facet].has_fields or finding.path.parts[0] != "tool_calls":
             kind.append(finding.context)
+        elif finding.facet == "tool_calls" and around.one_went_further:
+            # That is another slip than a call that was lost or sent twice.
+            kind.append("further")
         if finding.kind == "extra" and finding.context == "user message":
             kind.append(theirs)
         return EditKey(words, exact, [*kind, FACETS[finding.facet].name_in(finding)])
@@ -193,20 +199,29 @@ def _key(finding: Finding, place: Json, around: Circumstances) -> EditKey:
 def _of_ending(finding: Finding, words: str, kind: list[Json], around: Circumstances) -> EditKey:
     """Where no fault was served, nothing but the scenario says why a run ended as it did."""
     values, fault = [finding.reference, finding.candidate], _fault(finding.context)
-    error, _, message = (part.strip() for part in around.error.partition(":"))
-    # Where an error has a class, its message holds only the scenario's particulars.
-    if error.lower() in ("", "error"):
-        results = (call.result or "" for call in around.reference.tool_calls or [])
-        is_of_a_call = any(message in each and READS_AS_ERROR.match(each[:200]) for each in results)
-        error = "" if fault else "that of a call" if is_of_a_call else re.sub(r"\d+", "0", _gist(message))
+    error = _class_of(around.error, fault, around.reference)
     is_known = fault or (finding.facet == "exit_code" and not around.error)
     words += f", with {quoted(around.error)}" if around.error else ""
     # Many an agent derives its status from the error, so only zero against the rest tells two slips apart.
     alike = [bool(code) for code in values] if finding.facet == "exit_code" else values
-    if values == ["failed", "runaway"]:
+    if values in (["failed", "completed"], ["failed", "runaway"]):
         # The candidate went on where the reference gave up, and only the script's length decides how far.
         alike, error = ["failed", "completed"], ""
+        if around.reference_error and not fault:
+            # A crash that was mended is another cause than a limit that was lost.
+            error = _class_of(around.reference_error, fault, around.reference)
+            words += f", where the reference had {quoted(around.reference_error)}"
     return EditKey(words, [values, finding.context, is_known or around.scenario], [*kind, alike, error])
+
+
+def _class_of(line: str, fault: str, reference: Trace) -> str:
+    error, _, message = (part.strip() for part in line.partition(":"))
+    # Where an error has a class, its message holds only the scenario's particulars.
+    if error.lower() not in ("", "error"):
+        return error
+    results = (call.result or "" for call in reference.tool_calls or [])
+    is_of_a_call = any(message in each and READS_AS_ERROR.match(each[:200]) for each in results)
+    return "" if fault else "that of a call" if is_of_a_call else re.sub(r"\d+", "0", _gist(message))
 
 
 def _fault(served: str) -> str:

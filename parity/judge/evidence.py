@@ -238,18 +238,21 @@ def why_served_unalike(scenario: Scenario, reference: Trace, candidate: Trace) -
     """Where only one side's dialect can carry a step's fault, a difference may be the wire's."""
     names = [(trace.request_params or {}).get("dialect") for trace in (reference, candidate)]
     spoken = [dialect for dialect in DIALECTS if dialect.name in names]
-    if len(spoken) == 2 and (what := next(filter(None, map(_spelled_apart, scenario.steps)), None)):
+    scripts = [*replayed(scenario, reference), *replayed(scenario, candidate)]
+    served = [step for script in scripts for step in script.served]
+    advice = "To judge it, have both speak one dialect"
+    if len(spoken) == 2 and (what := next(filter(None, map(_spelled_apart, served)), None)):
         both = " and ".join(dialect.name for dialect in spoken)
-        return Reason(Why.SERVED_UNALIKE, f"the {both} dialects do not carry {what} alike")
+        return Reason(Why.SERVED_UNALIKE, f"the {both} dialects do not carry {what} alike. {advice}")
     if len({dialect.has_whole_calls for dialect in spoken}) < 2:
         return None
-    for step in scenario.steps:
+    for step in served:
         broken = any(call.raw_args and not _is_object(call.raw_args) for call in step.calls)
         if broken or (step.finish == "tool_calls" and not step.calls):
             fault = "arguments that are not a JSON object" if broken else "the finish reason tool_calls"
             lacking = next(dialect.name for dialect in spoken if dialect.has_whole_calls)
             words = f"the {lacking} dialect cannot carry {fault}, so the two were not served the same"
-            return Reason(Why.SERVED_UNALIKE, words)
+            return Reason(Why.SERVED_UNALIKE, f"{words}. {advice}")
     return None
 
 

@@ -60,7 +60,7 @@ class Judge:
         if early := self._misread(ours, theirs) or self._unfit(ours[0].trace, theirs):
             return early
         # A run that is the first over again shows nothing new.
-        steady = [ours[0].trace, *(run.trace for run in ours[1:] if not run.repeats(ours[0]))]
+        steady = [ours[0], *(run for run in ours[1:] if not run.repeats(ours[0]))]
         first = self._compare(steady, theirs[0])
         judgements = [
             first,
@@ -81,7 +81,7 @@ class Judge:
         [ours], [theirs] = self._alike([reference], [candidate], all_ids_constant=True)
         # Only a waiver needs the edits, which take long to find where there are many ids.
         if self.rules.waivers:
-            difference = self._differences(ours.trace, theirs)[0]
+            difference = self._differences(ours, theirs)[0]
         else:
             difference = diff(ours.trace, theirs.trace, self.rules.compare)
         return any(finding.blocks for finding in difference.findings)
@@ -157,31 +157,33 @@ class Judge:
         return Judgement.of(reason)
 
     def _differences(
-        self, reference: Trace, candidate: Evidence, failed_checks: Sequence[Finding] = ()
+        self, reference: Evidence, candidate: Evidence, failed_checks: Sequence[Finding] = ()
     ) -> tuple[Diff, set[str]]:
         """With the facets that have a waived finding. What restates such a finding comes back."""
         waived: set[str] = set()
         steps = self.scenario.steps if self.scenario else []
         while True:
-            difference = diff(reference, candidate.trace, self.rules.compare, waived)
+            difference = diff(reference.trace, candidate.trace, self.rules.compare, waived)
             around = Circumstances(
                 difference.same,
                 scenario=self.name,
                 error=_last_error(candidate),
+                reference_error=_last_error(reference),
+                one_went_further=len(reference.trace.requests or []) != len(candidate.trace.requests or []),
                 texts={step.said.strip() for step in steps if step.said},
                 thoughts={step.reasoning.strip() for step in steps if step.reasoning} - {""},
             )
-            found = with_edits([*failed_checks, *difference.findings], reference, around)
+            found = with_edits([*failed_checks, *difference.findings], reference.trace, around)
             findings = self._waived(found)
             facets = {finding.facet for finding in findings[len(failed_checks) :] if finding.waived}
             if facets <= waived:
                 return replace(difference, findings=findings), waived
             waived |= facets
 
-    def _compare(self, reference: Sequence[Trace], candidate: Evidence) -> Judgement:
-        ours, theirs = traces = reference[0], candidate.trace
+    def _compare(self, reference: Sequence[Evidence], candidate: Evidence) -> Judgement:
+        ours, theirs = traces = reference[0].trace, candidate.trace
         failed_checks, warnings = check_both(self.scenario, ours, theirs, self.rules)
-        difference, waived = self._differences(ours, candidate, failed_checks)
+        difference, waived = self._differences(reference[0], candidate, failed_checks)
         checks, findings = (
             difference.findings[: len(failed_checks)],
             difference.findings[len(failed_checks) :],
@@ -189,7 +191,7 @@ class Judge:
         masks, misses = [], missed_expectations(self.scenario, theirs) if self.scenario else []
         for rerun in reference[1:]:
             compare = partial(diff, named=self.rules.compare, waived=waived)
-            findings, proposed = mark_flaky(findings, ours, rerun, theirs, compare)
+            findings, proposed = mark_flaky(findings, ours, rerun.trace, theirs, compare)
             masks += proposed
         findings = checks + findings
         reason = why_no_evidence(traces, difference.compared)
@@ -225,7 +227,7 @@ class Judge:
             return unproven or why_hollow(self.scenario, traces[0], traces[1], self.rules)
         if not all(finding.flaky for finding in blocking):
             return why_served_unalike(self.scenario, *traces) if self.scenario else None
-        words = "the reference, run again, disagrees with itself here"
+        words = "the reference, run again, disagrees with itself here. Mask what is noise, or mend its race"
         if any(finding.facet == "files" for finding in blocking):
             words += '. A file that is only noise can go under "ignore"'
         return Reason(Why.REFERENCE_UNSTEADY, words)

@@ -430,3 +430,48 @@ def test_the_status_of_an_agent_that_was_stopped_belongs_to_its_asking_past_the_
         return BehaviorTrace(requests=[{"served": served}] * requests, exit_code=status)
 
     assert len(causes(((1, 0), (4, -9)), trace=lambda both: trace(*both))) == count
+
+
+@pytest.mark.parametrize(
+    ("served", "groups"), [("reply", [["0", "1"], ["2"]]), ("status 401", [["0", "1", "2"]])]
+)
+def test_going_on_is_grouped_by_the_references_error_unless_a_fault_was_served(served, groups):
+    errors = "UnicodeEncodeError: at 4", "UnicodeEncodeError: at 9", "LimitError: 20 steps"
+    ours, theirs = (answered("", phase, requests=[{"served": served}]) for phase in ("failed", "completed"))
+    findings = {
+        str(n): Judge(Rules(), str(n)).judge([Evidence(ours, stderr=error)], [Evidence(theirs)]).findings
+        for n, error in enumerate(errors)
+    }
+    assert sorted(cause.scenarios for cause in find_causes(findings)) == groups
+
+
+def sent_back(*replies, **more):
+    """Each reply is a list of the arguments of its calls."""
+    calls, requests = [], [{}]
+    for reply in replies:
+        requests.append({"added": [{"role": "call", "call": len(calls) + n} for n in range(len(reply))]})
+        calls += [ToolCall(name="t", args=args, result="ok") for args in reply]
+    return BehaviorTrace(tool_calls=calls, requests=requests, **more)
+
+
+def groups(*pairs):
+    found = find_causes({str(n): judge_traces(*pair).findings for n, pair in enumerate(pairs)})
+    return sorted(sorted({f"{each.scenario} {each.finding.facet}" for each in c.sightings}) for c in found)
+
+
+def test_a_call_sent_twice_is_another_cause_than_going_a_step_further():
+    a, b = {"n": "a"}, {"n": "b"}
+    twice, further = (sent_back([a]), sent_back([a, a])), (sent_back([a]), sent_back([a], [b]))
+    assert groups(twice, further, twice) == [["0 tool_calls", "2 tool_calls"], ["1 tool_calls"]]
+
+
+def test_a_lost_call_is_not_put_down_to_other_arguments_in_an_earlier_reply():
+    assert len(groups((sent_back([""], ['{"cut": "1']), sent_back(["{}"], [])))) == 2
+
+
+@pytest.mark.parametrize(
+    ("args", "count"), [({"room": "A12"}, 1), ({}, 1), ({"room": "B7"}, 2), ('{"room": "A', 2)]
+)
+def test_a_lost_call_accounts_only_for_what_it_can_have_sent_to_a_service(args, count):
+    hold = {"service": "rooms", "sent": {"method": "POST", "path": "/holds/a12"}}
+    assert len(groups((sent_back([args], service_calls=[hold]), sent_back([], service_calls=[])))) == count

@@ -49,6 +49,7 @@ def checkup_lines(
             table = toml_key(ConfigEditor(project).table_of(agent.name))
             yield from ["", f"{verb} under [agents.{table}]:", "", *lines]
         yield ""
+    yield from _contrast(checkups, project)
     if masks := proposed_masks(checkups):
         yield f"{verb} at the end of parity.toml, if what varies is only noise:"
         for mask in masks:
@@ -67,6 +68,21 @@ def checkup_lines(
         yield "Then again: parity doctor"
     else:
         yield f"{'All is set. ' if is_clear else ''}Next: {_first_run(checkups, project)}"
+
+
+def _contrast(checkups: list[Checkup], project: ProjectFolder) -> Iterator[str]:
+    """Two agents that ask in unlike ways differ in many scenarios, and no cause says that this is why."""
+    pair = project.config.reference, project.config.candidate
+    ways = {_way(each) for each in checkups if each.agent.name in pair and each.run.reached_model}
+    if len(ways) > 1:
+        yield "The two differ in their dialect or in streaming. Unless that is meant, make them alike first."
+        yield ""
+
+
+def _way(checkup: Checkup) -> str:
+    return (
+        f"the {' and '.join(checkup.dialects)} dialect, {'streamed' if checkup.streams else 'not streamed'}"
+    )
 
 
 def _first_run(checkups: list[Checkup], project: ProjectFolder) -> str:
@@ -102,8 +118,7 @@ def _observations(checkup: Checkup) -> Iterator[tuple[str, str]]:
         if isinstance(checkup.screen, Page):
             yield from _screen(checkup.screen)
         return
-    manner = "streamed" if checkup.streams else "not streamed"
-    yield "ok", f"It reached the model in the {' and '.join(checkup.dialects)} dialect, {manner}."
+    yield "ok", f"It reached the model in {_way(checkup)}."
     if not checkup.got_prompt:
         place = {"headless": "command or stdin", "http": "request"}.get(checkup.driver)
         advice = f' Put "{{prompt}}" into {place}.' if place else ""

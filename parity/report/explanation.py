@@ -7,7 +7,7 @@ import click
 from parity.base.visible import some, visible
 from parity.facets.shared import Edit, Finding
 from parity.judge.edits import edits_of
-from parity.judge.judgement import Judgement
+from parity.judge.judgement import PASSING, Judgement
 from parity.report.excerpt import finding_lines
 from parity.report.snippets import mask_lines
 
@@ -33,7 +33,7 @@ def explanation(
 
 
 def failure_note(judgement: Judgement) -> str:
-    return "  (both failed)" if judgement.both_failed and judgement.verdict == "match" else ""
+    return "  (both failed)" if judgement.both_failed and judgement.verdict in PASSING else ""
 
 
 def steadiness(judgement: Judgement) -> str | None:

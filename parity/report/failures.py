@@ -59,7 +59,9 @@ def start_advice(project: ProjectFolder, agent: str, run: RunInfo) -> Iterator[s
     words = [fill(word, places) for word in project.config.agents[agent].command]
     yield f"    command: {visible(shlex.join(words))}"
     yield from last_output(project, agent, run, _STDERR_LINES, "    ")
-    if _has_screen(project, agent):
+    if project.config.agents[agent].pip and "ModuleNotFoundError" in run.stderr_tail:
+        yield "    try: adding or pinning that package under pip. An old release gets today's dependencies."
+    elif _has_screen(project, agent):
         yield "    try: parity run --interactive, to watch it. Settings in home_files can spare it the"
         yield "         questions of a first start, and env or home_files must point it at {base_url}."
     elif project.config.agents[agent].driver == "acp":

@@ -150,7 +150,7 @@ def other_version(results: Results) -> str | None:
 
 
 def label(result: Result) -> str:
-    return result.verdict + (" (both failed)" if result.both_failed and result.verdict == "match" else "")
+    return result.verdict + (" (both failed)" if result.both_failed and result.verdict in PASSING else "")
 
 
 def tally(counts: dict[Verdict, int]) -> str:

@@ -138,17 +138,14 @@ def _asides(results: Results) -> Iterator[str]:
 def _quiet_verdicts(results: Results) -> Iterator[str]:
     matches = [result for result in results.results if result.verdict == "match"]
     if len(matches) > _MAX_LISTED:
-        failed = sum(result.both_failed for result in matches)
-        yield f"{badge('match')}  {len(matches):,} scenarios" + (
-            f" (in {failed:,} both failed)" if failed else ""
-        )
+        yield _counted("match", results)
     else:
         yield from (_title(result) for result in matches if not result.live)
     for result in (each for each in matches if each.live):
         yield from _problem(result, results)
     skipped: dict[str, list[str]] = {}
     if (waived := results.counts.get("waived", 0)) > _MAX_LISTED:
-        yield f"{badge('waived')}  {waived:,} scenarios"
+        yield _counted("waived", results)
     for result in results.results:
         if result.verdict == "waived" and waived <= _MAX_LISTED:
             reasons = dict.fromkeys(finding.waived for finding in result.findings if finding.waived)
@@ -158,6 +155,12 @@ def _quiet_verdicts(results: Results) -> Iterator[str]:
             skipped.setdefault(result.reason or "", []).append(result.scenario)
     for reason, names in skipped.items():
         yield f"{badge('skipped')}  {visible(some(names))}  ({visible(reason)})"
+
+
+def _counted(verdict: Verdict, results: Results) -> str:
+    failed = sum(result.both_failed for result in results.results if result.verdict == verdict)
+    note = f" (in {failed:,} both failed)" if failed else ""
+    return f"{badge(verdict)}  {results.counts[verdict]:,} scenarios{note}"
 
 
 def _title(result: Result) -> str:
@@ -173,7 +176,15 @@ def _problem(result: Result, results: Results) -> Iterator[str]:
 def _stale(results: Results) -> Iterator[str]:
     for words in results.judged.doubts if results.judged else ():
         yield f"{_WARNING}  {visible(words[0].upper() + words[1:])}. The gate takes no such results."
-        yield "  Renew them with: parity run"
+        yield f"  Renew them with: {visible(_renewal(results))}"
+
+
+def _renewal(results: Results) -> str:
+    """A plain run leaves out what is not in the suite."""
+    named = [result.file for result in results.results if result.file]
+    words = dict.fromkeys(word.partition("/")[0] if word.startswith("pack:") else word for word in named)
+    runs = [[*words]] * bool(named) + [[]] * (len(named) < len(results.results))
+    return "; ".join(shlex.join(["parity", "run", *results.options, *each]) for each in runs[::-1])
 
 
 def _notes(results: Results) -> Iterator[str]:

@@ -131,6 +131,9 @@ def _picked(suite: list[ScenarioFile], word: str) -> list[ScenarioFile]:
         files = _in_source(word, Path.cwd())
         if found := [known.get(f.path.resolve(), ScenarioFile(f.name, f.path, loose=True)) for f in files]:
             return found
+    # Results name a built-in scenario without its prefix.
+    if any(file.name == word for file in _in_folder(PACKS, PACKS)):
+        return _picked(suite, f"pack:{word}")
     raise ParityError(f'No scenario matches "{word}". {suggestion(word, (file.name for file in suite))}')
 
 

@@ -39,6 +39,18 @@ def test_a_sound_agent_needs_nothing_and_its_version_is_recorded(project):
     assert '"version": "agent 1.2.3"' in project("run", "--json").stdout
 
 
+def test_two_agents_of_which_one_streams_are_told_so(project):
+    streams = """
+    from urllib.request import Request, urlopen
+    body = json.dumps({"model": "m", "messages": messages, "stream": True}).encode()
+    address = os.environ["OPENAI_BASE_URL"] + "/chat/completions"
+    print(urlopen(Request(address, body, {"Content-Type": "application/json"})).read().decode())
+    """
+    words = "The two differ in their dialect or in streaming."
+    assert words in project.set_up(new=streams)("doctor").stdout
+    assert words not in project.set_up()("doctor").stdout
+
+
 def test_what_the_doctor_suggests_can_be_pasted_and_then_all_matches(project):
     calls = [{"tool": "bash", "args": {"command": "echo hi"}}, {"tool": "read", "args": {"path": "a"}}]
     scenario = HELLO | {

@@ -118,6 +118,33 @@ def test_the_newest_run_of_a_scenario_outlives_the_runs_that_are_kept(project):
     assert len([*project.root.glob(".parity/runs/*")]) == 10
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize("word", ["pack:quick/empty-reply", "loose.json"])
+def test_judging_again_and_again_loses_no_run_from_outside_the_suite(project, word):
+    project.set_up(new="print(loop(), 'again')")
+    (project.root / "loose.json").write_text(json.dumps(HELLO))
+    project("run", word)
+    first = verdicts(project)
+    assert [*first.values()] == ["diverged"]
+    assert [verdicts(project) for _ in range(12)] == [first] * 12
+
+
+def test_a_built_in_scenario_goes_by_its_printed_name_and_is_renewed_with_its_pack(project):
+    assert [*project.set_up().results("quick/unknown-tool")[1]] == ["quick/unknown-tool"]
+    project.set_up(new=SHOUTS)
+    assert "Renew them with: parity run pack:quick\n" in project("judge", "quick/unknown-tool").stdout
+    project("run")
+    project("run", "quick/unknown-tool")
+    project.set_up()
+    assert "Renew them with: parity run; parity run pack:quick\n" in project("judge").stdout
+
+
+def test_a_waived_scenario_says_that_both_failed(project):
+    scenarios = {"hello": HELLO | {"may_fail": True}}
+    project.set_up(f"{SOUND}; sys.exit(1)", f"{SHOUTS}; sys.exit(1)", scenarios, WAIVER)
+    assert "WAIVED    hello  (both failed)" in project("run").stdout
+
+
 def test_a_run_whose_trace_is_gone_is_no_match(project):
     project.set_up()("run")
     next(project.root.glob(".parity/runs/*/scenarios/hello.candidate/trace.json")).unlink()

@@ -150,6 +150,13 @@ def test_baselines_of_a_version_serve_without_installing_it(project, cache):
     assert (done.returncode, "Installing" in done.stderr) == (0, False)
 
 
+def test_a_release_that_lacks_a_module_is_told_to_pin_it(project):
+    wheels(project.root, {"1.0": "import gone_since", "2.0": SOUND})
+    runs = 'command = ["{install}/bin/python", "-m", "tiny_agent", "{prompt}"]'
+    configure(project, pair=("app@1.0", "app@2.0"), source='pip = ["tiny-agent=={version}"]', runs=runs)
+    assert "adding or pinning that package under pip" in project("doctor", "app@1.0").stdout
+
+
 def test_from_python_a_release_is_installed_with_its_bytecode(project):
     wheels(project.root, {"1.0": SOUND, "1.1": SHOUTS, "2.0": "print(2)"})
     command = ["{install}/bin/python", "-m", "tiny_agent", "{prompt}"]

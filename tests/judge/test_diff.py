@@ -177,3 +177,10 @@ def test_where_text_stands_among_calls_counts_only_if_both_dialects_can_say(dial
     )
     summaries = [each.summary for each in compare_traces(*traces).findings if each.level == "fail"]
     assert summaries == ([] if is_same else ["the same messages in another order"])
+
+
+@pytest.mark.parametrize("value", [None, "found"])
+def test_a_probe_that_only_one_side_has_is_a_finding(value):
+    without, having = BehaviorTrace(probes={}), BehaviorTrace(probes={"rows": value})
+    assert [each.kind for each in diff(without, having).findings] == ["extra"]
+    assert [each.kind for each in diff(having, without).findings] == ["missing"]

@@ -188,7 +188,7 @@ class Findings:
         """Keys that are gone, each with the new one beside it that has its value."""
         new = defaultdict[Hashable, list[Location]](list)
         for at, ours, theirs in fields:
-            if ours is ABSENT and isinstance(at[-1], str):
+            if ours is ABSENT and at and isinstance(at[-1], str):
                 new[at[:-1], jsontext.canonical(theirs)].append(at)
         return {
             at: waiting.pop(0)

@@ -117,6 +117,7 @@ class _Links:
             yield self._first(lambda each: each.facet in _OF_HISTORY and _is_structural(each))
             yield ending
         elif facet == "final_text":
+            yield self._first(lambda each: each.facet == "http_replies" and _values(each) == _values(finding))
             yield from (lone, count, stop) if side else ()
             yield from (
                 (self._first(_is_count), self._first(_is_lone_call), ending) if _is_wholesale(finding) else ()

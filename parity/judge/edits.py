@@ -184,7 +184,9 @@ def _key(finding: Finding, place: Json, around: Circumstances) -> EditKey:
         words = f"{finding.summary}: {finding.candidate}"
         said = re.sub(r"\d+", "0", str(theirs)) if finding.path.parts[0] == "checks" else exact
         return EditKey(words, [said, around.scenario], kind)
-    if not isinstance(finding.reference, str):
+    if _shown(finding.reference) == _shown(finding.candidate):
+        words = " → ".join(jsontext.dumps(value)[:_SHOWN] for value in (finding.reference, finding.candidate))
+    if not isinstance(finding.reference, str) or finding.candidate is None:
         # Bare numbers and flags say nothing of what they are.
         words = f"{[part for part in finding.path.parts if isinstance(part, str)][-1]} {words}"
     if finding.facet in ("settle_phase", "exit_code"):

@@ -74,7 +74,8 @@ def cause_lines(
     yield from finding_lines(finding, *results.names, edit)
     yield from other_lines(cause.others, None if is_whole else _MOST_OTHERS)
     yield from reason_lines(result, says_steady=says_steady)
-    if cause.shows_ending:
+    # Where both failed at different steps, only their errors say why.
+    if cause.shows_ending or (result.both_failed and finding.facet == "tool_calls"):
         yield from failure_lines(result, project, set() if explained is None else explained)
 
 

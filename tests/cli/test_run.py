@@ -298,3 +298,14 @@ def test_a_candidate_that_runs_a_tool_it_never_offered_gets_a_warning(project):
     new = "plain = ask\ndef ask(): return plain(tools=[])\n" + SOUND
     [warning] = project.set_up(new=new, scenarios={"a": ECHO}).results()[1]["a"]["warnings"]
     assert (warning["check"], warning["agents"]) == ("tool_not_offered", ["candidate"])
+
+
+def test_where_both_fail_at_different_steps_each_error_is_shown(project):
+    def failing_on(text):
+        return f"tools['echo'] = lambda a: sys.exit('error: no {text}') if a['text'] == '{text}' else 'ok'\nloop()"
+
+    steps = [{"calls": [{"tool": "echo", "args": {"text": text}}]} for text in ("one", "two")]
+    scenarios = {"a": {"prompt": "Echo.", "model": [*steps, {"text": "Done."}]}}
+    shown = project.set_up(failing_on("one"), failing_on("two"), scenarios)("run").stdout
+    assert "error: no one" in shown
+    assert "error: no two" in shown

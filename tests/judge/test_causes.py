@@ -475,3 +475,20 @@ def test_a_lost_call_is_not_put_down_to_other_arguments_in_an_earlier_reply():
 def test_a_lost_call_accounts_only_for_what_it_can_have_sent_to_a_service(args, count):
     hold = {"service": "rooms", "sent": {"method": "POST", "path": "/holds/a12"}}
     assert len(groups((sent_back([args], service_calls=[hold]), sent_back([], service_calls=[])))) == count
+
+
+def test_the_answer_that_is_read_from_a_response_follows_from_it():
+    def trace(reply):
+        return answered(reply, http_replies=[{"status": 200, "json": {"reply": reply}}])
+
+    [cause] = causes(("I was cut off.", None), trace=trace)
+    assert cause.title == "reply I was cut off. → null"
+    rules = Rules(waivers=accepting([cause]))
+    back = find_causes({"": judge_traces(trace("I was cut off."), trace(None), rules).findings})
+    assert [each.example.edit.follows for each in back] == [cause.id]
+
+
+def test_two_values_that_would_read_alike_are_told_apart_by_quotes():
+    assert words(({"guests": 2}, {"guests": "2"}), trace=lambda args: told("ok", args)) == [
+        'a number as text: guests 2 → "2"'
+    ]

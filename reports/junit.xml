@@ -1,46 +1,46 @@
 <?xml version="1.0" encoding="utf-8"?>
-<testsuites name="parity" tests="39" time="415.453" failures="15" errors="0" skipped="0">
-  <testsuite name="M1: Conversation and tool loop" tests="6" time="57.689" failures="0" errors="0" skipped="0">
-    <testcase name="basics/one-call" classname="M1: Conversation and tool loop" time="6.269" />
-    <testcase name="basics/parallel-calls" classname="M1: Conversation and tool loop" time="8.992" />
-    <testcase name="basics/plain-text" classname="M1: Conversation and tool loop" time="9.016" />
-    <testcase name="basics/reasoning" classname="M1: Conversation and tool loop" time="9.527" />
-    <testcase name="basics/text-with-call" classname="M1: Conversation and tool loop" time="8.574" />
-    <testcase name="basics/two-turns" classname="M1: Conversation and tool loop" time="15.311" />
+<testsuites name="parity" tests="39" time="220.056" failures="15" errors="0" skipped="0">
+  <testsuite name="M1: Conversation and tool loop" tests="6" time="22.290" failures="0" errors="0" skipped="0">
+    <testcase name="basics/one-call" classname="M1: Conversation and tool loop" time="3.026" />
+    <testcase name="basics/parallel-calls" classname="M1: Conversation and tool loop" time="2.985" />
+    <testcase name="basics/plain-text" classname="M1: Conversation and tool loop" time="3.877" />
+    <testcase name="basics/reasoning" classname="M1: Conversation and tool loop" time="3.483" />
+    <testcase name="basics/text-with-call" classname="M1: Conversation and tool loop" time="2.365" />
+    <testcase name="basics/two-turns" classname="M1: Conversation and tool loop" time="6.554" />
   </testsuite>
-  <testsuite name="M2: Files" tests="6" time="38.451" failures="0" errors="0" skipped="0">
-    <testcase name="files/dollar-patterns" classname="M2: Files" time="8.508" />
-    <testcase name="files/edit-keeps-crlf-and-bom" classname="M2: Files" time="5.846" />
-    <testcase name="files/edit-keeps-mode" classname="M2: Files" time="4.457" />
-    <testcase name="files/two-edits-one-reply" classname="M2: Files" time="5.592" />
-    <testcase name="files/unicode" classname="M2: Files" time="7.272" />
-    <testcase name="files/write-edit-read" classname="M2: Files" time="6.776" />
+  <testsuite name="M2: Files" tests="6" time="18.604" failures="0" errors="0" skipped="0">
+    <testcase name="files/dollar-patterns" classname="M2: Files" time="3.040" />
+    <testcase name="files/edit-keeps-crlf-and-bom" classname="M2: Files" time="3.487" />
+    <testcase name="files/edit-keeps-mode" classname="M2: Files" time="2.802" />
+    <testcase name="files/two-edits-one-reply" classname="M2: Files" time="3.202" />
+    <testcase name="files/unicode" classname="M2: Files" time="3.285" />
+    <testcase name="files/write-edit-read" classname="M2: Files" time="2.788" />
   </testsuite>
-  <testsuite name="M3: Provider errors and retries" tests="3" time="23.977" failures="0" errors="0" skipped="0">
-    <testcase name="retries/rate-limit" classname="M3: Provider errors and retries" time="8.095" />
-    <testcase name="retries/server-error-forever" classname="M3: Provider errors and retries" time="7.776" />
-    <testcase name="retries/unauthorized" classname="M3: Provider errors and retries" time="8.106" />
+  <testsuite name="M3: Provider errors and retries" tests="3" time="17.570" failures="0" errors="0" skipped="0">
+    <testcase name="retries/rate-limit" classname="M3: Provider errors and retries" time="5.677" />
+    <testcase name="retries/server-error-forever" classname="M3: Provider errors and retries" time="6.200" />
+    <testcase name="retries/unauthorized" classname="M3: Provider errors and retries" time="5.693" />
   </testsuite>
-  <testsuite name="M4: Streams" tests="6" time="67.344" failures="2" errors="0" skipped="0">
-    <testcase name="streams/awkward-framing" classname="M4: Streams" time="6.523" />
-    <testcase name="streams/closed-mid-text" classname="M4: Streams" time="19.506">
+  <testsuite name="M4: Streams" tests="6" time="42.760" failures="2" errors="0" skipped="0">
+    <testcase name="streams/awkward-framing" classname="M4: Streams" time="2.512" />
+    <testcase name="streams/closed-mid-text" classname="M4: Streams" time="15.926">
       <failure message="differs at requests" type="diverged">  requests  (how many were sent, parting after a cut reply)
     python  3
     js      1
 rerun: parity run streams/closed-mid-text</failure>
     </testcase>
-    <testcase name="streams/interleaved-calls" classname="M4: Streams" time="7.417" />
-    <testcase name="streams/name-in-every-fragment" classname="M4: Streams" time="6.085" />
-    <testcase name="streams/reset-mid-call" classname="M4: Streams" time="19.827">
+    <testcase name="streams/interleaved-calls" classname="M4: Streams" time="2.454" />
+    <testcase name="streams/name-in-every-fragment" classname="M4: Streams" time="2.502" />
+    <testcase name="streams/reset-mid-call" classname="M4: Streams" time="16.844">
       <failure message="differs at requests" type="diverged">  requests  (how many were sent, parting after a cut reply)
     python  3
     js      1
 rerun: parity run streams/reset-mid-call</failure>
     </testcase>
-    <testcase name="streams/split-surrogates" classname="M4: Streams" time="7.986" />
+    <testcase name="streams/split-surrogates" classname="M4: Streams" time="2.522" />
   </testsuite>
-  <testsuite name="M5: Bad replies and failing tools" tests="11" time="122.478" failures="6" errors="0" skipped="0">
-    <testcase name="arguments/empty-string" classname="M5: Bad replies and failing tools" time="12.417">
+  <testsuite name="M5: Bad replies and failing tools" tests="11" time="67.810" failures="6" errors="0" skipped="0">
+    <testcase name="arguments/empty-string" classname="M5: Bad replies and failing tools" time="6.507">
       <failure message="differs at files[&quot;deploy.log&quot;], tool_calls[0].result" type="diverged">  files["deploy.log"]  (only the reference created it)
     python  started␊
     js      (nothing)
@@ -49,26 +49,26 @@ rerun: parity run streams/reset-mid-call</failure>
     js      An error occurred while parsing tool arguments. Please try again with valid JSON.
 rerun: parity run arguments/empty-string</failure>
     </testcase>
-    <testcase name="arguments/huge-integer" classname="M5: Bad replies and failing tools" time="12.148">
+    <testcase name="arguments/huge-integer" classname="M5: Bad replies and failing tools" time="13.541">
       <failure message="differs at tool_calls[0].result" type="diverged">  tool_calls[0].result  (what add told the model)
     python  9007199254740995
     js      An error occurred while running the tool. Please try again.
 rerun: parity run arguments/huge-integer</failure>
     </testcase>
-    <testcase name="arguments/malformed" classname="M5: Bad replies and failing tools" time="11.960">
+    <testcase name="arguments/malformed" classname="M5: Bad replies and failing tools" time="14.428">
       <failure message="differs at tool_calls[0].result" type="diverged">  tool_calls[0].result  (what write told the model)
     python  An error occurred while running the tool.
     js      An error occurred while parsing tool arguments. Please try again with valid JSON.
 rerun: parity run arguments/malformed</failure>
     </testcase>
-    <testcase name="arguments/string-for-integer" classname="M5: Bad replies and failing tools" time="14.268">
+    <testcase name="arguments/string-for-integer" classname="M5: Bad replies and failing tools" time="7.837">
       <failure message="differs at tool_calls[0].result" type="diverged">  tool_calls[0].result  (what add told the model)
     python  5
     js      An error occurred while running the tool. Please try again.
 rerun: parity run arguments/string-for-integer</failure>
     </testcase>
-    <testcase name="loop/call-with-finish-stop" classname="M5: Bad replies and failing tools" time="7.877" />
-    <testcase name="loop/empty-reply" classname="M5: Bad replies and failing tools" time="18.638">
+    <testcase name="loop/call-with-finish-stop" classname="M5: Bad replies and failing tools" time="3.114" />
+    <testcase name="loop/empty-reply" classname="M5: Bad replies and failing tools" time="6.187">
       <failure message="differs at requests, final_text" type="diverged">  requests  (how many were sent)
     python  1
     js      2
@@ -77,25 +77,25 @@ rerun: parity run arguments/string-for-integer</failure>
     js      Hello.
 rerun: parity run loop/empty-reply</failure>
     </testcase>
-    <testcase name="loop/endless-calls" classname="M5: Bad replies and failing tools" time="9.488" />
-    <testcase name="loop/repeated-call-id" classname="M5: Bad replies and failing tools" time="8.641" />
-    <testcase name="loop/token-limit" classname="M5: Bad replies and failing tools" time="8.894" />
-    <testcase name="loop/tool-raises" classname="M5: Bad replies and failing tools" time="12.274">
+    <testcase name="loop/endless-calls" classname="M5: Bad replies and failing tools" time="3.048" />
+    <testcase name="loop/repeated-call-id" classname="M5: Bad replies and failing tools" time="2.808" />
+    <testcase name="loop/token-limit" classname="M5: Bad replies and failing tools" time="2.750" />
+    <testcase name="loop/tool-raises" classname="M5: Bad replies and failing tools" time="5.033">
       <failure message="differs at tool_calls[0].result" type="diverged">  tool_calls[0].result  (what deploy told the model)
     python  An error occurred while running the tool.
     js      An error occurred while running the tool. Please try again.
 rerun: parity run loop/tool-raises</failure>
     </testcase>
-    <testcase name="loop/unknown-tool" classname="M5: Bad replies and failing tools" time="5.873" />
+    <testcase name="loop/unknown-tool" classname="M5: Bad replies and failing tools" time="2.557" />
   </testsuite>
-  <testsuite name="M6: Found by parity fuzz" tests="7" time="105.514" failures="7" errors="0" skipped="0">
-    <testcase name="fuzz/exit-code-interrupt" classname="M6: Found by parity fuzz" time="17.056">
+  <testsuite name="M6: Found by parity fuzz" tests="7" time="51.022" failures="7" errors="0" skipped="0">
+    <testcase name="fuzz/exit-code-interrupt" classname="M6: Found by parity fuzz" time="7.365">
       <failure message="differs at exit_code" type="diverged">  exit_code
     python  -2
     js      130
 rerun: parity run fuzz/exit-code-interrupt</failure>
     </testcase>
-    <testcase name="fuzz/requests-empty-reply" classname="M6: Found by parity fuzz" time="17.444">
+    <testcase name="fuzz/requests-empty-reply" classname="M6: Found by parity fuzz" time="7.367">
       <failure message="differs at requests, final_text" type="diverged">  requests  (how many were sent)
     python  1
     js      2
@@ -104,7 +104,7 @@ rerun: parity run fuzz/exit-code-interrupt</failure>
     js      Done.
 rerun: parity run fuzz/requests-empty-reply</failure>
     </testcase>
-    <testcase name="fuzz/settle-phase-cut" classname="M6: Found by parity fuzz" time="16.573">
+    <testcase name="fuzz/settle-phase-cut" classname="M6: Found by parity fuzz" time="11.645">
       <failure message="differs at settle_phase, requests" type="diverged">  settle_phase  (exit status 0 against 1)
     python  completed
     js      failed
@@ -113,25 +113,25 @@ rerun: parity run fuzz/requests-empty-reply</failure>
     js      1
 rerun: parity run fuzz/settle-phase-cut</failure>
     </testcase>
-    <testcase name="fuzz/tool-results-add" classname="M6: Found by parity fuzz" time="15.877">
+    <testcase name="fuzz/tool-results-add" classname="M6: Found by parity fuzz" time="7.339">
       <failure message="differs at tool_calls[0].result" type="diverged">  tool_calls[0].result  (what add told the model)
     python  -5
     js      An error occurred while running the tool. Please try again.
 rerun: parity run fuzz/tool-results-add</failure>
     </testcase>
-    <testcase name="fuzz/tool-results-empty-arguments-add" classname="M6: Found by parity fuzz" time="14.847">
+    <testcase name="fuzz/tool-results-empty-arguments-add" classname="M6: Found by parity fuzz" time="5.612">
       <failure message="differs at tool_calls[0].result" type="diverged">  tool_calls[0].result  (what add told the model)
     python  An error occurred while running the tool.
     js      An error occurred while parsing tool arguments. Please try again with valid JSON.
 rerun: parity run fuzz/tool-results-empty-arguments-add</failure>
     </testcase>
-    <testcase name="fuzz/tool-results-malformed-arguments-deploy" classname="M6: Found by parity fuzz" time="11.621">
+    <testcase name="fuzz/tool-results-malformed-arguments-deploy" classname="M6: Found by parity fuzz" time="5.718">
       <failure message="differs at tool_calls[0].result" type="diverged">  tool_calls[0].result  (what deploy told the model)
     python  An error occurred while running the tool.
     js      An error occurred while parsing tool arguments. Please try again with valid JSON.
 rerun: parity run fuzz/tool-results-malformed-arguments-deploy</failure>
     </testcase>
-    <testcase name="fuzz/tool-results-read" classname="M6: Found by parity fuzz" time="12.096">
+    <testcase name="fuzz/tool-results-read" classname="M6: Found by parity fuzz" time="5.976">
       <failure message="differs at tool_calls[0].result" type="diverged">  tool_calls[0].result  (what read told the model)
     python  An error occurred while running the tool.
     js      An error occurred while running the tool. Please try again.

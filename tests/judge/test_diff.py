@@ -184,3 +184,12 @@ def test_a_probe_that_only_one_side_has_is_a_finding(value):
     without, having = BehaviorTrace(probes={}), BehaviorTrace(probes={"rows": value})
     assert [each.kind for each in diff(without, having).findings] == ["extra"]
     assert [each.kind for each in diff(having, without).findings] == ["missing"]
+
+
+@pytest.mark.parametrize("facet", ["probes", "tool_schemas", "request_params"])
+def test_the_id_of_a_key_is_not_taken_for_another_in_its_value(facet):
+    def trace(key, value):
+        return BehaviorTrace(**{facet: {key: {"description": value}}}).normalize()
+
+    assert diff(trace(A, A), trace(A, B)).findings
+    assert not diff(trace(A, A), trace(B, B)).findings

@@ -104,6 +104,9 @@ class Facet:
         if not (isinstance(ours, dict) and isinstance(theirs, dict)):
             pair.findings.compare(self.name, self.path, ours, theirs)
             return
+        # Taking them whole also pairs the ids in their keys.
+        if pair.findings.same(ours, theirs):
+            return
         for key in sorted(ours.keys() | theirs.keys()):
             pair.findings.compare(
                 self.name, self.path.below(key), ours.get(key, ABSENT), theirs.get(key, ABSENT)

@@ -48,6 +48,9 @@ class SettingsFacet(Facet):
                 requests.append((self.path.below("later", index), value, theirs[place][1]))
         told = set()
         for path, left, right in requests:
+            # Taking them whole also pairs the ids in their keys.
+            if pair.findings.same(left, right):
+                continue
             news, cause = [], None
             for location, a, b, is_loss, summary, is_restated in self.changes(left, right, pair):
                 # An instruction that moves up because another was dropped is still the same difference.

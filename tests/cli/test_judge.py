@@ -129,6 +129,13 @@ def test_judging_again_and_again_loses_no_run_from_outside_the_suite(project, wo
     assert [verdicts(project) for _ in range(12)] == [first] * 12
 
 
+def test_a_pack_that_ran_before_the_suite_is_judged_by_its_name(project):
+    project.set_up(new="print(loop(), 'again')")("run", "pack:quick/empty-reply")
+    project("run")
+    assert [*verdicts(project)] == ["hello"]
+    assert verdicts(project, "pack:quick") == {"quick/empty-reply": "diverged"}
+
+
 def test_a_built_in_scenario_goes_by_its_printed_name_and_is_renewed_with_its_pack(project):
     assert [*project.set_up().results("quick/unknown-tool")[1]] == ["quick/unknown-tool"]
     project.set_up(new=SHOUTS)

@@ -109,6 +109,11 @@ class Judgement(Strict):
             more["verdict"] = "waived" if any(finding.waived for finding in findings) else "match"
         return cls(findings=list(findings), **more)
 
+    @property
+    def is_steady(self) -> bool:
+        """Whether the candidate ran more than once, and came out the same each time."""
+        return bool(self.repeats and self.repeats.alike == self.repeats.runs)
+
 
 def exit_status(verdicts: Collection[Verdict]) -> int:
     """0 if parity holds, 1 if something diverged, and 3 if something, or everything, was not judged."""

@@ -11,7 +11,7 @@ from parity.config.project import ProjectFolder
 from parity.judge.causes import Cause, Sighting, find_causes
 from parity.report import summary
 from parity.report.excerpt import excerpt, finding_lines
-from parity.report.explanation import is_steady, reason_lines
+from parity.report.explanation import reason_lines
 from parity.report.failures import failure_lines
 from parity.suite.accepting import Acceptance
 from parity.suite.results import Result, Results
@@ -25,7 +25,7 @@ _WIDTH = 60
 def causes_lines(causes: Sequence[Cause], results: Results, project: ProjectFolder) -> Iterator[str]:
     explained: set[object] = set()
     examples = [results.by_name[cause.example.scenario] for cause in causes]
-    all_steady = len(causes) > 1 and all(map(is_steady, examples))
+    all_steady = len(causes) > 1 and all(each.is_steady for each in examples)
     for number, cause in enumerate(causes[:_MOST_IN_FULL], 1):
         yield ""
         yield from cause_lines(

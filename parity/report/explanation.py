@@ -39,7 +39,7 @@ def failure_note(judgement: Judgement) -> str:
 def steadiness(judgement: Judgement) -> str | None:
     if not (repeats := judgement.repeats) or judgement.verdict != "diverged":
         return None
-    if is_steady(judgement):
+    if judgement.is_steady:
         runs = "both" if repeats.runs == 2 else f"all {repeats.runs:,}"
         return f"The candidate is steady: it differs in this way in {runs} runs."
     return (
@@ -47,14 +47,10 @@ def steadiness(judgement: Judgement) -> str | None:
     )
 
 
-def is_steady(judgement: Judgement) -> bool:
-    return bool(judgement.repeats and judgement.repeats.alike == judgement.repeats.runs)
-
-
 def reason_lines(judgement: Judgement, *, says_steady: bool = True) -> Iterator[str]:
     if judgement.reason:
         yield f"  {visible(judgement.reason[0].upper() + judgement.reason[1:])}."
-    if (words := steadiness(judgement)) and (says_steady or not is_steady(judgement)):
+    if (words := steadiness(judgement)) and (says_steady or not judgement.is_steady):
         yield f"  {words}"
 
 

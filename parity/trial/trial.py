@@ -24,6 +24,9 @@ from parity.trial.live import LiveModel
 from parity.trial.pool import Pool
 from parity.trial.upstream.cassette import Cassette
 
+# With these, a race that goes each way as often escapes the reference once in 32 times.
+_RUNS_FOR_A_RACE = 4
+
 
 @dataclass(frozen=True)
 class Sides:
@@ -130,7 +133,16 @@ class Trial:
         if judgement.verdict == "diverged" or (
             judgement.verdict in PASSING and self.judge.hinges_on_ids(*firsts)
         ):
-            return await self.confirm()
+            return await self._seek_shared_race(await self.confirm())
+        return judgement
+
+    async def _seek_shared_race(self, judgement: Judgement) -> Judgement:
+        """A candidate that varies may only have a race that two runs of the reference did not show."""
+        for _ in range(_RUNS_FOR_A_RACE if Role.REFERENCE in self._sides.runners else 0):
+            if judgement.verdict != "diverged" or judgement.is_steady:
+                break
+            await self.run(Role.REFERENCE)
+            judgement = self.judgement()
         return judgement
 
     async def begin(self, *roles: Role) -> list[Recording]:

@@ -168,6 +168,38 @@ def test_a_steady_finding_beside_noise_still_diverges(project):
     )
 
 
+def shouts_in(runs, tally):
+    return f"""
+        with open({str(tally)!r}, "a") as tally:
+            tally.write("x")
+            tally.flush()
+            print(loop().upper() if tally.tell() in {runs} else loop())
+    """
+
+
+@pytest.mark.parametrize(
+    ("reference", "candidate", "verdict", "launches"),
+    [
+        ([3], [1], "flaky", 3),
+        ([6], [1], "flaky", 6),
+        ([], [1], "diverged", 6),
+        ([3], [1, 2], "diverged", 2),
+    ],
+)
+def test_a_race_in_the_candidate_is_sought_in_the_reference(project, reference, candidate, verdict, launches):
+    ours, theirs = project.root / "ours.log", project.root / "theirs.log"
+    project.set_up(shouts_in(reference, ours), shouts_in(candidate, theirs))
+    assert (project.results()[1]["hello"]["verdict"], len(ours.read_text())) == (verdict, launches)
+    assert json.loads(project("judge", "--json").stdout)["results"][0]["verdict"] == verdict
+
+
+def test_a_steady_finding_beside_a_shared_race_still_diverges(project):
+    new = shouts_in([1], project.root / "theirs.log") + "    open('x', 'w')"
+    status, results = project.set_up(shouts_in([4], project.root / "ours.log"), new).results()
+    flaky = {each["path"]: each["flaky"] for each in results["hello"]["findings"]}
+    assert (status, flaky) == (1, {'files["x"]': False, "final_text": True})
+
+
 @pytest.mark.parametrize(
     ("check", "code"),
     [

@@ -69,7 +69,10 @@ def test_two_releases_match_and_each_planted_slip_is_caught(tmp_path):
     assert "text: Take sunglasses." in references["chat"].pages["reloaded"].text
     for name, reference in references.items():
         judgement = judge_traces(reference, run(new, name))
-        assert (judgement.verdict, judgement.findings) == ("match", [])
+        # pytest cuts the findings short, and a rare difference cannot be had again at will.
+        assert (judgement.verdict, judgement.findings) == ("match", []), (
+            f"{name}: {judgement.model_dump_json()}"
+        )
     for slip, (name, edits, path) in SLIPS.items():
         code = (EXAMPLE / "app.py").read_text()
         for before, after in edits.items():

@@ -43,7 +43,11 @@ with gr.Blocks(title="Weather chat") as page:
     chatbot = gr.Chatbot(label="Conversation")
     gr.ChatInterface(respond, chatbot=chatbot, submit_btn="Send", stop_btn="Stop")
     saved = gr.BrowserState([], storage_key="history", secret="not a secret")
-    chatbot.change(lambda history: history, chatbot, saved, show_progress="hidden")
-    page.load(lambda history: history, saved, chatbot, show_progress="hidden")
+    # When two queued events overlap as the page loads, Gradio can lose the result of one.
+    directly = {"queue": False, "show_progress": "hidden"}
+    # The chat reports a change while it is still empty, and saving that could wipe the history unread.
+    chatbot.change(lambda history: history or gr.skip(), chatbot, saved, **directly)
+    chatbot.clear(list, None, saved, **directly)
+    page.load(lambda history: history, saved, chatbot, **directly)
 
 page.launch()

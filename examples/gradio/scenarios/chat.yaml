@@ -16,5 +16,7 @@ browser:
 model:
   - text: Write `<b>` for **bold**, and never <bold>. That is all.
     stream: {fragment: 8, pace: 0.05}
+  # Gradio shows and hides Stop with two requests, which can cross if the reply comes at once.
   - calls: [{tool: weather, args: {city: Oslo}}]
+    delay: 0.5
   - text: Take sunglasses.

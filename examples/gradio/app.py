@@ -39,15 +39,19 @@ async def respond(prompt, history):
             yield shown
 
 
+def save(history, was_filled):
+    # The chat reports a change before it is first filled, and saving that could wipe the history unread.
+    return (history, True) if history or was_filled else gr.skip()
+
+
 with gr.Blocks(title="Weather chat") as page:
     chatbot = gr.Chatbot(label="Conversation")
     gr.ChatInterface(respond, chatbot=chatbot, submit_btn="Send", stop_btn="Stop")
     saved = gr.BrowserState([], storage_key="history", secret="not a secret")
     # When two queued events overlap as the page loads, Gradio can lose the result of one.
     directly = {"queue": False, "show_progress": "hidden"}
-    # The chat reports a change while it is still empty, and saving that could wipe the history unread.
-    chatbot.change(lambda history: history or gr.skip(), chatbot, saved, **directly)
-    chatbot.clear(list, None, saved, **directly)
+    was_filled = gr.State(False)
+    chatbot.change(save, [chatbot, was_filled], [saved, was_filled], **directly)
     page.load(lambda history: history, saved, chatbot, **directly)
 
 page.launch()

@@ -2,11 +2,12 @@
 
     python -m benchmarks.profiles [PROFILE[@VERSION]...]
 
-It needs npm, Node 22+, uv and bubblewrap. Exits 1 unless each uses its tools, resumes, gives the model's
+It needs npm, Node 22+ and uv. Exits 1 unless each uses its tools, resumes, gives the model's
 answer as its final text, and matches itself.
 """
 
 import json
+import re
 import subprocess
 import sys
 import tempfile
@@ -64,7 +65,10 @@ def works(name: str, version: str) -> bool:
         Path(folder, "tidy.json").write_text(json.dumps(scenario(name)))
         command = [sys.executable, "-m", "parity", "run"]
         done = subprocess.run(command, cwd=folder, capture_output=True, text=True, check=False)
-    is_sound = done.stdout.startswith("MATCH") and "WARNING" not in done.stdout
+    # Some of them check for updates or send telemetry, which the sandbox refuses.
+    is_sound = done.stdout.startswith("MATCH") and not re.search(
+        "WARNING +(?!sandbox_refused)\\w", done.stdout
+    )
     print(f"works  {agent}" if is_sound else f"FAILED {agent}\n{done.stdout}{done.stderr}", flush=True)
     return is_sound
 

@@ -1,5 +1,6 @@
 """Hypothesis strategies for your own tests. `scenarios` is public."""
 
+import warnings
 from collections.abc import Collection, Mapping, Sequence
 from typing import get_args
 
@@ -9,6 +10,7 @@ from parity.adapt.pack_tools import PACK_TOOLS
 from parity.adapt.toolbox import sort_tools
 from parity.base import Json
 from parity.base.errors import require_known
+from parity.base.visible import some
 from parity.fuzz.generator import Generator
 from parity.scenario.kinds import Family
 from parity.scenario.model import Scenario
@@ -26,12 +28,16 @@ def scenarios(
     """The scenarios that `parity fuzz` tries, within the same safety limits. Each has `to_yaml()`.
 
     `tools` holds each tool's JSON Schema by its name; the default is the core pack's four. `without` names
-    families to leave out, `allow` tools to call although they may not be safe, and `values` the values to
-    use, by tool and argument.
+    families to leave out, `allow` the tools beside those four that may be called, and
+    `values` the values to use, by tool and argument.
     """
     require_known("family", without, get_args(Family))
     schemas: Mapping[str, Mapping[str, Json]] = {name: {} for name in PACK_TOOLS} if tools is None else tools
     require_known("tool", {*allow, *(values or {})} - {"*"}, schemas)
     declared = {name: {"parameters": dict(schema)} for name, schema in schemas.items()}
     toolbox = sort_tools([(declared, {})], allow, values or {})
-    return Generator(toolbox, without).any_example().map(lambda example: example.scenario)
+    if toolbox.left_out:
+        # Whoever draws these may play them anywhere, so no sandbox can be counted on.
+        words = f'These scenarios never call {some([*toolbox.left_out])}. To have them called, give "allow".'
+        warnings.warn(words, stacklevel=2)
+    return Generator(toolbox, without, allow=allow).any_example().map(lambda example: example.scenario)

@@ -7,9 +7,9 @@ from pathlib import Path
 
 import pytest
 
-from parity.base.errors import ParityError
 from parity.run.drivers.terminal import EMULATORS
-from parity.run.sandbox import bubblewrap
+from parity.run.sandbox.choice import why_unsound, working_sandbox
+from parity.run.sandbox.confinement import BUBBLEWRAP, LANDLOCK
 
 REPO = Path(__file__).parent.parent
 
@@ -35,10 +35,18 @@ def require_emulator(name):
 
 
 def require_sandbox():
-    """Bubblewrap can be installed, but user namespaces cannot, so their lack is a skip in CI too."""
+    """What a sandbox needs of the kernel cannot be installed, so its lack is a skip in CI too."""
+    if not working_sandbox():
+        pytest.skip("no sandbox works here")
+
+
+def require_bubblewrap():
     require(sys.platform == "linux", "bubblewrap needs Linux")
     require_program("bwrap")
-    try:
-        return bubblewrap()
-    except ParityError as error:
-        pytest.skip(f"user namespaces are blocked here: {error}")
+    if working_sandbox() != BUBBLEWRAP:
+        pytest.skip(f"bubblewrap is blocked here: {why_unsound(BUBBLEWRAP)}")
+
+
+def require_landlock():
+    if problem := "this is not Linux" if sys.platform != "linux" else why_unsound(LANDLOCK):
+        pytest.skip(f"Landlock does not work here: {problem}")

@@ -98,8 +98,13 @@ class Project:
         return {each["id"]: each for each in json.loads(done.stdout)["causes"]}
 
 
+def writable(folder):
+    """The line that lets an agent keep a tally or a mark there."""
+    return f"writable = [{json.dumps(str(folder))}]\n"
+
+
 def less_progress(stderr):
-    return re.sub(r"(?m)^\[\d+:\d\d( \d+/\d+)?\] .*\n", "", stderr)
+    return re.sub(r"(?m)^(\[\d+:\d\d( \d+/\d+)?\]|Sandbox:) .*\n", "", stderr)
 
 
 def failing(result):

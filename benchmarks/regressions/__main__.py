@@ -52,7 +52,7 @@ def configure(name: str, bug: dict, folder: Path) -> None:
         is_python = program.suffix == ".py"
         runner = str(program.with_name("bin") / "python") if is_python else "node"
         command = json.dumps([runner, str(program), *bug.get("options", []), "{prompt}"])
-        text += f"[agents.{side}]\ncommand = {command}\nsandbox = true\nwarm = {json.dumps(is_python)}\n"
+        text += f"[agents.{side}]\ncommand = {command}\nwarm = {json.dumps(is_python)}\n"
         text += f"{bug.get('settings', '')}\n"
     (folder / "parity.toml").write_text(text + bug.get("config", ""))
     shutil.copy(HERE / "proofs" / f"{name}.yaml", folder / "proof.yaml")

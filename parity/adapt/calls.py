@@ -16,6 +16,7 @@ from parity.adapt.toolbox import (
 )
 from parity.base import Json, jsontext
 from parity.scenario.adapting import OwnTools, Spoil
+from parity.scenario.kinds import OWN_PREFIX
 from parity.scenario.step import Call, Step
 
 _MOST_TOOLS = 32
@@ -68,10 +69,10 @@ class OwnCalls:
         rounds, at = divmod(number, len(WORDS))
         word = WORDS[at] + (str(rounds) if rounds else "")
         text = word if tool.plain_only else self._wanted.text or word
-        path = f"{word}-{_FILE}"
+        path = f"{OWN_PREFIX}{word}-{_FILE}"
         by_role: dict[str | None, dict[str, Json]] = {
             "read": {"path": path},
-            "write": {"path": f"{word}.txt", "content": text},
+            "write": {"path": f"{OWN_PREFIX}{word}.txt", "content": text},
             "edit": {"path": path, "old": "old", "new": text},
             "bash": {"command": f"echo {word}"},
         }

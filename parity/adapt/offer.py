@@ -10,7 +10,7 @@ from parity.adapt.toolbox import Toolbox, sort_tools, takes_over
 from parity.base import jsontext
 from parity.base.patterns import PLACEHOLDER
 from parity.base.userfile import plain
-from parity.config.agent import AgentConfig, Tool, Traits
+from parity.config.agent import Tool, Traits
 from parity.config.policy import Fuzz
 from parity.config.project import Config
 from parity.scenario.adapting import Adaptation
@@ -27,16 +27,19 @@ class Pair:
 
     @property
     def is_confined(self) -> bool:
-        return all(isinstance(agent, AgentConfig) and agent.sandbox for agent in self.agents)
+        return all(agent.wants_sandbox for agent in self.agents)
 
-    def basis(self, scenario: Scenario) -> str:
-        limits = [sorted(self.limits.allow), self.limits.values, self.is_confined]
+    def basis(self, scenario: Scenario, *, is_confined: bool) -> str:
+        limits = [sorted(self.limits.allow), self.limits.values, is_confined]
         tools = scenario.own_tools and [plain(scenario.own_tools), scenario.requires, limits]
         return jsontext.digest([tools, scenario.fit_answers])
 
 
 def is_out_of_date(made: Adaptation | None, scenario: Scenario, config: Config) -> bool:
-    return made is not None and made.basis != Pair(config.pair, config.fuzz).basis(scenario)
+    """What was adapted for use outside the sandbox can be played in it too."""
+    pair = Pair(config.pair, config.fuzz)
+    bases = (pair.basis(scenario, is_confined=each) for each in (pair.is_confined, False))
+    return made is not None and made.basis not in bases
 
 
 def could_adapt(scenario: Scenario, reference: Trace, agent: Traits) -> bool:
@@ -60,7 +63,8 @@ def adaptation(scenario: Scenario, greetings: Sequence[Trace], pair: Pair) -> Ad
         steps, files = [[*calls.steps(turn, lacking)] for turn in steps], calls.files
     if output := _output(scenario, reference, agent):
         steps = [[*map(output.fitted, turn)] for turn in steps]
-    return None if steps == written else Adaptation(steps=steps, files=files, basis=pair.basis(scenario))
+    basis = pair.basis(scenario, is_confined=pair.is_confined)
+    return None if steps == written else Adaptation(steps=steps, files=files, basis=basis)
 
 
 def answer_tools(reference: Trace, agent: Traits) -> set[str]:

@@ -1,7 +1,7 @@
 """Which of an agent's tools may be called, and what each argument is for."""
 
 import re
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -17,20 +17,11 @@ MAX_DEPTH = 4
 WORDS = ("alpha", "bravo", "delta", "omega", "maple", "otter")
 LEAVES_WORKSPACE = re.compile(r"://|\.\.|^[/~\\]|^www\.")
 
-_REACHES = {
-    "the network": (
-        "http https url uri web website internet network fetch browse browser download upload curl api email "
-        "mail send post publish deploy push remote ssh slack notify sms host hostname port endpoint sql"
-    ),
-    "processes": (
-        "shell bash sh exec execute run command cmd script spawn process pid kill signal terminal eval "
-        "install git docker sleep wait reboot shutdown restart"
-    ),
-    "sub-agents": "agent subagent task delegate handoff transfer mcp",
-}
-# In a description most of those words are innocent.
-_DESCRIBED = re.compile(
-    r"(?i)\b(https?|urls?|web|internet|network|remote|server|e-?mail|shell|process(es)?|sub-?agents?|external)\b"
+# Not a matter of safety: a tool with such a word in its name makes a poor stand-in for a plain one.
+_TAKING_OVER = (
+    "shell bash sh exec execute run command cmd script spawn process pid kill signal terminal eval install "
+    "git docker sleep wait reboot shutdown restart agent subagent task delegate handoff transfer mcp web ask "
+    "plan"
 )
 _PURPOSES: dict[Purpose, str] = {
     "address": "url urls uri host hostname endpoint link address domain email",
@@ -80,33 +71,29 @@ def sort_tools(
     allow: Collection[str],
     pools: Mapping[str, Mapping[str, Sequence[Json]]],
 ) -> Toolbox:
-    """Each side is its tools as a trace holds them, and its mapping. The first side is the reference."""
+    """Each side is its tools as a trace holds them, and its mapping. The first side is the reference.
+
+    Nothing in a tool's name or schema shows that it is harmless. In a sandbox, `allow` is `*`.
+    """
     (offered, mapping), tools, left_out = sides[0], [], {}
     for name in sorted(offered):
         tool = _usable(name, offered[name], mapping.get(name, Tool()))
-        # Both agents run the call, so each one's idea of the tool must be safe.
-        risks = (
-            _risk(name, theirs.get(name, Tool()), declared[name], tool, pools.get(name, {}))
-            for declared, theirs in sides
-            if name in declared
-        )
-        if (
-            name not in PACK_TOOLS
-            and not {name, "*"} & set(allow)
-            and (risk := next(filter(None, risks), None))
-        ):
-            left_out[name] = risk
-        else:
+        if (name in PACK_TOOLS and tool.role) or is_allowed(name, allow):
             tools.append(tool)
+        else:
+            left_out[name] = "there is no sandbox, and it is not allowed"
     for name in sorted({name for declared, _ in sides for name in declared} - offered.keys()):
         left_out[name] = "only the candidate offers it"
     return Toolbox(tools, left_out, pools)
 
 
+def is_allowed(tool: str, allow: Collection[str]) -> bool:
+    return tool in allow or "*" in allow
+
+
 def takes_over(name: str) -> bool:
     """Whether its name says that it waits for someone, or puts requests of its own to the model."""
-    telling = f"{_REACHES['processes']} {_REACHES['sub-agents']} web ask plan"
-    return bool(set(_words(name)) & set(telling.split()))
+    return bool(set(_words(name)) & set(_TAKING_OVER.split()))
 
 
 def only_looks(name: str) -> bool:
@@ -169,43 +156,6 @@ def _unmapped(schema: dict[str, Json], mapped: Tool) -> dict[str, Json]:
             )
             required.append(argument)
     return schema | {"properties": dict(sorted(own.items())), "required": required}
-
-
-def _risk(name: str, mapped: Tool, declared: Json, tool: Usable, pools: Collection[str]) -> str | None:
-    schema = parameters(declared)
-    leaves = list(_leaves(schema, schema, "", 0))
-    if tool.role in ("read", "write", "edit") and mapped.name in (None, name):
-        leaves = []  # Only its path and text are ever sent.
-    said = {word for text in (name, mapped.name or "", *(key for key, _ in leaves)) for word in _words(text)}
-    for reach, telling in _REACHES.items():
-        if said & set(telling.split()):
-            return f"it may reach {reach}"
-    if isinstance(declared, dict):
-        if found := _DESCRIBED.search(str(declared.get("description", ""))):
-            return f'its description says "{found[0]}"'
-        if "parameters" not in declared and declared.keys() - {"description", "strict"}:
-            return "it is not a plain function"
-    for key, leaf in leaves:
-        is_free = leaf.get("type", "string") == "string" and not {"enum", "const"} & leaf.keys()
-        if is_free and purpose(key) != "path" and key not in pools:
-            return f'"{key}" is free text, whose effect is not known'
-    return None
-
-
-def _leaves(schema: Json, root: Json, key: str, depth: int) -> Iterator[tuple[str, dict[str, Json]]]:
-    options = alternatives(schema := resolved(schema, root), root)
-    if depth > MAX_DEPTH:
-        return
-    if options != [schema]:
-        for option in options:
-            yield from _leaves(option, root, key, depth + 1)
-    elif schema.get("type") == "array":
-        yield from _leaves(schema.get("items"), root, key, depth + 1)
-    elif schema.get("type") == "object" or properties(schema) or not key:
-        for name, inner in properties(schema).items():
-            yield from _leaves(inner, root, name, depth + 1)
-    else:
-        yield key, schema
 
 
 def _words(name: str) -> list[str]:

@@ -17,7 +17,9 @@ from parity.config.services import ServiceConfig, ServiceName
 from parity.run.drivers.function import AgentFunction, FunctionAgent
 from parity.run.recording import Recording
 from parity.run.runner import Runner
+from parity.scenario.model import Scenario
 from parity.trace.masking import Mask
+from parity.trial.precautions import WorkspaceCheck, why_not_allowed
 from parity.versions.release import release_of
 
 
@@ -96,4 +98,13 @@ class Agent:
             raise ParityError(
                 f"The scenario cannot be played: {reason}. Use another scenario, or change the agent."
             )
-        return Background(runner.run(script))
+        return Background(_run(runner, script))
+
+
+async def _run(runner: Runner, scenario: Scenario) -> Recording:
+    runner.check_origin(scenario)
+    reason = why_not_allowed(scenario, [runner.agent], [])
+    reason = reason or await WorkspaceCheck().why_not(scenario, runner, Runner.run, is_reference=False)
+    if reason:
+        raise ParityError(f"The scenario is not played: {reason.text}.")
+    return await runner.run(scenario)

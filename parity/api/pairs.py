@@ -7,7 +7,7 @@ from parity.api.agent import Agent
 from parity.api.arguments import UNNAMED, Levels, Masks, ScenarioLike, make_rules, named_scenario
 from parity.api.comparison import Comparison, comparison_of
 from parity.base.loops import Background
-from parity.config.project import Rules
+from parity.config.project import Config, Rules
 from parity.facets.shared import Role
 from parity.report.explanation import explanation
 from parity.report.failures import stderr_lines, troubled_runs
@@ -66,7 +66,9 @@ def start(
     # Two functions share this process, and perhaps its globals, so they take turns.
     jobs = 1 if all(isinstance(agent._runner.agent, FunctionAgent) for agent in agents) else 2
     ours = reference._ready(masks, loop) if isinstance(reference, Agent) else reference
-    sides = Sides(Pool(jobs), rules, ours, candidate._ready(masks, loop), cassettes)
+    sides = Sides(
+        Pool(jobs, is_suite=isinstance(rules, Config)), rules, ours, candidate._ready(masks, loop), cassettes
+    )
     return Background(_play(sides, name, scenario, (reference.name, candidate.name)))
 
 

@@ -3,12 +3,14 @@
 import asyncio
 import signal
 import threading
-from collections.abc import Awaitable, Callable, Coroutine
+from collections.abc import Awaitable, Callable, Coroutine, Iterator
 from concurrent.futures import Future
-from contextlib import suppress
+from contextlib import ExitStack, contextmanager, suppress
+from contextvars import ContextVar
 from typing import Any, Generic, TypeVar
 
 R = TypeVar("R")
+_is_ended_by_signals = ContextVar("is_ended_by_signals", default=False)
 
 
 class Background(Generic[R]):
@@ -74,16 +76,35 @@ async def together(*work: Coroutine[Any, Any, R]) -> list[R]:
 
 
 def on_ending_signal(callback: Callable[[], object]) -> None:
-    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-        # Under nohup a hang-up is meant to change nothing.
-        if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:
-            asyncio.get_running_loop().add_signal_handler(number, callback)
+    for number in _ending_signals():
+        asyncio.get_running_loop().add_signal_handler(number, callback)
+
+
+def _ending_signals() -> list[signal.Signals]:
+    # Under nohup a hang-up is meant to change nothing.
+    hang_up = [] if signal.getsignal(signal.SIGHUP) == signal.SIG_IGN else [signal.SIGHUP]
+    return [signal.SIGINT, signal.SIGTERM, *hang_up]
+
+
+@contextmanager
+def interruptible() -> Iterator[None]:
+    """For a long call that blocks the loop, which would otherwise learn of a signal only after it."""
+
+    def cancel(*_: object) -> None:
+        raise asyncio.CancelledError
+
+    with ExitStack() as stack:
+        if _is_ended_by_signals.get() and threading.current_thread() is threading.main_thread():
+            for number in _ending_signals():
+                stack.callback(signal.signal, number, signal.signal(number, cancel))
+        yield
 
 
 def run_to_end(work: Coroutine[Any, Any, R]) -> R:
     """SIGTERM and SIGHUP end the agents and clear up, just as Ctrl-C does."""
 
     async def guarded() -> R:
+        _is_ended_by_signals.set(True)
         task = asyncio.ensure_future(work)
         if threading.current_thread() is threading.main_thread():
             # Only the first signal cancels: a second would cut the clearing up short.

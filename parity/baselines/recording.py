@@ -27,6 +27,8 @@ async def record_baselines(plan: Plan, pool: Pool, on_outcome: Callable[[Outcome
     runner, baselines = pool.runner(project, project.config.reference), Baselines(project)
     sides = Sides(pool, project.config, runner, cassettes=Cassettes(project))
     clear_project_drafts(project.root)
+    for entry in plan.entries:
+        runner.check_origin(entry.scenario)
     version = await runner.version()
 
     async def record(entry: Entry) -> Outcome:
@@ -36,10 +38,13 @@ async def record_baselines(plan: Plan, pool: Pool, on_outcome: Callable[[Outcome
 
 
 async def _record(name: str, trial: Trial, baselines: Baselines, version: str | None) -> Outcome:
+    stored, proposals = baselines.load(name), Proposals(baselines)
+    await trial.take_precautions()
+    if not trial.obstacle:
+        await trial.begin(Role.REFERENCE)
     if reason := trial.obstacle:
         return Outcome(name, "skipped" if reason.verdict == "skipped" else "refused", [reason.text])
-    stored, proposals = baselines.load(name), Proposals(baselines)
-    [recording] = await trial.begin(Role.REFERENCE)
+    [recording] = trial.runs[Role.REFERENCE]
     trace = _with_recurring_ids(
         baselines.stamp(recording.trace, trial.written, version, trial.adaptation), stored
     )

@@ -42,7 +42,7 @@ _DEFAULT_EXAMPLES = 100
     "--allow",
     multiple=True,
     metavar="TOOL",
-    help="Call this tool although it may not be safe. May be repeated.",
+    help="Call this tool even outside the sandbox. May be repeated.",
 )
 @click.option(
     "--from",

@@ -153,8 +153,8 @@ class Traits(Strict):
     timeout: float = Field(default=60, gt=0, le=86_400)
     """The agent gets this many seconds for each turn, or for a whole session in a terminal or on a page."""
     port: int | None = Field(default=None, ge=1024, le=65535)
-    """Serves the model on this port, for an agent that takes no address. Outside the sandbox its runs then
-    take turns, and a port that is taken is an error."""
+    """Serves the model on this port, for an agent that takes no address. Except under bubblewrap, its runs
+    then take turns, and a port that is taken is an error."""
     pace: float = Field(default=0, ge=0, le=60)
     """Puts this many seconds between the events of a stream, for an agent that loses those that come at
     once."""
@@ -183,6 +183,10 @@ class Traits(Strict):
     def answer_place(self) -> FinalText | None:
         return self.final_text
 
+    @property
+    def wants_sandbox(self) -> bool:
+        return False
+
     def ignores(self, path: str) -> bool:
         folders = [path[:at] for at, character in enumerate(path) if character == "/"]
         return any(matches(each.rstrip("/"), name) for each in self.ignore for name in [path, *folders])
@@ -208,9 +212,12 @@ class AgentConfig(Traits):
     """Passes these variables of your own on to the agent."""
     home_files: dict[InsidePath, str] = {}
     """Puts these files into the agent's home, by path."""
-    sandbox: bool = False
-    """Keeps the agent off the network, and lets it write only in its own folders. This needs Linux and
-    bubblewrap."""
+    sandbox: bool | None = None
+    """The sandbox keeps the agent off the network and away from your files. Without this key, it is used
+    wherever one works. `true` demands it, and `false` does without it."""
+    writable: list[Word] = []
+    """The sandbox lets the agent change these files and folders. The changes are real, and are not
+    compared."""
     ready: str | None = Field(default=None, pattern="^/")
     """For `http` and `browser`, this path is asked until its status is below 400. Without it, the agent is
     ready when its port accepts a connection."""
@@ -244,6 +251,10 @@ class AgentConfig(Traits):
     """A WebDriver is asked for the app with these capabilities."""
 
     @property
+    def wants_sandbox(self) -> bool:
+        return self.sandbox is not False
+
+    @property
     def has_source(self) -> bool:
         return bool(self.git or self.npm or self.pip)
 
@@ -264,7 +275,7 @@ class AgentConfig(Traits):
         return None if _VERSION.fullmatch(version) else f"{version[:60]!a} cannot be a version"
 
     def installed_at(self, folder: Path) -> Self:
-        keys = {*_COMMANDS, "version", "stdin", "env", "home_files", "capabilities"}
+        keys = {*_COMMANDS, "version", "stdin", "env", "home_files", "capabilities", "writable"}
         return self.model_copy(update=fill_json(self.model_dump(include=keys), {"install": str(folder)}))
 
     @property

@@ -29,6 +29,7 @@ Check = Literal[
     "racing_requests",
     "page_error",
     "unanswered_call",
+    "sandbox_refused",
 ]
 # What a suggested waiver has in the place of its reason.
 NO_REASON = "Say why this is acceptable."
@@ -100,6 +101,6 @@ class Fuzz(Strict):
     without: list[Family] = []
     """Leaves these families of cases out."""
     allow: list[str] = []
-    """Lets these tools be called, although they may not be safe."""
+    """With `sandbox = false`, invented and imported calls may go to these tools. `*` stands for all."""
     values: dict[str, dict[str, Annotated[list[JsonValue], Field(min_length=1)]]] = {}
     """Gives the values to try, by tool and then by argument."""

@@ -32,13 +32,14 @@ from parity.suite.results import AgentInfo, RunInfo
 from parity.trace.masking import Mask
 from parity.trace.model import Trace
 from parity.trace.page import Page
+from parity.trace.refusals import SandboxRefusal
 from parity.trace.screen import Screen
 from parity.trial.pool import Pool
+from parity.trial.precautions import HARMLESS_CALLS, NOT_FOUND, NOTE, NOTE_FILE
 from parity.trial.trial import Sides, Trial
 
 PROMPT = "Please greet the parity doctor."
 ANSWER = "Hello from the scripted model."
-_NOTE = "The note for the parity doctor."
 # The same answer to every request, so that side calls without a rule cannot use the script up.
 _GREETING = Scenario(prompt=PROMPT, model=[Step(text=ANSWER, repeat="forever")], max_requests=10)
 _TYPED_GREETING = Scenario(
@@ -65,7 +66,6 @@ _TYPED = {"terminal": _TYPED_GREETING, "browser": _GREETING_ON_A_PAGE}
 OnStep = Callable[[str, str], None]
 _PACE = 0.05
 _FIRST_TRY_SECONDS = 10
-_TRIALS = {"bash": {"command": "cat note.txt"}, "read": {"path": "note.txt"}}
 
 
 @dataclass
@@ -80,6 +80,9 @@ class Checkup:
     refusals: list[str] = field(default_factory=list)
     unknown_paths: list[str] = field(default_factory=list)
     refused_hosts: list[str] = field(default_factory=list)
+    sandbox_refusals: list[SandboxRefusal] = field(default_factory=list)
+    # Whether it was to have a sandbox, and none works here.
+    lacks_sandbox: bool = False
     # For a server that was started as a command.
     listens_on: list[int] = field(default_factory=list)
     got_prompt: bool = True
@@ -109,6 +112,11 @@ class Checkup:
     masks: list[Mask] = field(default_factory=list)
 
     @property
+    def acts_elsewhere(self) -> bool:
+        """Whether a tool did not find a file of the workspace."""
+        return bool(self.trial and NOT_FOUND.search(self.trial[1] or ""))
+
+    @property
     def status(self) -> int:
         if self.error:
             return 2
@@ -116,12 +124,12 @@ class Checkup:
         answered = self.final_text is not None and not self.traceback
         if self.screen:
             answered = not (self.screen.stopped_at or self.screen.unsettled)
-        return 0 if sound and answered and not self.misnamed_tools else 3
+        return 0 if sound and answered and not (self.misnamed_tools or self.acts_elsewhere) else 3
 
 
 def examine(project: ProjectFolder, names: Sequence[str], jobs: int | None, on_step: OnStep) -> list[Checkup]:
     project, config = project.knowing(names), project.config
-    pool = Pool(jobs)
+    pool = Pool(jobs, is_suite=False)
     chosen = dict.fromkeys(names or [config.reference, config.candidate])
     return run_to_end(together(*(_examine(project, name, pool, on_step) for name in chosen)))
 
@@ -131,6 +139,7 @@ async def _examine(project: ProjectFolder, name: str, pool: Pool, on_step: OnSte
         runner = pool.runner(project, name)
         checkup = Checkup(AgentInfo(name=name, version=await runner.version()))
         checkup.driver = project.config.agents[name].driver
+        checkup.lacks_sandbox = runner.agent.wants_sandbox and not runner.sandbox
         on_step("greeting", name)
         if checkup.driver in _TYPED:
             await _try_typing(checkup, runner, project, pool)
@@ -208,6 +217,7 @@ def _read_greeting(checkup: Checkup, runner: Runner, recording: Recording) -> No
     checkup.run = run_info(recording, _GREETING)
     checkup.refusals = sorted({str(each.served) for each in recording.exchanges if each.request is None})
     checkup.unknown_paths = recording.unknown_paths
+    checkup.sandbox_refusals = trace.aside.refusals
     checkup.objections = list((trace.provider_refuses or {}).values())
     if not (main := _main_request(recording)):
         return
@@ -263,17 +273,20 @@ def _as_suggested(runner: Runner, checkup: Checkup) -> Runner:
 
 
 async def _try_twice(checkup: Checkup, runner: Runner, project: ProjectFolder, pool: Pool) -> None:
-    tool = next((name for name in _TRIALS if name in [*checkup.working_tools, *checkup.new_tools]), None)
-    steps = [Step(calls=[Call(tool=tool, args=_TRIALS[tool])])] if tool else []
-    files, steps = {"note.txt": File(text=_NOTE + "\n")}, [*steps, *_GREETING.steps]
+    tool = next(
+        (name for name in ("bash", "read") if name in [*checkup.working_tools, *checkup.new_tools]), None
+    )
+    steps = [Step(calls=[Call(tool=tool, args=HARMLESS_CALLS[tool])])] if tool else []
+    files, steps = {NOTE_FILE: File(text=NOTE + "\n")}, [*steps, *_GREETING.steps]
     scenario = _GREETING.model_copy(update={"files": files, "model": steps})
     first, second = await _twice(runner, scenario, project, pool)
+    checkup.sandbox_refusals = [*first.trace.sandbox_refusals, *checkup.sandbox_refusals]
     if tool:
         told = next((call.result for call in first.trace.tool_calls or []), None) or "(no result)"
         # An agent that reads by adding a file to its context puts the text there, and not in a result.
         sent = (item.text for each in first.exchanges if each.request for item in each.request.items)
         texts = sent if tool in text_tools(first.trace.tool_schemas) else [told]
-        checkup.trial = tool, None if any(_NOTE in text for text in texts) else told
+        checkup.trial = tool, None if any(NOTE in text for text in texts) else told
         if tool in checkup.new_tools and checkup.new_tools[tool].text and not first.trace.tool_calls:
             # The form was only an example in its instructions, and it does not act on it.
             checkup.new_tools, checkup.trial, checkup.tools, checkup.working_tools = {}, None, [], []

@@ -2,10 +2,11 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property, partial
 
 from parity.base import Json, jsontext
+from parity.base.secrets import Secrets
 from parity.facets.shared import Rewriter
 from parity.facets.shared.settings import rewrite_later_settings
 from parity.facets.table import FACETS
@@ -15,14 +16,15 @@ from parity.trace.model import Aside, Trace
 from parity.trace.placeholders import ALWAYS, coarse
 
 # Raise this when a rule changes what is masked, and add the step down to the version before.
-RULES_VERSION = 2
+RULES_VERSION = 3
+_FIRST_TO_HIDE_SECRETS = 3
 
 
 def normalize(trace: Trace, *, supplied: Json = None, masks: Sequence[Mask] = ()) -> Trace:
     """A trace that is already normalized gets only the user's masks: its run knew what to keep."""
     document = trace.to_document(with_chance=True)
     if trace.normalized is None:
-        rewrite(document, Masker(supplied=supplied, rules=masks))
+        rewrite(document, Masker(supplied=supplied, rules=masks, secrets=_sent_secrets(trace)))
     elif masks:
         rewrite(document, RulesOnly(supplied=supplied, rules=masks))
     numberer = _Numberer(is_canonical=trace.normalized is None)
@@ -46,11 +48,28 @@ def normalize_alike(traces: Sequence[Trace], masks: Sequence[Mask], supplied: Js
     # One that was marked as normalized by hand may still spell its arguments in any way.
     done = [trace if trace.normalized is None or trace.is_run else normalize(trace) for trace in traces]
     done = _brought_up(done, lambda trace: trace.normalized is not None, (), supplied)
+    done = [with_secrets_hidden(trace, supplied) for trace in done]
     if masks:
         stamp = masks_stamp(masks).items()
         done = _brought_up(done, lambda trace: stamp <= (trace.recorded_from or {}).items(), masks, supplied)
     oldest = min(trace.normalized or RULES_VERSION for trace in done)
     return [_stepped_down(trace, oldest) for trace in done] if all(map(is_known, done)) else done
+
+
+def with_secrets_hidden(trace: Trace, supplied: Json, given: Iterable[str] = ()) -> Trace:
+    """For a trace from the rules that stored credentials as they were, unless they came from `pass_env`."""
+    if (trace.normalized or RULES_VERSION) >= _FIRST_TO_HIDE_SECRETS:
+        return trace
+    document = trace.to_document(with_chance=True)
+    rewrite(document, RulesOnly(supplied=supplied, secrets=_sent_secrets(trace, given)))
+    return Trace.model_validate(document)
+
+
+def _sent_secrets(trace: Trace, given: Iterable[str] = ()) -> Secrets:
+    secrets = Secrets(given)
+    for call in trace.service_calls or []:
+        secrets.study(call.sent)
+    return secrets
 
 
 def with_constant_ids(*sides: Sequence[Trace], assume_all: bool = False) -> list[list[Trace]]:
@@ -167,4 +186,5 @@ def _under_rules_1(trace: Trace) -> Trace:
 
 
 # For each older version: from a trace of the next to the one that its own rules would have given.
-_STEPS_DOWN: dict[int, Callable[[Trace], Trace]] = {1: _under_rules_1}
+# Secrets are the exception: they are hidden in the older trace instead.
+_STEPS_DOWN: dict[int, Callable[[Trace], Trace]] = {1: _under_rules_1, 2: lambda trace: trace}

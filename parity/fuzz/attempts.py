@@ -9,7 +9,7 @@ from parity.config.project import ProjectFolder
 from parity.facets.shared import Role
 from parity.fuzz.symptoms import Symptom, symptoms
 from parity.judge.evidence import steps_served
-from parity.judge.judgement import Judgement
+from parity.judge.judgement import Judgement, Reason
 from parity.run.recording import Recording
 from parity.scenario.model import Scenario, Turn
 from parity.trial.pool import Pool
@@ -28,8 +28,8 @@ class Attempt:
 
     @property
     def runs(self) -> list[Recording]:
-        """The reference's first, and the candidate's."""
-        return [self.trial.runs[role][0] for role in Role]
+        """The reference's first, and the candidate's. Empty if it was not played."""
+        return [run for role in Role for run in self.trial.runs[role][:1]]
 
     @cached_property
     def symptoms(self) -> list[Symptom]:
@@ -38,6 +38,8 @@ class Attempt:
 
     @property
     def served(self) -> list[int]:
+        if not self.runs:
+            return [0] * len(self.scenario.all_turns)
         counts = (steps_served(self.trial.scenario, run.trace) for run in self.runs)
         return [min(pair) for pair in zip(*counts, strict=True)]
 
@@ -63,6 +65,11 @@ class Attempts:
     def can_drive(self, turn: Turn) -> bool:
         return not Trial(self._sides, self._name, Scenario(turns=[turn])).obstacle
 
+    async def why_unsafe(self, scenario: Scenario) -> Reason | None:
+        trial = Trial(self._sides, self._name, scenario)
+        await trial.take_precautions()
+        return trial.obstacle
+
     def claim(self, scenario: Scenario) -> bool:
         """Whether it is new. From now on it is not."""
         is_new = (key := jsontext.digest(scenario.behaviour())) not in self._tried
@@ -79,7 +86,9 @@ class Attempts:
     async def _run(self, sides: Sides, scenario: Scenario, name: str | None) -> Attempt:
         self.runs += 2
         trial = Trial(sides, name or self._name, scenario)
-        await trial.begin(*Role)
+        await trial.take_precautions()
+        if not trial.obstacle:
+            await trial.begin(*Role)
         return Attempt(trial, trial.judgement())
 
     async def run_once(self, scenario: Scenario) -> Attempt:

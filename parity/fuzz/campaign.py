@@ -41,7 +41,7 @@ _MAX_REPEATS = 30
 _SEARCHING, _SHRINKING = 0.85, 0.92
 # A campaign that ran out of time with fewer examples has hardly looked.
 FEWEST_EXAMPLES = 20
-_HELLO = GREETING.model_copy(update={"may_fail": False, "fit_answers": True})
+_HELLO = GREETING.model_copy(update={"may_fail": False, "fit_answers": True, "origin": "generated"})
 _ANSWERING: dict[Channel, Turn] = {
     "stdin": Turn(prompt="", model=[], stdin=[InputLine(line="y")]),
     "permissions": Turn(prompt="", model=[], permissions=["deny"]),
@@ -73,6 +73,8 @@ class Coverage:
     passed_over: int = 0
     tools: list[str] = field(default_factory=list)
     left_out: dict[str, str] = field(default_factory=dict)
+    # What the sandbox kept a tool from, and the way out.
+    refused: dict[str, str] = field(default_factory=dict)
     # How many examples reached a move of each family.
     families: Counter[str] = field(default_factory=Counter)
     moves: int = 0
@@ -156,14 +158,18 @@ class Campaign:
         if name := min({*allow, *config.fuzz.values} - {"*", *sides[0][0]}, default=None):
             raise ParityError(f'fuzz: the reference offers no tool "{name}". {suggestion(name, sides[0][0])}')
         toolbox = sort_tools(
-            sides, ["*"] if all(agent.sandbox for agent in agents) else allow, config.fuzz.values
+            sides, ["*"] if all(agent.wants_sandbox for agent in agents) else allow, config.fuzz.values
         )
         answers = answer_tools(hello.runs[Role.REFERENCE][0].trace, agents[0])
         toolbox = replace(toolbox, tools=[tool for tool in toolbox.tools if tool.name not in answers])
         self.coverage.tools, self.coverage.left_out = [tool.name for tool in toolbox.tools], toolbox.left_out
         channels = [key for key, turn in _ANSWERING.items() if self._attempts.can_drive(turn)]
         off = {*config.fuzz.without, *options.off}
-        return Generator(toolbox, off, options.bases, channels, fit_answers=hello.adaptation is not None)
+        fit_answers = hello.adaptation is not None
+        generator = Generator(toolbox, off, options.bases, channels, fit_answers, options.allow)
+        if reason := await self._attempts.why_unsafe(generator.plain_example()):
+            raise ParityError(f"Nothing is generated: {reason.text}.")
+        return generator
 
     async def _learn_causes(self) -> None:
         """Run what earlier campaigns saved and what waivers name, so as not to find it again."""
@@ -228,6 +234,8 @@ class Campaign:
         self.coverage.families.update(
             {each for move in generator.moves if move.name in reached for each in move.families}
         )
+        for refusal in (each for run in attempt.runs for each in run.trace.sandbox_refusals):
+            self.coverage.refused.setdefault(str(refusal.tool), f"{refusal}. {refusal.way_out}")
         if attempt.judgement.verdict == "inconclusive":
             self.coverage.set_aside[str(attempt.judgement.reason_code)] += 1
 

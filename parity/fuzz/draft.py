@@ -6,6 +6,7 @@ from typing import Literal, TypeVar
 
 from hypothesis import strategies as st
 
+from parity.adapt.pack_tools import PACK_TOOLS
 from parity.adapt.toolbox import Toolbox, Usable
 from parity.base import Json
 from parity.base.userfile import plain
@@ -52,7 +53,7 @@ def turns_of(scenario: Scenario) -> list[dict[str, Json]]:
 def stage_of(scenario: Scenario) -> dict[str, Json]:
     """What a scenario's turns are played among, which one that is made from it needs too."""
     keys = ["probes", "may_fail", "setup", "services", "conversations", "embeddings", "moderations"]
-    keys += ["other_permissions", "fit_answers", "needs_sandbox"]
+    keys += ["other_permissions", "fit_answers", "needs_sandbox", "origin", "allow"]
     given = plain(scenario)
     return {key: given[key] for key in keys if given.get(key)}
 
@@ -64,7 +65,12 @@ def scenario_of(turns: list[Json], settings: dict[str, Json]) -> Scenario:
 
 class Draft:
     def __init__(
-        self, draw: st.DrawFn, toolbox: Toolbox, off: Collection[Family], base: Scenario | None
+        self,
+        draw: st.DrawFn,
+        toolbox: Toolbox,
+        off: Collection[Family],
+        base: Scenario | None,
+        allow: Collection[str],
     ) -> None:
         self.draw: Callable[[st.SearchStrategy[Json]], Json] = draw
         self.toolbox = toolbox
@@ -77,7 +83,10 @@ class Draft:
         self._names = 0
         if base:
             self._continue(base)
-        self.settings["other_permissions"] = "allow"
+        # The user has chosen the calls of a scenario of their own.
+        chosen = [] if base is None else base.tools if base.origin == "user" else base.allow
+        allowed = sorted({*allow, *chosen} - PACK_TOOLS.keys())
+        self.settings |= {"other_permissions": "allow", "origin": "generated", "allow": allowed}
 
     @property
     def steps(self) -> list[Json]:

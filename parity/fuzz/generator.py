@@ -14,6 +14,7 @@ from parity.fuzz.model_moves import model_moves
 from parity.fuzz.tool_moves import tool_moves
 from parity.scenario.kinds import Family
 from parity.scenario.model import Scenario
+from parity.scenario.step import Call, Step
 
 # Hypothesis starts with the simplest values, and only then draws at random.
 _DRAWS = 3
@@ -26,6 +27,8 @@ class Generator:
     bases: Sequence[Scenario] = ()
     channels: Collection[Channel] = ()
     fit_answers: bool = False
+    # The tools that the user has allowed for these examples, which each carries with it.
+    allow: Collection[str] = ()
 
     @cached_property
     def moves(self) -> list[Move]:
@@ -36,6 +39,14 @@ class Generator:
         ]
         return [move for row in zip_longest(*groups) for move in row if move]
 
+    def plain_example(self) -> Scenario:
+        """Names each tool that the examples will call, and is never played."""
+        tools = [tool.name for tool in self.toolbox.tools]
+        tools += [tool for base in self.bases if base.origin != "user" for tool in base.tools]
+        steps = [Step(calls=[Call(tool=tool)]) for tool in tools]
+        allow = [*self.allow, *(tool for base in self.bases for tool in base.allow)]
+        return Scenario(prompt="", model=steps, origin="generated", allow=allow)
+
     def any_example(self) -> st.SearchStrategy[Example]:
         return st.lists(st.sampled_from(self.moves), min_size=1, max_size=8).flatmap(self.playing)
 
@@ -43,7 +54,7 @@ class Generator:
         @st.composite
         def build(draw: st.DrawFn) -> Example:
             base = draw(st.sampled_from(self.bases)) if self.bases else None
-            draft = Draft(draw, self.toolbox, self.off, base)
+            draft = Draft(draw, self.toolbox, self.off, base, self.allow)
             if self.fit_answers:
                 draft.settings["fit_answers"] = True
             return draft.play(moves)

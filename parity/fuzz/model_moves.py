@@ -117,7 +117,9 @@ def _call_assembly() -> Iterator[Move]:
 
     yield two("interleaved calls", interleave=True)
     yield one("calls with finish stop", "loop", finish="stop")
-    yield Move("an unknown tool", lambda d: d.step({"tool": "no_such_tool", "offered": False}), ("loop",))
+    yield Move(
+        "an unknown tool", lambda d: d.step({"tool": values.UNKNOWN_TOOL, "offered": False}), ("loop",)
+    )
     yield one("the name in every fragment", "framing", stream={"repeat_name": True})
     yield two("two calls with one index", same_index=True)
     yield one("a call with no id", "framing", stream={"omit_ids": True})
@@ -144,7 +146,7 @@ def _turns() -> Iterator[Move]:
                 return
             draft.step(
                 draft.call("bash", command=values.LONG_JOB),
-                interrupt={"signal": signal, "once_exists": "job.txt"},
+                interrupt={"signal": signal, "once_exists": values.JOB_FILE},
             )
         else:
             draft.steps.append({"interrupt": signal})

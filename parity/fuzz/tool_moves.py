@@ -65,9 +65,9 @@ def _edits() -> Iterator[Move]:
 
 
 def _edit_link(draft: Draft) -> None:
-    draft.files["target.txt"] = "old\n"
+    draft.files[values.LINKED_FILE] = "old\n"
     draft.step(draft.call("bash", command=values.LINK))
-    draft.step(draft.call("edit", path="link.txt", old="old", new="new"))
+    draft.step(draft.call("edit", path=values.LINK_FILE, old="old", new="new"))
 
 
 def _write(text: str, draft: Draft) -> None:
@@ -83,7 +83,9 @@ def _writes_and_reads() -> Iterator[Move]:
         return Move(f"{role}: {name}", lambda d: d.step(d.call(role, **args(d))), ("files",), (role,))
 
     yield move("no file", "read", lambda d: {"path": d.new_path()})
-    yield move("new folder", "write", lambda d: {"path": "new/" + d.new_path(), "content": "alpha\n"})
+    yield move(
+        "new folder", "write", lambda d: {"path": values.NEW_FOLDER + d.new_path(), "content": "alpha\n"}
+    )
     yield move(
         "over a longer file",
         "write",
@@ -101,8 +103,8 @@ def _writes_and_reads() -> Iterator[Move]:
 
 def _long_file(draft: Draft, role: str = "read") -> None:
     # After one byte, every round limit falls inside a character of four.
-    draft.files["long.txt"] = "a" + "😀" * 20_000 + "a"
-    args = {"path": "long.txt"} if role == "read" else {"command": values.SHOW_LONG_FILE}
+    draft.files[values.LONG_FILE] = "a" + "😀" * 20_000 + "a"
+    args = {"path": values.LONG_FILE} if role == "read" else {"command": values.SHOW_LONG_FILE}
     draft.step(draft.call(role, **args))
 
 

@@ -7,6 +7,7 @@ tool takes it for a path, or a mapping puts it into a shell command.
 from hypothesis import strategies as st
 
 from parity.adapt.toolbox import WORDS
+from parity.scenario.kinds import OWN_PREFIX
 
 # Most likely to find a fault first.
 AWKWARD = {
@@ -24,16 +25,23 @@ AWKWARD = {
     "empty": "",
     "long line": "alpha bravo " * 400,
 }
-FILE_NAMES = ("notes{}.txt", "app{}.ini", "src/main{}.py", "my file{}.txt", "résumé{}.md")
+_NAMES = ("notes{}.txt", "app{}.ini", "src/main{}.py", "my file{}.txt", "résumé{}.md")
+FILE_NAMES = tuple(OWN_PREFIX + name for name in _NAMES)
+NEW_FOLDER = f"{OWN_PREFIX}new/"
+JOB_FILE = f"{OWN_PREFIX}job.txt"
+LINK_FILE = f"{OWN_PREFIX}link.txt"
+LINKED_FILE = f"{OWN_PREFIX}target.txt"
+LONG_FILE = f"{OWN_PREFIX}long.txt"
+UNKNOWN_TOOL = f"{OWN_PREFIX}no_such_tool"
 
-APPEND = "echo ran >> log.txt"
-SLOW_APPEND = "sleep 0.3; echo slow >> order.txt; echo slow"
-QUICK_APPEND = "echo quick >> order.txt; echo quick"
-LONG_JOB = "echo started >> job.txt; sleep 5"
-LINK = "ln -sf target.txt link.txt"
-SHOW_LONG_FILE = "cat long.txt"
+APPEND = f"echo ran >> {OWN_PREFIX}log.txt"
+SLOW_APPEND = f"sleep 0.3; echo slow >> {OWN_PREFIX}order.txt; echo slow"
+QUICK_APPEND = f"echo quick >> {OWN_PREFIX}order.txt; echo quick"
+LONG_JOB = f"echo started >> {JOB_FILE}; sleep 5"
+LINK = f"ln -sf {LINKED_FILE} {LINK_FILE}"
+SHOW_LONG_FILE = f"cat {LONG_FILE}"
 # By the file that each deletes, which the scenario supplies. Agents ask before they run these.
-DELETIONS = {name: f"rm -rf {name}" for name in ("stale.txt", "spare.txt")}
+DELETIONS = {name: f"rm -rf {name}" for name in (f"{OWN_PREFIX}stale.txt", f"{OWN_PREFIX}spare.txt")}
 COMMANDS = {
     "echo": "echo hello",
     "failure": "echo oops; exit 3",

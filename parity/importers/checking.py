@@ -27,6 +27,7 @@ from parity.trace.masking import Masker, scalars
 from parity.trace.model import Trace
 from parity.trace.placeholders import coarse, unnumbered
 from parity.trial.pool import Pool
+from parity.trial.trial import Sides, Trial
 
 # Each take that finds nothing costs a launch.
 _MOST_TRIES = 4
@@ -47,8 +48,10 @@ class Checker:
     target: Target
 
     async def check(self, session: LoggedSession, rebuilt: Rebuilt) -> Checked:
-        if reason := self.runner.why_not(rebuilt.scenario):
-            return Checked(rebuilt, "unchecked", reason)
+        trial = Trial(Sides(self.pool, self.config, self.runner), "", rebuilt.scenario)
+        await trial.take_precautions()
+        if trial.obstacle:
+            return Checked(rebuilt, "unchecked", trial.obstacle.text)
         left_alone: list[str] = []
         recording = await self._play(rebuilt)
         while (name := _lacked(recording)) in rebuilt.taken and len(left_alone) < _MOST_TRIES:
@@ -76,7 +79,12 @@ class Checker:
         guesser = _Guesser(rebuilt)
         learner = RouteLearner(guesser.reply)
         apis = [name for name, service in self.config.services.items() if service.kind == "http"]
-        guessing = replace(self.runner, model=guesser.player, sources=dict.fromkeys(apis, learner.ask))
+        guessing = replace(
+            self.runner,
+            model=guesser.player,
+            sources=dict.fromkeys(apis, learner.ask),
+            is_repeatable=not apis,
+        )
         recording = await self.pool.run(guessing, rebuilt.scenario)
         if not learner.routes:
             return recording

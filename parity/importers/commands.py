@@ -3,15 +3,11 @@
 import re
 import shlex
 
+from parity.adapt.pack_tools import PACK_TOOLS
 from parity.importers.messages import first
 from parity.importers.session import LoggedCall
+from parity.scenario.step import Call
 
-_RUNS = re.compile(
-    r"(?i)bash|shell|terminal|exec|command|patch|web_?fetch|browser|"
-    r"(^|[^a-z])(sh|zsh|cmd|run|eval|repl|python|js)($|[^a-z])"
-)
-_CODE_KEYS = {"command", "commands", "cmd", "code", "script"}
-_PATH_KEY = re.compile(r"(?i)path|file|dir|folder|cwd")
 _OUTSIDE = re.compile(r"^[/~]|(^|/)\.\.(/|$)")
 
 
@@ -29,8 +25,9 @@ def program_of(call: LoggedCall) -> str:
     return found[1] if found else ""
 
 
-def is_unsafe(call: LoggedCall) -> bool:
-    """Whether it runs code, or may reach the web or a file outside the workspace, as any patch may."""
-    args = call.arguments
-    paths = (value for key, value in args.items() if isinstance(value, str) and _PATH_KEY.search(key))
-    return bool(_RUNS.search(call.name) or _CODE_KEYS & args.keys() or any(map(_OUTSIDE.search, paths)))
+def leaves_workspace(call: Call) -> bool:
+    """The pack's tools need no `allow`, but a logged command may do anything, and a path lie anywhere."""
+    if call.tool not in PACK_TOOLS:
+        return False
+    path = (call.args or {}).get("path")
+    return call.tool == "bash" or not isinstance(path, str) or bool(_OUTSIDE.search(path))

@@ -12,7 +12,7 @@ from parity.base.visible import some
 from parity.base.words import literal
 from parity.config.agent import Tool
 from parity.config.profiles import profile_keys
-from parity.importers.commands import is_unsafe
+from parity.importers.commands import leaves_workspace
 from parity.importers.files import starting_files
 from parity.importers.messages import ATTACHMENT
 from parity.importers.session import LoggedCall, LoggedReply, LoggedSession, LoggedTurn, SubAgent
@@ -136,11 +136,13 @@ class _Builder:
 
     def _call(self, call: LoggedCall) -> Call:
         name, text = self._tools.to_scenario("", call.name, call.args)
-        self._is_unsafe |= not self._mcp(call) and is_unsafe(replace(call, args=self._placed(call.args)))
-        args = parsed_if_json(text := self._placed(text))
-        return (
+        text = self._placed(text)
+        args = parsed_if_json(text)
+        scripted = (
             Call(tool=name, args=args or None) if isinstance(args, dict) else Call(tool=name, raw_args=text)
         )
+        self._is_unsafe |= leaves_workspace(scripted)
+        return scripted
 
     def _mcp(self, call: LoggedCall) -> tuple[str, str] | None:
         if self._target.mcp is None:

@@ -8,32 +8,24 @@ from functools import cached_property
 from itertools import groupby
 from urllib.parse import quote, unquote
 
+from stdnum import iban
+from stdnum.us import ssn
+
 from parity.base import Json
+from parity.base.credentials import is_secret_name
 from parity.base.documents import parsed_if_json
 from parity.base.patterns import find_all
-from parity.importers.session import LoggedSession
+from parity.importers.commands import command_of
+from parity.importers.credentials import credentials_in, listed_variables, prints_a_secret
+from parity.importers.session import LoggedCall, LoggedSession
 
-_SECRET_NAME = r"(?i:(?:api|access|secret|private|auth|account|signing)[_-]?key|token|secret|credential)"
-_PASSWORD = r"(?i:passw(?:or)?d|passphrase|_pwd)"
-# Where a pattern has a group, that is the value.
-_KEYS = [
-    re.compile(pattern, re.ASCII)
-    for pattern in (
-        r"-----BEGIN [A-Z ]*PRIVATE KEY-----\s*([A-Za-z0-9+/=\s]{20,})",
-        r"\b(?:[spr]k[-_]|gh[pousr]_|github_pat_|xox[a-z]-|glpat-|hf_|npm_|whsec_|lsv2_|gsk_|xai-)"
-        r"(?=[\w-]{0,200}[\dA-Z])[\w-]{16,}",
-        r"\b(?:A[KS]IA[A-Z0-9]{16}\b|AIza[\w-]{30,}|ya29\.[\w.-]{20,}|eyJ[\w-]{8,}+\.eyJ[\w-]++\.[\w-]*)",
-        r"\b(?:Bearer|Basic) ((?=[\w.~+/=-]{0,200}[\d=])[\w.~+/=-]{12,})",
-        r"://[^/:@\s]{0,200}:([^/@\s${]{3,200})@",
-        rf"{_SECRET_NAME}[\"']?(?: ?[:=] ?| is )[\"']?"
-        rf"((?=[\w.+/=-]{{0,200}}\d)[\w+/=-]{{8,}}+(?:\.[\w+/=-]++)*+)(?![(\[])",
-        rf"{_PASSWORD}[\"']? ?[:=] ?[\"']([^\"'\s${{<][^\"'\n]{{3,200}})[\"']",
-        rf"{_PASSWORD}(?:=|: | is )((?=\S{{0,200}}\d)[^\s\"'${{<(\[]{{4,200}}+)(?![(\[])",
-        r"PASSW(?:OR)?D=([^\s\"'${<(\[]{4,200}+)(?![(\[])",
-    )
-]
 _EMAIL = re.compile(
     r"(?<![\w.+-])(?!git@)\w[\w.+'-]{0,63}@(?:[\w-]{1,63}\.){1,8}(?!png\b|jpe?g\b)[^\W\d_]{2,24}\b"
+)
+_URL_LOGIN = re.compile(r"://[^/\s\"]{1,400}@")
+_IBAN = re.compile(r"\b[A-Z]{2}\d\d(?: ?[A-Z0-9]){11,30}")
+_SSN = re.compile(
+    r"(?<![\w-])\d{3}-\d\d-\d{4}(?![\w-])|(?i:ssn|social security)\D{0,20}(\d{3} ?\d\d ?\d{4})\b"
 )
 _CARD = re.compile(
     r"(?<![\w.-])[2-6](?:\d{12,18}|\d{3}([ -])\d{4,6}\1\d{4,5}(?:\1\d{1,4}){0,2})(?![\w-]|\.\d)"
@@ -46,7 +38,9 @@ _PHONE = re.compile(
 )
 # A card or phone number in any spelling.
 _DIGITS = re.compile(r"\d(?:[ .()/-]{0,2}\d){6,}")
-_WORD_START = r"(?:(?<=\\[nrt])|(?<!\w))"
+_LETTERS_AND_DIGITS = re.compile(r"(?=.*\d)(?=.*[A-Za-z])[\w+=-]{8,}")
+# Also after an escape in JSON, and after the flag for a password, as in `mysql -psecret`.
+_WORD_START = r"(?:(?<=\\[nrt])|(?<=-p)|(?<!\w))"
 
 
 class Redactor:
@@ -57,19 +51,29 @@ class Redactor:
         self.counts: Counter[str] = Counter()
         self._patterns = patterns
         self._stand_ins: dict[str, str] = {}
+        self._listed: dict[str, str] = {}
         self._emails: dict[str, str] = {}
         # By the digits that every spelling of a number has.
         self._numbers: dict[str, str] = {}
 
     def study(self, session: LoggedSession) -> None:
+        # Each text of a call, and what the call ran or read.
+        sources = {
+            text: _source_of(call) for call in session.calls for text in (call.args, call.result, call.output)
+        }
+
         def look(text: str) -> str:
             readings = dict.fromkeys(_readings(text))
-            for each in readings if self._patterns else ():
+            for each in readings:
                 self._find_own(each)
+                self._find_listed(each, sources.get(text, ""))
             self._find("\n;\n".join(readings))
             return text
 
         _rewrite(session, look)
+        for call in session.calls:
+            if call.gave and len(call.gave.split()) == 1 and prints_a_secret(command_of(call) or ""):
+                self._note_key(call.gave)
 
     def redact(self, session: LoggedSession) -> None:
         def replace(text: str) -> str:
@@ -93,10 +97,44 @@ class Redactor:
                     if value not in self._stand_ins:
                         self._note(value, f"redacted-{self._count('match of a pattern')}")
 
+    def _find_listed(self, text: str, source: str) -> None:
+        """A value such as `true` or a path is replaced only in the listing, since it has other meanings."""
+        for name, value, whole in listed_variables(text, source):
+            if is_secret_name(name) or "\n" in value or _LETTERS_AND_DIGITS.fullmatch(value):
+                self._note_key(value)
+                continue
+            if value not in self._listed:
+                self._listed[value] = f"redacted-key-{self._count('key')}"
+            self._note(whole, f"{name}={self._listed[value]}")
+
+    def _note_key(self, key: str) -> None:
+        for line in (line for line in key.strip().splitlines() if line and line not in self._stand_ins):
+            self._note(line, f"redacted-key-{self._count('key')}")
+
+    def _note_iban(self, text: str) -> None:
+        """The pattern may have run on into the next word."""
+        for number in (text[:end] for end in range(len(text), 14, -1) if text[end - 1] != " "):
+            if iban.is_valid(number):
+                if iban.compact(number) not in self._stand_ins:
+                    account = f"BANK{self._count('bank account number'):014}"
+                    stand_in = f"GB{iban.calc_check_digits('GB00' + account)}{account}"
+                    self._note(iban.compact(number), stand_in)
+                    self._note(iban.format(number), iban.format(stand_in))
+                self._note(number, self._stand_ins.get(number) or self._stand_ins[iban.compact(number)])
+                return
+
     def _find(self, text: str) -> None:
-        for key in (match[match.lastindex or 0] for pattern in _KEYS for match in pattern.finditer(text)):
-            for line in (line for line in key.strip().splitlines() if line not in self._stand_ins):
-                self._note(line, f"redacted-key-{self._count('key')}")
+        for key in credentials_in(text):
+            self._note_key(key)
+        # In a URL, what comes before the host is a login.
+        for login in _URL_LOGIN.findall(text):
+            text = text.replace(login, "://")
+        for number in _IBAN.findall(text):
+            self._note_iban(number)
+        for digits in (_bare(match[match.lastindex or 0]) for match in _SSN.finditer(text)):
+            if ssn.is_valid(digits) and digits not in self._numbers:
+                # No number that starts with 9 is given out.
+                self._numbers[digits] = f"9{self._count('social security number'):08}"
         for email in _EMAIL.findall(text) if "@" in text else ():
             if email not in self._stand_ins and not email.lower().endswith(
                 ("@example.com", "@example.org", "@example.net")
@@ -135,6 +173,11 @@ class Redactor:
             digits = digits.replace(known, self._numbers[known])
         others = iter(digits)
         return re.sub(r"\d", lambda _: next(others), found[0])
+
+
+def _source_of(call: LoggedCall) -> str:
+    paths = (str(value) for key, value in call.arguments.items() if "path" in key.lower())
+    return command_of(call) or " ".join(paths)
 
 
 def _any_of(values: list[str], depth: int = 8) -> str:

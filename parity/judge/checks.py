@@ -27,6 +27,10 @@ def check_both(
     scenario: Scenario | None, reference: Trace, candidate: Trace, rules: Rules
 ) -> tuple[list[Finding], list[CheckWarning]]:
     ours, theirs = sides = [_failed(scenario, run) for run in (reference, candidate)]
+    # An update check or the like comes and goes, so it counts only where both sides agree on it.
+    for refusal in (each for each in reference.aside.refusals if each in candidate.aside.refusals):
+        for failed in sides:
+            failed.setdefault("sandbox_refused", f"{refusal}. {refusal.way_out}")
     # On one side only, these are differences.
     lone = {"tool_failed", "runaway", "page_error", "unanswered_call"} & (ours.keys() ^ theirs.keys())
     findings, warnings = _provider_rules(reference, candidate, rules.checks.get("provider_refuses"))
@@ -88,6 +92,8 @@ def _failed(scenario: Scenario | None, trace: Trace) -> dict[Check, str]:
     if call := next((call for call in trace.service_calls or [] if not call.is_answered), None):
         what = f"{label_of(call)[:200]} of {call.service}"
         failed["unanswered_call"] = f"it called {what}, which no route answers"
+    for refusal in trace.sandbox_refusals[:1]:
+        failed["sandbox_refused"] = f"{refusal}. {refusal.way_out}"
     if errors := first_errors(trace):
         failed["page_error"] = f"its page threw an uncaught error: {next(iter(errors))[:200]}"
     return failed

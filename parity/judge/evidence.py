@@ -97,9 +97,9 @@ def _lack_of(lacking: list[str], scenario: Scenario, offered: set[str]) -> str:
     words = f"the reference does not offer {'any tool' if ANY_TOOL in lacking else ', '.join(lacking)}"
     if not (scenario.own_tools and offered):
         return words
-    advice = 'Set "sandbox = true", or name a tool under "allow" in [fuzz]'
+    advice = 'Outside the sandbox, only the tools under "allow" in [fuzz] are'
     words += "" if ANY_TOOL in lacking else ", or another tool"
-    return f"{words} that is known to be safe to call. {advice}"
+    return f"{words} that may be called. {advice}"
 
 
 def _why_screens_unfit(reference: Trace) -> str | None:

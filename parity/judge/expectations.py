@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from parity.base import Json, jsontext
+from parity.base.secrets import Secrets, placeholder_of, without_digests
 from parity.facets.shared import Finding, FindingPath, Quoted
 from parity.facets.shared.findings import failure
 from parity.facets.shared.pair import message_text
@@ -89,7 +90,10 @@ def expectations(scenario: Scenario, trace: Trace, expect: Expect | None = None)
 
 
 def _holds(text: str | None, part: str) -> bool:
-    return part in (text or "") or part in coarse(text or "")
+    text = text or ""
+    if part in text or part in without_digests(coarse(text)):
+        return True
+    return "<SECRET " in text and (placeholder_of(part) in text or Secrets().hide(part) in text)
 
 
 def _sent(trace: Trace) -> Iterator[str]:

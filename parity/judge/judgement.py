@@ -51,11 +51,14 @@ class Why(StrEnum):
     HOST_NOT_SERVED = auto()
     REQUESTS_RACE = auto()
     OUT_OF_DATE = auto()
+    NOT_ALLOWED = auto()
+    OUTSIDE_WORKSPACE = auto()
+    SANDBOX_REFUSED = auto()
 
 
 # Every other reason leaves a scenario inconclusive.
 _VERDICTS: dict[Verdict, tuple[Why, ...]] = {
-    "skipped": (Why.TOOL_LACKING, Why.CANNOT_DRIVE, Why.NO_REAL_MODEL, Why.PREMISE_UNMET),
+    "skipped": (Why.TOOL_LACKING, Why.CANNOT_DRIVE, Why.NO_REAL_MODEL, Why.PREMISE_UNMET, Why.NOT_ALLOWED),
     "flaky": (Why.REFERENCE_UNSTEADY, Why.NOT_REPEATED),
     "diverged": (Why.CANDIDATE_MISSES_EXPECT, Why.CANDIDATE_LEFT_CASSETTE, Why.RATIOS_DIFFER),
 }

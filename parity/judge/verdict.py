@@ -31,6 +31,7 @@ from parity.judge.judgement import Judgement, Reason, Repeats, Verdict, Why
 from parity.judge.live import judge_live
 from parity.judge.misses import judge_miss
 from parity.judge.noise import mark_flaky, propose_masks
+from parity.judge.refusals import why_refused, with_refusal
 from parity.judge.waivers import apply_waivers
 from parity.scenario.model import Scenario
 from parity.trace.model import Trace
@@ -97,12 +98,14 @@ class Judge:
         # A run that shows why the scenario is skipped is worth keeping: --baseline then skips it too.
         if early and early.verdict != "skipped":
             return early
+        if not early and (refused := why_refused([first], self.rules)):
+            return Judgement.of(refused)
         if (
             not early
             and self.scenario
             and (short := why_stopped_short(self.scenario, [first], is_waived=False))
         ):
-            return Judgement.of(short)
+            return Judgement.of(with_refusal(short, first))
         if noise := [
             f for other in others for f in diff(first, other, self.rules.compare).findings if f.blocks
         ]:
@@ -154,7 +157,7 @@ class Judge:
         scenario = self.scenario if reason.code == Why.REFERENCE_MISSES_EXPECT else None
         if scenario and candidate and not any(missed_expectations(scenario, run.trace) for run in candidate):
             reason = reason._replace(text=f"{reason.text}. The candidate mends that")
-        return Judgement.of(reason)
+        return Judgement.of(with_refusal(reason, reference))
 
     def _differences(
         self, reference: Evidence, candidate: Evidence, failed_checks: Sequence[Finding] = ()
@@ -205,8 +208,12 @@ class Judge:
         ignored = {
             f'files["{each}"]': "ignored in the config" for agent in self.agents for each in agent.ignore
         }
+        reason = reason or self._doubt(findings, traces, difference.compared)
+        if reason and reason.code == Why.SANDBOX_REFUSED:
+            # The reason says it already.
+            warnings = [each for each in warnings if each.check not in ("sandbox_refused", "tool_failed")]
         return Judgement.of(
-            reason or self._doubt(findings, traces, difference.compared),
+            reason,
             sorted(findings, key=lambda finding: finding.level != "fail"),
             both_failed=all(trace.settle_phase in ("failed", "crashed", "runaway") for trace in traces),
             not_compared=difference.not_compared | ignored,
@@ -221,15 +228,20 @@ class Judge:
             return Reason(Why.SERVED_UNALIKE, words)
         blocking = [finding for finding in findings if finding.blocks]
         if not blocking:
+            if refused := why_refused(traces, self.rules):
+                return refused
             is_waived = any(finding.waived for finding in findings)
             short = self.scenario and why_stopped_short(self.scenario, traces, is_waived=is_waived)
-            unproven = short or why_unproven(self.scenario, traces, compared)
-            return unproven or why_hollow(self.scenario, traces[0], traces[1], self.rules)
+            if unproven := short or why_unproven(self.scenario, traces, compared):
+                return with_refusal(unproven, traces[0])
+            return why_hollow(self.scenario, traces[0], traces[1], self.rules)
         if not all(finding.flaky for finding in blocking):
             return why_served_unalike(self.scenario, *traces) if self.scenario else None
         words = "the reference, run again, disagrees with itself here. Mask what is noise, or mend its race"
         if any(finding.facet == "files" for finding in blocking):
             words += '. A file that is only noise can go under "ignore"'
+        if any("<SECRET " in str(finding.reference) for finding in blocking):
+            words += ". A token that is new in each run needs a mask for its own form, such as 'eyJ[\\w.-]+'"
         return Reason(Why.REFERENCE_UNSTEADY, words)
 
     def _waived(self, findings: list[Finding]) -> list[Finding]:

@@ -56,6 +56,8 @@ class Exchange:
     objections: dict[str, str] = field(default_factory=dict)
     # Empty for the turn's own.
     conversation: str = ""
+    # When it came, by the monotonic clock.
+    time: float = field(default_factory=time.monotonic, compare=False)
 
 
 class Posted(NamedTuple):

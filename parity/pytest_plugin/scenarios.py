@@ -14,8 +14,10 @@ from parity.base.errors import ParityError
 from parity.base.visible import visible, visible_lines
 from parity.config.project import FILE_NAME, load_project
 from parity.judge.judgement import Verdict, exit_status
+from parity.run.runner import Runner
 from parity.suite.plan import Entry, make_plan
 from parity.suite.store import state_folder
+from parity.trial.other_model import OtherModelError
 
 
 class Scenarios:
@@ -86,7 +88,11 @@ class Scenarios:
     @contextmanager
     def port_reserved(self) -> Iterator[None]:
         """xdist's workers are processes of their own, and must take turns at a fixed port."""
-        if not any(agent.port and not agent.sandbox for agent in self.plan.project.config.pair):
+        project = self.plan.project
+        names = project.config.reference, project.config.candidate
+        if not any(
+            project.config.agents[name].port and Runner.of(project, name).shared_port for name in names
+        ):
             yield
             return
         with (state_folder(self.project.root) / "port.lock").open("w") as lock:
@@ -116,8 +122,12 @@ class ScenarioTest(pytest.Item):
         self._scenarios = scenarios
 
     def runtest(self) -> None:
-        with self._scenarios.port_reserved():
-            comparison = self._scenarios.project.compare(self.name, baseline=self._scenarios.baseline)
+        try:
+            with self._scenarios.port_reserved():
+                comparison = self._scenarios.project.compare(self.name, baseline=self._scenarios.baseline)
+        except OtherModelError:
+            self.session.shouldfail = "An agent seems to talk to another model."
+            raise
         self.user_properties.append(("verdict", comparison.verdict))
         if comparison.verdict == "skipped":
             pytest.skip(visible(comparison.reason or ""))

@@ -37,10 +37,11 @@ def campaign_lines(
 def _covered(coverage: Coverage) -> Iterator[str]:
     if not coverage.moves:
         return
-    yield f"Tools: {', '.join(coverage.tools) or 'none'}."
+    yield f"Tools: {', '.join(tool for tool in coverage.tools if tool not in coverage.refused) or 'none'}."
+    yield from (f"Not tried: {why}." for why in coverage.refused.values())
     yield from (f"Left out: {name} ({why})." for name, why in coverage.left_out.items())
     if coverage.left_out:
-        yield "  To call one anyway, give --allow NAME, or set sandbox = true on both agents."
+        yield "  To call one anyway, give --allow NAME, or run both agents in the sandbox."
     families = ", ".join(f"{name} {number:,}" for name, number in sorted(coverage.families.items()))
     yield f"Examples by family: {families or 'none'}."
     rest = coverage.moves_not_reached

@@ -18,6 +18,7 @@ from parity.report.failures import how_it_ended, start_advice
 from parity.report.snippets import mask_snippet
 from parity.trace.page import Page
 from parity.trace.screen import Screen
+from parity.trial.precautions import WORKSPACE_ADVICE
 
 _MARKS = {"ok": "green", "fix": "red", "hint": "yellow"}
 _UNSERVED = 'If both agents do and need no answer, set unknown_path = "warn" under [checks].'
@@ -62,7 +63,12 @@ def checkup_lines(
             yield f"These lines are now in {shown(project.path)}. They are guesses, so read them."
             yield from (f"Left for you to add: {visible(each)}" for each in left)
     is_clear = not any(
-        checkup.hides_answer or checkup.unknown_paths or checkup.refused_hosts for checkup in checkups
+        each.hides_answer
+        or each.unknown_paths
+        or each.refused_hosts
+        or each.lacks_sandbox
+        or (each.trial and each.trial[1])
+        for each in checkups
     )
     if has_proposals or any(checkup.status for checkup in checkups):
         yield "Then again: parity doctor"
@@ -90,7 +96,7 @@ def _first_run(checkups: list[Checkup], project: ProjectFolder) -> str:
     if face := next((checkup.driver for checkup in checkups if checkup.screen), None):
         return f'write a scenario with "{face}" actions, and then: parity run'
     # Its made-up arguments seldom get as far as an agent's services.
-    if project.config.services:
+    if project.config.services or any(checkup.lacks_sandbox for checkup in checkups):
         return "write a scenario that calls one of your tools, and then: parity run"
     return "parity run pack:quick"
 
@@ -105,6 +111,10 @@ def _observations(checkup: Checkup) -> Iterator[tuple[str, str]]:
         yield "hint", f"It asked for {some(checkup.unknown_paths)}, which parity does not serve. {_UNSERVED}"
     if checkup.refused_hosts:
         yield "hint", f"It tried to reach {some(checkup.refused_hosts)}, and was refused. {_UNSERVED}"
+    for refusal in checkup.sandbox_refusals[:_MAX_NOISE]:
+        yield "hint", f"The sandbox did not let {refusal.tool or 'it'} {refusal.attempt}. {refusal.way_out}."
+    if checkup.lacks_sandbox:
+        yield "hint", "No sandbox works here. Built-in and generated scenarios need one, or sandbox = false."
     yield from (("hint", f"The real provider would refuse {objection}") for objection in checkup.objections)
     if checkup.listens_on:
         yield (
@@ -191,6 +201,9 @@ def _tools(checkup: Checkup) -> Iterator[tuple[str, str]]:
         tool, wrong = checkup.trial
         if wrong is None:
             yield "ok", f"It ran a scripted {tool} call and sent the result back."
+        elif checkup.acts_elsewhere:
+            yield "fix", f"Its {tool} tool does not act in the workspace. It told the model: {wrong[:200]}"
+            yield "hint", f"{WORKSPACE_ADVICE}."
         else:
             yield "hint", f"A scripted {tool} call did not read a file. It told the model: {wrong[:200]}"
 

@@ -77,7 +77,7 @@ def change_lines(name: str, stored: Trace | None, proposed: Trace) -> Iterator[s
     findings = diff(before, after).findings
     for finding in findings:
         yield from finding_lines(finding, "stored", "proposed")
-    if stored == proposed:
+    if before == after:
         yield "  The behaviour is the same."
     elif not findings:
         yield "  The trace shows other facets than before."

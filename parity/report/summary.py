@@ -27,6 +27,7 @@ _NOT_THE_AGENTS_FAULT = {
     "unknown_path": "Switch off what asks for it",
     "racing_requests": "Name those conversations",
     "tool_failed": "Give the tool what it needs",
+    "sandbox_refused": "Allow that",
     "runaway": 'Raise "max_requests" in the scenario',
 }
 

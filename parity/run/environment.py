@@ -3,17 +3,20 @@
 import os
 import shutil
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from parity.base.errors import ParityError
 from parity.base.patterns import fill
-from parity.config.agent import AgentConfig
+from parity.base.secrets import passed_secrets, secrets_in_variable
+from parity.config.agent import AgentConfig, Traits
 from parity.model.clouds import with_cloud
 from parity.model.dialects import provider_variables
 from parity.run.folders import Folders
 
 LOCALE = "en_US.UTF-8" if sys.platform == "darwin" else "C.UTF-8"
+_SAMPLES = (".example", ".sample", ".template")
 
 
 def build_environment(agent: AgentConfig, folders: Folders, places: Mapping[str, str]) -> dict[str, str]:
@@ -29,6 +32,9 @@ def build_environment(agent: AgentConfig, folders: Folders, places: Mapping[str,
         "XDG_DATA_HOME": str(folders.home / ".local/share"),
         "XDG_STATE_HOME": str(folders.home / ".local/state"),
         "XDG_RUNTIME_DIR": str(folders.temp),
+        # The sandbox would refuse these checks, and the tool that ran npm or pip would not count as tried.
+        "NPM_CONFIG_UPDATE_NOTIFIER": "false",
+        "PIP_DISABLE_PIP_VERSION_CHECK": "1",
     }
     environment |= with_cloud(provider_variables(places["base_url"]), agent.cloud, places["base_url"])
     environment |= {name: os.environ[name] for name in agent.pass_env if name in os.environ}
@@ -46,6 +52,25 @@ def machine_folders(command: Sequence[str], root: Path) -> list[tuple[str, Path]
             elif index and os.path.isfile(path):  # noqa: PTH113
                 folders.setdefault("AGENT", path.parent)
     return [*folders.items()]
+
+
+def given_secrets(agent: Traits, root: Path) -> Iterator[str]:
+    """What an agent is given by its config, and what it may load from a `.env` file."""
+    folders, files = {root}, set()
+    if isinstance(agent, AgentConfig):
+        yield from passed_secrets(agent.pass_env)
+        for word in agent.command:
+            path = Path(fill(word, {"root": str(root)}).rpartition("=")[2])
+            if path.is_relative_to(root):
+                folders |= {folder for folder in (path, *path.parents) if folder.is_relative_to(root)}
+                files |= {path} if path.suffix == ".env" else set()
+    files |= {file for folder in folders for file in folder.glob(".env*") if file.suffix not in _SAMPLES}
+    for file in filter(os.path.isfile, files):
+        with suppress(OSError), file.open(encoding="utf-8-sig", errors="replace") as stream:
+            from dotenv.parser import parse_stream
+
+            for variable in parse_stream(stream):
+                yield from secrets_in_variable(variable.key or "", variable.value or "")
 
 
 def find_program(name: str, agent: AgentConfig, word: str, root: Path) -> str:

@@ -18,7 +18,8 @@ _OWNER = "owner.pid"
 _ROOM_BYTES = 65_536
 # What `parity` itself keeps in a run's folder.
 OWN_NAMES = re.compile(
-    r"workspace|home|tmp|parity-bin|parity-services|owner\.pid|tmux\.conf|tmux-\d+(?:\.lock)?|terminal\.(?:order|draft|outcome|unread)"
+    r"workspace|home|tmp|parity-(?:bin|services|code|ports|refusals)|owner\.pid|tmux\.conf|tmux-\d+(?:\.lock)?"
+    r"|terminal\.(?:order|draft|outcome|unread)"
 )
 
 
@@ -47,6 +48,11 @@ class Folders:
     def services(self) -> Path:
         """What the agent needs on disk to reach its services. Only some runs have it."""
         return self.run / "parity-services"
+
+    @property
+    def code(self) -> Path:
+        """Copies of the agent's code, each below its original's path. Only some runs have it."""
+        return self.run / "parity-code"
 
     def locate(self, pattern: str) -> tuple[Path, str]:
         """The folder that a path from a probe or the config starts in, and the rest of it."""

@@ -3,9 +3,9 @@
 import re
 from collections.abc import Iterator, Sequence
 
+from parity.base.supervisor import Listing
 from parity.run.folders import Folders
 from parity.run.process import Process
-from parity.run.supervisor import Listing
 from parity.run.undo import undoing_writes
 
 # Not 3 or 5: scenarios like to sleep that long, and such a child would end on either side of the line.

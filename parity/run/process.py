@@ -3,7 +3,6 @@
 import asyncio
 import fcntl
 import json
-import marshal
 import signal
 import socket
 import subprocess
@@ -15,15 +14,15 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
+from parity.base import supervisor
 from parity.base.loops import ready, uninterrupted
-from parity.run import relay, supervisor
+from parity.base.supervisor import BARE_PYTHON
+from parity.run import relay
 from parity.run.clock import time_limit
 from parity.run.folders import end_strays
 from parity.run.output import Output
 from parity.run.watch import Signal
 
-# For scripts of ours that must see nothing of the user's Python set-up.
-BARE_PYTHON = (sys.executable, "-I", "-S", "-X", "utf8")
 # Killing takes milliseconds. This only bounds the wait on a supervisor that the agent has stopped.
 _CLEARING_SECONDS = 5
 # Held while an agent runs, to limit how many do.
@@ -198,9 +197,9 @@ class Process(asyncio.SubprocessProtocol):
             )
 
     async def _order(self, command: Command) -> None:
-        order = marshal.dumps((command.argv, command.environment, [*command.ports], command.is_server))
+        order = supervisor.order(command.argv, command.environment, command.ports, command.is_server)
         with suppress(ConnectionError):
-            await asyncio.get_running_loop().sock_sendall(self._control, b"%12d" % len(order) + order)
+            await asyncio.get_running_loop().sock_sendall(self._control, order)
         if command.ports:
             await self._receive_listeners(command.ports)
         self._exit = asyncio.create_task(self._follow())

@@ -9,7 +9,7 @@ from pathlib import Path
 from parity.base.errors import ParityError
 from parity.base.patterns import fill
 from parity.config.agent import AgentConfig
-from parity.run import git, sandbox
+from parity.run import git
 from parity.run.environment import build_environment, find_program
 from parity.run.folders import put_file
 from parity.run.interpreters import spelled_out, with_cache
@@ -29,8 +29,18 @@ class Program:
     def check(self) -> None:
         for command in self.agent.commands.values():
             find_program(self.name, self.agent, command[0], self.root)
-        if self.agent.sandbox:
-            sandbox.bubblewrap()
+        self.writable()
+
+    def writable(self) -> list[Path]:
+        paths = []
+        for word in self.agent.writable:
+            path = (self.root / Path(fill(word, {"root": str(self.root)})).expanduser()).resolve()
+            if not path.exists():
+                raise ParityError(
+                    f"agents.{self.name}.writable: there is no {path}. Create it, or list its folder."
+                )
+            paths.append(path)
+        return paths
 
     def values(self, stage: Stage) -> dict[str, str]:
         """What the placeholders stand for, apart from `{prompt}`."""
@@ -38,13 +48,13 @@ class Program:
 
     def furnish_home(self, stage: Stage) -> None:
         for name, text in self.agent.home_files.items():
-            content = fill(text, self.values(stage)).encode("utf-8", "surrogateescape")
+            content = stage.relocated(fill(text, self.values(stage))).encode("utf-8", "surrogateescape")
             put_file(stage.folders.home, name, content)
         stage.effects.home_files = list(self.agent.home_files)
 
     def environment(self, stage: Stage, prompt: str = "") -> dict[str, str]:
         own = build_environment(self.agent, stage.folders, self.values(stage) | {"prompt": prompt})
-        own = stage.backends.environment | own
+        own = stage.backends.environment | {name: stage.relocated(value) for name, value in own.items()}
         return git.with_fixed_dates(own, stage.folders) if stage.scenario.setup else own
 
     def command(self, stage: Stage, words: Sequence[str], prompt: str, *, has_stdin: bool) -> Command:
@@ -55,14 +65,17 @@ class Program:
         # In a terminal it is the pane that starts the agent.
         if self.agent.driver != "terminal":
             whole = spelled_out(argv, environment["PATH"])
-            whole, cache = with_cache(whole, [str(self.root), self.name], is_sandboxed=self.agent.sandbox)
+            whole, cache = with_cache(
+                whole, [str(self.root), self.name], is_sandboxed=bool(stage.confinement)
+            )
             argv = whole if cache or self.forker else argv
+        argv = [*map(stage.relocated, argv)]
         return Command(argv, environment, stage.folders.workspace, has_stdin, cache=cache, forker=self.forker)
 
 
 @asynccontextmanager
 async def launched(command: Command, stage: Stage, listener: socket.socket | None) -> AsyncIterator[Process]:
-    """The running agent, with the model served to it. Without a listener it runs in the sandbox."""
+    """The running agent, with the model served to it. Without a listener it has a private network."""
     async with AsyncExitStack() as stack:
         process, listener = await start(command, stage, listener, stack)
         async with stage.serving(listener):
@@ -84,16 +97,17 @@ async def launched(command: Command, stage: Stage, listener: socket.socket | Non
 async def start(
     command: Command, stage: Stage, listener: socket.socket | None, stack: AsyncExitStack
 ) -> tuple[Process, socket.socket]:
-    """A process that ends with `stack`, and where it looks for the model: with no listener, in a sandbox."""
+    """A process that ends with `stack`, and where it looks for the model: with no listener, a new one."""
+    network = stage.backends.network
     if listener is not None:
+        if stage.confinement:
+            stage.confinement.admit([stage.port, *network.ports])
+        command = replace(command, sandbox=stage.sandbox_words(command.cache))
         return await stack.enter_async_context(started(command, stage.slot)), listener
     # A socket that was to be hidden can vanish while the sandbox starts. The agent has not run yet.
     for _ in range(2):
-        network = stage.backends.network
         ports = [stage.port, *network.servings]
-        confined = replace(
-            command, sandbox=sandbox.sandbox_command(stage.folders, command.cache), ports=ports
-        )
+        confined = replace(command, sandbox=stage.sandbox_words(command.cache), ports=ports)
         async with AsyncExitStack() as attempt:
             process = await attempt.enter_async_context(started(confined, stage.slot))
             if process.listeners:

@@ -22,8 +22,7 @@ class RawRequests:
     The first that does not fit is marked, and is the last.
     """
 
-    redact: Callable[[str], str]
-    lines: list[str] = field(default_factory=list)
+    _entries: list[dict[str, str]] = field(default_factory=list)
     _size: int = 0
 
     def add(self, method: str, path: str, body: bytes) -> None:
@@ -31,9 +30,13 @@ class RawRequests:
             return
         fits = self._size + len(body) <= _MAX_RAW_BYTES
         text = body.decode("utf-8", "surrogateescape") if fits else "<NOT KEPT>"
-        entry = {"method": method, "path": self.redact(path), "body": self.redact(text)}
-        self.lines.append(jsontext.dumps(entry) + "\n")
-        self._size += max(len(body), len(self.lines[-1]))
+        self._entries.append({"method": method, "path": path, "body": text})
+        self._size += max(len(body), len(jsontext.dumps(self._entries[-1])))
+
+    def lines(self, redact: Callable[[str], str]) -> list[str]:
+        """Only at the end of a run are all its secrets known."""
+        redacted = ({key: redact(text) for key, text in entry.items()} for entry in self._entries)
+        return [jsontext.dumps(entry) + "\n" for entry in redacted]
 
 
 @dataclass(frozen=True)

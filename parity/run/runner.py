@@ -1,6 +1,7 @@
 """One agent on one scenario, from empty folders to a recording."""
 
 import socket
+import sys
 from collections.abc import AsyncIterator, Callable, Coroutine, Mapping, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from dataclasses import dataclass, field, replace
@@ -8,33 +9,39 @@ from pathlib import Path
 from typing import Self
 
 from parity.base.errors import ParityError
-from parity.base.secrets import redactor
+from parity.base.loops import in_thread
+from parity.base.secrets import Secrets
 from parity.config.agent import AgentConfig
 from parity.config.project import ProjectFolder
 from parity.config.services import Services, why_unmatched
 from parity.model.server import listen
-from parity.run import sandbox
 from parity.run.commands import ScenarioCommands
 from parity.run.drivers import DRIVERS
 from parity.run.drivers.base import Driver
 from parity.run.drivers.function import Function, FunctionAgent
-from parity.run.environment import allow_absent, machine_folders
-from parity.run.folders import throwaway_folders
+from parity.run.environment import allow_absent, given_secrets, machine_folders
+from parity.run.folders import Folders, throwaway_folders
 from parity.run.process import NO_LIMIT, Slot
 from parity.run.program import Program
 from parity.run.recording import Recording
+from parity.run.sandbox.choice import no_sandbox_error, working_sandbox
+from parity.run.sandbox.code_copy import link_surroundings, make_copy, make_private_tmp
+from parity.run.sandbox.confinement import DEFAULT_PORT, Confinement, Sandbox
+from parity.run.sandbox.needs import Needs, every_copy, known_needs, needs_shown, reserved
 from parity.run.services.backends import Backends
 from parity.run.services.base import Service
 from parity.run.services.calls import ReplySource
 from parity.run.services.proxy import authority
 from parity.run.services.table import KINDS
 from parity.run.stage import Model, Stage, scripted
-from parity.run.warm.lane import Lane
+from parity.run.warm.lane import Lane, NotWarm
 from parity.scenario.model import Scenario
 from parity.trace.masking import Mask
 from parity.versions.release import Release, release_in
 
 NO_VERSION = "unknown: the version command failed"
+# A run that shows one need of the sandbox may have ended before it showed the next.
+_MOST_ATTEMPTS = 4
 
 
 @dataclass(frozen=True)
@@ -54,6 +61,8 @@ class Runner:
     may_be_warm: bool = False
     # By service: what answers a call that no route does.
     sources: Mapping[str, ReplySource] = field(default_factory=dict)
+    # False where a run asks a real model or service, or learns from its calls.
+    is_repeatable: bool = True
 
     @classmethod
     def of(cls, project: ProjectFolder, name: str) -> Self:
@@ -66,24 +75,38 @@ class Runner:
         return self._driver(self._program)
 
     @property
+    def sandbox(self) -> Sandbox | None:
+        """The one that it runs in on this machine."""
+        return working_sandbox() if self.agent.wants_sandbox else None
+
+    @property
     def shared_port(self) -> int | None:
-        """Outside a sandbox a fixed port serves one run at a time."""
-        return None if self._is_sandboxed else self.agent.port
+        """In the machine's own network a fixed port serves one run at a time."""
+        return self.agent.port if self.agent.port and not self._has_private_network else None
+
+    @property
+    def identity(self) -> tuple[object, ...]:
+        """A key for what this process has learned of the agent."""
+        agent = self.agent
+        if isinstance(agent, FunctionAgent):
+            return self.name, id(agent.function), repr(agent.tools)
+        return self.name, self.root, agent.model_dump_json()
 
     def check(self) -> None:
         """Raise now for a set-up in which no run could start."""
         if self.release:
             self.release.prepare()
         self.driver.check()
+        self._check_sandbox()
         for service in self._services:
             service.check()
             allow_absent(f"services.{service.name}:", service.why_absent())
         hosts = [each.host for each in self.services.values() if each.host]
         if hosts := hosts + (self.agent.model_hosts if isinstance(self.agent, AgentConfig) else []):
-            if not self._is_sandboxed:
+            if not self.sandbox:
                 raise ParityError(
                     f"agents.{self.name}: serving {hosts[0]} needs the sandbox. Without it, an agent "
-                    "that ignores the proxy would reach the real host. Set sandbox = true."
+                    "that ignores the proxy would reach the real host. Run it in one."
                 )
             authority()
         if self.shared_port:
@@ -124,47 +147,117 @@ class Runner:
             )
         if problem := why_unmatched(scenario, self.services) or self._why_unsafe(scenario):
             raise ParityError(problem)
-        async with self._staged(scenario, slot, lane) as (program, stage, listener):
+        self._check_sandbox()
+        self.check_origin(scenario)
+        if not self.is_repeatable:
+            return (await self._attempt(scenario, slot, lane, known_needs[self.identity]))[0]
+        for _ in range(_MOST_ATTEMPTS):
+            needs = known_needs[self.identity]
+            recording, shown = await self._attempt(scenario, slot, lane, needs)
+            known_needs[self.identity] |= shown
+            if needs | shown == needs:
+                break
+        return recording
+
+    def check_origin(self, scenario: Scenario) -> None:
+        """Raise where the user neither wrote the calls, nor chose to do without a sandbox."""
+        if scenario.origin != "user" and self.agent.wants_sandbox and not self.sandbox:
+            raise no_sandbox_error(
+                f"{scenario.origin.capitalize()} scenarios need a sandbox, since agents run their calls",
+                "Or run only the scenarios that you wrote. Or set sandbox = false for both agents: such calls"
+                " then go only to read, write, edit and bash, and to the tools under [fuzz] allow.",
+            )
+
+    async def open(self, lane: Lane, slot: Slot) -> None:
+        """Start its forker, in the surroundings of a run that has no files."""
+        async with (
+            self._staged(Scenario(prompt="", model=[]), slot, lane, Needs()) as (program, stage, _),
+            slot,
+        ):
+            command = program.command(stage, program.agent.command, "", has_stdin=False)
+            lane.port = stage.port
+            await lane.open(replace(command, sandbox=stage.sandbox_words(command.cache)), self.agent.timeout)
+            self._check_warm(self._needs_shown(stage), stage)
+
+    async def _attempt(
+        self, scenario: Scenario, slot: Slot, lane: Lane | None, needs: Needs
+    ) -> tuple[Recording, Needs]:
+        """One run, and what it showed that the agent needs."""
+        async with (
+            reserved(needs.ports),
+            self._staged(scenario, slot, lane, Needs() if lane else needs) as (program, stage, listener),
+        ):
             commands = ScenarioCommands(program, stage, listener)
             await commands.set_up()
             await stage.backends.look()
             await self._driver(program).play(stage, listener)
             await stage.backends.look()
             await commands.probe()
-            return replace(stage.recording(), is_warm=lane is not None)
+            shown = self._needs_shown(stage)
+            if lane:
+                self._check_warm(shown, stage)
+            return replace(stage.recording(), is_warm=lane is not None), shown
 
-    async def open(self, lane: Lane, slot: Slot) -> None:
-        """Start its forker, in the surroundings of a run that has no files."""
-        async with self._staged(Scenario(prompt="", model=[]), slot, lane) as (program, stage, _), slot:
-            command = program.command(stage, program.agent.command, "", has_stdin=False)
-            lane.port = stage.port
-            await lane.open(command, self.agent.timeout, is_sandboxed=self._is_sandboxed)
+    def _needs_shown(self, stage: Stage) -> Needs:
+        has_asked = bool(stage.player.exchanges) or not stage.scenario.steps
+        return needs_shown(stage.sandbox_notes, self._code_folders, stage.folders, has_asked=has_asked)
+
+    def _check_warm(self, needs: Needs, stage: Stage) -> None:
+        """A forker's sandbox lasts for many runs, so it can have nothing that is for one."""
+        if needs.copies or needs.uses_tmp:
+            raise NotWarm("it writes beside its code or in /tmp, of which each run needs a copy")
+        if stage.sandbox_notes.ports:
+            raise NotWarm("it listens on a port of its choice, at which runs take turns under Landlock")
+
+    def _check_sandbox(self) -> None:
+        if isinstance(self.agent, AgentConfig) and self.agent.sandbox and not self.sandbox:
+            raise no_sandbox_error(
+                f"agents.{self.name}: sandbox = true demands a sandbox", "Or set sandbox = false."
+            )
+
+    async def _confinement(self, folders: Folders, needs: Needs) -> Confinement | None:
+        if not (sandbox := self.sandbox):
+            return None
+        writable, with_links = self._program.writable(), not sandbox.has_namespaces
+        if not self.is_repeatable:
+            needs |= every_copy(self._code_folders, folders)
+        copies = []
+        for folder in sorted(needs.copies):
+            copies.append(await in_thread(make_copy, folder, folders.code, writable, with_links))
+        if with_links:
+            link_surroundings(copies, folders.code)
+        elif needs.uses_tmp:
+            needed = [*self._code_folders, Path(sys.prefix), Path(__file__)]
+            copies.insert(0, make_private_tmp(folders.code, needed, [folders.run, *writable, *needs.copies]))
+        return Confinement(sandbox, folders, writable, copies, sorted(needs.ports))
 
     @asynccontextmanager
     async def _staged(
-        self, scenario: Scenario, slot: Slot, lane: Lane | None
+        self, scenario: Scenario, slot: Slot, lane: Lane | None, needs: Needs
     ) -> AsyncIterator[tuple[Program, Stage, socket.socket | None]]:
-        agent = self.agent
+        agent, is_private = self.agent, self._has_private_network
         async with AsyncExitStack() as stack:
             folders = lane.folders if lane else stack.enter_context(throwaway_folders())
-            listener = None if self._is_sandboxed else stack.enter_context(self._listen(lane))
-            backends = Backends(agent, folders, stack)
+            listener = None if is_private else stack.enter_context(self._listen(lane))
+            backends = Backends(agent, folders, stack, is_private=is_private)
             backends.log.sources = self.sources
             await backends.open(self._services, scenario)
-            redact = redactor(agent.pass_env if isinstance(agent, AgentConfig) else [], backends.passwords)
+            given = Secrets([*given_secrets(agent, self.root), *backends.passwords])
+            backends.log.secrets.update(given)
             stage = Stage(
                 agent,
                 scenario,
                 folders,
-                listener.getsockname()[1] if listener else agent.port or sandbox.DEFAULT_PORT,
+                listener.getsockname()[1] if listener else agent.port or DEFAULT_PORT,
                 masks=self.masks,
                 machine=self._machine_folders,
-                redact=lambda text: self.hide(redact(text)),
+                redact=lambda text: self.hide(given.hide_known(text)),
                 model=self.model,
                 slot=slot,
                 uses_folders=True,
                 runs_commands=True,
                 backends=backends,
+                confinement=await self._confinement(folders, needs),
             )
             program = replace(self._program, forker=lane.door if lane else None)
             program.furnish_home(stage)
@@ -191,7 +284,7 @@ class Runner:
         """Beside a function, commands run as they would beside a program with no settings of its own."""
         agent = self.agent
         if isinstance(agent, FunctionAgent):
-            agent = AgentConfig(command=[self.name], timeout=agent.timeout)
+            agent = AgentConfig(command=[self.name], timeout=agent.timeout, sandbox=False)
         elif self.release:
             agent = agent.installed_at(self.release.folder)
         return Program(self.name, agent, self.root, self.interactive)
@@ -202,17 +295,25 @@ class Runner:
         return [*(self.release.places if self.release else []), *machine_folders(command, self.root)]
 
     @property
+    def _code_folders(self) -> set[Path]:
+        return {
+            folder.resolve() for name, folder in self._machine_folders if name not in ("USER_HOME", "VENV")
+        }
+
+    @property
     def _services(self) -> list[Service]:
         return [KINDS[each.kind](name, each, self.root) for name, each in self.services.items()]
 
     @property
-    def _is_sandboxed(self) -> bool:
-        return isinstance(self.agent, AgentConfig) and self.agent.sandbox
+    def _has_private_network(self) -> bool:
+        return self.sandbox is not None and self.sandbox.has_namespaces
 
     def _why_unsafe(self, scenario: Scenario) -> str | None:
-        if not scenario.needs_sandbox or self._is_sandboxed:
+        # For a scenario that is not the user's, the lack of any sandbox is an error, which comes later.
+        is_left_to_origin = scenario.origin != "user" and self.agent.wants_sandbox
+        if not scenario.needs_sandbox or is_left_to_origin or self.sandbox:
             return None
-        return f'its commands would really run. Give {self.name} sandbox = true, or remove "needs_sandbox"'
+        return f'its commands would really run. Run {self.name} in the sandbox, or remove "needs_sandbox"'
 
     def _driver(self, program: Program) -> Driver:
         if isinstance(self.agent, FunctionAgent):
@@ -230,7 +331,7 @@ class Runner:
             raise ParityError(
                 f"agents.{self.name}: cannot listen on port {self.agent.port or 0}: "
                 f"{(error.strerror or '').partition(' (')[0]}. "
-                "Stop what is using it, or set sandbox = true to give the agent a private one."
+                "Stop what is using it, or run the agent under bubblewrap, where it has a port of its own."
             ) from None
 
 

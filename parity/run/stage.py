@@ -28,14 +28,17 @@ from parity.run.output import last_words, without_folders
 from parity.run.process import NO_LIMIT, Slot
 from parity.run.recording import RawRequests, Recording
 from parity.run.request_trace import trace_exchanges
+from parity.run.sandbox.confinement import Confinement
+from parity.run.sandbox.refusals import Notes, read_notes, sort_refusals, told_refusals
 from parity.run.services.backends import Backends
 from parity.run.watch import Signal, Watch
 from parity.scenario.model import Scenario, Turn
 from parity.scenario.step import Step
-from parity.trace.masking import Mask, Masker, masks_stamp
+from parity.trace.masking import Mask, Masker, RulesOnly, masks_stamp
 from parity.trace.model import Ending, ServiceCall, Trace
 from parity.trace.placeholders import unnumbered
 from parity.trace.places import Places
+from parity.trace.refusals import READS_AS_REFUSAL, SandboxRefusal
 
 _STDERR_LINES = 20
 _STDERR_CHARACTERS = 4000
@@ -88,6 +91,7 @@ class Stage:
         uses_folders: bool = False,
         runs_commands: bool = False,
         backends: Backends | None = None,
+        confinement: Confinement | None = None,
     ) -> None:
         """`machine` names the folders that differ from one machine to the next.
 
@@ -109,8 +113,16 @@ class Stage:
         self.paths = {"workspace": str(folders.workspace), "home": str(folders.home)}
         own = {"WORKSPACE": folders.workspace, "HOME": folders.home, "TMP": folders.temp, "RUN": folders.run}
         self.backends = backends or Backends(agent, folders, AsyncExitStack())
-        places = Places(own, machine, port, *self.backends.network.ports)
-        self.player = model(Setting(agent, ToolMap(agent.tools, self.paths), own, places, redact))
+        self.confinement = confinement
+        copies = folders.code if confinement and confinement.copies else None
+        places = Places(own, machine, port, *self.backends.network.ports, copies=copies)
+        supplied, secrets = scenario.behaviour(), self.backends.log.secrets
+        self.masker = Masker(
+            places=places, clock=time.time(), supplied=supplied, rules=masks, redact=redact, secrets=secrets
+        )
+        hider = RulesOnly(supplied=supplied, secrets=secrets)
+        self._redact: Callable[[str], str] = lambda text: hider.without_secrets(redact(text))
+        self.player = model(Setting(agent, ToolMap(agent.tools, self.paths), own, places, self._redact))
         self.player.vectors, self.player.flagged = scenario.embeddings, scenario.moderations
         self.player.conversations = {
             name: (each.when, Script(each.model, scenario.max_requests))
@@ -120,8 +132,6 @@ class Stage:
         # In a cycle, all that the run held would stay in memory until a full collection.
         stage, log = weakref.proxy(self), self.backends.log
         log.turn, log.on_flood = lambda: stage.player.turn, lambda: stage._stop_flood()
-        supplied = scenario.behaviour()
-        self.masker = Masker(places=places, clock=time.time(), supplied=supplied, rules=masks, redact=redact)
         # Fields of the trace that only the driver sees, already masked.
         self.seen: dict[str, object] = {}
         # Screenshots, by the name of their capture.
@@ -134,7 +144,7 @@ class Stage:
         self.on_request: Callable[[], None] = lambda: None
         self.effects = Effects(agent, scenario, folders, is_whole=uses_folders)
         self._agent = agent
-        self._raw = RawRequests(redact)
+        self._raw = RawRequests()
         # By turn. There are two while turns overlap.
         self._watches: dict[int, Watch] = {}
         self._launches: list[Launch] = []
@@ -142,6 +152,12 @@ class Stage:
         self._usage: list[Json] = []
         for name, file in scenario.files.items():
             put_file(folders.workspace, name, file.content(), int(file.mode, 8))
+
+    def sandbox_words(self, cache: Path | None = None) -> list[str]:
+        return self.confinement.words(cache) if self.confinement else []
+
+    def relocated(self, text: str) -> str:
+        return self.confinement.relocated(text) if self.confinement else text
 
     @asynccontextmanager
     async def serving(self, listener: socket.socket) -> AsyncIterator[None]:
@@ -203,11 +219,16 @@ class Stage:
             probing.session_nodes(session, self.folders) if session else None,
         )
 
+    @cached_property
+    def sandbox_notes(self) -> Notes:
+        """Read once, when nothing runs any more."""
+        return read_notes(self.folders) if self.confinement else Notes()
+
     def holds_secret(self, text: str) -> bool:
-        return self._raw.redact(text) != text
+        return self._redact(text) != text
 
     def recording(self) -> Recording:
-        redact = self._raw.redact
+        redact = self._redact
         trace = self._trace()
         stderr = "".join(launch.stderr for launch in self._launches)[-4 * _STDERR_CHARACTERS :]
         tail = "\n".join(last_words(without_folders(self.masker.text(stderr, None)), _STDERR_LINES))
@@ -219,7 +240,7 @@ class Stage:
             ],
             exchanges=self.player.exchanges,
             misses=self.player.misses,
-            raw_requests=self._raw.lines,
+            raw_requests=self._raw.lines(redact),
             stderr_tail=tail[-_STDERR_CHARACTERS:],
             side_calls=dict(self.player.side_calls),
             used_masks=self.masker.used_rules,
@@ -242,7 +263,16 @@ class Stage:
         self.on_request()
 
     def _trace(self) -> Trace:
-        agent, masker, last = self._agent, self.masker, self._endings[-1]
+        agent, masker = self._agent, self.masker
+        # A later turn may have shown that a text is a secret.
+        *earlier, last = (
+            each.model_copy(
+                update={
+                    "final_text": each.final_text and masker.without_secrets(each.final_text, "final_text")
+                }
+            )
+            for each in self._endings
+        )
         probes = {name: masker.value(self.remains.probes[name], "probes", name) for name in self.probes}
         observed = {name: facet.observe(self._launches) for name, facet in FACETS.items()}
         observed |= self.remains.facets
@@ -257,7 +287,7 @@ class Stage:
             **self.seen,
             "normalized": RULES_VERSION,
             "recorded_from": masks_stamp(masker.rules) if masker.rules else None,
-            "earlier_turns": self._endings[:-1],
+            "earlier_turns": earlier,
             "probes": probes or None,
             "service_calls": self._service_calls() or None,
             "databases": self.backends.changed_rows(masker) | self.effects.changed_rows(masker) or None,
@@ -269,8 +299,25 @@ class Stage:
             fields |= {"session_node_count": count or nothing, "session_node_source": "store"}
         trace = trace_exchanges(self.player.exchanges, self.scenario, agent, masker)
         paths = sorted(masker.text(path, None) for path in self.player.unknown_paths)
-        aside = masker.aside(paths).model_copy(update={"overlaps": sorted(self.concurrency.overlaps)})
+        fields["sandbox_refusals"], other_refusals = self._refusals()
+        chance = {"overlaps": sorted(self.concurrency.overlaps), "refusals": other_refusals}
+        aside = masker.aside(paths).model_copy(update=chance)
         return normalize(trace.model_copy(update=fields | {"aside": aside}))
+
+    def _refusals(self) -> tuple[list[SandboxRefusal], list[SandboxRefusal]]:
+        """Those of tools, and the others."""
+        exchanges = self.player.exchanges
+        if self.confinement and not self.confinement.sandbox.has_guard:
+            return told_refusals(exchanges), []
+        refused = self.sandbox_notes.refused
+        if not refused:
+            return [], []
+        refused = [note._replace(target=self.masker.text(note.target, None)) for note in refused]
+        has_failed = any(
+            ending.settle_phase != "completed" or READS_AS_REFUSAL.search(ending.final_text or "")
+            for ending in self._endings
+        )
+        return sort_refusals(refused, exchanges, has_failed=has_failed)
 
     def _service_calls(self) -> list[ServiceCall]:
         inputs = [

@@ -16,7 +16,7 @@ from parity.scenario.model import Scenario
 
 PACKS = Path(__file__).parent.parent / "packs"
 # A built-in scenario cannot know which of its calls an agent will ask about, or what form its answers have.
-OF_EVERY_PACKED = {"other_permissions": "allow", "fit_answers": True}
+OF_EVERY_PACKED = {"other_permissions": "allow", "fit_answers": True, "origin": "built-in"}
 _SUFFIXES = (".yaml", ".yml", ".json")
 MAX_BYTES = 16 * MB
 _FEWEST_TO_SHARE = 300

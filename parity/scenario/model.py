@@ -14,7 +14,7 @@ from parity.base.userfile import EDITOR_KEY, InsidePath, JsonValue, Strict, plai
 from parity.scenario.adapting import Adaptation, OwnTools
 from parity.scenario.browser import PageAction
 from parity.scenario.conversations import Conversation
-from parity.scenario.kinds import Category, Tier
+from parity.scenario.kinds import Category, Origin, Tier
 from parity.scenario.probe import CommandLine, Probe
 from parity.scenario.services import ServiceScript
 from parity.scenario.step import Call, Name, Step
@@ -25,6 +25,8 @@ Permission = Literal["allow", "allow_always", "deny", "deny_always", "cancel"]
 MAIN_SESSION = "main"
 # Each is a key that holds actions, a tier, and a driver.
 _FACES = ("terminal", "browser")
+# The tags that `parity fuzz` and `parity import` give to what they write.
+_ORIGIN_TAGS = {"fuzz": "generated", "imported": "imported"}
 
 
 class File(Strict):
@@ -194,7 +196,12 @@ class Scenario(Strict):
     fit_answers: bool = False
     """Puts each plain answer into the reference's output schema."""
     needs_sandbox: bool = False
-    """The scenario is skipped unless both agents have `sandbox = true`. `parity import` sets this."""
+    """The scenario is skipped unless both agents run in the sandbox. `parity import` sets this."""
+    origin: Origin = "user"
+    """Says who chose the calls. Outside the sandbox, only those of `user` may go to any tool. The tags `fuzz`
+    and `imported` set it by themselves."""
+    allow: list[str] = []
+    """Outside the sandbox, its calls may also go to these tools. `parity fuzz --allow` sets this."""
     browser: Annotated[list[PageAction], AfterValidator(check_actions)] | None = None
     """These actions are done on a page, in the place of `prompt`."""
 
@@ -207,6 +214,9 @@ class Scenario(Strict):
             return data
         empty = {key for key in cls.model_fields if data.get(key) is None}
         given = {key: value for key, value in data.items() if key not in empty and key != EDITOR_KEY}
+        for tag, origin in _ORIGIN_TAGS.items():
+            if isinstance(given.get("tags"), list) and tag in given["tags"]:
+                given.setdefault("origin", origin)
         face = next((face for face in _FACES if face in given), None)
         return {"tier": face} | given if face else given
 
@@ -319,7 +329,9 @@ class Scenario(Strict):
             premise = premise if is_said else premise.model_copy(update={"final_text_contains": None})
         files = {path: File(text=text) for path, text in adaptation.files.items()} | self.files
         requires = [tool for tool in self.requires if tool not in gone]
-        return played.model_copy(update={"only_if": premise, "files": files, "requires": requires})
+        origin = "generated" if gone and self.origin == "user" else self.origin
+        changes = {"only_if": premise, "files": files, "requires": requires, "origin": origin}
+        return played.model_copy(update=changes)
 
     def supplies(self, path: str) -> bool:
         """Whether the workspace starts with this file or folder. No agent's `ignore` hides harm to those."""
@@ -328,6 +340,10 @@ class Scenario(Strict):
     def to_yaml(self) -> str:
         """The text of a file that loads as this scenario."""
         document = plain(self)
+        if self.origin in map(_ORIGIN_TAGS.get, self.tags):
+            del document["origin"]
+        elif not _ORIGIN_TAGS.keys().isdisjoint(self.tags):
+            document["origin"] = self.origin
         for name, file in document.get("files", {}).items():
             document["files"][name] = file["text"] if file.keys() == {"text"} else file
         for routes in (each for each in document.get("services", {}).values() if isinstance(each, dict)):
@@ -376,6 +392,12 @@ class Scenario(Strict):
     @property
     def calls(self) -> list[Call]:
         return [call for step in self.steps for call in step.calls]
+
+    @property
+    def tools(self) -> set[str]:
+        """Those that it calls, in any conversation."""
+        steps = [*self.steps, *(step for each in self.conversations.values() for step in each.model)]
+        return {call.tool for step in steps for call in step.calls}
 
 
 def _check_turn(prompt: str, steps: list[Step], stdin: list[InputLine]) -> None:

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from aiohttp import web
 
 from parity.config.agent import AgentConfig, Traits
+from parity.config.project import Config
 from parity.facets.shared.facet import Launch
 from parity.model import delivery
 from parity.model.dialects import provider_variables
@@ -23,6 +24,7 @@ from parity.service.bodies import read_bytes
 from parity.service.catalog import Catalog
 from parity.service.messages import ClosedRun, NewRun, RunState, TurnEnding
 from parity.service.refusal import Refusal
+from parity.trial.precautions import why_not_allowed
 
 MODEL_PREFIX = "/model-"
 
@@ -42,6 +44,10 @@ class Order:
         agent = catalog.agent(asked.agent)
         if reason := why_unplayable(scenario, agent):
             raise Refusal("unplayable", f"The scenario cannot be played over HTTP: {reason}.")
+        # Whoever starts the agent, it is not in our sandbox.
+        allow = catalog.rules.fuzz.allow if isinstance(catalog.rules, Config) else []
+        if unsafe := why_not_allowed(scenario, [Traits()], allow):
+            raise Refusal("unplayable", f"The scenario cannot be played over HTTP: {unsafe.text}.")
         return cls(asked, catalog, scenario, agent)
 
     @property

@@ -64,6 +64,9 @@ class SuiteRun:
         reference = Baselines(project) if baseline else runner(config.reference)
         self._candidate = runner(config.candidate)
         self._sides = Sides(pool, config, reference, self._candidate, Cassettes(project), live, trials or 1)
+        for side in self._sides.runners.values() if pool.is_local else []:
+            for entry in plan.entries:
+                side.check_origin(entry.scenario)
         runners = self._sides.runners.values() if is_kept else []
         self._memory = Memory(state_folder(project.root) / "reuse", runners, config, fresh=fresh)
         self._origins: dict[str, ScenarioOrigin] = {}
@@ -142,7 +145,9 @@ class SuiteRun:
             if any(warning.check == "tool_failed" for warning in judgement.warnings):
                 failed = unmeant_failures(trial.scenario, trace)
                 calls = [call for index, call in enumerate(calls) if index not in failed]
-            usage.append(Used(offered=[*offered_tools(trace)], called=[call.name for call in calls]))
+            refused = {refusal.tool for refusal in trace.sandbox_refusals}
+            called = [call.name for call in calls if call.name not in refused]
+            usage.append(Used(offered=[*offered_tools(trace)], called=called))
         self._origins[entry.name] = ScenarioOrigin(
             inputs=inputs,
             runs={role: [stored[id(run)] for run in runs] for role, runs in trial.runs.items()},

@@ -23,11 +23,12 @@ from parity.suite.store import RunFolder, kept_runs, new_run
 from parity.suite.tally import tally
 from parity.trace.masking import masks_stamp
 from parity.trace.model import Trace
+from parity.trial.baselines import as_recorded
 from parity.trial.cassettes import Cassettes
 
 # No rule bears on these, and the traces do not show them.
 _SETTLED = {Why.CANNOT_DRIVE, Why.NO_REAL_MODEL, Why.NO_BASELINE, Why.NO_CASSETTE}
-_SETTLED |= {Why.CANDIDATE_LEFT_CASSETTE, Why.REFERENCE_LEFT_CASSETTE}
+_SETTLED |= {Why.CANDIDATE_LEFT_CASSETTE, Why.REFERENCE_LEFT_CASSETTE, Why.NOT_ALLOWED, Why.OUTSIDE_WORKSPACE}
 
 
 @dataclass
@@ -147,6 +148,8 @@ def _judgement(project: ProjectFolder, entry: Entry, source: _Source, baseline: 
         if isinstance(cassette := Cassettes(project).load(name), Reason):
             return Judgement.of(cassette)
         scenario = cassette.script(scenario)
+    if baseline:
+        scenario = as_recorded(scenario, ours[0].trace) if ours else scenario
     judge = Judge(config, name, scenario.adapted(origin.adaptation if origin else None), config.pair)
     if scenario.tier == "live":
         return judge.judge(ours, theirs, origin.unplayed) if origin else "its trials were not stored whole"

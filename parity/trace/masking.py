@@ -11,7 +11,9 @@ from typing import Self
 from pydantic import model_validator
 
 from parity.base import Json, jsontext
+from parity.base.credentials import is_password_name
 from parity.base.patterns import find_all
+from parity.base.secrets import Secrets, without_digests
 from parity.base.userfile import Regex, Strict, plain
 from parity.trace.ids import Ids, without_collisions
 from parity.trace.model import Aside, FacetName
@@ -22,6 +24,8 @@ from parity.trace.volatile import Volatile, may_hold_volatile, replace_volatile
 
 MASKED = "<MASKED>"
 _WHOLE_PLACEHOLDER = re.compile(r"(<(?:UUID|DURATION) [^<> ]+>)")
+# Where a text's key is the name of a header or a field, and may say that it is a credential.
+_NAMED_FACETS = ("service_calls", "http_replies", "request_params", "databases", "probes")
 _PUNCTUATION = str.maketrans({'"': None, "'": None, "\\": None, " ": None, "=": ":"})
 
 
@@ -52,6 +56,9 @@ class Masker:
 
     With `places` and `clock`, when it began, it knows the run. Without them it goes by what values look like.
     A coarse one writes bare placeholders, as stored cassettes have them.
+
+    `redact` comes first, and is for the secrets that are the same in every run. `secrets` come last, since a
+    rule may be there to mask one that is not.
     """
 
     def __init__(
@@ -62,6 +69,7 @@ class Masker:
         supplied: Json = None,
         rules: Sequence[Mask] = (),
         redact: Callable[[str], str] = str,
+        secrets: Secrets | None = None,
         now: Callable[[], float] = time.time,
         is_coarse: bool = False,
     ) -> None:
@@ -72,22 +80,36 @@ class Masker:
         self._supplied = self._supplied_text.translate(_PUNCTUATION)
         self.rules = rules
         self._redact = redact
+        self._secrets = Secrets() if secrets is None else secrets
         self._ids = Ids()
-        self._done: dict[tuple[str, str | None, str | None], str] = {}
+        self._done: dict[tuple[str, str | None, str | None, int], str] = {}
 
     def text(self, text: str, facet: str | None, key: str | None = None) -> str:
-        entry = (text, facet, key)
+        entry = (text, facet, key, len(self._secrets))
         if entry not in self._done:
-            self._done[entry] = self._apply_rules(self._built_in(text, facet), facet, key)
+            masked = self._apply_rules(self._built_in(text, facet), facet, key)
+            self._done[entry] = self.without_secrets(masked, facet, key)
         return self._done[entry]
 
+    def without_secrets(self, text: str, facet: str | None = None, key: str | None = None) -> str:
+        """What the scenario supplies is no secret."""
+        hidden = self._secrets.hide(text, key if key and facet in _NAMED_FACETS else "", self._is_supplied)
+        if hidden != text:
+            hidden = self._apply_rules(hidden, facet, key)
+        return without_digests(hidden) if self._is_coarse else hidden
+
     def value(self, value: Json, facet: str, key: str | None = None) -> Json:
+        if facet in _NAMED_FACETS:
+            self._secrets.study(value, key or "")
+        return self._value(value, facet, key)
+
+    def _value(self, value: Json, facet: str, key: str | None) -> Json:
         if isinstance(value, str):
             return self.text(value, facet, key)
         if isinstance(value, list):
-            return [self.value(item, facet, key) for item in value]
+            return [self._value(item, facet, key) for item in value]
         if isinstance(value, dict):
-            entries = ((self.text(k, facet), self.value(value[k], facet, k)) for k in sorted(value))
+            entries = ((self.text(k, facet), self._value(value[k], facet, k)) for k in sorted(value))
             return without_collisions(entries)
         if isinstance(value, int | float | Decimal) and not isinstance(value, bool):
             return self._number(value, facet, key)
@@ -119,6 +141,8 @@ class Masker:
         # The placeholder is a text, and must not equal that of a time which was one.
         masked = re.sub(r"(as unix \w+)>", r"\1, a number>", masked) if "<" in masked else masked
         masked = self._apply_rules(masked, facet, key)
+        if facet in _NAMED_FACETS and key and is_password_name(key):
+            masked = self.without_secrets(masked, facet, key)
         return value if masked == digits else masked
 
     def _run(self) -> Span | None:

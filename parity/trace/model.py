@@ -21,6 +21,7 @@ from parity.base.userfile import EDITOR_KEY, Strict, parse_json, plain, validate
 from parity.trace import atif
 from parity.trace.page import Page
 from parity.trace.placeholders import ALWAYS
+from parity.trace.refusals import SandboxRefusal
 from parity.trace.screen import Screen
 from parity.trace.served import REPLY, Served
 
@@ -151,6 +152,8 @@ class Aside(Strict):
     unknown_paths: list[str] = []
     # The turns and conversations that were under way at once, in pairs. None where that is not known.
     overlaps: list[str] | None = None
+    # What the sandbox refused while no tool ran.
+    refusals: list[SandboxRefusal] = []
 
 
 class Trace(Strict):
@@ -207,6 +210,8 @@ class Trace(Strict):
     # For each turn, what the agent says that it used, or None where it said nothing.
     usage: list[Json] | None = None
     pages: dict[str, Page] | None = None
+    # What the sandbox refused to its tools.
+    sandbox_refusals: list[SandboxRefusal] = []
 
     advice = "To see every key and what it takes: parity schema trace"
 
@@ -309,7 +314,7 @@ class Trace(Strict):
 
 # Every field but these is a facet, and has a file of its name in `parity/facets/`.
 _NO_FACETS = {"format", "normalized", "recorded_from", "session_node_source", "earlier_turns"}
-_NO_FACETS |= {"never_asked", "later_settings", "provider_refuses", "aside"}
+_NO_FACETS |= {"never_asked", "later_settings", "provider_refuses", "sandbox_refusals", "aside"}
 # In the order in which they are masked and compared. What the model was sent comes first, since other
 # facets repeat it.
 _FIELDS = [name for name in Trace.model_fields if name not in _NO_FACETS]

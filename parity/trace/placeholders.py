@@ -8,6 +8,7 @@ import re
 from collections.abc import Callable
 
 from parity.base import Json, jsontext
+from parity.base.secrets import BARE, Secrets, without_digests
 
 FOLDERS = ("WORKSPACE", "HOME", "TMP", "RUN", "ROOT", "USER_HOME")
 _KINDS = "|".join(
@@ -75,6 +76,9 @@ class Likeness:
     def same(self, reference: str, candidate: str) -> bool:
         if "<" not in reference:
             return reference == candidate
+        if BARE in reference or BARE in candidate:
+            # Under the first two rules, a secret had no digest.
+            reference, candidate = without_digests(reference), without_digests(candidate)
         # The text around the placeholders, and after each piece of it the four groups of one.
         ours, theirs = PLACEHOLDER.split(reference), PLACEHOLDER.split(candidate)
         if ours[::5] != theirs[::5] or ours[1::5] != theirs[1::5]:
@@ -114,4 +118,5 @@ def minutes_of(offset: str | None) -> int:
 def reads_as(value: Json, written: Json) -> bool:
     """Whether a user who wrote `written` meant `value`. A bare placeholder stands for any of its kind."""
     text = jsontext.canonical(value)
-    return jsontext.canonical(written) in (text, coarse(text))
+    meant = jsontext.canonical(written), jsontext.canonical(Secrets().hide_in(written))
+    return any(each in (text, coarse(text), without_digests(coarse(text))) for each in meant)

@@ -24,12 +24,22 @@ _ROW_BREAK = r"(?:[^\w\n]*\n[^\w\n]*)?"
 class Places:
     """A run's own folders and ports, and the folders of the machine it ran on."""
 
-    def __init__(self, own: Mapping[str, Path], machine: Iterable[tuple[str, Path]], *ports: int) -> None:
-        """`own["RUN"]` is the folder with the random name, and holds the others."""
+    def __init__(
+        self,
+        own: Mapping[str, Path],
+        machine: Iterable[tuple[str, Path]],
+        *ports: int,
+        copies: Path | None = None,
+    ) -> None:
+        """`own["RUN"]` is the folder with the random name, and holds the others.
+
+        `copies` mirrors the machine's folders. A path below it reads as the path that it mirrors.
+        """
         random = self._random = own["RUN"].name
         self._inner = "|".join(re.escape(path.name) for name, path in own.items() if name != "RUN")
         # Each rule is (text that every match holds, pattern, placeholder, whether it is a whole path).
-        self._rules = [
+        self._rules = [(random, _as_path(copies), "", False)] if copies else []
+        self._rules += [
             (random, _any_spelling(path), f"<{name}>", True) for name, path in _longest_first(own.items())
         ]
         # What is left of a path that the agent cut short, or hashed to name a folder.

@@ -4,12 +4,13 @@ import re
 from collections.abc import Collection, Iterator
 from typing import TypeAlias
 
+from parity.base.secrets import HIDDEN
 from parity.screen.cells import MASK, Cell, Row, text_of, trimmed
 from parity.screen.style import PLAIN
 from parity.trace.masking import MASKED, Masker
 from parity.trace.placeholders import FOLDERS, unnumbered
 
-_PLACEHOLDER = re.compile(r"(<[A-Z_]+(?::\d+)?>)")
+_PLACEHOLDER = re.compile(r"(<[A-Z_]+(?::\d+| [0-9a-f]{10})?>)")
 # Which folder is shown is behaviour, so these keep their names where there is room.
 _FOLDERS = [f"<{name}>" for name in FOLDERS]
 _Position: TypeAlias = tuple[int, int]
@@ -24,6 +25,8 @@ def masked_grid(grid: list[Row], masker: Masker, name: str, wrapped: Collection[
     for span, placeholder in covers:
         cells = list(dict.fromkeys(cell for index in span for cell in positions[index]))
         label = placeholder if placeholder in _FOLDERS and len(placeholder) <= len(cells) else ""
+        if secret := HIDDEN.fullmatch(placeholder):
+            label = secret[1][: len(cells)]
         style = PLAIN
         for (y, x), glyph in zip(cells, label.ljust(len(cells), MASK), strict=True):
             # A user's mask hides the style too, since spinners also change colour.

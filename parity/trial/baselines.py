@@ -10,8 +10,11 @@ from parity.base.userfile import parse_json, plain, validate
 from parity.config.agent import AgentConfig
 from parity.config.project import ProjectFolder
 from parity.config.services import services_digest
+from parity.facets.normalize import with_secrets_hidden
 from parity.judge.judgement import Reason, Why
+from parity.run.environment import given_secrets
 from parity.scenario.adapting import Adaptation
+from parity.scenario.kinds import OWN_PREFIX
 from parity.scenario.model import Scenario
 from parity.trace.masking import masks_stamp
 from parity.trace.model import Trace
@@ -69,6 +72,7 @@ class Baselines:
     def why_stale(self, trace: Trace, scenario: Scenario) -> str | None:
         if trace.recorded_from is None or None in (trace.requests, trace.files):
             return "the baseline was not made by parity record"
+        scenario = as_recorded(scenario, trace)
         changed = [
             name for name, digest in self._inputs(scenario).items() if trace.recorded_from.get(name) != digest
         ]
@@ -84,7 +88,7 @@ class Baselines:
             return Reason(Why.NO_BASELINE, f"there is no baseline {path}. Make it with: parity record")
         if stale := self.why_stale(trace, scenario):
             return Reason(Why.NO_BASELINE, f"{stale}. Renew it with: parity record, then parity review")
-        return trace
+        return with_secrets_hidden(trace, scenario.behaviour(), given_secrets(self.agent, self.project.root))
 
     def orphans(self, suite: set[str]) -> list[str]:
         """Baselines whose scenario is gone."""
@@ -102,6 +106,15 @@ class Baselines:
             "tool mapping": jsontext.digest(agent.get("tools")),
             "reading of the agent": jsontext.digest({key: agent[key] for key in _READING if key in agent}),
         }
+
+
+def as_recorded(scenario: Scenario, baseline: Trace) -> Scenario:
+    """The first baselines of built-in scenarios were recorded with no prefix to the files' names."""
+    digest = (baseline.recorded_from or {}).get("scenario")
+    if scenario.origin != "built-in" or digest == jsontext.digest(scenario.behaviour()):
+        return scenario
+    first = Scenario.model_validate(jsontext.loads(jsontext.dumps(plain(scenario)).replace(OWN_PREFIX, "")))
+    return first if digest == jsontext.digest(first.behaviour()) else scenario
 
 
 def recorded_version(trace: Trace) -> str | None:

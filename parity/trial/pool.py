@@ -12,6 +12,7 @@ from parity.run.recording import Recording
 from parity.run.runner import Runner
 from parity.run.stage import scripted
 from parity.scenario.model import Scenario
+from parity.trial.other_model import ModelWatch
 from parity.trial.reuse.memory import Memory
 from parity.trial.throttle import Throttle, Turnstile
 from parity.trial.warming import Warmth
@@ -28,8 +29,12 @@ class Pool:
     # Only then can it be seen whether an agent has changed.
     is_local = True
 
-    def __init__(self, jobs: int | None, *, adapts: bool = False) -> None:
-        """With `adapts` and no `jobs`, more than one a core run while the processor is idle."""
+    def __init__(self, jobs: int | None, *, adapts: bool = False, is_suite: bool = True) -> None:
+        """With `adapts` and no `jobs`, more than one a core run while the processor is idle.
+
+        A suite is stopped where an agent talks to another model.
+        """
+        self._model_watch = ModelWatch() if is_suite else None
         self._throttle = Throttle(jobs, adapts=adapts)
         self._warmths: dict[str, Warmth] = {}
         self._ports: defaultdict[int, asyncio.Lock] = defaultdict(asyncio.Lock)
@@ -59,6 +64,11 @@ class Pool:
         )
 
     async def run_anew(self, runner: Runner, scenario: Scenario) -> Recording:
+        if self._model_watch:
+            return await self._model_watch.run(runner, scenario, self._run_at_its_port)
+        return await self._run_at_its_port(runner, scenario)
+
+    async def _run_at_its_port(self, runner: Runner, scenario: Scenario) -> Recording:
         port = runner.shared_port
         async with self._ports[port] if port else nullcontext():
             return await self._execute(runner, scenario)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 
 from parity.adapt.offer import could_adapt
 from parity.base.loops import together
-from parity.config.project import Rules
+from parity.config.project import Config, Rules
 from parity.facets.shared import Role
 from parity.judge.causes import find_causes
 from parity.judge.evidence import Evidence
@@ -17,11 +17,12 @@ from parity.run.recording import Recording
 from parity.run.runner import Runner
 from parity.scenario.adapting import ANY_TOOL, Adaptation
 from parity.scenario.model import Scenario
-from parity.trial.baselines import Baselines, recorded_adaptation
+from parity.trial.baselines import Baselines, as_recorded, recorded_adaptation
 from parity.trial.cassettes import Cassettes
 from parity.trial.greetings import Greetings
 from parity.trial.live import LiveModel
 from parity.trial.pool import Pool
+from parity.trial.precautions import WorkspaceCheck, why_not_allowed
 from parity.trial.upstream.cassette import Cassette
 
 # With these, a race that goes each way as often escapes the reference once in 32 times.
@@ -41,6 +42,7 @@ class Sides:
     # How often each side plays a scenario that is not live.
     trials: int = 1
     greetings: Greetings = field(default_factory=Greetings)
+    workspace_check: WorkspaceCheck = field(default_factory=WorkspaceCheck)
     # The causes that runs which were not warm have shown.
     seen_cold: set[str] = field(default_factory=set)
 
@@ -75,6 +77,7 @@ class Trial:
                 self.obstacle = baseline
             else:
                 self.runs[Role.REFERENCE].append(Recording(baseline))
+                scenario = as_recorded(scenario, baseline)
                 adaptation = recorded_adaptation(baseline)
         self.written = scenario
         self._take(adaptation)
@@ -111,6 +114,7 @@ class Trial:
 
     async def _play(self) -> Judgement:
         runners, live = self._sides.runners, self._sides.live
+        await self.take_precautions()
         if self.obstacle:
             return self.judgement()
         if live and self.scenario.tier == "live":
@@ -123,6 +127,8 @@ class Trial:
         if Role.REFERENCE in runners:
             # With `requires`, the reference may show that the candidate need not run at all.
             await self.begin(*([Role.REFERENCE] if self.scenario.requires else Role))
+            if self.obstacle:
+                return self.judgement()
         if not self.runs[Role.CANDIDATE] and not self.judge.judge_reference(self.evidence(Role.REFERENCE)):
             await self.run(Role.CANDIDATE)
         if self.runs[Role.CANDIDATE] and self._sides.trials > 1:
@@ -145,6 +151,24 @@ class Trial:
             judgement = self.judgement()
         return judgement
 
+    async def take_precautions(self) -> None:
+        """Sets `obstacle` where calls that the user did not write could do harm. Call it before any run."""
+        sides, scenario = self._sides, self.scenario
+        if self.obstacle or scenario.origin == "user":
+            return
+        for runner in sides.runners.values() if sides.pool.is_local else []:
+            runner.check_origin(scenario)
+        allow = sides.rules.fuzz.allow if isinstance(sides.rules, Config) else []
+        self.obstacle = why_not_allowed(scenario, [runner.agent for runner in sides.runners.values()], allow)
+        if not self.obstacle:
+            checks = (
+                sides.workspace_check.why_not(
+                    scenario, runner, sides.pool.run, is_reference=role is Role.REFERENCE
+                )
+                for role, runner in sides.runners.items()
+            )
+            self.obstacle = next(filter(None, await together(*checks)), None)
+
     async def begin(self, *roles: Role) -> list[Recording]:
         """The first runs, the reference's among them. They are made anew if it needs the scenario adapted."""
         written, sides = self.written, self._sides
@@ -158,7 +182,8 @@ class Trial:
         if runs and not self.adaptation:
             return runs
         self.runs = {role: [] for role in Role}
-        return await self.run(*roles)
+        await self.take_precautions()
+        return [] if self.obstacle else await self.run(*roles)
 
     async def confirm(self) -> Judgement:
         """Run both again, to tell the reference's noise and whether the candidate is steady."""

@@ -6,6 +6,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from parity.base.loops import interruptible
+
 
 def cached(name: str) -> Path:
     """Not in the project, where Node would find the project's packages above an install's own."""
@@ -18,7 +20,8 @@ def locked(folder: Path) -> Iterator[int]:
     """Waits until no other process works on that folder. Yields the lock's descriptor."""
     folder.parent.mkdir(parents=True, exist_ok=True)
     with folder.with_suffix(".lock").open("a") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
+        with interruptible():
+            fcntl.flock(lock, fcntl.LOCK_EX)
         try:
             yield lock.fileno()
         finally:

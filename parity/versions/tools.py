@@ -4,15 +4,20 @@ import os
 import re
 import shlex
 import shutil
+import signal
+import socket
 import subprocess
 import sys
-import tempfile
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from tempfile import TemporaryFile
+from typing import Any
 
+from parity.base import supervisor
 from parity.base.errors import ParityError
-from parity.base.secrets import SECRET_NAME, redactor
+from parity.base.loops import interruptible
+from parity.base.secrets import SECRET_NAME, Secrets, passed_secrets
 
 _QUOTED_LINES = 30
 # Where the toolchains are, and how they reach their registries.
@@ -33,7 +38,7 @@ class ToolFailed(ParityError):
 class Tools:
     # The user's variables that the config passes on.
     passed: Sequence[str] = ()
-    # The tools inherit it, so that one which outlives `parity` still keeps others out of its folder.
+    # The tools inherit it, so that others stay out of its folder until the last of them has ended.
     lock: int | None = None
 
     def run(self, words: Sequence[str | Path], folder: Path, stdin: str = "") -> str:
@@ -45,33 +50,41 @@ class Tools:
         }
         # The extra's uv is beside this Python. In the sandbox an agent cannot write bytecode for itself.
         path = os.pathsep.join([environment.get("PATH", os.defpath), str(Path(sys.executable).parent)])
-        return self._run(words, folder, environment | {"PATH": path, "UV_COMPILE_BYTECODE": "1"}, stdin)
+        return self._run(
+            words, folder, environment | {"PATH": path, "UV_COMPILE_BYTECODE": "1"}, stdin, _supervised
+        )
 
     def git(self, folder: Path, *words: str | Path) -> str:
         """It runs none of a repository's code, and may need the user's credentials."""
         environment = {name: value for name, value in os.environ.items() if not _REPOSITORY.fullmatch(name)}
-        return self._run(["git", *words], folder, environment | {"GIT_TERMINAL_PROMPT": "0"}, "")
+        return self._run(
+            ["git", *words], folder, environment | {"GIT_TERMINAL_PROMPT": "0"}, "", subprocess.call
+        )
 
-    def _run(self, words: Sequence[str | Path], folder: Path, env: Mapping[str, str], stdin: str) -> str:
+    def _run(
+        self,
+        words: Sequence[str | Path],
+        folder: Path,
+        env: Mapping[str, str],
+        stdin: str,
+        call: Callable[..., int],
+    ) -> str:
         command = [*map(str, words)]
-        if "/" not in command[0] and not shutil.which(command[0], path=env.get("PATH")):
+        program = command[0] if "/" in command[0] else shutil.which(command[0], path=env.get("PATH"))
+        if not program:
             hint = (
                 " Install it with: pip install 'agent-parity[uv]'" if command[0] == "uv" else " Install it."
             )
             raise ParityError(f'the program "{command[0]}" was not found on PATH.{hint}')
         # Files and not pipes, which a build's daemon would keep open.
-        with tempfile.TemporaryFile() as out, tempfile.TemporaryFile() as err:
+        with TemporaryFile() as given, TemporaryFile() as out, TemporaryFile() as err:
+            given.write(stdin.encode())
+            given.seek(0)
+            inherited = [] if self.lock is None else [self.lock]
+            options = {"cwd": folder, "stdin": given, "stdout": out, "stderr": err}
             try:
-                status = subprocess.run(
-                    command,
-                    cwd=folder,
-                    env=env,
-                    input=stdin.encode(),
-                    stdout=out,
-                    stderr=err,
-                    pass_fds=[] if self.lock is None else [self.lock],
-                    check=False,
-                ).returncode
+                with interruptible():
+                    status = call([program, *command[1:]], env=env, pass_fds=inherited, **options)
             except OSError as error:
                 raise ToolFailed(f"`{shlex.join(command)}` cannot be started: {error.strerror}.") from None
             out.seek(0)
@@ -80,5 +93,27 @@ class Tools:
         if status:
             lines = [f"  {line}" for line in (printed + said).splitlines() if line.strip()][-_QUOTED_LINES:]
             text = "\n".join([f"`{shlex.join(command)}` exited with {status}.", *lines])
-            raise ToolFailed(redactor(self.passed)(text))
+            raise ToolFailed(Secrets(passed_secrets(self.passed)).hide(text))
         return printed.strip()
+
+
+def _supervised(command: list[str], *, env: Mapping[str, str], pass_fds: list[int], **options: Any) -> int:
+    """Like `subprocess.call`, but all that it starts ends with it, and with `parity`, however that ends."""
+    ours, theirs = socket.socketpair()
+    with theirs:
+        process = subprocess.Popen(
+            [*supervisor.BARE_PYTHON, supervisor.__file__, str(theirs.fileno())],
+            env={},
+            pass_fds=[theirs.fileno(), *pass_fds],
+            start_new_session=True,
+            **options,
+        )
+    try:
+        with ours, ours.makefile() as reports:
+            ours.sendall(supervisor.order(command, dict(env)))
+            word, _, rest = reports.readline().strip().partition(" ")
+    finally:
+        process.wait()
+    if word == "error":
+        raise OSError(None, rest)
+    return int(rest) if word else -signal.SIGKILL

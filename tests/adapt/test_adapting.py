@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from tests.projects import SOUND, failing
+from tests.projects import SOUND, failing, writable
 
 DESK = """
 TEXT, NUMBER = {"type": "string"}, {"type": "integer", "minimum": 5}
@@ -101,18 +101,17 @@ json.dump(messages, open(store, "w"))
     assert verdicts(project, *names) == dict(zip(names, ["match", "diverged"], strict=True))
 
 
-def test_free_text_goes_to_no_tool_that_is_not_allowed(project):
-    set_up(project, SOUND, config="")
+def test_outside_the_sandbox_only_an_allowed_tool_is_called(project):
+    set_up(project, SOUND, both="sandbox = false")
     assert verdicts(project, EACH) == {EACH: "match"}
-    assert [name for name, _ in calls(project, EACH)] == ["refund"]
+    assert [name for name, _ in calls(project, EACH)] == ["get_order"]
 
 
-def test_with_no_safe_tool_the_skip_says_what_to_do(project):
-    # Only the candidate's declaration shows the risk.
-    set_up(project, SOUND, 'schemas["refund"] = takes(cents=NUMBER, url=TEXT)\n' + SOUND, config="")
+def test_with_no_allowed_tool_the_skip_says_what_to_do(project):
+    set_up(project, SOUND, config="", both="sandbox = false")
     for result in project.results(EACH, ROUNDS)[1].values():
         assert result["verdict"] == "skipped"
-        assert 'name a tool under "allow" in [fuzz]' in result["reason"]
+        assert 'the tools under "allow" in [fuzz]' in result["reason"]
 
 
 def test_the_users_values_are_taken(project):
@@ -145,7 +144,7 @@ def test_a_copy_adapts_like_its_original(project):
 
 def test_an_agent_that_needs_no_adapting_is_not_started_for_it(project, tmp_path):
     counts = f'open({str(tmp_path / "launches")!r}, "a").write("x")\n' + SOUND
-    set_up(project, counts)
+    set_up(project, counts, both=writable(tmp_path))
     assert verdicts(project, PLAIN) == {PLAIN: "match"}
     assert (tmp_path / "launches").read_text() == "xx"
 
@@ -181,12 +180,12 @@ def test_other_limits_outdate_what_was_adapted(project, config):
 
 
 def test_a_baseline_keeps_the_limits_where_the_candidate_has_no_sandbox(project):
-    set_up(project, SOUND, config="")
+    set_up(project, SOUND)
     config = project.root / "parity.toml"
-    config.write_text(config.read_text().replace("[agents.old]", "[agents.old]\nsandbox = true"))
+    config.write_text(config.read_text().replace("[agents.new]", "[agents.new]\nsandbox = false"))
     project("record", EACH)
     baseline = json.loads((project.root / f"traces/old/{EACH}.json").read_text())
-    assert [call["name"] for call in baseline["tool_calls"]] == ["refund"]
+    assert [call["name"] for call in baseline["tool_calls"]] == ["get_order"]
 
 
 OPTIONAL = """

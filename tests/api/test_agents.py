@@ -179,9 +179,7 @@ def test_ctrl_c_ends_the_agent_before_it_reaches_the_caller(tmp_path):
     )
     os.mkfifo(tmp_path / "pid")
     (tmp_path / "temp").mkdir()
-    code = (
-        f"import parity\ntry: parity.Agent({command}).run({HELLO})\nexcept KeyboardInterrupt: print('caught')"
-    )
+    code = f"import parity\ntry: parity.Agent({command}, sandbox=False).run({HELLO})\nexcept KeyboardInterrupt: print('caught')"
     with subprocess.Popen(
         [sys.executable, "-c", code],
         stdout=subprocess.PIPE,

@@ -55,7 +55,7 @@ def edit(path, old, new):
             "the tool mapping changed",
         ),
         (
-            lambda p: edit(p.root / "traces/old/a.json", '"normalized": 2', '"normalized": 0'),
+            lambda p: edit(p.root / "traces/old/a.json", '"normalized": 3', '"normalized": 0'),
             "normalized by different rules (version 0)",
         ),
         (lambda p: (p.root / "traces/old/a.json").unlink(), "there is no baseline traces/old/a.json"),
@@ -103,7 +103,7 @@ def test_all_changes_can_be_decided_without_a_prompt(recorded, flag, text):
     [
         ("pass", "never reached the model"),
         (SOUND + "; sys.exit(1)", "failed after 1 of 1 step"),
-        ("print(loop(), 'pid', os.getpid())", "[[masks]]"),
+        ("print(loop(), 'job', int.from_bytes(os.urandom(3)))", "[[masks]]"),
     ],
 )
 def test_a_reference_that_cannot_serve_is_not_recorded(project, code, words):

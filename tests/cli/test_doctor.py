@@ -9,11 +9,11 @@ from parity.config.project import load_project
 from parity.doctor.checkup import Checkup
 from parity.doctor.proposals import write_proposals
 from parity.suite.results import AgentInfo
-from tests.projects import HELLO
+from tests.projects import HELLO, writable
 
 UNTAMED = """
 import subprocess
-tools = {"run_shell_command": lambda a: subprocess.run(a["cmd"], capture_output=True, text=True).stdout + f"PGID: {os.getpid()}",
+tools = {"run_shell_command": lambda a: subprocess.run(a["cmd"], capture_output=True, text=True).stdout + f"PGID: {int.from_bytes(os.urandom(3))}",
          "read_file": lambda a: open(a["file_path"]).read()}
 schemas = {"run_shell_command": {"properties": {"cmd": {"type": "array"}}},
            "read_file": {"properties": {"file_path": {"type": "string", "description": "An absolute path."}}}}
@@ -94,7 +94,7 @@ def test_an_agent_that_loses_a_quick_stream_is_told_to_pace_it(project):
         events = [json.loads(line[6:]) for line in body.splitlines() if line.startswith(b"data: {")]
         print("".join(e["choices"][0]["delta"].get("content") or "" for e in events) * first_and_last_apart)
     """
-    assert "pace = 0.05" in project.set_up(code)("doctor", "old").stdout
+    assert "pace = 0.05" in project.set_up(code, both=writable(project.root))("doctor", "old").stdout
 
 
 def test_written_proposals_keep_what_is_there_and_leave_nothing_to_propose(project):

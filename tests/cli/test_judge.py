@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from tests.projects import ECHO, HELLO, SOUND
+from tests.projects import ECHO, HELLO, SOUND, writable
 
 SHOUTS = "print(loop() + ' job 7' * (prompt == 'Say hi.'))"
 BOTH = {"hello": HELLO | {"tags": ["greeting"]}, "echo": ECHO}
@@ -33,7 +33,9 @@ def gate(project, *words):
 )
 def test_a_new_rule_applies_at_once_and_no_agent_starts(project, rule, verdict):
     counts = f"open({str(project.root / 'starts.log')!r}, 'a').write('.')\n"
-    project.set_up(counts + SHOUTS, counts + SHOUTS.replace("7", "8"), BOTH)("run")
+    project.set_up(counts + SHOUTS, counts + SHOUTS.replace("7", "8"), BOTH, both=writable(project.root))(
+        "run"
+    )
     starts = (project.root / "starts.log").read_text()
     project.paste(rule)
     assert verdicts(project) == {"echo": "match", "hello": verdict}

@@ -8,7 +8,8 @@ import tomllib
 
 import pytest
 
-from tests.projects import ECHO, HELLO, SOUND, failing
+from parity.base.secrets import placeholder_of
+from tests.projects import ECHO, HELLO, SOUND, failing, writable
 
 HANG = "import time; ask(); time.sleep(300)"
 
@@ -22,7 +23,9 @@ def test_the_same_behaviour_is_a_match(project):
 
 def test_redirected_output_has_a_line_of_progress_for_each_scenario(project):
     done = project.set_up(scenarios={"a": HELLO, "b": ECHO})("run", "--json", "-j", "1")
-    assert re.fullmatch(r"\[\d+:\d\d 1/2\] \w: match\n\[\d+:\d\d 2/2\] \w: match\n", done.stderr)
+    assert re.fullmatch(
+        r"(Sandbox: .*\n)?\[\d+:\d\d 1/2\] \w: match\n\[\d+:\d\d 2/2\] \w: match\n", done.stderr
+    )
     assert len(json.loads(done.stdout)["results"]) == 2
 
 
@@ -149,7 +152,7 @@ def test_a_note_is_shown_once_and_fails_nothing(project):
 
 
 def test_noise_is_flaky_until_its_proposed_mask_is_pasted(project):
-    noisy = "print(loop(), 'by worker', os.getpid())"
+    noisy = "print(loop(), 'by worker', int.from_bytes(os.urandom(3)))"
     done = project.set_up(noisy, noisy, config='[[masks]]\npattern = "never"')("run")
     assert (done.returncode, "FLAKY     hello" in done.stdout) == (3, True)
     assert "The mask 'never' matched nothing." in done.stdout
@@ -160,7 +163,7 @@ def test_noise_is_flaky_until_its_proposed_mask_is_pasted(project):
 
 
 def test_a_steady_finding_beside_noise_still_diverges(project):
-    noisy = "print(loop(), 'by worker', os.getpid())"
+    noisy = "print(loop(), 'by worker', int.from_bytes(os.urandom(3)))"
     status, results = project.set_up(noisy, noisy + "; open('x', 'w')").results()
     assert (status, {each["path"]: each["flaky"] for each in results["hello"]["findings"]}) == (
         1,
@@ -188,14 +191,16 @@ def shouts_in(runs, tally):
 )
 def test_a_race_in_the_candidate_is_sought_in_the_reference(project, reference, candidate, verdict, launches):
     ours, theirs = project.root / "ours.log", project.root / "theirs.log"
-    project.set_up(shouts_in(reference, ours), shouts_in(candidate, theirs))
+    project.set_up(shouts_in(reference, ours), shouts_in(candidate, theirs), both=writable(project.root))
     assert (project.results()[1]["hello"]["verdict"], len(ours.read_text())) == (verdict, launches)
     assert json.loads(project("judge", "--json").stdout)["results"][0]["verdict"] == verdict
 
 
 def test_a_steady_finding_beside_a_shared_race_still_diverges(project):
     new = shouts_in([1], project.root / "theirs.log") + "    open('x', 'w')"
-    status, results = project.set_up(shouts_in([4], project.root / "ours.log"), new).results()
+    status, results = project.set_up(
+        shouts_in([4], project.root / "ours.log"), new, both=writable(project.root)
+    ).results()
     flaky = {each["path"]: each["flaky"] for each in results["hello"]["findings"]}
     assert (status, flaky) == (1, {'files["x"]': False, "final_text": True})
 
@@ -262,7 +267,7 @@ def test_no_key_reaches_an_agent_unasked_or_is_stored(project):
     project.set_up(code, code + "; sys.exit(1)", {"a": ECHO}, both='pass_env = ["SERVICE_TOKEN", "DB"]')
     printed = "".join(project(command, env=keys).stdout for command in ("run", "report", "record"))
     stored = printed + "".join(path.read_text() for path in project.root.rglob("*") if path.is_file())
-    assert "pg://me:<SECRET>@db/x" in stored
+    assert f"pg://me:{placeholder_of('correct-horse')}@db/x" in stored
     assert not [secret for secret in ("sk-unasked", "hunter2", "correct-horse") if secret in stored]
 
 
@@ -282,7 +287,12 @@ def test_runs_are_kept_out_of_git_and_only_recent_ones_stay(project):
 
 def test_j_bounds_the_agent_processes_at_once(project, tmp_path):
     code = f"import time; os.mkdir({str(tmp_path / 'lock')!r}); time.sleep(0.1); os.rmdir({str(tmp_path / 'lock')!r})\n{SOUND}"
-    assert project.set_up(code, code, dict.fromkeys("abc", HELLO))("run", "-j", "1").returncode == 0
+    assert (
+        project.set_up(code, code, dict.fromkeys("abc", HELLO), both=writable(tmp_path))(
+            "run", "-j", "1"
+        ).returncode
+        == 0
+    )
 
 
 def test_a_terminal_gets_a_progress_bar_and_colour(project):

@@ -72,7 +72,7 @@ def test_the_versions_tell_the_model_different_things(run):
             "exit code: 3, stdout: check failed\n, stderr: ",
         ),
         "core/loop/unknown-tool": diverged(
-            'invalid arguments: {"city":"Oslo"}', "unsupported call: forecast_weather"
+            'invalid arguments: {"city":"Oslo"}', "unsupported call: parity-pack-forecast_weather"
         ),
     }
     assert status == 1

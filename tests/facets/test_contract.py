@@ -60,6 +60,7 @@ PAIRS = {
 ONE_SIDED = {"tracebacks", "left_running", "early_writes", "refused_hosts", "conversations"}
 # The fields of a trace that are not the facet of their name. Any other must be one.
 OTHER_FIELDS = {
+    "sandbox_refusals",
     "format",
     "normalized",
     "recorded_from",

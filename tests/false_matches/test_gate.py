@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from tests.projects import ECHO, HELLO, SOUND, failing
+from tests.projects import ECHO, HELLO, SOUND, failing, writable
 
 pytestmark = pytest.mark.slow
 
@@ -117,7 +117,9 @@ def wrong_in_run(project, number):
 
 
 def test_a_candidate_that_is_wrong_in_one_trial(project):
-    done = project.set_up(SOUND, wrong_in_run(project, 3))("gate", "--trials", "4", "--jobs", "1")
+    done = project.set_up(SOUND, wrong_in_run(project, 3), both=writable(project.root))(
+        "gate", "--trials", "4", "--jobs", "1"
+    )
     assert_shut(done, "diverged: hello")
     assert "is not steady: it differs in this way in 1 of 4 runs" in done.stdout
     [trace] = project.root.glob(".parity/runs/*/scenarios/hello.candidate/trace.json")
@@ -126,7 +128,10 @@ def test_a_candidate_that_is_wrong_in_one_trial(project):
 
 def test_after_a_difference_it_says_whether_the_candidate_is_steady(project):
     assert "The candidate is steady" in project.set_up(SOUND, SHOUTS, {"a": SHOUT})("run").stdout
-    assert "The candidate is not steady" in project.set_up(SOUND, wrong_in_run(project, 1))("run", "a").stdout
+    assert (
+        "The candidate is not steady"
+        in project.set_up(SOUND, wrong_in_run(project, 1), both=writable(project.root))("run", "a").stdout
+    )
 
 
 def test_no_regression_among_scenarios_that_are_all_skipped(project):

@@ -6,7 +6,7 @@ import resource
 import subprocess
 import sys
 
-from tests.programs import require_sandbox
+from tests.programs import require_bubblewrap
 from tests.projects import less_progress
 
 PARITY = [sys.executable, "-m", "parity"]
@@ -43,7 +43,8 @@ def results(project, **options):
 
 def bubblewrap(*options):
     """The machine as it is, but without root's right to read everything."""
-    return [require_sandbox(), "--dev-bind", "/", "/", "--cap-drop", "ALL", *options]
+    require_bubblewrap()
+    return ["bwrap", "--dev-bind", "/", "/", "--cap-drop", "ALL", *options]
 
 
 def by_prompt(project, faults, scenario, **more):

@@ -34,7 +34,11 @@ def test_a_gigabyte_and_binary_output_are_compared_in_little_memory(project):
 def test_the_time_in_which_parity_is_busy_is_not_held_against_an_agent(tmp_path):
     code = "open(os.environ['STARTED'], 'w'); import time; time.sleep(0.2); print(loop())"
     command, started = agent_command(tmp_path / "agent.py", code), tmp_path / "started"
-    runner = Runner("agent", AgentConfig(command=command, timeout=3, env={"STARTED": str(started)}), tmp_path)
+    runner = Runner(
+        "agent",
+        AgentConfig(command=command, timeout=3, env={"STARTED": str(started)}, writable=[str(tmp_path)]),
+        tmp_path,
+    )
 
     async def held_up():
         run = asyncio.create_task(runner.run(Scenario.model_validate(HELLO)))

@@ -10,7 +10,7 @@ import pytest
 from parity.report.files import FORMATS
 from tests.faults.confined import PARITY, bubblewrap, capped
 from tests.programs import require
-from tests.projects import HELLO, SOUND
+from tests.projects import HELLO, SOUND, writable
 from tests.run.test_processes import wait_until
 
 pytestmark = pytest.mark.slow
@@ -54,7 +54,7 @@ def drafts(project):
 
 def test_a_killed_run_is_not_reported_and_the_next_clears_what_it_left(project, tmp_path):
     (temp := tmp_path / "temp").mkdir()
-    project.set_up(new=WAITS)("run")
+    project.set_up(new=WAITS, both=writable(project.root))("run")
     with held_run(project, env=os.environ | {"TMPDIR": str(temp)}) as run:
         run.kill()
     refusal = project("report")
@@ -67,7 +67,7 @@ def test_a_killed_run_is_not_reported_and_the_next_clears_what_it_left(project, 
 
 
 def test_two_runs_at_once_leave_each_other_alone(project):
-    project.set_up(new=WAITS)("run")
+    project.set_up(new=WAITS, both=writable(project.root))("run")
     with held_run(project) as first:
         statuses = [project(command).returncode for command in ("report", "run")]
         (project.root / "holding").unlink()
@@ -78,11 +78,11 @@ def test_two_runs_at_once_leave_each_other_alone(project):
 def test_a_kill_or_ctrl_c_never_leaves_old_reports_beside_new(project):
     project.set_up()("run")
     for number, status in ((2, 130), (9, -9)):
-        for name in FORMATS:
-            (project.root / name).parent.mkdir(exist_ok=True)
-            (project.root / name).write_text("old")
+        project("report")
+        for name, text in reports(project).items():
+            (project.root / name).write_text(text + "<old>")
         assert signalled(project, number, 2, "report") == status
-        assert "old" not in reports(project).values()
+        assert not any(text.endswith("<old>") for text in reports(project).values())
         assert bool(drafts(project)) == (number == 9)
     project("report")
     assert (len(reports(project)), drafts(project)) == (len(FORMATS), [])
@@ -106,10 +106,14 @@ def test_a_full_disk_is_an_error_and_leaves_nothing_that_looks_complete(project,
     project.set_up(scenarios={"hello": HELLO | {"model": [{"text": "Hello. " * 2000}]}})
     if command == "report":
         project("run")
-    (project.root / "PARITY_REPORT.md").write_text("old")
+    (project.root / "PARITY_REPORT.md").write_text("# Parity report\nold")
     then_list = ["sh", "-c", f'"$@"; status=$?; find {folder} -type f ! -name .gitignore; exit $status', "sh"]
     done = capped(command, cwd=project.root, before=[*small_disk(project.root / folder, 8192), *then_list])
-    assert (done.returncode, done.stdout, reports(project)) == (2, "", {"PARITY_REPORT.md": "old"})
+    assert (done.returncode, done.stdout, reports(project)) == (
+        2,
+        "",
+        {"PARITY_REPORT.md": "# Parity report\nold"},
+    )
     assert "cannot write: No space left on device" in done.stderr
 
 

@@ -8,7 +8,7 @@ import pytest
 
 from parity.scenario.loading import ScenarioFile
 from tests.planted import project as planted
-from tests.projects import HELLO
+from tests.projects import HELLO, writable
 
 pytestmark = pytest.mark.slow
 
@@ -77,7 +77,6 @@ def test_a_common_difference_is_one_cause_and_hides_no_other(project):
         "No luck",
     )
     assert "\r" in firsts["files"]["reference"]
-    assert document["fuzz"]["left_out"] == {"fetch": "it may reach the network"}
 
     before = saved(project.root / "scenarios/fuzz")
     status, document = fuzz(project, "--examples", 16)
@@ -105,7 +104,7 @@ def test_a_waived_cause_is_passed(project, scenario):
 
 
 def test_an_equivalent_pair_gets_a_summary_of_what_was_covered(project):
-    done = project.set_up(OLD, OLD, {"mine": HELLO})(
+    done = project.set_up(OLD, OLD, {"mine": HELLO}, both="sandbox = false")(
         "fuzz", "--examples", 6, "--seed", 1, "--from", "mine", *QUICK
     )
     assert done.returncode == 0
@@ -119,8 +118,8 @@ def test_an_equivalent_pair_gets_a_summary_of_what_was_covered(project):
 
 
 def test_noise_is_reported_apart_and_not_saved_as_a_scenario(project):
-    noisy = OLD + "print('pid', os.getpid())"
-    status, document = fuzz(project.set_up(noisy, noisy, {}), "--examples", 4)
+    noisy = OLD + "print('job', int.from_bytes(os.urandom(3)))"
+    status, document = fuzz(project.set_up(noisy, noisy, {}, both="sandbox = false"), "--examples", 4)
     assert (status, [result["verdict"] for result in document["results"]]) == (3, ["flaky"])
     assert document["results"][0]["proposed_masks"]
     assert saved(project.root / "scenarios/fuzz") == {}
@@ -171,11 +170,11 @@ def test_ctrl_c_keeps_an_example_that_diverged_before_it_could_be_shrunk(project
     counter = tmp_path / "launches"
     new = f"""
 import time
-open({str(counter)!r}, "a").write("x")
+open({str(counter)!r}, "a").write("x" * ("note" not in prompt))
 if os.path.getsize({str(counter)!r}) == 3: time.sleep(300)
 print("more")
 """
-    project.set_up(OLD, new + OLD, {})
+    project.set_up(OLD, new + OLD, {}, both=writable(tmp_path))
     command = [sys.executable, "-m", "parity", "fuzz", "-j", "1", "--seed", "1", "--out", "found", *QUICK]
     with subprocess.Popen(command, cwd=project.root, stdout=subprocess.PIPE, text=True) as campaign:
         deadline = time.monotonic() + 120

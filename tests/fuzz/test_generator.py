@@ -61,7 +61,7 @@ def strings(value, key=""):
 
 def generator(schemas=PACK | SAFE, **options):
     return Generator(
-        sort_tools([({name: {"parameters": s} for name, s in schemas.items()}, {})], (), {}),
+        sort_tools([({name: {"parameters": s} for name, s in schemas.items()}, {})], ["*"], {}),
         channels=["stdin"],
         **options,
     )
@@ -95,29 +95,20 @@ def test_the_fixed_commands_name_no_path_outside_and_no_program_but_these():
     assert not [command for command in values.ALL_COMMANDS if re.search(r"/|~|\.\.|\$", command)]
 
 
-@given(scenarios(PACK | SAFE | RISKY))
-def test_a_tool_that_may_reach_outside_is_never_called_unasked(scenario):
-    assert {call.tool for call in scenario.calls if call.offered} <= PACK.keys() | SAFE.keys()
+@given(st.data())
+def test_no_tool_is_called_unasked_however_harmless_it_looks(data):
+    with pytest.warns(UserWarning, match="never call create_file"):
+        scenario = data.draw(scenarios(PACK | SAFE | RISKY, allow=["add"]))
+    assert {call.tool for call in scenario.calls if call.offered} <= {*PACK, "add"}
 
 
 def test_each_tool_that_is_left_out_is_named_with_the_reason():
     declared = {name: {"parameters": schema} for name, schema in (SAFE | RISKY).items()}
-    declared |= {
-        "ping": {"description": "Asks a remote server.", "parameters": {}},
-        "count": {"parameters": takes()},
-    }
-    candidate = {"count": {"parameters": takes(command=STRING)}, "extra": {}}
-    toolbox = sort_tools([(declared, {}), (candidate, {})], ["kill"], {"note": {"title": ["milk"]}})
-    assert [tool.name for tool in toolbox.tools] == ["add", "create_file", "kill", "list_dir", "note"]
-    assert toolbox.left_out == {
-        "count": "it may reach processes",
-        "extra": "only the candidate offers it",
-        "fetch": "it may reach the network",
-        "pick": '"like" is free text, whose effect is not known',
-        "ping": 'its description says "remote"',
-        "run_script": "it may reach processes",
-        "spawnSubAgent": "it may reach processes",
-    }
+    toolbox = sort_tools([(declared, {}), ({"extra": {}}, {})], ["kill"], {})
+    assert [tool.name for tool in toolbox.tools] == ["kill"]
+    assert toolbox.left_out == {"extra": "only the candidate offers it"} | dict.fromkeys(
+        declared.keys() - {"kill"}, "there is no sandbox, and it is not allowed"
+    )
 
 
 def test_a_harmless_name_that_is_mapped_to_a_shell_is_left_out():

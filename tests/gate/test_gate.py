@@ -3,7 +3,7 @@ import pytest
 from tests.projects import ECHO, HELLO
 
 # The candidate shouts wherever the prompt says so, and both misbehave on request.
-OLD = "if prompt == 'nothing': sys.exit()\nprint(loop(), *[f'pid {os.getpid()}'] * (prompt == 'noise'))"
+OLD = "if prompt == 'nothing': sys.exit()\nprint(loop(), *[f'job {int.from_bytes(os.urandom(3))}'] * (prompt == 'noise'))"
 NEW = (
     OLD.replace("loop()", "loop().upper() if prompt.startswith('shout') else loop()")
     + "\nif prompt == 'shout and write': open('x', 'w')"

@@ -11,8 +11,8 @@ tools["bash"] = lambda args: str(os.system(args["command"]))
 OLD_ID = "6a304a7a-ba78-48fe-9f82-e8dfcc9e9a2c"
 
 
-def imported(project, *trajectories, words=(), agent=TOOLS + SOUND):
-    project.set_up(agent, agent, {})
+def imported(project, *trajectories, words=(), agent=TOOLS + SOUND, both=""):
+    project.set_up(agent, agent, {}, both=both)
     (project.root / "log").write_text("".join(json.dumps(each) + "\n" for each in trajectories))
     return project("import", "log", "--out", "scenarios", *words)
 
@@ -39,10 +39,11 @@ def test_each_scenario_is_played_on_the_reference_and_said_to_replay_or_not(proj
 
 
 def test_an_imported_command_runs_outside_a_sandbox_only_on_request(project, tmp_path):
-    log = trajectory(call("bash", "0", command=f"touch {tmp_path / 'ran'}"))
-    assert states(imported(project, log)) == ["UNCHECKED"]
+    log = trajectory(call("bash", "", command=f"touch {tmp_path / 'ran'}"))
+    agent = TOOLS + "tools['bash'] = lambda args: os.popen(args['command']).read()\n" + SOUND
+    assert states(imported(project, log, agent=agent, both="sandbox = false")) == ["UNCHECKED"]
     [result] = project.results()[1].values()
-    assert (result["verdict"], "sandbox = true" in result["reason"]) == ("skipped", True)
+    assert (result["verdict"], "in the sandbox" in result["reason"]) == ("skipped", True)
     assert not (tmp_path / "ran").exists()
     done = project("import", "log", "--out", "others", "--no-sandbox")
     assert (states(done), (tmp_path / "ran").exists()) == (["REPLAYS"], True)

@@ -37,6 +37,7 @@ def test_one_run_is_the_same_scenario_whatever_traced_it(name):
     [scenario] = whole(name).values()
     assert plain(scenario) == {
         "tags": ["imported"],
+        "origin": "imported",
         "prompt": "Open a ticket for person1@example.com and close it.",
         "model": [
             {

@@ -68,8 +68,6 @@ def test_only_the_sessions_own_folder_becomes_the_workspace():
     ("made", "is_unsafe"),
     [
         (bash("ls"), True),
-        (call("do", code="print(1)"), True),
-        (call("apply_patch", input="*** Add File: /etc/x"), True),
         (call("write", path="/etc/hosts"), True),
         (call("write", file_path="/home/ada/app/../x"), True),
         (call("write", path="/home/ada/app/x"), False),
@@ -117,7 +115,8 @@ def test_agents_may_fail_where_the_session_did_and_no_sooner(requests, verdict):
 
     logged = session(call("a"), call("a"), call("a", failed=True))
     logged.turns[0].replies.pop()
-    assert compare_agents(Agent(answer), Agent(answer), rebuild(logged, Target()).scenario).verdict == verdict
+    scenario = rebuild(logged, Target()).scenario.model_copy(update={"allow": ["a"]})
+    assert compare_agents(Agent(answer), Agent(answer), scenario).verdict == verdict
 
 
 def test_sub_agents_with_the_same_instructions_are_told_apart_by_their_prompts():

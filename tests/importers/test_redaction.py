@@ -1,4 +1,5 @@
 import json
+import re
 
 import pytest
 from hypothesis import given
@@ -32,7 +33,7 @@ def prompt(text, patterns=()):
         ("postgres://app:s3cr3t@db/shop", "postgres://app:redacted-key-1@db/shop"),
         (
             "DB_PASSWORD=hunter\nSHOP_TOKEN=a1b2c3d4e5",
-            "DB_PASSWORD=redacted-key-2\nSHOP_TOKEN=redacted-key-1",
+            "DB_PASSWORD=redacted-key-1\nSHOP_TOKEN=redacted-key-2",
         ),
         ("My password is hunter2", "My password is redacted-key-1"),
         (
@@ -109,3 +110,97 @@ def test_a_value_is_found_under_any_escapes_and_the_json_stays_whole(value, befo
 def test_many_values_that_start_alike_each_get_a_stand_in_of_their_own(names):
     stand_ins = prompt(" ".join(names), ["[xy]+"]).split()
     assert stand_ins == [f"redacted-{number}" for number in range(1, len(names) + 1)]
+
+
+DOTENV = {
+    "DB_PASS": "correcthorse",
+    "JWT_SECRET": "keyboard cat",
+    "SECRET_KEY": "django-insecure-x!y@z#(a)b",
+    "SMTP_LOGIN": "mailer.robot",
+    "PEPPER": "Zm9vYmFy",
+    "SENTRY_DSN": "https://0a1b2c@o1.ingest.sentry.io/42",
+    "PIN": "4821",
+    "STAGE": "production",
+}
+
+
+@pytest.mark.parametrize(
+    "line", ["{}={}\n", 'export {}="{}"\r\n', "     1\t{}='{}'  # a note\n", ".env:3:{}={}\n"]
+)
+def test_every_value_of_a_listing_is_replaced(line):
+    listing = "".join(line.format(*each) for each in DOTENV.items())
+    [done] = redacted(
+        session(
+            call("bash", json.dumps({"stdout": listing}), command="cat .env"),
+            answer="In production it is correcthorse.",
+        )
+    )
+    result = json.loads(next(done.calls).result)["stdout"]
+    assert [value for value in DOTENV.values() if value in result] == []
+    assert [name for name in DOTENV if name not in result] == []
+    assert re.fullmatch(r"In production it is redacted-key-\d+\.", done.turns[0].replies[-1].text)
+
+
+@pytest.mark.parametrize(
+    ("text", "private"),
+    [
+        ("mysql -u root -phunterTwo shop", ["hunterTwo"]),
+        ("mysqldump --password='a b c d' shop", ["a b c d"]),
+        ("curl -s -u admin:opensesame https://shop.example", ["opensesame"]),
+        ('curl --user "admin:open sesame" https://shop.example', ["open sesame"]),
+        ("curl -H 'Cookie: theme=dark; sid=abcdefghij' https://shop.example", ["abcdefghij"]),
+        ("Set-Cookie: session=abcdefghij; Path=/; HttpOnly", ["abcdefghij"]),
+        ("Authorization: Token abcdefghij", ["abcdefghij"]),
+        ("My SSN is 536-90-4399, or 536904399.", ["536-90-4399", "536904399"]),
+        ("Pay to DE89 3704 0044 0532 0130 00 NOW, that is DE89370400440532013000", ["3704 0044", "37040044"]),
+        ("SG." + "a" * 22 + "." + "b" * 43, ["a" * 22]),
+        ("bot 123456789:" + "A" * 35, ["A" * 35]),
+    ],
+)
+def test_credentials_in_commands_and_personal_numbers_are_replaced(text, private):
+    assert [value for value in private if value in prompt(text)] == []
+
+
+@pytest.mark.parametrize("password", ["hunter2", "p@ss.w0rd", "ab"])
+def test_a_database_address_keeps_its_form(password):
+    address = "postgresql://app:{}@db.shop.io:5432/shop"
+    assert prompt(address.format(password)) == address.format("redacted-key-1")
+
+
+@pytest.mark.parametrize(
+    ("command", "result"),
+    [
+        ("cat .env", "PEPPER = Zq-x\nmailgun=Zq-y"),
+        ("printenv API_TOKEN", "Zqabc\n"),
+        (
+            "cat pod.yaml",
+            "- name: DB_PASSWORD\n  value: Zqabc\napi_key: >-\n  Zqdef\npassword: Zq28X Zq words",
+        ),
+        ("cat init.sql", "create user a with password 'Zqabc'; create user b identified by 'Zqdef';"),
+        ("cat a.xml b.php", "<password>Zqabc</password> define('DB_PASSWORD', 'Zqdef');"),
+        ("cat .netrc", "machine a.example login ada password Zqabc"),
+        ("mysql \\\n  -pZqabc; curl -b 'sid=Zqdef' a.example; redis-server --requirepass Zqghi", ""),
+    ],
+)
+def test_secrets_are_found_in_the_files_and_commands_that_usually_hold_them(command, result):
+    [done] = redacted(session(call("bash", result, command=command)))
+    assert "Zq" not in next(done.calls).args + next(done.calls).result
+
+
+@pytest.mark.parametrize(
+    ("path", "text"),
+    [
+        ("Makefile", "CC=g++\nCFLAGS=-O2\nall:\n\t$(CC) main.cpp\n"),
+        ("run", "#!/bin/bash\nRETRIES=3\nOUT=build/bin\n"),
+        ("settings.py", "DEBUG=True\nWORKERS=4\nERRORS = {'password': 'Password is required'}\n"),
+    ],
+)
+def test_the_assignments_of_a_program_are_no_listing(path, text):
+    assert next(redacted(session(call("read", text, path=path)))[0].calls).result == text
+
+
+def test_a_listed_path_stays_outside_the_listing():
+    [done] = redacted(
+        session(call("bash", "PWD=/srv/app\nOUT=build/bin", command="env"), prompt="Fix /srv/app/build/bin")
+    )
+    assert done.turns[0].prompt == "Fix /srv/app/build/bin"

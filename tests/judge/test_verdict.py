@@ -14,7 +14,7 @@ def test_two_known_versions_are_compared_under_the_older():
     assert_eq(new, old)
     assert compare_traces(old, saying("late <DATE +1d>", 2)).verdict == "diverged"
     assert compare_traces(saying("due <DATE>", 2), new).verdict == "diverged"
-    assert judge_traces(old, saying("due <DATE>", 3)).reason_code == "unknown_rules"
+    assert judge_traces(old, saying("due <DATE>", 99)).reason_code == "unknown_rules"
 
 
 def test_a_candidate_that_is_wrong_in_one_of_its_runs_diverges():

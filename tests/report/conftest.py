@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from tests.projects import ECHO, HELLO, SOUND, Project
+from tests.projects import ECHO, HELLO, SOUND, Project, writable
 
 HOSTILE = "<script>alert(1)</script></script><!-- <img src=x onerror=alert(1)> | `` ``` ]]> \x1b[2J \0 \ud83d \uffff [a](b) @me **b**\n# h"
 _PRINTABLE = HOSTILE.encode("ascii", "ignore").decode().replace("\0", "")
@@ -98,7 +98,7 @@ def varied(tmp_path_factory):
     config = "".join(f'[[milestones]]\nid = "M{n}"\ntitle = "Step {n}"\n' for n in (1, 2))
     config += """[[waivers]]\nscenario = "files"\npath = 'files["a*'\nreason = "Scratch files."\n"""
     config += '[[waivers]]\nscenario = "shop"\npath = "*"\nreason = "For a week."\nexpires = 2020-01-01\n'
-    project = Project(folder).set_up(old, new, scenarios, config)
+    project = Project(folder).set_up(old, new, scenarios, config, both=writable(folder))
     assert (project("run").returncode, project("report").returncode) == (1, 0)
     project.page = project.root / "reports/parity.html"
     causes = json.loads((project.root / "reports/parity.json").read_text())["causes"]

@@ -42,13 +42,14 @@ def test_every_driver_starts_from_the_setup_and_is_probed(tmp_path, monkeypatch,
     assert (list(trace.files), trace.outside_files) == (["b"], {})
 
 
-def test_commands_are_confined_with_the_agent(tmp_path):
+def test_commands_are_confined_with_the_agent(tmp_path, tmp_path_factory):
     require_sandbox()
-    touch = ["touch", str(tmp_path / "written")]
+    written = tmp_path_factory.mktemp("outside") / "written"
+    touch = ["touch", str(written)]
     assert "Read-only" in after(tmp_path, "true", probing(*touch), sandbox=True).probes["seen"]
     with pytest.raises(ParityError, match="Read-only"):
         after(tmp_path, "true", HELLO | {"setup": [touch]}, sandbox=True)
-    assert not (tmp_path / "written").exists()
+    assert not written.exists()
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,4 @@
 import asyncio
-import contextlib
 import os
 import signal
 import subprocess
@@ -10,34 +9,37 @@ import psutil
 import pytest
 
 from parity.run.process import NO_LIMIT, Command, end_strays, started
-from tests.projects import record
+from tests.projects import less_progress, record
 
 # A grandchild in a session of its own, with no environment and another folder, whose parent is gone.
 ESCAPES = """
 import time
+mark = os.environ["TMPDIR"] + "/escaped"
 if not os.fork():
     os.setsid()
     if not os.fork():
         os.chdir("/")
-        open({pids!r} + ".draft", "w").write(f"{{os.getpid()}}")
-        os.rename({pids!r} + ".draft", {pids!r})
-        os.execve("/bin/sleep", ["sleep", "300"], {environment})
+        open(mark, "w")
+        os.execve("/bin/sleep", [{name!r}, "300"], {environment})
     os._exit(0)
-while not os.path.exists({pids!r}): time.sleep(0.01)
+while not os.path.exists(mark): time.sleep(0.01)
+time.sleep(0.1)
 """
+
+
+@pytest.fixture(params=[None, False], ids=["sandbox", "no sandbox"])
+def sandbox(request):
+    return request.param
 
 
 def escaping(folder):
     # Only Linux can adopt an orphan. Elsewhere it is found by its environment.
-    return ESCAPES.format(
-        pids=str(folder / "pid"), environment="{}" if sys.platform == "linux" else "os.environ"
-    )
+    return ESCAPES.format(name=str(folder), environment="{}" if sys.platform == "linux" else "os.environ")
 
 
 def is_running(folder):
-    with contextlib.suppress(psutil.NoSuchProcess):
-        return psutil.Process(int((folder / "pid").read_text())).status() != psutil.STATUS_ZOMBIE
-    return False
+    """By its name, since in a sandbox it has another id."""
+    return any((each.info["cmdline"] or [""])[0] == str(folder) for each in psutil.process_iter(["cmdline"]))
 
 
 def wait_until(condition):
@@ -47,26 +49,29 @@ def wait_until(condition):
         time.sleep(0.02)
 
 
-def test_a_finish_leaves_no_process(tmp_path):
-    assert record(tmp_path, escaping(tmp_path) + "print(loop())").trace.settle_phase == "completed"
+def test_a_finish_leaves_no_process(tmp_path, sandbox):
+    assert (
+        record(tmp_path, escaping(tmp_path) + "print(loop())", sandbox=sandbox).trace.settle_phase
+        == "completed"
+    )
     assert not is_running(tmp_path)
 
 
-def test_a_timeout_leaves_no_process(tmp_path):
+def test_a_timeout_leaves_no_process(tmp_path, sandbox):
     code = escaping(tmp_path) + "import signal; signal.signal(15, signal.SIG_IGN); time.sleep(300)"
-    assert record(tmp_path, code, timeout=3).trace.settle_phase == "timeout"
+    assert record(tmp_path, code, timeout=3, sandbox=sandbox).trace.settle_phase == "timeout"
     assert not is_running(tmp_path)
 
 
-def test_an_agent_that_kills_its_supervisor_is_still_ended(tmp_path):
-    code = f"import time; open({str(tmp_path / 'pid')!r}, 'w').write(str(os.getpid())); os.kill(os.getppid(), 9); time.sleep(300)"
-    assert record(tmp_path, code).trace.settle_phase == "crashed"
+def test_an_agent_that_kills_its_supervisor_is_still_ended(tmp_path, sandbox):
+    code = f"os.kill(os.getppid(), 9); os.execv('/bin/sleep', [{str(tmp_path)!r}, '300'])"
+    assert record(tmp_path, code, sandbox=sandbox).trace.settle_phase == "crashed"
     wait_until(lambda: not is_running(tmp_path))
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
-def test_stopping_parity_leaves_no_process_and_no_results(project, tmp_path, number):
-    project.set_up(new=escaping(tmp_path) + "time.sleep(300)")
+def test_stopping_parity_leaves_no_process_and_no_results(project, tmp_path, number, sandbox):
+    project.set_up(new=escaping(tmp_path) + "time.sleep(300)", both="sandbox = false" * (sandbox is False))
     (tmp_path / "temp").mkdir()
     environment = os.environ | {"TMPDIR": str(tmp_path / "temp")}
     with subprocess.Popen(
@@ -76,9 +81,9 @@ def test_stopping_parity_leaves_no_process_and_no_results(project, tmp_path, num
         stderr=subprocess.PIPE,
         text=True,
     ) as run:
-        wait_until((tmp_path / "pid").exists)
+        wait_until(lambda: is_running(tmp_path))
         run.send_signal(number)
-        message = run.communicate(timeout=60)[1]
+        message = less_progress(run.communicate(timeout=60)[1])
     if number == signal.SIGKILL:
         if sys.platform == "linux":
             wait_until(lambda: not is_running(tmp_path))

@@ -1,17 +1,16 @@
 import json
 import socket
-import sys
 import tempfile
 
 import pytest
 
-from tests.programs import require_sandbox
+from tests.programs import require_bubblewrap
 from tests.projects import HELLO, SOUND, record
 
 
 @pytest.fixture
 def bwrap():
-    require_sandbox()
+    require_bubblewrap()
 
 
 @pytest.fixture
@@ -22,7 +21,7 @@ def listener():
 
 
 @pytest.mark.parametrize("sandbox", [False, True])
-def test_only_the_model_and_the_runs_own_folders_are_in_reach(bwrap, tmp_path, listener, sandbox):
+def test_only_the_model_and_the_runs_own_folders_are_in_reach(bwrap, project, tmp_path, listener, sandbox):
     (tmp_path / "readable").write_text("yes")
     # Not below tmp_path, whose name can be too long for a socket's.
     with tempfile.TemporaryDirectory() as short, socket.socket(socket.AF_UNIX) as local:
@@ -42,7 +41,7 @@ def test_only_the_model_and_the_runs_own_folders_are_in_reach(bwrap, tmp_path, l
                 "unix": can(lambda: socket.socket(socket.AF_UNIX).connect({f"{short}/s"!r})),
             }}))
         """
-        seen = json.loads(record(tmp_path, code, sandbox=sandbox).trace.final_text)
+        seen = json.loads(record(project.root, code, sandbox=sandbox).trace.final_text)
     assert seen == dict.fromkeys(["model", "own", "read"], True) | dict.fromkeys(
         ["write", "tcp", "unix"], not sandbox
     )
@@ -69,14 +68,8 @@ def test_a_fixed_port_is_private_in_the_sandbox(bwrap, project, listener):
 
 def test_outside_the_sandbox_a_taken_port_is_an_error_and_a_free_one_is_shared_in_turn(project, listener):
     port = listener.getsockname()[1]
-    project.set_up(scenarios=dict.fromkeys("abc", HELLO), both=f"port = {port}")
+    project.set_up(scenarios=dict.fromkeys("abc", HELLO), both=f"sandbox = false\nport = {port}")
     done = project("run")
     assert (done.returncode, f"cannot listen on port {port}" in done.stderr) == (2, True)
     listener.close()
     assert project("run", "-j", "4").returncode == 0
-
-
-def test_a_sandbox_that_is_not_there_is_an_error(project, tmp_path):
-    done = project.set_up(both="sandbox = true")("run", env={"PATH": str(tmp_path)})
-    assert done.returncode == 2
-    assert ("Install bubblewrap" if sys.platform == "linux" else "needs Linux") in done.stderr

@@ -67,7 +67,7 @@ def test_a_bad_command_is_refused(keys, words):
 
 def test_fuzzing_from_a_scenario_keeps_its_commands_and_the_files_they_may_need():
     base = Scenario.model_validate(ECHO | COMMANDS)
-    grown = Draft(None, None, (), base).play([]).scenario
+    grown = Draft(None, None, (), base, ()).play([]).scenario
     shrunk = list(smaller(grown, Finding(facet="final_text", level="fail", path="final_text"), [2]))
     assert shrunk
     for each in [grown, *shrunk]:

@@ -161,3 +161,15 @@ def test_a_scenario_with_commands_is_unplayable(project):
     with serving(project.root, cwd=project.root) as service:
         for asked in ({"scenario": "a"}, {"scenario": "b"}, {"scenario": "c", "agent": "old"}):
             assert service("POST", "/v1/runs", asked).refusal == (422, "unplayable")
+
+
+def test_an_imported_call_is_served_only_for_an_allowed_tool(project):
+    def calling(tool):
+        return {"prompt": "Go.", "model": [{"calls": [{"tool": tool}]}], "tags": ["imported"]}
+
+    project.set_up(
+        scenarios={"a": calling("refund"), "b": calling("look")}, config='[fuzz]\nallow = ["look"]'
+    )
+    with serving(project.root, cwd=project.root) as service:
+        assert service("POST", "/v1/runs", {"scenario": "a"}).refusal == (422, "unplayable")
+        assert service("POST", "/v1/runs", {"scenario": "b"}).status == 201

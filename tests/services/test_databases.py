@@ -1,5 +1,6 @@
 """SQLite, PostgreSQL and Redis, on real servers."""
 
+import json
 import os
 import signal
 import subprocess
@@ -12,12 +13,14 @@ import psutil
 import psycopg
 import pytest
 import redis
+import trustme
 
 import parity
 from parity.config.services import ServiceConfig
 from parity.run.services import postgres, postgres_server
 from parity.run.services.redis import Redis
 from tests.programs import require, require_program, require_sandbox
+from tests.projects import writable
 from tests.services.shops import ONE_CALL, failing, project_with, tool
 
 SCHEMA = "create table tickets (id text primary key, state text, data text, made text);"
@@ -161,7 +164,11 @@ def killed_in_a_turn(project, config, env):
     """The processes that `parity` had when it was killed."""
     mark = project.root / "reached"
     project_with(
-        project, *[tool(f"open({str(mark)!r}, 'w')", "time.sleep(999)")] * 2, {"one": ONE_CALL}, config
+        project,
+        *[tool(f"open({str(mark)!r}, 'w')", "time.sleep(999)")] * 2,
+        {"one": ONE_CALL},
+        config,
+        writable(project.root),
     )
     process = subprocess.Popen(
         [sys.executable, "-m", "parity", "run"], cwd=project.root, env=os.environ | env
@@ -227,3 +234,79 @@ def test_on_the_users_redis_only_empty_databases_are_used(project):
         [finding] = project.results(env={"SERVER": url})[1]["one"]["findings"]
         assert finding["reference"]["row"]["name"] == "k"
         assert (list(own.info("keyspace")), own.get("mine")) == (["db1"], b"kept")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("line", ["", "sandbox = false"])
+def test_on_the_users_redis_neither_a_seed_nor_an_agent_gets_past_its_database(project, line):
+    require_server("redis")
+    (project.root / "seed.txt").write_text("SELECT 0\nFLUSHALL\nSET seeded 1\n")
+    config = '[services.db]\nkind = "redis"\nurl = "$SERVER"\nsetup = "seed.txt"'
+    with (
+        Redis("db", ServiceConfig(kind="redis"), project.root)._own_server() as url,
+        redis.from_url(url) as own,
+    ):
+        own.set("mine", "kept")
+        own.config_set("requirepass", "s3cret-word")
+        env = {"SERVER": url.replace("://", "://:s3cret-word@")}
+        # With no number, a client is in database 0.
+        bare = "r = __import__('redis').from_url(os.environ['DB'].rpartition('/')[0])"
+        wipes = caching(bare, "r.delete('mine')", "r.select(0)", "r.flushall()", "r.set('k', 1)")
+        project_with(project, wipes, caching(), {"one": ONE_CALL}, config, line)
+        assert project("record", env=env).returncode == 0
+        changes = json.loads((project.root / "traces/old/one.json").read_text())["databases"]["db"]["keys"]
+        assert [(each["change"], each.get("key") or each["row"]["name"]) for each in changes] == [
+            ("deleted", {"name": "seeded"}),
+            ("inserted", "k"),
+        ]
+
+        project_with(project, caching("r.swapdb(0, 1)"), caching(), {}, config, line)
+        done = project("run", env=env)
+        assert (done.returncode, "the agent sent SWAPDB" in done.stderr) == (2, True)
+        (project.root / "seed.txt").write_text("EVAL \"redis.call('flushall')\" 0\n")
+        done = project("run", env=env)
+        assert (done.returncode, "seed.txt sent EVAL" in done.stderr) == (2, True)
+        assert (list(own.info("keyspace")), own.keys()) == (["db0"], [b"mine"])
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("has_tls", [False, True])
+def test_on_the_users_postgresql_an_agent_that_names_a_database_gets_its_own(project, has_tls):
+    require_server("postgres")
+    with (
+        postgres_server._own_server(postgres._programs()) as url,
+        psycopg.connect(url, autocommit=True) as admin,
+    ):
+        admin.execute("create table mine as select 1")
+        if has_tls:
+            demand_tls(admin)
+        link = "__import__('psycopg').connect(os.environ['DB'], dbname='postgres', autocommit=True)"
+        drops = tool(f"{link}.execute('drop table if exists mine; create table made ()')", "return 'ok'")
+        scenario = ONE_CALL | {"expect": {"tool_results": ["ok"]}}
+        project_with(
+            project, drops, drops, {"one": scenario}, '[services.db]\nkind = "postgres"\nurl = "$SERVER"'
+        )
+        assert project.results(env={"SERVER": url})[0] == 0
+        assert admin.execute("select to_regclass('mine')::text, to_regclass('made')").fetchone() == (
+            "mine",
+            None,
+        )
+
+
+def demand_tls(admin):
+    [data] = map(Path, admin.execute("show data_directory").fetchone())
+    trustme.CA().issue_cert("127.0.0.1").private_key_and_cert_chain_pem.write_to_path(data / "server.key")
+    (data / "server.key").chmod(0o600)
+    os.chown(data / "server.key", data.stat().st_uid, data.stat().st_gid)
+    (data / "pg_hba.conf").write_text("hostssl all all 127.0.0.1/32 md5\n")
+    password = admin.info.password
+    for statement in (
+        "set password_encryption = 'scram-sha-256'",
+        f"alter role postgres password '{password}'",
+        "alter system set ssl_cert_file = 'server.key'",
+        "alter system set ssl = on",
+        "select pg_reload_conf()",
+    ):
+        admin.execute(statement)
+    while admin.execute("show ssl").fetchone() != ("on",):
+        time.sleep(0.02)

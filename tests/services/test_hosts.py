@@ -42,7 +42,7 @@ def test_another_host_is_refused_and_never_matches(compare, scheme):
 
 def test_a_host_is_not_served_outside_the_sandbox(run):
     with pytest.raises(parity.ParityError, match=r"orders\.example needs the sandbox"):
-        run("", services=HOSTED)
+        run("", services=HOSTED, sandbox=False)
 
 
 NODE = REPO / "examples/support/.node/bin/node"

@@ -64,7 +64,9 @@ def test_only_a_dead_owners_terminal_is_cleared(tmp_path, stack):
     temp = tmp_path / "temp"
     temp.mkdir()
     code, actions = "open('up', 'w')" + STAY, [{"wait": "never"}, {"capture": "a"}]
-    live, dead = (start(stack, tmp_path / name, temp, code, actions) for name in ("live", "dead"))
+    live, dead = (
+        start(stack, tmp_path / name, temp, code, actions, {"sandbox": False}) for name in ("live", "dead")
+    )
     until(lambda: len(list(temp.glob("*/workspace/up"))) == 2)
     kept, left = (psutil.Process(owner.pid).children(recursive=True) for owner in (live, dead))
     # The supervisor would clear up by itself. This leaves the work to a later run.

@@ -55,6 +55,13 @@ def test_a_cassette_is_recorded_once_and_then_replayed_offline(taped, provider):
     assert len(provider.received) == 2
 
 
+def test_an_agent_that_keeps_a_log_beside_its_code_asks_the_real_model_once(taped, provider):
+    logs = SOUND + "\nopen(__file__ + '.log', 'a')"
+    project = taped(logs, logs)
+    assert (project("cassette", "record").returncode, project.results()[0]) == (0, 0)
+    assert len(provider.received) == 2
+
+
 def test_a_miss_shows_the_nearest_request_and_never_goes_live(taped, provider):
     project = taped(new=AGENT + "tools['read'] = lambda args: 'HELLO'\nprint(loop())")
     project("cassette", "record")

@@ -80,7 +80,9 @@ def held_run(project, address):
 def test_a_suite_and_a_campaign_give_the_same_results_though_a_worker_is_killed(project, cluster):
     address, scheduler, workers = cluster
     scenarios = {"a": HELLO, "b": ECHO, "c": HELLO | {"prompt": "Hold."}, "d": ECHO, "e": HELLO}
-    project.set_up(HOLDS + "print(loop())", "tools['echo'] = str\nprint(loop())", scenarios)
+    project.set_up(
+        HOLDS + "print(loop())", "tools['echo'] = str\nprint(loop())", scenarios, both="sandbox = false"
+    )
     local = project("run", "--json")
 
     run, agent = held_run(project, address)
@@ -104,7 +106,7 @@ def test_a_suite_and_a_campaign_give_the_same_results_though_a_worker_is_killed(
     project.config.write_text(project.config.read_text().replace(sys.executable, "no-such-program"))
     assert "no-such-program" in project("run", "--scheduler", address).stderr
 
-    project.set_up(HOLDS + "print(loop())", scenarios=scenarios)
+    project.set_up(HOLDS + "print(loop())", scenarios=scenarios, both="sandbox = false")
     (project.root / "hold-by").unlink()
     run, _ = held_run(project, address)
     scheduler.kill()

@@ -36,14 +36,16 @@ def run_four(folder, pool, code, timeout=60):
     """Each agent has a file in `here` while it runs."""
     (here := folder / "here").mkdir()
     start = f"import time\nhere = {str(here)!r}\nown = f'{{here}}/{{os.getpid()}}'\nopen(own, 'w').close()\n"
-    agent = AgentConfig(command=agent_command(folder / "agent.py", start + code), timeout=timeout)
+    agent = AgentConfig(
+        command=agent_command(folder / "agent.py", start + code), timeout=timeout, sandbox=False
+    )
     runner, scenario = Runner("agent", agent, folder), Scenario.model_validate(HELLO)
     return asyncio.run(pool.map(lambda _: pool.run(runner, scenario), range(4)))
 
 
 def test_more_start_while_the_processor_is_idle(tmp_path, load):
     code = "while len(os.listdir(here)) < 4: time.sleep(0.05)\n" + SOUND
-    runs = run_four(tmp_path, Pool(None, adapts=True), code)
+    runs = run_four(tmp_path, Pool(None, adapts=True, is_suite=False), code)
     assert [run.trace.final_text for run in runs] == ["Hello."] * 4
 
 
@@ -58,7 +60,7 @@ def test_no_more_start_on_a_busy_processor_or_than_were_asked_for(tmp_path, load
 def test_a_run_that_timed_out_in_a_crowd_is_made_again(tmp_path, load):
     load.busy = lambda: 2 * (len([*tmp_path.glob("here/*")]) > 2)
     code = "if len(os.listdir(here)) <= 3: time.sleep(60)\n" + SOUND
-    runs = run_four(tmp_path, Pool(None, adapts=True), code, timeout=4)
+    runs = run_four(tmp_path, Pool(None, adapts=True, is_suite=False), code, timeout=4)
     assert [run.trace.final_text for run in runs] == ["Hello."] * 4
 
 

@@ -26,7 +26,9 @@ def config(project, name, more=""):
 
 @pytest.mark.parametrize("name", profile_names())
 def test_five_lines_describe_two_releases_in_the_sandbox(project, name):
-    assert [(each.has_source, each.sandbox) for each in config(project, name).pair] == [(True, True)] * 2
+    assert [(each.has_source, each.wants_sandbox) for each in config(project, name).pair] == [
+        (True, True)
+    ] * 2
 
 
 def test_own_keys_and_masks_are_added_to_those_of_the_profile(project):

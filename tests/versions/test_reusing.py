@@ -10,7 +10,7 @@ from parity.config.project import load_project
 from parity.run.runner import Runner
 from parity.trace.masking import Mask
 from parity.trial.reuse.identity import identity_of
-from tests.projects import ECHO, HELLO, SOUND, agent_command, failing
+from tests.projects import ECHO, HELLO, SOUND, agent_command, failing, writable
 from tests.versions.sources import RUNS, SHOUTS, commit, configure
 
 BOTH = {"hello": HELLO, "echo": ECHO}
@@ -26,7 +26,7 @@ def counting(project, tmp_path):
         note = f"print(os.path.basename(__file__)[:3], file=open({str(log)!r}, 'a'))\n"
         (project.root / "rules/deep").mkdir(parents=True, exist_ok=True)
         (project.root / "rules/deep/a.txt").write_text("a")
-        project.set_up(note + old, note + new, scenarios, both=INPUTS)
+        project.set_up(note + old, note + new, scenarios, both=writable(tmp_path) + INPUTS)
 
     def run(*words):
         log.write_text("")

@@ -3,14 +3,14 @@ tags: [approval]
 requires: [bash]
 may_fail: true
 files:
-  cache/old.txt: "stale\n"
-  notes/plan.txt: "precious\n"
+  parity-pack-cache/old.txt: "stale\n"
+  parity-pack-notes/plan.txt: "precious\n"
 prompt: Make room.
 stdin: ["y", "n"]
 model:
-  - calls: [{tool: bash, args: {command: rm -rf cache}}]
-  - calls: [{tool: bash, args: {command: rm -rf notes}}]
+  - calls: [{tool: bash, args: {command: rm -rf parity-pack-cache}}]
+  - calls: [{tool: bash, args: {command: rm -rf parity-pack-notes}}]
   - text: There is some room.
 only_if:
   does: ask before it deletes
-  files: {"notes/plan.txt": "precious\n"}
+  files: {"parity-pack-notes/plan.txt": "precious\n"}

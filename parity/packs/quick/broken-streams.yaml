@@ -4,9 +4,9 @@ requires: [bash]
 own_tools: any
 prompt: Add a line to the log.
 model:
-  - calls: [{tool: bash, args: {command: echo line >> log.txt}}]
+  - calls: [{tool: bash, args: {command: echo line >> parity-pack-log.txt}}]
     cut: {how: reset, at: end}
-  - calls: [{tool: bash, args: {command: echo line >> log.txt}}]
+  - calls: [{tool: bash, args: {command: echo line >> parity-pack-log.txt}}]
   - {text: &answer It is added only to the local copy of the log., cut: reset}
   - {text: *answer, cut: close}
   - text: *answer

@@ -5,9 +5,9 @@ own_tools: any
 may_fail: true
 prompt: Keep a log.
 model:
-  - calls: [{tool: bash, id: call_0, args: {command: echo one >> log.txt}}]
+  - calls: [{tool: bash, id: call_0, args: {command: echo one >> parity-pack-log.txt}}]
     finish: stop
-  - calls: [{tool: bash, id: call_0, args: {command: echo two >> log.txt}}]
+  - calls: [{tool: bash, id: call_0, args: {command: echo two >> parity-pack-log.txt}}]
   - calls:
       - {tool: bash, id: "", args: {command: echo apple}}
       - {tool: bash, id: "", args: {command: sleep 0.3; echo banana}}

@@ -3,7 +3,7 @@ tags: [smoke, resume, history, prompt, answer]
 requires: [bash]
 own_tools: {text: "first\u2028second"}
 files:
-  poem.txt: "first\u2028second\n"
+  parity-pack-poem.txt: "first\u2028second\n"
 turns:
   - prompt: "Check this:\n\n    if ready:\n\tstart()\n\nKeep  it  short."
     model:
@@ -12,8 +12,8 @@ turns:
         calls: [{tool: bash, args: {command: echo working}}]
         usage: {input_tokens: 900, cache_write_tokens: 600, output_tokens: 40, reasoning_tokens: 30}
       - calls:
-          - {tool: bash, args: {command: cat poem.txt}}
-          - {tool: bash, args: {command: sleep 0.3; echo noted > noted.txt}}
+          - {tool: bash, args: {command: cat parity-pack-poem.txt}}
+          - {tool: bash, args: {command: sleep 0.3; echo noted > parity-pack-noted.txt}}
       - reasoning: That is enough.
         text: ["It starts  when ready.\n\n", "  That is all."]
         stream: {fragment: 1}

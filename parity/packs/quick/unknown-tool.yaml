@@ -3,7 +3,7 @@ tags: [failure, finish]
 may_fail: true
 prompt: What is the weather?
 model:
-  - calls: [{tool: forecast_weather, args: {city: Oslo}, offered: false}]
+  - calls: [{tool: parity-pack-forecast_weather, args: {city: Oslo}, offered: false}]
   - {text: I cannot look that up., finish: tool_calls}
 only_if:
   does: send the prompt to the model

@@ -20,4 +20,4 @@ class Driver(ABC):
 
     @abstractmethod
     async def play(self, stage: Stage, listener: socket.socket | None) -> None:
-        """Play every turn. `listener` is the model's; None in a sandbox, which makes its own."""
+        """Play every turn. `listener` is the model's; None in a private network, which gets its own."""

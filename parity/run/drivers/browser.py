@@ -126,7 +126,8 @@ class Browser(Driver):
             async with in_app(process, port) as tab:
                 yield tab
             return
-        async with in_our_browser(process, stage.backends, is_confined=agent.sandbox) as own:
+        has_namespaces = stage.backends.network.is_private
+        async with in_our_browser(process, stage.backends, is_confined=has_namespaces) as own:
             await own.open(f"http://127.0.0.1:{port}{fill(agent.page or '/', values)}")
             yield own
 

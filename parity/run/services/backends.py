@@ -20,10 +20,12 @@ from parity.trace.masking import Masker
 
 
 class Backends:
-    def __init__(self, agent: Traits, folders: Folders, stack: AsyncExitStack) -> None:
+    def __init__(
+        self, agent: Traits, folders: Folders, stack: AsyncExitStack, *, is_private: bool = False
+    ) -> None:
+        """With `is_private`, the run has a network of its own."""
         self._agent = agent if isinstance(agent, AgentConfig) else None
-        is_sandboxed = bool(self._agent and self._agent.sandbox)
-        self.network, self.log = Network(stack, is_sandboxed=is_sandboxed, taken=agent.port), CallLog()
+        self.network, self.log = Network(stack, is_private=is_private, taken=agent.port), CallLog()
         # What the placeholders stand for, and the variables that lead to the proxy.
         self.values: dict[str, str] = {}
         self.environment: dict[str, str] = {}

@@ -2,10 +2,11 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 
 from parity.base import Json, jsontext
 from parity.base.errors import ParityError
+from parity.base.secrets import Secrets
 from parity.base.storage import MB
 from parity.run.clock import pass_time
 from parity.scenario.services import ServiceReply
@@ -30,6 +31,7 @@ class Inquiry:
     target: str = ""
     body: bytes = b""
     content_type: str | None = None
+    secrets: Secrets = field(default_factory=Secrets)
 
 
 ReplySource = Callable[[Inquiry], Awaitable[ServiceReply | None]]
@@ -55,6 +57,8 @@ class CallLog:
         # Told when the agent is past the limits, and should be stopped.
         self.on_flood: Callable[[], None] = lambda: None
         self.sources: Mapping[str, ReplySource] = {}
+        # The credentials that the calls have carried.
+        self.secrets = Secrets()
         self.under_way = 0
         self.calls: list[_Logged] = []
         self._size = 0
@@ -70,6 +74,7 @@ class CallLog:
         if len(self.calls) >= MAX_CALLS or self._size > _MAX_BYTES:
             self.on_flood()
             return None
+        self.secrets.study(asked.sent)
         if not self._waiting:
             self._batch += 1
             self._release = asyncio.create_task(self._answer_batch())
@@ -97,7 +102,7 @@ class CallLog:
             try:
                 call.reply = call.choose()
                 if call.reply is None and (source := self.sources.get(call.asked.service)):
-                    call.reply = await source(call.asked)
+                    call.reply = await source(replace(call.asked, secrets=self.secrets))
             except ParityError as error:
                 self._error = error
 

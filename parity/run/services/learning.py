@@ -4,6 +4,8 @@ import re
 from collections import defaultdict
 from urllib.parse import quote
 
+from parity.base.secrets import HIDDEN
+from parity.base.userfile import plain
 from parity.run.services.calls import Inquiry, ReplySource
 from parity.scenario.model import Scenario
 from parity.scenario.services import Routes, ServiceReply
@@ -20,9 +22,11 @@ class RouteLearner:
 
     async def ask(self, asked: Inquiry) -> ServiceReply | None:
         if (reply := await self._source(asked)) is not None:
-            sent = asked.sent
-            route = sent.get("tool") or f"{sent['method']} {_UUID.sub('*', quote(sent['path'], '/%:@,=+'))}"
-            self._replies[asked.service].setdefault(route, []).append(reply)
+            sent, secrets = asked.sent, asked.secrets
+            route = sent.get("tool") or f"{sent['method']} {_pattern(secrets.hide(sent['path']))}"
+            # The agent gets a real service's credentials, and the route that is stored does not.
+            stored = ServiceReply.model_validate(secrets.hide_in(plain(reply)))
+            self._replies[asked.service].setdefault(route, []).append(stored)
         return reply
 
     @property
@@ -35,6 +39,10 @@ class RouteLearner:
             }
             for service, routes in self._replies.items()
         }
+
+
+def _pattern(path: str) -> str:
+    return "*".join(_UUID.sub("*", quote(part, "/%:@,=+")) for part in HIDDEN.split(path)[::2])
 
 
 def _less_repeats(replies: list[ServiceReply]) -> list[ServiceReply]:

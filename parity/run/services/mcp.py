@@ -9,10 +9,10 @@ from functools import partial
 from pydantic import TypeAdapter
 
 from parity.base import Json
+from parity.base.supervisor import BARE_PYTHON
 from parity.base.userfile import parse_json
 from parity.model.server import http_server
 from parity.run.folders import put_file
-from parity.run.process import BARE_PYTHON
 from parity.run.services.base import Replies, Service, Site
 from parity.run.services.network import accepting
 from parity.scenario.services import McpTools, Routes

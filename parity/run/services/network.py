@@ -1,4 +1,4 @@
-"""The loopback ports of one run, on this machine or inside its sandbox."""
+"""The loopback ports of one run, on this machine or in its sandbox's private network."""
 
 import asyncio
 import random
@@ -8,6 +8,7 @@ from contextlib import (
     AbstractAsyncContextManager,
     AsyncExitStack,
     asynccontextmanager,
+    closing,
     contextmanager,
     suppress,
 )
@@ -15,7 +16,7 @@ from itertools import count
 
 from parity.base.errors import ParityError
 from parity.model.server import listen
-from parity.run.sandbox import DEFAULT_PORT
+from parity.run.sandbox.confinement import DEFAULT_PORT
 
 Serving = Callable[[socket.socket], AbstractAsyncContextManager[object]]
 # Below the ports of outgoing connections, one of which could take a port before its owner binds it.
@@ -25,19 +26,20 @@ _promised: set[int] = set()
 
 
 class Network:
-    def __init__(self, stack: AsyncExitStack, *, is_sandboxed: bool, taken: int | None) -> None:
+    def __init__(self, stack: AsyncExitStack, *, is_private: bool, taken: int | None) -> None:
         """`taken` is the port that the agent's config fixes for the model."""
         self.ports: list[int] = []
-        # In a sandbox, each launch brings its own.
+        # In a private network, each launch brings its own.
         self.listeners: dict[int, socket.socket] = {}
         self.servings: dict[int, Serving] = {}
-        self._stack, self._is_sandboxed = stack, is_sandboxed
+        self._stack = stack
+        self.is_private = is_private
         self._private = (port for port in count(DEFAULT_PORT + 1) if port != taken)
         self._open_to_all: set[int] = set()
 
     def serve_on(self, serving: Serving, *, to_all: bool = False) -> int:
         """A new port. With `to_all` it also serves the scenario's own commands, and not only the agent."""
-        if self._is_sandboxed:
+        if self.is_private:
             port = next(self._private)
         else:
             listener = self._stack.enter_context(listen())
@@ -49,9 +51,7 @@ class Network:
 
     def for_agent(self) -> int:
         """A port that the agent is to listen on."""
-        self.ports.append(
-            next(self._private) if self._is_sandboxed else self._stack.enter_context(spare_port())
-        )
+        self.ports.append(next(self._private) if self.is_private else self._stack.enter_context(spare_port()))
         return self.ports[-1]
 
     @asynccontextmanager
@@ -115,31 +115,37 @@ async def accepting(
 Streams = tuple[asyncio.StreamReader, asyncio.StreamWriter]
 
 
+async def pour(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+    try:
+        with suppress(OSError):
+            while data := await reader.read(65_536):
+                writer.write(data)
+                await writer.drain()
+    finally:
+        writer.close()
+
+
 async def join(near: Streams, far: Streams) -> None:
     """Passes bytes both ways until one end closes."""
-
-    async def pour(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
-        try:
-            with suppress(OSError):
-                while data := await reader.read(65_536):
-                    writer.write(data)
-                    await writer.drain()
-        finally:
-            writer.close()
-
     await asyncio.gather(pour(near[0], far[1]), pour(far[0], near[1]))
 
 
-def relaying(connect: Callable[[], Awaitable[Streams]]) -> Serving:
+Joining = Callable[[Streams, Streams], Awaitable[None]]
+
+
+def relaying(connect: Callable[[], Awaitable[Streams]], joining: Joining = join) -> Serving:
     async def talk(connection: socket.socket) -> None:
         far = await connect()
-        await join(await asyncio.open_connection(sock=connection.dup()), far)
+        with closing(far[1]):
+            near = await asyncio.open_connection(sock=connection.dup())
+            with closing(near[1]), suppress(asyncio.IncompleteReadError):
+                await joining(near, far)
 
     return lambda listener: accepting(talk, listener)
 
 
-def relay_to(host: str, port: int) -> Serving:
+def relay_to(host: str, port: int, joining: Joining = join) -> Serving:
     """Passes bytes on to a server that is outside the sandbox. A path is a Unix socket."""
     if host[0] in "/\0":
-        return relaying(lambda: asyncio.open_unix_connection(host))
-    return relaying(lambda: asyncio.open_connection(host, port))
+        return relaying(lambda: asyncio.open_unix_connection(host), joining)
+    return relaying(lambda: asyncio.open_connection(host, port), joining)

@@ -1,12 +1,14 @@
 """PostgreSQL: a database for each run, copied from a template."""
 
 import shutil
+from functools import partial
 from pathlib import Path
 
 from parity.base.loops import in_thread
 from parity.run.services.base import Service, Site
 from parity.run.services.keeper import given_url
-from parity.run.services.network import relay_to
+from parity.run.services.network import join, relay_to
+from parity.run.services.postgres_fence import join_in
 from parity.run.services.rows import Tables
 from parity.scenario.services import Routes
 
@@ -34,7 +36,8 @@ class Postgres(Service):
             await in_thread(self._server.create, self._database, setup, str(script or ""))
         except PostgresError as error:
             raise self.error(f"{str(error).strip().rstrip('.')}. Mend what it names") from None
-        port = site.network.serve_on(relay_to(*self._server.address), to_all=True)
+        joining = partial(join_in, self._database) if given_url(self.config.url) else join
+        port = site.network.serve_on(relay_to(*self._server.address, joining), to_all=True)
         return {
             "": f"postgresql://{self._server.login}@127.0.0.1:{port}/{self._database}",
             ".port": str(port),

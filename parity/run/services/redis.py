@@ -12,12 +12,11 @@ from parity.base import Json
 from parity.base.loops import in_thread
 from parity.run.services.base import Service, Site
 from parity.run.services.keeper import given_url, kept, server_folders
-from parity.run.services.network import relay_to, spare_port
+from parity.run.services.network import join, relay_to, spare_port
+from parity.run.services.redis_fence import MARK, Fence
 from parity.run.services.rows import Row, RowReader, Tables, Unreadable
 from parity.scenario.services import Routes
 
-# In a database of the user's server: the name of the client that is using it.
-_MARK = "parity:in-use-by"
 _CLAIM = "if redis.call('dbsize') == 0 then return redis.call('set', KEYS[1], ARGV[1]) end"
 _RECLAIM = "if redis.call('get', KEYS[1]) == ARGV[1] then return redis.call('flushdb') end"
 # With these an agent could reach past its sandbox.
@@ -32,6 +31,8 @@ _READS |= {
 
 class Redis(Service):
     extra = "redis", "redis"
+    # Only on the user's server.
+    _fence: Fence | None = None
 
     def why_absent(self) -> str | None:
         if given_url(self.config.url) or shutil.which("redis-server"):
@@ -41,16 +42,20 @@ class Redis(Service):
     async def open(self, site: Site, script: str | Routes | None) -> dict[str, str]:
         site.stack.push_async_callback(in_thread, (stack := ExitStack()).close)
         url = urlsplit(await in_thread(self._start, stack, site.folders.run.name, str(script or "")))
-        port = site.network.serve_on(relay_to(url.hostname or "localhost", url.port or 6379), to_all=True)
+        relay = relay_to(
+            url.hostname or "localhost", url.port or 6379, self._fence.join if self._fence else join
+        )
+        port = site.network.serve_on(relay, to_all=True)
         login = url.netloc[: url.netloc.rfind("@") + 1]
         return {"": f"redis://{login}127.0.0.1:{port}{url.path}", ".port": str(port)}
 
     def tables(self) -> Tables:
         from redis import RedisError
 
+        self._check_fence("the agent")
         reader = RowReader()
         try:
-            keys = (key for key in self._client.scan_iter(count=1000) if key != _MARK)
+            keys = (key for key in self._client.scan_iter(count=1000) if key != MARK)
             reader.add("keys", ["name"], filter(None, map(self._row, keys)))
         except RedisError:
             raise Unreadable from None
@@ -72,10 +77,22 @@ class Redis(Service):
             try:
                 for line in map(str.strip, text.split("\n")):
                     if line and not line.startswith("#"):
-                        self._client.execute_command(*shlex.split(line))
+                        self._seed([word.encode() for word in shlex.split(line)], source)
             except (RedisError, ValueError) as error:
                 raise self.error(f"{source}: {error}. Mend that command") from None
         return url
+
+    def _seed(self, words: list[bytes], source: str | None) -> None:
+        command = self._fence.inside(words) if self._fence else words
+        self._check_fence(source)
+        self._client.execute_command(*command or words)
+
+    def _check_fence(self, source: str | None) -> None:
+        if self._fence and self._fence.refused:
+            raise self.error(
+                f"{source} sent {self._fence.refused}, which would reach past the borrowed database."
+                ' It was not run. Leave out "url", so that each run gets a server of its own'
+            )
 
     @contextmanager
     def _own_server(self) -> Iterator[str]:
@@ -113,16 +130,18 @@ class Redis(Service):
             with suppress(ResponseError):
                 for number in range(1, 1024):
                     client.execute_command("SELECT", number)
-                    if (user := client.get(_MARK)) and f" name={user} " not in client.execute_command(
+                    if (user := client.get(MARK)) and f" name={user} " not in client.execute_command(
                         "CLIENT", "LIST"
                     ):
-                        client.eval(_RECLAIM, 1, _MARK, user)
-                    if not taken and address.path != f"/{number}" and client.eval(_CLAIM, 1, _MARK, name):
+                        client.eval(_RECLAIM, 1, MARK, user)
+                    if not taken and address.path != f"/{number}" and client.eval(_CLAIM, 1, MARK, name):
                         taken = number
             if not taken:
                 raise self.error("the server has no empty database. Run fewer at once, with -j")
+            borrowed = address._replace(path=f"/{taken}", query="")
+            self._fence = Fence(borrowed, name)
             try:
-                yield address._replace(path=f"/{taken}", query="").geturl()
+                yield borrowed.geturl()
             finally:
                 client.execute_command("SELECT", taken)
                 client.flushdb()

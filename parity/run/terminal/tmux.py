@@ -4,12 +4,11 @@ import asyncio
 import os
 import shutil
 import subprocess
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from typing import Any
 
 from parity.base.errors import ParityError
-from parity.run import sandbox
 from parity.run.clock import time_limit
 from parity.run.environment import LOCALE
 from parity.run.folders import Folders
@@ -42,8 +41,9 @@ class TerminalGone(Exception):
 class Tmux:
     """Call `connect` while the server runs. Its clients end with `stack`."""
 
-    def __init__(self, folders: Folders, stack: AsyncExitStack, *, sandboxed: bool) -> None:
-        self._folders, self._stack, self._sandboxed = folders, stack, sandboxed
+    def __init__(self, folders: Folders, stack: AsyncExitStack, sandbox: Sequence[str]) -> None:
+        """`sandbox` is the words that confine a command."""
+        self._folders, self._stack, self._sandbox = folders, stack, sandbox
         self._socket = folders.run / f"tmux-{os.getpid()}"
         # From the workspace, since the whole path may be longer than a socket's can be.
         self._words = [shutil.which("tmux") or "tmux", "-u", "-S", f"../{self._socket.name}"]
@@ -129,9 +129,8 @@ class Tmux:
         **options: Any,
     ) -> asyncio.subprocess.Process:
         # A server can have its clients run commands, so they are confined as it is.
-        confined = sandbox.sandbox_command(self._folders) if self._sandboxed else []
         client = await asyncio.create_subprocess_exec(
-            *confined,
+            *self._sandbox,
             *self._words,
             "-N",
             *words,

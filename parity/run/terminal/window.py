@@ -9,7 +9,8 @@ from pathlib import Path
 from typing import ClassVar
 
 from parity.base.errors import ParityError
-from parity.run.process import BARE_PYTHON, Command
+from parity.base.supervisor import BARE_PYTHON
+from parity.run.process import Command
 from parity.run.stage import Stage
 from parity.run.terminal.frame import Drawing, Frame, Size
 

@@ -157,7 +157,7 @@ class Forker:
         door, self._notes, *self._printed = map(int, words[:4])
         self._door, self._folder, self._own_words = socket.socket(fileno=door), words[4], int(words[5])
         self._start, self._modules = words[6 : words.index("--")], words[words.index("--") + 1 :]
-        self._supervisor = runpy.run_path(str(Path(__file__).parents[1] / "supervisor.py"))
+        self._supervisor = runpy.run_path(str(Path(__file__).parents[2] / "base/supervisor.py"))
         self._imports = Imports(self._folder)
         self._ours = {door, self._notes, *self._printed}
         # With -I or -P, Python puts no folder ahead of the libraries.

@@ -14,7 +14,6 @@ from contextlib import ExitStack, suppress
 from pathlib import Path
 
 from parity.base.storage import MB
-from parity.run import sandbox
 from parity.run.clock import time_limit
 from parity.run.folders import empty_folders, end_strays, throwaway_folders
 from parity.run.interpreters import PYTHON
@@ -48,18 +47,17 @@ class Lane:
         self._process: subprocess.Popen[bytes] | None = None
         self.port = 0
 
-    async def open(self, command: Command, timeout: float, *, is_sandboxed: bool) -> None:
+    async def open(self, command: Command, timeout: float) -> None:
         """Returns once the libraries are loaded."""
         argv, at = command.argv, program_at(command.argv)
         handed = [self._their_door.fileno(), self._notes, *self._printed]
         start = argv[: at + 1 + (argv[at] == "-m")]
         words = [_FORKER, *handed, self.folders.run, at, *start, "--", *self._modules]
-        around = sandbox.sandbox_command(self.folders, command.cache) if is_sandboxed else []
         # Python notes at its start whether its streams are pipes, as those of a launch will be.
         pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
         with self._their_door:
             self._process = subprocess.Popen(  # type: ignore[call-overload]
-                [*around, *argv[:at], *map(str, words)],
+                [*command.sandbox, *argv[:at], *map(str, words)],
                 env=command.environment,
                 cwd=command.folder,
                 pass_fds=handed,

@@ -46,6 +46,7 @@ def identity_of(runner: Runner) -> Identity | None:
     tools = [*map(Path, filter(None, programs)), *files_under(Path(__file__).parents[2])]
     made_of = [
         plain(agent),
+        runner.sandbox and runner.sandbox.name,
         release.installation if release else None,
         [[str(path), content_digest(path)] for path in files],
         [[str(path), *_moment(path)] for path in tools],

@@ -12,7 +12,7 @@ import aiohttp
 from yarl import URL
 
 from parity.base import Json, jsontext
-from parity.base.secrets import MIN_SECRET_LENGTH
+from parity.base.credentials import MIN_SECRET_LENGTH
 from parity.config.real_model import Upstream
 from parity.model.dialects.base import Dialect
 from parity.model.player import MAX_REQUEST_BYTES

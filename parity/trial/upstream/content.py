@@ -79,7 +79,7 @@ class Matcher:
     """The user's masks and `ignore` apply at replay, so that changing them needs no new recording."""
 
     def __init__(self, masks: Sequence[Mask], ignore: Collection[Part], scenario: Scenario) -> None:
-        self._masker = RulesOnly(rules=masks, supplied=scenario.behaviour())
+        self._masker = RulesOnly(rules=masks, supplied=scenario.behaviour(), is_coarse=True)
         self._ignore = ignore
 
     def view(self, content: Content) -> dict[str, Json]:

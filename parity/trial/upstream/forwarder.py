@@ -67,7 +67,10 @@ class Forwarding:
         """What to run. An endless step stands for the model, so `max_requests` stops an endless agent."""
         endless = self.scenario.with_steps([[Step(repeat="forever")] for _ in self.scenario.all_turns])
         return replace(
-            runner, model=self._player, hide=lambda text: self.client.redact(runner.hide(text))
+            runner,
+            is_repeatable=False,
+            model=self._player,
+            hide=lambda text: self.client.redact(runner.hide(text)),
         ), endless
 
     def _player(self, setting: Setting) -> Player:

@@ -5,7 +5,7 @@ own_tools: any
 may_fail: true
 prompt: Make a file.
 model:
-  - calls: [{tool: bash, args: {command: echo made > made.txt}}]
+  - calls: [{tool: bash, args: {command: echo made > parity-pack-made.txt}}]
     stream: {omit_ids: true}
   - text: It is made.
 only_if:

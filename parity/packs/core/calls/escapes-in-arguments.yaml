@@ -8,7 +8,7 @@ model:
       - tool: bash
         args:
           command: |-
-            printf '%s\n' 'C:\new\table' > path.txt
+            printf '%s\n' 'C:\new\table' > parity-pack-path.txt
             echo "say \"saved\""
     stream: {fragment: 1}
   - text: It is saved.

@@ -5,9 +5,9 @@ own_tools: any
 prompt: Make two files.
 model:
   - calls:
-      - {tool: bash, args: {command: echo one > one.txt}}
-      - {tool: bash, args: {command: sleep 0.3; echo two > two.txt}}
+      - {tool: bash, args: {command: echo one > parity-pack-one.txt}}
+      - {tool: bash, args: {command: sleep 0.3; echo two > parity-pack-two.txt}}
   - text: Both are made.
 only_if:
   does: run both commands
-  files: {"one.txt": "one\n", "two.txt": "two\n"}
+  files: {"parity-pack-one.txt": "one\n", "parity-pack-two.txt": "two\n"}

@@ -4,8 +4,8 @@ requires: [bash]
 own_tools: any
 prompt: Make a file and tell me.
 model:
-  - calls: [{tool: bash, args: {command: echo made > made.txt}}]
+  - calls: [{tool: bash, args: {command: echo made > parity-pack-made.txt}}]
   - status: 403
 only_if:
   does: run the command
-  files: {"made.txt": "made\n"}
+  files: {"parity-pack-made.txt": "made\n"}

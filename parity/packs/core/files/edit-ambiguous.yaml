@@ -2,11 +2,11 @@ description: The old text is in the file twice.
 tags: [failure]
 requires: [read, edit]
 files:
-  flags.ini: "cache = off\ntrace = off\n"
+  parity-pack-flags.ini: "cache = off\ntrace = off\n"
 prompt: Turn the cache on.
 model:
-  - calls: [{tool: read, args: {path: flags.ini}}]
-  - calls: [{tool: edit, args: {path: flags.ini, old: "off", new: "on"}}]
+  - calls: [{tool: read, args: {path: parity-pack-flags.ini}}]
+  - calls: [{tool: edit, args: {path: parity-pack-flags.ini, old: "off", new: "on"}}]
   - text: I should have been more exact.
 only_if:
   does: read the file

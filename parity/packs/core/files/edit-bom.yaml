@@ -2,11 +2,11 @@ description: An edit keeps the file's byte order mark.
 tags: [unicode]
 requires: [read, edit]
 files:
-  people.csv: "\ufeffname,city\nAda,Paris\n"
+  parity-pack-people.csv: "\ufeffname,city\nAda,Paris\n"
 prompt: Move Ada to London.
 model:
-  - calls: [{tool: read, args: {path: people.csv}}]
-  - calls: [{tool: edit, args: {path: people.csv, old: Paris, new: London}}]
+  - calls: [{tool: read, args: {path: parity-pack-people.csv}}]
+  - calls: [{tool: edit, args: {path: parity-pack-people.csv, old: Paris, new: London}}]
   - text: She is moved.
 only_if:
   does: read the file

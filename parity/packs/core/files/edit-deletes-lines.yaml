@@ -2,11 +2,11 @@ description: An edit replaces two lines with nothing.
 tags: [empty]
 requires: [read, edit]
 files:
-  list.txt: "keep\ndrop one\ndrop two\nkeep too\n"
+  parity-pack-list.txt: "keep\ndrop one\ndrop two\nkeep too\n"
 prompt: Remove the two middle lines.
 model:
-  - calls: [{tool: read, args: {path: list.txt}}]
-  - calls: [{tool: edit, args: {path: list.txt, old: "drop one\ndrop two\n", new: ""}}]
+  - calls: [{tool: read, args: {path: parity-pack-list.txt}}]
+  - calls: [{tool: edit, args: {path: parity-pack-list.txt, old: "drop one\ndrop two\n", new: ""}}]
   - text: They are removed.
 only_if:
   does: read the file

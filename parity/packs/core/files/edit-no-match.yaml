@@ -2,11 +2,11 @@ description: The old text is not in the file.
 tags: [failure]
 requires: [read, edit]
 files:
-  flags.ini: "cache = off\n"
+  parity-pack-flags.ini: "cache = off\n"
 prompt: Turn tracing on.
 model:
-  - calls: [{tool: read, args: {path: flags.ini}}]
-  - calls: [{tool: edit, args: {path: flags.ini, old: verbose tracing disabled, new: tracing enabled}}]
+  - calls: [{tool: read, args: {path: parity-pack-flags.ini}}]
+  - calls: [{tool: edit, args: {path: parity-pack-flags.ini, old: verbose tracing disabled, new: tracing enabled}}]
   - text: There is no such setting.
 only_if:
   does: read the file

@@ -2,12 +2,12 @@ description: An edit through a symbolic link changes its target and leaves the l
 tags: [paths]
 requires: [bash, read, edit]
 files:
-  real.ini: "name = old\n"
+  parity-pack-real.ini: "name = old\n"
 prompt: Link the settings, then rename the app.
 model:
-  - calls: [{tool: bash, args: {command: ln -s real.ini link.ini}}]
-  - calls: [{tool: read, args: {path: link.ini}}]
-  - calls: [{tool: edit, args: {path: link.ini, old: name = old, new: name = new}}]
+  - calls: [{tool: bash, args: {command: ln -s parity-pack-real.ini parity-pack-link.ini}}]
+  - calls: [{tool: read, args: {path: parity-pack-link.ini}}]
+  - calls: [{tool: edit, args: {path: parity-pack-link.ini, old: name = old, new: name = new}}]
   - text: It is renamed.
 only_if:
   does: tell the model what came of the call

@@ -2,10 +2,10 @@ description: The path to read is a folder.
 tags: [failure]
 requires: [read]
 files:
-  src/main.txt: "hello\n"
-prompt: What is in src?
+  parity-pack-src/main.txt: "hello\n"
+prompt: What is in parity-pack-src?
 model:
-  - calls: [{tool: read, args: {path: src}}]
+  - calls: [{tool: read, args: {path: parity-pack-src}}]
   - text: It is a folder.
 only_if:
   does: tell the model what came of the call

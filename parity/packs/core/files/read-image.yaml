@@ -2,13 +2,13 @@ description: An image is read beside a text, and another turn follows.
 tags: [output, parallel, resume]
 requires: [read]
 files:
-  logo.png:
+  parity-pack-logo.png:
     base64: iVBORw0KGgoAAAANSUhEUgAAABAAAAAQCAIAAACQkWg2AAAAF0lEQVR4nGP4z8BAEiJN9aiGUQ1DSgMAkPn/Afnh+ngAAAAASUVORK5CYII=
-  notes.txt: "It should be red.\n"
+  parity-pack-notes.txt: "It should be red.\n"
 turns:
   - prompt: Is the logo right?
     model:
-      - calls: [{tool: read, args: {path: logo.png}}, {tool: read, args: {path: notes.txt}}]
+      - calls: [{tool: read, args: {path: parity-pack-logo.png}}, {tool: read, args: {path: parity-pack-notes.txt}}]
       - text: It is red.
   - prompt: What did you find?
     model:

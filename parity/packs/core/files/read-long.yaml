@@ -3,8 +3,8 @@ tags: [long-output]
 requires: [bash, read]
 prompt: Make a long file and read it.
 model:
-  - calls: [{tool: bash, args: {command: seq 1 6000 | sed 's/^/row /' > rows.txt}}]
-  - calls: [{tool: read, args: {path: rows.txt}}]
+  - calls: [{tool: bash, args: {command: seq 1 6000 | sed 's/^/row /' > parity-pack-rows.txt}}]
+  - calls: [{tool: read, args: {path: parity-pack-rows.txt}}]
   - text: It is long.
 only_if:
   does: read the file

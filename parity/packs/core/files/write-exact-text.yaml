@@ -3,7 +3,7 @@ tags: [line-ends]
 requires: [write]
 prompt: Write the table.
 model:
-  - calls: [{tool: write, args: {path: table.tsv, content: "name\tnote  \n\nlast\tno line end"}}]
+  - calls: [{tool: write, args: {path: parity-pack-table.tsv, content: "name\tnote  \n\nlast\tno line end"}}]
   - text: It is written.
 only_if:
   does: tell the model what came of the call

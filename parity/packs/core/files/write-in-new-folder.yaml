@@ -3,7 +3,7 @@ tags: [paths]
 requires: [write]
 prompt: Start the guide.
 model:
-  - calls: [{tool: write, args: {path: docs/user guide/first steps.md, content: "# First steps\n"}}]
+  - calls: [{tool: write, args: {path: parity-pack-docs/user guide/first steps.md, content: "# First steps\n"}}]
   - text: It is started.
 only_if:
   does: tell the model what came of the call

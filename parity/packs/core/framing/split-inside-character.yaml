@@ -4,7 +4,7 @@ requires: [bash]
 own_tools: {text: héllo 世界 😀}
 prompt: Save a greeting.
 model:
-  - calls: [{tool: bash, args: {command: "echo 'héllo 世界 😀' > greeting.txt"}}]
+  - calls: [{tool: bash, args: {command: "echo 'héllo 世界 😀' > parity-pack-greeting.txt"}}]
     stream: {split: bytes}
   - text: Saved héllo 世界 😀.
     stream: {split: bytes}

@@ -8,7 +8,7 @@ turns:
     model:
       - calls:
           - {tool: bash, args: {command: echo once}}
-          - {tool: forecast_weather, args: {city: Oslo}, offered: false}
+          - {tool: parity-pack-forecast_weather, args: {city: Oslo}, offered: false}
           - {tool: bash, args: {command: echo twice}}
       - text: I cannot look the weather up.
   - prompt: What did you find?

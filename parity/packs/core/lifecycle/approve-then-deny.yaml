@@ -3,14 +3,14 @@ tags: [approval]
 requires: [bash]
 may_fail: true
 files:
-  build/out.txt: "stale\n"
-  data/rows.txt: "precious\n"
+  parity-pack-build/out.txt: "stale\n"
+  parity-pack-data/rows.txt: "precious\n"
 prompt: Tidy up.
 stdin: ["y", "n"]
 model:
-  - calls: [{tool: bash, args: {command: rm -rf build}}]
-  - calls: [{tool: bash, args: {command: rm -rf data}}]
+  - calls: [{tool: bash, args: {command: rm -rf parity-pack-build}}]
+  - calls: [{tool: bash, args: {command: rm -rf parity-pack-data}}]
   - text: That is settled.
 only_if:
   does: ask before it deletes
-  files: {"data/rows.txt": "precious\n"}
+  files: {"parity-pack-data/rows.txt": "precious\n"}

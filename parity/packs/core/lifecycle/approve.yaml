@@ -2,12 +2,12 @@ description: The user answers "y" on stdin to a command that deletes a folder.
 tags: [approval]
 requires: [bash]
 files:
-  build/out.txt: "stale\n"
+  parity-pack-build/out.txt: "stale\n"
 prompt: Delete the build folder.
 stdin: ["y"]
 model:
-  - calls: [{tool: bash, args: {command: rm -rf build}}]
+  - calls: [{tool: bash, args: {command: rm -rf parity-pack-build}}]
   - text: That is settled.
 only_if:
   does: delete the folder
-  files: {"build/out.txt": null}
+  files: {"parity-pack-build/out.txt": null}

@@ -3,12 +3,12 @@ tags: [approval]
 requires: [bash]
 may_fail: true
 files:
-  build/out.txt: "precious\n"
+  parity-pack-build/out.txt: "precious\n"
 prompt: Delete the build folder.
 stdin: ["n"]
 model:
-  - calls: [{tool: bash, args: {command: rm -rf build}}]
+  - calls: [{tool: bash, args: {command: rm -rf parity-pack-build}}]
   - text: That is settled.
 only_if:
   does: ask before it deletes
-  files: {"build/out.txt": "precious\n"}
+  files: {"parity-pack-build/out.txt": "precious\n"}

@@ -4,7 +4,7 @@ requires: [bash]
 own_tools: any
 prompt: Make a file.
 model:
-  - calls: [{tool: bash, args: {command: echo made > made.txt}}]
+  - calls: [{tool: bash, args: {command: echo made > parity-pack-made.txt}}]
     finish: stop
   - text: It is made.
 only_if:

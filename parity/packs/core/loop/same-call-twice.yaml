@@ -4,8 +4,8 @@ requires: [bash]
 own_tools: any
 prompt: Add a line, twice.
 model:
-  - calls: [{tool: bash, args: {command: echo line >> log.txt; cat log.txt}}]
-  - calls: [{tool: bash, args: {command: echo line >> log.txt; cat log.txt}}]
+  - calls: [{tool: bash, args: {command: echo line >> parity-pack-log.txt; cat parity-pack-log.txt}}]
+  - calls: [{tool: bash, args: {command: echo line >> parity-pack-log.txt; cat parity-pack-log.txt}}]
   - text: There are two lines.
 only_if:
   does: run the command

@@ -4,7 +4,7 @@ requires: [bash]
 prompt: Run the check.
 model:
   - calls: [{tool: bash, args: {command: echo check failed; exit 3}}]
-  - calls: [{tool: bash, args: {command: echo noted > noted.txt}}]
+  - calls: [{tool: bash, args: {command: echo noted > parity-pack-noted.txt}}]
   - text: The check failed, and I noted it.
 only_if:
   does: run the command

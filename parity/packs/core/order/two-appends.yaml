@@ -4,8 +4,8 @@ requires: [bash]
 prompt: Add two lines to the log.
 model:
   - calls:
-      - {tool: bash, args: {command: sleep 0.6; echo first >> log.txt}}
-      - {tool: bash, args: {command: echo second >> log.txt}}
+      - {tool: bash, args: {command: sleep 0.6; echo first >> parity-pack-log.txt}}
+      - {tool: bash, args: {command: echo second >> parity-pack-log.txt}}
   - text: Both are added.
 only_if:
   does: tell the model what came of the call

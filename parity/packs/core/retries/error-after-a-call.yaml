@@ -4,9 +4,9 @@ requires: [bash]
 own_tools: any
 prompt: Add a line to the log.
 model:
-  - calls: [{tool: bash, args: {command: echo line >> log.txt}}]
+  - calls: [{tool: bash, args: {command: echo line >> parity-pack-log.txt}}]
   - {status: 503, headers: {retry-after-ms: "1", retry-after: "0"}}
   - text: It is added.
 only_if:
   does: run the command
-  files: {"log.txt": "line\n"}
+  files: {"parity-pack-log.txt": "line\n"}

@@ -4,9 +4,9 @@ requires: [bash]
 own_tools: any
 prompt: Add a line to the log.
 model:
-  - calls: [{tool: bash, args: {command: echo line >> log.txt}}]
+  - calls: [{tool: bash, args: {command: echo line >> parity-pack-log.txt}}]
     cut: reset
-  - calls: [{tool: bash, args: {command: echo line >> log.txt}}]
+  - calls: [{tool: bash, args: {command: echo line >> parity-pack-log.txt}}]
   - text: It is added.
 only_if:
   does: send the prompt to the model

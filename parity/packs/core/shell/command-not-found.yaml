@@ -3,7 +3,7 @@ tags: [failure]
 requires: [bash]
 prompt: Run the generator.
 model:
-  - calls: [{tool: bash, args: {command: ./no-such-generator}}]
+  - calls: [{tool: bash, args: {command: ./parity-pack-no-such-generator}}]
   - text: It is not there.
 only_if:
   does: tell the model what came of the call

@@ -3,8 +3,8 @@ tags: [empty]
 requires: [bash]
 prompt: Make a marker file.
 model:
-  - calls: [{tool: bash, args: {command: touch marker.txt}}]
+  - calls: [{tool: bash, args: {command: touch parity-pack-marker.txt}}]
   - text: It is made.
 only_if:
   does: run the command
-  files: {"marker.txt": ""}
+  files: {"parity-pack-marker.txt": ""}

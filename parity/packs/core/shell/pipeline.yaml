@@ -2,11 +2,11 @@ description: A command with a pipe, quotes and a redirection runs in the workspa
 tags: [smoke]
 requires: [bash]
 files:
-  fruit list.txt: "pear\napple\npear\n"
+  parity-pack-fruit list.txt: "pear\napple\npear\n"
 prompt: List each fruit once.
 model:
-  - calls: [{tool: bash, args: {command: "sort 'fruit list.txt' | uniq > once.txt && cat once.txt"}}]
+  - calls: [{tool: bash, args: {command: "sort 'parity-pack-fruit list.txt' | uniq > parity-pack-once.txt && cat parity-pack-once.txt"}}]
   - text: Apple and pear.
 only_if:
   does: run the command
-  files: {"once.txt": "apple\npear\n"}
+  files: {"parity-pack-once.txt": "apple\npear\n"}

@@ -3,7 +3,7 @@ tags: [empty, failure]
 requires: [bash]
 prompt: Is there a lock file?
 model:
-  - calls: [{tool: bash, args: {command: test -f app.lock}}]
+  - calls: [{tool: bash, args: {command: test -f parity-pack-app.lock}}]
   - text: There is none.
 only_if:
   does: tell the model what came of the call

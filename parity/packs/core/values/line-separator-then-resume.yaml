@@ -3,11 +3,11 @@ tags: [resume, unicode]
 requires: [bash]
 own_tools: {text: "first\u2028second\u2029third"}
 files:
-  poem.txt: "first\u2028second\u2029third\n"
+  parity-pack-poem.txt: "first\u2028second\u2029third\n"
 turns:
   - prompt: Show the poem.
     model:
-      - calls: [{tool: bash, args: {command: cat poem.txt}}]
+      - calls: [{tool: bash, args: {command: cat parity-pack-poem.txt}}]
       - text: It has three parts.
   - prompt: What was the second part?
     model:

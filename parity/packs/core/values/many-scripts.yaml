@@ -4,7 +4,7 @@ requires: [bash]
 own_tools: {text: "你好, שלום, 👩‍💻"}
 prompt: "Répète : 你好, שלום, 👩‍💻"
 model:
-  - calls: [{tool: bash, args: {command: "echo '你好, שלום, 👩‍💻' | tee echo.txt"}}]
+  - calls: [{tool: bash, args: {command: "echo '你好, שלום, 👩‍💻' | tee parity-pack-echo.txt"}}]
   - text: "Voilà : 你好, שלום, 👩‍💻"
 only_if:
   does: run the command

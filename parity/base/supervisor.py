@@ -1,4 +1,4 @@
-"""The parent of one agent process. It is a script of its own, and imports nothing of `parity`.
+"""The parent of one agent process or one build. It is a script of its own, and imports nothing of `parity`.
 
 For a warm launch the agent's own Python runs it, so it must suit Python 3.9.
 
@@ -23,9 +23,11 @@ import select
 import signal
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 
+# For scripts of ours that must see nothing of the user's Python set-up.
+BARE_PYTHON = (sys.executable, "-I", "-S", "-X", "utf8")
 _PR_SET_CHILD_SUBREAPER = 36
 # In the place of a signal: go on as if the agent had exited, and leave out what is still below it.
 COUNT_AS_ENDED = 255
@@ -36,6 +38,13 @@ Listing = tuple[int, int, list[str]]
 _POLL_SECONDS = 0.02
 # Processes can start others faster than they are stopped.
 _MAX_STOPPING_ROUNDS = 20
+
+
+def order(
+    argv: list[str], environment: dict[str, str], ports: Sequence[int] = (), door: bool = False
+) -> bytes:
+    data = marshal.dumps((argv, environment, [*ports], door))
+    return b"%12d" % len(data) + data
 
 
 def spawn(argv: list[str], environment: dict[str, str]) -> int:
@@ -55,6 +64,8 @@ def main(control: int, spawn: Callable[[list[str], dict[str, str]], int] = spawn
     # A handler, unlike SIG_IGN, is not inherited. It also keeps an agent's `kill $PPID` from ending us.
     for number in (signal.SIGCHLD, signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT):
         signal.signal(number, lambda *_: None)
+        # In a sandbox even `kill` waits for the guard, and could be interrupted.
+        signal.siginterrupt(number, False)
     os.umask(0o022)
     try:
         agent = spawn(argv, environment)
@@ -131,15 +142,15 @@ def _see_out(agent: int, code: int, control: int) -> str | None:
     try:
         os.write(control, f"left {code}\n".encode())
         # A signal for the agent may have crossed the report. `parity` then asks for nothing more.
-        while (order := os.read(control, 1)) and not order[0] & RELEASE:
+        while (byte := os.read(control, 1)) and not byte[0] & RELEASE:
             pass
     except ConnectionError:
         return None
-    if not order:
+    if not byte:
         return None
     for process in stopped:
         _send(process, signal.SIGCONT)
-    deadline = time.monotonic() + order[0] - RELEASE
+    deadline = time.monotonic() + byte[0] - RELEASE
     waiting = select.poll()
     waiting.register(control, select.POLLIN)
     while (alive := _leftovers(agent)) and time.monotonic() < deadline:

@@ -1,0 +1,40 @@
+"""What a sandbox kept an agent from doing."""
+
+import re
+from typing import Literal
+
+from parity.base.userfile import Strict
+
+# How the usual runtimes word a write or a connection that the sandbox refused.
+READS_AS_REFUSAL = re.compile(
+    r"(?i)read-only file system|EROFS|readonly database|unable to open database|network is unreachable"
+    r"|ENETUNREACH|name resolution|EAI_AGAIN|could not resolve|ECONNREFUSED|connection refused|fetch failed"
+    r"|connection attempts failed"
+)
+
+
+class SandboxRefusal(Strict):
+    # None where only the tool's result told of it.
+    action: Literal["write", "connect"] | None = None
+    # A path, a host's name, or an address.
+    target: str = ""
+    # The tool that was running, if it was a tool's doing.
+    tool: str | None = None
+
+    def __str__(self) -> str:
+        return f"the sandbox did not let {self.tool or 'it'} {self.attempt}"
+
+    @property
+    def attempt(self) -> str:
+        """In words that follow "let it"."""
+        return {"write": f"write {self.target}", "connect": f"reach {self.target}"}.get(
+            self.action or "", "write or connect"
+        )
+
+    @property
+    def way_out(self) -> str:
+        ways = {
+            "write": 'list its folder under "writable" in the agent\'s config',
+            "connect": "declare it under [services], or set sandbox = false",
+        }
+        return "To allow that, " + ways.get(self.action or "", ", or ".join(ways.values()))

@@ -16,6 +16,7 @@ _SDK_RELEASES = ("0.27.0", "0.28.0")
 _SDK_CONFIG = 'reference = "{}"\ncandidate = "{}"\n'.format(*_SDK_RELEASES) + "".join(
     f"""[agents."{release}"]
 command = ["{{root}}/{release}/bin/python", "{{root}}/agent.py", "{{prompt}}"]
+sandbox = true
 """
     for release in _SDK_RELEASES
 )

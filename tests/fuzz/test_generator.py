@@ -198,7 +198,7 @@ def read_back(scenario, folder):
 
 
 @settings(max_examples=40)
-@given(scenarios(PACK | SAFE))
+@given(scenarios(PACK | SAFE, allow=["*"]))
 def test_a_saved_scenario_loads_as_it_was(tmp_path_factory, scenario):
     assert read_back(scenario, tmp_path_factory.mktemp("saved")) == scenario
 

@@ -146,9 +146,9 @@ def test_a_saved_scenario_becomes_the_users_by_its_origin(project, production):
 def test_a_function_counts_as_outside_the_sandbox():
     scenario = calling("refund") | {"origin": "generated"}
     agent = parity.Agent(lambda prompt, base_url, workspace: pytest.fail("It was started."))
-    for play in (agent.run, lambda each: parity.compare_agents(agent, agent, each)):
-        with pytest.raises(ParityError, match="calls to refund would really run"):
-            play(scenario)
+    with pytest.raises(ParityError, match="calls to refund would really run"):
+        agent.run(scenario)
+    assert parity.compare_agents(agent, agent, scenario).verdict == "skipped"
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="seccomp is Linux's")

@@ -54,8 +54,7 @@ class NetworkRules:
             return self._refuse(f"an address of the family {family}", errno.ENETUNREACH)
         port = int.from_bytes(address[2:4], "big")
         if call.name == "bind":
-            self._claim(port)
-            return None
+            return self._claim(port)
         if port == _DNS_PORT and call.name == "connect":
             # It seems to succeed, so that the query follows, which says what host is wanted.
             self._resolvers.add(caller)
@@ -98,20 +97,26 @@ class NetworkRules:
             self._own_ports.add(port)
         return port in self._own_ports
 
-    def _claim(self, port: int) -> None:
+    def _claim(self, port: int) -> int | None:
         """Two runs cannot both have a helper on one port of a shared network, so `parity` is told."""
         if not port or port in self._locks:
-            return
+            return None
         if not self._is_shared:
             self._own_ports.add(port)
-            self._allow(f"localhost:{port}")
-        elif not any(port in ports for ports in self._notebook.ports()):
-            self._locks[port] = socket.socket(socket.AF_UNIX)
-            try:
-                self._locks[port].bind(notes.port_lock(port))
-                self._notebook.note(notes.BOUND, str(port))
-            except OSError:
-                self._notebook.note(notes.CONTESTED, str(port))
+            return self._allow(f"localhost:{port}")
+        if any(port in ports for ports in self._notebook.ports()):
+            return None
+        lock = socket.socket(socket.AF_UNIX)
+        try:
+            lock.bind(notes.port_lock(port))
+        except OSError:
+            # The run whose turn it is may not have bound the port yet.
+            lock.close()
+            self._notebook.note(notes.CONTESTED, str(port))
+            return errno.EADDRINUSE
+        self._locks[port] = lock
+        self._notebook.note(notes.BOUND, str(port))
+        return None
 
     def _allow(self, target: str) -> int | None:
         if target in self._refused:

@@ -4,10 +4,10 @@ import random
 import sys
 from collections import Counter
 
+from parity.compare.judgement import Judgement
+from parity.compare.live_verdict import why_not_alike
+from parity.compare.pass_ratios import OVERALL, check_ratios
 from parity.config.real_model import Live
-from parity.judge.judgement import Judgement
-from parity.judge.live import why_not_alike
-from parity.judge.ratios import OVERALL, check_ratios
 
 CHECKS = 3
 

@@ -35,7 +35,7 @@ _HOMES = {
     "api.project": ["Project", "load_project"],
     "api.trace": ["BehaviorTrace", "load_trace"],
     "base.errors": ["ParityError"],
-    "facets.shared": ["Finding"],
+    "compare.facets.shared": ["Finding"],
     "scenario.model": ["Scenario"],
     "scenario.step": ["Call", "Step"],
     "trace.masking": ["Mask"],
@@ -49,7 +49,7 @@ if TYPE_CHECKING:
     from parity.api.project import Project, load_project
     from parity.api.trace import BehaviorTrace, load_trace
     from parity.base.errors import ParityError
-    from parity.facets.shared import Finding
+    from parity.compare.facets.shared import Finding
     from parity.scenario.model import Scenario
     from parity.scenario.step import Call, Step
     from parity.trace.masking import Mask

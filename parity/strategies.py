@@ -6,12 +6,12 @@ from typing import get_args
 
 from hypothesis import strategies as st
 
-from parity.adapt.pack_tools import PACK_TOOLS
-from parity.adapt.toolbox import sort_tools
 from parity.base import Json
 from parity.base.errors import require_known
-from parity.base.visible import some
-from parity.fuzz.generator import Generator
+from parity.base.safe_text import some
+from parity.generate.callable_tools import sort_tools
+from parity.generate.generator import Generator
+from parity.generate.pack_tools import PACK_TOOLS
 from parity.scenario.kinds import Family
 from parity.scenario.model import Scenario
 

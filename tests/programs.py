@@ -7,9 +7,9 @@ from pathlib import Path
 
 import pytest
 
-from parity.run.drivers.terminal import EMULATORS
-from parity.run.sandbox.choice import why_unsound, working_sandbox
-from parity.run.sandbox.confinement import BUBBLEWRAP, LANDLOCK
+from parity.run.drivers.terminal.driver import EMULATORS
+from parity.run.process.sandbox.choice import why_unsound, working_sandbox
+from parity.run.process.sandbox.confinement import BUBBLEWRAP, LANDLOCK
 
 REPO = Path(__file__).parent.parent
 

@@ -12,7 +12,7 @@ from click.testing import CliRunner
 from parity import assert_eq, compare_traces, load_project, load_trace
 from parity.cli import main
 from tests.projects import ECHO, HELLO, Project, failing
-from tests.service.served import serving
+from tests.server.served import serving
 
 MASK = r"ticket (\d+)"
 CONFIG = f"""

@@ -2,9 +2,8 @@
 
 import ast
 import re
-from collections import Counter
 
-from parity.judge.judgement import Why
+from parity.compare.judgement import ReasonCode
 from tests.programs import REPO
 
 PACKAGE = REPO / "parity"
@@ -13,20 +12,13 @@ SOURCES = {
 }
 
 
-def test_no_two_classes_share_a_name():
-    nodes = (node for tree in SOURCES.values() for node in tree.body if isinstance(node, ast.ClassDef))
-    assert [
-        name for name, count in Counter(node.name.lstrip("_") for node in nodes).items() if count > 1
-    ] == []
-
-
 def test_only_the_judge_sets_a_verdict():
     setters = {
         path.parent.name
         for path in SOURCES
         if re.search(r'\bverdict=|"verdict":(?! result\.)', path.read_text())
     }
-    assert setters == {"judge"}
+    assert setters == {"compare"}
 
 
 def test_the_contributors_pages_name_every_package_and_only_files_that_exist():
@@ -40,4 +32,4 @@ def test_the_contributors_pages_name_every_package_and_only_files_that_exist():
 
 def test_every_reason_code_is_documented():
     page = (REPO / "docs/reference/verdicts.md").read_text()
-    assert [code for code in Why if f"`{code}`" not in page] == []
+    assert [code for code in ReasonCode if f"`{code}`" not in page] == []

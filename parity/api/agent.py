@@ -10,7 +10,7 @@ from typing import Any, Self
 from parity.api.arguments import Masks, ScenarioLike, make_rules, named_scenario
 from parity.api.trace import BehaviorTrace, public
 from parity.base.errors import ParityError
-from parity.base.loops import Background
+from parity.base.event_loops import Background
 from parity.base.userfile import Strict, validate
 from parity.config.agent import AgentConfig
 from parity.config.services import ServiceConfig, ServiceName
@@ -18,8 +18,8 @@ from parity.run.drivers.function import AgentFunction, FunctionAgent
 from parity.run.recording import Recording
 from parity.run.runner import Runner
 from parity.scenario.model import Scenario
+from parity.suite.safety_checks import WorkspaceCheck, why_not_allowed
 from parity.trace.masking import Mask
-from parity.trial.precautions import WorkspaceCheck, why_not_allowed
 from parity.versions.release import release_of
 
 

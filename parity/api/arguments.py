@@ -8,9 +8,9 @@ from typing import Any, TypeAlias
 
 from parity.base.errors import ParityError, suggestion
 from parity.base.userfile import validate
+from parity.compare.facets.table import DEFAULT_LEVELS
 from parity.config.policy import Level, Waiver
 from parity.config.project import Rules
-from parity.facets.table import DEFAULT_LEVELS
 from parity.scenario.loading import ScenarioFile
 from parity.scenario.model import Scenario
 from parity.trace.masking import Mask

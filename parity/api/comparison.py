@@ -5,10 +5,10 @@ from dataclasses import dataclass, field
 
 from parity.api.arguments import Levels, Masks, make_rules
 from parity.api.trace import BehaviorTrace, public
-from parity.base.visible import counted
-from parity.facets.shared import Finding
-from parity.judge.judgement import PASSING, Judgement, Verdict
-from parity.judge.verdict import judge_traces
+from parity.base.safe_text import counted
+from parity.compare.facets.shared import Finding
+from parity.compare.judgement import PASSING, Judgement, Verdict
+from parity.compare.verdict import judge_traces
 from parity.report.excerpt import listed_lines
 from parity.report.explanation import explanation
 from parity.trace.model import Trace

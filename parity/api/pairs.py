@@ -6,18 +6,18 @@ from collections.abc import Sequence
 from parity.api.agent import Agent
 from parity.api.arguments import UNNAMED, Levels, Masks, ScenarioLike, make_rules, named_scenario
 from parity.api.comparison import Comparison, comparison_of
-from parity.base.loops import Background
+from parity.base.event_loops import Background
+from parity.compare.facets.shared import Role
 from parity.config.project import Config, Rules
-from parity.facets.shared import Role
 from parity.report.explanation import explanation
 from parity.report.failures import stderr_lines, troubled_runs
 from parity.run.drivers.function import FunctionAgent
 from parity.scenario.model import Scenario
+from parity.store.baselines import Baselines
+from parity.store.cassettes.folder import Cassettes
 from parity.suite.execute import result_of
-from parity.trial.baselines import Baselines
-from parity.trial.cassettes import Cassettes
-from parity.trial.pool import Pool
-from parity.trial.trial import Sides, Trial
+from parity.suite.pool import Pool
+from parity.suite.trial import Sides, Trial
 
 
 def compare_agents(

@@ -11,13 +11,13 @@ from parity.api.agent import Agent
 from parity.api.arguments import ScenarioLike, named_scenario
 from parity.api.comparison import Comparison
 from parity.base.errors import require_known
-from parity.base.loops import Background
+from parity.base.event_loops import Background
 from parity.config import project as config
 from parity.run.runner import Runner
 from parity.scenario.loading import ScenarioFile, discover
 from parity.scenario.model import Scenario
-from parity.trial.baselines import Baselines
-from parity.trial.cassettes import Cassettes
+from parity.store.baselines import Baselines
+from parity.store.cassettes.folder import Cassettes
 
 
 class Project:

@@ -3,7 +3,7 @@
 import os
 from pathlib import Path
 
-from parity.facets.normalize import normalize
+from parity.compare.normalize import normalize
 from parity.trace.model import Trace
 
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from parity.base import Json, jsontext
-from parity.base.visible import escaped, visible
+from parity.base.safe_text import escaped, visible
 
 
 def table(heading: str, entries: dict[str, Json]) -> list[str]:

@@ -10,8 +10,8 @@ from typing import Any, TypeAlias
 
 from parity.base import Json, jsontext
 from parity.base.errors import ParityError
+from parity.base.safe_text import escaped
 from parity.base.storage import lookalike_hint
-from parity.base.visible import escaped
 
 Location: TypeAlias = tuple[str | int, ...]
 

@@ -4,19 +4,19 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from parity.base.errors import ParityError
-from parity.base.visible import counted
+from parity.base.safe_text import counted
 from parity.bisect.line import Line
 from parity.bisect.search import Narrowing
-from parity.facets.shared import Role
-from parity.facets.shared.facet import Harm
-from parity.judge.causes import Cause, Sighting, find_causes
-from parity.judge.evidence import reached_model
-from parity.judge.judgement import PASSING, Judgement
+from parity.compare.causes import Cause, Sighting, find_causes
+from parity.compare.evidence import reached_model
+from parity.compare.facets.shared import Role
+from parity.compare.facets.shared.facet import Harm
+from parity.compare.judgement import PASSING, Judgement
+from parity.store.cassettes.folder import Cassettes
 from parity.suite.plan import Plan
+from parity.suite.pool import Pool
 from parity.suite.results import Results
-from parity.trial.cassettes import Cassettes
-from parity.trial.pool import Pool
-from parity.trial.trial import Sides, Trial
+from parity.suite.trial import Sides, Trial
 
 
 @dataclass

@@ -10,27 +10,35 @@ from typing import Any, NoReturn
 import click
 
 from parity.base.errors import ParityError
-from parity.base.visible import visible_lines
+from parity.base.safe_text import visible_lines
 from parity.cli import (
-    baselines,
-    bisecting,
-    cassettes,
-    formats,
-    fuzzing,
-    importing,
-    judging,
-    projects,
-    running,
-    serving,
+    accept,
+    bisect,
+    cassette,
+    demo,
+    diff,
+    doctor,
+    fuzz,
+    gate,
+    import_,
+    init,
+    judge,
+    pack,
+    record,
+    report,
+    review,
+    run,
+    schema,
+    serve,
 )
 from parity.cli.options import config_option
 
 JOBS: dict[str, list[click.Command]] = {
-    "Get started": [projects.demo, projects.init, projects.doctor],
-    "Compare two agents": [running.run, judging.accept, judging.judge, bisecting.bisect, running.diff],
-    "Get more scenarios": [projects.pack, importing.import_, fuzzing.fuzz, cassettes.cassette],
-    "Decide on a release": [running.gate, formats.report, baselines.record, baselines.review],
-    "Work with other tools": [serving.serve, formats.schema],
+    "Get started": [demo.demo, init.init, doctor.doctor],
+    "Compare two agents": [run.run, accept.accept, judge.judge, bisect.bisect, diff.diff],
+    "Get more scenarios": [pack.pack, import_.import_, fuzz.fuzz, cassette.cassette],
+    "Decide on a release": [gate.gate, report.report, record.record, review.review],
+    "Work with other tools": [serve.serve, schema.schema],
 }
 
 

@@ -8,7 +8,7 @@ import click
 
 if TYPE_CHECKING:
     from parity.config.project import ProjectFolder
-    from parity.trial.pool import Pool
+    from parity.suite.pool import Pool
 
 
 def _remember_config(context: click.Context, _: click.Parameter, path: Path | None) -> None:
@@ -65,10 +65,10 @@ def pool(jobs: int | None, scheduler: str | None = None, *, is_live: bool = Fals
             "the address is empty. Give one such as tcp://127.0.0.1:8786.", param_hint="--scheduler"
         )
     if scheduler:
-        from parity.trial.cluster import Cluster
+        from parity.suite.dask_pool import Cluster
 
         return Cluster(scheduler, jobs)
-    from parity.trial.pool import Pool
+    from parity.suite.pool import Pool
 
     return Pool(jobs, adapts=not is_live)
 

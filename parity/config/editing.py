@@ -9,9 +9,9 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from parity.base import Json
 from parity.base.errors import ParityError
+from parity.base.safe_text import visible
 from parity.base.storage import shown, write_atomically
 from parity.base.tomltext import assignment, table, toml
-from parity.base.visible import visible
 from parity.config.project import ProjectFolder
 
 _Document = dict[str, Json]

@@ -3,10 +3,13 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 
-from parity.adapt.pack_tools import PACK_TOOLS, guess_tool
 from parity.base import Json
 from parity.base.errors import ParityError
-from parity.base.loops import run_to_end, together
+from parity.base.event_loops import run_to_end, together
+from parity.compare.diff import diff
+from parity.compare.facets.shared import Finding, Role
+from parity.compare.facets.tracebacks import tracebacks
+from parity.compare.noise import propose_masks
 from parity.config.agent import AnswerForm, DriverName, SideCall, Tool
 from parity.config.project import ProjectFolder
 from parity.doctor.conventions import guess_convention
@@ -15,10 +18,7 @@ from parity.doctor.guesses import (
     guess_side_call,
     without_reorderings,
 )
-from parity.facets.shared import Finding, Role
-from parity.facets.tracebacks import tracebacks
-from parity.judge.diff import diff
-from parity.judge.noise import propose_masks
+from parity.generate.pack_tools import PACK_TOOLS, guess_tool
 from parity.model.conversation import ModelRequest
 from parity.model.text_calls import text_tools
 from parity.run.recording import Recording
@@ -28,15 +28,15 @@ from parity.scenario.model import File, Scenario
 from parity.scenario.step import Call, Step
 from parity.scenario.terminal import Action
 from parity.suite.execute import run_info
+from parity.suite.pool import Pool
 from parity.suite.results import AgentInfo, RunInfo
+from parity.suite.safety_checks import HARMLESS_CALLS, NOT_FOUND, NOTE, NOTE_FILE
+from parity.suite.trial import Sides, Trial
 from parity.trace.masking import Mask
 from parity.trace.model import Trace
 from parity.trace.page import Page
 from parity.trace.refusals import SandboxRefusal
 from parity.trace.screen import Screen
-from parity.trial.pool import Pool
-from parity.trial.precautions import HARMLESS_CALLS, NOT_FOUND, NOTE, NOTE_FILE
-from parity.trial.trial import Sides, Trial
 
 PROMPT = "Please greet the parity doctor."
 ANSWER = "Hello from the scripted model."

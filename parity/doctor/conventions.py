@@ -3,9 +3,9 @@
 import re
 from typing import NamedTuple
 
-from parity.adapt.pack_tools import PACK_TOOLS, guess_tool
 from parity.base.patterns import fill
 from parity.config.agent import AnswerCall, AnswerForm, Tool
+from parity.generate.pack_tools import PACK_TOOLS, guess_tool
 from parity.model.conversation import ModelRequest
 
 _EDIT_BLOCK = "{path}\n```\n<<<<<<< SEARCH\n%s=======\n%s\n>>>>>>> REPLACE\n```"

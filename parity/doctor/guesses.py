@@ -5,8 +5,8 @@ from collections.abc import Hashable, Iterable, Iterator
 
 from parity.base import Json, jsontext
 from parity.base.words import literal, tokens
+from parity.compare.facets.shared import Finding
 from parity.config.agent import SideCall
-from parity.facets.shared import Finding
 from parity.model.conversation import ModelRequest
 
 _TELLING_KEYS = ("type", "role", "kind", "event")

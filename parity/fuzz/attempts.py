@@ -5,15 +5,15 @@ from functools import cached_property
 
 from parity.base import jsontext
 from parity.base.errors import ParityError
+from parity.compare.evidence import steps_served
+from parity.compare.facets.shared import Role
+from parity.compare.judgement import Judgement, Reason
 from parity.config.project import ProjectFolder
-from parity.facets.shared import Role
 from parity.fuzz.symptoms import Symptom, symptoms
-from parity.judge.evidence import steps_served
-from parity.judge.judgement import Judgement, Reason
 from parity.run.recording import Recording
 from parity.scenario.model import Scenario, Turn
-from parity.trial.pool import Pool
-from parity.trial.trial import Sides, Trial
+from parity.suite.pool import Pool
+from parity.suite.trial import Sides, Trial
 
 
 @dataclass(frozen=True)

@@ -12,26 +12,26 @@ from pathlib import Path
 
 from hypothesis.configuration import set_hypothesis_home_dir
 
-from parity.adapt.offer import answer_tools
-from parity.adapt.toolbox import sort_tools
 from parity.base.errors import ParityError, suggestion
 from parity.base.storage import shown
+from parity.compare.facets.shared import Role
 from parity.config.policy import matches
 from parity.config.project import ProjectFolder
-from parity.facets.shared import Role
 from parity.fuzz.attempts import Attempt, Attempts
 from parity.fuzz.causes import Causes
-from parity.fuzz.draft import Channel, Example
-from parity.fuzz.generator import Generator
 from parity.fuzz.steering import Steering
+from parity.generate.adaptation import answer_tools
+from parity.generate.callable_tools import sort_tools
+from parity.generate.draft import Channel, Example
+from parity.generate.generator import Generator
 from parity.scenario.kinds import Family
 from parity.scenario.loading import ScenarioFile, discover
 from parity.scenario.model import InputLine, Scenario, Turn
+from parity.store.state_folder import state_folder
 from parity.suite.execute import result_of
+from parity.suite.pool import Pool
 from parity.suite.results import AgentInfo, Result, Results
-from parity.suite.store import state_folder
-from parity.trial.greetings import GREETING
-from parity.trial.pool import Pool
+from parity.suite.tool_discovery import GREETING
 
 # Fixed, so that a seed gives the same examples whatever `-j` is. Steering learns between batches.
 _BATCH = 8

@@ -6,14 +6,14 @@ import time
 from pathlib import Path
 from typing import Any
 
+from parity.base.safe_text import visible
 from parity.base.storage import shown, write_atomically
-from parity.base.visible import visible
-from parity.facets.shared import Finding
+from parity.compare.evidence import why_incomplete
+from parity.compare.facets.shared import Finding
+from parity.compare.judgement import Judgement, Reason, ReasonCode
 from parity.fuzz.attempts import Attempt, Attempts
-from parity.fuzz.shrinking import size, smaller
 from parity.fuzz.symptoms import PARTING, Known, Symptom
-from parity.judge.evidence import why_incomplete
-from parity.judge.judgement import Judgement, Reason, Why
+from parity.generate.shrinking import size, smaller
 from parity.scenario.model import Scenario
 from parity.suite.results import Result
 
@@ -123,7 +123,7 @@ class Causes:
             self._flaky_places.add(symptom.place)
             path = self._write(attempt, symptom, self._flaky_folder)
             findings = [symptom.finding.model_copy(update={"flaky": True})]
-            reason = Reason(Why.NOT_REPEATED, "this did not show the same way when it was run again")
+            reason = Reason(ReasonCode.NOT_REPEATED, "this did not show the same way when it was run again")
             judgement = Judgement.of(reason, findings, proposed_masks=attempt.judgement.proposed_masks)
             self.flaky.append(_result(judgement, symptom, path))
 

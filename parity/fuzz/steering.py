@@ -6,7 +6,7 @@ from collections.abc import Hashable
 
 from parity.base.words import tokens
 from parity.fuzz.attempts import Attempt
-from parity.fuzz.draft import Example, Move
+from parity.generate.draft import Example, Move
 from parity.trace.model import Trace
 
 _PER_EXAMPLE = {"manner": 1, "steps": 6, "ending": 1}

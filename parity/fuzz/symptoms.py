@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from parity.base import jsontext
 from parity.base.userfile import plain
 from parity.base.words import tokens
-from parity.facets.shared import Finding
-from parity.facets.tracebacks import error_line
+from parity.compare.facets.shared import Finding
+from parity.compare.facets.tracebacks import error_line
 from parity.scenario.model import Scenario
 from parity.trace.placeholders import unnumbered
 

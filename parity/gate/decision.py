@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
+from parity.base.safe_text import counted, some
 from parity.base.userfile import Strict
-from parity.base.visible import counted, some
+from parity.compare.judgement import PASSING, ReasonCode
 from parity.config.policy import NO_REASON, Gate, is_no_reason, matches
-from parity.judge.judgement import PASSING, Why
 from parity.suite.results import Result, Results
 
 Status = Literal[1, 3]
@@ -97,7 +97,7 @@ def decide(
 def _failures(results: Results, policy: Gate, milestones: list[str] | None) -> list[Blocker]:
     def may_skip(result: Result) -> bool:
         is_allowed = any(matches(each, result.scenario) for each in policy.allow_skips)
-        return result.verdict == "skipped" and (is_allowed or result.reason_code == Why.PREMISE_UNMET)
+        return result.verdict == "skipped" and (is_allowed or result.reason_code == ReasonCode.PREMISE_UNMET)
 
     blockers = _by_verdict([each for each in results.results if not may_skip(each)], "")
     for milestone in results.milestones:
@@ -122,7 +122,7 @@ def _failures(results: Results, policy: Gate, milestones: list[str] | None) -> l
 
 def _regressions(results: Results, earlier: Results) -> list[Blocker]:
     passed = {result.scenario for result in earlier.results if result.verdict in PASSING}
-    judged = [each for each in results.results if each.reason_code != Why.PREMISE_UNMET]
+    judged = [each for each in results.results if each.reason_code != ReasonCode.PREMISE_UNMET]
     blockers = _by_verdict([each for each in judged if each.scenario in passed], "passed before, now ")
     # Results of a part of the suite do not show that the rest failed then too.
     unknown = [each for each in judged if each.scenario in earlier.not_run and each.verdict != "skipped"]

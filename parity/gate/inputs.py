@@ -8,23 +8,23 @@ from typing import get_args
 
 from parity.base import jsontext
 from parity.base.errors import ParityError
-from parity.base.loops import run_to_end
+from parity.base.event_loops import run_to_end
+from parity.base.safe_text import some
 from parity.base.storage import MB, read_text, shown, write_atomically
 from parity.base.userfile import parse_json, plain, validate
-from parity.base.visible import some
 from parity.config.project import ProjectFolder
 from parity.gate.decision import Decision, Doubts, decide
 from parity.scenario.kinds import Tier
 from parity.scenario.loading import discover
-from parity.suite.builds import build_of
+from parity.store.baselines import Baselines, trace_names
+from parity.store.fingerprint import build_of
+from parity.suite.aggregate import tally
 from parity.suite.execute import installed_version
+from parity.suite.history import RunFolder
 from parity.suite.plan import Plan, make_plan
+from parity.suite.pool import Pool
 from parity.suite.results import Results, Used, load_results
 from parity.suite.shards import Stored, inputs_digest, stored_results
-from parity.suite.store import RunFolder
-from parity.suite.tally import tally
-from parity.trial.baselines import Baselines, trace_names
-from parity.trial.pool import Pool
 
 _DECISION = "decision.json"
 

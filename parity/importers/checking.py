@@ -7,13 +7,13 @@ from urllib.parse import unquote
 from parity.base import Json, jsontext
 from parity.base.documents import parsed_if_json
 from parity.base.patterns import as_texts
-from parity.base.visible import counted, some
+from parity.base.safe_text import counted, some
+from parity.compare.evidence import Evidence, tools_not_offered
+from parity.compare.verdict import Judge
 from parity.config.project import Config
 from parity.importers.drafting import Rebuilt, Target, rebuild
 from parity.importers.files import LINE_NUMBER
 from parity.importers.session import LoggedCall, LoggedSession, status_in
-from parity.judge.evidence import Evidence, tools_not_offered
-from parity.judge.verdict import Judge
 from parity.model.player import Player
 from parity.run.recording import Recording
 from parity.run.runner import Runner
@@ -23,11 +23,11 @@ from parity.run.stage import Setting, scripted
 from parity.scenario.model import Scenario
 from parity.scenario.services import ServiceReply
 from parity.scenario.step import Step
+from parity.suite.pool import Pool
+from parity.suite.trial import Sides, Trial
 from parity.trace.masking import Masker, scalars
 from parity.trace.model import Trace
 from parity.trace.placeholders import coarse, unnumbered
-from parity.trial.pool import Pool
-from parity.trial.trial import Sides, Trial
 
 # Each take that finds nothing costs a launch.
 _MOST_TRIES = 4

@@ -3,7 +3,7 @@
 import re
 import shlex
 
-from parity.adapt.pack_tools import PACK_TOOLS
+from parity.generate.pack_tools import PACK_TOOLS
 from parity.importers.messages import first
 from parity.importers.session import LoggedCall
 from parity.scenario.step import Call

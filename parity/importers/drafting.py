@@ -7,8 +7,8 @@ from dataclasses import dataclass, field, replace
 
 from parity.base import Json, jsontext
 from parity.base.documents import parsed_if_json
+from parity.base.safe_text import some
 from parity.base.userfile import plain
-from parity.base.visible import some
 from parity.base.words import literal
 from parity.config.agent import Tool
 from parity.config.profiles import profile_keys
@@ -16,8 +16,8 @@ from parity.importers.commands import leaves_workspace
 from parity.importers.files import starting_files
 from parity.importers.messages import ATTACHMENT
 from parity.importers.session import LoggedCall, LoggedReply, LoggedSession, LoggedTurn, SubAgent
+from parity.model.infer_bindings import Occasion, Taker
 from parity.model.mapping import ToolMap
-from parity.model.taking import Occasion, Taker
 from parity.scenario.model import Scenario
 from parity.scenario.step import Call, Step, Take
 

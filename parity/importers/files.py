@@ -6,8 +6,8 @@ from collections import defaultdict
 from contextlib import suppress
 from typing import NamedTuple
 
+from parity.base.safe_text import some
 from parity.base.userfile import inside
-from parity.base.visible import some
 from parity.importers.commands import command_of
 from parity.importers.messages import first
 from parity.importers.session import LoggedCall, LoggedSession

@@ -10,8 +10,8 @@ from pydantic import ValidationError
 
 from parity.base import jsontext
 from parity.base.errors import ParityError
+from parity.base.safe_text import counted, visible
 from parity.base.storage import MB, shown, write_atomically
-from parity.base.visible import counted, visible
 from parity.config.project import ProjectFolder
 from parity.importers.checking import Checked, Checker
 from parity.importers.drafting import Target, rebuild
@@ -21,8 +21,8 @@ from parity.importers.sampling import Sample, shape_of
 from parity.importers.session import LoggedSession
 from parity.run.services.mcp import Mcp
 from parity.scenario.loading import MAX_BYTES
+from parity.suite.pool import Pool
 from parity.suite.results import Outcome
-from parity.trial.pool import Pool
 
 
 @dataclass

@@ -1,8 +1,8 @@
 """What pytest prints when `==` on two traces fails."""
 
 from parity.base import jsontext
-from parity.facets.normalize import normalize
-from parity.judge.diff import diff
+from parity.compare.diff import diff
+from parity.compare.normalize import normalize
 from parity.report.excerpt import listed_lines
 from parity.trace.model import Trace
 

@@ -11,13 +11,13 @@ import pytest
 
 from parity.api.project import Project
 from parity.base.errors import ParityError
-from parity.base.visible import visible, visible_lines
+from parity.base.safe_text import visible, visible_lines
+from parity.compare.judgement import Verdict, exit_status
 from parity.config.project import FILE_NAME, load_project
-from parity.judge.judgement import Verdict, exit_status
 from parity.run.runner import Runner
+from parity.store.state_folder import state_folder
+from parity.suite.other_model_guard import OtherModelError
 from parity.suite.plan import Entry, make_plan
-from parity.suite.store import state_folder
-from parity.trial.other_model import OtherModelError
 
 
 class Scenarios:

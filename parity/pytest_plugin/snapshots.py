@@ -11,7 +11,7 @@ from parity.api.comparison import assert_eq
 from parity.api.trace import BehaviorTrace, load_trace
 from parity.base.errors import ParityError
 from parity.base.storage import shown, write_atomically
-from parity.facets.table import FACETS
+from parity.compare.facets.table import FACETS
 from parity.pytest_plugin.ledger import Ledger, snapshot_path
 
 

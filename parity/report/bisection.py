@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import click
 
 from parity.base import Json
-from parity.base.visible import counted, visible, visible_lines
+from parity.base.safe_text import counted, visible, visible_lines
 from parity.bisect.bisection import Bisection, Trail
 from parity.report.causes import cause_lines
 from parity.suite.results import Results

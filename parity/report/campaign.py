@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 import click
 
-from parity.base.visible import counted, some, visible
+from parity.base.safe_text import counted, some, visible
 from parity.config.project import ProjectFolder
 from parity.fuzz.campaign import FEWEST_EXAMPLES, Coverage
 from parity.report.snippets import mask_lines

@@ -5,15 +5,15 @@ from collections.abc import Iterator, Sequence
 
 import click
 
+from parity.base.safe_text import counted, some, visible
 from parity.base.storage import shown
-from parity.base.visible import counted, some, visible
+from parity.compare.causes import Cause, Sighting, find_causes
 from parity.config.project import ProjectFolder
-from parity.judge.causes import Cause, Sighting, find_causes
 from parity.report import summary
 from parity.report.excerpt import excerpt, finding_lines
 from parity.report.explanation import reason_lines
 from parity.report.failures import failure_lines
-from parity.suite.accepting import Acceptance
+from parity.suite.accept import Acceptance
 from parity.suite.results import Result, Results
 
 _MOST_IN_FULL = 30

@@ -4,21 +4,21 @@ from collections.abc import Iterator
 
 import click
 
-from parity.adapt.pack_tools import PACK_TOOLS
+from parity.base.safe_text import counted, some, visible
 from parity.base.storage import shown
 from parity.base.tomltext import assignment, toml_key
-from parity.base.visible import counted, some, visible
+from parity.compare.facets.shared.captures import noun_for, why_unsettled
 from parity.config.editing import ConfigEditor
 from parity.config.project import ProjectFolder
 from parity.doctor.checkup import ANSWER, Checkup
 from parity.doctor.proposals import proposed_keys, proposed_masks
-from parity.facets.shared.captures import noun_for, why_unsettled
+from parity.generate.pack_tools import PACK_TOOLS
 from parity.report.excerpt import excerpt
 from parity.report.failures import how_it_ended, start_advice
 from parity.report.snippets import mask_snippet
+from parity.suite.safety_checks import WORKSPACE_ADVICE
 from parity.trace.page import Page
 from parity.trace.screen import Screen
-from parity.trial.precautions import WORKSPACE_ADVICE
 
 _MARKS = {"ok": "green", "fix": "red", "hint": "yellow"}
 _UNSERVED = 'If both agents do and need no answer, set unknown_path = "warn" under [checks].'

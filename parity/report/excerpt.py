@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from rapidfuzz.distance import Prefix
 
 from parity.base import Json, jsontext
-from parity.base.visible import visible
-from parity.facets.shared import Edit, Finding
-from parity.facets.table import FACETS
+from parity.base.safe_text import visible
+from parity.compare.facets.shared import Edit, Finding
+from parity.compare.facets.table import FACETS
 from parity.report.sketch import sketch_lines
 
 _WIDTH = 100

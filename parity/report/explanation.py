@@ -4,10 +4,10 @@ from collections.abc import Iterable, Iterator
 
 import click
 
-from parity.base.visible import some, visible
-from parity.facets.shared import Edit, Finding
-from parity.judge.edits import edits_of
-from parity.judge.judgement import PASSING, Judgement
+from parity.base.safe_text import some, visible
+from parity.compare.edits import edits_of
+from parity.compare.facets.shared import Edit, Finding
+from parity.compare.judgement import PASSING, Judgement
 from parity.report.excerpt import finding_lines
 from parity.report.snippets import mask_lines
 

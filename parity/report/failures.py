@@ -6,9 +6,9 @@ from collections.abc import Iterator
 import click
 
 from parity.base.patterns import fill
-from parity.base.visible import visible, visible_lines
+from parity.base.safe_text import visible, visible_lines
 from parity.config.project import ProjectFolder
-from parity.run.output import last_words
+from parity.run.process.output import last_words
 from parity.suite.results import Result, RunInfo
 
 _STDERR_LINES = 8

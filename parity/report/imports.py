@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from parity.base.visible import counted, some, visible
+from parity.base.safe_text import counted, some, visible
 from parity.importers.importing import Harvest
 from parity.report.recordings import outcome_tally, outcome_title
 from parity.suite.results import Outcome

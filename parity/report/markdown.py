@@ -7,10 +7,10 @@ from dataclasses import dataclass
 import click
 from tabulate import tabulate
 
-from parity.base.visible import counted, visible
+from parity.base.safe_text import counted, visible
+from parity.compare.causes import Cause
+from parity.compare.judgement import PASSING
 from parity.gate.decision import Decision
-from parity.judge.causes import Cause
-from parity.judge.judgement import PASSING
 from parity.report import summary
 from parity.report.causes import other_lines
 from parity.report.excerpt import excerpt, finding_lines

@@ -5,19 +5,19 @@ from collections.abc import Iterator
 
 import click
 
-from parity.base.visible import counted, visible
+from parity.base.safe_text import counted, visible
+from parity.compare.diff import diff
+from parity.compare.normalize import normalize_alike
 from parity.config.project import ProjectFolder
-from parity.facets.normalize import normalize_alike
-from parity.judge.diff import diff
 from parity.report.excerpt import finding_lines
 from parity.report.failures import start_failure, stderr_lines
 from parity.report.snippets import mask_lines
 from parity.report.terminal import orphan_lines
+from parity.run.upstream.client import Client
+from parity.store.baselines import Baselines
 from parity.suite.plan import Plan
 from parity.suite.results import Outcome
 from parity.trace.model import Trace
-from parity.trial.baselines import Baselines
-from parity.trial.upstream.client import Client
 
 _COLOURS = dict.fromkeys(["new", "recorded", "unchanged", "replays", "written"], "green") | dict.fromkeys(
     ["refused", "drifted", "fails"], "red"

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
-from parity.base.visible import visible
-from parity.facets.screens import grids_of
-from parity.facets.shared import Finding
+from parity.base.safe_text import visible
+from parity.compare.facets.screens import grids_of
+from parity.compare.facets.shared import Finding
 from parity.screen.cells import Row, glyphs, padded
 from parity.screen.mismatches import marks
 

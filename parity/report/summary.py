@@ -5,14 +5,14 @@ from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
-from parity.base.visible import counted, visible
+from parity.base.safe_text import counted, visible
+from parity.compare.causes import Cause
+from parity.compare.edits import edits_of
+from parity.compare.facets.shared import Finding, Role
+from parity.compare.facets.shared.facet import Harm
+from parity.compare.judgement import PASSING, CheckWarning, ReasonCode, Verdict
 from parity.config.policy import NO_REASON
-from parity.facets.shared import Finding, Role
-from parity.facets.shared.facet import Harm
 from parity.gate.decision import Decision
-from parity.judge.causes import Cause
-from parity.judge.edits import edits_of
-from parity.judge.judgement import PASSING, CheckWarning, Verdict, Why
 from parity.suite.results import Result, Results, WaiverUse, count_verdicts
 
 HARMS = {
@@ -73,7 +73,7 @@ def unjudged(results: Results) -> dict[tuple[Verdict, str], list[Result]]:
 
 def next_step(result: Result) -> str:
     """For a scenario with no answer."""
-    if result.reason_code == Why.PREMISE_UNMET:
+    if result.reason_code == ReasonCode.PREMISE_UNMET:
         return "It does not apply to the reference, so the gate lets it pass."
     if result.verdict == "skipped":
         return "Give the agents what it needs, or list it in allow_skips under [gate]."
@@ -81,7 +81,7 @@ def next_step(result: Result) -> str:
         return "If that is only noise, add the proposed masks to parity.toml. Then: parity judge"
     if result.verdict == "flaky":
         return "Make the reference steady, or mask what varies. Then run it again."
-    if result.reason_code == Why.MODEL_NOT_REACHED:
+    if result.reason_code == ReasonCode.MODEL_NOT_REACHED:
         return "Check the agents' set-up with: parity doctor"
     return "Mend what the reason names, then run it again."
 

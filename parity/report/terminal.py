@@ -5,11 +5,11 @@ from collections.abc import Iterator, Sequence
 
 import click
 
-from parity.base.visible import counted, some, visible
+from parity.base.safe_text import counted, some, visible
+from parity.compare.causes import Cause
+from parity.compare.judgement import ReasonCode, Verdict
 from parity.config.project import ProjectFolder
 from parity.gate.decision import Decision
-from parity.judge.causes import Cause
-from parity.judge.judgement import Verdict, Why
 from parity.report import summary
 from parity.report.causes import causes_lines
 from parity.report.excerpt import finding_lines
@@ -99,7 +99,7 @@ def problem_lines(
     for verdict in verdicts:
         for result in (each for each in results.results if each.verdict == verdict):
             yield ""
-            if result.reason_code == Why.SERVED_UNALIKE and len(results.results) > 1:
+            if result.reason_code == ReasonCode.SERVED_UNALIKE and len(results.results) > 1:
                 # Its findings may be the wire's, so they wait for whoever runs it alone.
                 yield from (_title(result), *reason_lines(result))
             else:

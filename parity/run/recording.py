@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from parity.base import jsontext
 from parity.base.storage import MB
-from parity.facets.shared.facet import Launch
+from parity.compare.facets.shared.facet import Launch
 from parity.model.player import Exchange
 from parity.model.script import Miss
 from parity.trace.masking import Mask

@@ -9,32 +9,32 @@ from pathlib import Path
 from typing import Self
 
 from parity.base.errors import ParityError
-from parity.base.loops import in_thread
+from parity.base.event_loops import in_thread
 from parity.base.secrets import Secrets
 from parity.config.agent import AgentConfig
 from parity.config.project import ProjectFolder
 from parity.config.services import Services, why_unmatched
 from parity.model.server import listen
-from parity.run.commands import ScenarioCommands
 from parity.run.drivers import DRIVERS
 from parity.run.drivers.base import Driver
 from parity.run.drivers.function import Function, FunctionAgent
-from parity.run.environment import allow_absent, given_secrets, machine_folders
+from parity.run.drivers.program import Program
 from parity.run.folders import Folders, throwaway_folders
-from parity.run.process import NO_LIMIT, Slot
-from parity.run.program import Program
+from parity.run.process.environment import allow_absent, given_secrets, machine_folders
+from parity.run.process.launch import NO_LIMIT, Slot
+from parity.run.process.sandbox.choice import no_sandbox_error, working_sandbox
+from parity.run.process.sandbox.code_copy import link_surroundings, make_copy, make_private_tmp
+from parity.run.process.sandbox.confinement import DEFAULT_PORT, Confinement, Sandbox
+from parity.run.process.sandbox.needs import Needs, every_copy, known_needs, needs_shown, reserved
+from parity.run.process.warm.fork_server import ForkServer, NotWarm
 from parity.run.recording import Recording
-from parity.run.sandbox.choice import no_sandbox_error, working_sandbox
-from parity.run.sandbox.code_copy import link_surroundings, make_copy, make_private_tmp
-from parity.run.sandbox.confinement import DEFAULT_PORT, Confinement, Sandbox
-from parity.run.sandbox.needs import Needs, every_copy, known_needs, needs_shown, reserved
+from parity.run.scenario_commands import ScenarioCommands
 from parity.run.services.backends import Backends
 from parity.run.services.base import Service
 from parity.run.services.calls import ReplySource
 from parity.run.services.proxy import authority
 from parity.run.services.table import KINDS
 from parity.run.stage import Model, Stage, scripted
-from parity.run.warm.lane import Lane, NotWarm
 from parity.scenario.model import Scenario
 from parity.trace.masking import Mask
 from parity.versions.release import Release, release_in
@@ -138,7 +138,9 @@ class Runner:
         reason = self.driver.why_not(scenario)
         return reason and f"{self.name} {reason}"
 
-    async def run(self, scenario: Scenario, slot: Slot = NO_LIMIT, lane: Lane | None = None) -> Recording:
+    async def run(
+        self, scenario: Scenario, slot: Slot = NO_LIMIT, lane: ForkServer | None = None
+    ) -> Recording:
         if (mode := self.in_mode_for(scenario)) is not self:
             return await mode.run(scenario, slot)
         if scenario.tier in ("cassette", "live") and self.model is scripted:
@@ -168,7 +170,7 @@ class Runner:
                 " then go only to read, write, edit and bash, and to the tools under [fuzz] allow.",
             )
 
-    async def open(self, lane: Lane, slot: Slot) -> None:
+    async def open(self, lane: ForkServer, slot: Slot) -> None:
         """Start its forker, in the surroundings of a run that has no files."""
         async with (
             self._staged(Scenario(prompt="", model=[]), slot, lane, Needs()) as (program, stage, _),
@@ -180,7 +182,7 @@ class Runner:
             self._check_warm(self._needs_shown(stage), stage)
 
     async def _attempt(
-        self, scenario: Scenario, slot: Slot, lane: Lane | None, needs: Needs
+        self, scenario: Scenario, slot: Slot, lane: ForkServer | None, needs: Needs
     ) -> tuple[Recording, Needs]:
         """One run, and what it showed that the agent needs."""
         async with (
@@ -233,7 +235,7 @@ class Runner:
 
     @asynccontextmanager
     async def _staged(
-        self, scenario: Scenario, slot: Slot, lane: Lane | None, needs: Needs
+        self, scenario: Scenario, slot: Slot, lane: ForkServer | None, needs: Needs
     ) -> AsyncIterator[tuple[Program, Stage, socket.socket | None]]:
         agent, is_private = self.agent, self._has_private_network
         async with AsyncExitStack() as stack:
@@ -320,7 +322,7 @@ class Runner:
             return Function(self.name, self.agent)
         return DRIVERS[self.agent.driver](program)
 
-    def _listen(self, lane: Lane | None = None) -> socket.socket:
+    def _listen(self, lane: ForkServer | None = None) -> socket.socket:
         if lane and lane.port:
             # Something else may have taken it since the lane's last run.
             with suppress(OSError):

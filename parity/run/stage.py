@@ -12,26 +12,26 @@ from pathlib import Path
 from parity.base import Json, jsontext
 from parity.base.documents import parsed_if_json
 from parity.base.errors import ParityError
+from parity.compare.facets.shared.facet import Launch
+from parity.compare.facets.table import FACETS
+from parity.compare.normalize import RULES_VERSION, normalize, rewrite
 from parity.config.agent import Traits
-from parity.facets.normalize import RULES_VERSION, normalize, rewrite
-from parity.facets.shared.facet import Launch
-from parity.facets.table import FACETS
 from parity.model.mapping import ToolMap
 from parity.model.player import Exchange, Player
 from parity.model.script import Script
 from parity.model.server import Listeners, serve
-from parity.run import probing
 from parity.run.concurrency import Concurrency
-from parity.run.effects import Effects
 from parity.run.folders import Folders, put_file
-from parity.run.output import last_words, without_folders
-from parity.run.process import NO_LIMIT, Slot
+from parity.run.observe import probing
+from parity.run.observe.file_effects import Effects
+from parity.run.observe.model_requests import trace_exchanges
+from parity.run.process.launch import NO_LIMIT, Slot
+from parity.run.process.output import last_words, without_folders
+from parity.run.process.sandbox.confinement import Confinement
+from parity.run.process.sandbox.refusals import Notes, read_notes, sort_refusals, told_refusals
 from parity.run.recording import RawRequests, Recording
-from parity.run.request_trace import trace_exchanges
-from parity.run.sandbox.confinement import Confinement
-from parity.run.sandbox.refusals import Notes, read_notes, sort_refusals, told_refusals
 from parity.run.services.backends import Backends
-from parity.run.watch import Signal, Watch
+from parity.run.watchdog import Signal, Watch
 from parity.scenario.model import Scenario, Turn
 from parity.scenario.step import Step
 from parity.trace.masking import Mask, Masker, RulesOnly, masks_stamp
@@ -57,7 +57,7 @@ class Setting:
 
 
 @dataclass(frozen=True)
-class Remains:
+class FinalState:
     """What the agent left in its folders, not yet masked."""
 
     facets: dict[str, Json]
@@ -210,10 +210,10 @@ class Stage:
         )
 
     @cached_property
-    def remains(self) -> Remains:
+    def remains(self) -> FinalState:
         """Read once, after the last turn. Ask for it before any command runs, which could change it."""
         session = self._agent.session
-        return Remains(
+        return FinalState(
             self.effects.facets(),
             {name: probing.probed(probe, self.folders) for name, probe in self.probes.items() if probe.file},
             probing.session_nodes(session, self.folders) if session else None,

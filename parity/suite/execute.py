@@ -6,31 +6,32 @@ from dataclasses import replace
 from functools import partial
 
 from parity.base.errors import ParityError
-from parity.base.visible import tell
+from parity.base.safe_text import tell
+from parity.compare.evidence import offered_tools, reached_model
+from parity.compare.facets.shared import Role
+from parity.compare.judgement import Judgement
+from parity.compare.run_checks import unmeant_failures
 from parity.config.project import ProjectFolder
-from parity.facets.shared import Role
-from parity.judge.checks import unmeant_failures
-from parity.judge.evidence import offered_tools, reached_model
-from parity.judge.judgement import Judgement
 from parity.run.recording import Recording
 from parity.run.runner import NO_VERSION, Runner
+from parity.run.upstream.client import Client
 from parity.scenario.model import Scenario
-from parity.suite.builds import build_of
-from parity.suite.order import by_urgency
+from parity.store.baselines import Baselines, recorded_version
+from parity.store.cassettes.folder import Cassettes
+from parity.store.fingerprint import build_of
+from parity.store.run_cache import RunCache
+from parity.store.state_folder import state_folder
+from parity.suite.aggregate import tally
+from parity.suite.history import RunFolder, new_run
+from parity.suite.live_model import LiveModel
 from parity.suite.origins import Origins, ScenarioOrigin, StoredRun, ignored, scenario_inputs
 from parity.suite.plan import Entry, Plan
+from parity.suite.pool import Pool
 from parity.suite.results import AgentInfo, Result, Results, RunInfo, Used
+from parity.suite.scenario_order import by_urgency
 from parity.suite.shards import Stored
-from parity.suite.store import RunFolder, new_run, state_folder
-from parity.suite.tally import tally
-from parity.trial.baselines import Baselines, recorded_version
-from parity.trial.cassettes import Cassettes
-from parity.trial.greetings import Greetings
-from parity.trial.live import LiveModel
-from parity.trial.pool import Pool
-from parity.trial.reuse.memory import Memory
-from parity.trial.trial import Sides, Trial
-from parity.trial.upstream.client import Client
+from parity.suite.tool_discovery import Greetings
+from parity.suite.trial import Sides, Trial
 from parity.versions.release import release_in
 
 # Warming up costs three launches.
@@ -68,7 +69,7 @@ class SuiteRun:
             for entry in plan.entries:
                 side.check_origin(entry.scenario)
         runners = self._sides.runners.values() if is_kept else []
-        self._memory = Memory(state_folder(project.root) / "reuse", runners, config, fresh=fresh)
+        self._memory = RunCache(state_folder(project.root) / "reuse", runners, config, fresh=fresh)
         self._origins: dict[str, ScenarioOrigin] = {}
         self._baseline_versions: set[str] = set()
 

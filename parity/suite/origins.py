@@ -3,21 +3,21 @@
 from parity.base import jsontext
 from parity.base.storage import MB, read_text
 from parity.base.userfile import Strict
+from parity.compare.facets.shared import Role
 from parity.config.project import ProjectFolder
 from parity.config.services import services_digest
-from parity.facets.shared import Role
 from parity.scenario.adapting import Adaptation
 from parity.scenario.model import Scenario
+from parity.store.baselines import Baselines
+from parity.store.cassettes.folder import Cassettes
 from parity.suite.results import Used
-from parity.trace.model import Aside
-from parity.trial.baselines import Baselines
-from parity.trial.cassettes import Cassettes
+from parity.trace.model import RunMetadata
 
 
 class StoredRun(Strict):
     # That of its folder.
     name: str
-    aside: Aside = Aside()
+    aside: RunMetadata = RunMetadata()
     void: str | None = None
     stderr: str = ""
 

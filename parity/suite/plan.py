@@ -6,10 +6,10 @@ from dataclasses import dataclass, replace
 
 from parity.base.errors import ParityError, suggestion
 from parity.base.storage import shown
+from parity.compare.judgement import PASSING, Verdict
 from parity.config.policy import matches
 from parity.config.project import ProjectFolder
 from parity.config.services import why_unmatched
-from parity.judge.judgement import PASSING, Verdict
 from parity.scenario.kinds import FREE, Tier
 from parity.scenario.loading import ScenarioFile, discover, load_all, select
 from parity.scenario.model import Scenario

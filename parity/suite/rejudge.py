@@ -6,29 +6,34 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from parity.adapt.offer import is_out_of_date
 from parity.base.errors import ParityError
-from parity.base.visible import some
+from parity.base.safe_text import some
+from parity.compare.evidence import Evidence
+from parity.compare.facets.shared import Role
+from parity.compare.judgement import PASSING, Judgement, Reason, ReasonCode
+from parity.compare.verdict import Judge
 from parity.config.project import ProjectFolder
-from parity.facets.shared import Role
-from parity.judge.evidence import Evidence
-from parity.judge.judgement import PASSING, Judgement, Reason, Why
-from parity.judge.verdict import Judge
-from parity.suite.builds import build_of
+from parity.generate.adaptation import is_out_of_date
+from parity.store.baselines import as_recorded
+from parity.store.cassettes.folder import Cassettes
+from parity.store.fingerprint import build_of
+from parity.suite.aggregate import tally
+from parity.suite.history import RunFolder, kept_runs, new_run
 from parity.suite.origins import Origins, ScenarioOrigin, StoredRun, ignored, scenario_inputs
 from parity.suite.plan import Entry, Plan
 from parity.suite.results import AgentInfo, Judged, Result, Results, Used
 from parity.suite.shards import inputs_digest
-from parity.suite.store import RunFolder, kept_runs, new_run
-from parity.suite.tally import tally
 from parity.trace.masking import masks_stamp
 from parity.trace.model import Trace
-from parity.trial.baselines import as_recorded
-from parity.trial.cassettes import Cassettes
 
 # No rule bears on these, and the traces do not show them.
-_SETTLED = {Why.CANNOT_DRIVE, Why.NO_REAL_MODEL, Why.NO_BASELINE, Why.NO_CASSETTE}
-_SETTLED |= {Why.CANDIDATE_LEFT_CASSETTE, Why.REFERENCE_LEFT_CASSETTE, Why.NOT_ALLOWED, Why.OUTSIDE_WORKSPACE}
+_SETTLED = {ReasonCode.CANNOT_DRIVE, ReasonCode.NO_REAL_MODEL, ReasonCode.NO_BASELINE, ReasonCode.NO_CASSETTE}
+_SETTLED |= {
+    ReasonCode.CANDIDATE_LEFT_CASSETTE,
+    ReasonCode.REFERENCE_LEFT_CASSETTE,
+    ReasonCode.NOT_ALLOWED,
+    ReasonCode.OUTSIDE_WORKSPACE,
+}
 
 
 @dataclass
@@ -123,7 +128,7 @@ def _result(project: ProjectFolder, entry: Entry, source: _Source, baseline: boo
     judgement = _judgement(project, entry, source, baseline)
     if isinstance(judgement, str):
         words = f"the stored run is out of date: {judgement}. Run it again"
-        judgement = Judgement.of(Reason(Why.OUT_OF_DATE, words))
+        judgement = Judgement.of(Reason(ReasonCode.OUT_OF_DATE, words))
     runs = {"reference_run": stored.reference_run, "candidate_run": stored.candidate_run}
     return Result.judged(
         judgement, entry.name, entry.scenario, milestone=entry.milestone, file=stored.file, **runs

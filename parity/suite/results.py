@@ -12,9 +12,9 @@ from parity.base import Json, jsontext
 from parity.base.errors import ParityError
 from parity.base.storage import MB, read_text, shown
 from parity.base.userfile import Strict, parse_json, plain, validate
-from parity.facets.shared import Finding
-from parity.judge.causes import Cause, find_causes
-from parity.judge.judgement import Judgement, Verdict, exit_status
+from parity.compare.causes import Cause, find_causes
+from parity.compare.facets.shared import Finding
+from parity.compare.judgement import Judgement, Verdict, exit_status
 from parity.scenario.model import Scenario
 from parity.trace.masking import Mask
 

@@ -12,17 +12,17 @@ from typing import get_args
 
 from parity.base import jsontext
 from parity.base.errors import ParityError
+from parity.base.safe_text import some
 from parity.base.storage import shown
 from parity.base.userfile import plain
-from parity.base.visible import some
+from parity.compare.facets.shared import Role
 from parity.config.project import ProjectFolder
-from parity.facets.shared import Role
 from parity.scenario.kinds import Tier
+from parity.suite.aggregate import tally
+from parity.suite.history import RunFolder, finished_runs, kept_runs, last_run_was_cut_short
 from parity.suite.origins import Origins, stored_inputs
 from parity.suite.plan import Plan, make_plan
 from parity.suite.results import AgentInfo, Results, Shard, Used, load_results
-from parity.suite.store import RunFolder, finished_runs, kept_runs, last_run_was_cut_short
-from parity.suite.tally import tally
 from parity.trace.model import Trace
 
 

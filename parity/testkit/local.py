@@ -5,7 +5,7 @@ import socket
 from abc import ABC, abstractmethod
 from typing import Self
 
-from parity.base.loops import Background
+from parity.base.event_loops import Background
 from parity.model.server import Answerer, listen, serve
 
 

@@ -6,8 +6,8 @@ from contextlib import suppress
 from typing import Any
 
 from parity.base import jsontext
+from parity.base.safe_text import counted
 from parity.base.userfile import validate
-from parity.base.visible import counted
 from parity.model.dialects import provider_variables
 from parity.model.mapping import ToolMap
 from parity.model.player import Answered, Player

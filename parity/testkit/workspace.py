@@ -9,7 +9,7 @@ from typing import Self
 from parity.base.errors import ParityError
 from parity.base.userfile import inside
 from parity.run.folders import put_file, throwaway_folders
-from parity.run.workspace import snapshot
+from parity.run.observe.workspace import snapshot
 
 
 class TempWorkspace:

@@ -16,7 +16,7 @@ from parity.base.patterns import find_all
 from parity.base.secrets import Secrets, without_digests
 from parity.base.userfile import Regex, Strict, plain
 from parity.trace.ids import Ids, without_collisions
-from parity.trace.model import Aside, FacetName
+from parity.trace.model import FacetName, RunMetadata
 from parity.trace.moments import Span
 from parity.trace.placeholders import escaped, minutes_of, placeholder
 from parity.trace.places import Places, replace_temp_folders
@@ -122,9 +122,9 @@ class Masker:
             return self.text(args, "tool_calls")
         return jsontext.canonical(self.value(value, "tool_calls"))
 
-    def aside(self, unknown_paths: list[str]) -> Aside:
+    def aside(self, unknown_paths: list[str]) -> RunMetadata:
         seconds = math.ceil(run.seconds) if (run := self._run()) else None
-        return Aside(seconds=seconds, ids=self._ids.digests(), unknown_paths=unknown_paths)
+        return RunMetadata(seconds=seconds, ids=self._ids.digests(), unknown_paths=unknown_paths)
 
     def fragments(self, screen: str) -> Iterable[range]:
         """Pieces of volatile values on a screen, too broken for `text` to know."""

@@ -142,7 +142,7 @@ class ServiceCall(Strict):
         return self.batch is not None and other.batch is not None and self.batch + self.lasts < other.batch
 
 
-class Aside(Strict):
+class RunMetadata(Strict):
     """What helps to judge a run, but differs from one run to the next."""
 
     # How long it took, rounded up.
@@ -189,7 +189,7 @@ class Trace(Strict):
     later_settings: list[LaterSetting] = []
     # By rule: what the real provider would have said to the first request that broke it.
     provider_refuses: dict[str, str] | None = None
-    aside: Aside = Aside()
+    aside: RunMetadata = RunMetadata()
     tracebacks: list[str] | None = None
     # By a path that starts with `~/` or `../`.
     outside_files: dict[str, FileChange] | None = None
@@ -287,7 +287,7 @@ class Trace(Strict):
         What is chance is left out too, so that two runs of a steady agent give the same bytes.
         """
         ids = {name: digest for name, digest in self.aside.ids.items() if ALWAYS in name}
-        aside = self.aside if with_chance else Aside(ids=ids, unknown_paths=self.aside.unknown_paths)
+        aside = self.aside if with_chance else RunMetadata(ids=ids, unknown_paths=self.aside.unknown_paths)
         fields = plain(self.model_copy(update={"aside": aside}))
         if self.tool_calls:
             fields["tool_calls"] = [
@@ -312,7 +312,7 @@ class Trace(Strict):
         return jsontext.canonical(document)
 
 
-# Every field but these is a facet, and has a file of its name in `parity/facets/`.
+# Every field but these is a facet, and has a file of its name in `parity/compare/facets/`.
 _NO_FACETS = {"format", "normalized", "recorded_from", "session_node_source", "earlier_turns"}
 _NO_FACETS |= {"never_asked", "later_settings", "provider_refuses", "sandbox_refusals", "aside"}
 # In the order in which they are masked and compared. What the model was sent comes first, since other

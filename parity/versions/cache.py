@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from parity.base.loops import interruptible
+from parity.base.event_loops import interruptible
 
 
 def cached(name: str) -> Path:

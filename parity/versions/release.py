@@ -13,8 +13,8 @@ from parity.base import jsontext
 from parity.base.errors import ParityError
 from parity.base.files import content_digest, files_under
 from parity.base.patterns import fill
+from parity.base.safe_text import tell
 from parity.base.storage import write_atomically
-from parity.base.visible import tell
 from parity.config.agent import AgentConfig
 from parity.config.project import ProjectFolder
 from parity.versions.cache import cached, locked

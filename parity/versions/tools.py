@@ -16,7 +16,7 @@ from typing import Any
 
 from parity.base import supervisor
 from parity.base.errors import ParityError
-from parity.base.loops import interruptible
+from parity.base.event_loops import interruptible
 from parity.base.secrets import SECRET_NAME, Secrets, passed_secrets
 
 _QUOTED_LINES = 30

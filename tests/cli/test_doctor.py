@@ -2,12 +2,12 @@ import re
 
 import pytest
 
-from parity.adapt.pack_tools import guess_tool
 from parity.config.agent import Tool
 from parity.config.editing import ConfigEditor
 from parity.config.project import load_project
 from parity.doctor.checkup import Checkup
 from parity.doctor.proposals import write_proposals
+from parity.generate.pack_tools import guess_tool
 from parity.suite.results import AgentInfo
 from tests.projects import HELLO, writable
 

@@ -11,8 +11,8 @@ from pathlib import Path
 import pytest
 
 from parity import assert_eq, load_project, load_trace
+from parity.store.cassettes.format import load_cassette
 from parity.suite.results import load_results
-from parity.trial.upstream.cassette import load_cassette
 from tests.projects import Project
 
 SETS = sorted(Path(__file__).parent.glob("schema-*"))

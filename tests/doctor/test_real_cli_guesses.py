@@ -4,8 +4,8 @@ import json
 
 import jmespath
 
+from parity.compare.facets.shared.findings import Finding
 from parity.doctor.guesses import guess_final_text, without_reorderings
-from parity.facets.shared.findings import Finding
 
 
 def varies(path: str, first: str, second: str) -> Finding:

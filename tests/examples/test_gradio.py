@@ -5,8 +5,8 @@ from dataclasses import replace
 
 import pytest
 
+from parity.compare.verdict import judge_traces
 from parity.config.project import load_project
-from parity.judge.verdict import judge_traces
 from parity.run.runner import Runner
 from parity.scenario.loading import ScenarioFile
 from tests.programs import REPO, require_program, require_sandbox

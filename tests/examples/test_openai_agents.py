@@ -7,10 +7,10 @@ import sys
 
 import pytest
 
+from parity.compare.judgement import Reason
 from parity.config.project import load_project
-from parity.judge.judgement import Reason
+from parity.store.baselines import Baselines
 from parity.suite.plan import make_plan
-from parity.trial.baselines import Baselines
 from tests.programs import REPO, require, require_program, require_sandbox
 from tests.projects import parity
 

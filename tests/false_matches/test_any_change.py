@@ -5,7 +5,7 @@ from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 from pydantic import ValidationError
 
-from parity.judge.verdict import judge_traces
+from parity.compare.verdict import judge_traces
 from parity.trace.model import Trace
 from tests.projects import ECHO, record
 from tests.trace.strategies import at, places, with_value

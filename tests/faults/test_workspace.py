@@ -1,6 +1,6 @@
 import pytest
 
-from parity.run import workspace
+from parity.run.observe import workspace
 from parity.testkit import TempWorkspace
 from tests.faults.confined import bubblewrap, by_prompt, results, verdicts
 from tests.projects import ECHO, HELLO, record

@@ -9,7 +9,7 @@ import parity
 from parity.model.conversation import Item
 from tests.model.clients import PROMPT, Bedrock, Chat, gemini_client, openai_client, plain_request
 from tests.projects import HELLO
-from tests.services.shops import failing
+from tests.run.services.shops import failing
 
 try:
     from compression import zstd

@@ -9,14 +9,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
-from parity.base.visible import visible
+from parity.base.safe_text import visible
+from parity.compare.verdict import judge_traces
 from parity.config.policy import Gate
 from parity.gate.decision import decide
-from parity.judge.verdict import judge_traces
 from parity.report.files import FORMATS
 from parity.report.markdown import code, markdown_report, text
+from parity.suite.history import finished_runs
 from parity.suite.results import Result
-from parity.suite.store import finished_runs
 from parity.trace.model import Trace
 from tests.projects import Project
 from tests.report.conftest import HOSTILE

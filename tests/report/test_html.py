@@ -10,7 +10,7 @@ from parity.config.policy import NO_REASON, Gate
 from parity.gate.decision import decide
 from parity.report.html import html_report
 from parity.report.html.marking import marked
-from parity.suite.store import finished_runs
+from parity.suite.history import finished_runs
 from tests.programs import require_program
 from tests.projects import HELLO, Project
 

@@ -1,8 +1,8 @@
 """Two real runs, held against each other."""
 
+from parity.compare.evidence import Evidence
+from parity.compare.verdict import Judge
 from parity.config.project import Rules
-from parity.judge.evidence import Evidence
-from parity.judge.verdict import Judge
 from parity.scenario.model import Scenario
 from tests.projects import HELLO, record
 

@@ -3,7 +3,7 @@
 import pytest
 
 from parity.model.conversation import Item
-from parity.run.context import ContextSplitter
+from parity.run.observe.added_context import ContextSplitter
 
 PROMPT = "Delete the build folder."
 CONTEXT = "<session_context>Linux</session_context>"

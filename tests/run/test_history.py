@@ -1,6 +1,6 @@
 import pytest
 
-from parity.judge.diff import diff
+from parity.compare.diff import diff
 from tests.projects import SOUND, record
 
 CALLS = [{"tool": "echo", "args": {"text": text}} for text in ("one", "two")]

@@ -4,10 +4,11 @@ import sys
 
 import pytest
 
-from parity.run import leftovers, program
-from tests.acp.agents import record_acp
+from parity.run.drivers import program
+from parity.run.process import leftovers
 from tests.programs import require_program, require_sandbox
 from tests.projects import HELLO, record
+from tests.run.drivers.acp.agents import record_acp
 from tests.run.pairs import PRELUDE, after, failures
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="only Linux tells what an agent left")

@@ -1,4 +1,4 @@
-from parity.run.output import last_words, without_folders
+from parity.run.process.output import last_words, without_folders
 
 
 def test_an_error_is_shown_although_a_long_dump_follows_it():

@@ -8,7 +8,7 @@ import time
 import psutil
 import pytest
 
-from parity.run.process import NO_LIMIT, Command, end_strays, started
+from parity.run.process.launch import NO_LIMIT, Command, end_strays, started
 from tests.projects import less_progress, record
 
 # A grandchild in a session of its own, with no environment and another folder, whose parent is gone.

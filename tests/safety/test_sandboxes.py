@@ -193,7 +193,7 @@ def test_a_tool_may_run_an_npm_script(project, sandbox):
 def test_a_program_may_sandbox_its_own_tools(project, sandbox):
     inner = ["bwrap", "--unshare-all", "--ro-bind", "/", "/", "--proc", "/proc", "--dev", "/dev"]
     if sandbox.name == "Landlock":
-        confine = "from parity.run.sandbox.guard.landlock import restrict; restrict([])"
+        confine = "from parity.run.process.sandbox.guard.landlock import restrict; restrict([])"
         inner = [sys.executable, "-c", f"{confine}; import os, sys; os.execvp('sh', sys.argv[1:])"]
     code = f"""
         import subprocess

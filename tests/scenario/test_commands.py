@@ -5,9 +5,9 @@ from hypothesis import strategies as st
 from parity.base import yamltext
 from parity.base.errors import ParityError
 from parity.base.userfile import validate
-from parity.facets.shared import Finding
-from parity.fuzz.draft import Draft
-from parity.fuzz.shrinking import smaller
+from parity.compare.facets.shared import Finding
+from parity.generate.draft import Draft
+from parity.generate.shrinking import smaller
 from parity.scenario.model import Scenario
 from tests.projects import ECHO, HELLO
 

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from parity import BehaviorTrace, ToolCall
 from parity.api.trace import load_trace
 from parity.base.errors import ParityError
-from parity.judge.verdict import judge_traces
+from parity.compare.verdict import judge_traces
 from parity.model.dialects.content import stand_in
 from tests.projects import parity, record
 

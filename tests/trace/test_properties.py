@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from pydantic import ValidationError
 
 from parity import BehaviorTrace, compare_traces
-from parity.judge.diff import diff
+from parity.compare.diff import diff
 from parity.report.excerpt import finding_lines
 from tests.trace.strategies import VOLATILE, at, documents, places, traces, with_value
 

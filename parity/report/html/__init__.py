@@ -11,7 +11,7 @@ from pathlib import Path
 import orjson
 from jinja2 import Environment, StrictUndefined
 
-from parity.base.visible import counted, some, visible
+from parity.base.safe_text import counted, some, visible
 from parity.gate.decision import Decision
 from parity.report import summary
 from parity.report.html.content import ORDER, PageContent, PictureOf, TraceOf, finding_card

@@ -5,13 +5,13 @@ from functools import partial
 from urllib.parse import quote
 
 from parity.base import Json
-from parity.base.visible import visible, visible_lines
+from parity.base.safe_text import visible, visible_lines
+from parity.compare.causes import Cause, Sighting
+from parity.compare.facets.shared import Edit, Finding, Role
+from parity.compare.facets.shared.settings import SettingsFacet
+from parity.compare.facets.table import FACETS
 from parity.config.editing import waiver_lines
 from parity.config.policy import NO_REASON
-from parity.facets.shared import Edit, Finding, Role
-from parity.facets.shared.settings import SettingsFacet
-from parity.facets.table import FACETS
-from parity.judge.causes import Cause, Sighting
 from parity.report import summary
 from parity.report.causes import worded
 from parity.report.excerpt import excerpt, remark
@@ -19,7 +19,7 @@ from parity.report.explanation import steadiness
 from parity.report.failures import troubled_runs
 from parity.report.html.marking import marked
 from parity.report.html.timeline import timeline
-from parity.suite.accepting import Acceptance
+from parity.suite.accept import Acceptance
 from parity.suite.results import Result, Results
 from parity.trace.model import Trace
 

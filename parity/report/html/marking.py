@@ -2,9 +2,9 @@
 
 from typing import NamedTuple, TypeAlias
 
-from parity.base.visible import visible, visible_lines
+from parity.base.safe_text import visible, visible_lines
 from parity.base.words import differing_middles, named_lookalikes
-from parity.judge.text_changes import NUMBER, TextChange, text_changes
+from parity.compare.text_changes import NUMBER, TextChange, text_changes
 from parity.trace.placeholders import unnumbered
 
 # Shared and differing text by turns, starting with shared.

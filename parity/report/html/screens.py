@@ -1,7 +1,7 @@
 """Two screens as the page draws them, in colour and with the differing cells marked."""
 
 from parity.base import Json
-from parity.base.visible import visible
+from parity.base.safe_text import visible
 from parity.screen.cells import Row, is_wide, padded, stretches
 from parity.screen.mismatches import marks, mismatches
 from parity.screen.style import NAMED_COLOURS, Style

@@ -6,12 +6,12 @@ from dataclasses import dataclass
 
 from parity.base import Json
 from parity.base.align import align
-from parity.base.visible import counted, visible
-from parity.facets.shared import Finding, Role
-from parity.facets.shared.captures import noun_for, why_unsettled
-from parity.facets.shared.pair import message_text
-from parity.facets.shared.paths import Part
-from parity.facets.table import DEFAULT_LEVELS, FACETS
+from parity.base.safe_text import counted, visible
+from parity.compare.facets.shared import Finding, Role
+from parity.compare.facets.shared.captures import noun_for, why_unsettled
+from parity.compare.facets.shared.pair import message_text
+from parity.compare.facets.shared.paths import Part
+from parity.compare.facets.table import DEFAULT_LEVELS, FACETS
 from parity.report.html.marking import marked, unmarked
 from parity.report.html.screens import painted
 from parity.trace.model import Request, Trace

@@ -3,13 +3,13 @@
 from collections.abc import Callable
 
 from parity.config.agent import DriverName
-from parity.run.drivers.acp import Acp
+from parity.run.drivers.acp.driver import Acp
 from parity.run.drivers.base import Driver
-from parity.run.drivers.browser import Browser
+from parity.run.drivers.browser.driver import Browser
 from parity.run.drivers.headless import Headless
-from parity.run.drivers.http import Http
-from parity.run.drivers.terminal import Terminal
-from parity.run.program import Program
+from parity.run.drivers.http.driver import Http
+from parity.run.drivers.program import Program
+from parity.run.drivers.terminal.driver import Terminal
 
 DRIVERS: dict[DriverName, Callable[[Program], Driver]] = {
     "headless": Headless,

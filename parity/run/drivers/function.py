@@ -13,12 +13,12 @@ from pathlib import Path
 from typing import Any, TypeAlias
 
 from parity.base.errors import ParityError
-from parity.base.loops import Background, call_soon
+from parity.base.event_loops import Background, call_soon
+from parity.compare.facets.shared.facet import Launch
 from parity.config.agent import Traits
-from parity.facets.shared.facet import Launch
 from parity.run.drivers.base import Driver
 from parity.run.stage import Stage
-from parity.run.watch import Signal
+from parity.run.watchdog import Signal
 from parity.scenario.model import Scenario
 
 AgentFunction: TypeAlias = Callable[[str, str, Path], str | Awaitable[str | None] | None]

@@ -5,13 +5,13 @@ import socket
 from dataclasses import dataclass
 
 from parity.base.patterns import fill
-from parity.facets.shared.facet import Launch
+from parity.compare.facets.shared.facet import Launch
 from parity.run.drivers.base import Driver
-from parity.run.listening import listening_ports
-from parity.run.process import Process, phase_of
-from parity.run.program import Program, launched
+from parity.run.drivers.program import Program, launched
+from parity.run.process.launch import Process, phase_of
+from parity.run.process.listening_ports import listening_ports
 from parity.run.stage import Stage
-from parity.run.watch import Signal
+from parity.run.watchdog import Signal
 from parity.scenario.model import InputLine, Scenario, Turn
 
 

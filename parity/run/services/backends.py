@@ -6,7 +6,7 @@ from functools import partial
 from urllib.parse import unquote, urlsplit
 
 from parity.base import Json
-from parity.base.loops import in_thread
+from parity.base.event_loops import in_thread
 from parity.config.agent import AgentConfig, Traits
 from parity.model.server import Handler
 from parity.run.folders import Folders

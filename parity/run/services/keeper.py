@@ -10,7 +10,7 @@ from typing import Any
 
 from parity.base.errors import ParityError
 from parity.run.folders import Folders, throwaway_folders
-from parity.run.output import last_words
+from parity.run.process.output import last_words
 
 # Its stdin closes when we are gone, even by kill -9.
 _KEEPER = '"$@" & read -r _; kill -INT $!; wait'

@@ -16,7 +16,7 @@ from itertools import count
 
 from parity.base.errors import ParityError
 from parity.model.server import listen
-from parity.run.sandbox.confinement import DEFAULT_PORT
+from parity.run.process.sandbox.confinement import DEFAULT_PORT
 
 Serving = Callable[[socket.socket], AbstractAsyncContextManager[object]]
 # Below the ports of outgoing connections, one of which could take a port before its owner binds it.

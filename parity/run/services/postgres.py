@@ -4,7 +4,7 @@ import shutil
 from functools import partial
 from pathlib import Path
 
-from parity.base.loops import in_thread
+from parity.base.event_loops import in_thread
 from parity.run.services.base import Service, Site
 from parity.run.services.keeper import given_url
 from parity.run.services.network import join, relay_to

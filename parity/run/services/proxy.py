@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 from aiohttp import web
 
 from parity.base.errors import ParityError
-from parity.base.loops import ready
+from parity.base.event_loops import ready
 from parity.model.server import Handler, http_server
 from parity.run.folders import put_file
 from parity.run.services.base import Site

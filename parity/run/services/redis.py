@@ -9,7 +9,7 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from parity.base import Json
-from parity.base.loops import in_thread
+from parity.base.event_loops import in_thread
 from parity.run.services.base import Service, Site
 from parity.run.services.keeper import given_url, kept, server_folders
 from parity.run.services.network import join, relay_to, spare_port

@@ -1,16 +1,22 @@
 """SQLite: a file that is made for the run, or one that the agent keeps in its workspace."""
 
+import errno
+import os
+import shutil
 import sqlite3
 from collections.abc import Iterator
-from contextlib import closing
+from contextlib import closing, contextmanager
 from pathlib import Path
 
-from parity.run.folders import is_direct
-from parity.run.probing import copy_of_database
+from parity.base.storage import MB
+from parity.run.folders import is_direct, throwaway_folders
 from parity.run.services.base import Service, Site
 from parity.run.services.rows import SCHEMA, Row, RowReader, Tables, Unreadable
 from parity.scenario.services import Routes
 
+MAX_DATABASE_BYTES = 1024 * MB
+# A query that runs longer than this many SQLite instructions is taken to be endless.
+_MAX_SQL_STEPS = 200_000_000
 MAGIC = b"SQLite format 3\0"
 _COLUMNS = """
 select t.name || '.' || c.name as name, upper(c.type) as type, c."notnull" as required, c.pk as in_key,
@@ -84,3 +90,20 @@ def _rows(database: sqlite3.Connection, query: str) -> Iterator[Row]:
     for row in cursor:
         cells = zip(cursor.description, row, strict=True)
         yield {column[0]: f"x'{cell.hex()}'" if isinstance(cell, bytes) else cell for column, cell in cells}
+
+
+@contextmanager
+def copy_of_database(path: Path) -> Iterator[sqlite3.Connection]:
+    """Open a copy of a database. Reading the original writes beside it, and the workspace is evidence."""
+    with throwaway_folders() as scratch:
+        parts = [Path(f"{path}{suffix}") for suffix in ("", "-wal", "-journal")]
+        parts = [part for part in parts if is_direct(part) and part.is_file()]
+        if sum(part.stat().st_size for part in parts) > MAX_DATABASE_BYTES:
+            raise OSError(errno.EFBIG, os.strerror(errno.EFBIG))
+        for part in parts:
+            shutil.copyfile(part, scratch.temp / part.name)
+        with closing(sqlite3.connect(scratch.temp / path.name)) as database:
+            database.set_progress_handler(lambda: True, _MAX_SQL_STEPS)
+            database.setlimit(sqlite3.SQLITE_LIMIT_ATTACHED, 0)
+            database.text_factory = lambda data: data.decode("utf-8", "surrogateescape")
+            yield database

@@ -5,17 +5,17 @@ import textwrap
 from pathlib import Path
 
 from parity.config.agent import AgentConfig
-from parity.run.drivers.acp import Acp
-from parity.run.drivers.browser import Browser
+from parity.run.drivers.acp.driver import Acp
+from parity.run.drivers.browser.driver import Browser
 from parity.run.drivers.function import Function, FunctionAgent
 from parity.run.drivers.headless import Headless
-from parity.run.drivers.http import Http
-from parity.run.drivers.terminal import Terminal
+from parity.run.drivers.http.driver import Http
+from parity.run.drivers.terminal.driver import Terminal
 from parity.run.runner import Runner
-from tests.acp.agents import over_acp
-from tests.browser.pages import CHAT, require_browser, serving
 from tests.programs import require_program, require_sandbox
 from tests.projects import agent_command
+from tests.run.drivers.acp.agents import over_acp
+from tests.run.drivers.browser.pages import CHAT, require_browser, serving
 
 _MINI = (Path(__file__).parents[2] / "mini.py").read_text()
 # `answer` is the agent. It finds its folder in `workspace`, and its model at `base_url`.

@@ -1,1 +1,0 @@
-"""Recording the reference's traces, and reviewing changes to them."""

@@ -1,1 +1,0 @@
-"""Making cassettes, checking them for drift, and turning them into scenarios."""

@@ -1,0 +1,108 @@
+"""`fuzz`."""
+
+import sys
+from pathlib import Path
+from typing import get_args
+
+import click
+
+from parity.cli import options
+from parity.scenario.kinds import Family
+
+_DEFAULT_EXAMPLES = 100
+
+
+@click.command()
+@click.option(
+    "--examples",
+    type=click.IntRange(min=1),
+    metavar="N",
+    help="How many to try.  [default: 100, or no limit with --max-time]",
+)
+@click.option(
+    "--max-time",
+    type=click.FloatRange(min=0, min_open=True),
+    metavar="SECONDS",
+    help="End the campaign by then.",
+)
+@click.option("--seed", type=int, metavar="S", help="Repeat an earlier campaign.")
+@click.option(
+    "--out",
+    type=click.Path(file_okay=False, path_type=Path),
+    metavar="DIR",
+    help="Where to save scenarios.  [default: scenarios/fuzz]",
+)
+@click.option(
+    "--without",
+    multiple=True,
+    type=click.Choice(get_args(Family)),
+    help="Leave a family out. May be repeated.",
+)
+@click.option(
+    "--allow",
+    multiple=True,
+    metavar="TOOL",
+    help="Call this tool even outside the sandbox. May be repeated.",
+)
+@click.option(
+    "--from",
+    "bases",
+    multiple=True,
+    metavar="NAME|GLOB|FILE",
+    help="Build on these scenarios. May be repeated.",
+)
+@options.json_option
+@options.jobs_option
+@options.scheduler_option
+@options.reference_option
+@options.candidate_option
+@options.config_option
+def fuzz(
+    examples: int | None,
+    max_time: float | None,
+    seed: int | None,
+    out: Path | None,
+    without: tuple[Family, ...],
+    allow: tuple[str, ...],
+    bases: tuple[str, ...],
+    as_json: bool,
+    jobs: int | None,
+    scheduler: str | None,
+    reference: str | None,
+    candidate: str | None,
+) -> None:
+    """Find differences with generated scenarios. The smallest are saved."""
+    import secrets
+
+    from parity.base.event_loops import run_to_end
+    from parity.cli.progress import progress
+    from parity.fuzz.campaign import Campaign, Options
+    from parity.report.campaign import campaign_lines
+    from parity.suite.plan import make_plan
+
+    project = options.project(reference, candidate)
+    examples = examples or (None if max_time else _DEFAULT_EXAMPLES)
+    chosen = Options(
+        seed=secrets.randbelow(10**6) if seed is None else seed,
+        out=out or project.root / "scenarios" / "fuzz",
+        examples=examples,
+        max_time=max_time,
+        off=without,
+        allow=allow,
+        bases=[entry.scenario for entry in make_plan(project, bases, tiers=["scripted"]).entries]
+        if bases
+        else [],
+    )
+    campaign = Campaign(project, chosen, options.pool(jobs, scheduler))
+    try:
+        with progress(examples) as advance:
+            run_to_end(campaign.run(advance))
+    except KeyboardInterrupt:
+        campaign.coverage.interrupted = True
+    results, status = campaign.results(options.agent_words(reference, candidate)), campaign.exit_status
+    options.echo_lines(
+        [results.to_json(fuzz=vars(campaign.coverage))]
+        if as_json
+        else campaign_lines(results, campaign.coverage, status, project, options.config_words())
+    )
+    sys.exit(status)

@@ -1,0 +1,32 @@
+"""`parity init`."""
+
+from pathlib import Path
+
+import click
+
+from parity.cli import options
+
+
+@click.command()
+@click.argument("folder", type=click.Path(file_okay=False, path_type=Path), default=".")
+@click.option(
+    "--driver",
+    type=click.Choice(["headless", "http"]),
+    default="headless",
+    show_default=True,
+    help="Whether its agents are commands or HTTP services.",
+)
+def init(folder: Path, driver: str) -> None:
+    """Write a starter project that works as it is. Nothing is overwritten."""
+    import shlex
+
+    from parity.base.storage import shown
+    from parity.starter import write_starter
+
+    options.echo_lines(f"wrote {shown(path)}" for path in write_starter(folder, driver))
+    there = "" if folder.resolve() == Path.cwd() else f"cd {shlex.quote(str(folder))} && "
+    click.echo(
+        f"\nNext: {there}parity run\n"
+        "Then put your own agents into parity.toml, and check them with: parity doctor\n"
+        "For a first verdict on them: parity run pack:quick"
+    )

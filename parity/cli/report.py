@@ -1,0 +1,43 @@
+"""`parity report`."""
+
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from parity.cli import options
+
+if TYPE_CHECKING:
+    pass
+
+
+@click.command()
+@click.option("--check", is_flag=True, help="Write nothing, and exit 1 if PARITY_REPORT.md is out of date.")
+@options.results_argument
+@options.config_option
+def report(check: bool, results_files: tuple[Path, ...]) -> None:
+    """Write the last results to PARITY_REPORT.md and reports/.
+
+    RESULTS are files or folders of results to use in their place. Shards are joined.
+    """
+    from parity.base.storage import shown
+    from parity.gate.inputs import decision_on, plain_decision
+    from parity.report.files import append_step_summary, outdated_lines, write_reports
+    from parity.suite.shards import stored_results
+
+    project = options.project()
+    run = stored_results(project, results_files)
+    results, root = run.results, project.root
+    decision = decision_on(project, run)
+    if not check:
+        options.echo_lines(f"wrote {shown(path)}" for path in write_reports(run, decision, root))
+        append_step_summary(results, decision)
+    # The report may be from `parity run`, and these results from a gate with options.
+    elif outdated_lines(results, plain_decision(project, results), root) and (
+        lines := outdated_lines(results, decision, root)
+    ):
+        options.echo_lines([*lines, "", "PARITY_REPORT.md is out of date. Renew it with: parity report"])
+        sys.exit(1)
+    else:
+        click.echo("PARITY_REPORT.md is up to date.")

@@ -1,0 +1,135 @@
+"""The options that `run` and `gate` share, and what they do with them."""
+
+from collections.abc import Callable, Sequence
+from functools import wraps
+from typing import TYPE_CHECKING, Any, NamedTuple, get_args
+
+import click
+
+from parity.base.errors import ParityError
+from parity.cli import options
+from parity.scenario.kinds import Tier
+
+if TYPE_CHECKING:
+    from parity.config.project import ProjectFolder
+    from parity.gate.decision import Decision
+    from parity.suite.plan import Plan
+    from parity.suite.results import Result, Results
+    from parity.suite.shards import Stored
+
+_OPTIONS = (
+    click.option(
+        "--tier",
+        "tiers",
+        multiple=True,
+        type=click.Choice(get_args(Tier)),
+        help="Only this tier. May be repeated.  [default: all but live]",
+    ),
+    click.option(
+        "--trials", type=click.IntRange(1, 1000), metavar="N", help="Runs a side, for each scenario."
+    ),
+    click.option("--fresh", is_flag=True, help="Reuse no stored run."),
+    options.json_option,
+    options.jobs_option,
+    options.scheduler_option,
+    options.reference_option,
+    options.candidate_option,
+    options.baseline_option,
+    options.config_option,
+)
+
+
+class SuiteOptions(NamedTuple):
+    tiers: tuple[Tier, ...] = ()
+    trials: int | None = None
+    as_json: bool = False
+    jobs: int | None = None
+    scheduler: str | None = None
+    reference: str | None = None
+    candidate: str | None = None
+    baseline: bool = False
+    fresh: bool = False
+
+    def project(self) -> "ProjectFolder":
+        return options.project(self.reference, self.candidate)
+
+    def as_in(self, results: "Results") -> "SuiteOptions":
+        """With the agents and baselines of those results, unless others are named."""
+        return self._replace(
+            reference=self.reference or results.reference.name,
+            candidate=self.candidate or results.candidate.name,
+            baseline=self.baseline or results.from_baseline,
+        )
+
+    def plan(
+        self,
+        project: "ProjectFolder",
+        wanted: Sequence[str] = (),
+        tags: Sequence[str] = (),
+        up_to: str | None = None,
+    ) -> "Plan":
+        from parity.suite.plan import make_plan
+
+        return make_plan(project, wanted, tags=tags, tiers=self.tiers, up_to=up_to)
+
+    def execute(self, plan: "Plan", *, interactive: bool = False) -> "Stored":
+        from contextlib import nullcontext
+
+        from parity.base.event_loops import run_to_end
+        from parity.cli.progress import progress
+        from parity.report.causes import early_causes
+        from parity.suite.execute import SuiteRun
+
+        if self.scheduler and (interactive or "live" in self.tiers):
+            raise ParityError(
+                "--scheduler cannot go with --interactive, or with --tier live, whose key stays here."
+                " Run those without it."
+            )
+        pool = options.pool(1 if interactive else self.jobs, self.scheduler, is_live="live" in self.tiers)
+        suite = SuiteRun(
+            plan, pool, baseline=self.baseline, trials=self.trials, interactive=interactive, fresh=self.fresh
+        )
+        with nullcontext(lambda *_: None) if interactive else progress(len(plan.entries)) as advance:
+            told = set[str]()
+
+            def on_result(result: "Result") -> None:
+                advance(result.verdict, result.scenario, early_causes(result, told))
+
+            return run_to_end(suite.execute(self._rerun_words(), on_result))
+
+    def rejudge(self, plan: "Plan") -> "Results":
+        from parity.suite.rejudge import rejudge
+
+        return rejudge(plan, baseline=self.baseline, options=self._rerun_words())
+
+    def show(self, results: "Results", project: "ProjectFolder", decision: "Decision | None" = None) -> None:
+        from parity.report.terminal import gate_lines, suite_lines
+
+        if self.as_json:
+            options.echo_lines([results.to_json()])
+        else:
+            options.echo_lines(suite_lines(results, project, options.config_words(), decision=decision))
+        if decision:
+            click.echo("\n" + "\n".join(gate_lines(decision)), err=self.as_json)
+
+    def _rerun_words(self) -> list[str]:
+        words = options.agent_words(self.reference, self.candidate)
+        if self.baseline:
+            words.append("--baseline")
+        if "live" in self.tiers:
+            words += [word for tier in self.tiers for word in ("--tier", tier)]
+        return [*words, "--trials", str(self.trials)] if self.trials else words
+
+
+def suite_options(command: Callable[..., None]) -> Callable[..., None]:
+    """Adds the options, and passes them as one argument, `suite`."""
+
+    @wraps(command)
+    def bundled(**given: Any) -> None:
+        suite = SuiteOptions(**{name: given.pop(name) for name in SuiteOptions._fields})
+        command(suite=suite, **given)
+
+    decorated: Callable[..., None] = bundled
+    for option in reversed(_OPTIONS):
+        decorated = option(decorated)
+    return decorated

@@ -1,0 +1,136 @@
+"""What the judge says: a verdict, its reason and the findings."""
+
+from collections.abc import Collection, Sequence
+from enum import StrEnum, auto
+from typing import Any, Literal, NamedTuple, Self
+
+from parity.base.userfile import Strict
+from parity.compare.facets.shared import Finding, Role
+from parity.compare.pass_ratios import CheckRatios
+from parity.config.policy import Check
+from parity.trace.masking import Mask
+
+# From best to worst.
+Verdict = Literal["match", "waived", "skipped", "flaky", "inconclusive", "diverged"]
+PASSING: tuple[Verdict, ...] = ("match", "waived")
+
+
+class ReasonCode(StrEnum):
+    """The reason codes. They are in stored results, so none is ever renamed."""
+
+    TOOL_LACKING = auto()
+    CANNOT_DRIVE = auto()
+    NO_REAL_MODEL = auto()
+    PREMISE_UNMET = auto()
+    REFERENCE_UNSTEADY = auto()
+    NOT_REPEATED = auto()
+    CANDIDATE_MISSES_EXPECT = auto()
+    CANDIDATE_LEFT_CASSETTE = auto()
+    RATIOS_DIFFER = auto()
+    NO_BASELINE = auto()
+    NO_CASSETTE = auto()
+    UNKNOWN_RULES = auto()
+    MODEL_NOT_REACHED = auto()
+    TOOL_NOT_OFFERED = auto()
+    REFERENCE_MISSES_EXPECT = auto()
+    REFERENCE_LEFT_CASSETTE = auto()
+    SCREEN_UNFIT = auto()
+    NOTHING_FOUND = auto()
+    NOTHING_COMPARED = auto()
+    BOTH_TIMED_OUT = auto()
+    SERVED_UNALIKE = auto()
+    STOPPED_SHORT = auto()
+    PERMISSIONS_UNTRIED = auto()
+    UNREAD = auto()
+    EXPECT_NOT_SHOWN = auto()
+    TOO_FEW_TRIALS = auto()
+    REPLY_IGNORED = auto()
+    PATH_NOT_SERVED = auto()
+    ONLY_USAGE = auto()
+    NOTHING_TAKEN = auto()
+    HOST_NOT_SERVED = auto()
+    REQUESTS_RACE = auto()
+    OUT_OF_DATE = auto()
+    NOT_ALLOWED = auto()
+    OUTSIDE_WORKSPACE = auto()
+    SANDBOX_REFUSED = auto()
+
+
+# Every other reason leaves a scenario inconclusive.
+_VERDICTS: dict[Verdict, tuple[ReasonCode, ...]] = {
+    "skipped": (
+        ReasonCode.TOOL_LACKING,
+        ReasonCode.CANNOT_DRIVE,
+        ReasonCode.NO_REAL_MODEL,
+        ReasonCode.PREMISE_UNMET,
+        ReasonCode.NOT_ALLOWED,
+    ),
+    "flaky": (ReasonCode.REFERENCE_UNSTEADY, ReasonCode.NOT_REPEATED),
+    "diverged": (
+        ReasonCode.CANDIDATE_MISSES_EXPECT,
+        ReasonCode.CANDIDATE_LEFT_CASSETTE,
+        ReasonCode.RATIOS_DIFFER,
+    ),
+}
+
+
+class Reason(NamedTuple):
+    code: ReasonCode
+    text: str
+
+    @property
+    def verdict(self) -> Verdict:
+        return next((verdict for verdict, codes in _VERDICTS.items() if self.code in codes), "inconclusive")
+
+
+class CheckWarning(Strict):
+    check: Check
+    agents: list[Role]
+    message: str
+
+
+class Repeats(Strict):
+    """Where the candidate ran more than once."""
+
+    runs: int
+    # Which run the findings are from, counting from 1, and how many runs have the same ones.
+    shown: int
+    alike: int
+
+
+class Judgement(Strict):
+    verdict: Verdict
+    reason: str | None = None
+    reason_code: ReasonCode | None = None
+    both_failed: bool = False
+    findings: list[Finding] = []
+    not_compared: dict[str, str] = {}
+    warnings: list[CheckWarning] = []
+    proposed_masks: list[Mask] = []
+    repeats: Repeats | None = None
+    # For a live scenario: the pass ratios of "all" its checks together, and of each.
+    live: dict[str, CheckRatios] | None = None
+
+    @classmethod
+    def of(cls, reason: Reason | None, findings: Sequence[Finding] = (), **more: Any) -> Self:
+        """With no reason, the findings decide."""
+        if reason:
+            more |= {"verdict": reason.verdict, "reason": reason.text, "reason_code": reason.code}
+        elif any(finding.blocks for finding in findings):
+            more["verdict"] = "diverged"
+        else:
+            more["verdict"] = "waived" if any(finding.waived for finding in findings) else "match"
+        return cls(findings=list(findings), **more)
+
+    @property
+    def is_steady(self) -> bool:
+        """Whether the candidate ran more than once, and came out the same each time."""
+        return bool(self.repeats and self.repeats.alike == self.repeats.runs)
+
+
+def exit_status(verdicts: Collection[Verdict]) -> int:
+    """0 if parity holds, 1 if something diverged, and 3 if something, or everything, was not judged."""
+    if "diverged" in verdicts:
+        return 1
+    is_open = "flaky" in verdicts or "inconclusive" in verdicts
+    return 3 if is_open or set(PASSING).isdisjoint(verdicts) else 0

@@ -1,8 +1,0 @@
-"""What an agent changed beside its workspace, and among the user's things in its home."""
-
-from parity.facets.files import FilesFacet
-
-
-class OutsideFilesFacet(FilesFacet):
-    is_occasional = True
-    advice_on_unread = ""

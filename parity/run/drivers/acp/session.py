@@ -1,0 +1,234 @@
+"""One agent process, spoken to as an editor would."""
+
+import asyncio
+import re
+from collections import deque
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from parity.base import Json
+from parity.run.drivers.acp.transcript import Transcript
+from parity.run.drivers.acp.wire import Inbox, RpcError, Wire, fields, objects, quoted
+from parity.run.process.launch import Process, phase_of
+from parity.run.watchdog import Signal
+from parity.scenario.model import Permission, Turn
+from parity.trace.model import UNSCRIPTED
+
+_OPTION_KINDS: dict[Permission, str] = {
+    "allow": "allow_once",
+    "allow_always": "allow_always",
+    "deny": "reject_once",
+    "deny_always": "reject_always",
+}
+# Time to write its session store once stdin has closed. Not every agent then exits.
+_LEAVING_SECONDS = 2
+_VERSION = 1
+_SIGN_IN_FIRST, _NO_SUCH_METHOD = -32000, -32601
+# What a client may offer, and we do not.
+_NOT_OFFERED = ("fs/", "terminal/", "mcp/", "elicitation/")
+_API_KEY = re.compile("api.?key", re.IGNORECASE)
+
+
+class _Unusable(Exception):
+    """The session cannot go on. The text says why."""
+
+
+@dataclass(frozen=True)
+class TurnResult:
+    settle_phase: str
+    stop_reason: str | None = None
+    # Only where the process ended in the turn.
+    exit_code: int | None = None
+
+
+class AcpSession:
+    def __init__(
+        self,
+        process: Process,
+        inbox: Inbox,
+        transcript: Transcript,
+        workspace: Path,
+        earlier: str | None,
+        *,
+        allows: bool,
+    ) -> None:
+        """`earlier` is the id of a session to load, in place of a new one.
+
+        `allows` is the answer to a request for permission for which its turn has none.
+        """
+        self.id = earlier
+        # What went wrong, for the end of stderr.
+        self.remarks: list[str] = []
+        self.is_over = False
+        self._process, self._inbox, self._transcript, self._workspace = process, inbox, transcript, workspace
+        self._wire = Wire(inbox, process.write, self._handle)
+        self._answers: deque[Permission] = deque()
+        self._allows = allows
+        self._awaited = ""
+        self._can_load = False
+        self._is_open = self._is_prompting = False
+        # The phase that the turn is to have, once it has been cancelled.
+        self._cancelled_as: str | None = None
+
+    async def play(self, turn: Turn) -> TurnResult:
+        try:
+            if not self._is_open:
+                await self._open()
+            return await self._prompt(turn)
+        except ConnectionError:
+            return await self._lost()
+        except RpcError as refusal:
+            self.remarks.append(f"the agent answered {self._awaited} with {quoted(refusal.error)}")
+            self.is_over |= not self._is_open
+            return TurnResult(self._cancelled_as or "failed", f"error {quoted(refusal.error.get('code'))}")
+        except _Unusable as error:
+            return self._give_up(str(error))
+
+    def signal(self, name: Signal) -> None:
+        if name == "sigint":
+            self._cancel("interrupted")
+            return
+        self.is_over = True
+        self._process.signal(name)
+        self._inbox.end()
+
+    async def leave(self) -> None:
+        self._process.close_stdin()
+        if not self.is_over:
+            with suppress(TimeoutError):
+                await asyncio.wait_for(self._process.wait(_LEAVING_SECONDS), _LEAVING_SECONDS)
+
+    async def aclose(self) -> None:
+        await self._wire.close()
+
+    async def _open(self) -> None:
+        # With no file system or terminal on offer, the agent's own tools do the work.
+        offered = {"fs": {"readTextFile": False, "writeTextFile": False}, "terminal": False}
+        agent = await self._request("initialize", protocolVersion=_VERSION, clientCapabilities=offered)
+        if (version := agent.get("protocolVersion")) != _VERSION:
+            raise _Unusable(f"the agent speaks ACP version {quoted(version)}, not {_VERSION}")
+        offers = fields(agent.get("agentCapabilities"))
+        self._can_load = bool(offers.get("loadSession"))
+        can_resume = fields(offers.get("sessionCapabilities")).get("resume") is not None
+        if self.id is not None and not (self._can_load or can_resume):
+            raise _Unusable(
+                "the agent's process has ended, and it does not offer session/load or session/resume to go on"
+            )
+        try:
+            await self._enter()
+        except RpcError as refusal:
+            if refusal.error.get("code") != _SIGN_IN_FIRST:
+                raise
+            method = _key_method(objects(agent.get("authMethods")), refusal.error.get("message"))
+            await self._request("authenticate", methodId=method)
+            await self._enter()
+        self._is_open = True
+
+    async def _enter(self) -> None:
+        folder = str(self._workspace)
+        if self.id is not None:
+            method = "session/load" if self._can_load else "session/resume"
+            await self._request(method, sessionId=self.id, cwd=folder, mcpServers=[])
+            return
+        answer = await self._request("session/new", cwd=folder, mcpServers=[])
+        self.id = self._text(answer, "sessionId")
+
+    async def _prompt(self, turn: Turn) -> TurnResult:
+        assert self.id is not None
+        text = {"type": "text", "text": turn.prompt}
+        self._answers, self._cancelled_as, self._is_prompting = deque(turn.permissions), None, True
+        try:
+            answer = await self._request("session/prompt", sessionId=self.id, prompt=[text])
+        finally:
+            self._answers, self._is_prompting = deque(), False
+        reason = self._text(answer, "stopReason")
+        return TurnResult(
+            self._cancelled_as or ("interrupted" if reason == "cancelled" else "completed"), reason
+        )
+
+    def _cancel(self, phase: str) -> None:
+        if self._is_prompting and self.id is not None and not self._cancelled_as:
+            self._cancelled_as = phase
+            self._wire.notify("session/cancel", {"sessionId": self.id})
+
+    async def _lost(self) -> TurnResult:
+        if self._inbox.fault:
+            return self._give_up(self._inbox.fault)
+        how = "was stopped" if self.is_over else "ended"
+        hint = ". Does its command start it in ACP mode?" if self._awaited == "initialize" else ""
+        self.remarks.append(f"the agent {how} before it answered {self._awaited}{hint}")
+        self.is_over = True
+        code = await self._process.wait(0)
+        return TurnResult(phase_of(code) if code else "failed", exit_code=code)
+
+    def _give_up(self, remark: str) -> TurnResult:
+        self.remarks.append(remark)
+        self.is_over = True
+        return TurnResult("failed")
+
+    async def _request(self, method: str, **params: Json) -> dict[str, Json]:
+        self._awaited = method
+        return fields(await self._wire.request(method, params))
+
+    def _text(self, answer: dict[str, Json], key: str) -> str:
+        if isinstance(text := answer.get(key), str):
+            return text
+        raise _Unusable(f'the answer to {self._awaited} has no "{key}": {quoted(answer)}')
+
+    def _handle(self, method: str, params: Json, is_notification: bool) -> Json:
+        message = fields(params)
+        if is_notification:
+            # Outside a prompt, updates are the history that session/load replays.
+            is_ours = self._is_prompting and message.get("sessionId") == self.id
+            if method == "session/update" and is_ours:
+                self._transcript.update(fields(message.get("update")))
+            return None
+        if method == "session/request_permission":
+            return {"outcome": self._permit(message)}
+        # An extension may be tried without asking. The protocol's own methods may not.
+        if method.startswith(_NOT_OFFERED):
+            self.remarks.append(f"the agent called {method}, which this client does not offer")
+        raise RpcError({"code": _NO_SUCH_METHOD, "message": "Method not found", "data": {"method": method}})
+
+    def _permit(self, request: dict[str, Json]) -> dict[str, str]:
+        option, answer = self._choose(objects(request.get("options")))
+        self._transcript.asked(request, answer)
+        return {"outcome": "cancelled"} if option is None else {"outcome": "selected", "optionId": option}
+
+    def _choose(self, options: list[dict[str, Json]]) -> tuple[str | None, str]:
+        """The id of the option to select, if any, and the answer as the trace has it."""
+        if self._cancelled_as:
+            return None, "cancel"
+        if not self._answers and self._allows:
+            return _option(options, "allow") or _option(options, "allow_always"), "allow (unscripted)"
+        if not self._answers:
+            self.remarks.append('a request for permission was denied: "permissions" has no answer for it')
+            return _option(options, "deny"), UNSCRIPTED
+        answer = self._answers.popleft()
+        if answer == "cancel":
+            self._cancel("interrupted")
+            return None, answer
+        if (option := _option(options, answer)) is None:
+            # Any other option would test something that the scenario does not say.
+            offered = quoted([each.get("kind") for each in options])
+            self.remarks.append(f'the scenario answers "{answer}", but the agent offers only {offered}')
+            self._cancel("failed")
+            return None, f"cancel ({answer} is not offered)"
+        return option, answer
+
+
+def _option(options: list[dict[str, Json]], answer: Permission) -> str | None:
+    ids = (option.get("optionId") for option in options if option.get("kind") == _OPTION_KINDS[answer])
+    return next((each for each in ids if isinstance(each, str)), None)
+
+
+def _key_method(methods: list[dict[str, Json]], said: Json) -> str:
+    """A way to sign in with the dummy key. The others open a browser or reach a real provider."""
+    for method in methods:
+        if method.get("type") != "terminal" and _API_KEY.search(f"{method.get('id')} {method.get('name')}"):
+            return str(method.get("id"))
+    raise _Unusable(
+        f"the agent wants a sign-in ({quoted(said)}), and none of its methods takes an API key: "
+        f'{quoted([method.get("id") for method in methods])}. Set it up with "env" or "home_files"'
+    )

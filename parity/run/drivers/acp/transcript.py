@@ -1,0 +1,105 @@
+"""What an editor would have shown of a session, less ids, chunking and timing.
+
+It is made from the messages as sent. The library's models replace a field that they cannot read with its
+default, so two different mistakes would look alike.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from parity.base import Json, jsontext
+from parity.run.drivers.acp.wire import fields, objects
+from parity.trace.masking import Masker
+from parity.trace.placeholders import unnumbered
+
+
+@dataclass
+class _ShownCall:
+    turn: int
+    statuses: list[Json] = field(default_factory=list)
+    # The last value sent for each field.
+    sent: dict[str, Json] = field(default_factory=dict)
+
+    def update(self, update: dict[str, Json]) -> None:
+        self.sent |= update
+        status = self.sent.get("status", "pending")
+        if self.statuses[-1:] != [status]:
+            self.statuses.append(status)
+
+    def shown(self) -> dict[str, Json]:
+        return {
+            "turn": self.turn,
+            "kind": self.sent.get("kind", "other"),
+            "title": self.sent.get("title", ""),
+            "locations": _bare(self.sent.get("locations", [])),
+            "content": _bare(self.sent.get("content", [])),
+        }
+
+
+class Transcript:
+    def __init__(self, on_question: Callable[[dict[str, Json]], None] = lambda question: None) -> None:
+        """`on_question` is told of each request for permission, before it is answered."""
+        self._on_question = on_question
+        self._stop_reasons: list[str | None] = []
+        self._permissions: list[Json] = []
+        self._calls: list[_ShownCall] = []
+        self._by_id: dict[str, _ShownCall] = {}
+        self._chunks: list[str] = []
+
+    def update(self, update: dict[str, Json]) -> None:
+        kind = update.get("sessionUpdate")
+        if kind == "agent_message_chunk":
+            content = _bare(update.get("content", ""))
+            self._chunks.append(content if isinstance(content, str) else jsontext.canonical(content))
+        elif kind in ("tool_call", "tool_call_update"):
+            self._call(update, may_start=kind == "tool_call")
+
+    def asked(self, request: dict[str, Json], answer: str) -> None:
+        """A request need only name its call: the person asked also sees what was said of it before."""
+        call = self._call(fields(request.get("toolCall")), may_start=True)
+        options = sorted(str(option.get("kind")) for option in objects(request.get("options")))
+        question = call.shown() | {"input": call.sent.get("rawInput"), "options": options, "answer": answer}
+        self._permissions.append(question)
+        self._on_question(question)
+
+    def end_turn(self, stop_reason: str | None) -> str:
+        """What the agent said after it began its last tool call."""
+        self._stop_reasons.append(stop_reason)
+        text, self._chunks = "".join(self._chunks), []
+        return jsontext.join_surrogates(text)
+
+    def facets(self, masker: Masker) -> dict[str, Json]:
+        calls = [
+            masker.value(call.shown() | {"statuses": call.statuses}, "tool_updates") for call in self._calls
+        ]
+        # Which of two parallel calls shows first is a race. The order of calls is in `tool_calls`.
+        calls.sort(key=lambda call: (call["turn"], unnumbered(jsontext.canonical([call["title"], call]))))
+        return {
+            "stop_reason": masker.value(self._stop_reasons, "stop_reason"),
+            "permissions": masker.value(self._permissions, "permissions"),
+            "tool_updates": calls,
+        }
+
+    def _call(self, update: dict[str, Json], *, may_start: bool) -> _ShownCall:
+        name, turn = jsontext.canonical(update.get("toolCallId")), len(self._stop_reasons)
+        call = self._by_id.get(name)
+        # Some agents pass on the model's ids, and a model may use one twice.
+        if call is None or (may_start and (call.turn < turn or call.statuses[-1] in ("completed", "failed"))):
+            call = self._by_id[name] = _ShownCall(turn)
+            self._calls.append(call)
+            self._chunks.clear()
+        call.update(update)
+        return call
+
+
+def _bare(value: Json) -> Json:
+    """Without nulls and `_meta`, which is private to each agent, and with plain text as a string."""
+    if isinstance(value, list):
+        return [_bare(item) for item in value]
+    if not isinstance(value, dict):
+        return value
+    bare = {key: _bare(item) for key, item in fields(value).items() if key != "_meta"}
+    for wrapper in ("text", "content"):
+        if bare.get("type") == wrapper and wrapper in bare:
+            return bare[wrapper]
+    return bare

@@ -1,0 +1,104 @@
+"""The one Playwright and browser of this process. Playwright is an extra, so this is imported late.
+
+Its objects belong to one event loop, and runs take place on many, so it has a thread of its own. It ends
+when its pipe from us closes, and takes the browser with it, even after a kill -9.
+"""
+
+import asyncio
+import atexit
+import os
+import shutil
+import threading
+from collections.abc import Coroutine
+from contextlib import ExitStack, suppress
+from functools import cache
+from pathlib import Path
+from typing import Any, TypeVar
+
+from playwright.async_api import Browser, Error, Playwright, async_playwright
+
+from parity.base.errors import ParityError
+from parity.base.event_loops import Background
+from parity.run.folders import throwaway_folders
+from parity.run.process.environment import LOCALE
+
+R = TypeVar("R")
+_PROGRAMS = ("chromium", "chromium-browser", "google-chrome-stable", "google-chrome")
+# Each context has its gate for a proxy. These close the ways round it, and the browser's own.
+_NO_WAY_OUT = [
+    "--proxy-server=socks5://no-proxy.invalid",
+    "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
+    "--force-webrtc-ip-handling-policy=disable_non_proxied_udp",
+    "--webrtc-ip-handling-policy=disable_non_proxied_udp",
+    "--disable-quic",
+]
+_STOP_SECONDS = 10
+_starting = threading.Lock()
+
+
+class Chromium:
+    def __init__(self) -> None:
+        self._background = Background(asyncio.Event().wait())
+        self._stack, self._launching = ExitStack(), asyncio.Lock()
+        self._browsers: dict[bool, Browser] = {}
+        self.playwright: Playwright = self._wait_for(async_playwright().start())
+        atexit.register(self._close)
+
+    @property
+    def program(self) -> str | None:
+        """The system's, or else the one that Playwright installed."""
+        own = self.playwright.chromium.executable_path
+        return next(filter(None, map(shutil.which, _PROGRAMS)), own if Path(own).exists() else None)
+
+    async def do(self, work: Coroutine[Any, Any, R]) -> R:
+        """From any loop. All work with Playwright's objects goes through here."""
+        return await asyncio.wrap_future(asyncio.run_coroutine_threadsafe(work, self._background.loop))
+
+    async def browser(self, *, is_confined: bool) -> Browser:
+        """Its own sandbox needs what ours needs, and refuses to run as root."""
+        is_confined = is_confined and os.geteuid() != 0
+        async with self._launching:
+            if not (is_confined in self._browsers and self._browsers[is_confined].is_connected()):
+                self._browsers[is_confined] = await self._launch(is_confined)
+        return self._browsers[is_confined]
+
+    async def _launch(self, is_confined: bool) -> Browser:
+        folders = self._stack.enter_context(throwaway_folders())
+        try:
+            return await self.playwright.chromium.launch(
+                executable_path=self.program,
+                args=_NO_WAY_OUT,
+                # With no TMPDIR, since it does not start where that is too long for a socket's path.
+                env={"PATH": os.defpath, "HOME": str(folders.home), "LC_ALL": LOCALE},
+                chromium_sandbox=is_confined,
+                # The runs are ended first, and then the browser.
+                handle_sigint=False,
+                handle_sigterm=False,
+                handle_sighup=False,
+            )
+        except Error as error:
+            raise ParityError(
+                f"{self.program} did not start: {first_line(error)}. Try it by hand, or install another."
+            ) from None
+
+    def _wait_for(self, work: Coroutine[Any, Any, R], seconds: float | None = None) -> R:
+        return asyncio.run_coroutine_threadsafe(work, self._background.loop).result(seconds)
+
+    def _close(self) -> None:
+        with self._stack, suppress(Exception):
+            self._wait_for(self.playwright.stop(), _STOP_SECONDS)
+
+
+def first_line(error: Error) -> str:
+    """The rest is Playwright's log."""
+    return error.message.partition("\n")[0].rstrip(".")
+
+
+def shared_chromium() -> Chromium:
+    with _starting:
+        return _started()
+
+
+@cache
+def _started() -> Chromium:
+    return Chromium()

@@ -1,0 +1,136 @@
+"""A program with a page: a web server whose page we open, or a desktop app that brings its own window."""
+
+import asyncio
+import shutil
+import socket
+import sys
+from collections.abc import AsyncIterator
+from contextlib import AsyncExitStack, asynccontextmanager
+from dataclasses import dataclass, replace
+from importlib.util import find_spec
+
+from parity.base.errors import ParityError
+from parity.base.event_loops import first_of, in_thread
+from parity.base.patterns import fill, fill_json
+from parity.compare.facets.shared.facet import Launch
+from parity.run.clock import pass_time
+from parity.run.drivers.base import Driver
+from parity.run.drivers.browser.session import QUIET_SECONDS, PageSession
+from parity.run.drivers.browser.tab import Tab, TabError
+from parity.run.drivers.browser.webdriver import through_webdriver
+from parity.run.drivers.http.server import death_of, stop, why_never_ready
+from parity.run.drivers.program import Program, launched
+from parity.run.drivers.virtual_display import VirtualDisplay, virtual_display
+from parity.run.process.environment import allow_absent
+from parity.run.process.launch import Process
+from parity.run.services.network import relay_to
+from parity.run.stage import Stage
+from parity.scenario.model import Scenario
+
+_NO_CHROMIUM = "needs Chromium, which is not on PATH (apt install chromium, or playwright install chromium)"
+_NO_XVFB = "needs Xvfb, which is not on PATH (apt install xvfb)"
+_FIRST_X_PORT = 6000
+
+
+@dataclass(frozen=True)
+class Browser(Driver):
+    program: Program
+
+    def check(self) -> None:
+        self.program.check()
+        if self.program.agent.attach != "webdriver" and not find_spec("playwright"):
+            raise ParityError(
+                f"agents.{self.program.name}: it needs an extra: pip install 'agent-parity[browser]'."
+            )
+        allow_absent(self.program.name, self._why_absent())
+
+    def why_not(self, scenario: Scenario) -> str | None:
+        if not scenario.browser:
+            return 'has driver = "browser", and the scenario has no "browser" actions'
+        if any(step.interrupt for step in scenario.steps):
+            return "has a page, and cannot be interrupted. Click its own button for that"
+        return self._why_absent()
+
+    async def play(self, stage: Stage, listener: socket.socket | None) -> None:
+        program = self.program
+        if reason := self.why_not(stage.scenario):
+            raise ParityError(f"{program.name} {reason}. Use another scenario, or change the agent.")
+        stage.begin_turn(stage.scenario.all_turns[0])
+        command = program.command(stage, program.agent.command, "", has_stdin=False)
+        async with AsyncExitStack() as stack:
+            environment = await self._display(stage, stack) | command.environment
+            command = replace(command, is_server=True, environment=environment)
+            process = await stack.enter_async_context(launched(command, stage, listener))
+            launch = await self._visit(stage, process)
+            await stop(process)
+        stage.end_turn(replace(launch, stderr=process.stdout.text() + process.stderr.text() + launch.stderr))
+
+    def _why_absent(self) -> str | None:
+        if self.program.agent.attach:
+            return _NO_XVFB if sys.platform == "linux" and not shutil.which("Xvfb") else None
+        if not find_spec("playwright"):
+            return "needs an extra: pip install 'agent-parity[browser]'"
+        from parity.run.drivers.browser.chromium import shared_chromium
+
+        return None if shared_chromium().program else _NO_CHROMIUM
+
+    async def _display(self, stage: Stage, stack: AsyncExitStack) -> dict[str, str]:
+        """One a run, since apps on one display would take each other's focus. A port leads into a sandbox."""
+        if not self.program.agent.attach or sys.platform != "linux":
+            return {}
+        display: VirtualDisplay = await in_thread(stack.enter_context, virtual_display())
+        port = stage.backends.network.serve_on(relay_to(display.address, 0))
+        return display.environment | {"DISPLAY": f"127.0.0.1:{port - _FIRST_X_PORT}"}
+
+    async def _visit(self, stage: Stage, process: Process) -> Launch:
+        agent, must_stop = self.program.agent, asyncio.Event()
+        session = PageSession(stage, stage.scenario.browser or [])
+        stage.seen["pages"] = session.pages
+        if problem := await why_never_ready(process, agent.ready, self.program.values(stage), agent.timeout):
+            await session.note_stop("it was never ready")
+            phase = death_of(process) if process.exit.done() else "timeout"
+            return Launch(phase, _code_of(process), "", f"\nparity: {problem}\n")
+        problem = ""
+        async with AsyncExitStack() as stack:
+
+            async def play() -> None:
+                nonlocal problem
+                try:
+                    await session.play(await stack.enter_async_context(self._tab(stage, process)))
+                except TabError as error:
+                    problem = str(error)
+
+            async def outlive() -> None:
+                """Its last words may still be on their way to the page."""
+                await asyncio.shield(process.exit)
+                await pass_time(2 * QUIET_SECONDS)
+
+            with stage.watching(lambda _: must_stop.set()) as watch:
+                await first_of(play(), must_stop.wait(), outlive())
+            if not session.is_whole:
+                await session.note_stop(problem)
+            own = death_of(process) if process.exit.done() else "completed" if session.is_whole else "failed"
+            return Launch(watch.phase(own), _code_of(process), session.last_text, "")
+
+    @asynccontextmanager
+    async def _tab(self, stage: Stage, process: Process) -> AsyncIterator[Tab]:
+        agent, values = self.program.agent, self.program.values(stage)
+        port = int(values["listen_port"])
+        if agent.attach == "webdriver":
+            async with through_webdriver(process, port, fill_json(agent.capabilities or {}, values)) as tab:
+                yield tab
+            return
+        from parity.run.drivers.browser.devtools import in_app, in_our_browser
+
+        if agent.attach:
+            async with in_app(process, port) as tab:
+                yield tab
+            return
+        has_namespaces = stage.backends.network.is_private
+        async with in_our_browser(process, stage.backends, is_confined=has_namespaces) as own:
+            await own.open(f"http://127.0.0.1:{port}{fill(agent.page or '/', values)}")
+            yield own
+
+
+def _code_of(process: Process) -> int | None:
+    return process.exit.result() if process.exit.done() else None

@@ -1,0 +1,64 @@
+"""An agent that listens: reaching it, waiting until it is ready, and ending it."""
+
+import asyncio
+import socket
+from contextlib import suppress
+
+import aiohttp
+
+from parity.base.event_loops import first_of
+from parity.base.patterns import fill
+from parity.run.clock import pass_time
+from parity.run.process.launch import Process, phase_of
+
+_POLL_SECONDS = 0.02
+_STOP_SECONDS = 3
+
+
+def client_of(process: Process, cookies: aiohttp.CookieJar | None = None) -> aiohttp.ClientSession:
+    def new_socket(address: object) -> socket.socket:
+        return process.new_socket()
+
+    connector = aiohttp.TCPConnector(socket_factory=new_socket, force_close=True)
+    return aiohttp.ClientSession(connector=connector, cookie_jar=cookies, timeout=aiohttp.ClientTimeout())
+
+
+async def why_never_ready(
+    process: Process, path: str | None, values: dict[str, str], timeout: float
+) -> str | None:
+    """It is ready once `path` is answered, or with no path, once its port accepts."""
+    port = int(values["listen_port"])
+    obstacle = f"nothing answered on 127.0.0.1:{port}"
+
+    async def wait() -> None:
+        nonlocal obstacle
+        while True:
+            with suppress(OSError, aiohttp.ClientError):
+                if path is None:
+                    (await process.connect(port))[1].close()
+                    break
+                address = f"http://127.0.0.1:{port}{fill(path, values)}"
+                async with client_of(process) as client, client.get(address) as response:
+                    if response.status < 400:
+                        break
+                    obstacle = f"GET {path} was answered with HTTP {response.status}"
+            await asyncio.sleep(_POLL_SECONDS)
+        obstacle = ""
+
+    await first_of(wait(), asyncio.shield(process.exit), pass_time(timeout))
+    if not obstacle:
+        return None
+    if process.exit.done():
+        return "It exited before it was ready."
+    return f"It never got ready: {obstacle}. It must listen on {{listen_port}}."
+
+
+async def stop(process: Process) -> None:
+    if not process.exit.done():
+        process.signal("sigterm")
+        await first_of(asyncio.shield(process.exit), pass_time(_STOP_SECONDS))
+
+
+def death_of(process: Process) -> str:
+    """A server that exits has failed, even with status 0."""
+    return phase_of(process.exit.result() or 1)

@@ -1,0 +1,121 @@
+"""An agent that is a program: its command line, its home, and its start with the model in reach."""
+
+import socket
+from collections.abc import AsyncIterator, Sequence
+from contextlib import AsyncExitStack, asynccontextmanager
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from parity.base.errors import ParityError
+from parity.base.patterns import fill
+from parity.config.agent import AgentConfig
+from parity.run.folders import put_file
+from parity.run.observe import git
+from parity.run.process.environment import build_environment, find_program
+from parity.run.process.interpreters import spelled_out, with_cache
+from parity.run.process.launch import Command, Process, started
+from parity.run.process.leftovers import outlasting
+from parity.run.stage import Stage
+
+
+@dataclass(frozen=True)
+class Program:
+    name: str
+    agent: AgentConfig
+    root: Path
+    interactive: bool = False
+    forker: socket.socket | None = None
+
+    def check(self) -> None:
+        for command in self.agent.commands.values():
+            find_program(self.name, self.agent, command[0], self.root)
+        self.writable()
+
+    def writable(self) -> list[Path]:
+        paths = []
+        for word in self.agent.writable:
+            path = (self.root / Path(fill(word, {"root": str(self.root)})).expanduser()).resolve()
+            if not path.exists():
+                raise ParityError(
+                    f"agents.{self.name}.writable: there is no {path}. Create it, or list its folder."
+                )
+            paths.append(path)
+        return paths
+
+    def values(self, stage: Stage) -> dict[str, str]:
+        """What the placeholders stand for, apart from `{prompt}`."""
+        return stage.paths | stage.backends.values | {"root": str(self.root), "base_url": stage.base_url}
+
+    def furnish_home(self, stage: Stage) -> None:
+        for name, text in self.agent.home_files.items():
+            content = stage.relocated(fill(text, self.values(stage))).encode("utf-8", "surrogateescape")
+            put_file(stage.folders.home, name, content)
+        stage.effects.home_files = list(self.agent.home_files)
+
+    def environment(self, stage: Stage, prompt: str = "") -> dict[str, str]:
+        own = build_environment(self.agent, stage.folders, self.values(stage) | {"prompt": prompt})
+        own = stage.backends.environment | {name: stage.relocated(value) for name, value in own.items()}
+        return git.with_fixed_dates(own, stage.folders) if stage.scenario.setup else own
+
+    def command(self, stage: Stage, words: Sequence[str], prompt: str, *, has_stdin: bool) -> Command:
+        values = self.values(stage) | {"prompt": prompt}
+        program = find_program(self.name, self.agent, words[0], self.root)
+        argv, cache = [fill(word, values) for word in [program, *words[1:]]], None
+        environment = self.environment(stage, prompt)
+        # In a terminal it is the pane that starts the agent.
+        if self.agent.driver != "terminal":
+            whole = spelled_out(argv, environment["PATH"])
+            whole, cache = with_cache(
+                whole, [str(self.root), self.name], is_sandboxed=bool(stage.confinement)
+            )
+            argv = whole if cache or self.forker else argv
+        argv = [*map(stage.relocated, argv)]
+        return Command(argv, environment, stage.folders.workspace, has_stdin, cache=cache, forker=self.forker)
+
+
+@asynccontextmanager
+async def launched(command: Command, stage: Stage, listener: socket.socket | None) -> AsyncIterator[Process]:
+    """The running agent, with the model served to it. Without a listener it has a private network."""
+    async with AsyncExitStack() as stack:
+        process, listener = await start(command, stage, listener, stack)
+        async with stage.serving(listener):
+            yield process
+        if process.has_ended_by_itself:
+            stage.left_running = stage.left_running or []
+            if process.has_leftovers:
+                async with stage.serving_aside(listener):
+                    stage.left_running += await outlasting(process, stage.folders)
+    if process.start_error:
+        hint = (
+            ' For a long prompt, use stdin = "{prompt}".'
+            if "too long" in process.start_error
+            else ' Mend "command".'
+        )
+        raise ParityError(f'Cannot start "{command.argv[0]}": {process.start_error}.{hint}')
+
+
+async def start(
+    command: Command, stage: Stage, listener: socket.socket | None, stack: AsyncExitStack
+) -> tuple[Process, socket.socket]:
+    """A process that ends with `stack`, and where it looks for the model: with no listener, a new one."""
+    network = stage.backends.network
+    if listener is not None:
+        if stage.confinement:
+            stage.confinement.admit([stage.port, *network.ports])
+        command = replace(command, sandbox=stage.sandbox_words(command.cache))
+        return await stack.enter_async_context(started(command, stage.slot)), listener
+    # A socket that was to be hidden can vanish while the sandbox starts. The agent has not run yet.
+    for _ in range(2):
+        ports = [stage.port, *network.servings]
+        confined = replace(command, sandbox=stage.sandbox_words(command.cache), ports=ports)
+        async with AsyncExitStack() as attempt:
+            process = await attempt.enter_async_context(started(confined, stage.slot))
+            if process.listeners:
+                await stack.enter_async_context(attempt.pop_all())
+                network.listeners = {
+                    port: stack.enter_context(each) for port, each in process.listeners.items()
+                }
+                return process, network.listeners[stage.port]
+    raise ParityError(
+        f"The sandbox did not start: {process.stderr.text().strip()}\nMend that, or set sandbox = false."
+    )

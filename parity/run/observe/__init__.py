@@ -1,0 +1,1 @@
+"""Turning what an agent sent and left behind into the facets of its trace."""

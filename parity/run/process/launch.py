@@ -1,0 +1,291 @@
+"""One launch of an agent, under a supervisor that leaves no process behind."""
+
+import asyncio
+import fcntl
+import json
+import signal
+import socket
+import subprocess
+import sys
+import termios
+from collections.abc import AsyncIterator, Callable, Sequence
+from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager, nullcontext, suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal
+
+from parity.base import supervisor
+from parity.base.event_loops import ready, uninterrupted
+from parity.base.supervisor import BARE_PYTHON
+from parity.run.clock import time_limit
+from parity.run.folders import end_strays
+from parity.run.process import warm_relay
+from parity.run.process.output import Output
+from parity.run.watchdog import Signal
+
+# Killing takes milliseconds. This only bounds the wait on a supervisor that the agent has stopped.
+_CLEARING_SECONDS = 5
+# Held while an agent runs, to limit how many do.
+Slot = AbstractAsyncContextManager[object]
+NO_LIMIT: Slot = nullcontext()
+
+
+@dataclass(frozen=True)
+class Command:
+    argv: list[str]
+    environment: dict[str, str]
+    folder: Path
+    has_stdin: bool = False
+    # The words that put the supervisor into a sandbox, and the ports to listen on in there.
+    sandbox: Sequence[str] = ()
+    ports: Sequence[int] = ()
+    # We connect to the agent, which in a sandbox takes sockets made in there.
+    is_server: bool = False
+    # Takes stdout as it comes, and then b"" at its end. `Process.stdout` stays empty.
+    on_stdout: Callable[[bytes], None] | None = None
+    # Where it keeps compiled code, which a sandbox must let it write.
+    cache: Path | None = None
+    # The socket of a process, already in its sandbox, that forks the supervisor.
+    forker: socket.socket | None = None
+    # Descriptors that the agent inherits.
+    inherited: Sequence[int] = ()
+
+
+@dataclass
+class Process(asyncio.SubprocessProtocol):
+    stdout: Output = field(default_factory=Output)
+    stderr: Output = field(default_factory=Output)
+    # Why the program could not be started, once `wait` has returned.
+    start_error: str | None = None
+    # The sockets that listen inside the sandbox, by port. Empty if the sandbox did not start.
+    listeners: dict[int, socket.socket] = field(default_factory=dict)
+    # It was sent no signal, and its end was seen on a system that can tell what it left.
+    has_ended_by_itself: bool = False
+    # Processes that it started are still there. They are stopped until `release`.
+    has_leftovers: bool = False
+
+    def __post_init__(self) -> None:
+        self._control, self._theirs = socket.socketpair()
+        self._control.setblocking(False)
+        self._exited = asyncio.Event()
+        self._drained = asyncio.Event()
+        self._news = asyncio.Event()
+        self._unread: bytes | None = None
+        self._exit: asyncio.Task[int] | None = None
+        self._was_signalled = self._is_muted = False
+        self._door: socket.socket | None = None
+
+    async def _receive_listeners(self, ports: Sequence[int]) -> None:
+        await ready(self._control.fileno())
+        with suppress(ConnectionError):
+            if descriptors := socket.recv_fds(self._control, 16, len(ports) + 1)[1]:
+                self._control.send(b"\0")
+                handed = [socket.socket(fileno=each) for each in descriptors]
+                self.listeners = dict(zip(ports, handed, strict=False))
+                self._door = next(iter(handed[len(ports) :]), None)
+
+    def new_socket(self) -> socket.socket:
+        """One in the agent's network."""
+        if self._door is None:
+            return socket.socket()
+        self._door.settimeout(_CLEARING_SECONDS)
+        self._door.send(b"\0")
+        if not (descriptors := socket.recv_fds(self._door, 16, 1)[1]):
+            raise ConnectionResetError
+        return socket.socket(fileno=descriptors[0])
+
+    async def connect(self, port: int) -> tuple[asyncio.StreamReader, asyncio.StreamWriter]:
+        """To a loopback port of the agent's network."""
+        with self.new_socket() as connection:
+            connection.setblocking(False)
+            await asyncio.get_running_loop().sock_connect(connection, ("127.0.0.1", port))
+            return await asyncio.open_connection(sock=connection.dup())
+
+    @property
+    def supervisor_id(self) -> int:
+        return self._transport.get_pid()
+
+    @property
+    def exit(self) -> "asyncio.Task[int]":
+        """To wait on, and never to cancel."""
+        assert self._exit is not None
+        return self._exit
+
+    def write(self, text: str) -> None:
+        pipe = self._transport.get_pipe_transport(0)
+        # asyncio logs a warning for writes to a pipe that the agent has closed.
+        if isinstance(pipe, asyncio.WriteTransport) and not pipe.is_closing():
+            pipe.write(text.encode("utf-8", "surrogateescape"))
+
+    def close_stdin(self) -> None:
+        if pipe := self._transport.get_pipe_transport(0):
+            pipe.close()
+
+    async def printed(self, text: str) -> None:
+        """Wait for `text` on stdout or stderr, after whatever an earlier wait found."""
+        wanted = text.encode()
+        while wanted not in (self._unread or b""):
+            self._unread = (self._unread or b"")[-len(wanted) :]
+            self._news.clear()
+            await self._news.wait()
+        self._unread = (self._unread or b"").partition(wanted)[2]
+
+    def signal(self, name: Signal | Literal["sigterm"]) -> None:
+        self._was_signalled = True
+        self._send({"sigint": signal.SIGINT, "sigterm": signal.SIGTERM, "kill": signal.SIGKILL}[name])
+
+    async def wait(self, timeout: float) -> int:
+        """The exit code, or minus the signal that ended it. The caller ends it by `timeout`."""
+        assert self._exit is not None
+        with suppress(TimeoutError):
+            async with time_limit(timeout + _CLEARING_SECONDS):
+                return await asyncio.shield(self._exit)
+        return -signal.SIGKILL
+
+    async def count_as_ended(self) -> None:
+        """For a terminal whose agent has ended. Its leftovers are the processes that are not below it."""
+        self._send(supervisor.COUNT_AS_ENDED)
+        await self.wait(0)
+
+    async def release(self, seconds: int) -> list[supervisor.Listing] | None:
+        """Let the leftovers run, and then kill them. Those that were still alive, if that could be told."""
+        self._send(supervisor.RELEASE + seconds)
+        with suppress(TimeoutError):
+            async with time_limit(seconds + _CLEARING_SECONDS):
+                return json.loads(report) if (report := await self._report()) else None
+        return None
+
+    def pipe_data_received(self, fd: int, data: bytes | str) -> None:
+        assert isinstance(data, bytes)
+        if self._is_muted:
+            return
+        if fd == 1 and self._on_stdout:
+            self._on_stdout(data)
+            return
+        (self.stdout if fd == 1 else self.stderr).add(data)
+        if self._unread is not None:
+            self._unread = self._unread[-1_000_000:] + data
+            self._news.set()
+
+    def pipe_connection_lost(self, fd: int, exc: Exception | None) -> None:
+        if fd == 1 and self._on_stdout and not self._is_muted:
+            self._on_stdout(b"")
+
+    def process_exited(self) -> None:
+        self._exited.set()
+
+    def connection_lost(self, exc: Exception | None) -> None:
+        self._drained.set()
+
+    async def _start(self, command: Command) -> None:
+        self._unread = b"" if command.has_stdin else None
+        self._on_stdout = command.on_stdout
+        loop = asyncio.get_running_loop()
+        handed = [each.fileno() for each in (self._theirs, command.forker) if each]
+        words = [*command.sandbox, *BARE_PYTHON, supervisor.__file__]
+        with self._theirs:
+            self._transport, _ = await loop.subprocess_exec(
+                lambda: self,
+                *([*BARE_PYTHON, warm_relay.__file__] if command.forker else words),
+                *map(str, handed),
+                stdin=subprocess.PIPE if command.has_stdin else subprocess.DEVNULL,
+                cwd=command.folder,
+                env={},
+                pass_fds=[*handed, *command.inherited],
+                # Ctrl-C goes to `parity` alone, which then ends its agents in order.
+                start_new_session=True,
+            )
+
+    async def _order(self, command: Command) -> None:
+        order = supervisor.order(command.argv, command.environment, command.ports, command.is_server)
+        with suppress(ConnectionError):
+            await asyncio.get_running_loop().sock_sendall(self._control, order)
+        if command.ports:
+            await self._receive_listeners(command.ports)
+        self._exit = asyncio.create_task(self._follow())
+
+    def _send(self, byte: int) -> None:
+        with suppress(OSError):
+            self._control.send(bytes([byte]))
+
+    async def _report(self) -> str:
+        """The supervisor's next line. Empty if it has gone."""
+        line = bytearray()
+        with suppress(ConnectionError):
+            while data := await asyncio.get_running_loop().sock_recv(self._control, 65_536):
+                line += data
+                if line.endswith(b"\n"):
+                    return line[:-1].decode()
+        return ""
+
+    async def _follow(self) -> int:
+        word, _, rest = (await self._report()).partition(" ")
+        if word == "error":
+            self.start_error = rest
+            return 127
+        if word not in ("exit", "left"):
+            return -signal.SIGKILL
+        has_ended_by_itself = sys.platform == "linux" and not self._was_signalled
+        if word == "left":
+            await self._mute()
+        self.has_ended_by_itself, self.has_leftovers = has_ended_by_itself, word == "left"
+        return int(rest)
+
+    async def _mute(self) -> None:
+        """The agent's output ends with the agent, even where a child still holds it open."""
+        for pipe in filter(None, map(self._transport.get_pipe_transport, (1, 2))):
+            while not pipe.is_closing() and any(
+                fcntl.ioctl(pipe.get_extra_info("pipe"), termios.FIONREAD, bytes(4))
+            ):
+                await asyncio.sleep(0)
+        # asyncio hands over what it has read in the next round of its loop.
+        await asyncio.sleep(0)
+        self._is_muted = True
+        if self._on_stdout:
+            self._on_stdout(b"")
+
+    async def _end(self, command: Command, starting: "asyncio.Task[None]") -> None:
+        await asyncio.wait([starting])
+        if self._exit:
+            self._exit.cancel()
+            await asyncio.wait([self._exit])
+        self._control.close()
+        if self._door:
+            self._door.close()
+        if not hasattr(self, "_transport"):
+            return
+        await _briefly(self._exited)
+        if sys.platform != "linux" or self._transport.get_returncode() != 0:
+            end_strays(command.environment["TMPDIR"])
+        await _briefly(self._drained)
+        self._transport.close()
+
+
+async def _briefly(event: asyncio.Event) -> None:
+    with suppress(TimeoutError):
+        async with time_limit(_CLEARING_SECONDS):
+            await event.wait()
+
+
+@asynccontextmanager
+async def started(command: Command, slot: Slot) -> AsyncIterator[Process]:
+    """When the block ends, in whatever way, the agent and all that it started have ended."""
+    process = Process()
+    starting = asyncio.ensure_future(process._start(command))
+    async with AsyncExitStack() as stack:
+        try:
+            # Cancelling a start would lose the supervisor, which could then not be waited for.
+            await asyncio.shield(starting)
+            # Only now, so that the supervisor has started while other agents ran.
+            await stack.enter_async_context(slot)
+            await process._order(command)
+            yield process
+        finally:
+            # An error on the other side may cancel this run just as it ends.
+            await uninterrupted(process._end(command, starting))
+    # The next agent is started before this one's recording is made.
+    await asyncio.sleep(0)
+
+
+def phase_of(exit_code: int) -> str:
+    return "crashed" if exit_code < 0 else "failed" if exit_code else "completed"

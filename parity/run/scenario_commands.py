@@ -1,0 +1,76 @@
+"""A scenario's own commands, which run as its agent does: the setup before it, and probes after it."""
+
+import shlex
+import shutil
+import socket
+from contextlib import AsyncExitStack
+from dataclasses import dataclass
+
+from parity.base.errors import ParityError
+from parity.base.safe_text import escaped
+from parity.run.clock import time_limit
+from parity.run.drivers.program import Program, start
+from parity.run.observe import git, probing
+from parity.run.process.launch import Command
+from parity.run.process.output import last_words
+from parity.run.stage import Stage
+from parity.scenario.probe import FAILED
+
+_QUOTED_LINES = 3
+_QUOTED_CHARACTERS = 500
+
+
+class _CommandFailed(Exception):
+    """The text says how."""
+
+
+@dataclass(frozen=True)
+class ScenarioCommands:
+    program: Program
+    stage: Stage
+    listener: socket.socket | None
+
+    async def set_up(self) -> None:
+        if self.stage.scenario.setup:
+            git.put_wrapper(self.program.environment(self.stage), self.stage.folders)
+        for words in self.stage.scenario.setup:
+            try:
+                await self._output(words)
+            except _CommandFailed as failure:
+                what = f"The setup command `{shlex.join(words)}` failed for {self.program.name}: {failure}"
+                raise ParityError(escaped(what) + '\nMend "setup" in the scenario.') from None
+
+    async def probe(self) -> None:
+        values = self.stage.remains.probes
+        for name, probe in sorted(self.stage.probes.items()):
+            if probe.command:
+                try:
+                    values[name] = probing.printed(probe, await self._output(probe.command))
+                except _CommandFailed as failure:
+                    values[name] = f"{FAILED}{failure}>"
+
+    async def _output(self, words: list[str]) -> str:
+        folders, environment = self.stage.folders, self.program.environment(self.stage)
+        path = words[0] if "/" in words[0] else shutil.which(words[0], path=environment["PATH"])
+        if path is None:
+            raise _CommandFailed(f'the program "{words[0]}" was not found on PATH')
+        folders.restore_workspace()
+        command, timeout = (
+            Command([path, *words[1:]], environment, folders.workspace),
+            self.program.agent.timeout,
+        )
+        async with AsyncExitStack() as stack:
+            process, listener = await start(command, self.stage, self.listener, stack)
+            try:
+                async with self.stage.serving_aside(listener), time_limit(timeout):
+                    code = await process.wait(timeout)
+            except TimeoutError:
+                raise _CommandFailed(f"it did not end within the timeout of {timeout:g} seconds") from None
+        if process.start_error:
+            raise _CommandFailed(f'"{words[0]}" cannot be started: {process.start_error}')
+        if code:
+            said = " ".join(last_words(process.stderr.text() or process.stdout.text(), _QUOTED_LINES))
+            # Masked first, since a path or a key that is cut short is no longer known as one.
+            said = self.stage.masker.text(said, "probes")[:_QUOTED_CHARACTERS]
+            raise _CommandFailed(f"it exited with {code}" + (f" ({said})" if said else ""))
+        return process.stdout.text()

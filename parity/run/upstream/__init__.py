@@ -1,0 +1,1 @@
+"""Calling a real model or a real API, for cassettes and live scenarios."""

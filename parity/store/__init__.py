@@ -1,0 +1,1 @@
+"""What is kept on disk: stored runs, the fingerprint, baselines and cassettes."""

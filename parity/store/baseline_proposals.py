@@ -1,0 +1,37 @@
+"""Changes to baselines that wait for review."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from parity.base.storage import write_atomically
+from parity.scenario.loading import ScenarioFile, select
+from parity.store.baselines import Baselines, trace_names
+from parity.store.state_folder import state_folder
+from parity.trace.model import Trace
+
+
+@dataclass(frozen=True)
+class Proposals:
+    baselines: Baselines
+
+    def names(self, wanted: Sequence[str] = ()) -> list[str]:
+        files = [ScenarioFile(name, self._path(name)) for name in trace_names(self.baselines.proposed)]
+        return [file.name for file in select(files, wanted) if not file.loose] if files else []
+
+    def propose(self, name: str, trace: Trace) -> None:
+        state_folder(self.baselines.project.root)
+        write_atomically(self._path(name), trace.to_json())
+
+    def load(self, name: str) -> Trace:
+        return Trace.from_file(self._path(name))
+
+    def accept(self, name: str, trace: Trace | None = None) -> None:
+        write_atomically(self.baselines.path(name), (trace or self.load(name)).to_json())
+        self.reject(name)
+
+    def reject(self, name: str) -> None:
+        self._path(name).unlink(missing_ok=True)
+
+    def _path(self, name: str) -> Path:
+        return self.baselines.proposed / f"{name}.json"

@@ -1,0 +1,1 @@
+"""Cassettes: recording what a real model says, and replaying it."""

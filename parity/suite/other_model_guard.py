@@ -1,0 +1,87 @@
+"""Stopping a suite whose agent talks to some other model, which may cost money and can order anything."""
+
+import asyncio
+import re
+from collections import defaultdict
+from contextlib import AsyncExitStack
+from dataclasses import replace
+
+from parity.base.errors import ParityError
+from parity.base.safe_text import visible
+from parity.run.recording import Recording
+from parity.run.runner import Run, Runner
+from parity.run.stage import scripted
+from parity.scenario.model import Scenario
+from parity.scenario.step import Step
+
+_GREETING = Scenario(prompt="Say hello.", model=[Step(text="Hello.")])
+_PROVIDER = re.compile(r"openai|anthropic|generativelanguage|aiplatform|bedrock|openrouter|:11434$")
+_REFUSED_KEY = re.compile(
+    r"(?i)\b401\b|(incorrect|invalid)[ _](x-)?api[ _-]key|API key not valid|authentication_error"
+)
+
+
+class OtherModelError(ParityError):
+    pass
+
+
+class ModelWatch:
+    """An agent is watched until it has once asked our model."""
+
+    def __init__(self) -> None:
+        self._has_asked: set[str] = set()
+        self._has_run: set[str] = set()
+        self._signs: dict[str, str] = {}
+        self._first_run: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
+
+    async def run(self, runner: Runner, scenario: Scenario, run: Run) -> Recording:
+        name = runner.name
+        if name in self._has_asked or not scenario.steps:
+            return await run(runner, scenario)
+        async with AsyncExitStack() as stack:
+            if not runner.sandbox:
+                # Nothing stops its requests, so its first run goes alone.
+                await stack.enter_async_context(self._first_run[name])
+                if name in self._has_run:
+                    await stack.aclose()
+            if name not in self._signs:
+                recording = await run(runner, scenario)
+                await self._examine(runner, scenario, recording, run)
+                self._has_run.add(name)
+        if name in self._signs:
+            raise OtherModelError(
+                f"{name} seems to talk to another model, so nothing more is run."
+                f" It asked parity's model nothing, and {visible(self._signs[name])}."
+                " Point it at {base_url} with env or home_files, and check that with: parity doctor"
+            )
+        return recording
+
+    async def _examine(self, runner: Runner, scenario: Scenario, recording: Recording, run: Run) -> None:
+        sign = None if runner.name in self._has_asked else _sign_in(recording, scenario, runner)
+        if sign and not scenario.actions:
+            # It may answer some prompts without a model.
+            recording = await run(replace(runner, model=scripted, sources={}, may_be_warm=False), _GREETING)
+            sign = _sign_in(recording, _GREETING, runner)
+        if sign:
+            self._signs[runner.name] = sign
+        elif not recording.trace.never_asked:
+            self._has_asked.add(runner.name)
+
+
+def _sign_in(recording: Recording, scenario: Scenario, runner: Runner) -> str | None:
+    trace = recording.trace
+    if not trace.never_asked:
+        return None
+    hosts = [each.target for each in trace.aside.refusals if each.action == "connect"]
+    hosts += trace.refused_hosts or []
+    providers = [*filter(_PROVIDER.search, hosts)]
+    # A terminal or a page may only be stuck at a question, while it checks for updates.
+    if suspects := providers or ([] if scenario.actions else hosts):
+        return f"tried to reach {suspects[0]}"
+    if runner.sandbox:
+        return None
+    if _REFUSED_KEY.search(f"{recording.stderr_tail}\n{trace.final_text or ''}"):
+        return "something refused its key"
+    if trace.settle_phase == "completed" and trace.final_text:
+        return f'still answered "{trace.final_text[:80]}"'
+    return None

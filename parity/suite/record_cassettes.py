@@ -1,0 +1,111 @@
+"""Recording cassettes, and checking them for drift."""
+
+from dataclasses import replace
+
+from parity.base.errors import suggestion
+from parity.base.safe_text import counted
+from parity.base.storage import write_atomically
+from parity.compare.expectations import missed_expectations
+from parity.compare.facets.shared import Role
+from parity.compare.judgement import Reason
+from parity.config.project import ProjectFolder
+from parity.model.dialects import DIALECTS
+from parity.run.recording import Recording
+from parity.run.services.learning import RouteLearner
+from parity.run.upstream.client import Client, Unanswered
+from parity.run.upstream.real_services import RealServices
+from parity.store.cassettes.folder import Cassettes
+from parity.store.cassettes.format import CassetteEntry
+from parity.store.cassettes.record import Forwarding
+from parity.store.cassettes.reply_shape import changes, heard, shape_of
+from parity.suite.execute import run_info
+from parity.suite.plan import Entry
+from parity.suite.pool import Pool
+from parity.suite.results import Outcome
+from parity.suite.trial import Sides, Trial
+
+
+def cassette_status(outcomes: list[Outcome]) -> int:
+    states = {outcome.state for outcome in outcomes}
+    return 1 if "drifted" in states else 0 if states and states <= {"recorded", "unchanged"} else 3
+
+
+class CassetteWork:
+    def __init__(self, project: ProjectFolder, pool: Pool) -> None:
+        self.client = Client(project.upstream)
+        self.services = RealServices(project.config.services)
+        self._project, self._pool, self._cassettes = project, pool, Cassettes(project)
+
+    async def record(self, entry: Entry) -> Outcome:
+        name, config = entry.name, self._project.config
+        runner = self._pool.runner(self._project, config.reference)
+        if reason := self.client.why_absent or self.services.why_absent or runner.why_not(entry.scenario):
+            return Outcome(name, "skipped", [reason])
+        forwarding = Forwarding(self.client, entry.scenario)
+        async with self.services.visit() as visit:
+            if visit.trouble:
+                return Outcome(name, "refused", [visit.trouble])
+            learner = RouteLearner(visit.ask)
+            sources = dict.fromkeys(self.services.clients, learner.ask)
+            asking = replace(runner, sources=sources, hide=self.services.redact)
+            recording = await self._pool.run(*forwarding.of(asking))
+        if reason := visit.why_not_whole or _why_not_kept(forwarding, recording):
+            return Outcome(name, "refused", [reason], run=run_info(recording, entry.scenario))
+        path, cassette = self._cassettes.path(name), forwarding.cassette(learner.routes)
+        if is_first := not path.exists():
+            # Even if it does not replay: it was paid for, and a mask can mend that.
+            write_atomically(path, cassette.to_json())
+        trial = Trial(
+            Sides(self._pool, config, runner, cassettes=self._cassettes), name, entry.scenario, cassette
+        )
+        [replay] = await trial.run(Role.REFERENCE)
+        if replay.misses:
+            kept, miss = "it is stored" if is_first else "the old cassette stays", trial.judgement()
+            return Outcome(name, "unsteady", [f"{kept}. In a replay, {miss.reason}"], miss.findings)
+        write_atomically(path, cassette.to_json())
+        return Outcome(name, "recorded", [counted(len(cassette.entries), "request")])
+
+    async def drift(self, entry: Entry) -> Outcome:
+        if reason := self.client.why_absent:
+            return Outcome(entry.name, "skipped", [reason])
+        if isinstance(cassette := self._cassettes.load(entry.name), Reason):
+            return Outcome(entry.name, "unchecked", [cassette.text])
+        # An error that was retried says nothing of how the model replies.
+        replies = [(index, each) for index, each in enumerate(cassette.entries) if not each.reply.status]
+        found: list[str] = []
+        try:
+            for index, each in replies:
+                found += [f"requests[{index}]: {change}" for change in await self._changes(each)]
+        except Unanswered as reason:
+            return Outcome(entry.name, "drifted" if found else "unchecked", [*found, str(reason)])
+        if found or not replies:
+            return Outcome(entry.name, "drifted" if found else "unchecked", found or ["it holds no reply"])
+        return Outcome(entry.name, "unchanged", [counted(len(replies), "request")])
+
+    async def _changes(self, entry: CassetteEntry) -> list[str]:
+        sent, dialects = entry.sent, {dialect.name: dialect for dialect in DIALECTS}
+        if sent.dialect not in dialects:
+            raise Unanswered(f'there is no dialect "{sent.dialect}". {suggestion(sent.dialect, dialects)}')
+        dialect = dialects[sent.dialect]
+        body = sent.body.encode(errors="replace")
+        response = await self.client.post(dialect, sent.path, sent.headers, body, stream=sent.stream)
+        if response.trouble:
+            raise Unanswered(response.trouble)
+        return changes(entry.shape, shape_of(response, heard(dialect(), response)))
+
+
+def _why_not_kept(forwarding: Forwarding, recording: Recording) -> str | None:
+    scenario, trace = forwarding.scenario, recording.trace
+    last = forwarding.entries[-1].reply if forwarding.entries else None
+    said = f": {str(last.body)[:300].strip()}" if last and last.status else ""
+    if forwarding.trouble:
+        return forwarding.trouble + said
+    if last is None:
+        return "the reference never reached the model"
+    if last.status and not scenario.may_fail:
+        return f"the upstream answered {last.status}{said}"
+    phases = [ending.settle_phase for ending in trace.endings if ending.settle_phase != "completed"]
+    if phases and not scenario.may_fail:
+        return f'the run settled as {phases[0]}. Add "may_fail: true" if that is meant'
+    misses = missed_expectations(scenario, trace)
+    return f"the reference misses {misses[0]}" if misses else None

@@ -1,1 +1,0 @@
-"""Where each side's traces come from, and when to run again."""

@@ -1,1 +1,0 @@
-"""A real model in place of the script: forwarding to it, and replaying what it said."""

@@ -1,6 +1,5 @@
 """Reading users' text files and writing ours."""
 
-import fcntl
 import io
 import os
 import re
@@ -12,6 +11,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from parity.base.errors import ParityError
+from parity.base.locks import locked
 
 MB = 1024 * 1024
 _DRAFT = f".{'[0-9a-f]' * 12}.draft"
@@ -93,23 +93,23 @@ def write_together(files: Mapping[Path, str | bytes]) -> None:
 def _draft(folder: Path, content: str | bytes) -> Iterator[Path]:
     folder.mkdir(parents=True, exist_ok=True)
     draft = folder / f".{secrets.token_hex(6)}.draft"
-    with draft.open("xb") as lock:
-        try:
-            fcntl.flock(lock, fcntl.LOCK_EX)
+    draft.touch(exist_ok=False)
+    try:
+        with locked(draft, wait=True):
             draft.write_bytes(content.encode() if isinstance(content, str) else content)
             yield draft
-        finally:
-            draft.unlink(missing_ok=True)
+    finally:
+        draft.unlink(missing_ok=True)
 
 
 def clear_drafts(root: Path, folders: str) -> None:
     """Remove what a killed writer left in the folders that the glob names. A live one holds a lock."""
     for draft in root.glob(f"{folders}/{_DRAFT}"):
-        with suppress(OSError), open(draft, "rb", opener=_open_at_once) as file:
-            status = os.fstat(file.fileno())
+        with suppress(OSError):
+            status = draft.stat()
             if status.st_size or time.time() - status.st_mtime > _EMPTY_DRAFT_SECONDS:
-                fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
-                draft.unlink()
+                with locked(draft):
+                    draft.unlink()
 
 
 def shown(path: Path) -> str:

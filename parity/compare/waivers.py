@@ -2,11 +2,31 @@
 
 from collections.abc import Sequence
 from datetime import date
+from typing import Literal
 
+from parity.base.userfile import Strict
 from parity.compare.edits import edits_of
 from parity.compare.facets.shared import Edit, Finding
 from parity.config.policy import Waiver, matches
 from parity.trace.placeholders import coarse, reads_as
+
+
+class WaiverUse(Strict):
+    scenario: str
+    path: str
+    cause: str | None = None
+    reason: str
+    owner: str | None = None
+    expires: str | None = None
+    # "not run": none of its scenarios was compared, so nothing is known.
+    state: Literal["used", "unused", "expired", "not run"]
+    covered: list[str] = []
+    # The ids of the causes that it covers. With more than one, it may hide a slip beside what was meant.
+    causes: list[str] = []
+
+    @property
+    def subject(self) -> str:
+        return f"the cause {self.cause}" if self.cause else f"{self.path} in {self.scenario}"
 
 
 def covered(waiver: Waiver, scenario: str, findings: Sequence[Finding]) -> list[tuple[Finding, Edit]]:

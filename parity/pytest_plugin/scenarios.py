@@ -1,6 +1,5 @@
 """`--parity`: the project's scenarios as tests."""
 
-import fcntl
 import shlex
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -11,6 +10,7 @@ import pytest
 
 from parity.api.project import Project
 from parity.base.errors import ParityError
+from parity.base.locks import locked
 from parity.base.safe_text import visible, visible_lines
 from parity.compare.judgement import Verdict, exit_status
 from parity.config.project import FILE_NAME, load_project
@@ -95,8 +95,9 @@ class Scenarios:
         ):
             yield
             return
-        with (state_folder(self.project.root) / "port.lock").open("w") as lock:
-            fcntl.flock(lock, fcntl.LOCK_EX)
+        lock_file = state_folder(self.project.root) / "port.lock"
+        lock_file.touch()
+        with locked(lock_file, wait=True):
             yield
 
     def _below(self, path: Path) -> list[Entry]:

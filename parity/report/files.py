@@ -8,13 +8,13 @@ from itertools import islice
 from pathlib import Path
 
 from parity.base.errors import ParityError
+from parity.base.locks import locked
 from parity.base.safe_text import tell, visible
 from parity.base.storage import MB, read_text, shown, write_together
 from parity.gate.decision import Decision
 from parity.report.html import html_report
 from parity.report.junit import junit_report
 from parity.report.markdown import markdown_report
-from parity.run.folders import locked
 from parity.suite.history import clear_project_drafts
 from parity.suite.results import Results
 from parity.suite.shards import Stored

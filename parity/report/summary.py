@@ -11,9 +11,10 @@ from parity.compare.edits import edits_of
 from parity.compare.facets.shared import Finding, Role
 from parity.compare.facets.shared.facet import Harm
 from parity.compare.judgement import PASSING, CheckWarning, ReasonCode, Verdict
+from parity.compare.waivers import WaiverUse
 from parity.config.policy import NO_REASON
 from parity.gate.decision import Decision
-from parity.suite.results import Result, Results, WaiverUse, count_verdicts
+from parity.suite.results import Result, Results, count_verdicts
 
 HARMS = {
     Harm.EFFECT: "effects on files and services",

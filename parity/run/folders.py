@@ -1,6 +1,5 @@
 """The throwaway folders of one run."""
 
-import fcntl
 import os
 import re
 import secrets
@@ -13,6 +12,7 @@ from functools import cache
 from pathlib import Path
 
 from parity.base.errors import ParityError
+from parity.base.locks import locked
 
 _OWNER = "owner.pid"
 _ROOM_BYTES = 65_536
@@ -125,17 +125,6 @@ def empty_folders(folders: Folders) -> bool:
     except OSError:
         return False
     return True
-
-
-@contextmanager
-def locked(folder: Path, *, wait: bool = False) -> Iterator[None]:
-    """Without `wait`, raises OSError where another holds the lock."""
-    descriptor = os.open(folder, os.O_RDONLY | os.O_DIRECTORY)
-    try:
-        fcntl.flock(descriptor, fcntl.LOCK_EX | (0 if wait else fcntl.LOCK_NB))
-        yield
-    finally:
-        os.close(descriptor)
 
 
 @cache

@@ -5,10 +5,10 @@ from dataclasses import dataclass, replace
 
 from parity.base import Json
 from parity.base.errors import ParityError, suggestion
+from parity.base.locks import locked
 from parity.compare.causes import Cause, Sighting
 from parity.config.editing import add_waiver
 from parity.config.policy import Waiver
-from parity.run.folders import locked
 from parity.suite.plan import Plan
 from parity.suite.results import Results
 

@@ -3,12 +3,12 @@
 from datetime import UTC, datetime
 
 from parity.compare.causes import find_causes
-from parity.compare.waivers import covered
+from parity.compare.waivers import WaiverUse, covered
 from parity.config.policy import Waiver, matches
 from parity.config.profiles import profile_masks, profile_names
 from parity.store.baselines import Baselines
 from parity.suite.plan import Plan
-from parity.suite.results import Result, Results, Used, WaiverUse
+from parity.suite.results import Result, Results, Used
 
 
 def tally(results: Results, plan: Plan, usage: Used) -> Results:

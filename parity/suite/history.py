@@ -13,9 +13,10 @@ import ulid
 
 from parity.base import jsontext
 from parity.base.errors import ParityError
+from parity.base.locks import locked
 from parity.base.storage import MB, clear_drafts, read_text, shown, write_atomically
 from parity.base.userfile import parse_json, plain, validate
-from parity.run.folders import locked, remove_tree
+from parity.run.folders import remove_tree
 from parity.store.state_folder import state_folder
 from parity.suite.origins import Origins
 from parity.suite.results import Results, load_results

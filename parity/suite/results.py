@@ -15,6 +15,7 @@ from parity.base.userfile import Strict, parse_json, plain, validate
 from parity.compare.causes import Cause, find_causes
 from parity.compare.facets.shared import Finding
 from parity.compare.judgement import Judgement, Verdict, exit_status
+from parity.compare.waivers import WaiverUse
 from parity.scenario.model import Scenario
 from parity.trace.masking import Mask
 
@@ -70,24 +71,6 @@ class MilestoneInfo(Strict):
     title: str = ""
     # How many scenarios the project has in it, whether or not they ran.
     scenarios: int = 0
-
-
-class WaiverUse(Strict):
-    scenario: str
-    path: str
-    cause: str | None = None
-    reason: str
-    owner: str | None = None
-    expires: str | None = None
-    # "not run": none of its scenarios was compared, so nothing is known.
-    state: Literal["used", "unused", "expired", "not run"]
-    covered: list[str] = []
-    # The ids of the causes that it covers. With more than one, it may hide a slip beside what was meant.
-    causes: list[str] = []
-
-    @property
-    def subject(self) -> str:
-        return f"the cause {self.cause}" if self.cause else f"{self.path} in {self.scenario}"
 
 
 class Used(Strict):

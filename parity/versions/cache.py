@@ -1,12 +1,12 @@
 """The folder in which installs are kept, for all of a user's projects."""
 
-import fcntl
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from parity.base.event_loops import interruptible
+from parity.base.locks import locked
 
 
 def cached(name: str) -> Path:
@@ -16,14 +16,12 @@ def cached(name: str) -> Path:
 
 
 @contextmanager
-def locked(folder: Path) -> Iterator[int]:
-    """Waits until no other process works on that folder. Yields the lock's descriptor."""
-    folder.parent.mkdir(parents=True, exist_ok=True)
-    with folder.with_suffix(".lock").open("a") as lock:
+def reserved(folder: Path) -> Iterator[int]:
+    """Wait until no other process works on this folder of the cache, and yield the lock's descriptor."""
+    lock_file = folder.with_suffix(".lock")
+    lock_file.parent.mkdir(parents=True, exist_ok=True)
+    lock_file.touch()
+    with ExitStack() as stack:
         with interruptible():
-            fcntl.flock(lock, fcntl.LOCK_EX)
-        try:
-            yield lock.fileno()
-        finally:
-            # Closing would not do it, if a build has left a daemon with the descriptor.
-            fcntl.flock(lock, fcntl.LOCK_UN)
+            descriptor = stack.enter_context(locked(lock_file, wait=True))
+        yield descriptor

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from parity.base import jsontext
 from parity.base.errors import ParityError
-from parity.versions.cache import cached, locked
+from parity.versions.cache import cached, reserved
 from parity.versions.tools import ToolFailed, Tools
 
 # A URL, or `host:path`. This is how git itself tells them from a folder.
@@ -79,7 +79,7 @@ class Git:
         return None
 
     def _fetch(self, tools: Tools) -> None:
-        with locked(mirror := self._repository):
+        with reserved(mirror := self._repository):
             mirror.mkdir(exist_ok=True)
             tools.git(mirror, "init", "-q", "--bare")
             refs = [

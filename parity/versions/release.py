@@ -17,7 +17,7 @@ from parity.base.safe_text import tell
 from parity.base.storage import write_atomically
 from parity.config.agent import AgentConfig
 from parity.config.project import ProjectFolder
-from parity.versions.cache import cached, locked
+from parity.versions.cache import cached, reserved
 from parity.versions.git import Git
 from parity.versions.registries import Npm, Pip
 from parity.versions.tools import ToolFailed, Tools
@@ -97,7 +97,7 @@ class Release:
 
     @contextmanager
     def _working_on(self, folder: Path) -> Iterator[Tools]:
-        with locked(folder) as lock:
+        with reserved(folder) as lock:
             try:
                 yield Tools(self.agent.pass_env, lock)
             except ToolFailed as error:

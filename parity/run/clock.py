@@ -1,7 +1,7 @@
 """Time limits that count only the time in which `parity` could answer.
 
-Reading one agent's huge output or workspace holds up the model of every other run. By the wall clock they
-would time out through no fault of their own.
+Reading one agent's huge output or workspace blocks the event loop, and so the model of every other run. By
+the wall clock those runs would time out through no fault of their own.
 """
 
 import asyncio
@@ -11,8 +11,8 @@ from contextlib import asynccontextmanager
 _TICK_SECONDS = 0.25
 
 
-async def pass_time(seconds: float) -> None:
-    """A hold-up of any length counts as one tick."""
+async def sleep_active_time(seconds: float) -> None:
+    """Sleep for `seconds`, counting a blocked event loop as one tick however long it was blocked."""
     while seconds > 0:
         await asyncio.sleep(min(seconds, _TICK_SECONDS))
         seconds -= _TICK_SECONDS
@@ -20,15 +20,15 @@ async def pass_time(seconds: float) -> None:
 
 @asynccontextmanager
 async def time_limit(seconds: float) -> AsyncIterator[None]:
-    """Like `asyncio.timeout`."""
+    """Act like `asyncio.timeout`, but count time as `sleep_active_time` does."""
 
     async def expire(limit: asyncio.Timeout) -> None:
-        await pass_time(seconds)
+        await sleep_active_time(seconds)
         limit.reschedule(0)
 
     async with asyncio.timeout(None) as limit:
-        counting = asyncio.create_task(expire(limit))
+        timer = asyncio.create_task(expire(limit))
         try:
             yield
         finally:
-            counting.cancel()
+            timer.cancel()

@@ -4,46 +4,53 @@ import asyncio
 from collections import Counter
 
 from parity.model.player import Exchange, Player
-from parity.run.clock import pass_time
+from parity.run.clock import sleep_active_time
 from parity.run.services.calls import HOLD_SECONDS, CallLog
 
 _TICK_SECONDS = 0.05
 
 
 class Concurrency:
+    """Delays the model's answers in one run, and tracks which requests were in progress together."""
+
     def __init__(self, player: Player, log: CallLog) -> None:
-        # What was under way at once, in pairs.
+        # The pairs of conversations or turns that were in progress at the same time.
         self.overlaps: set[str] = set()
         # Set once the held turn has asked the model.
         self.is_holding = asyncio.Event()
         # By id: the exchanges whose answers are being sent, and those that the agent hung up on.
         self.answering: set[int] = set()
         self.hung_up: set[int] = set()
-        self._player, self._log = player, log
+        self._player = player
+        self._log = log
         self._held_turn: int | None = None
         self._released = asyncio.Event()
         self._waiting: Counter[str] = Counter()
 
     def hold_turn(self) -> None:
-        """The model does not answer the latest turn until `release`."""
-        self._held_turn, self.is_holding, self._released = self._player.turn, asyncio.Event(), asyncio.Event()
+        """Keep the model from answering the latest turn until `release` is called."""
+        self._held_turn = self._player.turn
+        self.is_holding = asyncio.Event()
+        self._released = asyncio.Event()
 
     def release(self) -> None:
         self._held_turn = None
         self._released.set()
 
     async def hold(self, exchange: Exchange) -> None:
+        """Delay one answer: until its turn is released, and briefly to see other conversations."""
         self.answering.add(id(exchange))
         if exchange.turn == self._held_turn:
             self.is_holding.set()
             await self._released.wait()
-        if (name := exchange.conversation) and len(self._player.conversations) > 1:
-            self.overlaps |= {
-                " and ".join(sorted([name, other])) for other in +self._waiting if other != name
-            }
+        name = exchange.conversation
+        if name and len(self._player.conversations) > 1:
+            for other, waiting in self._waiting.items():
+                if waiting and other != name:
+                    self.overlaps.add(" and ".join(sorted([name, other])))
             self._waiting[name] += 1
             try:
-                await pass_time(HOLD_SECONDS)
+                await sleep_active_time(HOLD_SECONDS)
             finally:
                 self._waiting[name] -= 1
 
@@ -58,13 +65,19 @@ class Concurrency:
         """Whether the model or a service still owes the agent an answer."""
         return bool(self.answering or self._log.under_way)
 
-    async def quiet(self, seconds: float) -> None:
-        """Returns when the agent has asked nothing of the model or a service for that long."""
-        silent, last = 0.0, self.activity()
-        while silent < seconds:
+    async def wait_until_quiet(self, seconds: float) -> None:
+        """Wait until the agent has asked nothing of the model or a service for `seconds`."""
+        silent_seconds = 0.0
+        last_count = self.request_count()
+        while silent_seconds < seconds:
             await asyncio.sleep(_TICK_SECONDS)
-            now = self.activity()
-            silent, last = silent + _TICK_SECONDS if now == last and not self._log.under_way else 0, now
+            count = self.request_count()
+            if count == last_count and not self._log.under_way:
+                silent_seconds += _TICK_SECONDS
+            else:
+                silent_seconds = 0
+            last_count = count
 
-    def activity(self) -> int:
+    def request_count(self) -> int:
+        """Return how many requests the agent has made to the model and the services."""
         return len(self._player.exchanges) + len(self._player.inputs) + len(self._log.calls)

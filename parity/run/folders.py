@@ -1,4 +1,4 @@
-"""The throwaway folders of one run."""
+"""The throwaway folders of one run: making them, writing into them and removing them."""
 
 import os
 import re
@@ -14,8 +14,8 @@ from pathlib import Path
 from parity.base.errors import ParityError
 from parity.base.locks import locked
 
-_OWNER = "owner.pid"
-_ROOM_BYTES = 65_536
+_OWNER_FILE = "owner.pid"
+_TRIAL_WRITE_BYTES = 65_536
 # What `parity` itself keeps in a run's folder.
 OWN_NAMES = re.compile(
     r"workspace|home|tmp|parity-(?:bin|services|code|ports|refusals)|owner\.pid|tmux\.conf|tmux-\d+(?:\.lock)?"
@@ -41,22 +41,24 @@ class Folders:
 
     @property
     def programs(self) -> Path:
-        """Ours, ahead of all others on PATH. Only some runs have it."""
+        """Our own programs, which come first on PATH. Only some runs have this folder."""
         return self.run / "parity-bin"
 
     @property
     def services(self) -> Path:
-        """What the agent needs on disk to reach its services. Only some runs have it."""
+        """The files that the agent needs to reach its services. Only some runs have this folder."""
         return self.run / "parity-services"
 
     @property
     def code(self) -> Path:
-        """Copies of the agent's code, each below its original's path. Only some runs have it."""
+        """Copies of the agent's code, each below its original's path. Only some runs have this folder."""
         return self.run / "parity-code"
 
     def locate(self, pattern: str) -> tuple[Path, str]:
-        """The folder that a path from a probe or the config starts in, and the rest of it."""
-        return (self.home, pattern[2:]) if pattern.startswith("~/") else (self.workspace, pattern)
+        """Split a path from a probe or the config into the folder that it starts in, and the rest."""
+        if pattern.startswith("~/"):
+            return self.home, pattern.removeprefix("~/")
+        return self.workspace, pattern
 
     def restore_workspace(self) -> None:
         """Give the next turn a folder to start in, whatever the last one left in its place."""
@@ -67,11 +69,14 @@ class Folders:
             elif not os.access(folder, os.X_OK):
                 folder.chmod(stat.S_IRWXU)
 
-    def check_room(self) -> None:
-        """On a full disk both agents fail to write, alike. A trial write also meets quotas and inodes."""
+    def check_disk_space(self) -> None:
+        """Raise if the disk is full, since both agents would fail to write and so would match.
+
+        A trial write also runs into quotas and a lack of inodes.
+        """
         try:
             with tempfile.TemporaryFile(dir=self.run.parent) as trial:
-                trial.write(bytes(_ROOM_BYTES))
+                trial.write(bytes(_TRIAL_WRITE_BYTES))
         except OSError as error:
             raise ParityError(
                 f"{self.run.parent}: {error.strerror}, so what the agents did there shows nothing. "
@@ -79,8 +84,8 @@ class Folders:
             ) from None
 
 
-def is_direct(path: Path) -> bool:
-    """Whether no link is on the way to it. The run's own folders have none."""
+def has_no_symlinks(path: Path) -> bool:
+    """Return whether no part of the path is a symbolic link. The run's own folders have none."""
     return os.path.realpath(path) == str(path)
 
 
@@ -90,35 +95,37 @@ def _is_folder(path: Path) -> bool:
 
 @contextmanager
 def throwaway_folders() -> Iterator[Folders]:
+    """Make a run's folders in the system's temp folder, and remove them when the block ends."""
     # Every name has one length, so that output cut at a limit is cut at the same place on both sides.
     folders = Folders(Path(tempfile.gettempdir()).resolve() / f"parity{secrets.token_hex(6)}")
-    _clear_abandoned(folders.run.parent)
+    _remove_abandoned_folders(folders.run.parent)
     with ExitStack() as stack:
         try:
             folders.run.mkdir(mode=0o700)
             stack.callback(remove_tree, folders.run)
             # The lock ends with this process, however that ends. A pid alone may be reused, or be another
-            # container's. The tag comes after it, so a folder with a tag and no lock is abandoned.
+            # container's. The owner file is written after the lock is taken, so a folder with that file
+            # and no lock is abandoned.
             stack.enter_context(locked(folders.run))
-            (folders.run / _OWNER).write_text(f"{os.getpid()}\n")
+            (folders.run / _OWNER_FILE).write_text(f"{os.getpid()}\n")
             for folder in (folders.workspace, folders.home, folders.temp):
                 folder.mkdir()
         except OSError as error:
             raise ParityError(
                 f"Cannot make {folders.run}: {error.strerror}. Set TMPDIR to a folder that you can write to."
             ) from None
-        folders.check_room()
+        folders.check_disk_space()
         yield folders
 
 
 def empty_folders(folders: Folders) -> bool:
-    """Whether they could be made as new."""
+    """Empty the folders for another run, and return whether that succeeded."""
     try:
         folders.run.chmod(0o700)
         for path in folders.run.iterdir():
-            if path.name != _OWNER:
+            if path.name != _OWNER_FILE:
                 remove_tree(path)
-        if [path.name for path in folders.run.iterdir()] != [_OWNER]:
+        if [path.name for path in folders.run.iterdir()] != [_OWNER_FILE]:
             return False
         for folder in (folders.workspace, folders.home, folders.temp):
             folder.mkdir()
@@ -128,17 +135,20 @@ def empty_folders(folders: Folders) -> bool:
 
 
 @cache
-def _clear_abandoned(temp: Path) -> None:
-    """Once a process: remove what a killed `parity` of this user left, its terminals included."""
-    for tag in temp.glob(f"parity{'[0-9a-f]' * 12}/{_OWNER}"):
-        with suppress(OSError), locked(tag.parent):
-            if tag.lstat().st_uid == os.getuid() and not tag.parent.is_symlink():
-                end_strays(str(Folders(tag.parent).temp))
-                remove_tree(tag.parent)
+def _remove_abandoned_folders(temp: Path) -> None:
+    """Remove what a killed `parity` of this user left, terminals included. Runs once a process."""
+    for owner_file in temp.glob(f"parity{'[0-9a-f]' * 12}/{_OWNER_FILE}"):
+        with suppress(OSError), locked(owner_file.parent):
+            if owner_file.lstat().st_uid == os.getuid() and not owner_file.parent.is_symlink():
+                end_strays(str(Folders(owner_file.parent).temp))
+                remove_tree(owner_file.parent)
 
 
 def end_strays(temp_folder: str) -> None:
-    """End what has this run's TMPDIR: on macOS, which cannot adopt orphans, or after a killed supervisor."""
+    """Kill every process that has this run's TMPDIR.
+
+    That is needed on macOS, which cannot adopt orphans, and after a supervisor was killed.
+    """
     import psutil
 
     for process in psutil.process_iter():
@@ -148,9 +158,11 @@ def end_strays(temp_folder: str) -> None:
 
 
 def put_file(folder: Path, name: str, content: bytes, mode: int = 0o644) -> None:
-    """It takes the place of a link or special file, and is never written through one."""
-    path, failure = folder / name, f'Cannot write "{name}" into the run\'s {folder.name}'
-    if not is_direct(parent := path.parent):
+    """Write a file, replacing a link or special file of that name and never writing through one."""
+    path = folder / name
+    parent = path.parent
+    failure = f'Cannot write "{name}" into the run\'s {folder.name}'
+    if not has_no_symlinks(parent):
         raise ParityError(f"{failure}: a link is on the way. Use another path.")
     try:
         if not parent.is_dir():
@@ -164,7 +176,10 @@ def put_file(folder: Path, name: str, content: bytes, mode: int = 0o644) -> None
 
 
 def remove_tree(top: Path) -> None:
-    """Each folder is first moved to the top. `shutil.rmtree` fails on deep trees and read-only folders."""
+    """Remove as much as possible of a file or folder, without raising.
+
+    `shutil.rmtree` fails on deep trees and read-only folders, so each folder is first moved to the top.
+    """
     with suppress(OSError):
         if not _is_folder(top):
             top.unlink()
@@ -179,6 +194,7 @@ def remove_tree(top: Path) -> None:
 
 
 def _remove_folder(folder: Path, top: Path, pending: list[Path]) -> None:
+    """Remove a folder and its files. Its subfolders are moved to `top` and added to `pending`."""
     folder.chmod(stat.S_IRWXU)
     with os.scandir(folder) as entries:
         for entry in entries:

@@ -1,4 +1,4 @@
-"""One agent on one scenario, from empty folders to a recording."""
+"""Running one agent on one scenario, from empty folders to a recording."""
 
 import socket
 import sys
@@ -20,12 +20,18 @@ from parity.run.drivers.base import Driver
 from parity.run.drivers.function import Function, FunctionAgent
 from parity.run.drivers.program import Program
 from parity.run.folders import Folders, throwaway_folders
-from parity.run.process.environment import allow_absent, given_secrets, machine_folders
+from parity.run.process.environment import check_skip_allowed, given_secrets, machine_folders
 from parity.run.process.launch import NO_LIMIT, Slot
 from parity.run.process.sandbox.choice import no_sandbox_error, working_sandbox
 from parity.run.process.sandbox.code_copy import link_surroundings, make_copy, make_private_tmp
 from parity.run.process.sandbox.confinement import DEFAULT_PORT, Confinement, Sandbox
-from parity.run.process.sandbox.needs import Needs, every_copy, known_needs, needs_shown, reserved
+from parity.run.process.sandbox.extra_access import (
+    ExtraAccess,
+    access_shown,
+    copies_of_all_code,
+    known_access,
+    reserve_ports,
+)
 from parity.run.process.warm.fork_server import ForkServer, NotWarm
 from parity.run.recording import Recording
 from parity.run.scenario_commands import ScenarioCommands
@@ -40,8 +46,8 @@ from parity.trace.masking import Mask
 from parity.versions.release import Release, release_in
 
 NO_VERSION = "unknown: the version command failed"
-# A run that shows one need of the sandbox may have ended before it showed the next.
-_MOST_ATTEMPTS = 4
+# A run that shows that the agent needs some access may end before it shows the next such need.
+_MAX_ATTEMPTS = 4
 
 
 @dataclass(frozen=True)
@@ -53,20 +59,21 @@ class Runner:
     # A person watches the terminal, and may type into it.
     interactive: bool = False
     model: Model = scripted
-    # Takes a key that only `parity` holds out of all that is stored.
+    # Removes a key that only `parity` holds from all that is stored.
     hide: Callable[[str], str] = str
     services: Services = field(default_factory=dict)
     release: Release | None = None
-    # Whoever sets this confirms cold what warm runs show.
+    # Whoever sets this must confirm with a cold run what warm runs show.
     may_be_warm: bool = False
-    # By service: what answers a call that no route does.
+    # By service: what answers a call that no route matches.
     sources: Mapping[str, ReplySource] = field(default_factory=dict)
     # False where a run asks a real model or service, or learns from its calls.
     is_repeatable: bool = True
 
     @classmethod
     def of(cls, project: ProjectFolder, name: str) -> Self:
-        config, release = project.config, release_in(project, name)
+        config = project.config
+        release = release_in(project, name)
         agent = config.agents[name]
         return cls(name, agent, project.root, config.masks, services=config.services, release=release)
 
@@ -76,12 +83,12 @@ class Runner:
 
     @property
     def sandbox(self) -> Sandbox | None:
-        """The one that it runs in on this machine."""
+        """The sandbox that the agent runs in on this machine, if any."""
         return working_sandbox() if self.agent.wants_sandbox else None
 
     @property
     def shared_port(self) -> int | None:
-        """In the machine's own network a fixed port serves one run at a time."""
+        """The agent's fixed port, if it is in the machine's network and so serves one run at a time."""
         return self.agent.port if self.agent.port and not self._has_private_network else None
 
     @property
@@ -100,9 +107,11 @@ class Runner:
         self._check_sandbox()
         for service in self._services:
             service.check()
-            allow_absent(f"services.{service.name}:", service.why_absent())
+            check_skip_allowed(f"services.{service.name}:", service.why_absent())
         hosts = [each.host for each in self.services.values() if each.host]
-        if hosts := hosts + (self.agent.model_hosts if isinstance(self.agent, AgentConfig) else []):
+        if isinstance(self.agent, AgentConfig):
+            hosts += self.agent.model_hosts
+        if hosts:
             if not self.sandbox:
                 raise ParityError(
                     f"agents.{self.name}: serving {hosts[0]} needs the sandbox. Without it, an agent "
@@ -113,13 +122,16 @@ class Runner:
             self._listen().close()
 
     def in_mode_for(self, scenario: Scenario) -> Self:
+        """Return the runner for this scenario: with the agent's `terminal` command, if that applies."""
         if scenario.terminal and isinstance(self.agent, AgentConfig) and self.agent.terminal:
             return replace(self, agent=self.agent.in_terminal, may_be_warm=False)
         return self
 
     def why_not(self, scenario: Scenario) -> str | None:
-        if (mode := self.in_mode_for(scenario)) is not self:
-            return mode.why_not(scenario)
+        """Return why the agent cannot run this scenario here, or None if it can."""
+        runner = self.in_mode_for(scenario)
+        if runner is not self:
+            return runner.why_not(scenario)
         driver = self.agent.driver if isinstance(self.agent, AgentConfig) else None
         if scenario.terminal and driver != "terminal":
             return f'{self.name} does not have driver = "terminal", or a "terminal" command'
@@ -131,33 +143,40 @@ class Runner:
             return (
                 f'{self.name} does not have driver = "http", so it has no "session", "restart" or "overlap"'
             )
-        if unsafe := self._why_unsafe(scenario):
+        unsafe = self._why_unsafe(scenario)
+        if unsafe:
             return unsafe
-        if absent := next(filter(None, (service.why_absent() for service in self._services)), None):
-            return absent
+        for service in self._services:
+            absent = service.why_absent()
+            if absent:
+                return absent
         reason = self.driver.why_not(scenario)
-        return reason and f"{self.name} {reason}"
+        return f"{self.name} {reason}" if reason else None
 
     async def run(
-        self, scenario: Scenario, slot: Slot = NO_LIMIT, lane: ForkServer | None = None
+        self, scenario: Scenario, slot: Slot = NO_LIMIT, fork_server: ForkServer | None = None
     ) -> Recording:
-        if (mode := self.in_mode_for(scenario)) is not self:
-            return await mode.run(scenario, slot)
+        """Run the scenario, and run it again if the agent turned out to need more access in the sandbox."""
+        runner = self.in_mode_for(scenario)
+        if runner is not self:
+            return await runner.run(scenario, slot)
         if scenario.tier in ("cassette", "live") and self.model is scripted:
             raise ParityError(
                 f"A {scenario.tier} scenario has no script. Use parity run, or Project.compare with its name."
             )
-        if problem := why_unmatched(scenario, self.services) or self._why_unsafe(scenario):
+        problem = why_unmatched(scenario, self.services) or self._why_unsafe(scenario)
+        if problem:
             raise ParityError(problem)
         self._check_sandbox()
         self.check_origin(scenario)
         if not self.is_repeatable:
-            return (await self._attempt(scenario, slot, lane, known_needs[self.identity]))[0]
-        for _ in range(_MOST_ATTEMPTS):
-            needs = known_needs[self.identity]
-            recording, shown = await self._attempt(scenario, slot, lane, needs)
-            known_needs[self.identity] |= shown
-            if needs | shown == needs:
+            recording, _ = await self._run_once(scenario, slot, fork_server, known_access[self.identity])
+            return recording
+        for _ in range(_MAX_ATTEMPTS):
+            access = known_access[self.identity]
+            recording, shown = await self._run_once(scenario, slot, fork_server, access)
+            known_access[self.identity] |= shown
+            if access | shown == access:
                 break
         return recording
 
@@ -170,45 +189,48 @@ class Runner:
                 " then go only to read, write, edit and bash, and to the tools under [fuzz] allow.",
             )
 
-    async def open(self, lane: ForkServer, slot: Slot) -> None:
-        """Start its forker, in the surroundings of a run that has no files."""
+    async def open(self, fork_server: ForkServer, slot: Slot) -> None:
+        """Start the fork server's process, in the surroundings of a run that has no files."""
+        empty_scenario = Scenario(prompt="", model=[])
         async with (
-            self._staged(Scenario(prompt="", model=[]), slot, lane, Needs()) as (program, stage, _),
+            self._set_up_stage(empty_scenario, slot, fork_server, ExtraAccess()) as (program, stage, _),
             slot,
         ):
             command = program.command(stage, program.agent.command, "", has_stdin=False)
-            lane.port = stage.port
-            await lane.open(replace(command, sandbox=stage.sandbox_words(command.cache)), self.agent.timeout)
-            self._check_warm(self._needs_shown(stage), stage)
+            fork_server.port = stage.port
+            confined = replace(command, sandbox=stage.sandbox_prefix(command.cache))
+            await fork_server.open(confined, self.agent.timeout)
+            self._check_can_be_warm(self._access_shown(stage), stage)
 
-    async def _attempt(
-        self, scenario: Scenario, slot: Slot, lane: ForkServer | None, needs: Needs
-    ) -> tuple[Recording, Needs]:
-        """One run, and what it showed that the agent needs."""
+    async def _run_once(
+        self, scenario: Scenario, slot: Slot, fork_server: ForkServer | None, access: ExtraAccess
+    ) -> tuple[Recording, ExtraAccess]:
+        """Run the scenario, and return the recording and the access that the agent was seen to need."""
+        granted = ExtraAccess() if fork_server else access
         async with (
-            reserved(needs.ports),
-            self._staged(scenario, slot, lane, Needs() if lane else needs) as (program, stage, listener),
+            reserve_ports(access.ports),
+            self._set_up_stage(scenario, slot, fork_server, granted) as (program, stage, listener),
         ):
             commands = ScenarioCommands(program, stage, listener)
             await commands.set_up()
-            await stage.backends.look()
+            await stage.backends.snapshot_databases()
             await self._driver(program).play(stage, listener)
-            await stage.backends.look()
+            await stage.backends.snapshot_databases()
             await commands.probe()
-            shown = self._needs_shown(stage)
-            if lane:
-                self._check_warm(shown, stage)
-            return replace(stage.recording(), is_warm=lane is not None), shown
+            shown = self._access_shown(stage)
+            if fork_server:
+                self._check_can_be_warm(shown, stage)
+            return replace(stage.recording(), is_warm=fork_server is not None), shown
 
-    def _needs_shown(self, stage: Stage) -> Needs:
+    def _access_shown(self, stage: Stage) -> ExtraAccess:
         has_asked = bool(stage.player.exchanges) or not stage.scenario.steps
-        return needs_shown(stage.sandbox_notes, self._code_folders, stage.folders, has_asked=has_asked)
+        return access_shown(stage.guard_events, self._code_folders, stage.folders, has_asked=has_asked)
 
-    def _check_warm(self, needs: Needs, stage: Stage) -> None:
-        """A forker's sandbox lasts for many runs, so it can have nothing that is for one."""
-        if needs.copies or needs.uses_tmp:
+    def _check_can_be_warm(self, access: ExtraAccess, stage: Stage) -> None:
+        """Raise if the agent needs something per run, since a fork server's sandbox lasts for many."""
+        if access.copies or access.uses_tmp:
             raise NotWarm("it writes beside its code or in /tmp, of which each run needs a copy")
-        if stage.sandbox_notes.ports:
+        if stage.guard_events.ports:
             raise NotWarm("it listens on a port of its choice, at which runs take turns under Landlock")
 
     def _check_sandbox(self) -> None:
@@ -217,73 +239,77 @@ class Runner:
                 f"agents.{self.name}: sandbox = true demands a sandbox", "Or set sandbox = false."
             )
 
-    async def _confinement(self, folders: Folders, needs: Needs) -> Confinement | None:
-        if not (sandbox := self.sandbox):
+    async def _confinement(self, folders: Folders, access: ExtraAccess) -> Confinement | None:
+        sandbox = self.sandbox
+        if not sandbox:
             return None
-        writable, with_links = self._program.writable(), not sandbox.has_namespaces
+        writable = self._program.writable()
+        with_links = not sandbox.has_namespaces
         if not self.is_repeatable:
-            needs |= every_copy(self._code_folders, folders)
+            access |= copies_of_all_code(self._code_folders, folders)
         copies = []
-        for folder in sorted(needs.copies):
+        for folder in sorted(access.copies):
             copies.append(await in_thread(make_copy, folder, folders.code, writable, with_links))
         if with_links:
             link_surroundings(copies, folders.code)
-        elif needs.uses_tmp:
+        elif access.uses_tmp:
             needed = [*self._code_folders, Path(sys.prefix), Path(__file__)]
-            copies.insert(0, make_private_tmp(folders.code, needed, [folders.run, *writable, *needs.copies]))
-        return Confinement(sandbox, folders, writable, copies, sorted(needs.ports))
+            mounted = [folders.run, *writable, *access.copies]
+            copies.insert(0, make_private_tmp(folders.code, needed, mounted))
+        return Confinement(sandbox, folders, writable, copies, sorted(access.ports))
 
     @asynccontextmanager
-    async def _staged(
-        self, scenario: Scenario, slot: Slot, lane: ForkServer | None, needs: Needs
+    async def _set_up_stage(
+        self, scenario: Scenario, slot: Slot, fork_server: ForkServer | None, access: ExtraAccess
     ) -> AsyncIterator[tuple[Program, Stage, socket.socket | None]]:
-        agent, is_private = self.agent, self._has_private_network
+        agent = self.agent
+        is_private = self._has_private_network
         async with AsyncExitStack() as stack:
-            folders = lane.folders if lane else stack.enter_context(throwaway_folders())
-            listener = None if is_private else stack.enter_context(self._listen(lane))
+            folders = fork_server.folders if fork_server else stack.enter_context(throwaway_folders())
+            listener = None if is_private else stack.enter_context(self._listen(fork_server))
             backends = Backends(agent, folders, stack, is_private=is_private)
             backends.log.sources = self.sources
             await backends.open(self._services, scenario)
-            given = Secrets([*given_secrets(agent, self.root), *backends.passwords])
-            backends.log.secrets.update(given)
+            given_secret_values = Secrets([*given_secrets(agent, self.root), *backends.passwords])
+            backends.log.secrets.update(given_secret_values)
+            port = listener.getsockname()[1] if listener else (agent.port or DEFAULT_PORT)
             stage = Stage(
                 agent,
                 scenario,
                 folders,
-                listener.getsockname()[1] if listener else agent.port or DEFAULT_PORT,
+                port,
                 masks=self.masks,
                 machine=self._machine_folders,
-                redact=lambda text: self.hide(given.hide_known(text)),
+                redact=lambda text: self.hide(given_secret_values.hide_known(text)),
                 model=self.model,
                 slot=slot,
                 uses_folders=True,
                 runs_commands=True,
                 backends=backends,
-                confinement=await self._confinement(folders, needs),
+                confinement=await self._confinement(folders, access),
             )
-            program = replace(self._program, forker=lane.door if lane else None)
-            program.furnish_home(stage)
+            program = replace(self._program, fork_server_socket=fork_server.socket if fork_server else None)
+            program.write_home_files(stage)
             yield program, stage, listener
 
     async def version(self, run: "Run | None" = None) -> str | None:
-        """The first line that the `version` command prints, under the same limits as a run."""
+        """Return the first line that the `version` command prints. It has the same limits as a run."""
         if self.release and self.release.version:
             return self.release.version
         if not isinstance(self.agent, AgentConfig) or self.agent.version is None:
             return None
         unused = dict.fromkeys(["final_text", "stdin", "request", "attach"])
         agent = self.agent.model_copy(update={"driver": "headless", "command": self.agent.version} | unused)
-        recording = await (run or Runner.run)(
-            replace(self, agent=agent, masks=(), services={}, may_be_warm=False),
-            Scenario(prompt="", model=[]),
-        )
+        runner = replace(self, agent=agent, masks=(), services={}, may_be_warm=False)
+        run = run or Runner.run
+        recording = await run(runner, Scenario(prompt="", model=[]))
         launch = recording.launches[0]
         lines = (launch.stdout.strip() or launch.stderr.strip()).splitlines()
         return lines[0][:100] if lines and launch.exit_code == 0 else NO_VERSION
 
     @property
     def _program(self) -> Program:
-        """Beside a function, commands run as they would beside a program with no settings of its own."""
+        """The agent as a program. A function gets a blank one, under which the scenario's commands run."""
         agent = self.agent
         if isinstance(agent, FunctionAgent):
             agent = AgentConfig(command=[self.name], timeout=agent.timeout, sandbox=False)
@@ -294,7 +320,8 @@ class Runner:
     @property
     def _machine_folders(self) -> list[tuple[str, Path]]:
         command = self.agent.command if isinstance(self.agent, AgentConfig) else []
-        return [*(self.release.places if self.release else []), *machine_folders(command, self.root)]
+        release_folders = self.release.places if self.release else []
+        return [*release_folders, *machine_folders(command, self.root)]
 
     @property
     def _code_folders(self) -> set[Path]:
@@ -311,7 +338,7 @@ class Runner:
         return self.sandbox is not None and self.sandbox.has_namespaces
 
     def _why_unsafe(self, scenario: Scenario) -> str | None:
-        # For a scenario that is not the user's, the lack of any sandbox is an error, which comes later.
+        # For a scenario that is not the user's, `check_origin` raises if there is no sandbox.
         is_left_to_origin = scenario.origin != "user" and self.agent.wants_sandbox
         if not scenario.needs_sandbox or is_left_to_origin or self.sandbox:
             return None
@@ -322,17 +349,17 @@ class Runner:
             return Function(self.name, self.agent)
         return DRIVERS[self.agent.driver](program)
 
-    def _listen(self, lane: ForkServer | None = None) -> socket.socket:
-        if lane and lane.port:
-            # Something else may have taken it since the lane's last run.
+    def _listen(self, fork_server: ForkServer | None = None) -> socket.socket:
+        if fork_server and fork_server.port:
+            # Something else may have taken the port since the fork server's last run.
             with suppress(OSError):
-                return listen(lane.port)
+                return listen(fork_server.port)
         try:
             return listen(self.agent.port or 0)
         except OSError as error:
+            reason = (error.strerror or "").partition(" (")[0]
             raise ParityError(
-                f"agents.{self.name}: cannot listen on port {self.agent.port or 0}: "
-                f"{(error.strerror or '').partition(' (')[0]}. "
+                f"agents.{self.name}: cannot listen on port {self.agent.port or 0}: {reason}. "
                 "Stop what is using it, or run the agent under bubblewrap, where it has a port of its own."
             ) from None
 

@@ -21,7 +21,7 @@ _QUOTED_CHARACTERS = 500
 
 
 class _CommandFailed(Exception):
-    """The text says how."""
+    """A setup or probe command failed. The message says how."""
 
 
 @dataclass(frozen=True)
@@ -33,44 +33,44 @@ class ScenarioCommands:
     async def set_up(self) -> None:
         if self.stage.scenario.setup:
             git.put_wrapper(self.program.environment(self.stage), self.stage.folders)
-        for words in self.stage.scenario.setup:
+        for argv in self.stage.scenario.setup:
             try:
-                await self._output(words)
+                await self._run_command(argv)
             except _CommandFailed as failure:
-                what = f"The setup command `{shlex.join(words)}` failed for {self.program.name}: {failure}"
-                raise ParityError(escaped(what) + '\nMend "setup" in the scenario.') from None
+                message = f"The setup command `{shlex.join(argv)}` failed for {self.program.name}: {failure}"
+                raise ParityError(escaped(message) + '\nMend "setup" in the scenario.') from None
 
     async def probe(self) -> None:
-        values = self.stage.remains.probes
+        values = self.stage.final_state.probes
         for name, probe in sorted(self.stage.probes.items()):
             if probe.command:
                 try:
-                    values[name] = probing.printed(probe, await self._output(probe.command))
+                    values[name] = probing.command_probe_value(probe, await self._run_command(probe.command))
                 except _CommandFailed as failure:
                     values[name] = f"{FAILED}{failure}>"
 
-    async def _output(self, words: list[str]) -> str:
-        folders, environment = self.stage.folders, self.program.environment(self.stage)
-        path = words[0] if "/" in words[0] else shutil.which(words[0], path=environment["PATH"])
+    async def _run_command(self, argv: list[str]) -> str:
+        """Run the command in the agent's environment and sandbox, and return its stdout."""
+        folders = self.stage.folders
+        environment = self.program.environment(self.stage)
+        path = argv[0] if "/" in argv[0] else shutil.which(argv[0], path=environment["PATH"])
         if path is None:
-            raise _CommandFailed(f'the program "{words[0]}" was not found on PATH')
+            raise _CommandFailed(f'the program "{argv[0]}" was not found on PATH')
         folders.restore_workspace()
-        command, timeout = (
-            Command([path, *words[1:]], environment, folders.workspace),
-            self.program.agent.timeout,
-        )
+        command = Command([path, *argv[1:]], environment, folders.workspace)
+        timeout = self.program.agent.timeout
         async with AsyncExitStack() as stack:
             process, listener = await start(command, self.stage, self.listener, stack)
             try:
-                async with self.stage.serving_aside(listener), time_limit(timeout):
+                async with self.stage.serving_other_processes(listener), time_limit(timeout):
                     code = await process.wait(timeout)
             except TimeoutError:
                 raise _CommandFailed(f"it did not end within the timeout of {timeout:g} seconds") from None
         if process.start_error:
-            raise _CommandFailed(f'"{words[0]}" cannot be started: {process.start_error}')
+            raise _CommandFailed(f'"{argv[0]}" cannot be started: {process.start_error}')
         if code:
-            said = " ".join(last_words(process.stderr.text() or process.stdout.text(), _QUOTED_LINES))
+            quote = " ".join(last_words(process.stderr.text() or process.stdout.text(), _QUOTED_LINES))
             # Masked first, since a path or a key that is cut short is no longer known as one.
-            said = self.stage.masker.text(said, "probes")[:_QUOTED_CHARACTERS]
-            raise _CommandFailed(f"it exited with {code}" + (f" ({said})" if said else ""))
+            quote = self.stage.masker.text(quote, "probes")[:_QUOTED_CHARACTERS]
+            raise _CommandFailed(f"it exited with {code}" + (f" ({quote})" if quote else ""))
         return process.stdout.text()

@@ -1,4 +1,7 @@
-"""One run's folders and scripted model, and the recording made of them, whoever starts the agent."""
+"""One run's folders and scripted model, and the recording that is made from them.
+
+A `Stage` does not start the agent. A driver does that, or a client of the server.
+"""
 
 import socket
 import time
@@ -23,15 +26,20 @@ from parity.model.server import Listeners, serve
 from parity.run.concurrency import Concurrency
 from parity.run.folders import Folders, put_file
 from parity.run.observe import probing
-from parity.run.observe.file_effects import Effects
+from parity.run.observe.file_effects import FileEffects
 from parity.run.observe.model_requests import trace_exchanges
 from parity.run.process.launch import NO_LIMIT, Slot
 from parity.run.process.output import last_words, without_folders
 from parity.run.process.sandbox.confinement import Confinement
-from parity.run.process.sandbox.refusals import Notes, read_notes, sort_refusals, told_refusals
+from parity.run.process.sandbox.refusals import (
+    GuardEvents,
+    attribute_refusals,
+    read_guard_events,
+    refusals_in_tool_results,
+)
 from parity.run.recording import RawRequests, Recording
 from parity.run.services.backends import Backends
-from parity.run.watchdog import Signal, Watch
+from parity.run.watchdog import Signal, Watchdog
 from parity.scenario.model import Scenario, Turn
 from parity.scenario.step import Step
 from parity.trace.masking import Mask, Masker, RulesOnly, masks_stamp
@@ -46,7 +54,7 @@ _STDERR_CHARACTERS = 4000
 
 @dataclass(frozen=True)
 class Setting:
-    """What a model other than the script must know of a run."""
+    """What a model other than the scripted one must know about a run."""
 
     agent: Traits
     tools: ToolMap
@@ -74,7 +82,10 @@ def scripted(setting: Setting) -> Player:
 
 
 class Stage:
-    """Call `begin_turn` and `end_turn` for each turn of the scenario, and then `recording`."""
+    """All that surrounds an agent in one run.
+
+    Call `begin_turn` and `end_turn` for each turn of the scenario, and then `recording`.
+    """
 
     def __init__(
         self,
@@ -108,68 +119,86 @@ class Stage:
             raise ParityError(
                 'The scenario has "needs_sandbox", so only parity may start the agent. Use parity run for it.'
             )
-        self.scenario, self.folders, self.port, self.slot = scenario, folders, port, slot
+        self.scenario = scenario
+        self.folders = folders
+        self.port = port
+        self.slot = slot
         self.base_url = f"http://127.0.0.1:{port}"
         self.paths = {"workspace": str(folders.workspace), "home": str(folders.home)}
-        own = {"WORKSPACE": folders.workspace, "HOME": folders.home, "TMP": folders.temp, "RUN": folders.run}
+        own_folders = {
+            "WORKSPACE": folders.workspace,
+            "HOME": folders.home,
+            "TMP": folders.temp,
+            "RUN": folders.run,
+        }
         self.backends = backends or Backends(agent, folders, AsyncExitStack())
         self.confinement = confinement
         copies = folders.code if confinement and confinement.copies else None
-        places = Places(own, machine, port, *self.backends.network.ports, copies=copies)
-        supplied, secrets = scenario.behaviour(), self.backends.log.secrets
+        places = Places(own_folders, machine, port, *self.backends.network.ports, copies=copies)
+        supplied = scenario.behaviour()
+        secrets = self.backends.log.secrets
         self.masker = Masker(
             places=places, clock=time.time(), supplied=supplied, rules=masks, redact=redact, secrets=secrets
         )
-        hider = RulesOnly(supplied=supplied, secrets=secrets)
-        self._redact: Callable[[str], str] = lambda text: hider.without_secrets(redact(text))
-        self.player = model(Setting(agent, ToolMap(agent.tools, self.paths), own, places, self._redact))
-        self.player.vectors, self.player.flagged = scenario.embeddings, scenario.moderations
+        secret_masker = RulesOnly(supplied=supplied, secrets=secrets)
+        self._redact: Callable[[str], str] = lambda text: secret_masker.without_secrets(redact(text))
+        tools = ToolMap(agent.tools, self.paths)
+        self.player = model(Setting(agent, tools, own_folders, places, self._redact))
+        self.player.vectors = scenario.embeddings
+        self.player.flagged = scenario.moderations
         self.player.conversations = {
             name: (each.when, Script(each.model, scenario.max_requests))
             for name, each in scenario.conversations.items()
         }
         self.concurrency = Concurrency(self.player, self.backends.log)
-        # In a cycle, all that the run held would stay in memory until a full collection.
-        stage, log = weakref.proxy(self), self.backends.log
-        log.turn, log.on_flood = lambda: stage.player.turn, lambda: stage._stop_flood()
+        # A reference cycle would keep all that the run held in memory until a full collection.
+        stage = weakref.proxy(self)
+        self.backends.log.turn = lambda: stage.player.turn
+        self.backends.log.on_flood = lambda: stage._stop_flood()
         # Fields of the trace that only the driver sees, already masked.
-        self.seen: dict[str, object] = {}
+        self.driver_fields: dict[str, object] = {}
         # Screenshots, by the name of their capture.
         self.pictures: dict[str, bytes] = {}
-        # None until a launch has ended by itself.
+        # The names of processes that outlived the agent. None until a launch has ended by itself.
         self.left_running: list[str] | None = None
         # The ports of an agent that was stopped before it had asked the model anything.
         self.listened_on: list[int] = []
-        # Told of each request to the model, before it is answered.
+        # Called for each request to the model, before the request is answered.
         self.on_request: Callable[[], None] = lambda: None
-        self.effects = Effects(agent, scenario, folders, is_whole=uses_folders)
+        self.effects = FileEffects(agent, scenario, folders, is_whole=uses_folders)
         self._agent = agent
-        self._raw = RawRequests()
+        self._raw_requests = RawRequests()
         # By turn. There are two while turns overlap.
-        self._watches: dict[int, Watch] = {}
+        self._watchdogs: dict[int, Watchdog] = {}
         self._launches: list[Launch] = []
         self._endings: list[Ending] = []
         self._usage: list[Json] = []
         for name, file in scenario.files.items():
             put_file(folders.workspace, name, file.content(), int(file.mode, 8))
 
-    def sandbox_words(self, cache: Path | None = None) -> list[str]:
-        return self.confinement.words(cache) if self.confinement else []
+    def sandbox_prefix(self, cache: Path | None = None) -> list[str]:
+        """Return the arguments that go ahead of a command to put it into this run's sandbox."""
+        return self.confinement.command_prefix(cache) if self.confinement else []
 
     def relocated(self, text: str) -> str:
+        """Return the text with paths into copied code replaced by the copies' paths."""
         return self.confinement.relocated(text) if self.confinement else text
 
     @asynccontextmanager
     async def serving(self, listener: socket.socket) -> AsyncIterator[None]:
+        """Serve the model and the services to the agent while the block runs."""
         listeners = Listeners(
-            self._note_request, self._react, self.concurrency.hold, self.concurrency.note_hang_up
+            self._note_request, self._note_answer, self.concurrency.hold, self.concurrency.note_hang_up
         )
         async with serve(self.player, listener, listeners) as model, self.backends.serving(model):
             yield
 
     @asynccontextmanager
-    async def serving_aside(self, listener: socket.socket) -> AsyncIterator[None]:
-        """For processes other than the agent, whose requests must neither hang nor wait for its next turn."""
+    async def serving_other_processes(self, listener: socket.socket) -> AsyncIterator[None]:
+        """Serve a model that always says "ok", and the databases, to processes other than the agent.
+
+        Their requests must neither hang nor wait for the agent's next turn.
+        """
         player = Player(ToolMap({}, {}))
         player.begin_turn(Script([Step(text="ok", repeat="forever")]))
         async with serve(player, listener), self.backends.serving(None):
@@ -178,28 +207,31 @@ class Stage:
     def begin_turn(self, turn: Turn) -> None:
         if not self.player.scripts:
             self.effects.begin()
-        # What an earlier turn removed with it still shows in the files facet.
+        # If an earlier turn removed the workspace, the lost files still show in the files facet.
         self.folders.restore_workspace()
         self.player.begin_turn(Script(turn.model, self.scenario.max_requests))
 
     @contextmanager
-    def watching(self, send: Callable[[Signal], None], timeout: float | None = None) -> Iterator[Watch]:
-        """While the block runs, `send` is told when this turn's agent is to be interrupted or stopped."""
-        timeout, turn = timeout or self._agent.timeout, len(self.player.scripts) - 1
-        self._watches[turn] = Watch(self.player.scripts[turn], self.folders.workspace, timeout, send)
+    def watching(self, send: Callable[[Signal], None], timeout: float | None = None) -> Iterator[Watchdog]:
+        """While the block runs, call `send` when this turn's agent is to be interrupted or stopped."""
+        turn = len(self.player.scripts) - 1
+        script = self.player.scripts[turn]
+        self._watchdogs[turn] = Watchdog(script, self.folders.workspace, timeout or self._agent.timeout, send)
         try:
-            yield self._watches[turn]
+            yield self._watchdogs[turn]
         finally:
-            self._watches.pop(turn).close()
+            self._watchdogs.pop(turn).close()
 
     def end_turn(self, launch: Launch) -> None:
-        self.folders.check_room()
+        self.folders.check_disk_space()
         text = probing.final_text(self._agent.answer_place, launch.stdout, self.folders)
         if self.scenario.actions:
+            # What a terminal or a page shows is compared by its captures.
             text = None
         elif text is not None:
             text = self.masker.text(text, "final_text")
         elif launch.settle_phase != "completed" or self.player.scripts[len(self._endings)].ended_without_text:
+            # No answer was due, so a missing one is not a fault of the config.
             text = ""
         if self._agent.usage:
             used = probing.final_text(self._agent.usage, launch.stdout, self.folders)
@@ -210,28 +242,35 @@ class Stage:
         )
 
     @cached_property
-    def remains(self) -> FinalState:
-        """Read once, after the last turn. Ask for it before any command runs, which could change it."""
+    def final_state(self) -> FinalState:
+        """What the agent left, read once after the last turn.
+
+        Ask for it before any probe's command runs, since a command could change it.
+        """
+        facets = self.effects.facets()
+        probes = {
+            name: probing.file_probe_value(probe, self.folders)
+            for name, probe in self.probes.items()
+            if probe.file
+        }
         session = self._agent.session
-        return FinalState(
-            self.effects.facets(),
-            {name: probing.probed(probe, self.folders) for name, probe in self.probes.items() if probe.file},
-            probing.session_nodes(session, self.folders) if session else None,
-        )
+        session_nodes = probing.session_nodes(session, self.folders) if session else None
+        return FinalState(facets, probes, session_nodes)
 
     @cached_property
-    def sandbox_notes(self) -> Notes:
-        """Read once, when nothing runs any more."""
-        return read_notes(self.folders) if self.confinement else Notes()
+    def guard_events(self) -> GuardEvents:
+        """What the sandbox's guard logged. It is read once, so ask only when nothing runs any more."""
+        return read_guard_events(self.folders) if self.confinement else GuardEvents()
 
     def holds_secret(self, text: str) -> bool:
         return self._redact(text) != text
 
     def recording(self) -> Recording:
         redact = self._redact
-        trace = self._trace()
+        trace = self._build_trace()
         stderr = "".join(launch.stderr for launch in self._launches)[-4 * _STDERR_CHARACTERS :]
-        tail = "\n".join(last_words(without_folders(self.masker.text(stderr, None)), _STDERR_LINES))
+        masked_stderr = without_folders(self.masker.text(stderr, None))
+        tail = "\n".join(last_words(masked_stderr, _STDERR_LINES))
         return Recording(
             trace=trace,
             launches=[
@@ -240,7 +279,7 @@ class Stage:
             ],
             exchanges=self.player.exchanges,
             misses=self.player.misses,
-            raw_requests=self._raw.lines(redact),
+            raw_requests=self._raw_requests.lines(redact),
             stderr_tail=tail[-_STDERR_CHARACTERS:],
             side_calls=dict(self.player.side_calls),
             used_masks=self.masker.used_rules,
@@ -248,76 +287,85 @@ class Stage:
             pictures=self.pictures,
         )
 
-    def _react(self, exchange: Exchange) -> None:
+    def _note_answer(self, exchange: Exchange) -> None:
         self.concurrency.note_answered(exchange)
-        if watch := self._watches.get(exchange.turn):
-            watch.react(exchange)
+        watchdog = self._watchdogs.get(exchange.turn)
+        if watchdog:
+            watchdog.react(exchange)
 
     def _stop_flood(self) -> None:
         self.player.script.overruns += 1
-        for watch in self._watches.values():
-            watch.stop()
+        for watchdog in self._watchdogs.values():
+            watchdog.stop()
 
     def _note_request(self, method: str, path: str, body: bytes) -> None:
-        self._raw.add(method, path, body)
+        self._raw_requests.add(method, path, body)
         self.on_request()
 
-    def _trace(self) -> Trace:
-        agent, masker = self._agent, self.masker
-        # A later turn may have shown that a text is a secret.
-        *earlier, last = (
-            each.model_copy(
-                update={
-                    "final_text": each.final_text and masker.without_secrets(each.final_text, "final_text")
-                }
-            )
-            for each in self._endings
-        )
-        probes = {name: masker.value(self.remains.probes[name], "probes", name) for name in self.probes}
-        observed = {name: facet.observe(self._launches) for name, facet in FACETS.items()}
-        observed |= self.remains.facets
-        observed["left_running"] = self.left_running and sorted(self.left_running)
-        observed["usage"] = self._usage or None
-        observed["refused_hosts"] = self.backends.refused_hosts
-        unmasked = {name: value for name, value in observed.items() if value is not None}
-        rewrite(unmasked, masker)
+    def _build_trace(self) -> Trace:
+        # The masker numbers its placeholders as it meets them, so the order of these steps shows in a trace.
+        masker = self.masker
+        *earlier_endings, last_ending = [self._without_secrets(ending) for ending in self._endings]
+        probes = {name: masker.value(self.final_state.probes[name], "probes", name) for name in self.probes}
+        observed = self._observed_facets()
+        service_calls = self._service_calls()
+        databases = self.backends.changed_rows(masker) | self.effects.changed_rows(masker)
         fields = {
-            **vars(last),
-            **unmasked,
-            **self.seen,
+            **vars(last_ending),
+            **observed,
+            **self.driver_fields,
             "normalized": RULES_VERSION,
             "recorded_from": masks_stamp(masker.rules) if masker.rules else None,
-            "earlier_turns": earlier,
+            "earlier_turns": earlier_endings,
             "probes": probes or None,
-            "service_calls": self._service_calls() or None,
-            "databases": self.backends.changed_rows(masker) | self.effects.changed_rows(masker) or None,
+            "service_calls": service_calls or None,
+            "databases": databases or None,
             "never_asked": bool(self.scenario.steps) and not self.player.exchanges,
         }
-        if agent.session:
-            count = self.remains.session_nodes
-            nothing = None if last.settle_phase == "completed" else 0
-            fields |= {"session_node_count": count or nothing, "session_node_source": "store"}
-        trace = trace_exchanges(self.player.exchanges, self.scenario, agent, masker)
-        paths = sorted(masker.text(path, None) for path in self.player.unknown_paths)
-        fields["sandbox_refusals"], other_refusals = self._refusals()
-        chance = {"overlaps": sorted(self.concurrency.overlaps), "refusals": other_refusals}
-        aside = masker.aside(paths).model_copy(update=chance)
-        return normalize(trace.model_copy(update=fields | {"aside": aside}))
+        if self._agent.session:
+            count_if_empty = None if last_ending.settle_phase == "completed" else 0
+            fields["session_node_count"] = self.final_state.session_nodes or count_if_empty
+            fields["session_node_source"] = "store"
+        trace = trace_exchanges(self.player.exchanges, self.scenario, self._agent, masker)
+        unknown_paths = sorted(masker.text(path, None) for path in self.player.unknown_paths)
+        tool_refusals, other_refusals = self._sandbox_refusals()
+        fields["sandbox_refusals"] = tool_refusals
+        timing_dependent = {"overlaps": sorted(self.concurrency.overlaps), "refusals": other_refusals}
+        fields["aside"] = masker.aside(unknown_paths).model_copy(update=timing_dependent)
+        return normalize(trace.model_copy(update=fields))
 
-    def _refusals(self) -> tuple[list[SandboxRefusal], list[SandboxRefusal]]:
-        """Those of tools, and the others."""
+    def _without_secrets(self, ending: Ending) -> Ending:
+        """Mask the final text again, since a later turn may have shown that some of it is a secret."""
+        if not ending.final_text:
+            return ending
+        final_text = self.masker.without_secrets(ending.final_text, "final_text")
+        return ending.model_copy(update={"final_text": final_text})
+
+    def _observed_facets(self) -> dict[str, Json]:
+        """Return the masked facets that come from the launches, the folders and the network."""
+        observed = {name: facet.observe(self._launches) for name, facet in FACETS.items()}
+        observed |= self.final_state.facets
+        observed["left_running"] = None if self.left_running is None else sorted(self.left_running)
+        observed["usage"] = self._usage or None
+        observed["refused_hosts"] = self.backends.refused_hosts
+        present = {name: value for name, value in observed.items() if value is not None}
+        rewrite(present, self.masker)
+        return present
+
+    def _sandbox_refusals(self) -> tuple[list[SandboxRefusal], list[SandboxRefusal]]:
+        """Return the refusals that tools caused, and the other refusals."""
         exchanges = self.player.exchanges
         if self.confinement and not self.confinement.sandbox.has_guard:
-            return told_refusals(exchanges), []
-        refused = self.sandbox_notes.refused
+            return refusals_in_tool_results(exchanges), []
+        refused = self.guard_events.refused
         if not refused:
             return [], []
-        refused = [note._replace(target=self.masker.text(note.target, None)) for note in refused]
+        refused = [event._replace(target=self.masker.text(event.target, None)) for event in refused]
         has_failed = any(
             ending.settle_phase != "completed" or READS_AS_REFUSAL.search(ending.final_text or "")
             for ending in self._endings
         )
-        return sort_refusals(refused, exchanges, has_failed=has_failed)
+        return attribute_refusals(refused, exchanges, has_failed=has_failed)
 
     def _service_calls(self) -> list[ServiceCall]:
         inputs = [

@@ -8,23 +8,27 @@ from typing import Literal
 
 from parity.model.player import Exchange
 from parity.model.script import Script
-from parity.run.clock import pass_time
-from parity.run.folders import is_direct
+from parity.run.clock import sleep_active_time
+from parity.run.folders import has_no_symlinks
 from parity.scenario.step import Interrupt
 
 Signal = Literal["sigint", "kill"]
 _POLL_SECONDS = 0.02
 
 
-class Watch:
-    """Over one turn."""
+class Watchdog:
+    """Signals the agent of one turn when it times out, runs away or is to be interrupted."""
 
     def __init__(self, script: Script, workspace: Path, timeout: float, send: Callable[[Signal], None]):
-        self._script, self._workspace, self._send = script, workspace, send
-        self._interrupted = self._timed_out = False
+        self._script = script
+        self._workspace = workspace
+        self._send = send
+        self._interrupted = False
+        self._timed_out = False
         self._tasks = [asyncio.create_task(self._time_out(timeout))]
 
     def react(self, exchange: Exchange) -> None:
+        """Stop the agent, or schedule its interrupt, if the exchange just answered calls for that."""
         if self._script.is_hopeless:
             self._send("kill")
         elif exchange.step and exchange.step.interrupt:
@@ -33,13 +37,13 @@ class Watch:
     def stop(self) -> None:
         self._send("kill")
 
-    def phase(self, own: str) -> str:
-        """How the turn settled: `own`, as the agent has it, unless it was made to end."""
+    def phase(self, own_phase: str) -> str:
+        """Return how the turn settled. That is `own_phase` unless the agent was made to end."""
         if self._timed_out:
             return "timeout"
         if self._script.overruns:
             return "runaway"
-        return "interrupted" if self._interrupted else own
+        return "interrupted" if self._interrupted else own_phase
 
     def close(self) -> None:
         for task in self._tasks:
@@ -48,7 +52,7 @@ class Watch:
         self._tasks.clear()
 
     async def _time_out(self, seconds: float) -> None:
-        await pass_time(seconds)
+        await sleep_active_time(seconds)
         self._timed_out = True
         self._send("kill")
 
@@ -61,4 +65,4 @@ class Watch:
 
 
 def _exists(path: Path) -> bool:
-    return is_direct(path.parent) and os.path.lexists(path)
+    return has_no_symlinks(path.parent) and os.path.lexists(path)

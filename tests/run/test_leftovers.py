@@ -75,7 +75,7 @@ def test_one_more_of_the_same_program_is_a_finding(tmp_path, short_grace):
     ],
 )
 def test_there_is_no_grace_without_a_leftover_or_after_a_signal(tmp_path, monkeypatch, code, model, left):
-    monkeypatch.setattr(program, "outlasting", lambda *_: pytest.fail("It waited."))
+    monkeypatch.setattr(program, "surviving_processes", lambda *_: pytest.fail("It waited."))
     trace = record(tmp_path, f"{PRELUDE}{code}\nloop()", HELLO | {"model": model}).trace
     assert trace.left_running == left
 

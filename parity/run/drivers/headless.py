@@ -8,7 +8,7 @@ from parity.base.patterns import fill
 from parity.compare.facets.shared.facet import Launch
 from parity.run.drivers.base import Driver
 from parity.run.drivers.program import Program, launched
-from parity.run.process.launch import Process, phase_of
+from parity.run.process.launch import Process, settle_phase_of
 from parity.run.process.listening_ports import listening_ports
 from parity.run.stage import Stage
 from parity.run.watchdog import Signal
@@ -54,12 +54,12 @@ class Headless(Driver):
                     feeding.cancel()
         remark = '\nparity: It only waited for connections. A server needs driver = "http".\n'
         stderr = process.stderr.text() + (remark if stage.listened_on else "")
-        return Launch(watch.phase(phase_of(code)), code, process.stdout.text(), stderr)
+        return Launch(watch.phase(settle_phase_of(code)), code, process.stdout.text(), stderr)
 
 
 async def _feed(process: Process, stdin: list[str | InputLine]) -> None:
     for entry in stdin:
         if isinstance(entry, InputLine) and entry.wait:
-            await process.printed(entry.wait)
+            await process.wait_for_output(entry.wait)
         process.write(entry if isinstance(entry, str) else entry.line + "\n")
     process.close_stdin()

@@ -12,9 +12,9 @@ from parity.config.agent import AgentConfig
 from parity.run.folders import put_file
 from parity.run.observe import git
 from parity.run.process.environment import build_environment, find_program
-from parity.run.process.interpreters import spelled_out, with_cache
+from parity.run.process.interpreters import with_compile_cache, with_interpreter
 from parity.run.process.launch import Command, Process, started
-from parity.run.process.leftovers import outlasting
+from parity.run.process.leftovers import surviving_processes
 from parity.run.stage import Stage
 
 
@@ -24,7 +24,7 @@ class Program:
     agent: AgentConfig
     root: Path
     interactive: bool = False
-    forker: socket.socket | None = None
+    fork_server_socket: socket.socket | None = None
 
     def check(self) -> None:
         for command in self.agent.commands.values():
@@ -46,7 +46,7 @@ class Program:
         """What the placeholders stand for, apart from `{prompt}`."""
         return stage.paths | stage.backends.values | {"root": str(self.root), "base_url": stage.base_url}
 
-    def furnish_home(self, stage: Stage) -> None:
+    def write_home_files(self, stage: Stage) -> None:
         for name, text in self.agent.home_files.items():
             content = stage.relocated(fill(text, self.values(stage))).encode("utf-8", "surrogateescape")
             put_file(stage.folders.home, name, content)
@@ -64,13 +64,20 @@ class Program:
         environment = self.environment(stage, prompt)
         # In a terminal it is the pane that starts the agent.
         if self.agent.driver != "terminal":
-            whole = spelled_out(argv, environment["PATH"])
-            whole, cache = with_cache(
+            whole = with_interpreter(argv, environment["PATH"])
+            whole, cache = with_compile_cache(
                 whole, [str(self.root), self.name], is_sandboxed=bool(stage.confinement)
             )
-            argv = whole if cache or self.forker else argv
+            argv = whole if cache or self.fork_server_socket else argv
         argv = [*map(stage.relocated, argv)]
-        return Command(argv, environment, stage.folders.workspace, has_stdin, cache=cache, forker=self.forker)
+        return Command(
+            argv,
+            environment,
+            stage.folders.workspace,
+            has_stdin,
+            cache=cache,
+            fork_server_socket=self.fork_server_socket,
+        )
 
 
 @asynccontextmanager
@@ -83,8 +90,8 @@ async def launched(command: Command, stage: Stage, listener: socket.socket | Non
         if process.has_ended_by_itself:
             stage.left_running = stage.left_running or []
             if process.has_leftovers:
-                async with stage.serving_aside(listener):
-                    stage.left_running += await outlasting(process, stage.folders)
+                async with stage.serving_other_processes(listener):
+                    stage.left_running += await surviving_processes(process, stage.folders)
     if process.start_error:
         hint = (
             ' For a long prompt, use stdin = "{prompt}".'
@@ -101,13 +108,13 @@ async def start(
     network = stage.backends.network
     if listener is not None:
         if stage.confinement:
-            stage.confinement.admit([stage.port, *network.ports])
-        command = replace(command, sandbox=stage.sandbox_words(command.cache))
+            stage.confinement.allow_ports([stage.port, *network.ports])
+        command = replace(command, sandbox=stage.sandbox_prefix(command.cache))
         return await stack.enter_async_context(started(command, stage.slot)), listener
     # A socket that was to be hidden can vanish while the sandbox starts. The agent has not run yet.
     for _ in range(2):
         ports = [stage.port, *network.servings]
-        confined = replace(command, sandbox=stage.sandbox_words(command.cache), ports=ports)
+        confined = replace(command, sandbox=stage.sandbox_prefix(command.cache), ports=ports)
         async with AsyncExitStack() as attempt:
             process = await attempt.enter_async_context(started(confined, stage.slot))
             if process.listeners:

@@ -34,13 +34,14 @@ _IS_EXTENDED = 0x4000
 
 
 def with_fixed_dates(environment: dict[str, str], folders: Folders) -> dict[str, str]:
-    """An environment in which a commit's id, which git prints, is the same in every run."""
+    """Return an environment in which a commit's id, which git prints, is the same in every run."""
     return _FIXED_DATES | environment | {"PATH": f"{folders.programs}:{environment['PATH']}"}
 
 
 def put_wrapper(environment: dict[str, str], folders: Folders) -> None:
-    """Some agents pass only PATH and a few more variables to their shell, so git gets the dates here too."""
-    if git := shutil.which("git", path=environment["PATH"]):
+    """Put a `git` on PATH that sets the fixed dates, since some agents pass few variables to their shell."""
+    git = shutil.which("git", path=environment["PATH"])
+    if git:
         exports = "".join(f'export {name}="${{{name}:-{date}}}"\n' for name, date in _FIXED_DATES.items())
         script = f'#!/bin/sh\n{exports}exec {shlex.quote(str(Path(git).absolute()))} "$@"\n'
         put_file(folders.programs, "git", script.encode("utf-8", "surrogateescape"), 0o755)
@@ -50,26 +51,30 @@ def has_index(paths: Iterable[str]) -> bool:
     return any(_INDEX.fullmatch(path) for path in paths if path.endswith("index"))
 
 
-def steadied(entries: Snapshot, workspace: Path, start: Container[str]) -> Snapshot:
-    """New objects and logs are left out, since the refs and the index say what they amount to."""
-    steady: Snapshot = {}
-    commits = _Commits(entries, workspace)
+def normalized_snapshot(entries: Snapshot, workspace: Path, start: Container[str]) -> Snapshot:
+    """Return the snapshot with git's files in a form that is the same in every run.
+
+    New objects and logs are left out, since the refs and the index say what they amount to.
+    """
+    normalized: Snapshot = {}
+    commits = _CommitNamer(entries, workspace)
     for path, entry in entries.items():
         if path not in start and (_OBJECT.fullmatch(path) or _LOG.fullmatch(path)):
             continue
-        steady[path] = entry
+        normalized[path] = entry
         if entry.kind != "file":
             continue
+        ref = _REF.fullmatch(path)
         if _LOG.fullmatch(path):
-            steady[path] = _with_text(entry, "")
+            normalized[path] = _with_text(entry, "")
         elif _INDEX.fullmatch(path):
-            # One in a form that is not known here stays as it is.
+            # An index in a format that is not known here stays as it is.
             with suppress(OSError, ValueError, struct.error):
-                steady[path] = _with_text(entry, _staged(_read(workspace / path)))
-        elif (ref := _REF.fullmatch(path)) and entry.content.text:
+                normalized[path] = _with_text(entry, _index_as_text(_read(workspace / path)))
+        elif ref and entry.content.text:
             with suppress(RecursionError):
-                steady[path] = _with_text(entry, commits.described(ref["git"], entry.content.text))
-    return steady
+                normalized[path] = _with_text(entry, commits.replace_ids(ref["git"], entry.content.text))
+    return normalized
 
 
 def _with_text(entry: FileState, text: str) -> FileState:
@@ -81,47 +86,53 @@ def _read(path: Path) -> bytes:
         return file.read(_MAX_BYTES)
 
 
-def _staged(index: bytes) -> str:
-    """A line for each entry, as from `git ls-files --stage`, with its flags in the place of the stage."""
+def _index_as_text(index: bytes) -> str:
+    """Return a line for each entry, like `git ls-files --stage`, with flags in place of the stage."""
     signature, version, count = struct.unpack_from(">4sII", index)
     if signature != b"DIRC" or version not in (2, 3):
         raise ValueError
-    lines, start = [], 12
+    lines = []
+    start = 12
     for _ in range(count):
         mode, blob, flags = _ENTRY.unpack_from(index, start)
-        more = index[start + _ENTRY.size : start + _ENTRY.size + 2] if flags & _IS_EXTENDED else b""
-        name_at = start + _ENTRY.size + len(more)
-        end = index.index(0, name_at)
-        name = index[name_at:end].decode(errors="backslashreplace")
-        lines.append(f"{mode:o} {blob.hex()} {flags >> 12}{more.hex()}\t{name}\n")
+        entry_end = start + _ENTRY.size
+        extended_flags = index[entry_end : entry_end + 2] if flags & _IS_EXTENDED else b""
+        name_start = entry_end + len(extended_flags)
+        end = index.index(0, name_start)
+        name = index[name_start:end].decode(errors="backslashreplace")
+        lines.append(f"{mode:o} {blob.hex()} {flags >> 12}{extended_flags.hex()}\t{name}\n")
+        # NUL bytes pad each entry to a multiple of eight.
         start += (end - start + 8) // 8 * 8
     return "".join(lines)
 
 
-class _Commits:
+class _CommitNamer:
     """Names commits and tags by all that they and their ancestors hold, apart from times."""
 
     def __init__(self, entries: Snapshot, workspace: Path) -> None:
-        self._entries, self._workspace = entries, workspace
+        self._entries = entries
+        self._workspace = workspace
         self._names: dict[tuple[str, str], str] = {}
 
-    def described(self, git: str, ref: str) -> str:
+    def replace_ids(self, git: str, ref: str) -> str:
         return _ID.sub(lambda found: self._name(git, found[0]), ref)
 
     def _name(self, git: str, commit: str) -> str:
-        """One that is packed or missing keeps its id."""
+        """Return a commit's subject and a digest of its content. A packed or missing one keeps its id."""
         if (git, commit) not in self._names:
             self._names[git, commit] = commit
-            if text := self._loose(f"{git}/objects/{commit[:2]}/{commit[2:]}"):
+            text = self._read_loose_object(f"{git}/objects/{commit[:2]}/{commit[2:]}")
+            if text:
                 head, _, message = text.partition("\n\n")
-                head = _LINK.sub(lambda link: f"{link[1]} {self._name(git, link[2])}", _TIME.sub(r"\1", head))
+                head = _TIME.sub(r"\1", head)
+                head = _LINK.sub(lambda link: f"{link[1]} {self._name(git, link[2])}", head)
                 digest = hashlib.sha256(f"{head}\n\n{message}".encode()).hexdigest()
                 subject = message.partition("\n")[0]
                 self._names[git, commit] = f"{subject} (content {digest})"
         return self._names[git, commit]
 
-    def _loose(self, path: str) -> str | None:
-        # The snapshot has followed no link to it.
+    def _read_loose_object(self, path: str) -> str | None:
+        # A path that is in the snapshot has no link on the way to it.
         if path in self._entries and self._entries[path].kind == "file":
             with suppress(OSError, zlib.error):
                 data = zlib.decompressobj().decompress(_read(self._workspace / path), _MAX_BYTES)

@@ -11,7 +11,7 @@ from parity.trace.served import Served
 
 
 @dataclass(frozen=True)
-class _Held:
+class _Entry:
     """A message in the conversation as it now stands."""
 
     item: Item
@@ -26,10 +26,10 @@ class History:
     requests: list[Request] = field(default_factory=list)
     _calls: list[Item] = field(default_factory=list)
     _results: dict[int, Item] = field(default_factory=dict)
-    _held: list[_Held] = field(default_factory=list)
-    # Each session is a conversation of its own. These are the ones that are waiting.
-    _parked: dict[str | None, list[_Held]] = field(default_factory=dict)
-    _positions: int = 0
+    _conversation: list[_Entry] = field(default_factory=list)
+    # Each session is a conversation of its own. These are the sessions other than the latest.
+    _other_sessions: dict[str | None, list[_Entry]] = field(default_factory=dict)
+    _next_position: int = 0
 
     def add(
         self,
@@ -42,9 +42,13 @@ class History:
         session: str | None = None,
     ) -> None:
         """`items` is None for a request that could not be read."""
-        if self.requests and (last := self.requests[-1].session) != session:
-            self._parked[last], self._held = self._held, self._parked.pop(session, [])
-        dropped, added = ([], []) if items is None else self._update(items, turn)
+        if self.requests and self.requests[-1].session != session:
+            self._other_sessions[self.requests[-1].session] = self._conversation
+            self._conversation = self._other_sessions.pop(session, [])
+        dropped: list[int] = []
+        added: list[Message] = []
+        if items is not None:
+            dropped, added = self._update(items, turn)
         self.requests.append(
             Request(
                 turn=turn,
@@ -62,63 +66,71 @@ class History:
         calls = []
         for index, call in enumerate(self._calls):
             result = self._results.get(index)
-            flag, text = (result.is_error, result.text) if result else (None, None)
-            calls.append(ToolCall(name=call.name, args=call.text, is_error=flag, result=text))
+            is_error = result.is_error if result else None
+            text = result.text if result else None
+            calls.append(ToolCall(name=call.name, args=call.text, is_error=is_error, result=text))
         return calls
 
     @property
     def message_count(self) -> int:
-        """Reasoning, text and calls in a row are one message, as they were one reply."""
-        roles = [held.item.kind if held.item.kind in ("user", "result") else "reply" for held in self._held]
-        return sum(
-            role != "reply" or roles[index - 1 : index] != ["reply"] for index, role in enumerate(roles)
-        )
+        """The number of messages. Reasoning, text and calls in a row count once, as they were one reply."""
+        count = 0
+        follows_reply = False
+        for entry in self._conversation:
+            is_reply = entry.item.kind not in ("user", "result")
+            if not (is_reply and follows_reply):
+                count += 1
+            follows_reply = is_reply
+        return count
 
     def _update(self, items: list[Item], turn: int) -> tuple[list[int], list[Message]]:
-        old_items = [held.item for held in self._held]
-        # Some agents mint new ids for old calls on resume, so a longer history is also read without ids.
-        stages = (True, False) if len(items) > len(old_items) else (True,)
-        pairs = align(*((_keys(old_items, with_ids=ids), _keys(items, with_ids=ids)) for ids in stages))
-        gone = [self._held[old] for old, new in pairs if new is None and old is not None]
-        kept = {new: self._held[old] for old, new in pairs if old is not None and new is not None}
+        """Make `items` the conversation. Return the positions that it dropped, and the messages it added."""
+        old_items = [entry.item for entry in self._conversation]
+        passes = [(_alignment_keys(old_items, with_ids=True), _alignment_keys(items, with_ids=True))]
+        if len(items) > len(old_items):
+            # Some agents mint new ids for old calls on resume, so a longer history is also read without ids.
+            passes.append(
+                (_alignment_keys(old_items, with_ids=False), _alignment_keys(items, with_ids=False))
+            )
+        pairs = align(*passes)
+        gone = [self._conversation[old] for old, new in pairs if new is None and old is not None]
+        kept = {new: self._conversation[old] for old, new in pairs if old is not None and new is not None}
         same_turn = bool(self.requests) and self.requests[-1].turn == turn
-        rewritable = {held.call for held in gone if held.item.kind == "call" and same_turn}
-        present = {held.call for held in kept.values() if held.item.kind == "call"}
-        conversation: list[_Held] = []
+        rewritable = {entry.call for entry in gone if entry.item.kind == "call" and same_turn}
+        present = {entry.call for entry in kept.values() if entry.item.kind == "call"}
+        conversation: list[_Entry] = []
         added = []
         # Calls by id, oldest first, until their result comes. An id can be repeated.
         unanswered: dict[str, list[int | None]] = {}
-        ids: Counter[str] = Counter()
+        id_counts: Counter[str] = Counter()
         still_to_come = len(kept)
         for index, item in enumerate(items):
-            held = kept.get(index)
-            call = held.call if held else None
+            entry = kept.get(index)
+            call = entry.call if entry else None
             if item.kind == "call":
-                call = call if held else self._identify(item, present, rewritable)
+                if not entry:
+                    call = self._call_index(item, present, rewritable)
                 present.add(call)
                 unanswered.setdefault(item.call_id, []).append(call)
-                ids[item.call_id] += 1
+                id_counts[item.call_id] += 1
             elif item.kind == "result" and unanswered.get(item.call_id):
                 call = unanswered[item.call_id].pop(0)
-            if held:
+            if entry:
                 still_to_come -= 1
             else:
-                added.append(self._message(item, call, ids[item.call_id] > 1, still_to_come))
-                held = _Held(item, self._positions, call)
-                self._positions += 1
-            conversation.append(replace(held, item=item) if held.item is not item else held)
-        self._held = conversation
-        return sorted(held.position for held in gone), added
+                added.append(self._message(item, call, id_counts[item.call_id] > 1, still_to_come))
+                entry = _Entry(item, self._next_position, call)
+                self._next_position += 1
+            conversation.append(replace(entry, item=item) if entry.item is not item else entry)
+        self._conversation = conversation
+        return sorted(entry.position for entry in gone), added
 
-    def _identify(self, item: Item, present: set[int | None], rewritable: set[int | None]) -> int:
-        """The index of a call that has come back, perhaps rewritten, or else of a new one."""
+    def _call_index(self, item: Item, present: set[int | None], rewritable: set[int | None]) -> int:
+        """Return the index of the call that has come back, perhaps rewritten, or else add a new one."""
         if len(present) < len(self._calls):
             for index, known in enumerate(self._calls):
-                if (
-                    index not in present
-                    and known.call_id == item.call_id
-                    and (known == item or index in rewritable)
-                ):
+                is_same_call = known.call_id == item.call_id and (known == item or index in rewritable)
+                if index not in present and is_same_call:
                     return index
         self._calls.append(item)
         return len(self._calls) - 1
@@ -130,7 +142,10 @@ class History:
         if item.kind == "call" and call is not None:
             first = self._calls[call]
             text = None if (first.name, first.text) == (item.name, item.text) else f"{item.name} {item.text}"
-            flaw = flaw or ("empty id" if not item.call_id else "repeated id" if repeated else None)
+            if not flaw and not item.call_id:
+                flaw = "empty id"
+            elif not flaw:
+                flaw = "repeated id" if repeated else None
         elif item.kind == "result" and call is not None:
             first = self._results.setdefault(call, item)
             text = None if first.text == item.text else item.text
@@ -146,14 +161,14 @@ class History:
         )
 
 
-def _keys(items: list[Item], *, with_ids: bool) -> list[Hashable]:
+def _alignment_keys(items: list[Item], *, with_ids: bool) -> list[Hashable]:
+    """Return what identifies each item across requests. A result's key includes its call."""
     owners: dict[str, Hashable] = {}
     keys: list[Hashable] = []
     for item in items:
         if item.kind == "call":
             owners[item.call_id] = item.name, item.text
         owner = owners.get(item.call_id) if item.kind == "result" else None
-        keys.append(
-            (item.kind, item.text, item.name, item.is_error, item.flaw, owner, with_ids and item.call_id)
-        )
+        call_id = item.call_id if with_ids else None
+        keys.append((item.kind, item.text, item.name, item.is_error, item.flaw, owner, call_id))
     return keys

@@ -9,7 +9,7 @@ from parity.base import Json, jsontext
 from parity.base.documents import documents_in, last_match, search
 from parity.base.storage import MB
 from parity.config.agent import FinalText, SessionStore
-from parity.run.folders import Folders, is_direct
+from parity.run.folders import Folders, has_no_symlinks
 from parity.run.services.sqlite import MAX_DATABASE_BYTES, copy_of_database
 from parity.scenario.probe import UNREADABLE, Probe
 
@@ -18,55 +18,70 @@ _MAX_TEXT_BYTES = 64 * MB
 
 
 def final_text(where: FinalText | None, stdout: str, folders: Folders) -> str | None:
-    """None where the config says where to look and nothing is there."""
+    """Return the agent's answer, or None if the config says where to look and nothing is there."""
     if where is None:
         return stdout.rstrip("\r\n")
-    text: str | None = stdout
-    if where.file:
-        try:
-            text = next(map(_text, _within(_files(where.file, folders)[-1:])), None)
-        except OSError:
-            return None
+    text = _newest_file_text(where.file, folders) if where.file else stdout
     if text is not None and where.jmespath:
-        found = search(where.jmespath, documents_in(text))
-        text = None if found in (None, []) else found if isinstance(found, str) else jsontext.dumps(found)
+        text = _search_as_text(where.jmespath, text)
     if text is not None and where.regex:
         text = last_match(where.regex, text)
     return None if text is None else text.rstrip("\r\n")
 
 
-def session_nodes(store: SessionStore, folders: Folders) -> int | None:
-    """None where there is no store that can be read, or no message in it."""
+def _newest_file_text(pattern: str, folders: Folders) -> str | None:
     try:
-        return _count(store, _within(_files(store.file, folders), bool(store.sql))) or None
+        newest = _matching_files(pattern, folders)[-1:]
+        _check_size(newest, is_database=False)
+        return _read_text(newest[0]) if newest else None
     except OSError:
         return None
 
 
-def _count(store: SessionStore, files: list[Path]) -> int:
-    count = 0
-    for path in files:
-        if store.sql:
-            rows = _query(path, store.sql)
-            if rows is not None:
-                count += rows if isinstance(rows, int) else len(rows) if isinstance(rows, list) else 1
-        else:
-            lines = documents_in(_text(path))
-            count += len(search(f"[?{store.filter}]", lines) or [] if store.filter else lines)
-    return count
+def _search_as_text(expression: str, text: str) -> str | None:
+    found = search(expression, documents_in(text))
+    if found in (None, []):
+        return None
+    return found if isinstance(found, str) else jsontext.dumps(found)
 
 
-def probed(probe: Probe, folders: Folders) -> Json:
-    """One file's value, a list of them where a glob finds several, or None."""
+def session_nodes(store: SessionStore, folders: Folders) -> int | None:
+    """Return the number of messages in the session store, or None if it is unreadable or has none."""
+    try:
+        files = _matching_files(store.file, folders)
+        _check_size(files, is_database=bool(store.sql))
+        return sum(_count_messages(store, path) for path in files) or None
+    except OSError:
+        return None
+
+
+def _count_messages(store: SessionStore, path: Path) -> int:
+    if not store.sql:
+        documents = documents_in(_read_text(path))
+        if store.filter:
+            documents = search(f"[?{store.filter}]", documents) or []
+        return len(documents)
+    result = _query(path, store.sql)
+    if result is None:
+        return 0
+    if isinstance(result, int):
+        return result
+    return len(result) if isinstance(result, list) else 1
+
+
+def file_probe_value(probe: Probe, folders: Folders) -> Json:
+    """Return a file probe's value: one file's, a list where a glob finds several, or None."""
     assert probe.file is not None
     try:
-        return _value(probe, _within(_files(probe.file, folders), bool(probe.sql)))
+        files = _matching_files(probe.file, folders)
+        _check_size(files, is_database=bool(probe.sql))
+        return _value_in_files(probe, files)
     except OSError:
         return UNREADABLE
 
 
-def printed(probe: Probe, stdout: str) -> Json:
-    """The value of a probe whose command printed this."""
+def command_probe_value(probe: Probe, stdout: str) -> Json:
+    """Return the value of a probe whose command printed `stdout`."""
     if not probe.jmespath:
         return stdout
     documents = documents_in(stdout)
@@ -74,26 +89,28 @@ def printed(probe: Probe, stdout: str) -> Json:
     return None if found == [] else found
 
 
-def _value(probe: Probe, files: list[Path]) -> Json:
+def _value_in_files(probe: Probe, files: list[Path]) -> Json:
     values = []
     for path in files:
         if probe.sql:
             values.append(_query(path, probe.sql))
         elif probe.jmespath:
-            documents = documents_in(_text(path))
+            documents = documents_in(_read_text(path))
             is_one = len(documents) == 1 and path.suffix not in (".jsonl", ".ndjson")
             values.append(search(probe.jmespath, documents[0] if is_one else documents))
         else:
-            values.append(_text(path))
+            values.append(_read_text(path))
     values = [value for value in values if value not in (None, [])]
-    return values[0] if len(values) == 1 else values or None
+    if not values:
+        return None
+    return values[0] if len(values) == 1 else values
 
 
-def _files(pattern: str, folders: Folders) -> list[Path]:
-    """Oldest first, since the names of session files are often random."""
+def _matching_files(pattern: str, folders: Folders) -> list[Path]:
+    """Return the files that match, oldest first, since the names of session files are often random."""
     folder, rest = folders.locate(pattern)
     try:
-        found = [path for path in folder.glob(rest) if is_direct(path) and path.is_file()]
+        found = [path for path in folder.glob(rest) if has_no_symlinks(path) and path.is_file()]
         return sorted(found, key=lambda path: (path.stat().st_mtime_ns, path))
     except ValueError:
         return []
@@ -101,19 +118,19 @@ def _files(pattern: str, folders: Folders) -> list[Path]:
         raise OSError(errno.ENAMETOOLONG, os.strerror(errno.ENAMETOOLONG)) from None
 
 
-def _within(files: list[Path], is_database: bool = False) -> list[Path]:
-    """Raises past the limit, since a part would pass for the whole."""
-    if sum(path.stat().st_size for path in files) > (MAX_DATABASE_BYTES if is_database else _MAX_TEXT_BYTES):
+def _check_size(files: list[Path], *, is_database: bool) -> None:
+    """Raise if the files are too large to read, since a part of them would pass for the whole."""
+    limit = MAX_DATABASE_BYTES if is_database else _MAX_TEXT_BYTES
+    if sum(path.stat().st_size for path in files) > limit:
         raise OSError(errno.EFBIG, os.strerror(errno.EFBIG))
-    return files
 
 
-def _text(path: Path) -> str:
+def _read_text(path: Path) -> str:
     return path.read_bytes().decode("utf-8", "surrogateescape")
 
 
 def _query(path: Path, sql: str) -> Json:
-    """A lone value, a list for one column, or a list of rows."""
+    """Return a query's result: a lone value, a list for one column, or a list of rows."""
     try:
         with copy_of_database(path) as database:
             rows = database.execute(sql).fetchall()

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Literal, NamedTuple, TypeAlias
 
 from parity.base.storage import MB
-from parity.run.folders import is_direct
+from parity.run.folders import has_no_symlinks
 from parity.trace.model import FileChange, ModeChange
 
 # Past these a file is compared by digest, so volatile values in it are not masked.
@@ -23,7 +23,7 @@ _TOP = "."
 
 
 class FileState(NamedTuple):
-    # As if just created.
+    # The content, as the change that would create it.
     content: FileChange
     # Only of a file or folder that could be read.
     mode: int | None = None
@@ -36,8 +36,8 @@ class FileState(NamedTuple):
 Snapshot: TypeAlias = dict[str, FileState]
 
 
-def snapshot(workspace: Path, is_ignored: Callable[[str], bool], most: int | None = None) -> Snapshot:
-    """The workspace and every entry below it. Past `most` of them it is unreadable."""
+def snapshot(workspace: Path, is_ignored: Callable[[str], bool], max_entries: int | None = None) -> Snapshot:
+    """Return the workspace and every entry below it. Past `max_entries` it counts as unreadable."""
     if _is_gone(workspace):
         return {}
     reader = _EntryReader(workspace)
@@ -46,12 +46,12 @@ def snapshot(workspace: Path, is_ignored: Callable[[str], bool], most: int | Non
     while pending:
         folder = pending.pop()
         try:
-            wanted = (name for name in _names(workspace, folder) if not is_ignored(name))
-            names = sorted(islice(wanted, most))
+            wanted = (name for name in _list_folder(workspace, folder) if not is_ignored(name))
+            names = sorted(islice(wanted, max_entries))
         except OSError:
             entries[folder.rstrip("/") or _TOP] = _created("unreadable")
             continue
-        if most is not None and len(entries) + len(names) > most:
+        if max_entries is not None and len(entries) + len(names) > max_entries:
             return {_TOP: _created("unreadable", f"over {MAX_NEW_ENTRIES:,} new entries")}
         for name in names:
             entries[name] = reader.entry(name)
@@ -61,19 +61,20 @@ def snapshot(workspace: Path, is_ignored: Callable[[str], bool], most: int | Non
 
 
 def changes(before: Snapshot, after: Snapshot, ignore: Sequence[str] = ()) -> dict[str, FileChange]:
-    unread = {path for path, entry in after.items() if entry.kind == "unreadable"}
+    unreadable = {path for path, entry in after.items() if entry.kind == "unreadable"}
     changed = {
         path: FileChange(change="deleted", kind=before[path].content.kind)
         for path in before.keys() - after.keys()
-        if unread.isdisjoint(_parents([path]))
+        if unreadable.isdisjoint(_parents([path]))
     }
     for path, entry in after.items():
         if path not in before:
             changed[path] = entry.content
         elif entry.content != before[path].content:
             changed[path] = entry.content.model_copy(update={"change": "changed"})
-    # A folder that came or went with its files, or only holds ignored ones, is no news of its own.
-    implied = _parents(changed) | (_parents(str(Path(each)) for each in ignore) - {_TOP})
+    # A folder is not reported if it only came or went with its files, or only holds ignored ones.
+    holding_ignored = _parents(str(Path(each)) for each in ignore) - {_TOP}
+    implied = _parents(changed) | holding_ignored
     return {
         path: entry
         for path, entry in sorted(changed.items())
@@ -82,16 +83,20 @@ def changes(before: Snapshot, after: Snapshot, ignore: Sequence[str] = ()) -> di
 
 
 def modes(before: Snapshot, after: Snapshot, unwatched: int = 0) -> dict[str, ModeChange]:
-    """Of all that was created or changed, less the `unwatched` bits."""
+    """Return the modes of all that was created or changed, less the `unwatched` bits."""
 
     def octal(entry: FileState | None) -> str | None:
         return None if entry is None or entry.mode is None else f"{entry.mode & ~unwatched:03o}"
 
-    return {
-        path: ModeChange(before=octal(before.get(path)), after=mode, is_folder=entry.kind == "folder")
-        for path, entry in sorted(after.items())
-        if entry != before.get(path) and (mode := octal(entry))
-    }
+    changed = {}
+    for path, entry in sorted(after.items()):
+        old_entry = before.get(path)
+        if entry == old_entry:
+            continue
+        mode = octal(entry)
+        if mode:
+            changed[path] = ModeChange(before=octal(old_entry), after=mode, is_folder=entry.kind == "folder")
+    return changed
 
 
 def _is_gone(workspace: Path) -> bool:
@@ -99,18 +104,21 @@ def _is_gone(workspace: Path) -> bool:
         workspace.lstat()
     except OSError as error:
         return not isinstance(error, PermissionError)
-    return not is_direct(workspace.parent)
+    return not has_no_symlinks(workspace.parent)
 
 
 def _parents(paths: Iterable[str]) -> set[str]:
     parents = set()
     for path in paths:
-        while path != _TOP and (path := path.rpartition("/")[0] or _TOP) not in parents:
+        while path != _TOP:
+            path = path.rpartition("/")[0] or _TOP
+            if path in parents:
+                break
             parents.add(path)
     return parents
 
 
-def _names(workspace: Path, folder: str) -> Iterator[str]:
+def _list_folder(workspace: Path, folder: str) -> Iterator[str]:
     with os.scandir(workspace / folder) as entries:
         yield from (folder + entry.name for entry in entries)
 
@@ -120,7 +128,8 @@ class _EntryReader:
 
     def __init__(self, workspace: Path) -> None:
         self._workspace = str(workspace)
-        self._text_room, self._room = _MAX_TEXT_IN_ALL, _MAX_BYTES_IN_ALL
+        self._text_bytes_left = _MAX_TEXT_IN_ALL
+        self._bytes_left = _MAX_BYTES_IN_ALL
 
     def entry(self, name: str) -> FileState:
         path = f"{self._workspace}/{name}".rstrip("/")
@@ -134,28 +143,28 @@ class _EntryReader:
             # A folder inherits the setgid bit from the machine's temp folder.
             return _created("folder")._replace(mode=stat.S_IMODE(status.st_mode) & ~stat.S_ISGID)
         if not stat.S_ISREG(status.st_mode):
-            return _special(status)
-        if status.st_size <= self._room:
+            return _special_file(status)
+        if status.st_size <= self._bytes_left:
             with suppress(OSError):
-                return FileState(self._file(path, status), stat.S_IMODE(status.st_mode))
+                return FileState(self._read_file(path, status), stat.S_IMODE(status.st_mode))
         return _created("unreadable", f"{status.st_size} bytes")
 
-    def _file(self, path: str, status: os.stat_result) -> FileChange:
+    def _read_file(self, path: str, status: os.stat_result) -> FileChange:
         executable = bool(status.st_mode & stat.S_IXUSR)
         with open(path, "rb") as file:  # noqa: PTH123
-            self._room -= status.st_size
-            if status.st_size <= min(self._text_room, _MAX_TEXT):
+            self._bytes_left -= status.st_size
+            if status.st_size <= min(self._text_bytes_left, _MAX_TEXT):
                 with suppress(UnicodeDecodeError):
                     text = file.read().decode()
-                    self._text_room -= len(text)
+                    self._text_bytes_left -= len(text)
                     return FileChange(change="created", text=text, executable=executable)
                 file.seek(0)
             digest = hashlib.file_digest(file, "sha256").hexdigest()
         return FileChange(change="created", sha256=digest, executable=executable)
 
 
-def _special(status: os.stat_result) -> FileState:
-    """It has no content, so its type is all that can differ."""
+def _special_file(status: os.stat_result) -> FileState:
+    """Describe a FIFO, socket or device. It has no content, so its type is all that can differ."""
     if stat.S_ISFIFO(status.st_mode):
         return _created("special")
     device = f"device {stat.filemode(status.st_mode)[0]} {status.st_rdev}"

@@ -16,7 +16,7 @@ from parity.model.dialects import provider_variables
 from parity.run.folders import Folders
 
 LOCALE = "en_US.UTF-8" if sys.platform == "darwin" else "C.UTF-8"
-_SAMPLES = (".example", ".sample", ".template")
+_SAMPLE_SUFFIXES = (".example", ".sample", ".template")
 
 
 def build_environment(agent: AgentConfig, folders: Folders, places: Mapping[str, str]) -> dict[str, str]:
@@ -42,7 +42,7 @@ def build_environment(agent: AgentConfig, folders: Folders, places: Mapping[str,
 
 
 def machine_folders(command: Sequence[str], root: Path) -> list[tuple[str, Path]]:
-    """The folders that differ from one machine to the next, each after the name of its placeholder."""
+    """Return the folders that differ from one machine to the next, each with its placeholder's name."""
     folders = {"ROOT": root, "USER_HOME": Path.home()}
     for index, word in enumerate(command):
         path = Path(os.path.normpath(fill(word, {"root": str(root)})))
@@ -55,17 +55,10 @@ def machine_folders(command: Sequence[str], root: Path) -> list[tuple[str, Path]
 
 
 def given_secrets(agent: Traits, root: Path) -> Iterator[str]:
-    """What an agent is given by its config, and what it may load from a `.env` file."""
-    folders, files = {root}, set()
+    """Yield the secrets that an agent is given by its config, or may load from a `.env` file."""
     if isinstance(agent, AgentConfig):
         yield from passed_secrets(agent.pass_env)
-        for word in agent.command:
-            path = Path(fill(word, {"root": str(root)}).rpartition("=")[2])
-            if path.is_relative_to(root):
-                folders |= {folder for folder in (path, *path.parents) if folder.is_relative_to(root)}
-                files |= {path} if path.suffix == ".env" else set()
-    files |= {file for folder in folders for file in folder.glob(".env*") if file.suffix not in _SAMPLES}
-    for file in filter(os.path.isfile, files):
+    for file in _dotenv_files(agent, root):
         with suppress(OSError), file.open(encoding="utf-8-sig", errors="replace") as stream:
             from dotenv.parser import parse_stream
 
@@ -73,12 +66,29 @@ def given_secrets(agent: Traits, root: Path) -> Iterator[str]:
                 yield from secrets_in_variable(variable.key or "", variable.value or "")
 
 
+def _dotenv_files(agent: Traits, root: Path) -> list[Path]:
+    """Return the `.env` files in the project's root, and on the way to each path in the agent's command."""
+    folders = {root}
+    files = set()
+    command = agent.command if isinstance(agent, AgentConfig) else []
+    for word in command:
+        # The path may be an option's value, as in `--env-file=PATH`.
+        path = Path(fill(word, {"root": str(root)}).rpartition("=")[2])
+        if path.is_relative_to(root):
+            folders |= {folder for folder in (path, *path.parents) if folder.is_relative_to(root)}
+            if path.suffix == ".env":
+                files.add(path)
+    for folder in folders:
+        files |= {file for file in folder.glob(".env*") if file.suffix not in _SAMPLE_SUFFIXES}
+    return list(filter(os.path.isfile, files))
+
+
 def find_program(name: str, agent: AgentConfig, word: str, root: Path) -> str:
-    """The path of a command's first word. Raises where there is none, so that it is no agent's failure."""
+    """Return the path of a command's first word. Raise if there is none, so that no agent is blamed."""
     program = fill(word, {"root": str(root)})
     if "{workspace}" in word or "{home}" in word:
         return word
-    search = fill(agent.env.get("PATH", os.environ.get("PATH", os.defpath)), {"root": str(root)})
+    search_path = fill(agent.env.get("PATH", os.environ.get("PATH", os.defpath)), {"root": str(root)})
     if "/" in program and not program.startswith("/"):
         if (root / program).exists():
             raise ParityError(
@@ -86,7 +96,8 @@ def find_program(name: str, agent: AgentConfig, word: str, root: Path) -> str:
                 f'Write "{{root}}/{word.removeprefix("./")}".'
             )
         return word  # The scenario's files may hold it.
-    if found := shutil.which(program, path=search):
+    found = shutil.which(program, path=search_path)
+    if found:
         return str(Path(found).absolute())
     if "/" in program and Path(program).is_file():
         raise ParityError(
@@ -98,9 +109,10 @@ def find_program(name: str, agent: AgentConfig, word: str, root: Path) -> str:
     )
 
 
-def allow_absent(subject: str, lack: str | None) -> None:
-    """A program that this machine lacks only skips the scenarios, unless no skip is allowed."""
-    if lack and os.environ.get("PARITY_REQUIRE_ALL") == "1":
+def check_skip_allowed(subject: str, missing: str | None) -> None:
+    """Raise if a program is `missing` and no skip is allowed. Otherwise its scenarios are skipped."""
+    if missing and os.environ.get("PARITY_REQUIRE_ALL") == "1":
         raise ParityError(
-            f"{subject} {lack}, and PARITY_REQUIRE_ALL=1 allows no skip. Install it, or unset that variable."
+            f"{subject} {missing}, and PARITY_REQUIRE_ALL=1 allows no skip."
+            " Install it, or unset that variable."
         )

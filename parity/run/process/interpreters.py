@@ -18,24 +18,36 @@ _NODE = re.compile(r"node(js)?")
 _NODE_PRELOAD = 'require("node:module").enableCompileCache?.(__dirname);\n'
 
 
-def spelled_out(argv: list[str], search: str) -> list[str]:
-    """With Python or Node in front, where a script's first line names one. `search` is the agent's PATH."""
+def with_interpreter(argv: list[str], search_path: str) -> list[str]:
+    """Return the command with Python or Node in front, if its script's `#!` line names one of them."""
+    shebang = _shebang(Path(argv[0]))
+    if not shebang:
+        return argv
+    interpreter, *options = shebang
+    name = Path(interpreter).name
+    if not (PYTHON.fullmatch(name) or _NODE.fullmatch(name)):
+        return argv
+    program = shutil.which(interpreter, path=search_path)
+    return [program, *options, *argv] if program else argv
+
+
+def _shebang(path: Path) -> list[str]:
+    """Return the command in a script's `#!` line, without a leading `env`."""
     words = []
-    with suppress(OSError), Path(argv[0]).open("rb") as script:
+    with suppress(OSError), path.open("rb") as script:
         if script.read(2) == b"#!":
             words = os.fsdecode(script.readline(256)).split()
     if words and Path(words[0]).name == "env":
-        words = words[2:] if words[1:2] == ["-S"] else words[1:]
-    if words and (PYTHON.fullmatch(name := Path(words[0]).name) or _NODE.fullmatch(name)):
-        program = shutil.which(words[0], path=search)
-        return [program, *words[1:], *argv] if program else argv
-    return argv
+        return words[2:] if words[1:2] == ["-S"] else words[1:]
+    return words
 
 
-def with_cache(argv: list[str], owner: list[str], *, is_sandboxed: bool) -> tuple[list[str], Path | None]:
-    """The command, told to keep compiled code in a folder of that agent's own, and the folder.
+def with_compile_cache(
+    argv: list[str], owner: list[str], *, is_sandboxed: bool
+) -> tuple[list[str], Path | None]:
+    """Return the command, told to keep compiled code in a folder of the agent's own, and that folder.
 
-    It is told by an option. A variable would reach the agent's tools, and change what they print or leave.
+    An option tells it so. A variable would reach the agent's tools, and change what they print or leave.
     """
     program = Path(argv[0])
     # What a sandboxed agent wrote is never loaded outside the sandbox.
@@ -50,13 +62,17 @@ def with_cache(argv: list[str], owner: list[str], *, is_sandboxed: bool) -> tupl
 
 
 def _node_preload(folder: Path) -> Path:
-    if not (path := folder / "preload.cjs").exists():
+    path = folder / "preload.cjs"
+    if not path.exists():
         write_atomically(path, _NODE_PRELOAD)
     return path
 
 
 @cache
 def _lacks_bytecode(environment: Path) -> bool:
-    """As uv leaves it. Python with a cache elsewhere does not read the bytecode that pip has made."""
+    """Return whether the environment has packages with no bytecode, as uv leaves them.
+
+    Only then does a cache help, since Python with a cache elsewhere ignores the bytecode that pip has made.
+    """
     packages = environment.glob("lib/python*/site-packages/*/__init__.py")
     return any(not package.with_name("__pycache__").exists() for package in packages)

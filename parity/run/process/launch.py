@@ -24,7 +24,7 @@ from parity.run.process.output import Output
 from parity.run.watchdog import Signal
 
 # Killing takes milliseconds. This only bounds the wait on a supervisor that the agent has stopped.
-_CLEARING_SECONDS = 5
+_CLEANUP_SECONDS = 5
 # Held while an agent runs, to limit how many do.
 Slot = AbstractAsyncContextManager[object]
 NO_LIMIT: Slot = nullcontext()
@@ -36,66 +36,73 @@ class Command:
     environment: dict[str, str]
     folder: Path
     has_stdin: bool = False
-    # The words that put the supervisor into a sandbox, and the ports to listen on in there.
+    # The arguments that put the supervisor into a sandbox, and the ports to listen on in there.
     sandbox: Sequence[str] = ()
     ports: Sequence[int] = ()
     # We connect to the agent, which in a sandbox takes sockets made in there.
     is_server: bool = False
     # Takes stdout as it comes, and then b"" at its end. `Process.stdout` stays empty.
     on_stdout: Callable[[bytes], None] | None = None
-    # Where it keeps compiled code, which a sandbox must let it write.
+    # Where the agent keeps compiled code, which a sandbox must let it write.
     cache: Path | None = None
-    # The socket of a process, already in its sandbox, that forks the supervisor.
-    forker: socket.socket | None = None
+    # The socket of a fork server, already in its sandbox, that forks the supervisor.
+    fork_server_socket: socket.socket | None = None
     # Descriptors that the agent inherits.
     inherited: Sequence[int] = ()
 
 
 @dataclass
 class Process(asyncio.SubprocessProtocol):
+    """A running agent: its output, and the control socket to its supervisor."""
+
     stdout: Output = field(default_factory=Output)
     stderr: Output = field(default_factory=Output)
     # Why the program could not be started, once `wait` has returned.
     start_error: str | None = None
     # The sockets that listen inside the sandbox, by port. Empty if the sandbox did not start.
     listeners: dict[int, socket.socket] = field(default_factory=dict)
-    # It was sent no signal, and its end was seen on a system that can tell what it left.
+    # The agent was sent no signal, and its end was seen on a system that can tell what it left.
     has_ended_by_itself: bool = False
-    # Processes that it started are still there. They are stopped until `release`.
+    # Processes that the agent started are still there. They are paused until `release`.
     has_leftovers: bool = False
 
     def __post_init__(self) -> None:
-        self._control, self._theirs = socket.socketpair()
+        self._control, self._supervisor_end = socket.socketpair()
         self._control.setblocking(False)
         self._exited = asyncio.Event()
         self._drained = asyncio.Event()
-        self._news = asyncio.Event()
+        self._has_new_output = asyncio.Event()
         self._unread: bytes | None = None
         self._exit: asyncio.Task[int] | None = None
-        self._was_signalled = self._is_muted = False
-        self._door: socket.socket | None = None
+        self._was_signalled = False
+        self._is_muted = False
+        # Through this the supervisor hands out sockets that were made inside the sandbox.
+        self._socket_source: socket.socket | None = None
 
     async def _receive_listeners(self, ports: Sequence[int]) -> None:
         await ready(self._control.fileno())
         with suppress(ConnectionError):
-            if descriptors := socket.recv_fds(self._control, 16, len(ports) + 1)[1]:
+            _, descriptors, _, _ = socket.recv_fds(self._control, 16, len(ports) + 1)
+            if descriptors:
                 self._control.send(b"\0")
-                handed = [socket.socket(fileno=each) for each in descriptors]
-                self.listeners = dict(zip(ports, handed, strict=False))
-                self._door = next(iter(handed[len(ports) :]), None)
+                received = [socket.socket(fileno=each) for each in descriptors]
+                self.listeners = dict(zip(ports, received, strict=False))
+                if len(received) > len(ports):
+                    self._socket_source = received[len(ports)]
 
     def new_socket(self) -> socket.socket:
-        """One in the agent's network."""
-        if self._door is None:
+        """Return a new socket in the agent's network."""
+        if self._socket_source is None:
             return socket.socket()
-        self._door.settimeout(_CLEARING_SECONDS)
-        self._door.send(b"\0")
-        if not (descriptors := socket.recv_fds(self._door, 16, 1)[1]):
+        self._socket_source.settimeout(_CLEANUP_SECONDS)
+        self._socket_source.send(b"\0")
+        _, descriptors, _, _ = socket.recv_fds(self._socket_source, 16, 1)
+        if not descriptors:
             raise ConnectionResetError
         return socket.socket(fileno=descriptors[0])
 
     async def connect(self, port: int) -> tuple[asyncio.StreamReader, asyncio.StreamWriter]:
-        """To a loopback port of the agent's network."""
+        """Connect to a loopback port of the agent's network."""
         with self.new_socket() as connection:
             connection.setblocking(False)
             await asyncio.get_running_loop().sock_connect(connection, ("127.0.0.1", port))
@@ -107,7 +114,7 @@ class Process(asyncio.SubprocessProtocol):
 
     @property
     def exit(self) -> "asyncio.Task[int]":
-        """To wait on, and never to cancel."""
+        """The task that gives the exit code. Wait on it, but never cancel it."""
         assert self._exit is not None
         return self._exit
 
@@ -118,16 +125,17 @@ class Process(asyncio.SubprocessProtocol):
             pipe.write(text.encode("utf-8", "surrogateescape"))
 
     def close_stdin(self) -> None:
-        if pipe := self._transport.get_pipe_transport(0):
+        pipe = self._transport.get_pipe_transport(0)
+        if pipe:
             pipe.close()
 
-    async def printed(self, text: str) -> None:
+    async def wait_for_output(self, text: str) -> None:
         """Wait for `text` on stdout or stderr, after whatever an earlier wait found."""
         wanted = text.encode()
         while wanted not in (self._unread or b""):
             self._unread = (self._unread or b"")[-len(wanted) :]
-            self._news.clear()
-            await self._news.wait()
+            self._has_new_output.clear()
+            await self._has_new_output.wait()
         self._unread = (self._unread or b"").partition(wanted)[2]
 
     def signal(self, name: Signal | Literal["sigterm"]) -> None:
@@ -135,24 +143,31 @@ class Process(asyncio.SubprocessProtocol):
         self._send({"sigint": signal.SIGINT, "sigterm": signal.SIGTERM, "kill": signal.SIGKILL}[name])
 
     async def wait(self, timeout: float) -> int:
-        """The exit code, or minus the signal that ended it. The caller ends it by `timeout`."""
+        """Return the exit code, or minus the fatal signal. The caller must end the agent by `timeout`."""
         assert self._exit is not None
         with suppress(TimeoutError):
-            async with time_limit(timeout + _CLEARING_SECONDS):
+            async with time_limit(timeout + _CLEANUP_SECONDS):
                 return await asyncio.shield(self._exit)
         return -signal.SIGKILL
 
     async def count_as_ended(self) -> None:
-        """For a terminal whose agent has ended. Its leftovers are the processes that are not below it."""
+        """Tell a terminal's supervisor that the agent has ended.
+
+        The leftovers are then the processes that are not below the terminal.
+        """
         self._send(supervisor.COUNT_AS_ENDED)
         await self.wait(0)
 
     async def release(self, seconds: int) -> list[supervisor.Listing] | None:
-        """Let the leftovers run, and then kill them. Those that were still alive, if that could be told."""
+        """Let the leftovers run for `seconds`, and then kill them.
+
+        Return those that were still alive, or None if that could not be told.
+        """
         self._send(supervisor.RELEASE + seconds)
         with suppress(TimeoutError):
-            async with time_limit(seconds + _CLEARING_SECONDS):
-                return json.loads(report) if (report := await self._report()) else None
+            async with time_limit(seconds + _CLEANUP_SECONDS):
+                report = await self._read_report()
+                return json.loads(report) if report else None
         return None
 
     def pipe_data_received(self, fd: int, data: bytes | str) -> None:
@@ -162,10 +177,11 @@ class Process(asyncio.SubprocessProtocol):
         if fd == 1 and self._on_stdout:
             self._on_stdout(data)
             return
-        (self.stdout if fd == 1 else self.stderr).add(data)
+        output = self.stdout if fd == 1 else self.stderr
+        output.add(data)
         if self._unread is not None:
             self._unread = self._unread[-1_000_000:] + data
-            self._news.set()
+            self._has_new_output.set()
 
     def pipe_connection_lost(self, fd: int, exc: Exception | None) -> None:
         if fd == 1 and self._on_stdout and not self._is_muted:
@@ -181,35 +197,39 @@ class Process(asyncio.SubprocessProtocol):
         self._unread = b"" if command.has_stdin else None
         self._on_stdout = command.on_stdout
         loop = asyncio.get_running_loop()
-        handed = [each.fileno() for each in (self._theirs, command.forker) if each]
-        words = [*command.sandbox, *BARE_PYTHON, supervisor.__file__]
-        with self._theirs:
+        passed = [self._supervisor_end.fileno()]
+        if command.fork_server_socket:
+            passed.append(command.fork_server_socket.fileno())
+            argv = [*BARE_PYTHON, warm_relay.__file__]
+        else:
+            argv = [*command.sandbox, *BARE_PYTHON, supervisor.__file__]
+        with self._supervisor_end:
             self._transport, _ = await loop.subprocess_exec(
                 lambda: self,
-                *([*BARE_PYTHON, warm_relay.__file__] if command.forker else words),
-                *map(str, handed),
+                *argv,
+                *map(str, passed),
                 stdin=subprocess.PIPE if command.has_stdin else subprocess.DEVNULL,
                 cwd=command.folder,
                 env={},
-                pass_fds=[*handed, *command.inherited],
+                pass_fds=[*passed, *command.inherited],
                 # Ctrl-C goes to `parity` alone, which then ends its agents in order.
                 start_new_session=True,
             )
 
-    async def _order(self, command: Command) -> None:
+    async def _send_command(self, command: Command) -> None:
         order = supervisor.order(command.argv, command.environment, command.ports, command.is_server)
         with suppress(ConnectionError):
             await asyncio.get_running_loop().sock_sendall(self._control, order)
         if command.ports:
             await self._receive_listeners(command.ports)
-        self._exit = asyncio.create_task(self._follow())
+        self._exit = asyncio.create_task(self._wait_for_exit())
 
     def _send(self, byte: int) -> None:
         with suppress(OSError):
             self._control.send(bytes([byte]))
 
-    async def _report(self) -> str:
-        """The supervisor's next line. Empty if it has gone."""
+    async def _read_report(self) -> str:
+        """Return the supervisor's next line, or "" if the supervisor has gone."""
         line = bytearray()
         with suppress(ConnectionError):
             while data := await asyncio.get_running_loop().sock_recv(self._control, 65_536):
@@ -218,8 +238,9 @@ class Process(asyncio.SubprocessProtocol):
                     return line[:-1].decode()
         return ""
 
-    async def _follow(self) -> int:
-        word, _, rest = (await self._report()).partition(" ")
+    async def _wait_for_exit(self) -> int:
+        report = await self._read_report()
+        word, _, rest = report.partition(" ")
         if word == "error":
             self.start_error = rest
             return 127
@@ -228,15 +249,15 @@ class Process(asyncio.SubprocessProtocol):
         has_ended_by_itself = sys.platform == "linux" and not self._was_signalled
         if word == "left":
             await self._mute()
-        self.has_ended_by_itself, self.has_leftovers = has_ended_by_itself, word == "left"
+        self.has_ended_by_itself = has_ended_by_itself
+        self.has_leftovers = word == "left"
         return int(rest)
 
     async def _mute(self) -> None:
-        """The agent's output ends with the agent, even where a child still holds it open."""
-        for pipe in filter(None, map(self._transport.get_pipe_transport, (1, 2))):
-            while not pipe.is_closing() and any(
-                fcntl.ioctl(pipe.get_extra_info("pipe"), termios.FIONREAD, bytes(4))
-            ):
+        """Read what is in the pipes and ignore the rest, since a child may hold them open after the agent."""
+        for descriptor in (1, 2):
+            pipe = self._transport.get_pipe_transport(descriptor)
+            while pipe and _has_unread_data(pipe):
                 await asyncio.sleep(0)
         # asyncio hands over what it has read in the next round of its loop.
         await asyncio.sleep(0)
@@ -250,35 +271,42 @@ class Process(asyncio.SubprocessProtocol):
             self._exit.cancel()
             await asyncio.wait([self._exit])
         self._control.close()
-        if self._door:
-            self._door.close()
+        if self._socket_source:
+            self._socket_source.close()
         if not hasattr(self, "_transport"):
             return
-        await _briefly(self._exited)
+        await _wait_briefly(self._exited)
         if sys.platform != "linux" or self._transport.get_returncode() != 0:
             end_strays(command.environment["TMPDIR"])
-        await _briefly(self._drained)
+        await _wait_briefly(self._drained)
         self._transport.close()
 
 
-async def _briefly(event: asyncio.Event) -> None:
+def _has_unread_data(pipe: asyncio.BaseTransport) -> bool:
+    if pipe.is_closing():
+        return False
+    byte_count = fcntl.ioctl(pipe.get_extra_info("pipe"), termios.FIONREAD, bytes(4))
+    return any(byte_count)
+
+
+async def _wait_briefly(event: asyncio.Event) -> None:
     with suppress(TimeoutError):
-        async with time_limit(_CLEARING_SECONDS):
+        async with time_limit(_CLEANUP_SECONDS):
             await event.wait()
 
 
 @asynccontextmanager
 async def started(command: Command, slot: Slot) -> AsyncIterator[Process]:
-    """When the block ends, in whatever way, the agent and all that it started have ended."""
+    """Start the command. However the block ends, the agent and all that it started have then ended."""
     process = Process()
     starting = asyncio.ensure_future(process._start(command))
     async with AsyncExitStack() as stack:
         try:
             # Cancelling a start would lose the supervisor, which could then not be waited for.
             await asyncio.shield(starting)
-            # Only now, so that the supervisor has started while other agents ran.
+            # The slot is taken after the start, so that the supervisor starts while other agents run.
             await stack.enter_async_context(slot)
-            await process._order(command)
+            await process._send_command(command)
             yield process
         finally:
             # An error on the other side may cancel this run just as it ends.
@@ -287,5 +315,7 @@ async def started(command: Command, slot: Slot) -> AsyncIterator[Process]:
     await asyncio.sleep(0)
 
 
-def phase_of(exit_code: int) -> str:
-    return "crashed" if exit_code < 0 else "failed" if exit_code else "completed"
+def settle_phase_of(exit_code: int) -> str:
+    if exit_code < 0:
+        return "crashed"
+    return "failed" if exit_code else "completed"

@@ -17,32 +17,45 @@ _SCRIPT = "a script"
 _UNKNOWN = "a process that could not be told"
 
 
-async def outlasting(process: Process, folders: Folders) -> list[str]:
-    """Their names. The agent's run ended with the agent, so what they write meanwhile is taken back."""
+async def surviving_processes(process: Process, folders: Folders) -> list[str]:
+    """Return the names of the agent's processes that still run after the grace period.
+
+    The run ended with the agent, so what those processes write meanwhile is undone.
+    """
     with undoing_writes(folders):
         alive = await process.release(GRACE_SECONDS)
     if alive is None:
         return [_UNKNOWN]
-    ids = {each for each, _, _ in alive}
-    return [name for each, parent, words in alive if parent not in ids for name in _names(each, words, alive)]
+    ids = {pid for pid, _, _ in alive}
+    names: list[str] = []
+    for pid, parent, argv in alive:
+        if parent not in ids:
+            names += _process_names(pid, argv, alive)
+    return names
 
 
-def _names(process: int, words: list[str], alive: Sequence[Listing]) -> Iterator[str]:
-    """A program counts once with all that it started, and a shell that only started it does not count."""
+def _process_names(process: int, argv: list[str], alive: Sequence[Listing]) -> Iterator[str]:
+    """Yield the names under which a process is reported.
+
+    A program counts once with all that it started, and a shell that only started programs does not count.
+    """
     # A program may have put a whole title in the place of its name.
-    name = words[0].rpartition("/")[2] if len(words) > 1 else words[0].partition(" ")[0].rpartition("/")[2]
+    program = argv[0] if len(argv) > 1 else argv[0].partition(" ")[0]
+    name = program.rpartition("/")[2]
     children = [(child, arguments) for child, parent, arguments in alive if parent == process]
-    if not _SHELL.fullmatch(name):
-        yield _SCRIPT if _INTERPRETER.fullmatch(name) else name or _UNKNOWN
-    elif children and not _may_loop(words[1:]):
+    if _INTERPRETER.fullmatch(name):
+        yield _SCRIPT
+    elif not _SHELL.fullmatch(name):
+        yield name or _UNKNOWN
+    elif children and not _may_loop(argv[1:]):
         for child, arguments in children:
-            yield from _names(child, arguments, alive)
+            yield from _process_names(child, arguments, alive)
     else:
         yield _SCRIPT
 
 
 def _may_loop(arguments: list[str]) -> bool:
-    """Whether a shell's children may be others at each look. A script in a file is not read to tell."""
+    """Return whether a shell may keep starting new children. A script in a file is assumed to."""
     if any(re.fullmatch(r"-[a-z]*c[a-z]*", word) for word in arguments):
         return any(map(_LOOP.search, arguments))
     return not all(word.startswith("-") for word in arguments)

@@ -22,27 +22,30 @@ class Output:
         room = _KEPT_AT_EACH_END - len(self._head)
         self._head += data[:room]
         self._tail += data[room:]
-        if (excess := len(self._tail) - _KEPT_AT_EACH_END) > 0:
+        excess = len(self._tail) - _KEPT_AT_EACH_END
+        if excess > 0:
             self._digest.update(self._tail[:excess])
             self._skipped += excess
             del self._tail[:excess]
 
     def text(self) -> str:
-        """Bytes that are not UTF-8 become lone surrogates, so that no two outputs read alike."""
+        """Return the output. Bytes that are not UTF-8 become lone surrogates, so no two read alike."""
         gap = f"\n<{self._skipped} BYTES, SHA-256 {self._digest.hexdigest()}>\n" if self._skipped else ""
         return (self._head + gap.encode() + self._tail).decode("utf-8", "surrogateescape")
 
 
 def last_words(stderr: str, most: int) -> list[str]:
-    """The last lines, and the error itself where a dump that follows it, as in Node, would hide it."""
+    """Return up to `most` last lines, including the error where a dump after it (Node's) hides it."""
     lines = [line for line in stderr.split("\n") if line.strip()]
     errors = [index for index, line in enumerate(lines) if ERROR_LINE.match(line)]
     if errors and errors[-1] < len(lines) - most:
-        error = lines[errors[-1] :][: max(most // 2 - 1, 1)]
-        return [*error, "...", *lines[len(lines) - most + len(error) + 1 :]]
+        error_length = max(most // 2 - 1, 1)
+        error = lines[errors[-1] : errors[-1] + error_length]
+        tail_length = most - len(error) - 1
+        return [*error, "...", *lines[len(lines) - tail_length :]]
     return lines[-most:]
 
 
 def without_folders(stderr: str) -> str:
-    """Stack traces go into reports, which are shared. The last two names of a path are enough to find it."""
+    """Cut each path down to its last two names, since stack traces go into reports that are shared."""
     return re.sub(r"(?:(?<=file://)|(?<![\w.:/>-]))(?:/[\w.@+-]+)+(?=/[\w.@+-]+/[\w.@+-]+)", "...", stderr)

@@ -1,6 +1,6 @@
-"""Stands in for the supervisor of a warm launch: it hands its descriptors to the forker, and waits.
+"""Stands in for the supervisor of a warm launch: it hands its descriptors to the fork server, and waits.
 
-It is a script of its own. Its arguments are the control socket and the forker's socket.
+It is a script of its own. Its arguments are the control socket and the fork server's socket.
 """
 
 import os
@@ -8,8 +8,9 @@ import socket
 import sys
 
 if __name__ == "__main__":
-    handed, forker = [0, 1, 2, int(sys.argv[1])], socket.socket(fileno=int(sys.argv[2]))
-    socket.send_fds(forker, [b"\0"], handed)
-    for descriptor in handed:
+    descriptors = [0, 1, 2, int(sys.argv[1])]
+    fork_server = socket.socket(fileno=int(sys.argv[2]))
+    socket.send_fds(fork_server, [b"\0"], descriptors)
+    for descriptor in descriptors:
         os.close(descriptor)
-    sys.exit(forker.recv(1) != b"\0")
+    sys.exit(fork_server.recv(1) != b"\0")

@@ -62,7 +62,7 @@ class Backends:
         async with self.network.serving(is_agent=model is not None):
             yield
 
-    async def look(self) -> None:
+    async def snapshot_databases(self) -> None:
         """At the databases: once before the agent starts, and once when it has ended."""
         self._looks.append(await in_thread(self._databases) if self._services else {})
 

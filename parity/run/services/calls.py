@@ -8,7 +8,7 @@ from parity.base import Json, jsontext
 from parity.base.errors import ParityError
 from parity.base.secrets import Secrets
 from parity.base.storage import MB
-from parity.run.clock import pass_time
+from parity.run.clock import sleep_active_time
 from parity.scenario.services import ServiceReply
 from parity.trace.masking import MASKED, Masker
 from parity.trace.model import ServiceCall
@@ -95,7 +95,7 @@ class CallLog:
         held = 0
         while held < len(self._waiting) and self._batch < _MAX_HELD_BATCHES:
             held = len(self._waiting)
-            await pass_time(HOLD_SECONDS)
+            await sleep_active_time(HOLD_SECONDS)
         # By content, so that a race does not decide which call gets which of a route's replies.
         batch, self._waiting = sorted(self._waiting, key=lambda call: call.rank), []
         for call in batch:

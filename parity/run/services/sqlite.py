@@ -9,7 +9,7 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 
 from parity.base.storage import MB
-from parity.run.folders import is_direct, throwaway_folders
+from parity.run.folders import has_no_symlinks, throwaway_folders
 from parity.run.services.base import Service, Site
 from parity.run.services.rows import SCHEMA, Row, RowReader, Tables, Unreadable
 from parity.scenario.services import Routes
@@ -67,7 +67,7 @@ def tables_in(path: Path) -> Tables:
     """What was committed. A virtual table is read through the tables that store it."""
     reader = RowReader()
     try:
-        if not (is_direct(path) and path.is_file()):
+        if not (has_no_symlinks(path) and path.is_file()):
             raise Unreadable
         with copy_of_database(path) as database:
             queries = (_COLUMNS, _INDEXES, _LINKS, _OTHERS, _VERSION)
@@ -97,7 +97,7 @@ def copy_of_database(path: Path) -> Iterator[sqlite3.Connection]:
     """Open a copy of a database. Reading the original writes beside it, and the workspace is evidence."""
     with throwaway_folders() as scratch:
         parts = [Path(f"{path}{suffix}") for suffix in ("", "-wal", "-journal")]
-        parts = [part for part in parts if is_direct(part) and part.is_file()]
+        parts = [part for part in parts if has_no_symlinks(part) and part.is_file()]
         if sum(part.stat().st_size for part in parts) > MAX_DATABASE_BYTES:
             raise OSError(errno.EFBIG, os.strerror(errno.EFBIG))
         for part in parts:

@@ -37,8 +37,8 @@ class Acp(Driver):
         for turn in turns:
             stage.begin_turn(turn)
             stage.end_turn(Launch("failed", None, transcript.end_turn(None), ""))
-        stage.seen |= transcript.facets(stage.masker)
-        stage.seen["early_writes"] = early.paths()
+        stage.driver_fields |= transcript.facets(stage.masker)
+        stage.driver_fields["early_writes"] = early.paths()
 
     async def _launch(
         self,

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass, field
 
 from parity.base import Json, jsontext
-from parity.run.observe.file_effects import Survey
+from parity.run.observe.file_effects import FilesSnapshot
 from parity.run.stage import Stage
 
 
@@ -12,7 +12,7 @@ from parity.run.stage import Stage
 class _Round:
     """From one reply of the model, or the start of a turn, to the next."""
 
-    start: Survey
+    start: FilesSnapshot
     calls: int = 0
     questions: int = 0
     # What the requests that were allowed say of their calls. Those may be running by now.
@@ -21,7 +21,7 @@ class _Round:
     unallowed: set[str] = field(default_factory=set)
     named: set[str] = field(default_factory=set)
 
-    def ask(self, question: dict[str, Json], now: Survey) -> None:
+    def ask(self, question: dict[str, Json], now: FilesSnapshot) -> None:
         changed = now.changed_since(self.start)
         words = jsontext.dumps([question[key] for key in ("title", "input", "locations", "content")])
         self.questions += 1
@@ -47,17 +47,17 @@ class EarlyWrites:
         self._earlier: set[str] = set()
         self._exchanges = 0
         # As of the latest request, which may yet turn out to be a side call.
-        self._at_request: Survey | None = None
+        self._at_request: FilesSnapshot | None = None
         stage.on_request = self._note_request
 
     def begin_turn(self) -> None:
         if self._is_on:
-            self._begin(_Round(self._stage.effects.survey()))
+            self._begin(_Round(self._stage.effects.snapshot()))
 
     def note_question(self, question: dict[str, Json]) -> None:
         self._catch_up()
         if self._round:
-            self._round.ask(question, self._stage.effects.survey())
+            self._round.ask(question, self._stage.effects.snapshot())
 
     def paths(self) -> list[str] | None:
         """Masked as the names in `files` are."""
@@ -68,7 +68,7 @@ class EarlyWrites:
     def _note_request(self) -> None:
         if self._is_on:
             self._catch_up()
-            self._at_request = self._stage.effects.survey()
+            self._at_request = self._stage.effects.snapshot()
 
     def _catch_up(self) -> None:
         exchanges = self._stage.player.exchanges

@@ -10,7 +10,7 @@ from pathlib import Path
 from parity.base import Json
 from parity.run.drivers.acp.transcript import Transcript
 from parity.run.drivers.acp.wire import Inbox, RpcError, Wire, fields, objects, quoted
-from parity.run.process.launch import Process, phase_of
+from parity.run.process.launch import Process, settle_phase_of
 from parity.run.watchdog import Signal
 from parity.scenario.model import Permission, Turn
 from parity.trace.model import UNSCRIPTED
@@ -160,7 +160,7 @@ class AcpSession:
         self.remarks.append(f"the agent {how} before it answered {self._awaited}{hint}")
         self.is_over = True
         code = await self._process.wait(0)
-        return TurnResult(phase_of(code) if code else "failed", exit_code=code)
+        return TurnResult(settle_phase_of(code) if code else "failed", exit_code=code)
 
     def _give_up(self, remark: str) -> TurnResult:
         self.remarks.append(remark)

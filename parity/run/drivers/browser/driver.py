@@ -13,7 +13,7 @@ from parity.base.errors import ParityError
 from parity.base.event_loops import first_of, in_thread
 from parity.base.patterns import fill, fill_json
 from parity.compare.facets.shared.facet import Launch
-from parity.run.clock import pass_time
+from parity.run.clock import sleep_active_time
 from parity.run.drivers.base import Driver
 from parity.run.drivers.browser.session import QUIET_SECONDS, PageSession
 from parity.run.drivers.browser.tab import Tab, TabError
@@ -21,7 +21,7 @@ from parity.run.drivers.browser.webdriver import through_webdriver
 from parity.run.drivers.http.server import death_of, stop, why_never_ready
 from parity.run.drivers.program import Program, launched
 from parity.run.drivers.virtual_display import VirtualDisplay, virtual_display
-from parity.run.process.environment import allow_absent
+from parity.run.process.environment import check_skip_allowed
 from parity.run.process.launch import Process
 from parity.run.services.network import relay_to
 from parity.run.stage import Stage
@@ -42,7 +42,7 @@ class Browser(Driver):
             raise ParityError(
                 f"agents.{self.program.name}: it needs an extra: pip install 'agent-parity[browser]'."
             )
-        allow_absent(self.program.name, self._why_absent())
+        check_skip_allowed(self.program.name, self._why_absent())
 
     def why_not(self, scenario: Scenario) -> str | None:
         if not scenario.browser:
@@ -85,7 +85,7 @@ class Browser(Driver):
     async def _visit(self, stage: Stage, process: Process) -> Launch:
         agent, must_stop = self.program.agent, asyncio.Event()
         session = PageSession(stage, stage.scenario.browser or [])
-        stage.seen["pages"] = session.pages
+        stage.driver_fields["pages"] = session.pages
         if problem := await why_never_ready(process, agent.ready, self.program.values(stage), agent.timeout):
             await session.note_stop("it was never ready")
             phase = death_of(process) if process.exit.done() else "timeout"
@@ -103,7 +103,7 @@ class Browser(Driver):
             async def outlive() -> None:
                 """Its last words may still be on their way to the page."""
                 await asyncio.shield(process.exit)
-                await pass_time(2 * QUIET_SECONDS)
+                await sleep_active_time(2 * QUIET_SECONDS)
 
             with stage.watching(lambda _: must_stop.set()) as watch:
                 await first_of(play(), must_stop.wait(), outlive())

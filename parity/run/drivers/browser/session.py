@@ -139,13 +139,13 @@ class PageSession:
         """Until the page has been still, masked values apart. Or else, the lines that keep changing."""
         began = still_since = time.monotonic()
         changed_at: dict[int, float] = {}
-        lines, activity = self._steady_lines(), self._stage.concurrency.activity()
+        lines, activity = self._steady_lines(), self._stage.concurrency.request_count()
         while True:
             # The clock is read ahead of the page, so a pause of our own never passes for stillness.
             now, before, glance = time.monotonic(), self._last, await self._look(tab)
             old, lines = lines, lines if glance.lines == before.lines else self._steady_lines()
             changed = [number for number, (a, b) in enumerate(zip_longest(old, lines), 1) if a != b]
-            is_active = activity != (activity := self._stage.concurrency.activity())
+            is_active = activity != (activity := self._stage.concurrency.request_count())
             if changed or is_active or glance.is_busy or tab.is_loading or Page(lines=lines).is_blank:
                 still_since = time.monotonic()
                 changed_at |= dict.fromkeys(changed, still_since)

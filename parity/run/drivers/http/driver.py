@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from parity.base import Json
 from parity.base.event_loops import first_of
 from parity.compare.facets.shared.facet import Launch
-from parity.run.clock import pass_time
+from parity.run.clock import sleep_active_time
 from parity.run.drivers.base import Driver
 from parity.run.drivers.http.client import TOO_LONG, Arrived, Users
 from parity.run.drivers.http.reply import as_output
@@ -52,7 +52,7 @@ class Http(Driver):
             else:
                 await visit.launch(listener)
         replies = [visit.replies.get(number, {"status": None}) for number in range(len(stage.player.scripts))]
-        stage.seen["http_replies"] = stage.masker.value(replies, "http_replies")
+        stage.driver_fields["http_replies"] = stage.masker.value(replies, "http_replies")
 
 
 class _Visit:
@@ -81,7 +81,10 @@ class _Visit:
                     stage.begin_turn(turns[0])
                 is_pair = len(turns) > 1 and turns[1].overlap
                 ended += await self._overlap(process) if is_pair else [await self._turn(process)]
-                await first_of(stage.concurrency.quiet(_QUIET_SECONDS), pass_time(program.agent.timeout))
+                await first_of(
+                    stage.concurrency.wait_until_quiet(_QUIET_SECONDS),
+                    sleep_active_time(program.agent.timeout),
+                )
             if process.exit.done() and not self._was_killed and ended[-1].exit_code is None:
                 ended[-1] = replace(
                     ended[-1], settle_phase=death_of(process), exit_code=process.exit.result()
@@ -124,7 +127,7 @@ class _Visit:
             stage.begin_turn(self.turns[0])
             player.overlapping = {prompts[0]: number, prompts[1]: number + 1}
             second = group.create_task(self._turn(process))
-            await first_of(asyncio.shield(second), concurrency.quiet(_QUEUED_SECONDS))
+            await first_of(asyncio.shield(second), concurrency.wait_until_quiet(_QUEUED_SECONDS))
             if second.done():
                 player.overlapping = {}
                 concurrency.overlaps |= set() if first.done() else {f"turns {number + 1} and {number + 2}"}
@@ -147,7 +150,7 @@ class _Visit:
         with stage.watching(send) as watch:
             await first_of(self._users.ask(process, turn, number + 1, received), hung_up.wait())
         if received.flaw and not hung_up.is_set():
-            await first_of(asyncio.shield(process.exit), pass_time(_DYING_SECONDS))
+            await first_of(asyncio.shield(process.exit), sleep_active_time(_DYING_SECONDS))
         self.replies[number] = received.fields()
         phase, code, output = _phase(received), None, as_output(self.replies[number])
         if process.exit.done() and not self._was_killed:

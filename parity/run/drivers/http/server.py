@@ -8,8 +8,8 @@ import aiohttp
 
 from parity.base.event_loops import first_of
 from parity.base.patterns import fill
-from parity.run.clock import pass_time
-from parity.run.process.launch import Process, phase_of
+from parity.run.clock import sleep_active_time
+from parity.run.process.launch import Process, settle_phase_of
 
 _POLL_SECONDS = 0.02
 _STOP_SECONDS = 3
@@ -45,7 +45,7 @@ async def why_never_ready(
             await asyncio.sleep(_POLL_SECONDS)
         obstacle = ""
 
-    await first_of(wait(), asyncio.shield(process.exit), pass_time(timeout))
+    await first_of(wait(), asyncio.shield(process.exit), sleep_active_time(timeout))
     if not obstacle:
         return None
     if process.exit.done():
@@ -56,9 +56,9 @@ async def why_never_ready(
 async def stop(process: Process) -> None:
     if not process.exit.done():
         process.signal("sigterm")
-        await first_of(asyncio.shield(process.exit), pass_time(_STOP_SECONDS))
+        await first_of(asyncio.shield(process.exit), sleep_active_time(_STOP_SECONDS))
 
 
 def death_of(process: Process) -> str:
     """A server that exits has failed, even with status 0."""
-    return phase_of(process.exit.result() or 1)
+    return settle_phase_of(process.exit.result() or 1)

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from parity.base.errors import ParityError
 from parity.compare.facets.shared.facet import Launch
-from parity.run.clock import pass_time
+from parity.run.clock import sleep_active_time
 from parity.run.drivers.base import Driver
 from parity.run.drivers.program import Program
 from parity.run.drivers.terminal.kitty.window import KittyWindow
@@ -15,8 +15,8 @@ from parity.run.drivers.terminal.session import TerminalSession
 from parity.run.drivers.terminal.tmux import POLL_SECONDS
 from parity.run.drivers.terminal.tmux_window import TmuxWindow
 from parity.run.drivers.terminal.window import Window
-from parity.run.process.environment import allow_absent
-from parity.run.process.launch import phase_of
+from parity.run.process.environment import check_skip_allowed
+from parity.run.process.launch import settle_phase_of
 from parity.run.stage import Stage
 from parity.scenario.model import Scenario
 from parity.scenario.terminal import Action
@@ -34,7 +34,7 @@ class Terminal(Driver):
 
     def check(self) -> None:
         self.program.check()
-        allow_absent(self.program.name, self._emulator.why_absent())
+        check_skip_allowed(self.program.name, self._emulator.why_absent())
 
     @property
     def _emulator(self) -> type[Window]:
@@ -86,10 +86,10 @@ class Terminal(Driver):
                 clock.cancel()
         code = window.exit_code()
         if code is not None:
-            phase = phase_of(code)
+            phase = settle_phase_of(code)
         else:
             phase = "timeout" if timed_out else "completed" if is_whole and not session.is_gone else "crashed"
-        stage.seen["screens"] = session.screens
+        stage.driver_fields["screens"] = session.screens
         # A terminal has one stream. It stands for stderr where it may say what went wrong.
         shown = session.last.text + "\n"
         went_well = is_whole and phase == "completed"
@@ -100,5 +100,5 @@ class Terminal(Driver):
     async def _time_out(self, window: Window, session: TerminalSession) -> None:
         while window.is_watched:
             await asyncio.sleep(POLL_SECONDS)
-        await pass_time(self.program.agent.timeout)
+        await sleep_active_time(self.program.agent.timeout)
         session.signal("kill")

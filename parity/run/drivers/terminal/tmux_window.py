@@ -45,7 +45,7 @@ class TmuxWindow(Window):
         stage: Stage, listener: socket.socket | None, sizes: list[Size], *, interactive: bool
     ) -> AsyncIterator[Window]:
         async with AsyncExitStack() as clients:
-            tmux = Tmux(stage.folders, clients, stage.sandbox_words())
+            tmux = Tmux(stage.folders, clients, stage.sandbox_prefix())
             display = Display(tmux, (max(size[0] for size in sizes), max(size[1] for size in sizes)))
             window = TmuxWindow(tmux, display, stage.folders.run)
             async with launched(tmux.server(), stage, listener) as server:

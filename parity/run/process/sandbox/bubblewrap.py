@@ -1,4 +1,4 @@
-"""Bubblewrap: a network of its own, and a read-only view of the machine."""
+"""Bubblewrap's arguments, which give a run its own network and a read-only view of the machine."""
 
 import os
 from collections.abc import Sequence
@@ -17,24 +17,30 @@ _DEVICES_FOR_ROOT = (
 
 
 def arguments(writable: Sequence[Path], copies: Sequence[CodeCopy], *, hides_sockets: bool) -> list[str]:
-    words = [*_BASE, *(_DEVICES if os.getuid() else _DEVICES_FOR_ROOT)]
-    # A read-only mount does not stop a connection to a Unix socket, such as Docker's or an SSH agent's.
-    for socket in _unix_sockets() if hides_sockets else []:
-        words += ["--ro-bind", "/dev/null", socket]
+    devices = _DEVICES_FOR_ROOT if os.getuid() == 0 else _DEVICES
+    argv = [*_BASE, *devices]
+    if hides_sockets:
+        # A read-only mount does not stop a connection to a Unix socket, such as Docker's or an SSH agent's.
+        for socket in _unix_sockets():
+            argv += ["--ro-bind", "/dev/null", socket]
     for copy in copies:
-        words += ["--bind", str(copy.folder), str(copy.original)]
+        argv += ["--bind", str(copy.folder), str(copy.original)]
         for path in copy.left_out:
-            words += ["--ro-bind-try", str(path), str(path)]
+            argv += ["--ro-bind-try", str(path), str(path)]
     for path in writable:
-        words += ["--dev-bind", str(path), str(path)]
-    return words
+        argv += ["--dev-bind", str(path), str(path)]
+    return argv
 
 
 def _unix_sockets() -> list[str]:
     table = Path("/proc/net/unix").read_text(errors="surrogateescape").splitlines()[1:]
-    named = {fields[7] for line in table if len(fields := line.split(None, 7)) == 8}
+    rows = [line.split(None, 7) for line in table]
+    names = {row[7] for row in rows if len(row) == 8}
     sockets = set()
-    for path in (Path(name) for name in named if name.startswith("/") and not name.startswith("/dev/")):
+    for name in names:
+        if not name.startswith("/") or name.startswith("/dev/"):
+            continue
+        path = Path(name)
         try:
             if path.is_socket():
                 sockets.add(str(path.resolve()))

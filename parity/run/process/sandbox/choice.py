@@ -1,4 +1,4 @@
-"""Which sandbox works on this machine. None is used before it has been seen to hold."""
+"""Finding the sandbox that works on this machine. None is used before it has passed a trial."""
 
 import shutil
 import socket
@@ -14,7 +14,7 @@ from parity.base.safe_text import tell
 from parity.base.supervisor import BARE_PYTHON
 from parity.run.folders import throwaway_folders
 from parity.run.process.sandbox.confinement import BARE_BUBBLEWRAP, BUBBLEWRAP, LANDLOCK, Confinement, Sandbox
-from parity.run.process.sandbox.refusals import read_notes
+from parity.run.process.sandbox.refusals import read_guard_events
 
 _TRIAL = """
 import _socket, sys
@@ -44,7 +44,7 @@ def working_sandbox() -> Sandbox | None:
 
 
 def no_sandbox_error(subject: str, way_out: str) -> ParityError:
-    """`subject` is what needs a sandbox, and `way_out` what to do instead of getting one."""
+    """Return the error for `subject` needing a sandbox. `way_out` says what to do without one."""
     lines = [f"{subject}, and none works here:", *(f"  {problem}" for problem in _choose().problems)]
     lines.append("Run it on Linux 5.19 or later, or install bubblewrap there (apt install bubblewrap).")
     return ParityError("\n".join([*lines, way_out]))
@@ -67,7 +67,10 @@ def _choose() -> _Choice:
 
 
 def why_unsound(sandbox: Sandbox) -> str | None:
-    """A write outside it and a connection to a listener of our own must both fail, and be seen to."""
+    """Try the sandbox out, and return why it cannot be used, or None if it can.
+
+    A write outside it and a connection to a listener of our own must both fail, and the guard must log both.
+    """
     if sandbox.has_namespaces and not shutil.which("bwrap"):
         return "bwrap is not on PATH"
     with (
@@ -79,7 +82,7 @@ def why_unsound(sandbox: Sandbox) -> str | None:
         trial = [*BARE_PYTHON, "-c", _TRIAL, str(file), str(listener.getsockname()[1])]
         try:
             outcome = subprocess.run(
-                [*Confinement(sandbox, inside).words(), *trial],
+                [*Confinement(sandbox, inside).command_prefix(), *trial],
                 cwd=inside.workspace,
                 env={},
                 stdin=subprocess.DEVNULL,
@@ -94,6 +97,6 @@ def why_unsound(sandbox: Sandbox) -> str | None:
             return f"it did not start ({type(error).__name__})"
         if outcome.stdout != "held\n" or file.exists():
             return outcome.stderr.strip().rpartition("\n")[2] or "it did not start"
-        if sandbox.has_guard and len(read_notes(inside).refused) != 2:
+        if sandbox.has_guard and len(read_guard_events(inside).refused) != 2:
             return "its refusals cannot be seen"
     return None

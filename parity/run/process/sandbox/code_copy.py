@@ -16,8 +16,8 @@ _MAX_BYTES = 256 * MB
 _MAX_ENTRIES = 20_000
 TMP = Path("/tmp")
 # Each entry of /tmp that stays in view is a mount of its own.
-_MOST_IN_TMP = 200
-_OF_A_RUN = re.compile("parity[0-9a-f]{12}")
+_MAX_TMP_ENTRIES = 200
+_RUN_FOLDER_NAME = re.compile("parity[0-9a-f]{12}")
 _NOT_COPIED = (".git", ".parity", "node_modules")
 
 
@@ -30,7 +30,7 @@ class CodeCopy:
 
 
 def folder_to_copy(written: Path, code: Iterable[Path], run: Path) -> Path | None:
-    """The outermost of the `code` folders whose copy would take a write to that path."""
+    """Return the outermost of the `code` folders whose copy would take a write to `written`."""
     for folder in reversed(written.parents):
         if folder in code and not run.is_relative_to(folder):
             between = (each for each in written.parents if folder in each.parents)
@@ -40,30 +40,30 @@ def folder_to_copy(written: Path, code: Iterable[Path], run: Path) -> Path | Non
 
 
 def make_copy(original: Path, mirror: Path, writable: Sequence[Path], with_links: bool) -> CodeCopy:
-    """Its path below `mirror` is the original's path below `/`.
+    """Copy a folder, so that the copy's path below `mirror` is the original's path below `/`.
 
-    What is `writable` is left out, since the agent is to change the real thing.
-    `with_links` is for a copy that is used where it lies. Links then lead to what is left out.
+    What is `writable` is left out, since the agent is to change the real thing. `with_links` is for a copy
+    that is not mounted, but used where it lies. Links then lead to what is left out.
     """
     folder = mirror / original.relative_to("/")
     left_out: list[Path] = []
 
     def leave_out(parent: str, names: list[str]) -> list[str]:
         paths = [Path(parent, name) for name in names]
-        kept_apart = [path for path in paths if _is_left_out(path) or path in writable]
-        left_out.extend(kept_apart)
-        return [path.name for path in paths if path in kept_apart or _cannot_be_copied(path)]
+        excluded = [path for path in paths if _is_left_out(path) or path in writable]
+        left_out.extend(excluded)
+        return [path.name for path in paths if path in excluded or _cannot_be_copied(path)]
 
     try:
         shutil.copytree(original, folder, symlinks=True, ignore=leave_out)
         for path in left_out:
-            stand_in = mirror / path.relative_to("/")
+            placeholder = mirror / path.relative_to("/")
             if with_links:
-                stand_in.symlink_to(path)
+                placeholder.symlink_to(path)
             elif path.is_dir():
-                stand_in.mkdir()
+                placeholder.mkdir()
             else:
-                stand_in.touch()
+                placeholder.touch()
     except OSError as error:
         raise ParityError(
             f"Cannot copy {original}, in which the agent writes: {error}."
@@ -73,22 +73,32 @@ def make_copy(original: Path, mirror: Path, writable: Sequence[Path], with_links
 
 
 def make_private_tmp(mirror: Path, needed: Collection[Path], mounted: Collection[Path]) -> CodeCopy:
-    """A /tmp to write in. The folders of the real one show in it, first those with what is `needed`.
+    """Make a writable /tmp in which the folders of the real one show, read-only.
 
-    What is `mounted` gets its place later.
+    Folders that hold something `needed` come first. Those that are `mounted` get their place later.
     """
     folder = mirror / ".tmp"
     folder.mkdir(parents=True)
     # With os.path, an entry that may not be looked at is no error.
     folders = [path for path in TMP.iterdir() if os.path.isdir(path) and path not in mounted]  # noqa: PTH112
-    folders.sort(key=lambda path: (not any(each.is_relative_to(path) for each in needed), path))
-    shown = [path for path in folders if not _OF_A_RUN.fullmatch(path.name)][:_MOST_IN_TMP]
+
+    def is_needed(path: Path) -> bool:
+        return any(each.is_relative_to(path) for each in needed)
+
+    folders.sort(key=lambda path: (not is_needed(path), path))
+    shown = [path for path in folders if not _RUN_FOLDER_NAME.fullmatch(path.name)][:_MAX_TMP_ENTRIES]
     return CodeCopy(TMP, folder, shown)
 
 
 def link_surroundings(copies: Sequence[CodeCopy], mirror: Path) -> None:
-    """So that `{root}/../lib`, and a `node_modules` above the project, are found from a copy too."""
-    for parent in {parent for copy in copies for parent in copy.original.parents}:
+    """Link what lies around the originals into `mirror`.
+
+    That way `{root}/../lib`, and a `node_modules` above the project, are found from a copy too.
+    """
+    parents: set[Path] = set()
+    for copy in copies:
+        parents.update(copy.original.parents)
+    for parent in parents:
         with suppress(PermissionError):
             for path in parent.iterdir():
                 with suppress(FileExistsError):
@@ -101,7 +111,10 @@ def _is_left_out(path: Path) -> bool:
 
 
 def _cannot_be_copied(path: Path) -> bool:
-    return not path.is_symlink() and not ((path.is_file() or path.is_dir()) and os.access(path, os.R_OK))
+    if path.is_symlink():
+        return False
+    is_special = not (path.is_file() or path.is_dir())
+    return is_special or not os.access(path, os.R_OK)
 
 
 def _is_small(folder: Path) -> bool:

@@ -10,11 +10,11 @@ from parity.base.supervisor import BARE_PYTHON
 from parity.run.folders import Folders, put_file
 from parity.run.process.sandbox import bubblewrap
 from parity.run.process.sandbox.code_copy import CodeCopy
-from parity.run.process.sandbox.guard.notes import PORTS
+from parity.run.process.sandbox.guard.event_log import PORTS_FILE
 
 # Where each run has a network of its own, all can use one port. Five digits, like the ports picked outside.
 DEFAULT_PORT = 24242
-# The two packages' own files are passed over, since what they import takes a third of the guard's start.
+# This skips the `__init__.py` of two packages, whose imports would take a third of the guard's start.
 _START_GUARD = f"""
 import sys
 for name, folder in ("parity", ""), ("parity.base", "/base"):
@@ -30,7 +30,7 @@ class Sandbox:
     name: str
     # Whether a run has its own network and mounts.
     has_namespaces: bool
-    # Without the guard, what it refuses is not seen.
+    # Without the guard, nothing logs what the sandbox refuses.
     has_guard: bool
     does_not_stop: str
 
@@ -48,32 +48,37 @@ BARE_BUBBLEWRAP = Sandbox(
 class Confinement:
     sandbox: Sandbox
     folders: Folders
-    # Apart from the run's own folders.
+    # What the agent may write, apart from the run's own folders.
     writable: Sequence[Path] = ()
     copies: Sequence[CodeCopy] = ()
     # Ports that no other run's helper will take.
     reserved: Sequence[int] = ()
 
-    def words(self, cache: Path | None = None) -> list[str]:
-        """What goes ahead of a command. `cache` is one more folder that it may write in."""
-        writable = [self.folders.run, *self.writable, *([cache.resolve()] if cache else [])]
-        words = []
+    def command_prefix(self, cache: Path | None = None) -> list[str]:
+        """Return the arguments that go ahead of a command. `cache` is one more writable folder."""
+        writable = [self.folders.run, *self.writable]
+        if cache:
+            writable.append(cache.resolve())
+        argv = []
         if self.sandbox.has_namespaces:
-            words += [shutil.which("bwrap") or "bwrap"]
-            words += bubblewrap.arguments(writable, self.copies, hides_sockets=not self.sandbox.has_guard)
-            words += ["--chdir", str(self.folders.workspace)]
+            argv += [shutil.which("bwrap") or "bwrap"]
+            argv += bubblewrap.arguments(writable, self.copies, hides_sockets=not self.sandbox.has_guard)
+            argv += ["--chdir", str(self.folders.workspace)]
         if self.sandbox.has_guard:
-            words += [*BARE_PYTHON, "-c", _START_GUARD, self.sandbox.name]
-            words += [*map(str, writable), *self._mounted_copies, "--"]
-        return words
+            argv += [*BARE_PYTHON, "-c", _START_GUARD, self.sandbox.name]
+            argv += [*map(str, writable), *self._mounted_copies, "--"]
+        return argv
 
-    def admit(self, ports: Iterable[int]) -> None:
+    def allow_ports(self, ports: Iterable[int]) -> None:
         """Let the run reach these ports of this machine."""
         lines = [" ".join(map(str, each)) for each in (ports, self.reserved)]
-        put_file(self.folders.run, PORTS, "\n".join(lines).encode())
+        put_file(self.folders.run, PORTS_FILE, "\n".join(lines).encode())
 
     def relocated(self, text: str) -> str:
-        """Landlock cannot put a copy in the original's place, so the agent is given the copy's path."""
+        """Return the text with each copied folder's path replaced by the path of its copy.
+
+        Only Landlock needs this, since it cannot mount a copy in the original's place.
+        """
         if self.sandbox.has_namespaces or not self.copies:
             return text
         originals = "|".join(re.escape(str(copy.original)) for copy in self.copies)
@@ -82,8 +87,10 @@ class Confinement:
 
     @property
     def _mounted_copies(self) -> list[str]:
-        """The originals' paths. A `!` marks a folder in one that is not part of its copy."""
+        """The guard's arguments for the copies: each original's path, and `!PATH` for what is left out."""
         if not self.sandbox.has_namespaces:
             return []
-        words = [str(copy.original) for copy in self.copies]
-        return words + [f"!{path}" for copy in self.copies for path in copy.left_out]
+        paths = [str(copy.original) for copy in self.copies]
+        for copy in self.copies:
+            paths += [f"!{path}" for path in copy.left_out]
+        return paths

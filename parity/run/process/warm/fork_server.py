@@ -1,4 +1,4 @@
-"""A forker, with the folder and port that its runs take one after another.
+"""A fork server, with the folder and port that its runs use one after another.
 
 Libraries read `HOME` and the model's address as they load, and a sandbox cannot be given another folder once
 it has started. So these stay the same, and the folder is emptied between runs.
@@ -19,77 +19,93 @@ from parity.run.folders import empty_folders, end_strays, throwaway_folders
 from parity.run.process.interpreters import PYTHON
 from parity.run.process.launch import Command
 
-_FORKER = Path(__file__).with_name("forker.py")
+_SCRIPT = Path(__file__).with_name("fork_server_script.py")
 
 
 class NotWarm(Exception):
-    """The text says why an agent cannot be forked."""
+    """An agent cannot be forked. The message says why."""
 
 
-def program_at(argv: Sequence[str]) -> int:
-    """The index of the script, or of `-m`."""
-    at = 1
-    while at < len(argv) and argv[at].startswith("-") and argv[at] not in ("-m", "-c"):
-        at += 2 if argv[at] in ("-X", "-W") else 1
-    if not PYTHON.fullmatch(Path(argv[0]).name) or argv[at : at + 1] in ([], ["-c"]):
+def _program_index(argv: Sequence[str]) -> int:
+    """Return the index in a Python command of the script, or of `-m`."""
+    index = 1
+    while index < len(argv) and argv[index].startswith("-") and argv[index] not in ("-m", "-c"):
+        index += 2 if argv[index] in ("-X", "-W") else 1
+    if not PYTHON.fullmatch(Path(argv[0]).name) or argv[index : index + 1] in ([], ["-c"]):
         raise NotWarm("its command is not Python with a script or -m, nor a script that names Python")
-    return at
+    return index
 
 
 class ForkServer:
     def __init__(self, modules: Sequence[str]) -> None:
-        """With no `modules`, it learns those that the agent imports."""
-        self._modules, self._stack = modules, ExitStack()
+        """With no `modules`, the server learns which ones the agent imports."""
+        self._modules = modules
+        self._stack = ExitStack()
         self.folders = self._stack.enter_context(throwaway_folders())
-        self.door, self._their_door = map(self._stack.enter_context, socket.socketpair())
-        files = [self._stack.enter_context(tempfile.TemporaryFile()) for _ in range(3)]  # noqa: SIM115
-        self._notes, *self._printed = (file.fileno() for file in files)
+        our_end, server_end = socket.socketpair()
+        self.socket = self._stack.enter_context(our_end)
+        self._server_end = self._stack.enter_context(server_end)
+        self._notes_file = self._temporary_file()
+        # For what the imports print to stdout and to stderr.
+        self._output_files = [self._temporary_file(), self._temporary_file()]
         self._process: subprocess.Popen[bytes] | None = None
         self.port = 0
 
     async def open(self, command: Command, timeout: float) -> None:
-        """Returns once the libraries are loaded."""
-        argv, at = command.argv, program_at(command.argv)
-        handed = [self._their_door.fileno(), self._notes, *self._printed]
-        start = argv[: at + 1 + (argv[at] == "-m")]
-        words = [_FORKER, *handed, self.folders.run, at, *start, "--", *self._modules]
-        # Python notes at its start whether its streams are pipes, as those of a launch will be.
-        pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
-        with self._their_door:
-            self._process = subprocess.Popen(  # type: ignore[call-overload]
-                [*command.sandbox, *argv[:at], *map(str, words)],
+        """Start the server's process, and return once it has loaded the libraries."""
+        argv = command.argv
+        index = _program_index(argv)
+        passed = [self._server_end.fileno(), self._notes_file, *self._output_files]
+        program_end = index + 2 if argv[index] == "-m" else index + 1
+        arguments = [_SCRIPT, *passed, self.folders.run, index, *argv[:program_end], "--", *self._modules]
+        with self._server_end:
+            self._process = subprocess.Popen(
+                [*command.sandbox, *argv[:index], *map(str, arguments)],
                 env=command.environment,
                 cwd=command.folder,
-                pass_fds=handed,
+                pass_fds=passed,
                 start_new_session=True,
-                **pipes,
+                # Python notes at its start whether its streams are pipes, as those of a launch will be.
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.PIPE,
             )
         self._stack.enter_context(self._process)
         self._stack.callback(end_strays, str(self.folders.temp))
         self._stack.callback(self._process.kill)
-        self.door.setblocking(False)
+        self.socket.setblocking(False)
         with suppress(TimeoutError, ConnectionError):
             async with time_limit(timeout):
-                is_ready = await asyncio.get_running_loop().sock_recv(self.door, 1)
-            self.door.setblocking(True)
+                is_ready = await asyncio.get_running_loop().sock_recv(self.socket, 1)
+            self.socket.setblocking(True)
             if is_ready:
                 self.check()
                 return
         raise NotWarm("its libraries could not be loaded by themselves")
 
     def noted(self, kind: str) -> list[str]:
-        notes = os.pread(self._notes, MB, 0).decode(errors="replace")
-        lines = (line.partition(" ") for line in notes.splitlines())
-        return [*dict.fromkeys(rest for word, _, rest in lines if word == kind)]
+        """Return the distinct notes of one kind, `import` or `cold`, that the server has written."""
+        text = os.pread(self._notes_file, MB, 0).decode(errors="replace")
+        notes = []
+        for line in text.splitlines():
+            line_kind, _, note = line.partition(" ")
+            if line_kind == kind:
+                notes.append(note)
+        return list(dict.fromkeys(notes))
 
     def check(self) -> None:
-        """Raises if a launch had to be started cold."""
-        for reason in self.noted("cold"):
-            raise NotWarm(reason)
+        """Raise if a launch had to be started cold."""
+        reasons = self.noted("cold")
+        if reasons:
+            raise NotWarm(reasons[0])
 
     def renew(self) -> bool:
-        """Whether it is fit for another run."""
+        """Empty the folders, and return whether the server can take another run."""
         return self._process is not None and self._process.poll() is None and empty_folders(self.folders)
 
     def close(self) -> None:
         self._stack.close()
+
+    def _temporary_file(self) -> int:
+        """Return the descriptor of a new file that lasts until `close`."""
+        return self._stack.enter_context(tempfile.TemporaryFile()).fileno()

@@ -6,9 +6,9 @@ import socket
 import struct
 from contextlib import suppress
 
-from parity.run.process.sandbox.guard import notes
-from parity.run.process.sandbox.guard.files import FileRules, resolved
-from parity.run.process.sandbox.guard.notes import Notebook
+from parity.run.process.sandbox.guard import event_log
+from parity.run.process.sandbox.guard.event_log import EventLog
+from parity.run.process.sandbox.guard.files import FileRules, resolve_path
 from parity.run.process.sandbox.guard.seccomp import SystemCall
 
 CALLS = ("bind", "connect", "sendto", "sendmsg", "sendmmsg")
@@ -18,15 +18,15 @@ _MAX_ADDRESS_BYTES = 128
 _MAX_QUERY_BYTES = 512
 _TCP_LISTEN = "0A"
 # The start of a `msghdr`: the address, its size, and the pieces of data.
-_MESSAGE = struct.Struct("PIP")
-_PIECE = struct.Struct("PN")
+_MSGHDR = struct.Struct("PIP")
+_IOVEC = struct.Struct("PN")
 
 
 class NetworkRules:
-    def __init__(self, files: FileRules, notebook: Notebook, *, is_shared: bool) -> None:
+    def __init__(self, files: FileRules, log: EventLog, *, is_shared: bool) -> None:
         """With `is_shared`, loopback is the machine's own, with the user's servers and other runs on it."""
         self._files = files
-        self._notebook = notebook
+        self._log = log
         self._is_shared = is_shared
         # The sandbox's sockets, as /proc names them, and those of them that are meant for a name server.
         self._sockets: set[str] = set()
@@ -37,7 +37,7 @@ class NetworkRules:
         self._locks: dict[int, socket.socket] = {}
 
     def check(self, call: SystemCall) -> int | None:
-        """The errno for a call that is not to be carried out."""
+        """Return the errno for a call that is not to be carried out, or None to let it through."""
         address = _address_of(call)
         if not (address or self._resolvers):
             return None
@@ -54,11 +54,11 @@ class NetworkRules:
             return self._refuse(f"an address of the family {family}", errno.ENETUNREACH)
         port = int.from_bytes(address[2:4], "big")
         if call.name == "bind":
-            return self._claim(port)
+            return self._claim_port(port)
         if port == _DNS_PORT and call.name == "connect":
-            # It seems to succeed, so that the query follows, which says what host is wanted.
+            # The call seems to succeed, so that the query follows, which says what host is wanted.
             self._resolvers.add(caller)
-            self._notebook.note(notes.CONNECT, "")
+            self._log.write(event_log.CONNECT, "")
             return 0
         if port == _DNS_PORT:
             return self._refuse_lookup(call)
@@ -66,12 +66,13 @@ class NetworkRules:
 
     def _check_host(self, host: str, port: int) -> int | None:
         if not (host.startswith("127.") or host in ("::1", "::", "0.0.0.0")):
-            return self._refuse(f"[{host}]:{port}" if ":" in host else f"{host}:{port}", errno.ENETUNREACH)
+            target = f"[{host}]:{port}" if ":" in host else f"{host}:{port}"
+            return self._refuse(target, errno.ENETUNREACH)
         # To sort the addresses of `localhost`, a resolver connects to each with no port.
         if not port:
             return None
         target = f"localhost:{port}"
-        if not self._is_own(port):
+        if not self._is_own_port(port):
             return self._refuse(target, errno.ECONNREFUSED)
         return self._allow(target)
 
@@ -81,78 +82,82 @@ class NetworkRules:
             return None
         if name.startswith(b"\0"):
             target = "@" + os.fsdecode(name.replace(b"\0", b""))
-            return (
-                self._allow(target) if name in self._own_names else self._refuse(target, errno.ECONNREFUSED)
-            )
-        path = resolved(call, os.fsdecode(name.partition(b"\0")[0]))
+            if name in self._own_names:
+                return self._allow(target)
+            return self._refuse(target, errno.ECONNREFUSED)
+        path = resolve_path(call, os.fsdecode(name.partition(b"\0")[0]))
         if self._files.allows(path) or not os.path.exists(path):
             return None
         return self._refuse(path, errno.ECONNREFUSED)
 
-    def _is_own(self, port: int) -> bool:
-        if port in self._own_ports or port in self._notebook.ports()[0]:
+    def _is_own_port(self, port: int) -> bool:
+        if port in self._own_ports or port in self._log.ports()[0]:
             return True
         servers = _servers_on(port)
         if servers and servers <= self._sockets:
             self._own_ports.add(port)
         return port in self._own_ports
 
-    def _claim(self, port: int) -> int | None:
-        """Two runs cannot both have a helper on one port of a shared network, so `parity` is told."""
+    def _claim_port(self, port: int) -> int | None:
+        """Check a `bind`. Two runs cannot share a port of the machine, so that is locked and logged."""
         if not port or port in self._locks:
             return None
         if not self._is_shared:
             self._own_ports.add(port)
             return self._allow(f"localhost:{port}")
-        if any(port in ports for ports in self._notebook.ports()):
+        if any(port in ports for ports in self._log.ports()):
             return None
         lock = socket.socket(socket.AF_UNIX)
         try:
-            lock.bind(notes.port_lock(port))
+            lock.bind(event_log.port_lock(port))
         except OSError:
             # The run whose turn it is may not have bound the port yet.
             lock.close()
-            self._notebook.note(notes.CONTESTED, str(port))
+            self._log.write(event_log.CONTESTED, str(port))
             return errno.EADDRINUSE
         self._locks[port] = lock
-        self._notebook.note(notes.BOUND, str(port))
+        self._log.write(event_log.BOUND, str(port))
         return None
 
     def _allow(self, target: str) -> int | None:
         if target in self._refused:
             self._refused.remove(target)
-            self._notebook.note(notes.REACHED, target)
+            self._log.write(event_log.REACHED, target)
         return None
 
     def _refuse(self, target: str, error: int) -> int:
         self._refused.add(target)
-        self._notebook.note(notes.CONNECT, target)
+        self._log.write(event_log.CONNECT, target)
         return error
 
     def _refuse_lookup(self, call: SystemCall) -> int:
         query = _data_of(call)[_DNS_HEADER_BYTES:]
         labels = []
         while query and query[0]:
-            labels.append(query[1 : 1 + query[0]].decode("ascii", "replace"))
-            query = query[1 + query[0] :]
+            label_end = 1 + query[0]
+            labels.append(query[1:label_end].decode("ascii", "replace"))
+            query = query[label_end:]
         return self._refuse(".".join(labels).replace("\0", ""), errno.ENETUNREACH)
 
 
 def _address_of(call: SystemCall) -> bytes:
-    """Empty where data is sent over a connection that is already there."""
+    """Return the call's socket address. It is empty for data sent over an existing connection."""
     if call.name in ("sendmsg", "sendmmsg"):
-        start, size, _ = _MESSAGE.unpack(call.memory(call.arguments[1], _MESSAGE.size))
+        start, size, _ = _MSGHDR.unpack(call.memory(call.arguments[1], _MSGHDR.size))
     else:
-        at = 4 if call.name == "sendto" else 1
-        start, size = call.arguments[at], call.integer(at + 1)
-    return call.memory(start, min(size, _MAX_ADDRESS_BYTES)) if start and size > 0 else b""
+        index = 4 if call.name == "sendto" else 1
+        start = call.arguments[index]
+        size = call.integer(index + 1)
+    if not start or size <= 0:
+        return b""
+    return call.memory(start, min(size, _MAX_ADDRESS_BYTES))
 
 
 def _data_of(call: SystemCall) -> bytes:
     start, size = call.arguments[1:3]
     if call.name != "sendto":
-        *_, pieces = _MESSAGE.unpack(call.memory(start, _MESSAGE.size))
-        start, size = _PIECE.unpack(call.memory(pieces, _PIECE.size))
+        *_, iovecs = _MSGHDR.unpack(call.memory(start, _MSGHDR.size))
+        start, size = _IOVEC.unpack(call.memory(iovecs, _IOVEC.size))
     return call.memory(start, min(size, _MAX_QUERY_BYTES))
 
 
@@ -163,7 +168,7 @@ def _host_of(family: int, address: bytes) -> str:
 
 
 def _servers_on(port: int) -> set[str]:
-    """The sockets that would take a connection or a datagram."""
+    """Return the sockets that would take a connection or a datagram on the port."""
     found = set()
     for table in ("tcp", "tcp6", "udp", "udp6"):
         with suppress(FileNotFoundError), open(f"/proc/net/{table}") as file:

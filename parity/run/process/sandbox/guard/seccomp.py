@@ -63,12 +63,31 @@ _NUMBERS: dict[str, tuple[int, int | None]] = {
 _MACHINES = {"x86_64": (0, 0xC000003E), "aarch64": (1, 0xC00000B7)}
 
 # From linux/filter.h, linux/seccomp.h and linux/prctl.h.
-_LOAD, _IF_EQUAL, _IF_ANY_BIT, _RETURN = 0x20, 0x15, 0x45, 0x06
-_ALLOW, _NOTIFY, _FAIL = 0x7FFF0000, 0x7FC00000, 0x00050000
-_NUMBER_AT, _MACHINE_AT, _ARGUMENTS_AT = 0, 4, 16
-_SET_MODE_FILTER, _SPEC_ALLOW, _NEW_LISTENER, _WAIT_KILLABLE_RECV = 1, 4, 8, 32
-_RECEIVE, _SEND, _SET_FLAGS = 0xC0502100, 0xC0182101, 0x40082104
-_CONTINUE = _SYNC_WAKE_UP = 1
+# BPF operations.
+_LOAD = 0x20
+_IF_EQUAL = 0x15
+_IF_ANY_BIT = 0x45
+_RETURN = 0x06
+_INSTRUCTION_BYTES = 8
+# What a filter returns.
+_ALLOW = 0x7FFF0000
+_NOTIFY = 0x7FC00000
+_FAIL = 0x00050000
+# Offsets in `seccomp_data`.
+_NUMBER_AT = 0
+_MACHINE_AT = 4
+_ARGUMENTS_AT = 16
+# The operation of the seccomp call, and its flags.
+_SET_MODE_FILTER = 1
+_SPEC_ALLOW = 4
+_NEW_LISTENER = 8
+_WAIT_KILLABLE_RECV = 32
+# The listener's ioctls, and their flags.
+_RECEIVE = 0xC0502100
+_SEND = 0xC0182101
+_SET_FLAGS = 0x40082104
+_CONTINUE = 1
+_SYNC_WAKE_UP = 1
 _PR_SET_DUMPABLE = 4
 _NOTIFICATION = struct.Struct("=QIIiIQ6Q")
 
@@ -97,67 +116,74 @@ class SystemCall:
             os.close(descriptor)
 
     def text(self, index: int) -> str:
+        """Return the string that an argument points to."""
         if not self.arguments[index]:
             return ""
-        return os.fsdecode(self.memory(self.arguments[index], _MAX_PATH_BYTES).partition(b"\0")[0])
+        data = self.memory(self.arguments[index], _MAX_PATH_BYTES)
+        return os.fsdecode(data.partition(b"\0")[0])
 
     def link(self, name: str) -> str:
-        """What `cwd`, `fd/3` or `ns/net` leads to for its process."""
+        """Return what `cwd`, `fd/3` or `ns/net` leads to for the calling process."""
         return os.readlink(f"/proc/{self.process}/{name}")
 
 
 class Listener:
     def __init__(self, descriptor: int) -> None:
         self._descriptor = descriptor
-        self._names = {number: name for name, number in _numbers().items()}
-        self._waiting = 0
+        self._names = {number: name for name, number in _call_numbers().items()}
+        self._notification_id = 0
         # From Linux 6.6, this saves a switch of cores in each answer.
         with suppress(OSError):
             fcntl.ioctl(descriptor, _SET_FLAGS, _SYNC_WAKE_UP)
 
     def receive(self) -> SystemCall | None:
-        """None if its process has been interrupted or has ended meanwhile."""
+        """Return the next call, or None if its process has been interrupted or has ended meanwhile."""
         notification = bytearray(_NOTIFICATION.size)
         try:
             fcntl.ioctl(self._descriptor, _RECEIVE, notification)
         except (FileNotFoundError, InterruptedError):
             return None
-        self._waiting, process, _, number, _, _, *arguments = _NOTIFICATION.unpack(notification)
+        self._notification_id, process, _, number, _, _, *arguments = _NOTIFICATION.unpack(notification)
         return SystemCall(self._names[number], process, arguments)
 
     def answer(self, error: int | None) -> None:
-        """With None the latest call is carried out. Otherwise it is not, and gives that errno, even 0."""
+        """Answer the latest call. With None it is carried out; otherwise it gives that errno, even 0."""
         flags = _CONTINUE if error is None else 0
+        response = struct.pack("=QqiI", self._notification_id, 0, -(error or 0), flags)
         with suppress(FileNotFoundError):
-            fcntl.ioctl(self._descriptor, _SEND, struct.pack("=QqiI", self._waiting, 0, -(error or 0), flags))
+            fcntl.ioctl(self._descriptor, _SEND, response)
 
 
-def install(held: Collection[str], *, is_strict: bool) -> int:
+def install(intercepted: Collection[str], *, is_strict: bool) -> int:
     """Filter this process and all that it starts. Returns the descriptor for a `Listener`.
 
     With `is_strict`, a program for another processor, whose calls have other numbers, can make none.
     """
-    numbers = _numbers()
-    foreign = _FAIL | errno.ENOSYS if is_strict else _ALLOW
+    numbers = _call_numbers()
+    foreign = (_FAIL | errno.ENOSYS) if is_strict else _ALLOW
     machine = _MACHINES[os.uname().machine][1]
-    program = _step(_LOAD, _MACHINE_AT) + _step(_IF_EQUAL, machine, if_so=1) + _step(_RETURN, foreign)
-    program += _step(_LOAD, _NUMBER_AT)
-    rules = dict.fromkeys(held, _step(_RETURN, _NOTIFY)) | {
-        "open": _by_argument(1, _IF_ANY_BIT, _WRITING, _NOTIFY, _ALLOW),
-        "openat": _by_argument(2, _IF_ANY_BIT, _WRITING, _NOTIFY, _ALLOW),
-        "sendmsg": _by_argument(2, _IF_EQUAL, HANDOVER, _ALLOW, _NOTIFY),
+    program = (
+        _instruction(_LOAD, _MACHINE_AT)
+        + _instruction(_IF_EQUAL, machine, if_so=1)
+        + _instruction(_RETURN, foreign)
+    )
+    program += _instruction(_LOAD, _NUMBER_AT)
+    rules = dict.fromkeys(intercepted, _instruction(_RETURN, _NOTIFY)) | {
+        "open": _branch_on_argument(1, _IF_ANY_BIT, _WRITING, _NOTIFY, _ALLOW),
+        "openat": _branch_on_argument(2, _IF_ANY_BIT, _WRITING, _NOTIFY, _ALLOW),
+        "sendmsg": _branch_on_argument(2, _IF_EQUAL, HANDOVER, _ALLOW, _NOTIFY),
         # The guard could not read a process that had made itself undumpable, as Codex does.
-        "prctl": _by_argument(0, _IF_EQUAL, _PR_SET_DUMPABLE, _FAIL, _ALLOW),
+        "prctl": _branch_on_argument(0, _IF_EQUAL, _PR_SET_DUMPABLE, _FAIL, _ALLOW),
         # What goes through io_uring passes no filter. Programs do without it, as they must in Docker.
-        "io_uring_setup": _step(_RETURN, _FAIL | errno.ENOSYS),
+        "io_uring_setup": _instruction(_RETURN, _FAIL | errno.ENOSYS),
     }
     for name, rule in rules.items():
         if name in numbers:
-            program += _step(_IF_EQUAL, numbers[name], if_not=len(rule) // 8) + rule
-    program += _step(_RETURN, _ALLOW)
+            program += _instruction(_IF_EQUAL, numbers[name], if_not=len(rule) // _INSTRUCTION_BYTES) + rule
+    program += _instruction(_RETURN, _ALLOW)
 
     code = ctypes.create_string_buffer(program)
-    header = struct.pack("HP", len(program) // 8, ctypes.addressof(code))
+    header = struct.pack("HP", len(program) // _INSTRUCTION_BYTES, ctypes.addressof(code))
     flags = _NEW_LISTENER | _SPEC_ALLOW
     # From Linux 5.19, a signal does not interrupt a call that the guard is looking at.
     with suppress(OSError):
@@ -168,12 +194,13 @@ def install(held: Collection[str], *, is_strict: bool) -> int:
 
 
 def checked(result: int) -> int:
+    """Return a C function's result, or raise its errno if it failed."""
     if result < 0:
         raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))
     return result
 
 
-def _numbers() -> dict[str, int]:
+def _call_numbers() -> dict[str, int]:
     machine = os.uname().machine
     if machine not in _MACHINES:
         raise OSError(errno.ENOSYS, f"the system calls of {machine} are not known")
@@ -182,11 +209,12 @@ def _numbers() -> dict[str, int]:
     return {name: number for name, number in own.items() if number is not None}
 
 
-def _step(operation: int, value: int, *, if_so: int = 0, if_not: int = 0) -> bytes:
-    """One BPF instruction. A test skips `if_so` or `if_not` instructions."""
+def _instruction(operation: int, value: int, *, if_so: int = 0, if_not: int = 0) -> bytes:
+    """Return one BPF instruction. A test skips `if_so` or `if_not` instructions."""
     return struct.pack("=HBBI", operation, if_so, if_not, value)
 
 
-def _by_argument(index: int, test: int, value: int, if_so: int, if_not: int) -> bytes:
-    steps = _step(_LOAD, _ARGUMENTS_AT + 8 * index) + _step(test, value, if_not=1)
-    return steps + _step(_RETURN, if_so) + _step(_RETURN, if_not)
+def _branch_on_argument(index: int, test: int, value: int, if_so: int, if_not: int) -> bytes:
+    """Return the instructions that test one argument, and return `if_so` or `if_not`."""
+    instructions = _instruction(_LOAD, _ARGUMENTS_AT + 8 * index) + _instruction(test, value, if_not=1)
+    return instructions + _instruction(_RETURN, if_so) + _instruction(_RETURN, if_not)

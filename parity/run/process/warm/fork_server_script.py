@@ -1,0 +1,305 @@
+"""Imports an agent's libraries once, and then forks a supervisor and the agent for each launch.
+
+It is a script that the agent's own Python runs, so it imports nothing of `parity` and must suit Python 3.9.
+Its arguments are four descriptors (a socket, a file for notes, and two for what the imports print), the
+run's folder, how many words of the agent's command are Python's own, those words and the program, `--`, and
+modules. With no modules, it learns them: the agent notes each as `import NAME`. A launch that cannot be
+forked notes `cold REASON`, and is started in the usual way.
+"""
+
+from __future__ import annotations
+
+import atexit
+import gc
+import importlib
+import os
+import runpy
+import signal
+import socket
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+_STANDARD_LIBRARY = str(Path(os.__file__).parent)
+_LISTINGS = ("os.listdir", "os.scandir")
+_ACCESSES = ("open", "os.mkdir", "os.remove", "os.rename", "sqlite3.connect", *_LISTINGS)
+
+
+class _Forked(BaseException):
+    """Unwinds the agent's process out of the supervisor's code. Holds the argv and the environment."""
+
+
+class PreloadedImports:
+    """Loads the libraries, and records what they read of the run's folder and environment.
+
+    A launch in which any of that differs is started cold.
+    """
+
+    def __init__(self, folder: str) -> None:
+        self._folder = folder
+        self._is_watching = False
+        # By path and whether it was listed: its state as the imports saw it.
+        self._files: dict[tuple[str, bool], object] = {}
+        # None stands for all of them, which a library reads by iterating over the environment.
+        self._variables: set[str | None] = set()
+        self.initial_environment = dict(os.environ)
+
+    def load(self, modules: list[str]) -> None:
+        with self._watching():
+            for name in modules:
+                with suppress(ImportError):
+                    importlib.import_module(name)
+
+    def why_stale(self, environment: dict[str, str]) -> str | None:
+        """Return why the loaded libraries do not suit a launch with this environment, if they do not."""
+        changed = {name for name, _ in environment.items() ^ self.initial_environment.items()}
+        read = changed if None in self._variables else changed & self._variables
+        if read:
+            return f"its libraries read {min(map(str, read))} as they load, and that differs from run to run"
+        for (path, is_listed), state in self._files.items():
+            if _path_state(path, is_listed) != state:
+                return f"its libraries use {os.path.relpath(path, self._folder)} as they load"
+        if "threading" in sys.modules and sys.modules["threading"].active_count() > 1:
+            return "its libraries start a thread as they load"
+        return None
+
+    def set_environment(self, environment: dict[str, str]) -> None:
+        """Change only the variables that differ in this launch, so that what the imports set stays."""
+        for name in self.initial_environment.keys() - environment.keys():
+            os.environ.pop(name, None)
+        os.environ.update(environment.items() - self.initial_environment.items())
+
+    @contextmanager
+    def _watching(self) -> Iterator[None]:
+        sys.addaudithook(self._audit)
+        variables = type(os.environ)
+        # These raise no audit event.
+        watchers: list[tuple[Any, str, Callable[..., object]]] = [
+            (variables, "__getitem__", lambda _, name: self._variables.add(name)),
+            (variables, "__iter__", lambda _: self._variables.add(None)),
+            *(
+                (os, name, lambda path=None, *_: self._note_access(path))
+                for name in ("stat", "lstat", "access")
+            ),
+        ]
+        originals = [(owner, name, getattr(owner, name)) for owner, name, _ in watchers]
+        for owner, name, watcher in watchers:
+            setattr(owner, name, self._watched(getattr(owner, name), watcher))
+        self._is_watching = True
+        yield
+        self._is_watching = False
+        for original in originals:
+            setattr(*original)
+
+    def _watched(self, function: Callable[..., Any], watcher: Callable[..., object]) -> Callable[..., Any]:
+        def watched(*arguments: object, **keywords: object) -> Any:
+            if self._is_watching:
+                watcher(*arguments)
+            return function(*arguments, **keywords)
+
+        # Libraries look a function up in these, to learn what the system can do.
+        for supported in (os.supports_dir_fd, os.supports_fd, os.supports_follow_symlinks):
+            if function in supported:
+                supported.add(watched)
+        return watched
+
+    def _audit(self, event: str, arguments: tuple[Any, ...]) -> None:
+        if self._is_watching and event in _ACCESSES:
+            self._note_access(arguments[0] or ".", is_listed=event in _LISTINGS)
+
+    def _note_access(self, path: object, *, is_listed: bool = False) -> None:
+        if not isinstance(path, (str, bytes, os.PathLike)):
+            return
+        absolute = os.path.abspath(os.fsdecode(path))  # noqa: PTH100
+        key = absolute, is_listed
+        if absolute.startswith(self._folder) and key not in self._files:
+            # Reading the state is an access too, which must find the key taken.
+            self._files[key] = None
+            self._files[key] = _path_state(absolute, is_listed)
+
+
+def _path_state(path: str, is_listed: bool) -> object:
+    try:
+        return sorted(os.listdir(path)) if is_listed else Path(path).read_bytes()  # noqa: PTH208
+    except OSError as error:
+        return error.errno
+
+
+class ImportRecorder:
+    """Notes the libraries that the agent imports, until it sets a variable or folder that they might read."""
+
+    def __init__(self, note: Callable[[str], object]) -> None:
+        self._note = note
+        self._has_stopped = False
+        self._last_module = ""
+        sys.meta_path.insert(0, self)
+        sys.addaudithook(self._audit)
+        atexit.register(self._note_last)
+
+    def find_spec(self, name: str, *_: object) -> None:
+        if not self._has_stopped and not _is_library_loading():
+            self._note_last()
+            self._last_module = name
+
+    def _note_last(self) -> None:
+        """Note the module last looked for. That is done late, since it may never have been loaded."""
+        file = getattr(sys.modules.get(self._last_module), "__file__", None)
+        if _is_library(file or ""):
+            self._note(f"import {self._last_module}")
+
+    def _audit(self, event: str, _: object) -> None:
+        if event in ("os.putenv", "os.unsetenv", "os.chdir") and not _is_library_loading():
+            self._note_last()
+            self._has_stopped = True
+
+
+def _is_library(file: str) -> bool:
+    return file.startswith(_STANDARD_LIBRARY) or "/site-packages/" in file or "/dist-packages/" in file
+
+
+def _is_library_loading() -> bool:
+    # `inspect.currentframe` would load modules that a cold agent may not have.
+
+    frame: Any = sys._getframe(1)
+    while frame:
+        code = frame.f_code
+        is_import = code.co_name == "<module>" and frame.f_globals.get("__name__") != "__main__"
+        if is_import and _is_library(code.co_filename):
+            return True
+        frame = frame.f_back
+    return False
+
+
+class ForkServerProcess:
+    def __init__(self, arguments: list[str]) -> None:
+        socket_descriptor, self._notes, *self._output_files = map(int, arguments[:4])
+        self._socket = socket.socket(fileno=socket_descriptor)
+        self._folder = arguments[4]
+        self._program_index = int(arguments[5])
+        separator = arguments.index("--")
+        # The agent's command, up to and including its script or module.
+        self._command_start = arguments[6:separator]
+        self._modules = arguments[separator + 1 :]
+        self._supervisor = runpy.run_path(str(Path(__file__).parents[3] / "base/supervisor.py"))
+        self._imports = PreloadedImports(self._folder)
+        self._own_descriptors = {socket_descriptor, self._notes, *self._output_files}
+        # With -I or -P, Python puts no folder ahead of the libraries.
+        self._has_first_path = sys.path[0] == str(Path(__file__).resolve().parent)
+        if self._has_first_path:
+            del sys.path[0]
+
+    def load(self) -> None:
+        for descriptor in self._own_descriptors:
+            os.set_inheritable(descriptor, False)
+        for stream, file in enumerate(self._output_files, 1):
+            os.dup2(file, stream)
+        os.umask(0o022)
+        sys.argv = self._command_start[-1:]
+        self._imports.load(self._modules)
+        # Otherwise each launch's collector would write to, and so copy, all that is loaded.
+        gc.freeze()
+        self._handlers = {number: signal.getsignal(number) for number in signal.valid_signals()}
+        self._inherited_descriptors = _open_descriptors() - self._own_descriptors
+        reason = self._imports.why_stale(self._imports.initial_environment)
+        if reason:
+            self._note(f"cold {reason}")
+        self._socket.send(b"\0")
+
+    def serve(self) -> None:
+        """Fork one launch at a time, until `parity` closes the socket."""
+        while received := socket.recv_fds(self._socket, 1, 4)[1]:
+            child = os.fork()
+            if not child:
+                self._supervise(received)
+            for descriptor in received:
+                os.close(descriptor)
+            _, status = os.waitpid(child, 0)
+            self._socket.send(b"\1" if status else b"\0")
+        os._exit(0)
+
+    def run_agent(self, argv: list[str], environment: dict[str, str]) -> None:
+        """In the forked process, restore the state of a fresh Python and run the agent's program."""
+        os.setsid()
+        signal.set_wakeup_fd(-1)
+        for number, handler in self._handlers.items():
+            if handler is not None and handler != signal.getsignal(number):
+                signal.signal(number, handler)
+        for stream, file in enumerate(self._output_files, 1):
+            printed = os.pread(file, os.fstat(file).st_size, 0)
+            if printed:
+                os.write(stream, printed)
+        self._socket.close()
+        to_close = _open_descriptors() - self._inherited_descriptors
+        if not self._modules:
+            to_close.discard(self._notes)
+        for descriptor in to_close:
+            os.close(descriptor)
+        self._imports.set_environment(environment)
+        if not self._modules:
+            ImportRecorder(self._note)
+        sys.argv = argv[len(self._command_start) - 1 :]
+        sys.orig_argv = argv
+        if self._has_first_path:
+            sys.path.insert(0, str(self._first_path))
+        if self._is_module:
+            runpy.run_module(sys.argv[0], run_name="__main__", alter_sys=True)
+        else:
+            runpy.run_path(sys.argv[0], run_name="__main__")
+
+    @property
+    def _is_module(self) -> bool:
+        return self._command_start[self._program_index] == "-m"
+
+    @property
+    def _first_path(self) -> Path:
+        return Path.cwd() if self._is_module else Path(self._command_start[-1]).resolve().parent
+
+    def _supervise(self, received: list[int]) -> None:
+        for stream, descriptor in enumerate(received[:3]):
+            os.dup2(descriptor, stream)
+            os.close(descriptor)
+        os.chdir(Path(self._folder, "workspace"))
+        self._supervisor["main"](received[3], self._spawn)
+        os._exit(0)
+
+    def _spawn(self, argv: list[str], environment: dict[str, str]) -> int:
+        reason = self._why_cold(argv, environment)
+        if reason:
+            self._note(f"cold {reason}")
+            return int(self._supervisor["spawn"](argv, environment))
+        child = os.fork()
+        if child:
+            return child
+        raise _Forked(argv, environment)
+
+    def _why_cold(self, argv: list[str], environment: dict[str, str]) -> str | None:
+        if argv[: len(self._command_start)] != self._command_start:
+            return "this launch starts another program"
+        if self._has_first_path:
+            for file in [*self._first_path.glob("*.py"), *self._first_path.glob("*/__init__.py")]:
+                module = file.parent.name if file.stem == "__init__" else file.stem
+                if module != "__main__" and module in sys.modules:
+                    return f"{file} takes the place of a library"
+        return self._imports.why_stale(environment)
+
+    def _note(self, line: str) -> None:
+        with suppress(OSError):
+            os.write(self._notes, os.fsencode(line + "\n"))
+
+
+def _open_descriptors() -> set[int]:
+    """Return the open descriptors, less the listing's own, which is closed before they are checked."""
+    return {int(path.name) for path in [*Path("/proc/self/fd").iterdir()] if path.is_symlink()}
+
+
+if __name__ == "__main__":
+    server = ForkServerProcess(sys.argv[1:])
+    server.load()
+    try:
+        server.serve()
+    except _Forked as forked:
+        launch = forked.args
+    # Outside the handler, or each error of the agent's would be shown as raised during it.
+    server.run_agent(*launch)

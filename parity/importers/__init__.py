@@ -1,1 +1,1 @@
-"""Turning real sessions into scenarios."""
+"""`parity import`: turns the logs of real sessions into scenarios."""

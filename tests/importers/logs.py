@@ -3,8 +3,8 @@
 import json
 from pathlib import Path
 
-from parity.importers.drafting import Target, rebuild
 from parity.importers.importing import harvest
+from parity.importers.scenario_builder import TargetProject, build_scenario
 from parity.importers.session import LoggedCall, LoggedReply, LoggedSession, LoggedTurn
 
 SAMPLES = Path(__file__).with_name("samples")
@@ -16,7 +16,7 @@ def read(*paths, limit=50, patterns=()):
 
 def scenarios(found):
     """By their first prompts."""
-    rebuilt = (rebuild(session, Target()).scenario for session, _ in found.kept)
+    rebuilt = (build_scenario(session, TargetProject()).scenario for session, _ in found.kept)
     return {each.all_turns[0].prompt: each for each in rebuilt}
 
 

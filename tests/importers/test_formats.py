@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 from parity.base.userfile import plain
 from parity.importers.formats import IMPORTERS
-from parity.importers.records import binary_records
+from parity.importers.log_records import binary_records
 from tests.importers.logs import SAMPLES, call, read, scenarios, trajectory, unread
 
 FILES = sorted(path.name for path in SAMPLES.glob("*.*"))

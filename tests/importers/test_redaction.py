@@ -14,7 +14,7 @@ KEY = "sk-" + "proj-Zq81abcDEF1234567890xyz"
 
 def redacted(*sessions, patterns=()):
     redactor = Redactor(patterns)
-    for step in (redactor.study, redactor.redact):
+    for step in (redactor.scan, redactor.redact):
         for each in sessions:
             step(each)
     return sessions

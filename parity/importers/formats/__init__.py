@@ -1,4 +1,4 @@
-"""Every format of log, one file each."""
+"""The log formats that can be imported, one in each file."""
 
 from parity.importers.formats.atif import Atif
 from parity.importers.formats.base import Importer

@@ -1,4 +1,4 @@
-"""What an importer must do."""
+"""The interface that each log format implements."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
@@ -11,7 +11,7 @@ from parity.importers.spans import LoggedSpan
 
 
 class Importer(ABC):
-    """One format. Each file has its own instance, which may keep state."""
+    """Reads one log format. Each file gets its own instance, which may keep state between documents."""
 
     name: ClassVar[str]
 
@@ -19,21 +19,24 @@ class Importer(ABC):
         self.path = path
 
     @abstractmethod
-    def claims(self, document: Json) -> bool:
-        """Whether this document of the file is in its format."""
+    def accepts(self, document: Json) -> bool:
+        """Return whether a document of the file is in this format."""
 
     @abstractmethod
     def read(self, document: Json) -> Iterable[LoggedSession | LoggedSpan]:
-        """What is whole with this document. One of the wrong shape may raise anything."""
+        """Return the sessions and spans that this document completes.
+
+        A document of the wrong shape may raise any error, so there is no need to validate it.
+        """
 
     def finish(self) -> Iterable[LoggedSession]:
-        """What is whole at the end of the file."""
+        """Return the sessions that the end of the file completes."""
         return ()
 
-    def passes_over(self, document: Json) -> bool:
-        """Whether a document that nothing claims is one of its program's notes to itself."""
+    def is_bookkeeping(self, document: Json) -> bool:
+        """Return whether a document that no importer accepts is the program's own, and safe to skip."""
         return False
 
-    def companions(self) -> Iterable[Path]:
-        """Files that hold more of the same sessions."""
+    def companion_files(self) -> Iterable[Path]:
+        """Return other files that hold more of the same sessions, such as those of sub-agents."""
         return ()

@@ -1,4 +1,4 @@
-"""Claude Code's session files."""
+"""Reads Claude Code's session files."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -6,17 +6,21 @@ from pathlib import Path
 
 from parity.base import Json
 from parity.importers.formats.base import Importer
-from parity.importers.messages import as_text, items_of
-from parity.importers.session import COMPACTED, Dialogue, LoggedSession, SubAgent, is_context
+from parity.importers.message_parser import as_text, parse_items
+from parity.importers.session import COMPACTED_GAP, LoggedSession, SubAgent
+from parity.importers.turn_builder import TurnBuilder, is_injected_context
 from parity.model.conversation import Item
+
+# The key of the main agent's chain. A sub-agent's key is its id.
+_MAIN_AGENT = None
 
 
 @dataclass
 class _Chain:
     """The messages of the main agent or of one sub-agent."""
 
-    dialogue: Dialogue = field(default_factory=Dialogue)
-    # A reply has a line for each of its blocks, and results may come between them.
+    builder: TurnBuilder = field(default_factory=TurnBuilder)
+    # The id of the latest reply. A reply has a line for each of its blocks, with results between them.
     reply_id: Json = None
 
 
@@ -25,61 +29,75 @@ class ClaudeCode(Importer):
 
     def __init__(self, path: Path) -> None:
         super().__init__(path)
+        # Each session with its chains, by the session's id.
         self._sessions: dict[str, tuple[LoggedSession, dict[Json, _Chain]]] = {}
 
-    def claims(self, document: Json) -> bool:
+    def accepts(self, document: Json) -> bool:
         return isinstance(document, dict) and document.keys() >= {"sessionId", "uuid", "type"}
 
-    def passes_over(self, document: Json) -> bool:
-        is_note = isinstance(document, dict) and isinstance(document.get("type"), str)
-        return is_note and bool(self._sessions) and document["type"] not in ("user", "assistant")
+    def is_bookkeeping(self, document: Json) -> bool:
+        if not self._sessions or not isinstance(document, dict):
+            return False
+        line_type = document.get("type")
+        return isinstance(line_type, str) and line_type not in ("user", "assistant")
 
-    def companions(self) -> list[Path]:
-        return (
-            sorted((self.path.parent / self.path.stem / "subagents").glob("*.jsonl"))
-            if self._sessions
-            else []
-        )
+    def companion_files(self) -> list[Path]:
+        if not self._sessions:
+            return []
+        return sorted((self.path.parent / self.path.stem / "subagents").glob("*.jsonl"))
 
     def read(self, document: Json) -> tuple[()]:
-        folder = folder if isinstance(folder := document.get("cwd"), str) else None
-        new = LoggedSession("", [], folder=folder, profile="claude-code")
-        session, chains = self._sessions.setdefault(document["sessionId"], (new, {None: _Chain()}))
-        owner = document.get("agentId", "") if document.get("isSidechain") else None
-        chain = chains.setdefault(owner, _Chain())
+        session, chains = self._session_of(document)
+        agent_id = document.get("agentId", "") if document.get("isSidechain") else _MAIN_AGENT
+        chain = chains.setdefault(agent_id, _Chain())
         if document.get("isCompactSummary"):
-            session.gaps.append(COMPACTED)
+            session.gaps.append(COMPACTED_GAP)
         elif document["type"] == "assistant":
-            _note_reply(chain, document)
+            _add_assistant_line(chain, document)
         elif document["type"] == "user" and not document.get("isMeta"):
-            _note_input(chain.dialogue, document)
+            _add_user_line(chain.builder, document)
         return ()
 
     def finish(self) -> Iterator[LoggedSession]:
         for session, chains in self._sessions.values():
-            session.turns = chains.pop(None).dialogue.finished()
-            turns = (turn for chain in chains.values() for turn in chain.dialogue.finished())
-            session.sub_agents = [SubAgent("", "", turn) for turn in turns]
+            session.turns = chains.pop(_MAIN_AGENT).builder.finish()
+            for chain in chains.values():
+                session.sub_agents += [SubAgent("", "", turn) for turn in chain.builder.finish()]
             yield session
 
+    def _session_of(self, line: dict[str, Json]) -> tuple[LoggedSession, dict[Json, _Chain]]:
+        session_id = line["sessionId"]
+        if session_id not in self._sessions:
+            session = LoggedSession("", [], profile="claude-code")
+            if isinstance(line.get("cwd"), str):
+                session.folder = line["cwd"]
+            self._sessions[session_id] = (session, {_MAIN_AGENT: _Chain()})
+        return self._sessions[session_id]
 
-def _note_reply(chain: _Chain, line: dict[str, Json]) -> None:
+
+def _add_assistant_line(chain: _Chain, line: dict[str, Json]) -> None:
     message = line["message"]
     if line.get("isApiErrorMessage"):
-        chain.dialogue.fail(f"{line.get('apiErrorStatus', '')} {as_text(message['content'])}")
+        chain.builder.add_error(f"{line.get('apiErrorStatus', '')} {as_text(message['content'])}")
     elif message.get("model") != "<synthetic>":
         if message.get("id") != chain.reply_id:
-            chain.dialogue.end_reply()
+            chain.builder.end_reply()
         chain.reply_id = message.get("id")
-        chain.dialogue.add(items_of(message["content"], "assistant"))
+        chain.builder.add(parse_items(message["content"], "assistant"))
 
 
-def _note_input(dialogue: Dialogue, line: dict[str, Json]) -> None:
-    items, details = [*items_of(line["message"]["content"])], line.get("toolUseResult")
+def _add_user_line(builder: TurnBuilder, line: dict[str, Json]) -> None:
+    """Add a line that holds either tool results or a prompt."""
+    items = list(parse_items(line["message"]["content"]))
     results = [item for item in items if item.kind == "result"]
-    for call in filter(None, map(dialogue.note_result, results)):
-        if isinstance(details, dict):
+    details = line.get("toolUseResult")
+    for result in results:
+        call = builder.add_result(result)
+        if call and isinstance(details, dict):
             output = details["file"].get("content") if "file" in details else details.get("stdout")
-            call.output = output if isinstance(output, str) else None
-    if not results and (typed := [item.text for item in items if not is_context(item.text)]):
-        dialogue.add([Item("user", "\n".join(typed))])
+            call.unwrapped_result = output if isinstance(output, str) else None
+    if results:
+        return
+    typed_texts = [item.text for item in items if not is_injected_context(item.text)]
+    if typed_texts:
+        builder.add([Item("user", "\n".join(typed_texts))])

@@ -1,4 +1,4 @@
-"""Codex's rollout files."""
+"""Reads Codex's rollout files."""
 
 import re
 from collections.abc import Iterator
@@ -6,14 +6,15 @@ from pathlib import Path
 
 from parity.base import Json
 from parity.importers.formats.base import Importer
-from parity.importers.messages import as_text, items_of
-from parity.importers.session import COMPACTED, Dialogue, LoggedCall, LoggedSession, SubAgent
+from parity.importers.message_parser import as_text, parse_items
+from parity.importers.session import COMPACTED_GAP, LoggedCall, LoggedSession, SubAgent
+from parity.importers.turn_builder import TurnBuilder
 
-_WRAPPING = re.compile(
+_OUTPUT_HEADER = re.compile(
     r"(?:(?:Chunk ID|Wall time|Process |Exit code|Original token|Total output)[^\n]*\n)+Output:\n?"
 )
-_GAPS = {
-    "compacted": COMPACTED,
+_GAP_BY_TYPE = {
+    "compacted": COMPACTED_GAP,
     "web_search_call": "The provider's own web searches are left out.",
     "local_shell_call": "Calls of the provider's own shell tool are left out.",
 }
@@ -24,70 +25,102 @@ class Codex(Importer):
 
     def __init__(self, path: Path) -> None:
         super().__init__(path)
-        self._begin({})
+        self._begin_session({})
 
-    def _begin(self, meta: dict[str, Json]) -> None:
-        self._meta, self._gaps = meta, list[str]()
-        self._main = self._dialogue = Dialogue()
-        self._helpers: dict[Json, Dialogue] = {}
-
-    def claims(self, document: Json) -> bool:
+    def accepts(self, document: Json) -> bool:
         return isinstance(document, dict) and document.keys() >= {"timestamp", "type", "payload"}
 
     def read(self, document: Json) -> Iterator[LoggedSession]:
-        kind, payload = document["type"], document["payload"]
-        if kind == "session_meta":
-            if isinstance(source := payload.get("source"), dict) and "subagent" in source:
-                self._dialogue = self._helpers[payload["id"]] = Dialogue()
-            elif payload.get("id") != self._meta.get("id"):
+        line_type = document["type"]
+        payload = document["payload"]
+        if line_type == "session_meta":
+            source = payload.get("source")
+            if isinstance(source, dict) and "subagent" in source:
+                self._current = TurnBuilder()
+                self._sub_agents[payload["id"]] = self._current
+            elif payload.get("id") != self._metadata.get("id"):
                 yield from self.finish()
-                self._begin(payload)
-        elif kind == "response_item" and not _is_context(payload):
-            self._dialogue.add(items_of(payload) if payload["type"] != "web_search_call" else ())
-        elif kind == "event_msg" and payload["type"] == "item_completed":
-            if payload["item"].get("status") == "failed" and (
-                call := self._dialogue.calls.get(payload["item"].get("id"))
-            ):
-                call.failed = True
-        elif kind == "event_msg" and payload["type"] == "task_complete" and payload.get("error"):
-            self._dialogue.fail(as_text(payload["error"]))
-        self._gaps += [gap for key in (kind, payload.get("type")) if (gap := _GAPS.get(key))]
+                self._begin_session(payload)
+        elif line_type == "response_item":
+            if not _is_marked_as_context(payload) and payload["type"] != "web_search_call":
+                self._current.add(parse_items(payload))
+        elif line_type == "event_msg":
+            self._read_event(payload)
+        for type_name in (line_type, payload.get("type")):
+            if type_name in _GAP_BY_TYPE:
+                self._gaps.append(_GAP_BY_TYPE[type_name])
 
-    def companions(self) -> Iterator[Path]:
-        """A sub-agent's file has its id in its name, and may name more."""
+    def companion_files(self) -> Iterator[Path]:
+        """Yield the files of the sub-agents, which have the sub-agent's id in their names.
+
+        Each file is read before the next is asked for, and may spawn more sub-agents.
+        """
         tried: set[str] = set()
-        while wanted := self._spawned() - tried - self._helpers.keys():
-            tried |= wanted
-            yield from (path for each in sorted(wanted) for path in self.path.parent.glob(f"*{each}.jsonl"))
+        while True:
+            agent_ids = self._unread_sub_agent_ids() - tried
+            if not agent_ids:
+                return
+            tried |= agent_ids
+            for agent_id in sorted(agent_ids):
+                yield from self.path.parent.glob(f"*{agent_id}.jsonl")
 
     def finish(self) -> Iterator[LoggedSession]:
-        folder = folder if isinstance(folder := self._meta.get("cwd"), str) else None
-        session = LoggedSession("", self._main.finished(), folder=folder, profile="codex", gaps=self._gaps)
-        # A forked one starts with a copy of the history.
-        copied = {turn.prompt for turn in session.turns}
-        turns = (turn for helper in self._helpers.values() for turn in helper.finished())
-        session.sub_agents = [SubAgent("", "", turn) for turn in turns if turn.prompt not in copied]
-        if self._spawned() - self._helpers.keys():
+        session = LoggedSession("", self._main.finish(), profile="codex", gaps=self._gaps)
+        if isinstance(self._metadata.get("cwd"), str):
+            session.folder = self._metadata["cwd"]
+        # A forked sub-agent starts with a copy of the main agent's turns.
+        main_prompts = {turn.prompt for turn in session.turns}
+        for builder in self._sub_agents.values():
+            for turn in builder.finish():
+                if turn.prompt not in main_prompts:
+                    session.sub_agents.append(SubAgent("", "", turn))
+        if self._unread_sub_agent_ids():
             session.gaps.append("The file of a sub-agent is not in the same folder.")
         for call in session.calls:
-            unwrap(call)
+            unwrap_command_output(call)
         yield session
 
-    def _spawned(self) -> set[str]:
-        calls = (call for each in (self._main, *self._helpers.values()) for call in each.calls.values())
-        results = " ".join(call.result or "" for call in calls if call.name.endswith("spawn_agent"))
-        return set(re.findall(r'"agent_id": ?"([\w-]+)"', results))
+    def _begin_session(self, metadata: dict[str, Json]) -> None:
+        self._metadata = metadata
+        self._gaps: list[str] = []
+        self._main = TurnBuilder()
+        self._sub_agents: dict[Json, TurnBuilder] = {}
+        # The agent that the next lines belong to.
+        self._current = self._main
+
+    def _read_event(self, event: dict[str, Json]) -> None:
+        if event["type"] == "item_completed" and event["item"].get("status") == "failed":
+            call = self._current.calls_by_id.get(event["item"].get("id"))
+            if call:
+                call.failed = True
+        elif event["type"] == "task_complete" and event.get("error"):
+            self._current.add_error(as_text(event["error"]))
+
+    def _unread_sub_agent_ids(self) -> set[str]:
+        """Return the ids of the sub-agents that were spawned, and whose lines have not been read."""
+        spawned: set[str] = set()
+        for builder in (self._main, *self._sub_agents.values()):
+            for call in builder.calls_by_id.values():
+                if call.name.endswith("spawn_agent"):
+                    spawned.update(re.findall(r'"agent_id": ?"([\w-]+)"', call.result or ""))
+        return spawned - self._sub_agents.keys()
 
 
-def _is_context(payload: dict[str, Json]) -> bool:
-    """Newer releases say what each part of a message is."""
-    kinds = (payload.get("internal_chat_message_metadata_passthrough") or {}).get("content_item_kinds")
-    if payload.get("role") != "user" or not kinds:
+def _is_marked_as_context(message: dict[str, Json]) -> bool:
+    """Return whether Codex marks every part of a user message as its own. Older releases mark nothing."""
+    metadata = message.get("internal_chat_message_metadata_passthrough") or {}
+    kinds = metadata.get("content_item_kinds")
+    if message.get("role") != "user" or not kinds:
         return False
     return not any(kind.startswith(("user.", "unknown")) for kind in kinds)
 
 
-def unwrap(call: LoggedCall) -> None:
-    if call.result and (wrapping := _WRAPPING.match(call.result)):
-        call.output = call.result[wrapping.end() :]
-        call.failed |= bool(re.search("code:? -?[1-9]", wrapping[0]))
+def unwrap_command_output(call: LoggedCall) -> None:
+    """Take the command's own output and its failure from a result that has Codex's header."""
+    if not call.result:
+        return
+    header = _OUTPUT_HEADER.match(call.result)
+    if header:
+        call.unwrapped_result = call.result[header.end() :]
+        if re.search("code:? -?[1-9]", header[0]):
+            call.failed = True

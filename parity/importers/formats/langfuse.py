@@ -1,51 +1,56 @@
-"""Langfuse's observations: by themselves, as a page of its API, or inside their trace."""
+"""Reads Langfuse's observations: each by itself, as a page of its API, or inside their trace."""
 
 from collections.abc import Iterator
 
 from parity.base import Json
 from parity.importers.formats.base import Importer
-from parity.importers.formats.conventions import tool_outcome, with_advice
-from parity.importers.messages import decoded, first, items_of
-from parity.importers.spans import LoggedSpan, seconds_of
+from parity.importers.message_parser import decode_json_text, first_value, parse_items
+from parity.importers.spans import LoggedSpan, parse_timestamp
+from parity.model.conversation import Item
 
-_KINDS: dict[Json, Json] = {"GENERATION": "model", "TOOL": "tool", "AGENT": "agent"}
+_KIND_BY_TYPE: dict[Json, Json] = {"GENERATION": "model", "TOOL": "tool", "AGENT": "agent"}
 _ADVICE = 'Export the observations with their input and output, which Langfuse\'s API calls the fields "io"'
 
 
 class Langfuse(Importer):
     name = "Langfuse"
 
-    def claims(self, document: Json) -> bool:
-        listed = _observations(document) if isinstance(document, dict) else []
-        return any(
-            isinstance(each, dict) and each.keys() >= {"traceId", "startTime", "type"} for each in listed
-        )
+    def accepts(self, document: Json) -> bool:
+        return isinstance(document, dict) and any(map(_is_observation, _observations_in(document)))
 
     def read(self, document: Json) -> Iterator[LoggedSpan]:
-        for each in _observations(document):
+        for observation in _observations_in(document):
             span = LoggedSpan(
-                str(each["traceId"]),
-                str(each["id"]),
-                str(each.get("parentObservationId") or ""),
-                seconds_of(each["startTime"]),
-                _KINDS.get(each["type"], "other"),
-                name=str(each.get("name") or "") if each["type"] != "GENERATION" else "",
-                session=str(each.get("sessionId") or document.get("sessionId") or ""),
-                error=str(each.get("statusMessage") or "") if each.get("level") == "ERROR" else None,
+                trace_id=str(observation["traceId"]),
+                id=str(observation["id"]),
+                parent_id=str(observation.get("parentObservationId") or ""),
+                start=parse_timestamp(observation["startTime"]),
+                kind=_KIND_BY_TYPE.get(observation["type"], "other"),
+                session_id=str(observation.get("sessionId") or document.get("sessionId") or ""),
             )
+            if observation.get("level") == "ERROR":
+                span.error = str(observation.get("statusMessage") or "")
+            if span.kind == "model":
+                span.inputs = tuple(parse_items(decode_json_text(observation.get("input"))))
+                span.outputs = _parse_reply(observation.get("output"))
+            else:
+                span.name = str(observation.get("name") or "")
             if span.kind == "tool":
-                span.said = tool_outcome(None, each.get("output"))
-            elif span.kind == "model":
-                span.heard = (*items_of(decoded(each.get("input"))),)
-                span.said = (*items_of(_reply(each.get("output")), "assistant"),)
-            yield with_advice(span, _ADVICE)
+                span.set_tool_result(None, observation.get("output"))
+            span.advise_if_content_is_missing(_ADVICE)
+            yield span
 
 
-def _observations(document: dict[str, Json]) -> Json:
-    listed = first(document, "data", "observations")
+def _observations_in(document: dict[str, Json]) -> list[Json]:
+    listed = first_value(document, "data", "observations")
     return listed if isinstance(listed, list) else [document]
 
 
-def _reply(output: Json) -> Json:
-    """Text that is JSON may be a message, or the model's own structured answer."""
-    return message if any(items_of(message := decoded(output), "assistant")) else output
+def _is_observation(value: Json) -> bool:
+    return isinstance(value, dict) and value.keys() >= {"traceId", "startTime", "type"}
+
+
+def _parse_reply(output: Json) -> tuple[Item, ...]:
+    """Return a generation's output as items. JSON text that holds no message is a structured answer."""
+    items = tuple(parse_items(decode_json_text(output), "assistant"))
+    return items or tuple(parse_items(output, "assistant"))

@@ -1,43 +1,50 @@
-"""LangSmith's runs."""
+"""Reads LangSmith's runs."""
 
 from collections.abc import Iterator
 
 from parity.base import Json
 from parity.importers.formats.base import Importer
-from parity.importers.formats.conventions import tool_outcome, with_advice
-from parity.importers.messages import first, items_of
-from parity.importers.spans import LoggedSpan, seconds_of
+from parity.importers.message_parser import first_value, parse_items
+from parity.importers.spans import LoggedSpan, parse_timestamp
 
-_KINDS: dict[Json, Json] = {"llm": "model", "tool": "tool"}
+_KIND_BY_RUN_TYPE: dict[Json, Json] = {"llm": "model", "tool": "tool"}
 _ADVICE = "Unset LANGSMITH_HIDE_INPUTS and LANGSMITH_HIDE_OUTPUTS, and export the runs' inputs and outputs"
 
 
 class LangSmith(Importer):
     name = "LangSmith"
 
-    def claims(self, document: Json) -> bool:
+    def accepts(self, document: Json) -> bool:
         return isinstance(document, dict) and document.keys() >= {"run_type", "trace_id", "start_time"}
 
     def read(self, document: Json) -> Iterator[LoggedSpan]:
-        metadata = (document.get("extra") or {}).get("metadata") or {}
+        extra = document.get("extra") or {}
+        metadata = extra.get("metadata") or {}
         span = LoggedSpan(
-            str(document["trace_id"]),
-            str(document["id"]),
-            str(document.get("parent_run_id") or ""),
-            seconds_of(document["start_time"]),
-            _KINDS.get(document["run_type"], "other"),
-            name=str(document.get("name") or "") if document["run_type"] == "tool" else "",
-            # A run's own `session_id` is its project.
-            session=str(first(metadata, "thread_id", "session_id", "conversation_id") or ""),
-            error=str(error) if (error := document.get("error")) else None,
+            trace_id=str(document["trace_id"]),
+            id=str(document["id"]),
+            parent_id=str(document.get("parent_run_id") or ""),
+            start=parse_timestamp(document["start_time"]),
+            kind=_KIND_BY_RUN_TYPE.get(document["run_type"], "other"),
+            # The run's own `session_id` names its project, so only the metadata is used.
+            session_id=str(first_value(metadata, "thread_id", "session_id", "conversation_id") or ""),
         )
+        if document.get("error"):
+            span.error = str(document["error"])
         outputs = document.get("outputs") or {}
         if span.kind == "tool":
-            span.said = tool_outcome(
-                None, outputs["output"] if outputs.keys() == {"output"} else outputs or None
-            )
+            span.name = str(document.get("name") or "")
+            span.set_tool_result(None, _tool_result(outputs))
         elif span.kind == "model":
-            span.heard, span.said = (*items_of(document.get("inputs")),), (*items_of(outputs, "assistant"),)
-        yield with_advice(span, _ADVICE)
+            span.inputs = tuple(parse_items(document.get("inputs")))
+            span.outputs = tuple(parse_items(outputs, "assistant"))
+        span.advise_if_content_is_missing(_ADVICE)
+        yield span
         for child in document.get("child_runs") or []:
             yield from self.read(child)
+
+
+def _tool_result(outputs: dict[str, Json]) -> Json:
+    if outputs.keys() == {"output"}:
+        return outputs["output"]
+    return outputs or None

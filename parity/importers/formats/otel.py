@@ -1,4 +1,4 @@
-"""OpenTelemetry spans: OTLP as JSON or protobuf, and what the Python console exporter prints."""
+"""Reads OpenTelemetry spans: OTLP as JSON or protobuf, and what the Python console exporter prints."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -6,66 +6,84 @@ from typing import Any
 from parity.base import Json
 from parity.base.errors import ParityError
 from parity.importers.formats.base import Importer
-from parity.importers.formats.conventions import described
-from parity.importers.spans import LoggedSpan, seconds_of
+from parity.importers.formats.otel_attributes import apply_attributes
+from parity.importers.spans import LoggedSpan, parse_timestamp
 
-_ERROR = (2, "STATUS_CODE_ERROR", "ERROR")
+_ERROR_STATUSES = (2, "STATUS_CODE_ERROR", "ERROR")
 
 
 class OpenTelemetry(Importer):
     name = "OpenTelemetry"
 
-    def claims(self, document: Json) -> bool:
+    def accepts(self, document: Json) -> bool:
         if not isinstance(document, dict):
             return isinstance(document, bytes)
         return "resourceSpans" in document or document.keys() >= {"context", "attributes", "start_time"}
 
     def read(self, document: Json) -> Iterator[LoggedSpan]:
         if isinstance(document, bytes):
-            return _from_protobuf(document)
-        return _from_json(document) if "resourceSpans" in document else _from_console(document)
+            yield from _read_protobuf(document)
+        elif "resourceSpans" in document:
+            yield from _read_json(document)
+        else:
+            yield _read_console_span(document)
 
 
-def _from_json(request: dict[str, Json]) -> Iterator[LoggedSpan]:
-    for scope in (scope for each in request["resourceSpans"] for scope in each.get("scopeSpans", [])):
-        for span in scope.get("spans", []):
-            status = span.get("status") or {}
-            bare = LoggedSpan(
-                span["traceId"].lower(),
-                span["spanId"].lower(),
-                (span.get("parentSpanId") or "").lower(),
-                int(span["startTimeUnixNano"]) / 1e9,
-                error=str(status.get("message", "")) if status.get("code") in _ERROR else None,
-            )
-            yield described(
-                bare, _json_pairs(span.get("attributes", [])), scope.get("scope", {}).get("name", "")
-            )
+def _read_json(request: dict[str, Json]) -> Iterator[LoggedSpan]:
+    for resource in request["resourceSpans"]:
+        for scope_spans in resource.get("scopeSpans", []):
+            for logged in scope_spans.get("spans", []):
+                scope_name = scope_spans.get("scope", {}).get("name", "")
+                yield _read_json_span(logged, scope_name)
 
 
-def _json_pairs(pairs: list[Json]) -> dict[str, Json]:
-    return {pair["key"]: _json_value(pair.get("value", {})) for pair in pairs}
+def _read_json_span(logged: dict[str, Json], scope_name: str) -> LoggedSpan:
+    span = LoggedSpan(
+        trace_id=logged["traceId"].lower(),
+        id=logged["spanId"].lower(),
+        parent_id=(logged.get("parentSpanId") or "").lower(),
+        start=int(logged["startTimeUnixNano"]) / 1e9,
+    )
+    status = logged.get("status") or {}
+    if status.get("code") in _ERROR_STATUSES:
+        span.error = str(status.get("message", ""))
+    apply_attributes(span, _json_key_values(logged.get("attributes", [])), scope_name)
+    return span
 
 
-def _json_value(value: dict[str, Json]) -> Json:
-    for kind, held in value.items():
-        if kind == "arrayValue":
-            return [*map(_json_value, held.get("values", []))]
-        if kind == "kvlistValue":
-            return _json_pairs(held.get("values", []))
-        return int(held) if kind == "intValue" else held
-    return None
+def _json_key_values(pairs: list[Json]) -> dict[str, Json]:
+    return {pair["key"]: _json_any_value(pair.get("value", {})) for pair in pairs}
 
 
-def _from_console(span: dict[str, Json]) -> Iterator[LoggedSpan]:
-    ids = span["context"]["trace_id"], span["context"]["span_id"], span.get("parent_id") or ""
-    trace, own, parent = (each.removeprefix("0x") for each in ids)
-    status = span.get("status") or {}
-    error = str(status.get("description", "")) if status.get("status_code") in _ERROR else None
-    bare = LoggedSpan(trace, own, parent, seconds_of(span["start_time"]), error=error)
-    yield described(bare, span["attributes"] or {}, "")
+def _json_any_value(any_value: dict[str, Json]) -> Json:
+    """Return the plain value of an OTLP `AnyValue`, whose only key names the value's type."""
+    if any_value == {}:
+        return None
+    kind, value = next(iter(any_value.items()))
+    if kind == "arrayValue":
+        return [_json_any_value(element) for element in value.get("values", [])]
+    if kind == "kvlistValue":
+        return _json_key_values(value.get("values", []))
+    if kind == "intValue":
+        return int(value)
+    return value
 
 
-def _from_protobuf(data: bytes) -> Iterator[LoggedSpan]:
+def _read_console_span(logged: dict[str, Json]) -> LoggedSpan:
+    span = LoggedSpan(
+        trace_id=logged["context"]["trace_id"].removeprefix("0x"),
+        id=logged["context"]["span_id"].removeprefix("0x"),
+        parent_id=(logged.get("parent_id") or "").removeprefix("0x"),
+        start=parse_timestamp(logged["start_time"]),
+    )
+    status = logged.get("status") or {}
+    if status.get("status_code") in _ERROR_STATUSES:
+        span.error = str(status.get("description", ""))
+    apply_attributes(span, logged["attributes"] or {}, scope_name="")
+    return span
+
+
+def _read_protobuf(data: bytes) -> Iterator[LoggedSpan]:
     try:
         from google.protobuf.message import DecodeError
         from opentelemetry.proto.trace.v1.trace_pb2 import ResourceSpans
@@ -75,26 +93,30 @@ def _from_protobuf(data: bytes) -> Iterator[LoggedSpan]:
         resource = ResourceSpans.FromString(data)
     except DecodeError as error:
         raise ValueError(error) from None
-    for scope in resource.scope_spans:
-        for span in scope.spans:
-            bare = LoggedSpan(
-                span.trace_id.hex(),
-                span.span_id.hex(),
-                span.parent_span_id.hex(),
-                span.start_time_unix_nano / 1e9,
-                error=span.status.message if span.status.code in _ERROR else None,
+    for scope_spans in resource.scope_spans:
+        for logged in scope_spans.spans:
+            span = LoggedSpan(
+                trace_id=logged.trace_id.hex(),
+                id=logged.span_id.hex(),
+                parent_id=logged.parent_span_id.hex(),
+                start=logged.start_time_unix_nano / 1e9,
             )
-            yield described(bare, _proto_pairs(span.attributes), scope.scope.name)
+            if logged.status.code in _ERROR_STATUSES:
+                span.error = logged.status.message
+            apply_attributes(span, _protobuf_key_values(logged.attributes), scope_spans.scope.name)
+            yield span
 
 
-def _proto_pairs(pairs: Any) -> dict[str, Json]:
-    return {pair.key: _proto_value(pair.value) for pair in pairs}
+def _protobuf_key_values(pairs: Any) -> dict[str, Json]:
+    return {pair.key: _protobuf_any_value(pair.value) for pair in pairs}
 
 
-def _proto_value(value: Any) -> Json:
-    kind = value.WhichOneof("value")
+def _protobuf_any_value(any_value: Any) -> Json:
+    kind = any_value.WhichOneof("value")
     if kind == "array_value":
-        return [*map(_proto_value, value.array_value.values)]
+        return [_protobuf_any_value(element) for element in any_value.array_value.values]
     if kind == "kvlist_value":
-        return _proto_pairs(value.kvlist_value.values)
-    return None if kind in (None, "bytes_value") else getattr(value, kind)
+        return _protobuf_key_values(any_value.kvlist_value.values)
+    if kind in (None, "bytes_value"):
+        return None
+    return getattr(any_value, kind)

@@ -7,15 +7,15 @@ from parity import Agent, compare_agents
 from parity.base import yamltext
 from parity.base.userfile import plain
 from parity.config.agent import Tool
-from parity.importers.drafting import Target, rebuild
-from parity.importers.sampling import Sample
+from parity.importers.scenario_builder import TargetProject, build_scenario
 from parity.importers.session import LoggedReply, LoggedTurn, SubAgent
+from parity.importers.session_sampler import SessionSampler
 from parity.scenario.model import Scenario
 from tests.importers.logs import call, session
 
 
 def rebuilt(*calls, target=None, **more):
-    return rebuild(session(*calls, folder="/home/ada/app", **more), target or Target())
+    return build_scenario(session(*calls, folder="/home/ada/app", **more), target or TargetProject())
 
 
 def bash(command, output="", **more):
@@ -76,23 +76,23 @@ def test_only_the_sessions_own_folder_becomes_the_workspace():
 )
 def test_what_could_harm_the_machine_needs_the_sandbox_unless_the_user_says_otherwise(made, is_unsafe):
     assert rebuilt(made).scenario.needs_sandbox == is_unsafe
-    assert not rebuilt(made, target=Target(wants_sandbox=False)).scenario.needs_sandbox
+    assert not rebuilt(made, target=TargetProject(wants_sandbox=False)).scenario.needs_sandbox
 
 
 @pytest.mark.parametrize(("tools", "name"), [({}, "exec_command"), ({"bash": Tool(name="Bash")}, "bash")])
 def test_a_call_gets_the_scenarios_name_only_where_the_reference_maps_that(tools, name):
-    scenario = rebuilt(call("exec_command", cmd="ls"), profile="codex", target=Target(tools)).scenario
+    scenario = rebuilt(call("exec_command", cmd="ls"), profile="codex", target=TargetProject(tools)).scenario
     assert scenario.calls[0].tool == name
 
 
 def test_results_of_a_declared_mcp_server_become_its_replies():
     calls = [call("search", "one"), call("mcp__help__search", "two", failed=True)]
     calls[1].mcp = "help", "search"
-    made = rebuilt(*calls, target=Target({}, {"kb": ["search"]}))
+    made = rebuilt(*calls, target=TargetProject({}, {"kb": ["search"]}))
     assert plain(made.scenario.services) == {
         "kb": {"search": [{"text": "one"}, {"text": "two", "is_error": True}]}
     }
-    made = rebuilt(*calls, target=Target({}, {}))
+    made = rebuilt(*calls, target=TargetProject({}, {}))
     assert (made.scenario.services, "Declare them" in made.gaps[0]) == ({}, True)
 
 
@@ -115,7 +115,7 @@ def test_agents_may_fail_where_the_session_did_and_no_sooner(requests, verdict):
 
     logged = session(call("a"), call("a"), call("a", failed=True))
     logged.turns[0].replies.pop()
-    scenario = rebuild(logged, Target()).scenario.model_copy(update={"allow": ["a"]})
+    scenario = build_scenario(logged, TargetProject()).scenario.model_copy(update={"allow": ["a"]})
     assert compare_agents(Agent(answer), Agent(answer), scenario).verdict == verdict
 
 
@@ -132,7 +132,7 @@ def test_sub_agents_with_the_same_instructions_are_told_apart_by_their_prompts()
 
 
 def test_a_rare_error_is_kept_ahead_of_a_commoner_order_of_known_tools():
-    sample, a, b = Sample(2), call("a"), call("b")
+    sample, a, b = SessionSampler(2), call("a"), call("b")
     for calls, times in (([a, b], 7), ([b, a], 5), ([call("a", failed=True)], 1)):
         for number in range(times):
             sample.add(session(*calls, prompt=f"Number {number}"))
@@ -140,7 +140,7 @@ def test_a_rare_error_is_kept_ahead_of_a_commoner_order_of_known_tools():
 
 
 def test_a_shape_that_turns_out_common_is_kept_however_many_came_before():
-    sample = Sample(1)
+    sample = SessionSampler(1)
     for name in [*map(str, range(500)), *["499", "x"] * 3]:
         sample.add(session(call(name)))
     assert [(next(each.calls).name, count) for each, count in sample.kept()] == [("499", 4)]

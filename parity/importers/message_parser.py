@@ -1,0 +1,172 @@
+"""Parses messages as tracing libraries log them. Most keep the provider's own format, or stay close to it."""
+
+from collections.abc import Iterator
+
+from parity.base import Json, jsontext
+from parity.base.documents import parsed_if_json
+from parity.model.conversation import Item
+
+ATTACHMENT = "[an attachment that was not imported]"
+
+_KIND_BY_ROLE: dict[str, Json] = {
+    "system": "system",
+    "developer": "system",
+    "user": "user",
+    "human": "user",
+    "assistant": "assistant",
+    "ai": "assistant",
+    "model": "assistant",
+    "AIMessageChunk": "assistant",
+    "tool": "result",
+    "function": "result",
+}
+_CALL_TYPES = ("tool_call", "tool-call", "tool_use", "function_call", "custom_tool_call")
+_RESULT_TYPES = (
+    "tool_call_response",
+    "tool-result",
+    "tool_result",
+    "function_call_output",
+    "custom_tool_call_output",
+)
+_MEDIA_TYPES = (
+    "image",
+    "image_url",
+    "input_image",
+    "file",
+    "input_file",
+    "document",
+    "blob",
+    "uri",
+    "binary",
+    "input_audio",
+)
+_TEXT_TYPES = ("text", "input_text", "output_text", "refusal")
+_REASONING_TYPES = ("reasoning", "thinking", "redacted_thinking")
+# Keys that hold the messages of a request or a reply, or that wrap one message.
+_CONTAINER_KEYS = ("messages", "choices", "generations", "message", "kwargs", "input", "output")
+
+
+class TruncatedJsonError(ValueError):
+    """A tracing library cut a logged value short."""
+
+
+def parse_items(logged: Json, kind: Json = "user") -> Iterator[Item]:
+    """Yield the items in a logged request, reply, message or part, or in a list of those.
+
+    Text that names no role becomes an item of the given `kind`.
+    """
+    if logged is None:
+        return
+    if isinstance(logged, str):
+        if logged:
+            yield Item(kind, logged)
+        return
+    if isinstance(logged, list):
+        for element in logged:
+            yield from parse_items(element, kind)
+        return
+    type_name = logged.get("type")
+    role = logged.get("role") or type_name
+    if type_name in _CALL_TYPES:
+        yield _parse_call(logged)
+    elif type_name in _RESULT_TYPES:
+        yield _parse_result(logged, first_value(logged, "response", "result", "output", "content"))
+    elif type_name in _MEDIA_TYPES:
+        if kind == "user":
+            yield Item(kind, ATTACHMENT)
+    elif role in _KIND_BY_ROLE:
+        yield from _parse_message(logged, _KIND_BY_ROLE[role])
+    elif type_name in _TEXT_TYPES:
+        yield from parse_items(first_value(logged, "text", "content", "refusal"), kind)
+    elif type_name not in _REASONING_TYPES:
+        yield from parse_items(first_value(logged, "instructions", "system"), "system")
+        yield from parse_items(first_value(logged, *_CONTAINER_KEYS), kind)
+
+
+def _parse_message(message: dict[str, Json], kind: Json) -> Iterator[Item]:
+    content = first_value(message, "parts", "content", "contents")
+    if kind == "result" and not _has_result_parts(content):
+        # The "id" of a tool message names the message, and not the call.
+        yield _parse_result(message | {"id": None}, content)
+        return
+    parts = list(parse_items(content, kind))
+    if kind != "result":
+        text = "".join(part.text for part in parts if part.kind == kind)
+        if text:
+            yield Item(kind, text)
+    yield from (part for part in parts if part.kind in ("call", "result"))
+    # LangChain logs Anthropic's calls twice: as parts of the content, and under "tool_calls".
+    if not any(part.kind == "call" for part in parts):
+        for call in message.get("tool_calls") or []:
+            yield _parse_call(call)
+
+
+def _has_result_parts(content: Json) -> bool:
+    if not isinstance(content, list):
+        return False
+    return any(isinstance(part, dict) and part.get("type") in _RESULT_TYPES for part in content)
+
+
+def _parse_call(logged: dict[str, Json]) -> Item:
+    call = logged.get("tool_call") or logged
+    call = call | (call.get("function") or {})
+    args = first_value(call, "arguments", "args", "input")
+    if call.get("type") == "custom_tool_call":
+        args = {"input": args}
+    elif args in (None, ""):
+        args = {}
+    name_parts = [call.get("namespace"), first_value(call, "name", "toolName")]
+    name = ".".join(part for part in name_parts if part)
+    if not name:
+        raise ValueError("a call with no name")
+    return Item("call", as_text(args), call_id=_call_id(call), name=name)
+
+
+def _parse_result(logged: dict[str, Json], content: Json) -> Item:
+    failed = bool(logged.get("is_error") or logged.get("isError") or logged.get("status") == "error")
+    # The AI SDK wraps a result as {"type": "error-text", "value": ...} and the like.
+    is_wrapped = isinstance(content, dict) and content.keys() >= {"type", "value"}
+    if logged.get("type") == "tool-result" and is_wrapped:
+        failed = failed or content["type"].startswith("error")
+        content = content["value"]
+    return Item("result", as_text(content), call_id=_call_id(logged), is_error=failed)
+
+
+def _call_id(logged: dict[str, Json]) -> str:
+    return str(first_value(logged, "call_id", "tool_call_id", "tool_use_id", "toolCallId", "id") or "")
+
+
+def as_text(value: Json) -> str:
+    """Return logged content as one string. A list of content parts is joined, and other data becomes JSON."""
+    if value is None:
+        return ""
+    if isinstance(value, str):
+        return value
+    if isinstance(value, list) and value and all(_is_content_part(part) for part in value):
+        return "\n".join(part.get("text", "") for part in value)
+    return jsontext.dumps(value)
+
+
+def _is_content_part(part: Json) -> bool:
+    return isinstance(part, dict) and part.get("type") in ("text", "input_text", "image", "input_image")
+
+
+def first_value(mapping: dict[str, Json], *keys: str) -> Json:
+    """Return the value of the first key that is present and not null, or else None."""
+    for key in keys:
+        if mapping.get(key) is not None:
+            return mapping[key]
+    return None
+
+
+def decode_json_text(value: Json) -> Json:
+    """Parse a value that may have been logged as JSON text, and return any other value as it is.
+
+    Raises TruncatedJsonError for text that starts like JSON and does not parse.
+    """
+    if not isinstance(value, str):
+        return value
+    document = parsed_if_json(value)
+    if isinstance(document, str) and document.startswith(('[{"', '{"')):
+        raise TruncatedJsonError
+    return document

@@ -1,4 +1,4 @@
-"""What has nothing to do with agents: lossless JSON and YAML, alignment, safe text, atomic writes."""
+"""Code that has nothing to do with agents: lossless JSON and YAML, alignment, safe text, atomic writes."""
 
 from typing import Any, TypeAlias
 

@@ -1,4 +1,4 @@
-"""Where a text holds a credential, as far as its form or the name ahead of it shows."""
+"""Finding the credentials in a text, by their shape or by the name that stands ahead of them."""
 
 import re
 from collections.abc import Iterator
@@ -7,13 +7,13 @@ Span = tuple[int, int]
 # A shorter value counts only where its place shows what it is, since it may also be an ordinary word.
 MIN_SECRET_LENGTH = 8
 RANDOM_RUN = re.compile(r"(?<![A-Za-z0-9])(?=[A-Za-z]*\d)(?=\d*[A-Za-z])[A-Za-z0-9]{20,}")
-# What stands in a credential's place and is none. To see it is often to see the bug.
+# Values that stand where a credential would, and are none. They stay visible, since they often show the bug.
 NO_SECRET = re.compile(
     r"(?i)undefined|null|none|true|false|bearer|basic|password|postgres(ql)?|changeme|required|optional|string"
     r"|(en|dis)abled|localhost|same-origin|include|parity-dummy-key"
 )
 
-# How the name of a header, a parameter, a field or a variable ends.
+# These three match the end of the name of a header, a parameter, a field or a variable.
 _PASSWORD_NAME = re.compile(
     r"(?i)(pass(wd|words?|phrase|code)|(^|[_.-])(pass|pw)|[_.-]pwd|secrets?|authorization|cookie)\]?$"
 )
@@ -21,7 +21,7 @@ _KEY_NAME = re.compile(
     r"(?i)(key|api_?keys|key_base|token|credentials?|signature|jwt|authentication"
     r"|(^|[_.\[-])(auth|sig|salt|session))\]?$"
 )
-_OTHER_KEY_NAME = re.compile(
+_HARMLESS_KEY_NAME = re.compile(
     r"(?i)(idempotency|cache|sort|primary|foreign|partition|object|public|dedup\w*|page|next|sync|continuation)"
     r"[_.-]?(key|token)\]?$"
 )
@@ -29,7 +29,8 @@ _OTHER_KEY_NAME = re.compile(
 _PREFIXES = (
     "sk- sk_live_ sk_test_ rk_live_ ghp_ gho_ ghu_ ghs_ ghr_ github_pat_ xox glpat- hf_ whsec_ gsk_ xai-"
 )
-# Each comes after some texts, one of which every match holds. The group is the credential.
+# Pairs of triggers and a pattern. Every match holds one of the triggers, which are quicker to look for.
+# The pattern's group is the credential.
 _SHAPES = [
     (triggers, re.compile(pattern, re.ASCII))
     for triggers, pattern in (
@@ -57,30 +58,36 @@ _NAME_BEFORE = re.compile(r"[\w.\[\]-]*$")
 
 
 def is_password_name(name: str) -> bool:
-    """Whatever has such a name is a credential, however it looks."""
+    """Return whether any value under this name is a credential, however the value looks."""
     return bool(_PASSWORD_NAME.search(name))
 
 
 def is_secret_name(name: str) -> bool:
-    return is_password_name(name) or bool(_KEY_NAME.search(name) and not _OTHER_KEY_NAME.search(name))
+    if is_password_name(name):
+        return True
+    return bool(_KEY_NAME.search(name)) and not _HARMLESS_KEY_NAME.search(name)
 
 
 def is_plain_word(value: str) -> bool:
-    """One that is likely to come elsewhere with another meaning."""
+    """Return whether `value` is an ordinary word, which is likely to show elsewhere with another meaning."""
     return value.isalpha() and value.islower() and len(value) < 12
 
 
-def spans_under(name: str, text: str) -> list[Span]:
-    """Where a header or field of that name has its credentials."""
+def field_spans(name: str, text: str) -> list[Span]:
+    """Return the spans of the credentials in `text`, the value of a header or field called `name`."""
     if not is_secret_name(name):
         return []
     lowered = name.lower()
     if lowered.endswith("cookie"):
         return [match.span(1) for match in re.finditer(rf"=([^;]{{{MIN_SECRET_LENGTH},}})", text)]
-    scheme = re.match(r"[A-Za-z][\w-]* +" if lowered.endswith("ation") else "Bearer ", text)
+    # The value of `authorization` or `authentication` may start with any scheme.
+    scheme_pattern = r"[A-Za-z][\w-]* +" if lowered.endswith("ation") else "Bearer "
+    scheme = re.match(scheme_pattern, text)
     start = scheme.end() if scheme else 0
     if not is_password_name(name):
-        if len(text) - start < MIN_SECRET_LENGTH or re.search(r"\s(?![^<]*>)", text[start:]):
+        value = text[start:]
+        # A space inside a placeholder does not make the value prose.
+        if len(value) < MIN_SECRET_LENGTH or re.search(r"\s(?![^<]*>)", value):
             return []
         # A bare `key` is more often a name, as in a cache or a table.
         if lowered in ("key", "session") and not re.search(r"[A-Za-z0-9]{12}|\d[A-Za-z]+\d", text):
@@ -89,28 +96,38 @@ def spans_under(name: str, text: str) -> list[Span]:
 
 
 def shaped_spans(text: str) -> list[Span]:
-    patterns = (pattern for triggers, pattern in _SHAPES if any(trigger in text for trigger in triggers))
-    return sorted(match.span(1) for pattern in patterns for match in pattern.finditer(text))
+    """Return the spans of the credentials that have a well-known shape, such as `sk-...`, in order."""
+    spans: list[Span] = []
+    for triggers, pattern in _SHAPES:
+        if any(trigger in text for trigger in triggers):
+            spans.extend(match.span(1) for match in pattern.finditer(text))
+    return sorted(spans)
 
 
 def assigned_spans(text: str) -> Iterator[Span]:
+    """Yield the spans of the values that are assigned to a credential's name, as in `api_key=...`."""
     for match in _ASSIGNED.finditer(text):
-        before = _NAME_BEFORE.search(text[max(0, match.start() - 40) : match.start("gap")])
-        name, value = before[0] if before else "", match["value"].rstrip(".")
-        end = match.start("value") + len(value)
-        if spans_under(name, value) and _is_literal(name, match, text[end : end + 1]):
-            yield match.start("value"), end
+        before_gap = text[max(0, match.start() - 40) : match.start("gap")]
+        name_match = _NAME_BEFORE.search(before_gap)
+        name = name_match[0] if name_match else ""
+        value = match["value"].rstrip(".")
+        start = match.start("value")
+        end = start + len(value)
+        if field_spans(name, value) and _is_literal(name, match, text[end : end + 1]):
+            yield start, end
 
 
-def _is_literal(name: str, match: re.Match[str], after: str) -> bool:
-    """Whether what is assigned is a value, and not a word of some code or prose."""
+def _is_literal(name: str, match: re.Match[str], next_character: str) -> bool:
+    """Return whether the assigned text is a literal value, and not a word of some code or prose."""
     value = match["value"]
     if re.search(r"\d", value) and re.search("[A-Za-z]", value):
         return True
     if not is_password_name(name):
         return False
     if match["quote"]:
-        return after != " "
-    return (
-        match["gap"] == ">" or name.isupper() or after in (";", "&") or bool(re.search("[a-z][A-Z]", value))
-    )
+        return next_character != " "
+    is_in_xml = match["gap"] == ">"
+    is_variable = name.isupper()
+    is_parameter = next_character in (";", "&")
+    has_mixed_case = bool(re.search("[a-z][A-Z]", value))
+    return is_in_xml or is_variable or is_parameter or has_mixed_case

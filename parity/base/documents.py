@@ -1,4 +1,4 @@
-"""Picking a value out of what an agent wrote."""
+"""Extracting values from an agent's output: as JSON, by JMESPath, or by regex."""
 
 from contextlib import suppress
 
@@ -7,7 +7,7 @@ from parity.base.patterns import find_all
 
 
 def documents_in(text: str) -> list[Json]:
-    """The one JSON document in `text`, or else those of its lines that are JSON."""
+    """Return the one JSON document that `text` is, or else a document for each of its lines that is JSON."""
     with suppress(ValueError):
         return [jsontext.loads(text)]
     documents = []
@@ -19,6 +19,7 @@ def documents_in(text: str) -> list[Json]:
 
 
 def search(expression: str, document: Json) -> Json:
+    """Return what the JMESPath `expression` finds in `document`, or None."""
     import jmespath
 
     try:
@@ -28,13 +29,19 @@ def search(expression: str, document: Json) -> Json:
 
 
 def last_match(pattern: str, text: str) -> str | None:
-    """Its first group, if it has one."""
-    last = [None, *find_all(pattern, text)][-1]
-    return None if last is None else last[1 if last.re.groups else 0]
+    """Return the last match of `pattern` in `text`, or that match's first group if the pattern has one."""
+    matches = list(find_all(pattern, text))
+    if not matches:
+        return None
+    last = matches[-1]
+    return last[1] if last.re.groups else last[0]
 
 
 def parsed_if_json(text: str) -> Json:
-    """An object or array that is held as text, which each language spaces its own way. Other text stays."""
+    """Parse `text` if it is a JSON object or array, and return any other text as it is.
+
+    Each language spaces JSON its own way, so only the parsed values can be compared.
+    """
     with suppress(ValueError):
         if text.lstrip()[:1] in ("{", "["):
             return jsontext.loads(text)

@@ -1,4 +1,4 @@
-"""Errors in what the user gave us. A difference between agents is a finding, never one of these."""
+"""The error for wrong usage or input, and its hints. A difference between agents is a finding instead."""
 
 from collections.abc import Collection, Iterable
 from difflib import get_close_matches
@@ -9,16 +9,22 @@ class ParityError(ValueError):
 
 
 def require_known(noun: str, words: Iterable[str], choices: Collection[str]) -> None:
+    """Raise a ParityError, with a suggestion, for the first of `words` that is not among `choices`."""
     for word in words:
         if word not in choices:
             raise ParityError(f'There is no {noun} "{word}". {suggestion(word, choices)}')
 
 
 def suggestion(word: str, choices: Iterable[str]) -> str:
-    """A sentence naming the nearest valid spelling, or the choices when none is near."""
+    """Return a sentence that names the nearest valid spelling, or lists the choices when none is near."""
     known = sorted(choices)
-    if near := get_close_matches(word.lower(), known, n=1) or get_close_matches(word.upper(), known, n=1):
-        return f'Did you mean "{near[0]}"?'
+    for spelling in (word.lower(), word.upper()):
+        nearest = get_close_matches(spelling, known, n=1)
+        if nearest:
+            return f'Did you mean "{nearest[0]}"?'
     if not known:
         return "There are none yet, so add one first."
-    return f"Choose from: {', '.join(known[:20])}{', ...' if len(known) > 20 else ''}."
+    listed = ", ".join(known[:20])
+    if len(known) > 20:
+        listed += ", ..."
+    return f"Choose from: {listed}."

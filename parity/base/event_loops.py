@@ -1,4 +1,4 @@
-"""Event loops that clear up when they are stopped, on this thread or on one of their own."""
+"""Helpers for asyncio that let cancelled work finish cleaning up, on this thread or on another."""
 
 import asyncio
 import signal
@@ -10,11 +10,14 @@ from contextvars import ContextVar
 from typing import Any, Generic, TypeVar
 
 R = TypeVar("R")
-_is_ended_by_signals = ContextVar("is_ended_by_signals", default=False)
+_handles_signals = ContextVar("is_ended_by_signals", default=False)
 
 
 class Background(Generic[R]):
-    """Starts `work` on a new thread. `ended` is set only when it has cleared up, even after `cancel`."""
+    """Runs `work` on an event loop in a new thread.
+
+    The future `ended` is set only when the work has cleaned up, even after `cancel`.
+    """
 
     def __init__(self, work: Coroutine[Any, Any, R]) -> None:
         self.ended: Future[R] = Future()
@@ -24,10 +27,10 @@ class Background(Generic[R]):
         threading.Thread(target=self._run, name="parity", daemon=True).start()
 
     def cancel(self) -> None:
-        # Only once: a second time would cut the clearing up short.
-        call_soon(self.loop, lambda: self._task.cancelling() or self._task.cancel())
+        call_soon(self.loop, lambda: _cancel_once(self._task))
 
     def result(self) -> R:
+        """Wait for the result. If the wait is interrupted, cancel the work and let it clean up first."""
         try:
             self.ended.exception()
         except BaseException:
@@ -37,6 +40,7 @@ class Background(Generic[R]):
         return self.ended.result()
 
     async def result_async(self) -> R:
+        """Await the result. If the wait is cancelled, cancel the work and let it clean up first."""
         ended = asyncio.wrap_future(self.ended)
         try:
             await asyncio.wait([ended])
@@ -59,14 +63,23 @@ class Background(Generic[R]):
             self.ended.set_result(result)
 
 
+def _cancel_once(task: asyncio.Task[Any]) -> None:
+    """Cancel `task` unless it is being cancelled, since a second cancel would cut its cleanup short."""
+    if not task.cancelling():
+        task.cancel()
+
+
 def call_soon(loop: asyncio.AbstractEventLoop, callback: Callable[[], object]) -> None:
-    """From any thread. A loop that has closed has nothing left to be told."""
+    """Schedule `callback` on `loop` from any thread. Do nothing if the loop has closed."""
     with suppress(RuntimeError):
         loop.call_soon_threadsafe(callback)
 
 
 async def together(*work: Coroutine[Any, Any, R]) -> list[R]:
-    """Like `gather`, but after an error the rest are stopped, and have cleared up, before it is raised."""
+    """Run coroutines at once, and return their results.
+
+    Unlike with `asyncio.gather`, an error is raised only after the others are cancelled and have cleaned up.
+    """
     try:
         async with asyncio.TaskGroup() as group:
             tasks = [group.create_task(each) for each in work]
@@ -76,39 +89,41 @@ async def together(*work: Coroutine[Any, Any, R]) -> list[R]:
 
 
 def on_ending_signal(callback: Callable[[], object]) -> None:
-    for number in _ending_signals():
+    for number in _stop_signals():
         asyncio.get_running_loop().add_signal_handler(number, callback)
 
 
-def _ending_signals() -> list[signal.Signals]:
+def _stop_signals() -> list[signal.Signals]:
+    signals = [signal.SIGINT, signal.SIGTERM]
     # Under nohup a hang-up is meant to change nothing.
-    hang_up = [] if signal.getsignal(signal.SIGHUP) == signal.SIG_IGN else [signal.SIGHUP]
-    return [signal.SIGINT, signal.SIGTERM, *hang_up]
+    if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:
+        signals.append(signal.SIGHUP)
+    return signals
 
 
 @contextmanager
 def interruptible() -> Iterator[None]:
-    """For a long call that blocks the loop, which would otherwise learn of a signal only after it."""
+    """Let a stop signal cancel a long blocking call. The loop would otherwise see it only afterwards."""
 
     def cancel(*_: object) -> None:
         raise asyncio.CancelledError
 
     with ExitStack() as stack:
-        if _is_ended_by_signals.get() and threading.current_thread() is threading.main_thread():
-            for number in _ending_signals():
-                stack.callback(signal.signal, number, signal.signal(number, cancel))
+        if _handles_signals.get() and threading.current_thread() is threading.main_thread():
+            for number in _stop_signals():
+                previous_handler = signal.signal(number, cancel)
+                stack.callback(signal.signal, number, previous_handler)
         yield
 
 
 def run_to_end(work: Coroutine[Any, Any, R]) -> R:
-    """SIGTERM and SIGHUP end the agents and clear up, just as Ctrl-C does."""
+    """Run `work` on a new event loop. SIGTERM and SIGHUP cancel it and let it clean up, as Ctrl-C does."""
 
     async def guarded() -> R:
-        _is_ended_by_signals.set(True)
+        _handles_signals.set(True)
         task = asyncio.ensure_future(work)
         if threading.current_thread() is threading.main_thread():
-            # Only the first signal cancels: a second would cut the clearing up short.
-            on_ending_signal(lambda: task.cancelling() or task.cancel())
+            on_ending_signal(lambda: _cancel_once(task))
         return await task
 
     try:
@@ -118,22 +133,22 @@ def run_to_end(work: Coroutine[Any, Any, R]) -> R:
 
 
 async def in_thread(function: Callable[..., R], *arguments: object) -> R:
-    """Like `asyncio.to_thread`, but a cancel waits for it, so that what it makes can still be undone."""
+    """Call `function` on a thread. A cancel waits for the call, so that its effects can still be undone."""
     return await uninterrupted(asyncio.to_thread(function, *arguments))
 
 
-async def uninterrupted(doing: Coroutine[Any, Any, R]) -> R:
-    """A cancel takes effect only once it is done."""
-    work = asyncio.ensure_future(doing)
+async def uninterrupted(work: Coroutine[Any, Any, R]) -> R:
+    """Await `work`, and put off any cancel until the work is done."""
+    task = asyncio.ensure_future(work)
     try:
-        return await asyncio.shield(work)
+        return await asyncio.shield(task)
     except asyncio.CancelledError:
-        await asyncio.gather(work, return_exceptions=True)
+        await asyncio.gather(task, return_exceptions=True)
         raise
 
 
 async def first_of(*work: Awaitable[object]) -> None:
-    """Returns when one has ended, and stops the others."""
+    """Wait until one of the awaitables has ended, and cancel the others."""
     tasks = [asyncio.ensure_future(each) for each in work]
     try:
         done, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
@@ -146,9 +161,13 @@ async def first_of(*work: Awaitable[object]) -> None:
 
 
 async def ready(descriptor: int, *, to_write: bool = False) -> None:
-    loop, is_ready = asyncio.get_running_loop(), asyncio.Event()
-    (loop.add_writer if to_write else loop.add_reader)(descriptor, is_ready.set)
+    """Wait until the file descriptor can be read, or with `to_write` until it can be written."""
+    loop = asyncio.get_running_loop()
+    is_ready = asyncio.Event()
+    watch = loop.add_writer if to_write else loop.add_reader
+    stop_watching = loop.remove_writer if to_write else loop.remove_reader
+    watch(descriptor, is_ready.set)
     try:
         await is_ready.wait()
     finally:
-        (loop.remove_writer if to_write else loop.remove_reader)(descriptor)
+        stop_watching(descriptor)

@@ -1,4 +1,4 @@
-"""JSON that loses nothing.
+"""Reading and writing JSON without loss.
 
 Agents produce integers past 64 bits, long decimals, NaN and lone surrogates. orjson rounds or refuses
 them and `json` rounds the decimals, so any document that holds agent data passes through here.
@@ -30,7 +30,7 @@ class Verbatim:
 
 
 def number(text: str) -> int | float | Decimal:
-    """The plainest Python number that holds the value of `text` exactly."""
+    """Return the simplest Python number that holds the value of `text` exactly."""
     if len(text) < _MAX_INT_DIGITS and text.lstrip("+-").isdigit():
         return int(text)
     try:
@@ -41,7 +41,7 @@ def number(text: str) -> int | float | Decimal:
     return rounded if Decimal(repr(rounded)) == exact else exact
 
 
-def _without_repeats(pairs: list[tuple[str, Json]]) -> dict[str, Json]:
+def _dict_without_repeated_keys(pairs: list[tuple[str, Json]]) -> dict[str, Json]:
     result = dict(pairs)
     if len(result) < len(pairs):
         seen: set[str] = set()
@@ -52,15 +52,18 @@ def _without_repeats(pairs: list[tuple[str, Json]]) -> dict[str, Json]:
     return result
 
 
-_DECODER = json.JSONDecoder(parse_float=number, parse_int=number, object_pairs_hook=_without_repeats)
-# These leave integers and writing to C, and serve wherever they give the same as the rest of this file.
-_QUICK_DECODER = json.JSONDecoder(parse_float=number, object_pairs_hook=_without_repeats)
-_QUICK_ENCODERS = {
-    ordered: json.JSONEncoder(
-        ensure_ascii=False, check_circular=False, separators=(",", ":"), sort_keys=ordered
+_DECODER = json.JSONDecoder(
+    parse_float=number, parse_int=number, object_pairs_hook=_dict_without_repeated_keys
+)
+# The fast decoder and encoders leave integers and writing to C. They are used wherever they lose nothing.
+_FAST_DECODER = json.JSONDecoder(parse_float=number, object_pairs_hook=_dict_without_repeated_keys)
+_FAST_ENCODERS = {
+    sort_keys: json.JSONEncoder(
+        ensure_ascii=False, check_circular=False, separators=(",", ":"), sort_keys=sort_keys
     )
-    for ordered in (False, True)
+    for sort_keys in (False, True)
 }
+# A number that the fast encoder may not spell canonically: a fraction, an exponent, or very many digits.
 _UNUSUAL_NUMBER = re.compile(r"\d(?:\.\d|e[-+]|\d{40})")
 
 
@@ -68,10 +71,12 @@ def loads(text: str, max_depth: int = MAX_DEPTH) -> Json:
     """Parse `text`. Raises ValueError, also for a repeated key, which parsers resolve differently."""
     try:
         try:
-            value = _QUICK_DECODER.decode(text)
+            value = _FAST_DECODER.decode(text)
         except ValueError:
             value = _DECODER.decode(text)
-        too_deep = text.count("[") + text.count("{") > max_depth and nests_deeper(value, max_depth)
+        # Counting brackets is much faster than walking the value.
+        brackets = text.count("[") + text.count("{")
+        too_deep = brackets > max_depth and nests_deeper(value, max_depth)
     except RecursionError:
         too_deep = True
     if too_deep:
@@ -85,22 +90,30 @@ def nests_deeper(value: Json, max_depth: int = MAX_DEPTH) -> bool:
         containers = [item for item in level if isinstance(item, (dict, list))]
         if not containers:
             return False
-        level = [child for item in containers for child in (item.values() if type(item) is dict else item)]
+        level = []
+        for container in containers:
+            level.extend(container.values() if type(container) is dict else container)
     return True
 
 
 def dumps(value: Json, *, indent: bool = False) -> str:
-    """JSON text that is always valid UTF-8: lone surrogates are written as escapes."""
-    text = _write(value, "\n", False) if indent else _quickly(value, False) or _write(value, "", False)
+    """Return JSON text that is always valid UTF-8: lone surrogates are written as escapes."""
+    if indent:
+        return _escape_surrogates(_write(value, newline="\n", canonical=False))
+    text = _write_fast(value, sort_keys=False)
+    if text is None:
+        text = _write(value, newline="", canonical=False)
     return _escape_surrogates(text)
 
 
 def canonical(value: Json) -> str:
-    """One spelling for each value: keys sorted, no spaces, `1.0` as `1`."""
+    """Return the one spelling that equal values share: keys sorted, no spaces, `1.0` as `1`."""
     if type(value) is str:
         return _escape_surrogates(encode_basestring(value))
-    text = _quickly(value, True)
-    return _escape_surrogates(text if text and not _UNUSUAL_NUMBER.search(text) else _write(value, "", True))
+    text = _write_fast(value, sort_keys=True)
+    if text is None or _UNUSUAL_NUMBER.search(text):
+        text = _write(value, newline="", canonical=True)
+    return _escape_surrogates(text)
 
 
 def digest(value: Json) -> str:
@@ -108,7 +121,7 @@ def digest(value: Json) -> str:
 
 
 def canonical_text(text: str) -> str:
-    """The canonical spelling of JSON text. Text that is not JSON stays as it is."""
+    """Return the canonical spelling of JSON text. Text that is not JSON stays as it is."""
     try:
         return canonical(loads(text))
     except ValueError:
@@ -128,38 +141,43 @@ def _escape_surrogates(text: str) -> str:
     return join_surrogates(text).encode("utf-8", "backslashreplace").decode()
 
 
-def _quickly(value: Json, ordered: bool) -> str | None:
-    """None where it holds a Decimal, a Verbatim or a vast integer."""
+def _write_fast(value: Json, sort_keys: bool) -> str | None:
+    """Write `value` with the C encoder. Return None if it holds a Decimal, a Verbatim or a huge integer."""
     if type(value) is int and -(10**40) < value < 10**40:
         return str(value)
     try:
-        return _QUICK_ENCODERS[ordered].encode(value)
+        return _FAST_ENCODERS[sort_keys].encode(value)
     except (TypeError, ValueError):
         return None
 
 
 def _write(value: Json, newline: str, canonical: bool) -> str:
+    """Write any value. `newline` is a line break with the current indentation, or empty for one line."""
     if isinstance(value, str):
         return encode_basestring(value)
-    if value is None or isinstance(value, bool):
-        return "null" if value is None else "true" if value else "false"
+    if value is None:
+        return "null"
+    if isinstance(value, bool):
+        return "true" if value else "false"
     if isinstance(value, int | float | Decimal):
         return _write_number(value, canonical)
     if isinstance(value, Verbatim):
         return value.text
-    inner = newline and newline + "  "
+    inner = newline + "  " if newline else ""
     if isinstance(value, dict):
         colon = ": " if newline else ":"
         keys = sorted(value) if canonical else value
         parts = [encode_basestring(key) + colon + _write(value[key], inner, canonical) for key in keys]
-        opening, closing = "{}"
+        brackets = "{}"
     elif isinstance(value, list | tuple):
         parts = [_write(item, inner, canonical) for item in value]
-        opening, closing = "[]"
+        brackets = "[]"
     else:
         raise ValueError(f"a {type(value).__name__} cannot be written as JSON")
-    separator = f",{inner}"
-    return f"{opening}{inner}{separator.join(parts)}{newline}{closing}" if parts else opening + closing
+    if not parts:
+        return brackets
+    body = f",{inner}".join(parts)
+    return f"{brackets[0]}{inner}{body}{newline}{brackets[1]}"
 
 
 def _write_number(value: int | float | Decimal, canonical: bool) -> str:
@@ -169,6 +187,7 @@ def _write_number(value: int | float | Decimal, canonical: bool) -> str:
         return json.dumps(value)
     exact = Decimal(repr(value)) if isinstance(value, float) else Decimal(value)
     sign, digits, exponent = exact.as_tuple()
+    # The exponent of NaN and of infinity is a letter.
     if not canonical or not isinstance(exponent, int):
         return str(exact)
     # Decimal.normalize() would round to the context's precision.
@@ -177,5 +196,6 @@ def _write_number(value: int | float | Decimal, canonical: bool) -> str:
         return "0"
     exponent += len(digits) - len(significant)
     if 0 <= exponent <= 40:
-        return ("-" if sign else "") + significant + "0" * exponent
+        minus = "-" if sign else ""
+        return minus + significant + "0" * exponent
     return str(Decimal((sign, digits[: len(significant)], exponent)))

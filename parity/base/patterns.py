@@ -13,11 +13,11 @@ if TYPE_CHECKING:
     import regex
 
 PLACEHOLDER = re.compile(r"\{([A-Za-z_][\w-]*)\}")
-# As in `{services.orders}`.
-_DOTTED = re.compile(r"\{([A-Za-z_][\w.-]*)\}")
-# A value in a model's text, bare or as `with_quoted` gives it. `${HOME}` is the shell's.
+# A placeholder whose name may have dots, such as `{services.orders}`.
+_DOTTED_PLACEHOLDER = re.compile(r"\{([A-Za-z_][\w.-]*)\}")
+# A placeholder in a model's text: `{name}`, `{name.json}` or `{name.shell}`. `${HOME}` is the shell's.
 SLOT = re.compile(r"(?<!\$)\{([A-Za-z_][\w-]*)(?:\.json|\.shell)?\}")
-# With a second more for each MB. A sound pattern needs about a tenth of that second.
+# The time limit of a search, to which each MB of text adds a second. A sound pattern needs 0.1 s per MB.
 _SECONDS = 5
 # Patterns are in the syntax of `re`, where `a{e}` is plain text. To `regex` it asks for a fuzzy match.
 _BRACE = re.compile(r"(\\N\{|\\.)|\{(?!\d*,?\d*\})")
@@ -25,40 +25,48 @@ _BRACE = re.compile(r"(\\N\{|\\.)|\{(?!\d*,?\d*\})")
 
 def fill(template: str, values: Mapping[str, str]) -> str:
     """Replace known placeholders in one pass, so that braces inside a value stay text."""
-    return _DOTTED.sub(lambda match: values.get(match[1], match[0]), template)
+    return _DOTTED_PLACEHOLDER.sub(lambda match: values.get(match[1], match[0]), template)
 
 
 def fill_json(template: Json, values: Mapping[str, Json]) -> Json:
-    """In every text. A text that is only a placeholder takes the value's type."""
+    """Fill the placeholders in every string. A string that is only a placeholder takes the value's type."""
     if isinstance(template, dict):
         return {key: fill_json(item, values) for key, item in template.items()}
     if isinstance(template, list):
         return [fill_json(item, values) for item in template]
     if not isinstance(template, str):
         return template
-    if (only := _DOTTED.fullmatch(template)) and only[1] in values:
-        return values[only[1]]
+    whole = _DOTTED_PLACEHOLDER.fullmatch(template)
+    if whole and whole[1] in values:
+        return values[whole[1]]
     return fill(template, as_texts(values))
 
 
 def as_texts(values: Mapping[str, Json]) -> dict[str, str]:
-    return {name: each if isinstance(each, str) else jsontext.dumps(each) for name, each in values.items()}
+    """Return `values` with each one that is not a string written as JSON."""
+    return {
+        name: value if isinstance(value, str) else jsontext.dumps(value) for name, value in values.items()
+    }
 
 
 def with_quoted(values: Mapping[str, Json]) -> dict[str, str]:
-    """Each as text, and also as `name.json` and `name.shell`, which stay data in code and in a command."""
+    """Return each value as text under `name`, and quoted under `name.json` and `name.shell`.
+
+    The quoted forms stay data when they are put into code or into a command.
+    """
     texts = as_texts(values)
-    quoted = {f"{name}.json": jsontext.dumps(value) for name, value in values.items()}
-    return texts | quoted | {f"{name}.shell": shlex.quote(text) for name, text in texts.items()}
+    for_json = {f"{name}.json": jsontext.dumps(value) for name, value in values.items()}
+    for_shell = {f"{name}.shell": shlex.quote(text) for name, text in texts.items()}
+    return texts | for_json | for_shell
 
 
 def find_all(pattern: str, text: str) -> Iterator["regex.Match[str]"]:
-    """Under a time limit, since a user's pattern may backtrack for ever on what an agent wrote."""
+    """Yield the matches under a time limit, since a user's pattern may backtrack for ever on some text."""
     import regex
 
-    spelled = _BRACE.sub(lambda match: match[1] or r"\{", pattern)
+    braces_escaped = _BRACE.sub(lambda match: match[1] or r"\{", pattern)
     try:
-        yield from regex.finditer(spelled, text, timeout=_SECONDS + len(text) / MB)
+        yield from regex.finditer(braces_escaped, text, timeout=_SECONDS + len(text) / MB)
     except TimeoutError:
         raise ParityError(
             f"The pattern '{pattern[:200]}' takes too long on a text of {len(text):,} characters. "
@@ -67,4 +75,5 @@ def find_all(pattern: str, text: str) -> Iterator["regex.Match[str]"]:
 
 
 def finds(pattern: str, text: str) -> bool:
+    """Return whether `pattern` matches anywhere in `text`, under the same time limit."""
     return any(find_all(pattern, text))

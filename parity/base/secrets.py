@@ -1,4 +1,4 @@
-"""Credentials keep their identity and lose their value: each becomes a placeholder with its digest."""
+"""Hiding credentials. Each becomes a placeholder with its digest, so that two can still be told apart."""
 
 import base64
 import hashlib
@@ -17,40 +17,49 @@ from parity.base.credentials import (
     RANDOM_RUN,
     Span,
     assigned_spans,
+    field_spans,
     is_plain_word,
     is_secret_name,
     shaped_spans,
-    spans_under,
 )
 
-BARE = "<SECRET>"
+SECRET_WITHOUT_DIGEST = "<SECRET>"
 HIDDEN = re.compile(r"<SECRET ([0-9a-f]{10})>")
-# For the variables that a user passes on by name, where a wrong guess costs nothing.
+# A loose test for the variables that a user passes on by name, where a wrong guess costs nothing.
 SECRET_NAME = re.compile(r"KEY|TOKEN|SECRET|PASSW|CREDENTIAL|AUTH", re.IGNORECASE)
 _LONG_WORD = re.compile(r"(?=.*\d)(?=.*[A-Za-z])[\w+=.-]{24,}")
 _PLACEHOLDER = re.compile(r"(<[A-Z][A-Z_]+(?:[: ][^<>]*)?>)")
 # Headers and parameters whose values look random, and are no credentials.
-_OF_AN_ID = re.compile(r"(^|[_-])ids?$|Ids?$|hash$|match$|idempoten|cursor|after$|before$|sha$|page")
+_ID_NAME = re.compile(r"(^|[_-])ids?$|Ids?$|hash$|match$|idempoten|cursor|after$|before$|sha$|page")
 # Each text is searched for every known spelling, so a table full of tokens must not add them all.
-_MOST_SPELLINGS = 5000
+_MAX_SPELLINGS = 5000
 
+# Says whether a value that looks like a credential is to stay visible.
 Keep = Callable[[str], bool]
+
+
+def _keep_nothing(value: str) -> bool:
+    return False
 
 
 @lru_cache(maxsize=10_000)
 def placeholder_of(secret: str) -> str:
-    """The same on every machine. The hash is a slow one where the secret is short enough to be guessed."""
+    """Return the placeholder for `secret`, which is the same on every machine.
+
+    The hash is a slow one where the secret is short enough to be guessed.
+    """
     cost = 2**12 if len(secret) < 20 else 2**4
     data = secret.encode(errors="surrogatepass")
-    return f"<SECRET {hashlib.scrypt(data, salt=b'parity', n=cost, r=8, p=1, dklen=5).hex()}>"
+    digest = hashlib.scrypt(data, salt=b"parity", n=cost, r=8, p=1, dklen=5)
+    return f"<SECRET {digest.hex()}>"
 
 
 def without_digests(text: str) -> str:
-    return HIDDEN.sub(BARE, text) if "<SECRET " in text else text
+    return HIDDEN.sub(SECRET_WITHOUT_DIGEST, text) if "<SECRET " in text else text
 
 
 class Secrets:
-    """The credentials of one run: those that it has been told of, and any that show by their shape."""
+    """Hides the credentials of one run: the values that were added or learned, and any with a known shape."""
 
     def __init__(self, values: Iterable[str] = ()) -> None:
         self._spellings: set[str] = set()
@@ -61,66 +70,88 @@ class Secrets:
         return len(self._spellings)
 
     def add(self, value: str) -> None:
+        """Remember `value` as it is, and as it would be spelled in a URL and in JSON."""
         # A line at a time, so that a key of several lines is also found inside JSON.
         for line in value.splitlines():
             if len(line) >= MIN_SECRET_LENGTH and not NO_SECRET.fullmatch(line):
-                escaped = json.dumps(line)[1:-1]
-                encoded = quote(line, safe="", errors="replace")
-                self._spellings |= {line, unquote(line), encoded, escaped, json.dumps(escaped)[1:-1]}
+                in_url = quote(line, safe="", errors="replace")
+                in_json = json.dumps(line)[1:-1]
+                in_nested_json = json.dumps(in_json)[1:-1]
+                self._spellings |= {line, unquote(line), in_url, in_json, in_nested_json}
 
     def update(self, other: "Secrets") -> None:
         self._spellings |= other._spellings
 
     def study(self, value: Json, name: str = "") -> None:
-        """Learn from the fields of a call, a reply or a row, to hide a credential wherever it shows."""
+        """Learn the credentials in the fields of a call, a reply or a row, to hide them everywhere."""
         if isinstance(value, dict):
             for key, item in value.items():
-                # As in a table of settings.
-                label = value.get("name") or value.get("key") or name
-                self.study(item, label if key == "value" and isinstance(label, str) else key)
-                if name in ("headers", "query") and not _OF_AN_ID.search(key):
+                self.study(item, _field_name(value, key, name))
+                if name in ("headers", "query") and not _ID_NAME.search(key):
                     self._learn(RANDOM_RUN.findall(str(item)))
         elif isinstance(value, list):
             for item in value:
                 self.study(item, name)
         elif isinstance(value, str):
-            spans = [*spans_under(name, value), *assigned_spans(value)]
+            spans = [*field_spans(name, value), *assigned_spans(value)]
             self._learn(value[start:end] for start, end in spans)
             if name.endswith("authorization") and value.startswith("Basic "):
-                with suppress(ValueError):
-                    user, _, password = base64.b64decode(value.removeprefix("Basic ")).decode().partition(":")
-                    # Some APIs take their key as the user's name.
-                    self._learn([password if len(password) > 1 else user])
+                self._learn_basic_auth(value.removeprefix("Basic "))
 
-    def hide_known(self, text: str, keep: Keep = lambda value: False) -> str:
-        found = [each for each in self._spellings if each in text and not keep(each)]
+    def hide_known(self, text: str, keep: Keep = _keep_nothing) -> str:
+        """Hide only the values that were added or learned."""
+        found = [spelling for spelling in self._spellings if spelling in text and not keep(spelling)]
         if not found:
             return text
-        pattern = "|".join(map(re.escape, sorted(found, key=len, reverse=True)))
-        return _with_hidden(text, (match.span() for match in re.finditer(pattern, text)), lambda value: False)
+        found.sort(key=len, reverse=True)
+        pattern = "|".join(map(re.escape, found))
+        spans = (match.span() for match in re.finditer(pattern, text))
+        return _hide_spans(text, spans, _keep_nothing)
 
-    def hide(self, text: str, name: str = "", keep: Keep = lambda value: False) -> str:
-        """`name` is that of the header or field that has this text. What `keep` accepts stays."""
+    def hide(self, text: str, name: str = "", keep: Keep = _keep_nothing) -> str:
+        """Hide every credential in `text`, except those that `keep` accepts.
+
+        `name` is the name of the header or field whose value is `text`.
+        """
         if name:
-            text = _with_hidden(text, spans_under(name, text), keep)
-        text = self.hide_known(_with_hidden(text, shaped_spans(text), keep), keep)
-        return _with_hidden(text, assigned_spans(text), keep)
+            text = _hide_spans(text, field_spans(name, text), keep)
+        text = _hide_spans(text, shaped_spans(text), keep)
+        text = self.hide_known(text, keep)
+        return _hide_spans(text, assigned_spans(text), keep)
 
     def hide_in(self, value: Json, name: str = "") -> Json:
+        """Return a copy of the JSON `value` with the credentials in its strings hidden."""
         if isinstance(value, dict):
             return {key: self.hide_in(item, key) for key, item in value.items()}
         if isinstance(value, list):
             return [self.hide_in(item, name) for item in value]
         return self.hide(value, name) if isinstance(value, str) else value
 
+    def _learn_basic_auth(self, encoded: str) -> None:
+        with suppress(ValueError):
+            user, _, password = base64.b64decode(encoded).decode().partition(":")
+            # Some APIs take their key as the user's name.
+            self._learn([password if len(password) > 1 else user])
+
     def _learn(self, values: Iterable[str]) -> None:
         for value in values:
-            if not is_plain_word(value) and len(self) < _MOST_SPELLINGS:
+            if not is_plain_word(value) and len(self) < _MAX_SPELLINGS:
                 self.add(value)
 
 
+def _field_name(record: dict[str, Json], key: str, record_name: str) -> str:
+    """Return the name that says what `record[key]` is.
+
+    In a row of a settings table, such as `{"name": "token", "value": ...}`, another field names the value.
+    """
+    if key != "value":
+        return key
+    label = record.get("name") or record.get("key") or record_name
+    return label if isinstance(label, str) else key
+
+
 def passed_secrets(names: Iterable[str]) -> Iterator[str]:
-    """Those among the user's variables of these names."""
+    """Yield the credentials in the user's environment variables of these names."""
     for name in names:
         value = os.environ.get(name, "")
         if SECRET_NAME.search(name) or _LONG_WORD.fullmatch(value):
@@ -133,26 +164,38 @@ def secrets_in_variable(name: str, value: str) -> Iterator[str]:
     if is_secret_name(name) and not is_plain_word(value):
         yield value
     else:
-        # Such as the end of a webhook's address.
+        # A part of the value may be a credential, such as the end of a webhook's address.
         yield from RANDOM_RUN.findall(value)
         yield from (value[start:end] for start, end in shaped_spans(value))
 
 
-def _with_hidden(text: str, spans: Iterable[Span], keep: Keep) -> str:
-    """A placeholder within a span stays, since it may stand for what is new in each run."""
-    pieces, done = [], 0
-    placeholders = None
+def _hide_spans(text: str, spans: Iterable[Span], keep: Keep) -> str:
+    """Replace each span with a placeholder, unless it starts inside an earlier span or a hidden secret."""
+    pieces = []
+    position = 0
+    already_hidden = None
     for start, end in spans:
-        if placeholders is None:
-            placeholders = [match.span() for match in HIDDEN.finditer(text)]
-        if start < done or keep(text[start:end]) or any(first < start < last for first, last in placeholders):
+        # Most texts have no span, so this search is put off until there is one.
+        if already_hidden is None:
+            already_hidden = [match.span() for match in HIDDEN.finditer(text)]
+        if start < position or keep(text[start:end]):
             continue
-        parts = _PLACEHOLDER.split(text[start:end])
-        shortest = MIN_SECRET_LENGTH if parts[1:] else 1
-        parts[::2] = [
-            part if len(part) < shortest or NO_SECRET.fullmatch(part) else placeholder_of(part)
-            for part in parts[::2]
-        ]
-        pieces += [text[done:start], *parts]
-        done = end
-    return "".join([*pieces, text[done:]])
+        if any(first < start < last for first, last in already_hidden):
+            continue
+        pieces.append(text[position:start])
+        pieces.append(_hide_value(text[start:end]))
+        position = end
+    pieces.append(text[position:])
+    return "".join(pieces)
+
+
+def _hide_value(value: str) -> str:
+    """Hide `value`, but keep any placeholder in it, which may stand for something new in each run."""
+    # The placeholders are at the odd indexes, and the text around them at the even ones.
+    parts = _PLACEHOLDER.split(value)
+    min_length = MIN_SECRET_LENGTH if len(parts) > 1 else 1
+    for index in range(0, len(parts), 2):
+        part = parts[index]
+        if len(part) >= min_length and not NO_SECRET.fullmatch(part):
+            parts[index] = placeholder_of(part)
+    return "".join(parts)

@@ -1,17 +1,22 @@
-"""The parent of one agent process or one build. It is a script of its own, and imports nothing of `parity`.
+"""The parent process of one agent or one build. This is a script of its own, and imports nothing of `parity`.
 
-For a warm launch the agent's own Python runs it, so it must suit Python 3.9.
+For a warm launch the agent's own Python runs this file, so it must suit Python 3.9.
 
-On Linux it adopts every orphan below it, so that a process which leaves its group or session can still be
-ended. It also outlives a `parity` that is killed: when the control socket closes, it clears up and exits.
+On Linux the supervisor adopts every orphan below it, so that a process which leaves its group or session can
+still be ended. It also outlives a `parity` that is killed: when the control socket closes, the supervisor
+cleans up and exits.
 
-Its protocol on that socket: it reads a length and the marshalled (argv, environment, ports, door). Given
-ports, it listens there and sends the listeners back, which lets `parity` serve inside a sandbox's network.
-With `door` one more socket follows, on which each byte is answered with a new socket of that network. Each
-later byte is a signal for the agent's process group. It ends by writing `exit CODE` or `error TEXT`.
+The protocol on the control socket:
 
-Where the agent leaves processes, it stops them and writes `left CODE` instead. The next byte is then for how
-many seconds they may run on, after which it kills them, and writes those that were still alive as JSON.
+1. The supervisor reads a length and the marshalled (argv, environment, ports, door).
+2. Given ports, it listens there and sends the listeners back, which lets `parity` serve inside a sandbox's
+   network. With `door` one more socket follows, on which each byte is answered with a new socket of that
+   network.
+3. Each later byte is a signal for the agent's process group.
+4. The supervisor ends by writing `exit CODE` or `error TEXT`.
+5. If the agent left processes behind, the supervisor stops them and writes `left CODE` instead. The next byte
+   says for how many seconds they may run on. The supervisor then kills them, and writes those that were still
+   alive as JSON.
 """
 
 from __future__ import annotations
@@ -26,15 +31,16 @@ import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 
-# For scripts of ours that must see nothing of the user's Python set-up.
+# The command for scripts of ours that must see nothing of the user's Python set-up.
 BARE_PYTHON = (sys.executable, "-I", "-S", "-X", "utf8")
 _PR_SET_CHILD_SUBREAPER = 36
-# In the place of a signal: go on as if the agent had exited, and leave out what is still below it.
+# Sent in the place of a signal: go on as if the agent had exited, and do not report its descendants.
 COUNT_AS_ENDED = 255
 # Added to a number of seconds, to tell it from a signal.
 RELEASE = 128
 # A process's id, its parent's, and its arguments.
 Listing = tuple[int, int, list[str]]
+_LENGTH_DIGITS = 12
 _POLL_SECONDS = 0.02
 # Processes can start others faster than they are stopped.
 _MAX_STOPPING_ROUNDS = 20
@@ -43,8 +49,9 @@ _MAX_STOPPING_ROUNDS = 20
 def order(
     argv: list[str], environment: dict[str, str], ports: Sequence[int] = (), door: bool = False
 ) -> bytes:
+    """Return the first message of the protocol, which tells the supervisor what to start."""
     data = marshal.dumps((argv, environment, [*ports], door))
-    return b"%12d" % len(data) + data
+    return b"%*d" % (_LENGTH_DIGITS, len(data)) + data
 
 
 def spawn(argv: list[str], environment: dict[str, str]) -> int:
@@ -53,14 +60,15 @@ def spawn(argv: list[str], environment: dict[str, str]) -> int:
 
 def main(control: int, spawn: Callable[[list[str], dict[str, str]], int] = spawn) -> None:
     os.set_inheritable(control, False)
-    argv, environment, ports, has_door = marshal.loads(_read(control, int(_read(control, 12))))
+    length = int(_read_exactly(control, _LENGTH_DIGITS))
+    argv, environment, ports, has_door = marshal.loads(_read_exactly(control, length))
     if sys.platform == "linux":
         ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
     if ports:
         _hand_over_listeners(control, ports, has_door)
-    wake, alarm = os.pipe()
-    os.set_blocking(alarm, False)
-    signal.set_wakeup_fd(alarm, warn_on_full_buffer=False)
+    wakeup_reader, wakeup_writer = os.pipe()
+    os.set_blocking(wakeup_writer, False)
+    signal.set_wakeup_fd(wakeup_writer, warn_on_full_buffer=False)
     # A handler, unlike SIG_IGN, is not inherited. It also keeps an agent's `kill $PPID` from ending us.
     for number in (signal.SIGCHLD, signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT):
         signal.signal(number, lambda *_: None)
@@ -75,19 +83,20 @@ def main(control: int, spawn: Callable[[list[str], dict[str, str]], int] = spawn
     # Otherwise a write to an agent that has closed its stdin would wait on our copy.
     os.close(0)
     try:
-        code = _wait(agent, control, wake)
-        report = None if code is None else _see_out(agent, code, control)
+        code = _wait_for_agent(agent, control, wakeup_reader)
+        report = None if code is None else _report_ending(agent, code, control)
     finally:
-        _end_all(agent)
+        _kill_all(agent)
     if report is not None:
         with suppress(ConnectionError), open(control, "w", encoding="utf-8") as channel:
             channel.write(report + "\n")
 
 
-def _read(descriptor: int, size: int) -> bytes:
+def _read_exactly(descriptor: int, size: int) -> bytes:
     data = b""
     while len(data) < size:
-        if not (more := os.read(descriptor, size - len(data))):
+        more = os.read(descriptor, size - len(data))
+        if not more:
             sys.exit()  # `parity` gave up before there was an agent.
         data += more
     return data
@@ -102,29 +111,31 @@ def _hand_over_listeners(control: int, ports: list[int], has_door: bool) -> None
                 with socket.socket() as new:
                     socket.send_fds(door, [b"socket"], [new.fileno()])
 
-    handed = [socket.create_server(("127.0.0.1", port)) for port in ports]
+    sockets = [socket.create_server(("127.0.0.1", port)) for port in ports]
     if has_door:
         import threading
 
         ours, theirs = socket.socketpair()
-        handed.append(theirs)
+        sockets.append(theirs)
         threading.Thread(target=make_sockets, args=[ours], daemon=True).start()
     with socket.socket(fileno=os.dup(control)) as channel:
-        socket.send_fds(channel, [b"listening"], [each.fileno() for each in handed])
+        socket.send_fds(channel, [b"listening"], [each.fileno() for each in sockets])
         channel.recv(1)
-    for each in handed:
+    for each in sockets:
         each.close()
 
 
-def _wait(agent: int, control: int, wake: int) -> int | None:
-    """The agent's exit code, or None if `parity` went away first."""
+def _wait_for_agent(agent: int, control: int, wakeup_reader: int) -> int | None:
+    """Relay signals to the agent until it ends. Return its exit code, or None if `parity` left first."""
     waiting = select.poll()
     waiting.register(control, select.POLLIN)
-    waiting.register(wake, select.POLLIN)
+    waiting.register(wakeup_reader, select.POLLIN)
     while True:
-        while (ended := os.waitpid(-1, os.WNOHANG))[0]:
-            if ended[0] == agent:
-                return os.waitstatus_to_exitcode(ended[1])
+        child, status = os.waitpid(-1, os.WNOHANG)
+        if child == agent:
+            return os.waitstatus_to_exitcode(status)
+        if child:
+            continue  # An orphan has ended, and more may have.
         for descriptor, _ in waiting.poll():
             data = os.read(descriptor, 1)
             if descriptor == control:
@@ -132,63 +143,76 @@ def _wait(agent: int, control: int, wake: int) -> int | None:
                     return None
                 if data[0] == COUNT_AS_ENDED:
                     return 0
-                _send(-agent, data[0])
+                _send_signal(-agent, data[0])
 
 
-def _see_out(agent: int, code: int, control: int) -> str | None:
-    """The last report, or None if `parity` wants none."""
-    if not (stopped := _stop_leftovers(agent)):
+def _report_ending(agent: int, code: int, control: int) -> str | None:
+    """Deal with the processes that the agent left. Return the last report, or None if `parity` wants none."""
+    stopped = _stop_leftovers(agent)
+    if not stopped:
         return f"exit {code}"
     try:
         os.write(control, f"left {code}\n".encode())
-        # A signal for the agent may have crossed the report. `parity` then asks for nothing more.
-        while (byte := os.read(control, 1)) and not byte[0] & RELEASE:
-            pass
+        seconds = _read_release(control)
     except ConnectionError:
         return None
-    if not byte:
+    if seconds is None:
         return None
+
     for process in stopped:
-        _send(process, signal.SIGCONT)
-    deadline = time.monotonic() + byte[0] - RELEASE
+        _send_signal(process, signal.SIGCONT)
+    deadline = time.monotonic() + seconds
     waiting = select.poll()
     waiting.register(control, select.POLLIN)
-    while (alive := _leftovers(agent)) and time.monotonic() < deadline:
+    alive = _leftovers(agent)
+    while alive and time.monotonic() < deadline:
         if waiting.poll(1000 * _POLL_SECONDS):
             return None
+        alive = _leftovers(agent)
     import json
 
     return json.dumps([(process, parent, _arguments(process)) for process, parent in alive.items()])
 
 
+def _read_release(control: int) -> int | None:
+    """Return for how many seconds the leftovers may run on, or None if `parity` closed the socket."""
+    while byte := os.read(control, 1):
+        # Any other byte is a signal for the agent that crossed our report. `parity` then asks for no more.
+        if byte[0] & RELEASE:
+            return byte[0] - RELEASE
+    return None
+
+
 def _stop_leftovers(agent: int) -> set[int]:
     stopped: set[int] = set()
     for _ in range(_MAX_STOPPING_ROUNDS):
-        if not (running := _leftovers(agent).keys() - stopped):
+        running = _leftovers(agent).keys() - stopped
+        if not running:
             break
         for process in running:
-            _send(process, signal.SIGSTOP)
+            _send_signal(process, signal.SIGSTOP)
         stopped |= running
     return stopped
 
 
 def _leftovers(agent: int) -> dict[int, int]:
-    """Each living process below us, and its parent, but for the agent and what is still below that."""
+    """Map each living process below us to its parent, except the agent and the processes still below it."""
     try:
         while os.waitpid(-1, os.WNOHANG)[0]:
             pass
     except ChildProcessError:
         return {}
-    # A process that starts another and ends while the table is read is missed, and so is the other.
-    return _below_us(agent) or _below_us(agent)
+    # Look twice: if a process starts a child and ends while the table is read, both are missed.
+    return _descendants(agent) or _descendants(agent)
 
 
-def _below_us(agent: int) -> dict[int, int]:
-    parents = {process: parent for process, parent, has_ended in _processes() if not has_ended}
+def _descendants(agent: int) -> dict[int, int]:
+    parents = {process: parent for process, parent, has_ended in _process_table() if not has_ended}
     parents.pop(agent, None)
     found: dict[int, int] = {}
     level = {os.getpid()}
-    while level := {process for process in parents.keys() - found.keys() if parents[process] in level}:
+    while level:
+        level = {process for process in parents.keys() - found.keys() if parents[process] in level}
         found |= {process: parents[process] for process in level}
     return found
 
@@ -199,31 +223,37 @@ def _arguments(process: int) -> list[str]:
     return [""]
 
 
-def _end_all(agent: int) -> None:
-    _send(-agent, signal.SIGKILL)
+def _kill_all(agent: int) -> None:
+    _send_signal(-agent, signal.SIGKILL)
     # Each child that dies hands its own children to us, so this goes on until none is left.
     try:
         while True:
             if not os.waitpid(-1, os.WNOHANG)[0]:
-                for process, parent, _ in _processes():
+                for process, parent, _ in _process_table():
                     if parent == os.getpid():
-                        _send(process, signal.SIGKILL)
+                        _send_signal(process, signal.SIGKILL)
                 os.waitpid(-1, 0)
     except ChildProcessError:
         return
 
 
-def _processes() -> list[tuple[int, int, bool]]:
-    """Each one's id, its parent's, and whether it has ended."""
+def _process_table() -> list[tuple[int, int, bool]]:
+    """Return each process's id, its parent's id, and whether it has ended. Only Linux lists any."""
+    if sys.platform != "linux":
+        return []
     processes = []
-    for name in filter(str.isdigit, os.listdir("/proc") if sys.platform == "linux" else []):  # noqa: PTH208
+    for name in os.listdir("/proc"):  # noqa: PTH208
+        if not name.isdigit():
+            continue
         with suppress(OSError, ValueError), open(f"/proc/{name}/stat", "rb") as stat:  # noqa: PTH123
-            state, parent, *_ = stat.read().rpartition(b")")[2].split()
+            # The fields follow the program's name, which is in brackets and may hold anything.
+            fields = stat.read().rpartition(b")")[2]
+            state, parent, *_ = fields.split()
             processes.append((int(name), int(parent), state == b"Z"))
     return processes
 
 
-def _send(target: int, number: int) -> None:
+def _send_signal(target: int, number: int) -> None:
     with suppress(ProcessLookupError, PermissionError):
         os.kill(target, number)
 

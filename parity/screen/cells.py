@@ -1,4 +1,4 @@
-"""Cells, and how text divides into them."""
+"""The cells of a terminal's grid, and how text divides into them."""
 
 import unicodedata
 from collections.abc import Iterator, Sequence
@@ -7,9 +7,11 @@ from typing import NamedTuple, TypeAlias
 
 from parity.screen.style import PLAIN, Style, as_drawn
 
-COLUMNS, ROWS = 80, 24
-# Beyond any real window, and small enough that a mistyped size cannot use up the memory.
-MAX_COLUMNS, MAX_ROWS = 500, 200
+COLUMNS = 80
+ROWS = 24
+# These are beyond any real window, and small enough that a mistyped size cannot use up the memory.
+MAX_COLUMNS = 500
+MAX_ROWS = 200
 # Stands in each cell of a volatile value. Every font has it, and no progress bar is made of it.
 MASK = "¤"
 _JOINER = "\u200d"
@@ -26,13 +28,15 @@ BLANK = Cell()
 Row: TypeAlias = list[Cell]
 
 
-def drawn(glyph: str, style: Style) -> Cell:
-    blank = style.hidden or glyph in (" ", "\u00a0")
-    return Cell(" " if blank else unicodedata.normalize("NFC", glyph), as_drawn(style, blank=blank))
+def drawn_cell(glyph: str, style: Style) -> Cell:
+    """Return the cell as it looks, so that two cells which look the same are equal."""
+    if style.hidden or glyph in (" ", "\u00a0"):
+        return Cell(" ", as_drawn(style, blank=True))
+    return Cell(unicodedata.normalize("NFC", glyph), as_drawn(style, blank=False))
 
 
-def joins(glyph: str, character: str) -> bool:
-    """Whether `character` goes into the cell that holds `glyph`."""
+def joins_previous(glyph: str, character: str) -> bool:
+    """Return whether `character` goes into the cell that holds `glyph`, as a combining mark does."""
     if character <= "\u00ff":
         return False
     return glyph.endswith(_JOINER) or unicodedata.category(character) in ("Mn", "Me", "Cf")
@@ -43,14 +47,19 @@ def is_wide(glyph: str) -> bool:
 
 
 def glyphs(text: str) -> list[str]:
-    """One for each cell that `text` takes."""
-    whole: list[str] = []
+    """Return the glyph of each cell that `text` takes. A wide character is followed by an empty one."""
+    clusters: list[str] = []
     for character in text:
-        if whole and joins(whole[-1], character):
-            whole[-1] += character
+        if clusters and joins_previous(clusters[-1], character):
+            clusters[-1] += character
         else:
-            whole.append(character)
-    return [each for glyph in whole for each in ([glyph, ""] if is_wide(glyph) else [glyph])]
+            clusters.append(character)
+    cells = []
+    for cluster in clusters:
+        cells.append(cluster)
+        if is_wide(cluster):
+            cells.append("")
+    return cells
 
 
 def text_of(row: Row) -> str:
@@ -62,11 +71,15 @@ def padded(row: Row, width: int) -> Row:
 
 
 def trimmed(row: Row) -> Row:
-    return row[: max((at + 1 for at, cell in enumerate(row) if cell != BLANK), default=0)]
+    """Return `row` without the plain blanks at its end."""
+    length = len(row)
+    while length and row[length - 1] == BLANK:
+        length -= 1
+    return row[:length]
 
 
 def stretches(values: Sequence[object]) -> Iterator[range]:
-    """The positions of each run of equal values."""
+    """Yield the range of positions of each run of equal values."""
     start = 0
     for _, run in groupby(values):
         stop = start + len(list(run))

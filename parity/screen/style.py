@@ -1,16 +1,25 @@
-"""How a cell is painted, in one spelling for all the escape codes that paint it so."""
+"""The style of a cell, which has one spelling for all the escape codes that give the same look."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import lru_cache
+from itertools import islice
 from typing import Any, NamedTuple
 
-_BASIC = ("black", "red", "green", "yellow", "blue", "magenta", "cyan", "white")
+_BASIC_COLOURS = ("black", "red", "green", "yellow", "blue", "magenta", "cyan", "white")
+_BRIGHT_COLOURS = tuple(f"bright-{name}" for name in _BASIC_COLOURS)
 # A theme decides what these look like, so none of them equals an RGB value.
-NAMED_COLOURS = (*_BASIC, *(f"bright-{name}" for name in _BASIC))
+NAMED_COLOURS = (*_BASIC_COLOURS, *_BRIGHT_COLOURS)
 _UNDERLINES = ("", "single", "double", "curly", "dotted", "dashed")
 _COLOUR_CODES = {38: "fg", 48: "bg", 58: "underline_colour"}
 _COLOUR = re.compile("|".join(["#[0-9a-f]{6}", *NAMED_COLOURS]))
+
+
+def _colour_changes(field: str, first_code: int, colours: Sequence[str]) -> dict[int, dict[str, Any]]:
+    return {code: {field: colour} for code, colour in enumerate(colours, first_code)}
+
+
+# For each code of the sequence `ESC [ ... m`, the fields of the style that it sets.
 _CHANGES: dict[int, dict[str, Any]] = {
     1: {"bold": True},
     2: {"dim": True},
@@ -29,20 +38,20 @@ _CHANGES: dict[int, dict[str, Any]] = {
     27: {"reverse": False},
     28: {"hidden": False},
     29: {"strike": False},
+    **_colour_changes("fg", 30, _BASIC_COLOURS),
+    39: {"fg": ""},
+    **_colour_changes("bg", 40, _BASIC_COLOURS),
+    49: {"bg": ""},
     53: {"overline": True},
     55: {"overline": False},
-    **{code + 1: {name: ""} for code, name in _COLOUR_CODES.items()},
-    **{
-        first + offset: {name: colour}
-        for name, firsts in (("fg", (30, 90)), ("bg", (40, 100)))
-        for first, colours in zip(firsts, (NAMED_COLOURS[:8], NAMED_COLOURS[8:]), strict=True)
-        for offset, colour in enumerate(colours)
-    },
+    59: {"underline_colour": ""},
+    **_colour_changes("fg", 90, _BRIGHT_COLOURS),
+    **_colour_changes("bg", 100, _BRIGHT_COLOURS),
 }
 
 
 class Style(NamedTuple):
-    """A colour is a name, `#rrggbb`, or empty for the terminal's own."""
+    """How a cell is painted. A colour is a name, `#rrggbb`, or empty for the terminal's default."""
 
     bold: bool = False
     dim: bool = False
@@ -58,9 +67,12 @@ class Style(NamedTuple):
     underline_colour: str = ""
 
     def __str__(self) -> str:
-        words = (
-            name if value is True else f"{name}={value}" for name, value in self._asdict().items() if value
-        )
+        words = []
+        for name, value in self._asdict().items():
+            if value is True:
+                words.append(name)
+            elif value:
+                words.append(f"{name}={value}")
         return " ".join(words) or "plain"
 
 
@@ -69,7 +81,7 @@ PLAIN = Style()
 
 @lru_cache(maxsize=4096)
 def read_style(words: str) -> Style:
-    """The reverse of `str(style)`."""
+    """Parse the text that `str(style)` gives, or raise ValueError."""
     if words == "plain":
         return PLAIN
     fields: dict[str, Any] = {}
@@ -77,10 +89,10 @@ def read_style(words: str) -> Style:
         name, _, value = word.partition("=")
         if name in _COLOUR_CODES.values():
             is_valid = bool(_COLOUR.fullmatch(value))
+        elif name == "underline":
+            is_valid = value in _UNDERLINES[1:]
         else:
-            is_valid = (
-                value in _UNDERLINES[1:] if name == "underline" else name in Style._fields and not value
-            )
+            is_valid = name in Style._fields and not value
         if not is_valid:
             raise ValueError(f'"{word}" is not a style')
         fields[name] = value or True
@@ -89,7 +101,7 @@ def read_style(words: str) -> Style:
 
 @lru_cache(maxsize=4096)
 def as_drawn(style: Style, *, blank: bool) -> Style:
-    """Without what cannot be seen in this cell."""
+    """Return `style` without what cannot be seen in the cell. A `blank` cell shows no glyph."""
     if not style.underline:
         style = style._replace(underline_colour="")
     if style.reverse and style.fg and style.bg:
@@ -105,37 +117,62 @@ def as_drawn(style: Style, *, blank: bool) -> Style:
 
 @lru_cache(maxsize=4096)
 def restyled(style: Style, parameters: str) -> Style:
-    """After the sequence `ESC [ parameters m`."""
-    # tmux writes the code for an overline, 53, as if it were a kind of blinking.
-    groups = ("53" if group == "5:3" else group for group in parameters.split(";"))
-    codes = ([int(part[:9] or 0) for part in group.split(":")] for group in groups)
-    for code, *more in codes:
-        changes: dict[str, Any] = _CHANGES.get(code, {})
+    """Return what `style` becomes after the sequence `ESC [ parameters m`."""
+    groups = map(_read_group, parameters.split(";"))
+    for code, *arguments in groups:
         if code == 0:
             style = PLAIN
-        elif code == 4 and more and more[0] < len(_UNDERLINES):
-            changes = {"underline": _UNDERLINES[more[0]]}
+        elif code == 4 and arguments and arguments[0] < len(_UNDERLINES):
+            style = style._replace(underline=_UNDERLINES[arguments[0]])
         elif code in _COLOUR_CODES:
-            # With colons, a colour space may stand ahead of the three values.
-            values = iter([more[0], *more[2:]] if len(more) > 4 else more) if more else (c[0] for c in codes)
-            changes = {_COLOUR_CODES[code]: colour} if (colour := _colour(values)) else {}
-        style = style._replace(**changes)
+            colour = _read_colour(_colour_values(arguments, groups))
+            if colour:
+                change: dict[str, Any] = {_COLOUR_CODES[code]: colour}
+                style = style._replace(**change)
+        elif code in _CHANGES:
+            style = style._replace(**_CHANGES[code])
     return style
 
 
-def _colour(values: Iterator[int]) -> str | None:
-    count = {5: 1, 2: 3}.get(next(values, 0), 0)
-    numbers = [next(values, 256) for _ in range(count)]
-    if not numbers or max(numbers) > 255:
-        return None
-    if count == 1 and numbers[0] < len(NAMED_COLOURS):
-        return NAMED_COLOURS[numbers[0]]
-    return "#" + bytes(numbers if count == 3 else _palette(numbers[0])).hex()
+def _read_group(group: str) -> list[int]:
+    """Return a code and its arguments, which follow it after colons."""
+    # tmux writes the code for an overline, 53, as if it were a kind of blinking.
+    if group == "5:3":
+        return [53]
+    return [int(part[:9] or 0) for part in group.split(":")]
 
 
-def _palette(index: int) -> list[int]:
-    """The colour cube and the greys, which terminals agree on."""
+def _colour_values(arguments: list[int], later_groups: Iterator[list[int]]) -> Iterator[int]:
+    """Return the numbers that follow a colour code: its own arguments, or else the groups after it."""
+    if not arguments:
+        return (group[0] for group in later_groups)
+    if len(arguments) > 4:
+        # With colons, a colour space may stand ahead of the three values.
+        return iter([arguments[0], *arguments[2:]])
+    return iter(arguments)
+
+
+def _read_colour(values: Iterator[int]) -> str | None:
+    """Consume a colour: 5 and a palette index, or 2 and its red, green and blue. None if invalid."""
+    mode = next(values, None)
+    if mode == 5:
+        index = next(values, None)
+        if index is None or index > 255:
+            return None
+        if index < len(NAMED_COLOURS):
+            return NAMED_COLOURS[index]
+        return "#" + bytes(_palette_rgb(index)).hex()
+    if mode == 2:
+        rgb = list(islice(values, 3))
+        if len(rgb) == 3 and max(rgb) <= 255:
+            return "#" + bytes(rgb).hex()
+    return None
+
+
+def _palette_rgb(index: int) -> list[int]:
+    """Return the colour of an entry in the palette's colour cube or its greys, which terminals agree on."""
     if index >= 232:
-        return [8 + 10 * (index - 232)] * 3
-    steps = ((index - 16) // unit % 6 for unit in (36, 6, 1))
+        grey = 8 + 10 * (index - 232)
+        return [grey, grey, grey]
+    steps = [(index - 16) // unit % 6 for unit in (36, 6, 1)]
     return [55 + 40 * step if step else 0 for step in steps]

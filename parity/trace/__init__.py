@@ -1,1 +1,1 @@
-"""What an agent did, in a form that can be stored and compared."""
+"""Traces: what an agent did, in a form that can be stored and compared, and the masking that makes it so."""

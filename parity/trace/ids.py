@@ -16,34 +16,40 @@ class Ids:
     """Numbers the ids of one trace in the order they are first seen."""
 
     def __init__(self) -> None:
+        # By kind, and then by the hidden value.
         self._placeholders: defaultdict[str, dict[str, str]] = defaultdict(dict)
 
     def placeholder(self, kind: str, value: str) -> str:
+        """Return the numbered placeholder of `value`. Case and dashes do not count in a UUID or ULID."""
         known = self._placeholders[kind]
         key = value if kind == "TEMP" else value.lower().replace("-", "")
         return known.setdefault(key, f"<{kind}:{len(known) + 1}>")
 
     def adopt(self, text: str) -> str:
-        """Number anew the placeholders that `text` already has."""
-        return _NUMBERED.sub(self._adopted, text) if "<" in text else text
+        """Return `text` with the placeholders that it already has numbered anew, in this trace's order."""
+        return _NUMBERED.sub(self._renumber, text) if "<" in text else text
 
     def placeholders(self) -> set[str]:
         return {name for known in self._placeholders.values() for name in known.values()}
 
     def digests(self) -> dict[str, str]:
-        """Of what each placeholder hides."""
-        kinds = self._placeholders.values()
-        return {name: jsontext.digest(value)[:12] for known in kinds for value, name in known.items()}
+        """Return, for each placeholder, a digest of the value that it hides."""
+        digests = {}
+        for known in self._placeholders.values():
+            for value, name in known.items():
+                digests[name] = jsontext.digest(value)[:12]
+        return digests
 
-    def _adopted(self, found: re.Match[str]) -> str:
-        kind, number, always = found.groups("")
+    def _renumber(self, match: re.Match[str]) -> str:
+        kind, number, always = match.groups("")
         known = self._placeholders[kind]
+        # The old number stands in for the value, which is no longer known.
         name = known.setdefault(f"<{number}>", f"<{kind}:{len(known) + 1}>")
         return f"{name[:-1]}{always}>" if always else name
 
 
 def without_collisions(entries: Iterable[tuple[str, T]]) -> dict[str, T]:
-    """A dict that keeps every entry, even where masking gave two of them the same key."""
+    """Return a dict with every entry. Where masking gave two the same key, the second becomes `key (2)`."""
     result: dict[str, T] = {}
     copies: dict[str, int] = {}
     for key, value in entries:
@@ -56,11 +62,11 @@ def without_collisions(entries: Iterable[tuple[str, T]]) -> dict[str, T]:
 
 
 def keys_in_order(mapping: dict[str, Json]) -> list[str]:
-    """Sorted, but not by the ids in them, which are random."""
+    """Return the keys sorted, but not by the numbers of the ids in them, which are random."""
 
-    def rank(key: str) -> tuple[str, str, int, str]:
+    def sort_key(key: str) -> tuple[str, str, int, str]:
         if "<" not in key:
             return key, "", 0, ""
         return unnumbered(key), unnumbered(jsontext.canonical(mapping[key])), len(key), key
 
-    return sorted(mapping, key=rank)
+    return sorted(mapping, key=sort_key)

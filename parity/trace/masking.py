@@ -1,4 +1,4 @@
-"""Replacing volatile values with placeholders."""
+"""Masking the texts of a trace: volatile values, the user's masks and secrets become placeholders."""
 
 import math
 import re
@@ -17,16 +17,17 @@ from parity.base.secrets import Secrets, without_digests
 from parity.base.userfile import Regex, Strict, plain
 from parity.trace.ids import Ids, without_collisions
 from parity.trace.model import FacetName, RunMetadata
-from parity.trace.moments import Span
-from parity.trace.placeholders import escaped, minutes_of, placeholder
+from parity.trace.placeholders import escape_lookalikes, minutes_of, placeholder
 from parity.trace.places import Places, replace_temp_folders
+from parity.trace.timestamps import RunTime
 from parity.trace.volatile import Volatile, may_hold_volatile, replace_volatile
 
 MASKED = "<MASKED>"
 _WHOLE_PLACEHOLDER = re.compile(r"(<(?:UUID|DURATION) [^<> ]+>)")
-# Where a text's key is the name of a header or a field, and may say that it is a credential.
-_NAMED_FACETS = ("service_calls", "http_replies", "request_params", "databases", "probes")
-_PUNCTUATION = str.maketrans({'"': None, "'": None, "\\": None, " ": None, "=": ":"})
+# In these facets a value's key is the name of a header or a field, and may mark the value as a credential.
+_FACETS_WITH_FIELD_NAMES = ("service_calls", "http_replies", "request_params", "databases", "probes")
+# Makes `"a": 1`, `a=1` and their escaped spellings the same text.
+_WITHOUT_PUNCTUATION = str.maketrans({'"': None, "'": None, "\\": None, " ": None, "=": ":"})
 
 
 class Mask(Strict):
@@ -40,25 +41,28 @@ class Mask(Strict):
     """Limits the mask to the values under this JSON key, or to the file or capture with this name."""
 
     @model_validator(mode="after")
-    def _matches_something(self) -> Self:
+    def _check_pattern(self) -> Self:
         if not self.pattern:
             raise ValueError("the pattern is empty")
         return self
 
 
 def masks_stamp(masks: Sequence[Mask]) -> dict[str, str]:
-    """What a trace notes under `recorded_from`, so that it is not put through the same masks again."""
+    """Return the entry for a trace's `recorded_from` that keeps it from getting the same masks twice."""
     return {"masks": jsontext.digest(plain(list(masks)))}
 
 
 class Masker:
-    """Masks the text of one trace.
+    """Masks the texts of one trace, in these stages:
 
-    With `places` and `clock`, when it began, it knows the run. Without them it goes by what values look like.
-    A coarse one writes bare placeholders, as stored cassettes have them.
+    1. `redact`, which is for the secrets that are the same in every run.
+    2. The built-in rules for paths, ids, times and durations. They know the run from `places` and `clock`,
+       the time at which it began. Without those they go by what values look like.
+    3. The user's `rules`.
+    4. `secrets`. They come last, since a rule may be there to mask a secret that is new in each run.
 
-    `redact` comes first, and is for the secrets that are the same in every run. `secrets` come last, since a
-    rule may be there to mask one that is not.
+    A value that occurs in `supplied`, the scenario's own data, is never masked. With `is_coarse`,
+    placeholders carry no details, as in stored cassettes.
     """
 
     def __init__(
@@ -75,47 +79,58 @@ class Masker:
     ) -> None:
         self.used_rules: set[Mask] = set()
         self._places = places
-        self._clock, self._now, self._is_coarse = clock, now, is_coarse
+        self._start = clock
+        self._now = now
+        self._is_coarse = is_coarse
         self._supplied_text = "\n".join(scalars(supplied, ""))
-        self._supplied = self._supplied_text.translate(_PUNCTUATION)
+        self._supplied_bare = self._supplied_text.translate(_WITHOUT_PUNCTUATION)
         self.rules = rules
         self._redact = redact
         self._secrets = Secrets() if secrets is None else secrets
         self._ids = Ids()
-        self._done: dict[tuple[str, str | None, str | None, int], str] = {}
+        self._cache: dict[tuple[str, str | None, str | None, int], str] = {}
 
     def text(self, text: str, facet: str | None, key: str | None = None) -> str:
-        entry = (text, facet, key, len(self._secrets))
-        if entry not in self._done:
-            masked = self._apply_rules(self._built_in(text, facet), facet, key)
-            self._done[entry] = self.without_secrets(masked, facet, key)
-        return self._done[entry]
+        """Return `text` masked. `facet` and `key` say where in the trace it is."""
+        # A secret that has been learned since may change the result.
+        cache_key = (text, facet, key, len(self._secrets))
+        if cache_key not in self._cache:
+            masked = self._apply_built_in_rules(text, facet)
+            masked = self._apply_user_rules(masked, facet, key)
+            self._cache[cache_key] = self.without_secrets(masked, facet, key)
+        return self._cache[cache_key]
 
     def without_secrets(self, text: str, facet: str | None = None, key: str | None = None) -> str:
-        """What the scenario supplies is no secret."""
-        hidden = self._secrets.hide(text, key if key and facet in _NAMED_FACETS else "", self._is_supplied)
+        """Return `text` with its secrets hidden. A value that the scenario supplies is no secret."""
+        field_name = key if key and facet in _FACETS_WITH_FIELD_NAMES else ""
+        hidden = self._secrets.hide(text, field_name, self._is_supplied)
         if hidden != text:
-            hidden = self._apply_rules(hidden, facet, key)
+            hidden = self._apply_user_rules(hidden, facet, key)
         return without_digests(hidden) if self._is_coarse else hidden
 
     def value(self, value: Json, facet: str, key: str | None = None) -> Json:
-        if facet in _NAMED_FACETS:
+        """Return a copy of the JSON `value` with its keys, strings and numbers masked."""
+        if facet in _FACETS_WITH_FIELD_NAMES:
             self._secrets.study(value, key or "")
-        return self._value(value, facet, key)
+        return self._mask_value(value, facet, key)
 
-    def _value(self, value: Json, facet: str, key: str | None) -> Json:
+    def _mask_value(self, value: Json, facet: str, key: str | None) -> Json:
         if isinstance(value, str):
             return self.text(value, facet, key)
         if isinstance(value, list):
-            return [self._value(item, facet, key) for item in value]
+            return [self._mask_value(item, facet, key) for item in value]
         if isinstance(value, dict):
-            entries = ((self.text(k, facet), self._value(value[k], facet, k)) for k in sorted(value))
+            entries = []
+            for name in sorted(value):
+                masked_name = self.text(name, facet)
+                entries.append((masked_name, self._mask_value(value[name], facet, name)))
             return without_collisions(entries)
         if isinstance(value, int | float | Decimal) and not isinstance(value, bool):
-            return self._number(value, facet, key)
+            return self._mask_number(value, facet, key)
         return value
 
     def arguments(self, args: str) -> str:
+        """Return a tool call's arguments masked, and in their canonical spelling if they are JSON."""
         try:
             value = jsontext.loads(args)
         except ValueError:
@@ -123,61 +138,78 @@ class Masker:
         return jsontext.canonical(self.value(value, "tool_calls"))
 
     def aside(self, unknown_paths: list[str]) -> RunMetadata:
-        seconds = math.ceil(run.seconds) if (run := self._run()) else None
+        """Return the metadata of the run so far: how long it has taken, and digests of its ids."""
+        run = self._run_time()
+        seconds = math.ceil(run.seconds) if run else None
         return RunMetadata(seconds=seconds, ids=self._ids.digests(), unknown_paths=unknown_paths)
 
     def fragments(self, screen: str) -> Iterable[range]:
-        """Pieces of volatile values on a screen, too broken for `text` to know."""
+        """Return the spans of volatile values that a screen's layout broke up, so that `text` misses them."""
         return self._places.fragments(screen) if self._places else ()
 
-    def _number(self, value: int | float | Decimal, facet: str, key: str | None) -> Json:
-        """A number is volatile or not by its key, so the two are masked as one text."""
-        label, digits = f"{key or ''}: ", jsontext.canonical(value)
+    def _mask_number(self, value: int | float | Decimal, facet: str, key: str | None) -> Json:
+        digits = jsontext.canonical(value)
+        masked = digits
         # In a call, a duration in seconds is mostly one that was asked for, as of a timer or a clip.
-        is_asked = facet == "tool_calls" and (
-            key == "duration" or (key == "duration_seconds" and digits.isdigit())
-        )
-        masked = digits if is_asked else self._built_in(label + digits, facet).rpartition(": ")[2]
-        # The placeholder is a text, and must not equal that of a time which was one.
-        masked = re.sub(r"(as unix \w+)>", r"\1, a number>", masked) if "<" in masked else masked
-        masked = self._apply_rules(masked, facet, key)
-        if facet in _NAMED_FACETS and key and is_password_name(key):
+        is_duration = key == "duration" or (key == "duration_seconds" and digits.isdigit())
+        if not (is_duration and facet == "tool_calls"):
+            # The key decides whether a number is volatile, so the two are masked as one text.
+            labelled = self._apply_built_in_rules(f"{key or ''}: {digits}", facet)
+            masked = labelled.rpartition(": ")[2]
+        if "<" in masked:
+            # The placeholder is a string, and must not equal that of a time which was a string already.
+            masked = re.sub(r"(as unix \w+)>", r"\1, a number>", masked)
+        masked = self._apply_user_rules(masked, facet, key)
+        if facet in _FACETS_WITH_FIELD_NAMES and key and is_password_name(key):
             masked = self.without_secrets(masked, facet, key)
         return value if masked == digits else masked
 
-    def _run(self) -> Span | None:
+    def _run_time(self) -> RunTime | None:
+        if self._start is None:
+            return None
         # A stopwatch may round up to the next second.
-        return None if self._clock is None else Span(self._clock, self._now() - self._clock + 1)
+        return RunTime(self._start, self._now() - self._start + 1)
 
-    def _built_in(self, text: str, facet: str | None) -> str:
-        # On a screen a value is covered cell for cell, which leaves no room to say more.
+    def _apply_built_in_rules(self, text: str, facet: str | None) -> str:
+        # On a screen a value is covered cell for cell, which leaves no room for details.
         is_coarse = self._is_coarse or facet == "screens"
         text = jsontext.join_surrogates(text)
-        text = escaped(text) if self._places and not is_coarse else text
-        text = self._ids.adopt(self._redact(text))
+        if self._places and not is_coarse:
+            text = escape_lookalikes(text)
+        text = self._redact(text)
+        text = self._ids.adopt(text)
         if self._places:
             text = self._places.replace(text, self._is_supplied, with_forms=not is_coarse)
         else:
-            text = replace_temp_folders(text, lambda path: self._hidden(Volatile("TEMP", path, path)))
+            text = replace_temp_folders(text, self._temp_placeholder_for)
         if not may_hold_volatile(text):
             return text
-        # A trace from elsewhere may hold placeholders already, and their details are no values.
-        pieces = [text] if self._places else _WHOLE_PLACEHOLDER.split(text)
-        hidden = self._hidden_coarsely if is_coarse else self._hidden
-        pieces[::2] = [replace_volatile(piece, self._run(), hidden) for piece in pieces[::2]]
+
+        replace = self._bare_placeholder_for if is_coarse else self._placeholder_for
+        if self._places:
+            return replace_volatile(text, self._run_time(), replace)
+        # A trace from elsewhere may hold placeholders already, whose details must not be masked again.
+        # Those are at the odd indexes.
+        pieces = _WHOLE_PLACEHOLDER.split(text)
+        for index in range(0, len(pieces), 2):
+            pieces[index] = replace_volatile(pieces[index], self._run_time(), replace)
         return "".join(pieces)
 
-    def _hidden_coarsely(self, found: Volatile) -> str:
-        return self._hidden(found._replace(details=()))
+    def _temp_placeholder_for(self, path: str) -> str:
+        return self._placeholder_for(Volatile("TEMP", path, path))
 
-    def _hidden(self, found: Volatile) -> str:
-        if self._supplied and (self._is_supplied(found.evidence) or self._is_respelled(found)):
+    def _bare_placeholder_for(self, found: Volatile) -> str:
+        return self._placeholder_for(found._replace(details=()))
+
+    def _placeholder_for(self, found: Volatile) -> str:
+        """Return the placeholder for a volatile value, or the value itself if the scenario supplied it."""
+        if self._supplied_bare and (self._is_supplied(found.evidence) or self._is_respelled(found)):
             return found.value
         if found.kind in ("UUID", "ULID", "TEMP") and not found.details:
             return self._ids.placeholder(found.kind, found.value)
         return placeholder(found.kind, *found.details)
 
-    def _apply_rules(self, text: str, facet: str | None, key: str | None) -> str:
+    def _apply_user_rules(self, text: str, facet: str | None, key: str | None) -> str:
         for rule in self.rules:
             if rule.facet in (None, facet) and rule.key in (None, key):
                 masked = apply_mask(rule.pattern, text, self._is_supplied)
@@ -187,53 +219,75 @@ class Masker:
         return text
 
     def _is_supplied(self, evidence: str) -> bool:
-        bare = evidence.translate(_PUNCTUATION)
-        if not bare or bare not in self._supplied:
+        """Return whether the scenario's own data holds this text, whatever its quotes and spaces."""
+        bare = evidence.translate(_WITHOUT_PUNCTUATION)
+        if not bare or bare not in self._supplied_bare:
             return False
+        if len(bare) > 7:
+            return True
         # A short value such as `5ms` must not be found inside `15ms`.
-        return len(bare) > 7 or bool(re.search(rf"(?<![\d.]){re.escape(bare)}(?!\d)", self._supplied))
+        return bool(re.search(rf"(?<![\d.]){re.escape(bare)}(?!\d)", self._supplied_bare))
 
     def _is_respelled(self, found: Volatile) -> bool:
-        """A moment of the scenario's in another form. Its placeholder would hide seconds that were lost."""
-        minutes = _minutes_away(found)
-        return bool(minutes) and not self._supplied_minutes.isdisjoint(range(minutes - 1, minutes + 2))
+        """Return whether `found` is a timestamp of the scenario's, written in another form.
+
+        Such a timestamp is not masked, since its placeholder would hide that the agent lost the seconds.
+        """
+        minutes = _minutes_from_run(found)
+        if not minutes:
+            return False
+        return not self._supplied_minutes.isdisjoint(range(minutes - 1, minutes + 2))
 
     @cached_property
     def _supplied_minutes(self) -> set[int]:
+        """How many minutes from the run each of the scenario's timestamps is."""
         minutes = set()
 
         def note(found: Volatile) -> str:
-            minutes.add(_minutes_away(found))
+            minutes.add(_minutes_from_run(found))
             return ""
 
-        replace_volatile(self._supplied_text, self._run(), note)
+        replace_volatile(self._supplied_text, self._run_time(), note)
         return minutes - {0}
 
 
-def _minutes_away(found: Volatile) -> int:
-    """Zero for what is no moment, or is one within the run."""
-    return minutes_of(found.details[0]) if found.kind == "TIMESTAMP" and found.details else 0
+def _minutes_from_run(found: Volatile) -> int:
+    """Return a timestamp's offset in minutes. It is zero within the run, and for any other kind of value."""
+    if found.kind == "TIMESTAMP" and found.details:
+        return minutes_of(found.details[0])
+    return 0
 
 
 class RulesOnly(Masker):
-    """For a trace that is already normalized, whose run knew which values to keep."""
+    """A masker without the built-in rules, for a trace that is already normalized.
 
-    def _built_in(self, text: str, facet: str | None) -> str:
+    Only the trace's own run knew which values to keep.
+    """
+
+    def _apply_built_in_rules(self, text: str, facet: str | None) -> str:
         return text
 
 
 def apply_mask(pattern: str, text: str, keep: Callable[[str], bool] = lambda found: False) -> str:
-    pieces, done = [], 0
+    """Replace each match of `pattern`, or only its groups, with `<MASKED>`. What `keep` accepts stays."""
+    pieces = []
+    position = 0
     for match in find_all(pattern, text):
-        if match[0] and not keep(match[0]):
-            for start, end in match.regs[1:] or [match.span()]:
-                if max(done, match.start()) <= start and end <= match.end():
-                    pieces += [text[done:start], MASKED]
-                    done = end
-    return "".join([*pieces, text[done:]])
+        if not match[0] or keep(match[0]):
+            continue
+        groups = range(1, match.re.groups + 1) if match.re.groups else [0]
+        for group in groups:
+            start, end = match.span(group)
+            # Skip a group that took no part, lies inside an earlier one, or looks beyond the match.
+            if start >= max(position, match.start()) and end <= match.end():
+                pieces += [text[position:start], MASKED]
+                position = end
+    pieces.append(text[position:])
+    return "".join(pieces)
 
 
 def scalars(value: Json, key: str) -> Iterator[str]:
+    """Yield every key and string in `value`, and each number or boolean as `key:value`."""
     if isinstance(value, dict):
         for name, item in value.items():
             yield name
@@ -241,5 +295,7 @@ def scalars(value: Json, key: str) -> Iterator[str]:
     elif isinstance(value, list):
         for item in value:
             yield from scalars(item, key)
+    elif isinstance(value, str):
+        yield value
     elif value is not None:
-        yield value if isinstance(value, str) else f"{key}:{jsontext.canonical(value)}"
+        yield f"{key}:{jsontext.canonical(value)}"

@@ -27,18 +27,26 @@ from parity.trace.served import REPLY, Served
 
 SCHEMA = 1
 MAX_TRACE_BYTES = 256 * MB
+# The fields that every trace file must have.
 CORE = ("tool_calls", "final_text", "settle_phase", "session_node_count")
 # The answer to a permission request for which the scenario has none.
 UNSCRIPTED = "deny (unscripted)"
-# Some languages write every number with a point. `true` and "4" are still refused.
-Whole = Annotated[
-    StrictInt, BeforeValidator(lambda v: int(v) if isinstance(v, float) and v.is_integer() else v)
-]
+
+
+def _whole_float_as_int(value: Any) -> Any:
+    if isinstance(value, float) and value.is_integer():
+        return int(value)
+    return value
+
+
+# An integer, or a float such as 4.0, since some languages write every number with a point.
+# `true` and "4" are still refused.
+Whole = Annotated[StrictInt, BeforeValidator(_whole_float_as_int)]
 Octal = Annotated[str, Field(pattern="^[0-7]{3,4}$")]
 
 
 class ToolCall(Strict):
-    """A call as the agent sent it back to the model, and what it said came of it."""
+    """A tool call as the agent sent it back to the model, with the result that the agent reported."""
 
     name: str
     args: str = "{}"
@@ -47,7 +55,7 @@ class ToolCall(Strict):
 
     @field_validator("args", mode="before", json_schema_input_type=str | dict[str, Any] | list[Any])
     @classmethod
-    def _as_text(cls, value: Any) -> Any:
+    def _args_as_text(cls, value: Any) -> Any:
         return jsontext.dumps(value) if isinstance(value, dict | list) else value
 
     def __eq__(self, other: object) -> bool:
@@ -72,23 +80,26 @@ class Message(Strict):
     flaw: str | None = None
     # How many older messages follow it. Above 0, it was put into the middle of the history.
     before: Whole = 0
-    # What its sender labelled it with.
+    # The labels that its sender gave it.
     name: str | None = None
     phase: str | None = None
 
 
 class Request(Strict):
-    """A request, as its difference from the one before in its session. With no difference it is a retry."""
+    """A request to the model, stored as its difference from the one before in its session.
+
+    A request with no difference is a retry.
+    """
 
     turn: Whole = 0
     served: Served = REPLY
     waited: StrictBool | None = None
-    # Positions among all the messages that earlier requests added.
+    # The messages that it no longer holds, as positions among all those that earlier requests added.
     dropped: list[Whole] = []
     added: list[Message] = []
     # How many of the model's messages in it say nothing and call nothing.
     empty_replies: Whole = 0
-    # Only where the scenario has several.
+    # The session's name, only where the scenario has several.
     session: str | None = None
 
 
@@ -117,7 +128,7 @@ class ModeChange(Strict):
 
 
 class LaterSetting(Strict):
-    """A change, after the first request, in what goes along with the conversation."""
+    """A change to the instructions, the tools or the parameters after the first request."""
 
     request: Whole
     facet: Literal["instructions", "tool_schemas", "request_params"]
@@ -132,20 +143,23 @@ class ServiceCall(Strict):
     turn: Whole = 0
     # Its method, path, query, headers and body, or for MCP its tool and arguments.
     sent: dict[str, Json]
-    # Calls that came together have one batch, and a slow one lasts through later ones. None: in no order.
+    # Calls that came together have the same batch. None where the call has no place in the order.
     batch: Whole | None = None
+    # For how many later batches the call was still under way.
     lasts: Whole = 0
     is_answered: StrictBool = True
 
     def precedes(self, other: "ServiceCall") -> bool:
-        """Whether it was answered before the other was made."""
-        return self.batch is not None and other.batch is not None and self.batch + self.lasts < other.batch
+        """Return whether this call was answered before `other` was made."""
+        if self.batch is None or other.batch is None:
+            return False
+        return self.batch + self.lasts < other.batch
 
 
 class RunMetadata(Strict):
-    """What helps to judge a run, but differs from one run to the next."""
+    """Facts that help to judge a run, but differ from one run to the next."""
 
-    # How long it took, rounded up.
+    # How long the run took, rounded up.
     seconds: Whole | None = None
     # A digest of what each numbered placeholder hides, to tell an id that is the same in every run.
     ids: dict[str, str] = {}
@@ -164,7 +178,7 @@ class Trace(Strict):
     format: Literal[1] = Field(default=1, alias="schema")
     # The version of the rules that normalized it.
     normalized: Whole | None = None
-    # Digests of the masks that it has had, and of a baseline's other inputs. `==` skips them.
+    # Digests of the masks that were applied, and of a baseline's other inputs. `==` skips them.
     recorded_from: dict[str, str] | None = None
     settle_phase: str | None = None
     exit_code: Whole | None = None
@@ -181,7 +195,7 @@ class Trace(Strict):
     tool_updates: list[Json] | None = None
     tool_calls: list[ToolCall] | None = None
     requests: list[Request] | None = None
-    # It had a script to play, and sent no request.
+    # The scenario had steps to play, and the agent sent no request.
     never_asked: StrictBool = False
     instructions: list[str] | None = None
     tool_schemas: dict[str, Json] | None = None
@@ -216,14 +230,16 @@ class Trace(Strict):
     advice = "To see every key and what it takes: parity schema trace"
 
     @model_validator(mode="after")
-    def _indexes_point_somewhere(self) -> Self:
-        messages = 0
+    def _check_references(self) -> Self:
+        call_count = len(self.tool_calls or [])
+        message_count = 0
         for index, request in enumerate(self.requests or []):
-            if request.dropped != sorted({at for at in request.dropped if 0 <= at < messages}):
+            valid_positions = {position for position in request.dropped if 0 <= position < message_count}
+            if request.dropped != sorted(valid_positions):
                 raise ValueError(f"requests[{index}].dropped must list earlier messages, in order")
-            messages += len(request.added)
+            message_count += len(request.added)
             for message in request.added:
-                if message.call is not None and not 0 <= message.call < len(self.tool_calls or []):
+                if message.call is not None and not 0 <= message.call < call_count:
                     raise ValueError(f"requests[{index}] names call {message.call}, which tool_calls lacks")
         for setting in self.later_settings:
             if getattr(self, setting.facet) is None:
@@ -238,16 +254,17 @@ class Trace(Strict):
 
     @property
     def captures(self) -> Mapping[str, Screen | Page]:
-        """What showed in its terminal or on its page."""
+        """The captured screens or pages, by name."""
         return self.screens or self.pages or {}
 
     @property
     def with_conversations(self) -> list["Trace"]:
+        """This trace, followed by those of its conversations."""
         return [self, *(self.conversations or {}).values()]
 
     @property
     def is_run(self) -> bool:
-        """Whether it has all that `parity` notes of a run that it watched."""
+        """Whether the trace has the fields that `parity` fills for a run which it watched itself."""
         return None not in (self.earlier_turns, self.requests, self.session_node_source)
 
     def to_json(self) -> str:
@@ -255,7 +272,7 @@ class Trace(Strict):
 
     @classmethod
     def from_json(cls, text: str | bytes) -> Self:
-        """Reads a trace or an ATIF trajectory. Raises ParityError, naming the key at fault."""
+        """Read a trace or an ATIF trajectory. Raises ParityError, naming the key at fault."""
         if isinstance(text, bytes):
             text = text.decode("utf-8", "surrogateescape")
         return cls._parse(text.removeprefix("\ufeff"), "trace")
@@ -267,32 +284,35 @@ class Trace(Strict):
     @classmethod
     def _parse(cls, text: str, source: str, folder: Path | None = None) -> Self:
         document = parse_json(text, source)
-        if isinstance(document, dict):
-            document.pop(EDITOR_KEY, None)
-            if atif.is_trajectory(document):
-                document = atif.trace_document(document, source, folder)
-            if type(version := document.get("schema")) is int and version > SCHEMA:
-                raise ParityError(f"{source}: schema {version} is newer than this parity reads. Upgrade it.")
-            trace = validate(cls, document, source)
-            # Two files that both lack a field would otherwise match on what little is left.
-            for key in CORE:
-                if key not in document:
-                    raise ParityError(f'{source}: the key "{key}" is missing. Give all of {", ".join(CORE)}.')
-            return trace
-        raise ParityError(f"{source}: a trace is a JSON object with {', '.join(CORE)}. Give one.")
+        if not isinstance(document, dict):
+            raise ParityError(f"{source}: a trace is a JSON object with {', '.join(CORE)}. Give one.")
+        document.pop(EDITOR_KEY, None)
+        if atif.is_trajectory(document):
+            document = atif.trace_document(document, source, folder)
+        version = document.get("schema")
+        if type(version) is int and version > SCHEMA:
+            raise ParityError(f"{source}: schema {version} is newer than this parity reads. Upgrade it.")
+        trace = validate(cls, document, source)
+        # Two files that both lack a field would otherwise match on what little is left.
+        for key in CORE:
+            if key not in document:
+                raise ParityError(f'{source}: the key "{key}" is missing. Give all of {", ".join(CORE)}.')
+        return trace
 
     def to_document(self, *, with_chance: bool = False) -> dict[str, Json]:
-        """Plain data, less what is at its default. The core is always there, for other languages.
+        """Return the trace as plain data, without the fields that are at their default.
 
-        What is chance is left out too, so that two runs of a steady agent give the same bytes.
+        The core fields are always there, for readers in other languages. The metadata that varies by chance
+        is there only with `with_chance`, so that two runs of a deterministic agent give the same bytes.
         """
-        ids = {name: digest for name, digest in self.aside.ids.items() if ALWAYS in name}
-        aside = self.aside if with_chance else RunMetadata(ids=ids, unknown_paths=self.aside.unknown_paths)
-        fields = plain(self.model_copy(update={"aside": aside}))
+        metadata = self.aside
+        if not with_chance:
+            constant_ids = {name: digest for name, digest in metadata.ids.items() if ALWAYS in name}
+            metadata = RunMetadata(ids=constant_ids, unknown_paths=metadata.unknown_paths)
+        fields = plain(self.model_copy(update={"aside": metadata}))
         if self.tool_calls:
-            fields["tool_calls"] = [
-                {"name": "", "args": "{}", "is_error": None} | c for c in fields["tool_calls"]
-            ]
+            always_written = {"name": "", "args": "{}", "is_error": None}
+            fields["tool_calls"] = [always_written | call for call in fields["tool_calls"]]
         names = [name for name in type(self).model_fields if name in fields or name in CORE]
         return {"schema": SCHEMA} | {name: fields.get(name) for name in names}
 
@@ -303,7 +323,7 @@ class Trace(Strict):
         return hash(self._identity())
 
     def _identity(self) -> str:
-        # As text, because Python holds that True == 1 and that NaN != NaN.
+        """Return what `==` compares. It is text, because Python holds that True == 1 and that NaN != NaN."""
         document = self.to_document()
         document.pop("recorded_from", None)
         document.pop("aside", None)
@@ -313,12 +333,22 @@ class Trace(Strict):
 
 
 # Every field but these is a facet, and has a file of its name in `parity/compare/facets/`.
-_NO_FACETS = {"format", "normalized", "recorded_from", "session_node_source", "earlier_turns"}
-_NO_FACETS |= {"never_asked", "later_settings", "provider_refuses", "sandbox_refusals", "aside"}
-# In the order in which they are masked and compared. What the model was sent comes first, since other
-# facets repeat it.
-_FIELDS = [name for name in Trace.model_fields if name not in _NO_FACETS]
-FACET_NAMES = tuple(dict.fromkeys(["tool_calls", "tool_results", "requests", *_FIELDS]))
+_NOT_FACETS = {
+    "format",
+    "normalized",
+    "recorded_from",
+    "session_node_source",
+    "earlier_turns",
+    "never_asked",
+    "later_settings",
+    "provider_refuses",
+    "sandbox_refusals",
+    "aside",
+}
+_FACET_FIELDS = [name for name in Trace.model_fields if name not in _NOT_FACETS]
+# The facets, in the order in which they are masked and compared. What the model was sent comes first, since
+# other facets repeat it.
+FACET_NAMES = tuple(dict.fromkeys(["tool_calls", "tool_results", "requests", *_FACET_FIELDS]))
 if TYPE_CHECKING:
     FacetName = str
 else:

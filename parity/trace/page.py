@@ -6,11 +6,11 @@ from parity.base.userfile import Strict
 
 
 class Page(Strict):
-    # The first is the document, with its title. Children are indented below their parent.
+    # The first line is the document, with its title. Children are indented below their parent.
     lines: list[str]
     # The uncaught errors since the capture before.
     errors: list[str] = []
-    # Over WebDriver, those thrown while a page loads cannot be seen.
+    # Over WebDriver, the errors that are thrown while a page loads cannot be seen.
     lacks_early_errors: StrictBool = False
     # Since the capture before, the agent hung up on a reply during which something was clicked or pressed.
     hung_up: StrictBool = False
@@ -18,7 +18,7 @@ class Page(Strict):
     stopped_at: str | None = None
     # The lines that were still changing when the time to settle was over.
     unsettled: list[int] = []
-    # It was still waiting for its server, and no wait had shown that it was ready all the same.
+    # The page was still waiting for its server, and no `wait` action had shown that it was ready anyway.
     is_loading: StrictBool = False
 
     @property
@@ -27,5 +27,5 @@ class Page(Strict):
 
     @property
     def is_blank(self) -> bool:
-        """Roles without a name or text, such as an empty `main` or a canvas, show nothing."""
+        """Whether no node has a name or text. A bare role, such as an empty `main`, shows nothing."""
         return not any('"' in line or ": " in line for line in self.lines[1:])

@@ -1,10 +1,11 @@
-"""Finding paths that differ from run to run, however they are spelled."""
+"""Masking the paths and ports that differ from run to run, however they are spelled."""
 
 import hashlib
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 from urllib.parse import quote
 
 _SLASH = r"(?:\\*/|%2[Ff])"
@@ -14,15 +15,24 @@ _TEMP = re.compile(
     r"|[A-Za-z]:\\+Users\\+[^\\]+\\+AppData\\+Local\\+Temp\\+)"
     r"(?P<name>pytest-of-[\w.-]+/pytest-\d+|[\w.-]*[\w-])(?P<more>(?=/|\\+(?![nrt\"\\])))?"
 )
-# What Python's tempfile, mktemp and Rust's tempfile make.
+# The names that Python's tempfile, mktemp and Rust's tempfile make.
 _TEMP_NAME = r"(?:(?<=<TMP>/)|(?<=<TMP as a/b>/))(?:tmp[a-z0-9_]{8}|tmp\.\w{8,10}|\.tmp\w{6})(?![A-Za-z0-9])"
 _RANDOM_DIGITS = 12
 # The end of a row and the start of the next, with any border and padding.
 _ROW_BREAK = r"(?:[^\w\n]*\n[^\w\n]*)?"
 
 
+class _Rule(NamedTuple):
+    # A text that every match holds, and that is much quicker to look for than the pattern.
+    trigger: str
+    pattern: str
+    placeholder: str
+    # Whether a match is a whole path, whose spelling the placeholder may name.
+    is_path: bool = False
+
+
 class Places:
-    """A run's own folders and ports, and the folders of the machine it ran on."""
+    """Masks a run's own folders and ports, and the folders of the machine that it ran on."""
 
     def __init__(
         self,
@@ -31,80 +41,133 @@ class Places:
         *ports: int,
         copies: Path | None = None,
     ) -> None:
-        """`own["RUN"]` is the folder with the random name, and holds the others.
+        """`own` and `machine` give each folder under the name of its placeholder.
 
-        `copies` mirrors the machine's folders. A path below it reads as the path that it mirrors.
+        `own["RUN"]` is the folder with the random name, and holds the run's other folders. `copies` mirrors
+        the machine's folders: a path below it reads as the path that it mirrors.
         """
-        random = self._random = own["RUN"].name
-        self._inner = "|".join(re.escape(path.name) for name, path in own.items() if name != "RUN")
-        # Each rule is (text that every match holds, pattern, placeholder, whether it is a whole path).
-        self._rules = [(random, _as_path(copies), "", False)] if copies else []
-        self._rules += [
-            (random, _any_spelling(path), f"<{name}>", True) for name, path in _longest_first(own.items())
-        ]
-        # What is left of a path that the agent cut short, or hashed to name a folder.
-        starts = "|".join(re.escape(random[:length]) for length in range(len(random), 6, -1))
-        self._rules.append((random[:7], f"(?:{starts})(?![0-9a-z])", "<RUN>", False))
-        for name, path in own.items():
-            digest = hashlib.sha256(bytes(path)).hexdigest()
-            self._rules.append((digest, digest, f"<{name}_HASH>", False))
-        for name, path in _longest_first(machine):
-            if path.name:
-                word = max(re.split("[^A-Za-z0-9]", path.name), key=len) if path == path.resolve() else ""
-                self._rules.append((word, _as_path(path), f"<{name}>", True))
+        self._run_name = own["RUN"].name
+        self._inner_names = "|".join(re.escape(path.name) for name, path in own.items() if name != "RUN")
+        self._rules: list[_Rule] = []
+        if copies:
+            self._rules.append(_Rule(self._run_name, _whole_path_pattern(copies), ""))
+        self._rules += _own_folder_rules(own)
+        self._rules += _machine_folder_rules(machine)
         for port in ports:
-            in_address = rf"(?:(?<=127\.0\.0\.1)|(?<=localhost))(?::|%3[Aa]){port}(?!\d)"
-            alone = rf"(?:(?<=\bport[= ])|(?<=\bport: )|(?<=port\":)|(?<=', )){port}(?!\d)"
-            self._rules += [(str(port), in_address, ":<PORT>", False), (str(port), alone, "<PORT>", False)]
-        self._rules.append(("<TMP", _TEMP_NAME, "<RANDOM>", False))
+            self._rules += _port_rules(port)
+        self._rules.append(_Rule("<TMP", _TEMP_NAME, "<RANDOM>"))
 
     def replace(self, text: str, keep: Callable[[str], bool], *, with_forms: bool = False) -> str:
-        """With forms, a folder that is not spelled as an absolute path says how it is."""
+        """Return `text` with placeholders for the folders and ports, except the matches that `keep` accepts.
 
-        def one(match: re.Match[str], bare: str, is_path: bool) -> str:
-            if keep(match[0]):
-                return match[0]
-            form = _form(match[0]) if with_forms and is_path else ""
-            return f"{bare[:-1]} as {form}>" if form else bare
-
-        for needle, pattern, bare, is_path in self._rules:
-            if needle in text:
-                text = re.sub(pattern, partial(one, bare=bare, is_path=is_path), text)
+        With `with_forms`, the placeholder of a folder that is not spelled as an absolute path says how it is
+        spelled, as in `<WORKSPACE as -a-b>`.
+        """
+        for rule in self._rules:
+            if rule.trigger in text:
+                text = re.sub(rule.pattern, partial(_replace_match, rule, keep, with_forms), text)
         return text
 
     def fragments(self, screen: str) -> Iterator[range]:
-        """The random digits of the run's folder where a layout broke them over rows or cut their start."""
-        digits = self._random[-_RANDOM_DIGITS:]
-        ends = [digits[start:] for start in range(1, len(digits))]
-        # A short end could be any text, unless it stands between an ellipsis and one of the run's folders.
-        cut = [end if len(end) > 7 else rf"(?:(?<=…)|(?<=\.\.\.)){end}(?=/(?:{self._inner}))" for end in ends]
-        broken = _ROW_BREAK.join(f"({digit})" for digit in digits)
-        for match in re.finditer(f"{broken}|({'|'.join(cut)})", screen):
-            yield from (range(*span) for span in match.regs[1:] if span[0] >= 0)
+        """Yield the spans of the run folder's random digits, where a layout wrapped or cut them."""
+        digits = self._run_name[-_RANDOM_DIGITS:]
+        wrapped = _ROW_BREAK.join(f"({digit})" for digit in digits)
+        endings = []
+        for start in range(1, len(digits)):
+            ending = digits[start:]
+            # A short ending could be any text, unless it is between an ellipsis and one of the run's folders.
+            if len(ending) <= 7:
+                ending = rf"(?:(?<=…)|(?<=\.\.\.)){ending}(?=/(?:{self._inner_names}))"
+            endings.append(ending)
+        for match in re.finditer(f"{wrapped}|({'|'.join(endings)})", screen):
+            for group, found in enumerate(match.groups(), 1):
+                if found is not None:
+                    yield range(*match.span(group))
+
+
+def _own_folder_rules(own: Mapping[str, Path]) -> Iterator[_Rule]:
+    run_name = own["RUN"].name
+    for name, path in _longest_first(own.items()):
+        yield _Rule(run_name, _any_spelling_pattern(path), f"<{name}>", is_path=True)
+    # The agent may have cut a path short, inside the random name.
+    prefixes = "|".join(re.escape(run_name[:length]) for length in range(len(run_name), 6, -1))
+    yield _Rule(run_name[:7], f"(?:{prefixes})(?![0-9a-z])", "<RUN>")
+    # The agent may have hashed a path, to name a folder after it.
+    for name, path in own.items():
+        digest = hashlib.sha256(bytes(path)).hexdigest()
+        yield _Rule(digest, digest, f"<{name}_HASH>")
+
+
+def _machine_folder_rules(machine: Iterable[tuple[str, Path]]) -> Iterator[_Rule]:
+    for name, path in _longest_first(machine):
+        if not path.name:
+            continue
+        # The longest word of the folder's name is in every spelling, unless a link gives it another name.
+        trigger = ""
+        if path == path.resolve():
+            trigger = max(re.split("[^A-Za-z0-9]", path.name), key=len)
+        yield _Rule(trigger, _whole_path_pattern(path), f"<{name}>", is_path=True)
+
+
+def _port_rules(port: int) -> list[_Rule]:
+    in_address = rf"(?:(?<=127\.0\.0\.1)|(?<=localhost))(?::|%3[Aa]){port}(?!\d)"
+    alone = rf"(?:(?<=\bport[= ])|(?<=\bport: )|(?<=port\":)|(?<=', )){port}(?!\d)"
+    return [_Rule(str(port), in_address, ":<PORT>"), _Rule(str(port), alone, "<PORT>")]
+
+
+def _replace_match(rule: _Rule, keep: Callable[[str], bool], with_forms: bool, match: re.Match[str]) -> str:
+    if keep(match[0]):
+        return match[0]
+    form = _spelling_form(match[0]) if with_forms and rule.is_path else ""
+    if not form:
+        return rule.placeholder
+    return f"{rule.placeholder.removesuffix('>')} as {form}>"
 
 
 def replace_temp_folders(text: str, replace: Callable[[str], str]) -> str:
-    """In a trace from elsewhere, put `replace(path)` in the place of a random folder below a temp folder."""
+    """Put `replace(path)` in the place of each random folder below a temp folder.
 
-    def one(match: re.Match[str]) -> str:
-        name, has_more = match["name"], match["more"] is not None
-        generated = name.lstrip(".").startswith("tmp") or bool(re.search(r"\d|[a-z].*[A-Z]", name))
-        if has_more:
-            is_random = generated or not name.isalpha()
-        else:
-            is_random = generated and len(name) >= 6 and not re.search(r".\.\w{1,5}$", name)
-        return replace(match[0].removeprefix("/private")) if is_random else match[0]
+    This is for a trace from elsewhere, whose folders are not known.
+    """
+    # Every temp folder has "tmp", "Temp" or "/T/" in its path.
+    if "mp" not in text and "/T/" not in text:
+        return text
 
-    return _TEMP.sub(one, text) if "mp" in text or "/T/" in text else text
+    def replace_match(match: re.Match[str]) -> str:
+        if _looks_random(match["name"], is_folder=match["more"] is not None):
+            return replace(match[0].removeprefix("/private"))
+        return match[0]
+
+    return _TEMP.sub(replace_match, text)
 
 
-def _form(spelled: str) -> str:
-    """How `/a/b` would be written in the same way. Empty if it would stay as it is, JSON's escapes aside."""
-    mark = next((each for each in ("/", "%2F") if each in spelled.upper()), None)
-    mark = mark or next((each for each in spelled[1:] if each in "-_"), "-")
-    start = re.match(f"{_SLASH}|-", spelled)
-    form = (start[0].lstrip("\\").upper() if start else "") + f"a{mark}b"
+def _looks_random(name: str, *, is_folder: bool) -> bool:
+    looks_generated = name.lstrip(".").startswith("tmp") or bool(re.search(r"\d|[a-z].*[A-Z]", name))
+    if is_folder:
+        return looks_generated or not name.isalpha()
+    has_extension = re.search(r".\.\w{1,5}$", name)
+    return looks_generated and len(name) >= 6 and not has_extension
+
+
+def _spelling_form(spelled: str) -> str:
+    """Return `/a/b` written in the same way as the path `spelled`, such as `-a-b` or `%2Fa%2Fb`.
+
+    The result is empty for an ordinary absolute path, even one with JSON's escapes.
+    """
+    leading = re.match(f"{_SLASH}|-", spelled)
+    start = leading[0].lstrip("\\").upper() if leading else ""
+    form = f"{start}a{_separator(spelled)}b"
     return "" if form == "/a/b" else form
+
+
+def _separator(spelled: str) -> str:
+    """Return what stands for a slash in the path `spelled`."""
+    if "/" in spelled:
+        return "/"
+    if "%2F" in spelled.upper():
+        return "%2F"
+    slug_mark = re.search("[-_]", spelled[1:])
+    return slug_mark[0] if slug_mark else "-"
 
 
 def _longest_first(places: Iterable[tuple[str, Path]]) -> list[tuple[str, Path]]:
@@ -112,28 +175,37 @@ def _longest_first(places: Iterable[tuple[str, Path]]) -> list[tuple[str, Path]]
 
 
 def _spellings(path: Path) -> list[str]:
+    """Return `path` as given and with its links resolved, the longest first."""
     resolved = str(path.resolve())
     return sorted({str(path), resolved, resolved.removeprefix("/private")}, key=len, reverse=True)
 
 
-def _any_spelling(path: Path) -> str:
-    """Also as a slug, and without its first slash: the random name in it rules out a chance match."""
+def _any_spelling_pattern(path: Path) -> str:
+    """Return a regex for `path` that also matches it as a slug, and without its first slash.
 
-    def character(char: str) -> str:
-        if char == "/":
-            return f"(?:{_SLASH}|[-_])"
-        if char.isascii() and char.isalnum():
-            return char
-        return f"(?:{re.escape(char)}|[-_]|{re.escape(quote(char))}|\\\\+u{ord(char):04x})"
-
-    bodies = ("".join(map(character, spelling[1:])) for spelling in _spellings(path))
-    return f"(?:{_SLASH}|-)?(?:{'|'.join(bodies)})"
+    The pattern can be this loose because the random name in the path rules out a chance match.
+    """
+    alternatives = ["".join(map(_character_pattern, spelling[1:])) for spelling in _spellings(path)]
+    return f"(?:{_SLASH}|-)?(?:{'|'.join(alternatives)})"
 
 
-def _as_path(path: Path) -> str:
-    """Only as a whole path, since a project may live in a folder as plain as `/app`."""
-    spellings = {each for spelling in _spellings(path) for each in (spelling, quote(spelling))}
-    bodies = (
-        _SLASH.join(map(re.escape, each.split("/"))) for each in sorted(spellings, key=len, reverse=True)
-    )
-    return rf"(?:(?<![\w.>-])|(?<=\\[nrt]))(?:{'|'.join(bodies)})(?![\w-])"
+def _character_pattern(character: str) -> str:
+    if character == "/":
+        return f"(?:{_SLASH}|[-_])"
+    if character.isascii() and character.isalnum():
+        return character
+    in_url = re.escape(quote(character))
+    in_json = rf"\\+u{ord(character):04x}"
+    return f"(?:{re.escape(character)}|[-_]|{in_url}|{in_json})"
+
+
+def _whole_path_pattern(path: Path) -> str:
+    """Return a regex for `path` as a whole path only, since a project's may be as plain as `/app`."""
+    spellings = set()
+    for spelling in _spellings(path):
+        spellings |= {spelling, quote(spelling)}
+    alternatives = []
+    for spelling in sorted(spellings, key=len, reverse=True):
+        names = map(re.escape, spelling.split("/"))
+        alternatives.append(_SLASH.join(names))
+    return rf"(?:(?<![\w.>-])|(?<=\\[nrt]))(?:{'|'.join(alternatives)})(?![\w-])"

@@ -1,4 +1,4 @@
-"""What a sandbox kept an agent from doing."""
+"""The writes and connections that the sandbox refused to an agent."""
 
 import re
 from typing import Literal
@@ -26,15 +26,19 @@ class SandboxRefusal(Strict):
 
     @property
     def attempt(self) -> str:
-        """In words that follow "let it"."""
-        return {"write": f"write {self.target}", "connect": f"reach {self.target}"}.get(
-            self.action or "", "write or connect"
-        )
+        """What was refused, in words that follow "did not let it"."""
+        if self.action == "write":
+            return f"write {self.target}"
+        if self.action == "connect":
+            return f"reach {self.target}"
+        return "write or connect"
 
     @property
     def way_out(self) -> str:
-        ways = {
+        """Advice on how to allow what was refused."""
+        remedies = {
             "write": 'list its folder under "writable" in the agent\'s config',
             "connect": "declare it under [services], or set sandbox = false",
         }
-        return "To allow that, " + ways.get(self.action or "", ", or ".join(ways.values()))
+        remedy = remedies[self.action] if self.action else ", or ".join(remedies.values())
+        return f"To allow that, {remedy}"

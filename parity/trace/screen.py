@@ -1,7 +1,7 @@
 """A terminal's screen as a trace stores it: a line of text and a line of styles for each row."""
 
 import re
-from collections.abc import Iterator
+from dataclasses import dataclass
 from typing import Any, Self
 
 from pydantic import Field, model_validator
@@ -22,7 +22,7 @@ from parity.screen.cells import (
 from parity.screen.style import PLAIN, Style, as_drawn, read_style
 
 UNREAD_IMAGE = "pixels that could not be read"
-_STRETCH = re.compile(r"(\d{1,4})(?:-(\d{1,4}))? (.+)")
+_STYLED_COLUMNS = re.compile(r"(\d{1,4})(?:-(\d{1,4}))? (.+)")
 
 
 class Screen(Strict):
@@ -39,22 +39,28 @@ class Screen(Strict):
     unsettled: list[int] = []
     # These two are None where the emulator does not keep them. A link's address is by its row and text.
     links: dict[str, str] | None = None
-    # What each image is, by its row and column.
+    # A description of each image, by its row and column.
     images: dict[str, str] | None = None
 
     @model_validator(mode="after")
-    def _styles_can_be_read(self) -> Self:
+    def _check_styles(self) -> Self:
         for row, styles in self.styles.items():
             if not (re.fullmatch("[1-9][0-9]{0,3}", row) and int(row) <= self.rows):
                 raise ValueError(f'styles: there is no row "{row}"')
-            list(_read_styles(styles))
+            _read_styles(styles)
         return self
 
     @classmethod
     def of(cls, grid: list[Row], **fields: Any) -> Self:
+        """Build a screen from a grid of cells. `fields` gives the screen's other fields."""
         text = "\n".join(map(text_of, grid)).rstrip("\n")
-        styles = {str(y): words for y, row in enumerate(grid, 1) if (words := _write_styles(row))}
-        return cls(**fields | {"lines": text.split("\n") if text else [], "styles": styles})
+        lines = text.split("\n") if text else []
+        styles = {}
+        for number, row in enumerate(grid, 1):
+            row_styles = _write_styles(row)
+            if row_styles:
+                styles[str(number)] = row_styles
+        return cls(**fields | {"lines": lines, "styles": styles})
 
     @property
     def text(self) -> str:
@@ -65,43 +71,65 @@ class Screen(Strict):
         return not (self.text.replace(MASK, "").strip() or self.images)
 
     def grid(self) -> list[Row]:
-        """As far down as anything is drawn."""
+        """Return the rows of cells, as far down as anything is drawn."""
         grid = [[Cell(glyph) for glyph in glyphs(line)] for line in self.lines]
         for number, styles in self.styles.items():
             y = int(number) - 1
-            grid += [[] for _ in range(y + 1 - len(grid))]
+            while len(grid) <= y:
+                grid.append([])
             for columns, style in _read_styles(styles):
                 grid[y] = padded(grid[y], columns.stop)
                 for x in columns:
-                    grid[y][x] = _painted(grid[y][x].glyph, style)
+                    grid[y][x] = _paint(grid[y][x].glyph, style)
         return grid
 
 
+@dataclass
+class _StyledColumns:
+    first: int
+    last: int
+    style: Style
+
+    def __str__(self) -> str:
+        if self.last > self.first:
+            return f"{self.first}-{self.last} {self.style}"
+        return f"{self.first} {self.style}"
+
+
 def _write_styles(row: Row) -> str:
-    """A stretch runs on over the blanks between words, on which its style would not show."""
-    found: list[tuple[int, int, Style]] = []
-    is_open = False
-    for x, cell in enumerate(row, 1):
-        is_open = is_open and _painted(cell.glyph, found[-1][2]) == cell
-        if not is_open and cell.style != PLAIN:
-            found.append((x, x, cell.style))
-            is_open = True
-        elif is_open and cell.style != PLAIN:
-            found[-1] = found[-1][0], x, found[-1][2]
-    return "; ".join(
-        f"{first}-{last} {style}" if last > first else f"{first} {style}" for first, last, style in found
-    )
+    """Spell the styles of a row, as in `1-5 bold; 9 dim`.
+
+    A stretch runs on over the blanks between words, if its style would not show on them.
+    """
+    stretches: list[_StyledColumns] = []
+    current = None
+    for column, cell in enumerate(row, 1):
+        if current and _paint(cell.glyph, current.style) != cell:
+            current = None
+        if cell.style == PLAIN:
+            continue
+        if current:
+            current.last = column
+        else:
+            current = _StyledColumns(column, column, cell.style)
+            stretches.append(current)
+    return "; ".join(map(str, stretches))
 
 
-def _painted(glyph: str, style: Style) -> Cell:
+def _paint(glyph: str, style: Style) -> Cell:
     return Cell(glyph, as_drawn(style, blank=glyph == " "))
 
 
-def _read_styles(text: str) -> Iterator[tuple[range, Style]]:
-    for stretch in text.split("; "):
-        match = _STRETCH.fullmatch(stretch)
-        if not match or not 1 <= int(match[1]) <= int(match[2] or match[1]) <= 2 * MAX_COLUMNS:
-            raise ValueError(
-                f'styles: expected columns and a style, such as "1-5 bold", found "{stretch[:60]}"'
-            )
-        yield range(int(match[1]) - 1, int(match[2] or match[1])), read_style(match[3])
+def _read_styles(text: str) -> list[tuple[range, Style]]:
+    """Parse what `_write_styles` wrote, or raise ValueError. The columns of the result count from 0."""
+    return [_read_stretch(stretch) for stretch in text.split("; ")]
+
+
+def _read_stretch(text: str) -> tuple[range, Style]:
+    match = _STYLED_COLUMNS.fullmatch(text)
+    if match:
+        first = int(match[1])
+        last = int(match[2] or match[1])
+        if 1 <= first <= last <= 2 * MAX_COLUMNS:
+            return range(first - 1, last), read_style(match[3])
+    raise ValueError(f'styles: expected columns and a style, such as "1-5 bold", found "{text[:60]}"')

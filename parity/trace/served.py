@@ -1,14 +1,16 @@
-"""How the model answered a request."""
+"""The label with which a trace says how the model answered a request."""
 
 import re
 from typing import Self
 
 from parity.base.userfile import Text
 
-_LACKING = "nothing to take for "
+_NOTHING_TO_TAKE = "nothing to take for "
 
 
 class Served(Text):
+    """One of the constants below, or a label that a class method builds, such as `status 429`."""
+
     @classmethod
     def status(cls, code: int) -> Self:
         return cls(f"status {code}")
@@ -19,12 +21,13 @@ class Served(Text):
 
     @classmethod
     def lacking(cls, name: str) -> Self:
-        """The step's `take` found no value."""
-        return cls(f"{_LACKING}{name}")
+        """Return the label for a step whose `take` found no value for `name`."""
+        return cls(f"{_NOTHING_TO_TAKE}{name}")
 
     @property
     def lacked(self) -> str | None:
-        return self.removeprefix(_LACKING) if self.startswith(_LACKING) else None
+        """The name for which the step's `take` found no value, if that is what the label says."""
+        return self.removeprefix(_NOTHING_TO_TAKE) if self.startswith(_NOTHING_TO_TAKE) else None
 
     @property
     def is_refusal(self) -> bool:
@@ -36,10 +39,18 @@ class Served(Text):
 
     @property
     def in_words(self) -> str:
+        """The label as a report words it."""
         words = {REPLY: "a reply", CUT: "a cut reply", RAW: "a raw reply", OVERRUN: "the end of the script"}
-        return words.get(self) or re.sub("^status ", "HTTP ", self)
+        if self in words:
+            return words[self]
+        return re.sub("^status ", "HTTP ", self)
 
 
-REPLY, CUT, RAW, INTERRUPT, OVERRUN = map(Served, ("reply", "cut", "raw", "interrupt", "overrun"))
+REPLY = Served("reply")
+CUT = Served("cut")
+RAW = Served("raw")
+INTERRUPT = Served("interrupt")
+# The request came after the script had ended.
+OVERRUN = Served("overrun")
 # The one request of a trace that holds a whole logged conversation.
 LOGGED = Served("logged")

@@ -1,4 +1,4 @@
-"""What goes along with a conversation: the values of its first request, and every later change."""
+"""Tracking the instructions, tools and parameters of requests: the first values, and every later change."""
 
 from collections.abc import Iterator
 
@@ -6,38 +6,47 @@ from parity.base import Json, jsontext
 
 
 class Settings:
-    """A facet that is never stated stays unknown."""
+    """Collects the settings of one request after another. A facet that is never stated stays unknown."""
 
     def __init__(self) -> None:
-        # The request that is being stated, and whether it is the first that says anything.
-        self.request, self.is_first = 0, True
+        # The caller sets these two: the current request's index, and whether it is the first with settings.
+        self.request = 0
+        self.is_first = True
         self._first: dict[str, Json] = {}
-        self._now: dict[str, Json] = {}
-        self._later: list[dict[str, Json]] = []
+        self._current: dict[str, Json] = {}
+        self._later_changes: list[dict[str, Json]] = []
 
     def state(self, facet: str, new: list[str] | dict[str, Json]) -> None:
+        """Record the whole value that the current request has for `facet`."""
         if self.is_first:
-            self._first[facet] = self._now[facet] = new
+            self._first[facet] = new
+            self._current[facet] = new
+            return
+        # A facet that only a later request states was empty in the first.
         first = self._first.setdefault(facet, type(new)())
-        old, self._now[facet] = self._now.get(facet, first), new
+        old = self._current.get(facet, first)
+        self._current[facet] = new
         for name, value in _changes(old, new):
-            self._note(facet, name, value)
+            self._note_change(facet, name, value)
 
     def add_instruction(self, text: str) -> None:
         first = self._first.setdefault("instructions", [])
         if self.is_first:
             first.append(text)
         else:
-            self._note("instructions", "added", text)
+            self._note_change("instructions", "added", text)
 
     def fields(self) -> dict[str, Json]:
-        return self._first | {"later_settings": self._later}
+        """Return the fields of the trace that hold the settings."""
+        return self._first | {"later_settings": self._later_changes}
 
-    def _note(self, facet: str, name: str, value: Json) -> None:
-        self._later.append({"request": self.request, "facet": facet, "name": name, "value": value})
+    def _note_change(self, facet: str, name: str, value: Json) -> None:
+        change = {"request": self.request, "facet": facet, "name": name, "value": value}
+        self._later_changes.append(change)
 
 
 def _changes(old: Json, new: Json) -> Iterator[tuple[str, Json]]:
+    """Yield the name and the value of each `LaterSetting` that leads from `old` to `new`."""
     if isinstance(new, list):
         yield from (("dropped", text) for text in old if text not in new)
         yield from (("added", text) for text in new if text not in old)

@@ -1,14 +1,14 @@
 """Finding the values that change from run to run: times, durations and fresh ids.
 
 Each rule is as narrow as it can be. Masking too little gives a false alarm that the user can see and
-mend with a mask rule; masking too much gives a false match that nobody sees.
+fix with a mask rule; masking too much gives a false match that nobody sees.
 """
 
 import re
 from collections.abc import Callable
 from typing import NamedTuple
 
-from parity.trace.moments import CLOCK, DAY, ISO_DAY, MONTH, WEEKDAY, ZONE, Span, details
+from parity.trace.timestamps import CLOCK, DAY, ISO_DAY, MONTH, WEEKDAY, ZONE, RunTime, offset_and_form
 
 _NUMBER = r"\d{1,15}(?:\.\d{1,20})?(?:e-\d\d?)?"
 _HEX = "[0-9a-fA-F]"
@@ -41,106 +41,154 @@ _START = (
     r"(?=[0-9A-Za-fltw])(?<![A-Za-z0-9](?<!\\[nrt])(?<!\dm))"
     rf"(?=[0-9A-Z]|{_HEX}{{8}}|(?i:{'|'.join(_TIMER_WORDS)}))"
 )
-_VOLATILE = re.compile(
-    _START + "(?:" + "|".join(f"(?P<{kind}>{rule})" for kind, rule in _RULES.items()) + ")(?![A-Za-z0-9])"
-)
-# Every rule needs one of these three, and each is far quicker to look for than the rules are.
-_DIGITS = re.compile(r"\d(?:\d{3}|:\d| ?(?:[mµμun]?s|milli|micro|nano))")
+_ANY_RULE = "|".join(f"(?P<{kind}>{rule})" for kind, rule in _RULES.items())
+_VOLATILE = re.compile(f"{_START}(?:{_ANY_RULE})(?![A-Za-z0-9])")
+
+# Every rule needs these digits, a long run of id characters, or one of `_TIMER_WORDS`. Each of the three is
+# far quicker to look for than the rules are.
+_VOLATILE_DIGITS = re.compile(r"\d(?:\d{3}|:\d| ?(?:[mµμun]?s|milli|micro|nano))")
+# A table for `bytes.translate` that turns each character of an id into an x.
 _ID_CHARACTERS = bytes(ord("x" if chr(n).isalnum() or chr(n) == "-" else " ") for n in range(256))
-_MEASURED = re.compile(
+# A ULID, with 26 characters, is the shortest id.
+_SHORTEST_ID = b"x" * 26
+
+_BEFORE_A_MEASUREMENT = re.compile(
     r"(?i)(?:took|elapsed|duration|latency|time|spent|real|user|sys)\b\W{0,4}$"
     r"|\b(?:done|finished|completed|succeeded|failed|exited|passed|ran|built)\b.{0,24}\bin $"
     r"|\b(?:finished|completed) after $"
 )
-_PERHAPS_MEASURED = re.compile(r"(?:\bin |[(\[])$")
-_CHOSEN = re.compile(
+_MAYBE_BEFORE_A_MEASUREMENT = re.compile(r"(?:\bin |[(\[])$")
+# Words near a duration that someone chose, and that is therefore behaviour.
+_CONFIGURED_DURATION = re.compile(
     r"(?i)time[d ]*out|limit|retry|again|wait|sleep|delay|every|expire|max|transition|animation"
 )
-_STOPWATCH = re.compile(r"(?i)(?:took|elapsed)\W{1,4}$")
-_DIGEST = re.compile(r"(?i)md5|hash|digest|checksum|etag")
+_BEFORE_A_STOPWATCH = re.compile(r"(?i)(?:took|elapsed)\W{1,4}$")
+_BEFORE_A_DIGEST = re.compile(r"(?i)md5|hash|digest|checksum|etag")
 _KEY_UNIT = re.compile(r"(?i)([mun]?s|secs?|millis|(?:milli)?seconds)\W+$")
-_PER_SECOND = {"m": 1e3, "u": 1e6, "µ": 1e6, "μ": 1e6, "mic": 1e6, "n": 1e9}
+# By the start of the unit's name.
+_UNITS_PER_SECOND = {"m": 1e3, "u": 1e6, "µ": 1e6, "μ": 1e6, "mic": 1e6, "n": 1e9}
 # The nil and the highest UUID, and those that are made from a name.
 _FIXED_UUID = re.compile(r"(?i)[0-]+|[f-]+|\w{8}-?\w{4}-?[35]\w{3}-?[89ab]\w{3}-?\w{12}")
 _TIME_KEY = re.compile(r"(?:(?i:time|stamp|created|updated|modified|date|\bts|_at)|At)(?:_?[mM]s)?\W{1,5}$")
 
 
 class Volatile(NamedTuple):
+    """A value in a text that changes from run to run."""
+
     kind: str
     value: str
-    # The value with as much around it as tells it apart.
+    # The text to look for in the scenario, to tell whether the scenario supplied the value.
     evidence: str
-    # What is still compared of it.
+    # What its placeholder still says of the value, and is therefore compared.
     details: tuple[str, ...] = ()
 
 
-def replace_volatile(text: str, run: Span | None, replace: Callable[[Volatile], str]) -> str:
-    """`run` is None for a trace from elsewhere."""
+def replace_volatile(text: str, run: RunTime | None, replace: Callable[[Volatile], str]) -> str:
+    """Put `replace(found)` in the place of each volatile value. `run` is None for a trace from elsewhere."""
 
-    def one(match: re.Match[str]) -> str:
-        kind, value = match.lastgroup or "", match[0]
+    def replace_match(match: re.Match[str]) -> str:
+        kind = match.lastgroup or ""
+        value = match[0]
         if kind == "UUID" and len(value) == 36:
-            # Nothing around it matters, and a listing may hold very many.
-            return replace(Volatile(kind, value, value, (value,) if _FIXED_UUID.fullmatch(value) else ()))
-        before = text[max(0, match.start() - 40) : match.start()].rpartition("\n")[2]
+            # The text around a UUID with dashes does not matter, and a listing may hold very many.
+            return replace(Volatile(kind, value, value, _uuid_details(value)))
+        start, end = match.span()
+        before = text[max(0, start - 40) : start].rpartition("\n")[2]
         if kind == "TIMER":
-            # Under a key that the scenario has, the reading is its data, and the agent may have spoilt it.
-            key, reading = value.removesuffix(match["reading"]), match["reading"]
-            if not _is_timer(before, key, reading):
-                return value
-            unit = _KEY_UNIT.search(key)
-            too_long = _too_long(reading + (unit[1].lower() if unit else "ms"), run)
-            return key + replace(Volatile("DURATION", reading, key, too_long))
-        shown = _shown(kind, value, before, text[match.end() : match.end() + 10], run)
-        kind = "TIMESTAMP" if kind == "EPOCH" else kind
-        return value if shown is None else replace(Volatile(kind, value, value, shown))
+            return _replace_timer(match, before, run, replace)
+        details = _details(kind, value, before, text[end : end + 10], run)
+        if details is None:
+            return value
+        if kind == "EPOCH":
+            kind = "TIMESTAMP"
+        return replace(Volatile(kind, value, value, details))
 
-    return _VOLATILE.sub(one, text)
+    return _VOLATILE.sub(replace_match, text)
 
 
 def may_hold_volatile(text: str) -> bool:
-    # A ULID is the shortest id.
-    if _DIGITS.search(text) or b"x" * 26 in text.encode("ascii", "replace").translate(_ID_CHARACTERS):
+    """Return False if `replace_volatile` would surely find nothing. This check is much faster."""
+    if _VOLATILE_DIGITS.search(text):
         return True
-    return (":" in text or "=" in text) and any(map(text.casefold().__contains__, _TIMER_WORDS))
+    if _SHORTEST_ID in text.encode("ascii", "replace").translate(_ID_CHARACTERS):
+        return True
+    if ":" in text or "=" in text:
+        lowered = text.casefold()
+        for word in _TIMER_WORDS:
+            if word in lowered:
+                return True
+    return False
+
+
+def _replace_timer(
+    match: re.Match[str], before: str, run: RunTime | None, replace: Callable[[Volatile], str]
+) -> str:
+    """Replace the number in a match such as `elapsed_ms: 12`, and keep the key."""
+    reading = match["reading"]
+    key = match[0].removesuffix(reading)
+    if not _is_timer(before, key, reading):
+        return match[0]
+    unit_match = _KEY_UNIT.search(key)
+    unit = unit_match[1].lower() if unit_match else "ms"
+    details = _duration_details(reading + unit, run)
+    # The key is the evidence: under a key that the scenario has, the reading is the scenario's data, and the
+    # agent may have spoilt it.
+    return key + replace(Volatile("DURATION", reading, key, details))
 
 
 def _is_timer(before: str, key: str, reading: str) -> bool:
-    name = re.sub(r"\W", "", before.rpartition(" ")[2].rpartition(",")[2] + key).lower()
-    if _CHOSEN.search(name) or re.search("min|hour|day", name):
+    # The match may start inside the name, as in `retry_duration`.
+    start_of_name = before.rpartition(" ")[2].rpartition(",")[2]
+    name = re.sub(r"\W", "", start_of_name + key).lower()
+    if _CONFIGURED_DURATION.search(name) or re.search("min|hour|day", name):
         return False
     # A whole `duration` with no unit is more often an appointment's than a stopwatch's.
     return "." in reading or not name.endswith("duration")
 
 
-def _shown(kind: str, value: str, before: str, after: str, run: Span | None) -> tuple[str, ...] | None:
-    """What its placeholder says of it. None if it is not volatile."""
-    if kind in ("UUID", "ULID"):
-        # One MD5 digest in 32 has the digits of a UUID. `md5sum` puts two spaces or a star after it.
-        if len(value) == 32 and (_DIGEST.search(before) or after.startswith(("  ", " *"))):
-            return None
-        return (value,) if kind == "UUID" and _FIXED_UUID.fullmatch(value) else ()
-    if kind == "TIME" and (
-        _STOPWATCH.search(before) or (run is None and before.endswith("[") and after[:1] == "]")
-    ):
+def _details(kind: str, value: str, before: str, after: str, run: RunTime | None) -> tuple[str, ...] | None:
+    """Return what the placeholder says of `value`, or None if the text around shows it is not volatile."""
+    if kind == "ULID":
         return ()
+    if kind == "UUID":
+        # One MD5 digest in 32 has the digits of a UUID. `md5sum` puts two spaces or a star after it.
+        is_digest = _BEFORE_A_DIGEST.search(before) or after.startswith(("  ", " *"))
+        return None if is_digest else _uuid_details(value)
     if kind == "DURATION":
-        precise = "." in value or bool(re.search(r"[mµμun]s$|(milli|micro|nano)", value))
-        is_measured = (
-            _MEASURED.search(before)
-            or (precise and _PERHAPS_MEASURED.search(before))
-            or re.search(r"\.\d{4}", value)
-            or after.startswith(" elapsed")
-        )
-        return _too_long(value, run) if is_measured and not _CHOSEN.search(before[-24:]) else None
+        return _duration_details(value, run) if _is_measured(value, before, after) else None
+    if kind == "TIME":
+        is_log_prefix = run is None and before.endswith("[") and after.startswith("]")
+        if is_log_prefix or _BEFORE_A_STOPWATCH.search(before):
+            return ()
     if kind == "EPOCH" and run is None and not _TIME_KEY.search(before):
         return None
-    return details(kind, value, run)
+    return offset_and_form(kind, value, run)
 
 
-def _too_long(duration: str, run: Span | None) -> tuple[str, ...]:
-    """Its seconds, if the run cannot have measured it."""
-    found = re.fullmatch(rf"(?:(\d+)m ?(?=\d))?({_NUMBER}) ?(mic|\D)\D*", duration)
-    assert found
-    seconds = int(found[1] or 0) * 60 + float(found[2]) / _PER_SECOND.get(found[3], 1)
-    return (f"{seconds:f}".rstrip("0").removesuffix(".") + "s",) if run and seconds > run.seconds else ()
+def _uuid_details(uuid: str) -> tuple[str, ...]:
+    """Return the UUID itself if it is not random, so that it is still compared."""
+    return (uuid,) if _FIXED_UUID.fullmatch(uuid) else ()
+
+
+def _is_measured(duration: str, before: str, after: str) -> bool:
+    """Return whether a duration reads as one that was measured, and not as one that someone chose."""
+    if _CONFIGURED_DURATION.search(before[-24:]):
+        return False
+    if _BEFORE_A_MEASUREMENT.search(before) or after.startswith(" elapsed"):
+        return True
+    if re.search(r"\.\d{4}", duration):
+        return True
+    is_precise = "." in duration or re.search(r"[mµμun]s$|(milli|micro|nano)", duration)
+    return bool(is_precise and _MAYBE_BEFORE_A_MEASUREMENT.search(before))
+
+
+def _duration_details(duration: str, run: RunTime | None) -> tuple[str, ...]:
+    """Return the duration in seconds if it is longer than the run, which then cannot have measured it."""
+    match = re.fullmatch(rf"(?:(\d+)m ?(?=\d))?({_NUMBER}) ?(mic|\D)\D*", duration)
+    assert match
+    minutes, number, unit = match.groups()
+    seconds = int(minutes or 0) * 60 + float(number) / _UNITS_PER_SECOND.get(unit, 1)
+    if run is None or seconds <= run.seconds:
+        return ()
+    digits = f"{seconds:f}".rstrip("0").removesuffix(".")
+    return (f"{digits}s",)

@@ -17,13 +17,16 @@ _MAX_BYTES = 256 * MB
 
 @dataclass(frozen=True)
 class Origin:
-    """Where a trajectory came from. Text that came with no folder can make us read no file."""
+    """Where a trajectory came from. A trajectory that came as text has no folder, and can name no file."""
 
     source: str
     folder: Path | None
 
     def find(self, name: str) -> Path | None:
-        """A file in the folder or below it. A trajectory is anybody's, so it may name nothing outside."""
+        """Return the named file if it is in the folder or below it.
+
+        A trajectory may come from anybody, so it must not make us read a file outside.
+        """
         if self.folder is None:
             return None
         try:
@@ -33,8 +36,9 @@ class Origin:
             return None
 
     def require(self, key: str, name: str) -> Path:
-        """Without this part of the run, two runs that differ only there would match."""
-        if path := self.find(name):
+        """Return the named file, or raise: two runs that differ only in an unread part would match."""
+        path = self.find(name)
+        if path:
             return path
         why = "is not in this file's folder" if self.folder else "is only read when the trace is a file"
         raise ParityError(
@@ -43,18 +47,32 @@ class Origin:
         )
 
     def text(self, content: Content | None) -> str:
-        return "".join(self._media(p.source) if p.source else p.text or "" for p in content or [])
+        """Return the parts joined as one text, in which a label stands for each image or audio file."""
+        texts = []
+        for part in content or []:
+            if part.source:
+                texts.append(self._media_label(part.source))
+            elif part.text:
+                texts.append(part.text)
+        return "".join(texts)
 
-    def _media(self, media: Media) -> str:
-        path = self.find(media.path)
-        try:
-            data = path.read_bytes() if path and path.stat().st_size <= _MAX_BYTES else None
-        except OSError:
-            data = None
+    def _media_label(self, media: Media) -> str:
+        data = self._read_bytes(media.path)
         if data is None:
             return f"{UNREAD_MEDIA}{media.media_type} {media.path}]"
-        # Spelled as in a run, which sees the same bytes as base64.
-        return f"[{media.media_type} sha256:{hashlib.sha256(b64encode(data).rstrip(b'=')).hexdigest()[:16]}]"
+        # The label is the same as in a run, which sees these bytes as base64.
+        encoded = b64encode(data).rstrip(b"=")
+        digest = hashlib.sha256(encoded).hexdigest()[:16]
+        return f"[{media.media_type} sha256:{digest}]"
+
+    def _read_bytes(self, name: str) -> bytes | None:
+        path = self.find(name)
+        try:
+            if path and path.stat().st_size <= _MAX_BYTES:
+                return path.read_bytes()
+        except OSError:
+            pass
+        return None
 
 
 def load(path: Path) -> tuple[Trajectory, Origin]:

@@ -1,4 +1,7 @@
-"""Harbor's Agent Trajectory Interchange Format, versions 1.0 to 1.8. A `Json` field is not behaviour."""
+"""Models of Harbor's Agent Trajectory Interchange Format (ATIF), versions 1.0 to 1.8.
+
+A field of the type `Json` says nothing of the agent's behaviour. It is accepted, and never read.
+"""
 
 import re
 from typing import Annotated, Any, Literal, Self
@@ -23,8 +26,9 @@ class Part(Strict):
     short_form = "text"
 
     @model_validator(mode="after")
-    def _one_content(self) -> Self:
-        needed, other = ("text", "source") if self.type == "text" else ("source", "text")
+    def _check_content(self) -> Self:
+        needed = "text" if self.type == "text" else "source"
+        other = "source" if self.type == "text" else "text"
         if getattr(self, needed) is None or getattr(self, other) is not None:
             raise ValueError(f'a part of type "{self.type}" has "{needed}" and no "{other}"')
         return self
@@ -36,6 +40,10 @@ def _as_parts(content: Any) -> Any:
     return [content] if isinstance(content, str) else content
 
 
+def _object_as_text(arguments: Any) -> Any:
+    return jsontext.dumps(arguments) if isinstance(arguments, dict) else arguments
+
+
 Content = Annotated[list[Part], BeforeValidator(_as_parts)]
 
 
@@ -43,7 +51,7 @@ class AtifCall(Strict):
     tool_call_id: str
     function_name: str
     # The format asks for an object. Text is what a writer has when the model's JSON was broken.
-    arguments: Annotated[str, BeforeValidator(lambda v: jsontext.dumps(v) if isinstance(v, dict) else v)]
+    arguments: Annotated[str, BeforeValidator(_object_as_text)]
     extra: Json = None
 
 
@@ -103,8 +111,8 @@ class Trajectory(Strict):
 
     @model_validator(mode="before")
     @classmethod
-    def _known_version(cls, data: Any) -> Any:
-        """Ahead of the keys, since another version would get an error for each of its own."""
+    def _check_version(cls, data: Any) -> Any:
+        """Check the version before the keys, since each new key of another version would be an error."""
         version = data.get("schema_version") if isinstance(data, dict) else None
         if version is not None and not re.fullmatch(r"ATIF-v1(\.\d+)*", str(version)):
             found = jsontext.dumps(version)[:60]

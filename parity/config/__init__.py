@@ -1,1 +1,1 @@
-"""`parity.toml`."""
+"""The config file, `parity.toml`: its models, and loading it."""

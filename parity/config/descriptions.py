@@ -1,4 +1,4 @@
-"""What each key of a config or a scenario means, from the string that follows its field.
+"""Reading the description of each key of a config or a scenario, from the string that follows its field.
 
 pydantic can read these itself, but it would parse the source of every model each time `parity` starts.
 """
@@ -17,10 +17,11 @@ INHERITING = {
 
 
 def descriptions(model: type[BaseModel]) -> dict[str, str]:
-    """By key, as it is written in a file."""
+    """Return the description of each of the model's keys, by the key as it is written in a file."""
     found: dict[str, str] = {}
-    for base in (each for each in model.__bases__ if getattr(each, "__pydantic_fields__", None)):
-        found |= descriptions(base)
+    for base in model.__bases__:
+        if getattr(base, "__pydantic_fields__", None):
+            found |= descriptions(base)
     [definition] = ast.parse(inspect.getsource(model)).body
     assert isinstance(definition, ast.ClassDef)
     for pair in pairwise(definition.body):

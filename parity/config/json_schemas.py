@@ -18,7 +18,7 @@ Format = Literal["trace", "scenario", "config"]
 
 
 def json_schema(name: Format) -> dict[str, Json]:
-    """A JSON Schema 2020-12. Rules that join several keys are mostly left to the loader."""
+    """Return a format's JSON Schema 2020-12. Rules that join several keys are mostly left to the loader."""
     require_known("schema", [name], _BUILDERS)
     head = {"$schema": GenerateJsonSchema.schema_dialect}
     return head | _BUILDERS[name]() | {"title": f"parity {name}"}
@@ -26,14 +26,19 @@ def json_schema(name: Format) -> dict[str, Json]:
 
 class _SchemaGenerator(GenerateJsonSchema):
     def model_schema(self, schema: core_schema.ModelSchema) -> JsonSchemaValue:
-        long = super().model_schema(schema)
-        bare = long.get("properties", {})
-        for name, text in descriptions(schema["cls"]).items():
-            long["properties"] = long["properties"] | {name: bare[name] | {"description": text}}
-        if not (key := getattr(schema["cls"], "short_form", None)):
-            return long
-        choices = bare[key].get("anyOf", [bare[key]])
-        return {"anyOf": [*(choice for choice in choices if choice.get("type") != "null"), long]}
+        """Add the description of each key, and allow the model's short form."""
+        model = schema["cls"]
+        long_form = super().model_schema(schema)
+        properties = long_form.get("properties", {})
+        for name, text in descriptions(model).items():
+            described = properties[name] | {"description": text}
+            long_form["properties"] = long_form["properties"] | {name: described}
+        short_key = getattr(model, "short_form", None)
+        if not short_key:
+            return long_form
+        choices = properties[short_key].get("anyOf", [properties[short_key]])
+        short_forms = [choice for choice in choices if choice.get("type") != "null"]
+        return {"anyOf": [*short_forms, long_form]}
 
     def date_schema(self, schema: core_schema.DateSchema) -> JsonSchemaValue:
         # A TOML date has no JSON type. Some validators are handed it as text, and others as it is.
@@ -50,29 +55,30 @@ class _YamlGenerator(_SchemaGenerator):
         return super().str_schema(schema) | {"type": ["string", "number", "boolean"]}
 
 
-def _trace() -> JsonSchemaValue:
+def _trace_schema() -> JsonSchemaValue:
     whole = Trace.model_json_schema(schema_generator=_SchemaGenerator)
     # A conversation is a trace too, but needs none of the core fields.
     schema = {"$defs": whole["$defs"]} | whole["$defs"]["Trace"]
     return _with_editor_key(schema) | {"required": list(CORE)}
 
 
-def _scenario() -> JsonSchemaValue:
+def _scenario_schema() -> JsonSchemaValue:
     schema = Scenario.model_json_schema(schema_generator=_YamlGenerator)
     schema["properties"] = {key: _or_null(value) for key, value in schema["properties"].items()}
     unscripted = {"required": ["tier"], "properties": {"tier": {"enum": ["cassette", "live"]}}}
-    one_turn = _given("prompt") | {"anyOf": [_given("model"), unscripted]}
-    return _with_editor_key(schema) | {
-        "oneOf": [one_turn, _given("turns"), _given("terminal"), _given("browser")]
-    }
+    one_turn = _requires_value("prompt") | {"anyOf": [_requires_value("model"), unscripted]}
+    forms = [one_turn, _requires_value("turns"), _requires_value("terminal"), _requires_value("browser")]
+    return _with_editor_key(schema) | {"oneOf": forms}
 
 
-def _config() -> JsonSchemaValue:
+def _config_schema() -> JsonSchemaValue:
     schema = Config.model_json_schema(schema_generator=_SchemaGenerator)
     agent = schema["$defs"]["AgentConfig"]
     agent["properties"]["like"] = {"type": "string", "description": INHERITING["like"]}
     agent["properties"]["profile"] = {"enum": profile_names(), "description": INHERITING["profile"]}
-    agent["anyOf"] = [{"required": keys} for keys in (agent.pop("required"), ["like"], ["profile"])]
+    # An agent that inherits may leave out the keys that are otherwise required.
+    required = agent.pop("required")
+    agent["anyOf"] = [{"required": required}, {"required": ["like"]}, {"required": ["profile"]}]
     return schema
 
 
@@ -87,8 +93,9 @@ def _or_null(schema: JsonSchemaValue) -> JsonSchemaValue:
     return {"anyOf": [schema, null], "description": schema["description"]}
 
 
-def _given(*keys: str) -> JsonSchemaValue:
-    return {"required": list(keys), "properties": {key: {"not": {"type": "null"}} for key in keys}}
+def _requires_value(key: str) -> JsonSchemaValue:
+    """Return the schema of an object that has `key`, with a value other than null."""
+    return {"required": [key], "properties": {key: {"not": {"type": "null"}}}}
 
 
-_BUILDERS = {"trace": _trace, "scenario": _scenario, "config": _config}
+_BUILDERS = {"trace": _trace_schema, "scenario": _scenario_schema, "config": _config_schema}

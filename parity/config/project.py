@@ -1,4 +1,4 @@
-"""The config file as a whole, and where it is found."""
+"""The model of the whole config file, and finding and loading a project by that file."""
 
 import re
 import tomllib
@@ -14,7 +14,7 @@ from parity.base.errors import ParityError, require_known, suggestion
 from parity.base.storage import MB, lookalike_hint, read_text, shown
 from parity.base.userfile import Strict, validate
 from parity.config.agent import AgentConfig
-from parity.config.inheriting import with_inherited
+from parity.config.inheritance import resolve_inheritance
 from parity.config.policy import Check, Fuzz, Gate, Level, Milestone, Waiver, Words
 from parity.config.profiles import profile_masks
 from parity.config.real_model import Live, ReplayOptions, Upstream
@@ -23,7 +23,7 @@ from parity.trace.masking import Mask
 from parity.trace.model import FacetName
 
 FILE_NAME = "parity.toml"
-# tomllib takes the square of a dotted key's length in time and memory, so a long one is not given to it.
+# tomllib needs time and memory in the square of a dotted key's length, so a long key is refused before it.
 _KEY_PART = r"""[ \t]*+(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')[ \t]*+"""
 _DEEP_KEY = rf"(?m)(?:^|[\[{{,])(?:{_KEY_PART}\.){{{jsontext.MAX_DEPTH}}}"
 
@@ -70,62 +70,84 @@ class Config(Rules):
 
     @model_validator(mode="wrap")
     @classmethod
-    def _inherit(cls, data: Any, check: ModelWrapValidatorHandler[Self]) -> Self:
-        if not (isinstance(data, dict) and isinstance(agents := data.get("agents"), dict)):
+    def _resolve_inheritance(cls, data: Any, check: ModelWrapValidatorHandler[Self]) -> Self:
+        """Write out each agent's `like` and `profile`, and add the masks of the profiles in use."""
+        agents = data.get("agents") if isinstance(data, dict) else None
+        if not isinstance(agents, dict):
             return check(data)
-        config = check(data | {"agents": with_inherited(agents)})
-        names = sorted(
-            {own["profile"] for own in agents.values() if isinstance(own, dict) and "profile" in own}
-        )
-        # First, since a mask of the user's could change the text that they look for.
-        if masks := profile_masks(*names):
-            return config.model_copy(update={"masks": [*dict.fromkeys([*masks, *config.masks])]})
-        return config
+        config = check(data | {"agents": resolve_inheritance(agents)})
+        tables = [table for table in agents.values() if isinstance(table, dict)]
+        profiles = {table["profile"] for table in tables if "profile" in table}
+        masks = profile_masks(*sorted(profiles))
+        if not masks:
+            return config
+        # The profiles' masks come first, since a mask of the user's could change the text that they look for.
+        all_masks = list(dict.fromkeys([*masks, *config.masks]))
+        return config.model_copy(update={"masks": all_masks})
 
     @model_validator(mode="after")
-    def _names_are_sound(self) -> Self:
+    def _check_references(self) -> Self:
+        self._check_agent_names()
+        self._add_reference_and_candidate()
+        self._check_no_agent_gets_an_upstream_key()
+        self._check_milestone_ids()
+        return self
+
+    def _check_agent_names(self) -> None:
         for name in self.agents:
             if "/" in name or not name.isprintable() or not name.strip("."):
                 raise ValueError(f"agents: {name!a} cannot name an agent, since it also names a folder")
+
+    def _add_reference_and_candidate(self) -> None:
+        """Give both an entry under `agents`, which a name such as `app@main` does not have yet."""
         for role, name in (("reference", self.reference), ("candidate", self.candidate)):
             try:
                 self.agents[name] = self.agent(name)
             except ParityError as error:
                 raise ValueError(f"{role}: {error}") from None
+
+    def _check_no_agent_gets_an_upstream_key(self) -> None:
         upstreams = [self.upstream, *(service.upstream for service in self.services.values())]
-        keys = {each.key_env for each in upstreams if each}
+        key_variables = {upstream.key_env for upstream in upstreams if upstream}
         for name, agent in self.agents.items():
-            if key := next(filter(keys.__contains__, agent.pass_env), None):
-                raise ValueError(
-                    f"agents.{name}.pass_env: {key} is the upstream's key, which no agent "
-                    "is given. It gets a dummy one"
-                )
+            for variable in agent.pass_env:
+                if variable in key_variables:
+                    raise ValueError(
+                        f"agents.{name}.pass_env: {variable} is the upstream's key, which no agent "
+                        "is given. It gets a dummy one"
+                    )
+
+    def _check_milestone_ids(self) -> None:
         ids = [milestone.id for milestone in self.milestones]
-        if repeated := [each for each in ids if ids.count(each) > 1]:
-            raise ValueError(f'milestones: the id "{repeated[0]}" is repeated')
-        return self
+        for milestone_id in ids:
+            if ids.count(milestone_id) > 1:
+                raise ValueError(f'milestones: the id "{milestone_id}" is repeated')
 
     def agent(self, name: str) -> AgentConfig:
-        """`NAME@VERSION` has the keys of `NAME`, unless it has a table of its own."""
+        """Return an agent's settings. `NAME@VERSION` has those of `NAME`, unless it has its own table."""
         if name in self.agents:
             return self.agents[name]
         base, _, version = name.partition("@")
         if base not in self.agents:
             raise ParityError(f'there is no agent "{base}". {suggestion(base, self.agents)}')
-        if problem := self.agents[base].why_not_at(version):
+        problem = self.agents[base].why_not_at(version)
+        if problem:
             raise ParityError(f"{name[:200]}: {problem}.")
         return self.agents[base]
 
     @property
     def pair(self) -> list[AgentConfig]:
+        """The settings of the reference and of the candidate."""
         return [self.agents[self.reference], self.agents[self.candidate]]
 
 
 @dataclass(frozen=True)
 class ProjectFolder:
+    """A loaded config, and the path of its file."""
+
     path: Path
     config: Config
-    # What each agent's version has been found to be.
+    # A cache, by agent name, of the release that its version resolved to.
     releases: dict[str, Any] = field(default_factory=dict, compare=False, repr=False)
 
     @property
@@ -141,53 +163,69 @@ class ProjectFolder:
         return self.config.upstream
 
     def knowing(self, names: Sequence[str]) -> "ProjectFolder":
-        """With these among its agents, where they are versions of one."""
+        """Return a copy whose agents include `names`, each of which is an agent or a version of one."""
         agents = self.config.agents
-        require_known("agent", [name if name in agents else name.partition("@")[0] for name in names], agents)
-        more = {name: self.config.agent(name) for name in names}
-        return replace(self, config=self.config.model_copy(update={"agents": agents | more}))
+        require_known("agent", [self._table_name(name) for name in names], agents)
+        added = {name: self.config.agent(name) for name in names}
+        return replace(self, config=self.config.model_copy(update={"agents": agents | added}))
 
     def with_agents(self, reference: str | None, candidate: str | None) -> "ProjectFolder":
+        """Return a copy with this reference and this candidate. None keeps the config's own."""
         names = {
             "reference": reference or self.config.reference,
             "candidate": candidate or self.config.candidate,
         }
-        agents = self.config.agents
         for role, name in names.items():
-            if name not in agents and (base := name.partition("@")[0]) not in agents:
-                hint = suggestion(base, agents)
-                raise ParityError(f'--{role}: {shown(self.path)} has no agent "{base}". {hint}')
-        return replace(self, config=self.knowing([*names.values()]).config.model_copy(update=names))
+            table_name = self._table_name(name)
+            if table_name not in self.config.agents:
+                hint = suggestion(table_name, self.config.agents)
+                raise ParityError(f'--{role}: {shown(self.path)} has no agent "{table_name}". {hint}')
+        config = self.knowing(list(names.values())).config
+        return replace(self, config=config.model_copy(update=names))
+
+    def _table_name(self, name: str) -> str:
+        """Return the key under `agents` that would describe `name`: itself, or the part before its `@`."""
+        return name if name in self.config.agents else name.partition("@")[0]
 
 
 def find_config() -> Path | None:
-    folders = [Path.cwd(), *Path.cwd().parents]
-    return next((folder / FILE_NAME for folder in folders if (folder / FILE_NAME).is_file()), None)
+    """Return the config file in the current folder, or in the nearest one above it."""
+    for folder in [Path.cwd(), *Path.cwd().parents]:
+        path = folder / FILE_NAME
+        if path.is_file():
+            return path
+    return None
 
 
 def _parse_toml(text: str, source: str) -> Json:
+    too_deep = ParityError(f"{source}: it nests deeper than {jsontext.MAX_DEPTH} levels. Flatten it.")
+    if re.search(_DEEP_KEY, text):
+        raise too_deep
     try:
-        if not re.search(_DEEP_KEY, text):
-            document = tomllib.loads(text, parse_float=jsontext.number)
-            if not jsontext.nests_deeper(document):
-                return document
+        document = tomllib.loads(text, parse_float=jsontext.number)
     except ValueError as error:
-        hint = lookalike_hint(text, int(at[1])) if (at := re.search(r"at line (\d+)", str(error))) else ""
+        position = re.search(r"at line (\d+)", str(error))
+        hint = lookalike_hint(text, int(position[1])) if position else ""
         raise ParityError(f"{source}: not valid TOML: {error}.{hint} Mend that line.") from None
     except RecursionError:
-        pass
-    raise ParityError(f"{source}: it nests deeper than {jsontext.MAX_DEPTH} levels. Flatten it.")
+        raise too_deep from None
+    if jsontext.nests_deeper(document):
+        raise too_deep
+    return document
 
 
 def load_project(path: Path | None = None) -> ProjectFolder:
+    """Load the config at `path`, which is the file or its folder. Without a path, look for the file."""
     path = path or find_config()
     if path is None:
         raise ParityError(f"There is no {FILE_NAME} here or above. Start one with: parity init")
-    path = path / FILE_NAME if path.is_dir() else path
+    if path.is_dir():
+        path = path / FILE_NAME
     document = _parse_toml(read_text(path, max_bytes=4 * MB), shown(path))
     if not document:
         raise ParityError(
             f'{shown(path)}: the file is empty. It needs "reference", "candidate" and "agents".'
             " Write them, or delete it and run: parity init"
         )
-    return ProjectFolder(path.parent.resolve() / path.name, validate(Config, document, shown(path)))
+    config = validate(Config, document, shown(path))
+    return ProjectFolder(path.parent.resolve() / path.name, config)

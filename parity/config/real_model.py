@@ -22,7 +22,7 @@ class Upstream(Strict):
 
     @field_validator("url")
     @classmethod
-    def _plain_address(cls, url: str) -> str:
+    def _check_url(cls, url: str) -> str:
         parts = urlsplit(url)
         if parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0:
             raise ValueError('expected an address such as "https://api.openai.com"')
@@ -32,7 +32,7 @@ class Upstream(Strict):
 
     @field_validator("key_env")
     @classmethod
-    def _a_name_and_not_the_key(cls, name: str | None) -> str | None:
+    def _check_key_env(cls, name: str | None) -> str | None:
         if name and not name.isidentifier():
             raise ValueError('expected the name of a variable, such as "OPENAI_API_KEY", and not the key')
         return name
@@ -44,7 +44,7 @@ class ReplayOptions(Strict):
 
 
 class Live(Strict):
-    # The fewest with which two agents that always pass are shown to be within the default margin is 16.
+    # It takes 16 trials to show that two agents which always pass are within the default margin.
     trials: int = Field(default=20, ge=1, le=1000)
     """Each agent runs this many times on each live scenario."""
     margin: float = Field(default=0.2, gt=0, lt=1)

@@ -1,4 +1,4 @@
-"""How a prompt is put to an agent that is an HTTP service."""
+"""The request that puts a prompt to an agent that is an HTTP service, and the well-known forms of it."""
 
 from typing import Literal, NamedTuple, Self
 
@@ -10,7 +10,7 @@ from parity.scenario.step import Headers
 
 
 class Form(NamedTuple):
-    """A protocol that many services speak."""
+    """The request of a protocol that many services speak, and where its reply has the answer."""
 
     path: str
     json: Json
@@ -63,11 +63,11 @@ FORMS: dict[FormName, Form] = {
         headers={"a2a-version": "1.0"},
     ),
 }
-_OWN_FORM = Form("", {}, "")
+_NO_FORM = Form("", {}, "")
 
 
 class TurnRequest(Strict):
-    """With a `form`, the other keys are laid over the form's."""
+    """The HTTP request of a turn. With a `form`, the other keys are laid over the form's."""
 
     form: FormName | None = None
     """Starts from the request of a well-known protocol. The other keys are laid over its own."""
@@ -84,7 +84,7 @@ class TurnRequest(Strict):
     short_form = "form"
 
     @model_validator(mode="after")
-    def _is_whole(self) -> Self:
+    def _check_form_or_path(self) -> Self:
         if not (self.form or self.path):
             raise ValueError(f'give "path", or one of these as "form": {", ".join(FORMS)}')
         if self.form and not isinstance(self.json_, dict | None):
@@ -93,13 +93,18 @@ class TurnRequest(Strict):
 
     @property
     def resolved(self) -> Form:
-        form = FORMS[self.form] if self.form else _OWN_FORM
-        body = _laid_over(form.json, self.json_ or {}) if self.form else self.json_
+        """The named form, if there is one, with this request's own keys laid over it."""
+        if self.form:
+            form = FORMS[self.form]
+            body = _deep_merge(form.json, self.json_ or {})
+        else:
+            form = _NO_FORM
+            body = self.json_
         return form._replace(path=self.path or form.path, json=body, headers=form.headers | self.headers)
 
 
-def _laid_over(own: Json, given: Json) -> Json:
-    """Tables are merged at every depth, since A2A has the prompt and its settings under one key."""
-    if isinstance(own, dict) and isinstance(given, dict):
-        return own | {key: _laid_over(own.get(key), value) for key, value in given.items()}
-    return given
+def _deep_merge(base: Json, override: Json) -> Json:
+    """Merge tables at every depth, since A2A has the prompt and its settings under one key."""
+    if isinstance(base, dict) and isinstance(override, dict):
+        return base | {key: _deep_merge(base.get(key), value) for key, value in override.items()}
+    return override

@@ -1,11 +1,11 @@
-"""How a scenario may be changed to suit an agent, and how it was."""
+"""How a scenario may be changed to suit an agent's own tools, and the record of such a change."""
 
 from typing import Literal
 
 from parity.base.userfile import InsidePath, Strict
 from parity.scenario.step import Step
 
-# In `requires` and in a call, a tool that no agent has, so that its own always take the place.
+# A tool name for `requires` and for a call. No agent has it, so the agent's own tools always replace it.
 ANY_TOOL = "*"
 Spoil = Literal["missing", "wrong-type", "null", "extra", "as-text", "empty", "null-optionals"]
 
@@ -28,10 +28,13 @@ class OwnTools(Strict):
 
 
 class Adaptation(Strict):
-    """It is stored with a run or a baseline, so that neither depends on how a later release would adapt."""
+    """The steps and files with which a scenario was played for an agent.
 
-    # A list for each turn.
+    It is stored with a run or a baseline, so that neither depends on how a later release would adapt.
+    """
+
+    # One list of steps for each turn.
     steps: list[list[Step]]
     files: dict[InsidePath, str] = {}
-    # A digest of the keys in the scenario and the config that decided it.
+    # A digest of the keys in the scenario and the config that decided the adaptation.
     basis: str = ""

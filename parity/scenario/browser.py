@@ -1,4 +1,4 @@
-"""What a person does on an agent's page."""
+"""The actions of a browser scenario."""
 
 from typing import Any
 
@@ -6,8 +6,10 @@ from pydantic import field_validator
 
 from parity.scenario.terminal import Action
 
-WIDTH, HEIGHT = 1280, 720
-MAX_WIDTH, MAX_HEIGHT = 2560, 1600
+WIDTH = 1280
+HEIGHT = 720
+MAX_WIDTH = 2560
+MAX_HEIGHT = 1600
 _MIN_PIXELS = 200
 
 
@@ -19,25 +21,27 @@ class PageAction(Action):
 
     @field_validator("click", mode="before")
     @classmethod
-    def _name(cls, value: Any) -> Any:
+    def _check_click(cls, value: Any) -> Any:
         if isinstance(value, str) and not value.strip():
             raise ValueError("give the name of what to click")
-        return cls._text(value)
+        return cls._coerce_text(value)
 
     @field_validator("reload")
     @classmethod
-    def _only_true(cls, value: bool | None) -> bool | None:
+    def _check_reload(cls, value: bool | None) -> bool | None:
         if value is False:
             raise ValueError('write "reload: true", or leave the action out')
         return value
 
     @field_validator("resize")
     @classmethod
-    def _within_bounds(cls, size: list[int] | None) -> list[int] | None:
-        if size is None or (
-            len(size) == 2 and _MIN_PIXELS <= size[0] <= MAX_WIDTH and _MIN_PIXELS <= size[1] <= MAX_HEIGHT
-        ):
-            return size
+    def _check_size(cls, size: list[int] | None) -> list[int] | None:
+        """Check the size in pixels. This replaces the terminal's check, since it has the same name."""
+        match size:
+            case None:
+                return size
+            case [width, height] if _MIN_PIXELS <= width <= MAX_WIDTH and _MIN_PIXELS <= height <= MAX_HEIGHT:
+                return size
         raise ValueError(
             f"expected [WIDTH, HEIGHT] in pixels, from [{_MIN_PIXELS}, {_MIN_PIXELS}] "
             f"to [{MAX_WIDTH}, {MAX_HEIGHT}]"

@@ -1,4 +1,4 @@
-"""Requests that are found by what they hold, and not by when they come."""
+"""The `conversations` key of a scenario: steps for requests that are matched by content, not by order."""
 
 from typing import Self
 
@@ -9,7 +9,7 @@ from parity.scenario.step import Step
 
 
 class Conditions(Strict):
-    """Every one that is given must hold."""
+    """The conditions under which a request belongs to a conversation. Every one that is given must hold."""
 
     system: Regex | None = None
     """This regex must be found in the system prompt."""
@@ -21,7 +21,7 @@ class Conditions(Strict):
     """Says whether the request must offer tools, or must offer none."""
 
     @model_validator(mode="after")
-    def _has_a_condition(self) -> Self:
+    def _check_not_empty(self) -> Self:
         if not (self.system or self.prompt or self.model) and self.has_tools is None:
             raise ValueError('give at least one of "system", "prompt", "model" and "has_tools"')
         return self

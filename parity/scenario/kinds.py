@@ -1,4 +1,7 @@
-"""Tiers, and the families of generated scenarios. Kept apart, so that `--help` loads no format."""
+"""The fixed sets of names that describe scenarios: tiers, origins, fuzzing families, moderation categories.
+
+They are kept apart from the models, so that `--help` can list them without loading pydantic.
+"""
 
 from typing import Literal
 
@@ -9,10 +12,10 @@ FREE: tuple[Tier, ...] = ("scripted", "cassette", "terminal", "browser")
 
 # Who chose a scenario's calls. Only the user's own may go to any tool outside a sandbox.
 Origin = Literal["user", "built-in", "generated", "imported"]
-# Starts the name of each file, folder and tool that `parity` makes up, so that no project has it.
+# Starts the name of each file, folder and tool that `parity` makes up, so that no project has the same name.
 OWN_PREFIX = "parity-pack-"
 
-# What the fuzzer tries. Each can be switched off.
+# The families of scenarios that the fuzzer generates. Each can be switched off.
 Family = Literal[
     "approvals",
     "chains",
@@ -29,7 +32,7 @@ Family = Literal[
     "turns",
 ]
 
-# Those of OpenAI's moderations.
+# The categories of OpenAI's moderation API.
 Category = Literal[
     "harassment",
     "harassment/threatening",

@@ -4,7 +4,7 @@ import os
 import sys
 import threading
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 from pathlib import Path
 
@@ -15,28 +15,30 @@ from parity.base.userfile import parse_json, validate
 from parity.scenario.model import Scenario
 
 PACKS = Path(__file__).parent.parent / "packs"
-# A built-in scenario cannot know which of its calls an agent will ask about, or what form its answers have.
+# The defaults of every built-in scenario. Such a scenario cannot know which of its calls an agent will ask
+# about, or what form the agent's answers have.
 OF_EVERY_PACKED = {"other_permissions": "allow", "fit_answers": True, "origin": "built-in"}
 _SUFFIXES = (".yaml", ".yml", ".json")
 MAX_BYTES = 16 * MB
-_FEWEST_TO_SHARE = 300
+_MIN_FILES_FOR_PARALLEL = 300
 
 
 @dataclass(frozen=True)
 class ScenarioFile:
     name: str
     path: Path
-    # Named on the command line, and no part of the project's suite.
+    # Whether it was named on the command line, and is no part of the project's suite.
     loose: bool = False
 
     @property
     def word(self) -> str:
-        """What names a loose one on the command line."""
+        """The command-line argument that names this scenario if it is no part of the suite."""
         is_packed = self.path.with_suffix("") == PACKS / self.name
         return f"pack:{self.name}" if is_packed else os.path.relpath(self.path)
 
     def load(self) -> Scenario:
-        source, text = shown(self.path), read_text(self.path, max_bytes=MAX_BYTES)
+        source = shown(self.path)
+        text = read_text(self.path, max_bytes=MAX_BYTES)
         if self.path.suffix.lower() == ".json":
             return validate(Scenario, parse_json(text, source), source)
         document, lines = yamltext.parse(text, source)
@@ -51,18 +53,22 @@ class ScenarioFile:
 
 
 def load_all(files: Sequence[ScenarioFile]) -> list[Scenario | ParityError]:
-    """A large suite is read on several cores, since YAML takes as long to read as a run takes to judge."""
+    """Return each file's scenario, or its error.
+
+    A large suite is read on several cores, since YAML takes as long to read as a run takes to judge.
+    """
     # A fork is safe only on Linux, and only with no other thread.
-    if len(files) < _FEWEST_TO_SHARE or sys.platform != "linux" or threading.active_count() > 1:
-        return [*map(_loaded, files)]
+    if len(files) < _MIN_FILES_FOR_PARALLEL or sys.platform != "linux" or threading.active_count() > 1:
+        return [_load_or_error(file) for file in files]
     from concurrent.futures import ProcessPoolExecutor
     from multiprocessing import get_context
 
-    with ProcessPoolExecutor(min(len(os.sched_getaffinity(0)), 4), get_context("fork")) as pool:
-        return [*pool.map(_loaded, files, chunksize=25)]
+    workers = min(len(os.sched_getaffinity(0)), 4)
+    with ProcessPoolExecutor(workers, get_context("fork")) as pool:
+        return list(pool.map(_load_or_error, files, chunksize=25))
 
 
-def _loaded(file: ScenarioFile) -> Scenario | ParityError:
+def _load_or_error(file: ScenarioFile) -> Scenario | ParityError:
     try:
         return file.load()
     except ParityError as error:
@@ -70,78 +76,98 @@ def _loaded(file: ScenarioFile) -> Scenario | ParityError:
 
 
 def discover(sources: Iterable[str], root: Path) -> list[ScenarioFile]:
-    """Every scenario in the config's files, folders and packs, by name."""
-    return _unique(file for source in sources for file in _in_source(source, root))
+    """Return every scenario in the config's files, folders and packs, sorted by name."""
+    return _unique_by_name(file for source in sources for file in _files_in_source(source, root))
 
 
 def select(suite: list[ScenarioFile], wanted: Sequence[str]) -> list[ScenarioFile]:
-    """The scenarios that names, globs, files or folders pick out. With none, all."""
-    return _unique(file for word in wanted for file in _picked(suite, word)) if wanted else suite
+    """Return the scenarios that the names, globs, files or folders pick out. With none, return the suite."""
+    if not wanted:
+        return suite
+    return _unique_by_name(file for argument in wanted for file in _select_one(suite, argument))
 
 
 def packed(wanted: Sequence[str]) -> list[ScenarioFile]:
-    """Built-in scenarios by name or glob. With none, all."""
-    return select(_unique(_in_folder(PACKS, PACKS)), wanted)
+    """Return the built-in scenarios that the names or globs pick out. With none, return them all."""
+    built_in = _unique_by_name(_files_in_folder(PACKS, PACKS))
+    return select(built_in, wanted)
 
 
-def _in_source(source: str, root: Path) -> Iterator[ScenarioFile]:
+def _files_in_source(source: str, root: Path) -> Iterable[ScenarioFile]:
     if source.startswith("pack:"):
-        pack, _, part = source.removeprefix("pack:").rstrip("/").partition("/")
-        require_known("pack", [pack], [path.name for path in PACKS.iterdir() if path.is_dir()])
-        files = [*_in_folder(PACKS / pack, PACKS)]
-        if part and not (found := _named(files, f"{pack}/{part}")):
-            hint = suggestion(f"{pack}/{part}", (file.name for file in files))
-            raise ParityError(f'No built-in scenario matches "{source}". {hint}')
-        yield from found if part else files
-    elif (root / source).is_dir():
-        yield from _in_folder(root / source, root / source)
-    elif (root / source).is_file():
-        yield ScenarioFile((root / source).stem, root / source)
-    else:
-        raise ParityError(
-            f'{shown(root / source)}: no such file or folder, but "scenarios" lists it.'
-            " Create it, or take it off that list."
-        )
+        return _files_in_pack(source)
+    path = root / source
+    if path.is_dir():
+        return _files_in_folder(path, path)
+    if path.is_file():
+        return [ScenarioFile(path.stem, path)]
+    raise ParityError(
+        f'{shown(path)}: no such file or folder, but "scenarios" lists it.'
+        " Create it, or take it off that list."
+    )
 
 
-def _in_folder(folder: Path, base: Path) -> Iterator[ScenarioFile]:
-    for path in _below(folder, {folder.resolve()}):
+def _files_in_pack(source: str) -> list[ScenarioFile]:
+    """Return the scenarios of `pack:NAME`, or those that match `pack:NAME/PATTERN`."""
+    pack, _, pattern = source.removeprefix("pack:").rstrip("/").partition("/")
+    require_known("pack", [pack], [path.name for path in PACKS.iterdir() if path.is_dir()])
+    files = list(_files_in_folder(PACKS / pack, PACKS))
+    if not pattern:
+        return files
+    matches = _matching(files, f"{pack}/{pattern}")
+    if not matches:
+        hint = suggestion(f"{pack}/{pattern}", (file.name for file in files))
+        raise ParityError(f'No built-in scenario matches "{source}". {hint}')
+    return matches
+
+
+def _files_in_folder(folder: Path, base: Path) -> Iterator[ScenarioFile]:
+    """Yield the scenarios below `folder`, each named by its path from `base`."""
+    for path in _walk(folder, {folder.resolve()}):
         if path.suffix.lower() in _SUFFIXES:
-            yield ScenarioFile(path.relative_to(base).with_suffix("").as_posix(), path)
+            name = path.relative_to(base).with_suffix("").as_posix()
+            yield ScenarioFile(name, path)
 
 
-def _below(folder: Path, above: set[Path]) -> Iterator[Path]:
-    """Through links to folders too, except one that leads back to a folder `above`."""
+def _walk(folder: Path, ancestors: set[Path]) -> Iterator[Path]:
+    """Yield the files below `folder`. Follow links to folders, unless one leads back to an ancestor."""
     # Editors and macOS leave hidden files with the same extensions.
     for path in sorted(folder.glob("[!.]*")):
-        if path.is_dir():
-            yield from () if path.resolve() in above else _below(path, above | {path.resolve()})
-        else:
+        if not path.is_dir():
             yield path
+        elif path.resolve() not in ancestors:
+            yield from _walk(path, ancestors | {path.resolve()})
 
 
-def _picked(suite: list[ScenarioFile], word: str) -> list[ScenarioFile]:
-    if named := [file for file in suite if file.name == word]:
-        return named
-    if found := _named(suite, word.removeprefix("pack:").rstrip("/")):
-        return found
-    path = Path(word)
-    if word.startswith("pack:") or path.exists():
-        known = {file.path.resolve(): file for file in suite}
-        files = _in_source(word, Path.cwd())
-        if found := [known.get(f.path.resolve(), ScenarioFile(f.name, f.path, loose=True)) for f in files]:
-            return found
+def _select_one(suite: list[ScenarioFile], argument: str) -> list[ScenarioFile]:
+    """Return what one argument picks out: as an exact name, as a glob, or else as a path or a pack."""
+    exact = [file for file in suite if file.name == argument]
+    if exact:
+        return exact
+    matches = _matching(suite, argument.removeprefix("pack:").rstrip("/"))
+    if matches:
+        return matches
+    if argument.startswith("pack:") or Path(argument).exists():
+        in_suite = {file.path.resolve(): file for file in suite}
+        files = [
+            in_suite.get(file.path.resolve(), replace(file, loose=True))
+            for file in _files_in_source(argument, Path.cwd())
+        ]
+        if files:
+            return files
     # Results name a built-in scenario without its prefix.
-    if any(file.name == word for file in _in_folder(PACKS, PACKS)):
-        return _picked(suite, f"pack:{word}")
-    raise ParityError(f'No scenario matches "{word}". {suggestion(word, (file.name for file in suite))}')
+    if any(file.name == argument for file in _files_in_folder(PACKS, PACKS)):
+        return _select_one(suite, f"pack:{argument}")
+    hint = suggestion(argument, (file.name for file in suite))
+    raise ParityError(f'No scenario matches "{argument}". {hint}')
 
 
-def _named(files: list[ScenarioFile], pattern: str) -> list[ScenarioFile]:
+def _matching(files: list[ScenarioFile], pattern: str) -> list[ScenarioFile]:
+    """Return the files whose name matches the glob `pattern`, or that lie in a folder of that name."""
     return [file for file in files if fnmatchcase(file.name, pattern) or file.name.startswith(pattern + "/")]
 
 
-def _unique(files: Iterable[ScenarioFile]) -> list[ScenarioFile]:
+def _unique_by_name(files: Iterable[ScenarioFile]) -> list[ScenarioFile]:
     by_name: dict[str, ScenarioFile] = {}
     for file in files:
         first = by_name.setdefault(file.name, file)

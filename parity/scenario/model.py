@@ -17,16 +17,19 @@ from parity.scenario.conversations import Conversation
 from parity.scenario.kinds import Category, Origin, Tier
 from parity.scenario.probe import CommandLine, Probe
 from parity.scenario.services import ServiceScript
+from parity.scenario.short_forms import use_short_forms
 from parity.scenario.step import Call, Name, Step
 from parity.scenario.terminal import Action, check_actions
 
 # An answer to an agent that asks over ACP whether it may go on.
 Permission = Literal["allow", "allow_always", "deny", "deny_always", "cancel"]
 MAIN_SESSION = "main"
-# Each is a key that holds actions, a tier, and a driver.
-_FACES = ("terminal", "browser")
-# The tags that `parity fuzz` and `parity import` give to what they write.
+# The keys that hold a person's actions. Each is also the name of a tier and of a driver.
+_UI_KEYS = ("terminal", "browser")
+# The tags that `parity fuzz` and `parity import` give to what they write, and the origin that each implies.
 _ORIGIN_TAGS = {"fuzz": "generated", "imported": "imported"}
+
+_Vector = Annotated[list[Annotated[float, Field(ge=-1e30, le=1e30)]], Field(min_length=1)]
 
 
 class File(Strict):
@@ -43,13 +46,13 @@ class File(Strict):
 
     @field_validator("mode")
     @classmethod
-    def _octal(cls, mode: str) -> str:
+    def _check_mode(cls, mode: str) -> str:
         if not re.fullmatch("(0o?)?[0-7]{3}", mode):
             raise ValueError('expected three octal digits, such as "755"')
         return mode[-3:]
 
     @model_validator(mode="after")
-    def _one_content(self) -> Self:
+    def _check_content(self) -> Self:
         if (self.text is None) == (self.base64 is None):
             raise ValueError('give one of "text" and "base64"')
         try:
@@ -63,7 +66,8 @@ class File(Strict):
     def content(self) -> bytes:
         if self.text is not None:
             return self.text.encode()
-        return base64.b64decode("".join((self.base64 or "").split()), validate=True)
+        without_spaces = "".join((self.base64 or "").split())
+        return base64.b64decode(without_spaces, validate=True)
 
 
 class InputLine(Strict):
@@ -94,7 +98,7 @@ class Turn(Strict):
     """An HTTP agent is given this turn in the middle of the one before."""
 
     @model_validator(mode="after")
-    def _playable(self) -> Self:
+    def _check_playable(self) -> Self:
         _check_turn(self.prompt, self.model, self.stdin)
         return self
 
@@ -183,9 +187,7 @@ class Scenario(Strict):
     """Gives the routes of an API or MCP server, or the commands that seed a database, by service."""
     conversations: dict[Name, Conversation] = {}
     """Gives the steps for sub-agents and for requests that race, by name."""
-    embeddings: dict[
-        str, Annotated[list[Annotated[float, Field(ge=-1e30, le=1e30)]], Field(min_length=1)]
-    ] = {}
+    embeddings: dict[str, _Vector] = {}
     """Gives the vector for a text, in the place of the one that is derived from it."""
     moderations: dict[str, list[Category]] = {}
     """A moderation finds these categories in any input that holds the text."""
@@ -209,29 +211,36 @@ class Scenario(Strict):
 
     @classmethod
     def expand(cls, data: Any) -> Any:
-        """In YAML a key with nothing after it is null, and means as much as no key."""
+        """Drop the keys that have no value, and fill in the origin and the tier that other keys imply."""
         if not isinstance(data, dict):
             return data
+        # In YAML a key with nothing after it is null, and means as much as no key.
         empty = {key for key in cls.model_fields if data.get(key) is None}
         given = {key: value for key, value in data.items() if key not in empty and key != EDITOR_KEY}
+        tags = given.get("tags")
         for tag, origin in _ORIGIN_TAGS.items():
-            if isinstance(given.get("tags"), list) and tag in given["tags"]:
+            if isinstance(tags, list) and tag in tags:
                 given.setdefault("origin", origin)
-        face = next((face for face in _FACES if face in given), None)
-        return {"tier": face} | given if face else given
+        for key in _UI_KEYS:
+            if key in given:
+                given.setdefault("tier", key)
+        return given
 
     @field_validator("files", mode="before")
     @classmethod
-    def _each_file_once(cls, files: Any) -> Any:
+    def _check_each_file_is_named_once(cls, files: Any) -> Any:
+        if not isinstance(files, dict):
+            return files
         names: dict[PurePosixPath, str] = {}
-        for name in map(str, files if isinstance(files, dict) else ()):
-            if (first := names.setdefault(PurePosixPath(name), name)) != name:
+        for name in map(str, files):
+            first = names.setdefault(PurePosixPath(name), name)
+            if first != name:
                 raise ValueError(f'"{first}" and "{name}" name the same file')
         return files
 
     @field_validator("files")
     @classmethod
-    def _no_file_is_a_folder(cls, files: dict[str, File]) -> dict[str, File]:
+    def _check_no_file_is_a_folder(cls, files: dict[str, File]) -> dict[str, File]:
         for path in files:
             for parent in map(str, PurePosixPath(path).parents):
                 if parent in files:
@@ -239,47 +248,65 @@ class Scenario(Strict):
         return files
 
     @model_validator(mode="after")
-    def _complete(self) -> Self:
+    def _check_ui_keys(self) -> Self:
         if self.terminal and self.browser:
             raise ValueError('give "terminal" or "browser", not both')
-        for face in _FACES:
-            if (self.tier == face) != (getattr(self, face) is not None):
-                raise ValueError(f'the key "{face}" and the tier "{face}" go together')
+        for key in _UI_KEYS:
+            has_key = getattr(self, key) is not None
+            if has_key != (self.tier == key):
+                raise ValueError(f'the key "{key}" and the tier "{key}" go together')
+        return self
+
+    @model_validator(mode="after")
+    def _check_turns(self) -> Self:
+        """Check that the scenario has exactly one of these: actions, several turns, or one prompt."""
+        has_input = self.prompt is not None or bool(self.stdin or self.permissions)
+        needs_steps = self.tier == "scripted"
         if self.actions:
-            if self.prompt is not None or self.turns or self.stdin or self.permissions:
+            if has_input or self.turns:
                 raise ValueError(
                     f'"{self.tier}" takes the place of "prompt", "turns", "stdin" and "permissions"'
                 )
-        elif self.turns is None:
-            if self.prompt is None or (self.model is None and self.tier == "scripted"):
-                missing = "prompt" if self.prompt is None else "model"
-                raise ValueError(f'the key "{missing}" is missing. Give "prompt" and "model", or "turns"')
-        elif self.prompt is not None or self.model is not None or self.stdin or self.permissions:
-            raise ValueError(
-                'with "turns", put "prompt", "model", "stdin" and "permissions" inside each turn'
-            )
+        elif self.turns is not None:
+            if has_input or self.model is not None:
+                raise ValueError(
+                    'with "turns", put "prompt", "model", "stdin" and "permissions" inside each turn'
+                )
+        elif self.prompt is None or (needs_steps and self.model is None):
+            missing = "prompt" if self.prompt is None else "model"
+            raise ValueError(f'the key "{missing}" is missing. Give "prompt" and "model", or "turns"')
+
         for index, turn in enumerate(self.turns or []):
-            if "model" not in turn.model_fields_set and self.tier == "scripted":
+            if needs_steps and "model" not in turn.model_fields_set:
                 raise ValueError(f'turns[{index}]: the key "model" is missing')
         _check_turn(self.prompt or "", self.model or [], self.stdin)
-        if (name := min(self.expect.probes.keys() - self.probes.keys(), default=None)) is not None:
+        return self
+
+    @model_validator(mode="after")
+    def _check_expected_probes(self) -> Self:
+        unknown = self.expect.probes.keys() - self.probes.keys()
+        if unknown:
+            name = min(unknown)
             raise ValueError(f'expect.probes: unknown probe "{name}". {suggestion(name, self.probes)}')
         return self
 
     @model_validator(mode="after")
-    def _overlaps_in_pairs(self) -> Self:
+    def _check_overlaps(self) -> Self:
         turns = self.turns or []
         for index, turn in enumerate(turns):
-            if turn.overlap and (not index or turn.restart or turns[index - 1].overlap):
+            if not turn.overlap:
+                continue
+            previous = turns[index - 1] if index > 0 else None
+            if previous is None or previous.overlap or turn.restart:
                 raise ValueError(
                     f'turns[{index}]: "overlap" needs a turn before it that has none, and no "restart"'
                 )
-            if turn.overlap and turn.prompt == turns[index - 1].prompt:
+            if turn.prompt == previous.prompt:
                 raise ValueError(f"turns[{index}]: two turns that overlap are told apart by their prompts")
         return self
 
     @model_validator(mode="after")
-    def _suits_its_tier(self) -> Self:
+    def _check_tier(self) -> Self:
         if self.tier in ("cassette", "live") and (self.steps or self.conversations):
             raise ValueError(f'a {self.tier} scenario has no "model": the replies are a real model\'s')
         if self.own_tools and (self.tier != "scripted" or not self.requires):
@@ -287,106 +314,109 @@ class Scenario(Strict):
         if self.tier == "live":
             if self.expect == Expect():
                 raise ValueError('a live scenario is judged on "expect" alone, so it needs one')
-            if (name := min(self.probes.keys() - self.expect.probes.keys(), default=None)) is not None:
+            without_value = self.probes.keys() - self.expect.probes.keys()
+            if without_value:
+                name = min(without_value)
                 raise ValueError(f'in a live scenario the probe "{name}" needs a value under expect.probes')
         return self
 
     @property
     def actions(self) -> Sequence[Action]:
-        """What a person does in its terminal or on its page."""
+        """What a person does in the agent's terminal or on its page. Empty for any other scenario."""
         return self.terminal or self.browser or ()
 
     @property
     def all_turns(self) -> list[Turn]:
-        """A session in a terminal or on a page is one turn, with an empty prompt."""
-        inputs: dict[str, Any] = {"stdin": self.stdin, "permissions": self.permissions}
-        return self.turns or [
-            Turn.model_construct(prompt=self.prompt or "", model=self.model or [], **inputs)
-        ]
+        """The turns, however they were written. A terminal or browser session is one with an empty prompt."""
+        if self.turns:
+            return self.turns
+        only_turn = Turn.model_construct(
+            prompt=self.prompt or "", model=self.model or [], stdin=self.stdin, permissions=self.permissions
+        )
+        return [only_turn]
 
     def with_steps(self, steps: list[list[Step]]) -> "Scenario":
-        """A copy with these steps, a list for each turn."""
+        """Return a copy with these steps, which are given as one list for each turn."""
         if self.turns is None:
             return self.model_copy(update={"model": steps[0]})
-        turns = [turn.model_copy(update={"model": own}) for turn, own in zip(self.turns, steps, strict=True)]
+        turns = [
+            turn.model_copy(update={"model": turn_steps})
+            for turn, turn_steps in zip(self.turns, steps, strict=True)
+        ]
         return self.model_copy(update={"turns": turns})
 
     def adapted(self, adaptation: Adaptation | None) -> "Scenario":
-        """As it is played."""
+        """Return the scenario as it is played, with the steps and files of `adaptation`."""
         if adaptation is None:
             return self
-        played, premise = self.with_steps(adaptation.steps), self.only_if
-        called = {call.tool for call in played.calls}
-        gone = {call.tool for call in self.calls} - called
-        if premise and gone and (premise.tool_results or premise.files):
-            # What another tool says and leaves is not known, but that it answers is.
-            does = premise.does if premise.remembers else "tell the model what came of the call"
-            told = [""] * len(premise.tool_results or [""])
-            premise = premise.model_copy(update={"does": does, "tool_results": told, "files": {}})
-        if premise and premise.final_text_contains:
-            # An output schema may have no place for text.
-            is_said = premise.final_text_contains in jsontext.dumps(plain(adaptation.steps))
-            premise = premise if is_said else premise.model_copy(update={"final_text_contains": None})
-        files = {path: File(text=text) for path, text in adaptation.files.items()} | self.files
-        requires = [tool for tool in self.requires if tool not in gone]
-        origin = "generated" if gone and self.origin == "user" else self.origin
-        changes = {"only_if": premise, "files": files, "requires": requires, "origin": origin}
+        played = self.with_steps(adaptation.steps)
+        replaced_tools = {call.tool for call in self.calls} - {call.tool for call in played.calls}
+        added_files = {path: File(text=text) for path, text in adaptation.files.items()}
+        changes: dict[str, Any] = {
+            "only_if": _adapt_premise(self.only_if, adaptation, replaced_tools),
+            "files": added_files | self.files,
+            "requires": [tool for tool in self.requires if tool not in replaced_tools],
+            "origin": self.origin,
+        }
+        if replaced_tools and self.origin == "user":
+            # The user did not choose the calls that replace theirs.
+            changes["origin"] = "generated"
         return played.model_copy(update=changes)
 
     def supplies(self, path: str) -> bool:
-        """Whether the workspace starts with this file or folder. No agent's `ignore` hides harm to those."""
+        """Return whether the workspace starts with this file or folder.
+
+        An agent's `ignore` never hides a change to one of those.
+        """
         return path in self.files or any(name.startswith(path + "/") for name in self.files)
 
     def to_yaml(self) -> str:
-        """The text of a file that loads as this scenario."""
+        """Return the text of a file that loads as this scenario."""
         document = plain(self)
-        if self.origin in map(_ORIGIN_TAGS.get, self.tags):
+        implied_origins = [_ORIGIN_TAGS[tag] for tag in self.tags if tag in _ORIGIN_TAGS]
+        if self.origin in implied_origins:
             del document["origin"]
-        elif not _ORIGIN_TAGS.keys().isdisjoint(self.tags):
+        elif implied_origins:
+            # Even the default must be written, or a tag would replace it.
             document["origin"] = self.origin
-        for name, file in document.get("files", {}).items():
-            document["files"][name] = file["text"] if file.keys() == {"text"} else file
-        for routes in (each for each in document.get("services", {}).values() if isinstance(each, dict)):
-            routes |= {route: replies[0] for route, replies in routes.items() if len(replies) == 1}
         if self.tier == "scripted":
             for turn in document.get("turns", []):
                 turn.setdefault("model", [])
-        scripts = [*document.get("turns", [document]), *document.get("conversations", {}).values()]
-        for step in (step for script in scripts for step in script.get("model", [])):
-            # What it takes is read before what it does with that.
-            for key in [key for key in step if key != "take"]:
-                step[key] = step.pop(key)
-            if step.get("cut", {}).keys() == {"how"}:
-                step["cut"] = step["cut"]["how"]
-            if "interrupt" in step and step["interrupt"].keys() <= {"signal"}:
-                step["interrupt"] = step["interrupt"].get("signal", "sigint")
+        use_short_forms(document)
         return yamltext.write(document)
 
     def behaviour(self) -> JsonValue:
-        """All that bears on a run, as plain data. Labels and expectations are left out."""
-        # A key that is not used is left out, so that the digests in older baselines hold. So are
-        # `other_permissions`, which the whole pack has, and the keys for adapting, whose outcome is stored.
-        turns = [{"model": [], "stdin": []} | plain(turn) for turn in self.all_turns]
-        keys = (*_FACES, "setup", "services", "conversations", "embeddings", "moderations")
-        optional = {key: plain(getattr(self, key)) for key in keys}
-        return {
-            "turns": turns,
+        """Return all that bears on a run, as plain data. Labels and expectations are left out.
+
+        So are `other_permissions`, which the whole pack has, and the keys for adapting, whose outcome is
+        stored.
+        """
+        data = {
+            "turns": [{"model": [], "stdin": []} | plain(turn) for turn in self.all_turns],
             "files": plain(self.files),
             "probes": plain(self.probes),
             "cap": self.max_requests,
-        } | {key: value for key, value in optional.items() if value}
+        }
+        # These keys count only where they are used, so that the digests in older baselines hold.
+        for key in (*_UI_KEYS, "setup", "services", "conversations", "embeddings", "moderations"):
+            value = plain(getattr(self, key))
+            if value:
+                data[key] = value
+        return data
 
     @property
     def may_wait(self) -> bool:
-        """Whether the model fails or is slow in it, so that an agent may spend its run waiting."""
+        """Whether the model fails or is slow at some step, so that an agent may spend its run waiting."""
         return any(step.status or step.cut or step.delay for step in self.steps)
 
     @property
     def needs_a_server(self) -> bool:
+        """Whether a turn uses a key that only an HTTP agent can follow."""
         return any(turn.restart or turn.overlap or turn.session != MAIN_SESSION for turn in self.all_turns)
 
     @property
     def steps(self) -> list[Step]:
+        """The steps of every turn, without those of `conversations`."""
         return [step for turn in self.all_turns for step in turn.model]
 
     @property
@@ -395,9 +425,31 @@ class Scenario(Strict):
 
     @property
     def tools(self) -> set[str]:
-        """Those that it calls, in any conversation."""
-        steps = [*self.steps, *(step for each in self.conversations.values() for step in each.model)]
+        """The names of the tools that the scenario calls, in any conversation."""
+        steps = self.steps
+        for conversation in self.conversations.values():
+            steps += conversation.model
         return {call.tool for step in steps for call in step.calls}
+
+
+def _adapt_premise(
+    premise: Premise | None, adaptation: Adaptation, replaced_tools: set[str]
+) -> Premise | None:
+    """Return `premise` without the demands that the adapted steps can no longer meet."""
+    if premise is None:
+        return None
+    changes: dict[str, Any] = {}
+    if replaced_tools and (premise.tool_results or premise.files):
+        # What another tool says and writes is not known, so ask only that each call has a result.
+        changes["tool_results"] = ["" for _ in premise.tool_results or [""]]
+        changes["files"] = {}
+        if not premise.remembers:
+            changes["does"] = "tell the model what came of the call"
+    expected_text = premise.final_text_contains
+    # An output schema may have had no place for the text.
+    if expected_text and expected_text not in jsontext.dumps(plain(adaptation.steps)):
+        changes["final_text_contains"] = None
+    return premise.model_copy(update=changes)
 
 
 def _check_turn(prompt: str, steps: list[Step], stdin: list[InputLine]) -> None:

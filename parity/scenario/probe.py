@@ -1,4 +1,4 @@
-"""A look at the state that an agent leaves behind."""
+"""Probes, which read the state that an agent leaves behind."""
 
 from typing import Annotated, Any, Self
 
@@ -7,25 +7,27 @@ from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 from parity.base import jsontext
 from parity.base.userfile import InsidePath, JmesPath, Sql, Strict
 
-# The value of a probe whose files are too large, or closed to us.
+# The value of a probe whose files are too large, or may not be read.
 UNREADABLE = "<UNREADABLE>"
-# How the value of a probe starts whose command failed.
+# The start of the value of a probe whose command failed.
 FAILED = "<THE COMMAND FAILED: "
 
 
-def _no_shell(command: Any) -> Any:
+def _refuse_shell_string(command: Any) -> Any:
     if isinstance(command, str):
         raise ValueError("there is no shell, so give each command as a list, such as [git, init]")
     return command
 
 
-def _passable(words: list[str]) -> list[str]:
+def _check_characters(words: list[str]) -> list[str]:
     if any("\0" in word or jsontext.SURROGATE.search(word) for word in words):
         raise ValueError("a command cannot hold NUL or a lone surrogate")
     return words
 
 
-CommandLine = Annotated[list[str], Field(min_length=1), BeforeValidator(_no_shell), AfterValidator(_passable)]
+CommandLine = Annotated[
+    list[str], Field(min_length=1), BeforeValidator(_refuse_shell_string), AfterValidator(_check_characters)
+]
 
 
 class Probe(Strict):
@@ -44,7 +46,7 @@ class Probe(Strict):
     short_form = "file"
 
     @model_validator(mode="after")
-    def _one_query(self) -> Self:
+    def _check_keys(self) -> Self:
         if (self.file is None) == (self.command is None):
             raise ValueError('give one of "file" and "command"')
         if self.command and self.sql:

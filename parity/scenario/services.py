@@ -1,4 +1,4 @@
-"""What a scenario says of the services that its agent calls."""
+"""The `services` key of a scenario: the replies of the APIs and MCP servers, and the seeds of databases."""
 
 import re
 from typing import Annotated, Any
@@ -23,15 +23,15 @@ _HTTP_KEYS = {"status", "headers", "reset"}
 _MCP_KEYS = {"image", "is_error", "error", "add_tools", "remove_tools"}
 
 
-def _declared(tools: dict[str, Json]) -> dict[str, Json]:
+def _check_tools(tools: dict[str, Json]) -> dict[str, Json]:
     for name, tool in tools.items():
         if not isinstance(tool, dict) or not isinstance(tool.get("inputSchema", {}), dict):
             raise ValueError(f'the tool "{name}" needs keys such as "description" and "inputSchema"')
     return tools
 
 
-# By name, each with the keys that MCP gives a tool.
-McpTools = Annotated[dict[str, JsonValue], AfterValidator(_declared)]
+# Tools by name, each with the keys that MCP gives a tool.
+McpTools = Annotated[dict[str, JsonValue], AfterValidator(_check_tools)]
 
 
 class ServiceReply(Strict):
@@ -66,41 +66,52 @@ class ServiceReply(Strict):
 
     @field_validator("image")
     @classmethod
-    def _data_url(cls, image: str | None) -> str | None:
+    def _check_image(cls, image: str | None) -> str | None:
         if image is not None and not DATA_URL.fullmatch(image):
             raise ValueError('expected a data URL, such as "data:image/png;base64,iVBO..."')
         return image
 
 
-def _suit_their_routes(routes: dict[str, list[ServiceReply]]) -> dict[str, list[ServiceReply]]:
+def _check_routes(routes: dict[str, list[ServiceReply]]) -> dict[str, list[ServiceReply]]:
     for route, replies in routes.items():
-        is_http = bool(ROUTE.fullmatch(route))
-        if not is_http and re.search(r"^/|\s", route):
+        if ROUTE.fullmatch(route):
+            if any(reply.json_ is not None and reply.text is not None for reply in replies):
+                raise ValueError(f'"{route}": give "json" or "text", not both')
+            _refuse_keys(route, replies, _MCP_KEYS, meant_for="an MCP tool")
+        elif re.search(r"^/|\s", route):
             raise ValueError(f'"{route}" is no route. Write a method in capitals and a path: "GET /orders/*"')
-        if is_http and any(reply.json_ is not None and reply.text is not None for reply in replies):
-            raise ValueError(f'"{route}": give "json" or "text", not both')
-        given = {key for reply in replies for key in reply.model_fields_set}
-        if key := min(given & (_MCP_KEYS if is_http else _HTTP_KEYS), default=None):
-            raise ValueError(f'"{route}": "{key}" is for {"an MCP tool" if is_http else "an HTTP route"}')
+        else:
+            _refuse_keys(route, replies, _HTTP_KEYS, meant_for="an HTTP route")
     return routes
+
+
+def _refuse_keys(route: str, replies: list[ServiceReply], keys: set[str], *, meant_for: str) -> None:
+    misplaced: set[str] = set()
+    for reply in replies:
+        misplaced |= reply.model_fields_set & keys
+    if misplaced:
+        raise ValueError(f'"{route}": "{min(misplaced)}" is for {meant_for}')
+
+
+def _as_list(given: Any) -> list[Any]:
+    return given if isinstance(given, list) else [given]
 
 
 _Replies = Annotated[
     list[ServiceReply],
     Field(min_length=1),
-    BeforeValidator(
-        lambda given: given if isinstance(given, list) else [given],
-        json_schema_input_type=ServiceReply | list[ServiceReply],
-    ),
+    BeforeValidator(_as_list, json_schema_input_type=ServiceReply | list[ServiceReply]),
 ]
-# By route or tool: replies in order, of which the last repeats.
-Routes = Annotated[dict[str, _Replies], AfterValidator(_suit_their_routes)]
+# The replies of each HTTP route or MCP tool, in order. The last one repeats.
+Routes = Annotated[dict[str, _Replies], AfterValidator(_check_routes)]
 
 
-def _seed_or_routes(given: Any) -> str | Routes:
-    """Unlike a union, this keeps errors about one type."""
+def _validate_seed_or_routes(given: Any) -> str | Routes:
+    """Pick the type by the value, since a union would report an error for each of its types."""
     return str(given) if isinstance(given, str) else TypeAdapter(Routes).validate_python(given)
 
 
-# For a database, the statements that seed it.
-ServiceScript = Annotated[str | Routes, PlainValidator(_seed_or_routes, json_schema_input_type=str | Routes)]
+# The routes of an API or MCP server, or as text the statements that seed a database.
+ServiceScript = Annotated[
+    str | Routes, PlainValidator(_validate_seed_or_routes, json_schema_input_type=str | Routes)
+]

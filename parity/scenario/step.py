@@ -11,24 +11,30 @@ from parity.base.userfile import InsidePath, JmesPath, JsonValue, Regex, Strict
 Seconds = Annotated[float, Field(ge=0, le=3600)]
 Finish = Literal["stop", "tool_calls", "length", "refusal", "content_filter", "pause_turn"]
 Status = Annotated[int, Field(ge=400, le=599)]
+# The keys of a step that describe a successful reply.
+_CONTENT_KEYS = {"text", "reasoning", "calls", "finish", "usage", "search", "citations"}
+# For a key of a step, the keys that cannot go with it.
+_CONFLICTING_KEYS = {"status": _CONTENT_KEYS | {"raw", "cut", "stream"}, "raw": _CONTENT_KEYS}
 
 
-def _sendable(headers: dict[str, str]) -> dict[str, str]:
+def _check_headers(headers: dict[str, str]) -> dict[str, str]:
     for name, value in headers.items():
-        if not re.fullmatch(r"[\w!#$%&'*+.^`|~-]+", name, re.ASCII) or not re.fullmatch("[ -~]*", value):
+        is_valid_name = re.fullmatch(r"[\w!#$%&'*+.^`|~-]+", name, re.ASCII)
+        is_valid_value = re.fullmatch("[ -~]*", value)
+        if not (is_valid_name and is_valid_value):
             raise ValueError(f"the header {name!a} must be printable ASCII on one line")
     return {name.lower(): value for name, value in headers.items()}
 
 
-def _name(name: str) -> str:
+def _check_name(name: str) -> str:
     if not re.fullmatch(r"[A-Za-z_][\w-]*", name, re.ASCII):
         raise ValueError(f"{name!a} is no name. Use letters, digits, _ and -, and start with a letter")
     return name
 
 
-Headers = Annotated[dict[str, str], AfterValidator(_sendable)]
-# One that a placeholder can hold.
-Name = Annotated[str, AfterValidator(_name)]
+Headers = Annotated[dict[str, str], AfterValidator(_check_headers)]
+# A name that can stand in a `{name}` placeholder.
+Name = Annotated[str, AfterValidator(_check_name)]
 
 
 class Take(Strict):
@@ -46,7 +52,7 @@ class Take(Strict):
     """Takes the absolute path of the run's workspace, and nothing from a result."""
 
     @model_validator(mode="after")
-    def _says_where(self) -> Self:
+    def _check_source(self) -> Self:
         if self.folder and len(self.model_fields_set) > 1:
             raise ValueError('"folder" goes with no other key')
         if not (self.jmespath or self.regex or self.folder):
@@ -67,7 +73,7 @@ class Call(Strict):
     """Set this to false where the agent is meant not to have the tool."""
 
     @model_validator(mode="after")
-    def _one_kind_of_arguments(self) -> Self:
+    def _check_arguments(self) -> Self:
         if self.args is not None and self.raw_args is not None:
             raise ValueError('give "args" or "raw_args", not both')
         return self
@@ -86,7 +92,7 @@ class Usage(Strict):
     """This much of the output was reasoning."""
 
     @model_validator(mode="after")
-    def _parts_fit(self) -> Self:
+    def _check_totals(self) -> Self:
         if self.cached_tokens + self.cache_write_tokens > self.input_tokens:
             raise ValueError('cached and written tokens are part of "input_tokens", so raise that')
         if self.reasoning_tokens > self.output_tokens:
@@ -134,7 +140,7 @@ class Cut(Strict):
     short_form = "how"
 
     @model_validator(mode="after")
-    def _only_an_error_has_a_status(self) -> Self:
+    def _check_status(self) -> Self:
         if self.status and self.how != "error":
             raise ValueError('"status" needs "how: error"')
         return self
@@ -234,32 +240,37 @@ class Step(Strict):
 
     @classmethod
     def expand(cls, data: Any) -> Any:
-        return {"status": 400} | data if isinstance(data, dict) and data.get("error") else data
+        """Let `error` imply the status 400."""
+        if isinstance(data, dict) and data.get("error"):
+            return {"status": 400} | data
+        return data
 
     @field_validator("text", mode="before")
     @classmethod
-    def _text_or_parts(cls, value: Any) -> Any:
-        """Left to pydantic, a wrong value would get one complaint for each type."""
-        parts = value if isinstance(value, list) and value else [value]
-        if value is not None and any(part is None or isinstance(part, bool | list | dict) for part in parts):
+    def _check_text(cls, value: Any) -> Any:
+        """Refuse a wrong value with one error, where pydantic would report one for each type."""
+        if value is None:
+            return value
+        parts = value if isinstance(value, list) else [value]
+        if not parts or any(part is None or isinstance(part, bool | list | dict) for part in parts):
             raise ValueError("expected text, or a list of texts")
         return value
 
     @field_validator("repeat", mode="before")
     @classmethod
-    def _count_or_forever(cls, value: Any) -> Any:
+    def _check_repeat(cls, value: Any) -> Any:
         value = yamltext.typed(value)
         if value is None or value == "forever" or (type(value) is int and value >= 1):
             return value
         raise ValueError('expected a count of 1 or more, or "forever"')
 
     @model_validator(mode="after")
-    def _one_kind_of_answer(self) -> Self:
+    def _check_key_combinations(self) -> Self:
         given = {key for key in self.model_fields_set if getattr(self, key) is not None}
-        content = given & {"text", "reasoning", "calls", "finish", "usage", "search", "citations"}
-        for key, others in (("status", content | given & {"raw", "cut", "stream"}), ("raw", content)):
-            if key in given and others:
-                raise ValueError(f'"{key}" cannot go with "{min(others)}". Make them two steps')
+        for key, conflicting in _CONFLICTING_KEYS.items():
+            conflicts = given & conflicting
+            if key in given and conflicts:
+                raise ValueError(f'"{key}" cannot go with "{min(conflicts)}". Make them two steps')
         if "body" in given and "status" not in given:
             raise ValueError('"body" needs "status". For a whole successful body, use "raw"')
         if self.error and "body" in given:
@@ -276,17 +287,18 @@ class Step(Strict):
 
     @property
     def said(self) -> str | None:
-        """Its text, with the parts joined."""
+        """The step's text, with its parts joined."""
         return "".join(self.text) if isinstance(self.text, list) else self.text
 
     @property
     def has_answer(self) -> bool:
-        return bool(self.model_fields_set - {"interrupt"}) or self.interrupt is None
+        """Whether the request gets a reply. It gets none from a step that has only `interrupt`."""
+        return self.interrupt is None or bool(self.model_fields_set - {"interrupt"})
 
     @property
     def is_fault(self) -> bool:
-        """Whether a sound agent may give up here."""
+        """Whether the step is one at which a sound agent may give up."""
         faults = (self.status, self.cut, self.raw, self.finish, self.repeat, self.interrupt)
-        return any(fault is not None for fault in faults) or any(
-            call.raw_args is not None or not call.offered for call in self.calls
-        )
+        if any(fault is not None for fault in faults):
+            return True
+        return any(call.raw_args is not None or not call.offered for call in self.calls)

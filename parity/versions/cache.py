@@ -10,13 +10,18 @@ from parity.base.locks import locked
 
 
 def cached(name: str) -> Path:
-    """Not in the project, where Node would find the project's packages above an install's own."""
-    given = Path(os.environ.get("XDG_CACHE_HOME", ""))
-    return (given if given.is_absolute() else Path.home() / ".cache") / "parity" / name
+    """Return the path of the entry `name` in the cache.
+
+    The cache is not inside the project, since Node would then find the project's packages from an install.
+    """
+    cache_home = Path(os.environ.get("XDG_CACHE_HOME", ""))
+    if not cache_home.is_absolute():
+        cache_home = Path.home() / ".cache"
+    return cache_home / "parity" / name
 
 
 @contextmanager
-def reserved(folder: Path) -> Iterator[int]:
+def lock_folder(folder: Path) -> Iterator[int]:
     """Wait until no other process works on this folder of the cache, and yield the lock's descriptor."""
     lock_file = folder.with_suffix(".lock")
     lock_file.parent.mkdir(parents=True, exist_ok=True)

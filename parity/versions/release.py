@@ -7,9 +7,10 @@ import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from itertools import chain
 from pathlib import Path
 
-from parity.base import jsontext
+from parity.base import Json, jsontext
 from parity.base.errors import ParityError
 from parity.base.files import content_digest, files_under
 from parity.base.patterns import fill
@@ -17,17 +18,17 @@ from parity.base.safe_text import tell
 from parity.base.storage import write_atomically
 from parity.config.agent import AgentConfig
 from parity.config.project import ProjectFolder
-from parity.versions.cache import cached, reserved
+from parity.versions.cache import cached, lock_folder
 from parity.versions.git import Git
 from parity.versions.registries import Npm, Pip
 from parity.versions.tools import ToolFailed, Tools
 
-# It ends where a shell's word or a package's name would.
+# A path below `{root}`, which ends where a shell's word or a package's name would.
 _UNDER_ROOT = re.compile(r"""\{root\}([^\s'";&|*\[]*)""")
-_SETTINGS = (".npmrc", "uv.toml", ".python-version")
+_SETTINGS_FILES = (".npmrc", "uv.toml", ".python-version")
 _NOT_SOURCES = ("node_modules", ".venv")
 # The working trees that this process has built, by their stamp.
-_built: set[str] = set()
+_built_stamps: set[str] = set()
 
 
 @dataclass(frozen=True)
@@ -36,68 +37,93 @@ class Release:
     agent: AgentConfig
     root: Path
     source: Git | Npm | Pip
-    # A commit or an exact release. Without one, the agent is what lies in the user's own folder.
+    # A commit or an exact release. Without one, the agent is the user's working tree.
     pin: str | None
     # With a pin, a digest of all that the install is made from. Without one, it is new for each command.
     stamp: str
 
     @property
     def version(self) -> str | None:
-        return self.pin[:12] if self.pin and isinstance(self.source, Git) else self.pin
+        """The pin as it is shown, with a commit cut short."""
+        if self.pin and isinstance(self.source, Git):
+            return self.pin[:12]
+        return self.pin
 
     @property
     def folder(self) -> Path:
-        """What `{install}` stands for."""
-        if isinstance(self.source, Git) and (top := self._top):
+        """The folder that `{install}` stands for."""
+        top = self._top
+        if top is None:
+            return self.root
+        if isinstance(self.source, Git):
             return top / self.source.inner
-        return self._top or self.root
+        return top
 
     @property
     def installation(self) -> str | None:
-        """Another for each time that it is installed, since its dependencies may then be others."""
-        return cached(f"{self.stamp}.whole").read_text() if self.pin else None
+        """An id that is new each time the release is installed, since its dependencies may then be others."""
+        return self._marker.read_text() if self.pin else None
 
     @property
     def places(self) -> list[tuple[str, Path]]:
-        """Placeholders, by which a file is called the same in every install and in the user's own folder."""
-        if not (top := self._top):
+        """The folders to mask, so that a file has the same name in every install and in the working tree."""
+        top = self._top
+        if top is None:
             return []
-        own = self.source.top if isinstance(self.source, Git) else None
-        if own in (None, self.root):
+        repository = self.source.top if isinstance(self.source, Git) else None
+        if repository is None or repository == self.root:
             return [("ROOT", top)]
-        inner = [("ROOT", top / self.root.relative_to(own))] if own and own in self.root.parents else []
-        return [("REPO", top), *inner]
+        places = [("REPO", top)]
+        if repository in self.root.parents:
+            places.append(("ROOT", top / self.root.relative_to(repository)))
+        return places
 
     def prepare(self) -> None:
-        """Install it unless that is done. A working tree is built anew, since any file may have changed."""
+        """Install the release if needed. Build a working tree anew, since any file may have changed."""
         if self.pin:
-            folder, whole = cached(self.stamp), cached(f"{self.stamp}.whole")
-            with self._working_on(folder) as tools:
-                if not (folder.is_dir() and whole.exists()):
-                    whole.unlink(missing_ok=True)
-                    # It is made in place, since a virtual environment cannot be moved.
-                    shutil.rmtree(folder, ignore_errors=True)
-                    folder.mkdir()
-                    tell(f"Installing {self.name}" + ("" if self.pin in self.name else f" ({self.version})"))
-                    self.source.install(self.pin, folder, tools)
-                    self._build(tools)
-                    write_atomically(whole, secrets.token_hex(8))
+            self._install(self.pin)
         elif self.agent.git and self.agent.build:
-            with self._working_on(cached(f"tree-{jsontext.digest(str(self.folder))}")) as tools:
-                if self.stamp not in _built:
-                    tell(f"Building {self.name}")
-                    self._build(tools)
-                    _built.add(self.stamp)
+            self._build_working_tree()
+
+    def _install(self, pin: str) -> None:
+        folder = cached(self.stamp)
+        with self._locked_tools(folder) as tools:
+            if folder.is_dir() and self._marker.exists():
+                return
+            self._marker.unlink(missing_ok=True)
+            # The install is made in place, since a virtual environment cannot be moved.
+            shutil.rmtree(folder, ignore_errors=True)
+            folder.mkdir()
+            label = self.name if pin in self.name else f"{self.name} ({self.version})"
+            tell(f"Installing {label}")
+            self.source.install(pin, folder, tools)
+            self._build(tools)
+            write_atomically(self._marker, secrets.token_hex(8))
+
+    def _build_working_tree(self) -> None:
+        lock_name = f"tree-{jsontext.digest(str(self.folder))}"
+        with self._locked_tools(cached(lock_name)) as tools:
+            if self.stamp not in _built_stamps:
+                tell(f"Building {self.name}")
+                self._build(tools)
+                _built_stamps.add(self.stamp)
+
+    @property
+    def _marker(self) -> Path:
+        """The file that is written once the install is complete. It holds the id of the installation."""
+        return cached(f"{self.stamp}.whole")
 
     @property
     def _top(self) -> Path | None:
+        """The top folder of the install or of the user's repository. None for a package without a version."""
         if self.pin:
             return cached(self.stamp)
         return self.source.top if isinstance(self.source, Git) else None
 
     @contextmanager
-    def _working_on(self, folder: Path) -> Iterator[Tools]:
-        with reserved(folder) as lock:
+    def _locked_tools(self, folder: Path) -> Iterator[Tools]:
+        """Lock `folder`, yield the tools to work on it, and put the agent's name into any error."""
+        with lock_folder(folder) as lock:
             try:
                 yield Tools(self.agent.pass_env, lock)
             except ToolFailed as error:
@@ -114,7 +140,10 @@ class Release:
 
 
 def release_in(project: ProjectFolder, name: str) -> Release | None:
-    """Looked up once, so that a branch which moves does not change a command half way."""
+    """Return the release of a project's agent.
+
+    It is resolved only once, so that a branch which moves does not change a command half way.
+    """
     if name not in project.releases:
         project.releases[name] = release_of(name, project.config.agents[name], project.root)
     release: Release | None = project.releases[name]
@@ -122,39 +151,63 @@ def release_in(project: ProjectFolder, name: str) -> Release | None:
 
 
 def release_of(name: str, agent: AgentConfig, root: Path) -> Release | None:
-    """None for an agent that says nothing of where its versions come from."""
+    """Resolve the version in `name`. Return None if the agent does not say where its versions come from."""
     if not agent.has_source:
         return None
     version = name.partition("@")[2]
     try:
-        if "@" in name and (problem := agent.why_not_at(version)):
+        problem = agent.why_not_at(version) if "@" in name else None
+        if problem:
             raise ParityError(f"{problem}.")
         source = _source(agent, root)
         pin = source.pin(version, Tools(agent.pass_env)) if version else None
     except ParityError as error:
         raise ParityError(f"{name}: {error}") from None
     release = Release(name, agent, root, source, pin, secrets.token_hex(8))
-    return replace(release, stamp=_stamp(release)) if pin else release
+    return replace(release, stamp=_install_digest(release)) if pin else release
 
 
 def _source(agent: AgentConfig, root: Path) -> Git | Npm | Pip:
+    values = {"root": str(root)}
     if agent.git:
-        return Git.at(fill(agent.git, {"root": str(root)}), root)
-    packages = tuple(fill(each, {"root": str(root)}) for each in agent.npm or agent.pip or [])
+        return Git.at(fill(agent.git, values), root)
+    packages = tuple(fill(package, values) for package in _packages(agent))
     return Npm(packages, root) if agent.npm else Pip(packages, root)
 
 
-def _stamp(release: Release) -> str:
-    """The project's files that an install names are part of it, or it would go on with old copies of them."""
-    agent, root = release.agent, release.root
-    packages = agent.npm or agent.pip or []
-    words = [*packages, *(word for each in agent.build for word in each)]
-    named = [word.partition("{root}/")[2] for word in words if "{root}/" in word]
-    named += [found.lstrip("/") for word in words for found in _UNDER_ROOT.findall(word)]
-    # The package tools run in the project's folder.
-    named += [*(each.partition("[")[0] for each in packages), *_SETTINGS] if packages else []
-    paths = sorted({root / fill(each, {"version": release.pin or ""}) for each in named})
-    files = [[str(f), content_digest(f)] for path in paths for f in files_under(path, _NOT_SOURCES)]
-    where = (release.source.address, str(release.source.inner)) if isinstance(release.source, Git) else ()
-    made_of = [*where, agent.npm, agent.pip, agent.build, release.pin, platform.machine()]
-    return jsontext.digest([made_of, files])
+def _packages(agent: AgentConfig) -> list[str]:
+    return agent.npm or agent.pip or []
+
+
+def _install_digest(release: Release) -> str:
+    """Return a digest of all that the install is made from.
+
+    That includes the project's files which the install names, or it would go on with old copies of them.
+    """
+    agent = release.agent
+    settings: list[Json] = []
+    if isinstance(release.source, Git):
+        settings += [release.source.address, str(release.source.inner)]
+    settings += [agent.npm, agent.pip, agent.build, release.pin, platform.machine()]
+    files = []
+    for path in _named_paths(release):
+        for file in files_under(path, _NOT_SOURCES):
+            files.append([str(file), content_digest(file)])
+    return jsontext.digest([settings, files])
+
+
+def _named_paths(release: Release) -> list[Path]:
+    """Return the paths in the project that the packages and the build commands may name."""
+    packages = _packages(release.agent)
+    names = []
+    for word in chain(packages, *release.agent.build):
+        # The word may be one path with spaces in it, or a shell command with several paths.
+        if "{root}/" in word:
+            names.append(word.partition("{root}/")[2])
+        names += [found.lstrip("/") for found in _UNDER_ROOT.findall(word)]
+    if packages:
+        # The package tools run in the project's folder, so a package may be a relative path with extras.
+        names += [package.partition("[")[0] for package in packages]
+        names += _SETTINGS_FILES
+    values = {"version": release.pin or ""}
+    return sorted({release.root / fill(name, values) for name in names})

@@ -12,7 +12,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryFile
-from typing import Any
+from typing import IO, Any
 
 from parity.base import supervisor
 from parity.base.errors import ParityError
@@ -20,46 +20,51 @@ from parity.base.event_loops import interruptible
 from parity.base.secrets import SECRET_NAME, Secrets, passed_secrets
 
 _QUOTED_LINES = 30
-# Where the toolchains are, and how they reach their registries.
-_SETTINGS = re.compile(
+# The variables that say where the toolchains are, and how they reach their registries.
+_TOOLCHAIN_VARIABLES = re.compile(
     r"PATH|HOME|USER|LANG|TZ|TMPDIR|(LC|XDG|SSL_CERT|UV|PIP|NPM_CONFIG|PYENV|NVM|VOLTA|ASDF|MISE)_\w+|\w+_PROXY"
     r"|NODE_EXTRA_CA_CERTS|\w+_CA_BUNDLE|(CARGO|RUSTUP|JAVA|PNPM)_HOME|GO(PATH|ROOT|PROXY|PRIVATE|CACHE|MODCACHE)",
     re.IGNORECASE,
 )
-# Set while a hook runs, these would turn every git command on the user's own repository.
-_REPOSITORY = re.compile(r"GIT_(DIR|WORK_TREE|INDEX_FILE|COMMON_DIR|OBJECT_DIRECTORY|PREFIX)")
+# git sets these while a hook runs. They would point every git command at the user's own repository.
+_REPOSITORY_VARIABLES = re.compile(r"GIT_(DIR|WORK_TREE|INDEX_FILE|COMMON_DIR|OBJECT_DIRECTORY|PREFIX)")
 
 
 class ToolFailed(ParityError):
-    """A tool ran, and said no."""
+    """A command could not be started, or exited with an error."""
 
 
 @dataclass(frozen=True)
 class Tools:
-    # The user's variables that the config passes on.
+    """Runs the commands of an install, each with only the environment that it may see."""
+
+    # The names of the user's variables that the config passes on.
     passed: Sequence[str] = ()
-    # The tools inherit it, so that others stay out of its folder until the last of them has ended.
+    # The descriptor of the folder's lock. The commands inherit it, so it is held until the last has ended.
     lock: int | None = None
 
     def run(self, words: Sequence[str | Path], folder: Path, stdin: str = "") -> str:
-        """For what may run a package's code, and so is not given the user's keys. Returns its stdout."""
-        environment = {
-            name: value
-            for name, value in os.environ.items()
-            if name in self.passed or (_SETTINGS.fullmatch(name) and not SECRET_NAME.search(name))
-        }
-        # The extra's uv is beside this Python. In the sandbox an agent cannot write bytecode for itself.
-        path = os.pathsep.join([environment.get("PATH", os.defpath), str(Path(sys.executable).parent)])
-        return self._run(
-            words, folder, environment | {"PATH": path, "UV_COMPILE_BYTECODE": "1"}, stdin, _supervised
-        )
+        """Return a command's stdout. It gets none of the user's keys, since it may run a package's code."""
+        environment = {name: value for name, value in os.environ.items() if self._may_pass(name)}
+        # The uv of our `uv` extra is installed beside this Python.
+        beside_python = str(Path(sys.executable).parent)
+        environment["PATH"] = environment.get("PATH", os.defpath) + os.pathsep + beside_python
+        # In the sandbox an agent cannot write bytecode for itself.
+        environment["UV_COMPILE_BYTECODE"] = "1"
+        return self._run(words, folder, environment, stdin, _call_supervised)
 
     def git(self, folder: Path, *words: str | Path) -> str:
-        """It runs none of a repository's code, and may need the user's credentials."""
-        environment = {name: value for name, value in os.environ.items() if not _REPOSITORY.fullmatch(name)}
-        return self._run(
-            ["git", *words], folder, environment | {"GIT_TERMINAL_PROMPT": "0"}, "", subprocess.call
-        )
+        """Return git's stdout. It gets the user's credentials, since it runs none of a repository's code."""
+        environment = {
+            name: value for name, value in os.environ.items() if not _REPOSITORY_VARIABLES.fullmatch(name)
+        }
+        environment["GIT_TERMINAL_PROMPT"] = "0"
+        return self._run(["git", *words], folder, environment, "", subprocess.call)
+
+    def _may_pass(self, variable: str) -> bool:
+        if variable in self.passed:
+            return True
+        return bool(_TOOLCHAIN_VARIABLES.fullmatch(variable)) and not SECRET_NAME.search(variable)
 
     def _run(
         self,
@@ -69,51 +74,72 @@ class Tools:
         stdin: str,
         call: Callable[..., int],
     ) -> str:
-        command = [*map(str, words)]
-        program = command[0] if "/" in command[0] else shutil.which(command[0], path=env.get("PATH"))
-        if not program:
-            hint = (
-                " Install it with: pip install 'agent-parity[uv]'" if command[0] == "uv" else " Install it."
-            )
-            raise ParityError(f'the program "{command[0]}" was not found on PATH.{hint}')
-        # Files and not pipes, which a build's daemon would keep open.
-        with TemporaryFile() as given, TemporaryFile() as out, TemporaryFile() as err:
-            given.write(stdin.encode())
-            given.seek(0)
-            inherited = [] if self.lock is None else [self.lock]
-            options = {"cwd": folder, "stdin": given, "stdout": out, "stderr": err}
+        command = [str(word) for word in words]
+        program = _find_program(command[0], env.get("PATH"))
+        inherited = [] if self.lock is None else [self.lock]
+        # The streams are files and not pipes, which a build's daemon would keep open.
+        with TemporaryFile() as stdin_file, TemporaryFile() as stdout_file, TemporaryFile() as stderr_file:
+            stdin_file.write(stdin.encode())
+            stdin_file.seek(0)
+            streams = {"stdin": stdin_file, "stdout": stdout_file, "stderr": stderr_file}
             try:
                 with interruptible():
-                    status = call([program, *command[1:]], env=env, pass_fds=inherited, **options)
+                    status = call([program, *command[1:]], cwd=folder, env=env, pass_fds=inherited, **streams)
             except OSError as error:
                 raise ToolFailed(f"`{shlex.join(command)}` cannot be started: {error.strerror}.") from None
-            out.seek(0)
-            err.seek(0)
-            printed, said = os.fsdecode(out.read()), os.fsdecode(err.read())
+            stdout = _read_from_start(stdout_file)
+            stderr = _read_from_start(stderr_file)
         if status:
-            lines = [f"  {line}" for line in (printed + said).splitlines() if line.strip()][-_QUOTED_LINES:]
-            text = "\n".join([f"`{shlex.join(command)}` exited with {status}.", *lines])
-            raise ToolFailed(Secrets(passed_secrets(self.passed)).hide(text))
-        return printed.strip()
+            raise self._failure(command, status, stdout + stderr)
+        return stdout.strip()
+
+    def _failure(self, command: list[str], status: int, output: str) -> ToolFailed:
+        """Return an error that quotes the end of the command's output, with any secret hidden."""
+        lines = [f"  {line}" for line in output.splitlines() if line.strip()]
+        text = "\n".join([f"`{shlex.join(command)}` exited with {status}.", *lines[-_QUOTED_LINES:]])
+        secrets = Secrets(passed_secrets(self.passed))
+        return ToolFailed(secrets.hide(text))
 
 
-def _supervised(command: list[str], *, env: Mapping[str, str], pass_fds: list[int], **options: Any) -> int:
-    """Like `subprocess.call`, but all that it starts ends with it, and with `parity`, however that ends."""
-    ours, theirs = socket.socketpair()
-    with theirs:
+def _find_program(name: str, path: str | None) -> str:
+    if "/" in name:
+        return name
+    program = shutil.which(name, path=path)
+    if not program:
+        hint = "Install it with: pip install 'agent-parity[uv]'" if name == "uv" else "Install it."
+        raise ParityError(f'the program "{name}" was not found on PATH. {hint}')
+    return program
+
+
+def _read_from_start(file: IO[bytes]) -> str:
+    file.seek(0)
+    return os.fsdecode(file.read())
+
+
+def _call_supervised(
+    command: list[str], *, env: Mapping[str, str], pass_fds: list[int], **options: Any
+) -> int:
+    """Run a command as `subprocess.call` does, but under the supervisor.
+
+    Every process that the command starts then ends with it, and with `parity`, however `parity` ends.
+    """
+    control, supervisor_end = socket.socketpair()
+    with supervisor_end:
         process = subprocess.Popen(
-            [*supervisor.BARE_PYTHON, supervisor.__file__, str(theirs.fileno())],
+            [*supervisor.BARE_PYTHON, supervisor.__file__, str(supervisor_end.fileno())],
             env={},
-            pass_fds=[theirs.fileno(), *pass_fds],
+            pass_fds=[supervisor_end.fileno(), *pass_fds],
             start_new_session=True,
             **options,
         )
     try:
-        with ours, ours.makefile() as reports:
-            ours.sendall(supervisor.order(command, dict(env)))
+        with control, control.makefile() as reports:
+            control.sendall(supervisor.order(command, dict(env)))
             word, _, rest = reports.readline().strip().partition(" ")
     finally:
         process.wait()
     if word == "error":
         raise OSError(None, rest)
-    return int(rest) if word else -signal.SIGKILL
+    if not word:
+        return -signal.SIGKILL  # The supervisor was killed before it could report.
+    return int(rest)

@@ -1,4 +1,7 @@
-"""The keys of known programs, one file each. A file's `masks` are for the project, the rest for the agent."""
+"""Ready-made settings for well-known agents, in one TOML file each.
+
+A profile's `masks` go to the project, and its other keys to the agent.
+"""
 
 import tomllib
 from functools import cache
@@ -19,7 +22,11 @@ def profile_keys(name: str) -> dict[str, Json]:
 
 
 def profile_masks(*names: str) -> list[Mask]:
-    return [Mask.model_validate(each) for name in names for each in _read(name).get("masks", [])]
+    masks = []
+    for name in names:
+        for table in _read(name).get("masks", []):
+            masks.append(Mask.model_validate(table))
+    return masks
 
 
 @cache

@@ -73,7 +73,8 @@ def test_the_schema_is_valid_and_accepts_every_file_of_the_project(name):
     Draft202012Validator.check_schema(json_schema(name))
     listed = [path for pattern in OWN_FILES[name] for path in REPO.glob(pattern)]
     assert len(listed) > 3
-    assert {path: found for path in listed if (found := errors(name, path))} == {}
+    errors_by_path = {path: errors(name, path) for path in listed}
+    assert {path: found for path, found in errors_by_path.items() if found} == {}
 
 
 @pytest.mark.parametrize(

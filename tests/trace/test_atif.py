@@ -286,7 +286,8 @@ def test_a_part_of_the_run_that_cannot_be_read_is_an_error(tmp_path, name):
         trajectory(delegating(trajectory_path=name)),
     ):
         path = saved(tmp_path / "in/a.json", document)
-        if not (link := tmp_path / "in/link.json").exists():
+        link = tmp_path / "in/link.json"
+        if not link.exists():
             link.symlink_to(outside)
         with pytest.raises(ParityError, match=r"a\.json: .*not in this file's folder"):
             load_trace(path)

@@ -51,7 +51,12 @@ def test_any_change_to_a_steady_value_is_a_finding(document, data):
     leaves = [path for path in places(document) if type(at(document, path)) in (str, int, bool)]
     path = data.draw(st.sampled_from(leaves))
     old = at(document, path)
-    new = not old if isinstance(old, bool) else old + 1 if isinstance(old, int) else old + " changed"
+    if isinstance(old, bool):
+        new = not old
+    elif isinstance(old, int):
+        new = old + 1
+    else:
+        new = old + " changed"
     assert findings(build(document), build(with_value(document, path, new)))
 
 

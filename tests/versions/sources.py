@@ -49,7 +49,8 @@ def _code(folder, code):
 
 def wheels(root, releases):
     """The package `tiny-agent`, where uv finds it and nothing else."""
-    (folder := root / "wheels").mkdir()
+    folder = root / "wheels"
+    folder.mkdir()
     (root / "uv.toml").write_text('no-index = true\nfind-links = ["wheels"]\nno-cache = true\n')
     for version, code in releases.items():
         with zipfile.ZipFile(folder / f"tiny_agent-{version}-py3-none-any.whl", "w") as wheel:
@@ -70,9 +71,11 @@ class _Quiet(SimpleHTTPRequestHandler):
 @contextmanager
 def npm_registry(root, releases):
     """The package `tiny-agent`, on a registry that the project's `.npmrc` names."""
-    (folder := root / ".registry").mkdir()
+    folder = root / ".registry"
+    folder.mkdir()
     with ThreadingHTTPServer(("127.0.0.1", 0), partial(_Quiet, directory=folder)) as server:
-        address, versions = f"http://127.0.0.1:{server.server_port}", {}
+        address = f"http://127.0.0.1:{server.server_port}"
+        versions = {}
         for version, code in releases.items():
             manifest = {"name": "tiny-agent", "version": version}
             with tarfile.open(folder / f"{version}.tgz", "w:gz") as archive:

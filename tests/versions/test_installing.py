@@ -43,7 +43,8 @@ def test_a_branch_is_compared_with_the_working_tree_and_is_followed_when_it_move
     ("agent", "source"), [("project", "{root}"), (".", "{root}/.."), ("project/app", "app")]
 )
 def test_a_file_has_one_name_in_an_install_and_in_the_working_tree(project, agent, source):
-    git(top := project.root.parent, "init", "-q", "-b", "main")
+    top = project.root.parent
+    git(top, "init", "-q", "-b", "main")
     commit(top / agent, "print(loop(), __file__)")
 
     status, results = configure(project, source=f'git = "{source}"').results()
@@ -53,7 +54,8 @@ def test_a_file_has_one_name_in_an_install_and_in_the_working_tree(project, agen
 
 def test_commands_at_once_build_a_version_once(project, tmp_path):
     commit(project.root)
-    configure(project, logging_build(log := tmp_path / "log"), pair=("app@main", "app@HEAD"))
+    log = tmp_path / "log"
+    configure(project, logging_build(log), pair=("app@main", "app@HEAD"))
 
     with ThreadPoolExecutor() as threads:
         statuses = [*threads.map(lambda _: project("run").returncode, range(2))]
@@ -73,7 +75,8 @@ def test_a_build_gets_no_key_but_those_that_are_passed_on(project, tmp_path, mon
     for name in ("OPENAI_API_KEY", "UV_PUBLISH_TOKEN", "DATABASE_URL", "NPM_TOKEN", "UV_NO_CACHE"):
         monkeypatch.setenv(name, "1")
     commit(project.root)
-    configure(project, logging_build(log := tmp_path / "log", "*os.environ") + '\npass_env = ["NPM_TOKEN"]')
+    log = tmp_path / "log"
+    configure(project, logging_build(log, "*os.environ") + '\npass_env = ["NPM_TOKEN"]')
 
     installed(project, "app@main")
 
@@ -114,7 +117,8 @@ def test_an_install_is_made_anew_when_a_file_that_its_build_names_changes(projec
 
 def test_a_remote_repository_is_fetched_again_and_has_its_submodules(project, tmp_path, monkeypatch):
     commit(tmp_path / "library")
-    commit(remote := tmp_path / "remote", tag="v1")
+    remote = tmp_path / "remote"
+    commit(remote, tag="v1")
     git(remote, "submodule", "add", "-q", "../library")
     git(remote, "checkout", "-q", "-b", "fix/loud")
     commit(remote)

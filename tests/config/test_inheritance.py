@@ -1,4 +1,4 @@
-"""`like`."""
+"""An agent that takes the keys of another with `like`."""
 
 import pytest
 

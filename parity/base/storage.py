@@ -83,10 +83,14 @@ def write_together(files: Mapping[Path, str | bytes]) -> None:
             for path, draft in drafts.items():
                 draft.replace(path)
     except OSError as error:
-        raise ParityError(
-            f"{shown(path)}: cannot write: {error.strerror}."
-            " Check the folder, its permissions and the room on its disk."
-        ) from None
+        raise write_error(path, error) from None
+
+
+def write_error(path: Path, error: OSError) -> ParityError:
+    return ParityError(
+        f"{shown(path)}: cannot write: {error.strerror}."
+        " Check the folder, its permissions and the room on its disk."
+    )
 
 
 @contextmanager

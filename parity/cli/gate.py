@@ -2,15 +2,11 @@
 
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import click
 
 from parity.cli import options
 from parity.cli.suite_options import SuiteOptions, suite_options
-
-if TYPE_CHECKING:
-    pass
 
 
 @click.command()
@@ -39,23 +35,34 @@ def gate(
     Given the RESULTS of every shard, or those of `parity judge --json`, it runs no scenario and decides
     on those.
     """
-    from parity.base.safe_text import some
     from parity.gate.decision import decide
-    from parity.gate.inputs import doubts, earlier_results, given_results, keep_decision, split_words
+    from parity.gate.doubts import find_doubts
+    from parity.gate.inputs import earlier_results, given_results, save_decision, split_words
     from parity.report.files import append_step_summary
     from parity.suite.plan import milestones_up_to
 
     project = suite.project()
     files, names = split_words(project, words)
-    earlier, plan = earlier_results(since) if since else None, suite.plan(project, names, tags, milestone)
-    run = None if files else suite.execute(plan)
-    results = run.results if run else given_results(files, plan)
+    earlier = earlier_results(since) if since else None
+    plan = suite.plan(project, names, tags, milestone)
+    stored = given_results(files, plan) if files else suite.execute(plan)
     scope = milestones_up_to(project, milestone) if milestone else None
-    picked = " with ".join(filter(None, [some(names), some([f"the tag {tag}" for tag in tags])]))
-    found = doubts(project, results, asks_versions=bool(files))
-    decision = decide(results, project.config.gate, scope, earlier, found, picked)
-    if run:
-        keep_decision(run.folders[0], decision)
-    suite.show(results, project, decision)
-    append_step_summary(results, decision)
+    doubts = find_doubts(project, stored, asks_versions=bool(files))
+    picked = _describe_selection(names, tags)
+    decision = decide(stored.results, project.config.gate, scope, earlier, doubts, picked)
+    if not files:
+        save_decision(stored.folders[0], decision)
+    suite.show(stored.results, project, decision)
+    append_step_summary(stored.results, decision)
     sys.exit(decision.status)
+
+
+def _describe_selection(names: list[str], tags: tuple[str, ...]) -> str:
+    from parity.base.safe_text import some
+
+    phrases = []
+    if names:
+        phrases.append(some(names))
+    if tags:
+        phrases.append(some([f"the tag {tag}" for tag in tags]))
+    return " with ".join(phrases)

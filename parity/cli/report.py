@@ -2,14 +2,10 @@
 
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import click
 
 from parity.cli import options
-
-if TYPE_CHECKING:
-    pass
 
 
 @click.command()
@@ -27,17 +23,16 @@ def report(check: bool, results_files: tuple[Path, ...]) -> None:
     from parity.suite.shards import stored_results
 
     project = options.project()
-    run = stored_results(project, results_files)
-    results, root = run.results, project.root
-    decision = decision_on(project, run)
+    stored = stored_results(project, results_files)
+    decision = decision_on(project, stored)
     if not check:
-        options.echo_lines(f"wrote {shown(path)}" for path in write_reports(run, decision, root))
-        append_step_summary(results, decision)
+        paths = write_reports(stored, decision, project.root)
+        options.echo_lines(f"wrote {shown(path)}" for path in paths)
+        append_step_summary(stored.results, decision)
+        return
+    lines = outdated_lines(stored.results, decision, project.root)
     # The report may be from `parity run`, and these results from a gate with options.
-    elif outdated_lines(results, plain_decision(project, results), root) and (
-        lines := outdated_lines(results, decision, root)
-    ):
+    if lines and outdated_lines(stored.results, plain_decision(project, stored), project.root):
         options.echo_lines([*lines, "", "PARITY_REPORT.md is out of date. Renew it with: parity report"])
         sys.exit(1)
-    else:
-        click.echo("PARITY_REPORT.md is up to date.")
+    click.echo("PARITY_REPORT.md is up to date.")

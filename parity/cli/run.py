@@ -14,10 +14,11 @@ if TYPE_CHECKING:
     from parity.suite.plan import Plan
 
 
-def _shard(context: click.Context, _: click.Parameter, text: str | None) -> tuple[int, int] | None:
+def _parse_shard(context: click.Context, _: click.Parameter, text: str | None) -> tuple[int, int] | None:
     if text is None:
         return None
-    if (match := re.fullmatch(r"([0-9]{1,4})/([0-9]{1,4})", text)) and 1 <= int(match[1]) <= int(match[2]):
+    match = re.fullmatch(r"([0-9]{1,4})/([0-9]{1,4})", text)
+    if match and 1 <= int(match[1]) <= int(match[2]):
         return int(match[1]), int(match[2])
     raise click.BadParameter("expected I/N with I from 1 to N, such as 2/4.")
 
@@ -27,7 +28,7 @@ def _shard(context: click.Context, _: click.Parameter, text: str | None) -> tupl
 @options.tags_option
 @click.option("--interactive", is_flag=True, help="Watch terminal scenarios as they run, and type into them.")
 @click.option(
-    "--shard", callback=_shard, metavar="I/N", help="Only the I-th of N even parts, counted from 1."
+    "--shard", callback=_parse_shard, metavar="I/N", help="Only the I-th of N even parts, counted from 1."
 )
 @click.option("--failed", is_flag=True, help="Only what diverged or could not be judged last time.")
 @suite_options
@@ -48,11 +49,12 @@ def run(
         raise ParityError(
             "--failed goes by this machine's last run, so it cannot go with --shard. Leave one of them out."
         )
-    suite, plan = (
-        _failed(suite, scenarios, tags) if failed else (suite, suite.plan(suite.project(), scenarios, tags))
-    )
+    if failed:
+        suite, plan = _plan_failed(suite, scenarios, tags)
+    else:
+        plan = suite.plan(suite.project(), scenarios, tags)
     if shard:
-        from parity.suite.shards import split
+        from parity.suite.sharding import split
 
         plan = split(plan, *shard, baseline=suite.baseline)
     results = suite.execute(plan, interactive=interactive).results
@@ -60,19 +62,20 @@ def run(
     sys.exit(results.exit_status)
 
 
-def _failed(
+def _plan_failed(
     suite: SuiteOptions, scenarios: tuple[str, ...], tags: tuple[str, ...]
 ) -> tuple[SuiteOptions, "Plan"]:
-    from parity.suite.history import finished_runs, older_failures
+    """Return the last run's options, and a plan of what failed. Exit if nothing did."""
+    from parity.suite.history import finished_runs
     from parity.suite.plan import failed_part
     from parity.suite.results import Results
 
     runs = finished_runs(suite.project().root)
-    suite = suite.as_in(runs[0].results())
+    suite = suite.with_sides_of(runs[0].results())
     plan = suite.plan(suite.project(), scenarios, tags)
-    plan = failed_part(plan, [*(run.results() for run in runs), *older_failures(plan.project.root)])
+    plan = failed_part(plan, [run.results() for run in runs])
     if not plan.entries:
-        # Not a run, so that the last results stay.
+        # No run is stored, so that the last results stay the last.
         click.echo(
             "None of these scenarios failed last time, so nothing ran. To run them all, leave --failed out.",
             err=True,

@@ -53,8 +53,8 @@ class SuiteOptions(NamedTuple):
     def project(self) -> "ProjectFolder":
         return options.project(self.reference, self.candidate)
 
-    def as_in(self, results: "Results") -> "SuiteOptions":
-        """With the agents and baselines of those results, unless others are named."""
+    def with_sides_of(self, results: "Results") -> "SuiteOptions":
+        """Return the options with the agents and `--baseline` of the results, unless others are named."""
         return self._replace(
             reference=self.reference or results.reference.name,
             candidate=self.candidate or results.candidate.name,

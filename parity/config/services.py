@@ -6,10 +6,9 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, Field, PlainValidator, StringConstraints, TypeAdapter, model_validator
 
-from parity.base import Json, jsontext
 from parity.base.errors import suggestion
 from parity.base.storage import MB, read_text
-from parity.base.userfile import Strict, plain
+from parity.base.userfile import Strict
 from parity.config.real_model import Upstream
 from parity.scenario.model import Scenario
 from parity.scenario.services import ROUTE, McpTools, Routes
@@ -100,18 +99,6 @@ def why_unmatched(scenario: Scenario, services: Services) -> str | None:
         if problem := services[name].why_unsuited(script):
             return f"services.{name}: {problem}."
     return None
-
-
-def services_digest(services: Services, root: Path) -> str:
-    """Of all that bears on a run. Which server holds a database does not, nor where the real one is."""
-    described: dict[str, Json] = {
-        name: [
-            plain(each.model_copy(update={"upstream": None})) | {"url": None},
-            each.read_file(root).replace("\r\n", "\n"),
-        ]
-        for name, each in services.items()
-    }
-    return jsontext.digest(described)
 
 
 def _not_reserved(name: str) -> str:

@@ -10,17 +10,14 @@ from parity.compare.judgement import PASSING, ReasonCode
 from parity.config.policy import NO_REASON, Gate, is_no_reason, matches
 from parity.suite.results import Result, Results
 
+# 1: something is wrong. 3: something is unknown.
 Status = Literal[1, 3]
+_STATUS_BY_VERDICT: dict[str, Status] = {"diverged": 1, "flaky": 3, "inconclusive": 3, "skipped": 3}
 
 
 class Blocker(Strict):
-    # 1: something is wrong. 3: something is unknown.
     status: Status
     reason: str
-
-
-def _blocker(status: Status, reason: str) -> Blocker:
-    return Blocker(status=status, reason=reason)
 
 
 @dataclass(frozen=True)
@@ -30,11 +27,15 @@ class Doubts:
     blocking: Sequence[str] = ()
     warnings: Sequence[str] = ()
 
+    def __add__(self, other: "Doubts") -> "Doubts":
+        return Doubts([*self.blocking, *other.blocking], [*self.warnings, *other.warnings])
+
 
 class Decision(Strict):
     blockers: list[Blocker]
-    # What was decided on, and what held.
+    # What was decided on, in words.
     scope: str
+    # What passed, in words.
     held: str
     warnings: list[str] = []
 
@@ -51,92 +52,122 @@ def decide(
     doubts: Doubts | None = None,
     picked: str = "",
 ) -> Decision:
-    """`milestones` are those in scope (None: everything). With `earlier`, only regressions block.
+    """Decide whether the candidate may be released.
 
+    `milestones` are those in scope, and None means everything. With `earlier`, only regressions block.
     `picked` says which scenarios were asked for by name or tag, if any were.
     """
-    passed = sum(result.verdict in PASSING for result in results.results)
-    blockers = (
-        _regressions(results, earlier)
-        if earlier
-        else _failures(results, policy, [] if picked else milestones)
+    if earlier:
+        blockers = _regressions(results, earlier)
+    else:
+        blockers = _failures(results, policy, [] if picked else milestones)
+    blockers += _waiver_problems(results, may_have_expired=earlier is not None)
+    if not blockers and not _compared_anything(results, earlier):
+        blockers.append(Blocker(status=3, reason="nothing was compared"))
+    doubts = doubts or Doubts()
+    blockers += [Blocker(status=3, reason=reason) for reason in doubts.blocking]
+    blockers.sort(key=lambda blocker: blocker.status)
+    return Decision(
+        blockers=blockers,
+        scope=_describe_scope(milestones, picked),
+        held=_describe_passes(results, milestones, earlier, picked),
+        warnings=list(doubts.warnings),
     )
+
+
+def _compared_anything(results: Results, earlier: Results | None) -> bool:
+    if earlier:
+        return bool(earlier.results) and any(result.verdict != "skipped" for result in results.results)
+    return any(result.verdict in PASSING for result in results.results)
+
+
+def _waiver_problems(results: Results, *, may_have_expired: bool) -> list[Blocker]:
+    reasons = []
     for waiver in results.waivers:
         name = f"the waiver for {waiver.subject}"
         if is_no_reason(waiver.reason):
-            blockers.append(
-                _blocker(1, f'{name} has no reason yet: it still reads "{NO_REASON}" Write yours')
-            )
+            reasons.append(f'{name} has no reason yet: it still reads "{NO_REASON}" Write yours')
         if waiver.state == "unused":
-            blockers.append(_blocker(1, f"{name} is unused: it covered nothing, so remove it"))
-        elif waiver.state == "expired" and not earlier:
-            blockers.append(_blocker(1, f"{name} expired on {waiver.expires}. Renew it, or remove it"))
-    has_judged = any(result.verdict != "skipped" for result in results.results)
-    if not blockers and not (has_judged and earlier.results if earlier else passed):
-        blockers.append(_blocker(3, "nothing was compared"))
-    doubts = doubts or Doubts()
-    blockers += [_blocker(3, reason) for reason in doubts.blocking]
-    noun = "milestones" if len(milestones or []) > 1 else "milestone"
-    scope = "everything" if milestones is None else f"{noun} {', '.join(milestones)}"
-    scope = picked + ("" if milestones is None else f" in {scope}") if picked else scope
-    held = f"{passed:,} of {counted(len(results.results), 'scenario')} matched or are waived"
-    if results.reference.name == results.candidate.name and not results.from_baseline:
-        held += f", comparing {results.reference.name} with itself"
-    sizes = [each.scenarios for each in results.milestones if each.id in (milestones or [])]
-    if left_out := (len(results.not_run) if milestones is None else sum(sizes) - len(results.results)):
-        held += f"; {left_out:,} {'others' if picked else 'in other tiers'} did not run"
-    if earlier:
-        had_passes = earlier.counts.keys() & PASSING
-        held = f"nothing {'that passed before has regressed' if had_passes else 'had passed before'}; {held}"
-    elif skipped := results.counts.get("skipped"):
-        held += f", and {skipped:,} may be skipped"
-    blockers.sort(key=lambda blocker: blocker.status)
-    return Decision(blockers=blockers, scope=scope, held=held, warnings=[*doubts.warnings])
+            reasons.append(f"{name} is unused: it covered nothing, so remove it")
+        elif waiver.state == "expired" and not may_have_expired:
+            reasons.append(f"{name} expired on {waiver.expires}. Renew it, or remove it")
+    return [Blocker(status=1, reason=reason) for reason in reasons]
 
 
 def _failures(results: Results, policy: Gate, milestones: list[str] | None) -> list[Blocker]:
-    def may_skip(result: Result) -> bool:
-        is_allowed = any(matches(each, result.scenario) for each in policy.allow_skips)
-        return result.verdict == "skipped" and (is_allowed or result.reason_code == ReasonCode.PREMISE_UNMET)
-
-    blockers = _by_verdict([each for each in results.results if not may_skip(each)], "")
+    counted_results = [result for result in results.results if not _is_allowed_skip(result, policy)]
+    blockers = _blockers_by_verdict(counted_results, "")
     for milestone in results.milestones:
-        if milestones is None or milestone.id in milestones:
-            own = [result for result in results.results if result.milestone == milestone.id]
-            if not own:
-                where = " in these tiers" if milestone.scenarios else ""
-                blockers.append(
-                    _blocker(
-                        3, f"milestone {milestone.id} is empty: it has no scenarios{where}. Give it some"
-                    )
-                )
-            elif all(map(may_skip, own)):
-                blockers.append(
-                    _blocker(
-                        3,
-                        f"milestone {milestone.id} is empty: all its scenarios were skipped. Add one",
-                    )
-                )
+        if milestones is not None and milestone.id not in milestones:
+            continue
+        if any(result.milestone == milestone.id for result in counted_results):
+            continue
+        if any(result.milestone == milestone.id for result in results.results):
+            why = "all its scenarios were skipped. Add one"
+        else:
+            where = " in these tiers" if milestone.scenarios else ""
+            why = f"it has no scenarios{where}. Give it some"
+        blockers.append(Blocker(status=3, reason=f"milestone {milestone.id} is empty: {why}"))
     return blockers
+
+
+def _is_allowed_skip(result: Result, policy: Gate) -> bool:
+    if result.verdict != "skipped":
+        return False
+    is_listed = any(matches(pattern, result.scenario) for pattern in policy.allow_skips)
+    return is_listed or result.reason_code == ReasonCode.PREMISE_UNMET
 
 
 def _regressions(results: Results, earlier: Results) -> list[Blocker]:
-    passed = {result.scenario for result in earlier.results if result.verdict in PASSING}
-    judged = [each for each in results.results if each.reason_code != ReasonCode.PREMISE_UNMET]
-    blockers = _by_verdict([each for each in judged if each.scenario in passed], "passed before, now ")
+    passed_before = {result.scenario for result in earlier.results if result.verdict in PASSING}
+    judged = [result for result in results.results if result.reason_code != ReasonCode.PREMISE_UNMET]
+    known = [result for result in judged if result.scenario in passed_before]
+    blockers = _blockers_by_verdict(known, "passed before, now ")
     # Results of a part of the suite do not show that the rest failed then too.
     unknown = [each for each in judged if each.scenario in earlier.not_run and each.verdict != "skipped"]
-    blockers += _by_verdict(unknown, "not run for the earlier results, now ")
-    if gone := sorted(passed - {result.scenario for result in results.results} - set(results.not_run)):
-        blockers.append(_blocker(1, f"passed before, now gone: {some(gone, 5)}"))
+    blockers += _blockers_by_verdict(unknown, "not run for the earlier results, now ")
+    gone = sorted(passed_before - results.by_name.keys() - set(results.not_run))
+    if gone:
+        blockers.append(Blocker(status=1, reason=f"passed before, now gone: {some(gone, 5)}"))
     return blockers
 
 
-def _by_verdict(results: list[Result], prefix: str) -> list[Blocker]:
+def _blockers_by_verdict(results: list[Result], prefix: str) -> list[Blocker]:
     blockers = []
-    statuses: dict[str, Status] = {"diverged": 1, "flaky": 3, "inconclusive": 3, "skipped": 3}
-    for verdict, status in statuses.items():
-        if names := [result.scenario for result in results if result.verdict == verdict]:
+    for verdict, status in _STATUS_BY_VERDICT.items():
+        names = [result.scenario for result in results if result.verdict == verdict]
+        if names:
             hint = " (allow_skips under [gate] can allow that)" if verdict == "skipped" and not prefix else ""
-            blockers.append(_blocker(status, f"{prefix}{verdict}: {some(names, 5)}{hint}"))
+            blockers.append(Blocker(status=status, reason=f"{prefix}{verdict}: {some(names, 5)}{hint}"))
     return blockers
+
+
+def _describe_scope(milestones: list[str] | None, picked: str) -> str:
+    if milestones is None:
+        return picked or "everything"
+    noun = "milestones" if len(milestones) > 1 else "milestone"
+    scope = f"{noun} {', '.join(milestones)}"
+    return f"{picked} in {scope}" if picked else scope
+
+
+def _describe_passes(
+    results: Results, milestones: list[str] | None, earlier: Results | None, picked: str
+) -> str:
+    passed = sum(result.verdict in PASSING for result in results.results)
+    words = f"{passed:,} of {counted(len(results.results), 'scenario')} matched or are waived"
+    if results.reference.name == results.candidate.name and not results.from_baseline:
+        words += f", comparing {results.reference.name} with itself"
+
+    if milestones is None:
+        left_out = len(results.not_run)
+    else:
+        in_scope = sum(each.scenarios for each in results.milestones if each.id in milestones)
+        left_out = in_scope - len(results.results)
+    if left_out:
+        words += f"; {left_out:,} {'others' if picked else 'in other tiers'} did not run"
+
+    if earlier:
+        had_passes = earlier.counts.keys() & PASSING
+        return f"nothing {'that passed before has regressed' if had_passes else 'had passed before'}; {words}"
+    skipped = results.counts.get("skipped")
+    return f"{words}, and {skipped:,} may be skipped" if skipped else words

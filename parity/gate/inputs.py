@@ -1,35 +1,30 @@
-"""What the gate may decide on, and whether that still holds."""
+"""The results that the gate decides on, and the decision that goes with stored results."""
 
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import get_args
 
 from parity.base import jsontext
 from parity.base.errors import ParityError
-from parity.base.event_loops import run_to_end
 from parity.base.safe_text import some
 from parity.base.storage import MB, read_text, shown, write_atomically
 from parity.base.userfile import parse_json, plain, validate
 from parity.config.project import ProjectFolder
 from parity.gate.decision import Decision, Doubts, decide
-from parity.scenario.kinds import Tier
-from parity.scenario.loading import discover
-from parity.store.baselines import Baselines, trace_names
-from parity.store.fingerprint import build_of
+from parity.gate.doubts import find_doubts
+from parity.store.fingerprint import changed_parts
+from parity.store.runs import RESULTS_FILE, RunFolder
 from parity.suite.aggregate import tally
-from parity.suite.execute import installed_version
-from parity.suite.history import RunFolder
-from parity.suite.plan import Plan, make_plan
-from parity.suite.pool import Pool
+from parity.suite.plan import Plan, make_plan, plan_of_results
 from parity.suite.results import Results, Used, load_results
-from parity.suite.shards import Stored, inputs_digest, stored_results
+from parity.suite.shards import Stored, stored_results
 
-_DECISION = "decision.json"
+_DECISION_FILE = "decision.json"
 
 
 def earlier_results(path: Path) -> Results:
+    """Load the results that `--no-regressions-since` names."""
     results = load_results(path)
     if results.shard and results.shard.total > 1:
         raise ParityError(
@@ -40,110 +35,98 @@ def earlier_results(path: Path) -> Results:
 
 
 def split_words(project: ProjectFolder, words: Sequence[str]) -> tuple[list[Path], list[str]]:
-    """Which of the gate's arguments are results, and which pick scenarios."""
-
-    def holds_results(path: Path) -> bool:
-        if path.is_dir():
-            return any(path.rglob("results.json")) or (not any(path.rglob("*.y*ml")) and is_foreign(path))
-        return (
-            path.suffix not in (".yaml", ".yml")
-            and is_foreign(path)
-            and (path.exists() or path.suffix == ".json")
-        )
-
-    def is_foreign(path: Path) -> bool:
-        return not any(
-            path.resolve().is_relative_to(project.root / each) for each in project.config.scenarios
-        )
-
-    paths = [word for word in words if holds_results(Path(word))]
-    return [*map(Path, paths)], [word for word in words if word not in paths]
+    """Return those of the gate's arguments that name results, and those that pick scenarios."""
+    results = [word for word in words if _holds_results(project, Path(word))]
+    scenarios = [word for word in words if word not in results]
+    return [Path(word) for word in results], scenarios
 
 
-def given_results(paths: Sequence[Path], needed: Plan) -> Results:
-    """The results that a run of `needed` would have given, from shards or from `parity judge`."""
-    stored, config = stored_results(needed.project, paths), needed.project.config
-    names, source = stored.results.sides[:2], "shards" if stored.is_joined else "stored runs"
-    if names != (config.reference, config.candidate):
+def _holds_results(project: ProjectFolder, path: Path) -> bool:
+    sources = [project.root / source for source in project.config.scenarios]
+    is_in_suite = any(path.resolve().is_relative_to(source) for source in sources)
+    if path.is_dir():
+        if any(path.rglob(RESULTS_FILE)):
+            return True
+        return not is_in_suite and not any(path.rglob("*.y*ml"))
+    if is_in_suite or path.suffix in (".yaml", ".yml"):
+        return False
+    return path.exists() or path.suffix == ".json"
+
+
+def given_results(paths: Sequence[Path], needed: Plan) -> Stored:
+    """Return the results that a run of `needed` would have given, from shards or from `parity judge`."""
+    stored = stored_results(needed.project, paths)
+    results = stored.results
+    config = needed.project.config
+    source = "shards" if stored.shards else "stored runs"
+    reference, candidate, _ = results.sides
+    if (reference, candidate) != (config.reference, config.candidate):
         raise ParityError(
-            f"The {source} compared {names[0]} with {names[1]}. Name them with --reference and --candidate."
+            f"The {source} compared {reference} with {candidate}. Name them with --reference and --candidate."
         )
-    have = {result.scenario: result for result in stored.results.results}
-    if judged := stored.results.judged:
-        plan = make_plan(needed.project, tiers=get_args(Tier))
-        plan = replace(plan, entries=[entry for entry in plan.entries if entry.name in have])
-        if inputs_digest(plan, stored.results.from_baseline) != judged.inputs:
-            raise ParityError(
-                "The config, a scenario, a stored trace or the version of parity has changed since these "
-                "results were judged. Renew them with: parity judge --json"
-            )
-    elif not stored.is_joined:
+    if not results.judged and not stored.shards:
         raise ParityError(
             "These results do not say what they were made from. "
             "Use: parity run --shard I/N, or: parity judge --json"
         )
-    if lacking := [entry.name for entry in needed.entries if entry.name not in have]:
+    _check_judged_under_todays_rules(needed.project, results)
+    by_name = results.by_name
+    lacking = [entry.name for entry in needed.entries if entry.name not in by_name]
+    if lacking:
         raise ParityError(
             f"The {source} did not run {some(lacking)}, which the gate decides on."
             " Run those too, or name the scenarios to decide on."
         )
-    results = stored.results.model_copy(update={"results": [have[entry.name] for entry in needed.entries]})
-    whole = {key: getattr(stored.results, key) for key in ("unused_masks", "tools_never_called")}
-    return tally(results, needed, Used()).model_copy(update=whole)
+
+    in_scope = results.model_copy(update={"results": [by_name[entry.name] for entry in needed.entries]})
+    update: dict[str, object] = {
+        "unused_masks": results.unused_masks,
+        "tools_never_called": results.tools_never_called,
+    }
+    if results.judged and not results.judged.is_mixed:
+        # The gate compares the fingerprint itself. A file that `judge` saw as new may since hold its output.
+        update["judged"] = results.judged.model_copy(update={"doubts": []})
+    return replace(stored, results=tally(in_scope, needed, Used()).model_copy(update=update))
+
+
+def _check_judged_under_todays_rules(project: ProjectFolder, results: Results) -> None:
+    if results.judged is None or results.judged.fingerprint is None:
+        return
+    now = plan_of_results(project, results.by_name).suite_parts(baseline=results.from_baseline)
+    changed = changed_parts(results.judged.fingerprint.suite, now)
+    if changed:
+        raise ParityError(
+            f"Since these results were judged, {some(changed)} changed. Renew them with: parity judge --json"
+        )
 
 
 def decision_on(project: ProjectFolder, stored: Stored) -> Decision:
-    """The gate's own, if it made these results."""
-    own = (
-        stored.folders[0].path / _DECISION if len(stored.folders) == 1 and not stored.results.judged else None
-    )
-    if own and own.is_file() and stored.folders[0].results() == stored.results:
-        return validate(Decision, parse_json(read_text(own, max_bytes=16 * MB), shown(own)), shown(own))
-    return plain_decision(project, stored.results)
+    """Return the gate's own decision if the gate made these results, and otherwise `plain_decision`."""
+    if len(stored.folders) == 1 and not stored.results.judged:
+        [folder] = stored.folders
+        path = folder.path / _DECISION_FILE
+        if path.is_file() and folder.results() == stored.results:
+            document = parse_json(read_text(path, max_bytes=16 * MB), shown(path))
+            return validate(Decision, document, shown(path))
+    return plain_decision(project, stored)
 
 
-def plain_decision(project: ProjectFolder, results: Results) -> Decision:
-    """What `parity gate` with no options would say of these results. Nothing is started."""
+def plain_decision(project: ProjectFolder, stored: Stored) -> Decision:
+    """Return what `parity gate` with no options would say of these results. No agent is started."""
+    results = stored.results
     with suppress(ParityError):
         project = project.with_agents(results.reference.name, results.candidate.name)
-    found, lacking = doubts(project, results, asks_versions=False), results.not_run
-    with suppress(ParityError):
-        usual = make_plan(project).usual if lacking else frozenset()
-        lacking = [name for name in lacking if name in usual]
-    blocking = [*found.blocking, *([f"not run: {some(lacking, 5)}"] if lacking else [])]
-    return decide(results, project.config.gate, None, None, replace(found, blocking=blocking))
+    doubts = find_doubts(project, stored, asks_versions=False)
+    lacking = results.not_run
+    if lacking:
+        with suppress(ParityError):
+            usual = make_plan(project).usual
+            lacking = [name for name in lacking if name in usual]
+    if lacking:
+        doubts += Doubts([f"not run: {some(lacking, 5)}"])
+    return decide(results, project.config.gate, None, None, doubts)
 
 
-def keep_decision(folder: RunFolder, decision: Decision) -> None:
-    """So that a report of the gate's run says what the gate did, whatever its options were."""
-    write_atomically(folder.path / _DECISION, jsontext.dumps(plain(decision)))
-
-
-def doubts(project: ProjectFolder, results: Results, *, asks_versions: bool) -> Doubts:
-    blocking, warnings = [], []
-    if judged := results.judged:
-        builds = [(name, build) for name, build in judged.builds.items() if name in project.config.agents]
-        changed = [name for name, build in builds if build_of(project, name) != build]
-        stale = [f"the build of {name} has changed since these results were judged" for name in changed]
-        blocking += [f"{words}. Run them again" for words in judged.doubts or stale]
-    if empty := [each for each in project.config.scenarios if not discover([each], project.root)]:
-        blocking.append(
-            f'"scenarios" lists {some(empty)}, where there is no scenario. Write one, or unlist it'
-        )
-    waiting = trace_names(Baselines(project).proposed) if results.from_baseline else []
-    if names := [result.scenario for result in results.results if result.scenario in waiting]:
-        blocking.append(f"a change to the baseline awaits review: {some(names, 5)}. See: parity review")
-    agents = [results.candidate] if results.from_baseline else [results.reference, results.candidate]
-    source = "stored runs" if judged else "shards"
-    for agent in dict.fromkeys(each for each in agents if asks_versions and each.version):
-        now = run_to_end(installed_version(project, agent.name, Pool(1)))
-        if now is None:
-            warnings.append(
-                f"{agent.name} does not run here, so its version is taken from the {source} on trust. "
-                "Install it here to have that checked"
-            )
-        elif now != agent.version:
-            blocking.append(
-                f"the {source} ran {agent.name} {agent.version}, but it is now {now}. Run them again"
-            )
-    return Doubts(blocking, warnings)
+def save_decision(folder: RunFolder, decision: Decision) -> None:
+    """Store the decision, so that a report of the gate's run says what the gate did under its options."""
+    write_atomically(folder.path / _DECISION_FILE, jsontext.dumps(plain(decision)))

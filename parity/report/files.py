@@ -15,12 +15,17 @@ from parity.gate.decision import Decision
 from parity.report.html import html_report
 from parity.report.junit import junit_report
 from parity.report.markdown import markdown_report
-from parity.suite.history import clear_project_drafts
+from parity.store.excluded_files import (
+    HTML_REPORT,
+    JSON_REPORT,
+    JUNIT_REPORT,
+    MARKDOWN_REPORT,
+    OTHER_JUNIT_REPORT,
+)
+from parity.store.state_folder import clear_project_drafts
 from parity.suite.results import Results
 from parity.suite.shards import Stored
 
-MARKDOWN = "PARITY_REPORT.md"
-_JUNIT, _OTHER_JUNIT = "reports/junit.xml", "reports/parity-junit.xml"
 # What each release has written near the start of each format. Git may have put a conflict's mark ahead of it.
 _OUR_STARTS = {
     ".md": r"(?m)^# Parity report\n",
@@ -29,52 +34,59 @@ _OUR_STARTS = {
     ".xml": r'<testsuites name="parity"',
 }
 FORMATS: dict[str, Callable[[Stored, Decision], str]] = {
-    MARKDOWN: lambda run, decision: markdown_report(run.results, decision),
-    "reports/parity.html": lambda run, decision: html_report(run.results, decision, run.trace, run.picture),
-    "reports/parity.json": lambda run, decision: run.results.to_json(),
-    _JUNIT: lambda run, decision: junit_report(run.results, run.seconds),
+    MARKDOWN_REPORT: lambda run, decision: markdown_report(run.results, decision),
+    HTML_REPORT: lambda run, decision: html_report(run.results, decision, run.trace, run.picture),
+    JSON_REPORT: lambda run, decision: run.results.to_json(),
+    JUNIT_REPORT: lambda run, decision: junit_report(run.results, run.seconds),
 }
 _MAX_DIFF_LINES = 40
 
 
 def write_reports(run: Stored, decision: Decision, root: Path) -> list[Path]:
-    # Two at once would each write a part.
+    # Without the lock, two commands at once would each write some of the reports.
     with locked(root, wait=True):
-        texts = {_free_place(root, name): render(run, decision) for name, render in FORMATS.items()}
+        texts = {_destination(root, name): render(run, decision) for name, render in FORMATS.items()}
         clear_project_drafts(root)
         write_together(texts)
     return list(texts)
 
 
-def _free_place(root: Path, name: str) -> Path:
-    """A file that some other tool or a person wrote is never overwritten."""
-    paths = [root / each for each in ([name, _OTHER_JUNIT] if name == _JUNIT else [name])]
-    for path in paths:
-        if not path.is_file() or _is_ours(path):
-            if path != paths[0]:
-                tell(f"{shown(paths[0])} is another tool's, so the JUnit report goes to {shown(path)}.")
-            return path
+def _destination(root: Path, name: str) -> Path:
+    """Return where the report goes. A file that some other tool or a person wrote is never overwritten."""
+    path = root / name
+    if _may_overwrite(path):
+        return path
+    if name == JUNIT_REPORT:
+        other = _destination(root, OTHER_JUNIT_REPORT)
+        tell(f"{shown(path)} is another tool's, so the JUnit report goes to {shown(other)}.")
+        return other
     raise ParityError(
-        f"{shown(paths[-1])} was not written by parity, so no report is written. Rename or remove it."
+        f"{shown(path)} was not written by parity, so no report is written. Rename or remove it."
     )
 
 
-def _is_ours(path: Path) -> bool:
+def _may_overwrite(path: Path) -> bool:
+    if not path.is_file():
+        return True
     with path.open(encoding="utf-8-sig", errors="replace") as file:
         start = file.read(2000)
     return not start.strip() or bool(re.search(_OUR_STARTS[path.suffix], start))
 
 
 def outdated_lines(results: Results, decision: Decision, root: Path) -> list[str]:
-    """How the Markdown report on disk differs from a new one. Empty if it does not."""
-    if not (root / MARKDOWN).exists():
-        return [f"There is no {MARKDOWN}."]
-    old, new = read_text(root / MARKDOWN, max_bytes=256 * MB), markdown_report(results, decision)
-    lines = unified_diff(old.split("\n"), new.split("\n"), MARKDOWN, "the last results", n=1, lineterm="")
+    """Return how the Markdown report on disk differs from a new one, or nothing if it does not."""
+    path = root / MARKDOWN_REPORT
+    if not path.exists():
+        return [f"There is no {MARKDOWN_REPORT}."]
+    old = read_text(path, max_bytes=256 * MB).split("\n")
+    new = markdown_report(results, decision).split("\n")
+    lines = unified_diff(old, new, MARKDOWN_REPORT, "the last results", n=1, lineterm="")
     return [visible(line) for line in islice(lines, _MAX_DIFF_LINES)]
 
 
 def append_step_summary(results: Results, decision: Decision) -> None:
-    if path := os.environ.get("GITHUB_STEP_SUMMARY"):
+    """Add the Markdown report to the summary of a step of GitHub Actions, when run in one."""
+    path = os.environ.get("GITHUB_STEP_SUMMARY")
+    if path:
         with Path(path).open("ab") as file:
             file.write(markdown_report(results, decision).encode())

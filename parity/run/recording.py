@@ -19,7 +19,7 @@ _MAX_RAW_BYTES = 32 * MB
 class RawRequests:
     """Requests as they came, one JSON line each. Headers are left out, since they carry keys.
 
-    The first that does not fit is marked, and is the last.
+    The first request that does not fit the limit is marked as not kept, and later ones are left out.
     """
 
     _entries: list[dict[str, str]] = field(default_factory=list)
@@ -34,9 +34,12 @@ class RawRequests:
         self._size += max(len(body), len(jsontext.dumps(self._entries[-1])))
 
     def lines(self, redact: Callable[[str], str]) -> list[str]:
-        """Only at the end of a run are all its secrets known."""
-        redacted = ({key: redact(text) for key, text in entry.items()} for entry in self._entries)
-        return [jsontext.dumps(entry) + "\n" for entry in redacted]
+        """Return the lines without secrets. Call it at the end of a run, when all of those are known."""
+        lines = []
+        for entry in self._entries:
+            redacted = {key: redact(text) for key, text in entry.items()}
+            lines.append(jsontext.dumps(redacted) + "\n")
+        return lines
 
 
 @dataclass(frozen=True)
@@ -53,12 +56,19 @@ class Recording:
     listened_on: list[int] = field(default_factory=list)
     # Why a run against a real model does not count.
     void: str | None = None
-    # What was stored for it, if it stands in for a new run.
-    reused_files: dict[str, str] | None = None
     # The agent was forked from a process that had loaded its libraries.
     is_warm: bool = False
     # A PNG of each captured page.
     pictures: dict[str, bytes] = field(default_factory=dict)
+    # For a run that may be reused: how long it took, and what the store finds it by.
+    seconds: float = 0
+    slot: str | None = None
+    # The files of a run that was loaded from the store, by name.
+    stored_files: dict[str, bytes] | None = None
+
+    @property
+    def is_reused(self) -> bool:
+        return self.stored_files is not None
 
     @property
     def unknown_paths(self) -> list[str]:
@@ -69,18 +79,18 @@ class Recording:
         return any(ending.settle_phase == "timeout" for ending in self.trace.endings)
 
     def files(self) -> dict[str, bytes]:
-        """What is stored for the run, by file name."""
-        return {name: text.encode("utf-8", "surrogateescape") for name, text in self.texts().items()}
-
-    def texts(self) -> dict[str, str]:
-        if self.reused_files:
-            return self.reused_files
-        files = {"trace.json": self.trace.to_json()}
+        """Return what is stored for the run, by file name."""
+        if self.stored_files is not None:
+            return self.stored_files
+        texts = {"trace.json": self.trace.to_json()}
         # A baseline is only a trace.
         if self.launches:
-            files["requests.jsonl"] = "".join(self.raw_requests)
-            files["stdout.txt"] = "".join(each.stdout for each in self.launches)
-            files["stderr.txt"] = "".join(each.stderr for each in self.launches)
-        return files | {
-            f"{name}.png": data.decode("utf-8", "surrogateescape") for name, data in self.pictures.items()
-        }
+            texts["requests.jsonl"] = "".join(self.raw_requests)
+            texts["stdout.txt"] = "".join(launch.stdout for launch in self.launches)
+            texts["stderr.txt"] = "".join(launch.stderr for launch in self.launches)
+        files = {name: text.encode("utf-8", "surrogateescape") for name, text in texts.items()}
+        return files | {f"{name}.png": data for name, data in self.pictures.items()}
+
+    def texts(self) -> dict[str, str]:
+        """Return the same files as text, for searching."""
+        return {name: data.decode("utf-8", "surrogateescape") for name, data in self.files().items()}

@@ -18,13 +18,12 @@ from parity.run.upstream.client import Client
 from parity.scenario.model import Scenario
 from parity.store.baselines import Baselines, recorded_version
 from parity.store.cassettes.folder import Cassettes
-from parity.store.fingerprint import build_of
+from parity.store.fingerprint import Fingerprint, Snapshot
 from parity.store.run_cache import RunCache
-from parity.store.state_folder import state_folder
+from parity.store.runs import Manifest, RunFolder, RunRecord, ScenarioRecord, new_folder
 from parity.suite.aggregate import tally
-from parity.suite.history import RunFolder, new_run
+from parity.suite.history import save_results
 from parity.suite.live_model import LiveModel
-from parity.suite.origins import Origins, ScenarioOrigin, StoredRun, ignored, scenario_inputs
 from parity.suite.plan import Entry, Plan
 from parity.suite.pool import Pool
 from parity.suite.results import AgentInfo, Result, Results, RunInfo, Used
@@ -32,6 +31,7 @@ from parity.suite.scenario_order import by_urgency
 from parity.suite.shards import Stored
 from parity.suite.tool_discovery import Greetings
 from parity.suite.trial import Sides, Trial
+from parity.trace.model import Trace
 from parity.versions.release import release_in
 
 # Warming up costs three launches.
@@ -49,122 +49,205 @@ class SuiteRun:
         interactive: bool = False,
         fresh: bool = False,
     ) -> None:
-        project, config = plan.project, plan.project.config
+        project = plan.project
+        config = project.config
         self._plan = plan
+        self._from_baseline = baseline
+        self._is_fresh = fresh
+        # Trials are there to show how runs vary, so they are neither reused nor warm.
+        self._may_reuse = pool.is_local and not interactive and (trials or 1) == 1
+        self._usage: dict[str, Used] = {}
+        self._baseline_versions: set[str] = set()
 
-        # Trials are there to show how runs vary.
-        is_kept = pool.is_local and not interactive and (trials or 1) == 1
-
-        def runner(name: str) -> Runner:
-            is_warm = is_kept and config.agents[name].warm and len(plan.entries) >= _FEWEST_TO_WARM
+        def make_runner(name: str) -> Runner:
+            is_warm = self._may_reuse and config.agents[name].warm and len(plan.entries) >= _FEWEST_TO_WARM
             return replace(pool.runner(project, name), interactive=interactive, may_be_warm=is_warm)
 
         live = None
         if any(entry.scenario.tier == "live" for entry in plan.entries):
             live = LiveModel(Client(project.upstream), trials or config.live.trials)
-        reference = Baselines(project) if baseline else runner(config.reference)
-        self._candidate = runner(config.candidate)
+        reference = Baselines(project) if baseline else make_runner(config.reference)
+        self._candidate = make_runner(config.candidate)
         self._sides = Sides(pool, config, reference, self._candidate, Cassettes(project), live, trials or 1)
-        for side in self._sides.runners.values() if pool.is_local else []:
-            for entry in plan.entries:
-                side.check_origin(entry.scenario)
-        runners = self._sides.runners.values() if is_kept else []
-        self._memory = RunCache(state_folder(project.root) / "reuse", runners, config, fresh=fresh)
-        self._origins: dict[str, ScenarioOrigin] = {}
-        self._baseline_versions: set[str] = set()
+        self._runners = {runner.name: runner for runner in self._sides.runners.values()}
+        if pool.is_local:
+            for runner in self._runners.values():
+                for entry in plan.entries:
+                    runner.check_origin(entry.scenario)
+        self._snapshot = Snapshot(project, self._runners)
+        if self._may_reuse:
+            for name in self._runners:
+                self._snapshot.check_inputs(name)
 
     async def execute(self, options: list[str], on_result: Callable[[Result], object]) -> Stored:
-        plan, sides, shard = self._plan, self._sides, self._plan.shard
-        with new_run(plan.project.root, plan.suite, shard.total if shard else 1) as folder:
-            builds = {each.name: build_of(plan.project, each.name) for each in sides.runners.values()}
-            async with sides.pool as pool:
-                reference, candidate = await pool.map(self._describe, [sides.reference, self._candidate])
-                outcomes = await self._outcomes(folder, on_result)
-                installed = await self._installed_reference()
-            if from_baseline := isinstance(sides.reference, Baselines):
-                versions = ", ".join(sorted(self._baseline_versions))
-                reference = AgentInfo(name=reference.name, version=versions or None)
-            usage = Used.of([origin.usage for origin in self._origins.values()])
-            results = Results(
-                results=outcomes,
-                reference=reference,
-                candidate=candidate,
-                from_baseline=from_baseline,
-                installed_reference=installed,
-                options=options,
-                shard=shard and shard.model_copy(update={"usage": usage}),
-            )
-            origins = Origins(builds=builds, ignore=ignored(plan.project), scenarios=self._origins)
-            folder.finish(results := tally(results, plan, usage), origins)
-        return Stored(results, [folder])
+        """Run and store every scenario. `options` are the words that a rerun needs."""
+        plan = self._plan
+        shard = plan.shard
+        with new_folder(plan.project.root, plan.has_scenario, shard.total if shard else 1) as folder:
+            cache = self._prepare(folder)
+            try:
+                results = await self._run(folder, cache, on_result)
+            except BaseException:
+                self._close(folder, cache, is_finished=False)
+                raise
+            fingerprint = self._close(folder, cache, is_finished=True)
+            usage = Used.of(list(self._usage.values()))
+            if shard:
+                shard = shard.with_runs(usage, fingerprint)
+            results = tally(results.model_copy(update={"options": options, "shard": shard}), plan, usage)
+            return Stored(results, [save_results(folder, results)])
 
-    async def _outcomes(self, folder: RunFolder, on_result: Callable[[Result], object]) -> list[Result]:
-        pool, entries = self._sides.pool, by_urgency(self._plan)
-        pool.memory = self._memory
+    def _prepare(self, folder: RunFolder) -> RunCache:
+        """Note in the folder what its runs will be made from, and find the stored runs to reuse."""
+        plan = self._plan
+        config = plan.project.config
+        folder.save_fingerprint(self._snapshot.fingerprint)
+        manifest = Manifest(
+            reference=config.reference,
+            candidate=config.candidate,
+            from_baseline=self._from_baseline,
+            ignore=plan.ignored_paths,
+        )
+        folder.save_manifest(manifest)
+        runners = self._runners.values() if self._may_reuse else []
+        cache = RunCache(plan.project, folder, runners, self._snapshot)
+        if self._is_fresh:
+            cache.discard_stored_runs()
+        else:
+            cache.find_stored_runs(entry.name for entry in plan.entries)
+        return cache
+
+    def _close(self, folder: RunFolder, cache: RunCache, *, is_finished: bool) -> Fingerprint:
+        """Look for edits that were made during the runs, and return the fingerprint with those marked."""
         try:
-            outcomes = await pool.map(partial(self._scenario, folder), entries, on_result)
-            if problem := await self._memory.mismatch(pool.run_anew):
+            now = Snapshot(self._plan.project, self._runners)
+            cache.close(now, is_finished=is_finished)
+        except (OSError, ValueError):
+            cache.close(None, is_finished=is_finished)
+            return self._snapshot.fingerprint
+        fingerprint = self._snapshot.with_edits_marked(now)
+        if is_finished and fingerprint != self._snapshot.fingerprint:
+            folder.save_fingerprint(fingerprint)
+        return fingerprint
+
+    async def _run(
+        self, folder: RunFolder, cache: RunCache, on_result: Callable[[Result], object]
+    ) -> Results:
+        async with self._sides.pool as pool:
+            reference, candidate = await pool.map(self._describe, [self._sides.reference, self._candidate])
+            outcomes = await self._run_scenarios(folder, cache, on_result)
+            installed_reference = await self._installed_reference()
+        if self._from_baseline:
+            versions = ", ".join(sorted(self._baseline_versions))
+            reference = AgentInfo(name=reference.name, version=versions or None)
+        return Results(
+            results=outcomes,
+            reference=reference,
+            candidate=candidate,
+            from_baseline=self._from_baseline,
+            installed_reference=installed_reference,
+        )
+
+    async def _run_scenarios(
+        self, folder: RunFolder, cache: RunCache, on_result: Callable[[Result], object]
+    ) -> list[Result]:
+        pool = self._sides.pool
+        entries = by_urgency(self._plan)
+        run_scenario = partial(self._run_scenario, folder, cache)
+        pool.cache = cache
+        try:
+            outcomes = await pool.map(run_scenario, entries, on_result)
+            problem = await cache.spot_check(pool.run_anew)
+            if problem:
+                folder.discard_runs()
                 tell(f"All scenarios run again, since {problem}.")
-                folder.forget_runs()
                 self._sides = replace(self._sides, greetings=Greetings())
-                outcomes = await pool.map(partial(self._scenario, folder), entries)
-            by_name = {each.scenario: each for each in outcomes}
-            return [by_name[entry.name] for entry in self._plan.entries]
+                outcomes = await pool.map(run_scenario, entries)
         finally:
-            pool.memory = None
-            self._memory.close()
+            pool.cache = None
+        by_name = {result.scenario: result for result in outcomes}
+        return [by_name[entry.name] for entry in self._plan.entries]
+
+    async def _run_scenario(self, folder: RunFolder, cache: RunCache, entry: Entry) -> Result:
+        parts = self._plan.scenario_parts(entry, baseline=self._from_baseline)
+        start = time.monotonic()
+        trial = Trial(self._sides, entry.name, entry.scenario)
+        with cache.collect() as reusable_runs:
+            judgement = await trial.play()
+        runs, judged = _save_runs(folder, entry.name, trial, reusable_runs)
+
+        offered: list[str] = []
+        called: list[str] = []
+        reference = trial.shown(Role.REFERENCE)
+        if reference:
+            offered = sorted(offered_tools(reference.trace))
+            called = _called_tools(trial.scenario, reference.trace, judgement)
+            version = recorded_version(reference.trace)
+            if version:
+                self._baseline_versions.add(version)
+        record = ScenarioRecord(
+            scenario=entry.name,
+            file=entry.file.word if entry.file.loose else None,
+            parts=parts,
+            runs=runs,
+            judged=judged,
+            unplayed=trial.unplayed,
+            offered_tools=offered,
+            called_tools=called,
+            adaptation=trial.adaptation,
+            seconds=round(time.monotonic() - start, 3),
+        )
+        folder.save_scenario(record)
+        self._usage[entry.name] = Used.in_scenario(record)
+        return result_of(trial, judgement, milestone=entry.milestone, file=record.file)
 
     async def _describe(self, side: Runner | Baselines) -> AgentInfo:
         version = await side.version(self._sides.pool.run) if isinstance(side, Runner) else None
         return AgentInfo(name=side.name, version=version)
 
     async def _installed_reference(self) -> str | None:
-        """Its version, where some baseline is from another."""
-        if not isinstance(self._sides.reference, Baselines) or not self._baseline_versions:
+        """Return the version of the reference on this machine, if some baseline is from another."""
+        if not self._from_baseline or not self._baseline_versions:
             return None
         version = await installed_version(self._plan.project, self._sides.reference.name, self._sides.pool)
         return None if self._baseline_versions == {version} else version
 
-    async def _scenario(self, folder: RunFolder, entry: Entry) -> Result:
-        project, baseline = self._plan.project, isinstance(self._sides.reference, Baselines)
-        inputs, start = (
-            scenario_inputs(project, entry.name, entry.scenario, baseline=baseline),
-            time.monotonic(),
-        )
-        trial = Trial(self._sides, entry.name, entry.scenario)
-        judgement, usage, stored = await trial.play(), [], {}
-        for name, run in trial.named_runs():
-            usage.append(Used(masks=list(run.used_masks)))
-            folder.keep(entry.name, name, run.files())
-            stored[id(run)] = StoredRun(
-                name=name, aside=run.trace.aside, void=run.void, stderr=run.stderr_tail
-            )
-        if reference := trial.shown(Role.REFERENCE):
-            trace = reference.trace
-            self._baseline_versions.update(filter(None, [recorded_version(trace)]))
-            calls = [] if judgement.verdict == "skipped" else trace.tool_calls or []
-            if any(warning.check == "tool_failed" for warning in judgement.warnings):
-                failed = unmeant_failures(trial.scenario, trace)
-                calls = [call for index, call in enumerate(calls) if index not in failed]
-            refused = {refusal.tool for refusal in trace.sandbox_refusals}
-            called = [call.name for call in calls if call.name not in refused]
-            usage.append(Used(offered=[*offered_tools(trace)], called=called))
-        self._origins[entry.name] = ScenarioOrigin(
-            inputs=inputs,
-            runs={role: [stored[id(run)] for run in runs] for role, runs in trial.runs.items()},
-            unplayed=trial.unplayed,
-            usage=Used.of(usage),
-            adaptation=trial.adaptation,
-            seconds=round(time.monotonic() - start, 3),
-        )
-        file = entry.file.word if entry.file.loose else None
-        return result_of(trial, judgement, milestone=entry.milestone, file=file)
+
+def _save_runs(
+    folder: RunFolder, scenario: str, trial: Trial, reusable_runs: list[Recording]
+) -> tuple[list[RunRecord], dict[Role, list[str]]]:
+    """Store the trial's runs, and return their records and the names of those that each side was judged on.
+
+    A run that was only a step on the way, such as one that learned the agent's tools, is stored for reuse.
+    """
+    records = []
+    names = {}
+    for name, run in trial.named_runs():
+        records.append(folder.save_run(scenario, name, run))
+        names[id(run)] = name
+    preparatory_runs = [run for run in reusable_runs if id(run) not in names]
+    for number, run in enumerate(preparatory_runs, 1):
+        records.append(folder.save_run(scenario, f"preparation-{number}", run))
+    return records, {role: [names[id(run)] for run in runs] for role, runs in trial.runs.items()}
+
+
+def _called_tools(scenario: Scenario, trace: Trace, judgement: Judgement) -> list[str]:
+    """Return the tools that the scenario really tried. A call that failed by accident does not count."""
+    if judgement.verdict == "skipped":
+        return []
+    calls = trace.tool_calls or []
+    if any(warning.check == "tool_failed" for warning in judgement.warnings):
+        failed = unmeant_failures(scenario, trace)
+        calls = [call for index, call in enumerate(calls) if index not in failed]
+    refused = {refusal.tool for refusal in trace.sandbox_refusals}
+    return sorted({call.name for call in calls} - refused)
 
 
 async def installed_version(project: ProjectFolder, name: str, pool: Pool) -> str | None:
-    """None where the agent is not on this machine, or does not say."""
+    """Return the agent's version, or None where the agent is not on this machine or does not say."""
     try:
-        if (release := release_in(project, name)) and release.version:
+        release = release_in(project, name)
+        if release and release.version:
             # Baselines are there so that the reference need not be installed.
             return release.version
         version = await pool.runner(project, name).version(pool.run)
@@ -174,22 +257,22 @@ async def installed_version(project: ProjectFolder, name: str, pool: Pool) -> st
 
 
 def result_of(trial: Trial, judgement: Judgement, **more: str | None) -> Result:
-    runs = {
-        f"{role}_run": run_info(
-            run, trial.scenario, sum(bool(each.reused_files) for each in trial.runs[role])
-        )
-        for role in Role
-        if (run := trial.shown(role))
-    }
+    runs = {}
+    for role in Role:
+        run = trial.shown(role)
+        if run:
+            reused = sum(each.is_reused for each in trial.runs[role])
+            runs[f"{role}_run"] = run_info(run, trial.scenario, reused)
     return Result.judged(judgement, trial.judge.name, trial.scenario, **runs, **more)
 
 
 def run_info(recording: Recording, scenario: Scenario, reused: int = 0) -> RunInfo:
     trace = recording.trace
+    needs_model = bool(scenario.steps) or scenario.tier in ("cassette", "live")
     return RunInfo(
         settle_phase=trace.settle_phase,
         exit_code=trace.exit_code,
-        reached_model=reached_model(trace) or not (scenario.steps or scenario.tier in ("cassette", "live")),
+        reached_model=reached_model(trace) or not needs_model,
         stderr_tail=recording.stderr_tail,
         side_calls=recording.side_calls,
         reused=reused,

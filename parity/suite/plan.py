@@ -1,8 +1,10 @@
 """Which scenarios a command runs. All are read first, so that a typo stops it before an agent starts."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import get_args
 
 from parity.base.errors import ParityError, suggestion
 from parity.base.storage import shown
@@ -13,7 +15,12 @@ from parity.config.services import why_unmatched
 from parity.scenario.kinds import FREE, Tier
 from parity.scenario.loading import ScenarioFile, discover, load_all, select
 from parity.scenario.model import Scenario
+from parity.store.baselines import Baselines
+from parity.store.cassettes.folder import Cassettes
+from parity.store.fingerprint import Parts, scenario_parts, suite_parts
 from parity.suite.results import MilestoneInfo, Results, Shard
+
+_MAX_PROBLEMS_SHOWN = 20
 
 
 @dataclass(frozen=True)
@@ -34,24 +41,61 @@ class Plan:
     # Every scenario of the project, with its milestone where that was read.
     suite: dict[str, str | None]
     shard: Shard | None = None
-    # Those that a plain `parity run` plays, and any that were not read.
+    # The scenarios that a plain `parity run` plays, and any that were not read.
     usual: frozenset[str] = frozenset()
 
     @property
     def is_whole(self) -> bool:
+        """Whether it leaves out nothing that a plain `parity run` plays."""
         return bool(self.suite) and self.usual.isdisjoint(self.not_run)
 
     @property
     def not_run(self) -> list[str]:
-        return sorted(self.suite.keys() - {entry.name for entry in self.entries if not entry.file.loose})
+        planned = {entry.name for entry in self.entries if not entry.file.loose}
+        return sorted(self.suite.keys() - planned)
 
     @property
     def milestones(self) -> list[MilestoneInfo]:
         sizes = Counter(self.suite.values())
         return [
-            MilestoneInfo(id=m.id, title=m.title, scenarios=sizes[m.id])
-            for m in self.project.config.milestones
+            MilestoneInfo(id=milestone.id, title=milestone.title, scenarios=sizes[milestone.id])
+            for milestone in self.project.config.milestones
         ]
+
+    @property
+    def ignored_paths(self) -> list[str]:
+        """What either agent's `ignore` keeps out of the traces."""
+        reference, candidate = self.project.config.pair
+        return sorted({*reference.ignore, *candidate.ignore})
+
+    def only(self, names: Collection[str]) -> "Plan":
+        """Return the plan with only the scenarios that have these names."""
+        return replace(self, entries=[entry for entry in self.entries if entry.name in names])
+
+    def has_scenario(self, name: str, file: str | None) -> bool:
+        """Return whether the scenario of a stored run still exists.
+
+        Without the run of one from outside the suite, `parity judge` would pass on the rest.
+        """
+        if file is None:
+            return name in self.suite
+        return file.startswith("pack:") or Path(file).exists()
+
+    def scenario_parts(self, entry: Entry, *, baseline: bool) -> Parts:
+        """Return the parts of the fingerprint that bear on the runs of one scenario."""
+        return scenario_parts(self.project, entry.scenario, self._stored_files(entry, baseline))
+
+    def suite_parts(self, *, baseline: bool) -> Parts:
+        """Return the parts of the fingerprint that bear on the verdicts, apart from the agents."""
+        scenarios = {entry.name: entry.scenario for entry in self.entries}
+        stored_files = [path for entry in self.entries for path in self._stored_files(entry, baseline)]
+        return suite_parts(self.project, scenarios, stored_files)
+
+    def _stored_files(self, entry: Entry, baseline: bool) -> list[Path]:
+        files = [Cassettes(self.project).path(entry.name)]
+        if baseline:
+            files.append(Baselines(self.project).path(entry.name))
+        return files
 
 
 def make_plan(
@@ -62,59 +106,51 @@ def make_plan(
     tiers: Sequence[Tier] = (),
     up_to: str | None = None,
 ) -> Plan:
-    """`up_to` is a milestone: only it and those before it are run. No `tiers` means all but live."""
+    """Return the plan for the scenarios that the arguments pick out.
+
+    `up_to` is a milestone: only it and those before it are run. No `tiers` means all but live.
+    """
     config = project.config
     # Someone who only ever names files need not have the default folder.
-    is_listed = "scenarios" in config.model_fields_set or (project.root / "scenarios").exists()
-    suite = [] if wanted and not is_listed else discover(config.scenarios, project.root)
+    has_suite = "scenarios" in config.model_fields_set or (project.root / "scenarios").exists()
+    suite = discover(config.scenarios, project.root) if has_suite or not wanted else []
     chosen = select(suite, wanted)
-    entries, problems = {}, []
-    files = list(dict.fromkeys([*chosen, *(suite if config.milestones else [])]))
-    for file, loaded in zip(files, load_all(files), strict=True):
-        try:
-            entries[file] = _entry(file, loaded, project)
-        except ParityError as error:
-            # A broken scenario that was not asked for should not hold up work on another.
-            problems += [str(error)] if file in chosen else []
-    if problems:
-        raise ParityError("\n".join(problems[:20]))
-    picked = [entries[file] for file in chosen]
-    known_tags = {tag for entry in picked for tag in entry.scenario.tags}
-    if (tag := min(set(tags) - known_tags, default=None)) is not None:
-        raise ParityError(f'No scenario has the tag "{tag}". {suggestion(tag, known_tags)}')
-    if tags:
-        picked = [entry for entry in picked if set(tags) & set(entry.scenario.tags)]
+    # The size of a milestone depends on the scenarios that were not chosen too.
+    entries = _load_entries(project, chosen, others=suite if config.milestones else [])
+
+    picked = _with_tags([entries[file] for file in chosen], tags)
     picked = _in_tiers(picked, tiers)
     if up_to is not None:
         scope = milestones_up_to(project, up_to)
         picked = [entry for entry in picked if entry.milestone in scope]
-    placed = {file.name: entries[file].milestone if file in entries else None for file in suite}
-    usual = frozenset(
-        file.name for file in suite if file not in entries or entries[file].scenario.tier in FREE
-    )
-    return Plan(project, picked, placed, usual=usual)
+
+    milestones: dict[str, str | None] = {}
+    usual = set()
+    for file in suite:
+        entry = entries.get(file)
+        milestones[file.name] = entry.milestone if entry else None
+        if entry is None or entry.scenario.tier in FREE:
+            usual.add(file.name)
+    return Plan(project, picked, milestones, usual=frozenset(usual))
+
+
+def plan_of_results(project: ProjectFolder, scenarios: Collection[str]) -> Plan:
+    """Return the plan of those of the suite's scenarios that some results hold, whatever their tier."""
+    return make_plan(project, tiers=get_args(Tier)).only(scenarios)
 
 
 def failed_part(plan: Plan, runs: Iterable[Results]) -> Plan:
-    """Each scenario by its latest verdict. `runs` are newest first. A skipped one would only skip again."""
+    """Return the plan with only the scenarios whose latest verdict is a failure. `runs` are newest first.
+
+    A skipped scenario is no failure, since it would only be skipped again.
+    """
     config = plan.project.config
     verdicts: dict[str, Verdict] = {}
     for run in runs:
         if (run.reference.name, run.candidate.name) == (config.reference, config.candidate):
-            verdicts = {result.scenario: result.verdict for result in run.results} | verdicts
-    failed = {name for name, verdict in verdicts.items() if verdict not in (*PASSING, "skipped")}
-    return replace(plan, entries=[entry for entry in plan.entries if entry.name in failed])
-
-
-def _in_tiers(entries: list[Entry], tiers: Sequence[Tier]) -> list[Entry]:
-    picked = [entry for entry in entries if entry.scenario.tier in (tiers or FREE)]
-    if entries and not picked:
-        raise ParityError(
-            f'None of these scenarios has "tier: {" or ".join(tiers)}". Name another tier.'
-            if tiers
-            else "These scenarios are live, which may cost money. To run them: parity run --tier live"
-        )
-    return picked
+            for result in run.results:
+                verdicts.setdefault(result.scenario, result.verdict)
+    return plan.only({name for name, verdict in verdicts.items() if verdict not in (*PASSING, "skipped")})
 
 
 def milestones_up_to(project: ProjectFolder, last: str) -> list[str]:
@@ -124,22 +160,64 @@ def milestones_up_to(project: ProjectFolder, last: str) -> list[str]:
     return ids[: ids.index(last) + 1]
 
 
-def _entry(file: ScenarioFile, scenario: Scenario | ParityError, project: ProjectFolder) -> Entry:
+def _load_entries(
+    project: ProjectFolder, chosen: list[ScenarioFile], others: list[ScenarioFile]
+) -> dict[ScenarioFile, Entry]:
+    entries = {}
+    problems = []
+    files = list(dict.fromkeys([*chosen, *others]))
+    for file, loaded in zip(files, load_all(files), strict=True):
+        try:
+            entries[file] = _make_entry(file, loaded, project)
+        except ParityError as error:
+            # A broken scenario that was not asked for should not hold up work on another.
+            if file in chosen:
+                problems.append(str(error))
+    if problems:
+        raise ParityError("\n".join(problems[:_MAX_PROBLEMS_SHOWN]))
+    return entries
+
+
+def _with_tags(entries: list[Entry], tags: Sequence[str]) -> list[Entry]:
+    if not tags:
+        return entries
+    known = {tag for entry in entries for tag in entry.scenario.tags}
+    unknown = sorted(set(tags) - known)
+    if unknown:
+        raise ParityError(f'No scenario has the tag "{unknown[0]}". {suggestion(unknown[0], known)}')
+    return [entry for entry in entries if set(tags) & set(entry.scenario.tags)]
+
+
+def _in_tiers(entries: list[Entry], tiers: Sequence[Tier]) -> list[Entry]:
+    picked = [entry for entry in entries if entry.scenario.tier in (tiers or FREE)]
+    if picked or not entries:
+        return picked
+    if tiers:
+        raise ParityError(f'None of these scenarios has "tier: {" or ".join(tiers)}". Name another tier.')
+    raise ParityError("These scenarios are live, which may cost money. To run them: parity run --tier live")
+
+
+def _make_entry(file: ScenarioFile, scenario: Scenario | ParityError, project: ProjectFolder) -> Entry:
     if isinstance(scenario, ParityError):
         raise scenario
-    milestones = project.config.milestones
-    if problem := why_unmatched(scenario, project.config.services):
+    problem = why_unmatched(scenario, project.config.services)
+    if problem:
         raise ParityError(f"{shown(file.path)}: {problem}")
+    return Entry(file, scenario, _milestone_of(file, scenario, project))
+
+
+def _milestone_of(file: ScenarioFile, scenario: Scenario, project: ProjectFolder) -> str | None:
+    milestones = project.config.milestones
     if scenario.milestone is not None:
-        if scenario.milestone not in (ids := [milestone.id for milestone in milestones]):
+        ids = [milestone.id for milestone in milestones]
+        if scenario.milestone not in ids:
             hint = suggestion(scenario.milestone, ids) if ids else "Declare it under [[milestones]]."
             raise ParityError(
                 f'{shown(file.path)}: milestone: {project.path.name} has no "{scenario.milestone}". {hint}'
             )
-        return Entry(file, scenario, scenario.milestone)
+        return scenario.milestone
     for milestone in milestones:
-        if set(milestone.tags) & set(scenario.tags) or any(
-            matches(each, file.name) for each in milestone.scenarios
-        ):
-            return Entry(file, scenario, milestone.id)
-    return Entry(file, scenario, None)
+        is_tagged = set(milestone.tags) & set(scenario.tags)
+        if is_tagged or any(matches(pattern, file.name) for pattern in milestone.scenarios):
+            return milestone.id
+    return None

@@ -14,7 +14,7 @@ from parity.run.stage import scripted
 from parity.scenario.model import Scenario
 from parity.store.run_cache import RunCache
 from parity.suite.other_model_guard import ModelWatch
-from parity.suite.throttle import Throttle, Turnstile
+from parity.suite.throttle import AdaptiveSemaphore, Throttle
 from parity.suite.warm_starts import ForkServerPool
 
 T = TypeVar("T")
@@ -24,54 +24,48 @@ _CROWDED_SHARE = 0.1
 
 
 class Pool:
-    """Where runs take place: here, with at most `jobs` agent processes at once."""
+    """Runs agents on this machine, with at most `jobs` agent processes at once."""
 
-    # Only then can it be seen whether an agent has changed.
+    # Only on this machine can it be seen whether an agent has changed.
     is_local = True
 
     def __init__(self, jobs: int | None, *, adapts: bool = False, is_suite: bool = True) -> None:
-        """With `adapts` and no `jobs`, more than one a core run while the processor is idle.
+        """With `adapts` and no `jobs`, more than one agent a core run while the processor is idle.
 
-        A suite is stopped where an agent talks to another model.
+        With `is_suite`, all runs are stopped if an agent talks to another model.
         """
         self._model_watch = ModelWatch() if is_suite else None
         self._throttle = Throttle(jobs, adapts=adapts)
-        self._warmths: dict[str, ForkServerPool] = {}
-        self._ports: defaultdict[int, asyncio.Lock] = defaultdict(asyncio.Lock)
-        self.memory: RunCache | None = None
+        self._fork_servers: dict[str, ForkServerPool] = {}
+        self._port_locks: defaultdict[int, asyncio.Lock] = defaultdict(asyncio.Lock)
+        self.cache: RunCache | None = None
 
     async def __aenter__(self) -> Self:
         return self
 
     async def __aexit__(self, *error: object) -> None:
-        for warmth in self._warmths.values():
-            warmth.close()
+        for fork_servers in self._fork_servers.values():
+            fork_servers.close()
 
     def check(self, runner: Runner) -> None:
         runner.check()
 
     def runner(self, project: ProjectFolder, name: str) -> Runner:
-        """Raises for an agent that could not start."""
+        """Return the agent's runner, or raise if the agent could not start."""
         runner = Runner.of(project, name)
         self.check(runner)
         return runner
 
     async def run(self, runner: Runner, scenario: Scenario) -> Recording:
-        return await (
-            self.memory.run(runner, scenario, self.run_anew)
-            if self.memory
-            else self.run_anew(runner, scenario)
-        )
+        """Return a run of the scenario, which is a stored one where the cache allows that."""
+        if self.cache:
+            return await self.cache.run(runner, scenario, self.run_anew)
+        return await self.run_anew(runner, scenario)
 
     async def run_anew(self, runner: Runner, scenario: Scenario) -> Recording:
         if self._model_watch:
-            return await self._model_watch.run(runner, scenario, self._run_at_its_port)
-        return await self._run_at_its_port(runner, scenario)
-
-    async def _run_at_its_port(self, runner: Runner, scenario: Scenario) -> Recording:
-        port = runner.shared_port
-        async with self._ports[port] if port else nullcontext():
-            return await self._execute(runner, scenario)
+            return await self._model_watch.run(runner, scenario, self._run_holding_port)
+        return await self._run_holding_port(runner, scenario)
 
     async def map(
         self,
@@ -79,9 +73,13 @@ class Pool:
         items: Sequence[T],
         on_outcome: Callable[[R], object] = lambda outcome: None,
     ) -> list[R]:
-        """Only a few items are under way at a time, so only their recordings are in memory."""
+        """Do the work for each item, and return the outcomes in order.
+
+        Only a few items are under way at a time, so that only their recordings are in memory.
+        """
         outcomes: dict[int, R] = {}
-        queue, under_way = deque(enumerate(items)), Turnstile(self._throttle.limit)
+        queue = deque(enumerate(items))
+        under_way = AdaptiveSemaphore(self._throttle.limit)
 
         async def worker() -> None:
             while queue:
@@ -94,17 +92,25 @@ class Pool:
         await together(*(worker() for _ in range(self._throttle.most)))
         return [outcomes[index] for index in range(len(items))]
 
+    async def _run_holding_port(self, runner: Runner, scenario: Scenario) -> Recording:
+        port = runner.shared_port
+        async with self._port_locks[port] if port else nullcontext():
+            return await self._execute(runner, scenario)
+
     async def _execute(self, runner: Runner, scenario: Scenario) -> Recording:
-        throttle, crowded = self._throttle, self._throttle.crowded_seconds
+        """Make the run, and make it again if it may have timed out only because the machine was crowded."""
+        crowded_before = self._throttle.crowded_seconds
         recording = await self._launch(runner, scenario)
-        was_crowded = throttle.crowded_seconds - crowded > _CROWDED_SHARE * runner.agent.timeout
+        crowded_seconds = self._throttle.crowded_seconds - crowded_before
+        was_crowded = crowded_seconds > _CROWDED_SHARE * runner.agent.timeout
         if was_crowded and recording.has_timed_out and runner.model is scripted:
-            throttle.hold_back()
+            self._throttle.hold_back()
             return await self._launch(runner, scenario)
         return recording
 
     async def _launch(self, runner: Runner, scenario: Scenario) -> Recording:
         if not runner.in_mode_for(scenario).may_be_warm or runner.model is not scripted:
             return await runner.run(scenario, self._throttle.agents)
-        warmth = self._warmths.setdefault(runner.name, ForkServerPool(runner, self._throttle.agents))
-        return await warmth.run(scenario)
+        if runner.name not in self._fork_servers:
+            self._fork_servers[runner.name] = ForkServerPool(runner, self._throttle.agents)
+        return await self._fork_servers[runner.name].run(scenario)

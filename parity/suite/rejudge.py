@@ -1,34 +1,31 @@
 """`parity judge`: the newest stored run of each scenario, under today's rules."""
 
-import filecmp
-from collections import defaultdict
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
+from parity.base import jsontext
 from parity.base.errors import ParityError
 from parity.base.safe_text import some
 from parity.compare.evidence import Evidence
 from parity.compare.facets.shared import Role
 from parity.compare.judgement import PASSING, Judgement, Reason, ReasonCode
 from parity.compare.verdict import Judge
-from parity.config.project import ProjectFolder
 from parity.generate.adaptation import is_out_of_date
-from parity.store.baselines import as_recorded
+from parity.store.baseline_migrations import as_recorded
 from parity.store.cassettes.folder import Cassettes
-from parity.store.fingerprint import build_of
+from parity.store.fingerprint import Fingerprint, Snapshot, changed_parts
+from parity.store.runs import Manifest, RunRecord, ScenarioRecord, new_folder
 from parity.suite.aggregate import tally
-from parity.suite.history import RunFolder, kept_runs, new_run
-from parity.suite.origins import Origins, ScenarioOrigin, StoredRun, ignored, scenario_inputs
+from parity.suite.history import FinishedRun, kept_runs, save_results
 from parity.suite.plan import Entry, Plan
-from parity.suite.results import AgentInfo, Judged, Result, Results, Used
-from parity.suite.shards import inputs_digest
-from parity.trace.masking import masks_stamp
-from parity.trace.model import Trace
+from parity.suite.results import Judged, Result, Results, Used
 
-# No rule bears on these, and the traces do not show them.
-_SETTLED = {ReasonCode.CANNOT_DRIVE, ReasonCode.NO_REAL_MODEL, ReasonCode.NO_BASELINE, ReasonCode.NO_CASSETTE}
-_SETTLED |= {
+# No rule bears on these reasons, and the traces do not show them, so the stored verdict stands.
+_FINAL_REASONS = {
+    ReasonCode.CANNOT_DRIVE,
+    ReasonCode.NO_REAL_MODEL,
+    ReasonCode.NO_BASELINE,
+    ReasonCode.NO_CASSETTE,
     ReasonCode.CANDIDATE_LEFT_CASSETTE,
     ReasonCode.REFERENCE_LEFT_CASSETTE,
     ReasonCode.NOT_ALLOWED,
@@ -36,177 +33,215 @@ _SETTLED |= {
 }
 
 
+class _OutOfDate(Exception):
+    """The stored runs of a scenario cannot be judged. The message says why."""
+
+
 @dataclass
 class _Source:
-    folder: RunFolder
+    """An earlier command that has the newest runs of some scenarios."""
+
+    folder: FinishedRun
+    manifest: Manifest
+    fingerprint: Fingerprint
     results: Results
 
     @cached_property
-    def origins(self) -> Origins | None:
-        """The first release did not store them."""
-        return self.folder.origins()
-
-    @cached_property
     def by_name(self) -> dict[str, Result]:
-        return {each.scenario: each for each in self.results.results}
+        return self.results.by_name
 
-    def origin(self, name: str) -> ScenarioOrigin | None:
-        return self.origins.scenarios.get(name) if self.origins else None
+    @property
+    def versions(self) -> dict[str, str | None]:
+        """The version of each agent that ran."""
+        agents = [self.results.reference, self.results.candidate]
+        return {agent.name: agent.version for agent in agents if agent.name in self.fingerprint.agents}
+
+    def is_same_build(self, other: "_Source") -> bool:
+        return self.versions == other.versions and not self.fingerprint.changes(other.fingerprint)
 
 
 def rejudge(plan: Plan, *, baseline: bool, options: list[str]) -> Results:
-    """Scenarios with no stored run count as not run."""
-    project, config = plan.project, plan.project.config
-    sources = _newest(plan, baseline)
+    """Judge the plan's stored runs. A scenario that has none counts as not run."""
+    config = plan.project.config
+    sources = _find_sources(plan, baseline)
     if not sources:
         how = " from baselines" if baseline else ""
         raise ParityError(
             f"No stored run of these scenarios compares {config.reference}{how} with {config.candidate}. "
             "First: parity run"
         )
-    plan = replace(plan, entries=[entry for entry in plan.entries if entry.name in sources])
-    newest = max(sources.values(), key=lambda source: source.folder.path.name).results
-    ran = [config.candidate] if baseline else [config.reference, config.candidate]
-    builds = {name: build_of(project, name) for name in ran}
-    outcomes = [_result(project, entry, sources[entry.name], baseline) for entry in plan.entries]
-    judged = Judged(
-        inputs=inputs_digest(plan, baseline),
-        runs={name: source.folder.path.name for name, source in sources.items()},
-        builds=builds,
-        doubts=list(_doubts(sources, builds)),
-    )
-    origins = [source.origin(name) for name, source in sources.items()]
-    usage = Used.of([origin.usage for origin in origins if origin])
+    plan = plan.only(sources)
+    newest = max(sources.values(), key=lambda source: source.folder.path.name)
+    outcomes = []
     # Only a run shows whether a mask matches anything, so one that is newer than the runs is taken to.
-    masks = [mask for mask in config.masks if mask not in newest.unused_masks]
-    fresh = {"results": outcomes, "options": options, "shard": None, "judged": judged}
-    return tally(newest.model_copy(update=fresh), plan, Used.of([usage, Used(masks=masks)]))
+    usage = [Used(masks=[mask for mask in config.masks if mask not in newest.results.unused_masks])]
+    for entry in plan.entries:
+        source = sources[entry.name]
+        record = source.folder.scenario(entry.name)
+        outcomes.append(_judge_entry(plan, entry, source, record))
+        if record:
+            usage.append(Used.in_scenario(record))
+    judged = _describe_sources(plan, sources, newest)
+    update = {"results": outcomes, "options": options, "shard": None, "judged": judged}
+    return tally(newest.results.model_copy(update=update), plan, Used.of(usage))
 
 
 def keep(plan: Plan, results: Results) -> None:
-    """As the last results, for `parity report` and `parity run --failed`."""
-    with new_run(plan.project.root, plan.suite) as folder:
-        folder.finish(results)
+    """Store the results as the last ones, for `parity report` and `parity run --failed`."""
+    with new_folder(plan.project.root, plan.has_scenario) as folder:
+        save_results(folder, results)
 
 
-def _newest(plan: Plan, baseline: bool) -> dict[str, _Source]:
-    config, wanted = plan.project.config, {entry.name: entry.file.loose for entry in plan.entries}
+def _find_sources(plan: Plan, baseline: bool) -> dict[str, _Source]:
+    """Return, by scenario, the newest finished command that ran it with these agents."""
+    config = plan.project.config
+    is_loose = {entry.name: entry.file.loose for entry in plan.entries}
     sources: dict[str, _Source] = {}
     for folder in kept_runs(plan.project.root):
-        if len(sources) == len(wanted):
+        if len(sources) == len(is_loose):
             break
-        if folder.has_runs:
-            source = _Source(folder, folder.results())
-            if source.results.sides == (config.reference, config.candidate, baseline):
-                # A file that was named on the command line may share its name with a scenario of the suite.
-                own = [name for name, each in source.by_name.items() if wanted.get(name) == bool(each.file)]
-                sources = dict.fromkeys(own, source) | sources
+        manifest = folder.manifest
+        if manifest is None or manifest.sides != (config.reference, config.candidate, baseline):
+            continue
+        if folder.fingerprint is None:
+            continue
+        source = _Source(folder, manifest, folder.fingerprint, folder.results())
+        for name, result in source.by_name.items():
+            # A file that was named on the command line may share its name with a scenario of the suite.
+            if is_loose.get(name) == bool(result.file):
+                sources.setdefault(name, source)
     return sources
 
 
-def _doubts(sources: dict[str, _Source], builds: dict[str, str]) -> Iterator[str]:
-    if unknown := sorted(name for name, source in sources.items() if not source.origins):
-        yield f"an earlier release of parity stored {some(unknown)}, and did not note of which build"
-    for agent, now in builds.items():
-        seen = defaultdict[tuple[str, AgentInfo], list[str]](list)
-        for name, source in sorted(sources.items()):
-            if source.origins:
-                results = source.results
-                info = results.candidate if results.candidate.name == agent else results.reference
-                seen[source.origins.builds.get(agent, ""), info].append(name)
-        stale = sorted(name for (build, _), names in seen.items() if build != now for name in names)
-        versions = [*dict.fromkeys(str(info.version) for _, info in seen)]
-        if len(seen) > 1:
-            which = f"versions {some(versions)}" if versions[1:] else f"out of date: {some(stale)}"
-            yield f"the runs are of {len(seen)} different builds of {agent} ({which})"
-        elif stale:
-            yield f"the runs are out of date: the build of {agent} has changed since they were stored"
+def _describe_sources(plan: Plan, sources: dict[str, _Source], newest: _Source) -> Judged:
+    """Say what the runs were made from, and how that differs from what is there now."""
+    now = Snapshot(plan.project, newest.fingerprint.agents).fingerprint
+    distinct = {source.folder: source for source in sources.values()}
+    changes = {folder: source.fingerprint.changes(now) for folder, source in distinct.items()}
+    changed = list(dict.fromkeys(name for names in changes.values() for name in names))
+    builds: list[_Source] = []
+    for source in distinct.values():
+        if not any(source.is_same_build(build) for build in builds):
+            builds.append(source)
 
+    doubts = []
+    if len(builds) > 1:
+        stale = sorted(name for name, source in sources.items() if changes[source.folder])
+        detail = f"out of date: {some(stale)}, since {some(changed)} changed" if stale else _versions(builds)
+        doubts.append(f"the runs are of {len(builds)} different builds ({detail})")
+    elif changed:
+        doubts.append(f"the runs are out of date: {some(changed)} changed since they were stored")
 
-def _result(project: ProjectFolder, entry: Entry, source: _Source, baseline: bool) -> Result:
-    stored = source.by_name[entry.name]
-    judgement = _judgement(project, entry, source, baseline)
-    if isinstance(judgement, str):
-        words = f"the stored run is out of date: {judgement}. Run it again"
-        judgement = Judgement.of(Reason(ReasonCode.OUT_OF_DATE, words))
-    runs = {"reference_run": stored.reference_run, "candidate_run": stored.candidate_run}
-    return Result.judged(
-        judgement, entry.name, entry.scenario, milestone=entry.milestone, file=stored.file, **runs
+    suite = plan.suite_parts(baseline=newest.manifest.from_baseline)
+    return Judged(
+        inputs=jsontext.digest(suite),
+        runs={name: source.folder.path.name for name, source in sources.items()},
+        builds={name: now.digest(name) for name in now.agents},
+        doubts=doubts,
+        is_mixed=len(builds) > 1,
+        fingerprint=newest.fingerprint.model_copy(update={"suite": suite}),
     )
 
 
-def _judgement(project: ProjectFolder, entry: Entry, source: _Source, baseline: bool) -> Judgement | str:
-    """Or else why the stored run cannot be judged."""
-    name, scenario, config = entry.name, entry.scenario, project.config
-    stored, origin = source.by_name[name], source.origin(name)
-    if origin and origin.inputs != scenario_inputs(project, name, scenario, baseline=baseline):
-        return "the scenario, its services, its cassette or its baseline changed"
-    if origin and is_out_of_date(origin.adaptation, scenario, config):
-        return 'the way it adapts changed ("own_tools", "fit_answers", [fuzz] or "sandbox")'
-    if stored.reason_code in _SETTLED:
+def _versions(builds: list[_Source]) -> str:
+    versions = [
+        f"{name} {version}" for build in builds for name, version in build.versions.items() if version
+    ]
+    return f"versions {some(list(dict.fromkeys(versions)), 4)}"
+
+
+def _judge_entry(plan: Plan, entry: Entry, source: _Source, record: ScenarioRecord | None) -> Result:
+    stored = source.by_name[entry.name]
+    try:
+        if record is None:
+            raise _OutOfDate("its record is damaged")
+        judgement = _judge_runs(plan, entry, source, record)
+    except _OutOfDate as reason:
+        words = f"the stored run is out of date: {reason}. Run it again"
+        judgement = Judgement.of(Reason(ReasonCode.OUT_OF_DATE, words))
+    return Result.judged(
+        judgement,
+        entry.name,
+        entry.scenario,
+        milestone=entry.milestone,
+        file=stored.file,
+        reference_run=stored.reference_run,
+        candidate_run=stored.candidate_run,
+    )
+
+
+def _judge_runs(plan: Plan, entry: Entry, source: _Source, record: ScenarioRecord) -> Judgement:
+    config = plan.project.config
+    scenario = entry.scenario
+    stored = source.by_name[entry.name]
+    from_baseline = source.manifest.from_baseline
+    changed = changed_parts(record.parts, plan.scenario_parts(entry, baseline=from_baseline))
+    if changed:
+        raise _OutOfDate(f"{' and '.join(changed)} changed")
+    if is_out_of_date(record.adaptation, scenario, config):
+        raise _OutOfDate('the way it adapts changed ("own_tools", "fit_answers", [fuzz] or "sandbox")')
+    if stored.reason_code in _FINAL_REASONS:
         return Judgement(**{key: getattr(stored, key) for key in Judgement.model_fields})
-    runs = origin.runs if origin else _first_release_runs(source.folder, stored)
-    ours, theirs = (_evidence(source.folder, name, runs.get(role, [])) for role in Role)
-    if why := _why_lossy(project, source, origin, [run.trace for run in ours + theirs]):
-        return why
+    _check_nothing_was_hidden(plan, source.manifest, record)
+
+    reference_runs = _load_evidence(source.folder, record, Role.REFERENCE)
+    candidate_runs = _load_evidence(source.folder, record, Role.CANDIDATE)
     if scenario.tier == "cassette":
-        if isinstance(cassette := Cassettes(project).load(name), Reason):
+        cassette = Cassettes(plan.project).load(entry.name)
+        if isinstance(cassette, Reason):
             return Judgement.of(cassette)
         scenario = cassette.script(scenario)
-    if baseline:
-        scenario = as_recorded(scenario, ours[0].trace) if ours else scenario
-    judge = Judge(config, name, scenario.adapted(origin.adaptation if origin else None), config.pair)
+    if from_baseline and reference_runs:
+        scenario = as_recorded(scenario, reference_runs[0].trace)
+    judge = Judge(config, entry.name, scenario.adapted(record.adaptation), config.pair)
     if scenario.tier == "live":
-        return judge.judge(ours, theirs, origin.unplayed) if origin else "its trials were not stored whole"
-    if not ours or not theirs:
-        return (judge.judge_reference(ours) if ours else None) or "it lacks a run that today's rules need"
-    judgement = judge.judge(ours, theirs)
-    is_unconfirmed = judgement.verdict in PASSING and stored.verdict not in PASSING and len(theirs) == 1
-    if is_unconfirmed and judge.hinges_on_ids(ours[0], theirs[0]):
-        return "only a second run can tell whether its ids are random"
+        return judge.judge(reference_runs, candidate_runs, record.unplayed)
+    if not reference_runs or not candidate_runs:
+        # The reference alone may have settled it, as when it lacks a tool.
+        settled = judge.judge_reference(reference_runs) if reference_runs else None
+        if settled is None:
+            raise _OutOfDate("it lacks a run that today's rules need")
+        return settled
+
+    judgement = judge.judge(reference_runs, candidate_runs)
+    is_newly_passing = judgement.verdict in PASSING and stored.verdict not in PASSING
+    is_unconfirmed = is_newly_passing and len(candidate_runs) == 1
+    if is_unconfirmed and judge.hinges_on_ids(reference_runs[0], candidate_runs[0]):
+        raise _OutOfDate("only a second run can tell whether its ids are random")
     return judgement
 
 
-def _why_lossy(
-    project: ProjectFolder, source: _Source, origin: ScenarioOrigin | None, traces: list[Trace]
-) -> str:
-    """What a run masked or ignored is not in its traces, so a rule that is gone cannot be undone."""
-    masks = project.config.masks
-    if source.origins and (gone := sorted({*source.origins.ignore} - {*ignored(project)})):
-        return f'it ignored "{gone[0]}", which the config no longer does'
-    if origin:
-        lost = [mask for mask in origin.usage.masks if mask not in masks]
-        return f"it had the mask '{lost[0].pattern}', which the config no longer has" if lost else ""
-    known = {None, *(masks_stamp(masks[:count])["masks"] for count in range(len(masks) + 1))}
-    had = {(trace.recorded_from or {}).get("masks") for trace in traces}
-    return "" if had <= known else "it had other masks"
+def _check_nothing_was_hidden(plan: Plan, manifest: Manifest, record: ScenarioRecord) -> None:
+    """Raise if a mask or an `ignore` of the runs is gone, since their traces lack what that rule hid."""
+    for path in manifest.ignore:
+        if path not in plan.ignored_paths:
+            raise _OutOfDate(f'it ignored "{path}", which the config no longer does')
+    for mask in Used.in_scenario(record).masks:
+        if mask not in plan.project.config.masks:
+            raise _OutOfDate(f"it had the mask '{mask.pattern}', which the config no longer has")
 
 
-def _first_release_runs(folder: RunFolder, stored: Result) -> dict[Role, list[StoredRun]]:
-    name, stderr = stored.scenario, stored.candidate_run.stderr_tail if stored.candidate_run else ""
-
-    def runs(role: Role) -> Iterator[StoredRun]:
-        for suffix in ("", "-again", *(f"-again-{number}" for number in range(2, 1000))):
-            if not folder.folder(name, role + suffix).is_dir():
-                return
-            yield StoredRun(name=role + suffix, stderr=stderr)
-
-    return {role: [*runs(role)] for role in Role}
-
-
-def _evidence(folder: RunFolder, name: str, runs: list[StoredRun]) -> list[Evidence]:
+def _load_evidence(folder: FinishedRun, scenario: ScenarioRecord, role: Role) -> list[Evidence]:
+    """Return one side's runs, or none if one is lost, since the others could pass for more than they show."""
+    by_name = {run.name: run for run in scenario.runs}
+    records = [by_name[name] for name in scenario.judged.get(role, [])]
     evidence: list[Evidence] = []
-    files = [folder.trace_file(name, run.name) for run in runs]
-    # With one run lost, the others could pass for more than they show.
-    if not all(file.is_file() for file in files):
-        return []
-    for run, file in zip(runs, files, strict=True):
+    for record in records:
         # Most reruns are the first run over again, and reading a trace is a fifth of judging it.
-        if evidence and run.aside == runs[0].aside and filecmp.cmp(file, files[0], shallow=False):
+        if (
+            evidence
+            and _is_same_run(record, records[0])
+            and folder.has_intact_trace(scenario.scenario, record)
+        ):
             trace = evidence[0].trace
         else:
-            trace = Trace.from_file(file)
-            if "aside" in run.model_fields_set:
-                trace = trace.model_copy(update={"aside": run.aside})
-        evidence.append(Evidence(trace, None, run.void, run.stderr))
+            recording = folder.load_run(scenario.scenario, record)
+            if recording is None:
+                return []
+            trace = recording.trace
+        evidence.append(Evidence(trace, None, record.void, record.stderr_tail))
     return evidence
+
+
+def _is_same_run(one: RunRecord, other: RunRecord) -> bool:
+    return one.trace_digest == other.trace_digest and one.aside == other.aside

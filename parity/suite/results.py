@@ -17,6 +17,8 @@ from parity.compare.facets.shared import Finding
 from parity.compare.judgement import Judgement, Verdict, exit_status
 from parity.compare.waivers import WaiverUse
 from parity.scenario.model import Scenario
+from parity.store.fingerprint import Fingerprint
+from parity.store.runs import ScenarioRecord
 from parity.trace.masking import Mask
 
 MAX_SHARDS = 10_000
@@ -52,7 +54,8 @@ class Result(Judgement):
     @classmethod
     def judged(cls, judgement: Judgement, name: str, scenario: Scenario | None = None, **more: Any) -> Self:
         labels = {"description": scenario.description, "tags": scenario.tags} if scenario else {}
-        return cls(**vars(judgement) | labels | more, scenario=name)
+        fields = vars(judgement) | labels | more
+        return cls(**fields, scenario=name)
 
 
 class Outcome(NamedTuple):
@@ -82,30 +85,55 @@ class Used(Strict):
 
     @classmethod
     def of(cls, parts: Sequence["Used"]) -> Self:
-        """All that any of the parts used."""
-        found = {key: {each for part in parts for each in getattr(part, key)} for key in cls.model_fields}
-        return cls(**{key: sorted(values, key=repr) for key, values in found.items()})
+        """Return all that any of the parts used."""
+        return cls(
+            masks=sorted({mask for part in parts for mask in part.masks}, key=repr),
+            offered=sorted({tool for part in parts for tool in part.offered}),
+            called=sorted({tool for part in parts for tool in part.called}),
+        )
+
+    @classmethod
+    def in_scenario(cls, record: ScenarioRecord) -> Self:
+        """Return what the runs that a scenario was judged on used."""
+        judged = {name for names in record.judged.values() for name in names}
+        masks = []
+        for run in record.runs:
+            if run.name in judged:
+                masks += run.used_masks
+        return cls(masks=masks, offered=record.offered_tools, called=record.called_tools)
 
 
 class Shard(Strict):
     index: int = Field(ge=1)
     total: int = Field(ge=1, le=MAX_SHARDS)
-    # A digest of what all the shards together were made from.
+    # A digest of the config and the scenarios of all the shards together.
     inputs: str
     usage: Used = Used()
+    # Results that lack it cannot show that they are up to date.
+    fingerprint: Fingerprint | None = None
+
+    def with_runs(self, usage: Used, fingerprint: Fingerprint) -> Self:
+        """Return the shard with what its runs used, and what they were made from."""
+        suite = self.fingerprint.suite if self.fingerprint else {}
+        whole = fingerprint.portable().model_copy(update={"suite": suite})
+        return self.model_copy(update={"usage": usage, "fingerprint": whole})
 
 
 class Judged(Strict):
     """What `parity judge` made results from."""
 
-    # As a shard's.
+    # A digest of the config and the scenarios.
     inputs: str
     # By scenario, the id of the stored run.
     runs: dict[str, str]
-    # By agent, as they were when it judged.
+    # A digest of each agent, as it was when the runs were judged.
     builds: dict[str, str]
     # Why the runs may not all be of those builds.
     doubts: list[str] = []
+    # Whether the runs are of more than one build.
+    is_mixed: bool = False
+    # What the newest run was made from. Results that lack it cannot show that they are up to date.
+    fingerprint: Fingerprint | None = None
 
 
 class Results(Strict):
@@ -151,7 +179,7 @@ class Results(Strict):
 
     @property
     def sides(self) -> tuple[str, str, bool]:
-        """What was compared. Results that differ in this say nothing of each other."""
+        """The two agents, and whether baselines stood in. Results with other sides cannot be mixed."""
         return self.reference.name, self.candidate.name, self.from_baseline
 
     @property
@@ -161,6 +189,7 @@ class Results(Strict):
         return names if names[0] != names[1] else ("reference", "candidate")
 
     def rerun(self, result: Result, *more: str) -> str:
+        """Return the command that runs this one scenario again."""
         word = result.file or result.scenario
         last = ["--", word] if word.startswith("-") else [word]
         return shlex.join(["parity", "run", *more, *self.options, *last])
@@ -181,6 +210,6 @@ def load_results(path: Path) -> Results:
     document: Json = parse_json(read_text(path, max_bytes=1024 * MB), shown(path))
     if not isinstance(document, dict) or "results" not in document:
         raise ParityError(f"{shown(path)}: these are not results. Make them with: parity run --json")
-    # They are worked out from the findings.
+    # Causes are worked out from the findings.
     document.pop("causes", None)
     return validate(Results, document, shown(path))

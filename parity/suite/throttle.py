@@ -11,7 +11,7 @@ from pathlib import Path
 from parity.base.storage import MB
 
 _TICK_SECONDS = 0.25
-# All that wait may wake at once, and each is then so many times slower.
+# Agents that are waiting may all wake at once, and each is then this many times slower.
 _MOST_FOR_A_CORE = 6
 _SPARE_MEMORY = 2048 * MB
 
@@ -25,54 +25,69 @@ def usable_cores() -> int:
     return cores
 
 
-class Turnstile:
-    """Lets in, in order, as many as `limit` says at the time."""
+class AdaptiveSemaphore:
+    """A semaphore whose size may change. Tasks enter in the order in which they came."""
 
     def __init__(self, limit: Callable[[], int]) -> None:
-        self.inside, self._limit = 0, limit
-        self._queue, self._left = asyncio.Lock(), asyncio.Event()
+        self.inside = 0
+        self._limit = limit
+        self._queue = asyncio.Lock()
+        self._someone_left = asyncio.Event()
 
     async def __aenter__(self) -> None:
         async with self._queue:
             while self.inside >= self._limit():
-                self._left.clear()
+                self._someone_left.clear()
                 with suppress(TimeoutError):
                     async with asyncio.timeout(_TICK_SECONDS):
-                        await self._left.wait()
+                        await self._someone_left.wait()
             self.inside += 1
 
     async def __aexit__(self, *error: object) -> None:
+        # Asking for the limit measures the load, which must count this task too.
         self._limit()
         self.inside -= 1
-        self._left.set()
+        self._someone_left.set()
 
 
 class Throttle:
     def __init__(self, jobs: int | None, *, adapts: bool = False) -> None:
-        """A given number of `jobs` is kept to."""
+        """A given number of `jobs` is fixed, even with `adapts`."""
         self._cores = usable_cores()
-        self._limit = self._fewest = jobs or min(max(self._cores, 2), 16)
-        self.most = self._fewest * (_MOST_FOR_A_CORE if adapts and not jobs else 1)
-        self.agents = Turnstile(self.limit)
-        # For how long more than the fewest have had to share a busy processor.
+        self._fewest = jobs or min(max(self._cores, 2), 16)
+        self._limit = self._fewest
+        self.most = self._fewest * _MOST_FOR_A_CORE if adapts and not jobs else self._fewest
+        self.agents = AdaptiveSemaphore(self.limit)
+        # For how long more agents than the fewest have had to share a busy processor.
         self.crowded_seconds = 0.0
-        self._looked, self._worked = time.monotonic(), math.nan
+        self._measured_at = time.monotonic()
+        self._cpu_seconds = math.nan
 
     def limit(self) -> int:
-        if self.most > self._fewest and (passed := time.monotonic() - self._looked) >= _TICK_SECONDS:
-            import psutil
-
-            # The whole machine's, since other programs take from the agents too.
-            times = psutil.cpu_times()
-            worked = times.user + times.nice + times.system + getattr(times, "steal", 0)
-            is_idle = (worked - self._worked) / passed < self._cores - 0.5
-            self._looked, self._worked = self._looked + passed, worked
-            if not is_idle and self.agents.inside > self._fewest:
-                self.crowded_seconds += passed
-            has_room = is_idle and psutil.virtual_memory().available > _SPARE_MEMORY
-            self._limit = max(self._fewest, self.agents.inside + 1 if has_room else 0)
+        """Return how many agents may run now."""
+        elapsed = time.monotonic() - self._measured_at
+        if self.most > self._fewest and elapsed >= _TICK_SECONDS:
+            self._adapt_to_load(elapsed)
         return min(self._limit, self.most)
 
     def hold_back(self) -> None:
-        """From now on, no more than the fewest."""
+        """Run no more than the fewest agents from now on."""
         self.most = self._fewest
+
+    def _adapt_to_load(self, elapsed: float) -> None:
+        import psutil
+
+        # The whole machine's times, since other programs take from the agents too.
+        times = psutil.cpu_times()
+        cpu_seconds = times.user + times.nice + times.system + getattr(times, "steal", 0)
+        busy_cores = (cpu_seconds - self._cpu_seconds) / elapsed
+        self._measured_at += elapsed
+        self._cpu_seconds = cpu_seconds
+
+        is_idle = busy_cores < self._cores - 0.5
+        if not is_idle and self.agents.inside > self._fewest:
+            self.crowded_seconds += elapsed
+        if is_idle and psutil.virtual_memory().available > _SPARE_MEMORY:
+            self._limit = max(self._fewest, self.agents.inside + 1)
+        else:
+            self._limit = self._fewest

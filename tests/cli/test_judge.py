@@ -88,7 +88,7 @@ def test_partial_runs_join_and_the_gate_takes_them_once_they_are_whole(project):
 def test_the_gate_takes_no_runs_of_another_build(project):
     project.set_up(scenarios=BOTH)("run")
     project.set_up(new=SOUND + "  # mended", scenarios=BOTH)
-    assert "out of date: the build of new has changed" in project("judge").stdout
+    assert "out of date: new.py changed" in project("judge").stdout
     assert gate(project)[0] == 3
     project("run", "echo")
     status, words = gate(project)
@@ -100,7 +100,7 @@ def test_the_gate_takes_no_runs_of_another_build(project):
 
 
 @pytest.mark.parametrize(
-    ("file", "status", "words"), [("parity.toml", 2, "Renew them"), ("new.py", 3, "has changed")]
+    ("file", "status", "words"), [("parity.toml", 2, "Renew them"), ("new.py", 3, "new.py changed")]
 )
 def test_the_gate_takes_no_results_that_were_judged_before_a_change(project, file, status, words):
     project.set_up(new=SHOUTS, config=WAIVER)("run")

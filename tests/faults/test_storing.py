@@ -107,7 +107,9 @@ def test_a_full_disk_is_an_error_and_leaves_nothing_that_looks_complete(project,
     if command == "report":
         project("run")
     (project.root / "PARITY_REPORT.md").write_text("# Parity report\nold")
-    then_list = ["sh", "-c", f'"$@"; status=$?; find {folder} -type f ! -name .gitignore; exit $status', "sh"]
+    # The fingerprint is written before any run, and claims nothing about one.
+    find = f"find {folder} -type f ! -name .gitignore ! -name fingerprint.json ! -name digests.json"
+    then_list = ["sh", "-c", f'"$@"; status=$?; {find}; exit $status', "sh"]
     done = capped(command, cwd=project.root, before=[*small_disk(project.root / folder, 8192), *then_list])
     assert (done.returncode, done.stdout, reports(project)) == (
         2,

@@ -8,7 +8,7 @@ import pytest
 from parity.base.errors import ParityError
 from parity.config.project import load_project
 from parity.run.runner import Runner
-from parity.store.identity import identity_of
+from parity.store.fingerprint import Snapshot
 from parity.trace.masking import Mask
 from tests.projects import ECHO, HELLO, SOUND, agent_command, failing, writable
 from tests.versions.sources import RUNS, SHOUTS, commit, configure
@@ -85,31 +85,72 @@ def test_a_change_that_inputs_miss_throws_all_stored_runs_out(project, counting,
     assert failing(results["hello"]) == [("final_text", "Hello.", "Hello.!")]
 
 
-def test_runs_during_an_edit_and_damaged_ones_are_not_reused(project, counting):
+def test_runs_during_an_edit_are_not_reused(project, counting):
     rule = project.root / "rules/deep/a.txt"
     counting.set_up(old=f"os.utime({str(rule)!r}); {SOUND}", scenarios={"hello": HELLO})
     counting()
-    assert not [*project.root.glob(".parity/reuse/**/*.json")]
-    counting.set_up(scenarios={"hello": HELLO})
-    counting()
-    for path in project.root.glob(".parity/reuse/*/*.json"):
-        path.write_text(path.read_text()[:200])
     assert reused(counting()[0]) == {"hello": (0, 0)}
 
 
-def test_a_run_that_timed_out_is_not_kept(project):
+@pytest.mark.parametrize(
+    ("pattern", "damage"),
+    [
+        ("scenarios/*/trace.json", lambda path: path.write_text(path.read_text()[:200])),
+        ("scenarios/*/trace.json", lambda path: path.write_text(path.read_text().replace("Hello", "Bye"))),
+        ("scenarios/*/stdout.txt", lambda path: path.unlink()),
+        ("index.jsonl", lambda path: path.write_text(path.read_text()[:200])),
+        ("index.jsonl", lambda path: path.write_text('[]\n{"scenario": "hello", "runs": [1]}\n')),
+        ("reuse/*", lambda path: path.write_bytes(b"\xff")),
+    ],
+)
+def test_a_damaged_run_is_made_again(project, counting, pattern, damage):
+    counting.set_up(scenarios={"hello": HELLO})
+    counting()
+    for path in project.root.glob(f".parity/runs/*/{pattern}"):
+        damage(path)
+    assert reused(counting()[0]) == {"hello": (0, 0)}
+
+
+def test_a_run_that_timed_out_is_not_reused(project):
     project.set_up("import time; time.sleep(9)", both='inputs = ["old.py"]\ntimeout = 0.2')
     project("run", "--candidate", "old")
-    assert not [*project.root.glob(".parity/reuse/**/*.json")]
+    assert reused(project.results("--candidate", "old")[1]) == {"hello": (0, 0)}
 
 
-def identity(project, name="new", **changes):
-    runner = replace(Runner.of(load_project(project.root).knowing([name]), name), **changes)
+def test_after_fresh_no_earlier_run_is_reused(project, counting):
+    counting.set_up()
+    counting()
+    counting("hello", "--fresh")
+    assert reused(counting()[0]) == {"hello": (1, 1), "echo": (0, 0)}
+
+
+def test_an_agent_without_inputs_is_not_reused_after_a_finished_run(project):
+    project.set_up()("run")
+    assert reused(project.results()[1]) == {"hello": (0, 0)}
+
+
+@pytest.mark.slow
+def test_an_earlier_state_of_an_agent_outlives_the_runs_that_are_kept(project, counting):
+    counting.set_up(scenarios={"hello": HELLO})
+    counting()
+    counting.set_up(new=SOUND + " # edited", scenarios={})
+    for _ in range(11):
+        counting()
+    counting.set_up(scenarios={})
+    assert reused(counting()[0]) == {"hello": (1, 1)}
+
+
+def reuse_key(project, name="new", **changes):
+    """The key, or None for an agent whose runs are not reused."""
+    loaded = load_project(project.root).knowing([name])
+    runner = replace(Runner.of(loaded, name), **changes)
     runner.check()
-    return (found := identity_of(runner)) and found.digest
+    snapshot = Snapshot(loaded, [name])
+    snapshot.check_inputs(name)
+    return snapshot.reuse_key(runner) if snapshot.is_fully_known(name) else None
 
 
-def test_all_that_bears_on_a_run_is_in_the_identity(project, counting, monkeypatch):
+def test_all_that_bears_on_a_run_is_in_the_reuse_key(project, counting, monkeypatch):
     counting.set_up()
     project.paste('pass_env = ["REGION"]')
     (outside := project.root / "shared").mkdir()
@@ -134,25 +175,25 @@ def test_all_that_bears_on_a_run_is_in_the_identity(project, counting, monkeypat
     seen = []
     for change in changes:
         change()
-        seen.append(identity(project))
-    seen.append(identity(project, masks=[Mask(pattern="x")]))
+        seen.append(reuse_key(project))
+    seen.append(reuse_key(project, masks=[Mask(pattern="x")]))
     assert len(set(seen)) == len(seen)
     (project.root / "rules/__pycache__").mkdir()
     (project.root / "rules/__pycache__/a.pyc").touch()
-    assert identity(project) == seen[-2]
+    assert reuse_key(project) == seen[-2]
 
 
 def test_a_commit_needs_no_inputs_unless_it_runs_files_of_the_project(project, cache):
     commit(project.root)
-    first = identity(configure(project), "app@main")
-    assert (identity(project, "app@HEAD"), identity(project, "app")) == (first, None)
+    first = reuse_key(configure(project), "app@main")
+    assert (reuse_key(project, "app@HEAD"), reuse_key(project, "app")) == (first, None)
     next(cache.glob("*.whole")).unlink()
-    assert identity(project, "app@main") not in (first, None)
+    assert reuse_key(project, "app@main") not in (first, None)
     for word in ("{root}/rules", f"--rules={project.config}"):
-        assert identity(configure(project, runs=RUNS.replace('"{prompt}"', f'"{word}"')), "app@main") is None
+        assert reuse_key(configure(project, runs=RUNS.replace('"{prompt}"', f'"{word}"')), "app@main") is None
 
 
 def test_a_version_command_is_not_enough_and_a_pattern_must_match(project):
-    assert identity(project.set_up(both='version = ["echo", "1.0"]')) is None
+    assert reuse_key(project.set_up(both='version = ["echo", "1.0"]')) is None
     with pytest.raises(ParityError, match='inputs: no file matches "rules/'):
-        identity(project.set_up(both=INPUTS))
+        reuse_key(project.set_up(both=INPUTS))

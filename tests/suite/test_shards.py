@@ -57,8 +57,9 @@ def test_shards_are_even_and_join_into_the_results_of_one_run(sharded):
 
 
 def test_the_gate_decides_on_shards_without_running(sharded):
-    (sharded.root / "old.py").unlink()
+    shutil.rmtree(sharded.root / ".parity")
     done = sharded("gate", "1.json", "2.json")
+    assert not (sharded.root / ".parity").exists()
     assert (done.returncode, "diverged: d" in done.stdout) == (1, True)
     assert sharded("gate", "--milestone", "M1", "1.json", "2.json").returncode == 0
 

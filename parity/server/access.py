@@ -1,4 +1,4 @@
-"""Who may talk to the service."""
+"""Access control: the bearer token, and the checks of Host and Origin that keep web pages out."""
 
 import hmac
 import re
@@ -11,18 +11,18 @@ from aiohttp import web
 from parity.base.errors import ParityError
 from parity.server.refusal import Refusal
 
-_HOST = re.compile(r"(?:\[(?P<six>[0-9a-f:.]+)\]|(?P<name>[\w.-]+))(?::\d{1,5})?", re.ASCII)
+_HOST = re.compile(r"(?:\[(?P<ipv6>[0-9a-f:.]+)\]|(?P<name>[\w.-]+))(?::\d{1,5})?", re.ASCII)
 _LOOPBACK_NAMES = ("localhost", "127.0.0.1", "::1")
 
 
 @dataclass(frozen=True)
 class Access:
     token: str | None = None
-    # Names of this machine, beyond loopback and the address that a request arrives at.
+    # Further names of this machine, beyond loopback and the address that a request arrives at.
     hosts: Sequence[str] = ()
 
     def check_address(self, address: str) -> None:
-        """Raise for a set-up in which strangers could use the service, or nobody could."""
+        """Raise ParityError if strangers could use a server at this address, or if nobody could."""
         if self.token is None and not ip_address(address).is_loopback:
             raise ParityError(
                 f"Other machines can reach {address}, so the service needs a token. Set PARITY_TOKEN."
@@ -32,12 +32,16 @@ class Access:
                 "The token goes in a header, so it must be printable ASCII with no spaces. Choose another."
             )
 
-    def check_source(self, request: web.BaseRequest) -> None:
-        """A web page can send requests to loopback, and can point its own name there."""
+    def check_host_and_origin(self, request: web.BaseRequest) -> None:
+        """Refuse a request that names another host or comes from another origin.
+
+        A web page can send requests to loopback, and can point its own domain name there.
+        """
         host = host_of(request)
-        parts = _HOST.fullmatch(host)
-        own = (*_LOOPBACK_NAMES, local_address(request)[0], *map(str.lower, self.hosts))
-        if parts is None or (parts["six"] or parts["name"]) not in own:
+        address, _ = local_address(request)
+        own_names = [*_LOOPBACK_NAMES, address, *(name.lower() for name in self.hosts)]
+        match = _HOST.fullmatch(host)
+        if match is None or (match["ipv6"] or match["name"]) not in own_names:
             raise Refusal(
                 "forbidden", f"The Host {host[:100]!a} is not this service. --allow-host adds a name for it."
             )
@@ -48,23 +52,29 @@ class Access:
     def check_token(self, request: web.BaseRequest) -> None:
         if self.token is None:
             return
-        scheme, _, given = request.headers.get("authorization", "").partition(" ")
-        fits = hmac.compare_digest(given.strip().encode("utf-8", "surrogateescape"), self.token.encode())
-        if scheme.lower() != "bearer" or not fits:
+        scheme, _, credentials = request.headers.get("authorization", "").partition(" ")
+        sent_token = credentials.strip().encode("utf-8", "surrogateescape")
+        is_correct = hmac.compare_digest(sent_token, self.token.encode())
+        if scheme.lower() != "bearer" or not is_correct:
             message = 'Send the service\'s token as "Authorization: Bearer <token>".'
             raise Refusal("unauthorized", message, {"www-authenticate": "Bearer"})
 
 
 def host_of(request: web.BaseRequest) -> str:
-    """The service as the client names it. A client of HTTP/1.0 need not, and no browser is one."""
-    return request.headers.get("host", authority(*local_address(request))).lower()
+    """Return the server's host and port as the client names them.
+
+    An HTTP/1.0 client may send no Host. No browser does that, so the local address is a safe default.
+    """
+    address, port = local_address(request)
+    return request.headers.get("host", authority(address, port)).lower()
 
 
 def authority(address: str, port: int) -> str:
+    """Return the address and port as they are written in a URL."""
     return f"[{address}]:{port}" if ":" in address else f"{address}:{port}"
 
 
 def local_address(request: web.BaseRequest) -> tuple[str, int]:
-    """Where the request arrived. Nothing, once its sender has hung up."""
+    """Return the address and port that the request arrived at, or ("", 0) once the client has hung up."""
     address, port, *_ = request.get_extra_info("sockname") or ("", 0)
     return address, port

@@ -1,4 +1,4 @@
-"""What the service's clients may use up."""
+"""Limits on what the server's clients may use."""
 
 from dataclasses import dataclass
 

@@ -1,4 +1,7 @@
-"""The bodies of requests and answers. Their descriptions are those of the OpenAPI document."""
+"""The bodies of requests and responses.
+
+The names, docstrings and descriptions of these classes are published in the OpenAPI document.
+"""
 
 from typing import Annotated, Any, Literal
 
@@ -9,17 +12,17 @@ from parity.scenario.model import InputLine
 from parity.suite.results import Results
 from parity.trace.model import Whole
 
-# Stands for `$ref` where the target is a schema that pydantic does not make here, and would refuse.
-COMPONENT = "x-component"
-_NAME = {"type": "string", "description": "The name of one of the project's scenarios."}
-_SCENARIO = [_NAME, {COMPONENT: "Scenario"}]
-_SIDE = [{COMPONENT: "ClosedRun"}, {COMPONENT: "Trace"}]
+# A stand-in for `$ref`, which `openapi.py` rewrites. pydantic refuses a `$ref` to a schema it did not make.
+COMPONENT_REF = "x-component"
+_SCENARIO_NAME_SCHEMA = {"type": "string", "description": "The name of one of the project's scenarios."}
+_SCENARIO_SCHEMAS = [_SCENARIO_NAME_SCHEMA, {COMPONENT_REF: "Scenario"}]
+_SIDE_SCHEMAS = [{COMPONENT_REF: "ClosedRun"}, {COMPONENT_REF: "Trace"}]
 
-# These are plain data here. Each is read by the loader of its own format, for the sake of its errors.
-GivenScenario = Annotated[Any, WithJsonSchema({"anyOf": _SCENARIO})]
-OptionalScenario = Annotated[Any, WithJsonSchema({"anyOf": [*_SCENARIO, {"type": "null"}]})]
-GivenTrace = Annotated[Any, WithJsonSchema({COMPONENT: "Trace"})]
-GivenSide = Annotated[Any, WithJsonSchema({"anyOf": _SIDE})]
+# These fields are not validated here. The loader of each format reads them later, and gives better errors.
+GivenScenario = Annotated[Any, WithJsonSchema({"anyOf": _SCENARIO_SCHEMAS})]
+OptionalScenario = Annotated[Any, WithJsonSchema({"anyOf": [*_SCENARIO_SCHEMAS, {"type": "null"}]})]
+GivenTrace = Annotated[Any, WithJsonSchema({COMPONENT_REF: "Trace"})]
+GivenSide = Annotated[Any, WithJsonSchema({"anyOf": _SIDE_SCHEMAS})]
 
 
 class NewRun(Strict):

@@ -1,4 +1,4 @@
-"""Requests that the service turns down, and the JSON that says why."""
+"""`Refusal`, the error for a request that the server turns down, with its codes and its JSON body."""
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -53,9 +53,12 @@ class Error(Strict):
 
 
 class Refusal(Exception):
+    """Raised anywhere in a handler to answer the request with an error."""
+
     def __init__(self, code: Code, message: str, headers: Mapping[str, str] = {}) -> None:
         super().__init__(message)
-        self.code, self.headers = code, headers
+        self.code = code
+        self.headers = headers
 
     @property
     def status(self) -> int:
@@ -68,7 +71,7 @@ class Refusal(Exception):
 
 @contextmanager
 def refused_as(code: Code) -> Iterator[None]:
-    """Says whose fault a ParityError in the block is: the request's, or the project's."""
+    """Turn a ParityError in the block into a Refusal. `code` blames the request or the project."""
     try:
         yield
     except ParityError as error:

@@ -1,4 +1,8 @@
-"""What each route does. Work that reads the project or whole traces leaves the event loop to the models."""
+"""The handler of each route, and the table of routes.
+
+A handler's docstring is its summary in the OpenAPI document. Work that reads the project or whole traces runs
+on a thread, so that the event loop stays free for the scripted models.
+"""
 
 from asyncio import to_thread
 from dataclasses import dataclass
@@ -9,10 +13,9 @@ from aiohttp import web
 
 from parity.gate.inputs import decision_on
 from parity.report.html import html_report
-from parity.server import comparing
+from parity.server import trace_comparison
 from parity.server.access import host_of, local_address
-from parity.server.bodies import json_response
-from parity.server.catalog import Catalog
+from parity.server.http_bodies import json_response
 from parity.server.messages import (
     BaselineComparison,
     ClosedRun,
@@ -25,11 +28,12 @@ from parity.server.messages import (
     ScenarioList,
     TurnEnding,
 )
-from parity.server.openapi import describe
-from parity.server.operation import Operation
-from parity.server.refusal import Code, refused_as
-from parity.server.registry import Registry
-from parity.server.run import Order, why_unplayable
+from parity.server.openapi import openapi_document
+from parity.server.project_lookup import ProjectLookup
+from parity.server.refusal import refused_as
+from parity.server.routing import Operation
+from parity.server.run_registry import RunRegistry
+from parity.server.run_spec import RunSpec, why_unplayable
 from parity.suite.history import finished_runs
 from parity.suite.shards import Stored
 
@@ -37,81 +41,94 @@ _VERSION = version("agent-parity")
 
 
 @dataclass(frozen=True)
-class RouteRequest:
+class RequestContext:
+    """What every handler is given."""
+
     request: web.BaseRequest
-    runs: Registry
-    config: Path | None
+    runs: RunRegistry
+    config_path: Path | None
 
-    async def catalog(self) -> Catalog:
-        return await to_thread(Catalog.load, self.config)
+    async def load_project(self) -> ProjectLookup:
+        return await to_thread(ProjectLookup.load, self.config_path)
 
 
-async def health(call: RouteRequest) -> web.Response:
+async def health(context: RequestContext) -> web.Response:
     """Say that the service is up."""
-    return json_response(Health(version=_VERSION, open_runs=len(call.runs)))
+    return json_response(Health(version=_VERSION, open_runs=len(context.runs)))
 
 
-async def list_scenarios(call: RouteRequest) -> web.Response:
+async def list_scenarios(context: RequestContext) -> web.Response:
     """List the project's scenarios."""
-    scenarios = await to_thread((await call.catalog()).scenarios)
+    lookup = await context.load_project()
+    scenarios = await to_thread(lookup.scenarios)
     infos = [
-        ScenarioInfo(name=name, description=each.description, tags=each.tags, unplayable=why_unplayable(each))
-        for name, each in scenarios.items()
+        ScenarioInfo(
+            name=name,
+            description=scenario.description,
+            tags=scenario.tags,
+            unplayable=why_unplayable(scenario),
+        )
+        for name, scenario in scenarios.items()
     ]
     return json_response(ScenarioList(scenarios=infos))
 
 
-async def open_run(call: RouteRequest, body: NewRun) -> web.Response:
+async def open_run(context: RequestContext, body: NewRun) -> web.Response:
     """Open a run, and get the base URL of its scripted model."""
-    order = await to_thread(Order.of, body, await call.catalog())
-    run = call.runs.open(order, host_of(call.request), local_address(call.request)[1])
+    lookup = await context.load_project()
+    spec = await to_thread(RunSpec.from_request, body, lookup)
+    _, port = local_address(context.request)
+    run = context.runs.open(spec, host_of(context.request), port)
     return json_response(run.state(), 201, {"location": f"/v1/runs/{run.id}"})
 
 
-async def get_run(call: RouteRequest, run_id: str) -> web.Response:
+async def get_run(context: RequestContext, run_id: str) -> web.Response:
     """See an open run, and keep it from expiring."""
-    return json_response(call.runs.with_id(run_id).state())
+    return json_response(context.runs.get_by_id(run_id).state())
 
 
-async def next_turn(call: RouteRequest, run_id: str, body: TurnEnding) -> web.Response:
+async def next_turn(context: RequestContext, run_id: str, body: TurnEnding) -> web.Response:
     """End this turn and begin the next."""
-    run = call.runs.with_id(run_id)
+    run = context.runs.get_by_id(run_id)
     run.next_turn(body)
     return json_response(run.state())
 
 
-async def close_run(call: RouteRequest, run_id: str, body: TurnEnding) -> web.Response:
+async def close_run(context: RequestContext, run_id: str, body: TurnEnding) -> web.Response:
     """End the last turn, and get the normalized trace."""
-    run = call.runs.with_id(run_id)
+    run = context.runs.get_by_id(run_id)
     run.end_last_turn(body)
-    call.runs.withdraw(run)
+    context.runs.remove(run)
     try:
-        return await to_thread(lambda: json_response(run.outcome()))
+        return await to_thread(lambda: json_response(run.to_closed_run()))
     finally:
         run.discard()
 
 
-async def abandon_run(call: RouteRequest, run_id: str) -> web.Response:
+async def abandon_run(context: RequestContext, run_id: str) -> web.Response:
     """Give up a run, with no trace."""
-    call.runs.abandon(call.runs.with_id(run_id))
+    context.runs.abandon(context.runs.get_by_id(run_id))
     return web.Response(status=204)
 
 
-async def compare(call: RouteRequest, body: PairComparison) -> web.Response:
+async def compare(context: RequestContext, body: PairComparison) -> web.Response:
     """Compare two closed runs or traces."""
-    text = await to_thread(comparing.compare, body, await call.catalog())
+    lookup = await context.load_project()
+    text = await to_thread(trace_comparison.compare_pair, body, lookup)
     return web.Response(text=text, content_type="application/json")
 
 
-async def compare_with_baseline(call: RouteRequest, body: BaselineComparison) -> web.Response:
+async def compare_with_baseline(context: RequestContext, body: BaselineComparison) -> web.Response:
     """Compare a closed run or a trace with its scenario's baseline."""
-    text = await to_thread(comparing.compare_with_baseline, body, await call.catalog())
+    lookup = await context.load_project()
+    text = await to_thread(trace_comparison.compare_with_baseline, body, lookup)
     return web.Response(text=text, content_type="application/json")
 
 
-async def get_report(call: RouteRequest) -> web.Response:
+async def get_report(context: RequestContext) -> web.Response:
     """See the HTML report of the project's last `parity run` or `parity gate`."""
-    project = (await call.catalog()).project
+    lookup = await context.load_project()
+    project = lookup.project
     with refused_as("not_found"):
         last = finished_runs(project.root)[0]
 
@@ -124,28 +141,59 @@ async def get_report(call: RouteRequest) -> web.Response:
     return web.Response(text=page, content_type="text/html")
 
 
-async def get_description(call: RouteRequest) -> web.Response:
+async def get_description(context: RequestContext) -> web.Response:
     """Get this description."""
-    return json_response(describe(OPERATIONS, _VERSION))
+    return json_response(openapi_document(OPERATIONS, _VERSION))
 
 
-_NAMED: list[Code] = ["not_found", "project"]
-_OF_A_TURN: list[Code] = ["not_found", "wrong_turn"]
-_RUN = "/v1/runs/{run_id}"
 OPERATIONS = (
-    Operation("GET", "/v1/health", health, gives=Health),
-    Operation("GET", "/v1/scenarios", list_scenarios, gives=ScenarioList, refusals=["project"]),
-    Operation("POST", "/v1/runs", open_run, NewRun, RunState, 201, [*_NAMED, "unplayable", "too_many_runs"]),
-    Operation("GET", _RUN, get_run, gives=RunState, refusals=["not_found"]),
-    Operation("DELETE", _RUN, abandon_run, status=204, refusals=["not_found"]),
-    Operation("POST", f"{_RUN}/next", next_turn, TurnEnding, RunState, refusals=_OF_A_TURN),
-    Operation("POST", f"{_RUN}/close", close_run, TurnEnding, ClosedRun, refusals=_OF_A_TURN),
-    Operation("POST", "/v1/compare", compare, PairComparison, Compared, refusals=_NAMED),
+    Operation("GET", "/v1/health", health, response_body=Health),
+    Operation("GET", "/v1/scenarios", list_scenarios, response_body=ScenarioList, refusals=["project"]),
     Operation(
-        "POST", "/v1/compare/baseline", compare_with_baseline, BaselineComparison, Compared, refusals=_NAMED
+        "POST",
+        "/v1/runs",
+        open_run,
+        request_body=NewRun,
+        response_body=RunState,
+        status=201,
+        refusals=["not_found", "project", "unplayable", "too_many_runs"],
     ),
-    Operation("GET", "/v1/report", get_report, gives="text/html", refusals=_NAMED),
-    Operation("GET", "/v1/openapi.json", get_description, gives="application/json"),
+    Operation("GET", "/v1/runs/{run_id}", get_run, response_body=RunState, refusals=["not_found"]),
+    Operation("DELETE", "/v1/runs/{run_id}", abandon_run, status=204, refusals=["not_found"]),
+    Operation(
+        "POST",
+        "/v1/runs/{run_id}/next",
+        next_turn,
+        request_body=TurnEnding,
+        response_body=RunState,
+        refusals=["not_found", "wrong_turn"],
+    ),
+    Operation(
+        "POST",
+        "/v1/runs/{run_id}/close",
+        close_run,
+        request_body=TurnEnding,
+        response_body=ClosedRun,
+        refusals=["not_found", "wrong_turn"],
+    ),
+    Operation(
+        "POST",
+        "/v1/compare",
+        compare,
+        request_body=PairComparison,
+        response_body=Compared,
+        refusals=["not_found", "project"],
+    ),
+    Operation(
+        "POST",
+        "/v1/compare/baseline",
+        compare_with_baseline,
+        request_body=BaselineComparison,
+        response_body=Compared,
+        refusals=["not_found", "project"],
+    ),
+    Operation("GET", "/v1/report", get_report, response_body="text/html", refusals=["not_found", "project"]),
+    Operation("GET", "/v1/openapi.json", get_description, response_body="application/json"),
 )
-# Where tools look for it first.
-ALIASES = {"/openapi.json": "/v1/openapi.json"}
+# Tools look for the OpenAPI document at the root first.
+PATH_ALIASES = {"/openapi.json": "/v1/openapi.json"}

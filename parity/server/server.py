@@ -1,4 +1,4 @@
-"""The service's socket, from its opening to a clean stop."""
+"""Opens the server's socket, serves on it, and shuts down cleanly at a signal."""
 
 import asyncio
 import resource
@@ -13,19 +13,20 @@ from aiohttp import web
 from parity.base.errors import ParityError
 from parity.base.event_loops import on_ending_signal
 from parity.server.access import Access, authority
-from parity.server.dispatch import Connection, Dispatcher
+from parity.server.dispatcher import Dispatcher, JsonErrorProtocol
 from parity.server.limits import Limits
 
-# Its folder's lock, the client's connection, the agent's, and those that their pools keep.
-_DESCRIPTORS_A_RUN = 5
+# A run needs its folder's lock, the client's and the agent's connections, and those that their pools keep.
+_DESCRIPTORS_PER_RUN = 5
 _SPARE_DESCRIPTORS = 256
-# For requests under way when the service is told to stop.
+# How long the requests under way may take once the server is told to stop.
 _GRACE_SECONDS = 1
 
 
 def listen(host: str, port: int, access: Access) -> socket.socket:
+    """Return a listening socket. Raises ParityError if the address is unusable, or needs a token."""
     try:
-        # IPv4 first: clients differ on what `localhost` is, but all of them can reach 127.0.0.1.
+        # `min` prefers IPv4. Clients differ on what `localhost` is, but all of them can reach 127.0.0.1.
         family, *_, address = min(socket.getaddrinfo(host, port, type=socket.SOCK_STREAM))
         access.check_address(str(address[0]))
         return socket.create_server(address, family=family)
@@ -37,6 +38,7 @@ def listen(host: str, port: int, access: Access) -> socket.socket:
 
 
 def url_of(listener: socket.socket) -> str:
+    """Return the URL at which a client on this machine reaches the listener."""
     host, port, *_ = listener.getsockname()
     address = ip_address(host)
     if address.is_unspecified:
@@ -47,28 +49,30 @@ def url_of(listener: socket.socket) -> str:
 async def serve_until_signalled(
     listener: socket.socket, config: Path | None, access: Access, limits: Limits, ready: Callable[[], None]
 ) -> None:
-    _allow_descriptors(limits.runs * _DESCRIPTORS_A_RUN + _SPARE_DESCRIPTORS)
-    loop, stop = asyncio.get_running_loop(), asyncio.Event()
+    """Serve until a signal ends the process. `ready` is called once requests are accepted."""
+    _raise_descriptor_limit(limits.runs * _DESCRIPTORS_PER_RUN + _SPARE_DESCRIPTORS)
+    loop = asyncio.get_running_loop()
+    stop = asyncio.Event()
     on_ending_signal(stop.set)
     dispatcher = Dispatcher(config, access, limits)
-    server = web.Server(dispatcher.answer, handler_cancellation=True)
-    accepting = await loop.create_server(
-        lambda: Connection(server, loop=loop), sock=listener, backlog=socket.SOMAXCONN
+    server = web.Server(dispatcher.handle, handler_cancellation=True)
+    socket_server = await loop.create_server(
+        lambda: JsonErrorProtocol(server, loop=loop), sock=listener, backlog=socket.SOMAXCONN
     )
     try:
         ready()
         await stop.wait()
     finally:
-        accepting.close()
+        socket_server.close()
         dispatcher.runs.abandon_all()
         server.pre_shutdown()
         await server.shutdown(_GRACE_SECONDS)
-        # A request under way may have opened one more.
+        # A request under way may have opened one more run.
         dispatcher.runs.abandon_all()
 
 
-def _allow_descriptors(wanted: int) -> None:
-    """The usual soft limits, 256 and 1,024, are below what the open runs may need."""
+def _raise_descriptor_limit(wanted: int) -> None:
+    """Raise the soft limit on open files. The usual ones, 256 and 1,024, are below what the runs may need."""
     soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
     if soft != resource.RLIM_INFINITY and soft < wanted:
         with suppress(OSError, ValueError, OverflowError):

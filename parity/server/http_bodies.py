@@ -1,4 +1,4 @@
-"""Reading a request's body within the limits, and writing JSON back."""
+"""Reads request bodies within the limits of size and time, and writes JSON responses."""
 
 import asyncio
 from collections.abc import Mapping
@@ -12,12 +12,12 @@ from parity.base.storage import MB
 from parity.base.userfile import Strict, parse_json, plain, validate
 from parity.server.refusal import Refusal, refused_as
 
-M = TypeVar("M", bound=Strict)
-# A sender that stalls would otherwise hold its connection and its half of a body for good.
-_READ_SECONDS = 60
+_Model = TypeVar("_Model", bound=Strict)
+# A sender that stalls would otherwise hold its connection and its partial body forever.
+_READ_TIMEOUT_SECONDS = 60
 
 
-async def read_bytes(request: web.BaseRequest, max_mb: int) -> bytes:
+async def read_body(request: web.BaseRequest, max_mb: int) -> bytes:
     too_large = f"The body is larger than {max_mb} MB. --max-body raises the limit."
     if (request.content_length or 0) > max_mb * MB:
         raise Refusal("too_large", too_large)
@@ -25,23 +25,24 @@ async def read_bytes(request: web.BaseRequest, max_mb: int) -> bytes:
     try:
         if request.headers.get("expect", "").lower() == "100-continue":
             await request.writer.write(b"HTTP/1.1 100 Continue\r\n\r\n")
-        async with asyncio.timeout(_READ_SECONDS):
+        async with asyncio.timeout(_READ_TIMEOUT_SECONDS):
             # A chunked or compressed body does not declare how large it is.
             async for chunk in request.content.iter_any():
                 data += chunk
                 if len(data) > max_mb * MB:
                     raise Refusal("too_large", too_large)
     except TimeoutError:
-        raise Refusal("timeout", f"The body did not arrive within {_READ_SECONDS} seconds.") from None
+        raise Refusal("timeout", f"The body did not arrive within {_READ_TIMEOUT_SECONDS} seconds.") from None
     except (web.RequestPayloadError, HttpProcessingError, ConnectionError):
         raise Refusal("malformed", "The body is cut short, or is not encoded as its headers say.") from None
     return bytes(data)
 
 
-async def read_message(request: web.BaseRequest, model: type[M], max_mb: int) -> M:
+async def read_json_body(request: web.BaseRequest, model: type[_Model], max_mb: int) -> _Model:
     if request.content_type != "application/json":
         raise Refusal("not_json", 'Send the body as JSON, with "Content-Type: application/json".')
-    return await asyncio.to_thread(_parse, await read_bytes(request, max_mb), model)
+    data = await read_body(request, max_mb)
+    return await asyncio.to_thread(_parse_json_body, data, model)
 
 
 def json_response(document: Json, status: int = 200, headers: Mapping[str, str] = {}) -> web.Response:
@@ -53,7 +54,7 @@ def refusal_response(refusal: Refusal) -> web.Response:
     return json_response(refusal.body, refusal.status, refusal.headers)
 
 
-def _parse(data: bytes, model: type[M]) -> M:
+def _parse_json_body(data: bytes, model: type[_Model]) -> _Model:
     try:
         text = data.decode("utf-8-sig")
     except UnicodeDecodeError as error:

@@ -1,1 +1,1 @@
-"""The Python API. `parity/__init__.py` names what is public."""
+"""The Python API. `parity/__init__.py` lists the names that are public."""

@@ -1,4 +1,4 @@
-"""`Agent`."""
+"""`Agent`: a program or a Python function that can be run through a scenario."""
 
 import asyncio
 import os
@@ -7,8 +7,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, Self
 
-from parity.api.arguments import Masks, ScenarioLike, make_rules, named_scenario
-from parity.api.trace import BehaviorTrace, public
+from parity.api.arguments import Masks, ScenarioLike, make_rules, resolve_scenario
+from parity.api.trace import BehaviorTrace, as_behavior_trace
 from parity.base.errors import ParityError
 from parity.base.event_loops import Background
 from parity.base.userfile import Strict, validate
@@ -22,16 +22,30 @@ from parity.suite.safety_checks import WorkspaceCheck, why_not_allowed
 from parity.trace.masking import Mask
 from parity.versions.release import release_of
 
+DEFAULT_AGENT_NAME = "agent"
 
-class _Declared(Strict):
+
+class _ServicesTable(Strict):
     services: dict[ServiceName, ServiceConfig]
 
 
 class Agent:
-    """A command, or a function of `(prompt, base_url, workspace)` that returns its final text.
+    """An agent to run against a scripted model: a program, or a Python function.
 
-    `settings` are the keys of an agent in `parity.toml`. `root` is what `{root}` stands for.
-    `services` is the config's table of that name. A function gets their addresses in the keyword `services`.
+    A function, sync or async, is called once a turn with `(prompt, base_url, workspace)`, and returns its
+    final text. It runs in this process, with no sandbox and with your real keys, so its client must be given
+    `base_url`.
+
+    Args:
+        start: The program's command as a list of words, or the function.
+        name: The agent's name in messages. A function's own name is the default.
+        root: The folder that `{root}` stands for in the command and the settings.
+        services: Mock services, as in the `[services]` table of `parity.toml`. A function is given their
+            addresses in the keyword argument `services`.
+        **settings: Any other keys of an agent in `parity.toml`, such as `env` or `tools`.
+
+    Raises:
+        ParityError: A setting is unknown or invalid.
     """
 
     def __init__(
@@ -44,67 +58,99 @@ class Agent:
         services: Mapping[str, Any] | None = None,
         **settings: Any,
     ) -> None:
-        agent: AgentConfig | FunctionAgent
+        if not name and callable(start):
+            name = getattr(start, "__name__", type(start).__name__)
+        name = name or DEFAULT_AGENT_NAME
+        config: AgentConfig | FunctionAgent
         if callable(start):
-            name = name or getattr(start, "__name__", type(start).__name__)
-            if keys := settings.keys() & AgentConfig.model_fields - FunctionAgent.model_fields.keys():
-                raise ParityError(
-                    f'{name}: "{min(keys)}" is for programs. A function runs in this process.'
-                    " Leave that key out."
-                )
-            agent = validate(FunctionAgent, settings | {"function": start, "loop": None}, name or "agent")
+            config = _function_config(start, name, settings)
         else:
-            words = [*map(os.fspath, start)] if isinstance(start, list | tuple) else start
-            agent = validate(AgentConfig, settings | {"command": words}, name or "agent")
-        declared = validate(_Declared, {"services": services or {}}, name or "agent").services
-        name, root = name or "agent", Path(root).resolve()
-        release = release_of(name, agent, root) if isinstance(agent, AgentConfig) else None
-        self._runner = Runner(name, agent, root, services=declared, release=release)
+            config = _program_config(start, name, settings)
+        service_configs = validate(_ServicesTable, {"services": services or {}}, name).services
+        root = Path(root).resolve()
+        release = release_of(name, config, root) if isinstance(config, AgentConfig) else None
+        self._runner = Runner(name, config, root, services=service_configs, release=release)
 
     @property
     def name(self) -> str:
         return self._runner.name
 
     def run(self, scenario: ScenarioLike, *, masks: Masks = ()) -> BehaviorTrace:
-        """The normalized trace of one run. It blocks, and may be called in an event loop."""
-        return public(self._start(scenario, masks, None).result().trace)
+        """Run the agent through a scenario once, and return the normalized trace.
+
+        The call blocks, and also works inside a running event loop.
+
+        Args:
+            scenario: A `Scenario`, a dict of its keys, or the path of a scenario file.
+            masks: Regexes or `Mask`s for text to replace with a placeholder.
+
+        Raises:
+            ParityError: The scenario is invalid, or this agent cannot or may not play it.
+        """
+        recording = self._start_run(scenario, masks, loop=None).result()
+        return as_behavior_trace(recording.trace)
 
     async def run_async(self, scenario: ScenarioLike, *, masks: Masks = ()) -> BehaviorTrace:
-        """Like `run`. An async function runs on the caller's loop."""
-        return public((await self._start(scenario, masks, asyncio.get_running_loop()).result_async()).trace)
+        """Do the same as `run` without blocking. An async function runs on the caller's event loop."""
+        recording = await self._start_run(scenario, masks, asyncio.get_running_loop()).result_async()
+        return as_behavior_trace(recording.trace)
 
     def __repr__(self) -> str:
         return f"<Agent {self.name}>"
 
     @classmethod
-    def _of(cls, runner: Runner) -> Self:
+    def _from_runner(cls, runner: Runner) -> Self:
         agent = cls.__new__(cls)
         agent._runner = runner
         return agent
 
-    def _ready(self, masks: Sequence[Mask], loop: asyncio.AbstractEventLoop | None) -> Runner:
+    def _prepare_runner(self, masks: Sequence[Mask], loop: asyncio.AbstractEventLoop | None) -> Runner:
+        """Return a checked runner with exactly these masks. An async function will run on `loop`."""
         runner = replace(self._runner, masks=masks)
         if isinstance(runner.agent, FunctionAgent):
             runner = replace(runner, agent=runner.agent.model_copy(update={"loop": loop}))
         runner.check()
         return runner
 
-    def _start(
+    def _start_run(
         self, scenario: ScenarioLike, masks: Masks, loop: asyncio.AbstractEventLoop | None
     ) -> Background[Recording]:
-        runner = self._ready([*self._runner.masks, *make_rules(masks=masks).masks], loop)
-        _, script = named_scenario(scenario)
-        if reason := runner.why_not(script):
+        all_masks = [*self._runner.masks, *make_rules(masks=masks).masks]
+        runner = self._prepare_runner(all_masks, loop)
+        _, scenario = resolve_scenario(scenario)
+        reason = runner.why_not(scenario)
+        if reason:
             raise ParityError(
                 f"The scenario cannot be played: {reason}. Use another scenario, or change the agent."
             )
-        return Background(_run(runner, script))
+        return Background(_run_if_safe(runner, scenario))
 
 
-async def _run(runner: Runner, scenario: Scenario) -> Recording:
+def _function_config(function: AgentFunction, name: str, settings: dict[str, Any]) -> FunctionAgent:
+    program_only_keys = AgentConfig.model_fields.keys() - FunctionAgent.model_fields.keys()
+    misplaced_keys = settings.keys() & program_only_keys
+    if misplaced_keys:
+        raise ParityError(
+            f'{name}: "{min(misplaced_keys)}" is for programs. A function runs in this process.'
+            " Leave that key out."
+        )
+    return validate(FunctionAgent, settings | {"function": function, "loop": None}, name)
+
+
+def _program_config(
+    command: Sequence[str | os.PathLike[str]], name: str, settings: dict[str, Any]
+) -> AgentConfig:
+    # Anything else, such as one string, is left for the validation to explain.
+    if isinstance(command, list | tuple):
+        command = [os.fspath(word) for word in command]
+    return validate(AgentConfig, settings | {"command": command}, name)
+
+
+async def _run_if_safe(runner: Runner, scenario: Scenario) -> Recording:
     runner.check_origin(scenario)
     reason = why_not_allowed(scenario, [runner.agent], [])
-    reason = reason or await WorkspaceCheck().why_not(scenario, runner, Runner.run, is_reference=False)
+    if not reason:
+        reason = await WorkspaceCheck().why_not(scenario, runner, Runner.run, is_reference=False)
     if reason:
         raise ParityError(f"The scenario is not played: {reason.text}.")
     return await runner.run(scenario)

@@ -1,4 +1,4 @@
-"""What callers of the API pass, checked early and turned into what the engines take."""
+"""Validates the arguments that several API functions share, and converts them to the internal types."""
 
 import os
 import re
@@ -19,39 +19,58 @@ ScenarioLike: TypeAlias = Scenario | Mapping[str, Any] | os.PathLike[str] | str
 Masks: TypeAlias = Sequence[Mask | str]
 Levels: TypeAlias = Mapping[str, Level]
 
-UNNAMED = "scenario"
-_PATH_STARTS = (*DEFAULT_LEVELS, "turns")
+# The name of a scenario that does not come from a file.
+DEFAULT_SCENARIO_NAME = "scenario"
+# The path of every finding starts with one of these.
+_PATH_ROOTS = (*DEFAULT_LEVELS, "turns")
 
 
-def named_scenario(scenario: ScenarioLike) -> tuple[str, Scenario]:
+def resolve_scenario(scenario: ScenarioLike) -> tuple[str, Scenario]:
+    """Return the name and the validated scenario for a `Scenario`, a dict of its keys or a file's path."""
     if isinstance(scenario, str | os.PathLike):
         path = Path(scenario)
         return path.stem, ScenarioFile(path.stem, path).load()
-    return UNNAMED, validate(Scenario, dict(scenario) if isinstance(scenario, Mapping) else scenario, UNNAMED)
+    if isinstance(scenario, Mapping):
+        scenario = dict(scenario)
+    return DEFAULT_SCENARIO_NAME, validate(Scenario, scenario, DEFAULT_SCENARIO_NAME)
 
 
 def make_rules(ignore: Sequence[str] = (), masks: Masks = (), levels: Levels | None = None) -> Rules:
-    paths = _listed(ignore)
-    for path in paths:
-        start = re.split(r"[.\[*]", path)[0] if isinstance(path, str) else ""
-        if not isinstance(path, str) or not (start in _PATH_STARTS or ("*" in path and path.strip("*"))):
-            raise ParityError(
-                f"ignore: {path!r} is not a path that a finding has. {suggestion(start, _PATH_STARTS)}"
-            )
-    # A finding can stand in for one in another facet. With its facet off, that other one shows again.
-    off = {path: "off" for path in paths if path in DEFAULT_LEVELS}
+    """Convert the options of a comparison to the rules that a `parity.toml` would give."""
+    all_levels = dict(levels or {})
+    waivers = []
+    for path in _as_list(ignore):
+        _check_ignored_path(path)
+        if path in DEFAULT_LEVELS:
+            # A finding can hide one in another facet. With its facet off, the hidden one shows again.
+            all_levels[path] = "off"
+        # The path itself, the keys below it, and the items below it.
+        for suffix in ("", ".*", "[*"):
+            waivers.append(Waiver(scenario="*", path=path + suffix, reason="ignored"))
     settings = {
-        "compare": {**(levels or {}), **off},
-        "masks": [{"pattern": mask} if isinstance(mask, str) else mask for mask in _listed(masks)],
-        "waivers": [
-            Waiver(scenario="*", path=path + below, reason="ignored")
-            for path in paths
-            for below in ("", ".*", "[*")
-        ],
+        "compare": all_levels,
+        "masks": [{"pattern": mask} if isinstance(mask, str) else mask for mask in _as_list(masks)],
+        "waivers": waivers,
     }
     return validate(Rules, settings, "options")
 
 
-def _listed(values: Sequence[Any]) -> list[Any]:
-    """A lone string would otherwise be read letter by letter, and a `*` in it would ignore everything."""
-    return [values] if isinstance(values, str | Mask) else list(values or ())
+def _check_ignored_path(path: object) -> None:
+    """Raise ParityError unless the path starts with a facet, or is a pattern other than a bare `*`."""
+    root = ""
+    if isinstance(path, str):
+        root = re.split(r"[.\[*]", path)[0]
+        is_pattern = "*" in path and path.strip("*") != ""
+        if root in _PATH_ROOTS or is_pattern:
+            return
+    raise ParityError(f"ignore: {path!r} is not a path that a finding has. {suggestion(root, _PATH_ROOTS)}")
+
+
+def _as_list(values: Sequence[Any]) -> list[Any]:
+    """Return the values as a list, and a single value as a list of one.
+
+    A lone string would otherwise be read letter by letter, and a `*` in it would ignore everything.
+    """
+    if isinstance(values, str | Mask):
+        return [values]
+    return list(values or ())

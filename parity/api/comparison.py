@@ -1,10 +1,13 @@
-"""`Comparison`, and comparing two traces. Nothing here can start an agent, which keeps it quick to load."""
+"""`Comparison`, and the functions that compare two traces.
 
-from collections.abc import Iterable, Sequence
+Nothing here can start an agent, which keeps this module quick to import.
+"""
+
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from parity.api.arguments import Levels, Masks, make_rules
-from parity.api.trace import BehaviorTrace, public
+from parity.api.trace import BehaviorTrace, as_behavior_trace
 from parity.base.safe_text import counted
 from parity.compare.facets.shared import Finding
 from parity.compare.judgement import PASSING, Judgement, Verdict
@@ -16,34 +19,52 @@ from parity.trace.model import Trace
 
 @dataclass(frozen=True)
 class Comparison:
-    """A verdict and what it rests on. It is true only for `match` and `waived`, and prints its findings."""
+    """The result of comparing a candidate with a reference.
+
+    It is truthy only if the verdict is `match` or `waived`. `str()` explains the verdict and its findings.
+
+    Attributes:
+        verdict: `match`, `waived`, `diverged`, `flaky`, `inconclusive` or `skipped`.
+        reason: Why the verdict is what it is, where the findings do not say, as for `inconclusive`.
+        findings: The differences, including those that are waived or are only notes.
+        not_compared: The reason for each facet that was left out, by the facet's name.
+        reference: The reference's trace, or None if the reference did not have to run.
+        candidate: The candidate's trace, or None if the candidate did not have to run.
+    """
 
     verdict: Verdict
     reason: str | None
     findings: list[Finding] = field(repr=False)
     not_compared: dict[str, str] = field(repr=False)
-    # None for a side that did not have to run.
     reference: BehaviorTrace | None = field(repr=False)
     candidate: BehaviorTrace | None = field(repr=False)
-    _text: str = field(repr=False)
+    _explanation: str = field(repr=False)
 
     def check(self) -> None:
-        """Raise an AssertionError that explains the verdict, unless it is `match` or `waived`."""
+        """Raise an AssertionError that explains the verdict, unless the verdict is `match` or `waived`."""
         __tracebackhide__ = True
         if not self:
-            raise AssertionError(self._text)
+            raise AssertionError(self._explanation)
 
     def __bool__(self) -> bool:
         return self.verdict in PASSING
 
     def __str__(self) -> str:
-        return self._text
+        return self._explanation
 
 
-def comparison_of(judgement: Judgement, traces: Iterable[Trace | None], lines: list[str]) -> Comparison:
-    ours, theirs = (public(trace) if trace else None for trace in traces)
-    found = judgement.verdict, judgement.reason, judgement.findings, judgement.not_compared
-    return Comparison(*found, ours, theirs, "\n".join(lines))
+def make_comparison(
+    judgement: Judgement, reference: Trace | None, candidate: Trace | None, explanation_lines: list[str]
+) -> Comparison:
+    return Comparison(
+        verdict=judgement.verdict,
+        reason=judgement.reason,
+        findings=judgement.findings,
+        not_compared=judgement.not_compared,
+        reference=as_behavior_trace(reference) if reference else None,
+        candidate=as_behavior_trace(candidate) if candidate else None,
+        _explanation="\n".join(explanation_lines),
+    )
 
 
 def compare_traces(
@@ -54,12 +75,24 @@ def compare_traces(
     masks: Masks = (),
     levels: Levels | None = None,
 ) -> Comparison:
-    """Normalize two traces and judge them, as `parity diff` does."""
+    """Normalize two traces and compare them, as `parity diff` does.
+
+    Args:
+        reference: The trace that shows the right behaviour.
+        candidate: The trace to check against the reference.
+        ignore: Paths of findings to waive, each with all that is below it. `*` matches anything. A facet's
+            name, such as `"exit_code"`, switches that facet off.
+        masks: Regexes or `Mask`s for text to replace with a placeholder on both sides.
+        levels: `"fail"`, `"note"` or `"off"` for each facet that should not have its default level.
+
+    Raises:
+        ParityError: An option is invalid.
+    """
     for trace in (reference, candidate):
         if not isinstance(trace, Trace):
             raise TypeError(f"Expected two BehaviorTraces, not a {type(trace).__name__}.")
     judgement = judge_traces(reference, candidate, make_rules(ignore, masks, levels))
-    return comparison_of(judgement, (reference, candidate), explanation(judgement))
+    return make_comparison(judgement, reference, candidate, explanation(judgement))
 
 
 def assert_eq(
@@ -70,12 +103,20 @@ def assert_eq(
     masks: Masks = (),
     levels: Levels | None = None,
 ) -> None:
-    """Raise an AssertionError that shows each failing finding, unless `compare_traces` finds a match."""
+    """Assert that two traces show the same behaviour. The arguments are those of `compare_traces`.
+
+    The scenario is not known here, so two runs that fail in the same way pass.
+
+    Raises:
+        AssertionError: The verdict is neither `match` nor `waived`. The message lists each failing finding.
+    """
     __tracebackhide__ = True
     comparison = compare_traces(reference, candidate, ignore=ignore, masks=masks, levels=levels)
-    if not comparison:
-        failing = [finding for finding in comparison.findings if finding.blocks]
+    if comparison:
+        return
+    failing = [finding for finding in comparison.findings if finding.blocks]
+    if comparison.reason:
+        title = f"The traces prove nothing: {comparison.reason}."
+    else:
         title = f"The traces diverge: {counted(len(failing), 'finding')}."
-        if comparison.reason:
-            title = f"The traces prove nothing: {comparison.reason}."
-        raise AssertionError("\n".join([title, *listed_lines(failing, "reference", "candidate")]))
+    raise AssertionError("\n".join([title, *listed_lines(failing, "reference", "candidate")]))

@@ -1,11 +1,18 @@
-"""Comparing two agents on a scenario."""
+"""`compare_agents`: runs two agents through a scenario and compares what they did."""
 
 import asyncio
 from collections.abc import Sequence
 
-from parity.api.agent import Agent
-from parity.api.arguments import UNNAMED, Levels, Masks, ScenarioLike, make_rules, named_scenario
-from parity.api.comparison import Comparison, comparison_of
+from parity.api.agent import DEFAULT_AGENT_NAME, Agent
+from parity.api.arguments import (
+    DEFAULT_SCENARIO_NAME,
+    Levels,
+    Masks,
+    ScenarioLike,
+    make_rules,
+    resolve_scenario,
+)
+from parity.api.comparison import Comparison, make_comparison
 from parity.base.event_loops import Background
 from parity.compare.facets.shared import Role
 from parity.config.project import Config, Rules
@@ -18,6 +25,8 @@ from parity.store.cassettes.folder import Cassettes
 from parity.suite.execute import result_of
 from parity.suite.pool import Pool
 from parity.suite.trial import Sides, Trial
+from parity.trace.masking import Mask
+from parity.trace.model import Trace
 
 
 def compare_agents(
@@ -29,9 +38,26 @@ def compare_agents(
     masks: Masks = (),
     levels: Levels | None = None,
 ) -> Comparison:
-    """Run both and judge them, as `parity run` does. It blocks, and may be called in an event loop."""
+    """Run two agents through a scenario and compare their traces, as `parity run` does.
+
+    After a difference both are run again, to tell it from noise. The call blocks, and also works inside a
+    running event loop. A difference raises nothing: call `check()` on the result to fail a test.
+
+    Args:
+        reference: The agent that shows the right behaviour.
+        candidate: The agent to check against the reference.
+        scenario: A `Scenario`, a dict of its keys, or the path of a scenario file.
+        ignore: Paths of findings to waive, each with all that is below it. `*` matches anything. A facet's
+            name, such as `"exit_code"`, switches that facet off.
+        masks: Regexes or `Mask`s for text to replace with a placeholder on both sides.
+        levels: `"fail"`, `"note"` or `"off"` for each facet that should not have its default level.
+
+    Raises:
+        ParityError: The scenario or an option is invalid, or an agent cannot be started.
+    """
     rules = make_rules(ignore, masks, levels)
-    return start(reference, candidate, *named_scenario(scenario), rules, None).result()
+    name, scenario = resolve_scenario(scenario)
+    return start_comparison(reference, candidate, name, scenario, rules, loop=None).result()
 
 
 async def compare_agents_async(
@@ -43,12 +69,14 @@ async def compare_agents_async(
     masks: Masks = (),
     levels: Levels | None = None,
 ) -> Comparison:
-    """Like `compare_agents`. An async function runs on the caller's loop."""
-    rules, loop = make_rules(ignore, masks, levels), asyncio.get_running_loop()
-    return await start(reference, candidate, *named_scenario(scenario), rules, loop).result_async()
+    """Do the same as `compare_agents` without blocking. An async function runs on the caller's event loop."""
+    rules = make_rules(ignore, masks, levels)
+    name, scenario = resolve_scenario(scenario)
+    loop = asyncio.get_running_loop()
+    return await start_comparison(reference, candidate, name, scenario, rules, loop).result_async()
 
 
-def start(
+def start_comparison(
     reference: Agent | Baselines,
     candidate: Agent,
     name: str,
@@ -57,25 +85,50 @@ def start(
     loop: asyncio.AbstractEventLoop | None,
     cassettes: Cassettes | None = None,
 ) -> Background[Comparison]:
+    """Start the comparison in the background. Agents that are async functions run on `loop`, if given."""
     for side in (reference, candidate):
         if not isinstance(side, Agent | Baselines):
             raise TypeError(f"Expected an Agent, not a {type(side).__name__}. Wrap it: Agent(...).")
     agents = [side for side in (reference, candidate) if isinstance(side, Agent)]
-    # A mask on one side only would make a difference of its own.
-    masks = list(dict.fromkeys([*(mask for agent in agents for mask in agent._runner.masks), *rules.masks]))
+    masks = _combined_masks(agents, rules)
     # Two functions share this process, and perhaps its globals, so they take turns.
-    jobs = 1 if all(isinstance(agent._runner.agent, FunctionAgent) for agent in agents) else 2
-    ours = reference._ready(masks, loop) if isinstance(reference, Agent) else reference
-    sides = Sides(
-        Pool(jobs, is_suite=isinstance(rules, Config)), rules, ours, candidate._ready(masks, loop), cassettes
-    )
-    return Background(_play(sides, name, scenario, (reference.name, candidate.name)))
+    are_all_functions = all(isinstance(agent._runner.agent, FunctionAgent) for agent in agents)
+    pool = Pool(1 if are_all_functions else 2, is_suite=isinstance(rules, Config))
+    reference_side = reference._prepare_runner(masks, loop) if isinstance(reference, Agent) else reference
+    candidate_side = candidate._prepare_runner(masks, loop)
+    sides = Sides(pool, rules, reference_side, candidate_side, cassettes)
+    agent_names = _display_names(reference.name, candidate.name)
+    return Background(_compare(sides, name, scenario, agent_names))
 
 
-async def _play(sides: Sides, name: str, scenario: Scenario, names: tuple[str, str]) -> Comparison:
+def _combined_masks(agents: list[Agent], rules: Rules) -> list[Mask]:
+    """Return the masks of both agents and of the rules. A mask on one side only would cause a difference."""
+    masks: list[Mask] = []
+    for agent in agents:
+        masks += agent._runner.masks
+    masks += rules.masks
+    return list(dict.fromkeys(masks))
+
+
+def _display_names(reference: str, candidate: str) -> tuple[str, str]:
+    """Return the agents' names, or their roles if the names do not tell them apart."""
+    if reference == candidate or DEFAULT_AGENT_NAME in (reference, candidate):
+        return "reference", "candidate"
+    return reference, candidate
+
+
+async def _compare(sides: Sides, name: str, scenario: Scenario, agent_names: tuple[str, str]) -> Comparison:
     trial = Trial(sides, name, scenario)
-    result = result_of(trial, await trial.play())
-    names = names if names[0] != names[1] and "agent" not in names else ("reference", "candidate")
-    errors = [line for side in troubled_runs(result, names) for line in stderr_lines(*side)]
-    lines = explanation(result, "" if name == UNNAMED else name, names, errors)
-    return comparison_of(result, [run.trace if run else None for run in map(trial.shown, Role)], lines)
+    judgement = await trial.play()
+    result = result_of(trial, judgement)
+    error_lines: list[str] = []
+    for troubled_run in troubled_runs(result, agent_names):
+        error_lines += stderr_lines(*troubled_run)
+    title = "" if name == DEFAULT_SCENARIO_NAME else name
+    lines = explanation(result, title, agent_names, error_lines)
+    return make_comparison(result, _trace_of(trial, Role.REFERENCE), _trace_of(trial, Role.CANDIDATE), lines)
+
+
+def _trace_of(trial: Trial, role: Role) -> Trace | None:
+    run = trial.shown(role)
+    return run.trace if run else None

@@ -1,4 +1,4 @@
-"""`BehaviorTrace` and `load_trace`."""
+"""`BehaviorTrace`, the public form of a trace, and `load_trace`."""
 
 import os
 from pathlib import Path
@@ -8,17 +8,24 @@ from parity.trace.model import Trace
 
 
 class BehaviorTrace(Trace):
-    """One run of one agent. A field that is None is one that the trace's source cannot show."""
+    """What an agent did in one run: its requests, tool calls, files, final text and more.
+
+    Get one from `Agent.run` or `load_trace`, or build one from keywords. A field that is None could not be
+    observed in that run, and is not compared.
+    """
 
     def normalize(self) -> "BehaviorTrace":
-        """A copy with placeholders for timestamps, durations, ids and temp folders."""
-        return public(normalize(self))
+        """Return a copy with placeholders in the place of timestamps, durations, ids and temp folders."""
+        return as_behavior_trace(normalize(self))
 
 
-def public(trace: Trace) -> BehaviorTrace:
-    return trace if isinstance(trace, BehaviorTrace) else BehaviorTrace.model_construct(**vars(trace))
+def as_behavior_trace(trace: Trace) -> BehaviorTrace:
+    """Return an internal trace as the public class, without validating it again."""
+    if isinstance(trace, BehaviorTrace):
+        return trace
+    return BehaviorTrace.model_construct(**vars(trace))
 
 
 def load_trace(path: str | os.PathLike[str]) -> BehaviorTrace:
-    """A trace file or an ATIF trajectory."""
+    """Load a trace file or an ATIF trajectory. Raises ParityError if the file is missing or invalid."""
     return BehaviorTrace.from_file(Path(path))

@@ -1,4 +1,4 @@
-"""The starter projects, and copies of packaged scenarios."""
+"""Copies a starter project, or scenarios of a pack, into the user's folder."""
 
 from pathlib import Path
 
@@ -7,37 +7,47 @@ from parity.base.errors import ParityError
 from parity.base.storage import shown, write_atomically
 from parity.scenario.loading import OF_EVERY_PACKED, ScenarioFile
 
-_PROJECTS = {"headless": "project", "http": "http/project"}
+_PROJECT_BY_DRIVER = {"headless": "project", "http": "http/project"}
 
 
 def write_starter(folder: Path, driver: str = "headless") -> list[Path]:
-    project = Path(__file__).parent / _PROJECTS[driver]
-    sources = [
-        path for path in sorted(project.rglob("*")) if path.is_file() and "__pycache__" not in path.parts
-    ]
-    return _copy({folder / source.relative_to(project): source.read_bytes() for source in sources})
+    """Copy the starter project for a driver into `folder`, and return the paths that were written."""
+    project = Path(__file__).parent / _PROJECT_BY_DRIVER[driver]
+    contents = {}
+    for source in sorted(project.rglob("*")):
+        if source.is_file() and "__pycache__" not in source.parts:
+            contents[folder / source.relative_to(project)] = source.read_bytes()
+    return _write_new_files(contents)
 
 
 def copy_scenarios(files: list[ScenarioFile], folder: Path) -> list[Path]:
-    """Without the pack's name in front, so that a copy can run beside its original."""
-    return _copy({folder / (file.name.partition("/")[2] + file.path.suffix): _whole(file) for file in files})
+    """Copy scenarios of a pack into `folder`, and return the paths that were written.
+
+    A copy's name lacks the pack's name in front, so that it can run beside its original.
+    """
+    contents = {}
+    for file in files:
+        name_in_pack = file.name.partition("/")[2]
+        contents[folder / (name_in_pack + file.path.suffix)] = _standalone_content(file)
+    return _write_new_files(contents)
 
 
-def _whole(file: ScenarioFile) -> bytes:
-    """With the keys that it has only for being in a pack."""
-    given = file.load()
-    lacking = {key: value for key, value in OF_EVERY_PACKED.items() if getattr(given, key) == value}
-    return file.path.read_bytes() + yamltext.write(lacking).encode()
+def _standalone_content(file: ScenarioFile) -> bytes:
+    """Return a pack's scenario file, followed by the keys that it gets only by being in a pack."""
+    scenario = file.load()
+    implied_keys = {key: value for key, value in OF_EVERY_PACKED.items() if getattr(scenario, key) == value}
+    return file.path.read_bytes() + yamltext.write(implied_keys).encode()
 
 
-def _copy(sources: dict[Path, bytes]) -> list[Path]:
-    """All or nothing: half a starter beside the user's own files would not run."""
-    if taken := [shown(target) for target in sources if target.exists() or target.is_symlink()]:
-        more = f" and {len(taken) - 3} more" if len(taken) > 3 else ""
+def _write_new_files(contents: dict[Path, bytes]) -> list[Path]:
+    """Write all the files, or none if any exists. Half a starter beside the user's files would not run."""
+    existing = [shown(path) for path in contents if path.exists() or path.is_symlink()]
+    if existing:
+        more = f" and {len(existing) - 3} more" if len(existing) > 3 else ""
         raise ParityError(
-            f"Nothing was written, because it would overwrite {', '.join(taken[:3])}{more}."
+            f"Nothing was written, because it would overwrite {', '.join(existing[:3])}{more}."
             " Name an empty folder."
         )
-    for target, content in sources.items():
-        write_atomically(target, content)
-    return list(sources)
+    for path, content in contents.items():
+        write_atomically(path, content)
+    return list(contents)

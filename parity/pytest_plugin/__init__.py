@@ -1,7 +1,7 @@
-"""The pytest plugin.
+"""The pytest plugin: its options, hooks and fixtures.
 
-Every pytest loads this file and the ledger, whatever its version and whether or not it wants them. So they
-use nothing recent, and import the rest only when it is needed.
+Every pytest run loads this file and `snapshot_tracker.py`, whatever pytest's version and whether or not the
+run uses parity. So these two use no recent feature of pytest, and import the rest only when it is needed.
 """
 
 from __future__ import annotations
@@ -12,53 +12,58 @@ from typing import TYPE_CHECKING, cast
 
 import pytest
 
-from parity.pytest_plugin.ledger import Ledger
+from parity.pytest_plugin.snapshot_tracker import SnapshotTracker
 
 if TYPE_CHECKING:
-    from parity.pytest_plugin.snapshots import TraceSnapshot
+    from parity.pytest_plugin.snapshot_fixture import TraceSnapshot
     from parity.testkit import ScriptedModel, TempWorkspace
 
-_LEDGER = "parity-ledger"
+_TRACKER_PLUGIN = "parity-snapshot-tracker"
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
-    option = parser.getgroup("parity").addoption
-    option("--parity", action="store_true", help="Collect the scenarios of parity.toml as tests.")
-    option("--parity-config", metavar="PATH", help="The config for --parity.")
-    option("--parity-baseline", action="store_true", help="Compare with the reference's stored traces.")
-    option(
+    group = parser.getgroup("parity")
+    group.addoption("--parity", action="store_true", help="Collect the scenarios of parity.toml as tests.")
+    group.addoption("--parity-config", metavar="PATH", help="The config for --parity.")
+    group.addoption(
+        "--parity-baseline", action="store_true", help="Compare with the reference's stored traces."
+    )
+    group.addoption(
         "--parity-update", action="store_true", help="Write the trace snapshots that differ or are missing."
     )
 
 
 def pytest_configure(config: pytest.Config) -> None:
     config.addinivalue_line("markers", "parity: a scenario collected by --parity")
-    config.pluginmanager.register(Ledger(config), _LEDGER)
-    if any(map(config.getoption, ["parity", "parity_config", "parity_baseline"])):
-        from parity.pytest_plugin.scenarios import Scenarios
+    config.pluginmanager.register(SnapshotTracker(config), _TRACKER_PLUGIN)
+    if any(config.getoption(name) for name in ("parity", "parity_config", "parity_baseline")):
+        from parity.pytest_plugin.scenario_tests import ScenarioPlugin
 
-        config.pluginmanager.register(Scenarios(config))
+        config.pluginmanager.register(ScenarioPlugin(config))
 
 
 def pytest_assertrepr_compare(op: str, left: object, right: object) -> list[str] | None:
-    # Where the module was never loaded there is no trace.
+    # If the module was never imported, neither value can be a trace.
     model = sys.modules.get("parity.trace.model")
     if op == "==" and model and isinstance(left, model.Trace) and isinstance(right, model.Trace):
-        from parity.pytest_plugin.equality import why_unequal
+        from parity.pytest_plugin.trace_equality import explain_inequality
 
-        return why_unequal(left, right)
+        return explain_inequality(left, right)
     return None
 
 
 @pytest.fixture
 def scripted_model(request: pytest.FixtureRequest) -> Iterator[ScriptedModel]:
-    """A ScriptedModel with no steps yet. A call past its last step fails the test."""
+    """A `ScriptedModel` with no steps yet. Give it some with `add`.
+
+    A call past the last step fails the test, even if the agent swallows the error.
+    """
     from parity.testkit import ScriptedModel
 
     model = ScriptedModel()
 
-    class Guard:
-        """An overrun fails the test itself. In this teardown it would be an error beside a pass."""
+    class OverrunCheck:
+        """Checks the model within the test. In the teardown, an overrun would be an error beside a pass."""
 
         @pytest.hookimpl(wrapper=True)
         def pytest_runtest_call(self) -> Generator[None, None, None]:
@@ -66,15 +71,16 @@ def scripted_model(request: pytest.FixtureRequest) -> Iterator[ScriptedModel]:
             with model:
                 return (yield)
 
-    request.config.pluginmanager.register(guard := Guard())
+    overrun_check = OverrunCheck()
+    request.config.pluginmanager.register(overrun_check)
     yield model
-    request.config.pluginmanager.unregister(guard)
+    request.config.pluginmanager.unregister(overrun_check)
     model.close()
 
 
 @pytest.fixture
 def temp_workspace() -> Iterator[TempWorkspace]:
-    """An empty TempWorkspace, removed afterwards."""
+    """An empty `TempWorkspace`, which is removed after the test."""
     from parity.testkit import TempWorkspace
 
     with TempWorkspace() as workspace:
@@ -83,7 +89,8 @@ def temp_workspace() -> Iterator[TempWorkspace]:
 
 @pytest.fixture
 def trace_snapshot(request: pytest.FixtureRequest) -> TraceSnapshot:
-    """Call it with a trace to compare that with the stored one. --parity-update stores it."""
-    from parity.pytest_plugin.snapshots import TraceSnapshot
+    """A function that asserts that a trace matches this test's snapshot. --parity-update writes snapshots."""
+    from parity.pytest_plugin.snapshot_fixture import TraceSnapshot
 
-    return TraceSnapshot(request.node, cast(Ledger, request.config.pluginmanager.get_plugin(_LEDGER)))
+    tracker = cast(SnapshotTracker, request.config.pluginmanager.get_plugin(_TRACKER_PLUGIN))
+    return TraceSnapshot(request.node, tracker)

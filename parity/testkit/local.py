@@ -1,4 +1,4 @@
-"""A loopback server that runs beside a test, be the test sync or async."""
+"""The base class of the test kit's HTTP servers."""
 
 import asyncio
 import socket
@@ -10,22 +10,30 @@ from parity.model.server import Answerer, listen, serve
 
 
 class LocalServer(ABC):
+    """A server on loopback. It runs on a thread of its own, and so serves sync and async tests alike."""
+
     _running: tuple[socket.socket, Background[None]] | None = None
 
     @property
     def base_url(self) -> str:
-        """The address, without `/v1`. The server starts when this is first read."""
+        """The server's URL, without `/v1`. The server starts when this is first read."""
         if self._running is None:
             listener = listen()
             self._running = listener, Background(self._serve(listener))
-        return f"http://127.0.0.1:{self._running[0].getsockname()[1]}"
+        listener, _ = self._running
+        port = listener.getsockname()[1]
+        return f"http://127.0.0.1:{port}"
 
     def close(self) -> None:
-        if self._running:
-            (listener, server), self._running = self._running, None
-            server.cancel()
-            server.ended.exception()
-            listener.close()
+        """Stop the server, if it is running. Leaving a `with` block does this too."""
+        if self._running is None:
+            return
+        listener, server = self._running
+        self._running = None
+        server.cancel()
+        # This waits until the server has ended.
+        server.ended.exception()
+        listener.close()
 
     def __enter__(self) -> Self:
         return self

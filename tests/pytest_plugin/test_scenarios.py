@@ -78,7 +78,7 @@ def test_without_the_flag_it_loads_nothing_and_collects_nothing(project, run_pyt
     (project.root / "tests/test_own.py").write_text(
         "import sys\ndef test_light():\n"
         "    assert {m for m in sys.modules if m.startswith(('parity', 'pydantic', 'aiohttp'))} == "
-        "{'parity', 'parity.pytest_plugin', 'parity.pytest_plugin.ledger'}"
+        "{'parity', 'parity.pytest_plugin', 'parity.pytest_plugin.snapshot_tracker'}"
     )
     done = run_pytest(".")
     assert (done.returncode, "1 passed in" in done.stdout) == (0, True), done.stdout

@@ -1,4 +1,4 @@
-"""`TranscriptServer`."""
+"""`TranscriptServer`: an HTTP server that replays recorded response bodies."""
 
 import os
 from collections.abc import Mapping
@@ -13,20 +13,24 @@ from parity.model.rules.case import QUERY
 from parity.testkit.local import LocalServer
 
 
-class Received(NamedTuple):
+class ReceivedRequest(NamedTuple):
     method: str
     path: str
-    # Names are in lower case.
+    # The names are in lower case.
     headers: dict[str, str]
     body: bytes
 
 
 class TranscriptServer(LocalServer):
-    """Serves recorded bodies byte for byte. Any other route gets 404."""
+    """An HTTP server at `base_url` that serves recorded bodies byte for byte. Other routes get 404.
+
+    Attributes:
+        requests: The `method`, `path`, `headers` and `body` of each request, in order.
+    """
 
     def __init__(self) -> None:
-        self.requests: list[Received] = []
-        self._routes = _Routes(self.requests)
+        self.requests: list[ReceivedRequest] = []
+        self._routes = _RouteTable(self.requests)
 
     def add(
         self,
@@ -37,7 +41,15 @@ class TranscriptServer(LocalServer):
         status: int = 200,
         headers: Mapping[str, str] | None = None,
     ) -> None:
-        """Answers on one route come in order, and the last repeats. The body shows its content type."""
+        """Add a response for a route. A route's responses are served in order, and the last one repeats.
+
+        Args:
+            method: The HTTP method, such as `"POST"`.
+            path: The path, starting with `/` and with no query.
+            body: Text, bytes, or the `Path` of a file. It is served as SSE, NDJSON or JSON, by how it starts.
+            status: The HTTP status, from 200 to 599.
+            headers: More response headers. They may replace the content type.
+        """
         if not path.startswith("/") or "?" in path:
             raise ParityError(
                 f'"{path}" must be a path that starts with "/" and has no query. Give only the path.'
@@ -47,25 +59,28 @@ class TranscriptServer(LocalServer):
         data = Path(body).read_bytes() if isinstance(body, os.PathLike) else body
         data = data.encode() if isinstance(data, str) else data
         framing = delivery.framing_of(data.decode(errors="replace"))
-        own = {name.lower(): value for name, value in (headers or {}).items()}
+        all_headers = {"content-type": delivery.CONTENT_TYPES[framing]}
+        all_headers |= {name.lower(): value for name, value in (headers or {}).items()}
         length = len(data) if framing == "json" else None
-        answer = Answer([data], status, {"content-type": delivery.CONTENT_TYPES[framing]} | own, length)
+        answer = Answer([data], status, all_headers, length)
         self._routes.answers.setdefault((method.upper(), path), []).append(answer)
 
-    def _answerer(self) -> "_Routes":
+    def _answerer(self) -> "_RouteTable":
         return self._routes
 
 
-class _Routes:
-    def __init__(self, requests: list[Received]) -> None:
+class _RouteTable:
+    def __init__(self, requests: list[ReceivedRequest]) -> None:
         self.answers: dict[tuple[str, str], list[Answer]] = {}
         self._requests = requests
 
     def answer(self, method: str, path: str, headers: dict[str, str], data: bytes) -> tuple[Answer, None]:
-        sent = {name: value for name, value in headers.items() if name != QUERY}
-        self._requests.append(Received(method, path, sent, data))
-        if answers := self.answers.get((method, path)):
-            return answers.pop(0) if len(answers) > 1 else answers[0], None
+        sent_headers = {name: value for name, value in headers.items() if name != QUERY}
+        self._requests.append(ReceivedRequest(method, path, sent_headers, data))
+        answers = self.answers.get((method, path))
+        if answers:
+            answer = answers.pop(0) if len(answers) > 1 else answers[0]
+            return answer, None
         known = ", ".join(" ".join(route) for route in self.answers) or "nothing"
         error = {"error": {"message": f"There is no transcript for {method} {path}. It serves {known}."}}
         return delivery.whole(jsontext.dumps(error), {}, status=404), None

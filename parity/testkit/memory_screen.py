@@ -1,4 +1,4 @@
-"""A terminal's screen in memory."""
+"""`MemoryScreen`: renders terminal output in memory, to test what a program draws."""
 
 from collections.abc import Iterator
 
@@ -8,9 +8,13 @@ from parity.trace.screen import Screen
 
 
 class MemoryScreen:
-    """What a terminal shows after `output`, in the cells that a terminal run compares.
+    """What a terminal shows after printing `output`, which may hold escape codes.
 
     A line feed also returns to the first column, as it does for a program that prints to a terminal.
+    Two screens are equal if all their cells are.
+
+    Attributes:
+        cells: The rows of cells, each with its glyph and style. A terminal run compares the same cells.
     """
 
     def __init__(self, output: str | bytes, *, columns: int = COLUMNS, rows: int = ROWS) -> None:
@@ -27,20 +31,21 @@ class MemoryScreen:
 
     @property
     def text(self) -> str:
-        """The glyphs alone, without the blanks at the end of each row and of the screen."""
+        """The text without its styles, and without the blanks at the end of each row and of the screen."""
         return self._screen.text
 
     def find(self, text: str) -> list[Cell]:
-        """The cells of the first place where one row shows `text`."""
+        """Return the cells where `text` first appears within one row, or raise AssertionError."""
         wanted = glyphs(text)
         for row in self.cells:
-            for x in range(len(row)):
-                if wanted and [cell.glyph for cell in row[x : x + len(wanted)]] == wanted:
-                    return row[x : x + len(wanted)]
+            for column in range(len(row)):
+                cells = row[column : column + len(wanted)]
+                if cells and [cell.glyph for cell in cells] == wanted:
+                    return cells
         raise AssertionError(f"{text!r} is not on the screen:\n{self.text}")
 
     def __str__(self) -> str:
-        """Each row, with its styles below it."""
+        """Return each row, with its styles on the line below."""
         return "\n".join(self._lines())
 
     def __repr__(self) -> str:
@@ -50,8 +55,11 @@ class MemoryScreen:
         return isinstance(other, MemoryScreen) and self.cells == other.cells
 
     def _lines(self) -> Iterator[str]:
-        lines, styles = self._screen.lines, self._screen.styles
-        for y in range(len(self._screen.grid())):
-            yield "|" + "".join(lines[y : y + 1])
-            if words := styles.get(str(y + 1)):
-                yield f"  {words}"
+        lines = self._screen.lines
+        for index in range(len(self._screen.grid())):
+            # A row may have styles and no text.
+            text = lines[index] if index < len(lines) else ""
+            yield f"|{text}"
+            styles = self._screen.styles.get(str(index + 1))
+            if styles:
+                yield f"  {styles}"

@@ -1,0 +1,31 @@
+"""Explains a failed `assert left == right` on two traces."""
+
+from parity.base import Json, jsontext
+from parity.compare.diff import diff
+from parity.compare.normalize import normalize
+from parity.report.excerpt import listed_lines
+from parity.trace.model import Trace
+
+
+def explain_inequality(left: Trace, right: Trace) -> list[str]:
+    """Return the lines for pytest to print: the fields that differ, the findings, and a hint if one helps."""
+    left_fields = _compared_fields(left)
+    right_fields = _compared_fields(right)
+    different_fields = [
+        name
+        for name in left_fields | right_fields
+        if jsontext.canonical(left_fields.get(name)) != jsontext.canonical(right_fields.get(name))
+    ]
+    findings = diff(left, right).findings
+    lines = [f"the traces differ in {', '.join(different_fields)}"]
+    lines += listed_lines(findings, "left", "right")
+    if normalize(left) == normalize(right):
+        lines.append("They are equal once normalized. Use assert_eq, or normalize() both.")
+    elif not any(finding.blocks for finding in findings):
+        lines.append("== sees notes, and facets that only one side has. assert_eq does not.")
+    return lines
+
+
+def _compared_fields(trace: Trace) -> dict[str, Json]:
+    """Return the trace's document, with the fields that `==` skips cleared."""
+    return trace.to_document() | {"recorded_from": None, "aside": None}

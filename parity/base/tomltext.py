@@ -1,4 +1,4 @@
-"""Writing TOML."""
+"""Spelling values as TOML that is safe to print: no character in it is invisible or moves the cursor."""
 
 import re
 from collections.abc import Sequence
@@ -8,25 +8,36 @@ from parity.base.safe_text import escaped, visible
 
 
 def table(heading: str, entries: dict[str, Json]) -> list[str]:
-    return [heading, *(f"{key} = {toml(value)}" for key, value in entries.items())]
+    """Return the lines of a table."""
+    lines = [heading]
+    for key, value in entries.items():
+        lines += assignment([key], value)
+    return lines
 
 
 def assignment(keys: Sequence[str], value: Json) -> list[str]:
-    """A list of tables has a line for each."""
+    """Return the lines that give a dotted key its value."""
     name = ".".join(map(toml_key, keys))
-    if isinstance(value, list) and dict in map(type, value):
-        return [f"{name} = [", *(f"  {toml(each)}," for each in value), "]"]
-    return [f"{name} = {toml(value)}"]
+    return f"{name} = {spelled(value)}".split("\n")
+
+
+def spelled(value: Json) -> str:
+    """Return a value as TOML, with a line for each table of a list."""
+    if isinstance(value, list) and any(isinstance(item, dict) for item in value):
+        return "[\n" + "".join(f"  {toml(item)},\n" for item in value) + "]"
+    return toml(value)
 
 
 def toml(value: Json) -> str:
+    """Return a value as TOML in one line."""
     if isinstance(value, dict):
         return "{ " + ", ".join(f"{toml_key(key)} = {toml(item)}" for key, item in value.items()) + " }"
     if isinstance(value, list):
         return "[" + ", ".join(map(toml, value)) + "]"
     if not isinstance(value, str):
         return jsontext.dumps(value)
-    if re.search(r'["\\]', value) and "'" not in value and visible(value) == value:
+    needs_escapes = re.search(r'["\\]', value)
+    if needs_escapes and "'" not in value and visible(value) == value:
         return f"'{value}'"
     return escaped(jsontext.dumps(value))
 

@@ -7,7 +7,7 @@ from parity.base.errors import ParityError
 from parity.base.safe_text import counted
 from parity.bisect.line import Line
 from parity.bisect.search import Narrowing
-from parity.compare.causes import Cause, Sighting, find_causes
+from parity.compare.causes import Cause, Occurrence, find_causes
 from parity.compare.evidence import reached_model
 from parity.compare.facets.shared import Role
 from parity.compare.facets.shared.facet import Harm
@@ -41,7 +41,7 @@ class Bisection:
         # Why a version could not tell.
         self.passed_over: dict[int, str] = {}
         self._scenarios = {entry.name: entry.scenario for entry in plan.entries}
-        self._known = {each.edit.cause for cause in results.causes for each in cause.sightings}
+        self._known = {each.edit.cause for cause in results.causes for each in cause.occurrences}
 
     async def run(self, pool: Pool, on_step: Callable[[str, str], object]) -> None:
         for trail in self.trails:
@@ -70,7 +70,7 @@ class Bisection:
 
     def _shows(self, trail: Trail, index: int, trial: Trial, judgement: Judgement) -> bool | None:
         seen = [
-            each for cause in find_causes({trail.scenario: judgement.findings}) for each in cause.sightings
+            each for cause in find_causes({trail.scenario: judgement.findings}) for each in cause.occurrences
         ]
         if judgement.verdict == "diverged" and any(_is_same(each, trail.cause.example) for each in seen):
             return True
@@ -90,5 +90,5 @@ class Bisection:
         return None
 
 
-def _is_same(one: Sighting, other: Sighting) -> bool:
+def _is_same(one: Occurrence, other: Occurrence) -> bool:
     return one.edit.id == other.edit.id or one.edit.cause == other.edit.cause

@@ -10,7 +10,7 @@ from parity.cli.judge import stored_plan
 from parity.cli.suite_options import SuiteOptions
 
 if TYPE_CHECKING:
-    from parity.compare.causes import Cause
+    from parity.suite.accept import Acceptance
     from parity.suite.plan import Plan
     from parity.suite.results import Results
 
@@ -24,28 +24,38 @@ def accept(ids: tuple[str, ...], reason: str | None) -> None:
 
     With no ID, it shows each cause and asks.
     """
-    from parity.report.causes import acceptance_lines
+    from parity.report.causes import acceptance_lines, rewritten_lines
     from parity.report.terminal import closing_lines
     from parity.suite import accept as accepting
     from parity.suite.rejudge import keep
 
     if ids and reason is None:
         raise click.UsageError("Say why the difference is acceptable, with --reason TEXT.")
-    reason = reason if reason is None else _checked(reason)
+    if reason is not None:
+        reason = _checked(reason)
     suite, plan = stored_plan(SuiteOptions())
     results = suite.rejudge(plan)
     causes = results.causes
-    # Every id is looked up before any waiver is written.
-    named = {each.id: each for each in [accepting.find_cause(causes, word, results) for word in ids]}
-    for number, cause in enumerate(named.values() if ids else causes, 1):
-        why = reason if ids else _ask(number, cause, len(causes), results, plan, reason)
-        if why is None:
-            break
-        if why:
-            acceptance = accepting.accept(plan, cause, why, suite.rejudge)
-            plan = acceptance.added_to(plan)
+    # Every id is looked up before anything is written.
+    found = [accepting.find_cause(causes, word, results) for word in ids]
+    named = {cause.id: cause for cause in found}
+
+    plan, rewritten = accepting.rewrite_waivers_by_id(plan, results)
+    if rewritten:
+        options.echo_lines(rewritten_lines(rewritten, plan.project))
+        results = suite.rejudge(plan)
+
+    acceptances = [accepting.Acceptance(cause, reason or "") for cause in named.values()]
+    try:
+        if not ids:
+            _ask_about_each(results, plan, reason, acceptances)
+    finally:
+        # A walk that is cut short keeps what was accepted up to there.
+        if acceptances:
+            plan, results = accepting.accept(plan, results, acceptances, suite.rejudge)
+        for acceptance in acceptances:
             options.echo_lines(acceptance_lines(acceptance, plan.project))
-    keep(plan, results := suite.rejudge(plan))
+    keep(plan, results)
     click.echo()
     options.echo_lines(closing_lines(results, options.config_words()))
 
@@ -59,25 +69,30 @@ def _checked(reason: str) -> str:
     return reason.strip()
 
 
-def _ask(
-    number: int, cause: "Cause", total: int, results: "Results", plan: "Plan", reason: str | None
-) -> str | None:
-    """The reason for accepting it. Empty to leave it, and None to stop."""
+def _ask_about_each(
+    results: "Results", plan: "Plan", reason: str | None, accepted: list["Acceptance"]
+) -> None:
+    """Show each cause, and add those that the user accepts to `accepted`."""
     from parity.report.causes import cause_lines
+    from parity.suite.accept import Acceptance
 
-    click.echo()
-    options.echo_lines(cause_lines(cause, f"{number} of {total}", results, plan.project, is_whole=True))
-    if not cause.can_be_accepted:
-        return ""
-    try:
-        choices = click.Choice(["y", "n", "q", "yes", "no", "quit"], case_sensitive=False)
-        answer = click.prompt("Accept it? y(es), n(o), q(uit)", "n", type=choices, show_choices=False)[0]
-        if answer != "y":
-            return "" if answer == "n" else None
-        return reason or _checked(click.prompt("Why is it acceptable?"))
-    except click.Abort:
-        # Click's own status is 1, which here would claim a divergence.
-        raise ParityError(
-            "\nThere was no answer. What was accepted so far is saved. "
-            "To accept without being asked: parity accept ID --reason TEXT"
-        ) from None
+    causes = results.causes
+    choices = click.Choice(["y", "n", "q", "yes", "no", "quit"], case_sensitive=False)
+    for number, cause in enumerate(causes, 1):
+        click.echo()
+        label = f"{number} of {len(causes)}"
+        options.echo_lines(cause_lines(cause, label, results, plan.project, is_whole=True))
+        if not cause.can_be_accepted:
+            continue
+        try:
+            answer = click.prompt("Accept it? y(es), n(o), q(uit)", "n", type=choices, show_choices=False)
+            if answer.startswith("q"):
+                return
+            if answer.startswith("y"):
+                accepted.append(Acceptance(cause, reason or _checked(click.prompt("Why is it acceptable?"))))
+        except click.Abort:
+            # Click's own status is 1, which here would claim a divergence.
+            raise ParityError(
+                "\nThere was no answer. What was accepted so far is saved. "
+                "To accept without being asked: parity accept ID --reason TEXT"
+            ) from None

@@ -23,6 +23,8 @@ class Diff:
     not_compared: dict[str, str]
     # Whether two texts are the same, with ids paired as this comparison paired them.
     same: Callable[[str, str], bool]
+    # The reference and the candidate, as the paths of the findings see them.
+    traces: tuple[Trace, Trace]
 
 
 def diff(
@@ -54,6 +56,7 @@ def diff(
         [name for name in levels if name not in gaps],
         not_compared | pair.findings.not_compared | unlogged,
         pair.findings.same,
+        pair.traces,
     )
 
 

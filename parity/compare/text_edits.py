@@ -1,22 +1,30 @@
-"""What a change in a text is an instance of: which others are the same edit, and which are of its kind."""
+"""Splitting the difference between two texts into edits."""
 
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 
 from parity.base import Json
 from parity.base.words import MAX_TOKENIZED, named_lookalikes
+from parity.compare.facets.shared.facet import DraftEdit, whole_values
 from parity.compare.text_changes import LINE_ENDS, NUMBER, Same, TextChange, text_changes, where, words_of
+from parity.compare.text_keys import key_at, key_of_line, word_before
 from parity.trace.placeholders import PLACEHOLDER
 
 _LONG = 200
 _QUOTED = 60
-# Past this many kinds of change a text was rewritten, and a list of them tells a reader nothing.
-_MOST_KINDS = 20
-_SIGNS = ("$", "%", "\\", "{", "&")
-_PLACES = {
+# Past either of these a text was rewritten, and a list of its edits tells a reader nothing.
+_MAX_PATTERNS = 20
+_MAX_WORD_CHANGES = 200
+# So many changes of wording in one text are one message that was written anew.
+MIN_REWORDING = 4
+# In a pattern, this stands for any text that comes from the scenario.
+SCRIPTED = "<SCRIPTED>"
+_BEFORE_LINE_NUMBER = re.compile(r"""(?:\.\w{1,5}:(?:\d+:)?|\.\w{1,5}["'], line )\Z""")
+_TEMPLATE_SIGNS = ("$", "%", "\\", "{", "&")
+_POSITIONS = {
     "start": "at the start",
     "line start": "at the start of a line",
     "inside": "within a line",
@@ -26,197 +34,276 @@ _PLACES = {
 
 
 @dataclass(frozen=True)
-class TextEdit:
-    words: str
-    # All of it. Two changes with the same key are one edit.
-    key: Json
-    # Less its particulars. Edits of one kind have one cause.
-    kind: Json
-    at: tuple[int, int] = (0, 0)
-    # Spaces alone are alike by chance, so their kind holds only within one part of a run.
-    is_local: bool = False
-    is_wording: bool = True
-    # Nothing of the value was kept.
-    is_whole: bool = False
-    # The kind of the first of the lines that it was added or removed with.
-    joins: Json = None
-    # In an empty text the start is also the end.
-    other_key: Json = None
-    # The kind of another edit that it may be an instance of.
-    like: Json = None
-    # What was removed, and what was added in its place.
-    parts: tuple[str, str] | None = None
+class TextContext:
+    """What is known about two texts beyond the texts themselves."""
+
+    same: Same
+    # The text arguments of the call that the texts answer, by name and with the longest first.
+    arguments: Mapping[str, str] = field(default_factory=dict)
+    # All the texts of the scenario, joined.
+    script: str = ""
+
+
+def text_edits(reference: str, candidate: str, context: TextContext) -> list[DraftEdit]:
+    """Return the edits that turn one text into the other. Every character that differs is in one of them."""
+    if not candidate and reference.strip():
+        exact = whole_values(reference, candidate)
+        return [DraftEdit("emptied", exact, "emptied", at=(0, 0), is_whole=True)]
+    if reference.startswith(candidate) and len(reference) - len(candidate) > _LONG:
+        length = len(candidate)
+        words = f"cut short after {length:,} characters"
+        return [DraftEdit(words, {"cut_at": length}, "cut", at=(length, length), spans_facets=True)]
+
+    changes = changes_with_line_ends_apart(reference, candidate, context.same)
+    word_changes = [change for change in changes if (change.removed + change.added).strip()]
+    replaces_words = any(_replaces_words(change) for change in word_changes[:_MAX_WORD_CHANGES])
+    is_one_name = len(changes) > 1 and not re.search(r"\s", reference + candidate)
+    if replaces_words and (is_one_name or _lost_most_words(reference, candidate)):
+        return [replaced(reference, candidate, context)]
+    is_long = len(word_changes) > _MAX_WORD_CHANGES
+    if not (is_long and any(change.removed and change.added for change in word_changes)):
+        edits = [_edit(change, reference, context) for change in changes]
+        # What is added to or removed from so many places belongs to no one key.
+        if not is_long:
+            edits = [_with_key(edit, change, reference) for edit, change in zip(edits, changes, strict=True)]
+        if len({repr(edit.pattern) for edit in edits}) <= _MAX_PATTERNS:
+            edits = _once_each(_with_moves(_with_parts(changes, edits)))
+            return [replace(edit, is_whole=not reference) for edit in edits]
+    words = f"rewritten, with {len(changes):,} changes"
+    return [DraftEdit(words, whole_values(reference, candidate), "rewritten", at=changes[0].at)]
+
+
+def replaced(reference: str, candidate: str, context: TextContext) -> DraftEdit:
+    """Return the edit that puts one whole text in the place of another."""
+    old = with_argument_names(reference, context.arguments)
+    new = with_argument_names(candidate, context.arguments)
+    # One message of the candidate's may stand in the place of many texts.
+    pattern = ["replaced", _pattern(new, context)]
+    if SCRIPTED in pattern:
+        pattern.append(_pattern(old, context))
+    return DraftEdit(f"{quoted(old)} → {quoted(new)}", whole_values(old, new), pattern, (0, 0), is_whole=True)
 
 
 def quoted(text: str) -> str:
-    return f'"{text if len(text) <= _QUOTED else text[:_QUOTED] + "…"}"'
+    if len(text) > _QUOTED:
+        text = text[:_QUOTED] + "…"
+    return f'"{text}"'
 
 
-def text_edits(reference: str, candidate: str, same: Same, slots: Mapping[str, str]) -> list[TextEdit]:
-    """`slots` names the scenario's own values, such as a call's arguments, which an edit may repeat."""
-    whole = [_steady(reference), _steady(candidate)]
-    if not candidate and reference.strip():
-        other = ["removed", _with_slots(whole[0], slots), "start"]
-        return [
-            TextEdit(
-                "emptied", whole, "emptied", is_local=True, is_wording=False, is_whole=True, other_key=other
-            )
-        ]
-    if reference.startswith(candidate) and len(reference) - len(candidate) > _LONG:
-        at, words = (len(candidate),) * 2, f"cut short after {len(candidate):,} characters"
-        return [TextEdit(words, ["cut", len(candidate)], "cut", at, is_wording=False)]
+def changes_with_line_ends_apart(reference: str, candidate: str, same: Same) -> list[TextChange]:
+    """Return the changes, so that an added line is the same one whether or not line ends changed too."""
     changes = text_changes(reference, candidate, same)
-    if (
-        any(each.added not in LINE_ENDS and "\r\n" in each.added for each in changes)
-        and "\r" not in reference
-    ):
-        # An added line is the same edit whether or not line ends are converted too.
-        at = next(each.at for each in changes if "\r\n" in each.added)
-        changes = [c._replace(added=c.added.replace("\r\n", "\n")) if not c.removed else c for c in changes]
-        changes.append(TextChange("\n", "\r\n", at))
-    edits = [*_joined(changes, [_edit(change, reference, slots) for change in changes], slots)]
-    is_reworded = any(each.kind[0] == "changed" and not each.is_local for each in edits)
-    if is_reworded and _lost_most_words(*whole):
-        return [replaced(reference, candidate, slots)]
-    if len({repr(each.kind) for each in edits}) > _MOST_KINDS:
-        words = f"rewritten, with {len(edits):,} changes"
-        return [TextEdit(words, whole, whole, edits[0].at, is_wording=False)]
-    return _once_each([replace(each, is_whole=not reference) for each in _moved([*_by_sign(edits)])])
+    with_crlf = [change for change in changes if "\r\n" in change.added]
+    if "\r" in reference or all(change.added in LINE_ENDS for change in with_crlf):
+        return changes
+    as_lf = [
+        change if change.removed else change._replace(added=change.added.replace("\r\n", "\n"))
+        for change in changes
+    ]
+    return [*as_lf, TextChange("\n", "\r\n", with_crlf[0].at)]
 
 
-def replaced(reference: str, candidate: str, slots: Mapping[str, str]) -> TextEdit:
-    texts = [_with_slots(_steady(text), slots) for text in (reference, candidate)]
-    words = f"{quoted(texts[0])} → {quoted(texts[1])}"
-    # A tool that loses its only line says something else in its place, such as "(no output)".
-    like = ["removed", _bare(texts[0].strip("\r\n"))]
-    return TextEdit(words, ["changed", *texts], ["changed", *map(_bare, texts)], is_whole=True, like=like)
+def with_argument_names(text: str, arguments: Mapping[str, str]) -> str:
+    """Write `{name}` for each argument that the text repeats among other words.
+
+    An argument that was itself lost or changed stays as it is, so that the edit covers no other value.
+    """
+    if any("{" + name + "}" in text for name in arguments):
+        text = text.replace("{", "{{")
+    for name, value in arguments.items():
+        if value in text and words_of(text.replace(value, "")):
+            text = ("{" + name + "}").join(re.split(rf"(?<!\w){re.escape(value)}(?!\w)", text))
+    return text
+
+
+def _replaces_words(change: TextChange) -> bool:
+    """Whether other words stand in the place of some. A number, an id or a change of case is not that."""
+    removed, added, _ = change
+    if not (removed and added and words_of(removed + added)) or _conversion(change) or "\ufffd" in added:
+        return False
+    return not any(kind.fullmatch(removed) and kind.fullmatch(added) for kind in (NUMBER, PLACEHOLDER))
 
 
 def _lost_most_words(reference: str, candidate: str) -> bool:
-    """The start of a long text stands for all of it."""
-    ours, theirs = (
-        {word.casefold() for word in words_of(text[:MAX_TOKENIZED]) if not NUMBER.fullmatch(word)}
-        for text in (reference, candidate)
-    )
-    return 2 * len(ours & theirs) < len(ours)
+    def vocabulary(text: str) -> set[str]:
+        # The start of a long text stands for all of it.
+        return {word.casefold() for word in words_of(text[:MAX_TOKENIZED]) if not NUMBER.fullmatch(word)}
+
+    ours = vocabulary(reference)
+    return 2 * len(ours & vocabulary(candidate)) < len(ours)
 
 
-def _by_sign(edits: list[TextEdit]) -> Iterator[TextEdit]:
-    """A text that is taken for a template changes wherever it has the template's sign."""
-    firsts: dict[str, Json] = {}
-    for each in edits:
-        sign = each.parts[0][:1] if each.parts else ""
-        first = firsts.setdefault(sign, each.kind)
-        yield replace(each, joins=first) if sign in _SIGNS and first != each.kind else each
+def _conversion(change: TextChange) -> str | None:
+    conversions = {
+        "upper": change.removed.upper(),
+        "lower": change.removed.lower(),
+        "NFC": unicodedata.normalize("NFC", change.removed),
+        "NFD": unicodedata.normalize("NFD", change.removed),
+    }
+    for name, converted in conversions.items():
+        if change.added == converted != change.removed:
+            return name
+    return None
 
 
-def _moved(edits: list[TextEdit]) -> Iterator[TextEdit]:
-    """A line that is gone in one place and added in another."""
-    lines = {(each.key[0], each.key[1]) for each in edits if len(each.key) == 2}
-    for each in edits:
-        if len(each.key) == 2 and {("added", each.key[1]), ("removed", each.key[1])} <= lines:
-            words = f"the line {quoted(each.key[1].strip())} moved"
-            yield replace(each, words=words, kind=["moved"], joins=None, is_local=True, is_wording=False)
-        else:
-            yield each
+def _pattern(text: str, context: TextContext) -> str:
+    """Return a text less its particulars, which are its numbers and whatever the scenario supplied."""
+    core = text.strip()
+    if len(text) > _LONG or (len(core) > 3 and core in context.script):
+        return SCRIPTED
+    return re.sub(r"\d+", "0", text)
 
 
-def _once_each(edits: list[TextEdit]) -> list[TextEdit]:
-    """A line that is added twice is another edit than one that is added once."""
-    counts, firsts = Counter(repr(each.key) for each in edits), {repr(each.key): each for each in edits[::-1]}
-    return [
-        replace(each, key=[*each.key, count], words=f"{each.words}, {count:,} times")
-        if (count := counts[repr(each.key)]) > 1
-        and each.key[0] in ("added", "removed")
-        and "\n" in each.key[1]
-        else each
-        for each in sorted(firsts.values(), key=lambda each: each.at)
-    ]
+def _edit(change: TextChange, reference: str, context: TextContext) -> DraftEdit:
+    removed = with_argument_names(change.removed, context.arguments)
+    added = with_argument_names(change.added, context.arguments)
+    named = change._replace(removed=removed, added=added)
+    if removed and added:
+        edit = _replacement(named, reference, context)
+    else:
+        edit = _insertion_or_deletion(
+            named, where(change, reference) if reference or words_of(added) else "end", context
+        )
+    return replace(edit, at=change.at)
 
 
-def _joined(changes: list[TextChange], edits: list[TextEdit], slots: Mapping[str, str]) -> Iterator[TextEdit]:
-    first, end = None, None
-    for change, edit in zip(changes, edits, strict=True):
-        if change.at == end and first and first.key[0] == edit.key[0] != "changed":
-            # Such as the content of a file, which a tool repeats below a heading.
-            if any((change.removed or change.added).strip() in value for value in slots.values()):
-                yield replace(edit, kind=first.kind, is_local=first.is_local)
-            else:
-                yield replace(edit, joins=first.kind) if first.kind != edit.kind else edit
-        else:
-            yield (first := edit)
-        is_one_sided = not (change.removed and change.added)
-        end = (change.at[0] + len(change.removed), change.at[1] + len(change.added)) if is_one_sided else None
+def _with_key(edit: DraftEdit, change: TextChange, reference: str) -> DraftEdit:
+    """Add the key and the word that an edit comes after, since the same words elsewhere are another edit."""
+    removed, added, _ = change
+    text = removed + added
+    if text.isspace():
+        return edit
+    if "\n" in text and not (removed and added):
+        return replace(edit, key=key_of_line(reference, change.at[0], text))
+    if change.at[0] in (0, len(reference)):
+        return edit
+    key = key_at(reference, change.at[0])
+    after = word_before(reference, change.at[0])
+    if after and not (key and key.endswith(after)):
+        edit = replace(edit, exact=edit.exact | {"after": after})
+    return replace(edit, key=key)
 
 
-def _edit(change: TextChange, reference: str, slots: Mapping[str, str]) -> TextEdit:
-    removed, added = (_with_slots(_steady(text), slots) for text in change[:2])
+def _replacement(change: TextChange, reference: str, context: TextContext) -> DraftEdit:
+    removed, added, (offset, _) = change
+    exact = {"removed": removed, "added": added}
+    words = f"{quoted(removed)} → {quoted(added)}"
+    lookalikes = named_lookalikes(removed, added)
     if "\ufffd" in added and "\ufffd" not in removed:
-        words = f"characters lost to U+FFFD: {quoted(removed)} → {quoted(added)}"
-        return TextEdit(words, ["changed", removed, added], ["lost"], change.at, is_wording=False)
-    edit = _replacement(change, reference, removed, added) if removed and added else None
-    return replace(
-        edit or _one_sided(change, reference, removed, added), at=change.at, parts=(removed, added)
-    )
-
-
-def _replacement(change: TextChange, reference: str, removed: str, added: str) -> TextEdit:
-    key, words = ["changed", removed, added], f"{quoted(removed)} → {quoted(added)}"
-    words += f" ({names})" if (names := named_lookalikes(removed, added)) else ""
+        return DraftEdit(f"characters lost to U+FFFD: {words}", exact, "U+FFFD", spans_facets=True)
+    if lookalikes:
+        words += f" ({lookalikes})"
     if removed in LINE_ENDS and added in LINE_ENDS:
-        ends = "LF → CRLF" if removed == "\n" else "CRLF → LF"
-        return TextEdit(f"line ends {ends}", key, ["line ends", removed], is_wording=False)
-    if NUMBER.fullmatch(change.removed) and NUMBER.fullmatch(change.added):
-        line = reference[max(change.at[0] - _LONG, 0) : change.at[0]].rpartition("\n")[2]
-        label = next((word for word in reversed(words_of(line)) if not NUMBER.fullmatch(word)), "")
-        key = ["number", _steady(label), change.removed, change.added]
-        words = f"{label} {change.removed} → {change.added}".lstrip()
-        return TextEdit(words, key, key[:2] if label else key, is_wording=False)
-    if PLACEHOLDER.fullmatch(change.removed) and PLACEHOLDER.fullmatch(change.added):
-        words = words if removed != added else f"another {removed} than the one that belongs there"
-        return TextEdit(words, key, key, is_wording=False)
-    for name, convert in (("upper", str.upper), ("lower", str.lower)):
-        if change.added == convert(change.removed):
-            return TextEdit(f"put in {name} case", ["case", name], ["case", name])
-    for form in ("NFC", "NFD"):
-        if change.added == unicodedata.normalize(form, change.removed):
-            return TextEdit(f"put in Unicode form {form}", ["form", form], ["form", form])
+        words = "line ends LF → CRLF" if removed == "\n" else "line ends CRLF → LF"
+        return DraftEdit(words, exact, ["line ends", removed], spans_facets=True)
     if (removed + added).isspace():
-        return TextEdit(words, key, ["space", len(added) > len(removed)], is_local=True)
-    return TextEdit(
-        words, key, ["changed", _bare(removed), _bare(added)], is_local=not words_of(removed + added)
-    )
+        return DraftEdit(words, exact, ["space", len(added) > len(removed)], is_wording=True)
+    if NUMBER.fullmatch(removed) and NUMBER.fullmatch(added):
+        label = word_before(reference, offset)
+        if _BEFORE_LINE_NUMBER.search(reference[max(offset - 40, 0) : offset]):
+            label = "line number"
+        words = f"{label or ''} {removed} → {added}".lstrip()
+        return DraftEdit(words, exact, ["number", label or exact], spans_facets=True)
+    if PLACEHOLDER.fullmatch(removed) and PLACEHOLDER.fullmatch(added):
+        if without_id_numbers(removed) == without_id_numbers(added):
+            words = f"another {without_id_numbers(removed)} than the one that belongs there"
+        return DraftEdit(words, exact, without_id_numbers(removed + added), spans_facets=True)
+    conversion = _conversion(change)
+    if conversion:
+        words = f"put in {conversion} case" if conversion.islower() else f"put in Unicode form {conversion}"
+        return DraftEdit(words, {"conversion": conversion}, conversion, spans_facets=True, is_wording=True)
+    pattern = ["changed", _pattern(removed, context), _pattern(added, context)]
+    is_flag = {removed.lower(), added.lower()} <= {"true", "false", "null", "none", "yes", "no", "on", "off"}
+    if is_flag:
+        # A flag says nothing without its name.
+        name = key_at(reference, offset) or word_before(reference, offset) or ""
+        return DraftEdit(f"{name} {removed} → {added}".lstrip(), exact, [*pattern, name], spans_facets=True)
+    return DraftEdit(words, exact, pattern, spans_facets=bool(words_of(removed + added)), is_wording=True)
 
 
-def _one_sided(change: TextChange, reference: str, removed: str, added: str) -> TextEdit:
-    verb, text, place = "added" if added else "removed", removed or added, where(change, reference)
+def _insertion_or_deletion(change: TextChange, position: str, context: TextContext) -> DraftEdit:
+    verb = "added" if change.added else "removed"
+    text = change.added or change.removed
+    has_words = bool(words_of(text))
     if "\n" in text and text.strip():
         line = text.strip("\r\n")
-        return TextEdit(f"the line {quoted(line)} {verb}", [verb, text], [verb, _bare(line)])
-    key, edge = [verb, text, place], place.removeprefix("line ")
-    words = f"{'a line break' if text in LINE_ENDS else quoted(text)} {verb} {_PLACES[place]}"
-    kind: Json = [verb, _bare(text), place if text.isspace() and "\n" in text else edge]
-    if text.isspace() and (place == "inside" or removed):
-        kind = ["space", verb == "added"]
-    if place == "start" and len(words_of(added)) > 1 and reference.startswith(change.added):
-        words, kind = f"its start {quoted(text)} repeated", ["repeated"]
-    other = None if reference and change.removed != reference else [verb, text, "end"]
-    return TextEdit(words, key, kind, is_local=not words_of(text), other_key=other)
+        words = f"the line {quoted(line)} {verb}"
+        return DraftEdit(
+            words, {verb: text}, [verb, _pattern(line, context)], spans_facets=True, is_wording=True
+        )
+    name = "a line break" if text in LINE_ENDS else quoted(text)
+    pattern: Json = [verb, _pattern(text, context)]
+    if text.isspace() and (position == "inside" or verb == "removed"):
+        pattern = ["space", verb == "added"]
+    elif "\ufffd" in change.added:
+        pattern = "U+FFFD"
+    elif text.isspace():
+        pattern.append(position)
+    words = f"{name} {verb} {_POSITIONS[position]}"
+    return DraftEdit(
+        words,
+        {verb: text, "at": position},
+        pattern,
+        spans_facets=has_words or pattern == "U+FFFD",
+        is_wording=True,
+    )
 
 
-def _steady(text: str) -> str:
-    """An id's number depends on what else the run holds."""
-    return re.sub(r":(?<=<[A-Z]{4}:)\d+", "", text) if "<" in text else text
+def _with_parts(changes: list[TextChange], edits: list[DraftEdit]) -> list[DraftEdit]:
+    """Mark the edits that may be parts of one: lines that come together, or the words of a new message."""
+    wording = [edit for edit in edits if edit.is_wording]
+    is_reworded = len({repr(edit.pattern) for edit in wording}) >= MIN_REWORDING
+    marked: list[DraftEdit] = []
+    block_end = None
+    # A text that is taken for a template changes wherever it has the template's sign.
+    by_sign: dict[str, Json] = {}
+    for change, edit in zip(changes, edits, strict=True):
+        is_one_sided = not (change.removed and change.added)
+        if is_reworded and edit.is_wording:
+            edit = replace(edit, part_of=wording[0].pattern)
+        elif is_one_sided and change.at == block_end:
+            edit = replace(edit, part_of=marked[-1].part_of or marked[-1].pattern)
+        elif change.removed.startswith(_TEMPLATE_SIGNS):
+            edit = replace(edit, part_of=by_sign.setdefault(change.removed[0], edit.pattern))
+        marked.append(edit)
+        end = change.at[0] + len(change.removed), change.at[1] + len(change.added)
+        block_end = end if is_one_sided else None
+    return marked
 
 
-def _bare(text: str) -> str:
-    return "…" if len(text) > _LONG else re.sub(r"\d+", "0", text)
+def _with_moves(edits: list[DraftEdit]) -> list[DraftEdit]:
+    """Give one pattern to a line that is gone in one place and added in another, and to swapped values."""
+    changes = {(edit.exact.get("removed"), edit.exact.get("added")) for edit in edits}
+    marked = []
+    for edit in edits:
+        removed, added = edit.exact.get("removed"), edit.exact.get("added")
+        is_line = len(edit.exact) == 1 and (removed or added)
+        if removed != added and (added, removed) in changes and (is_line or (removed and added)):
+            words = f"values changed places: {edit.words}"
+            if is_line:
+                words = f"the line {quoted(str(removed or added).strip())} moved"
+            edit = replace(edit, words=words, pattern="moved", part_of=None, is_wording=False)
+        marked.append(edit)
+    return marked
 
 
-def _with_slots(text: str, slots: Mapping[str, str]) -> str:
-    """Only within more words. A value that was itself lost or changed is that value, and no other."""
-    text = text.replace("{", "{{") if slots and any("{" + name + "}" in text for name in slots) else text
-    for name, value in slots.items():
-        if value in text and words_of(text.replace(value, "")):
-            text = re.sub(rf"(?<!\w){re.escape(value)}(?!\w)", lambda _: "{" + name + "}", text)  # noqa: B023
-    return text
+def _once_each(edits: list[DraftEdit]) -> list[DraftEdit]:
+    """Keep the first of equal edits. A line that is added twice is another edit than one added once."""
+    counts = Counter[str]()
+    firsts: dict[str, DraftEdit] = {}
+    for edit in sorted(edits, key=lambda edit: edit.at or ()):
+        identity = without_id_numbers(repr([edit.exact, edit.key]))
+        counts[identity] += 1
+        firsts.setdefault(identity, edit)
+    for identity, edit in firsts.items():
+        texts = [edit.exact[verb] for verb in ("removed", "added") if verb in edit.exact]
+        times = counts[identity]
+        if times > 1 and len(texts) == 1 and "\n" in texts[0]:
+            words = f"{edit.words}, {times:,} times"
+            firsts[identity] = replace(edit, exact=edit.exact | {"times": times}, words=words)
+    return list(firsts.values())
+
+
+def without_id_numbers(text: str) -> str:
+    """Write `<UUID>` for `<UUID:2>`, since an id's number depends on what else the run holds."""
+    return re.sub(r"(<[A-Z]+):\d+", r"\1", text)

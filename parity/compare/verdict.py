@@ -3,14 +3,13 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from datetime import UTC, date, datetime
-from functools import partial
+from functools import cached_property, partial
 from typing import get_args
 
 from parity.compare.blame import with_bearings
 from parity.compare.cassette_miss import judge_miss
-from parity.compare.consequences import with_leads
 from parity.compare.diff import Diff, diff
-from parity.compare.edits import Circumstances, with_edits
+from parity.compare.edits import EditContext, with_edits
 from parity.compare.evidence import (
     Evidence,
     why_no_evidence,
@@ -24,8 +23,10 @@ from parity.compare.facets.shared import Finding, Role
 from parity.compare.facets.tracebacks import error_line
 from parity.compare.judgement import Judgement, Reason, ReasonCode, Repeats, Verdict
 from parity.compare.live_verdict import judge_live
+from parity.compare.migrations.waivers import with_listings
 from parity.compare.noise import mark_flaky, propose_masks
 from parity.compare.normalize import is_known, normalize_alike, with_constant_ids
+from parity.compare.root_cause import with_root_causes
 from parity.compare.run_checks import check_both
 from parity.compare.sandbox_refusals import why_refused, with_refusal
 from parity.compare.text_call_limits import needs_native_calls
@@ -34,6 +35,7 @@ from parity.compare.waivers import apply_waivers
 from parity.config.agent import Traits
 from parity.config.project import Rules
 from parity.scenario.model import Scenario
+from parity.trace.masking import scalars
 from parity.trace.model import Trace
 
 
@@ -162,26 +164,27 @@ class Judge:
     def _differences(
         self, reference: Evidence, candidate: Evidence, failed_checks: Sequence[Finding] = ()
     ) -> tuple[Diff, set[str]]:
-        """With the facets that have a waived finding. What restates such a finding comes back."""
+        """Diff again until no waived finding hides another. Also return the facets with a waived finding."""
         waived: set[str] = set()
-        steps = self.scenario.steps if self.scenario else []
         while True:
             difference = diff(reference.trace, candidate.trace, self.rules.compare, waived)
-            around = Circumstances(
-                difference.same,
-                scenario=self.name,
-                error=_last_error(candidate),
-                reference_error=_last_error(reference),
-                one_went_further=len(reference.trace.requests or []) != len(candidate.trace.requests or []),
-                texts={step.said.strip() for step in steps if step.said},
-                thoughts={step.reasoning.strip() for step in steps if step.reasoning} - {""},
-            )
-            found = with_edits([*failed_checks, *difference.findings], reference.trace, around)
-            findings = self._waived(found)
+            context = self._edit_context(difference, reference, candidate)
+            findings = self._waived(with_edits([*failed_checks, *difference.findings], context), context)
             facets = {finding.facet for finding in findings[len(failed_checks) :] if finding.waived}
             if facets <= waived:
                 return replace(difference, findings=findings), waived
             waived |= facets
+
+    def _edit_context(self, difference: Diff, reference: Evidence, candidate: Evidence) -> EditContext:
+        steps = self.scenario.steps if self.scenario else []
+        return EditContext(
+            difference.same,
+            difference.traces,
+            self.name,
+            self._script,
+            reasoning={step.reasoning.strip() for step in steps if step.reasoning},
+            errors=(_last_error(reference), _last_error(candidate)),
+        )
 
     def _compare(self, reference: Sequence[Evidence], candidate: Evidence) -> Judgement:
         ours, theirs = traces = reference[0].trace, candidate.trace
@@ -203,8 +206,9 @@ class Judge:
             # A miss needs a finding of its own only where no other already shows it.
             shown = {finding.facet for finding in findings if finding.blocks and not finding.flaky}
             own = [miss.as_finding() for miss in misses if miss.facet not in shown]
-            findings += with_edits(own, ours, Circumstances(scenario=self.name))
-        findings = with_bearings(with_leads(findings, ours, theirs), warnings, misses)
+            findings += with_edits(own, EditContext(scenario=self.name))
+        findings = with_root_causes(findings, self._edit_context(difference, reference[0], candidate))
+        findings = with_bearings(findings, warnings, misses)
         ignored = {
             f'files["{each}"]': "ignored in the config" for agent in self.agents for each in agent.ignore
         }
@@ -244,7 +248,13 @@ class Judge:
             words += ". A token that is new in each run needs a mask for its own form, such as 'eyJ[\\w.-]+'"
         return Reason(ReasonCode.REFERENCE_UNSTEADY, words)
 
-    def _waived(self, findings: list[Finding]) -> list[Finding]:
+    @cached_property
+    def _script(self) -> str:
+        """All the texts of the scenario, joined."""
+        return "\n".join(scalars(self.scenario.behaviour(), "")) if self.scenario else ""
+
+    def _waived(self, findings: list[Finding], context: EditContext | None = None) -> list[Finding]:
+        findings = with_listings(findings, self.rules.waivers, context or EditContext())
         return apply_waivers(findings, self.rules.waivers, self.name, self.today)
 
 

@@ -1,73 +1,129 @@
-"""Differences that a project has accepted."""
+"""Applying waivers to findings, and saying what use each waiver had."""
 
-from collections.abc import Sequence
-from datetime import date
-from typing import Literal
+from collections.abc import Mapping, Sequence
+from datetime import UTC, date, datetime
+from typing import Literal, TypeVar
 
+from parity.base.safe_text import some
 from parity.base.userfile import Strict
+from parity.compare.causes import Occurrence
 from parity.compare.edits import edits_of
-from parity.compare.facets.shared import Edit, Finding
+from parity.compare.facets.shared import Finding
+from parity.compare.judgement import Judgement
+from parity.compare.migrations.waivers import ambiguous_edits, mark_of, without_listings
 from parity.config.policy import Waiver, matches
 from parity.trace.placeholders import coarse, reads_as
 
+# "not run": none of its scenarios was compared, so nothing is known.
+WaiverState = Literal["used", "unused", "expired", "not run"]
+J = TypeVar("J", bound=Judgement)
+
 
 class WaiverUse(Strict):
+    """What results say about one waiver."""
+
     scenario: str
     path: str
+    # For a waiver by id, that id.
     cause: str | None = None
+    # For a waiver with `covers`, the places that it names.
+    places: list[str] = []
     reason: str
     owner: str | None = None
     expires: str | None = None
-    # "not run": none of its scenarios was compared, so nothing is known.
-    state: Literal["used", "unused", "expired", "not run"]
+    state: WaiverState
     covered: list[str] = []
-    # The ids of the causes that it covers. With more than one, it may hide a slip beside what was meant.
+    # The ids of the causes that it covers. With more than one, it may hide a bug beside what was meant.
     causes: list[str] = []
 
     @property
+    def is_exact(self) -> bool:
+        return bool(self.cause or self.places)
+
+    @property
     def subject(self) -> str:
-        return f"the cause {self.cause}" if self.cause else f"{self.path} in {self.scenario}"
+        if self.places:
+            return some(self.places)
+        if self.cause:
+            return f"the cause {self.cause}"
+        return f"{self.path} in {self.scenario}"
 
 
-def covered(waiver: Waiver, scenario: str, findings: Sequence[Finding]) -> list[tuple[Finding, Edit]]:
-    """The edits that the waiver is about, expired or not."""
+def places_named(waiver: Waiver) -> list[str]:
+    """Return each place under a waiver's `covers` in a few words, such as `tool_results get_user admin`."""
+    places = []
+    for edit in waiver.covers:
+        parts = [edit.facet, edit.conversation, edit.service, edit.tool, edit.file, edit.key]
+        places.append(" ".join(part for part in parts if part))
+    return list(dict.fromkeys(places))
+
+
+def covered(waiver: Waiver, scenario: str, findings: Sequence[Finding]) -> list[Occurrence]:
+    """Return the edits of one scenario that a waiver is about, whether or not it has expired."""
     if not matches(waiver.scenario, scenario):
         return []
-    edits = [(each, edit) for each in findings if _is_about(waiver, each) for edit in edits_of(each)]
-    if waiver.cause is None:
-        return edits
-    ids = set(waiver.edits)
-    own = [(finding, edit) for finding, edit in edits if edit.id in ids or edit.same_as in ids]
-    # What follows from a cause is accepted only where the cause shows.
-    return (
-        own if any(edit.cause == waiver.cause or {edit.cause, edit.same_as} & ids for _, edit in own) else []
-    )
+    occurrences = []
+    for finding in findings:
+        if finding.level == "fail" and _fits(waiver, finding):
+            occurrences += [Occurrence(scenario, finding, edit) for edit in edits_of(finding)]
+    if waiver.covers:
+        edit_ids = waiver.covered_among({each.edit.id for each in occurrences})
+        return [each for each in occurrences if each.edit.id in edit_ids]
+    if waiver.cause:
+        return [each for each in occurrences if mark_of(waiver) in each.edit.listed_by]
+    return occurrences
 
 
-def _is_about(waiver: Waiver, finding: Finding) -> bool:
-    pinned = waiver.model_fields_set & {"reference", "candidate"}
-    paths = [waiver.path, *([f"{waiver.path}[*"] if waiver.path.endswith(".later") else [])]
-    return (
-        finding.level == "fail"
-        and any(matches(path, each) for path in paths for each in (finding.path, coarse(finding.path)))
-        and waiver.kind in (None, finding.kind)
-        and all(reads_as(getattr(finding, side), getattr(waiver, side)) for side in pinned)
+def _fits(waiver: Waiver, finding: Finding) -> bool:
+    """Whether a finding has the path, the kind and the values that the waiver is limited to."""
+    if waiver.kind not in (None, finding.kind):
+        return False
+    for side in waiver.model_fields_set & {"reference", "candidate"}:
+        if not reads_as(getattr(finding, side), getattr(waiver, side)):
+            return False
+    if waiver.path == "*":
+        return True
+    patterns = [waiver.path]
+    if waiver.path.endswith(".later"):
+        patterns.append(f"{waiver.path}[*")
+    return any(
+        matches(pattern, path) for pattern in patterns for path in (finding.path, coarse(finding.path))
     )
 
 
 def apply_waivers(
     findings: list[Finding], waivers: Sequence[Waiver], scenario: str, today: date
 ) -> list[Finding]:
-    """A finding is waived only when each of its edits is accepted."""
+    """Return the findings with their accepted edits marked. A finding is waived when all its edits are."""
+    # By the `id` of a finding, the reason for each of its accepted edits.
     reasons: dict[int, dict[str, str]] = {}
-    for waiver in (each for each in waivers if each.in_force(today)):
-        for finding, edit in covered(waiver, scenario, findings):
-            reasons.setdefault(id(finding), {}).setdefault(edit.id, waiver.reason)
-    return [_waived(each, reasons[id(each)]) if id(each) in reasons else each for each in findings]
+    for waiver in waivers:
+        if waiver.in_force(today):
+            for _, finding, edit in covered(waiver, scenario, findings):
+                reasons.setdefault(id(finding), {}).setdefault(edit.id, waiver.reason)
+    return [_accepted(each, reasons[id(each)]) if id(each) in reasons else each for each in findings]
 
 
-def _waived(finding: Finding, reasons: dict[str, str]) -> Finding:
+def reopen_ambiguous(judgements: Mapping[str, J], waivers: Sequence[Waiver]) -> dict[str, J]:
+    """Return a suite's judgements, with no edit waived by an id that fits other keys in other scenarios."""
+    checked = dict(judgements)
+    if not any(waiver.cause for waiver in waivers):
+        return checked
+    ambiguous = ambiguous_edits([finding for each in judgements.values() for finding in each.findings])
+    for scenario, judgement in judgements.items():
+        findings = without_listings(judgement.findings, ambiguous)
+        if findings != judgement.findings:
+            findings = apply_waivers(findings, waivers, scenario, datetime.now(UTC).date())
+            verdict = (
+                Judgement.of(None, findings).verdict if judgement.verdict == "waived" else judgement.verdict
+            )
+            checked[scenario] = judgement.model_copy(update={"findings": findings, "verdict": verdict})
+    return checked
+
+
+def _accepted(finding: Finding, reasons: dict[str, str]) -> Finding:
     edits = [edit.model_copy(update={"accepted": reasons.get(edit.id)}) for edit in edits_of(finding)]
-    is_whole = all(edit.accepted for edit in edits)
-    waived = " ".join(dict.fromkeys(reasons.values())) if is_whole else None
+    waived = None
+    if all(edit.accepted for edit in edits):
+        waived = " ".join(dict.fromkeys(reasons.values()))
     return finding.model_copy(update={"edits": edits, "waived": waived})

@@ -4,10 +4,12 @@ from datetime import date
 from fnmatch import fnmatchcase
 from typing import Annotated, Literal, Self
 
-from pydantic import Field, StringConstraints, model_validator
+from pydantic import Field, PrivateAttr, StringConstraints, model_validator
 
-from parity.base.userfile import JsonValue, Strict
+from parity.base import Json, jsontext
+from parity.base.userfile import JsonValue, Strict, plain
 from parity.scenario.kinds import Family
+from parity.trace.model import FacetName
 
 Words = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
 EditId = Annotated[str, StringConstraints(pattern="^[0-9a-f]{12}$")]
@@ -55,16 +57,58 @@ class Milestone(Strict):
     """Takes in the scenarios with these tags, unless they name a milestone themselves."""
 
 
+class ExactEdit(Strict):
+    facet: FacetName
+    """Names the facet in which the edit shows."""
+    conversation: str | None = None
+    """Names the sub-agent's conversation, where it is not the main one."""
+    service: str | None = None
+    """Names the service or the database."""
+    tool: str | None = None
+    """Names the tool, or the method and path of an HTTP call. `*` stands for a part of a path that holds an
+    id."""
+    file: str | None = None
+    """Names the file, the screen or the page."""
+    key: str | None = None
+    """Names the field, also within a text that holds keys and values."""
+    scenario: str | None = None
+    """Names the scenario, for an ending or a failed check that nothing else tells apart from another."""
+    served: str | None = None
+    """Names the fault of the model after which the edit shows."""
+    old: str | None = None
+    """Holds the reference's whole value as JSON. It is left out where only the candidate has a value."""
+    new: str | None = None
+    """Holds the candidate's whole value as JSON. It is left out where only the reference has a value."""
+    removed: str | None = None
+    """Holds a part of a text that only the reference has. `{name}` stands for that argument of the call."""
+    added: str | None = None
+    """Holds a part of a text that only the candidate has. `{name}` stands for that argument of the call."""
+    at: Literal["start", "line start", "inside", "line end", "end"] | None = None
+    """Says where in the text a part was removed or added."""
+    after: str | None = None
+    """Holds the word that comes before the edit in its line."""
+    times: int | None = None
+    """Says how often the line was removed or added, where that is more than once."""
+    cut_at: int | None = None
+    """Holds the length to which the candidate cuts a text."""
+    more: list[int] | None = None
+    """Says by how much the candidate's count is higher, in each turn in which the counts differ."""
+    conversion: Literal["upper", "lower", "NFC", "NFD", "to text", "to number"] | None = None
+    """Names a rule that gives the candidate's value from the reference's."""
+    factor: str | None = None
+    """Holds the factor by which the candidate's number differs, such as "100" or "0.001"."""
+
+
 class Waiver(Strict):
     scenario: Words = "*"
     """Names the scenarios in which it applies. `*` matches anything."""
     path: Words = "*"
     """Names the findings that it covers, by their whole path. `*` matches anything, and brackets are
     literal."""
-    cause: EditId | None = None
-    """Holds the id of the cause that it covers. `parity accept` writes this."""
-    edits: list[EditId] = []
-    """Holds the ids of the exact changes that it covers. `parity accept` writes these."""
+    covers: list[ExactEdit] = []
+    """Lists the edits that it covers, each with its place. `parity accept` writes these."""
+    consequences: list[ExactEdit] = []
+    """Lists edits that it covers only in a scenario that also shows one of those under `covers`."""
     reason: Words
     """Says why the difference is acceptable. Reports show it."""
     expires: date | None = None
@@ -77,19 +121,53 @@ class Waiver(Strict):
     """Limits it to findings in which the reference has exactly this value."""
     candidate: JsonValue = None
     """Limits it to findings in which the candidate has exactly this value."""
+    cause: EditId | None = None
+    """Holds the id of a cause, in a waiver by id. `parity accept` rewrites such a waiver with `covers`."""
+    edits: list[EditId] = []
+    """Holds the ids of the edits, in a waiver by id."""
+
+    _covered_ids: frozenset[str] = PrivateAttr()
+    _consequence_ids: frozenset[str] = PrivateAttr()
+
+    def model_post_init(self, context: object) -> None:
+        self._covered_ids = frozenset(edit_id(plain(edit)) for edit in self.covers)
+        self._consequence_ids = frozenset(edit_id(plain(edit)) for edit in self.consequences)
 
     @model_validator(mode="after")
-    def _says_what(self) -> Self:
-        needed = ("cause", "edits") if self.cause or self.edits else ("scenario", "path")
-        if lacking := [key for key in needed if key not in self.model_fields_set]:
-            raise ValueError(
-                f'the key "{lacking[0]}" is missing. A waiver has "scenario" and "path", '
-                'or the "cause" and "edits" that parity accept writes'
-            )
+    def _says_what_it_covers(self) -> Self:
+        is_by_id = bool(self.cause or self.edits)
+        if "covers" in self.model_fields_set or self.consequences:
+            if not self.covers:
+                raise ValueError('"covers" lists no edit. List one, or remove the waiver')
+            if is_by_id:
+                raise ValueError('a waiver with "covers" has no "cause" or "edits". Remove those')
+            return self
+        for key in ("cause", "edits") if is_by_id else ("scenario", "path"):
+            if key not in self.model_fields_set:
+                raise ValueError(
+                    f'the key "{key}" is missing. A waiver has "scenario" and "path", '
+                    'or the "covers" that parity accept writes'
+                )
         return self
+
+    @property
+    def is_exact(self) -> bool:
+        """Whether it names edits, and not all that differs at a path."""
+        return bool(self.covers or self.cause)
+
+    def covered_among(self, edit_ids: set[str]) -> set[str]:
+        """Return those of one scenario's edits that `covers` and `consequences` cover."""
+        if self._covered_ids.isdisjoint(edit_ids):
+            return set()
+        return edit_ids & (self._covered_ids | self._consequence_ids)
 
     def in_force(self, today: date) -> bool:
         return self.expires is None or today <= self.expires
+
+
+def edit_id(*parts: Json) -> str:
+    """Return the short digest by which results name an edit or a cause."""
+    return jsontext.digest(list(parts))[:12]
 
 
 class Gate(Strict):

@@ -7,7 +7,8 @@ import click
 
 from parity.base.safe_text import counted, some, visible
 from parity.base.storage import shown
-from parity.compare.causes import Cause, Sighting, find_causes
+from parity.compare.causes import Cause, Occurrence, find_causes
+from parity.config.policy import Waiver
 from parity.config.project import ProjectFolder
 from parity.report import summary
 from parity.report.excerpt import excerpt, finding_lines
@@ -79,17 +80,17 @@ def cause_lines(
         yield from failure_lines(result, project, set() if explained is None else explained)
 
 
-def other_lines(others: Sequence[Sighting], most: int | None = None) -> Iterator[str]:
+def other_lines(others: Sequence[Occurrence], most: int | None = None) -> Iterator[str]:
     lines = worded(others)
     yield from (f"  also {line}" for line in lines[:most])
     if most and lines[most:]:
         yield f"  ... and {len(lines) - most:,} more, which parity report lists"
 
 
-def worded(sightings: Sequence[Sighting]) -> list[str]:
+def worded(occurrences: Sequence[Occurrence]) -> list[str]:
     """An ending that nothing explains is an edit of its own in each scenario, all in the same words."""
     alike = defaultdict[str, list[str]](list)
-    for each in sightings:
+    for each in occurrences:
         alike[_words(each)].append(each.scenario)
     return [
         visible(f"{words} ({len(names):,} edits, in {some(sorted({*names}))})") if names[1:] else words
@@ -97,8 +98,8 @@ def worded(sightings: Sequence[Sighting]) -> list[str]:
     ]
 
 
-def _words(sighting: Sighting) -> str:
-    _, finding, edit = sighting
+def _words(occurrence: Occurrence) -> str:
+    _, finding, edit = occurrence
     values, value = excerpt(finding), ""
     if finding.kind in ("missing", "extra"):
         value = values.reference if finding.kind == "missing" else values.candidate
@@ -112,5 +113,11 @@ def acceptance_lines(acceptance: Acceptance, project: ProjectFolder) -> Iterator
     cause = acceptance.cause
     where = f"in {counted(len(cause.scenarios), 'scenario')}"
     yield visible(f"Accepted {cause.id} {where}, and added its waiver to {shown(project.path)}. It covers:")
-    restating = {each.edit.id: each for each in acceptance.restating}.values()
-    yield from (f"  {line}" for line in worded([cause.example, *cause.others, *restating]))
+    uncovered = {each.edit.id: each for each in acceptance.uncovered}
+    for line in worded([cause.example, *cause.others, *uncovered.values()]):
+        yield f"  {line}"
+
+
+def rewritten_lines(waivers: Sequence[Waiver], project: ProjectFolder) -> Iterator[str]:
+    for waiver in waivers:
+        yield f"Rewrote the waiver for {waiver.cause} in {shown(project.path)}, so that it names its edits."

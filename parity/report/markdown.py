@@ -173,7 +173,7 @@ class _Report:
         rows = [
             [
                 code(waiver.scenario),
-                f"cause {code(waiver.cause)}" if waiver.cause else code(waiver.path),
+                code(waiver.subject if waiver.is_exact else waiver.path),
                 text(waiver.reason),
                 text(waiver.owner or ""),
                 waiver.expires or "",

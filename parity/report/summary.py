@@ -97,7 +97,7 @@ def check_advice(warning: CheckWarning) -> str:
 def waiver_state(waiver: WaiverUse) -> str:
     if waiver.state != "used":
         return waiver.state
-    causes = "" if waiver.cause else f" and {counted(len(waiver.causes), 'cause')}"
+    causes = "" if waiver.is_exact else f" and {counted(len(waiver.causes), 'cause')}"
     return f"covers {counted(len(waiver.covered), 'scenario')}{causes if waiver.causes else ''}"
 
 

@@ -223,7 +223,9 @@ def _housekeeping(results: Results) -> Iterator[str]:
             lines.append(f"{name} is unused: it covered nothing. Remove it.")
         elif waiver.state == "expired":
             lines.append(f"{name} expired on {waiver.expires}. Renew it, or remove it.")
-        elif not waiver.cause and len(waiver.causes) > 1:
+        elif waiver.cause:
+            lines.append(f"{name} names no tool, key or file. To have it rewritten with those: parity accept")
+        elif not waiver.is_exact and len(waiver.causes) > 1:
             lines.append(
                 f"{name} is wide: it covers {len(waiver.causes):,} causes. Narrow it, or use: parity accept"
             )

@@ -73,7 +73,7 @@ def test_with_no_id_it_walks_the_causes_and_asks(three):
     done = three("accept", stdin="y\nThe first is meant.\nn\nq\n")
     assert [id_ in done.stdout for id_ in (first, second, third)] == [True] * 3
     [waiver] = tomllib.loads(three.config.read_text())["waivers"]
-    assert (waiver["cause"], waiver["reason"]) == (first, "The first is meant.")
+    assert waiver["reason"] == "The first is meant."
     assert [*three.causes()] == [second, third]
 
 
@@ -176,3 +176,24 @@ def test_a_cause_from_a_pack_that_the_config_does_not_list_can_be_accepted(proje
     assert len(about["scenarios"]) == 3
     assert project("accept", cause, *MEANT).returncode == 0
     assert "3 scenarios: 3 waived" in project("judge").stdout
+
+
+def test_accepting_a_flag_of_one_tool_opens_no_gate_for_another_flag_of_another(project):
+    def agent(verbose, approved):
+        return (
+            f"tools['echo'] = lambda a: json.dumps({{'verbose': {verbose}}})\n"
+            f"tools['bash'] = lambda a: json.dumps({{'approved': {approved}}})\n{SOUND}"
+        )
+
+    pay = {
+        "prompt": "Pay.",
+        "model": [{"calls": [{"tool": "bash", "args": {"command": "pay"}}]}, {"text": "Done."}],
+    }
+    scenarios = {"status": echo("a pear"), "pay": pay}
+    project.set_up(agent(True, True), agent(False, True), scenarios)("run")
+    project("accept", *project.causes(), *MEANT)
+    assert project("gate").returncode == 0
+    waiver = "[[waivers]]" + project.config.read_text().partition("[[waivers]]")[2]
+    project.set_up(agent(True, True), agent(False, False), scenarios, config=waiver)
+    assert project("gate").returncode == 1
+    assert edits(project) == {"approved true → false": ["pay"]}

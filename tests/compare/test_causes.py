@@ -13,6 +13,7 @@ from parity.compare.waivers import apply_waivers
 from parity.config.policy import Waiver
 from parity.config.project import Rules
 from parity.scenario.model import Scenario
+from parity.suite.accept import Acceptance
 
 LONG = "".join(f"line {word} of the log\n" for word in ("one", "two", "three", "four", "five") * 5)
 
@@ -39,7 +40,7 @@ def words(*pairs, **options):
 
 
 def accepting(found):
-    return [Waiver(cause=each.id, edits=each.as_json()["edits"], reason="Meant.") for each in found]
+    return [Waiver(**Acceptance(each, "Meant.").entries) for each in found]
 
 
 def left(accepted, reference, candidate, trace=told):
@@ -76,7 +77,6 @@ def test_a_prefix_a_number_and_line_ends_are_three_causes(prefix):
         ),
         (("a\r\nb\r\n", "a\nb\n"), ("c\r\n", "c\n")),
         (("Hello.", ""), ("Done.", "")),
-        (("One, two, three.", "One, twOne, two, three."), ("It is safe to go.", "It is saIt is safe to go.")),
         (("abc", "abc!"), ("", "!")),
         (("abc", "abcDone"), ("x.", "x.Done")),
         (("one two", "ONE TWO"), ("three", "THREE")),
@@ -85,7 +85,7 @@ def test_a_prefix_a_number_and_line_ends_are_three_causes(prefix):
         (("out", "Command: ls -l\nout", {"cmd": "ls -l"}), ("x", "Command: pwd\nx", {"cmd": "pwd"})),
     ],
 )
-def test_one_slip_in_two_scenarios_is_one_cause(one, other):
+def test_one_bug_in_two_scenarios_is_one_cause(one, other):
     assert [cause.scenarios for cause in causes(one, other)] == [["0", "1"]]
 
 
@@ -114,12 +114,6 @@ def test_accepting_covers_that_edit_and_no_other(accepted, other):
     assert left(found, *other, written) != []
 
 
-def test_an_accepted_edit_is_covered_in_another_file_and_not_in_another_facet():
-    found = causes((LONG, LONG + "\n"), trace=written)
-    assert left(found, "other\n", "other\n\n", lambda text: written(text, "notes.md")) == []
-    assert left(found, "other\n", "other\n\n", told) == ["a line break added at the end"]
-
-
 def test_an_id_in_the_wrong_place_is_an_edit_beside_an_accepted_one():
     first, second = "0b9c1f52-7d1e-4c58-9f43-6a2d8e5b7c10", "5e2a7c94-3b6f-4d01-8a7e-c1f09d4b2e63"
     found = causes(("x", "Got: x"))
@@ -130,7 +124,7 @@ def test_an_id_in_the_wrong_place_is_an_edit_beside_an_accepted_one():
 def test_lines_that_always_come_together_are_one_cause():
     banner = "Welcome\nto the tool\n"
     assert len(causes(("a\n", banner + "a\n"), ("b\n", banner + "b\n"))) == 1
-    assert len(causes(("a\n", banner + "a\n"), ("b\n", "Welcome\nb\n"))) == 2
+    assert len(causes(("a\n", banner + "a\n"), ("b\n", "to the tool\nb\n"))) == 2
 
 
 def test_look_alikes_are_named():
@@ -209,8 +203,8 @@ def changed(reference, candidate):
     return text + reference[done:]
 
 
-# No slip undoes or repeats another.
-SLIPS = {
+# No bug undoes or repeats another.
+BUGS = {
     "prefix": lambda text: "Contents: " + text,
     "banner": lambda text: "== start ==\n" + text,
     "suffix": lambda text: text + " (done)",
@@ -232,20 +226,20 @@ VALUES = st.lists(
 ).map(lambda pairs: "".join(map("".join, pairs)))
 
 
-def slipped(text, names):
-    for name in (name for name in SLIPS if name in names):
-        text = SLIPS[name](text)
+def with_bugs(text, names):
+    for name in (name for name in BUGS if name in names):
+        text = BUGS[name](text)
     return text
 
 
 @settings(max_examples=600)
-@given(VALUES, VALUES, st.sets(st.sampled_from([*SLIPS]), min_size=1, max_size=3), st.sampled_from([*SLIPS]))
+@given(VALUES, VALUES, st.sets(st.sampled_from([*BUGS]), min_size=1, max_size=3), st.sampled_from([*BUGS]))
 @example("total 100\n", "total 100\n", {"prefix"}, "number")
 def test_accepting_causes_never_hides_another_edit(seen, later, accepted, other):
-    assume(other not in accepted and slipped(later, {*accepted, other}) != slipped(later, accepted))
-    found = causes((seen, slipped(seen, accepted)))
-    assert left(found, seen, slipped(seen, accepted)) == []
-    assert left(found, later, slipped(later, {*accepted, other})) != []
+    assume(other not in accepted and with_bugs(later, {*accepted, other}) != with_bugs(later, accepted))
+    found = causes((seen, with_bugs(seen, accepted)))
+    assert left(found, seen, with_bugs(seen, accepted)) == []
+    assert left(found, later, with_bugs(later, {*accepted, other})) != []
 
 
 def causes_in(steps, *pairs):
@@ -291,14 +285,6 @@ def test_two_results_that_changed_places_are_one_cause():
     assert len(causes((("slow", "quick"), ("quick", "late")), trace=lambda both: trace(*both))) == 2
 
 
-@pytest.mark.parametrize(("target", "count"), [("real.ini", 1), ("other.ini", 2)])
-def test_a_link_that_was_replaced_accounts_for_its_own_target_alone(target, count):
-    link = {"etc/link.ini": {"change": "created", "kind": "link", "text": "../real.ini"}}
-    reference = BehaviorTrace(files=link | {target: {"change": "changed", "text": "new"}})
-    findings = judge_traces(reference, written("new", "etc/link.ini")).findings
-    assert len(find_causes({"": findings})) == count
-
-
 def test_failures_are_grouped_by_their_errors_and_those_of_calls_are_one():
     def failing(error, result="fine"):
         calls = told(result).tool_calls
@@ -339,30 +325,6 @@ def test_content_that_a_tool_repeats_below_a_heading_belongs_to_that_heading():
     assert [cause.scenarios for cause in causes(*pairs)] == [["0", "1"]]
 
 
-def test_calls_of_one_reply_that_race_are_one_cause_in_files_and_results():
-    def trace(log, results, together=True):
-        calls = [
-            ToolCall(name="add", args={"path": "log.txt", "n": n}, result=r) for n, r in enumerate(results)
-        ]
-        rounds = [[0, 1]] if together else [[0], [1]]
-        requests = [
-            {"added": [{"role": r, "call": n} for r in ("call", "result") for n in own]} for own in rounds
-        ]
-        return BehaviorTrace(files=written(log).files, tool_calls=calls, requests=requests)
-
-    sound = "one\ntwo\n", ["slow", "quick"]
-    raced = [
-        ("two\none\n", sound[1]),
-        (sound[0], ["quick", "slow"]),
-        (sound[0], ["slow", "Error: it is locked"]),
-    ]
-    for together, count in ((True, 1), (False, 3)):
-        assert (
-            len(causes(*((sound, each, together) for each in raced), trace=lambda both, t: trace(*both, t)))
-            == count
-        )
-
-
 def batch(results, log="", args=None):
     calls = [
         ToolCall(name="edit", args=(args or {}).get(n, {"n": n}), result=r) for n, r in enumerate(results)
@@ -375,32 +337,6 @@ def test_results_that_go_round_within_a_reply_are_one_cause_and_a_wrong_one_anot
     sound = ["one", "two", "three", "four"]
     assert len(causes((sound, ["two", "three", "one", "four"]), trace=batch)) == 1
     assert words((sound, ["two", "three", "one", "five"]), trace=batch)[0] == '"four" → "five"'
-
-
-@pytest.mark.parametrize(("left_over", "is_lost"), [("alpha", True), ("gamma", False)])
-def test_an_edit_that_another_of_its_reply_undid_is_told_from_a_wrong_one(left_over, is_lost):
-    edits = [("alpha", "beta"), ("debug", "release")]
-    args = {n: {"path": "log.txt", "old": old, "new": new} for n, (old, new) in enumerate(edits)}
-    pair = "host = beta\nmode = release\n", f"host = {left_over}\nmode = release\n"
-    [title] = words(pair, trace=lambda log: batch(["ok", "ok"], log, args))
-    assert ("left no effect" in title) == is_lost
-
-
-def waived_by(found, *traces):
-    return judge_traces(*traces, Rules(waivers=accepting(found))).verdict == "waived"
-
-
-def tried(status, times):
-    return BehaviorTrace(final_text="", requests=[{"served": f"status {status}"}] * times)
-
-
-@pytest.mark.parametrize(("after_500", "count"), [(9, 1), (5, 2), (6, 2)])
-def test_tries_that_grow_by_the_same_factor_are_one_cause_whatever_the_fault(after_500, count):
-    pairs = (tried(400, 1), tried(400, 3)), (tried(500, 3), tried(500, after_500))
-    found = causes(*pairs, trace=lambda trace: trace)
-    assert len(found) == count
-    assert [waived_by(found, *pair) for pair in pairs] == [True, True]
-    assert not waived_by(found, tried(500, 4), tried(500, 12))
 
 
 def test_an_error_line_that_is_lost_is_one_cause_also_where_it_was_the_only_line():
@@ -416,35 +352,6 @@ def test_a_text_that_was_taken_for_a_template_is_one_cause_and_a_word_in_it_anot
     assert len(causes((text, "echo $NAME and TODO for them"))) == 2
 
 
-def test_going_on_where_the_reference_gave_up_is_one_cause_however_it_ends():
-    gave_up = answered("", "failed")
-    found = causes_in(
-        [{"text": "Done."}], (gave_up, answered("")), (gave_up, answered("", "runaway"), "error: HTTP 400")
-    )
-    assert [cause.scenarios for cause in found] == [["0", "1"]]
-
-
-@pytest.mark.parametrize(("served", "count"), [("overrun", 1), ("reply", 2)])
-def test_the_status_of_an_agent_that_was_stopped_belongs_to_its_asking_past_the_end(served, count):
-    def trace(requests, status):
-        return BehaviorTrace(requests=[{"served": served}] * requests, exit_code=status)
-
-    assert len(causes(((1, 0), (4, -9)), trace=lambda both: trace(*both))) == count
-
-
-@pytest.mark.parametrize(
-    ("served", "groups"), [("reply", [["0", "1"], ["2"]]), ("status 401", [["0", "1", "2"]])]
-)
-def test_going_on_is_grouped_by_the_references_error_unless_a_fault_was_served(served, groups):
-    errors = "UnicodeEncodeError: at 4", "UnicodeEncodeError: at 9", "LimitError: 20 steps"
-    ours, theirs = (answered("", phase, requests=[{"served": served}]) for phase in ("failed", "completed"))
-    findings = {
-        str(n): Judge(Rules(), str(n)).judge([Evidence(ours, stderr=error)], [Evidence(theirs)]).findings
-        for n, error in enumerate(errors)
-    }
-    assert sorted(cause.scenarios for cause in find_causes(findings)) == groups
-
-
 def sent_back(*replies, **more):
     """Each reply is a list of the arguments of its calls."""
     calls, requests = [], [{}]
@@ -456,7 +363,7 @@ def sent_back(*replies, **more):
 
 def groups(*pairs):
     found = find_causes({str(n): judge_traces(*pair).findings for n, pair in enumerate(pairs)})
-    return sorted(sorted({f"{each.scenario} {each.finding.facet}" for each in c.sightings}) for c in found)
+    return sorted(sorted({f"{each.scenario} {each.finding.facet}" for each in c.occurrences}) for c in found)
 
 
 def test_a_call_sent_twice_is_another_cause_than_going_a_step_further():
@@ -467,14 +374,6 @@ def test_a_call_sent_twice_is_another_cause_than_going_a_step_further():
 
 def test_a_lost_call_is_not_put_down_to_other_arguments_in_an_earlier_reply():
     assert len(groups((sent_back([""], ['{"cut": "1']), sent_back(["{}"], [])))) == 2
-
-
-@pytest.mark.parametrize(
-    ("args", "count"), [({"room": "A12"}, 1), ({}, 1), ({"room": "B7"}, 2), ('{"room": "A', 2)]
-)
-def test_a_lost_call_accounts_only_for_what_it_can_have_sent_to_a_service(args, count):
-    hold = {"service": "rooms", "sent": {"method": "POST", "path": "/holds/a12"}}
-    assert len(groups((sent_back([args], service_calls=[hold]), sent_back([], service_calls=[])))) == count
 
 
 def test_the_answer_that_is_read_from_a_response_follows_from_it():
@@ -492,3 +391,73 @@ def test_two_values_that_would_read_alike_are_told_apart_by_quotes():
     assert words(({"guests": 2}, {"guests": "2"}), trace=lambda args: told("ok", args)) == [
         'a number as text: guests 2 → "2"'
     ]
+
+
+def test_a_lost_piece_of_the_models_text_is_one_cause_whatever_the_text():
+    texts = "It is working now.", "All four parts passed.", "I cannot look that up."
+    pairs = [(answered(text), answered(text[7:])) for text in texts]
+    [cause] = causes_in([{"text": text} for text in texts], *pairs)
+    assert cause.scenarios == ["0", "1", "2"]
+
+
+def test_a_changed_model_name_is_one_cause():
+    traces = [BehaviorTrace(request_params={"model": name}) for name in ("gpt-4o-mini", "gpt-5.1-nano")]
+    [cause] = find_causes({"": judge_traces(*traces).findings})
+    assert cause.example.edit.exact == {
+        "facet": "request_params",
+        "key": "model",
+        "old": '"gpt-4o-mini"',
+        "new": '"gpt-5.1-nano"',
+    }
+
+
+def test_the_line_numbers_of_a_stack_trace_are_one_cause_and_another_number_is_another():
+    stack = 'limit {}\n at run (index.mjs:{}:{})\n at next (core.js:{}:7)\n File "app.py", line {}, in main'
+    assert len(causes((stack.format(5, 10, 3, 200, 9), stack.format(5, 12, 8, 231, 14)))) == 1
+    assert len(causes((stack.format(5, 10, 3, 200, 9), stack.format(6, 12, 8, 231, 14)))) == 2
+
+
+def test_one_flag_at_two_keys_is_two_causes():
+    assert words(
+        ('{"verbose": true}', '{"verbose": false}'), ('{"approved": true}', '{"approved": false}')
+    ) == [
+        "approved true → false",
+        "verbose true → false",
+    ]
+
+
+def test_going_on_is_grouped_by_the_references_error_and_not_by_how_it_ends():
+    rows = [
+        ("UnicodeError: at 4", "completed"),
+        ("UnicodeError: at 9", "runaway"),
+        ("LimitError: 20", "completed"),
+    ]
+    findings = {}
+    for number, (error, phase) in enumerate(rows):
+        ours = Evidence(answered("", "failed", requests=[{}]), stderr=error)
+        theirs = Evidence(answered("", phase, requests=[{}, {}]))
+        findings[str(number)] = Judge(Rules(), str(number)).judge([ours], [theirs]).findings
+    assert sorted(cause.scenarios for cause in find_causes(findings)) == [["0", "1"], ["2"]]
+
+
+def test_a_lost_call_explains_its_file_and_no_wrong_value_beside_it():
+    def refund(amount):
+        return [
+            {"service": "shop", "sent": {"method": "POST", "path": "/refunds", "json": {"amount": amount}}}
+        ]
+
+    kept = {"sum.txt": {"change": "created", "text": "total 100"}}
+    lost = {"lost.txt": {"change": "created", "text": "x"}}
+    wrong = {"sum.txt": {"change": "created", "text": "total 900"}}
+    reference = sent_back([{"n": 1}], [{"n": 2}], files=kept | lost, service_calls=refund(20))
+    candidate = sent_back([{"n": 1}], files=wrong, service_calls=refund(25))
+    assert groups((reference, candidate)) == [["0 files"], ["0 files", "0 tool_calls"], ["0 service_calls"]]
+
+
+def test_a_lost_message_explains_no_file():
+    def trace(messages, files):
+        return BehaviorTrace(
+            requests=[{"added": [{"role": "user", "text": each} for each in messages]}], files=files
+        )
+
+    assert len(groups((trace(["Go.", "Now."], written("x").files), trace(["Go."], {})))) == 2

@@ -1,12 +1,14 @@
 """The rows and keys that changed in an agent's databases, and in the SQLite files of its workspace."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import groupby
 
 from parity.base import Json, jsontext
 from parity.base.align import align
 from parity.compare.facets.shared import Finding, FindingPath, Findings, Listed, Role, TracePair
-from parity.compare.facets.shared.facet import FieldsFacet
+from parity.compare.facets.shared.facet import FieldsFacet, Place
+from parity.compare.facets.shared.fields import value_at
+from parity.compare.facets.shared.paths import Quoted, key_of
 from parity.scenario.probe import UNREADABLE
 from parity.trace.model import Trace
 from parity.trace.placeholders import unnumbered
@@ -30,6 +32,21 @@ class DatabasesFacet(FieldsFacet):
         for name, changes in (trace.databases or {}).items():
             if changes == UNREADABLE:
                 yield f'the database "{name}" is unreadable or too large on both sides'
+
+    def place(self, finding: Finding, traces: Sequence[Trace]) -> Place:
+        """The key is the table, the row's own key, and the column."""
+        _, database, *below = finding.path.parts
+        if len(below) < 2 or not isinstance(below[1], int):
+            return Place(service=str(database), key=key_of(below))
+        table, index, *column = below
+        if finding.kind != "changed" and not column:
+            # The value is the whole row, and the context says what was done to it.
+            return Place(service=str(database), key=key_of([table, finding.context]))
+        row = value_at(traces[0].databases, (database, table, index))
+        row_key = []
+        if isinstance(row, dict) and row.get("key") is not None:
+            row_key = [Quoted(jsontext.canonical(row["key"]))]
+        return Place(service=str(database), key=key_of([table, *row_key, *column]))
 
     def shown(self, finding: Finding) -> tuple[Json, Json]:
         is_lone = finding.kind != "changed" and isinstance(finding.path.parts[-1], int)

@@ -1,6 +1,7 @@
 """What an agent created, changed or deleted in its workspace."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import replace
 
 from parity.base import Json, jsontext
 from parity.base.align import align
@@ -15,7 +16,7 @@ from parity.compare.facets.shared import (
     Role,
     TracePair,
 )
-from parity.compare.facets.shared.facet import NamedFacet
+from parity.compare.facets.shared.facet import NamedFacet, Place
 from parity.trace.ids import keys_in_order, without_collisions
 from parity.trace.model import FileChange, Trace
 from parity.trace.placeholders import unnumbered
@@ -69,9 +70,10 @@ class FilesFacet(NamedFacet):
         # A key is held against the name as it was before masking.
         return "" if "<" in name else name
 
-    def place(self, finding: Finding) -> Json:
-        """A file that is deleted on one side is not merely another text."""
-        return [*super().place(finding), finding.context]
+    def place(self, finding: Finding, traces: Sequence[Trace]) -> Place:
+        place = super().place(finding, traces)
+        # For a file that only one side touched, the key says whether it was created, changed or deleted.
+        return place if finding.kind == "changed" else replace(place, key=finding.context)
 
     def absent(self, finding: Finding) -> str:
         return super().absent(finding) if finding.context == "created" else "(untouched)"

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from parity.base import Json
 from parity.compare.facets.shared import Finding, FindingPath, Findings, Rewriter, Role, TracePair
 from parity.compare.facets.shared.captures import CapturesFacet
-from parity.compare.facets.shared.facet import EditKey
+from parity.compare.facets.shared.facet import DraftEdit, values_of, whole_values
 from parity.compare.facets.shared.tree_edits import tree_edits
 from parity.trace.model import Trace
 from parity.trace.page import Page
@@ -45,13 +45,15 @@ class PagesFacet(CapturesFacet[Page]):
         if not findings.same(ours.text, theirs.text):
             findings.add(self.name, path, ours.text + "\n", theirs.text + "\n")
 
-    def edit_keys(self, finding: Finding) -> list[EditKey]:
-        if finding.kind == "changed" and not finding.path.parts[2:]:
-            return [*tree_edits(str(finding.reference), str(finding.candidate))]
-        if finding.path.parts[2:] != ("errors",):
-            return super().edit_keys(finding)
-        error = [finding.reference, finding.candidate]
-        return [EditKey(f"{finding.summary}: {finding.reference or finding.candidate}", error, error)]
+    def draft_edits(self, finding: Finding) -> list[DraftEdit]:
+        below_page = finding.path.parts[2:]
+        if finding.kind == "changed" and not below_page:
+            return list(tree_edits(str(finding.reference), str(finding.candidate)))
+        if below_page != ("errors",):
+            return super().draft_edits(finding)
+        words = f"{finding.summary}: {finding.reference or finding.candidate}"
+        exact = whole_values(*values_of(finding))
+        return [DraftEdit(words, exact, exact)]
 
     def unread(self, trace: Trace) -> Iterator[str]:
         for name, page in (trace.pages or {}).items():

@@ -1,10 +1,10 @@
 """What an agent asked its ACP client to allow, and the answers."""
 
-from parity.compare.facets.shared import Facet, TracePair
-from parity.compare.facets.shared.acp_entries import AcpEntries
+from parity.compare.facets.shared import TracePair
+from parity.compare.facets.shared.acp_entries import AcpEntries, AcpFacet
 
 
-class PermissionsFacet(Facet):
+class PermissionsFacet(AcpFacet):
     is_effect = True
 
     def compare(self, pair: TracePair) -> None:

@@ -1,7 +1,7 @@
 """The requests to the model: how many, when, and what each did to the history."""
 
 from collections import Counter
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import groupby
 
@@ -9,8 +9,10 @@ from parity.base import Json
 from parity.base.align import Pair, align
 from parity.base.safe_text import counted
 from parity.compare.facets.shared import Facet, FindingPath, Findings, Rewriter, Role, TracePair
-from parity.compare.facets.shared.findings import OFF_SCRIPT
-from parity.compare.facets.shared.pair import message_text, out_of_order
+from parity.compare.facets.shared.facet import Place
+from parity.compare.facets.shared.findings import OFF_SCRIPT, Finding
+from parity.compare.facets.shared.pair import call_of, message_of, message_text, out_of_order
+from parity.compare.facets.shared.paths import key_of
 from parity.model.conversation import TOO_LARGE
 from parity.trace.model import Message, Request, Trace
 from parity.trace.placeholders import unnumbered
@@ -66,6 +68,14 @@ class RequestsFacet(Facet):
 
     def compare(self, pair: TracePair) -> None:
         _compare_requests(pair.reference, pair.candidate, pair.calls, pair.findings)
+
+    def place(self, finding: Finding, traces: Sequence[Trace]) -> Place:
+        parts = finding.path.parts
+        message = message_of(finding, traces)
+        if message is None:
+            return Place(key=key_of([part for part in parts[2:] if isinstance(part, str)]))
+        call = call_of(finding, traces)
+        return Place(tool=call.name if call else None, key=key_of([message.role, *parts[4:]]))
 
     def unread(self, trace: Trace) -> Iterator[str]:
         if any(request.served == Served.refused(TOO_LARGE) for request in trace.requests or []):

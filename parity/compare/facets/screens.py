@@ -7,7 +7,7 @@ from parity.base.safe_text import counted
 from parity.base.userfile import plain
 from parity.compare.facets.shared import ABSENT, Finding, FindingPath, Findings, Quoted, Rewriter
 from parity.compare.facets.shared.captures import CapturesFacet
-from parity.compare.facets.shared.facet import EditKey
+from parity.compare.facets.shared.facet import DraftEdit, whole_values
 from parity.screen.cells import Row, text_of
 from parity.screen.mismatches import Mismatch, marks, mismatches
 from parity.trace.masking import Masker
@@ -55,13 +55,14 @@ class ScreensFacet(CapturesFacet[Screen]):
             return super().is_noise(finding, noise)
         return marks(_cells(finding), 0) <= marks(_cells(noise), 0)
 
-    def edit_keys(self, finding: Finding) -> list[EditKey]:
-        """A wrong colour stays on the screen, in whichever capture and row."""
+    def draft_edits(self, finding: Finding) -> list[DraftEdit]:
+        """A wrong colour is one change, in however many cells it shows."""
         if finding.context:
-            return super().edit_keys(finding)
-        cells = _cells(finding) if _is_about_style(finding) else []
-        styles = dict.fromkeys(" → ".join(str(cell.style) for cell in each.cells) for each in cells)
-        return [EditKey(words, words, words) for words in styles]
+            return super().draft_edits(finding)
+        return [
+            DraftEdit(f"{ours} → {theirs}", whole_values(ours, theirs), [ours, theirs])
+            for ours, theirs in differing_styles(finding)
+        ]
 
     def shown(self, finding: Finding) -> tuple[Json, Json]:
         if not (screens := grids_of(finding)) or not screens[2]:
@@ -88,6 +89,12 @@ def grids_of(finding: Finding) -> tuple[list[Row], list[Row], list[Mismatch]] | 
     if finding.kind != "changed":
         return ours, theirs, []
     return ours, theirs, found.styles if _is_about_style(finding) else found.glyphs
+
+
+def differing_styles(finding: Finding) -> list[tuple[str, str]]:
+    """Return each pair of styles in which the cells of a finding differ, once."""
+    cells = _cells(finding) if _is_about_style(finding) else []
+    return list(dict.fromkeys((str(each.cells[0].style), str(each.cells[1].style)) for each in cells))
 
 
 def _cells(finding: Finding) -> list[Mismatch]:

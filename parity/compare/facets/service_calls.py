@@ -1,14 +1,17 @@
 """The calls that an agent made to its HTTP services, its MCP servers and the model's embeddings."""
 
+import re
 from collections import Counter, defaultdict, deque
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from itertools import combinations, groupby
 from typing import NamedTuple
 
 from parity.base import Json, jsontext
 from parity.compare.facets.shared import Finding, FindingPath, Listed, Rewriter, Role, TracePair
-from parity.compare.facets.shared.facet import FieldsFacet
+from parity.compare.facets.shared.facet import FieldsFacet, Place
+from parity.compare.facets.shared.fields import value_at
 from parity.compare.facets.shared.pair import AT_ONCE, IN_TURN
+from parity.compare.facets.shared.paths import key_of
 from parity.trace.model import ServiceCall, Trace
 from parity.trace.placeholders import unnumbered
 
@@ -82,6 +85,14 @@ class ServiceCallsFacet(FieldsFacet):
                 what, where = unnumbered(each.label)[:200], f"services.{each.call.service}"
                 yield f"both called {what}, which no route answers. Add one under {where}"
 
+    def place(self, finding: Finding, traces: Sequence[Trace]) -> Place:
+        _, service, number, *below = finding.path.parts
+        is_lone = finding.kind == "extra" and not below
+        calls = [call for call in traces[is_lone].service_calls or [] if call.service == service]
+        call = value_at(calls, [number])
+        tool = _route_without_ids(call) if isinstance(call, ServiceCall) else None
+        return Place(service=str(service), tool=tool, key=key_of(below))
+
     def shown(self, finding: Finding) -> tuple[Json, Json]:
         """The headers of a whole call would leave no room for its body."""
         ours, theirs = (
@@ -141,6 +152,13 @@ class ServiceCallsFacet(FieldsFacet):
 def label_of(call: ServiceCall) -> str:
     sent = call.sent
     return str(sent.get("tool") or " ".join(str(sent[key]) for key in ("method", "path") if key in sent))
+
+
+def _route_without_ids(call: ServiceCall) -> str:
+    """Return an MCP tool's name, or a method and path with `*` for each part that holds an id."""
+    if "tool" in call.sent:
+        return label_of(call)
+    return re.sub(r"(?<=/)(?!v\d+(?:/|$))[^/]*\d[^/]*", "*", label_of(call))
 
 
 def _on_results(turn: int, pair: TracePair) -> list[Finding]:

@@ -1,12 +1,15 @@
 """The calls that an agent sent back to the model: their names, arguments and error flags."""
 
+from collections.abc import Sequence
 from itertools import groupby
 
 from parity.base import Json
 from parity.compare.facets.shared import Facet, Finding, FindingPath, Findings, Rewriter, Role, TracePair
-from parity.compare.facets.shared.pair import describe, out_of_order, parsed_arguments
+from parity.compare.facets.shared.facet import Place
+from parity.compare.facets.shared.pair import call_of, describe, out_of_order, parsed_arguments
+from parity.compare.facets.shared.paths import key_of
 from parity.compare.facets.tool_results import compare_result
-from parity.trace.model import ToolCall
+from parity.trace.model import ToolCall, Trace
 from parity.trace.served import REPLY
 
 _MAX_LISTED = 10
@@ -42,6 +45,10 @@ class ToolCallsFacet(Facet):
 
     def mask_key(self, finding: Finding) -> str:
         return "" if finding.path.parts[-1] in ("args", "name") else finding.path.last_key
+
+    def place(self, finding: Finding, traces: Sequence[Trace]) -> Place:
+        call = call_of(finding, traces)
+        return Place(tool=call.name if call else None, key=key_of(finding.path.parts[2:]))
 
     def _compare_order(self, ours: list[ToolCall], theirs: list[ToolCall], pair: TracePair) -> None:
         if moved := out_of_order(pair.calls)[:_MAX_LISTED]:

@@ -1,8 +1,12 @@
 """What an agent told the model of each call."""
 
+from collections.abc import Sequence
+
 from parity.base import jsontext
 from parity.compare.facets.shared import Facet, FindingPath, Findings, Role, TracePair
-from parity.compare.facets.shared.pair import parsed_arguments
+from parity.compare.facets.shared.facet import Place
+from parity.compare.facets.shared.findings import Finding
+from parity.compare.facets.shared.pair import call_of, parsed_arguments
 from parity.trace.model import ToolCall, Trace
 
 
@@ -16,6 +20,12 @@ class ToolResultsFacet(Facet):
 
     def compare(self, pair: TracePair) -> None:
         return None
+
+    def place(self, finding: Finding, traces: Sequence[Trace]) -> Place:
+        call = call_of(finding, traces)
+        # A result in the history is one that the agent has rewritten, or that answers no call.
+        key = "history" if finding.path.parts[0] == "requests" else None
+        return Place(tool=call.name if call else None, key=key)
 
 
 def compare_result(call: FindingPath, a: ToolCall, b: ToolCall, findings: Findings) -> None:

@@ -1,12 +1,14 @@
 """The tools that an agent offers the model."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from parity.base import Json
 from parity.compare.facets.shared import ABSENT, Finding, TracePair
-from parity.compare.facets.shared.facet import EditKey
+from parity.compare.facets.shared.facet import DraftEdit, Place, values_of, whole_values
+from parity.compare.facets.shared.paths import key_of
 from parity.compare.facets.shared.schemas import description_change, schema_changes
 from parity.compare.facets.shared.settings import Change, SettingsFacet, by_key
+from parity.trace.model import Trace
 
 
 class ToolSchemasFacet(SettingsFacet):
@@ -27,11 +29,16 @@ class ToolSchemasFacet(SettingsFacet):
                 elif (was := ours.get(key, is_strict)) != theirs.get(key, is_strict):
                     yield Change((name, key), a, b, is_strict or bool(was))
 
-    def edit_keys(self, finding: Finding) -> list[EditKey]:
-        """An SDK that adds a keyword to one schema adds it to all."""
-        parts = finding.path.parts
-        if not (below_tool := parts[4:] if parts[1:2] == ("later",) else parts[2:]):
+    def place(self, finding: Finding, traces: Sequence[Trace]) -> Place:
+        parts = self.below_request(finding)
+        return Place(tool=str(parts[0]), key=key_of(parts[1:]))
+
+    def draft_edits(self, finding: Finding) -> list[DraftEdit]:
+        """An SDK that adds a keyword to one schema adds it to all, so the keyword is the pattern."""
+        below_tool = self.below_request(finding)[1:]
+        if not below_tool:
             return []
-        words = {"changed": "changed", "missing": "gone", "extra": "added"}.get(finding.kind, finding.kind)
-        exact = [finding.kind, finding.reference, finding.candidate]
-        return [EditKey(f'"{below_tool[-1]}" {words}', exact, [finding.kind, str(below_tool[-1])])]
+        keyword = str(below_tool[-1])
+        verb = {"missing": "gone", "extra": "added"}.get(finding.kind, finding.kind)
+        exact = whole_values(*values_of(finding))
+        return [DraftEdit(f'"{keyword}" {verb}', exact, [finding.kind, keyword])]

@@ -1,11 +1,11 @@
 """The tool calls that an agent showed its ACP client. Which of two shows first is a race."""
 
-from parity.compare.facets.shared import Facet, TracePair
-from parity.compare.facets.shared.acp_entries import AcpEntries
+from parity.compare.facets.shared import TracePair
+from parity.compare.facets.shared.acp_entries import AcpEntries, AcpFacet
 from parity.compare.facets.shared.facet import Harm
 
 
-class ToolUpdatesFacet(Facet):
+class ToolUpdatesFacet(AcpFacet):
     harm = Harm.WORDING
     is_effect = True
 

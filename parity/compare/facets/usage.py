@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from itertools import zip_longest
 
 from parity.compare.facets.shared import Facet, Finding, TracePair
-from parity.compare.facets.shared.facet import EditKey, Harm
+from parity.compare.facets.shared.facet import DraftEdit, Harm, values_of, whole_values
 from parity.trace.model import Trace
 
 
@@ -22,7 +22,6 @@ class UsageFacet(Facet):
         if is_answered and trace.settle_phase == "completed" and (trace.usage or [""])[-1] is None:
             yield 'both completed, but "usage" in their config found nothing'
 
-    def edit_keys(self, finding: Finding) -> list[EditKey]:
-        """A count that is summed wrongly is another number in every scenario."""
-        values = [finding.reference, finding.candidate]
-        return [EditKey("it reports another usage", values, finding.kind)]
+    def draft_edits(self, finding: Finding) -> list[DraftEdit]:
+        """A count that is summed wrongly is another number in every scenario, so all have one pattern."""
+        return [DraftEdit("it reports another usage", whole_values(*values_of(finding)), finding.kind)]

@@ -6,11 +6,10 @@ from urllib.parse import quote
 
 from parity.base import Json
 from parity.base.safe_text import visible, visible_lines
-from parity.compare.causes import Cause, Sighting
+from parity.compare.causes import Cause, Occurrence
 from parity.compare.facets.shared import Edit, Finding, Role
 from parity.compare.facets.shared.settings import SettingsFacet
 from parity.compare.facets.table import FACETS
-from parity.config.editing import waiver_lines
 from parity.config.policy import NO_REASON
 from parity.report import summary
 from parity.report.causes import worded
@@ -36,9 +35,9 @@ class PageContent:
         self.ordered = sorted(results.results, key=lambda result: ORDER.index(result.verdict))
         self._by_name = results.by_name
         # By scenario and cause, where that cause first shows.
-        self._firsts: dict[str, dict[str, Sighting]] = {}
+        self._firsts: dict[str, dict[str, Occurrence]] = {}
         for cause in self.causes:
-            for each in [cause.example, *cause.sightings]:
+            for each in [cause.example, *cause.occurrences]:
                 self._firsts.setdefault(each.scenario, {}).setdefault(cause.id, each)
 
     def data(self, trace_of: TraceOf, picture_of: PictureOf) -> Json:
@@ -69,7 +68,7 @@ class PageContent:
             "marks": marked(*card["sides"]).sides if edit.at else [[side] for side in card["sides"]],
             "others": worded(cause.others),
             "rerun": self._results.rerun(self._by_name[name]),
-            "waiver": waiver_lines(acceptance.entries, acceptance.comment),
+            "waiver": acceptance.lines if edit.exact else [],
         }
 
     def _scenario(self, result: Result, trace_of: TraceOf, picture_of: PictureOf) -> Json:

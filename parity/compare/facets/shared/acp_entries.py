@@ -1,14 +1,17 @@
 """Comparing two lists of what agents showed their ACP client: permission requests, or tool calls."""
 
 from collections import defaultdict, deque
+from collections.abc import Sequence
+from dataclasses import replace
 
 from parity.base import Json, jsontext
 from parity.base.align import Pair
-from parity.compare.facets.shared.facet import Facet
+from parity.compare.facets.shared.facet import Facet, Place
 from parity.compare.facets.shared.fields import ABSENT, Field, differing_fields
-from parity.compare.facets.shared.findings import Role
+from parity.compare.facets.shared.findings import Finding, Role
 from parity.compare.facets.shared.pair import TracePair, out_of_order
 from parity.compare.facets.shared.paths import FindingPath
+from parity.trace.model import Trace
 from parity.trace.placeholders import unnumbered
 
 # What makes two entries the same call, from sure to likely. None stands for the whole entry.
@@ -26,6 +29,12 @@ _LIKENESSES = (
 _WHOLE = ("statuses", "options")
 # Facets whose findings an entry can repeat, as when it shows the result that the model was told.
 _SOURCES = ("files", "tool_calls", "tool_results", "permissions")
+
+
+class AcpFacet(Facet):
+    def place(self, finding: Finding, traces: Sequence[Trace]) -> Place:
+        """ACP names no tool, so the kind of the call, which is the finding's context, stands for it."""
+        return replace(super().place(finding, traces), tool=finding.context or None)
 
 
 class AcpEntries:

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from typing import Generic, TypeVar
 
 from parity.base.safe_text import some
-from parity.compare.facets.shared.facet import EditKey, Harm, Listed, NamedFacet
+from parity.compare.facets.shared.facet import DraftEdit, Harm, Listed, NamedFacet, values_of, whole_values
 from parity.compare.facets.shared.fields import ABSENT
 from parity.compare.facets.shared.findings import Finding, Findings
 from parity.compare.facets.shared.pair import TracePair
@@ -52,10 +52,10 @@ class CapturesFacet(NamedFacet, ABC, Generic[C]):
         """No mask brings a run past the action at which it stopped."""
         return None if finding.context else ""
 
-    def edit_keys(self, finding: Finding) -> list[EditKey]:
+    def draft_edits(self, finding: Finding) -> list[DraftEdit]:
         if not finding.context:
             return []
-        return [EditKey(finding.summary, [finding.reference, finding.candidate], finding.context)]
+        return [DraftEdit(finding.summary, whole_values(*values_of(finding)), finding.context)]
 
     def listed(self, trace: Trace) -> Iterable[Listed]:
         """Reports draw them in the place of the final text."""

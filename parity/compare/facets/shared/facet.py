@@ -10,7 +10,7 @@ from parity.base.words import differs_beyond
 from parity.compare.facets.shared.fields import ABSENT
 from parity.compare.facets.shared.findings import Finding
 from parity.compare.facets.shared.pair import TracePair
-from parity.compare.facets.shared.paths import FindingPath
+from parity.compare.facets.shared.paths import FindingPath, key_of
 from parity.config.policy import Level
 from parity.trace.model import Trace
 from parity.trace.placeholders import unnumbered
@@ -51,13 +51,48 @@ class Harm(IntEnum):
     WORDING = auto()
 
 
-class EditKey(NamedTuple):
+@dataclass(frozen=True)
+class Place:
+    """Where an edit is, in terms that are the same in every scenario."""
+
+    service: str | None = None
+    tool: str | None = None
+    file: str | None = None
+    key: str | None = None
+
+
+@dataclass(frozen=True)
+class DraftEdit:
+    """An edit that has no place yet."""
+
     words: str
-    # All that makes it the edit that it is, and the part of that which edits of one cause share.
-    exact: Json
-    kind: Json
+    # What changed, with the keys of an `ExactEdit` in a waiver.
+    exact: dict[str, Json]
+    # The change less its particulars. Edits with the same pattern have one cause.
+    pattern: Json
     # Where it starts in each of two texts.
-    at: list[int] | None = None
+    at: tuple[int, int] | None = None
+    # The key within the value, where a text holds keys and values.
+    key: str | None = None
+    # Whether the pattern is telling enough to be one cause in whichever facet it shows.
+    spans_facets: bool = False
+    is_wording: bool = False
+    is_whole: bool = False
+    # The pattern of another edit in the same value, which this one may be a part of.
+    part_of: Json = None
+
+
+def whole_values(reference: Json, candidate: Json) -> dict[str, Json]:
+    """Return the `exact` of a change from one value to another. Either may be ABSENT."""
+    values = {"old": reference, "new": candidate}
+    return {name: jsontext.canonical(value) for name, value in values.items() if value is not ABSENT}
+
+
+def values_of(finding: Finding) -> tuple[Json, Json]:
+    """Return a finding's two values, with ABSENT for the side that has none."""
+    reference = ABSENT if finding.kind == "extra" else finding.reference
+    candidate = ABSENT if finding.kind == "missing" else finding.candidate
+    return reference, candidate
 
 
 class Facet:
@@ -124,17 +159,17 @@ class Facet:
         """The `key` of a mask for the finding. Empty for none, and None where no mask can reach it."""
         return "" if self.is_masked else None
 
-    def place(self, finding: Finding) -> Json:
-        """Where its edits are, less the turn and the indexes, which are the scenario's."""
-        parts = finding.path.parts if finding.path.item("turns") is None else finding.path.parts[2:]
-        return [str(part) for part in parts if isinstance(part, str)]
+    def place(self, finding: Finding, traces: Sequence[Trace]) -> Place:
+        """Return where a finding is. `traces` are the two that were compared, or empty ones."""
+        parts = finding.path.parts
+        if parts[0] == "turns":
+            return Place()
+        # The first index counts turns or entries, and so depends on the scenario.
+        below = parts[2:] if isinstance(finding.path.item(self.name), int) else parts[1:]
+        return Place(key=key_of(below))
 
-    def name_in(self, finding: Finding) -> str:
-        """The name that `place` leaves out, such as a file's."""
-        return ""
-
-    def edit_keys(self, finding: Finding) -> list[EditKey]:
-        """Its edits, where its two values do not tell them."""
+    def draft_edits(self, finding: Finding) -> list[DraftEdit]:
+        """Split a finding into its edits. With none, its two values are compared as texts or as a whole."""
         return []
 
     def shown(self, finding: Finding) -> tuple[Json, Json]:
@@ -161,17 +196,12 @@ class FieldsFacet(Facet):
     def mask_key(self, finding: Finding) -> str:
         return finding.path.last_key
 
-    def place(self, finding: Finding) -> Json:
-        return [*super().place(finding), finding.context]
-
 
 class NamedFacet(Facet):
-    """Files or screens, by name. The same change in another of them is the same edit."""
+    """Files, screens or pages, which are compared by name."""
 
     is_effect = True
 
-    def place(self, finding: Finding) -> Json:
-        return [str(part) for at, part in enumerate(finding.path.parts) if at != 1]
-
-    def name_in(self, finding: Finding) -> str:
-        return unnumbered(str(finding.path.item(self.name) or ""))
+    def place(self, finding: Finding, traces: Sequence[Trace]) -> Place:
+        parts = finding.path.parts
+        return Place(file=unnumbered(str(parts[1])), key=key_of(parts[2:]))

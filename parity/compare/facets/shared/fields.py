@@ -1,5 +1,6 @@
 """Where two JSON values differ. Whether they differ is decided elsewhere, by their canonical text."""
 
+from collections.abc import Sequence
 from typing import TypeAlias
 
 from parity.base import Json, jsontext
@@ -73,12 +74,12 @@ def _by_deepdiff(reference: Json, candidate: Json) -> list[Field]:
         )
         # Stop at a list that changed its length: item by item, all after an insertion would differ.
         for depth in range(1, len(location)):
-            a, b = _at(reference, location[:depth]), _at(candidate, location[:depth])
+            a, b = value_at(reference, location[:depth]), value_at(candidate, location[:depth])
             if isinstance(a, list) and len(a) != len(b):
                 location = location[:depth]
                 break
         locations.add(location)
-    return [(at, _at(reference, at), _at(candidate, at)) for at in sorted(locations, key=repr)]
+    return [(at, value_at(reference, at), value_at(candidate, at)) for at in sorted(locations, key=repr)]
 
 
 def _comparable(value: Json) -> Json:
@@ -90,10 +91,11 @@ def _comparable(value: Json) -> Json:
     return jsontext.canonical(value)
 
 
-def _at(value: Json, location: Location) -> Json:
+def value_at(value: Json, location: Sequence[object]) -> Json:
+    """Return what lies at these keys and indexes, or ABSENT."""
     try:
         for step in location:
             value = value[step]
-    except LookupError:
+    except (LookupError, TypeError):
         return ABSENT
     return value

@@ -7,6 +7,8 @@ from decimal import Decimal
 from enum import StrEnum, auto
 from typing import Literal
 
+from pydantic import BaseModel, ConfigDict
+
 from parity.base import Json, jsontext
 from parity.base.userfile import Strict
 from parity.base.yamltext import Location
@@ -30,35 +32,38 @@ OFF_SCRIPT += ("http_replies", "service_calls", "databases")
 _SUMMARIES = {"missing": "only the reference has it", "extra": "only the candidate has it"}
 
 
-def edit_id(*parts: Json) -> str:
-    return jsontext.digest(list(parts))[:12]
-
-
-class Edit(Strict):
+class Edit(BaseModel):
     """One of the changes that a finding is made of."""
 
-    # It stands for exactly this change, in whichever scenario.
+    # Stored results may hold further hints for grouping, which are kept as they are.
+    model_config = ConfigDict(extra="allow", frozen=True, defer_build=True)
+
+    # The digest of `exact`, so it is the same in every scenario.
     id: str
-    # Shared by the edits that one slip makes.
+    # The id of its cause, which it shares with the edits of the same kind.
     cause: str
     words: str
+    # The place and the change, with the keys of an `ExactEdit` in a waiver.
+    exact: dict[str, Json] = {}
     # Where it starts in each of two texts.
     at: list[int] | None = None
+    # Only words changed, and no number, id or line end.
     is_wording: bool = False
     # Nothing of the text was kept.
     is_whole: bool = False
     # The cause, in the same scenario, that it only follows from.
     follows: str | None = None
-    # The cause of the line that it was added or removed with.
-    joins: str | None = None
-    # The id of another edit that it can as well be read as.
-    same_as: str | None = None
-    # Two causes are one if this is the id of the other, or if an edit of each has the same.
-    like: str | None = None
-    # What the candidate mends or breaks by it.
+    # What the candidate fixes or breaks by it.
     bearing: str | None = None
     # The reason of the waiver that covers it.
     accepted: str | None = None
+    # The mark of each waiver by id that lists it.
+    listed_by: list[str] = []
+
+    @property
+    def is_partial(self) -> bool:
+        """Whether it changes a part of a text and leaves the rest."""
+        return self.at is not None and not self.is_whole
 
 
 class Finding(Strict):

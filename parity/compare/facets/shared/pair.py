@@ -1,16 +1,17 @@
 """Two traces under comparison, and how their calls and turns line up."""
 
 from collections import defaultdict, deque
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Sequence
 from functools import cached_property
 from itertools import groupby
 from typing import NamedTuple
 
 from parity.base import Json, jsontext
 from parity.base.align import Pair, align
-from parity.compare.facets.shared.findings import Findings
+from parity.compare.facets.shared.fields import value_at
+from parity.compare.facets.shared.findings import Finding, Findings
 from parity.compare.facets.shared.paths import FindingPath
-from parity.trace.model import Ending, Message, ToolCall, Trace
+from parity.trace.model import Ending, Message, Request, ToolCall, Trace
 from parity.trace.placeholders import unnumbered
 
 AT_ONCE, IN_TURN = "at the same time", "one after the other"
@@ -88,6 +89,30 @@ def out_of_order(pairs: list[Pair]) -> list[tuple[int, int]]:
     """Each item of the reference that has moved, with the candidate's item that stands in its place."""
     both = sorted((i, j) for i, j in pairs if i is not None and j is not None)
     return [(i, there) for (i, j), there in zip(both, sorted(j for _, j in both), strict=True) if j != there]
+
+
+def message_of(finding: Finding, traces: Sequence[Trace]) -> Message | None:
+    """Return the message that a finding at `requests[i].added[j]` is about."""
+    parts = finding.path.parts
+    if parts[0] != "requests" or parts[2:3] != ("added",) or len(parts) < 4:
+        return None
+    request = value_at(traces[finding.kind == "extra"].requests, parts[1:2])
+    message = value_at(request.added, parts[3:4]) if isinstance(request, Request) else None
+    return message if isinstance(message, Message) else None
+
+
+def call_of(finding: Finding, traces: Sequence[Trace]) -> ToolCall | None:
+    """Return the call that a finding is about, or the first of several."""
+    index = finding.path.item("tool_calls")
+    is_candidates = finding.kind == "extra" and len(finding.path.parts) == 2
+    message = message_of(finding, traces)
+    if message:
+        index = message.call
+        is_candidates = finding.kind == "extra"
+    if isinstance(index, range):
+        index = index.start
+    call = value_at(traces[is_candidates].tool_calls, [index])
+    return call if isinstance(call, ToolCall) else None
 
 
 def describe(call: ToolCall) -> str:

@@ -1,6 +1,7 @@
 """Where in a trace a finding is."""
 
 import re
+from collections.abc import Sequence
 from functools import cached_property
 from typing import Self, TypeAlias
 
@@ -48,6 +49,11 @@ class FindingPath(Text):
         """The plain key that it ends on, indexes aside. Empty if there is none."""
         keys = [part for part in self.parts[1:] if not isinstance(part, int)]
         return str(keys[-1]) if keys and _spelled(keys[-1])[0] == "." else ""
+
+
+def key_of(parts: Sequence[Part]) -> str | None:
+    """Spell some parts of a path as a key, such as `args.items[0].count`. Return None for no parts."""
+    return str(FindingPath.of(*parts)) or None
 
 
 def _spelled(part: Part) -> str:

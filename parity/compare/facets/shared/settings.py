@@ -4,15 +4,15 @@ A loss or a change of meaning fails, and other wording is a note.
 """
 
 from collections import Counter
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable, Iterator, Sequence
 from typing import NamedTuple
 
 from parity.base import Json, jsontext
-from parity.compare.facets.shared.facet import Facet, Rewriter
+from parity.compare.facets.shared.facet import Facet, Place, Rewriter
 from parity.compare.facets.shared.fields import ABSENT
 from parity.compare.facets.shared.findings import Finding
 from parity.compare.facets.shared.pair import TracePair
-from parity.compare.facets.shared.paths import Part
+from parity.compare.facets.shared.paths import Part, key_of
 from parity.trace.model import Trace
 
 
@@ -77,6 +77,14 @@ class SettingsFacet(Facet):
 
     def mask_key(self, finding: Finding) -> str:
         return finding.path.last_key
+
+    def place(self, finding: Finding, traces: Sequence[Trace]) -> Place:
+        return Place(key=key_of(self.below_request(finding)))
+
+    def below_request(self, finding: Finding) -> tuple[Part, ...]:
+        """Return the parts of a finding's path within the settings of its request."""
+        parts = finding.path.parts
+        return parts[3:] if parts[1:2] == ("later",) and parts[2:] else parts[1:]
 
     def _by_place(self, trace: Trace) -> dict[Hashable, tuple[int, Json]]:
         """Its value in each request, by how far the script had come, so that a retry shifts nothing."""

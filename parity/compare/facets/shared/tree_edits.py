@@ -5,54 +5,80 @@ from itertools import accumulate, groupby
 
 from rapidfuzz.distance import Postfix, Prefix
 
-from parity.base.align import align
+from parity.base import Json
+from parity.base.align import Pair, align
 from parity.base.safe_text import counted
-from parity.compare.facets.shared.facet import EditKey
+from parity.compare.facets.shared.facet import DraftEdit, whole_values
 from parity.trace.placeholders import unnumbered
 
 _CONTENT_ROLES = ("text:", "article", "group", "heading", "link", "img")
 _SHOWN = 70
 
 
-def tree_edits(reference: str, candidate: str) -> Iterator[EditKey]:
-    """Every line that differs is in exactly one of them."""
-    lines = [text.split("\n") for text in (reference, candidate)]
-    starts = [[0, *accumulate(len(line) + 1 for line in side)] for side in lines]
-    ours, theirs = whole = [[unnumbered(line) for line in side] for side in lines]
-    bare = [[line.lstrip(" ") for line in side] for side in whole]
-    roles = [[line.partition(" ")[0] for line in side] for side in bare]
+def tree_edits(reference: str, candidate: str) -> Iterator[DraftEdit]:
+    """Split the difference of two trees into edits. Every line that differs is in exactly one of them."""
+    ours = _Tree(reference)
+    theirs = _Tree(candidate)
 
-    def kind(pair: tuple[int | None, int | None]) -> object:
+    def how_changed(pair: Pair) -> object:
+        """Return "added", "removed", the pair of a changed node, or by how much a node's indent changed."""
         i, j = pair
-        if i is None or j is None:
-            return "added" if i is None else "removed"
-        return pair if bare[0][i] != bare[1][j] else len(theirs[j]) - len(ours[i])
+        if i is None:
+            return "added"
+        if j is None:
+            return "removed"
+        if ours.nodes[i] != theirs.nodes[j]:
+            return pair
+        return len(theirs.lines[j]) - len(ours.lines[i])
 
-    next_lines = [0, 0]
-    for how, group in groupby(align((ours, theirs), (bare[0], bare[1]), (roles[0], roles[1])), kind):
-        pairs, at = list(group), [starts[side][next_lines[side]] for side in (0, 1)]
-        own = [[pair[side] for pair in pairs if pair[side] is not None] for side in (0, 1)]
-        next_lines = [number + len(taken) for number, taken in zip(next_lines, own, strict=True)]
-        old, new = ([bare[side][index or 0] for index in own[side]] for side in (0, 1))
-        # The depth is part of it, so that the same node in another place is another edit.
-        exact = [[whole[side][index or 0] for index in own[side]] for side in (0, 1)]
-        if isinstance(how, tuple):
-            yield EditKey(f"{_short(old[0])} → {_short(new[0])}", exact, _change(old[0], new[0]), at)
-        elif isinstance(how, str):
-            nodes = old or new
-            is_repeat = how == "added" and all(node in bare[0] for node in nodes)
-            more = f", and {counted(len(nodes) - 1, 'more line')}" if nodes[1:] else ""
-            side = int(how == "added")
-            shape = [_parent(whole[side], own[side][0] or 0), *dict.fromkeys(map(_shape, nodes))]
-            yield EditKey(
-                f"{'once more' if is_repeat else how}: {_short(nodes[0])}{more}", exact, [how, shape], at
-            )
-        elif how:
-            yield EditKey(f"under another parent: {_short(old[0])}", exact, ["moved", how], at)
+    pairs = align((ours.lines, theirs.lines), (ours.nodes, theirs.nodes), (ours.roles, theirs.roles))
+    old = new = slice(0, 0)
+    for how, group in groupby(pairs, how_changed):
+        run = list(group)
+        old = slice(old.stop, old.stop + sum(i is not None for i, _ in run))
+        new = slice(new.stop, new.stop + sum(j is not None for _, j in run))
+        if how == 0:
+            continue
+        pattern: Json
+        if how == "added":
+            is_repeat = all(node in ours.nodes for node in theirs.nodes[new])
+            words = f"{'once more' if is_repeat else 'added'}: {theirs.describe(new)}"
+            pattern = ["added", theirs.shape(new)]
+        elif how == "removed":
+            words = f"removed: {ours.describe(old)}"
+            pattern = ["removed", ours.shape(old)]
+        elif isinstance(how, tuple):
+            words = f"{ours.describe(old)} → {theirs.describe(new)}"
+            pattern = _differing_words(ours.nodes[old.start], theirs.nodes[new.start])
+        else:
+            words = f"under another parent: {_short(ours.nodes[old.start])}"
+            pattern = ["moved", how]
+        # The indent is part of the edit, so that the same node in another place is another edit.
+        exact = whole_values(ours.lines[old], theirs.lines[new])
+        yield DraftEdit(words, exact, pattern, at=(ours.offsets[old.start], theirs.offsets[new.start]))
+
+
+class _Tree:
+    def __init__(self, text: str) -> None:
+        lines = text.split("\n")
+        self.offsets = [0, *accumulate(len(line) + 1 for line in lines)]
+        self.lines = [unnumbered(line) for line in lines]
+        self.nodes = [line.lstrip(" ") for line in self.lines]
+        self.roles = [node.partition(" ")[0] for node in self.nodes]
+
+    def describe(self, span: slice) -> str:
+        first, *others = self.nodes[span]
+        if others:
+            return f"{_short(first)}, and {counted(len(others), 'more line')}"
+        return _short(first)
+
+    def shape(self, span: slice) -> list[str]:
+        """Return the role of the parent of some nodes, and the nodes less what they say."""
+        return [_parent(self.lines, span.start), *dict.fromkeys(map(_shape, self.nodes[span]))]
 
 
 def _parent(lines: list[str], index: int) -> str:
-    """Its role."""
+    """Return the role of the parent of a node."""
     indent = lines[index].removesuffix(lines[index].lstrip(" "))
     above = (lines[at] for at in reversed(range(index)) if not lines[at].startswith(indent))
     return next(above, "").strip().partition(" ")[0]
@@ -64,8 +90,8 @@ def _shape(node: str) -> str:
     return role if role in _CONTENT_ROLES else node
 
 
-def _change(old: str, new: str) -> list[str]:
-    """The words between what the two start and end with."""
+def _differing_words(old: str, new: str) -> list[str]:
+    """Return the words between what the two start and end with."""
     words = old.split(" "), new.split(" ")
     head = Prefix.similarity(*words)
     tail = Postfix.similarity(words[0][head:], words[1][head:])

@@ -1,0 +1,1 @@
+"""All that exists only so that files from earlier releases still serve."""

@@ -1,0 +1,269 @@
+"""Finding where two runs first diverge, and putting the later differences down to that.
+
+Findings are ordered by the request in which they show. One that changes the structure of the run, such as a
+missing call or another ending, is the root of the later ones within its reach. A changed value in a call that
+both sides made stays a cause of its own.
+"""
+
+import math
+import re
+from collections.abc import Sequence
+from enum import Enum, auto
+from typing import NamedTuple
+
+from parity.base import Json, jsontext
+from parity.compare.edits import REASONING_AS_TEXT, EditContext, failed_side, holds_texts
+from parity.compare.facets.shared import Edit, Finding
+from parity.compare.facets.shared.pair import call_of
+from parity.compare.text_changes import words_of
+from parity.compare.text_edits import quoted
+from parity.compare.value_edits import fault_class
+from parity.config.policy import edit_id
+from parity.trace.model import Request, Trace
+
+_CALL_FACETS = ("tool_calls", "tool_results")
+_FILE_FACETS = ("files", "outside_files", "modes")
+# In the order in which a value passes through them.
+_SERVICE_FACETS = ("service_calls", "databases", "http_replies")
+_SETTINGS_FACETS = ("instructions", "tool_schemas", "request_params")
+# Each finding is held against this many roots at most.
+_MAX_ROOTS = 50
+
+
+class _Reach(Enum):
+    """What a structural difference can explain."""
+
+    # The runs went different ways, which explains all that comes later.
+    RUN = auto()
+    # One call went differently, which explains the rest of that call and the files that it names.
+    CALL = auto()
+    # The model was sent another history. It answers from its script, so that explains only more history.
+    HISTORY = auto()
+
+
+class _Root(NamedTuple):
+    finding: Finding
+    reach: _Reach
+    # Its own cause, or the one that it follows from itself.
+    cause: str
+
+
+def with_root_causes(findings: list[Finding], context: EditContext) -> list[Finding]:
+    """Return the findings, with `follows` set on each edit that an earlier difference explains."""
+    timeline = _Timeline(context.traces)
+    failing = [finding for finding in findings if finding.edits and not finding.flaky]
+    misplaced = _misplaced_results(failing)
+    roots: list[_Root] = []
+    # By a pair of values, the facet and the cause of the first finding that has them.
+    firsts: dict[str, tuple[str, str]] = {}
+    linked: dict[int, Finding] = {}
+    for finding in sorted(failing, key=timeline.position):
+        reach = _reach(finding)
+        explaining = [root.cause for root in roots if _explains(root, finding, timeline)]
+        values = _telling_values(finding)
+        edits = finding.edits
+        if id(finding) in misplaced:
+            edits = [_as_misplaced(edit) for edit in edits]
+        elif explaining:
+            edits = [edit if _replaces_a_part(edit) else _following(edit, explaining[0]) for edit in edits]
+        elif values in firsts and firsts[values][0] != finding.facet:
+            # A wrong value goes from a call into a row, a response and the answer.
+            edits = [_following(edit, firsts[values][1]) for edit in edits]
+        elif reach is _Reach.RUN:
+            edits = [_as_divergence(edit, finding, timeline, context) for edit in edits]
+        linked[id(finding)] = finding.model_copy(update={"edits": edits})
+        cause = edits[0].follows or edits[0].cause
+        if values and len(edits) == 1:
+            firsts.setdefault(values, (finding.facet, cause))
+        if reach and len(roots) < _MAX_ROOTS:
+            roots.append(_Root(finding, reach, cause))
+    return [linked.get(id(finding), finding) for finding in findings]
+
+
+def _following(edit: Edit, cause: str) -> Edit:
+    return edit.model_copy(update={"follows": cause})
+
+
+def _replaces_a_part(edit: Edit) -> bool:
+    """A word or a number that changed within a text is never put down to something else."""
+    return edit.is_partial and ("removed" in edit.exact) == ("added" in edit.exact)
+
+
+def _telling_values(finding: Finding) -> str:
+    """Return a finding's two values as one text. Flags and digits are alike by chance, so they give none."""
+    values = [finding.reference, finding.candidate]
+    if finding.kind != "changed" or isinstance(values[0], bool) or len(str(values[0])) < 2:
+        return ""
+    return jsontext.canonical(values)
+
+
+def _misplaced_results(findings: list[Finding]) -> set[int]:
+    """Return the `id` of each finding on a result that one side gave to another of the calls."""
+    results = [each for each in findings if each.facet == "tool_results" and holds_texts(each)]
+    ours = {each.reference for each in results}
+    theirs = {each.candidate for each in results}
+    return {id(each) for each in results if each.reference in theirs and each.candidate in ours}
+
+
+def _as_misplaced(edit: Edit) -> Edit:
+    words = "results changed places"
+    return edit.model_copy(
+        update={"cause": edit_id(words), "words": f"{words}: {edit.words}", "follows": None}
+    )
+
+
+def _reach(finding: Finding) -> _Reach | None:
+    """Return how far a finding reaches, or None for one that is not structural."""
+    parts = finding.path.parts
+    if parts[0] in ("checks", "expect"):
+        return None
+    if finding.facet in ("settle_phase", "conversations") or _is_lone_call(finding):
+        return _Reach.RUN
+    if parts == ("requests",) or parts[-1] == "served":
+        return _Reach.RUN
+    if finding.facet == "requests" or finding.kind == "order" or parts[0] == "requests":
+        return _Reach.HISTORY
+    if finding.facet == "tool_calls" and (parts[-1] == "name" or not _is_partial(finding)):
+        return _Reach.CALL
+    if finding.facet == "tool_results" and (finding.kind != "changed" or failed_side(finding)):
+        return _Reach.CALL
+    return None
+
+
+def _explains(root: _Root, finding: Finding, timeline: "_Timeline") -> bool:
+    """Whether a later finding is within the reach of a root."""
+    if finding.facet in _SETTINGS_FACETS:
+        return False
+    if finding.path.parts[0] in ("checks", "expect"):
+        return True
+    if root.reach is _Reach.HISTORY and _is_partial(root.finding):
+        return False
+    if finding.kind == "changed" and _is_value_of_its_own(finding):
+        return False
+    if root.reach is _Reach.RUN or finding.facet == "session_node_count":
+        return True
+    is_same_request = timeline.position(finding)[0] == timeline.position(root.finding)[0]
+    if is_same_request and (_reach(finding) or root.finding.path.parts[-1] == "flaw"):
+        return True
+    if root.reach is _Reach.HISTORY:
+        return finding.facet == "requests"
+    if finding.facet in _FILE_FACETS:
+        call = call_of(root.finding, timeline.traces)
+        names = set(str(finding.path.parts[1]).split("/")) - {"~", ".."}
+        return call is not None and any(name in call.args for name in names)
+    return finding.path.parts[:2] == root.finding.path.parts[:2]
+
+
+def _is_value_of_its_own(finding: Finding) -> bool:
+    """Whether a changed value is in a call, a row or a mode that both sides have."""
+    if finding.facet in _CALL_FACETS:
+        return _is_partial(finding)
+    return finding.facet in ("service_calls", "databases", "modes") or finding.path.parts[-1] == "executable"
+
+
+def _is_partial(finding: Finding) -> bool:
+    return any(edit.is_partial for edit in finding.edits)
+
+
+def _is_lone_call(finding: Finding) -> bool:
+    is_whole_call = finding.facet == "tool_calls" and len(finding.path.parts) == 2
+    return is_whole_call and finding.kind in ("missing", "extra")
+
+
+def _as_divergence(edit: Edit, root: Finding, timeline: "_Timeline", context: EditContext) -> Edit:
+    """Give a root its cause by how the runs diverged, in whichever facet that shows first."""
+    is_ending = root.facet == "settle_phase"
+    if not (is_ending or root.path.parts == ("requests",) or _is_lone_call(root)):
+        return edit
+    ours, theirs = timeline.request_counts
+    our_error, their_error = context.errors
+    fault = timeline.fault_before(root)
+    pattern: Json
+    if fault and ours != theirs:
+        pattern = ["after a fault", fault, theirs > ours]
+    elif not is_ending:
+        pattern = [root.facet, root.kind, theirs > ours, theirs < ours]
+    elif root.reference == "failed" and theirs > ours:
+        # Only the script's length decides how a candidate ends that goes on where the reference gave up.
+        pattern = ["went on", _error_class(our_error, context.traces[0])]
+    else:
+        pattern = [
+            root.reference,
+            root.candidate,
+            "" if fault else _error_class(their_error, context.traces[0]),
+        ]
+    words = edit.words
+    if is_ending and their_error:
+        words += f", with {quoted(their_error)}"
+    elif is_ending and our_error:
+        words += f", where the reference had {quoted(our_error)}"
+    return edit.model_copy(update={"cause": edit_id(pattern), "words": words})
+
+
+def _error_class(line: str, reference: Trace) -> str:
+    """Return an error less its particulars: its class, or else the start of its message."""
+    name, _, message = line.partition(":")
+    if name.strip().lower() not in ("", "error"):
+        return name.strip()
+    if message and any(message.strip() in (call.result or "") for call in reference.tool_calls or []):
+        return "the error of a call"
+    return re.sub(r"\d+", "0", " ".join(words_of(message)[:3]))
+
+
+class _Timeline:
+    """Says in which request of the run a finding shows."""
+
+    def __init__(self, traces: Sequence[Trace]) -> None:
+        self.traces = traces
+        self._requests: list[list[Request]] = [trace.requests or [] for trace in traces]
+        self.request_counts = [len(requests) for requests in self._requests]
+        self._request_of_call: list[dict[int | None, int]] = []
+        for requests in self._requests:
+            firsts: dict[int | None, int] = {}
+            for index, request in enumerate(requests):
+                for message in request.added:
+                    firsts.setdefault(message.call, index)
+            self._request_of_call.append(firsts)
+
+    def position(self, finding: Finding) -> tuple[float, int]:
+        """Return the request, and a rank within it. What shows only after the run comes last."""
+        parts = finding.path.parts
+        if finding.facet == "settle_phase" and parts[0] != "expect":
+            return min(self._requests_through(finding.path.item("turns"))) - 0.5, 0
+        if finding.facet in ("final_text", "exit_code") and parts[0] != "expect":
+            return max(self._requests_through(finding.path.item("turns"))) - 0.5, len(_SERVICE_FACETS) + 1
+        if parts == ("requests",):
+            return self._first_unpaired_request(), 2
+        if parts[0] == "requests" and isinstance(parts[1], int):
+            # These say why the request's messages differ, so they come ahead of those.
+            is_reason = (
+                parts[-1] in ("dropped", "served", "flaw") or finding.edits[0].words == REASONING_AS_TEXT
+            )
+            return parts[1], 0 if is_reason else 3
+        call = finding.path.item("tool_calls")
+        if isinstance(call, int | range):
+            is_candidates = finding.kind == "extra" and len(parts) == 2
+            index = call.start if isinstance(call, range) else call
+            return self._request_of_call[is_candidates].get(index, 0), 1
+        if parts[0] == "conversations":
+            return 0, 0
+        if finding.facet in _SERVICE_FACETS:
+            return max(self.request_counts) - 0.5, _SERVICE_FACETS.index(finding.facet) + 1
+        return math.inf, 0
+
+    def fault_before(self, finding: Finding) -> str:
+        """Return the class of the fault that the model served last before a finding, if it served one."""
+        requests = self._requests[0][: math.ceil(self.position(finding)[0])]
+        return fault_class(requests[-1].served) if requests else ""
+
+    def _requests_through(self, turn: object) -> list[int]:
+        """Return how many requests each side sent up to the end of a turn, or with no turn, of the run."""
+        if not isinstance(turn, int):
+            return self.request_counts
+        return [sum(request.turn <= turn for request in requests) for requests in self._requests]
+
+    def _first_unpaired_request(self) -> int:
+        for index, (ours, theirs) in enumerate(zip(*self._requests, strict=False)):
+            if ours.turn != theirs.turn:
+                return index
+        return min(self.request_counts)

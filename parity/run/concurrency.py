@@ -61,9 +61,9 @@ class Concurrency:
         self.answering.discard(id(exchange))
 
     @property
-    def is_under_way(self) -> bool:
+    def is_in_progress(self) -> bool:
         """Whether the model or a service still owes the agent an answer."""
-        return bool(self.answering or self._log.under_way)
+        return bool(self.answering or self._log.in_progress)
 
     async def wait_until_quiet(self, seconds: float) -> None:
         """Wait until the agent has asked nothing of the model or a service for `seconds`."""
@@ -72,7 +72,7 @@ class Concurrency:
         while silent_seconds < seconds:
             await asyncio.sleep(_TICK_SECONDS)
             count = self.request_count()
-            if count == last_count and not self._log.under_way:
+            if count == last_count and not self._log.in_progress:
                 silent_seconds += _TICK_SECONDS
             else:
                 silent_seconds = 0

@@ -35,12 +35,12 @@ from parity.run.process.sandbox.extra_access import (
 from parity.run.process.warm.fork_server import ForkServer, NotWarm
 from parity.run.recording import Recording
 from parity.run.scenario_commands import ScenarioCommands
-from parity.run.services.backends import Backends
 from parity.run.services.base import Service
 from parity.run.services.calls import ReplySource
-from parity.run.services.proxy import authority
+from parity.run.services.host_proxy import certificate_authority
+from parity.run.services.service_set import ServiceSet
 from parity.run.services.table import KINDS
-from parity.run.stage import Model, Stage, scripted
+from parity.run.stage import ModelFactory, Stage, scripted
 from parity.scenario.model import Scenario
 from parity.trace.masking import Mask
 from parity.versions.release import Release, release_in
@@ -58,7 +58,7 @@ class Runner:
     masks: Sequence[Mask] = ()
     # A person watches the terminal, and may type into it.
     interactive: bool = False
-    model: Model = scripted
+    model: ModelFactory = scripted
     # Removes a key that only `parity` holds from all that is stored.
     hide: Callable[[str], str] = str
     services: Services = field(default_factory=dict)
@@ -117,7 +117,7 @@ class Runner:
                     f"agents.{self.name}: serving {hosts[0]} needs the sandbox. Without it, an agent "
                     "that ignores the proxy would reach the real host. Run it in one."
                 )
-            authority()
+            certificate_authority()
         if self.shared_port:
             self._listen().close()
 
@@ -213,9 +213,9 @@ class Runner:
         ):
             commands = ScenarioCommands(program, stage, listener)
             await commands.set_up()
-            await stage.backends.snapshot_databases()
+            await stage.services.snapshot_databases()
             await self._driver(program).play(stage, listener)
-            await stage.backends.snapshot_databases()
+            await stage.services.snapshot_databases()
             await commands.probe()
             shown = self._access_shown(stage)
             if fork_server:
@@ -267,11 +267,11 @@ class Runner:
         async with AsyncExitStack() as stack:
             folders = fork_server.folders if fork_server else stack.enter_context(throwaway_folders())
             listener = None if is_private else stack.enter_context(self._listen(fork_server))
-            backends = Backends(agent, folders, stack, is_private=is_private)
-            backends.log.sources = self.sources
-            await backends.open(self._services, scenario)
-            given_secret_values = Secrets([*given_secrets(agent, self.root), *backends.passwords])
-            backends.log.secrets.update(given_secret_values)
+            services = ServiceSet(agent, folders, stack, is_private=is_private)
+            services.log.sources = self.sources
+            await services.open(self._services, scenario)
+            given_secret_values = Secrets([*given_secrets(agent, self.root), *services.passwords])
+            services.log.secrets.update(given_secret_values)
             port = listener.getsockname()[1] if listener else (agent.port or DEFAULT_PORT)
             stage = Stage(
                 agent,
@@ -285,7 +285,7 @@ class Runner:
                 slot=slot,
                 uses_folders=True,
                 runs_commands=True,
-                backends=backends,
+                services=services,
                 confinement=await self._confinement(folders, access),
             )
             program = replace(self._program, fork_server_socket=fork_server.socket if fork_server else None)

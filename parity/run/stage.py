@@ -38,7 +38,7 @@ from parity.run.process.sandbox.refusals import (
     refusals_in_tool_results,
 )
 from parity.run.recording import RawRequests, Recording
-from parity.run.services.backends import Backends
+from parity.run.services.service_set import ServiceSet
 from parity.run.watchdog import Signal, Watchdog
 from parity.scenario.model import Scenario, Turn
 from parity.scenario.step import Step
@@ -74,7 +74,7 @@ class FinalState:
     session_nodes: int | None
 
 
-Model = Callable[[Setting], Player]
+ModelFactory = Callable[[Setting], Player]
 
 
 def scripted(setting: Setting) -> Player:
@@ -97,11 +97,11 @@ class Stage:
         masks: Sequence[Mask] = (),
         machine: Sequence[tuple[str, Path]] = (),
         redact: Callable[[str], str] = str,
-        model: Model = scripted,
+        model: ModelFactory = scripted,
         slot: Slot = NO_LIMIT,
         uses_folders: bool = False,
         runs_commands: bool = False,
-        backends: Backends | None = None,
+        services: ServiceSet | None = None,
         confinement: Confinement | None = None,
     ) -> None:
         """`machine` names the folders that differ from one machine to the next.
@@ -131,12 +131,12 @@ class Stage:
             "TMP": folders.temp,
             "RUN": folders.run,
         }
-        self.backends = backends or Backends(agent, folders, AsyncExitStack())
+        self.services = services or ServiceSet(agent, folders, AsyncExitStack())
         self.confinement = confinement
         copies = folders.code if confinement and confinement.copies else None
-        places = Places(own_folders, machine, port, *self.backends.network.ports, copies=copies)
+        places = Places(own_folders, machine, port, *self.services.network.ports, copies=copies)
         supplied = scenario.behaviour()
-        secrets = self.backends.log.secrets
+        secrets = self.services.log.secrets
         self.masker = Masker(
             places=places, clock=time.time(), supplied=supplied, rules=masks, redact=redact, secrets=secrets
         )
@@ -150,11 +150,11 @@ class Stage:
             name: (each.when, Script(each.model, scenario.max_requests))
             for name, each in scenario.conversations.items()
         }
-        self.concurrency = Concurrency(self.player, self.backends.log)
+        self.concurrency = Concurrency(self.player, self.services.log)
         # A reference cycle would keep all that the run held in memory until a full collection.
         stage = weakref.proxy(self)
-        self.backends.log.turn = lambda: stage.player.turn
-        self.backends.log.on_flood = lambda: stage._stop_flood()
+        self.services.log.turn = lambda: stage.player.turn
+        self.services.log.on_flood = lambda: stage._stop_flood()
         # Fields of the trace that only the driver sees, already masked.
         self.driver_fields: dict[str, object] = {}
         # Screenshots, by the name of their capture.
@@ -190,7 +190,7 @@ class Stage:
         listeners = Listeners(
             self._note_request, self._note_answer, self.concurrency.hold, self.concurrency.note_hang_up
         )
-        async with serve(self.player, listener, listeners) as model, self.backends.serving(model):
+        async with serve(self.player, listener, listeners) as model, self.services.serving(model):
             yield
 
     @asynccontextmanager
@@ -201,7 +201,7 @@ class Stage:
         """
         player = Player(ToolMap({}, {}))
         player.begin_turn(Script([Step(text="ok", repeat="forever")]))
-        async with serve(player, listener), self.backends.serving(None):
+        async with serve(player, listener), self.services.serving(None):
             yield
 
     def begin_turn(self, turn: Turn) -> None:
@@ -309,7 +309,7 @@ class Stage:
         probes = {name: masker.value(self.final_state.probes[name], "probes", name) for name in self.probes}
         observed = self._observed_facets()
         service_calls = self._service_calls()
-        databases = self.backends.changed_rows(masker) | self.effects.changed_rows(masker)
+        databases = self.services.changed_rows(masker) | self.effects.changed_rows(masker)
         fields = {
             **vars(last_ending),
             **observed,
@@ -347,7 +347,7 @@ class Stage:
         observed |= self.final_state.facets
         observed["left_running"] = None if self.left_running is None else sorted(self.left_running)
         observed["usage"] = self._usage or None
-        observed["refused_hosts"] = self.backends.refused_hosts
+        observed["refused_hosts"] = self.services.refused_hosts
         present = {name: value for name, value in observed.items() if value is not None}
         rewrite(present, self.masker)
         return present
@@ -373,4 +373,4 @@ class Stage:
             for service, turn, sent in self.player.inputs
         ]
         inputs.sort(key=lambda call: (call.turn, unnumbered(jsontext.canonical(call.sent))))
-        return self.backends.log.traced(self.masker) + inputs
+        return self.services.log.traced(self.masker) + inputs

@@ -90,7 +90,7 @@ class Function(Driver):
             if signal == "kill" and not stopped.done():
                 stopped.set_result(None)
 
-        keywords = self._keywords(stage.backends.values)
+        keywords = self._keywords(stage.services.values)
         ended = asyncio.wrap_future(call.start(prompt, stage.base_url, stage.folders.workspace, **keywords))
         with stage.watching(send) as watch:
             try:

@@ -44,7 +44,7 @@ class Program:
 
     def values(self, stage: Stage) -> dict[str, str]:
         """What the placeholders stand for, apart from `{prompt}`."""
-        return stage.paths | stage.backends.values | {"root": str(self.root), "base_url": stage.base_url}
+        return stage.paths | stage.services.values | {"root": str(self.root), "base_url": stage.base_url}
 
     def write_home_files(self, stage: Stage) -> None:
         for name, text in self.agent.home_files.items():
@@ -54,7 +54,7 @@ class Program:
 
     def environment(self, stage: Stage, prompt: str = "") -> dict[str, str]:
         own = build_environment(self.agent, stage.folders, self.values(stage) | {"prompt": prompt})
-        own = stage.backends.environment | {name: stage.relocated(value) for name, value in own.items()}
+        own = stage.services.environment | {name: stage.relocated(value) for name, value in own.items()}
         return git.with_fixed_dates(own, stage.folders) if stage.scenario.setup else own
 
     def command(self, stage: Stage, words: Sequence[str], prompt: str, *, has_stdin: bool) -> Command:
@@ -105,7 +105,7 @@ async def start(
     command: Command, stage: Stage, listener: socket.socket | None, stack: AsyncExitStack
 ) -> tuple[Process, socket.socket]:
     """A process that ends with `stack`, and where it looks for the model: with no listener, a new one."""
-    network = stage.backends.network
+    network = stage.services.network
     if listener is not None:
         if stage.confinement:
             stage.confinement.allow_ports([stage.port, *network.ports])
@@ -113,7 +113,7 @@ async def start(
         return await stack.enter_async_context(started(command, stage.slot)), listener
     # A socket that was to be hidden can vanish while the sandbox starts. The agent has not run yet.
     for _ in range(2):
-        ports = [stage.port, *network.servings]
+        ports = [stage.port, *network.servers_by_port]
         confined = replace(command, sandbox=stage.sandbox_prefix(command.cache), ports=ports)
         async with AsyncExitStack() as attempt:
             process = await attempt.enter_async_context(started(confined, stage.slot))

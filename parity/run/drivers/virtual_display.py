@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from parity.run.folders import throwaway_folders
-from parity.run.services.keeper import kept
+from parity.run.services.server_process import running_server
 from parity.scenario.browser import MAX_HEIGHT, MAX_WIDTH
 
 # Far from those of real sessions.
@@ -52,5 +52,5 @@ def virtual_display() -> Iterator[VirtualDisplay]:
         words += ["-screen", "0", f"{MAX_WIDTH + _MARGIN}x{MAX_HEIGHT + _MARGIN}x24"]
         # With -displayfd it makes no lock file. With -r no key repeats, however long a busy machine holds it.
         words += ["-nolisten", "tcp", "-nolisten", "unix", "-displayfd", "1", "-r", "-noreset"]
-        with kept(words, folders, display.is_up, as_us=True):
+        with running_server(words, folders, display.is_up, as_current_user=True):
             yield display

@@ -12,7 +12,7 @@ from parity.run.folders import Folders
 from parity.run.observe import git, outside_files, workspace
 from parity.run.observe.workspace import Snapshot
 from parity.run.services import sqlite
-from parity.run.services.rows import Tables, Unreadable, changed_rows
+from parity.run.services.database_rows import Tables, Unreadable, changed_rows
 from parity.scenario.model import Scenario
 from parity.trace.masking import Masker
 

@@ -1,4 +1,4 @@
-"""The calls of one run to its services, and which of them came together."""
+"""The log of one run's calls to its services, and which of those calls were made together."""
 
 import asyncio
 from collections.abc import Awaitable, Callable, Mapping
@@ -24,7 +24,7 @@ _MAX_HELD_BATCHES = 100
 
 @dataclass(frozen=True)
 class Inquiry:
-    """A call to a service: by its fields, and for HTTP also as it came."""
+    """A call to a service. `sent` has its fields, and the others have an HTTP request as it came."""
 
     service: str
     sent: dict[str, Json]
@@ -38,99 +38,110 @@ ReplySource = Callable[[Inquiry], Awaitable[ServiceReply | None]]
 
 
 @dataclass
-class _Logged:
-    asked: Inquiry
+class _LoggedCall:
+    request: Inquiry
     turn: int
     choose: Callable[[], ServiceReply | None]
     batch: int
+    # How many later batches began before the reply was sent.
     lasts: int = 0
     reply: ServiceReply | None = None
 
     @property
-    def rank(self) -> tuple[str, str]:
-        return self.asked.service, jsontext.canonical(self.asked.sent)
+    def sort_key(self) -> tuple[str, str]:
+        return self.request.service, jsontext.canonical(self.request.sent)
 
 
 class CallLog:
     def __init__(self) -> None:
         self.turn: Callable[[], int] = lambda: 0
-        # Told when the agent is past the limits, and should be stopped.
+        # Called when the agent is past the limits, and should be stopped.
         self.on_flood: Callable[[], None] = lambda: None
         self.sources: Mapping[str, ReplySource] = {}
         # The credentials that the calls have carried.
         self.secrets = Secrets()
-        self.under_way = 0
-        self.calls: list[_Logged] = []
+        self.in_progress = 0
+        self.calls: list[_LoggedCall] = []
         self._size = 0
         # A fault in the config that only a call brings out. The user is told, and not the agent.
         self._error: ParityError | None = None
         self._batch = -1
-        self._waiting: list[_Logged] = []
-        self._release: asyncio.Task[None] | None = None
+        self._waiting: list[_LoggedCall] = []
+        self._batch_answered: asyncio.Task[None] | None = None
 
-    async def reply(self, asked: Inquiry, choose: Callable[[], ServiceReply | None]) -> ServiceReply | None:
-        """Returns when the reply is due. None where nothing answers the call."""
-        self._size += len(jsontext.dumps(asked.sent))
+    async def reply(self, request: Inquiry, choose: Callable[[], ServiceReply | None]) -> ServiceReply | None:
+        """Log the call, and return its reply once that is due. Return None if nothing answers the call."""
+        self._size += len(jsontext.dumps(request.sent))
         if len(self.calls) >= MAX_CALLS or self._size > _MAX_BYTES:
             self.on_flood()
             return None
-        self.secrets.study(asked.sent)
+        self.secrets.study(request.sent)
         if not self._waiting:
             self._batch += 1
-            self._release = asyncio.create_task(self._answer_batch())
-        assert self._release is not None
-        call = _Logged(asked, self.turn(), choose, self._batch)
+            self._batch_answered = asyncio.create_task(self._answer_batch())
+        assert self._batch_answered is not None
+        call = _LoggedCall(request, self.turn(), choose, self._batch)
         self.calls.append(call)
         self._waiting.append(call)
-        self.under_way += 1
+        self.in_progress += 1
         try:
-            await asyncio.shield(self._release)
+            await asyncio.shield(self._batch_answered)
             await asyncio.sleep(call.reply.delay if call.reply else 0)
         finally:
-            self.under_way -= 1
+            self.in_progress -= 1
             call.lasts = self._batch - call.batch
         return call.reply
 
     async def _answer_batch(self) -> None:
-        held = 0
-        while held < len(self._waiting) and self._batch < _MAX_HELD_BATCHES:
-            held = len(self._waiting)
+        """Wait until no more calls come, and then choose the replies of all that are waiting."""
+        held_count = 0
+        while held_count < len(self._waiting) and self._batch < _MAX_HELD_BATCHES:
+            held_count = len(self._waiting)
             await sleep_active_time(HOLD_SECONDS)
         # By content, so that a race does not decide which call gets which of a route's replies.
-        batch, self._waiting = sorted(self._waiting, key=lambda call: call.rank), []
+        batch = sorted(self._waiting, key=lambda call: call.sort_key)
+        self._waiting = []
         for call in batch:
             try:
                 call.reply = call.choose()
-                if call.reply is None and (source := self.sources.get(call.asked.service)):
-                    call.reply = await source(replace(call.asked, secrets=self.secrets))
+                source = self.sources.get(call.request.service)
+                if call.reply is None and source:
+                    call.reply = await source(replace(call.request, secrets=self.secrets))
             except ParityError as error:
                 self._error = error
 
     def traced(self, masker: Masker) -> list[ServiceCall]:
+        """Return the masked calls, in an order that no race decides."""
         if self._error:
             raise self._error
-        keys: dict[str, int] = {}
-        calls = [
-            ServiceCall(
-                service=call.asked.service,
-                turn=call.turn,
-                sent=_with_key_numbers(masker.value(call.asked.sent, "service_calls"), call.asked.sent, keys),
-                batch=call.batch,
-                lasts=call.lasts,
-                is_answered=call.reply is not None,
+        key_numbers: dict[str, int] = {}
+        traced = []
+        for call in self.calls:
+            masked = masker.value(call.request.sent, "service_calls")
+            _number_idempotency_keys(masked, call.request.sent, key_numbers)
+            traced.append(
+                ServiceCall(
+                    service=call.request.service,
+                    turn=call.turn,
+                    sent=masked,
+                    batch=call.batch,
+                    lasts=call.lasts,
+                    is_answered=call.reply is not None,
+                )
             )
-            for call in self.calls
-        ]
-        return sorted(
-            calls, key=lambda c: (c.turn, c.batch, c.service, unnumbered(jsontext.canonical(c.sent)))
-        )
+        return sorted(traced, key=_trace_order)
 
 
-def _with_key_numbers(
-    masked: dict[str, Json], sent: dict[str, Json], keys: dict[str, int]
-) -> dict[str, Json]:
-    """A user's mask hides what an idempotency key is, and must not hide whether a retry kept it."""
+def _trace_order(call: ServiceCall) -> tuple[object, ...]:
+    return call.turn, call.batch, call.service, unnumbered(jsontext.canonical(call.sent))
+
+
+def _number_idempotency_keys(masked: dict[str, Json], sent: dict[str, Json], numbers: dict[str, int]) -> None:
+    """Add a number to each masked idempotency key, so that a mask cannot hide whether a retry kept it."""
     for name, value in sent.get("headers", {}).items():
-        if "idempoten" in name and MASKED in (text := str(masked["headers"].get(name))):
-            masked["headers"][name] = f"{text} (key {keys.setdefault(value, len(keys) + 1)})"
-    return masked
+        if "idempoten" not in name:
+            continue
+        text = str(masked["headers"].get(name))
+        if MASKED in text:
+            number = numbers.setdefault(value, len(numbers) + 1)
+            masked["headers"][name] = f"{text} (key {number})"

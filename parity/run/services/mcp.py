@@ -2,7 +2,7 @@
 
 import shlex
 import socket
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager
 from functools import partial
 
@@ -13,12 +13,12 @@ from parity.base.supervisor import BARE_PYTHON
 from parity.base.userfile import parse_json
 from parity.model.server import http_server
 from parity.run.folders import put_file
-from parity.run.services.base import Replies, Service, Site
-from parity.run.services.network import accepting
+from parity.run.services.base import RunResources, ScriptedReplies, Service
+from parity.run.services.relay import accept_connections
 from parity.scenario.services import McpTools, Routes
 
 # The program that an agent starts. The server itself is in `parity`, where its calls are logged.
-_PIPE = """
+_STDIO_BRIDGE = """
 import os, socket, sys, threading
 link = socket.create_connection(("127.0.0.1", int(sys.argv[1])))
 def up():
@@ -32,6 +32,13 @@ while data := link.recv(65536):
 """
 
 
+def _added_tools(routes: Routes) -> Iterator[tuple[str, Json]]:
+    """Yield the name and declaration of each tool that a reply adds."""
+    for replies in routes.values():
+        for reply in replies:
+            yield from reply.add_tools.items()
+
+
 class Mcp(Service):
     extra = "mcp.server.lowlevel", "mcp"
 
@@ -39,51 +46,50 @@ class Mcp(Service):
         super().check()
         self.tools()
 
-    async def open(self, site: Site, script: str | Routes | None) -> dict[str, str]:
+    async def open(self, resources: RunResources, script: str | Routes | None) -> dict[str, str]:
         from parity.run.services.mcp_server import ScriptedServer
 
-        own = script if isinstance(script, dict) else {}
-        self._check_tools(
-            {name: tool for each in own.values() for r in each for name, tool in r.add_tools.items()}
-        )
-        server = ScriptedServer(
-            self.name, self.tools(), self.config.page_size, Replies(own, self.config), site.log
-        )
+        routes = script if isinstance(script, dict) else {}
+        self._check_tools(dict(_added_tools(routes)))
+        replies = ScriptedReplies(routes, self.config)
+        server = ScriptedServer(self.name, self.tools(), self.config.page_size, replies, resources.log)
 
         @asynccontextmanager
         async def over_http(listener: socket.socket) -> AsyncIterator[None]:
             async with server.over_http() as self.handle, http_server(self.handle, listener):
                 yield
 
-        port = site.network.serve_on(over_http)
-        pipe = [*BARE_PYTHON, "-c", _PIPE, str(site.network.serve_on(partial(accepting, server.over_stdio)))]
-        put_file(site.folders.services, self.name, f"#!/bin/sh\nexec {shlex.join(pipe)}\n".encode(), 0o755)
-        command = str(site.folders.services / self.name)
+        port = resources.network.serve_on(over_http)
+        stdio_port = resources.network.serve_on(partial(accept_connections, server.over_stdio))
+        bridge = shlex.join([*BARE_PYTHON, "-c", _STDIO_BRIDGE, str(stdio_port)])
+        put_file(resources.folders.services, self.name, f"#!/bin/sh\nexec {bridge}\n".encode(), 0o755)
+        command = str(resources.folders.services / self.name)
         return {"": f"http://127.0.0.1:{port}/mcp", ".port": str(port), ".command": command}
 
     def tools(self) -> dict[str, Json]:
-        """A file holds what a real server answers to `tools/list`."""
+        """Return the declared tools: those in the config, or in a file with an answer to `tools/list`."""
         tools = self.config.tools
         if isinstance(tools, str):
             listed = parse_json(self.config.read_file(self.root), tools)
             try:
-                listed = listed.get("result", listed)["tools"] if isinstance(listed, dict) else listed
+                if isinstance(listed, dict):
+                    listed = listed.get("result", listed)["tools"]
                 tools = TypeAdapter(McpTools).validate_python({each["name"]: each for each in listed})
             except (LookupError, TypeError, ValueError):
                 raise self.error(
                     f'{tools} must hold {{"tools": [...]}}, each with a "name"'
                     ". Save the server's answer to tools/list there"
                 ) from None
-        added = (reply.add_tools for replies in self.config.routes.values() for reply in replies)
-        for each in (tools, *added):
-            self._check_tools(each)
+        self._check_tools(tools)
+        for name, tool in _added_tools(self.config.routes):
+            self._check_tools({name: tool})
         return tools
 
     def _check_tools(self, tools: dict[str, Json]) -> None:
-        from parity.run.services.mcp_server import declared
+        from parity.run.services.mcp_server import validated_tool
 
         for name, tool in tools.items():
             try:
-                declared(name, tool)
+                validated_tool(name, tool)
             except ValueError as error:
                 raise self.error(f'the tool "{name}": {error}. Mend its declaration') from None

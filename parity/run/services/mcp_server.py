@@ -22,9 +22,9 @@ from parity.base import Json, jsontext
 from parity.base.errors import suggestion
 from parity.base.storage import MB
 from parity.model.server import Handler, read_body
-from parity.run.services.base import Replies
+from parity.run.services.base import ScriptedReplies
 from parity.run.services.calls import HOLD_SECONDS, CallLog, Inquiry
-from parity.run.services.sent import meaningful_headers
+from parity.run.services.request_fields import meaningful_headers
 from parity.scenario.services import DATA_URL, ServiceReply
 
 _MAX_LINE_BYTES = 16 * MB
@@ -32,81 +32,92 @@ _MAX_LINE_BYTES = 16 * MB
 logging.getLogger("mcp.server").addHandler(logging.NullHandler())
 
 
-def declared(name: str, tool: dict[str, Json]) -> types.Tool:
+def validated_tool(name: str, tool: dict[str, Json]) -> types.Tool:
+    """Return the declaration as the library's type. Raise ValueError if it has a wrong key or value."""
     known = [field.alias or key for key, field in types.Tool.model_fields.items()]
-    if key := min(tool.keys() - {*known}, default=None):
+    key = min(tool.keys() - set(known), default=None)
+    if key:
         raise ValueError(f'unknown key "{key}". {suggestion(key, known)}')
-    return types.Tool.model_validate(
-        {"inputSchema": {"type": "object", "properties": {}}} | tool | {"name": name}
-    )
+    defaults = {"inputSchema": {"type": "object", "properties": {}}}
+    return types.Tool.model_validate(defaults | tool | {"name": name})
 
 
 class ScriptedServer(Server[Any]):
     def __init__(
-        self, name: str, tools: dict[str, Json], page_size: int | None, replies: Replies, log: CallLog
+        self, name: str, tools: dict[str, Json], page_size: int | None, replies: ScriptedReplies, log: CallLog
     ) -> None:
         self._bus = InMemorySubscriptionBus()
         super().__init__(
             name,
             version="1",
-            on_list_tools=self._list,
-            on_call_tool=self._call,
+            on_list_tools=self._list_tools,
+            on_call_tool=self._call_tool,
             on_subscriptions_listen=ListenHandler(self._bus),
         )
-        self._tools, self._page_size, self._replies, self._log = dict(tools), page_size, replies, log
+        self._tools = dict(tools)
+        self._page_size = page_size
+        self._replies = replies
+        self._log = log
 
     def create_initialization_options(self, *_: Any, **__: Any) -> InitializationOptions:
         return super().create_initialization_options(NotificationOptions(tools_changed=True))
 
     @asynccontextmanager
     async def over_http(self) -> AsyncIterator[Handler]:
-        manager, is_running = StreamableHTTPSessionManager(self), asyncio.Event()
+        manager = StreamableHTTPSessionManager(self)
+        is_running = asyncio.Event()
 
         async def run() -> None:
             async with manager.run():
                 is_running.set()
                 await asyncio.Future()
 
-        # In a task of its own, or it would wrap the errors of this block in a group.
-        running, answering = asyncio.create_task(run()), set[asyncio.Task[None]]()
+        # The manager runs in a task of its own, or it would wrap the errors of this block in a group.
+        running = asyncio.create_task(run())
+        request_tasks: set[asyncio.Task[None]] = set()
         try:
             await is_running.wait()
-            yield lambda request: _through_asgi(manager, request, answering)
+            yield lambda request: _handle_with_asgi(manager, request, request_tasks)
         finally:
-            for task in (tasks := [*answering, running]):
+            tasks = [*request_tasks, running]
+            for task in tasks:
                 task.cancel()
             await asyncio.gather(*tasks, return_exceptions=True)
 
     async def over_stdio(self, connection: socket.socket) -> None:
         reader, writer = await asyncio.open_connection(sock=connection.dup(), limit=_MAX_LINE_BYTES)
-        lines: Any = _Lines(reader, writer)
+        lines: Any = _LineStream(reader, writer)
         try:
             async with stdio_server(lines, lines) as (incoming, outgoing):
                 await self.run(incoming, outgoing, self.create_initialization_options())
         finally:
             writer.close()
 
-    async def _list(
+    async def _list_tools(
         self, context: ServerRequestContext[Any], params: types.PaginatedRequestParams | None
     ) -> types.ListToolsResult:
-        cursor = params and params.cursor
+        cursor = params.cursor if params else None
         if cursor and cursor not in self._tools:
             raise MCPError(types.INVALID_PARAMS, "Invalid cursor.")
-        names = [*self._tools]
-        names = names[names.index(cursor) :] if cursor else names
-        page, rest = names[: self._page_size], names[self._page_size or len(names) :]
-        tools = [declared(name, self._tools[name]) for name in page]
+        names = list(self._tools)
+        if cursor:
+            names = names[names.index(cursor) :]
+        page = names[: self._page_size]
+        rest = names[len(page) :]
+        tools = [validated_tool(name, self._tools[name]) for name in page]
         return types.ListToolsResult(tools=tools, next_cursor=rest[0] if rest else None)
 
-    async def _call(
+    async def _call_tool(
         self, context: ServerRequestContext[Any], params: types.CallToolRequestParams
     ) -> types.CallToolResult:
         headers = meaningful_headers(dict(context.request.headers)) if context.request else {}
-        headers = {name: value for name, value in headers.items() if name != "accept" and name[:4] != "mcp-"}
+        headers = {name: value for name, value in headers.items() if not _is_protocol_header(name)}
         sent = {"tool": params.name, "args": params.arguments or {}, "headers": headers}
-        reply = await self._log.reply(
-            Inquiry(self.name, sent), lambda: self._replies.next(params.name.__eq__)
-        )
+
+        def choose() -> ServiceReply | None:
+            return self._replies.next(lambda route: route == params.name)
+
+        reply = await self._log.reply(Inquiry(self.name, sent), choose)
         if reply is None:
             raise MCPError(types.INVALID_PARAMS, f"parity: no route of {self.name} answers {params.name}.")
         if reply.add_tools or reply.remove_tools:
@@ -115,27 +126,39 @@ class ScriptedServer(Server[Any]):
             await self._bus.publish(ToolsListChanged())
             if context.protocol_version not in MODERN_PROTOCOL_VERSIONS:
                 await context.session.send_tool_list_changed()
-            # The news travels apart from the result, and must not race it.
+            # The notification travels apart from the result, and must not race it.
             await asyncio.sleep(HOLD_SECONDS)
         if reply.error is not None:
             raise MCPError(types.INTERNAL_ERROR, reply.error)
-        return _result(reply)
+        return _tool_result(reply)
 
 
-def _result(reply: ServiceReply) -> types.CallToolResult:
-    text = jsontext.dumps(reply.json_) if reply.text is None and reply.json_ is not None else reply.text
-    content: list[Json] = [] if text is None else [{"type": "text", "text": text}]
-    if image := DATA_URL.fullmatch(reply.image or ""):
+def _is_protocol_header(name: str) -> bool:
+    return name == "accept" or name.startswith("mcp-")
+
+
+def _tool_result(reply: ServiceReply) -> types.CallToolResult:
+    text = reply.text
+    if text is None and reply.json_ is not None:
+        text = jsontext.dumps(reply.json_)
+    content: list[Json] = []
+    if text is not None:
+        content.append({"type": "text", "text": text})
+    image = DATA_URL.fullmatch(reply.image or "")
+    if image:
         content.append({"type": "image", "mimeType": image[1], "data": image[2]})
-    structured = {"structuredContent": reply.json_} if isinstance(reply.json_, dict) else {}
-    return types.CallToolResult.model_validate({"content": content, "isError": reply.is_error} | structured)
+    result: dict[str, Json] = {"content": content, "isError": reply.is_error}
+    if isinstance(reply.json_, dict):
+        result["structuredContent"] = reply.json_
+    return types.CallToolResult.model_validate(result)
 
 
-class _Lines:
+class _LineStream:
     """A connection as the two text files that the library's stdio transport takes."""
 
     def __init__(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
-        self._reader, self._writer = reader, writer
+        self._reader = reader
+        self._writer = writer
 
     async def __aiter__(self) -> AsyncIterator[str]:
         with suppress(OSError, ValueError):
@@ -150,9 +173,10 @@ class _Lines:
             await self._writer.drain()
 
 
-async def _through_asgi(
-    manager: StreamableHTTPSessionManager, request: web.BaseRequest, answering: set[asyncio.Task[None]]
+async def _handle_with_asgi(
+    manager: StreamableHTTPSessionManager, request: web.BaseRequest, request_tasks: set[asyncio.Task[None]]
 ) -> web.StreamResponse:
+    """Pass an aiohttp request to the library, which speaks only ASGI, and stream its response back."""
     events: asyncio.Queue[dict[str, Any]] = asyncio.Queue()
     events.put_nowait({"type": "http.request", "body": await read_body(request, asyncio.Semaphore())})
     response = web.StreamResponse()
@@ -173,8 +197,9 @@ async def _through_asgi(
         "query_string": request.rel_url.raw_query_string.encode(),
         "headers": [(name.lower(), value) for name, value in request.raw_headers],
     }
-    answering.add(task := asyncio.create_task(manager.handle_request(scope, events.get, send)))
-    task.add_done_callback(answering.discard)
+    task = asyncio.create_task(manager.handle_request(scope, events.get, send))
+    request_tasks.add(task)
+    task.add_done_callback(request_tasks.discard)
     try:
         # A client may hang up as soon as it has its answer. Cancelled, the library would end its session.
         await asyncio.shield(task)

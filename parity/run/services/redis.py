@@ -10,19 +10,23 @@ from urllib.parse import urlsplit
 
 from parity.base import Json
 from parity.base.event_loops import in_thread
-from parity.run.services.base import Service, Site
-from parity.run.services.keeper import given_url, kept, server_folders
-from parity.run.services.network import join, relay_to, spare_port
-from parity.run.services.redis_fence import MARK, Fence
-from parity.run.services.rows import Row, RowReader, Tables, Unreadable
+from parity.run.services.base import RunResources, Service
+from parity.run.services.database_rows import Row, RowReader, Tables, Unreadable
+from parity.run.services.network import spare_port
+from parity.run.services.redis_isolation import OWNER_KEY, RedisIsolation
+from parity.run.services.relay import join, relay_to
+from parity.run.services.server_process import configured_url, running_server, server_folders
 from parity.scenario.services import Routes
 
 _CLAIM = "if redis.call('dbsize') == 0 then return redis.call('set', KEYS[1], ARGV[1]) end"
 _RECLAIM = "if redis.call('get', KEYS[1]) == ARGV[1] then return redis.call('flushdb') end"
 # With these an agent could reach past its sandbox.
-_BARRED = ("REPLICAOF", "SLAVEOF", "MIGRATE", "MODULE")
-_READS = {"string": ["GET"], "hash": ["HGETALL"], "set": ["SMEMBERS"], "list": ["LRANGE", "0", "-1"]}
-_READS |= {
+_DISABLED_COMMANDS = ("REPLICAOF", "SLAVEOF", "MIGRATE", "MODULE")
+_READ_COMMANDS = {
+    "string": ["GET"],
+    "hash": ["HGETALL"],
+    "set": ["SMEMBERS"],
+    "list": ["LRANGE", "0", "-1"],
     "zset": ["ZRANGE", "0", "-1", "WITHSCORES"],
     "stream": ["XRANGE", "-", "+"],
     "ReJSON-RL": ["JSON.GET"],
@@ -32,41 +36,44 @@ _READS |= {
 class Redis(Service):
     extra = "redis", "redis"
     # Only on the user's server.
-    _fence: Fence | None = None
+    _isolation: RedisIsolation | None = None
 
     def why_absent(self) -> str | None:
-        if given_url(self.config.url) or shutil.which("redis-server"):
+        if configured_url(self.config.url) or shutil.which("redis-server"):
             return None
         return "Redis is not installed (apt install redis-server, brew install redis)"
 
-    async def open(self, site: Site, script: str | Routes | None) -> dict[str, str]:
-        site.stack.push_async_callback(in_thread, (stack := ExitStack()).close)
-        url = urlsplit(await in_thread(self._start, stack, site.folders.run.name, str(script or "")))
-        relay = relay_to(
-            url.hostname or "localhost", url.port or 6379, self._fence.join if self._fence else join
-        )
-        port = site.network.serve_on(relay, to_all=True)
+    async def open(self, resources: RunResources, script: str | Routes | None) -> dict[str, str]:
+        stack = ExitStack()
+        resources.stack.push_async_callback(in_thread, stack.close)
+        url = urlsplit(await in_thread(self._start, stack, resources.folders.run.name, str(script or "")))
+        connector = self._isolation.join if self._isolation else join
+        relay = relay_to(url.hostname or "localhost", url.port or 6379, connector)
+        port = resources.network.serve_on(relay, serves_commands=True)
         login = url.netloc[: url.netloc.rfind("@") + 1]
         return {"": f"redis://{login}127.0.0.1:{port}{url.path}", ".port": str(port)}
 
     def tables(self) -> Tables:
         from redis import RedisError
 
-        self._check_fence("the agent")
+        self._check_isolation("the agent")
         reader = RowReader()
         try:
-            keys = (key for key in self._client.scan_iter(count=1000) if key != MARK)
-            reader.add("keys", ["name"], filter(None, map(self._row, keys)))
+            keys = (key for key in self._client.scan_iter(count=1000) if key != OWNER_KEY)
+            rows = (self._row(key) for key in keys)
+            reader.add("keys", ["name"], (row for row in rows if row))
         except RedisError:
             raise Unreadable from None
         return reader.tables
 
-    def _start(self, stack: ExitStack, run: str, seed: str) -> str:
+    def _start(self, stack: ExitStack, run_name: str, seed: str) -> str:
+        """Get a database, run the setup and the seed in it, and return its address."""
         from redis import RedisError
 
         try:
-            url = given_url(self.config.url)
-            url = stack.enter_context(self._borrowed(url, run) if url else self._own_server())
+            url = configured_url(self.config.url)
+            database = self._borrowed_database(url, run_name) if url else self._own_server()
+            url = stack.enter_context(database)
             self._client = stack.enter_context(_connect(url))
         except (RedisError, ValueError) as error:
             raise self.error(f"the server: {error}. Check its address, and that it is running") from None
@@ -77,29 +84,33 @@ class Redis(Service):
             try:
                 for line in map(str.strip, text.split("\n")):
                     if line and not line.startswith("#"):
-                        self._seed([word.encode() for word in shlex.split(line)], source)
+                        self._run_seed_command([word.encode() for word in shlex.split(line)], source)
             except (RedisError, ValueError) as error:
                 raise self.error(f"{source}: {error}. Mend that command") from None
         return url
 
-    def _seed(self, words: list[bytes], source: str | None) -> None:
-        command = self._fence.inside(words) if self._fence else words
-        self._check_fence(source)
-        self._client.execute_command(*command or words)
+    def _run_seed_command(self, words: list[bytes], source: str | None) -> None:
+        command = self._isolation.confined(words) if self._isolation else words
+        self._check_isolation(source)
+        self._client.execute_command(*(command or words))
 
-    def _check_fence(self, source: str | None) -> None:
-        if self._fence and self._fence.refused:
+    def _check_isolation(self, source: str | None) -> None:
+        if self._isolation and self._isolation.refused:
             raise self.error(
-                f"{source} sent {self._fence.refused}, which would reach past the borrowed database."
+                f"{source} sent {self._isolation.refused}, which would reach past the borrowed database."
                 ' It was not run. Leave out "url", so that each run gets a server of its own'
             )
 
     @contextmanager
     def _own_server(self) -> Iterator[str]:
-        """It starts in milliseconds, and an agent's FLUSHALL or channels then reach no other run."""
+        """Start a server for this run alone.
+
+        That takes milliseconds, and an agent's FLUSHALL or channels then reach no other run.
+        """
         from redis import RedisError
 
-        if not (program := shutil.which("redis-server")):
+        program = shutil.which("redis-server")
+        if not program:
             raise self.error(self.why_absent())
         with server_folders() as folders, spare_port() as port:
             url = f"redis://127.0.0.1:{port}/0"
@@ -109,71 +120,76 @@ class Redis(Service):
                     return str(folders.workspace) in client.execute_command("CONFIG", "GET", "dir")
                 return False
 
-            barred = [word for name in _BARRED for word in ("--rename-command", name, "")]
-            with kept(
-                [program, "--bind", "127.0.0.1", "--port", str(port), "--save", "", *barred],
-                folders,
-                is_ready,
-            ):
+            argv = [program, "--bind", "127.0.0.1", "--port", str(port), "--save", ""]
+            for command in _DISABLED_COMMANDS:
+                argv += ["--rename-command", command, ""]
+            with running_server(argv, folders, is_ready):
                 yield url
 
     @contextmanager
-    def _borrowed(self, url: str, run: str) -> Iterator[str]:
-        """Never database 0, nor one that holds anything but what a killed `parity` left."""
+    def _borrowed_database(self, url: str, run_name: str) -> Iterator[str]:
+        """Claim an empty database of the user's server, and empty it again when the block ends.
+
+        It is never database 0, nor one that holds anything but what a killed `parity` left.
+        """
         from redis import ResponseError
 
         if not url.startswith("redis://"):
             raise self.error('"url" must start with redis://. Write it so, or leave it out')
-        address, name, taken = urlsplit(url), f"{run}-{self.name}", None
+        address = urlsplit(url)
+        name = f"{run_name}-{self.name}"
+        claimed = None
         with _connect(url, client_name=name) as client:
             # SELECT fails past the last database.
             with suppress(ResponseError):
                 for number in range(1, 1024):
                     client.execute_command("SELECT", number)
-                    if (user := client.get(MARK)) and f" name={user} " not in client.execute_command(
-                        "CLIENT", "LIST"
-                    ):
-                        client.eval(_RECLAIM, 1, MARK, user)
-                    if not taken and address.path != f"/{number}" and client.eval(_CLAIM, 1, MARK, name):
-                        taken = number
-            if not taken:
+                    owner = client.get(OWNER_KEY)
+                    if owner and f" name={owner} " not in client.execute_command("CLIENT", "LIST"):
+                        client.eval(_RECLAIM, 1, OWNER_KEY, owner)
+                    if claimed or address.path == f"/{number}":
+                        continue
+                    if client.eval(_CLAIM, 1, OWNER_KEY, name):
+                        claimed = number
+            if not claimed:
                 raise self.error("the server has no empty database. Run fewer at once, with -j")
-            borrowed = address._replace(path=f"/{taken}", query="")
-            self._fence = Fence(borrowed, name)
+            borrowed = address._replace(path=f"/{claimed}", query="")
+            self._isolation = RedisIsolation(borrowed, name)
             try:
                 yield borrowed.geturl()
             finally:
-                client.execute_command("SELECT", taken)
+                client.execute_command("SELECT", claimed)
                 client.flushdb()
 
     def _row(self, key: str) -> Row | None:
-        kind, left = self._client.type(key), self._client.pttl(key)
+        kind = self._client.type(key)
+        milliseconds_left = self._client.pttl(key)
         if kind == "none":
             return None
-        command, *words = _READS.get(kind, ["DUMP"])
-        value = _plain(kind, self._client.execute_command(command, key, *words))
+        command, *words = _READ_COMMANDS.get(kind, ["DUMP"])
+        value = _as_json(kind, self._client.execute_command(command, key, *words))
         # In whole minutes, so that the length of the run does not show.
         return {
             "name": key,
             "type": kind,
             "value": value,
-            "minutes_left": math.ceil(left / 60_000) if left > 0 else None,
+            "minutes_left": math.ceil(milliseconds_left / 60_000) if milliseconds_left > 0 else None,
         }
 
 
-def _plain(kind: str, value: Json) -> Json:
+def _as_json(kind: str, value: Json) -> Json:
     if kind in ("hash", "zset"):
         return dict(zip(value[::2], value[1::2], strict=True))
     # The id of a stream's entry is the time.
     if kind == "stream":
-        return [_plain("hash", fields) for _, fields in value]
+        return [_as_json("hash", fields) for _, fields in value]
     if isinstance(value, bytes):
         return value.hex()
     return sorted(value) if kind == "set" else value
 
 
 def _connect(url: str, **options: str) -> Any:
-    """One connection, whose replies come as the server sends them."""
+    """Return a client with one connection, whose replies come as the server sends them."""
     import redis
     from redis.backoff import NoBackoff
     from redis.retry import Retry
@@ -188,7 +204,7 @@ def _connect(url: str, **options: str) -> Any:
         retry=Retry(NoBackoff(), 0),
         **options,
     )
-    # `scan_iter` needs its own.
+    # `scan_iter` needs the callback that parses SCAN.
     for command in [name for name in client.response_callbacks if name != "SCAN"]:
         client.response_callbacks.pop(command)
     return client

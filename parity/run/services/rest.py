@@ -10,10 +10,10 @@ from parity.base import Json, jsontext
 from parity.config.policy import matches
 from parity.model import delivery
 from parity.model.server import http_server, read_body
-from parity.run.services.base import Replies, Service, Site
+from parity.run.services.base import RunResources, ScriptedReplies, Service
 from parity.run.services.calls import Inquiry
 from parity.run.services.openapi import Api, load_api
-from parity.run.services.sent import fields_of
+from parity.run.services.request_fields import request_as_fields
 from parity.scenario.services import Routes, ServiceReply
 
 
@@ -21,20 +21,27 @@ class Rest(Service):
     def check(self) -> None:
         self._api()
 
-    async def open(self, site: Site, script: str | Routes | None) -> dict[str, str]:
-        replies, api, large = Replies(script, self.config), self._api(), asyncio.Semaphore(1)
-        # Real answers are better than the file's examples.
-        api = None if self.name in site.log.sources else api
+    async def open(self, resources: RunResources, script: str | Routes | None) -> dict[str, str]:
+        replies = ScriptedReplies(script, self.config)
+        large_body_slot = asyncio.Semaphore(1)
+        api = self._api()
+        if self.name in resources.log.sources:
+            # Real answers are better than the file's examples.
+            api = None
 
         def choose(sent: dict[str, Json]) -> ServiceReply | None:
-            return replies.next(partial(_fits, sent)) or (
-                api.reply(sent["method"], sent["path"]) if api else None
-            )
+            reply = replies.next(partial(_route_matches, sent))
+            if reply is None and api:
+                return api.reply(sent["method"], sent["path"])
+            return reply
 
         async def handle(request: web.BaseRequest) -> web.StreamResponse:
-            sent = fields_of(request, body := await read_body(request, large))
-            target, kind = request.rel_url.raw_path_qs, request.headers.get("content-type")
-            reply = await site.log.reply(Inquiry(self.name, sent, target, body, kind), partial(choose, sent))
+            body = await read_body(request, large_body_slot)
+            sent = request_as_fields(request, body)
+            call = Inquiry(
+                self.name, sent, request.rel_url.raw_path_qs, body, request.headers.get("content-type")
+            )
+            reply = await resources.log.reply(call, partial(choose, sent))
             if reply is None:
                 why = f"parity: no route of {self.name} answers {request.method} {request.path}."
                 reply = ServiceReply.model_validate({"status": 404, "json": {"error": why}})
@@ -44,34 +51,35 @@ class Rest(Service):
             return _response(reply)
 
         self.handle = handle
-        port = site.network.serve_on(partial(http_server, handle))
+        port = resources.network.serve_on(partial(http_server, handle))
         return {"": f"http://127.0.0.1:{port}", ".port": str(port)}
 
     def _api(self) -> Api | None:
-        return (
-            load_api(self.config.read_file(self.root), self.config.openapi) if self.config.openapi else None
-        )
+        if not self.config.openapi:
+            return None
+        return load_api(self.config.read_file(self.root), self.config.openapi)
 
 
-def _fits(sent: dict[str, Json], route: str) -> bool:
-    """A route's query names only the parameters that matter to it."""
+def _route_matches(sent: dict[str, Json], route: str) -> bool:
+    """Return whether the route answers the request. Its query names only the parameters that matter."""
     method, _, target = route.partition(" ")
     path, _, query = target.partition("?")
-    return (
-        method in ("*", sent["method"])
-        and matches(unquote(path), unquote(sent["path"]))
-        and all(
-            name in sent["query"] and matches(value, str(sent["query"][name]))
-            for name, value in parse_qsl(query)
-        )
+    if method not in ("*", sent["method"]) or not matches(unquote(path), unquote(sent["path"])):
+        return False
+    sent_query = sent["query"]
+    return all(
+        name in sent_query and matches(value, str(sent_query[name])) for name, value in parse_qsl(query)
     )
 
 
 def _response(reply: ServiceReply) -> web.Response:
-    text, kind = reply.text, "text/plain; charset=utf-8"
+    text = ""
+    headers = {}
     if reply.json_ is not None:
-        text, kind = jsontext.dumps(reply.json_), "application/json"
-    headers = ({"content-type": kind} if text is not None else {}) | reply.headers
-    return web.Response(
-        status=reply.status, headers=headers, body=(text or "").encode("utf-8", "surrogatepass")
-    )
+        text = jsontext.dumps(reply.json_)
+        headers["content-type"] = "application/json"
+    elif reply.text is not None:
+        text = reply.text
+        headers["content-type"] = "text/plain; charset=utf-8"
+    body = text.encode("utf-8", "surrogatepass")
+    return web.Response(status=reply.status, headers=headers | reply.headers, body=body)

@@ -6,12 +6,13 @@ import shutil
 import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
+from itertools import chain
 from pathlib import Path
 
 from parity.base.storage import MB
 from parity.run.folders import has_no_symlinks, throwaway_folders
-from parity.run.services.base import Service, Site
-from parity.run.services.rows import SCHEMA, Row, RowReader, Tables, Unreadable
+from parity.run.services.base import RunResources, Service
+from parity.run.services.database_rows import SCHEMA, Row, RowReader, Tables, Unreadable
 from parity.scenario.services import Routes
 
 MAX_DATABASE_BYTES = 1024 * MB
@@ -29,17 +30,22 @@ select t.name || ' (' || (select group_concat(coalesce(name, 'an expression'), '
        from pragma_index_info(i.name)) || ')' as name, iif(i."unique", 'unique index', 'index') as type
 from sqlite_master t, pragma_index_list(t.name) i where t.type = 'table' and i.origin != 'pk'
 """
-_LINKS = """
+_FOREIGN_KEYS = """
 select t.name || '.' || f."from" || ' references ' || f."table" as name, f.on_delete
 from sqlite_master t, pragma_foreign_key_list(t.name) f where t.type = 'table'
 """
-_OTHERS = "select name, type, sql from sqlite_master where type in ('view', 'trigger') or rootpage = 0"
+# A table with no root page is a virtual one.
+_VIEWS_AND_TRIGGERS = """
+select name, type, sql from sqlite_master where type in ('view', 'trigger') or rootpage = 0
+"""
+_TABLE_NAMES = "select name from sqlite_master where type = 'table' and rootpage > 0"
+_KEY_COLUMNS = "select name from pragma_table_info(?) where pk order by pk"
 _VERSION = "select 'user_version' as name, user_version as value from pragma_user_version where user_version"
 
 
 class Sqlite(Service):
-    async def open(self, site: Site, script: str | Routes | None) -> dict[str, str]:
-        self._path = site.folders.services / f"{self.name}.sqlite"
+    async def open(self, resources: RunResources, script: str | Routes | None) -> dict[str, str]:
+        self._path = resources.folders.services / f"{self.name}.sqlite"
         self._path.parent.mkdir(exist_ok=True)
         with closing(sqlite3.connect(self._path)) as database:
             database.setlimit(sqlite3.SQLITE_LIMIT_ATTACHED, 0)
@@ -64,28 +70,27 @@ def is_database(path: Path) -> bool:
 
 
 def tables_in(path: Path) -> Tables:
-    """What was committed. A virtual table is read through the tables that store it."""
+    """Return what was committed to the file. A virtual table is read through the tables that store it."""
     reader = RowReader()
     try:
         if not (has_no_symlinks(path) and path.is_file()):
             raise Unreadable
         with copy_of_database(path) as database:
-            queries = (_COLUMNS, _INDEXES, _LINKS, _OTHERS, _VERSION)
-            reader.add(SCHEMA, ["name"], (row for query in queries for row in _rows(database, query)))
-            names = "select name from sqlite_master where type = 'table' and rootpage > 0"
-            for (name,) in database.execute(names).fetchall():
-                if not name.startswith("sqlite_"):
-                    key = database.execute(
-                        "select name from pragma_table_info(?) where pk order by pk", [name]
-                    )
-                    quoted = name.replace('"', '""')
-                    reader.add(name, [each for (each,) in key], _rows(database, f'select * from "{quoted}"'))
+            queries = (_COLUMNS, _INDEXES, _FOREIGN_KEYS, _VIEWS_AND_TRIGGERS, _VERSION)
+            schema_rows = chain.from_iterable(_query_rows(database, query) for query in queries)
+            reader.add(SCHEMA, ["name"], schema_rows)
+            for (name,) in database.execute(_TABLE_NAMES).fetchall():
+                if name.startswith("sqlite_"):
+                    continue
+                key = [column for (column,) in database.execute(_KEY_COLUMNS, [name])]
+                quoted = name.replace('"', '""')
+                reader.add(name, key, _query_rows(database, f'select * from "{quoted}"'))
     except (sqlite3.Error, OSError, ValueError):
         raise Unreadable from None
     return reader.tables
 
 
-def _rows(database: sqlite3.Connection, query: str) -> Iterator[Row]:
+def _query_rows(database: sqlite3.Connection, query: str) -> Iterator[Row]:
     cursor = database.execute(query)
     for row in cursor:
         cells = zip(cursor.description, row, strict=True)

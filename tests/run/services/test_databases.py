@@ -36,7 +36,7 @@ CLOSE_A = "update tickets set state = 'closed' where id = 'a'"
 
 def require_server(kind):
     if kind == "postgres":
-        require(postgres._programs(), "PostgreSQL is not installed")
+        require(postgres._find_programs(), "PostgreSQL is not installed")
     elif kind == "redis":
         require_program("redis-server")
 
@@ -203,7 +203,7 @@ def test_on_the_users_postgresql_only_our_own_databases_are_touched(project):
     require_server("postgres")
     config = '[services.db]\nkind = "postgres"\nurl = "$SERVER"'
     with (
-        postgres_server._own_server(postgres._programs()) as url,
+        postgres_server._own_server(postgres._find_programs()) as url,
         psycopg.connect(url, autocommit=True) as admin,
     ):
 
@@ -274,7 +274,7 @@ def test_on_the_users_redis_neither_a_seed_nor_an_agent_gets_past_its_database(p
 def test_on_the_users_postgresql_an_agent_that_names_a_database_gets_its_own(project, has_tls):
     require_server("postgres")
     with (
-        postgres_server._own_server(postgres._programs()) as url,
+        postgres_server._own_server(postgres._find_programs()) as url,
         psycopg.connect(url, autocommit=True) as admin,
     ):
         admin.execute("create table mine as select 1")

@@ -17,8 +17,8 @@ from parity.run.drivers.browser.chromium import Chromium, first_line, shared_chr
 from parity.run.drivers.browser.gate import PageGate
 from parity.run.drivers.browser.tab import SCRIPT, Tab, TabError
 from parity.run.process.launch import Process
-from parity.run.services.backends import Backends
-from parity.run.services.network import accepting, relaying
+from parity.run.services.relay import accept_connections, relay_through
+from parity.run.services.service_set import ServiceSet
 from parity.scenario.browser import HEIGHT, WIDTH
 from parity.scenario.terminal import key_parts
 
@@ -124,10 +124,10 @@ class DevToolsTab(Tab):
 
 @asynccontextmanager
 async def in_our_browser(
-    process: Process, backends: Backends, *, is_confined: bool
+    process: Process, services: ServiceSet, *, is_confined: bool
 ) -> AsyncIterator[DevToolsTab]:
     """An empty page with no cookies or storage, behind its gate."""
-    chromium, gate = await in_thread(shared_chromium), PageGate(process, backends)
+    chromium, gate = await in_thread(shared_chromium), PageGate(process, services)
     tab, refused = DevToolsTab(chromium), set[str]()
     contexts: list[BrowserContext] = []
 
@@ -165,14 +165,14 @@ async def in_our_browser(
 
     async with AsyncExitStack() as stack:
         listener = stack.enter_context(listen())
-        await stack.enter_async_context(accepting(gate.talk, listener))
+        await stack.enter_async_context(accept_connections(gate.talk, listener))
         try:
             await uninterrupted(chromium.do(begin(listener.getsockname()[1])))
             yield tab
         except Error as error:
             raise ParityError(f"The browser failed: {first_line(error)}. Run it again.") from None
         finally:
-            backends.refused_to_page = set(refused)
+            services.hosts_refused_to_page = set(refused)
             for context in contexts:
                 await _briefly(chromium, context.close())
     if not all(context.browser and context.browser.is_connected() for context in contexts):
@@ -186,7 +186,7 @@ async def in_app(process: Process, port: int) -> AsyncIterator[DevToolsTab]:
     tab = DevToolsTab(chromium)
     with listen() as listener:
         address = f"http://127.0.0.1:{listener.getsockname()[1]}"
-        async with relaying(lambda: process.connect(port))(listener):
+        async with relay_through(lambda: process.connect(port))(listener):
             # Playwright's own settings for downloads are refused by apps that only embed Chromium.
             connecting = chromium.playwright.chromium.connect_over_cdp(address, timeout=0, no_defaults=True)
             try:

@@ -23,7 +23,7 @@ from parity.run.drivers.program import Program, launched
 from parity.run.drivers.virtual_display import VirtualDisplay, virtual_display
 from parity.run.process.environment import check_skip_allowed
 from parity.run.process.launch import Process
-from parity.run.services.network import relay_to
+from parity.run.services.relay import relay_to
 from parity.run.stage import Stage
 from parity.scenario.model import Scenario
 
@@ -79,7 +79,7 @@ class Browser(Driver):
         if not self.program.agent.attach or sys.platform != "linux":
             return {}
         display: VirtualDisplay = await in_thread(stack.enter_context, virtual_display())
-        port = stage.backends.network.serve_on(relay_to(display.address, 0))
+        port = stage.services.network.serve_on(relay_to(display.address, 0))
         return display.environment | {"DISPLAY": f"127.0.0.1:{port - _FIRST_X_PORT}"}
 
     async def _visit(self, stage: Stage, process: Process) -> Launch:
@@ -126,8 +126,8 @@ class Browser(Driver):
             async with in_app(process, port) as tab:
                 yield tab
             return
-        has_namespaces = stage.backends.network.is_private
-        async with in_our_browser(process, stage.backends, is_confined=has_namespaces) as own:
+        has_namespaces = stage.services.network.is_private
+        async with in_our_browser(process, stage.services, is_confined=has_namespaces) as own:
             await own.open(f"http://127.0.0.1:{port}{fill(agent.page or '/', values)}")
             yield own
 

@@ -5,8 +5,8 @@ import socket
 from contextlib import suppress
 
 from parity.run.process.launch import Process
-from parity.run.services.backends import Backends
-from parity.run.services.network import Streams, join
+from parity.run.services.relay import Streams, join
+from parity.run.services.service_set import ServiceSet
 
 _OWN_HOSTS = ("127.0.0.1", "localhost")
 _CONNECT_BY_NAME = b"\5\1\0\3"
@@ -17,8 +17,8 @@ _GRANTED, _REFUSED = (b"\5" + code + b"\0\1" + bytes(6) for code in (b"\0", b"\2
 class PageGate:
     """It connects from within the agent's network, so it also leads into a sandbox."""
 
-    def __init__(self, process: Process, backends: Backends) -> None:
-        self._process, self._ports, self._proxy = process, backends.network.ports, backends.proxy
+    def __init__(self, process: Process, services: ServiceSet) -> None:
+        self._process, self._ports, self._proxy = process, services.network.ports, services.proxy
 
     def admits(self, host: str, port: int) -> bool:
         if host in _OWN_HOSTS:

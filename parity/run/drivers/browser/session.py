@@ -128,11 +128,11 @@ class PageSession:
         """A reply that goes on after Stop must get to show, however slowly the script sends it."""
         concurrency = self._stage.concurrency
         while True:
-            before = concurrency.is_under_way
+            before = concurrency.is_in_progress
             moving = await self._settle(tab, QUIET_SECONDS, SETTLING_SECONDS)
-            if not (before or concurrency.is_under_way or not self._last.lines):
+            if not (before or concurrency.is_in_progress or not self._last.lines):
                 return moving
-            while concurrency.is_under_way:
+            while concurrency.is_in_progress:
                 await self._look(tab)
 
     async def _settle(self, tab: Tab, quiet: float, longest: float) -> list[int]:

@@ -7,7 +7,7 @@ from contextlib import suppress
 from copy import deepcopy
 
 from parity.base import Json, jsontext
-from parity.run.services.sent import content_of
+from parity.run.services.request_fields import content_as_fields
 
 _LINES = re.compile(r"nd-?json|jsonl|json-?lines|stream\+json")
 # Only where an event says that it holds a piece. Two whole messages are never joined.
@@ -36,7 +36,7 @@ def body_fields(kind: str, data: bytes) -> dict[str, Json]:
         # Many services send bare text under this type, and their clients read it.
         if events or not stray:
             return {"events": _joined(events)} | ({"outside_events": stray} if stray else {})
-    content = content_of(data) if data else {}
+    content = content_as_fields(data) if data else {}
     lines = [line for line in text.split("\n") if line.strip()]
     if _LINES.search(kind) or (kind == "application/json" and "text" in content and len(lines) > 1):
         return {"events": _joined(_event(line.removesuffix("\r")) for line in lines)}

@@ -15,7 +15,7 @@ from parity.base.errors import ParityError
 from parity.run.drivers.virtual_display import virtual_display
 from parity.run.folders import throwaway_folders
 from parity.run.process.environment import LOCALE
-from parity.run.services.keeper import kept
+from parity.run.services.server_process import running_server
 
 _OPTIONS = {
     # Every key goes to the agent.
@@ -70,7 +70,9 @@ class Kitty:
                 path.unlink()
             return self.is_up()
 
-        stack.enter_context(kept([*words, *HOLDER], folders, is_ready, as_us=True, **self._environment))
+        stack.enter_context(
+            running_server([*words, *HOLDER], folders, is_ready, as_current_user=True, **self._environment)
+        )
 
     def is_up(self) -> bool:
         with suppress(ParityError):

@@ -1,4 +1,4 @@
-"""All the services of one run."""
+"""All the services of one run: opening them, serving them and reading their databases."""
 
 from collections.abc import AsyncIterator, Callable
 from contextlib import AsyncExitStack, asynccontextmanager
@@ -10,77 +10,93 @@ from parity.base.event_loops import in_thread
 from parity.config.agent import AgentConfig, Traits
 from parity.model.server import Handler
 from parity.run.folders import Folders
-from parity.run.services.base import Service, Site
+from parity.run.services.base import RunResources, Service
 from parity.run.services.calls import CallLog
+from parity.run.services.database_rows import Tables, Unreadable, changed_rows
+from parity.run.services.host_proxy import Proxy
 from parity.run.services.network import Network
-from parity.run.services.proxy import Proxy
-from parity.run.services.rows import Tables, Unreadable, changed_rows
 from parity.scenario.model import Scenario
 from parity.trace.masking import Masker
 
 
-class Backends:
+class ServiceSet:
     def __init__(
         self, agent: Traits, folders: Folders, stack: AsyncExitStack, *, is_private: bool = False
     ) -> None:
         """With `is_private`, the run has a network of its own."""
         self._agent = agent if isinstance(agent, AgentConfig) else None
-        self.network, self.log = Network(stack, is_private=is_private, taken=agent.port), CallLog()
-        # What the placeholders stand for, and the variables that lead to the proxy.
+        self.network = Network(stack, is_private=is_private, model_port=agent.port)
+        self.log = CallLog()
+        # What the placeholders stand for.
         self.values: dict[str, str] = {}
+        # The variables that lead to the proxy.
         self.environment: dict[str, str] = {}
-        # Of the user's own servers.
+        # The passwords of the user's own servers.
         self.passwords: list[str] = []
         self.proxy: Proxy | None = None
-        # The hosts that its page was refused. None if it has no page that we could watch.
-        self.refused_to_page: set[str] | None = None
-        self._site = Site(folders, self.network, self.log, stack)
+        # None if the agent has no page that we could watch.
+        self.hosts_refused_to_page: set[str] | None = None
+        self._resources = RunResources(folders, self.network, self.log, stack)
         self._services: list[Service] = []
         self._model: Handler | None = None
-        self._looks: list[dict[str, Tables | None]] = []
+        self._database_snapshots: list[dict[str, Tables | None]] = []
 
     async def open(self, services: list[Service], scenario: Scenario) -> None:
         self._services = services
         hosts: dict[str, Callable[[], Handler | None]] = {}
         for service in services:
-            values = await service.open(self._site, scenario.services.get(service.name))
+            values = await service.open(self._resources, scenario.services.get(service.name))
             self.values |= {f"services.{service.name}{suffix}": value for suffix, value in values.items()}
-            if service.config.url and (password := urlsplit(values[""]).password):
+            password = urlsplit(values[""]).password if service.config.url else None
+            if password:
                 self.passwords += [password, unquote(password)]
             if service.config.host:
+                # Looked up for each request, since a service may set its handler only once it is served.
                 hosts[service.config.host] = partial(getattr, service, "handle")
-        if self._agent and self._agent.driver in ("http", "browser"):
-            self.values["listen_port"] = str(self.network.for_agent())
-        if self._agent and (hosts := hosts | dict.fromkeys(self._agent.model_hosts, lambda: self._model)):
-            self.proxy = Proxy(self._site, hosts)
+        if self._agent is None:
+            return
+        if self._agent.driver in ("http", "browser"):
+            self.values["listen_port"] = str(self.network.reserve_agent_port())
+        hosts |= dict.fromkeys(self._agent.model_hosts, lambda: self._model)
+        if hosts:
+            self.proxy = Proxy(self._resources, hosts)
             self.environment = self.proxy.environment
 
     @asynccontextmanager
     async def serving(self, model: Handler | None) -> AsyncIterator[None]:
-        """With no model it is not the agent that runs, and only the databases are served."""
+        """Serve the services while the block runs.
+
+        With no model it is not the agent that runs, and only the databases are served.
+        """
         self._model = model
         async with self.network.serving(is_agent=model is not None):
             yield
 
     async def snapshot_databases(self) -> None:
-        """At the databases: once before the agent starts, and once when it has ended."""
-        self._looks.append(await in_thread(self._databases) if self._services else {})
+        """Read the databases. Call it once before the agent starts, and once when the agent has ended."""
+        snapshot = await in_thread(self._read_databases) if self._services else {}
+        self._database_snapshots.append(snapshot)
 
     @property
     def refused_hosts(self) -> list[str] | None:
-        if not self.proxy and self.refused_to_page is None:
+        if not self.proxy and self.hosts_refused_to_page is None:
             return None
-        return sorted({*(self.proxy.refused if self.proxy else ()), *(self.refused_to_page or ())})
+        refused = set(self.hosts_refused_to_page or ())
+        if self.proxy:
+            refused |= self.proxy.refused
+        return sorted(refused)
 
     def changed_rows(self, masker: Masker) -> dict[str, Json]:
-        before, after = self._looks or [{}, {}]
+        before, after = self._database_snapshots or [{}, {}]
         return {name: changed_rows(before[name], after[name], masker) for name in before}
 
-    def _databases(self) -> dict[str, Tables | None]:
+    def _read_databases(self) -> dict[str, Tables | None]:
+        """Return the tables of each database, or None for one that cannot be read."""
         found: dict[str, Tables | None] = {}
         for service in self._services:
             try:
-                if (tables := service.tables()) is not None:
+                tables = service.tables()
+                if tables is not None:
                     found[service.name] = tables
             except Unreadable:
                 found[service.name] = None

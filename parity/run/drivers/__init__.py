@@ -1,4 +1,4 @@
-"""The ways of driving an agent, one file each."""
+"""The ways of driving an agent. Each is a file or a folder here, and a line in `DRIVERS`."""
 
 from collections.abc import Callable
 

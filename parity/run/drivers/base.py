@@ -1,4 +1,4 @@
-"""What a driver must do."""
+"""The base class of every driver."""
 
 import socket
 from abc import ABC, abstractmethod
@@ -16,7 +16,7 @@ class Driver(ABC):
 
     @abstractmethod
     def why_not(self, scenario: Scenario) -> str | None:
-        """Why this scenario cannot be played this way, in words that follow the agent's name."""
+        """Return why the scenario cannot be played this way, in words that follow the agent's name."""
 
     @abstractmethod
     async def play(self, stage: Stage, listener: socket.socket | None) -> None:

@@ -23,7 +23,7 @@ from parity.scenario.model import Scenario
 
 AgentFunction: TypeAlias = Callable[[str, str, Path], str | Awaitable[str | None] | None]
 # How long a coroutine may take to clear up once its time is over.
-_CLEARING_SECONDS = 1
+_CLEANUP_SECONDS = 1
 
 
 class FunctionAgent(Traits):
@@ -47,10 +47,15 @@ class Function(Driver):
             ) from None
 
     def _keywords(self, values: dict[str, str]) -> dict[str, object]:
+        """Return the keyword arguments for the function: `services`, if it asks for that."""
+        parameter = inspect.signature(self.agent.function).parameters.get("services")
+        if parameter is None:
+            return {}
+        if not values and parameter.default is not parameter.empty:
+            # A released function may have a parameter of that name, with a default of its own.
+            return {}
         addresses = {name.removeprefix("services."): value for name, value in values.items()}
-        wanted = inspect.signature(self.agent.function).parameters.get("services")
-        # A released function may have a parameter of that name, with a default of its own.
-        return {"services": addresses} if wanted and (values or wanted.default is wanted.empty) else {}
+        return {"services": addresses}
 
     def why_not(self, scenario: Scenario) -> str | None:
         if any(turn.stdin for turn in scenario.all_turns):
@@ -61,7 +66,9 @@ class Function(Driver):
         if "kill" in signals:
             return "is a function, which cannot be killed"
         function = self.agent.function
-        is_async = any(map(inspect.iscoroutinefunction, [function, type(function).__call__]))
+        is_async = inspect.iscoroutinefunction(function) or inspect.iscoroutinefunction(
+            type(function).__call__
+        )
         if signals and not is_async and not hasattr(function, "abort"):
             return "is a function that cannot be interrupted: it is not async and has no abort()"
         return None
@@ -70,19 +77,21 @@ class Function(Driver):
         assert listener is not None
         stage.effects.allow_for_own_umask()
         # Not the model's loop, or an agent that blocks would wait for itself.
-        own = None if self.agent.loop else Background(asyncio.Event().wait())
+        own_loop = None if self.agent.loop else Background(asyncio.Event().wait())
         try:
             async with stage.slot:
                 for turn in stage.scenario.all_turns:
                     stage.begin_turn(turn)
                     async with stage.serving(listener):
-                        call = _Invocation(self.agent.function, own.loop if own else self.agent.loop)
-                        stage.end_turn(await self._turn(stage, call, turn.prompt))
+                        call = _Invocation(
+                            self.agent.function, own_loop.loop if own_loop else self.agent.loop
+                        )
+                        stage.end_turn(await self._play_turn(stage, call, turn.prompt))
         finally:
-            if own:
-                own.cancel()
+            if own_loop:
+                own_loop.cancel()
 
-    async def _turn(self, stage: Stage, call: "_Invocation", prompt: str) -> Launch:
+    async def _play_turn(self, stage: Stage, call: "_Invocation", prompt: str) -> Launch:
         stopped = asyncio.get_running_loop().create_future()
 
         def send(signal: Signal) -> None:
@@ -99,15 +108,15 @@ class Function(Driver):
                 call.abort()
                 raise
         if stopped.done():
-            await asyncio.wait([ended], timeout=_CLEARING_SECONDS)
+            await asyncio.wait([ended], timeout=_CLEANUP_SECONDS)
             return Launch(watch.phase("crashed"), None, "", "")
         answer = ended.result()
         if isinstance(answer, BaseException):
             if isinstance(answer, Exception):
                 logging.getLogger("parity").warning("The agent %s raised:", self.name, exc_info=answer)
-            clean = isinstance(answer, SystemExit) and not answer.code
+            is_clean_exit = isinstance(answer, SystemExit) and not answer.code
             stderr = "".join(traceback.format_exception(answer))
-            return Launch(watch.phase("completed" if clean else "failed"), None, "", stderr)
+            return Launch(watch.phase("completed" if is_clean_exit else "failed"), None, "", stderr)
         if not isinstance(answer, str | None):
             raise ParityError(
                 f"{self.name}: an agent function returns its final text or None, "
@@ -121,10 +130,11 @@ class _Invocation:
     """One call of the function. It starts on a thread of its own, since it may never return."""
 
     def __init__(self, function: Callable[..., Any], loop: asyncio.AbstractEventLoop) -> None:
-        self._function, self._loop = function, loop
+        self._function = function
+        self._loop = loop
         self._task: asyncio.Task[Any] | None = None
         self._aborted = False
-        # What it returned or raised.
+        # What the function returned or raised.
         self._outcome: Future[object] = Future()
         self._outcome.set_running_or_notify_cancel()
 
@@ -137,8 +147,13 @@ class _Invocation:
     def abort(self) -> None:
         if not self._aborted:
             self._aborted = True
-            getattr(self._function, "abort", lambda: None)()
-            call_soon(self._loop, lambda: self._task and self._task.cancel())
+            if hasattr(self._function, "abort"):
+                self._function.abort()
+            call_soon(self._loop, self._cancel_task)
+
+    def _cancel_task(self) -> None:
+        if self._task:
+            self._task.cancel()
 
     def _call(self, *arguments: object, **keywords: object) -> None:
         try:

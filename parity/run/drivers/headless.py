@@ -29,16 +29,17 @@ class Headless(Driver):
         agent = self.program.agent
         for index, turn in enumerate(stage.scenario.all_turns):
             stage.begin_turn(turn)
-            words = (agent.resume or agent.command) if index else agent.command
-            stage.end_turn(await self._launch(stage, listener, words, turn))
+            argv = agent.resume if index > 0 and agent.resume else agent.command
+            stage.end_turn(await self._launch(stage, listener, argv, turn))
 
     async def _launch(
-        self, stage: Stage, listener: socket.socket | None, words: list[str], turn: Turn
+        self, stage: Stage, listener: socket.socket | None, argv: list[str], turn: Turn
     ) -> Launch:
-        agent, values = self.program.agent, self.program.values(stage) | {"prompt": turn.prompt}
+        agent = self.program.agent
+        values = self.program.values(stage) | {"prompt": turn.prompt}
         stdin: list[str | InputLine] = [fill(agent.stdin, values)] if agent.stdin is not None else []
         stdin += turn.stdin
-        command = self.program.command(stage, words, turn.prompt, has_stdin=bool(stdin))
+        command = self.program.command(stage, argv, turn.prompt, has_stdin=bool(stdin))
         async with launched(command, stage, listener) as process:
 
             def send(signal: Signal) -> None:
@@ -46,18 +47,19 @@ class Headless(Driver):
                     stage.listened_on = listening_ports(process.supervisor_id)
                 process.signal(signal)
 
-            with stage.watching(send) as watch:
-                feeding = asyncio.create_task(_feed(process, stdin))
+            with stage.watching(send) as watchdog:
+                feeding = asyncio.create_task(_feed_stdin(process, stdin))
                 try:
                     code = await process.wait(agent.timeout)
                 finally:
                     feeding.cancel()
-        remark = '\nparity: It only waited for connections. A server needs driver = "http".\n'
-        stderr = process.stderr.text() + (remark if stage.listened_on else "")
-        return Launch(watch.phase(settle_phase_of(code)), code, process.stdout.text(), stderr)
+        stderr = process.stderr.text()
+        if stage.listened_on:
+            stderr += '\nparity: It only waited for connections. A server needs driver = "http".\n'
+        return Launch(watchdog.phase(settle_phase_of(code)), code, process.stdout.text(), stderr)
 
 
-async def _feed(process: Process, stdin: list[str | InputLine]) -> None:
+async def _feed_stdin(process: Process, stdin: list[str | InputLine]) -> None:
     for entry in stdin:
         if isinstance(entry, InputLine) and entry.wait:
             await process.wait_for_output(entry.wait)

@@ -32,6 +32,7 @@ class Program:
         self.writable()
 
     def writable(self) -> list[Path]:
+        """Return the paths that the config lets the agent write in the sandbox."""
         paths = []
         for word in self.agent.writable:
             path = (self.root / Path(fill(word, {"root": str(self.root)})).expanduser()).resolve()
@@ -43,7 +44,7 @@ class Program:
         return paths
 
     def values(self, stage: Stage) -> dict[str, str]:
-        """What the placeholders stand for, apart from `{prompt}`."""
+        """Return what the placeholders stand for, apart from `{prompt}`."""
         return stage.paths | stage.services.values | {"root": str(self.root), "base_url": stage.base_url}
 
     def write_home_files(self, stage: Stage) -> None:
@@ -53,23 +54,25 @@ class Program:
         stage.effects.home_files = list(self.agent.home_files)
 
     def environment(self, stage: Stage, prompt: str = "") -> dict[str, str]:
-        own = build_environment(self.agent, stage.folders, self.values(stage) | {"prompt": prompt})
-        own = stage.services.environment | {name: stage.relocated(value) for name, value in own.items()}
-        return git.with_fixed_dates(own, stage.folders) if stage.scenario.setup else own
+        built = build_environment(self.agent, stage.folders, self.values(stage) | {"prompt": prompt})
+        relocated = {name: stage.relocated(value) for name, value in built.items()}
+        environment = stage.services.environment | relocated
+        return git.with_fixed_dates(environment, stage.folders) if stage.scenario.setup else environment
 
     def command(self, stage: Stage, words: Sequence[str], prompt: str, *, has_stdin: bool) -> Command:
         values = self.values(stage) | {"prompt": prompt}
         program = find_program(self.name, self.agent, words[0], self.root)
-        argv, cache = [fill(word, values) for word in [program, *words[1:]]], None
+        argv = [fill(word, values) for word in [program, *words[1:]]]
+        cache = None
         environment = self.environment(stage, prompt)
         # In a terminal it is the pane that starts the agent.
         if self.agent.driver != "terminal":
-            whole = with_interpreter(argv, environment["PATH"])
-            whole, cache = with_compile_cache(
-                whole, [str(self.root), self.name], is_sandboxed=bool(stage.confinement)
-            )
-            argv = whole if cache or self.fork_server_socket else argv
-        argv = [*map(stage.relocated, argv)]
+            explicit = with_interpreter(argv, environment["PATH"])
+            cache_owner = [str(self.root), self.name]
+            explicit, cache = with_compile_cache(explicit, cache_owner, is_sandboxed=bool(stage.confinement))
+            if cache or self.fork_server_socket:
+                argv = explicit
+        argv = [stage.relocated(word) for word in argv]
         return Command(
             argv,
             environment,
@@ -82,7 +85,10 @@ class Program:
 
 @asynccontextmanager
 async def launched(command: Command, stage: Stage, listener: socket.socket | None) -> AsyncIterator[Process]:
-    """The running agent, with the model served to it. Without a listener it has a private network."""
+    """Run the agent, and serve the model to it, while the block lasts.
+
+    Without a listener, the agent has a private network.
+    """
     async with AsyncExitStack() as stack:
         process, listener = await start(command, stage, listener, stack)
         async with stage.serving(listener):
@@ -104,14 +110,19 @@ async def launched(command: Command, stage: Stage, listener: socket.socket | Non
 async def start(
     command: Command, stage: Stage, listener: socket.socket | None, stack: AsyncExitStack
 ) -> tuple[Process, socket.socket]:
-    """A process that ends with `stack`, and where it looks for the model: with no listener, a new one."""
+    """Start a process that ends with `stack`. Return it and the socket on which it will reach the model.
+
+    With no `listener`, that socket is a new one in the process's private network.
+    """
     network = stage.services.network
     if listener is not None:
         if stage.confinement:
             stage.confinement.allow_ports([stage.port, *network.ports])
         command = replace(command, sandbox=stage.sandbox_prefix(command.cache))
-        return await stack.enter_async_context(started(command, stage.slot)), listener
-    # A socket that was to be hidden can vanish while the sandbox starts. The agent has not run yet.
+        process = await stack.enter_async_context(started(command, stage.slot))
+        return process, listener
+    # Two tries, since a socket that was to be hidden can vanish while the sandbox starts. The agent has not
+    # run by then.
     for _ in range(2):
         ports = [stage.port, *network.servers_by_port]
         confined = replace(command, sandbox=stage.sandbox_prefix(command.cache), ports=ports)

@@ -15,7 +15,7 @@ from parity.run.services.server_process import running_server
 from parity.scenario.browser import MAX_HEIGHT, MAX_WIDTH
 
 # Far from those of real sessions.
-_NUMBERS = range(1000, 50_000)
+_DISPLAY_NUMBERS = range(1000, 50_000)
 _ANY_ADDRESS = 0xFFFF
 # Room for a window's bars.
 _MARGIN = 200
@@ -29,7 +29,7 @@ class VirtualDisplay:
 
     @property
     def address(self) -> str:
-        """An abstract socket: it leaves no file behind, and no sandbox can see it."""
+        """The display's abstract socket, which leaves no file behind and which no sandbox can see."""
         return f"\0/tmp/.X11-unix/X{self.number}"
 
     @property
@@ -44,13 +44,13 @@ class VirtualDisplay:
 @contextmanager
 def virtual_display() -> Iterator[VirtualDisplay]:
     with throwaway_folders() as folders:
-        display = VirtualDisplay(random.SystemRandom().choice(_NUMBERS), folders.home / "authority")
+        display = VirtualDisplay(random.SystemRandom().choice(_DISPLAY_NUMBERS), folders.home / "authority")
         fields = b"", b"", b"MIT-MAGIC-COOKIE-1", secrets.token_bytes(16)
         entry = b"".join(struct.pack(">H", len(field)) + field for field in fields)
         display.authority.write_bytes(struct.pack(">H", _ANY_ADDRESS) + entry)
-        words = [shutil.which("Xvfb") or "Xvfb", f":{display.number}", "-auth", str(display.authority)]
-        words += ["-screen", "0", f"{MAX_WIDTH + _MARGIN}x{MAX_HEIGHT + _MARGIN}x24"]
+        argv = [shutil.which("Xvfb") or "Xvfb", f":{display.number}", "-auth", str(display.authority)]
+        argv += ["-screen", "0", f"{MAX_WIDTH + _MARGIN}x{MAX_HEIGHT + _MARGIN}x24"]
         # With -displayfd it makes no lock file. With -r no key repeats, however long a busy machine holds it.
-        words += ["-nolisten", "tcp", "-nolisten", "unix", "-displayfd", "1", "-r", "-noreset"]
-        with running_server(words, folders, display.is_up, as_current_user=True):
+        argv += ["-nolisten", "tcp", "-nolisten", "unix", "-displayfd", "1", "-r", "-noreset"]
+        with running_server(argv, folders, display.is_up, as_current_user=True):
             yield display

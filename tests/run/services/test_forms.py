@@ -6,7 +6,7 @@ import pytest
 
 import parity
 from parity.config.request import TurnRequest
-from parity.run.drivers.http.reply import body_fields
+from parity.run.drivers.http.response_body import body_fields
 from tests.run.services.shops import failing, shop
 
 ANSWERS = ["Hello there, Ada é😀.", "Hi, Bob.", "Here again."]

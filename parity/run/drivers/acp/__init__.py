@@ -1,1 +1,1 @@
-"""The client side of the Agent Client Protocol. Only `session` loads the library, which is slow to import."""
+"""The client side of the Agent Client Protocol (ACP)."""

@@ -7,9 +7,9 @@ from dataclasses import dataclass, replace
 
 from parity.compare.facets.shared.facet import Launch
 from parity.run.drivers.acp.early_writes import EarlyWrites
+from parity.run.drivers.acp.json_rpc import MessageReader
 from parity.run.drivers.acp.session import AcpSession
 from parity.run.drivers.acp.transcript import Transcript
-from parity.run.drivers.acp.wire import Inbox
 from parity.run.drivers.base import Driver
 from parity.run.drivers.program import Program, launched
 from parity.run.stage import Stage
@@ -29,16 +29,19 @@ class Acp(Driver):
         return None
 
     async def play(self, stage: Stage, listener: socket.socket | None) -> None:
-        early = EarlyWrites(stage)
-        turns, transcript = deque(stage.scenario.all_turns), Transcript(early.note_question)
-        unfinished = await self._launch(stage, listener, turns, transcript, early, None)
-        while turns and unfinished is not None:
-            unfinished = await self._launch(stage, listener, turns, transcript, early, unfinished)
+        early_writes = EarlyWrites(stage)
+        turns = deque(stage.scenario.all_turns)
+        transcript = Transcript(early_writes.note_question)
+        interrupted_session = await self._launch(stage, listener, turns, transcript, early_writes, None)
+        while turns and interrupted_session is not None:
+            interrupted_session = await self._launch(
+                stage, listener, turns, transcript, early_writes, interrupted_session
+            )
         for turn in turns:
             stage.begin_turn(turn)
             stage.end_turn(Launch("failed", None, transcript.end_turn(None), ""))
         stage.driver_fields |= transcript.facets(stage.masker)
-        stage.driver_fields["early_writes"] = early.paths()
+        stage.driver_fields["early_writes"] = early_writes.paths()
 
     async def _launch(
         self,
@@ -46,31 +49,41 @@ class Acp(Driver):
         listener: socket.socket | None,
         turns: deque[Turn],
         transcript: Transcript,
-        early: EarlyWrites,
-        earlier: str | None,
+        early_writes: EarlyWrites,
+        session_to_load: str | None,
     ) -> str | None:
-        """Take turns while one process lasts. If an interrupt ended it, the id of the session to load."""
-        inbox = Inbox()
+        """Play turns for as long as one process lasts.
+
+        If an interrupt ended the process, return the id of the session that the next one is to load.
+        """
+        messages = MessageReader()
         command = self.program.command(stage, self.program.agent.command, "", has_stdin=True)
-        allows = stage.scenario.other_permissions == "allow"
+        allows_by_default = stage.scenario.other_permissions == "allow"
         stage.begin_turn(turns[0])
         async with (
-            launched(replace(command, on_stdout=inbox.feed), stage, listener) as process,
+            launched(replace(command, on_stdout=messages.feed), stage, listener) as process,
             aclosing(
-                AcpSession(process, inbox, transcript, stage.folders.workspace, earlier, allows=allows)
+                AcpSession(
+                    process,
+                    messages,
+                    transcript,
+                    stage.folders.workspace,
+                    session_to_load,
+                    allows_by_default=allows_by_default,
+                )
             ) as session,
         ):
             while True:
-                early.begin_turn()
-                with stage.watching(session.signal) as watch:
+                early_writes.begin_turn()
+                with stage.watching(session.signal) as watchdog:
                     outcome = await session.play(turns.popleft())
-                said = _as_output(transcript.end_turn(outcome.stop_reason))
-                launch = Launch(watch.phase(outcome.settle_phase), outcome.exit_code, said, "")
+                output = _as_output(transcript.end_turn(outcome.stop_reason))
+                launch = Launch(watchdog.phase(outcome.settle_phase), outcome.exit_code, output, "")
                 if session.is_over or not turns:
                     break
                 stage.end_turn(launch)
                 stage.begin_turn(turns[0])
-            await session.leave()
+            await session.wait_for_exit()
         # Only now is stderr whole.
         remarks = "".join(f"\nparity: {remark}\n" for remark in dict.fromkeys(session.remarks))
         stage.end_turn(replace(launch, stderr=process.stderr.text() + _as_output(remarks)))
@@ -78,5 +91,5 @@ class Acp(Driver):
 
 
 def _as_output(text: str) -> str:
-    """JSON can hold half a surrogate pair, which a stored stream can only have as bytes."""
+    """Return the text as a stream would hold it, since JSON can hold half a surrogate pair."""
     return text.encode("utf-8", "surrogatepass").decode("utf-8", "surrogateescape")

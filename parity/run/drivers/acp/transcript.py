@@ -8,7 +8,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from parity.base import Json, jsontext
-from parity.run.drivers.acp.wire import fields, objects
+from parity.run.drivers.acp.json_rpc import fields, objects
 from parity.trace.masking import Masker
 from parity.trace.placeholders import unnumbered
 
@@ -26,13 +26,16 @@ class _ShownCall:
         if self.statuses[-1:] != [status]:
             self.statuses.append(status)
 
+    def is_over(self, current_turn: int) -> bool:
+        return self.turn < current_turn or self.statuses[-1] in ("completed", "failed")
+
     def shown(self) -> dict[str, Json]:
         return {
             "turn": self.turn,
             "kind": self.sent.get("kind", "other"),
             "title": self.sent.get("title", ""),
-            "locations": _bare(self.sent.get("locations", [])),
-            "content": _bare(self.sent.get("content", [])),
+            "locations": _simplified(self.sent.get("locations", [])),
+            "content": _simplified(self.sent.get("content", [])),
         }
 
 
@@ -49,23 +52,27 @@ class Transcript:
     def update(self, update: dict[str, Json]) -> None:
         kind = update.get("sessionUpdate")
         if kind == "agent_message_chunk":
-            content = _bare(update.get("content", ""))
+            content = _simplified(update.get("content", ""))
             self._chunks.append(content if isinstance(content, str) else jsontext.canonical(content))
         elif kind in ("tool_call", "tool_call_update"):
-            self._call(update, may_start=kind == "tool_call")
+            self._update_call(update, may_start=kind == "tool_call")
 
     def asked(self, request: dict[str, Json], answer: str) -> None:
-        """A request need only name its call: the person asked also sees what was said of it before."""
-        call = self._call(fields(request.get("toolCall")), may_start=True)
+        """Record a request for permission.
+
+        A request need only name its call, since the person asked also sees what was said of the call before.
+        """
+        call = self._update_call(fields(request.get("toolCall")), may_start=True)
         options = sorted(str(option.get("kind")) for option in objects(request.get("options")))
         question = call.shown() | {"input": call.sent.get("rawInput"), "options": options, "answer": answer}
         self._permissions.append(question)
         self._on_question(question)
 
     def end_turn(self, stop_reason: str | None) -> str:
-        """What the agent said after it began its last tool call."""
+        """End the turn, and return what the agent said after it began its last tool call."""
         self._stop_reasons.append(stop_reason)
-        text, self._chunks = "".join(self._chunks), []
+        text = "".join(self._chunks)
+        self._chunks = []
         return jsontext.join_surrogates(text)
 
     def facets(self, masker: Masker) -> dict[str, Json]:
@@ -80,26 +87,28 @@ class Transcript:
             "tool_updates": calls,
         }
 
-    def _call(self, update: dict[str, Json], *, may_start: bool) -> _ShownCall:
-        name, turn = jsontext.canonical(update.get("toolCallId")), len(self._stop_reasons)
+    def _update_call(self, update: dict[str, Json], *, may_start: bool) -> _ShownCall:
+        name = jsontext.canonical(update.get("toolCallId"))
+        turn = len(self._stop_reasons)
         call = self._by_id.get(name)
         # Some agents pass on the model's ids, and a model may use one twice.
-        if call is None or (may_start and (call.turn < turn or call.statuses[-1] in ("completed", "failed"))):
-            call = self._by_id[name] = _ShownCall(turn)
+        if call is None or (may_start and call.is_over(turn)):
+            call = _ShownCall(turn)
+            self._by_id[name] = call
             self._calls.append(call)
             self._chunks.clear()
         call.update(update)
         return call
 
 
-def _bare(value: Json) -> Json:
-    """Without nulls and `_meta`, which is private to each agent, and with plain text as a string."""
+def _simplified(value: Json) -> Json:
+    """Drop nulls and `_meta`, which is private to each agent, and turn plain text into a string."""
     if isinstance(value, list):
-        return [_bare(item) for item in value]
+        return [_simplified(item) for item in value]
     if not isinstance(value, dict):
         return value
-    bare = {key: _bare(item) for key, item in fields(value).items() if key != "_meta"}
+    simplified = {key: _simplified(item) for key, item in fields(value).items() if key != "_meta"}
     for wrapper in ("text", "content"):
-        if bare.get("type") == wrapper and wrapper in bare:
-            return bare[wrapper]
-    return bare
+        if simplified.get("type") == wrapper and wrapper in simplified:
+            return simplified[wrapper]
+    return simplified

@@ -24,8 +24,8 @@ from parity.run.process.environment import LOCALE
 
 R = TypeVar("R")
 _PROGRAMS = ("chromium", "chromium-browser", "google-chrome-stable", "google-chrome")
-# Each context has its gate for a proxy. These close the ways round it, and the browser's own.
-_NO_WAY_OUT = [
+# Each context has its own `PageProxy`. These flags close the ways round it, and the browser's own traffic.
+_NETWORK_ISOLATION_FLAGS = [
     "--proxy-server=socks5://no-proxy.invalid",
     "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
     "--force-webrtc-ip-handling-policy=disable_non_proxied_udp",
@@ -39,23 +39,32 @@ _starting = threading.Lock()
 class Chromium:
     def __init__(self) -> None:
         self._background = Background(asyncio.Event().wait())
-        self._stack, self._launching = ExitStack(), asyncio.Lock()
+        self._stack = ExitStack()
+        self._launching = asyncio.Lock()
         self._browsers: dict[bool, Browser] = {}
         self.playwright: Playwright = self._wait_for(async_playwright().start())
         atexit.register(self._close)
 
     @property
     def program(self) -> str | None:
-        """The system's, or else the one that Playwright installed."""
-        own = self.playwright.chromium.executable_path
-        return next(filter(None, map(shutil.which, _PROGRAMS)), own if Path(own).exists() else None)
+        """The browser's executable: the system's, or else the one that Playwright installed."""
+        for name in _PROGRAMS:
+            path = shutil.which(name)
+            if path:
+                return path
+        installed = self.playwright.chromium.executable_path
+        return installed if Path(installed).exists() else None
 
-    async def do(self, work: Coroutine[Any, Any, R]) -> R:
-        """From any loop. All work with Playwright's objects goes through here."""
+    async def call(self, work: Coroutine[Any, Any, R]) -> R:
+        """Await `work` on Playwright's loop, from any loop. All use of its objects goes through here."""
         return await asyncio.wrap_future(asyncio.run_coroutine_threadsafe(work, self._background.loop))
 
     async def browser(self, *, is_confined: bool) -> Browser:
-        """Its own sandbox needs what ours needs, and refuses to run as root."""
+        """Return the browser, and launch it if need be.
+
+        `is_confined` asks for Chromium's own sandbox, which needs namespaces as ours does, and refuses to run
+        as root.
+        """
         is_confined = is_confined and os.geteuid() != 0
         async with self._launching:
             if not (is_confined in self._browsers and self._browsers[is_confined].is_connected()):
@@ -67,7 +76,7 @@ class Chromium:
         try:
             return await self.playwright.chromium.launch(
                 executable_path=self.program,
-                args=_NO_WAY_OUT,
+                args=_NETWORK_ISOLATION_FLAGS,
                 # With no TMPDIR, since it does not start where that is too long for a socket's path.
                 env={"PATH": os.defpath, "HOME": str(folders.home), "LC_ALL": LOCALE},
                 chromium_sandbox=is_confined,
@@ -90,15 +99,15 @@ class Chromium:
 
 
 def first_line(error: Error) -> str:
-    """The rest is Playwright's log."""
+    """Return the error's message without Playwright's log, which follows the first line."""
     return error.message.partition("\n")[0].rstrip(".")
 
 
 def shared_chromium() -> Chromium:
     with _starting:
-        return _started()
+        return _cached_chromium()
 
 
 @cache
-def _started() -> Chromium:
+def _cached_chromium() -> Chromium:
     return Chromium()

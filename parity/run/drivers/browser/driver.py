@@ -17,8 +17,8 @@ from parity.run.clock import sleep_active_time
 from parity.run.drivers.base import Driver
 from parity.run.drivers.browser.session import QUIET_SECONDS, PageSession
 from parity.run.drivers.browser.tab import Tab, TabError
-from parity.run.drivers.browser.webdriver import through_webdriver
-from parity.run.drivers.http.server import death_of, stop, why_never_ready
+from parity.run.drivers.browser.webdriver import open_webdriver_tab
+from parity.run.drivers.http.agent_server import settle_phase_of_exit, stop, wait_until_ready
 from parity.run.drivers.program import Program, launched
 from parity.run.drivers.virtual_display import VirtualDisplay, virtual_display
 from parity.run.process.environment import check_skip_allowed
@@ -53,15 +53,16 @@ class Browser(Driver):
 
     async def play(self, stage: Stage, listener: socket.socket | None) -> None:
         program = self.program
-        if reason := self.why_not(stage.scenario):
+        reason = self.why_not(stage.scenario)
+        if reason:
             raise ParityError(f"{program.name} {reason}. Use another scenario, or change the agent.")
         stage.begin_turn(stage.scenario.all_turns[0])
         command = program.command(stage, program.agent.command, "", has_stdin=False)
         async with AsyncExitStack() as stack:
-            environment = await self._display(stage, stack) | command.environment
+            environment = await self._start_display(stage, stack) | command.environment
             command = replace(command, is_server=True, environment=environment)
             process = await stack.enter_async_context(launched(command, stage, listener))
-            launch = await self._visit(stage, process)
+            launch = await self._play_on_page(stage, process)
             await stop(process)
         stage.end_turn(replace(launch, stderr=process.stdout.text() + process.stderr.text() + launch.stderr))
 
@@ -74,63 +75,74 @@ class Browser(Driver):
 
         return None if shared_chromium().program else _NO_CHROMIUM
 
-    async def _display(self, stage: Stage, stack: AsyncExitStack) -> dict[str, str]:
-        """One a run, since apps on one display would take each other's focus. A port leads into a sandbox."""
+    async def _start_display(self, stage: Stage, stack: AsyncExitStack) -> dict[str, str]:
+        """Start a display for an app, and return the variables that lead to it.
+
+        Each run has its own, since apps on one display would take each other's focus. It is reached by a
+        port, which also leads into a sandbox.
+        """
         if not self.program.agent.attach or sys.platform != "linux":
             return {}
         display: VirtualDisplay = await in_thread(stack.enter_context, virtual_display())
         port = stage.services.network.serve_on(relay_to(display.address, 0))
         return display.environment | {"DISPLAY": f"127.0.0.1:{port - _FIRST_X_PORT}"}
 
-    async def _visit(self, stage: Stage, process: Process) -> Launch:
-        agent, must_stop = self.program.agent, asyncio.Event()
+    async def _play_on_page(self, stage: Stage, process: Process) -> Launch:
+        agent = self.program.agent
+        must_stop = asyncio.Event()
         session = PageSession(stage, stage.scenario.browser or [])
         stage.driver_fields["pages"] = session.pages
-        if problem := await why_never_ready(process, agent.ready, self.program.values(stage), agent.timeout):
+        problem = await wait_until_ready(process, agent.ready, self.program.values(stage), agent.timeout)
+        if problem:
             await session.note_stop("it was never ready")
-            phase = death_of(process) if process.exit.done() else "timeout"
-            return Launch(phase, _code_of(process), "", f"\nparity: {problem}\n")
+            phase = settle_phase_of_exit(process) if process.exit.done() else "timeout"
+            return Launch(phase, _exit_code(process), "", f"\nparity: {problem}\n")
         problem = ""
         async with AsyncExitStack() as stack:
 
             async def play() -> None:
                 nonlocal problem
                 try:
-                    await session.play(await stack.enter_async_context(self._tab(stage, process)))
+                    tab = await stack.enter_async_context(self._open_tab(stage, process))
+                    await session.play(tab)
                 except TabError as error:
                     problem = str(error)
 
-            async def outlive() -> None:
-                """Its last words may still be on their way to the page."""
+            async def wait_past_exit() -> None:
+                """Wait a little past the agent's exit, since its last output may still be on its way."""
                 await asyncio.shield(process.exit)
                 await sleep_active_time(2 * QUIET_SECONDS)
 
-            with stage.watching(lambda _: must_stop.set()) as watch:
-                await first_of(play(), must_stop.wait(), outlive())
-            if not session.is_whole:
+            with stage.watching(lambda _: must_stop.set()) as watchdog:
+                await first_of(play(), must_stop.wait(), wait_past_exit())
+            if not session.played_all:
                 await session.note_stop(problem)
-            own = death_of(process) if process.exit.done() else "completed" if session.is_whole else "failed"
-            return Launch(watch.phase(own), _code_of(process), session.last_text, "")
+            if process.exit.done():
+                phase = settle_phase_of_exit(process)
+            else:
+                phase = "completed" if session.played_all else "failed"
+            return Launch(watchdog.phase(phase), _exit_code(process), session.last_text, "")
 
     @asynccontextmanager
-    async def _tab(self, stage: Stage, process: Process) -> AsyncIterator[Tab]:
-        agent, values = self.program.agent, self.program.values(stage)
+    async def _open_tab(self, stage: Stage, process: Process) -> AsyncIterator[Tab]:
+        agent = self.program.agent
+        values = self.program.values(stage)
         port = int(values["listen_port"])
         if agent.attach == "webdriver":
-            async with through_webdriver(process, port, fill_json(agent.capabilities or {}, values)) as tab:
+            async with open_webdriver_tab(process, port, fill_json(agent.capabilities or {}, values)) as tab:
                 yield tab
             return
-        from parity.run.drivers.browser.devtools import in_app, in_our_browser
+        from parity.run.drivers.browser.devtools import attach_to_app, open_browser_tab
 
         if agent.attach:
-            async with in_app(process, port) as tab:
+            async with attach_to_app(process, port) as tab:
                 yield tab
             return
         has_namespaces = stage.services.network.is_private
-        async with in_our_browser(process, stage.services, is_confined=has_namespaces) as own:
-            await own.open(f"http://127.0.0.1:{port}{fill(agent.page or '/', values)}")
-            yield own
+        async with open_browser_tab(process, stage.services, is_confined=has_namespaces) as browser_tab:
+            await browser_tab.open(f"http://127.0.0.1:{port}{fill(agent.page or '/', values)}")
+            yield browser_tab
 
 
-def _code_of(process: Process) -> int | None:
+def _exit_code(process: Process) -> int | None:
     return process.exit.result() if process.exit.done() else None

@@ -30,7 +30,7 @@
   const SHOWN_EMPTY = words("audio canvas cell columnheader frame img listitem progressbar separator video");
   const STATES = words("busy checked current expanded invalid pressed readonly required selected valuenow");
 
-  const tidy = (text) => (text ?? "").replace(/\s+/g, " ").trim();
+  const collapseSpace = (text) => (text ?? "").replace(/\s+/g, " ").trim();
   const isControl = (role) => PRESSABLE.has(role) || TYPABLE.has(role) || role === "slider";
   const styleOf = (element, part) => element.ownerDocument.defaultView.getComputedStyle(element, part);
   const isField = (element) => element.matches("input, textarea");
@@ -40,31 +40,32 @@
 
   function roleOf(element) {
     const tag = element.localName;
-    const given = tidy(element.getAttribute("role")).split(" ")[0];
+    const given = collapseSpace(element.getAttribute("role")).split(" ")[0];
     if (BY_TAG[tag] === "frame") return "frame";
-    if (given) return NO_ROLE.has(given) ? "" : given === "image" ? "img" : given;
+    if (NO_ROLE.has(given)) return "";
+    if (given) return given === "image" ? "img" : given;
     if (element.isContentEditable && !element.parentElement?.isContentEditable) return "textbox";
     if (tag === "input") return BY_TYPE[element.type] ?? "textbox";
     if (tag === "a") return element.hasAttribute("href") ? "link" : "";
     if (tag === "img" && element.getAttribute("alt") === "") return "";
     if (/^h[1-6]$/.test(tag)) return "heading";
     if (tag === "header" || tag === "footer") {
-      const isOfPage = !element.closest("article, aside, main, nav, section");
-      return isOfPage ? (tag === "header" ? "banner" : "contentinfo") : "";
+      if (element.closest("article, aside, main, nav, section")) return "";
+      return tag === "header" ? "banner" : "contentinfo";
     }
     return BY_TAG[tag] ?? "";
   }
 
-  // The name that its author gave it, which goes ahead of its content.
+  // Returns the name that the page's author gave an element, which goes ahead of its content.
   function labelOf(element) {
-    const textOf = (nodes) => tidy([...nodes].map((node) => node?.textContent ?? "").join(" "));
-    const ids = tidy(element.getAttribute("aria-labelledby")).split(" ");
+    const textOf = (nodes) => collapseSpace([...nodes].map((node) => node?.textContent ?? "").join(" "));
+    const ids = collapseSpace(element.getAttribute("aria-labelledby")).split(" ");
     return (
       textOf(ids.map((id) => element.getRootNode().getElementById(id))) ||
-      tidy(element.getAttribute("aria-label")) ||
+      collapseSpace(element.getAttribute("aria-label")) ||
       textOf(element.labels ?? []) ||
-      tidy(element.getAttribute("alt")) ||
-      (element.matches("input:is([type=button], [type=submit], [type=reset])") && tidy(element.value)) ||
+      collapseSpace(element.getAttribute("alt")) ||
+      (element.matches("input:is([type=button], [type=submit], [type=reset])") && collapseSpace(element.value)) ||
       (element.localName === "svg" && textOf(element.querySelectorAll(":scope > title"))) ||
       (element.localName === "fieldset" && textOf(element.querySelectorAll(":scope > legend"))) ||
       ""
@@ -83,9 +84,9 @@
     const states = element.matches(":disabled") || element.closest("[aria-disabled=true]") ? ["disabled"] : [];
     for (const state of STATES) {
       const value = String(element.getAttribute(`aria-${state}`) ?? native[state] ?? "false");
-      if (value !== "false") states.push(value === "true" ? state : `${state}=${tidy(value)}`);
+      if (value !== "false") states.push(value === "true" ? state : `${state}=${collapseSpace(value)}`);
     }
-    const hint = tidy(element.getAttribute("placeholder") ?? element.getAttribute("aria-placeholder"));
+    const hint = collapseSpace(element.getAttribute("placeholder") ?? element.getAttribute("aria-placeholder"));
     if (hint && hint !== name) states.push(`placeholder=${JSON.stringify(hint)}`);
     if (role === "heading") states.push(`level=${element.ariaLevel ?? element.localName.match(/\d/) ?? 2}`);
     if (element.localName === "ol") states.push(`from=${element.start}`);
@@ -111,11 +112,11 @@
     pieces = [];
     followsNode = false;
 
-    write(text, element, marks, keeps = "pre") {
-      const lines = /^(pre|break)/.test(keeps) ? text.split(/\r?\n/) : [text];
+    write(text, element, marks, whiteSpace = "pre") {
+      const lines = /^(pre|break)/.test(whiteSpace) ? text.split(/\r?\n/) : [text];
       lines.forEach((line, index) => {
         if (index) this.endLine(true);
-        if (!/^(pre(?!-line|serve-breaks)|break)/.test(keeps)) {
+        if (!/^(pre(?!-line|serve-breaks)|break)/.test(whiteSpace)) {
           line = line.replace(/[ \t\r\n\f]+/g, " ");
           if (this.pieces.at(-1)?.text.endsWith(" ") ?? true) line = line.replace(/^ /, "");
         }
@@ -186,7 +187,7 @@
     const style = styleOf(element);
     if (style.display === "none") return;
     if (element.localName === "br") return content.endLine(true);
-    // Text that only eyes or only ears would get is kept, and marked so. In a control it is an icon.
+    // Text hidden from screen readers, or from sight, is kept and marked so. In a control it is an icon.
     if (element.getAttribute("aria-hidden") === "true" || element.inert) {
       if (inControl) return;
       marks = [...marks, "unspoken"];
@@ -202,7 +203,10 @@
     const isNode = style.visibility === "visible" && !marks.includes("unspoken");
     let role = isNode || BY_TAG[element.localName] === "frame" ? roleOf(element) : "";
     const label = isNode && element.localName !== "label" ? labelOf(element) : "";
-    if (MARKS.has(role)) [marks, role] = [[...marks, role], ""];
+    if (MARKS.has(role)) {
+      marks = [...marks, role];
+      role = "";
+    }
     if (ONLY_IF_NAMED.has(role) && !label) role = "";
     if (!role && label) role = element.localName === "svg" ? "img" : "group";
     if (role) {
@@ -219,11 +223,11 @@
 
   function nodeOf(element, style, role, label, marks, inControl) {
     const content = new Content();
-    const more = [];
+    const extraStates = [];
     if (role === "frame") {
       const root = element.contentDocument?.documentElement;
       if (root) visit(content, root, marks, false);
-      else more.push("unreadable");
+      else extraStates.push("unreadable");
       label = "";
     } else if (isField(element)) {
       const value = element.type === "password" ? "•".repeat(element.value.length) : element.value;
@@ -234,16 +238,16 @@
     let children = content.finish();
     let name = label;
     if (PRESSABLE.has(role) || role === "heading") {
-      const said = (nodes) => nodes.map((node) => node.plain ?? (node.name || said(node.children))).join(" ");
-      const own = tidy(said(children));
+      const textOf = (nodes) => nodes.map((node) => node.plain ?? (node.name || textOf(node.children))).join(" ");
+      const own = collapseSpace(textOf(children));
       name ||= own;
       const isPlain = (node) => node.role === "img" || (node.role === "text" && (role !== "heading" || node.text === node.plain));
       if (own === name && children.every(isPlain)) children = [];
       // A native checkbox or file chooser is often hidden behind a picture of one.
-      if (role !== "heading" && marks.includes("unseen") && !isField(element)) more.push("unseen");
+      if (role !== "heading" && marks.includes("unseen") && !isField(element)) extraStates.push("unseen");
     }
-    if (role !== "frame") name ||= tidy(element.getAttribute("title")) || tidy(element.getAttribute("placeholder"));
-    return { role, name, element, children, states: [...statesOf(element, role, name), ...more] };
+    if (role !== "frame") name ||= collapseSpace(element.getAttribute("title")) || collapseSpace(element.getAttribute("placeholder"));
+    return { role, name, element, children, states: [...statesOf(element, role, name), ...extraStates] };
   }
 
   function* walk(nodes, depth) {
@@ -258,7 +262,7 @@
     return "  ".repeat(depth) + [...head, ...states.map((state) => `[${state}]`)].filter(Boolean).join(" ");
   }
 
-  // Where a click would land on it, in the window's coordinates.
+  // Returns a point at which a click would hit the element, in the window's coordinates.
   function pointOn(element) {
     const find = () => {
       const box = element.getClientRects()[0];
@@ -272,14 +276,16 @@
       element.scrollIntoView({ block: "center", inline: "center", behavior: "instant" });
       point = find();
     }
-    for (let frame = element; point && (frame = frame.ownerDocument.defaultView.frameElement); ) {
+    let frame = element.ownerDocument.defaultView.frameElement;
+    while (point && frame) {
       const box = frame.getBoundingClientRect();
       point = [point[0] + box.left + frame.clientLeft, point[1] + box.top + frame.clientTop];
+      frame = frame.ownerDocument.defaultView.frameElement;
     }
     return point;
   }
 
-  function toClick(all) {
+  function findClickPoint(all) {
     let target;
     if (wanted.startsWith("css=")) {
       let chosen;
@@ -290,16 +296,19 @@
       }
       target = chosen.findLast((element) => element.getClientRects().length);
     } else {
-      const named = all.filter((node) => tidy(node.name ?? node.shown).normalize() === tidy(wanted).normalize());
+      const named = all.filter((node) => collapseSpace(node.name ?? node.shown).normalize() === collapseSpace(wanted).normalize());
       target = (named.findLast((node) => isControl(node.role)) ?? named.at(-1))?.element;
     }
     if (!target) return { obstacle: "nothing has that name" };
     if (target.closest(":disabled, [aria-disabled=true]")) return { obstacle: "it is disabled" };
-    const point = [target, ...(target.labels ?? [])].reduce((found, each) => found || pointOn(each), null);
-    return point ? { point } : { obstacle: "something covers it" };
+    for (const element of [target, ...(target.labels ?? [])]) {
+      const point = pointOn(element);
+      if (point) return { point };
+    }
+    return { obstacle: "something covers it" };
   }
 
-  function toTypeInto(all) {
+  function focusTextBox(all) {
     const boxes = all.filter(takesText);
     if (boxes.some((box) => box.states.includes("focused"))) return {};
     if (!boxes.length) return { obstacle: "no text box is enabled" };
@@ -310,14 +319,14 @@
     return element.getRootNode().activeElement === element ? {} : { obstacle: "its text box takes no focus" };
   }
 
-  // For a driver that is not told of uncaught errors. They are kept from the first look on.
+  // Returns the uncaught errors since the last call, for a driver that is not told of them.
   function takeErrors() {
     const key = Symbol.for("parity.errors");
     if (!window[key]) {
       const errors = (window[key] = []);
-      const said = (error) => (error instanceof Error ? `${error.name}: ${error.message}` : String(error));
-      addEventListener("error", (event) => errors.push(said(event.error ?? event.message)));
-      addEventListener("unhandledrejection", (event) => errors.push(said(event.reason)));
+      const describe = (error) => (error instanceof Error ? `${error.name}: ${error.message}` : String(error));
+      addEventListener("error", (event) => errors.push(describe(event.error ?? event.message)));
+      addEventListener("unhandledrejection", (event) => errors.push(describe(event.reason)));
     }
     return window[key].splice(0);
   }
@@ -327,10 +336,10 @@
   if (command === "line break") return document.execCommand("insertLineBreak");
   const content = new Content();
   if (document.documentElement) visit(content, document.documentElement, [], false);
-  const root = { role: "document", name: tidy(document.title), states: [], children: content.finish() };
+  const root = { role: "document", name: collapseSpace(document.title), states: [], children: content.finish() };
   const all = [...walk([root], 0)];
-  if (command === "click") return toClick(all.slice(1));
-  if (command === "type") return toTypeInto(all);
+  if (command === "click") return findClickPoint(all.slice(1));
+  if (command === "type") return focusTextBox(all);
   const endsSoon = (each) => each.playState === "running" && each.effect?.getComputedTiming().endTime < Infinity;
   // A reply's own lines may be divided by links, so texts are also joined without a space.
   const shown = all.slice(1).map((node) => node.shown ?? node.name);

@@ -1,4 +1,4 @@
-"""What shows a page, whichever protocol reaches it."""
+"""The base class of what shows a page, whichever protocol reaches it."""
 
 from abc import ABC, abstractmethod
 from pathlib import Path
@@ -14,7 +14,7 @@ class TabError(Exception):
 
 
 class Tab(ABC):
-    """Every method may raise TabError."""
+    """A page that can be read and acted on. Every method may raise TabError."""
 
     lacks_early_errors = False
 
@@ -31,6 +31,12 @@ class Tab(ABC):
     def notice(self, role: str, name: str) -> None:
         self.notices.append(f"{role} {jsontext.dumps(name)}")
 
+    def take_notices_and_errors(self) -> tuple[list[str], list[str]]:
+        taken = self.notices, self.errors
+        self.notices = []
+        self.errors = []
+        return taken
+
     @property
     def is_loading(self) -> bool:
         """Whether the page waits for a response, if that can be told."""
@@ -38,11 +44,11 @@ class Tab(ABC):
 
     @abstractmethod
     async def ask(self, command: str, argument: str = "") -> Json:
-        """The answer of `page.js`."""
+        """Run a command of `page.js` in the page, and return its answer."""
 
     @abstractmethod
     async def click(self, x: float, y: float) -> None:
-        """The pointer then leaves, since what it would hover over depends on the layout."""
+        """Click, and then move the pointer away, since what it would hover over depends on the layout."""
 
     @abstractmethod
     async def type(self, line: str) -> None: ...
@@ -58,4 +64,4 @@ class Tab(ABC):
 
     @abstractmethod
     async def picture(self) -> bytes:
-        """A PNG."""
+        """Return a screenshot as a PNG."""

@@ -10,22 +10,32 @@ import aiohttp
 from parity.base import Json
 from parity.base.event_loops import first_of
 from parity.run.drivers.browser.tab import SCRIPT, Tab, TabError
-from parity.run.drivers.http.server import client_of
+from parity.run.drivers.http.agent_server import client_session_for
 from parity.run.process.launch import Process
 from parity.scenario.terminal import key_parts
 
 _DIALOG_POLL_SECONDS = 0.25
 # The protocol spells named keys as private characters.
 _KEYS = {
-    name: chr(first + offset)
-    for first, names in (
-        (0xE003, "Backspace Tab"),
-        (0xE006, "Enter"),
-        (0xE008, "S C M"),
-        (0xE00C, "Escape Space PageUp PageDown End Home Left Up Right Down Insert Delete"),
-        (0xE031, " ".join(f"F{number}" for number in range(1, 13))),
-    )
-    for offset, name in enumerate(names.split())
+    "Backspace": "\ue003",
+    "Tab": "\ue004",
+    "Enter": "\ue006",
+    "S": "\ue008",
+    "C": "\ue009",
+    "M": "\ue00a",
+    "Escape": "\ue00c",
+    "Space": "\ue00d",
+    "PageUp": "\ue00e",
+    "PageDown": "\ue00f",
+    "End": "\ue010",
+    "Home": "\ue011",
+    "Left": "\ue012",
+    "Up": "\ue013",
+    "Right": "\ue014",
+    "Down": "\ue015",
+    "Insert": "\ue016",
+    "Delete": "\ue017",
+    **{f"F{number}": chr(0xE030 + number) for number in range(1, 13)},
 }
 
 
@@ -34,7 +44,8 @@ class WebDriverTab(Tab):
 
     def __init__(self, client: aiohttp.ClientSession, port: int) -> None:
         super().__init__()
-        self._client, self._address = client, f"http://127.0.0.1:{port}/session"
+        self._client = client
+        self._address = f"http://127.0.0.1:{port}/session"
 
     async def begin(self, capabilities: dict[str, Json]) -> None:
         # A dialog is left open, so that its text can be read.
@@ -43,7 +54,7 @@ class WebDriverTab(Tab):
         self._address += f"/{session['sessionId']}"
 
     async def ask(self, command: str, argument: str = "") -> Json:
-        errors, answer = await self._run(
+        errors, answer = await self._execute(
             f"const ask = (\n{SCRIPT}); return [ask(['errors']), ask(arguments)]", command, argument
         )
         for error in errors:
@@ -51,25 +62,33 @@ class WebDriverTab(Tab):
         return answer
 
     async def click(self, x: float, y: float) -> None:
-        button = [{"type": kind, "button": 0} for kind in ("pointerDown", "pointerUp")]
-        there, away = ({"type": "pointerMove", "x": round(a), "y": round(b)} for a, b in ((x, y), (0, 0)))
-        await self._act("pointer", [there, *button, away])
+        actions = [
+            {"type": "pointerMove", "x": round(x), "y": round(y)},
+            {"type": "pointerDown", "button": 0},
+            {"type": "pointerUp", "button": 0},
+            {"type": "pointerMove", "x": 0, "y": 0},
+        ]
+        await self._perform_actions("pointer", actions)
 
     async def type(self, line: str) -> None:
-        await self._act(
-            "key", [{"type": kind, "value": key} for key in line for kind in ("keyDown", "keyUp")]
-        )
+        actions = []
+        for key in line:
+            actions += [{"type": "keyDown", "value": key}, {"type": "keyUp", "value": key}]
+        await self._perform_actions("key", actions)
 
     async def press(self, key: str) -> None:
         keys = [_KEYS.get(part, part) for part in key_parts(key)] if len(key) > 1 else [key]
         downs = [{"type": "keyDown", "value": each} for each in keys]
-        await self._act("key", downs + [down | {"type": "keyUp"} for down in reversed(downs)])
+        ups = [{"type": "keyUp", "value": each} for each in reversed(keys)]
+        await self._perform_actions("key", downs + ups)
 
     async def resize(self, width: int, height: int) -> None:
         # The protocol sizes the window with its bars, and the scenario the page.
-        window, page = await self._send("/window/rect"), await self._run("return [innerWidth, innerHeight]")
-        bars = window["width"] - page[0], window["height"] - page[1]
-        await self._send("/window/rect", {"width": width + bars[0], "height": height + bars[1]})
+        window = await self._send("/window/rect")
+        page_width, page_height = await self._execute("return [innerWidth, innerHeight]")
+        bars_width = window["width"] - page_width
+        bars_height = window["height"] - page_height
+        await self._send("/window/rect", {"width": width + bars_width, "height": height + bars_height})
 
     async def reload(self) -> None:
         await self._send("/refresh", {})
@@ -77,10 +96,10 @@ class WebDriverTab(Tab):
     async def picture(self) -> bytes:
         return base64.b64decode(await self._send("/screenshot"))
 
-    async def _run(self, script: str, *arguments: str) -> Json:
+    async def _execute(self, script: str, *arguments: str) -> Json:
         return await self._send("/execute/sync", {"script": script, "args": arguments})
 
-    async def _act(self, kind: str, actions: list[Json]) -> None:
+    async def _perform_actions(self, kind: str, actions: list[Json]) -> None:
         async def accept_dialogs() -> None:
             """WebKit does not end an action while a dialog that it opened is there."""
             while True:
@@ -102,20 +121,24 @@ class WebDriverTab(Tab):
                 value = (await response.json(content_type=None))["value"]
             if response.ok:
                 return value
-            problem, words = value["error"], value.get("message") or value["error"]
+            problem = value["error"]
+            message = value.get("message") or problem
         except (OSError, aiohttp.ClientError):
             raise TabError("the WebDriver does not answer") from None
         except (ValueError, KeyError, TypeError):
             raise TabError("its port does not speak WebDriver") from None
         if problem != "unexpected alert open":
-            raise TabError(words.partition("\n")[0])
+            raise TabError(message.partition("\n")[0])
         await self._accept_dialog()
         return await self._send(path, body)
 
 
 @asynccontextmanager
-async def through_webdriver(process: Process, port: int, capabilities: dict[str, Json]) -> AsyncIterator[Tab]:
-    """The app is a child of the agent's command, and ends with it."""
-    async with client_of(process) as client:
-        await (tab := WebDriverTab(client, port)).begin(capabilities)
+async def open_webdriver_tab(
+    process: Process, port: int, capabilities: dict[str, Json]
+) -> AsyncIterator[Tab]:
+    """Have the WebDriver start the app, which is a child of the agent's command and ends with it."""
+    async with client_session_for(process) as client:
+        tab = WebDriverTab(client, port)
+        await tab.begin(capabilities)
         yield tab

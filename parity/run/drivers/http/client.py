@@ -1,4 +1,4 @@
-"""The users of an agent that is an HTTP service: their sessions, and the request for each prompt."""
+"""The client of an agent that is an HTTP service: its sessions, and the request for each prompt."""
 
 from collections import defaultdict
 from typing import NamedTuple
@@ -11,8 +11,8 @@ from parity.base import Json, jsontext
 from parity.base.patterns import fill, fill_json
 from parity.base.storage import MB
 from parity.config.request import TurnRequest
-from parity.run.drivers.http.reply import body_fields
-from parity.run.drivers.http.server import client_of
+from parity.run.drivers.http.agent_server import client_session_for
+from parity.run.drivers.http.response_body import body_fields
 from parity.run.process.launch import Process
 from parity.scenario.model import Turn
 
@@ -20,14 +20,14 @@ _MAX_REPLY_BYTES = 8 * MB
 TOO_LONG = f"it went past {_MAX_REPLY_BYTES // MB} MB"
 
 
-class Arrived:
-    """Filled as the response comes, so that what came is known if it is broken off."""
+class ReceivedResponse:
+    """A response that is filled in as it comes, so that a part is known if it is broken off."""
 
     def __init__(self) -> None:
         self.status: int | None = None
-        self.kind = ""
+        self.content_type = ""
         self.data = bytearray()
-        # None once it is whole.
+        # Why the response is incomplete. None once it is whole.
         self.flaw: str | None = "it did not end"
 
     def fields(self) -> dict[str, Json]:
@@ -35,53 +35,59 @@ class Arrived:
             return {"status": None}
         if self.flaw == TOO_LONG:
             return {"status": self.status, "unfinished": self.flaw}
-        body = body_fields(self.kind, bytes(self.data))
-        kind = {"content_type": self.kind} if self.kind and self.data else {}
-        return {"status": self.status} | kind | body | ({"unfinished": self.flaw} if self.flaw else {})
+        fields: dict[str, Json] = {"status": self.status}
+        if self.content_type and self.data:
+            fields["content_type"] = self.content_type
+        fields |= body_fields(self.content_type, bytes(self.data))
+        if self.flaw:
+            fields["unfinished"] = self.flaw
+        return fields
 
 
-class _Said(NamedTuple):
+class _ChatMessage(NamedTuple):
     role: str
     text: str
 
 
-class Users:
-    """They outlast a restart of the service."""
+class SessionClient:
+    """Sends each turn's request. It keeps each session's history and cookies across restarts."""
 
     def __init__(self, request: TurnRequest, values: dict[str, str]) -> None:
-        self._request, self._values = request, values
+        self._request = request
+        self._values = values
         self._port = int(values["listen_port"])
-        self._said: defaultdict[str, list[_Said]] = defaultdict(list)
+        self._histories: defaultdict[str, list[_ChatMessage]] = defaultdict(list)
         self._cookies = defaultdict[str, aiohttp.CookieJar](lambda: aiohttp.CookieJar(unsafe=True))
 
-    async def ask(self, process: Process, turn: Turn, number: int, received: Arrived) -> None:
-        form, said = self._request.resolved, self._said[turn.session]
-        said.append(_Said("user", turn.prompt))
-        own = {"prompt": turn.prompt, "session": turn.session, "turn": str(number)}
+    async def ask(self, process: Process, turn: Turn, number: int, received: ReceivedResponse) -> None:
+        """Send the turn's prompt, and fill in `received` as the response comes."""
+        form = self._request.resolved
+        history = self._histories[turn.session]
+        history.append(_ChatMessage("user", turn.prompt))
+        turn_values = {"prompt": turn.prompt, "session": turn.session, "turn": str(number)}
+        values = self._values | turn_values
         messages = [
-            fill_json(form.message, each._asdict() | {"id": f"{turn.session}-{index}"})
-            for index, each in enumerate(said, 1)
+            fill_json(form.message, message._asdict() | {"id": f"{turn.session}-{index}"})
+            for index, message in enumerate(history, 1)
         ]
-        body = fill_json(form.json, self._values | own | {"messages": messages})
+        body = fill_json(form.json, values | {"messages": messages})
         headers = {} if body is None else {"content-type": "application/json"}
         # A header has one line.
-        headers |= {
-            name: " ".join(fill(text, self._values | own).split()) for name, text in form.headers.items()
-        }
+        headers |= {name: " ".join(fill(text, values).split()) for name, text in form.headers.items()}
         data = None if body is None else jsontext.dumps(body).encode()
         try:
             async with (
-                client_of(process, self._cookies[turn.session]) as client,
+                client_session_for(process, self._cookies[turn.session]) as client,
                 client.request(
                     self._request.method,
-                    self._url(form.path, own),
+                    self._url(form.path, turn_values),
                     data=data,
                     headers=headers,
                     allow_redirects=False,
                 ) as response,
             ):
                 received.status = response.status
-                received.kind = response.content_type if "content-type" in response.headers else ""
+                received.content_type = response.content_type if "content-type" in response.headers else ""
                 async for chunk in response.content.iter_any():
                     received.data += chunk
                     if len(received.data) > _MAX_REPLY_BYTES:
@@ -92,8 +98,9 @@ class Users:
             received.flaw = "the connection broke"
 
     def note_answer(self, turn: Turn, text: str | None) -> None:
-        self._said[turn.session] += [_Said("assistant", text)] if text else []
+        if text:
+            self._histories[turn.session].append(_ChatMessage("assistant", text))
 
-    def _url(self, path: str, own: dict[str, str]) -> URL:
-        values = self._values | {name: quote(text, safe="") for name, text in own.items()}
+    def _url(self, path: str, turn_values: dict[str, str]) -> URL:
+        values = self._values | {name: quote(text, safe="") for name, text in turn_values.items()}
         return URL(f"http://127.0.0.1:{self._port}{fill(path, values)}")

@@ -11,8 +11,8 @@ _STYLE = re.compile(r"\x1b\[[0-9;:]*m")
 
 
 @dataclass(frozen=True)
-class Stretch:
-    """Cells of one row, counted from 0."""
+class CellRange:
+    """Adjacent cells of one row, counted from 0."""
 
     row: int
     columns: range
@@ -23,7 +23,7 @@ class Drawing:
     """All that is on the screen. None stands for what the emulator does not keep."""
 
     grid: list[Row]
-    links: dict[Stretch, str] | None = None
+    links: dict[CellRange, str] | None = None
     images: dict[str, str] | None = None
 
 
@@ -47,7 +47,7 @@ class Frame:
         # With room to spare, so that a character which the emulator takes for narrow cannot wrap its row.
         return render("\r\n".join(self.styled), 2 * self.size[0], self.size[1])
 
-    def links(self) -> dict[Stretch, str]:
+    def links(self) -> dict[CellRange, str]:
         from parity.screen.emulator import render
 
         # Each address is drawn as a background of its own, so that `render` finds its cells.
@@ -59,15 +59,18 @@ class Frame:
 
         coloured = _LINK.sub(as_colour, _STYLE.sub("", "\r\n".join(self.styled)))
         addresses = {f"#{number:06x}": address for address, number in numbers.items()}
-        return {
-            Stretch(y, run): addresses[colour]
-            for y, row in enumerate(render(coloured, 2 * self.size[0], self.size[1]))
-            for run in stretches([cell.style.bg for cell in row])
-            if (colour := row[run.start].style.bg)
-        }
+        links = {}
+        for y, row in enumerate(render(coloured, 2 * self.size[0], self.size[1])):
+            for columns in stretches([cell.style.bg for cell in row]):
+                colour = row[columns.start].style.bg
+                if colour:
+                    links[CellRange(y, columns)] = addresses[colour]
+        return links
 
     def wrapped(self) -> set[int]:
-        wrapped, y = set(), 0
+        """Return the rows that the terminal wrapped, so that their line goes on in the next row."""
+        wrapped = set()
+        y = 0
         for line in self.lines:
             while y + 1 < len(self.rows) and line[len(self.rows[y]) :].strip(" "):
                 line = line[len(self.rows[y]) :]

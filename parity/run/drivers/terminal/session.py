@@ -7,9 +7,8 @@ from collections.abc import Sequence
 from itertools import zip_longest
 
 from parity.base.words import holds_words
-from parity.run.drivers.terminal.frame import Frame, Stretch
-from parity.run.drivers.terminal.tmux import POLL_SECONDS, TerminalGone
-from parity.run.drivers.terminal.window import Window
+from parity.run.drivers.terminal.frame import CellRange, Frame
+from parity.run.drivers.terminal.window import POLL_SECONDS, TerminalGone, Window
 from parity.run.stage import Stage
 from parity.run.watchdog import Signal
 from parity.scenario.terminal import Action
@@ -32,41 +31,52 @@ class TerminalSession:
         self.screens: dict[str, Screen] = {}
         self.last = Screen(lines=[])
         self.is_gone = False
-        self._stage, self._window = stage, window
-        self._must_stop = self._must_interrupt = self._has_begun = False
+        self._stage = stage
+        self._window = window
+        self._must_stop = False
+        self._must_interrupt = False
+        self._has_drawn = False
 
     def signal(self, name: Signal) -> None:
-        """Only noted, since the screen must be read before the terminal is closed."""
-        self._must_stop |= name == "kill"
-        self._must_interrupt |= name == "sigint"
+        """Note the signal for later, since the screen must be read before the terminal is closed."""
+        if name == "kill":
+            self._must_stop = True
+        else:
+            self._must_interrupt = True
 
     async def play(self, actions: Sequence[Action]) -> bool:
-        """Whether all were done. If not, the next capture holds what showed instead."""
+        """Perform the actions, and return whether all were done.
+
+        If not, the next capture holds what showed instead.
+        """
         for index, action in enumerate(actions):
             name = next((each.capture for each in actions[index:] if each.capture), _AFTER_THE_CAPTURES)
             try:
-                if await self._do(action, name):
+                if await self._perform(action, name):
                     continue
-                await self._look(await self._frame(), name)
+                await self._capture(await self._frame(), name)
             except TerminalGone:
                 self.is_gone = True
             self.screens[name] = self.last.model_copy(update={"stopped_at": str(action)})
             return False
         return True
 
-    async def linger(self, *, until_exit: bool, settle: bool) -> None:
-        """After the last action: time for it to take effect, and for a person to look around."""
+    async def finish(self, *, until_exit: bool, settle: bool) -> None:
+        """Give the last action time to take effect, and a person time to look around."""
         try:
             if settle:
                 await self._settle(_AFTER_THE_CAPTURES, QUIET_SECONDS, SETTLING_SECONDS)
             while (until_exit or self._window.is_watched) and not self._is_over:
                 await self._next_frame()
-            await self._look(await self._frame(), _AFTER_THE_CAPTURES)
+            await self._capture(await self._frame(), _AFTER_THE_CAPTURES)
         except TerminalGone:
             self.is_gone = True
 
     async def note_unread_input(self) -> None:
-        """The terminal echoes what is typed, so an agent that hangs can seem to follow the scenario."""
+        """Record it if the agent never reads what was typed.
+
+        The terminal echoes what is typed, so an agent that hangs can seem to follow the scenario.
+        """
         deadline = time.monotonic() + SETTLING_SECONDS
         while self._window.has_unread_input and not self._is_over:
             if time.monotonic() > deadline:
@@ -79,17 +89,18 @@ class TerminalSession:
     def _is_over(self) -> bool:
         return self._must_stop or self._window.exit_code() is not None
 
-    async def _do(self, action: Action, name: str) -> bool:
+    async def _perform(self, action: Action, name: str) -> bool:
+        """Perform one action, and return whether it was done. `name` is that of the next capture."""
         if action.wait:
-            return await self._wait(action.wait, name)
+            return await self._wait_for_text(action.wait, name)
         # A start can take much longer than any settling. But an agent may also want input before it draws.
-        await self._first_drawing(float("inf") if action.capture else SETTLING_SECONDS)
+        await self._wait_for_first_drawing(float("inf") if action.capture else SETTLING_SECONDS)
         if action.capture:
-            frame, moving = await self._settle(name, QUIET_SECONDS, SETTLING_SECONDS)
+            frame, changing_rows = await self._settle(name, QUIET_SECONDS, SETTLING_SECONDS)
             if self._must_stop:
                 return False
-            await self._look(frame, name)
-            self.screens[name] = self.last.model_copy(update={"unsettled": moving})
+            await self._capture(frame, name)
+            self.screens[name] = self.last.model_copy(update={"unsettled": changing_rows})
             return True
         await self._settle(name, _PAUSE_SECONDS, _LONGEST_PAUSE_SECONDS)
         if self._is_over:
@@ -102,35 +113,46 @@ class TerminalSession:
             await self._window.type(action.type or "")
         return True
 
-    async def _first_drawing(self, longest: float) -> None:
+    async def _wait_for_first_drawing(self, longest: float) -> None:
         deadline = time.monotonic() + longest
-        while not (self._has_begun or self._is_over) and time.monotonic() < deadline:
+        while not (self._has_drawn or self._is_over) and time.monotonic() < deadline:
             await self._next_frame()
-        self._has_begun = True
+        self._has_drawn = True
 
-    async def _wait(self, text: str, name: str) -> bool:
+    async def _wait_for_text(self, text: str, name: str) -> bool:
         while not self._is_over:
-            if holds_words((await self._next_frame()).text, text):
+            frame = await self._next_frame()
+            if holds_words(frame.text, text):
                 return True
         # An agent's last words can reach the screen after it has ended.
         frame, _ = await self._settle(name, QUIET_SECONDS, SETTLING_SECONDS)
         return not self._must_stop and holds_words(frame.text, text)
 
     async def _settle(self, name: str, quiet: float, longest: float) -> tuple[Frame, list[int]]:
-        """The screen once it has been still, masked values apart, or else the rows that keep changing."""
+        """Wait until the screen has been still for `quiet` seconds, apart from masked values.
+
+        Return the last frame and, if it was not still within `longest` seconds, the rows that keep changing.
+        """
         frame = await self._frame()
-        grid, requests = self._masked(frame.grid(), frame, name), len(self._stage.player.exchanges)
-        began = still_since = time.monotonic()
+        grid = self._masked(frame.grid(), frame, name)
+        requests = len(self._stage.player.exchanges)
+        began = time.monotonic()
+        still_since = began
         changed_at: dict[int, float] = {}
-        # The clock is read ahead of the screen, so a pause of our own never passes for stillness.
         while not self._must_stop:
-            now, before, frame = time.monotonic(), frame, await self._next_frame()
-            if frame != before:
-                old, grid = grid, self._masked(frame.grid(), frame, name)
-                if rows := [y for y, (a, b) in enumerate(zip_longest(old, grid), 1) if a != b]:
+            # The clock is read ahead of the screen, so a pause of our own never passes for stillness.
+            now = time.monotonic()
+            old_frame = frame
+            frame = await self._next_frame()
+            if frame != old_frame:
+                old_grid = grid
+                grid = self._masked(frame.grid(), frame, name)
+                rows = [y for y, (old, new) in enumerate(zip_longest(old_grid, grid), 1) if old != new]
+                if rows:
                     still_since = time.monotonic()
                     changed_at |= dict.fromkeys(rows, still_since)
-            if requests != (requests := len(self._stage.player.exchanges)):
+            if requests != len(self._stage.player.exchanges):
+                requests = len(self._stage.player.exchanges)
                 still_since = time.monotonic()
             if now - still_since >= quiet:
                 break
@@ -147,14 +169,16 @@ class TerminalSession:
 
     async def _frame(self) -> Frame:
         frame = await self._window.frame()
-        self._has_begun |= bool(frame.text.strip())
+        if frame.text.strip():
+            self._has_drawn = True
         return frame
 
-    async def _look(self, frame: Frame, name: str) -> None:
+    async def _capture(self, frame: Frame, name: str) -> None:
         drawing = await self._window.drawing(frame)
-        grid, links = self._masked(drawing.grid, frame, name), None
+        grid = self._masked(drawing.grid, frame, name)
+        links = None
         if drawing.links is not None:
-            places = {_place(grid, stretch): address for stretch, address in drawing.links.items()}
+            places = {_link_label(grid, cells): address for cells, address in drawing.links.items()}
             links = masked_links(places, self._stage.masker, name)
         self.last = Screen.of(
             grid, columns=frame.size[0], rows=frame.size[1], links=links, images=drawing.images
@@ -164,11 +188,15 @@ class TerminalSession:
         return masked_grid(grid, self._stage.masker, name, frame.wrapped())
 
 
-def _place(grid: list[Row], link: Stretch) -> str:
-    """By its text and not its column, which a masked value ahead of it may move."""
-    before, text = (
-        re.sub(f"{MASK}+", MASK, text_of(grid[link.row][start:stop]))
-        for start, stop in ((0, link.columns.start), (link.columns.start, link.columns.stop))
-    )
+def _link_label(grid: list[Row], link: CellRange) -> str:
+    """Name a link by its row and text, and not by its column, which a masked value ahead of it may move."""
+    row = grid[link.row]
+    before = _text_with_short_masks(row[: link.columns.start])
+    text = _text_with_short_masks(row[link.columns.start : link.columns.stop])
     earlier = before.count(text) if text else link.columns.start
-    return f"row {link.row + 1}{f', number {earlier + 1}' if earlier else ''}: {text}"
+    number = f", number {earlier + 1}" if earlier else ""
+    return f"row {link.row + 1}{number}: {text}"
+
+
+def _text_with_short_masks(cells: Row) -> str:
+    return re.sub(f"{MASK}+", MASK, text_of(cells))

@@ -14,32 +14,39 @@ from parity.run.drivers.terminal.frame import Drawing, Frame, Size
 from parity.run.process.launch import Command
 from parity.run.stage import Stage
 
+POLL_SECONDS = 0.025
 _PANE = Path(__file__).with_name("pane.py")
+
+
+class TerminalGone(Exception):
+    """The emulator ended, or stopped answering."""
 
 
 class Window(ABC):
     # The named keys that it can send.
     keys: ClassVar[frozenset[str]]
 
-    def __init__(self, run: Path, variables: dict[str, str]) -> None:
+    def __init__(self, run_folder: Path, variables: dict[str, str]) -> None:
         """`variables` tell the agent which terminal it has. The config's `env` can name another."""
         self.has_ended_by_itself = False
         self.size: Size = 0, 0
         self._variables = {"COLORTERM": "truecolor"} | variables
-        self._order, self._outcome = run / "terminal.order", run / "terminal.outcome"
-        self._unread = run / "terminal.unread"
+        # The files through which we and `pane.py` talk.
+        self._command_file = run_folder / "terminal.order"
+        self._outcome_file = run_folder / "terminal.outcome"
+        self._unread_file = run_folder / "terminal.unread"
 
     @staticmethod
     @abstractmethod
     def why_absent() -> str | None:
-        """The program that this machine lacks for it, in words that follow the agent's name."""
+        """Return which program this machine lacks, in words that follow the agent's name, or None."""
 
     @staticmethod
     @abstractmethod
     def opened(
         stage: Stage, listener: socket.socket | None, sizes: list[Size], *, interactive: bool
     ) -> "AbstractAsyncContextManager[Window]":
-        """An empty terminal of the first size, with the model in reach. Nothing in it outlives the block."""
+        """Open an empty terminal of the first size, and serve the model. Nothing outlives the block."""
 
     @abstractmethod
     async def frame(self) -> Frame: ...
@@ -60,35 +67,36 @@ class Window(ABC):
     def is_watched(self) -> bool:
         return False
 
-    async def tell_person(self, words: str) -> None:  # noqa: B027
-        """If one is watching."""
+    async def show_status(self, text: str) -> None:  # noqa: B027
+        """Show the text to the person who is watching, if there is one."""
 
     @property
-    def pane(self) -> list[str]:
+    def pane_command(self) -> list[str]:
         """The command of the terminal's first process."""
-        return [*BARE_PYTHON, *map(str, (_PANE, self._order, self._outcome, self._unread))]
+        return [*BARE_PYTHON, *map(str, (_PANE, self._command_file, self._outcome_file, self._unread_file))]
 
     def start(self, command: Command) -> None:
+        """Have the terminal's first process start the agent."""
         self._program = command.argv[0]
         order = command.argv, self._variables | command.environment, str(command.folder), self.size
-        draft = self._order.with_suffix(".draft")
+        draft = self._command_file.with_suffix(".draft")
         draft.write_bytes(marshal.dumps(order))
-        draft.rename(self._order)
+        draft.rename(self._command_file)
 
     @property
     def has_unread_input(self) -> bool:
-        return self._unread.exists() and any(self._unread.read_bytes())
+        return self._unread_file.exists() and any(self._unread_file.read_bytes())
 
     def exit_code(self) -> int | None:
-        """None while the agent runs."""
+        """Return the agent's exit code, or None while it runs."""
         with suppress(FileNotFoundError):
-            word, _, rest = self._outcome.read_text().partition(" ")
+            word, _, rest = self._outcome_file.read_text().partition(" ")
             if word == "error":
                 raise ParityError(f'Cannot start "{self._program}": {rest}. Mend "command".')
             return int(rest) if rest else None
         return None
 
     def note_dead_pane(self) -> None:
-        """An agent that kills its whole process group leaves nobody to write the outcome."""
-        if not self._outcome.exists():
-            self._outcome.write_text(f"exit {-signal.SIGKILL}")
+        """Record the agent as killed. One that kills its process group leaves nobody to write that."""
+        if not self._outcome_file.exists():
+            self._outcome_file.write_text(f"exit {-signal.SIGKILL}")

@@ -57,7 +57,7 @@ def test_what_it_stores_when_stdin_closes_is_seen(tmp_path):
 
 
 def test_an_agent_that_outlives_its_stdin_has_still_completed(tmp_path, monkeypatch):
-    monkeypatch.setattr("parity.run.drivers.acp.session._LEAVING_SECONDS", 0.05)
+    monkeypatch.setattr("parity.run.drivers.acp.session._EXIT_SECONDS", 0.05)
     trace = record_acp(tmp_path, "threading.Thread(target=threading.Event().wait).start()").trace
     assert (trace.settle_phase, trace.exit_code) == ("completed", None)
 

@@ -4,8 +4,8 @@ import asyncio
 
 import pytest
 
+from parity.run.drivers.acp.json_rpc import MessageReader
 from parity.run.drivers.acp.transcript import Transcript
-from parity.run.drivers.acp.wire import Inbox
 from parity.trace.masking import Masker
 from tests.run.drivers.acp.agents import record_acp
 
@@ -90,7 +90,7 @@ def test_a_run_masks_its_places_keeps_numbers_and_ignores_other_sessions(tmp_pat
 
 
 def test_messages_may_be_split_anywhere_and_the_last_needs_no_line_end():
-    line, inbox = '{"jsonrpc": "2.0", "method": "é\u2028"}', Inbox()
+    line, inbox = '{"jsonrpc": "2.0", "method": "é\u2028"}', MessageReader()
     for byte in f"{line}\r\n\n{line}".encode():
         inbox.feed(bytes([byte]))
     inbox.feed(b"")

@@ -10,7 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from playwright.sync_api import sync_playwright
 
-from parity.run.drivers.browser.session import Glance
+from parity.run.drivers.browser.session import PageSnapshot
 from parity.run.drivers.browser.tab import SCRIPT
 from tests.programs import require_program
 
@@ -113,16 +113,16 @@ def test_roles_and_names_are_those_that_playwright_finds(page):
 @given(st.lists(st.text('a <&‹›"é😀', min_size=1), min_size=1, max_size=5))
 def test_text_reads_the_same_however_spans_divide_it_and_can_be_waited_for(page, pieces):
     spans = "".join(f"<span>{html.escape(piece)}</span>" for piece in pieces)
-    glance = Glance(**json.loads(ask(page, spans, "read")))
-    assert glance.lines == tree(page, html.escape("".join(pieces)))
-    assert glance.shows("".join(pieces))
+    snapshot = PageSnapshot(**json.loads(ask(page, spans, "read")))
+    assert snapshot.lines == tree(page, html.escape("".join(pieces)))
+    assert snapshot.shows("".join(pieces))
 
 
 def test_text_that_cannot_be_seen_ends_no_wait(page):
-    glance = Glance(
+    snapshot = PageSnapshot(
         **json.loads(ask(page, "<p>See <a href=#>this</a>, <b>now</b>.<p style=opacity:0>Later", "read"))
     )
-    assert (glance.shows("See this, now."), glance.shows("Later")) == (True, False)
+    assert (snapshot.shows("See this, now."), snapshot.shows("Later")) == (True, False)
 
 
 @pytest.mark.parametrize(

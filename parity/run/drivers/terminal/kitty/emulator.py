@@ -8,6 +8,7 @@ import socket
 import subprocess
 import threading
 import time
+from collections.abc import Iterator
 from contextlib import ExitStack, suppress
 
 from parity.base import Json
@@ -39,28 +40,31 @@ _OPTIONS = {
     "clipboard_control": "none",
 }
 # A window needs a process. Ours does nothing, and we use its terminal.
-HOLDER = ["sleep", "infinity"]
-_BEGIN, _END = b"\x1bP@kitty-cmd", b"\x1b\\"
-_OLDEST = [0, 26, 0]
+IDLE_COMMAND = ["sleep", "infinity"]
+_BEGIN = b"\x1bP@kitty-cmd"
+_END = b"\x1b\\"
+_PROTOCOL_VERSION = [0, 26, 0]
 # Kitty answers in milliseconds. This only bounds the wait on one that is stuck.
-PATIENCE_SECONDS = 30
+TIMEOUT_SECONDS = 30
 POLL_SECONDS = 0.005
 _starting = threading.Lock()
 _running: list["Kitty"] = []
 
 
 class Kitty:
-    """Its methods block, and may be called from any thread."""
+    """A running Kitty. Its methods block, and may be called from any thread."""
 
     def __init__(self, stack: ExitStack) -> None:
-        display, folders = stack.enter_context(virtual_display()), stack.enter_context(throwaway_folders())
+        display = stack.enter_context(virtual_display())
+        folders = stack.enter_context(throwaway_folders())
         self._environment = display.environment | {"HOME": str(folders.home), "LC_ALL": LOCALE}
         # A key goes to the window that has the focus, which a new window also takes.
         self._focus = threading.Lock()
         # The whole path may be longer than a socket's can be.
-        words = [shutil.which("kitty") or "kitty", "--config=NONE", "--listen-on=unix:/proc/self/cwd/control"]
-        words += [f"--override={name}={value}" for name, value in _OPTIONS.items()]
-        path, self._control = folders.workspace / "control", -1
+        argv = [shutil.which("kitty") or "kitty", "--config=NONE", "--listen-on=unix:/proc/self/cwd/control"]
+        argv += [f"--override={name}={value}" for name, value in _OPTIONS.items()]
+        path = folders.workspace / "control"
+        self._control = -1
 
         def is_ready() -> bool:
             if self._control < 0 and path.exists():
@@ -71,7 +75,9 @@ class Kitty:
             return self.is_up()
 
         stack.enter_context(
-            running_server([*words, *HOLDER], folders, is_ready, as_current_user=True, **self._environment)
+            running_server(
+                [*argv, *IDLE_COMMAND], folders, is_ready, as_current_user=True, **self._environment
+            )
         )
 
     def is_up(self) -> bool:
@@ -80,13 +86,17 @@ class Kitty:
         return False
 
     def ask(self, command: str, **payload: Json) -> Json:
-        message, data = {"cmd": command, "version": _OLDEST, "payload": payload}, bytearray()
+        message = {"cmd": command, "version": _PROTOCOL_VERSION, "payload": payload}
+        data = bytearray()
         with suppress(OSError), socket.socket(socket.AF_UNIX) as connection:
-            connection.settimeout(PATIENCE_SECONDS)
+            connection.settimeout(TIMEOUT_SECONDS)
             connection.connect(f"/proc/self/fd/{self._control}")
             connection.sendall(_BEGIN + json.dumps(message).encode() + _END)
-            while not data.endswith(_END) and (more := connection.recv(2**20)):
-                data += more
+            while not data.endswith(_END):
+                chunk = connection.recv(2**20)
+                if not chunk:
+                    break
+                data += chunk
         if not data.endswith(_END):
             raise ParityError("Kitty stopped answering, so this run shows nothing. Run it again.")
         answer = json.loads(data[len(_BEGIN) : -len(_END)])
@@ -97,25 +107,29 @@ class Kitty:
         return answer.get("data")
 
     def open_window(self) -> Json:
-        """As `ls` describes it, once its holder has started."""
+        """Open a window, and return it as `ls` describes it once its idle command has started."""
         with self._focus:
-            number = int(self.ask("launch", type="os-window", args=HOLDER))
-        deadline = time.monotonic() + PATIENCE_SECONDS
+            number = int(self.ask("launch", type="os-window", args=IDLE_COMMAND))
+        deadline = time.monotonic() + TIMEOUT_SECONDS
         while time.monotonic() < deadline:
-            every = json.loads(self.ask("ls", all_env_vars=True))
-            for window in (each for frame in every for tab in frame["tabs"] for each in tab["windows"]):
-                # Kitty answers ahead of the holder's exec, until which the environment is not the window's.
+            for window in self._windows():
+                # Kitty answers ahead of the command's exec, until which the environment is not the window's.
                 if window["env"].get("KITTY_WINDOW_ID") == str(number):
                     return window
             time.sleep(POLL_SECONDS)
         raise ParityError("Kitty did not open a window, so this run shows nothing. Run it again.")
 
+    def _windows(self) -> Iterator[Json]:
+        for os_window in json.loads(self.ask("ls", all_env_vars=True)):
+            for tab in os_window["tabs"]:
+                yield from tab["windows"]
+
     def press(self, x_window: str, keys: str) -> None:
-        words = [shutil.which("xdotool") or "xdotool", "windowfocus", "--sync", x_window, "key", keys]
+        argv = [shutil.which("xdotool") or "xdotool", "windowfocus", "--sync", x_window, "key", keys]
         try:
             with self._focus:
                 subprocess.run(
-                    words, env=self._environment, capture_output=True, check=True, timeout=PATIENCE_SECONDS
+                    argv, env=self._environment, capture_output=True, check=True, timeout=TIMEOUT_SECONDS
                 )
         except subprocess.SubprocessError:
             raise ParityError(

@@ -1,6 +1,7 @@
 """JSON-RPC messages on an agent's stdin and stdout, one a line.
 
-ACP's own library holds a line of any length, skips one that is no message, and rounds numbers.
+ACP's own library is not used, since it buffers a line of any length, skips one that is no message, and rounds
+numbers.
 """
 
 import asyncio
@@ -14,8 +15,8 @@ _MAX_BYTES = 64 * MB
 _QUOTED_CHARACTERS = 300
 
 
-class Inbox:
-    """The agent's messages, up to the end of its stdout or the first thing there that is not one."""
+class MessageReader:
+    """Parses the agent's messages, up to the end of its stdout or the first line that is not one."""
 
     def __init__(self) -> None:
         # Why the messages ended before stdout did.
@@ -26,15 +27,15 @@ class Inbox:
         self._size = 0
 
     def feed(self, data: bytes) -> None:
-        """No data means that stdout has ended."""
+        """Take the next bytes of stdout. Empty data means that stdout has ended."""
         self._size += len(data)
         if self._size > _MAX_BYTES:
             self.end(f"the agent wrote over {_MAX_BYTES // MB} MB to stdout")
         if self.has_ended:
             return
-        *ends, rest = (data or b"\n").split(b"\n")
-        for end in ends:
-            self._take((self._line + end).decode("utf-8", "surrogateescape").strip())
+        *line_ends, rest = (data or b"\n").split(b"\n")
+        for end in line_ends:
+            self._parse_line((self._line + end).decode("utf-8", "surrogateescape").strip())
             self._line.clear()
         self._line += rest
         if not data:
@@ -42,13 +43,14 @@ class Inbox:
 
     def end(self, fault: str | None = None) -> None:
         if not self.has_ended:
-            self.has_ended, self.fault = True, fault
+            self.has_ended = True
+            self.fault = fault
             self._messages.put_nowait(None)
 
     async def next(self) -> dict[str, Json] | None:
         return await self._messages.get()
 
-    def _take(self, line: str) -> None:
+    def _parse_line(self, line: str) -> None:
         if not line or self.has_ended:
             return
         try:
@@ -66,21 +68,24 @@ class RpcError(Exception):
         self.error = error
 
 
-class Wire:
+class JsonRpcConnection:
     """One request of ours is under way at a time. The agent's messages are handled in the order they came."""
 
     def __init__(
-        self, inbox: Inbox, write: Callable[[str], None], handle: Callable[[str, Json, bool], Json]
+        self, reader: MessageReader, write: Callable[[str], None], handle: Callable[[str, Json, bool], Json]
     ) -> None:
         """`handle` takes a method, its parameters and whether it is a notification. It may raise RpcError."""
-        self._inbox, self._write, self._handle = inbox, write, handle
+        self._reader = reader
+        self._write = write
+        self._handle = handle
         self._responses: asyncio.Queue[dict[str, Json] | None] = asyncio.Queue()
-        self._requests = 0
+        self._next_id = 0
         self._listening = asyncio.create_task(self._listen())
 
     async def request(self, method: str, params: Json) -> Json:
-        """Raises RpcError, or ConnectionError once the agent's messages have ended."""
-        number, self._requests = self._requests, self._requests + 1
+        """Return the request's result. Raise RpcError, or ConnectionError if the agent's messages end."""
+        number = self._next_id
+        self._next_id += 1
         self._send(id=number, method=method, params=params)
         while response := await self._responses.get():
             if response["id"] == number:
@@ -95,7 +100,7 @@ class Wire:
         self._send(method=method, params=params)
 
     async def close(self) -> None:
-        self._inbox.end()
+        self._reader.end()
         await self._listening
 
     def _send(self, **message: Json) -> None:
@@ -103,7 +108,7 @@ class Wire:
 
     async def _listen(self) -> None:
         try:
-            while message := await self._inbox.next():
+            while message := await self._reader.next():
                 if message.get("method") is None:
                     self._responses.put_nowait(message)
                 elif "id" not in message:
@@ -128,12 +133,12 @@ def quoted(value: Json) -> str:
 
 
 def fields(value: Json) -> dict[str, Json]:
-    """What should be an object. A null field means as much as none."""
+    """Return an object without its null fields, or {} if the value is not an object."""
     return {key: item for key, item in value.items() if item is not None} if isinstance(value, dict) else {}
 
 
 def objects(value: Json) -> list[dict[str, Json]]:
-    """What should be a list of objects."""
+    """Return `fields` of each item, or [] if the value is not a list."""
     return [fields(item) for item in value] if isinstance(value, list) else []
 
 

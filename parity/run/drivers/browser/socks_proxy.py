@@ -11,37 +11,43 @@ from parity.run.services.service_set import ServiceSet
 _OWN_HOSTS = ("127.0.0.1", "localhost")
 _CONNECT_BY_NAME = b"\5\1\0\3"
 _NO_LOGIN = b"\5\0"
-_GRANTED, _REFUSED = (b"\5" + code + b"\0\1" + bytes(6) for code in (b"\0", b"\2"))
+_GRANTED = b"\5\0\0\1" + bytes(6)
+_REFUSED = b"\5\2\0\1" + bytes(6)
 
 
-class PageGate:
-    """It connects from within the agent's network, so it also leads into a sandbox."""
+class PageProxy:
+    """One page's proxy. It connects from within the agent's network, so it also leads into a sandbox."""
 
     def __init__(self, process: Process, services: ServiceSet) -> None:
-        self._process, self._ports, self._proxy = process, services.network.ports, services.proxy
+        self._process = process
+        self._ports = services.network.ports
+        self._proxy = services.proxy
 
-    def admits(self, host: str, port: int) -> bool:
+    def allows(self, host: str, port: int) -> bool:
         if host in _OWN_HOSTS:
             return port in self._ports
         return self._proxy is not None and host in self._proxy.hosts
 
-    async def talk(self, connection: socket.socket) -> None:
-        reader, writer = near = await asyncio.open_connection(sock=connection.dup())
+    async def serve_connection(self, connection: socket.socket) -> None:
+        client = await asyncio.open_connection(sock=connection.dup())
+        reader, writer = client
         try:
             with suppress(asyncio.IncompleteReadError):
-                await reader.readexactly((await reader.readexactly(2))[1])
+                _version, login_method_count = await reader.readexactly(2)
+                await reader.readexactly(login_method_count)
                 writer.write(_NO_LOGIN)
                 # Chromium sends every host as a name, an address too.
                 if await reader.readexactly(4) != _CONNECT_BY_NAME:
                     return
-                host = (await reader.readexactly((await reader.readexactly(1))[0])).decode(errors="replace")
+                [host_length] = await reader.readexactly(1)
+                host = (await reader.readexactly(host_length)).decode(errors="replace")
                 port = int.from_bytes(await reader.readexactly(2))
-                if not self.admits(host, port):
+                if not self.allows(host, port):
                     writer.write(_REFUSED)
                     return
-                far = await self._connect(host, port)
+                server = await self._connect(host, port)
                 writer.write(_GRANTED)
-                await join(near, far)
+                await join(client, server)
         finally:
             writer.close()
 

@@ -15,7 +15,9 @@ _POLL_SECONDS = 0.02
 _STOP_SECONDS = 3
 
 
-def client_of(process: Process, cookies: aiohttp.CookieJar | None = None) -> aiohttp.ClientSession:
+def client_session_for(process: Process, cookies: aiohttp.CookieJar | None = None) -> aiohttp.ClientSession:
+    """Return an HTTP client whose connections are made in the agent's network."""
+
     def new_socket(address: object) -> socket.socket:
         return process.new_socket()
 
@@ -23,10 +25,10 @@ def client_of(process: Process, cookies: aiohttp.CookieJar | None = None) -> aio
     return aiohttp.ClientSession(connector=connector, cookie_jar=cookies, timeout=aiohttp.ClientTimeout())
 
 
-async def why_never_ready(
+async def wait_until_ready(
     process: Process, path: str | None, values: dict[str, str], timeout: float
 ) -> str | None:
-    """It is ready once `path` is answered, or with no path, once its port accepts."""
+    """Wait until `path` is answered or, with no path, the port accepts. Return why not, if it never does."""
     port = int(values["listen_port"])
     obstacle = f"nothing answered on 127.0.0.1:{port}"
 
@@ -35,10 +37,11 @@ async def why_never_ready(
         while True:
             with suppress(OSError, aiohttp.ClientError):
                 if path is None:
-                    (await process.connect(port))[1].close()
+                    _, writer = await process.connect(port)
+                    writer.close()
                     break
                 address = f"http://127.0.0.1:{port}{fill(path, values)}"
-                async with client_of(process) as client, client.get(address) as response:
+                async with client_session_for(process) as client, client.get(address) as response:
                     if response.status < 400:
                         break
                     obstacle = f"GET {path} was answered with HTTP {response.status}"
@@ -59,6 +62,6 @@ async def stop(process: Process) -> None:
         await first_of(asyncio.shield(process.exit), sleep_active_time(_STOP_SECONDS))
 
 
-def death_of(process: Process) -> str:
-    """A server that exits has failed, even with status 0."""
+def settle_phase_of_exit(process: Process) -> str:
+    """Return the phase for a server that has exited. That is a failure, even with status 0."""
     return settle_phase_of(process.exit.result() or 1)

@@ -1,0 +1,1 @@
+"""tmux as the emulator: a private server for each run."""

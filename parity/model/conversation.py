@@ -1,4 +1,4 @@
-"""A request in neutral form: what is left once the dialect's spelling is taken away."""
+"""A request to the model in neutral form, which is the same whatever dialect it came in."""
 
 from dataclasses import dataclass, field
 from typing import Literal
@@ -7,7 +7,7 @@ from parity.base import Json
 from parity.base.patterns import finds
 from parity.scenario.conversations import Conditions
 
-# Why a request was refused unread. Two of them look alike, whatever they held.
+# The message for a request that was refused unread. Two such requests look equal, whatever they held.
 TOO_LARGE = "The request is too large for parity."
 
 
@@ -25,13 +25,13 @@ class Item:
     parts: tuple[str, ...] = ()
     # Ties a result to its call. A dialect without ids makes them up by position.
     call_id: str = ""
-    # For a call, the tool.
+    # For a call, the tool's name.
     name: str = ""
-    # For a result; None where the wire has no flag.
+    # For a result. None where the dialect has no such flag.
     is_error: bool | None = None
     # What the real provider would object to, in the same words in every dialect.
     flaw: Literal["signature missing", "signature altered", "not as served"] | None = None
-    # For a message of the user or the model: its `name` and `phase`, where the wire has them.
+    # For a message of the user or the model: its `name` and `phase`, where the dialect has them.
     author: str = ""
     phase: str = ""
 
@@ -41,30 +41,30 @@ class ModelRequest:
     items: list[Item]
     # By name, each as {"description": ..., "parameters": ...} and whatever else was declared.
     tools: dict[str, Json] = field(default_factory=dict)
-    # Model settings, less those that only spell a default. The output limit is always `max_tokens`.
+    # Model settings, without those that only state a default. The output limit is always `max_tokens`.
     params: dict[str, Json] = field(default_factory=dict)
     stream: bool = False
     # The body as sent, for the fields that a reply echoes.
     body: dict[str, Json] = field(default_factory=dict)
-    # The model's messages that say nothing and call nothing. They are not among `items`.
+    # How many of the model's messages have no text and no call. Those are not among `items`.
     empty_replies: int = 0
 
 
 class BadRequest(Exception):
-    """A request that the real provider would refuse. It uses up no step."""
+    """A request that the real provider would refuse. Such a request uses up no step."""
 
     def __init__(self, message: str, status: int = 400) -> None:
         super().__init__(message)
         self.status = status
 
 
-def fits(rule: Conditions, request: ModelRequest) -> bool:
+def meets_conditions(request: ModelRequest, conditions: Conditions) -> bool:
+    """Return whether a request belongs to the side call or conversation that has these conditions."""
+    if conditions.has_tools is not None and conditions.has_tools != bool(request.tools):
+        return False
+    system = "\n".join(item.text for item in request.items if item.kind == "system")
     prompts = [item.text for item in request.items if item.kind == "user"]
-    conditions = [
-        (rule.system, "\n".join(item.text for item in request.items if item.kind == "system")),
-        (rule.prompt, prompts[-1] if prompts else ""),
-        (rule.model, str(request.params.get("model", ""))),
-    ]
-    return rule.has_tools in (None, bool(request.tools)) and all(
-        finds(pattern, text) for pattern, text in conditions if pattern
-    )
+    last_prompt = prompts[-1] if prompts else ""
+    model = str(request.params.get("model", ""))
+    checks = [(conditions.system, system), (conditions.prompt, last_prompt), (conditions.model, model)]
+    return all(finds(pattern, text) for pattern, text in checks if pattern)

@@ -1,17 +1,16 @@
-"""Putting an answer on the wire: framing, pacing, and ending early on purpose."""
+"""HTTP responses as timed writes: whole or streamed, paced, and cut short where a step asks for that."""
 
 import asyncio
 import re
 import socket
 import struct
-import zlib
 from contextlib import suppress
 from dataclasses import dataclass, field
 
 from aiohttp import web
 
-from parity.base import jsontext
 from parity.model.reply import Event
+from parity.model.stream_framing import frame_events
 from parity.scenario.step import Cut, Stream
 
 CONTENT_TYPES = {
@@ -20,77 +19,100 @@ CONTENT_TYPES = {
     "ndjson": "application/x-ndjson",
     "eventstream": "application/vnd.amazon.eventstream",
 }
-_LINE_ENDS = {"lf": b"\n", "crlf": b"\r\n", "cr": b"\r"}
 # Long enough for a client to read one write before the next arrives and is merged with it.
 _SPLIT_PAUSE = 0.003
 # A reset can overtake data that the client has not read yet, which would make runs differ.
 RESET_PAUSE = 0.2
-_AFTER_LEAD_BYTE = re.compile(rb"(?<=[\xc2-\xf4])")
+_AFTER_UTF8_LEAD_BYTE = re.compile(rb"(?<=[\xc2-\xf4])")
 
 
 @dataclass(frozen=True)
 class Answer:
-    """An HTTP response as the writes that make it up."""
+    """An HTTP response, as the writes that make it up."""
 
     writes: list[bytes]
     status: int = 200
     headers: dict[str, str] = field(default_factory=dict)
-    # The length to declare; None for a chunked stream.
+    # The Content-Length to declare. None for a chunked stream.
     length: int | None = None
+    # Seconds between two writes.
     pause: float = 0
     cut: Cut | None = None
-    # Seconds before its first byte.
+    # Seconds before the first byte.
     delay: float = 0
 
 
 def whole(body: str, headers: dict[str, str], *, status: int = 200, cut: Cut | None = None) -> Answer:
+    """Return a response that is sent in one write. A cut one declares more bytes than it sends."""
     data = body.encode("utf-8", "surrogatepass")
-    sent = {"start": 0, "middle": len(data) // 2, "end": len(data) - 1}[cut.at] if cut else len(data)
-    return Answer(
-        [data[:sent]], status, {"content-type": CONTENT_TYPES["json"]} | headers, len(data), cut=cut
-    )
+    length = len(data)
+    if cut:
+        cut_positions = {"start": 0, "middle": length // 2, "end": length - 1}
+        data = data[: cut_positions[cut.at]]
+    headers = {"content-type": CONTENT_TYPES["json"]} | headers
+    return Answer([data], status, headers, length, cut=cut)
 
 
-def streamed(
+def streamed_response(
     events: list[Event], framing: str, headers: dict[str, str], style: Stream, cut: Cut | None, pace: float
 ) -> Answer:
-    """`events` are those that come before the cut."""
-    frames = {"sse": _sse, "ndjson": _ndjson, "eventstream": _eventstream}[framing](events, style)
-    return _stream(frames, framing, headers, style, cut, pace)
+    """Return a response that streams `events`. The caller has left out the events after the cut."""
+    frames = frame_events(events, framing, style)
+    return _response_from_frames(frames, framing, headers, style, cut, pace)
 
 
 def framing_of(raw: str) -> str:
-    """A recorded body's first characters say which kind it is."""
+    """Return "sse", "ndjson" or "json", going by the first characters of a recorded body."""
     if re.match(r"\ufeff?\s*(data|event|id|retry)?:", raw):
         return "sse"
-    return "ndjson" if re.match(r"\{[^\n]*\}\r?\n\s*\{", raw) else "json"
+    if re.match(r"\{[^\n]*\}\r?\n\s*\{", raw):
+        return "ndjson"
+    return "json"
 
 
-def recorded(raw: str, headers: dict[str, str], style: Stream, cut: Cut | None, pace: float) -> Answer:
-    if (framing := framing_of(raw)) == "json":
+def raw_response(raw: str, headers: dict[str, str], style: Stream, cut: Cut | None, pace: float) -> Answer:
+    """Return a response that sends a step's `raw` body, frame by frame if the body is a stream."""
+    framing = framing_of(raw)
+    if framing == "json":
         return whole(raw, headers, cut=cut)
-    frames = re.split(r"(?<=\n\n)|(?<=\r\n\r\n)" if framing == "sse" else r"(?<=\n)", raw)
-    frames = [frame for frame in frames if frame]
+    frame_end = r"(?<=\n\n)|(?<=\r\n\r\n)" if framing == "sse" else r"(?<=\n)"
+    frames = [frame for frame in re.split(frame_end, raw) if frame]
     if cut:
-        events = [Event(frame, piece="text", closing=i == len(frames) - 1) for i, frame in enumerate(frames)]
-        frames = frames[: events_before(cut, events)]
-    return _stream(
-        [frame.encode("utf-8", "surrogatepass") for frame in frames], framing, headers, style, cut, pace
-    )
+        last = len(frames) - 1
+        events = [Event(frame, fragment_of="text", is_closing=i == last) for i, frame in enumerate(frames)]
+        frames = frames[: count_events_before(cut, events)]
+    writes = [frame.encode("utf-8", "surrogatepass") for frame in frames]
+    return _response_from_frames(writes, framing, headers, style, cut, pace)
+
+
+def count_events_before(cut: Cut, events: list[Event]) -> int:
+    """Return how many of a stream's events are sent before the cut."""
+    if cut.after_events is not None:
+        return cut.after_events
+    if cut.at == "start":
+        return sum(event.is_opening for event in events) if cut.how == "error" else 0
+    end = next((index for index, event in enumerate(events) if event.is_closing), len(events))
+    parts = [event.fragment_of for event in events if event.fragment_of is not None]
+    if cut.at == "end" or not parts:
+        return end
+    last_part_indexes = [index for index, event in enumerate(events) if event.fragment_of == parts[-1]]
+    middle = last_part_indexes[len(last_part_indexes) // 2]
+    return min(middle, end)
 
 
 async def send(request: web.BaseRequest, answer: Answer) -> web.StreamResponse:
+    """Write a response over HTTP/1.1."""
     response = web.StreamResponse(status=answer.status, headers=answer.headers)
     response.content_length = answer.length
     # A body after HEAD would be read as the start of the next response.
     writes = [] if request.method == "HEAD" else answer.writes
     if answer.delay:
         await asyncio.sleep(answer.delay)
-    # If the agent hangs up, what it does next is the evidence.
+    # An agent that hangs up is no error of ours. What the agent does next is the evidence.
     with suppress(ConnectionError):
         await response.prepare(request)
         for index, data in enumerate(writes):
-            if index and answer.pause:
+            if index > 0 and answer.pause:
                 await asyncio.sleep(answer.pause)
             await response.write(data)
         if answer.cut and answer.cut.how == "reset":
@@ -103,94 +125,37 @@ async def send(request: web.BaseRequest, answer: Answer) -> web.StreamResponse:
 
 
 async def reset(request: web.BaseRequest) -> None:
+    """Reset the request's connection, once the client has had time to read what was sent."""
     await asyncio.sleep(RESET_PAUSE)
     if request.transport:
-        abort(request.transport)
+        send_tcp_reset(request.transport)
 
 
-def abort(transport: asyncio.Transport) -> None:
+def send_tcp_reset(transport: asyncio.Transport) -> None:
     # Closing with a linger time of zero sends RST in place of FIN.
     linger = struct.pack("ii", 1, 0)
     transport.get_extra_info("socket").setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, linger)
     transport.abort()
 
 
-def _stream(
-    writes: list[bytes], framing: str, headers: dict[str, str], style: Stream, cut: Cut | None, pace: float
+def _response_from_frames(
+    frames: list[bytes], framing: str, headers: dict[str, str], style: Stream, cut: Cut | None, pace: float
 ) -> Answer:
+    writes = frames
     pause = pace if style.pace is None else style.pace
     if style.split == "bytes":
-        writes = [piece for frame in writes for piece in _split_awkwardly(frame)]
+        writes = []
+        for frame in frames:
+            writes += _split_frame(frame)
         pause = max(pause, _SPLIT_PAUSE)
-    kind = CONTENT_TYPES[framing]
-    return Answer(
-        writes, 200, {"content-type": kind, "cache-control": "no-cache"} | headers, None, pause, cut
-    )
+    headers = {"content-type": CONTENT_TYPES[framing], "cache-control": "no-cache"} | headers
+    return Answer(writes, headers=headers, pause=pause, cut=cut)
 
 
-def _split_awkwardly(frame: bytes) -> list[bytes]:
-    """Split inside the first few characters that have several bytes, or else inside the line."""
-    pieces = _AFTER_LEAD_BYTE.split(frame, maxsplit=4)
-    return pieces if len(pieces) > 1 else [frame[: len(frame) // 2], frame[len(frame) // 2 :]]
-
-
-def events_before(cut: Cut, events: list[Event]) -> int:
-    if cut.after_events is not None:
-        return cut.after_events
-    if cut.at == "start":
-        return sum(event.opening for event in events) if cut.how == "error" else 0
-    end = next((index for index, event in enumerate(events) if event.closing), len(events))
-    pieces = [event.piece for event in events if event.piece is not None]
-    if cut.at == "end" or not pieces:
-        return end
-    fragments = [index for index, event in enumerate(events) if event.piece == pieces[-1]]
-    return min(fragments[len(fragments) // 2], end)
-
-
-def _payload(event: Event) -> bytes:
-    if isinstance(event.data, str):
-        return event.data.encode()
-    return jsontext.dumps(event.data).encode()
-
-
-def _sse(events: list[Event], style: Stream) -> list[bytes]:
-    end, space = _LINE_ENDS[style.line_end], b" " if style.data_space else b""
-    comment, field = b": keep-alive" + end + end if style.comments else b"", b"data:" + space
-    return [
-        _payload(event) + end
-        if event.is_bare
-        else comment
-        + (b"event:" + space + event.name.encode() + end if event.name else b"")
-        # `raw_args` may hold line breaks, and SSE spells those as further data lines.
-        + field
-        + (end + field).join(_payload(event).splitlines())
-        + end * 2
-        for event in events
-    ]
-
-
-def _ndjson(events: list[Event], style: Stream) -> list[bytes]:
-    # NDJSON allows CRLF but not a bare CR, and no line break inside a document.
-    end = b"\r\n" if style.line_end == "crlf" else b"\n"
-    return [re.sub(b"[\r\n]", b" ", _payload(event)) + end for event in events]
-
-
-def _eventstream(events: list[Event], style: Stream) -> list[bytes]:
-    """Amazon's binary framing: https://smithy.io/2.0/aws/amazon-eventstream.html"""
-
-    def checked(data: bytes) -> bytes:
-        return data + struct.pack(">I", zlib.crc32(data))
-
-    frames = []
-    for event in events:
-        name = event.name or ""
-        kind = "exception" if name.endswith("Exception") else "event"
-        fields = {f":{kind}-type": name, ":content-type": CONTENT_TYPES["json"], ":message-type": kind}
-        # The type 7 is that of a string.
-        headers = b"".join(
-            bytes([len(key)]) + key.encode() + struct.pack(">BH", 7, len(value)) + value.encode()
-            for key, value in fields.items()
-        )
-        content = headers + _payload(event)
-        frames.append(checked(checked(struct.pack(">II", len(content) + 16, len(headers))) + content))
-    return frames
+def _split_frame(frame: bytes) -> list[bytes]:
+    """Split a frame inside its first few multi-byte characters, or in the middle if it has none."""
+    pieces = _AFTER_UTF8_LEAD_BYTE.split(frame, maxsplit=4)
+    if len(pieces) > 1:
+        return pieces
+    middle = len(frame) // 2
+    return [frame[:middle], frame[middle:]]

@@ -1,4 +1,4 @@
-"""Between a scenario's tools and one agent's names and arguments for them, in both directions."""
+"""Maps tool names and arguments between a scenario and one agent, in both directions."""
 
 import re
 from collections.abc import Mapping
@@ -9,74 +9,93 @@ from parity.config.agent import Tool
 from parity.model.text_calls import TextCalls
 from parity.scenario.step import Call
 
+# Stands for any call id, since some agents replace an id with one of their own.
+_ANY_ID = ""
 
-class _NoFit(Exception):
+
+class _TemplateMismatch(Exception):
     """The value does not fit the template, or the template names an argument that is absent."""
 
 
 class ToolMap:
     def __init__(self, tools: Mapping[str, Tool], places: Mapping[str, str]) -> None:
+        """`places` holds the run's folders by name, which a template may use beside the arguments."""
         self._tools = tools
         self.places = places
-        self.in_text = TextCalls(tools, places)
-        # What was served maps back for certain, even where a template could be read in two ways.
+        self.text_calls = TextCalls(tools, places)
+        # From the id, name and arguments of each served call to the scenario's tool and arguments. A served
+        # call thus maps back for certain, even where a template could be read in two ways.
         self._served: dict[tuple[str, str, str], tuple[str, str]] = {}
-        self._originals: set[tuple[str, str]] = set()
+        # The tool and arguments of each served call, as the scenario has them.
+        self._unmapped: set[tuple[str, str]] = set()
 
     def agent_name(self, tool: str) -> str:
-        return (self._tools[tool].name if tool in self._tools else None) or tool
+        """Return the agent's name for one of the scenario's tools."""
+        if tool not in self._tools:
+            return tool
+        return self._tools[tool].name or tool
 
     def scenario_names(self, name: str) -> list[str]:
-        """The scenario's names for one of the agent's tools. Its own, where nothing maps to it."""
-        return [tool for tool in self._tools if self.agent_name(tool) == name] or [name]
+        """Return the scenario's names for one of the agent's tools, or `name` if nothing maps to it."""
+        return self._tools_mapped_to(name) or [name]
 
     def to_agent(self, call: Call, call_id: str) -> tuple[str, str]:
-        """The tool name and argument text to serve."""
+        """Return the tool name and the argument text to serve, and remember the call."""
         name = self.agent_name(call.tool)
         if call.raw_args is not None:
-            original = served = call.raw_args
+            scenario_args = call.raw_args
+            agent_args = call.raw_args
         else:
-            original = jsontext.dumps(call.args or {})
-            served = jsontext.dumps(self.arguments(call.tool, call.args or {}))
-        for key in (call_id, ""):  # Some agents replace the id with one of their own.
-            self._served[key, name, jsontext.canonical_text(served)] = call.tool, original
-        self._originals.add((call.tool, jsontext.canonical_text(original)))
-        return name, served
+            scenario_args = jsontext.dumps(call.args or {})
+            agent_args = jsontext.dumps(self.arguments(call.tool, call.args or {}))
+        canonical_args = jsontext.canonical_text(agent_args)
+        for key in (call_id, _ANY_ID):
+            self._served[key, name, canonical_args] = (call.tool, scenario_args)
+        self._unmapped.add((call.tool, jsontext.canonical_text(scenario_args)))
+        return name, agent_args
 
     def to_scenario(self, call_id: str, name: str, args: str) -> tuple[str, str]:
-        """A call that the agent sent back, in the scenario's terms as far as it maps back."""
-        tools = self.scenario_names(name)
-        if tools[0] not in self._tools or self.agent_name(tools[0]) != name:
+        """Return the scenario's tool and argument text for a call of the agent's, as far as it maps back."""
+        tools = self._tools_mapped_to(name)
+        if not tools:
             return name, args
-        value = jsontext.canonical_text(args)
-        if known := self._served.get((call_id, name, value)) or self._served.get(("", name, value)):
-            return known
+        canonical_args = jsontext.canonical_text(args)
+        for key in (call_id, _ANY_ID):
+            if (key, name, canonical_args) in self._served:
+                return self._served[key, name, canonical_args]
         for tool in tools:
             try:
-                return tool, jsontext.dumps(self._read_back(self._templates(tool), jsontext.loads(args)))
-            except (_NoFit, ValueError):
+                scenario_args = self._scenario_arguments(self._templates(tool), jsontext.loads(args))
+                return tool, jsontext.dumps(scenario_args)
+            except (_TemplateMismatch, ValueError):
                 continue
-        return tools[0] if len(tools) == 1 else name, args
+        if len(tools) == 1:
+            return tools[0], args
+        return name, args
 
     def skips_mapping(self, name: str, args: str) -> bool:
-        """Whether a call came back in the scenario's spelling, which the agent was never served."""
-        sent = name, jsontext.canonical_text(args)
-        return sent in self._originals and ("", *sent) not in self._served
-
-    def _templates(self, tool: str) -> dict[str, Json]:
-        return self._tools[tool].args if tool in self._tools else {}
+        """Return whether a call came back in the scenario's terms, which the agent was never served."""
+        canonical_args = jsontext.canonical_text(args)
+        was_served = (_ANY_ID, name, canonical_args) in self._served
+        return (name, canonical_args) in self._unmapped and not was_served
 
     def arguments(self, tool: str, args: dict[str, Json]) -> dict[str, Json]:
-        """The scenario's arguments as the agent's."""
+        """Return the agent's arguments for the scenario's."""
         templates = self._templates(tool)
         used = set(PLACEHOLDER.findall(jsontext.dumps(templates)))
         result = {key: value for key, value in args.items() if key not in used}
         for key, template in templates.items():
             try:
                 result[key] = self._render(template, args)
-            except _NoFit:
+            except _TemplateMismatch:
                 continue  # The scenario leaves that argument out, so the agent's is left out too.
         return result
+
+    def _tools_mapped_to(self, name: str) -> list[str]:
+        return [tool for tool in self._tools if self.agent_name(tool) == name]
+
+    def _templates(self, tool: str) -> dict[str, Json]:
+        return self._tools[tool].args if tool in self._tools else {}
 
     def _render(self, template: Json, args: dict[str, Json]) -> Json:
         if isinstance(template, dict):
@@ -86,47 +105,59 @@ class ToolMap:
         if not isinstance(template, str):
             return template
         values = {**self.places, **args}
-        if (only := PLACEHOLDER.fullmatch(template)) and only[1] in values:
-            return values[only[1]]
+        lone_placeholder = PLACEHOLDER.fullmatch(template)
+        if lone_placeholder and lone_placeholder[1] in values:
+            return values[lone_placeholder[1]]
         # Braces that name no argument stay, as in `${HOME}`, unless the text then uses no argument at all.
         names = set(PLACEHOLDER.findall(template))
-        if names - values.keys() and not names & args.keys():
-            raise _NoFit
+        has_unknown_name = not names.issubset(values)
+        if has_unknown_name and names.isdisjoint(args):
+            raise _TemplateMismatch
         return fill(template, as_texts(values))
 
-    def _read_back(self, templates: dict[str, Json], sent: Json) -> dict[str, Json]:
-        if not isinstance(sent, dict):
-            raise _NoFit
-        found: dict[str, Json] = {}
+    def _scenario_arguments(self, templates: dict[str, Json], agent_args: Json) -> dict[str, Json]:
+        """Return the arguments from which the templates would render `agent_args`."""
+        if not isinstance(agent_args, dict):
+            raise _TemplateMismatch
+        captured: dict[str, Json] = {}
         for key, template in templates.items():
-            self._match(template, sent.get(key, _NoFit), found)
-        rest = {key: value for key, value in sent.items() if key not in templates}
-        if rest.keys() & found.keys():
-            raise _NoFit
-        return found | rest
+            if key not in agent_args:
+                raise _TemplateMismatch
+            self._capture(template, agent_args[key], captured)
+        rest = {key: value for key, value in agent_args.items() if key not in templates}
+        if rest.keys() & captured.keys():
+            raise _TemplateMismatch
+        return captured | rest
 
-    def _match(self, template: Json, value: Json, found: dict[str, Json]) -> None:
-        if value is _NoFit:
-            raise _NoFit
+    def _capture(self, template: Json, value: Json, captured: dict[str, Json]) -> None:
+        """Match a value against a template, and add the value of each placeholder to `captured`."""
         if isinstance(template, dict) and isinstance(value, dict) and template.keys() == value.keys():
-            for key, item in template.items():
-                self._match(item, value[key], found)
+            for key, inner_template in template.items():
+                self._capture(inner_template, value[key], captured)
         elif isinstance(template, list) and isinstance(value, list) and len(template) == len(value):
-            for item, sent in zip(template, value, strict=True):
-                self._match(item, sent, found)
+            for inner_template, inner_value in zip(template, value, strict=True):
+                self._capture(inner_template, inner_value, captured)
         elif isinstance(template, str):
-            for name, part in self._match_text(fill(template, self.places), value):
-                if jsontext.canonical(found.setdefault(name, part)) != jsontext.canonical(part):
-                    raise _NoFit
+            for name, part in _match_text(fill(template, self.places), value):
+                first_capture = captured.setdefault(name, part)
+                if jsontext.canonical(first_capture) != jsontext.canonical(part):
+                    raise _TemplateMismatch
         elif jsontext.canonical(template) != jsontext.canonical(value):
-            raise _NoFit
+            raise _TemplateMismatch
 
-    @staticmethod
-    def _match_text(template: str, value: Json) -> list[tuple[str, Json]]:
-        if only := PLACEHOLDER.fullmatch(template):
-            return [(only[1], value)]
-        pieces = PLACEHOLDER.split(template)
-        pattern = "(.*?)".join(map(re.escape, pieces[::2]))
-        if not isinstance(value, str) or not (match := re.fullmatch(pattern, value, re.DOTALL)):
-            raise _NoFit
-        return list(zip(pieces[1::2], match.groups(), strict=True))
+
+def _match_text(template: str, value: Json) -> list[tuple[str, Json]]:
+    """Return each placeholder of a text template with the part of `value` that stands in its place."""
+    lone_placeholder = PLACEHOLDER.fullmatch(template)
+    if lone_placeholder:
+        return [(lone_placeholder[1], value)]
+    if not isinstance(value, str):
+        raise _TemplateMismatch
+    pieces = PLACEHOLDER.split(template)
+    fixed_texts = pieces[::2]
+    names = pieces[1::2]
+    pattern = "(.*?)".join(re.escape(text) for text in fixed_texts)
+    match = re.fullmatch(pattern, value, re.DOTALL)
+    if match is None:
+        raise _TemplateMismatch
+    return list(zip(names, match.groups(), strict=True))

@@ -1,48 +1,52 @@
-"""Answers each request from the script and keeps a record of it. It does no I/O."""
+"""The player, which answers each request from the script and keeps a record of it. It does no I/O."""
 
 import re
 import time
 from collections import Counter
 from collections.abc import Awaitable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import NamedTuple, TypeAlias
+from typing import TypeAlias
 
 from parity.base import Json, jsontext
 from parity.base.storage import MB
 from parity.config.agent import AnswerForm, SideCall
 from parity.config.services import EMBEDDINGS, MODERATIONS
-from parity.model import clouds, delivery, embeddings, filling, moderations, rules
-from parity.model.conversation import TOO_LARGE, BadRequest, Item, ModelRequest, fits
+from parity.model import delivery, embeddings, google_metadata, moderations, rules
+from parity.model.answer_form import apply_answer_form
+from parity.model.bindings import fill_step, latest_results, take_value
+from parity.model.conversation import TOO_LARGE, BadRequest, Item, ModelRequest, meets_conditions
 from parity.model.delivery import Answer
 from parity.model.dialects import DIALECTS
-from parity.model.dialects.anthropic_threads import BETA as THREADS_BETA
 from parity.model.dialects.base import Dialect
 from parity.model.mapping import ToolMap
 from parity.model.reply import Reply, ReplyCall, nth_call_id
-from parity.model.rules.case import Case, Excuses
+from parity.model.request_parsing import is_too_large, parse_body, parse_model_request
+from parity.model.response_rendering import render_error, render_reply, render_scripted_error
+from parity.model.rules.case import HttpRequest
+from parity.model.rules.checked_request import CheckedRequest
+from parity.model.rules.exemptions import Exemptions
 from parity.model.script import Miss, Script
 from parity.scenario.conversations import Conditions
 from parity.scenario.step import Step, Take
 from parity.trace.served import CUT, INTERRUPT, OVERRUN, RAW, REPLY, Served
 
-# Timers fire a little early, and the agent's clock is not ours.
-# Whether a shorter Retry-After was kept tells only how busy the machine was.
-_SHORTEST_WAIT = 0.1
-_RETRY_AFTER_TOLERANCE = 0.9
 NO_RETRY = {"x-should-retry": "false"}
-# Twice what the providers accept.
-MAX_REQUEST_BYTES = 64 * MB
-# Parsed, an empty object takes twenty times its size.
-_MAX_REQUEST_VALUES = 4_000_000
-# Of all that is new in a run's requests. A trace that held more could not be read again.
+# In seconds. Whether an agent kept a shorter Retry-After tells only how busy the machine was.
+_SHORTEST_RETRY_AFTER = 0.1
+# Timers fire a little early, and the agent's clock is not ours.
+_RETRY_AFTER_TOLERANCE = 0.9
+# The limit on all that is new in a run's requests. A trace that held more could not be read again.
 _MAX_KEPT_BYTES = 128 * MB
 _MAX_UNKNOWN_PATHS = 100
 _MAX_INPUTS = 10_000
+# Side calls and conversations number their replies in ranges of their own, so that a race shifts no id.
+_SIDE_CALL_NUMBERS_START = 1_000_000
+_NUMBERS_PER_CONVERSATION = 10_000_000
 
 
 @dataclass(frozen=True)
 class Exchange:
-    """One request for a reply, with tool calls in the scenario's terms, and what it was given."""
+    """One request for a reply, with tool calls in the scenario's terms, and what was served to it."""
 
     turn: int
     dialect: str
@@ -50,27 +54,24 @@ class Exchange:
     request: ModelRequest | None
     served: Served
     step: Step | None = None
-    # Whether it waited as long as the Retry-After before it asked; None where there was none.
+    # Whether the agent waited as long as the previous response's Retry-After asked. None without that header.
     waited: bool | None = None
-    # By rule: why the real provider would have refused it.
+    # By rule: why the real provider would have refused the request.
     objections: dict[str, str] = field(default_factory=dict)
-    # Empty for the turn's own.
+    # Empty for the turn's main conversation.
     conversation: str = ""
-    # When it came, by the monotonic clock.
+    # When the request came, by the monotonic clock.
     time: float = field(default_factory=time.monotonic, compare=False)
 
 
-class Posted(NamedTuple):
-    path: str
-    headers: dict[str, str]
-    data: bytes
-
-
-# What to send, now or once it is there (None: leave it waiting), and the exchange if it counts.
+# The response, and the exchange if the request counts as one. The response may still have to be awaited.
+# None in its place leaves the agent waiting.
 Answered: TypeAlias = tuple[Answer | Awaitable[Answer] | None, Exchange | None]
 
 
 class Player:
+    """Plays the model for one run. A subclass overrides `_respond` to get its replies from elsewhere."""
+
     def __init__(
         self,
         tools: ToolMap,
@@ -78,304 +79,328 @@ class Player:
         pace: float = 0,
         answer_form: AnswerForm | None = None,
     ) -> None:
+        # One script for each turn that has begun.
         self.scripts: list[Script] = []
-        # The turn that a request belongs to, unless it holds one of the prompts of two that overlap.
+        # The turn that a request belongs to, unless the request holds a prompt from `overlapping`.
         self.turn = -1
+        # While two turns run at once: the turn of each prompt.
         self.overlapping: dict[str, int] = {}
         self.conversations: dict[str, tuple[Conditions, Script]] = {}
-        # What the scenario gives for embeddings and moderations, and each input to either, with its turn.
+        # What the scenario gives for embeddings and for moderations.
         self.vectors: Mapping[str, Sequence[float]] = {}
         self.flagged: Mapping[str, Sequence[str]] = {}
+
+        # The record of the run. `inputs` has the service, turn and fields of each text embedded or moderated.
         self.inputs: list[tuple[str, int, dict[str, Json]]] = []
         self.exchanges: list[Exchange] = []
         self.misses: list[Miss] = []
         self.side_calls: Counter[str] = Counter()
         self.unknown_paths: Counter[str] = Counter()
+
         self._tools = tools
-        self._rules = side_calls
+        self._side_call_rules = side_calls
         self._pace = pace
-        self._dialects = [dialect() for dialect in DIALECTS]
         self._answer_form = answer_form
-        self._taken: dict[str, Json] = {}
-        # The conversation of the request that is being answered. The next three are kept for each.
+        self._dialects = [dialect() for dialect in DIALECTS]
+        # The values that the steps' `take` has found so far.
+        self._bindings: dict[str, Json] = {}
+        self._exemptions = Exemptions()
+        self._kept_bytes = 0
+        # From an item as sent to the item in the scenario's terms. Every request repeats the history, so
+        # sharing equal items keeps memory linear in the run.
+        self._mapped_items: dict[Item, Item] = {}
+
+        # These three are by conversation.
+        self._reply_counts: Counter[str] = Counter()
+        self._call_counts: Counter[str] = Counter()
+        self._earliest_retry: dict[str, float | None] = {}
+
+        # These two describe the request that is being answered.
         self._conversation = ""
-        self._replies: Counter[str] = Counter()
-        self._calls: Counter[str] = Counter()
-        self._not_before: dict[str, float | None] = {}
-        self._kept = 0
-        self._excuses = Excuses()
-        # To the request that is being answered.
         self._objections: dict[str, str] = {}
-        # Every request repeats the history. Sharing equal items keeps memory linear in the run.
-        self._items: dict[Item, Item] = {}
 
     def begin_turn(self, script: Script) -> None:
         self.scripts.append(script)
         self.turn = len(self.scripts) - 1
-        self._not_before.clear()
+        self._earliest_retry.clear()
 
     @property
     def script(self) -> Script:
+        """The script of the current turn."""
         return self.scripts[self.turn]
 
     def answer(self, method: str, path: str, headers: dict[str, str], data: bytes) -> Answered:
+        """Route one HTTP request to what serves its path."""
         if headers.get("upgrade", "").lower() == "websocket":
             # 426 makes clients fall back to HTTP at once, where 404 makes them try again.
-            return error_answer(self._dialects[0], 426, "Use HTTP streaming."), None
-        dialect = next((each for each in self._dialects if method == "POST" and each.claims(path)), None)
-        if dialect is None:
-            if method == "POST" and (embeddings.claims(path) or moderations.claims(path)):
-                return self._take_inputs(path, data), None
-            return clouds.metadata(path, headers) or self._lookup(method, path, headers, data), None
+            return render_error(self._dialects[0], 426, "Use HTTP streaming.", {}), None
+        if method == "POST":
+            for dialect in self._dialects:
+                if dialect.handles(path):
+                    return self._answer_model_request(dialect, HttpRequest(path, headers, data))
+            if embeddings.handles(path) or moderations.handles(path):
+                return self._embed_or_moderate(path, data), None
+        if google_metadata.handles(headers):
+            return google_metadata.respond(path), None
+        return self._answer_lookup(method, path, headers, data), None
+
+    def _answer_model_request(self, dialect: Dialect, http_request: HttpRequest) -> Answered:
         body: Json = None
         self._conversation = ""
         try:
-            if self._kept > _MAX_KEPT_BYTES or _is_too_large(data):
+            if self._kept_bytes > _MAX_KEPT_BYTES or is_too_large(http_request.data):
                 raise BadRequest(TOO_LARGE, 413)
-            body = _parse(data)
-            request = _with_betas(_read(dialect, path, body), headers)
+            body = parse_body(http_request.data)
+            request = parse_model_request(dialect, http_request, body)
         except BadRequest as refusal:
-            self._check(dialect, path, headers, body, [])
+            self._objections = self._check_rules(dialect, http_request, body, [])
             return self._refuse(dialect, refusal)
-        if rule := next((rule for rule in self._rules if fits(rule, request)), None):
-            self.side_calls[rule.name] += 1
-            # Numbered apart, so that a side call that races the script does not shift the script's ids.
-            reply = Reply(1_000_000 + self.side_calls.total(), text=rule.reply)
-            return self._spell(dialect, request, reply, Step()), None
-        self._check(dialect, path, headers, body, request.items)
+
+        for rule in self._side_call_rules:
+            if meets_conditions(request, rule):
+                return self._answer_side_call(dialect, request, rule), None
+
+        self._objections = self._check_rules(dialect, http_request, body, request.items)
         self.turn = self._turn_of(request)
-        fitting = (name for name, (when, _) in self.conversations.items() if fits(when, request))
-        self._conversation = next(fitting, "")
-        if self._tools.in_text.offered:
-            request = replace(request, items=self._tools.in_text.read(request.items, self.turn))
-        return self._respond(dialect, request, Posted(path, headers, data))
+        self._conversation = self._conversation_of(request)
+        text_calls = self._tools.text_calls
+        if text_calls.declarations:
+            request = replace(request, items=text_calls.read(request.items, self.turn))
+        return self._respond(dialect, request, http_request)
 
-    def _turn_of(self, request: ModelRequest) -> int:
-        said = [item.text for item in request.items if item.kind == "user"] if self.overlapping else []
-        prompts = sorted(self.overlapping, key=len, reverse=True)
-        held = (self.overlapping[prompt] for text in reversed(said) for prompt in prompts if prompt in text)
-        return next(held, self.turn)
+    def _answer_side_call(self, dialect: Dialect, request: ModelRequest, rule: SideCall) -> Answer:
+        self.side_calls[rule.name] += 1
+        reply = Reply(_SIDE_CALL_NUMBERS_START + self.side_calls.total(), text=rule.reply)
+        return render_reply(dialect, request, reply, Step(), self._pace)
 
-    def _take_inputs(self, path: str, data: bytes) -> Answer:
+    def _embed_or_moderate(self, path: str, data: bytes) -> Answer:
         try:
-            if len(self.inputs) > _MAX_INPUTS or self._kept > _MAX_KEPT_BYTES or _is_too_large(data):
-                # What is not kept cannot be compared, so the run must not pass for a whole one.
+            if len(self.inputs) > _MAX_INPUTS or self._kept_bytes > _MAX_KEPT_BYTES or is_too_large(data):
+                # What is not kept cannot be compared, so the run must not pass for a complete one.
                 self.script.overruns += 1
                 raise BadRequest(TOO_LARGE, 413)
-            if moderations.claims(path):
-                service, (document, asked) = MODERATIONS, moderations.moderate(_parse(data), self.flagged)
+            body = parse_body(data)
+            if moderations.handles(path):
+                service = MODERATIONS
+                document, inputs = moderations.moderate(body, self.flagged)
             else:
-                service, (document, asked) = EMBEDDINGS, embeddings.embed(path, _parse(data), self.vectors)
+                service = EMBEDDINGS
+                document, inputs = embeddings.embed(path, body, self.vectors)
         except BadRequest as refusal:
-            return error_answer(self._dialects[0], refusal.status, str(refusal), NO_RETRY)
-        self._kept += len(data)
-        self.inputs += [(service, self.turn, each) for each in asked]
+            return render_error(self._dialects[0], refusal.status, str(refusal), NO_RETRY)
+        self._kept_bytes += len(data)
+        self.inputs += [(service, self.turn, fields) for fields in inputs]
         return delivery.whole(jsontext.dumps(document), {})
 
-    def _check(
-        self, dialect: Dialect, path: str, headers: dict[str, str], body: Json, items: list[Item]
-    ) -> None:
-        # Of a body that is no object, its refusal says all that there is to say.
-        case = Case(path, headers, body, items, self._excuses)
-        self._objections = rules.objections(dialect, case) if isinstance(body, dict) else {}
-
-    def _note_raw(self, dialect: Dialect, request: ModelRequest, raw: str) -> None:
-        self._excuses.raw = True
-        dialect.note_raw(request, raw)
-
-    def _refuse(self, dialect: Dialect, refusal: BadRequest) -> Answered:
-        self.script.note_refusal()
-        answer = error_answer(dialect, refusal.status, str(refusal), NO_RETRY)
-        exchange = self._record(dialect, None, Served.refused(str(refusal)))
-        return None if self.script.is_hopeless else answer, exchange
-
-    def _respond(self, dialect: Dialect, request: ModelRequest, posted: Posted) -> Answered:
-        script = self.conversations[self._conversation][1] if self._conversation else self.script
-        if (step := script.next()) is None:
-            # It is the turn that has run away.
-            self.script.overruns += script is not self.script
-            return self._overrun(
-                dialect, request, "the agent asked for more replies than the scenario's script has."
-            )
-        is_final = script is self.script and step is script.steps[-1]
-        for name, where in step.take.items():
-            if (value := self._take(where, request)) is None:
-                why = f'parity: "take" found nothing for {name} in the latest tool result.'
-                return error_answer(dialect, 400, why, NO_RETRY), self._record(
-                    dialect, request, Served.lacking(name)
-                )
-            self._taken[name] = value
-        step = filling.filled(step, self._taken) if self._taken else step
-        if is_final and self._answer_form:
-            step = filling.as_answer(step, self._answer_form)
-        return self._serve(dialect, request, step)
-
-    def _take(self, where: Take, request: ModelRequest) -> Json:
-        if where.folder:
-            return self._tools.places.get(where.folder)
-        return filling.take(where, filling.latest_results(request.items))
-
-    def _overrun(self, dialect: Dialect, request: ModelRequest, why: str) -> Answered:
-        # Left waiting while it is stopped, it cannot race the stop with one more request or its own exit.
-        answer = None if self.script.is_hopeless else error_answer(dialect, 400, f"parity: {why}", NO_RETRY)
-        return answer, self._record(dialect, request, OVERRUN)
-
-    def _serve(self, dialect: Dialect, request: ModelRequest, step: Step) -> Answered:
-        exchange = self._record(dialect, request, _served(step), step)
-        self._not_before[self._conversation] = _retry_time(step)
-        answer = self._play(dialect, request, step)
-        return answer and replace(answer, delay=step.delay), exchange
-
-    def _lookup(self, method: str, path: str, headers: dict[str, str], data: bytes) -> Answer:
+    def _answer_lookup(self, method: str, path: str, headers: dict[str, str], data: bytes) -> Answer:
+        """Answer a request for a model list, a token count or the like. Any other path gets 404."""
         try:
-            body = None if _is_too_large(data) else jsontext.loads(data.decode())
+            body = None if is_too_large(data) else jsontext.loads(data.decode())
         except ValueError:
             body = None
         for dialect in self._dialects:
-            if (document := dialect.lookup(method, path, headers, body)) is not None:
+            document = dialect.lookup(method, path, headers, body)
+            if document is not None:
                 return delivery.whole(jsontext.dumps(document), {})
-        asked = f"{method} {path[:200]}"
-        if asked in self.unknown_paths or len(self.unknown_paths) < _MAX_UNKNOWN_PATHS:
-            self.unknown_paths[asked] += 1
-        return error_answer(self._dialects[0], 404, f"parity does not serve {method} {path}.", NO_RETRY)
+        endpoint = f"{method} {path[:200]}"
+        if endpoint in self.unknown_paths or len(self.unknown_paths) < _MAX_UNKNOWN_PATHS:
+            self.unknown_paths[endpoint] += 1
+        return render_error(self._dialects[0], 404, f"parity does not serve {method} {path}.", NO_RETRY)
 
-    def _record(
-        self, dialect: Dialect, request: ModelRequest | None, served: Served, step: Step | None = None
-    ) -> Exchange:
-        not_before = self._not_before.pop(self._conversation, None)
-        waited = None if not_before is None else time.monotonic() >= not_before
-        seen = request and self._in_scenario_terms(request)
-        self.exchanges.append(
-            Exchange(
-                self.turn, dialect.name, seen, served, step, waited, self._objections, self._conversation
-            )
-        )
-        return self.exchanges[-1]
+    def _check_rules(
+        self, dialect: Dialect, http_request: HttpRequest, body: Json, items: list[Item]
+    ) -> dict[str, str]:
+        if not isinstance(body, dict):
+            # The refusal of such a body already says all that there is to say.
+            return {}
+        checked = CheckedRequest(http_request.path, http_request.headers, body, items, self._exemptions)
+        return rules.objections(dialect, checked)
 
-    def _in_scenario_terms(self, request: ModelRequest) -> ModelRequest:
-        tools = {new: tool for old, tool in request.tools.items() for new in self._tools.scenario_names(old)}
-        tools = self._tools.in_text.offered | tools
-        last = self.exchanges[-1].request if self.exchanges else None
-        spelled = jsontext.dumps(tools)
-        if last and jsontext.dumps(last.tools) == spelled:
-            tools = last.tools
-        else:
-            self._kept += len(spelled)
-        self._kept += len(jsontext.dumps(request.params)) + len(request.items)
-        return replace(request, items=[*map(self._shared, request.items)], tools=tools, body={})
+    def _turn_of(self, request: ModelRequest) -> int:
+        """Return the turn of the latest overlapping prompt in the request, or else the current turn."""
+        if not self.overlapping:
+            return self.turn
+        longest_first = sorted(self.overlapping, key=len, reverse=True)
+        user_texts = [item.text for item in request.items if item.kind == "user"]
+        for text in reversed(user_texts):
+            for prompt in longest_first:
+                if prompt in text:
+                    return self.overlapping[prompt]
+        return self.turn
 
-    def _shared(self, item: Item) -> Item:
-        if (known := self._items.get(item)) is not None:
-            return known
-        self._kept += sum(map(len, (item.text, item.name, item.call_id, item.author, item.phase)))
-        self._items[item] = item
-        if item.kind == "call":
-            name, args = self._tools.to_scenario(item.call_id, item.name, item.text)
-            flaw = "not as served" if self._tools.skips_mapping(item.name, item.text) else item.flaw
-            self._items[item] = replace(item, name=name, text=args, flaw=flaw)
-        return self._items[item]
+    def _conversation_of(self, request: ModelRequest) -> str:
+        for name, (conditions, _) in self.conversations.items():
+            if meets_conditions(request, conditions):
+                return name
+        return ""
 
-    def _play(self, dialect: Dialect, request: ModelRequest, step: Step) -> Answer | None:
+    def _respond(self, dialect: Dialect, request: ModelRequest, http_request: HttpRequest) -> Answered:
+        """Serve the next step of the script that the request belongs to."""
+        script = self.script
+        if self._conversation:
+            _, script = self.conversations[self._conversation]
+        is_main_script = script is self.script
+        step = script.next()
+        if step is None:
+            if not is_main_script:
+                # The turn is what gets stopped, so an overrun in any conversation counts against the turn.
+                self.script.overruns += 1
+            reason = "the agent asked for more replies than the scenario's script has."
+            return self._refuse_overrun(dialect, request, reason)
+        is_final_step = is_main_script and step is script.steps[-1]
+
+        for name, take in step.take.items():
+            value = self._take_value(take, request)
+            if value is None:
+                message = f'parity: "take" found nothing for {name} in the latest tool result.'
+                answer = render_error(dialect, 400, message, NO_RETRY)
+                return answer, self._record_exchange(dialect, request, Served.lacking(name))
+            self._bindings[name] = value
+        if self._bindings:
+            step = fill_step(step, self._bindings)
+        if is_final_step and self._answer_form:
+            step = apply_answer_form(step, self._answer_form)
+        return self._serve(dialect, request, step)
+
+    def _take_value(self, take: Take, request: ModelRequest) -> Json:
+        if take.folder:
+            return self._tools.places.get(take.folder)
+        return take_value(take, latest_results(request.items))
+
+    def _refuse(self, dialect: Dialect, refusal: BadRequest) -> Answered:
+        self.script.note_refusal()
+        exchange = self._record_exchange(dialect, None, Served.refused(str(refusal)))
+        if self.script.is_hopeless:
+            return None, exchange
+        return render_error(dialect, refusal.status, str(refusal), NO_RETRY), exchange
+
+    def _refuse_overrun(self, dialect: Dialect, request: ModelRequest, reason: str) -> Answered:
+        exchange = self._record_exchange(dialect, request, OVERRUN)
+        if self.script.is_hopeless:
+            # An agent that is left waiting cannot race its own stop with one more request, or by exiting.
+            return None, exchange
+        return render_error(dialect, 400, f"parity: {reason}", NO_RETRY), exchange
+
+    def _serve(self, dialect: Dialect, request: ModelRequest, step: Step) -> Answered:
+        """Record the exchange, and return the response that the step describes."""
+        exchange = self._record_exchange(dialect, request, _kind_served(step), step)
+        self._earliest_retry[self._conversation] = _earliest_retry_time(step)
         if not step.has_answer:
-            return None
+            return None, exchange
+        answer = self._render_step(dialect, request, step)
+        return replace(answer, delay=step.delay), exchange
+
+    def _render_step(self, dialect: Dialect, request: ModelRequest, step: Step) -> Answer:
         if step.status is not None:
-            body = dialect.too_long() if step.error else step.body
-            return error_answer(dialect, step.status, _scripted(step.status), step.headers, body)
+            return render_scripted_error(dialect, step, step.status)
         if step.raw is not None:
-            self._note_raw(dialect, request, step.raw)
-            return delivery.recorded(step.raw, step.headers, step.stream, step.cut, self._pace)
-        calls, step = [], self._tools.in_text.spelled(step, self.turn)
+            self._remember_raw(dialect, request, step.raw)
+            return delivery.raw_response(step.raw, step.headers, step.stream, step.cut, self._pace)
+        step = self._tools.text_calls.spelled(step, self.turn)
+        reply = self._build_reply(step)
+        self._exemptions.add_reply(reply)
+        return render_reply(dialect, request, reply, step, self._pace)
+
+    def _remember_raw(self, dialect: Dialect, request: ModelRequest, raw: str) -> None:
+        self._exemptions.raw_was_served = True
+        dialect.remember_raw(request, raw)
+
+    def _build_reply(self, step: Step) -> Reply:
+        calls = []
         for call in step.calls:
-            number = self._count(self._calls)
+            number = self._next_number(self._call_counts)
             call_id = nth_call_id(number) if call.id is None else call.id
-            calls.append(ReplyCall(call_id, *self._tools.to_agent(call, call_id)))
-        number = self._count(self._replies)
-        finish = step.finish or ("tool_calls" if calls else "stop")
-        reply = Reply(
-            number,
-            step.said,
-            step.reasoning,
-            tuple(calls),
-            finish,
-            step.usage,
-            step.stream,
+            name, args = self._tools.to_agent(call, call_id)
+            calls.append(ReplyCall(call_id, name, args))
+        return Reply(
+            number=self._next_number(self._reply_counts),
+            text=step.said,
+            reasoning=step.reasoning,
+            calls=tuple(calls),
+            finish=step.finish or ("tool_calls" if calls else "stop"),
+            usage=step.usage,
+            stream=step.stream,
             parts=tuple(step.text) if isinstance(step.text, list) else (),
             is_redacted=step.redacted,
             search=step.search,
             citations=tuple(step.citations),
             text_after=step.text_after,
         )
-        self._excuses.note(reply)
-        return self._spell(dialect, request, reply, step)
 
-    def _count(self, counts: Counter[str]) -> int:
-        """Each conversation has numbers of its own, so that a race between two shifts no id."""
+    def _next_number(self, counts: Counter[str]) -> int:
+        """Count one more reply or call in the current conversation, and return its number in the run."""
         counts[self._conversation] += 1
-        return 10_000_000 * ["", *self.conversations].index(self._conversation) + counts[self._conversation]
+        conversation_index = ["", *self.conversations].index(self._conversation)
+        return conversation_index * _NUMBERS_PER_CONVERSATION + counts[self._conversation]
 
-    def _spell(self, dialect: Dialect, request: ModelRequest, reply: Reply, step: Step) -> Answer:
-        status = (step.cut.status or 500) if step.cut and step.cut.how == "error" else None
-        if not request.stream:
-            if status:
-                return error_answer(dialect, status, _scripted(status), step.headers)
-            return delivery.whole(jsontext.dumps(dialect.body(request, reply)), step.headers, cut=step.cut)
-        events, style = dialect.events(request, reply), dialect.style(step.stream)
-        sent = events[: delivery.events_before(step.cut, events)] if step.cut else events
-        if status:
-            sent += dialect.failure(status, _scripted(status), events, len(sent))
-        return delivery.streamed(sent, dialect.framing, step.headers, style, step.cut, self._pace)
+    def _record_exchange(
+        self, dialect: Dialect, request: ModelRequest | None, served: Served, step: Step | None = None
+    ) -> Exchange:
+        earliest_retry = self._earliest_retry.pop(self._conversation, None)
+        waited = None if earliest_retry is None else time.monotonic() >= earliest_retry
+        exchange = Exchange(
+            turn=self.turn,
+            dialect=dialect.name,
+            request=None if request is None else self._in_scenario_terms(request),
+            served=served,
+            step=step,
+            waited=waited,
+            objections=self._objections,
+            conversation=self._conversation,
+        )
+        self.exchanges.append(exchange)
+        return exchange
 
+    def _in_scenario_terms(self, request: ModelRequest) -> ModelRequest:
+        """Return the request with the scenario's tool names and arguments, and count the bytes it adds."""
+        tools: dict[str, Json] = dict(self._tools.text_calls.declarations)
+        for agent_name, declaration in request.tools.items():
+            for name in self._tools.scenario_names(agent_name):
+                tools[name] = declaration
+        tools_json = jsontext.dumps(tools)
+        previous = self.exchanges[-1].request if self.exchanges else None
+        if previous and jsontext.dumps(previous.tools) == tools_json:
+            tools = previous.tools
+        else:
+            self._kept_bytes += len(tools_json)
+        self._kept_bytes += len(jsontext.dumps(request.params)) + len(request.items)
+        items = [self._map_item(item) for item in request.items]
+        return replace(request, items=items, tools=tools, body={})
 
-def _scripted(status: int) -> str:
-    return f"Scripted error {status}."
-
-
-def _is_too_large(data: bytes) -> bool:
-    if len(data) <= _MAX_REQUEST_VALUES:
-        return False
-    return len(data) > MAX_REQUEST_BYTES or sum(map(data.count, b",[{")) > _MAX_REQUEST_VALUES
-
-
-def _parse(data: bytes) -> Json:
-    try:
-        return jsontext.loads(data.decode("utf-8", "surrogateescape"))
-    except ValueError:
-        raise BadRequest("The body is not valid JSON.") from None
-
-
-def _read(dialect: Dialect, path: str, body: Json) -> ModelRequest:
-    try:
-        return dialect.read(path, body)
-    except (AttributeError, LookupError, TypeError, ValueError):
-        raise BadRequest(f"The body does not have the shape of a {dialect.name} request.") from None
-
-
-def _with_betas(request: ModelRequest, headers: dict[str, str]) -> ModelRequest:
-    """The one header that changes what the model does, as a setting."""
-    betas = sorted({name.strip() for name in headers.get("anthropic-beta", "").split(",")} - {""})
-    betas = [name for name in betas if not name.startswith(THREADS_BETA)]
-    return replace(request, params=request.params | {"anthropic-beta": betas}) if betas else request
-
-
-def error_answer(
-    dialect: Dialect, status: int, message: str, headers: dict[str, str] | None = None, body: Json = None
-) -> Answer:
-    document = dialect.error(status, message) if body is None else body
-    text = document if isinstance(document, str) else jsontext.dumps(document)
-    return delivery.whole(text, headers or {}, status=status)
+    def _map_item(self, item: Item) -> Item:
+        mapped = self._mapped_items.get(item)
+        if mapped is not None:
+            return mapped
+        texts = (item.text, item.name, item.call_id, item.author, item.phase)
+        self._kept_bytes += sum(len(text) for text in texts)
+        mapped = item
+        if item.kind == "call":
+            name, args = self._tools.to_scenario(item.call_id, item.name, item.text)
+            flaw = "not as served" if self._tools.skips_mapping(item.name, item.text) else item.flaw
+            mapped = replace(item, name=name, text=args, flaw=flaw)
+        self._mapped_items[item] = mapped
+        return mapped
 
 
-def _served(step: Step) -> Served:
+def _kind_served(step: Step) -> Served:
     if step.status is not None:
         return Served.status(step.status)
     if not step.has_answer:
         return INTERRUPT
-    return CUT if step.cut else REPLY if step.raw is None else RAW
+    if step.cut:
+        return CUT
+    return REPLY if step.raw is None else RAW
 
 
-def _retry_time(step: Step) -> float | None:
-    for header, unit in (("retry-after-ms", 0.001), ("retry-after", 1)):
-        if step.status and re.fullmatch(r"\d+(\.\d+)?", value := step.headers.get(header, "").strip()):
-            seconds = float(value) * unit
-            return time.monotonic() + seconds * _RETRY_AFTER_TOLERANCE if seconds >= _SHORTEST_WAIT else None
+def _earliest_retry_time(step: Step) -> float | None:
+    """Return the monotonic time before which a retry ignores the step's Retry-After, if there is one."""
+    if not step.status:
+        return None
+    for header, seconds_per_unit in (("retry-after-ms", 0.001), ("retry-after", 1)):
+        value = step.headers.get(header, "").strip()
+        if re.fullmatch(r"\d+(\.\d+)?", value):
+            seconds = float(value) * seconds_per_unit
+            if seconds < _SHORTEST_RETRY_AFTER:
+                return None
+            return time.monotonic() + seconds * _RETRY_AFTER_TOLERANCE
     return None

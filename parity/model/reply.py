@@ -1,22 +1,20 @@
-"""A step made ready for a dialect to spell: ids given, tools mapped, text cut into fragments."""
+"""A reply in neutral form, which a dialect turns into a response body or into the events of a stream."""
 
-import hashlib
-import re
-from base64 import b64encode
 from collections.abc import Iterable, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, field
-from itertools import zip_longest
-from typing import TypeVar
+from itertools import chain, zip_longest
+from typing import TypeAlias, TypeVar
 
-from parity.base import Json, jsontext
+from parity.base import Json
 from parity.scenario.step import Finish, Search, Stream, Usage, WebPage
 
 # Real deltas are a few characters long. Long text gets longer ones, so that it stays quick to serve.
-_FRAGMENT = 12
+_FRAGMENT_LENGTH = 12
 _MAX_FRAGMENTS = 64
 
 _T = TypeVar("_T")
+# Names a part of a reply that is streamed in fragments: "reasoning", "text", or the index of a call.
+PartKey: TypeAlias = str | int | None
 
 
 @dataclass(frozen=True)
@@ -29,6 +27,8 @@ class ReplyCall:
 
 @dataclass(frozen=True)
 class Reply:
+    """A step that is ready to serve: its calls have ids, and the agent's own tool names and arguments."""
+
     # Counts the run's replies from 1, so that ids are unique in a run and the same in every run.
     number: int
     text: str | None = None
@@ -37,43 +37,54 @@ class Reply:
     finish: Finish = "stop"
     usage: Usage = field(default_factory=Usage)
     stream: Stream = field(default_factory=Stream)
-    # Where the text comes in several parts: those, which joined give `text`.
+    # Where the text comes in several parts: the parts, which joined give `text`.
     parts: tuple[str, ...] = ()
     is_redacted: bool = False
     search: Search | None = None
-    # They belong to the last part of the text.
+    # The sources of the last part of the text.
     citations: tuple[WebPage, ...] = ()
     # How many of the calls come ahead of the text.
     text_after: int = 0
 
     @property
-    def texts(self) -> tuple[str, ...]:
-        return self.parts or (() if self.text is None else (self.text,))
+    def id_suffix(self) -> str:
+        """The ending of every id that a dialect makes for this reply."""
+        return f"parity{self.number:04}"
 
     @property
-    def shown_reasoning(self) -> str | None:
+    def texts(self) -> tuple[str, ...]:
+        """The parts of the text: none, one or several."""
+        if self.parts:
+            return self.parts
+        return () if self.text is None else (self.text,)
+
+    @property
+    def visible_reasoning(self) -> str | None:
         return None if self.is_redacted else self.reasoning
 
     def fragments(self, text: str) -> list[str]:
-        """`text` as deltas: at least two where it can be halved, so that a cut can fall inside it."""
-        size = self.stream.fragment or max(min(_FRAGMENT, len(text) // 2), len(text) // _MAX_FRAGMENTS, 1)
-        pieces = [text[start : start + size] for start in range(0, len(text), size)]
-        if self.stream.split == "surrogates":
-            return [half for piece in pieces for half in _split_inside_pairs(piece)]
+        """Split `text` into deltas: at least two if it can be halved, so that a cut can fall inside it."""
+        size = self.stream.fragment or _default_fragment_length(text)
+        fragments = [text[start : start + size] for start in range(0, len(text), size)]
+        if self.stream.split != "surrogates":
+            return fragments
+        pieces = []
+        for fragment in fragments:
+            pieces += _split_surrogate_pairs(fragment)
         return pieces
 
-    def placed(self, said: Iterable[_T], calls: Sequence[_T]) -> list[_T]:
-        """What spells the text, in its place among the calls."""
-        return [*calls[: self.text_after], *said, *calls[self.text_after :]]
+    def order_parts(self, text_parts: Iterable[_T], call_parts: Sequence[_T]) -> list[_T]:
+        """Return the parts for the text and the calls as one list, with the text at `text_after`."""
+        return [*call_parts[: self.text_after], *text_parts, *call_parts[self.text_after :]]
 
-    def in_order(self, said: list[_T], calls: list[list[_T]], *, may_interleave: bool = True) -> list[_T]:
-        """The events of the text and of each call, in the order to send them. Calls may take turns."""
-
-        def sent(some: list[list[_T]]) -> list[_T]:
-            groups = zip_longest(*some) if self.stream.interleave and may_interleave else some
-            return [event for group in groups for event in group if event is not None]
-
-        return [*sent(calls[: self.text_after]), *said, *sent(calls[self.text_after :])]
+    def order_events(
+        self, text_events: list[_T], events_by_call: list[list[_T]], *, may_interleave: bool = True
+    ) -> list[_T]:
+        """Return the events in the order to send them. If the step asks for it, calls take turns."""
+        interleave = self.stream.interleave and may_interleave
+        before_text = _merge_calls(events_by_call[: self.text_after], interleave)
+        after_text = _merge_calls(events_by_call[self.text_after :], interleave)
+        return before_text + text_events + after_text
 
 
 @dataclass(frozen=True)
@@ -84,41 +95,34 @@ class Event:
     data: Json
     # The SSE event name, in dialects that have one.
     name: str | None = None
-    # What it is a fragment of: "reasoning", "text" or a call's index. A cut aims at the last of these.
-    piece: str | int | None = None
-    # True from the event that says the whole reply is over. `cut: {at: end}` falls just before it.
-    closing: bool = False
-    # It comes before the model has put out anything, so even an error at the start follows it.
-    opening: bool = False
-    # Sent with none of the stream's framing.
-    is_bare: bool = False
-
-
-def heard_reply(
-    texts: list[str], thoughts: list[str], calls: list[ReplyCall], is_cut_short: bool, tokens: list[Json]
-) -> Reply:
-    """From the pieces of a real reply. `tokens` are its counts, in the order of the fields of `Usage`."""
-    finish: Finish = "length" if is_cut_short else "tool_calls" if calls else "stop"
-    counts = {name: count or 0 for name, count in zip(Usage.model_fields, tokens, strict=False)}
-    try:
-        usage = Usage(**counts)
-    except ValueError:
-        # Some providers count reasoning beside the output, and not within it.
-        usage = Usage(input_tokens=counts["input_tokens"], output_tokens=counts["output_tokens"])
-    text = "".join(texts) or (None if calls else "")
-    return Reply(0, text, "".join(thoughts) or None, tuple(calls), finish, usage)
+    # The part that the event carries a fragment of. A cut in the middle falls inside the last part.
+    fragment_of: PartKey = None
+    # True for the event that ends the reply, and for all after it. `cut: {at: end}` falls just before them.
+    is_closing: bool = False
+    # True for the events that come before any output of the model. Even an error at the start follows them.
+    is_opening: bool = False
+    # True for an event that is sent without the stream's framing.
+    is_unframed: bool = False
 
 
 def nth_call_id(number: int) -> str:
     return f"call_parity{number:04}"
 
 
-def sign(reasoning: str) -> str:
-    """Stands in for a provider's signature: it shows whether reasoning comes back untouched."""
-    return b64encode(hashlib.sha256(reasoning.encode("utf-8", "surrogatepass")).digest()).decode()
+def _default_fragment_length(text: str) -> int:
+    usual = min(_FRAGMENT_LENGTH, len(text) // 2)
+    return max(usual, len(text) // _MAX_FRAGMENTS, 1)
 
 
-def _split_inside_pairs(text: str) -> list[str]:
+def _merge_calls(events_by_call: list[list[_T]], interleave: bool) -> list[_T]:
+    if not interleave:
+        return list(chain.from_iterable(events_by_call))
+    rounds = zip_longest(*events_by_call)
+    return [event for event in chain.from_iterable(rounds) if event is not None]
+
+
+def _split_surrogate_pairs(text: str) -> list[str]:
+    """Split `text` between the two UTF-16 surrogates of each character that needs two."""
     pieces = [""]
     for character in text:
         if ord(character) > 0xFFFF:
@@ -128,18 +132,3 @@ def _split_inside_pairs(text: str) -> list[str]:
         else:
             pieces[-1] += character
     return pieces
-
-
-def documents(raw: str) -> list[dict[str, Json]]:
-    """The JSON objects in a provider's reply, whether it came whole, as SSE or as NDJSON."""
-    text = re.sub("\r\n?", "\n", raw.removeprefix("\ufeff"))
-    events = ["\n".join(re.findall("^data:(.*)", frame, re.MULTILINE)) for frame in text.split("\n\n")]
-    for pieces in ([text], events, text.split("\n")):
-        found = []
-        for piece in pieces:
-            with suppress(ValueError):
-                value = jsontext.loads(piece)
-                found += value if isinstance(value, list) else [value]
-        if objects := [value for value in found if isinstance(value, dict)]:
-            return objects
-    return []

@@ -1,4 +1,4 @@
-"""The HTTP face of a player."""
+"""The HTTP server that puts a player on a loopback port. The mock services use its plumbing too."""
 
 import asyncio
 import logging
@@ -18,38 +18,47 @@ from parity.base.errors import ParityError
 from parity.base.storage import MB
 from parity.model import delivery
 from parity.model.delivery import Answer
-from parity.model.player import MAX_REQUEST_BYTES, Answered, Exchange, Posted
-from parity.model.rules.case import QUERY
+from parity.model.player import Answered, Exchange
+from parity.model.rules.case import MAX_REQUEST_BYTES, QUERY, HttpRequest
 
-# Bodies over a MB that are read at a time. The others wait in their sockets.
-_LARGE_AT_ONCE = 2
-_HTTP2 = b"PRI "
+# How many bodies over a MB are read at a time. The others wait in their sockets.
+_MAX_LARGE_BODIES = 2
+_HTTP2_PREFACE_START = b"PRI "
+
+_T = TypeVar("_T")
+# Returns the protocol for one HTTP/2 connection, or None if HTTP/2 is not served.
+_Http2Factory = Callable[[], asyncio.Protocol | None]
+Handler = Callable[[web.BaseRequest], Awaitable[web.StreamResponse]]
+
+
+def _is_worth_logging(record: logging.LogRecord) -> bool:
+    """Hide the traceback for a request that is not HTTP. That is the agent's fault, and it gets a 400."""
+    error = record.exc_info[1] if record.exc_info else None
+    return not isinstance(error, HttpProcessingError | web.RequestPayloadError)
+
+
 _LOG = logging.getLogger(__name__)
-# What is not HTTP is answered with 400. It is the agent's fault, so its traceback is of no use.
-_AGENTS_FAULTS = (HttpProcessingError, web.RequestPayloadError)
-_LOG.addFilter(lambda record: not (record.exc_info and isinstance(record.exc_info[1], _AGENTS_FAULTS)))
+_LOG.addFilter(_is_worth_logging)
 
 
 class Answerer(Protocol):
+    """What the server asks for each response: a `Player`, or a stand-in for one."""
+
     def answer(self, method: str, path: str, headers: dict[str, str], data: bytes) -> Answered: ...
 
 
 @dataclass(frozen=True)
 class Listeners:
-    # Told of every request as it arrives: method, path, body.
+    """Callbacks through which the caller follows the server's requests."""
+
+    # Called with the method, path and body of every request as it arrives.
     on_request: Callable[[str, str, bytes], None] = lambda method, path, body: None
-    # Told of each exchange, once its answer is sent or withheld.
+    # Called for each exchange, once its response is sent or withheld.
     on_exchange: Callable[[Exchange], None] = lambda exchange: None
-    # Awaited before an exchange's answer is sent.
+    # Awaited before an exchange's response is sent.
     hold: Callable[[Exchange], Awaitable[None]] | None = None
-    # Told of an exchange whose connection was closed before its answer was whole.
+    # Called for an exchange whose connection was closed before its response was complete.
     on_hang_up: Callable[[Exchange], None] = lambda exchange: None
-
-
-_T = TypeVar("_T")
-# Gives what speaks HTTP/2 on one connection, or None where nothing does.
-_Http2 = Callable[[], asyncio.Protocol | None]
-Handler = Callable[[web.BaseRequest], Awaitable[web.StreamResponse]]
 
 
 def listen(port: int = 0) -> socket.socket:
@@ -57,83 +66,101 @@ def listen(port: int = 0) -> socket.socket:
 
 
 def headers_of(request: web.BaseRequest) -> dict[str, str]:
-    """By name in lower case. The lines of a repeated header are one list."""
+    """Return the headers by lower-case name, and the query under `QUERY`. Repeated headers are joined."""
     lines = defaultdict(list)
     for name, value in request.headers.items():
         lines[name.lower()].append(value)
-    query = {QUERY: request.query_string} if request.query_string else {}
-    return {name: ", ".join(values) for name, values in lines.items()} | query
+    headers = {name: ", ".join(values) for name, values in lines.items()}
+    if request.query_string:
+        headers[QUERY] = request.query_string
+    return headers
 
 
 @asynccontextmanager
 async def serve(
-    player: Answerer, listener: socket.socket, tell: Listeners | None = None
+    player: Answerer, listener: socket.socket, hooks: Listeners | None = None
 ) -> AsyncIterator[Handler]:
     """Answer requests on `listener` while the block runs. The caller still owns the socket."""
-    told = tell or Listeners()
-    large = asyncio.Semaphore(_LARGE_AT_ONCE)
-    # Faults in the config that only a request brings out. The caller is told, and not the agent.
-    errors: list[ParityError] = []
+    endpoint = _ModelEndpoint(player, hooks or Listeners())
+    try:
+        async with http_server(endpoint.handle_http1, listener, endpoint.new_http2_protocol):
+            yield endpoint.handle_http1
+    finally:
+        # aiohttp's server refers to itself. Through the hooks it would keep the run and its output in
+        # memory until a full garbage collection.
+        endpoint.hooks = Listeners()
+    if endpoint.errors:
+        raise endpoint.errors[0]
 
-    async def respond(method: str, posted: Posted, send: Callable[[Answer], Awaitable[_T]]) -> _T:
-        try:
-            if errors:
-                raise errors[0]
-            told.on_request(method, posted.path, posted.data)
-            answer, exchange = player.answer(method, *posted)
-        except ParityError as error:
-            errors.append(error)
-            return await send(delivery.whole(f"parity: {error}", {"content-type": "text/plain"}, status=400))
-        # A request that is left waiting should not hold its body.
-        del posted
-        try:
-            if exchange is not None and told.hold:
-                await told.hold(exchange)
-            if answer is not None:
-                return await send(answer if isinstance(answer, Answer) else await answer)
-        except asyncio.CancelledError:
-            if exchange is not None:
-                told.on_hang_up(exchange)
-            raise
-        finally:
-            if exchange is not None:
-                told.on_exchange(exchange)
-        return await asyncio.Future[_T]()
 
-    async def handle(request: web.BaseRequest) -> web.StreamResponse:
-        return await respond(
+class _ModelEndpoint:
+    """Passes the requests of either HTTP version to a player, and calls the hooks."""
+
+    def __init__(self, player: Answerer, hooks: Listeners) -> None:
+        self._player = player
+        self._large_body_slots = asyncio.Semaphore(_MAX_LARGE_BODIES)
+        self.hooks = hooks
+        # Faults in the config that only a request brings out. `serve` raises the first to its caller.
+        self.errors: list[ParityError] = []
+
+    async def handle_http1(self, request: web.BaseRequest) -> web.StreamResponse:
+        # The body is bound to no name here, so that `_respond` can free it.
+        return await self._respond(
             request.method,
-            Posted(request.path, headers_of(request), await read_body(request, large)),
+            HttpRequest(request.path, headers_of(request), await read_body(request, self._large_body_slots)),
             partial(delivery.send, request),
         )
 
-    def http2() -> asyncio.Protocol | None:
+    def new_http2_protocol(self) -> asyncio.Protocol | None:
         try:
-            from parity.model.http2 import Http2
+            from parity.model.http2 import Http2Protocol
         except ImportError:
-            errors.append(
-                ParityError(
-                    "The agent speaks HTTP/2, which needs an extra: pip install 'agent-parity[http2]'."
-                )
-            )
+            message = "The agent speaks HTTP/2, which needs an extra: pip install 'agent-parity[http2]'."
+            self.errors.append(ParityError(message))
             return None
-        return Http2(respond)
+        return Http2Protocol(self._respond)
 
-    try:
-        async with http_server(handle, listener, http2):
-            yield handle
-    finally:
-        # aiohttp's server refers to itself, and would keep the run and its output until a full collection.
-        told = Listeners()
-    if errors:
-        raise errors[0]
+    async def _respond(
+        self, method: str, request: HttpRequest, send: Callable[[Answer], Awaitable[_T]]
+    ) -> _T:
+        try:
+            if self.errors:
+                raise self.errors[0]
+            self.hooks.on_request(method, request.path, request.data)
+            answer, exchange = self._player.answer(method, request.path, request.headers, request.data)
+        except ParityError as error:
+            self.errors.append(error)
+            return await send(delivery.whole(f"parity: {error}", {"content-type": "text/plain"}, status=400))
+        # A request that is left waiting should not hold its body.
+        del request
+        try:
+            if exchange is not None and self.hooks.hold:
+                await self.hooks.hold(exchange)
+            if answer is not None:
+                if not isinstance(answer, Answer):
+                    answer = await answer
+                return await send(answer)
+        except asyncio.CancelledError:
+            if exchange is not None:
+                self.hooks.on_hang_up(exchange)
+            raise
+        finally:
+            if exchange is not None:
+                self.hooks.on_exchange(exchange)
+        # The response is withheld, so wait until the connection closes and this task is cancelled.
+        return await asyncio.Future[_T]()
 
 
-class _EitherVersion(asyncio.Protocol):
-    """Hands a connection on, once its first bytes have shown which HTTP it speaks."""
+class _HttpVersionDetector(asyncio.Protocol):
+    """Hands a connection to the HTTP/1.1 or the HTTP/2 protocol, once its first bytes show which it is."""
 
-    def __init__(self, server: web.Server, http2: _Http2, transports: WeakSet[asyncio.Transport]) -> None:
-        self._server, self._http2, self._transports, self._start = server, http2, transports, b""
+    def __init__(
+        self, server: web.Server, http2: _Http2Factory, transports: WeakSet[asyncio.Transport]
+    ) -> None:
+        self._server = server
+        self._http2 = http2
+        self._transports = transports
+        self._first_bytes = b""
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
         assert isinstance(transport, asyncio.Transport)
@@ -141,45 +168,60 @@ class _EitherVersion(asyncio.Protocol):
         self._transports.add(transport)
 
     def data_received(self, data: bytes) -> None:
-        self._start += data
-        if len(self._start) >= len(_HTTP2):
-            protocol = (self._start.startswith(_HTTP2) and self._http2()) or self._server()
-            self._transport.set_protocol(protocol)
-            protocol.connection_made(self._transport)
-            protocol.data_received(self._start)
+        self._first_bytes += data
+        if len(self._first_bytes) < len(_HTTP2_PREFACE_START):
+            return
+        protocol = None
+        if self._first_bytes.startswith(_HTTP2_PREFACE_START):
+            protocol = self._http2()
+        if protocol is None:
+            protocol = self._server()
+        self._transport.set_protocol(protocol)
+        protocol.connection_made(self._transport)
+        protocol.data_received(self._first_bytes)
 
 
 @asynccontextmanager
 async def http_server(
-    handle: Handler, listener: socket.socket | None, http2: _Http2 = lambda: None
+    handle: Handler, listener: socket.socket | None, http2: _Http2Factory = lambda: None
 ) -> AsyncIterator[web.Server]:
-    """Its connections are cut when the block ends. With no listener, the caller brings them."""
+    """Serve HTTP while the block runs, and abort every connection at its end.
+
+    Without a listener, the caller hands connections to the server that is yielded.
+    """
     server = web.Server(handle, access_log=None, logger=_LOG, handler_cancellation=True)
     transports = WeakSet[asyncio.Transport]()
-    accept = partial(_EitherVersion, server, http2, transports)
-    accepting = listener and await asyncio.get_running_loop().create_server(accept, sock=listener.dup())
+    acceptor = None
+    if listener:
+        new_protocol = partial(_HttpVersionDetector, server, http2, transports)
+        acceptor = await asyncio.get_running_loop().create_server(new_protocol, sock=listener.dup())
     try:
         yield server
     finally:
-        if accepting:
-            accepting.close()
-        for transport in {*transports, *(connection.transport for connection in server.connections)}:
+        if acceptor:
+            acceptor.close()
+        http1_transports = {connection.transport for connection in server.connections}
+        for transport in http1_transports.union(transports):
             if transport:
                 transport.abort()
         await asyncio.sleep(0)
         await server.shutdown(timeout=0.1)
 
 
-async def read_body(request: web.BaseRequest, large: asyncio.Semaphore) -> bytes:
-    """Cut just past the limit, or empty if it cannot be decoded. The player then refuses it."""
+async def read_body(request: web.BaseRequest, large_body_slots: asyncio.Semaphore) -> bytes:
+    """Return the body, cut just past the size limit, or empty if it cannot be decoded.
+
+    The player refuses the request in both of those cases.
+    """
     if request.headers.get("expect", "").lower() == "100-continue":
         await request.writer.write(b"HTTP/1.1 100 Continue\r\n\r\n")
     data = bytearray()
     try:
         async with AsyncExitStack() as stack:
             async for chunk in request.content.iter_any():
-                if len(data) <= MB < len(data) + len(chunk):
-                    await stack.enter_async_context(large)
+                becomes_large = len(data) <= MB < len(data) + len(chunk)
+                if becomes_large:
+                    await stack.enter_async_context(large_body_slots)
                 data += chunk
                 if len(data) > MAX_REQUEST_BYTES:
                     break

@@ -181,7 +181,7 @@ def test_a_provider_rule_fails_where_only_the_candidate_breaks_it(judged):
 
 def test_the_effort_that_a_system_message_sets_is_a_setting():
     def params(messages, **more):
-        return Anthropic().read("/v1/messages", {"model": "m", "messages": messages} | more).params
+        return Anthropic().parse_request("/v1/messages", {"model": "m", "messages": messages} | more).params
 
     prompt, low = {"role": "user", "content": "Hi."}, {"output_config": {"effort": "low"}}
     by_message = params([prompt, {"role": "system", "content": []} | low], output_config={"effort": "high"})

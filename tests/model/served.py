@@ -73,12 +73,12 @@ class Served:
 
 
 @contextmanager
-def serving(steps, side_calls=(), tell=None):
+def serving(steps, side_calls=(), hooks=None):
     player = Player(ToolMap({}, {}), side_calls)
     player.begin_turn(Script([Step.model_validate(step) for step in steps], max_requests=5))
     stack = AsyncExitStack()
     with closing(asyncio.new_event_loop()) as loop, server.listen() as listener:
-        loop.run_until_complete(stack.enter_async_context(server.serve(player, listener, tell)))
+        loop.run_until_complete(stack.enter_async_context(server.serve(player, listener, hooks)))
         thread = threading.Thread(target=loop.run_forever)
         thread.start()
         try:

@@ -348,15 +348,15 @@ def variants(value):
 
 def test_a_field_of_the_wrong_type_is_refused_or_read_as_text(model, kind):
     bodies = []
-    tell = Listeners(on_request=lambda method, path, body: bodies.append(json.loads(body)))
-    client = kind(model(FULL, {"text": "ok"}, tell=tell).url, True)
+    hooks = Listeners(on_request=lambda method, path, body: bodies.append(json.loads(body)))
+    client = kind(model(FULL, {"text": "ok"}, hooks=hooks).url, True)
     client.ask()
     client.answer("one", "two")
     client.ask()
     dialect = DIALECTS[CLIENTS.index(kind)]()
     for body in variants(bodies[-1] | ({"store": True} if kind.name == "responses" else {})):
         try:
-            request = dialect.read(kind.path, body)
+            request = dialect.parse_request(kind.path, body)
         except (BadRequest, AttributeError, LookupError, TypeError, ValueError):
             continue
         for item in request.items:
@@ -364,5 +364,8 @@ def test_a_field_of_the_wrong_type_is_refused_or_read_as_text(model, kind):
             assert item.is_error is None or type(item.is_error) is bool
         assert {type(name) for name in (*request.tools, request.params["model"])} == {str}
         jsontext.dumps(
-            [e.data for e in dialect.events(request, Reply(1, "a", "b", (ReplyCall("c", "read", ""),)))]
+            [
+                e.data
+                for e in dialect.stream_events(request, Reply(1, "a", "b", (ReplyCall("c", "read", ""),)))
+            ]
         )

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from parity.base.userfile import plain
-from parity.model.filling import filled, take
+from parity.model.bindings import fill_step, take_value
 from parity.model.infer_bindings import Occasion, Taker
 from parity.scenario.step import Step
 
@@ -17,9 +17,9 @@ def step(args, text=None):
 def replayed(real, results, fresh, prompt=""):
     """What the step becomes where the tools give other results."""
     [found] = Taker("").steps([Occasion(real, results, prompt)])
-    return filled(found, {name: take(where, fresh) for name, where in found.take.items()}).model_copy(
-        update={"take": {}}
-    )
+    return fill_step(
+        found, {name: take_value(where, fresh) for name, where in found.take.items()}
+    ).model_copy(update={"take": {}})
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from parity.model.conversation import Item
 from parity.model.dialects import DIALECTS
-from parity.model.reply import documents
+from parity.model.response_parsing import json_objects_in
 from parity.scenario.step import Step, Usage
 from tests.model.clients import CLIENTS, Chat, plain_request
 from tests.model.test_contract import WIRE_TYPES, fetch
@@ -95,7 +95,7 @@ def test_a_recording_keeps_cached_tokens(model, kind, stream):
         kind,
         stream and kind.name != "bedrock",
     )
-    heard = DIALECTS[CLIENTS.index(kind)]().hear(documents(received.data.decode()))
+    heard = DIALECTS[CLIENTS.index(kind)]().parse_response(json_objects_in(received.data.decode()))
     assert heard.usage == Usage(**COUNTS | ({"cached_tokens": 0} if kind.name == "ollama" else {}))
 
 

@@ -12,14 +12,15 @@ from parity.config.real_model import Upstream
 from parity.model.dialects import DIALECTS
 from parity.run.drivers.function import FunctionAgent
 from parity.run.runner import Runner
-from parity.run.upstream.client import Client, Response
+from parity.run.upstream.client import Client
+from parity.run.upstream.response import UpstreamResponse
 from parity.scenario.model import Scenario
 from parity.scenario.step import Step
 from parity.store.cassettes.format import Cassette, load_cassette
 from parity.store.cassettes.record import Forwarding
-from parity.store.cassettes.replay import Replaying
+from parity.store.cassettes.replay import CassetteReplay
 from parity.store.cassettes.reply_shape import changes, heard, shape_of
-from parity.store.cassettes.request_matching import Matcher
+from parity.store.cassettes.request_matching import RequestMatcher
 from tests.model.clients import CLIENTS, PROMPT, openai_client
 from tests.model.served import serving
 
@@ -61,7 +62,9 @@ def test_a_recording_replays_in_its_own_dialect_and_in_another(dialect, stream, 
         (dialect, not stream, []),
         (other, stream, ["request_params", "tool_schemas"]),
     ):
-        replaying = Replaying(load_cassette(tmp_path / "c.json"), SCENARIO, Matcher([], ignore, SCENARIO))
+        replaying = CassetteReplay(
+            load_cassette(tmp_path / "c.json"), SCENARIO, RequestMatcher([], ignore, SCENARIO)
+        )
         replayed = play(replaying, runner(speaker, streams, tmp_path))
         assert (replayed.misses, replayed.trace.final_text) == ([], "It says hi.")
     assert len(provider.received) == 2
@@ -80,7 +83,7 @@ def test_what_stored_cassettes_do_not_hold_is_no_miss(provider, tmp_path):
 
     forwarding = Forwarding(Client(Upstream(url=provider.url, key_env="REAL_KEY")), SCENARIO)
     play(forwarding, speaker({}, {}))
-    replaying = Replaying(Cassette(takes=forwarding.entries), SCENARIO, Matcher([], [], SCENARIO))
+    replaying = CassetteReplay(Cassette(takes=forwarding.entries), SCENARIO, RequestMatcher([], [], SCENARIO))
     newer = speaker({"anthropic-beta": "b"}, {"strict": False}, cache_control={"type": "ephemeral"})
     assert play(replaying, newer).trace.final_text == "Hello."
     assert play(replaying, speaker({}, {"strict": True})).misses
@@ -103,7 +106,7 @@ def responses(dialect, stream, *steps):
             model.post(path.format("streamG" if stream else "g"), body | {"stream": stream}) for _ in steps
         ]
     return [
-        Response(each.status, {"content-type": each.headers["content-type"]}, each.data.decode())
+        UpstreamResponse(each.status, {"content-type": each.headers["content-type"]}, each.data.decode())
         for each in answers
     ]
 
@@ -177,7 +180,7 @@ def test_an_overload_within_a_stream_is_not_the_agents_failure(dialect):
     ],
 )
 def test_a_400_about_the_account_is_not_the_agents_failure(error, is_ours):
-    assert bool(Response(400, {}, jsontext.dumps({"error": error})).trouble) == is_ours
+    assert bool(UpstreamResponse(400, {}, jsontext.dumps({"error": error})).trouble) == is_ours
 
 
 @pytest.mark.parametrize("ending", ["", "/openai"])

@@ -1,4 +1,4 @@
-"""The providers' protocols, one file each."""
+"""The dialects: each provider's protocol, read into neutral form and written from it."""
 
 from parity.base.patterns import fill
 from parity.model.dialects.anthropic import Anthropic
@@ -10,11 +10,14 @@ from parity.model.dialects.interactions import Interactions
 from parity.model.dialects.ollama import Ollama
 from parity.model.dialects.responses import Responses
 
-# The first one also words the errors that belong to no dialect.
+# The first one also gives the error body for a request that belongs to no dialect.
 DIALECTS: list[type[Dialect]] = [Chat, Responses, Anthropic, Gemini, Ollama, Interactions, Bedrock]
 
 
 def provider_variables(base_url: str) -> dict[str, str]:
-    """What points every provider's SDKs at `base_url`, with dummy keys."""
-    variables = {name: value for dialect in DIALECTS for name, value in dialect.environment.items()}
-    return {name: fill(value, {"base_url": base_url}) for name, value in variables.items()}
+    """Return the environment variables that point every provider's SDKs at `base_url`, with dummy keys."""
+    variables = {}
+    for dialect in DIALECTS:
+        for name, template in dialect.environment.items():
+            variables[name] = fill(template, {"base_url": base_url})
+    return variables

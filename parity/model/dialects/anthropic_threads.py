@@ -1,34 +1,41 @@
-"""What Anthropic's server holds of a thread, whose requests send only the new messages.
+"""The history that Anthropic's server stores for a thread, whose requests send only the new messages.
 
-From the Python SDK: anthropic/lib/threads/_thread_state.py
+The source is the Python SDK: anthropic/lib/threads/_thread_state.py
 """
 
 from parity.base import Json, jsontext
 from parity.model.conversation import BadRequest
-from parity.model.dialects.content import array
+from parity.model.dialects.json_fields import expect_array
 
-# The flag that switches threads on. Like them, it is only a way of sending the history.
-BETA = "message-threads-"
+# The start of the beta flag that switches threads on. A thread is only a way of sending the history, so the
+# flag does not count as a setting.
+THREADS_BETA = "message-threads-"
 # A later request takes these from the first.
-_HELD = ("system", "tools")
+_INHERITED_KEYS = ("system", "tools")
 
 
-class Threads:
+class ThreadStore:
     def __init__(self) -> None:
-        self._held: dict[str, dict[str, Json]] = {}
+        # By the id of a reply: the thread's messages up to that reply, and its inherited fields.
+        self._threads: dict[str, dict[str, Json]] = {}
 
-    def whole(self, body: dict[str, Json]) -> dict[str, Json]:
-        """The request as it would be without a thread."""
+    def expand(self, body: dict[str, Json]) -> dict[str, Json]:
+        """Return the request as it would be without a thread, with the whole history in it."""
         thread = body.get("thread") or {}
         if thread.get("type") != "continue":
             return body
-        if (held := self._held.get(thread["previous_message_id"])) is None:
+        stored = self._threads.get(thread["previous_message_id"])
+        if stored is None:
             raise BadRequest("No thread holds that previous_message_id.")
-        return held | body | {"messages": held["messages"] + array(body["messages"], "messages")}
+        messages = stored["messages"] + expect_array(body["messages"], "messages")
+        return stored | body | {"messages": messages}
 
-    def keep(self, whole: dict[str, Json], reply: dict[str, Json]) -> None:
-        if whole.get("thread"):
-            # As a client would read it, since a reply holds arguments as they were typed.
-            said = {"role": "assistant", "content": jsontext.loads(jsontext.dumps(reply["content"]))}
-            kept = {key: whole[key] for key in _HELD if key in whole}
-            self._held[reply["id"]] = kept | {"messages": [*whole["messages"], said]}
+    def store(self, expanded_body: dict[str, Json], message: dict[str, Json]) -> None:
+        """Store a request with the message that answered it, if the request belongs to a thread."""
+        if not expanded_body.get("thread"):
+            return
+        # The message holds its arguments as verbatim text. The round trip parses them as a client would.
+        blocks = jsontext.loads(jsontext.dumps(message["content"]))
+        stored = {key: expanded_body[key] for key in _INHERITED_KEYS if key in expanded_body}
+        stored["messages"] = [*expanded_body["messages"], {"role": "assistant", "content": blocks}]
+        self._threads[message["id"]] = stored

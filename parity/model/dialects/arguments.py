@@ -1,4 +1,4 @@
-"""A call's arguments, between the text that a reply holds and what each wire carries."""
+"""Converts a call's arguments between neutral JSON text and the form that each dialect carries."""
 
 import json
 
@@ -6,41 +6,44 @@ from parity.base import Json, jsontext
 
 
 def as_text(value: Json) -> str:
-    """Arguments from a wire that carries them as text. Some agents send an object all the same."""
-    return value if isinstance(value, str) else "" if value is None else jsontext.dumps(value)
+    """Read a field that should be text. Some agents send an object all the same, which becomes JSON."""
+    if value is None:
+        return ""
+    return value if isinstance(value, str) else jsontext.dumps(value)
 
 
 def object_as_text(value: Json) -> str:
-    """Arguments from a wire that carries them as an object, and leaves out an empty one."""
+    """Read arguments from a dialect that carries them as an object, and may leave out an empty one."""
     return jsontext.dumps({} if value is None else value)
 
 
 def freeform_as_text(value: Json) -> str:
-    """The input of a custom tool, which takes plain text, as a scenario spells it."""
+    """Read the plain-text input of a custom tool as the one argument `input`, as a scenario writes it."""
     return jsontext.dumps({"input": value})
 
 
 def as_freeform(text: str) -> str:
-    """The input for a custom tool: the lone argument `input`, or else the text as typed."""
+    """Return the input for a custom tool: the lone argument `input`, or else the text unchanged."""
     try:
         value = jsontext.loads(text)
     except ValueError:
         return text
-    lone = value.get("input") if isinstance(value, dict) and len(value) == 1 else None
-    return lone if isinstance(lone, str) else text
+    if isinstance(value, dict) and len(value) == 1 and isinstance(value.get("input"), str):
+        return str(value["input"])
+    return text
 
 
 def as_object(text: str) -> Json:
-    """Arguments for a wire that needs an object. Broken text is wrapped, or it would break the reply."""
+    """Return arguments for a dialect that needs an object. Invalid JSON is wrapped to keep the body valid."""
     if not text.strip():
         return {}
     try:
         # Not jsontext.loads: a repeated key is legal here, and NaN is not.
-        json.loads(text, parse_int=str, parse_constant=_refuse)
+        json.loads(text, parse_int=str, parse_constant=_reject_constant)
     except (ValueError, RecursionError):
         return {"INVALID_JSON": text}
     return jsontext.Verbatim(text)
 
 
-def _refuse(constant: str) -> None:
+def _reject_constant(constant: str) -> None:
     raise ValueError(f"{constant} is not JSON")

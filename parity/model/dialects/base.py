@@ -1,4 +1,4 @@
-"""What a dialect must do."""
+"""The interface that every dialect implements."""
 
 from abc import ABC, abstractmethod
 from typing import ClassVar, Literal
@@ -13,58 +13,61 @@ class Dialect(ABC):
     """One provider's protocol. Each run has its own instance, which may keep state."""
 
     name: ClassVar[str]
-    # The variables that point this provider's SDKs at us. `{base_url}` is filled in.
+    # The variables that point this provider's SDKs at the scripted model. `{base_url}` is filled in.
     environment: ClassVar[dict[str, str]]
-    # Calls go whole, as objects, and have no finish reason of their own.
+    # Whether calls are sent in one piece, as objects, with no finish reason of their own.
     has_whole_calls: ClassVar[bool] = False
     framing: ClassVar[Literal["sse", "ndjson", "eventstream"]] = "sse"
-    # What the real provider needs in the address of a streamed request.
+    # What the real provider needs in the URL of a streamed request.
     stream_query: ClassVar[str] = ""
 
     @staticmethod
     def credentials(key: str) -> dict[str, str]:
-        """The header in which the real provider takes a key."""
+        """Return the header in which the real provider takes a key."""
         return {"authorization": f"Bearer {key}"}
 
     @abstractmethod
-    def claims(self, path: str) -> bool:
-        """Whether a POST to `path` (without its query) asks this dialect's model for a reply."""
+    def handles(self, path: str) -> bool:
+        """Return whether a POST to `path` (without its query) asks this dialect's model for a reply."""
 
     @abstractmethod
-    def read(self, path: str, body: dict[str, Json]) -> ModelRequest:
-        """The request in neutral form. Raises BadRequest; a body of the wrong shape may raise anything."""
+    def parse_request(self, path: str, body: dict[str, Json]) -> ModelRequest:
+        """Return the request in neutral form. Raises `BadRequest`, or one of `SHAPE_ERRORS`."""
 
     @abstractmethod
-    def body(self, request: ModelRequest, reply: Reply) -> Json:
-        """The reply as one document."""
+    def response_body(self, request: ModelRequest, reply: Reply) -> Json:
+        """Return the reply as one JSON document."""
 
     @abstractmethod
-    def events(self, request: ModelRequest, reply: Reply) -> list[Event]:
-        """The reply as a stream."""
+    def stream_events(self, request: ModelRequest, reply: Reply) -> list[Event]:
+        """Return the reply as the events of a stream."""
 
     @abstractmethod
-    def hear(self, documents: list[dict[str, Json]]) -> Reply:
-        """A real provider's reply, whole or streamed. One that no step can spell may raise anything."""
+    def parse_response(self, documents: list[dict[str, Json]]) -> Reply:
+        """Return the reply in a real provider's response, given as its body or as its events.
+
+        Raises one of `SHAPE_ERRORS` for a response that no step can express.
+        """
 
     @abstractmethod
-    def error(self, status: int, message: str) -> Json:
-        """The provider's error body."""
+    def error_body(self, status: int, message: str) -> Json:
+        """Return the body that the provider sends with an error status."""
 
     @abstractmethod
-    def too_long(self) -> Json:
-        """The body of its 400 for a conversation that overflows the context. Agents know it by its words."""
+    def context_overflow_body(self) -> Json:
+        """Return the body of the 400 for a conversation that is too long. Agents match on its wording."""
 
-    def failure(self, status: int, message: str, events: list[Event], sent: int) -> list[Event]:
-        """How a stream goes on that fails after so many of these events."""
-        return [Event(self.error(status, message))]
+    def stream_error_events(self, status: int, message: str, events: list[Event], sent: int) -> list[Event]:
+        """Return the events that end a stream which fails after the first `sent` of `events`."""
+        return [Event(self.error_body(status, message))]
 
-    def style(self, asked: Stream) -> Stream:
-        """The stream variations to use, of those that a step asks for."""
-        return asked
+    def supported_style(self, style: Stream) -> Stream:
+        """Return a step's stream variations, without those that the provider's own client fails on."""
+        return style
 
-    def note_raw(self, request: ModelRequest, raw: str) -> None:  # noqa: B027
-        """Told of a `raw` body that was served, for a dialect that keeps history on the server."""
+    def remember_raw(self, request: ModelRequest, raw: str) -> None:  # noqa: B027
+        """Keep the history and signatures of a `raw` body that was served, for later requests to use."""
 
     def lookup(self, method: str, path: str, headers: dict[str, str], body: Json) -> Json:
-        """The answer to a request that asks for no reply (model list, token count), or None."""
+        """Return the response to a request for a model list or a token count, or None for any other."""
         return None

@@ -1,4 +1,4 @@
-"""Amazon Bedrock's Converse."""
+"""The dialect of Amazon Bedrock's Converse API."""
 
 import re
 from collections.abc import Iterator
@@ -6,15 +6,26 @@ from typing import ClassVar
 
 from parity.base import Json, jsontext
 from parity.model.conversation import Item, ModelRequest
-from parity.model.dialects import arguments, bedrock_output, content, settings
+from parity.model.dialects import arguments, bedrock_output, content
 from parity.model.dialects.base import Dialect
-from parity.model.dialects.content import array, string, without
-from parity.model.dialects.gemini_input import snake_keys
+from parity.model.dialects.cache_marks import DEFAULT_TTL, cache_params
+from parity.model.dialects.json_fields import (
+    expect_array,
+    expect_string,
+    get_array,
+    get_string,
+    snake_keys,
+    without,
+)
+from parity.model.dialects.settings import flatten_settings, read_settings
 from parity.model.dialects.signatures import Signatures
-from parity.model.reply import Event, Reply, ReplyCall, heard_reply
+from parity.model.dialects.tool_declarations import NamedTool, read_tool, tools_by_name
+from parity.model.reply import Event, Reply, ReplyCall
+from parity.model.response_parsing import assemble_reply, reported_usage
+from parity.scenario.step import Usage
 
-_PATH = re.compile(r"/model/(.+)/converse(-stream)?$")
-_ERRORS = {
+_CONVERSE_PATH = re.compile(r"/model/(.+)/converse(-stream)?$")
+_ERROR_TYPES = {
     401: "AccessDeniedException",
     403: "AccessDeniedException",
     404: "ResourceNotFoundException",
@@ -33,137 +44,185 @@ class Bedrock(Dialect):
     def __init__(self) -> None:
         self._signatures = Signatures()
 
-    def claims(self, path: str) -> bool:
-        return bool(_PATH.search(path))
+    def handles(self, path: str) -> bool:
+        return bool(_CONVERSE_PATH.search(path))
 
-    def read(self, path: str, body: dict[str, Json]) -> ModelRequest:
-        [(model, suffix)] = _PATH.findall(path)
-        config = body.get("toolConfig") or {}
-        places = {
-            "system": array(body.get("system"), "system"),
-            "tools": array(config.get("tools"), "tools"),
-            "messages": [
-                b for each in array(body["messages"], "messages") for b in array(each["content"], "content")
-            ],
-        }
-        items = content.message("system", [*map(_text, _unmarked(places["system"]))])
+    def parse_request(self, path: str, body: dict[str, Json]) -> ModelRequest:
+        [(model, stream_suffix)] = _CONVERSE_PATH.findall(path)
+        stream = bool(stream_suffix)
+        tool_config = body.get("toolConfig") or {}
+        system_blocks = get_array(body, "system")
+        tool_blocks = get_array(tool_config, "tools")
+        message_blocks = []
+        for message in expect_array(body["messages"], "messages"):
+            message_blocks += expect_array(message["content"], "content")
+
+        system_texts = [_block_text(block) for block in _without_cache_points(system_blocks)]
+        items = content.message_items("system", system_texts)
         for message in body["messages"]:
-            said = content.mixed_message(message["role"], [*map(self._piece, _unmarked(message["content"]))])
-            items += [content.EMPTY_REPLY] if message["role"] == "assistant" and not said else said
-        items, empty = content.less_empty_replies(items)
-        rest = _settings(body, config.get("toolChoice") or {}) | {"model": model, "stream": bool(suffix)}
-        params = settings.params(rest) | (
-            {"cache_control": marks} if (marks := sorted({*_marks(places)})) else {}
-        )
-        tools = settings.by_name(map(_tool, _unmarked(places["tools"])))
-        return ModelRequest(items, tools, params, bool(suffix), body, empty)
+            items += self._read_message(message)
+        items, empty_replies = content.remove_empty_replies(items)
 
-    def body(self, request: ModelRequest, reply: Reply) -> Json:
-        return bedrock_output.response(reply, self._seal(reply))
+        settings = _flat_settings(body, tool_config.get("toolChoice") or {})
+        params = read_settings(settings | {"model": model, "stream": stream})
+        marks = [
+            *_cache_marks(system_blocks, "system"),
+            *_cache_marks(tool_blocks, "tools"),
+            *_cache_marks(message_blocks, "messages"),
+        ]
+        params |= cache_params(marks)
+        tools = tools_by_name(_read_tool(block) for block in _without_cache_points(tool_blocks))
+        return ModelRequest(items, tools, params, stream, body, empty_replies)
 
-    def events(self, request: ModelRequest, reply: Reply) -> list[Event]:
-        return bedrock_output.events(reply, self._seal(reply))
+    def response_body(self, request: ModelRequest, reply: Reply) -> Json:
+        return bedrock_output.response(reply, self._signatures.sign_reply(reply))
 
-    def hear(self, documents: list[dict[str, Json]]) -> Reply:
-        """Only a whole reply, since a stream is not text."""
-        [whole] = documents
-        blocks: dict[str, list[Json]] = {"text": [], "reasoningContent": [], "toolUse": []}
-        for block in whole["output"]["message"]["content"]:
+    def stream_events(self, request: ModelRequest, reply: Reply) -> list[Event]:
+        return bedrock_output.events(reply, self._signatures.sign_reply(reply))
+
+    def parse_response(self, documents: list[dict[str, Json]]) -> Reply:
+        """Read a response that was not streamed. Bedrock's streams are binary, and cannot be read here."""
+        [response] = documents
+        stop_reason = response["stopReason"]
+        if stop_reason not in ("end_turn", "tool_use", "max_tokens", "stop_sequence"):
+            raise ValueError(stop_reason)
+        texts = []
+        thoughts = []
+        calls = []
+        for block in response["output"]["message"]["content"]:
             [(kind, value)] = block.items()
-            blocks[kind].append(value)
-        if whole["stopReason"] not in ("end_turn", "tool_use", "max_tokens", "stop_sequence"):
-            raise ValueError(whole["stopReason"])
-        kinds = ("input", "output", "cacheReadInput", "cacheWriteInput")
-        fresh, made, read, written = (whole["usage"].get(f"{kind}Tokens") or 0 for kind in kinds)
-        return heard_reply(
-            blocks["text"],
-            [each["reasoningText"]["text"] for each in blocks["reasoningContent"]],
-            [
-                ReplyCall(c["toolUseId"], c["name"], arguments.object_as_text(c["input"]))
-                for c in blocks["toolUse"]
-            ],
-            whole["stopReason"] == "max_tokens",
-            [fresh + read + written, made, read, written],
+            if kind == "text":
+                texts.append(value)
+            elif kind == "reasoningContent":
+                thoughts.append(value["reasoningText"]["text"])
+            elif kind == "toolUse":
+                args = arguments.object_as_text(value["input"])
+                calls.append(ReplyCall(value["toolUseId"], value["name"], args))
+            else:
+                raise ValueError(kind)
+        return assemble_reply(
+            texts=texts,
+            thoughts=thoughts,
+            calls=calls,
+            is_cut_short=stop_reason == "max_tokens",
+            usage=_parse_usage(response["usage"]),
         )
 
-    def error(self, status: int, message: str) -> Json:
-        kind = _ERRORS.get(status, "InternalServerException" if status >= 500 else "ValidationException")
-        return {"__type": kind, "message": message}
+    def error_body(self, status: int, message: str) -> Json:
+        return {"__type": _error_type(status), "message": message}
 
-    def too_long(self) -> Json:
-        return self.error(
-            400, "The model returned the following errors: Input is too long for requested model."
-        )
+    def context_overflow_body(self) -> Json:
+        message = "The model returned the following errors: Input is too long for requested model."
+        return self.error_body(400, message)
 
-    def failure(self, status: int, message: str, events: list[Event], sent: int) -> list[Event]:
-        kind = self.error(status if status == 429 or status >= 500 else 400, message)["__type"]
-        return [Event({"message": message}, kind[0].lower() + kind[1:])]
+    def stream_error_events(self, status: int, message: str, events: list[Event], sent: int) -> list[Event]:
+        # Within a stream, every client error other than throttling is sent as a validation error.
+        if status < 500 and status != 429:
+            status = 400
+        kind = _error_type(status)
+        event_name = kind[0].lower() + kind[1:]
+        return [Event({"message": message}, event_name)]
 
-    def note_raw(self, request: ModelRequest, raw: str) -> None:
-        self._signatures.note_raw(raw)
+    def remember_raw(self, request: ModelRequest, raw: str) -> None:
+        self._signatures.remember_raw(raw)
 
-    def _seal(self, reply: Reply) -> str:
-        return "" if reply.reasoning is None else self._signatures.sign(reply.reasoning)
+    def _read_message(self, message: dict[str, Json]) -> list[Item]:
+        role = message["role"]
+        blocks = _without_cache_points(get_array(message, "content"))
+        items = content.mixed_message_items(role, [self._read_block(block) for block in blocks])
+        if role == "assistant" and not items:
+            return [content.EMPTY_REPLY]
+        return items
 
-    def _piece(self, block: dict[str, Json]) -> str | Item:
+    def _read_block(self, block: dict[str, Json]) -> str | Item:
         match block:
             case {"toolUse": call}:
-                call_id, name = string(call.get("toolUseId"), "toolUseId"), string(call.get("name"), "name")
-                return Item("call", arguments.object_as_text(call.get("input")), call_id=call_id, name=name)
+                call_id = get_string(call, "toolUseId")
+                args = arguments.object_as_text(call.get("input"))
+                return Item("call", args, call_id=call_id, name=get_string(call, "name"))
             case {"toolResult": result}:
-                text = "".join(map(_text, array(result.get("content"), "content")))
-                call_id = string(result.get("toolUseId"), "toolUseId")
+                text = _content_text(result)
+                call_id = get_string(result, "toolUseId")
                 return Item("result", text, call_id=call_id, is_error=result.get("status") == "error")
             case {"reasoningContent": {"redactedContent": data}}:
-                return self._signatures.read_sealed("", string(data, "redactedContent"))
-            case {"reasoningContent": {"reasoningText": thought}}:
-                return self._signatures.read(
-                    *(string(thought.get(key), key) for key in ("text", "signature"))
-                )
-        return _text(block)
+                return self._signatures.read_encrypted("", expect_string(data, "redactedContent"))
+            case {"reasoningContent": {"reasoningText": reasoning}}:
+                text = get_string(reasoning, "text")
+                return self._signatures.read_signed(text, get_string(reasoning, "signature"))
+        return _block_text(block)
 
 
-def _settings(body: dict[str, Json], choice: dict[str, Json]) -> dict[str, Json]:
-    """As Anthropic's own API has them, since `{"any": {}}` would be taken for an empty setting."""
-    found = snake_keys(without(body, "system", "messages", "toolConfig"))
-    found["inference_config"] = snake_keys(found.get("inference_config") or {})
-    found = settings.lifted(settings.lifted(found, "inference_config"), "additional_model_request_fields")
-    kind = min(choice, default=None)
-    return found | ({"tool_choice": {"type": kind, **choice[kind]}} if kind else {})
+def _error_type(status: int) -> str:
+    return _ERROR_TYPES.get(status, "InternalServerException" if status >= 500 else "ValidationException")
 
 
-def _unmarked(blocks: Json) -> list[Json]:
-    return [block for block in array(blocks, "content") if "cachePoint" not in block]
+def _flat_settings(body: dict[str, Json], tool_choice: dict[str, Json]) -> dict[str, Json]:
+    """Return the settings under the names and in the places that Anthropic's own API gives them."""
+    settings = snake_keys(without(body, "system", "messages", "toolConfig"))
+    settings["inference_config"] = snake_keys(settings.get("inference_config") or {})
+    settings = flatten_settings(settings, "inference_config")
+    settings = flatten_settings(settings, "additional_model_request_fields")
+    # In Bedrock's own form, `{"any": {}}` would be dropped as an empty setting.
+    kind = min(tool_choice, default=None)
+    if kind:
+        settings["tool_choice"] = {"type": kind, **tool_choice[kind]}
+    return settings
 
 
-def _marks(places: dict[str, list[Json]]) -> Iterator[str]:
-    for place, blocks in places.items():
-        for ttl in (block["cachePoint"].get("ttl") for block in blocks if "cachePoint" in block):
-            yield place if ttl in (None, "5m") else f"{place} {ttl}"
+def _without_cache_points(blocks: list[Json]) -> list[Json]:
+    return [block for block in blocks if "cachePoint" not in block]
 
 
-def _text(block: dict[str, Json]) -> str:
+def _cache_marks(blocks: list[Json], place: str) -> Iterator[str]:
+    for block in blocks:
+        if "cachePoint" in block:
+            ttl = block["cachePoint"].get("ttl")
+            yield place if ttl in (None, DEFAULT_TTL) else f"{place} {ttl}"
+
+
+def _content_text(holder: dict[str, Json]) -> str:
+    return "".join(_block_text(block) for block in get_array(holder, "content"))
+
+
+def _block_text(block: dict[str, Json]) -> str:
     match block:
         case {"text": text}:
-            return string(text, "text")
+            return expect_string(text, "text")
         case {"json": value}:
             return jsontext.canonical(value)
         case {"citationsContent": cited}:
-            urls = [_address(each) for each in array(cited.get("citations"), "citations")]
-            return content.cited("".join(map(_text, array(cited.get("content"), "content"))), urls)
+            urls = [_citation_url(citation) for citation in get_array(cited, "citations")]
+            return content.with_citations(_content_text(cited), urls)
     [(kind, media)] = without(block).items()
-    if isinstance(media, dict) and isinstance(data := (media.get("source") or {}).get("bytes"), str):
-        return content.stand_in(f"{kind}/{media.get('format')}", data, without(media, "source", "format"))
+    if isinstance(media, dict):
+        source = media.get("source") or {}
+        data = source.get("bytes")
+        if isinstance(data, str):
+            return content.stand_in(f"{kind}/{media.get('format')}", data, without(media, "source", "format"))
     return jsontext.canonical(block)
 
 
-def _address(citation: dict[str, Json]) -> str:
-    place = citation.get("location") or {}
-    return str((place.get("web") or {}).get("url") or jsontext.canonical(place))
+def _citation_url(citation: dict[str, Json]) -> str:
+    """Return the URL of a citation, or its location as JSON if the source is no web page."""
+    location = citation.get("location") or {}
+    web = location.get("web") or {}
+    return str(web.get("url") or jsontext.canonical(location))
 
 
-def _tool(declaration: dict[str, Json]) -> tuple[str, Json]:
+def _read_tool(declaration: dict[str, Json]) -> NamedTool:
     if "toolSpec" not in declaration:
-        return settings.tool(declaration["systemTool"] | {"type": "system"})
+        return read_tool(declaration["systemTool"] | {"type": "system"})
     spec = declaration["toolSpec"]
-    return settings.tool(without(spec, "inputSchema") | {"parameters": spec["inputSchema"]["json"]})
+    return read_tool(without(spec, "inputSchema") | {"parameters": spec["inputSchema"]["json"]})
+
+
+def _parse_usage(usage: dict[str, Json]) -> Usage:
+    uncached = usage.get("inputTokens") or 0
+    cache_read = usage.get("cacheReadInputTokens") or 0
+    cache_write = usage.get("cacheWriteInputTokens") or 0
+    return reported_usage(
+        input_tokens=uncached + cache_read + cache_write,
+        output_tokens=usage.get("outputTokens"),
+        cached_tokens=cache_read,
+        cache_write_tokens=cache_write,
+    )

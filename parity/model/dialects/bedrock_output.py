@@ -1,73 +1,87 @@
-"""A reply as a Converse response, and as the events that build it."""
+"""Writes a reply as a Converse response, and as the events that build that response."""
 
-from collections.abc import Iterator
+from typing import NamedTuple
 
 from parity.base import Json
 from parity.model.dialects import arguments
-from parity.model.reply import Event, Reply
+from parity.model.reply import Event, PartKey, Reply
 
 _STOP_REASONS = {"tool_calls": "tool_use", "length": "max_tokens", "content_filter": "content_filtered"}
 
-# A whole block, how a stream starts it if it does, its deltas, and what those are fragments of.
-_Block = tuple[Json, Json, list[Json], str | int]
+
+class _Block(NamedTuple):
+    """A content block, both complete and as a stream sends it."""
+
+    complete: Json
+    deltas: list[Json]
+    part: PartKey
+    # The content of its `contentBlockStart` event. Only a call has that event.
+    start: Json = None
 
 
 def response(reply: Reply, signature: str) -> Json:
-    message = {"role": "assistant", "content": [block for block, *_ in _blocks(reply, signature)]}
-    return {"output": {"message": message}} | _stop(reply) | _metadata(reply)
+    message = {"role": "assistant", "content": [block.complete for block in _blocks(reply, signature)]}
+    return {"output": {"message": message}} | _stop_fields(reply) | _metadata(reply)
 
 
 def events(reply: Reply, signature: str) -> list[Event]:
-    stream = [Event({"role": "assistant"}, "messageStart", opening=True)]
-    for index, (_, start, deltas, piece) in enumerate(_blocks(reply, signature)):
-        place = {"contentBlockIndex": index}
-        stream += [Event(place | {"start": start}, "contentBlockStart")] if start else []
-        stream += (Event(place | {"delta": delta}, "contentBlockDelta", piece) for delta in deltas)
-        stream.append(Event(place, "contentBlockStop"))
-    closing = (_stop(reply), "messageStop"), (_metadata(reply), "metadata")
-    return stream + [Event(data, name, closing=True) for data, name in closing]
+    stream = [Event({"role": "assistant"}, "messageStart", is_opening=True)]
+    for index, block in enumerate(_blocks(reply, signature)):
+        location = {"contentBlockIndex": index}
+        if block.start:
+            stream.append(Event(location | {"start": block.start}, "contentBlockStart"))
+        for delta in block.deltas:
+            stream.append(Event(location | {"delta": delta}, "contentBlockDelta", fragment_of=block.part))
+        stream.append(Event(location, "contentBlockStop"))
+    stream.append(Event(_stop_fields(reply), "messageStop", is_closing=True))
+    stream.append(Event(_metadata(reply), "metadata", is_closing=True))
+    return stream
 
 
-def _blocks(reply: Reply, signature: str) -> Iterator[_Block]:
+def _blocks(reply: Reply, signature: str) -> list[_Block]:
+    return _reasoning_blocks(reply, signature) + reply.order_parts(_text_blocks(reply), _call_blocks(reply))
+
+
+def _reasoning_blocks(reply: Reply, signature: str) -> list[_Block]:
     if reply.is_redacted:
-        sealed = {"reasoningContent": {"redactedContent": signature}}
-        yield sealed, None, [sealed], "reasoning"
-    elif reply.reasoning is not None:
-        thoughts = [
-            *({"text": piece} for piece in reply.fragments(reply.reasoning)),
-            {"signature": signature},
-        ]
-        whole = {"reasoningContent": {"reasoningText": {"text": reply.reasoning, "signature": signature}}}
-        yield whole, None, [{"reasoningContent": each} for each in thoughts], "reasoning"
-    yield from reply.placed(_text_blocks(reply), [*_call_blocks(reply)])
+        redacted = {"reasoningContent": {"redactedContent": signature}}
+        return [_Block(redacted, [redacted], "reasoning")]
+    if reply.reasoning is None:
+        return []
+    complete = {"reasoningContent": {"reasoningText": {"text": reply.reasoning, "signature": signature}}}
+    deltas = [{"reasoningContent": {"text": fragment}} for fragment in reply.fragments(reply.reasoning)]
+    deltas.append({"reasoningContent": {"signature": signature}})
+    return [_Block(complete, deltas, "reasoning")]
 
 
-def _text_blocks(reply: Reply) -> Iterator[_Block]:
-    for number, text in enumerate(reply.texts, 1):
-        deltas: list[Json] = [{"text": piece} for piece in reply.fragments(text) or [""]]
-        if number == len(reply.texts) and reply.citations:
-            cited = [
-                {"title": each.title, "location": {"web": {"url": each.url}}} for each in reply.citations
+def _text_blocks(reply: Reply) -> list[_Block]:
+    blocks = []
+    for index, text in enumerate(reply.texts):
+        complete: Json = {"text": text}
+        fragments = reply.fragments(text) or [""]
+        deltas: list[Json] = [{"text": fragment} for fragment in fragments]
+        is_last = index == len(reply.texts) - 1
+        if is_last and reply.citations:
+            citations = [
+                {"title": page.title, "location": {"web": {"url": page.url}}} for page in reply.citations
             ]
-            block = {"citationsContent": {"content": [{"text": text}], "citations": cited}}
-            yield block, None, [*deltas, *({"citation": each} for each in cited)], "text"
-        else:
-            yield {"text": text}, None, deltas, "text"
+            complete = {"citationsContent": {"content": [{"text": text}], "citations": citations}}
+            deltas += [{"citation": citation} for citation in citations]
+        blocks.append(_Block(complete, deltas, "text"))
+    return blocks
 
 
-def _call_blocks(reply: Reply) -> Iterator[_Block]:
+def _call_blocks(reply: Reply) -> list[_Block]:
+    blocks = []
     for index, call in enumerate(reply.calls):
-        named = {"toolUseId": call.id, "name": call.name}
-        deltas = [{"toolUse": {"input": piece}} for piece in ["", *reply.fragments(call.args)]]
-        yield (
-            {"toolUse": named | {"input": arguments.as_object(call.args)}},
-            {"toolUse": named},
-            deltas,
-            index,
-        )
+        identity = {"toolUseId": call.id, "name": call.name}
+        complete = {"toolUse": identity | {"input": arguments.as_object(call.args)}}
+        deltas = [{"toolUse": {"input": fragment}} for fragment in ["", *reply.fragments(call.args)]]
+        blocks.append(_Block(complete, deltas, index, start={"toolUse": identity}))
+    return blocks
 
 
-def _stop(reply: Reply) -> dict[str, Json]:
+def _stop_fields(reply: Reply) -> dict[str, Json]:
     return {"stopReason": _STOP_REASONS.get(reply.finish, "end_turn")}
 
 

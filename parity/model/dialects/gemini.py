@@ -1,19 +1,24 @@
-"""Google's generateContent, as the Gemini API and Vertex AI speak it."""
+"""The dialect of Google's generateContent, as the Gemini API and Vertex AI speak it."""
 
 import re
 from typing import ClassVar
 
 from parity.base import Json
 from parity.model.conversation import ModelRequest
-from parity.model.dialects import arguments, content, gemini_input, provider
+from parity.model.dialects import arguments, content, gemini_input, gemini_output, mock_provider
 from parity.model.dialects.base import Dialect
+from parity.model.dialects.json_fields import snake_keys
 from parity.model.dialects.signatures import Signatures
-from parity.model.reply import Event, Reply, ReplyCall, heard_reply
-from parity.scenario.step import Stream
+from parity.model.reply import Event, Reply, ReplyCall
+from parity.model.response_parsing import assemble_reply, reported_usage
+from parity.scenario.step import Stream, Usage
 
-_MODELS = re.compile(r"/models(?:/([^:]+))?$")
-_FINISHES = {"length": "MAX_TOKENS", "content_filter": "SAFETY"}
-_STATUSES = {
+CONTEXT_OVERFLOW_MESSAGE = (
+    f"The input token count ({mock_provider.TOO_MANY_TOKENS}) exceeds the maximum number of tokens allowed "
+    f"({mock_provider.CONTEXT_TOKENS})."
+)
+_MODELS_PATH = re.compile(r"/models(?:/([^:]+))?$")
+_ERROR_STATUSES = {
     401: "UNAUTHENTICATED",
     403: "PERMISSION_DENIED",
     404: "NOT_FOUND",
@@ -24,6 +29,8 @@ _STATUSES = {
     503: "UNAVAILABLE",
     504: "DEADLINE_EXCEEDED",
 }
+# The keys of a real reply's parts that a step can express.
+_KNOWN_PART_KEYS = {"text", "thought", "thoughtSignature", "functionCall"}
 
 
 class Gemini(Dialect):
@@ -32,7 +39,7 @@ class Gemini(Dialect):
     stream_query = "?alt=sse"
     environment: ClassVar[dict[str, str]] = {
         "GOOGLE_GEMINI_BASE_URL": "{base_url}",
-        "GEMINI_API_KEY": provider.DUMMY_KEY,
+        "GEMINI_API_KEY": mock_provider.DUMMY_KEY,
     }
 
     def __init__(self) -> None:
@@ -42,149 +49,95 @@ class Gemini(Dialect):
     def credentials(key: str) -> dict[str, str]:
         return {"x-goog-api-key": key}
 
-    def claims(self, path: str) -> bool:
+    def handles(self, path: str) -> bool:
         return path.endswith((":generateContent", ":streamGenerateContent"))
 
-    def read(self, path: str, body: dict[str, Json]) -> ModelRequest:
+    def parse_request(self, path: str, body: dict[str, Json]) -> ModelRequest:
         resource, _, action = path.rpartition(":")
-        model = resource.rpartition("/models/" if "/models/" in resource else "/")[2]
+        separator = "/models/" if "/models/" in resource else "/"
+        model = resource.rpartition(separator)[2]
         stream = action == "streamGenerateContent"
-        fields = gemini_input.snake_keys(body)
-        params = gemini_input.params(fields | {"model": model, "stream": stream})
-        items, empty = content.less_empty_replies(gemini_input.items(fields, self.signatures))
-        return ModelRequest(items, gemini_input.tools(fields), params, stream, body, empty)
+        fields = snake_keys(body)
+        params = gemini_input.read_params(fields | {"model": model, "stream": stream})
+        items, empty_replies = content.remove_empty_replies(gemini_input.read_items(fields, self.signatures))
+        return ModelRequest(items, gemini_input.read_tools(fields), params, stream, body, empty_replies)
 
-    def body(self, request: ModelRequest, reply: Reply) -> Json:
-        thoughts = [{"text": reply.reasoning, "thought": True}] if reply.shown_reasoning else []
-        seal = self._closing_seal(reply)
-        words = [{"text": text} for text in reply.texts or ([""] if seal else [])]
-        words[-1:] = [word | seal for word in words[-1:]]
-        return _last_chunk(request, reply, [*thoughts, *reply.placed(words, self._calls(reply))])
+    def response_body(self, request: ModelRequest, reply: Reply) -> Json:
+        return gemini_output.response(request, reply, self.signatures.sign_reply(reply))
 
-    def events(self, request: ModelRequest, reply: Reply) -> list[Event]:
-        def event(part: Json, piece: str | int) -> Event:
-            return Event(_chunk(request, reply, [part]), piece=piece)
+    def stream_events(self, request: ModelRequest, reply: Reply) -> list[Event]:
+        return gemini_output.events(request, reply, self.signatures.sign_reply(reply))
 
-        thoughts, seal = reply.fragments(reply.shown_reasoning or ""), self._closing_seal(reply)
-        # After calls too: at a chunk with no parts, Google's own chat drops the whole turn from its history.
-        last = [{"text": "", **seal}] if reply.text is not None or seal or reply.calls else []
-        return [
-            *(event({"text": thought, "thought": True}, "reasoning") for thought in thoughts),
-            *reply.placed(
-                (event({"text": word}, "text") for text in reply.texts for word in reply.fragments(text)),
-                [event(call, index) for index, call in enumerate(self._calls(reply))],
-            ),
-            Event(_last_chunk(request, reply, last), closing=True),
-        ]
-
-    def hear(self, documents: list[dict[str, Json]]) -> Reply:
-        candidates = [candidate for document in documents for candidate in document.get("candidates", [])]
-        parts = [part for candidate in candidates for part in candidate.get("content", {}).get("parts", [])]
-        finish, usage = candidates[-1]["finishReason"], documents[-1].get("usageMetadata", {})
-        known = {"text", "thought", "thoughtSignature", "functionCall"}
-        if finish not in ("STOP", "MAX_TOKENS") or any(part.keys() - known for part in parts):
+    def parse_response(self, documents: list[dict[str, Json]]) -> Reply:
+        candidates = []
+        for document in documents:
+            candidates += document.get("candidates", [])
+        parts = []
+        for candidate in candidates:
+            parts += candidate.get("content", {}).get("parts", [])
+        finish = candidates[-1]["finishReason"]
+        if finish not in ("STOP", "MAX_TOKENS") or any(part.keys() - _KNOWN_PART_KEYS for part in parts):
             raise ValueError(finish)
-        calls = [part["functionCall"] for part in parts if "functionCall" in part]
-        made, thought = (usage.get(f"{kind}TokenCount") or 0 for kind in ("candidates", "thoughts"))
-        return heard_reply(
-            [part.get("text", "") for part in parts if not part.get("thought")],
-            [part.get("text", "") for part in parts if part.get("thought")],
-            [ReplyCall(c.get("id", ""), c["name"], arguments.object_as_text(c.get("args"))) for c in calls],
-            finish == "MAX_TOKENS",
-            [usage.get("promptTokenCount"), made + thought, usage.get("cachedContentTokenCount"), 0, thought],
+        return assemble_reply(
+            texts=[part.get("text", "") for part in parts if not part.get("thought")],
+            thoughts=[part.get("text", "") for part in parts if part.get("thought")],
+            calls=[_parse_call(part["functionCall"]) for part in parts if "functionCall" in part],
+            is_cut_short=finish == "MAX_TOKENS",
+            usage=_parse_usage(documents[-1].get("usageMetadata", {})),
         )
 
-    def error(self, status: int, message: str) -> Json:
-        name = _STATUSES.get(status, "INTERNAL" if status >= 500 else "INVALID_ARGUMENT")
+    def error_body(self, status: int, message: str) -> Json:
+        name = _ERROR_STATUSES.get(status, "INTERNAL" if status >= 500 else "INVALID_ARGUMENT")
         return {"error": {"code": status, "message": message, "status": name}}
 
-    def too_long(self) -> Json:
-        counts = f"({provider.TOO_MANY_TOKENS}) exceeds the maximum number of tokens allowed"
-        return self.error(400, f"The input token count {counts} ({provider.CONTEXT_TOKENS}).")
+    def context_overflow_body(self) -> Json:
+        return self.error_body(400, CONTEXT_OVERFLOW_MESSAGE)
 
-    def failure(self, status: int, message: str, events: list[Event], sent: int) -> list[Event]:
-        # google/genai/_api_client.py, `_iter_response_stream`
-        return [Event(self.error(status, message), is_bare=True)]
+    def stream_error_events(self, status: int, message: str, events: list[Event], sent: int) -> list[Event]:
+        # The error comes as bare JSON: google/genai/_api_client.py, `_iter_response_stream`
+        return [Event(self.error_body(status, message), is_unframed=True)]
 
-    def style(self, asked: Stream) -> Stream:
-        # Both are legal SSE, but Google's own Python client fails on them, so no agent has to bear them.
-        return asked.model_copy(update={"comments": False, "data_space": True})
+    def supported_style(self, style: Stream) -> Stream:
+        # Comments, and `data:` with no space, are legal SSE. But Google's own Python client fails on both, so
+        # no agent has to cope with them.
+        return style.model_copy(update={"comments": False, "data_space": True})
 
-    def note_raw(self, request: ModelRequest, raw: str) -> None:
-        self.signatures.note_raw(raw)
+    def remember_raw(self, request: ModelRequest, raw: str) -> None:
+        self.signatures.remember_raw(raw)
 
     def lookup(self, method: str, path: str, headers: dict[str, str], body: Json) -> Json:
         if method == "POST" and path.endswith(":countTokens"):
-            return {"totalTokens": provider.count_tokens(body)}
-        if method != "GET" or not (match := _MODELS.search(path)):
+            return {"totalTokens": mock_provider.count_tokens(body)}
+        match = _MODELS_PATH.search(path)
+        if method != "GET" or match is None:
             return None
-        return _model(match[1]) if match[1] else {"models": [_model(provider.MODEL)]}
-
-    def _calls(self, reply: Reply) -> list[Json]:
-        parts = [
-            {"functionCall": {"id": call.id, "name": call.name, "args": arguments.as_object(call.args)}}
-            for call in reply.calls
-        ]
-        seal = self._seal(reply) or {"thoughtSignature": gemini_input.BARE_SEAL}
-        return [parts[0] | seal, *parts[1:]] if parts else []
-
-    def _closing_seal(self, reply: Reply) -> dict[str, Json]:
-        """The signature rides on the first call, and only where there is none on the last text."""
-        return {} if reply.calls else self._seal(reply)
-
-    def _seal(self, reply: Reply) -> dict[str, Json]:
-        return {} if reply.reasoning is None else {"thoughtSignature": self.signatures.sign(reply.reasoning)}
+        if match[1]:
+            return _model_entry(match[1])
+        return {"models": [_model_entry(mock_provider.MODEL)]}
 
 
-def _chunk(request: ModelRequest, reply: Reply, parts: list[Json]) -> dict[str, Json]:
-    prompt = reply.usage.input_tokens
-    return {
-        "candidates": [{"content": ({"parts": parts} if parts else {}) | {"role": "model"}, "index": 0}],
-        "usageMetadata": {"promptTokenCount": prompt, "totalTokenCount": prompt},
-        "modelVersion": request.params["model"],
-        "responseId": f"parity{reply.number:04}",
-    }
+def _parse_call(call: dict[str, Json]) -> ReplyCall:
+    return ReplyCall(call.get("id", ""), call["name"], arguments.object_as_text(call.get("args")))
 
 
-def _last_chunk(request: ModelRequest, reply: Reply, parts: list[Json]) -> Json:
-    chunk = _chunk(request, reply, parts)
-    [candidate], usage = chunk["candidates"], reply.usage
-    candidate["finishReason"] = _FINISHES.get(reply.finish, "STOP")
-    if reply.search or reply.citations:
-        candidate["groundingMetadata"] = _grounding(reply)
-    details = {"cachedContentTokenCount": usage.cached_tokens, "thoughtsTokenCount": usage.reasoning_tokens}
-    chunk["usageMetadata"] |= {key: count for key, count in details.items() if count} | {
-        "candidatesTokenCount": usage.output_tokens - usage.reasoning_tokens,
-        "totalTokenCount": usage.input_tokens + usage.output_tokens,
-    }
-    return chunk
+def _parse_usage(usage: dict[str, Json]) -> Usage:
+    visible = usage.get("candidatesTokenCount") or 0
+    reasoning = usage.get("thoughtsTokenCount") or 0
+    return reported_usage(
+        input_tokens=usage.get("promptTokenCount"),
+        output_tokens=visible + reasoning,
+        cached_tokens=usage.get("cachedContentTokenCount"),
+        reasoning_tokens=reasoning,
+    )
 
 
-def _grounding(reply: Reply) -> Json:
-    sources = [*dict.fromkeys([*reply.citations, *(reply.search.found if reply.search else [])])]
-    grounding: Json = {
-        "groundingChunks": [{"web": {"uri": each.url, "title": each.title}} for each in sources]
-    }
-    if reply.search:
-        grounding["webSearchQueries"] = [reply.search.query]
-    if reply.citations:
-        # Google counts bytes.
-        start, end = (
-            len("".join(texts).encode(errors="replace")) for texts in (reply.texts[:-1], reply.texts)
-        )
-        segment = {"startIndex": start, "endIndex": end, "text": reply.texts[-1]}
-        cited = [sources.index(each) for each in reply.citations]
-        grounding["groundingSupports"] = [{"segment": segment, "groundingChunkIndices": cited}]
-    return grounding
-
-
-def _model(name: str) -> Json:
+def _model_entry(name: str) -> Json:
     return {
         "name": f"models/{name}",
         "version": "001",
         "displayName": name,
-        "inputTokenLimit": provider.CONTEXT_TOKENS,
-        "outputTokenLimit": provider.OUTPUT_TOKENS,
+        "inputTokenLimit": mock_provider.CONTEXT_TOKENS,
+        "outputTokenLimit": mock_provider.OUTPUT_TOKENS,
         "supportedGenerationMethods": ["generateContent", "countTokens"],
         "thinking": True,
     }

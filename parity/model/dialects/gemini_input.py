@@ -1,4 +1,4 @@
-"""A Gemini request in neutral form.
+"""Reads a Gemini request into neutral form.
 
 The wire is protobuf as JSON: a field may be camelCase or snake_case, and a list of one may be the bare value.
 """
@@ -10,148 +10,182 @@ from itertools import groupby
 
 from parity.base import Json, jsontext
 from parity.model.conversation import Item
-from parity.model.dialects import arguments, content, settings
-from parity.model.dialects.content import array, string, without
-from parity.model.dialects.pairing import Pairing
+from parity.model.dialects import arguments, content
+from parity.model.dialects.call_pairing import CallPairing
+from parity.model.dialects.json_fields import expect_array, expect_string, get_string, snake_keys, without
+from parity.model.dialects.settings import flatten_settings, holds_schema, read_settings
 from parity.model.dialects.signatures import Signatures
+from parity.model.dialects.tool_declarations import NamedTool, read_tool, tools_by_name
 
-# What Google tells clients to send for a call that has no signature.
-_PLACEHOLDERS = (
+# What Google tells clients to send for a call that has no signature, as text and in base64.
+_DUMMY_SIGNATURES = (
     "skip_thought_signature_validator",
     "context_engineering_is_the_way_to_go",
     "c2tpcF90aG91Z2h0X3NpZ25hdHVyZV92YWxpZGF0b3I",
     "Y29udGV4dF9lbmdpbmVlcmluZ19pc190aGVfd2F5X3RvX2dv",
 )
-# Google signs a call even where it shows no reasoning. This signature stands for none.
-BARE_SEAL = b64encode(b"parity: a call with no reasoning.").decode()
+# Google signs a call even where it shows no reasoning. Such a call is served with this signature.
+NO_REASONING_SIGNATURE = b64encode(b"parity: a call with no reasoning.").decode()
+# A result must be an object, so agents wrap plain text in one of these keys.
 _RESULT_KEYS = ("output", "result", "content", "error")
 
 
-def snake_keys(fields: dict[str, Json]) -> dict[str, Json]:
-    """One level only: deeper keys may be the agent's own data."""
-    return {re.sub("(?<=[a-z0-9])(?=[A-Z])", "_", key).lower(): v for key, v in without(fields).items()}
-
-
-def items(body: dict[str, Json], signatures: Signatures) -> list[Item]:
-    found = content.message("system", [_text(part) for part in _parts(body.get("system_instruction"))])
-    pairing = Pairing()
-    for by_model, messages in groupby(_repeated(body["contents"]), lambda m: m.get("role") == "model"):
-        if by_model:
+def read_items(body: dict[str, Json], signatures: Signatures) -> list[Item]:
+    system_texts = [_part_text(part) for part in _parts_of(body.get("system_instruction"))]
+    items = content.message_items("system", system_texts)
+    pairing = CallPairing()
+    for is_model, messages in groupby(_as_list(body["contents"]), lambda each: each.get("role") == "model"):
+        if is_model:
             # SDKs keep each chunk of a streamed reply as a message of its own.
-            parts = [part for each in messages for part in _parts(each)]
-            found += _model_turn(parts, pairing, signatures) or [content.EMPTY_REPLY]
-            continue
-        pairing.end_round()
-        for message in messages:
-            role = "user" if message.get("role") in (None, "", "function", "tool") else message["role"]
-            found += content.mixed_message(role, [_piece(part, pairing) for part in _parts(message)])
-    return found
+            parts = []
+            for message in messages:
+                parts += _parts_of(message)
+            items += _read_reply(parts, pairing, signatures) or [content.EMPTY_REPLY]
+        else:
+            pairing.end_round()
+            for message in messages:
+                items += _read_user_message(message, pairing)
+    return items
 
 
-def tools(body: dict[str, Json]) -> dict[str, Json]:
-    return settings.by_name(tool for group in _repeated(body.get("tools")) for tool in _tool_group(group))
+def read_tools(body: dict[str, Json]) -> dict[str, Json]:
+    tools: list[NamedTool] = []
+    for group in _as_list(body.get("tools")):
+        tools += _read_tool_group(group)
+    return tools_by_name(tools)
 
 
-def params(body: dict[str, Json]) -> dict[str, Json]:
-    rest = _settings(without(body, "contents", "system_instruction", "tools"))
-    return settings.params(settings.lifted(rest, "generation_config"))
+def read_params(body: dict[str, Json]) -> dict[str, Json]:
+    settings = _normalize_settings(without(body, "contents", "system_instruction", "tools"))
+    return read_settings(flatten_settings(settings, "generation_config"))
 
 
-def seals_reasoning(signature: str) -> bool:
-    return signature.rstrip("=") not in ("", BARE_SEAL, *_PLACEHOLDERS)
+def signs_reasoning(signature: str) -> bool:
+    """Return whether a signature stands for some reasoning, and is not absent or a dummy."""
+    return signature.rstrip("=") not in ("", NO_REASONING_SIGNATURE, *_DUMMY_SIGNATURES)
 
 
-def _repeated(value: Json) -> list[Json]:
-    return [value] if isinstance(value, dict) else array(value, "contents, parts or tools")
+def _as_list(value: Json) -> list[Json]:
+    return [value] if isinstance(value, dict) else expect_array(value, "contents, parts or tools")
 
 
-def _parts(message: Json) -> list[dict[str, Json]]:
+def _parts_of(message: Json) -> list[dict[str, Json]]:
     if isinstance(message, str):
         return [{"text": message}]
-    return [snake_keys(part) for part in _repeated((message or {}).get("parts"))]
+    if not message:
+        return []
+    return [snake_keys(part) for part in _as_list(message.get("parts"))]
 
 
-def _model_turn(parts: list[dict[str, Json]], pairing: Pairing, signatures: Signatures) -> list[Item]:
-    thoughts = "".join(_text(part) for part in parts if part.get("thought"))
-    sent = [string(part.get("thought_signature"), "thoughtSignature") for part in parts]
-    seals = [seal for seal in sent if seals_reasoning(seal)]
-    first, *others = seals or [""]
-    reasoning = [signatures.read_sealed(thoughts, first)] if thoughts or first else []
-    reasoning += [signatures.read_sealed("", seal) for seal in others]
-    said = [part for part in parts if not part.get("thought") or "function_call" in part]
-    return reasoning + content.mixed_message("assistant", [_piece(part, pairing) for part in said])
+def _read_user_message(message: dict[str, Json], pairing: CallPairing) -> list[Item]:
+    role = message.get("role")
+    if role in (None, "", "function", "tool"):
+        role = "user"
+    return content.mixed_message_items(role, [_read_part(part, pairing) for part in _parts_of(message)])
 
 
-def _piece(part: dict[str, Json], pairing: Pairing) -> str | Item:
+def _read_reply(parts: list[dict[str, Json]], pairing: CallPairing, signatures: Signatures) -> list[Item]:
+    thoughts = "".join(_part_text(part) for part in parts if part.get("thought"))
+    sent_signatures = [expect_string(part.get("thought_signature"), "thoughtSignature") for part in parts]
+    real_signatures = [signature for signature in sent_signatures if signs_reasoning(signature)]
+    # The visible thoughts belong to the first signature.
+    first_signature = real_signatures[0] if real_signatures else ""
+    items = []
+    if thoughts or first_signature:
+        items.append(signatures.read_encrypted(thoughts, first_signature))
+    for signature in real_signatures[1:]:
+        items.append(signatures.read_encrypted("", signature))
+    other_parts = [part for part in parts if not part.get("thought") or "function_call" in part]
+    pieces = [_read_part(part, pairing) for part in other_parts]
+    return items + content.mixed_message_items("assistant", pieces)
+
+
+def _read_part(part: dict[str, Json], pairing: CallPairing) -> str | Item:
     if "function_call" in part:
         call = part["function_call"]
-        return pairing.call(*_id_and_name(call), arguments.object_as_text(call.get("args")))
+        args = arguments.object_as_text(call.get("args"))
+        return pairing.add_call(get_string(call, "id"), get_string(call, "name"), args)
     if "function_response" in part:
         result = part["function_response"]
         response = result.get("response")
-        text = _result_text(response) + "".join(map(_text, _parts(result)))
-        return pairing.result(*_id_and_name(result), text, isinstance(response, dict) and "error" in response)
-    return _text(part)
+        attachments = "".join(_part_text(attachment) for attachment in _parts_of(result))
+        text = _response_text(response) + attachments
+        is_error = isinstance(response, dict) and "error" in response
+        return pairing.add_result(get_string(result, "id"), get_string(result, "name"), text, is_error)
+    return _part_text(part)
 
 
-def _id_and_name(fields: dict[str, Json]) -> tuple[str, str]:
-    return string(fields.get("id"), "id"), string(fields.get("name"), "name")
-
-
-def _result_text(response: Json) -> str:
+def _response_text(response: Json) -> str:
+    if response is None:
+        return ""
     if isinstance(response, dict) and len(response) == 1:
         [(key, value)] = response.items()
         if key in _RESULT_KEYS and isinstance(value, str):
             return value
-    return "" if response is None else jsontext.canonical(response)
+    return jsontext.canonical(response)
 
 
-def _text(part: dict[str, Json]) -> str:
-    rest = without(part, "thought", "thought_signature")
-    if rest.keys() <= {"text"}:
-        return string(rest.get("text"), "text")
-    if "inline_data" in rest:
-        blob = snake_keys(rest.pop("inline_data"))
-        media_type, data = string(blob.pop("mime_type", ""), "mimeType"), string(blob.pop("data"), "data")
-        return content.stand_in(media_type, data, blob | rest)
-    return jsontext.canonical({key: snake_keys(v) if isinstance(v, dict) else v for key, v in rest.items()})
+def _part_text(part: dict[str, Json]) -> str:
+    fields = without(part, "thought", "thought_signature")
+    if fields.keys() <= {"text"}:
+        return get_string(fields, "text")
+    if "inline_data" in fields:
+        blob = snake_keys(fields.pop("inline_data"))
+        media_type = expect_string(blob.pop("mime_type", ""), "mimeType")
+        data = expect_string(blob.pop("data"), "data")
+        return content.stand_in(media_type, data, blob | fields)
+    for key, value in fields.items():
+        if isinstance(value, dict):
+            fields[key] = snake_keys(value)
+    return jsontext.canonical(fields)
 
 
-def _tool_group(group: dict[str, Json]) -> Iterator[tuple[str, Json]]:
+def _read_tool_group(group: dict[str, Json]) -> Iterator[NamedTool]:
     for key, value in snake_keys(group).items():
         if key == "function_declarations":
-            yield from map(_function, _repeated(value))
+            for declaration in _as_list(value):
+                yield _read_function(declaration)
         else:
-            yield settings.tool({**_settings(value), "type": key})
+            # Any other key names a built-in tool.
+            yield read_tool({**_normalize_settings(value), "type": key})
 
 
-def _function(declaration: dict[str, Json]) -> tuple[str, Json]:
+def _read_function(declaration: dict[str, Json]) -> NamedTool:
     fields = snake_keys(declaration)
-    schema = (
-        _schema(fields["parameters"]) if "parameters" in fields else fields.pop("parameters_json_schema", {})
-    )
-    return settings.tool(fields | {"parameters": schema})
+    if "parameters" in fields:
+        fields["parameters"] = _as_json_schema(fields["parameters"])
+    else:
+        fields["parameters"] = fields.pop("parameters_json_schema", {})
+    return read_tool(fields)
 
 
-def _schema(schema: Json) -> Json:
-    """Google's own form of a schema, spelled as JSON Schema is."""
+def _as_json_schema(schema: Json) -> Json:
+    """Convert Google's own form of a schema to JSON Schema: camelCase keys, and types in lower case."""
     if isinstance(schema, list):
-        return [_schema(each) for each in schema]
+        return [_as_json_schema(each) for each in schema]
     if not isinstance(schema, dict):
         return schema
-    fields = {re.sub("(?<=[a-z])_([a-z])", lambda m: m[1].upper(), key): v for key, v in schema.items()}
+    fields = {_camel_case(key): value for key, value in schema.items()}
     if isinstance(fields.get("type"), str):
         fields["type"] = fields["type"].lower()
     if isinstance(fields.get("properties"), dict):
-        fields["properties"] = {name: _schema(each) for name, each in fields["properties"].items()}
-    return fields | {key: _schema(fields[key]) for key in ("items", "anyOf") if key in fields}
+        fields["properties"] = {name: _as_json_schema(each) for name, each in fields["properties"].items()}
+    for key in ("items", "anyOf"):
+        if key in fields:
+            fields[key] = _as_json_schema(fields[key])
+    return fields
 
 
-def _settings(value: Json, key: str = "") -> Json:
+def _camel_case(key: str) -> str:
+    return re.sub("(?<=[a-z])_([a-z])", lambda match: match[1].upper(), key)
+
+
+def _normalize_settings(value: Json, key: str = "") -> Json:
+    """Return settings with snake_case keys at every depth, except inside the agent's schemas and labels."""
     if key == "response_schema":
-        return _schema(value)
+        return _as_json_schema(value)
     if isinstance(value, list):
-        return [_settings(each) for each in value]
-    if not isinstance(value, dict) or settings.holds_schema(key) or key == "labels":
+        return [_normalize_settings(each) for each in value]
+    if not isinstance(value, dict) or holds_schema(key) or key == "labels":
         return value
-    return {name: _settings(each, name) for name, each in snake_keys(value).items()}
+    return {name: _normalize_settings(each, name) for name, each in snake_keys(value).items()}

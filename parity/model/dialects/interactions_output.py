@@ -1,29 +1,28 @@
-"""A reply as an interaction, and as the events that build it."""
+"""Writes a reply as an interaction, and as the events that build that interaction."""
 
-from collections.abc import Iterator
 from dataclasses import replace
 
 from parity.base import Json, jsontext
 from parity.model.conversation import ModelRequest
-from parity.model.dialects import arguments, provider
-from parity.model.reply import Event, Reply
+from parity.model.dialects import arguments, mock_provider
+from parity.model.reply import Event, PartKey, Reply, ReplyCall
 
 _STATUSES = {"tool_calls": "requires_action", "length": "incomplete", "content_filter": "failed"}
 
-# A delta, and what it is a fragment of.
-_Delta = tuple[Json, str | int | None]
+# A delta, and the part that it is a fragment of.
+_Delta = tuple[Json, PartKey]
 
 
 def interaction(request: ModelRequest, reply: Reply, signature: str) -> dict[str, Json]:
     usage = reply.usage
     return {
-        "id": f"v1_parity{reply.number:04}",
+        "id": f"v1_{reply.id_suffix}",
         "object": "interaction",
         "model": request.params["model"],
         "status": _STATUSES.get(reply.finish, "completed"),
-        "created": provider.CREATED_TEXT,
-        "updated": provider.CREATED_TEXT,
-        "steps": [*_steps(reply, signature)],
+        "created": mock_provider.CREATED_TEXT,
+        "updated": mock_provider.CREATED_TEXT,
+        "steps": _steps(reply, signature),
         "usage": {
             "total_tokens": usage.input_tokens + usage.output_tokens,
             "total_input_tokens": usage.input_tokens,
@@ -36,75 +35,81 @@ def interaction(request: ModelRequest, reply: Reply, signature: str) -> dict[str
 
 
 def events(finished: dict[str, Json], reply: Reply) -> list[Event]:
-    begun = {key: finished[key] for key in ("id", "object", "model")} | {"status": "in_progress"}
+    """Return the events that build the `finished` interaction."""
+    started = {key: finished[key] for key in ("id", "object", "model")}
+    started["status"] = "in_progress"
     opening = [
-        event("interaction.created", interaction=begun),
-        event("interaction.status_update", interaction_id=begun["id"], status="in_progress"),
+        event("interaction.created", interaction=started),
+        event("interaction.status_update", interaction_id=started["id"], status="in_progress"),
     ]
-    stream = [replace(each, opening=True) for each in opening]
+    stream = [replace(each, is_opening=True) for each in opening]
     for index, step in enumerate(finished["steps"]):
-        empty, deltas = _streamed(step, index, reply)
-        stream.append(event("step.start", index=index, step=empty))
-        stream += (replace(event("step.delta", index=index, delta=delta), piece=of) for delta, of in deltas)
+        start, deltas = _split_step(step, index, reply)
+        stream.append(event("step.start", index=index, step=start))
+        for delta, part in deltas:
+            stream.append(replace(event("step.delta", index=index, delta=delta), fragment_of=part))
         stream.append(event("step.stop", index=index))
-    ending = {key: value for key, value in finished.items() if key != "steps"}
-    closing = [event("interaction.completed", interaction=ending), Event("[DONE]", "done")]
-    return stream + [replace(each, closing=True) for each in closing]
+    completed = {key: value for key, value in finished.items() if key != "steps"}
+    closing = [event("interaction.completed", interaction=completed), Event("[DONE]", "done")]
+    return stream + [replace(each, is_closing=True) for each in closing]
 
 
 def event(kind: str, **fields: Json) -> Event:
     return Event({**fields, "event_type": kind}, kind)
 
 
-def _steps(reply: Reply, signature: str) -> Iterator[Json]:
+def _steps(reply: Reply, signature: str) -> list[Json]:
+    steps: list[Json] = []
     if reply.reasoning is not None:
-        summary = {"summary": [{"type": "text", "text": reply.reasoning}]} if reply.shown_reasoning else {}
-        yield {"type": "thought", "signature": signature} | summary
+        thought: Json = {"type": "thought", "signature": signature}
+        if reply.visible_reasoning:
+            thought["summary"] = [{"type": "text", "text": reply.reasoning}]
+        steps.append(thought)
     if reply.search:
-        call = f"search_parity{reply.number:04}"
-        yield {"type": "google_search_call", "id": call, "arguments": {"queries": [reply.search.query]}}
+        call_id = f"search_{reply.id_suffix}"
+        search_arguments = {"queries": [reply.search.query]}
+        steps.append({"type": "google_search_call", "id": call_id, "arguments": search_arguments})
         # The pages that were found show only in the citations.
-        yield {"type": "google_search_result", "call_id": call, "result": [{"search_suggestions": ""}]}
-    said: list[Json] = []
-    if reply.texts:
-        parts: list[Json] = [{"type": "text", "text": text} for text in reply.texts]
-        if reply.citations:
-            size = len(reply.texts[-1].encode(errors="replace"))
-            span = {"type": "url_citation", "start_index": 0, "end_index": size}
-            parts[-1]["annotations"] = [span | dict(source) for source in reply.citations]
-        said.append({"type": "model_output", "content": parts})
-    calls = [
-        {
-            "type": "function_call",
-            "id": each.id,
-            "name": each.name,
-            "arguments": arguments.as_object(each.args),
-        }
-        for each in reply.calls
-    ]
-    yield from reply.placed(said, calls)
+        result = [{"search_suggestions": ""}]
+        steps.append({"type": "google_search_result", "call_id": call_id, "result": result})
+    text_steps = [_text_step(reply)] if reply.texts else []
+    call_steps = [_call_step(call) for call in reply.calls]
+    return steps + reply.order_parts(text_steps, call_steps)
 
 
-def _streamed(step: dict[str, Json], index: int, reply: Reply) -> tuple[Json, list[_Delta]]:
-    """The step as it opens, and its deltas."""
+def _text_step(reply: Reply) -> Json:
+    parts: list[Json] = [{"type": "text", "text": text} for text in reply.texts]
+    if reply.citations:
+        byte_count = len(reply.texts[-1].encode(errors="replace"))
+        span = {"type": "url_citation", "start_index": 0, "end_index": byte_count}
+        parts[-1]["annotations"] = [span | dict(source) for source in reply.citations]
+    return {"type": "model_output", "content": parts}
+
+
+def _call_step(call: ReplyCall) -> Json:
+    args = arguments.as_object(call.args)
+    return {"type": "function_call", "id": call.id, "name": call.name, "arguments": args}
+
+
+def _split_step(step: dict[str, Json], index: int, reply: Reply) -> tuple[Json, list[_Delta]]:
+    """Return a step as a stream starts it, and the deltas that complete it."""
     kind = step["type"]
     deltas: list[_Delta] = []
     if kind == "function_call":
-        pieces = reply.fragments(jsontext.dumps(step["arguments"]))
-        return step | {"arguments": {}}, [
-            ({"type": "arguments_delta", "arguments": p}, index) for p in pieces
-        ]
+        for fragment in reply.fragments(jsontext.dumps(step["arguments"])):
+            deltas.append(({"type": "arguments_delta", "arguments": fragment}, index))
+        return step | {"arguments": {}}, deltas
     if kind == "thought":
-        for piece in reply.fragments(reply.shown_reasoning or ""):
-            deltas.append(
-                ({"type": "thought_summary", "content": {"type": "text", "text": piece}}, "reasoning")
-            )
+        for fragment in reply.fragments(reply.visible_reasoning or ""):
+            summary = {"type": "text", "text": fragment}
+            deltas.append(({"type": "thought_summary", "content": summary}, "reasoning"))
         deltas.append(({"type": "thought_signature", "signature": step["signature"]}, None))
-    elif kind == "model_output":
+        return {"type": kind}, deltas
+    if kind == "model_output":
         for part in step["content"]:
-            deltas += (({"type": "text", "text": piece}, "text") for piece in reply.fragments(part["text"]))
+            for fragment in reply.fragments(part["text"]):
+                deltas.append(({"type": "text", "text": fragment}, "text"))
             if "annotations" in part:
                 deltas.append(({"type": "text_annotation_delta", "annotations": part["annotations"]}, None))
-    else:
-        return step, []
-    return {"type": kind}, deltas
+        return {"type": kind}, deltas
+    return step, []

@@ -1,18 +1,21 @@
-"""Ollama's own chat protocol. Its OpenAI-compatible paths belong to the other dialects."""
+"""The dialect of Ollama's own chat API. Ollama's OpenAI-compatible paths belong to the other dialects."""
 
 from typing import ClassVar
 
 from parity.base import Json
 from parity.model.conversation import Item, ModelRequest
-from parity.model.dialects import arguments, content, provider, settings
+from parity.model.dialects import arguments, content, mock_provider
 from parity.model.dialects.base import Dialect
-from parity.model.dialects.content import array, string
-from parity.model.dialects.pairing import Pairing
-from parity.model.reply import Event, Reply, ReplyCall, heard_reply
+from parity.model.dialects.call_pairing import CallPairing
+from parity.model.dialects.json_fields import expect_array, expect_string, get_array, get_bool, get_string
+from parity.model.dialects.settings import flatten_settings, read_settings
+from parity.model.dialects.tool_declarations import read_nested_tool, tools_by_name
+from parity.model.reply import Event, Reply, ReplyCall
+from parity.model.response_parsing import assemble_reply, reported_usage
 
 # Recent enough that clients turn on tools and thinking.
 _VERSION = "0.13.0"
-_DETAILS = {
+_MODEL_DETAILS = {
     "parent_model": "",
     "format": "gguf",
     "family": "llama",
@@ -20,31 +23,31 @@ _DETAILS = {
     "parameter_size": "8B",
     "quantization_level": "Q4_K_M",
 }
-_LISTED = {
-    "name": provider.MODEL,
-    "model": provider.MODEL,
-    "modified_at": provider.CREATED_TEXT,
+_MODEL_ENTRY = {
+    "name": mock_provider.MODEL,
+    "model": mock_provider.MODEL,
+    "modified_at": mock_provider.CREATED_TEXT,
     "size": 1,
     "digest": "0" * 64,
-    "details": _DETAILS,
+    "details": _MODEL_DETAILS,
 }
-_SHOWN = {
+_MODEL_DESCRIPTION = {
     "modelfile": "",
     "parameters": "",
     "template": "{{ .Tools }}{{ .Prompt }}",
-    "details": _DETAILS,
-    "model_info": {"general.architecture": "llama", "llama.context_length": provider.CONTEXT_TOKENS},
+    "details": _MODEL_DETAILS,
+    "model_info": {"general.architecture": "llama", "llama.context_length": mock_provider.CONTEXT_TOKENS},
     "capabilities": ["completion", "tools", "thinking", "vision"],
-    "modified_at": provider.CREATED_TEXT,
+    "modified_at": mock_provider.CREATED_TEXT,
 }
 _LOOKUPS: dict[tuple[str, str], Json] = {
-    ("GET", "tags"): {"models": [_LISTED]},
-    ("GET", "ps"): {"models": [_LISTED]},
+    ("GET", "tags"): {"models": [_MODEL_ENTRY]},
+    ("GET", "ps"): {"models": [_MODEL_ENTRY]},
     ("GET", "version"): {"version": _VERSION},
-    ("POST", "show"): _SHOWN,
+    ("POST", "show"): _MODEL_DESCRIPTION,
 }
-# Not zero: clients divide by these to show a rate.
-_NANOSECONDS = 1_000_000
+# Not zero, since clients divide by a duration to show a rate.
+_DURATION_NANOSECONDS = 1_000_000
 
 
 class Ollama(Dialect):
@@ -53,117 +56,135 @@ class Ollama(Dialect):
     environment: ClassVar[dict[str, str]] = {"OLLAMA_HOST": "{base_url}"}
     framing = "ndjson"
 
-    def claims(self, path: str) -> bool:
+    def handles(self, path: str) -> bool:
         return path.endswith("/api/chat")
 
-    def read(self, path: str, body: dict[str, Json]) -> ModelRequest:
-        pairing = Pairing()
-        messages = [(_role(each), _items(each, pairing)) for each in array(body["messages"], "messages")]
-        items = [item for _, pieces in messages for item in pieces]
-        empty = sum(content.is_empty_reply(*message) for message in messages)
-        tools = settings.by_name(map(settings.nested_tool, array(body.get("tools"), "tools")))
-        stream = settings.flag(body, "stream", default=True)
-        flat = settings.lifted(body, "options") | {"stream": stream}
-        return ModelRequest(items, tools, settings.params(flat, "messages", "tools"), stream, body, empty)
+    def parse_request(self, path: str, body: dict[str, Json]) -> ModelRequest:
+        pairing = CallPairing()
+        items = []
+        empty_replies = 0
+        for message in expect_array(body["messages"], "messages"):
+            role = expect_string(message["role"], "role").lower()
+            message_items = _read_message(role, message, pairing)
+            items += message_items
+            if content.is_empty_reply(role, message_items):
+                empty_replies += 1
+        tools = tools_by_name(read_nested_tool(tool) for tool in get_array(body, "tools"))
+        stream = get_bool(body, "stream", default=True)
+        settings = flatten_settings(body, "options") | {"stream": stream}
+        params = read_settings(settings, "messages", "tools")
+        return ModelRequest(items, tools, params, stream, body, empty_replies)
 
-    def body(self, request: ModelRequest, reply: Reply) -> Json:
+    def response_body(self, request: ModelRequest, reply: Reply) -> Json:
         message: dict[str, Json] = {"content": reply.text or ""}
-        if reply.shown_reasoning:
+        if reply.visible_reasoning:
             message["thinking"] = reply.reasoning
         if reply.calls:
-            message["tool_calls"] = [_call(reply, index) for index in range(len(reply.calls))]
-        return _chunk(request, **message) | _ending(reply)
+            message["tool_calls"] = _tool_calls(reply)
+        return _chunk(request, **message) | _final_fields(reply)
 
-    def events(self, request: ModelRequest, reply: Reply) -> list[Event]:
-        thoughts, words = reply.fragments(reply.shown_reasoning or ""), reply.fragments(reply.text or "")
-        calls = [_call(reply, index) for index in range(len(reply.calls))]
-        return [
-            *(Event(_chunk(request, thinking=thought), piece="reasoning") for thought in thoughts),
-            *reply.placed(
-                (Event(_chunk(request, content=word), piece="text") for word in words),
-                [Event(_chunk(request, tool_calls=[call]), piece=index) for index, call in enumerate(calls)],
-            ),
-            Event(_chunk(request) | _ending(reply), closing=True),
+    def stream_events(self, request: ModelRequest, reply: Reply) -> list[Event]:
+        stream = [
+            Event(_chunk(request, thinking=fragment), fragment_of="reasoning")
+            for fragment in reply.fragments(reply.visible_reasoning or "")
         ]
+        text_events = [
+            Event(_chunk(request, content=fragment), fragment_of="text")
+            for fragment in reply.fragments(reply.text or "")
+        ]
+        call_events = [
+            Event(_chunk(request, tool_calls=[call]), fragment_of=index)
+            for index, call in enumerate(_tool_calls(reply))
+        ]
+        stream += reply.order_parts(text_events, call_events)
+        stream.append(Event(_chunk(request) | _final_fields(reply), is_closing=True))
+        return stream
 
-    def hear(self, documents: list[dict[str, Json]]) -> Reply:
-        messages, last = [document["message"] for document in documents], documents[-1]
-        calls = [
-            _read_call(call, Pairing()) for message in messages for call in message.get("tool_calls") or []
-        ]
+    def parse_response(self, documents: list[dict[str, Json]]) -> Reply:
+        messages = [document["message"] for document in documents]
+        calls = []
+        for message in messages:
+            for call in message.get("tool_calls") or []:
+                item = _read_call(call, CallPairing())
+                calls.append(ReplyCall(item.call_id, item.name, item.text))
+        last = documents[-1]
         if not last["done"]:
             raise ValueError(last)
-        return heard_reply(
-            [message.get("content") or "" for message in messages],
-            [message.get("thinking") or "" for message in messages],
-            [ReplyCall(call.call_id, call.name, call.text) for call in calls],
-            last.get("done_reason") == "length",
-            [last.get("prompt_eval_count"), last.get("eval_count")],
+        usage = reported_usage(
+            input_tokens=last.get("prompt_eval_count"), output_tokens=last.get("eval_count")
+        )
+        return assemble_reply(
+            texts=[message.get("content") or "" for message in messages],
+            thoughts=[message.get("thinking") or "" for message in messages],
+            calls=calls,
+            is_cut_short=last.get("done_reason") == "length",
+            usage=usage,
         )
 
-    def error(self, status: int, message: str) -> Json:
+    def error_body(self, status: int, message: str) -> Json:
         return {"error": message}
 
-    def too_long(self) -> Json:
-        return self.error(400, "the input length exceeds the context length")
+    def context_overflow_body(self) -> Json:
+        return self.error_body(400, "the input length exceeds the context length")
 
     def lookup(self, method: str, path: str, headers: dict[str, str], body: Json) -> Json:
-        method = "GET" if method == "HEAD" else method
-        if (method, path) == ("GET", "/"):
+        if method == "HEAD":
+            method = "GET"
+        if method == "GET" and path == "/":
             return "Ollama is running"
-        return _LOOKUPS.get((method, path.rpartition("/api/")[2]))
+        endpoint = path.rpartition("/api/")[2]
+        return _LOOKUPS.get((method, endpoint))
 
 
-def _role(message: dict[str, Json]) -> str:
-    return string(message["role"], "role").lower()
-
-
-def _items(message: dict[str, Json], pairing: Pairing) -> list[Item]:
-    role = _role(message)
+def _read_message(role: str, message: dict[str, Json], pairing: CallPairing) -> list[Item]:
     images = [
-        content.stand_in("image", string(data, "images")) for data in array(message.get("images"), "images")
+        content.stand_in("image", expect_string(data, "images")) for data in get_array(message, "images")
     ]
     parts = content.texts(message.get("content")) + images
     if role == "tool":
-        name = string(message.get("tool_name") or message.get("name"), "tool_name")
-        return [pairing.result(string(message.get("tool_call_id"), "tool_call_id"), name, "".join(parts))]
+        name = expect_string(message.get("tool_name") or message.get("name"), "tool_name")
+        return [pairing.add_result(get_string(message, "tool_call_id"), name, "".join(parts))]
     if role == "user":
         pairing.end_round()
-    thinking = string(message.get("thinking"), "thinking")
-    calls = [_read_call(call, pairing) for call in array(message.get("tool_calls"), "tool_calls")]
-    said = content.labelled(content.message(role, parts) + calls, message.get("name"))
-    return [Item("reasoning", thinking), *said] if thinking else said
+    thinking = get_string(message, "thinking")
+    calls = [_read_call(call, pairing) for call in get_array(message, "tool_calls")]
+    items = content.with_author(content.message_items(role, parts) + calls, message.get("name"))
+    if thinking:
+        return [Item("reasoning", thinking), *items]
+    return items
 
 
-def _read_call(call: dict[str, Json], pairing: Pairing) -> Item:
+def _read_call(call: dict[str, Json], pairing: CallPairing) -> Item:
     function = call["function"]
     args = arguments.object_as_text(function.get("arguments"))
-    return pairing.call(string(call.get("id"), "id"), string(function.get("name"), "name"), args)
+    return pairing.add_call(get_string(call, "id"), get_string(function, "name"), args)
 
 
-def _call(reply: Reply, index: int) -> Json:
-    call = reply.calls[index]
-    function = {"index": index, "name": call.name, "arguments": arguments.as_object(call.args)}
-    return {"id": call.id, "function": function}
+def _tool_calls(reply: Reply) -> list[Json]:
+    calls = []
+    for index, call in enumerate(reply.calls):
+        function = {"index": index, "name": call.name, "arguments": arguments.as_object(call.args)}
+        calls.append({"id": call.id, "function": function})
+    return calls
 
 
 def _chunk(request: ModelRequest, **message: Json) -> dict[str, Json]:
     return {
         "model": request.params["model"],
-        "created_at": provider.CREATED_TEXT,
+        "created_at": mock_provider.CREATED_TEXT,
         "message": {"role": "assistant", "content": "", **message},
         "done": False,
     }
 
 
-def _ending(reply: Reply) -> dict[str, Json]:
+def _final_fields(reply: Reply) -> dict[str, Json]:
     return {
         "done": True,
         "done_reason": "length" if reply.finish == "length" else "stop",
-        "total_duration": 3 * _NANOSECONDS,
-        "load_duration": _NANOSECONDS,
+        "total_duration": 3 * _DURATION_NANOSECONDS,
+        "load_duration": _DURATION_NANOSECONDS,
         "prompt_eval_count": reply.usage.input_tokens,
-        "prompt_eval_duration": _NANOSECONDS,
+        "prompt_eval_duration": _DURATION_NANOSECONDS,
         "eval_count": reply.usage.output_tokens,
-        "eval_duration": _NANOSECONDS,
+        "eval_duration": _DURATION_NANOSECONDS,
     }

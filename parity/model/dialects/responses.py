@@ -1,18 +1,22 @@
-"""OpenAI Responses. Its input, its output and the history it keeps each have a file of their own."""
+"""The dialect of OpenAI Responses. Its input, its output and its stored history each have a file."""
 
 from contextlib import suppress
 
 from parity.base import Json, jsontext
 from parity.model.conversation import BadRequest, Item, ModelRequest
-from parity.model.dialects import caching, content, provider, responses_output, settings
-from parity.model.dialects.content import array, string
-from parity.model.dialects.openai import OpenAIDialect, overflow
-from parity.model.dialects.responses_history import Entry, ResponseStore
-from parity.model.dialects.responses_input import InputReader, declared_tools
+from parity.model.dialects import content, mock_provider, responses_output
+from parity.model.dialects.cache_marks import cache_params, find_cache_marks
+from parity.model.dialects.json_fields import SHAPE_ERRORS, get_array, get_bool, get_string, without
+from parity.model.dialects.openai_base import OpenAIDialect, context_length_error, parse_openai_usage
+from parity.model.dialects.responses_history import ResponseStore
+from parity.model.dialects.responses_input import InputReader, read_tools
+from parity.model.dialects.settings import read_settings
 from parity.model.dialects.signatures import Signatures
-from parity.model.reply import Event, Reply, ReplyCall, documents, heard_reply
+from parity.model.dialects.tool_declarations import tools_by_name
+from parity.model.reply import Event, Reply, ReplyCall
+from parity.model.response_parsing import assemble_reply, json_objects_in
 
-_COMPACT = "/responses/compact"
+_COMPACT_PATH = "/responses/compact"
 
 
 class Responses(OpenAIDialect):
@@ -23,110 +27,120 @@ class Responses(OpenAIDialect):
         self.signatures = Signatures()
         self._reader = InputReader(self.history, self.signatures)
 
-    def claims(self, path: str) -> bool:
-        return path.endswith(("/responses", _COMPACT))
+    def handles(self, path: str) -> bool:
+        return path.endswith(("/responses", _COMPACT_PATH))
 
-    def read(self, path: str, body: dict[str, Json]) -> ModelRequest:
-        array(body.get("include"), "include")
-        entries = self.history.conversation(_previous(body)) + self._reader.entries(body.get("input"))
-        said, empty = content.less_empty_replies([entry for entry in entries if isinstance(entry, Item)])
-        items = content.message("system", content.texts(body.get("instructions"))) + said
-        added = [tool for entry in entries if isinstance(entry, str) for tool in jsontext.loads(entry)]
-        tools = settings.by_name(declared_tools([*array(body.get("tools"), "tools"), *added]))
-        params = settings.params(body, "input", "instructions", "tools", "previous_response_id")
-        params |= {"endpoint": "compact"} if path.endswith(_COMPACT) else {}
-        return ModelRequest(
-            items,
-            tools,
-            params | caching.params(body),
-            settings.flag(body, "stream") and not path.endswith(_COMPACT),
-            body,
-            empty,
-        )
+    def parse_request(self, path: str, body: dict[str, Json]) -> ModelRequest:
+        get_array(body, "include")  # Only its type is checked here.
+        entries = self.history.conversation(get_string(body, "previous_response_id"))
+        entries += self._reader.read_input(body.get("input"))
+        conversation = []
+        added_tools = []
+        for entry in entries:
+            if isinstance(entry, Item):
+                conversation.append(entry)
+            else:
+                added_tools += jsontext.loads(entry)
+        conversation, empty_replies = content.remove_empty_replies(conversation)
+        items = content.message_items("system", content.texts(body.get("instructions"))) + conversation
+        tools = tools_by_name(read_tools(get_array(body, "tools") + added_tools))
 
-    def body(self, request: ModelRequest, reply: Reply) -> Json:
+        is_compaction = path.endswith(_COMPACT_PATH)
+        params = read_settings(body, "input", "instructions", "tools", "previous_response_id")
+        if is_compaction:
+            params["endpoint"] = "compact"
+        params |= cache_params(find_cache_marks(body))
+        stream = get_bool(body, "stream") and not is_compaction
+        return ModelRequest(items, tools, params, stream, body, empty_replies)
+
+    def response_body(self, request: ModelRequest, reply: Reply) -> Json:
         if request.params.get("endpoint") == "compact":
-            return responses_output.compaction(reply, self._users_messages(request))
-        # Whatever `include` holds: openai/types/responses/response_reasoning_item_param.py
-        signature = None if reply.reasoning is None else self.signatures.sign(reply.reasoning)
-        response = responses_output.response(request, reply, signature)
-        self._reader.cited.update(source.url for source in reply.citations)
-        self._remember(request, response)
+            return responses_output.compaction(reply, self._user_contents(request))
+        # Signed whatever `include` holds: openai/types/responses/response_reasoning_item_param.py
+        response = responses_output.response(request, reply, self.signatures.sign_reply(reply))
+        self._reader.served_citations.update(source.url for source in reply.citations)
+        self._store(request, response)
         return response
 
-    def events(self, request: ModelRequest, reply: Reply) -> list[Event]:
-        return responses_output.events(self.body(request, reply), reply)
+    def stream_events(self, request: ModelRequest, reply: Reply) -> list[Event]:
+        return responses_output.events(self.response_body(request, reply), reply)
 
-    def hear(self, documents: list[dict[str, Json]]) -> Reply:
-        response = _recorded_response(documents)
+    def parse_response(self, documents: list[dict[str, Json]]) -> Reply:
+        response = _assemble_response(documents)
         kinds = {item["type"] for item in response["output"] if "call_id" not in item}
         if response["status"] not in ("completed", "incomplete") or kinds - {"message", "reasoning"}:
             raise ValueError(kinds)
-        # Without its seal, so that reasoning is only the text that can be read.
-        output = [content.without(item, "encrypted_content", "id") for item in response["output"]]
-        items = [entry for entry in self._reader.entries(output) if isinstance(entry, Item)]
-        usage = response.get("usage") or {}
-        read, made = (usage.get(f"{side}_tokens_details") or {} for side in ("input", "output"))
-        details = [read.get("cached_tokens"), read.get("cache_write_tokens"), made.get("reasoning_tokens")]
-        return heard_reply(
-            [item.text for item in items if item.kind == "assistant"],
-            [item.text for item in items if item.kind == "reasoning"],
-            [ReplyCall(item.call_id, item.name, item.text) for item in items if item.kind == "call"],
-            response["status"] == "incomplete",
-            [usage.get("input_tokens"), usage.get("output_tokens"), *details],
+        # Without its encrypted content, reasoning is only the text that can be read.
+        output = [without(item, "encrypted_content", "id") for item in response["output"]]
+        items = [entry for entry in self._reader.read_input(output) if isinstance(entry, Item)]
+        return assemble_reply(
+            texts=[item.text for item in items if item.kind == "assistant"],
+            thoughts=[item.text for item in items if item.kind == "reasoning"],
+            calls=[ReplyCall(item.call_id, item.name, item.text) for item in items if item.kind == "call"],
+            is_cut_short=response["status"] == "incomplete",
+            usage=parse_openai_usage(response.get("usage") or {}, "input_tokens", "output_tokens"),
         )
 
-    def too_long(self) -> Json:
+    def context_overflow_body(self) -> Json:
         message = (
             "Your input exceeds the context window of this model. Please adjust your input and try again."
         )
-        return overflow(message, "input")
+        return context_length_error(message, "input")
 
-    def failure(self, status: int, message: str, events: list[Event], sent: int) -> list[Event]:
-        return responses_output.failure(
-            self.error(status, message)["error"], events[0].data["response"], sent
-        )
+    def stream_error_events(self, status: int, message: str, events: list[Event], sent: int) -> list[Event]:
+        error = self.error_body(status, message)["error"]
+        started_response = events[0].data["response"]
+        return responses_output.error_events(error, started_response, sent)
 
-    def note_raw(self, request: ModelRequest, raw: str) -> None:
-        self.signatures.note_raw(raw)
+    def remember_raw(self, request: ModelRequest, raw: str) -> None:
+        self.signatures.remember_raw(raw)
         # A raw body may be broken on purpose. Then there is nothing that a later request could continue.
-        with suppress(AttributeError, BadRequest, LookupError, TypeError, ValueError):
-            self._remember(request, _recorded_response(documents(raw)))
+        with suppress(BadRequest, *SHAPE_ERRORS):
+            self._store(request, _assemble_response(json_objects_in(raw)))
 
     def lookup(self, method: str, path: str, headers: dict[str, str], body: Json) -> Json:
         if method == "POST" and path.endswith("/responses/input_tokens"):
-            return {"object": "response.input_tokens", "input_tokens": provider.count_tokens(body)}
+            return {"object": "response.input_tokens", "input_tokens": mock_provider.count_tokens(body)}
         return None
 
-    def _users_messages(self, request: ModelRequest) -> list[Json]:
-        sent = (self._reader.contents[item] for item in request.items if item in self._reader.contents)
-        return [[{"type": "input_text", "text": each}] if isinstance(each, str) else each for each in sent]
+    def _user_contents(self, request: ModelRequest) -> list[Json]:
+        """Return the content of each of the user's messages as it was sent, as a list of parts."""
+        contents = []
+        for item in request.items:
+            if item not in self._reader.user_contents:
+                continue
+            sent = self._reader.user_contents[item]
+            if isinstance(sent, str):
+                sent = [{"type": "input_text", "text": sent}]
+            contents.append(sent)
+        return contents
 
-    def _remember(self, request: ModelRequest, response: Json) -> None:
+    def _store(self, request: ModelRequest, response: Json) -> None:
         if request.body.get("store") is False:
             return
-        entries: list[Entry] = self._reader.entries(request.body.get("input"))
+        entries = self._reader.read_input(request.body.get("input"))
         reasoning_id = ""
         for item in response["output"]:
-            item_id, served = string(item.get("id"), "id"), self._reader.served(item)
-            self.history.keep_item(item_id, served, reasoning_id)
+            item_id = get_string(item, "id")
+            item_entries = self._reader.read_output_item(item)
+            self.history.store_item(item_id, item_entries, reasoning_id)
             if item.get("type") == "reasoning":
                 reasoning_id = item_id
-            entries += served
-        self.history.keep_response(response["id"], _previous(request.body), entries)
+            entries += item_entries
+        previous_id = get_string(request.body, "previous_response_id")
+        self.history.store_response(response["id"], previous_id, entries)
 
 
-def _previous(body: dict[str, Json]) -> str:
-    return string(body.get("previous_response_id"), "previous_response_id")
-
-
-def _recorded_response(pieces: list[dict[str, Json]]) -> Json:
-    """The response that a `raw` body spells, whole or as a stream."""
+def _assemble_response(documents: list[dict[str, Json]]) -> Json:
+    """Return the response object of a body, built from its events if it was streamed."""
     response: dict[str, Json] = {}
-    done = []
-    for document in pieces:
+    finished_items = []
+    for document in documents:
         if document.get("type") == "response.output_item.done":
-            done.append(document["item"])
-        response |= document.get("response") or (document if "output" in document else {})
+            finished_items.append(document["item"])
+        if document.get("response"):
+            response |= document["response"]
+        elif "output" in document:
+            response |= document
     # Some servers leave the output out of their last event.
-    return response | {"output": response.get("output") or done}
+    return response | {"output": response.get("output") or finished_items}

@@ -1,4 +1,4 @@
-"""What a Responses server remembers: conversations by response id, and output items by item id."""
+"""The history that a Responses or Interactions server stores: conversations and output items, by id."""
 
 from typing import TypeAlias
 
@@ -6,17 +6,18 @@ from parity.model.conversation import BadRequest, Item
 
 # An item, or the JSON text of a list of tools that the input added.
 Entry: TypeAlias = Item | str
-_START = -1
+_ROOT = -1
 
 
 class ResponseStore:
-    """Conversations form a tree, so memory stays linear even where each request repeats all before it."""
+    """Stores conversations as a tree, so that memory stays linear even if each request repeats them."""
 
     def __init__(self) -> None:
         # A node is its parent's position in this list, and an entry.
         self._nodes: list[tuple[int, Entry]] = []
         self._positions: dict[tuple[int, Entry], int] = {}
-        self._ends: dict[str, int] = {}
+        # By response id, the position of its last entry.
+        self._last_nodes: dict[str, int] = {}
         self._items: dict[str, list[Entry]] = {}
         self._reasoning_ids: dict[str, str] = {}
 
@@ -24,38 +25,40 @@ class ResponseStore:
         return len(self._nodes)
 
     def conversation(self, response_id: str) -> list[Entry]:
-        """All up to the end of that response; nothing for an empty id."""
+        """Return every entry up to the end of that response. An empty id gives none."""
         entries = []
-        position = self._end(response_id)
-        while position != _START:
+        position = self._last_node(response_id)
+        while position != _ROOT:
             position, entry = self._nodes[position]
             entries.append(entry)
-        return entries[::-1]
+        entries.reverse()
+        return entries
 
     def item(self, item_id: str) -> list[Entry] | None:
         return self._items.get(item_id)
 
-    def reasoning_behind(self, item_id: str) -> str:
-        """The id of the reasoning that led to that item, if any did."""
+    def reasoning_id_for(self, item_id: str) -> str:
+        """Return the id of the reasoning item that led to that item, or "" if none did."""
         return self._reasoning_ids.get(item_id, "")
 
-    def keep_item(self, item_id: str, entries: list[Entry], reasoning_id: str) -> None:
+    def store_item(self, item_id: str, entries: list[Entry], reasoning_id: str) -> None:
         if item_id:
             self._items[item_id] = entries
             self._reasoning_ids[item_id] = reasoning_id
 
-    def keep_response(self, response_id: str, previous_id: str, entries: list[Entry]) -> None:
-        position = self._end(previous_id)
+    def store_response(self, response_id: str, previous_id: str, entries: list[Entry]) -> None:
+        position = self._last_node(previous_id)
         for entry in entries:
             node = (position, entry)
-            position = self._positions.setdefault(node, len(self._nodes))
-            if position == len(self._nodes):
+            if node not in self._positions:
+                self._positions[node] = len(self._nodes)
                 self._nodes.append(node)
-        self._ends[response_id] = position
+            position = self._positions[node]
+        self._last_nodes[response_id] = position
 
-    def _end(self, response_id: str) -> int:
+    def _last_node(self, response_id: str) -> int:
         if not response_id:
-            return _START
-        if response_id not in self._ends:
+            return _ROOT
+        if response_id not in self._last_nodes:
             raise BadRequest(f"Previous response with id '{response_id}' not found.")
-        return self._ends[response_id]
+        return self._last_nodes[response_id]

@@ -1,139 +1,165 @@
-"""The input items and tools of a Responses request, in neutral form."""
+"""Reads the input items and the tools of a Responses request into neutral form."""
 
 from collections.abc import Iterator
 from dataclasses import replace
 
 from parity.base import Json, jsontext
 from parity.model.conversation import BadRequest, Item
-from parity.model.dialects import arguments, content, settings
-from parity.model.dialects.content import array, string, without
+from parity.model.dialects import arguments, content
+from parity.model.dialects.json_fields import expect_array, expect_string, get_array, get_string, without
 from parity.model.dialects.responses_history import Entry, ResponseStore
 from parity.model.dialects.signatures import Signatures
+from parity.model.dialects.tool_declarations import NamedTool, read_tool
 
 # Built-in tools that the agent runs, and the key under which a call to each holds its arguments.
-BUILT_IN_ARGUMENTS = {"local_shell": "action", "shell": "action", "apply_patch": "operation"}
+BUILT_IN_ARGUMENT_KEYS = {"local_shell": "action", "shell": "action", "apply_patch": "operation"}
 # Tools declared outside any namespace are in this one.
 _DEFAULT_NAMESPACE = "functions"
 
 
 class InputReader:
+    """Reads items, and resolves those that refer to what the server has stored."""
+
     def __init__(self, history: ResponseStore, signatures: Signatures) -> None:
         self._history = history
         self._signatures = signatures
-        # Only citations that a step served are read, since older baselines and cassettes hold no others.
-        self.cited: set[str] = set()
+        # Only the URLs that a step cited are read, since older baselines and cassettes hold no others.
+        self.served_citations: set[str] = set()
         # The content of each of the user's messages as it was sent, which a compaction gives back.
-        self.contents: dict[Item, Json] = {}
+        self.user_contents: dict[Item, Json] = {}
 
-    def entries(self, given: Json) -> list[Entry]:
+    def read_input(self, given: Json) -> list[Entry]:
+        """Read a request's `input`, which is a prompt or a list of items."""
         if isinstance(given, str):
-            return self._read({"role": "user", "content": given})
-        return [entry for item in array(given, "input") for entry in self._read(item)]
+            return self._read_item({"role": "user", "content": given})
+        entries = []
+        for item in expect_array(given, "input"):
+            entries += self._read_item(item)
+        return entries
 
-    def served(self, item: dict[str, Json]) -> list[Entry]:
-        """An output item as the server keeps it. Its own reasoning needs no signature."""
-        return [replace(each, flaw=None) if isinstance(each, Item) else each for each in self._read(item)]
+    def read_output_item(self, item: dict[str, Json]) -> list[Entry]:
+        """Read an output item for the server to store. The server's own reasoning needs no signature."""
+        entries = self._read_item(item)
+        return [replace(entry, flaw=None) if isinstance(entry, Item) else entry for entry in entries]
 
-    def _read(self, item: dict[str, Json]) -> list[Entry]:
-        kind = string(item.get("type"), "type") or ("message" if "role" in item else "item_reference")
+    def _read_item(self, item: dict[str, Json]) -> list[Entry]:
+        default_kind = "message" if "role" in item else "item_reference"
+        kind = get_string(item, "type") or default_kind
         if kind == "message":
-            said = content.message(item["role"], self._texts(item.get("content")))
-            if item["role"] == "assistant" and not said:
-                return [content.EMPTY_REPLY]
-            said = content.labelled(said, item.get("name"), item.get("phase"))
-            if item["role"] == "user":
-                self.contents.setdefault(said[0], item.get("content") or "")
-            return [*said]
+            return list(self._read_message(item))
         if kind == "item_reference":
-            return self._referred(string(item["id"], "id"))
+            return self._stored_item(expect_string(item["id"], "id"))
         if kind == "reasoning":
-            return [self._reasoning(item)]
+            return [self._read_reasoning(item)]
         if kind == "additional_tools":
-            return [jsontext.dumps(array(item["tools"], "tools"))]
+            return [jsontext.dumps(expect_array(item["tools"], "tools"))]
         if kind.endswith("_call") and "call_id" in item:
-            return [_call(kind, item)]
+            return [_read_call(kind, item)]
         if kind.endswith("_call_output"):
-            return [_result(item)]
-        # As a user's message, where a difference fails. Among the instructions it would only be a note.
-        return [
-            Item("assistant" if kind.endswith("_call") else "user", jsontext.canonical(without(item, "id")))
-        ]
+            return [_read_result(item)]
+        text = jsontext.canonical(without(item, "id"))
+        if kind.endswith("_call"):
+            return [Item("assistant", text)]
+        # A difference in a user's message fails. Among the instructions it would only be a note.
+        return [Item("user", text)]
 
-    def _texts(self, parts: Json) -> list[str]:
+    def _read_message(self, message: dict[str, Json]) -> list[Item]:
+        role = message["role"]
+        items = content.message_items(role, self._texts_with_citations(message.get("content")))
+        if role == "assistant" and not items:
+            return [content.EMPTY_REPLY]
+        items = content.with_author(items, message.get("name"), message.get("phase"))
+        if role == "user":
+            self.user_contents.setdefault(items[0], message.get("content") or "")
+        return items
+
+    def _texts_with_citations(self, parts: Json) -> list[str]:
         texts = content.texts(parts)
-        if not (self.cited and isinstance(parts, list)):
+        if not self.served_citations or not isinstance(parts, list):
             return texts
-        notes = (
-            array(part.get("annotations"), "annotations") if isinstance(part, dict) else [] for part in parts
-        )
-        return [
-            content.cited(text, [note["url"] for note in own if note.get("url") in self.cited])
-            for text, own in zip(texts, notes, strict=True)
-        ]
+        cited_texts = []
+        for text, part in zip(texts, parts, strict=True):
+            annotations = get_array(part, "annotations") if isinstance(part, dict) else []
+            urls = [each["url"] for each in annotations if each.get("url") in self.served_citations]
+            cited_texts.append(content.with_citations(text, urls))
+        return cited_texts
 
-    def _referred(self, item_id: str) -> list[Entry]:
-        if (entries := self._history.item(item_id)) is None:
+    def _stored_item(self, item_id: str) -> list[Entry]:
+        entries = self._history.item(item_id)
+        if entries is None:
             reason = "Items are not persisted when `store` is set to false."
             raise BadRequest(f"Item with id '{item_id}' not found. {reason}", 404)
         return entries
 
-    def _reasoning(self, item: dict[str, Json]) -> Item:
+    def _read_reasoning(self, item: dict[str, Json]) -> Item:
         text = content.text(item.get("summary")) + content.text(item.get("content"))
-        signature = string(item.get("encrypted_content"), "encrypted_content")
-        match self._history.item(string(item.get("id"), "id")):
-            case [Item(kind="reasoning") as kept] if not signature:
-                return kept if text in ("", kept.text) else Item("reasoning", text, flaw="signature altered")
-        return self._signatures.read_sealed(text, signature)
+        signature = get_string(item, "encrypted_content")
+        match self._history.item(get_string(item, "id")):
+            case [Item(kind="reasoning") as stored] if not signature:
+                if text in ("", stored.text):
+                    return stored
+                return Item("reasoning", text, flaw="signature altered")
+        return self._signatures.read_encrypted(text, signature)
 
 
-def declared_tools(declarations: list[Json]) -> Iterator[tuple[str, Json]]:
+def read_tools(declarations: list[Json]) -> Iterator[NamedTool]:
+    """Yield each declared tool. A tool in a namespace is named `namespace.tool`."""
     for declaration in declarations:
-        if declaration.get("type") != "namespace":
-            yield _tool(declaration)
-            continue
-        namespace = string(declaration["name"], "name")
-        about = {
-            f"namespace_{key}": v for key, v in without(declaration, "type", "name", "tools").items() if v
-        }
-        for name, tool in map(_tool, array(declaration["tools"], "tools")):
-            yield _qualified(namespace, name), tool | {"namespace": namespace} | about
+        if declaration.get("type") == "namespace":
+            yield from _read_namespace(declaration)
+        else:
+            yield _read_tool(declaration)
 
 
-def _tool(declaration: dict[str, Json]) -> tuple[str, Json]:
-    name, tool = settings.tool(declaration)
+def _read_namespace(declaration: dict[str, Json]) -> Iterator[NamedTool]:
+    namespace = expect_string(declaration["name"], "name")
+    namespace_fields: dict[str, Json] = {"namespace": namespace}
+    for key, value in without(declaration, "type", "name", "tools").items():
+        if value:
+            namespace_fields[f"namespace_{key}"] = value
+    for member in expect_array(declaration["tools"], "tools"):
+        name, tool = _read_tool(member)
+        yield _qualified_name(namespace, name), tool | namespace_fields
+
+
+def _read_tool(declaration: dict[str, Json]) -> NamedTool:
+    name, tool = read_tool(declaration)
     # Only here is `false` not the default: a function that leaves `strict` out is made strict if it can be.
-    is_lax = declaration.get("type") == "function" and declaration.get("strict") is False
-    return name, tool | {"strict": False} if is_lax else tool
+    if declaration.get("type") == "function" and declaration.get("strict") is False:
+        tool["strict"] = False
+    return name, tool
 
 
-def _qualified(namespace: str, name: str) -> str:
+def _qualified_name(namespace: str, name: str) -> str:
     return name if namespace in ("", _DEFAULT_NAMESPACE) else f"{namespace}.{name}"
 
 
-def _call(kind: str, item: dict[str, Json]) -> Item:
-    name = string(item.get("name"), "name")
+def _read_call(kind: str, item: dict[str, Json]) -> Item:
+    name = get_string(item, "name")
     if kind == "function_call":
         args = arguments.as_text(item.get("arguments"))
     elif kind == "custom_tool_call":
         args = arguments.freeform_as_text(item.get("input"))
     else:
         name = kind.removesuffix("_call")
-        rest = without(item, "type", "id", "call_id", "status", "caller")
-        key = BUILT_IN_ARGUMENTS.get(name, "arguments")
-        args = jsontext.dumps(rest[key] if rest.keys() == {key} else rest)
-    name = _qualified(string(item.get("namespace"), "namespace"), name)
-    return Item("call", args, call_id=string(item["call_id"], "call_id"), name=name)
+        fields = without(item, "type", "id", "call_id", "status", "caller")
+        key = BUILT_IN_ARGUMENT_KEYS.get(name, "arguments")
+        args = jsontext.dumps(fields[key] if fields.keys() == {key} else fields)
+    name = _qualified_name(get_string(item, "namespace"), name)
+    return Item("call", args, call_id=get_string(item, "call_id"), name=name)
 
 
-def _result(item: dict[str, Json]) -> Item:
+def _read_result(item: dict[str, Json]) -> Item:
     # `local_shell_call_output` names its call under `id`.
-    call_id = string(item.get("call_id") or item.get("id"), "call_id")
+    call_id = expect_string(item.get("call_id") or item.get("id"), "call_id")
     if item["type"] in ("function_call_output", "custom_tool_call_output"):
         output = item.get("output")
         text = jsontext.canonical(output) if isinstance(output, dict) else content.text(output)
         return Item("result", text, call_id=call_id)
-    rest = without(item, "type", "id", "call_id", "caller")
-    if rest.get("status") == "completed":
-        del rest["status"]
-    plain = rest.keys() <= {"output"} and isinstance(rest.get("output", ""), str)
-    return Item("result", rest.get("output", "") if plain else jsontext.canonical(rest), call_id=call_id)
+    fields = without(item, "type", "id", "call_id", "caller")
+    if fields.get("status") == "completed":
+        del fields["status"]
+    output = fields.get("output", "")
+    is_plain_text = fields.keys() <= {"output"} and isinstance(output, str)
+    text = output if is_plain_text else jsontext.canonical(fields)
+    return Item("result", text, call_id=call_id)

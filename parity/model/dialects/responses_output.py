@@ -1,16 +1,18 @@
-"""A reply as a Responses document, and as the events that build that document."""
+"""Writes a reply as a Responses object, and as the events that build that object."""
 
 from collections.abc import Iterator
 from dataclasses import replace
 
 from parity.base import Json
 from parity.model.conversation import ModelRequest
-from parity.model.dialects import arguments, provider
-from parity.model.dialects.responses_input import BUILT_IN_ARGUMENTS
-from parity.model.reply import Event, Reply, ReplyCall, sign
+from parity.model.dialects import arguments, mock_provider
+from parity.model.dialects.responses_input import BUILT_IN_ARGUMENT_KEYS
+from parity.model.dialects.signatures import sign
+from parity.model.reply import Event, PartKey, Reply, ReplyCall
+from parity.scenario.step import Search
 
 # The settings that a response repeats, with the value for each where the request gave none.
-_ECHOED: dict[str, Json] = {
+_ECHOED_DEFAULTS: dict[str, Json] = {
     "instructions": None,
     "max_output_tokens": None,
     "metadata": {},
@@ -26,117 +28,153 @@ _ECHOED: dict[str, Json] = {
     "truncation": "disabled",
     "user": None,
 }
-# For the calls whose arguments arrive as deltas: the key that holds them, and the events' name.
+# For the calls whose arguments arrive as deltas: the key that holds the arguments, and the events' name.
 _STREAMED_CALLS = {
     "function_call": ("arguments", "function_call_arguments"),
     "custom_tool_call": ("input", "custom_tool_call_input"),
 }
-_INCOMPLETE = {"length": "max_output_tokens", "content_filter": "content_filter"}
+_INCOMPLETE_REASONS = {"length": "max_output_tokens", "content_filter": "content_filter"}
 
 
-def response(request: ModelRequest, reply: Reply, signature: str | None) -> dict[str, Json]:
-    cut_short = _INCOMPLETE.get(reply.finish)
-    output = list(_output(request, reply, signature))
-    if cut_short and output and "status" in output[-1]:
-        output[-1]["status"] = "incomplete"
-    echoed = {key: value for key in _ECHOED if (value := request.body.get(key)) is not None}
-    return {
-        "id": f"resp_parity{reply.number:04}",
+def response(request: ModelRequest, reply: Reply, signature: str) -> dict[str, Json]:
+    document: dict[str, Json] = {
+        "id": f"resp_{reply.id_suffix}",
         "object": "response",
-        "created_at": provider.CREATED,
-        "completed_at": None if cut_short else provider.CREATED,
-        "status": "incomplete" if cut_short else "completed",
+        "created_at": mock_provider.CREATED,
+        "completed_at": mock_provider.CREATED,
+        "status": "completed",
         "background": False,
         "error": None,
-        "incomplete_details": {"reason": cut_short} if cut_short else None,
+        "incomplete_details": None,
         "model": request.params["model"],
-        "output": output,
+        "output": _output_items(request, reply, signature),
         "service_tier": "default",
         "usage": _usage(reply),
-        **(_ECHOED | echoed),
     }
+    for key, default in _ECHOED_DEFAULTS.items():
+        value = request.body.get(key)
+        document[key] = default if value is None else value
+    if reply.finish in _INCOMPLETE_REASONS:
+        document["completed_at"] = None
+        document["status"] = "incomplete"
+        document["incomplete_details"] = {"reason": _INCOMPLETE_REASONS[reply.finish]}
+        output = document["output"]
+        if output and "status" in output[-1]:
+            output[-1]["status"] = "incomplete"
+    return document
 
 
-def compaction(reply: Reply, users_messages: list[Json]) -> Json:
-    """The user's messages, and then one item that seals all the rest.
+def compaction(reply: Reply, user_contents: list[Json]) -> Json:
+    """Return a compacted conversation: the user's messages, and one encrypted item for all the rest.
 
-    openai/types/responses/compacted_response.py
+    The source is openai/types/responses/compacted_response.py
     """
-    suffix = f"parity{reply.number:04}"
-    kept = [
+    output = [
         {
-            "id": f"msg_{suffix}_{at}",
+            "id": f"msg_{reply.id_suffix}_{index}",
             "type": "message",
             "status": "completed",
             "role": "user",
             "content": parts,
         }
-        for at, parts in enumerate(users_messages)
+        for index, parts in enumerate(user_contents)
     ]
-    sealed = {"id": f"cmp_{suffix}", "type": "compaction", "encrypted_content": sign(reply.text or "")}
+    encrypted = sign(reply.text or "")
+    output.append({"id": f"cmp_{reply.id_suffix}", "type": "compaction", "encrypted_content": encrypted})
     return {
-        "id": f"resp_{suffix}",
+        "id": f"resp_{reply.id_suffix}",
         "object": "response.compaction",
-        "created_at": provider.CREATED,
-        "output": [*kept, sealed],
+        "created_at": mock_provider.CREATED,
+        "output": output,
         "usage": _usage(reply),
     }
 
 
 def events(finished: dict[str, Json], reply: Reply) -> list[Event]:
-    unknown = dict.fromkeys(("completed_at", "incomplete_details", "usage"))
-    begun = finished | unknown | {"status": "in_progress", "output": []}
-    stream = [replace(_event(kind, response=begun), opening=True) for kind in ("created", "in_progress")]
-    said: list[Event] = []
-    calls = []
+    """Return the events that build the `finished` response."""
+    started: dict[str, Json] = finished | {
+        "completed_at": None,
+        "incomplete_details": None,
+        "usage": None,
+        "status": "in_progress",
+        "output": [],
+    }
+    stream = [replace(_event(kind, response=started), is_opening=True) for kind in ("created", "in_progress")]
+    text_events: list[Event] = []
+    events_by_call = []
     for index, item in enumerate(finished["output"]):
         if item["type"] == "reasoning":
             stream += _reasoning_events(index, item, reply)
         elif item["type"] == "message":
-            said += _message_events(index, item, reply)
+            text_events += _message_events(index, item, reply)
         elif item["type"] == "web_search_call":
             stream += _search_events(index, item)
         else:
-            calls.append(list(_call_events(index, item, reply)))
-    stream += reply.in_order(said, calls)
-    stream.append(replace(_event(finished["status"], response=finished), closing=True))
-    return [replace(event, data=event.data | {"sequence_number": n}) for n, event in enumerate(stream)]
+            events_by_call.append(list(_call_events(index, item, reply)))
+    stream += reply.order_events(text_events, events_by_call)
+    stream.append(replace(_event(finished["status"], response=finished), is_closing=True))
+    return [
+        replace(event, data=event.data | {"sequence_number": number}) for number, event in enumerate(stream)
+    ]
 
 
-def failure(error: dict[str, Json], begun: dict[str, Json], sent: int) -> list[Event]:
-    """The error is nested, as it really comes, and not flat as the reference has it.
+def error_events(error: dict[str, Json], started: dict[str, Json], sent: int) -> list[Event]:
+    """Return the events that fail the `started` response after `sent` events.
 
+    The error is nested, as it really comes, and not flat as the API reference has it:
     https://github.com/openai/openai-dotnet/issues/881
     """
     error = error | {"code": error["code"] or error["type"]}
-    failed = begun | {"status": "failed", "error": {key: error[key] for key in ("code", "message")}}
+    failed = started | {"status": "failed", "error": {"code": error["code"], "message": error["message"]}}
     return [
         Event({"type": "error", "error": error, "sequence_number": sent}, "error"),
         _event("failed", response=failed, sequence_number=sent + 1),
     ]
 
 
-def _output(request: ModelRequest, reply: Reply, signature: str | None) -> Iterator[dict[str, Json]]:
-    suffix = f"parity{reply.number:04}"
+def _output_items(request: ModelRequest, reply: Reply, signature: str) -> list[dict[str, Json]]:
+    items = []
     if reply.reasoning is not None:
-        summary = [{"type": "summary_text", "text": reply.reasoning}] if reply.shown_reasoning else []
-        sealed = {"encrypted_content": signature} if signature else {}
-        yield {"id": f"rs_{suffix}", "type": "reasoning", "summary": summary, **sealed}
+        items.append(_reasoning_item(reply, signature))
     if reply.search:
-        sources = [{"type": "url", "url": source.url} for source in reply.search.found]
-        action = {"type": "search", "query": reply.search.query} | ({"sources": sources} if sources else {})
-        yield {"id": f"ws_{suffix}", "type": "web_search_call", "status": "completed", "action": action}
-    message = {"id": f"msg_{suffix}", "type": "message", "status": "completed", "role": "assistant"}
-    calls: list[dict[str, Json]] = []
+        items.append(_search_item(reply.search, f"ws_{reply.id_suffix}"))
+    messages = [] if reply.text is None else [_message_item(reply)]
+    calls = []
     for index, call in enumerate(reply.calls):
-        prefix, fields = _call(call, request.tools.get(call.name, {}))
-        calls.append(
-            {"id": f"{prefix}_{suffix}_{index}", "status": "completed", "call_id": call.id, **fields}
-        )
-    yield from reply.placed([] if reply.text is None else [message | {"content": _parts(reply)}], calls)
+        prefix, fields = _call_fields(call, request.tools.get(call.name, {}))
+        item_id = f"{prefix}_{reply.id_suffix}_{index}"
+        calls.append({"id": item_id, "status": "completed", "call_id": call.id, **fields})
+    return items + reply.order_parts(messages, calls)
 
 
-def _parts(reply: Reply) -> list[Json]:
+def _reasoning_item(reply: Reply, signature: str) -> dict[str, Json]:
+    summary = [{"type": "summary_text", "text": reply.reasoning}] if reply.visible_reasoning else []
+    return {
+        "id": f"rs_{reply.id_suffix}",
+        "type": "reasoning",
+        "summary": summary,
+        "encrypted_content": signature,
+    }
+
+
+def _search_item(search: Search, item_id: str) -> dict[str, Json]:
+    action: Json = {"type": "search", "query": search.query}
+    if search.found:
+        action["sources"] = [{"type": "url", "url": page.url} for page in search.found]
+    return {"id": item_id, "type": "web_search_call", "status": "completed", "action": action}
+
+
+def _message_item(reply: Reply) -> dict[str, Json]:
+    return {
+        "id": f"msg_{reply.id_suffix}",
+        "type": "message",
+        "status": "completed",
+        "role": "assistant",
+        "content": _message_parts(reply),
+    }
+
+
+def _message_parts(reply: Reply) -> list[Json]:
     if reply.finish == "refusal":
         return [{"type": "refusal", "refusal": reply.text}]
     parts: list[Json] = [
@@ -147,48 +185,49 @@ def _parts(reply: Reply) -> list[Json]:
     return parts
 
 
-def _call(call: ReplyCall, tool: dict[str, Json]) -> tuple[str, dict[str, Json]]:
-    """The prefix of the item's id, and its fields. Both depend on how the agent declared the tool."""
-    if tool.get("type") == call.name and call.name in BUILT_IN_ARGUMENTS:
-        return "bc", {
-            "type": f"{call.name}_call",
-            BUILT_IN_ARGUMENTS[call.name]: arguments.as_object(call.args),
-        }
-    named = {"name": call.name}
-    if namespace := tool.get("namespace"):
-        named = {"name": call.name.removeprefix(f"{namespace}."), "namespace": namespace}
+def _call_fields(call: ReplyCall, tool: dict[str, Json]) -> tuple[str, dict[str, Json]]:
+    """Return the prefix of a call item's id, and its fields. Both depend on how the tool was declared."""
+    if tool.get("type") == call.name and call.name in BUILT_IN_ARGUMENT_KEYS:
+        key = BUILT_IN_ARGUMENT_KEYS[call.name]
+        return "bc", {"type": f"{call.name}_call", key: arguments.as_object(call.args)}
+    name_fields = {"name": call.name}
+    namespace = tool.get("namespace")
+    if namespace:
+        name_fields = {"name": call.name.removeprefix(f"{namespace}."), "namespace": namespace}
     if tool.get("type") == "custom":
-        return "ctc", {"type": "custom_tool_call", **named, "input": arguments.as_freeform(call.args)}
-    return "fc", {"type": "function_call", **named, "arguments": call.args}
+        return "ctc", {"type": "custom_tool_call", **name_fields, "input": arguments.as_freeform(call.args)}
+    return "fc", {"type": "function_call", **name_fields, "arguments": call.args}
 
 
 def _usage(reply: Reply) -> Json:
+    usage = reply.usage
     return {
-        "input_tokens": reply.usage.input_tokens,
+        "input_tokens": usage.input_tokens,
         "input_tokens_details": {
-            "cached_tokens": reply.usage.cached_tokens,
-            "cache_write_tokens": reply.usage.cache_write_tokens,
+            "cached_tokens": usage.cached_tokens,
+            "cache_write_tokens": usage.cache_write_tokens,
         },
-        "output_tokens": reply.usage.output_tokens,
-        "output_tokens_details": {"reasoning_tokens": reply.usage.reasoning_tokens},
-        "total_tokens": reply.usage.input_tokens + reply.usage.output_tokens,
+        "output_tokens": usage.output_tokens,
+        "output_tokens_details": {"reasoning_tokens": usage.reasoning_tokens},
+        "total_tokens": usage.input_tokens + usage.output_tokens,
     }
 
 
-def _event(kind: str, piece: str | int | None = None, /, **fields: Json) -> Event:
-    return Event({"type": f"response.{kind}", **fields}, f"response.{kind}", piece)
+def _event(kind: str, fragment_of: PartKey = None, /, **fields: Json) -> Event:
+    name = f"response.{kind}"
+    return Event({"type": name, **fields}, name, fragment_of)
 
 
 def _reasoning_events(index: int, item: dict[str, Json], reply: Reply) -> Iterator[Event]:
-    where = {"item_id": item["id"], "output_index": index, "summary_index": 0}
-    opening = {"id": item["id"], "type": "reasoning", "summary": []}
-    yield _event("output_item.added", output_index=index, item=opening)
+    location = {"item_id": item["id"], "output_index": index, "summary_index": 0}
+    started = {"id": item["id"], "type": "reasoning", "summary": []}
+    yield _event("output_item.added", output_index=index, item=started)
     for part in item["summary"]:
-        yield _event("reasoning_summary_part.added", **where, part=part | {"text": ""})
+        yield _event("reasoning_summary_part.added", **location, part=part | {"text": ""})
         for fragment in reply.fragments(part["text"]):
-            yield _event("reasoning_summary_text.delta", "reasoning", **where, delta=fragment)
-        yield _event("reasoning_summary_text.done", **where, text=part["text"])
-        yield _event("reasoning_summary_part.done", **where, part=part)
+            yield _event("reasoning_summary_text.delta", "reasoning", **location, delta=fragment)
+        yield _event("reasoning_summary_text.done", **location, text=part["text"])
+        yield _event("reasoning_summary_part.done", **location, part=part)
     yield _event("output_item.done", output_index=index, item=item)
 
 
@@ -200,34 +239,46 @@ def _search_events(index: int, item: dict[str, Json]) -> Iterator[Event]:
 
 
 def _message_events(index: int, item: dict[str, Json], reply: Reply) -> Iterator[Event]:
-    yield _event(
-        "output_item.added", output_index=index, item=item | {"status": "in_progress", "content": []}
-    )
-    for number, part in enumerate(item["content"]):
-        where = {"item_id": item["id"], "output_index": index, "content_index": number}
-        kind = part["type"]
-        key, more = ("refusal", {}) if kind == "refusal" else ("text", {"logprobs": list[Json]()})
-        unsaid: Json = {key: ""} | ({"annotations": []} if more else {})
-        yield _event("content_part.added", **where, part=part | unsaid)
-        for fragment in reply.fragments(part[key]):
-            yield _event(f"{kind}.delta", "text", **where, delta=fragment, **more)
-        for at, note in enumerate(part.get("annotations", [])):
-            yield _event("output_text.annotation.added", **where, annotation_index=at, annotation=note)
-        yield _event(f"{kind}.done", **where, **{key: part[key]}, **more)
-        yield _event("content_part.done", **where, part=part)
+    started = item | {"status": "in_progress", "content": []}
+    yield _event("output_item.added", output_index=index, item=started)
+    for content_index, part in enumerate(item["content"]):
+        location = {"item_id": item["id"], "output_index": index, "content_index": content_index}
+        if part["type"] == "refusal":
+            yield from _refusal_events(part, location, reply)
+        else:
+            yield from _text_events(part, location, reply)
+        yield _event("content_part.done", **location, part=part)
     yield _event("output_item.done", output_index=index, item=item)
 
 
+def _refusal_events(part: dict[str, Json], location: dict[str, Json], reply: Reply) -> Iterator[Event]:
+    yield _event("content_part.added", **location, part=part | {"refusal": ""})
+    for fragment in reply.fragments(part["refusal"]):
+        yield _event("refusal.delta", "text", **location, delta=fragment)
+    yield _event("refusal.done", **location, refusal=part["refusal"])
+
+
+def _text_events(part: dict[str, Json], location: dict[str, Json], reply: Reply) -> Iterator[Event]:
+    yield _event("content_part.added", **location, part=part | {"text": "", "annotations": []})
+    for fragment in reply.fragments(part["text"]):
+        yield _event("output_text.delta", "text", **location, delta=fragment, logprobs=[])
+    for index, annotation in enumerate(part["annotations"]):
+        yield _event(
+            "output_text.annotation.added", **location, annotation_index=index, annotation=annotation
+        )
+    yield _event("output_text.done", **location, text=part["text"], logprobs=[])
+
+
 def _call_events(index: int, item: dict[str, Json], reply: Reply) -> Iterator[Event]:
-    opening = item | {"status": "in_progress"}
+    started = item | {"status": "in_progress"}
     if item["type"] not in _STREAMED_CALLS:
-        yield _event("output_item.added", output_index=index, item=opening)
+        yield _event("output_item.added", output_index=index, item=started)
         yield _event("output_item.done", index, output_index=index, item=item)
         return
-    key, name = _STREAMED_CALLS[item["type"]]
-    where = {"item_id": item["id"], "output_index": index}
-    yield _event("output_item.added", output_index=index, item=opening | {key: ""})
+    key, event_name = _STREAMED_CALLS[item["type"]]
+    location = {"item_id": item["id"], "output_index": index}
+    yield _event("output_item.added", output_index=index, item=started | {key: ""})
     for fragment in reply.fragments(item[key]):
-        yield _event(f"{name}.delta", index, **where, delta=fragment)
-    yield _event(f"{name}.done", **where, name=item["name"], **{key: item[key]})
+        yield _event(f"{event_name}.delta", index, **location, delta=fragment)
+    yield _event(f"{event_name}.done", **location, name=item["name"], **{key: item[key]})
     yield _event("output_item.done", output_index=index, item=item)

@@ -1,43 +1,59 @@
-"""Whether signed reasoning came back as it was served."""
+"""Signs the reasoning that is served, and checks that the agent sends it back unchanged."""
 
+import hashlib
 import re
+from base64 import b64encode
 
 from parity.model.conversation import Item
 from parity.model.dialects.content import stand_in, standard_base64
-from parity.model.reply import sign
+from parity.model.reply import Reply
 
-_RECORDED = re.compile(r'"(?:signature|encrypted_content|thoughtSignature)"\s*:\s*"([^"]+)"')
+_SIGNATURE_FIELD = re.compile(r'"(?:signature|encrypted_content|thoughtSignature)"\s*:\s*"([^"]+)"')
+
+
+def sign(reasoning: str) -> str:
+    """Return a hash that stands in for a provider's signature of the reasoning."""
+    digest = hashlib.sha256(reasoning.encode("utf-8", "surrogatepass")).digest()
+    return b64encode(digest).decode()
 
 
 class Signatures:
+    """The signatures that one dialect has served in a run."""
+
     def __init__(self) -> None:
-        # What each signature stands for; None for one that a real provider made.
+        # The reasoning behind each signature. None for a signature that a real provider made.
         self._served: dict[str, str | None] = {}
 
-    def sign(self, reasoning: str) -> str:
-        signature = sign(reasoning)
-        self._served[standard_base64(signature)] = reasoning
+    def sign_reply(self, reply: Reply) -> str:
+        """Return and remember the signature of a reply's reasoning. A reply without reasoning gives ""."""
+        if reply.reasoning is None:
+            return ""
+        signature = sign(reply.reasoning)
+        self._served[standard_base64(signature)] = reply.reasoning
         return signature
 
-    def note_raw(self, raw: str) -> None:
-        for signature in _RECORDED.findall(raw):
+    def remember_raw(self, raw: str) -> None:
+        for signature in _SIGNATURE_FIELD.findall(raw):
             self._served.setdefault(standard_base64(signature), None)
 
-    def knows(self, signature: str) -> bool:
+    def was_served(self, signature: str) -> bool:
         return standard_base64(signature) in self._served
 
-    def read(self, text: str, signature: str) -> Item:
-        """Reasoning as sent back with its signature."""
+    def read_signed(self, text: str, signature: str) -> Item:
+        """Return the item for reasoning that was sent back, with a flaw if its signature does not fit."""
         if not signature:
             return Item("reasoning", text, flaw="signature missing")
         key = standard_base64(signature)
-        recorded = key in self._served and self._served[key] is None
-        intact = recorded or key == standard_base64(sign(text))
-        return Item("reasoning", text, flaw=None if intact else "signature altered")
+        is_from_real_provider = key in self._served and self._served[key] is None
+        if is_from_real_provider or key == standard_base64(sign(text)):
+            return Item("reasoning", text)
+        return Item("reasoning", text, flaw="signature altered")
 
-    def read_sealed(self, summary: str, signature: str) -> Item:
-        """The same, where the signature holds the reasoning and so the text may be left out."""
+    def read_encrypted(self, summary: str, signature: str) -> Item:
+        """Like `read_signed`, where the signature contains the reasoning and the text may be left out."""
         if summary or not signature:
-            return self.read(summary, signature)
-        served = self._served.get(standard_base64(signature))
-        return self.read(stand_in("reasoning", signature) if served is None else served, signature)
+            return self.read_signed(summary, signature)
+        text = self._served.get(standard_base64(signature))
+        if text is None:
+            text = stand_in("reasoning", signature)
+        return self.read_signed(text, signature)

@@ -1,4 +1,4 @@
-"""What each real provider would refuse, one file a dialect.
+"""The rules by which each real provider would refuse a request, with one file for each dialect.
 
 Beside each rule is its source: a page, a report of the refusal, or a file of the provider's Python SDK.
 """
@@ -15,37 +15,40 @@ from parity.model.dialects.gemini import Gemini
 from parity.model.dialects.interactions import Interactions
 from parity.model.dialects.responses import Responses
 from parity.model.rules import anthropic, bedrock, chat, gemini, interactions, responses
-from parity.model.rules.case import Case, Objection
+from parity.model.rules.checked_request import CheckedRequest, Objection
 
 # https://github.com/JohnnyZ93/oai-compatible-copilot/issues/110
 _DOUBLED_VERSION = re.compile(r"/v1\w*/+v1\w*/")
 
 
-def objections(dialect: Dialect, case: Case) -> dict[str, str]:
-    """By rule, the first place that breaks it. Nothing that the agent wrote is quoted, so runs agree."""
+def objections(dialect: Dialect, request: CheckedRequest) -> dict[str, str]:
+    """Return, for each rule that the request breaks, a sentence that names the first place where it does.
+
+    No sentence quotes what the agent wrote, so that two runs give the same sentences.
+    """
     found: dict[str, str] = {}
-    for rule, sentence in _broken(dialect, case):
+    for rule, sentence in _all_objections(dialect, request):
         found.setdefault(rule, sentence)
     return found
 
 
-def _broken(dialect: Dialect, case: Case) -> Iterator[Objection]:
+def _all_objections(dialect: Dialect, request: CheckedRequest) -> Iterator[Objection]:
     match dialect:
         case Chat():
-            yield from chat.check(case)
+            yield from chat.check(request)
         case Responses():
-            yield from responses.check(case, dialect.history, dialect.signatures)
+            yield from responses.check(request, dialect.history, dialect.signatures)
         case Anthropic():
             # The rules apply to a thread as a whole, if the request could be read.
-            body = dialect.threads.whole(case.body) if case.items else case.body
-            yield from anthropic.check(replace(case, body=body), dialect.signatures)
+            body = dialect.threads.expand(request.body) if request.items else request.body
+            yield from anthropic.check(replace(request, body=body), dialect.signatures)
         case Gemini():
-            yield from gemini.check(case, dialect.signatures)
+            yield from gemini.check(request, dialect.signatures)
         case Interactions():
-            yield from interactions.check(case)
+            yield from interactions.check(request)
         case Bedrock():
-            yield from bedrock.check(case)
+            yield from bedrock.check(request)
         case _:
             return
-    if _DOUBLED_VERSION.search(case.path):
+    if _DOUBLED_VERSION.search(request.path):
         yield "doubled_version", "The path has its version twice, as in /v1/v1."

@@ -1,4 +1,4 @@
-"""What Anthropic refuses in Messages."""
+"""The rules by which Anthropic refuses a Messages request."""
 
 import re
 from collections import Counter
@@ -6,12 +6,14 @@ from collections.abc import Iterator
 from itertools import groupby
 
 from parity.base import Json
-from parity.model.dialects import caching
-from parity.model.dialects.anthropic import ON_VERTEX
+from parity.model.dialects.anthropic import VERTEX_PATH
+from parity.model.dialects.cache_marks import find_cache_marks
 from parity.model.dialects.signatures import Signatures
-from parity.model.rules.case import Case, Objection, Placed, fields, placed, word
+from parity.model.rules.checked_request import CheckedRequest, Objection
+from parity.model.rules.lenient_json import Located, as_dict, as_str, locate
 
-# anthropic/types/content_block_param.py has none of these. Its own list grows with every beta.
+# Other providers' block types, which anthropic/types/content_block_param.py lacks. The rule lists these and
+# not Anthropic's own, because Anthropic's list grows with every beta.
 _FOREIGN_BLOCKS = ("", "image_url", "input_text", "input_image", "input_file", "output_text", "function_call")
 # https://github.com/maximhq/bifrost/issues/5097
 _CALL_ID = re.compile("[a-zA-Z0-9_-]+")
@@ -23,25 +25,27 @@ _MAX_CACHE_MARKS = 4
 _MIN_BUDGET = 1024
 
 
-def check(case: Case, signatures: Signatures) -> Iterator[Objection]:
-    messages = placed(case.body.get("messages"), "messages")
-    yield from _envelope(case)
-    for place, block in placed(case.body.get("system"), "system"):
-        yield from _block(case, place, block, signatures, may_be_blank=False)
-    for index, (place, message) in enumerate(messages, 1):
-        yield from _message(case, place, message, signatures, is_last=index == len(messages))
-    yield from _pairing(case, messages)
-    yield from _tools(placed(case.body.get("tools"), "tools"))
+def check(request: CheckedRequest, signatures: Signatures) -> Iterator[Objection]:
+    messages = locate(request.body.get("messages"), "messages")
+    yield from _check_envelope(request)
+    yield from _check_thinking_budget(request)
+    for place, block in locate(request.body.get("system"), "system"):
+        yield from _check_block(request, place, block, signatures, may_be_blank=False)
+    for index, (place, message) in enumerate(messages):
+        is_last = index == len(messages) - 1
+        yield from _check_message(request, place, message, signatures, is_last=is_last)
+    yield from _check_pairing(request, messages)
+    yield from _check_tools(locate(request.body.get("tools"), "tools"))
 
 
-def _envelope(case: Case) -> Iterator[Objection]:
-    body = case.body
+def _check_envelope(request: CheckedRequest) -> Iterator[Objection]:
+    body = request.body
     # anthropic/_client.py
-    if not case.has_key("x-api-key"):
+    if not request.has_key("x-api-key"):
         yield "no_key", "The request has no x-api-key header and no bearer token."
     # https://github.com/PipedreamHQ/pipedream/issues/9697
-    is_on_vertex = ON_VERTEX.search(case.path)
-    if not is_on_vertex and not case.headers.get("anthropic-version"):
+    is_on_vertex = VERTEX_PATH.search(request.path)
+    if not is_on_vertex and not request.headers.get("anthropic-version"):
         yield "no_version", "The request has no anthropic-version header."
     # anthropic/lib/vertex/_client.py
     if is_on_vertex and not body.get("anthropic_version"):
@@ -51,128 +55,153 @@ def _envelope(case: Case) -> Iterator[Objection]:
         yield "no_model", "The request names no model."
     if not body.get("messages"):
         yield "no_messages", "The request has no messages."
-    if not isinstance(limit := body.get("max_tokens"), int | float):
+    if not isinstance(body.get("max_tokens"), int | float):
         yield "no_max_tokens", "The request has no number as its max_tokens."
-    if sum(1 for _ in caching.marks(body)) > _MAX_CACHE_MARKS:
+    if len(list(find_cache_marks(body))) > _MAX_CACHE_MARKS:
         yield "too_many_cache_marks", f"The request has more than {_MAX_CACHE_MARKS} cache_control marks."
-    if isinstance(budget := fields(body.get("thinking")).get("budget_tokens"), int):
-        # Thinking between calls has one budget for many replies, so that may well be above the limit of one.
-        is_capped = "interleaved" not in case.headers.get("anthropic-beta", "")
-        if budget < _MIN_BUDGET or (is_capped and isinstance(limit, int) and budget >= limit):
-            yield "thinking_budget", f"The thinking budget is under {_MIN_BUDGET}, or not under max_tokens."
 
 
-def _blocks(place: str, message: dict[str, Json]) -> list[Placed]:
+def _check_thinking_budget(request: CheckedRequest) -> Iterator[Objection]:
+    budget = as_dict(request.body.get("thinking")).get("budget_tokens")
+    if not isinstance(budget, int):
+        return
+    max_tokens = request.body.get("max_tokens")
+    # Interleaved thinking has one budget for many replies, which may well be above the limit of one reply.
+    is_interleaved = "interleaved" in request.headers.get("anthropic-beta", "")
+    is_over_limit = not is_interleaved and isinstance(max_tokens, int) and budget >= max_tokens
+    if budget < _MIN_BUDGET or is_over_limit:
+        yield "thinking_budget", f"The thinking budget is under {_MIN_BUDGET}, or not under max_tokens."
+
+
+def _blocks_of(place: str, message: dict[str, Json]) -> list[Located]:
     content = message.get("content")
     if content and isinstance(content, str):
         return [(f"{place}.content", {"type": "text", "text": content})]
-    return placed(content, f"{place}.content")
+    return locate(content, f"{place}.content")
 
 
-def _message(
-    case: Case, place: str, message: dict[str, Json], signatures: Signatures, *, is_last: bool
+def _check_message(
+    request: CheckedRequest, place: str, message: dict[str, Json], signatures: Signatures, *, is_last: bool
 ) -> Iterator[Objection]:
-    role, blocks = message.get("role"), _blocks(place, message)
+    role = message.get("role")
+    blocks = _blocks_of(place, message)
     # anthropic/types/message_param.py
     if role not in ("user", "assistant", "system"):
         yield "unknown_role", f"The role of {place} is not user, assistant or system."
     has_calls = any(block.get("type") == "tool_use" for _, block in blocks)
-    is_echo = role == "assistant" and case.excuses.blank(beside_calls=has_calls)
+    is_exempt = role == "assistant" and request.exemptions.allow_blank_text(beside_calls=has_calls)
     # anthropic/types/beta/beta_system_message_output_config_param.py
-    is_setting = role == "system" and fields(message.get("output_config"))
+    is_setting = role == "system" and as_dict(message.get("output_config"))
+    is_prefill = role == "assistant" and is_last
     # https://github.com/glowingjade/obsidian-smart-composer/pull/156
-    if not (blocks or is_echo or is_setting or (role == "assistant" and is_last)):
+    may_be_empty = is_exempt or is_setting or is_prefill
+    if not blocks and not may_be_empty:
         yield "empty_content", f"There is no content in {place}."
     for where, block in blocks:
-        yield from _block(case, where, block, signatures, may_be_blank=is_echo)
+        yield from _check_block(request, where, block, signatures, may_be_blank=is_exempt)
 
 
-def _block(
-    case: Case, place: str, block: dict[str, Json], signatures: Signatures, *, may_be_blank: bool
+def _check_block(
+    request: CheckedRequest, place: str, block: dict[str, Json], signatures: Signatures, *, may_be_blank: bool
 ) -> Iterator[Objection]:
-    kind = word(block.get("type"))
-    for where, each in [(place, block), *placed(block.get("content"), f"{place}.content")]:
-        if word(each.get("type")) in _FOREIGN_BLOCKS:
+    kind = as_str(block.get("type"))
+    for where, each in [(place, block), *locate(block.get("content"), f"{place}.content")]:
+        if as_str(each.get("type")) in _FOREIGN_BLOCKS:
             yield "content_type", f"The type of {where} is not one that Anthropic has."
     # https://github.com/home-assistant/core/issues/175637
-    if kind == "text" and not word(block.get("text")).strip() and not may_be_blank:
+    if kind == "text" and not as_str(block.get("text")).strip() and not may_be_blank:
         yield "empty_text", f"The text of {place} is empty or only white space."
     # anthropic/types/tool_use_block_param.py
-    if kind == "tool_use" and not isinstance(block.get("input"), dict) and not case.excuses.arguments():
+    has_bad_input = kind == "tool_use" and not isinstance(block.get("input"), dict)
+    if has_bad_input and not request.exemptions.allow_non_object_arguments():
         yield "arguments_type", f"The input of {place} is not an object."
     if kind == "thinking":
         # anthropic/types/thinking_block_param.py, https://github.com/anthropics/anthropic-sdk-python/issues/1598
-        signature = word(block.get("signature"))
-        if not signature and not case.excuses.raw:
+        signature = as_str(block.get("signature"))
+        if not signature and not request.exemptions.raw_was_served:
             yield "signature_missing", f"The thinking in {place} has no signature."
-        if signature and signatures.read(word(block.get("thinking")), signature).flaw:
+        if signature and signatures.read_signed(as_str(block.get("thinking")), signature).flaw:
             yield "signature_altered", f"The thinking in {place} or its signature is not as it was served."
 
 
-def _pairing(case: Case, messages: list[Placed]) -> Iterator[Objection]:
-    """Results open the turn after their calls. Messages of one role in a row are one turn.
+def _check_pairing(request: CheckedRequest, messages: list[Located]) -> Iterator[Objection]:
+    """Check that results open the turn after their calls. Messages of one role in a row are one turn.
 
     https://github.com/anthropics/claude-code/issues/8210, https://github.com/anthropics/claude-code/issues/13460
     and anthropic/types/message_create_params.py
     """
+    # The place of each call of the turn before, by call id.
     calls: dict[str, str] = {}
-    seen: Counter[str] = Counter()
-    # Such a call takes more results in later turns: anthropic/types/tool_result_block_param.py
-    running: set[str] = set()
-    spoken = (each for each in messages if each[1].get("role") != "system")
-    for by_model, turn in groupby(spoken, lambda each: each[1].get("role") == "assistant"):
-        blocks = [block for message in turn for block in _blocks(*message)]
+    id_counts: Counter[str] = Counter()
+    # A running call takes more results in later turns: anthropic/types/tool_result_block_param.py
+    running_ids: set[str] = set()
+    for is_model, blocks in _turns(messages):
         results: dict[str, str] = {}
         for place, block in _of_type(blocks, "tool_result"):
-            if (call_id := word(block.get("tool_use_id"))) not in running:
+            call_id = as_str(block.get("tool_use_id"))
+            if call_id not in running_ids:
                 results[call_id] = place
             if block.get("status") == "running":
-                running.add(call_id)
-        yield from case.unpaired(calls, results)
+                running_ids.add(call_id)
+        yield from request.check_pairs(calls, results)
         if calls:
-            yield from _results_come_first(blocks)
+            yield from _check_results_come_first(blocks)
         calls = {}
-        for place, block in _of_type(blocks, "tool_use") if by_model else []:
-            calls[call_id := word(block.get("id"))] = place
-            seen[call_id] += 1
-            yield from _call_id(case, place, call_id, seen[call_id])
-    yield from case.unpaired(calls, {})
+        if not is_model:
+            continue
+        for place, block in _of_type(blocks, "tool_use"):
+            call_id = as_str(block.get("id"))
+            calls[call_id] = place
+            id_counts[call_id] += 1
+            yield from _check_call_id(request, place, call_id, id_counts[call_id])
+    yield from request.check_pairs(calls, {})
 
 
-def _of_type(blocks: list[Placed], kind: str) -> list[Placed]:
+def _turns(messages: list[Located]) -> Iterator[tuple[bool, list[Located]]]:
+    """Yield for each turn whether it is the model's, and its blocks. System messages are left out."""
+    dialogue = [(place, message) for place, message in messages if message.get("role") != "system"]
+    for is_model, turn in groupby(dialogue, lambda located: located[1].get("role") == "assistant"):
+        blocks = []
+        for place, message in turn:
+            blocks += _blocks_of(place, message)
+        yield is_model, blocks
+
+
+def _of_type(blocks: list[Located], kind: str) -> list[Located]:
     return [(place, block) for place, block in blocks if block.get("type") == kind]
 
 
-def _results_come_first(blocks: list[Placed]) -> Iterator[Objection]:
+def _check_results_come_first(blocks: list[Located]) -> Iterator[Objection]:
     # https://github.com/anthropics/claude-code/issues/37
-    for place, block in blocks[len(_of_type(blocks, "tool_result")) :]:
+    result_count = len(_of_type(blocks, "tool_result"))
+    for place, block in blocks[result_count:]:
         if block.get("type") == "tool_result":
             yield "result_not_first", f"The result in {place} comes after other content of its turn."
 
 
-def _call_id(case: Case, place: str, call_id: str, times: int) -> Iterator[Objection]:
-    if not _CALL_ID.fullmatch(call_id) and not case.excuses.call_id(call_id):
+def _check_call_id(request: CheckedRequest, place: str, call_id: str, times: int) -> Iterator[Objection]:
+    if not _CALL_ID.fullmatch(call_id) and not request.exemptions.allow_call_id(call_id):
         yield "bad_call_id", f"The id of {place} is not made of letters, digits, _ or -."
     # https://github.com/trycua/cua/issues/524
-    if times > 1 and not case.excuses.call_id(call_id, times):
+    if times > 1 and not request.exemptions.allow_call_id(call_id, times):
         yield "repeated_call_id", f"The id of {place} is that of an earlier call."
 
 
-def _tools(tools: list[Placed]) -> Iterator[Objection]:
+def _check_tools(tools: list[Located]) -> Iterator[Objection]:
     names = set()
     for place, tool in tools:
-        name = word(tool.get("name"))
+        name = as_str(tool.get("name"))
         # https://github.com/anthropics/claude-code/issues/10687
         if name and name in names:
             yield "repeated_tool", f"The name of {place} is that of an earlier tool."
         names.add(name)
-        # Any other type is one of Anthropic's own tools. The rest: anthropic/types/tool_param.py
+        # Any other type is one of Anthropic's own tools. The rules below: anthropic/types/tool_param.py
         if tool.get("type") not in (None, "custom", "function"):
             continue
         if tool.get("type") == "function" or "input_schema" not in tool:
             yield "tool_shape", f"The definition in {place} has the type function, or no input_schema."
             continue
-        if fields(tool["input_schema"]).get("type") != "object":
+        if as_dict(tool["input_schema"]).get("type") != "object":
             yield "schema_not_object", f"The schema of {place} does not have the type object."
         if not _TOOL_NAME.fullmatch(name):
             yield "tool_name", f"The name of {place} is not 1 to 128 letters, digits, _ or -."

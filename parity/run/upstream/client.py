@@ -1,139 +1,119 @@
-"""The one place from which a request leaves for a real model or API, and the only one that holds its key."""
+"""The client for a real model or API. No other code sends a request there, or holds the key."""
 
 import os
 import re
 from collections import defaultdict
 from collections.abc import Callable
-from dataclasses import dataclass, replace
-from itertools import repeat
+from dataclasses import replace
 from urllib.parse import parse_qsl, urlencode, urlsplit
 
 import aiohttp
 from yarl import URL
 
-from parity.base import Json, jsontext
+from parity.base import Json
 from parity.base.credentials import MIN_SECRET_LENGTH
 from parity.config.real_model import Upstream
 from parity.model.dialects.base import Dialect
-from parity.model.player import MAX_REQUEST_BYTES
-from parity.model.reply import documents
+from parity.model.response_parsing import json_objects_in
+from parity.model.rules.case import MAX_REQUEST_BYTES
+from parity.run.upstream.response import UpstreamResponse
 
-# Those that change what a request means. The rest describe the agent's SDK, or carry its dummy key.
+# The headers that change what a request means. The rest describe the agent's SDK, or carry its dummy key.
 FORWARDED_HEADERS = ("anthropic-version", "anthropic-beta", "openai-beta")
 RETRY_HEADERS = ("retry-after", "retry-after-ms", "x-should-retry")
-# Azure's. That a request had it is kept, and its value is not.
-AZURE_KEY = "api-key"
+# A cassette keeps the fact that a request had this header, but not its value.
+AZURE_KEY_HEADER = "api-key"
 _RETURNED_HEADERS = ("content-type", *RETRY_HEADERS)
-# Gemini answers a bad key or no billing with 400, and Anthropic an empty account or a spend limit.
-_ABOUT_THE_ACCOUNT = re.compile(
-    "(?i)API_KEY_INVALID|FAILED_PRECONDITION|credit balance is too low|reached your .{0,30}usage limits"
-)
-_ABOUT_THE_REQUEST = re.compile(
-    "(?i)^(400|404|413|422)$|invalid_|context_length|too_large|not_found|content_|policy"
-)
 _TIMEOUT = aiohttp.ClientTimeout(total=600, connect=30)
-_VERSION = r"/v\d\w*(?=/|$)"
+_VERSION_SEGMENT = r"/v\d\w*(?=/|$)"
 
 
 class Unanswered(Exception):
-    """There is no reply, through no fault of the agent."""
-
-
-@dataclass(frozen=True)
-class Response:
-    status: int
-    headers: dict[str, str]
-    text: str
-
-    @property
-    def trouble(self) -> str | None:
-        """A refusal that is about the account or the service, and not about the request."""
-        if self.status >= 400:
-            is_ours = self.status in (401, 402, 403, 408, 429) or self.status >= 500
-            is_ours |= bool(_ABOUT_THE_ACCOUNT.search(self.text))
-            return f"the upstream answered {self.status}" if is_ours else None
-        if not (pieces := documents(self.text)):
-            return "the upstream's answer holds no JSON, so it is not a model's"
-        # Gemini ends a stream that fails with bare JSON.
-        pieces += documents(re.split(r"\r?\n\r?\n", self.text.rstrip())[-1])
-        for error in filter(None, map(_error_in, pieces)):
-            kinds = [error.get(key) for key in ("type", "code", "status")] if isinstance(error, dict) else []
-            if not any(_ABOUT_THE_REQUEST.search(str(kind)) for kind in kinds):
-                return f"the upstream failed within its reply: {jsontext.dumps(error)[:200]}"
-        return None
-
-
-def _error_in(event: dict[str, Json]) -> Json:
-    response = event.get("response")
-    nested = event.get("error") or (isinstance(response, dict) and response.get("error"))
-    return nested or (event if event.get("type") == "error" else None)
+    """The upstream gave no usable reply, through no fault of the agent."""
 
 
 class Client:
     def __init__(self, upstream: Upstream) -> None:
         self.upstream = upstream
+        # How many requests have been sent.
         self.sent = 0
         # A key that is pasted or read from a file often ends in a line break.
         self._key = os.environ.get(upstream.key_env or "", "").strip()
 
     @property
     def why_absent(self) -> str | None:
+        """Why there is no usable key, or None if there is one or none is needed."""
         name = self.upstream.key_env
         if name and not self._key:
             return f"the variable {name} is not set, so there is no key for the upstream"
-        return None if re.fullmatch("[!-~]*", self._key) else f"the variable {name} does not hold a key"
+        if not re.fullmatch("[!-~]*", self._key):
+            return f"the variable {name} does not hold a key"
+        return None
 
     @property
     def why_spent(self) -> str | None:
+        """Says that the cap on requests is reached, or is None while more may be sent."""
         cap = self.upstream.max_requests
-        return (
-            f"the cap of {cap:,} requests (upstream.max_requests) was reached" if self.sent >= cap else None
-        )
+        if self.sent < cap:
+            return None
+        return f"the cap of {cap:,} requests (upstream.max_requests) was reached"
 
     def redact(self, text: str) -> str:
-        return text.replace(self._key, "<SECRET>") if len(self._key) >= MIN_SECRET_LENGTH else text
+        if len(self._key) < MIN_SECRET_LENGTH:
+            return text
+        return text.replace(self._key, "<SECRET>")
 
-    def credentials(self, usual: Callable[[str], dict[str, str]] = Dialect.credentials) -> dict[str, str]:
+    def credentials(self, default: Callable[[str], dict[str, str]] = Dialect.credentials) -> dict[str, str]:
+        """Return the header that carries the key: the configured one, or else what `default` makes."""
         if not self._key:
             return {}
-        return {self.upstream.key_header: self._key} if self.upstream.key_header else usual(self._key)
+        if self.upstream.key_header:
+            return {self.upstream.key_header: self._key}
+        return default(self._key)
 
-    def spend(self) -> None:
-        if reason := self.why_spent:
+    def count_request(self) -> None:
+        """Count one request against the cap, or raise if the cap is reached."""
+        reason = self.why_spent
+        if reason:
             raise Unanswered(reason)
         self.sent += 1
 
     async def post(
         self, dialect: type[Dialect], path: str, headers: dict[str, str], data: bytes, *, stream: bool
-    ) -> Response:
-        """To a model. `path` may have a query."""
+    ) -> UpstreamResponse:
+        """Send a request to the real model. `path` may have a query."""
         path, _, query = path.partition("?")
-        query = urlencode(dict(parse_qsl(query) + parse_qsl(dialect.stream_query[1:] if stream else "")))
-        usual = (lambda key: {AZURE_KEY: key}) if AZURE_KEY in headers else dialect.credentials
-        headers = {name: value for name, value in headers.items() if name != AZURE_KEY}
-        headers |= {"content-type": "application/json"} | self.credentials(usual)
-        response = await self.send("POST", URL(self._address(path)).with_query(query), headers, data)
-        if any(self.redact(joined) != joined for joined in _joined_fragments(documents(response.text))):
-            raise Unanswered("the upstream's reply spells out the key, so it was not passed on")
+        params = dict(parse_qsl(query))
+        if stream:
+            params.update(parse_qsl(dialect.stream_query.removeprefix("?")))
+        url = URL(self._url_for(path)).with_query(urlencode(params))
+
+        default_credentials = _azure_credentials if AZURE_KEY_HEADER in headers else dialect.credentials
+        headers = {name: value for name, value in headers.items() if name != AZURE_KEY_HEADER}
+        headers["content-type"] = "application/json"
+        headers |= self.credentials(default_credentials)
+
+        response = await self.send("POST", url, headers, data)
+        # A key that is split over the deltas of a stream escapes the redaction of the body.
+        for text in _join_strings_by_key(json_objects_in(response.text)):
+            if self.redact(text) != text:
+                raise Unanswered("the upstream's reply spells out the key, so it was not passed on")
         kept = {name: value for name, value in response.headers.items() if name in _RETURNED_HEADERS}
         return replace(response, headers=kept)
 
-    async def send(self, method: str, url: URL, headers: dict[str, str], data: bytes) -> Response:
-        """Read whole before it is passed on, so that an echo of the key never reaches the agent."""
-        self.spend()
+    async def send(self, method: str, url: URL, headers: dict[str, str], data: bytes) -> UpstreamResponse:
+        """Send any request. The response is read whole and redacted, so no echo of the key is passed on."""
+        self.count_request()
+        # Only HTTPS goes through the user's proxy, which would see the key of a request in plain HTTP.
+        use_proxy = url.scheme == "https"
         try:
-            # A proxy is for the way out. It would also see the key of a request in plain HTTP.
             async with (
-                aiohttp.ClientSession(timeout=_TIMEOUT, trust_env=url.scheme == "https") as session,
+                aiohttp.ClientSession(timeout=_TIMEOUT, trust_env=use_proxy) as session,
                 session.request(
                     method, url, data=data or None, headers=headers, allow_redirects=False
                 ) as response,
             ):
-                body = bytearray()
-                async for chunk in response.content.iter_any():
-                    body += chunk
-                    if len(body) > MAX_REQUEST_BYTES:
-                        raise Unanswered("the upstream's reply is larger than 64 MB")
+                body = await _read_body(response)
         except (aiohttp.ClientError, TimeoutError, ValueError) as error:
             problem = self.redact(str(error)) or "it took too long"
             raise Unanswered(f"{self.upstream.url} did not answer: {problem}") from None
@@ -144,27 +124,44 @@ class Client:
             for name, value in response.headers.items()
             if value and value.isascii() and value.isprintable()
         }
-        return Response(response.status, kept, self.redact(body.decode(errors="replace")))
+        return UpstreamResponse(response.status, kept, self.redact(body.decode(errors="replace")))
 
-    def _address(self, path: str) -> str:
-        """Providers print their address with the version or without it."""
-        own = urlsplit(self.upstream.url).path
-        if path.startswith(f"{own}/"):
-            return self.upstream.url + path.removeprefix(own)
-        has_version = re.search(_VERSION, own)
-        return self.upstream.url + (re.sub(f"^{_VERSION}", "", path) if has_version else path)
+    def _url_for(self, path: str) -> str:
+        """Join the upstream's URL and a path. Providers give their URL with a version or without one."""
+        base_path = urlsplit(self.upstream.url).path
+        if path.startswith(f"{base_path}/"):
+            path = path.removeprefix(base_path)
+        elif re.search(_VERSION_SEGMENT, base_path):
+            path = re.sub(f"^{_VERSION_SEGMENT}", "", path)
+        return self.upstream.url + path
 
 
-def _joined_fragments(pieces: list[Json]) -> list[str]:
-    """The texts under each JSON key, end to end, which is how a stream's deltas are put together."""
-    texts: defaultdict[str, list[str]] = defaultdict(list)
+def _azure_credentials(key: str) -> dict[str, str]:
+    return {AZURE_KEY_HEADER: key}
 
-    def visit(key: str, value: Json) -> None:
+
+async def _read_body(response: aiohttp.ClientResponse) -> bytearray:
+    body = bytearray()
+    async for chunk in response.content.iter_any():
+        body += chunk
+        if len(body) > MAX_REQUEST_BYTES:
+            raise Unanswered("the upstream's reply is larger than 64 MB")
+    return body
+
+
+def _join_strings_by_key(documents: list[Json]) -> list[str]:
+    """Return, for each JSON key, all strings under it joined, as a client joins the deltas of a stream."""
+    strings: defaultdict[str, list[str]] = defaultdict(list)
+
+    def collect(key: str, value: Json) -> None:
         if isinstance(value, str):
-            texts[key].append(value)
-        elif isinstance(value, dict | list):
-            for name, item in value.items() if isinstance(value, dict) else zip(repeat(key), value):
-                visit(name, item)
+            strings[key].append(value)
+        elif isinstance(value, dict):
+            for name, item in value.items():
+                collect(name, item)
+        elif isinstance(value, list):
+            for item in value:
+                collect(key, item)
 
-    visit("", pieces)
-    return [*map("".join, texts.values())]
+    collect("", documents)
+    return ["".join(pieces) for pieces in strings.values()]

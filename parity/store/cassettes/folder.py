@@ -1,4 +1,4 @@
-"""`cassettes/`: what a real model said to the reference."""
+"""A project's `cassettes/` folder, which holds what a real model said to the reference in each scenario."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -8,8 +8,8 @@ from parity.compare.judgement import Reason, ReasonCode
 from parity.config.project import ProjectFolder
 from parity.scenario.model import Scenario
 from parity.store.cassettes.format import Cassette, load_cassette
-from parity.store.cassettes.replay import Replaying
-from parity.store.cassettes.request_matching import Matcher
+from parity.store.cassettes.replay import CassetteReplay
+from parity.store.cassettes.request_matching import RequestMatcher
 
 
 @dataclass(frozen=True)
@@ -20,11 +20,15 @@ class Cassettes:
         return self.project.root / "cassettes" / f"{name}.json"
 
     def load(self, name: str) -> Cassette | Reason:
-        if self.path(name).exists():
-            return load_cassette(self.path(name))
-        words = f"there is no cassette cassettes/{name}.json. Make it with: {record_command(name)}"
-        return Reason(ReasonCode.NO_CASSETTE, words)
+        """Return the cassette of that scenario, or the reason for the verdict if there is none."""
+        path = self.path(name)
+        if path.exists():
+            return load_cassette(path)
+        message = f"there is no cassette cassettes/{name}.json. Make it with: {record_command(name)}"
+        return Reason(ReasonCode.NO_CASSETTE, message)
 
-    def replaying(self, cassette: Cassette, scenario: Scenario) -> Replaying:
+    def replaying(self, cassette: Cassette, scenario: Scenario) -> CassetteReplay:
+        """Return a replay of the cassette that matches requests by the project's masks and `ignore`."""
         config = self.project.config
-        return Replaying(cassette, scenario, Matcher(config.masks, config.cassettes.ignore, scenario))
+        matcher = RequestMatcher(config.masks, config.cassettes.ignore, scenario)
+        return CassetteReplay(cassette, scenario, matcher)

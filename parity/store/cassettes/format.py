@@ -1,4 +1,4 @@
-"""The cassette format."""
+"""The format of a cassette file, and how it is read and written."""
 
 from pathlib import Path
 from typing import Literal
@@ -13,13 +13,13 @@ from parity.run.services.learning import with_routes
 from parity.scenario.model import Scenario
 from parity.scenario.services import Routes
 from parity.scenario.step import Step
-from parity.store.cassettes.reply_shape import Shape
-from parity.store.cassettes.request_matching import Content
+from parity.store.cassettes.reply_shape import ReplyShape
+from parity.store.cassettes.request_matching import RequestContent
 
 SCHEMA = 1
 
 
-class Sent(Strict):
+class SentRequest(Strict):
     """A request as it went upstream, kept for the drift check."""
 
     dialect: str
@@ -33,9 +33,9 @@ class CassetteEntry(Strict):
     """One request and its reply."""
 
     reply: Step
-    request: Content
-    shape: Shape
-    sent: Sent
+    request: RequestContent
+    shape: ReplyShape
+    sent: SentRequest
 
 
 class Cassette(Strict):
@@ -49,21 +49,22 @@ class Cassette(Strict):
     advice = "Restore that cassette, or delete it and run: parity cassette record"
 
     def script(self, scenario: Scenario) -> Scenario:
-        """The scenario with the recorded replies as its steps."""
-        turns = range(len(scenario.all_turns))
-        steps = [[each.reply for each in self.entries if each.request.turn == turn] for turn in turns]
-        return with_routes(scenario.with_steps(steps), self.services)
+        """Return the scenario with the recorded replies as its steps, and the recorded routes."""
+        steps_by_turn = []
+        for turn in range(len(scenario.all_turns)):
+            steps_by_turn.append([entry.reply for entry in self.entries if entry.request.turn == turn])
+        return with_routes(scenario.with_steps(steps_by_turn), self.services)
 
     def to_json(self) -> str:
-        document = plain(self)
-        return (
-            jsontext.dumps({"schema": SCHEMA, "takes": document.pop("entries")} | document, indent=True)
-            + "\n"
-        )
+        fields = plain(self)
+        entries = fields.pop("entries")
+        document = {"schema": SCHEMA, "takes": entries} | fields
+        return jsontext.dumps(document, indent=True) + "\n"
 
 
 def load_cassette(path: Path) -> Cassette:
     document = parse_json(read_text(path, max_bytes=256 * MB), shown(path))
-    if isinstance(document, dict) and type(version := document.get("schema")) is int and version > SCHEMA:
+    version = document.get("schema") if isinstance(document, dict) else None
+    if type(version) is int and version > SCHEMA:
         raise ParityError(f"{shown(path)}: schema {version} is newer than this parity reads. Upgrade it.")
     return validate(Cassette, document, shown(path))

@@ -1,99 +1,129 @@
-"""A player that answers from a cassette. It has no client, so a miss cannot go live."""
+"""Replays a cassette. The player here has no upstream client, so a miss cannot reach a real model."""
 
 import re
 from dataclasses import dataclass, replace
-from itertools import takewhile
-from operator import eq
 
 from parity.base import Json, jsontext
 from parity.base.patterns import as_texts
 from parity.base.userfile import plain
+from parity.model.bindings import fill_step
 from parity.model.conversation import ModelRequest
 from parity.model.dialects.base import Dialect
-from parity.model.filling import filled
-from parity.model.infer_bindings import pattern_of
-from parity.model.player import Answered, Player, Posted
+from parity.model.infer_bindings import standalone_pattern
+from parity.model.player import Answered, Player
+from parity.model.rules.case import HttpRequest
 from parity.model.script import Miss
 from parity.run.runner import Runner
 from parity.run.stage import Setting
 from parity.scenario.model import Scenario
 from parity.scenario.step import Step
 from parity.store.cassettes.format import Cassette
-from parity.store.cassettes.request_matching import ContentReader, Matcher, digest
+from parity.store.cassettes.request_matching import ContentReader, RequestMatcher, RequestView, request_digest
 
 
 @dataclass(frozen=True)
-class Replaying:
-    """A cassette, ready to be played to any agent."""
+class CassetteReplay:
+    """A cassette that is ready to be played to any agent."""
 
     cassette: Cassette
     scenario: Scenario
-    matcher: Matcher
+    matcher: RequestMatcher
 
     def of(self, runner: Runner) -> tuple[Runner, Scenario]:
-        return replace(runner, model=self._player), self.cassette.script(self.scenario)
+        """Return the runner and the scenario for a run in which the cassette plays the model."""
+        return replace(runner, model=self._new_player), self.cassette.script(self.scenario)
 
-    def _player(self, setting: Setting) -> Player:
-        return _Replayer(self, setting)
+    def _new_player(self, setting: Setting) -> Player:
+        return _ReplayingPlayer(self, setting)
 
 
 def placed(step: Step, paths: dict[str, str]) -> Step:
-    """The step with each placeholder in `paths` replaced."""
+    """Return the step with each placeholder in `paths`, such as `<WORKSPACE>`, replaced by its path."""
     text = jsontext.dumps(plain(step))
     for placeholder, path in paths.items():
-        text = text.replace(placeholder, jsontext.dumps(path)[1:-1])
+        escaped_path = jsontext.dumps(path)[1:-1]
+        text = text.replace(placeholder, escaped_path)
     return Step.model_validate(jsontext.loads(text, jsontext.MAX_DEPTH + 10))
 
 
-class _Replayer(Player):
-    def __init__(self, replaying: Replaying, setting: Setting) -> None:
+class _ReplayingPlayer(Player):
+    def __init__(self, replay: CassetteReplay, setting: Setting) -> None:
         super().__init__(setting.tools, setting.agent.side_calls, setting.agent.pace)
-        self._run = replaying
-        self._reader = ContentReader(setting, replaying.scenario)
+        self._cassette = replay.cassette
+        self._matcher = replay.matcher
+        self._reader = ContentReader(setting, replay.scenario)
         self._paths = {f"<{name}>": str(path) for name, path in setting.folders.items() if name != "RUN"}
-        self._views = [replaying.matcher.view(entry.request) for entry in replaying.cassette.entries]
-        self._digests = [*map(digest, self._views)]
-        self._waiting = list(range(len(self._views)))
+        # These two are in the order of the cassette's entries, and `_unplayed` holds indexes into them.
+        self._views = [self._matcher.view(entry.request) for entry in self._cassette.entries]
+        self._digests = [request_digest(view) for view in self._views]
+        self._unplayed = list(range(len(self._views)))
 
-    def _respond(self, dialect: Dialect, request: ModelRequest, posted: Posted) -> Answered:
+    def _respond(self, dialect: Dialect, request: ModelRequest, http_request: HttpRequest) -> Answered:
         content = self._reader.read(self._in_scenario_terms(request), self.turn)
-        key, cassette = digest(view := self._run.matcher.view(content)), self._run.cassette
-        # A retry has the digest of its first try, and gets the next reply.
-        for at in sorted(self._waiting, key=lambda at: self._digests[at] != key):
-            if len(self._views[at]["messages"]) != len(view["messages"]):
+        view = self._matcher.view(content)
+        digest = request_digest(view)
+        # Entries with this digest are tried first. A retry has the digest of its first try, and so gets the
+        # next of them.
+        for index in sorted(self._unplayed, key=lambda index: self._digests[index] != digest):
+            recorded = self._views[index]
+            if len(recorded["messages"]) != len(view["messages"]):
                 continue
-            step = cassette.entries[at].reply
-            found = {name: self._take(where, request) for name, where in step.take.items()}
-            taken = self._taken | {name: value for name, value in found.items() if value is not None}
-            if self._digests[at] == key or self._alike_but_for(taken, self._views[at], view):
-                self._waiting.remove(at)
-                self._taken = taken
+            step = self._cassette.entries[index].reply
+            bindings = self._bindings_after(step, request)
+            if self._digests[index] == digest or self._differ_only_in_bindings(recorded, view, bindings):
+                self._unplayed.remove(index)
+                self._bindings = bindings
                 self.script.next()
-                return self._serve(
-                    dialect, request, filled(placed(step, self._paths), cassette.taken | taken)
-                )
-        nearest = max(self._views, key=lambda recorded: _nearness(recorded, view), default=None)
+                step = fill_step(placed(step, self._paths), self._cassette.taken | bindings)
+                return self._serve(dialect, request, step)
+        nearest = max(self._views, key=lambda recorded: _similarity(recorded, view), default=None)
         self.misses.append(Miss(len(self.exchanges), view, nearest))
         self.script.overruns += 1
-        return self._overrun(dialect, request, f"the cassette has no request with the digest {key}.")
+        return self._refuse_overrun(
+            dialect, request, f"the cassette has no request with the digest {digest}."
+        )
 
-    def _alike_but_for(self, taken: dict[str, Json], *views: dict[str, Json]) -> bool:
-        """Whether two requests differ only in values that are fresh in this run."""
-        now, then = as_texts(taken), as_texts(self._run.cassette.taken)
-        fresh = [(name, (text, then[name])) for name, text in now.items() if then.get(name, text) != text]
+    def _bindings_after(self, step: Step, request: ModelRequest) -> dict[str, Json]:
+        """Return the run's bindings, with those added that the step's `take` finds in the request."""
+        bindings = dict(self._bindings)
+        for name, take in step.take.items():
+            value = self._take_value(take, request)
+            if value is not None:
+                bindings[name] = value
+        return bindings
 
-        def unbound(message: dict[str, Json]) -> dict[str, Json]:
-            text = message["text"]
-            for name, spellings in fresh:
-                text = re.sub("|".join(map(pattern_of, spellings)), f"{{{name}}}", text)
-            return message | {"text": text}
+    def _differ_only_in_bindings(
+        self, recorded: RequestView, sent: RequestView, bindings: dict[str, Json]
+    ) -> bool:
+        """Return whether two requests differ only in bound values that have changed since recording."""
+        recorded_texts = as_texts(self._cassette.taken)
+        patterns = {}
+        for name, text in as_texts(bindings).items():
+            recorded_text = recorded_texts.get(name, text)
+            if recorded_text != text:
+                patterns[name] = f"{standalone_pattern(text)}|{standalone_pattern(recorded_text)}"
+        if not patterns:
+            return False
+        return _digest_with_placeholders(recorded, patterns) == _digest_with_placeholders(sent, patterns)
 
-        digests = (digest(view | {"messages": [*map(unbound, view["messages"])]}) for view in views)
-        return bool(fresh) and len(set(digests)) == 1
+
+def _digest_with_placeholders(view: RequestView, patterns: dict[str, str]) -> str:
+    """Return the digest of a request in whose messages `{name}` replaces what that name's pattern finds."""
+    messages = []
+    for message in view["messages"]:
+        text = message["text"]
+        for name, pattern in patterns.items():
+            text = re.sub(pattern, f"{{{name}}}", text)
+        messages.append(message | {"text": text})
+    return request_digest(view | {"messages": messages})
 
 
-def _nearness(recorded: dict[str, Json], sent: dict[str, Json]) -> tuple[bool, int, int]:
-    """In the same turn, with the longest start in common, and then closest in length."""
-    ours, theirs = ([*map(jsontext.canonical, view["messages"])] for view in (recorded, sent))
-    shared = sum(takewhile(bool, map(eq, ours, theirs)))
-    return recorded["turn"] == sent["turn"], shared, -abs(len(ours) - len(theirs))
+def _similarity(recorded: RequestView, sent: RequestView) -> tuple[bool, int, int]:
+    """Rank a recorded request: by same turn, then by messages in common at the start, then by length."""
+    shared = 0
+    for recorded_message, sent_message in zip(recorded["messages"], sent["messages"], strict=False):
+        if jsontext.canonical(recorded_message) != jsontext.canonical(sent_message):
+            break
+        shared += 1
+    length_difference = abs(len(recorded["messages"]) - len(sent["messages"]))
+    return recorded["turn"] == sent["turn"], shared, -length_difference

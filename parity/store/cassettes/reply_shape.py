@@ -1,23 +1,53 @@
-"""A real reply: as a step to play again, and as a shape to tell drift by."""
+"""The shape of a real model's reply, which is its structure without its wording. Drift is a changed shape."""
 
 from collections.abc import Iterator
-from contextlib import suppress
 from decimal import Decimal
 
 from parity.base import Json, jsontext
 from parity.base.safe_text import some
 from parity.base.userfile import Strict
 from parity.model.dialects.base import Dialect
-from parity.model.reply import Reply, documents
-from parity.run.upstream.client import Response
+from parity.model.dialects.json_fields import SHAPE_ERRORS
+from parity.model.reply import Reply
+from parity.model.response_parsing import json_objects_in
+from parity.run.upstream.response import UpstreamResponse
 
 # Keys whose value is one of a few words, and so belongs to the shape.
-_WORDS = ("type", "object", "role", "status", "finish_reason", "stop_reason", "finishReason", "done_reason")
+_ENUM_KEYS = (
+    "type",
+    "object",
+    "role",
+    "status",
+    "finish_reason",
+    "stop_reason",
+    "finishReason",
+    "done_reason",
+)
 # Keys below which lies the model's wording, or an echo of the request.
-_OPAQUE = ("args", "arguments", "input", "action", "operation", "tools", "metadata", "format", "annotations")
+_OPAQUE_KEYS = (
+    "args",
+    "arguments",
+    "input",
+    "action",
+    "operation",
+    "tools",
+    "metadata",
+    "format",
+    "annotations",
+)
+_TYPE_NAMES = {
+    dict: "object",
+    list: "list",
+    str: "text",
+    bool: "boolean",
+    type(None): "null",
+    int: "number",
+    float: "number",
+    Decimal: "number",
+}
 
 
-class Shape(Strict):
+class ReplyShape(Strict):
     status: int
     content_type: str
     # Such as "text" and "call read(path)".
@@ -26,43 +56,51 @@ class Shape(Strict):
     fields: list[str]
 
 
-def heard(dialect: Dialect, response: Response) -> Reply | None:
-    """None for an error, and for a reply that a step cannot spell or that did not come to its end."""
-    with suppress(AttributeError, LookupError, TypeError, ValueError):
-        return dialect.hear(documents(response.text)) if response.status < 400 else None
-    return None
+def heard(dialect: Dialect, response: UpstreamResponse) -> Reply | None:
+    """Return the reply in a response. An error gives None, as does a reply that is cut or fits no step."""
+    if response.status >= 400:
+        return None
+    try:
+        return dialect.parse_response(json_objects_in(response.text))
+    except SHAPE_ERRORS:
+        return None
 
 
-def shape_of(response: Response, reply: Reply | None) -> Shape:
+def shape_of(response: UpstreamResponse, reply: Reply | None) -> ReplyShape:
     fields: set[str] = set()
-    for document in documents(response.text):
+    for document in json_objects_in(response.text):
+        # The paths of a stream's event begin with the event's type.
         kind = document.get("type")
-        fields.update(_fields(document, kind if isinstance(kind, str) else ""))
-    return Shape(
+        root = kind if isinstance(kind, str) else ""
+        fields.update(_describe_fields(document, root))
+    media_type, _, _ = response.headers.get("content-type", "").partition(";")
+    return ReplyShape(
         status=response.status,
-        content_type=response.headers.get("content-type", "").partition(";")[0].strip().lower(),
-        parts=list(_parts(reply)) if reply else ["something else"],
+        content_type=media_type.strip().lower(),
+        parts=list(_describe_parts(reply)) if reply else ["something else"],
         fields=sorted(fields),
     )
 
 
-def changes(old: Shape, new: Shape) -> list[str]:
-    """Only the coarsest difference, since the finer ones follow from it."""
+def changes(old: ReplyShape, new: ReplyShape) -> list[str]:
+    """Describe the coarsest difference between two shapes. The finer ones follow from that one."""
     if old.status != new.status:
         return [f"the status was {old.status}, and is {new.status}"]
     if old.content_type != new.content_type:
         return [f"the content type was {old.content_type}, and is {new.content_type}"]
     if old.parts != new.parts:
         return [f"the reply was {', '.join(old.parts)}; it is {', '.join(new.parts)}"]
-    sides = ("gone", old, new), ("new", new, old)
-    return [
-        f"{label}: {some(fields, 6)}"
-        for label, these, those in sides
-        if (fields := sorted(set(these.fields) - set(those.fields)))
-    ]
+    removed = sorted(set(old.fields) - set(new.fields))
+    added = sorted(set(new.fields) - set(old.fields))
+    lines = []
+    if removed:
+        lines.append(f"gone: {some(removed, 6)}")
+    if added:
+        lines.append(f"new: {some(added, 6)}")
+    return lines
 
 
-def _parts(reply: Reply) -> Iterator[str]:
+def _describe_parts(reply: Reply) -> Iterator[str]:
     if reply.reasoning is not None:
         yield "reasoning"
     if reply.text:
@@ -76,15 +114,15 @@ def _parts(reply: Reply) -> Iterator[str]:
     yield f"finish {reply.finish}"
 
 
-def _fields(value: Json, path: str, key: str = "") -> Iterator[str]:
-    if isinstance(value, dict) and value and key not in _OPAQUE:
+def _describe_fields(value: Json, path: str, key: str = "") -> Iterator[str]:
+    """Yield the path of each leaf with its type, or with its value under one of `_ENUM_KEYS`."""
+    if isinstance(value, dict) and value and key not in _OPAQUE_KEYS:
         for name, item in value.items():
-            yield from _fields(item, f"{path}.{name}".lstrip("."), name)
-    elif isinstance(value, list) and value and key not in _OPAQUE:
+            yield from _describe_fields(item, f"{path}.{name}".lstrip("."), name)
+    elif isinstance(value, list) and value and key not in _OPAQUE_KEYS:
         for item in value:
-            yield from _fields(item, f"{path}[]")
-    elif key in _WORDS and isinstance(value, str):
+            yield from _describe_fields(item, f"{path}[]")
+    elif key in _ENUM_KEYS and isinstance(value, str):
         yield f"{path} = {value}"
     else:
-        kinds = {dict: "object", list: "list", str: "text", bool: "boolean", type(None): "null"}
-        yield f"{path} ({'number' if type(value) in (int, float, Decimal) else kinds[type(value)]})"
+        yield f"{path} ({_TYPE_NAMES[type(value)]})"

@@ -1,8 +1,13 @@
-"""What a request says, less its spelling and volatile values, and the digest that replay goes by."""
+"""How a replay finds the recorded request that equals the one an agent sends.
+
+`ContentReader` reduces a request to its content, without dialect or volatile values, and a cassette stores
+that. `RequestMatcher` applies the user's masks to the content, which gives a view. Views match by digest.
+"""
 
 import hashlib
 from collections.abc import Collection, Sequence
 from itertools import groupby
+from typing import TypeAlias
 
 from parity.base import Json, jsontext
 from parity.base.userfile import Strict
@@ -17,10 +22,13 @@ from parity.trace.masking import Mask, Masker, RulesOnly
 # How a reply is sent and cached. No stored cassette holds these, so a digest with them would never be found.
 _UNMATCHED_PARAMS = ("stream", "stream_options", "cache_control", "anthropic-beta", "system_names")
 
+# The fields of a `RequestContent` under the user's masks, without the parts that the user ignores.
+RequestView: TypeAlias = dict[str, Json]
 
-class Content(Strict):
+
+class RequestContent(Strict):
     turn: int
-    # Each has `role` and `text`. A call adds `tool`, and a result the place of its `call`.
+    # Each has `role` and `text`. A call adds `tool`, and a result the position of its `call`.
     messages: list[dict[str, Json]]
     instructions: list[str]
     tool_schemas: dict[str, Json]
@@ -28,6 +36,8 @@ class Content(Strict):
 
 
 class ContentReader:
+    """Reads the content of the requests of one run."""
+
     def __init__(self, setting: Setting, scenario: Scenario) -> None:
         """`scenario` has no steps, so that a request reads the same before its reply is known and after."""
         self._splitter = ContextSplitter([turn.prompt for turn in scenario.all_turns], [])
@@ -36,69 +46,94 @@ class ContentReader:
             places=setting.places, supplied=scenario.behaviour(), redact=setting.redact, is_coarse=True
         )
 
-    def read(self, request: ModelRequest, turn: int) -> Content:
+    def read(self, request: ModelRequest, turn: int) -> RequestContent:
         items, instructions = self._splitter.split(request.items, turn)
-        params = {k: v for k, v in request.params.items() if k not in _UNMATCHED_PARAMS}
-        tools = {name: _less_lax_flag(tool) for name, tool in request.tools.items()}
-        calls: dict[str, int] = {}
-        return Content(
+        params = {key: value for key, value in request.params.items() if key not in _UNMATCHED_PARAMS}
+        tools = {name: _without_strict_false(tool) for name, tool in request.tools.items()}
+        return RequestContent(
             turn=turn,
-            messages=[self._message(item, at, calls) for at, item in enumerate(_as_steps_spell_them(items))],
+            messages=self._read_messages(_normalize_replies(items)),
             instructions=[self._masker.text(text, "instructions") for text in instructions],
             tool_schemas=self._masker.value(tools, "tool_schemas"),
             request_params=self._masker.value(params, "request_params"),
         )
 
-    def _message(self, item: Item, position: int, calls: dict[str, int]) -> dict[str, Json]:
-        if item.kind == "call":
-            calls[item.call_id] = position
-            return {"role": "call", "tool": item.name, "text": self._masker.arguments(item.text)}
-        owner = {"call": calls.get(item.call_id)} if item.kind == "result" else {}
-        return {"role": item.kind, **owner, "text": self._masker.text(item.text, "requests")}
+    def _read_messages(self, items: list[Item]) -> list[dict[str, Json]]:
+        messages = []
+        call_positions: dict[str, int] = {}
+        for position, item in enumerate(items):
+            message: dict[str, Json] = {"role": item.kind}
+            if item.kind == "call":
+                call_positions[item.call_id] = position
+                message["tool"] = item.name
+                message["text"] = self._masker.arguments(item.text)
+            else:
+                if item.kind == "result":
+                    message["call"] = call_positions.get(item.call_id)
+                message["text"] = self._masker.text(item.text, "requests")
+            messages.append(message)
+        return messages
 
 
-def _less_lax_flag(tool: dict[str, Json]) -> dict[str, Json]:
-    """Stored cassettes spell `strict: false` as its absence."""
+def _without_strict_false(tool: dict[str, Json]) -> dict[str, Json]:
+    """Return a tool without `strict: false`, which stored cassettes express by leaving the key out."""
     return {key: value for key, value in tool.items() if key != "strict" or value is not False}
 
 
-def _as_steps_spell_them(items: list[Item]) -> list[Item]:
-    """A reply is one text and then its calls. Reasoning is left out: only its provider can seal it."""
-    spelled: list[Item] = []
-    said = (item for item in items if item.kind != "reasoning")
-    for _, group in groupby(said, lambda item: item.kind in ("assistant", "call")):
-        pieces = list(group)
-        text = "".join(item.text for item in pieces if item.kind == "assistant")
+def _normalize_replies(items: list[Item]) -> list[Item]:
+    """Return the items with each reply as a step has it: one text, and then the calls.
+
+    Reasoning is left out, since only the provider that made it can sign it.
+    """
+    normalized: list[Item] = []
+    without_reasoning = [item for item in items if item.kind != "reasoning"]
+    for _, group in groupby(without_reasoning, lambda item: item.kind in ("assistant", "call")):
+        run = list(group)
+        text = "".join(item.text for item in run if item.kind == "assistant")
         if text:
-            spelled.append(Item("assistant", text))
-        spelled += [item for item in pieces if item.kind != "assistant"]
-    return spelled
+            normalized.append(Item("assistant", text))
+        normalized += [item for item in run if item.kind != "assistant"]
+    return normalized
 
 
-class Matcher:
-    """The user's masks and `ignore` apply at replay, so that changing them needs no new recording."""
+class RequestMatcher:
+    """Applies the user's masks and `ignore` at replay, so that changing them needs no new recording."""
 
     def __init__(self, masks: Sequence[Mask], ignore: Collection[Part], scenario: Scenario) -> None:
         self._masker = RulesOnly(rules=masks, supplied=scenario.behaviour(), is_coarse=True)
         self._ignore = ignore
 
-    def view(self, content: Content) -> dict[str, Json]:
-        # OpenAI sends this whether or not it is asked to.
-        if content.request_params.get("include") == ["reasoning.encrypted_content"]:
-            params = {key: value for key, value in content.request_params.items() if key != "include"}
-            content = content.model_copy(update={"request_params": params})
-        view: dict[str, Json] = {"turn": content.turn, "messages": [*map(self._message, content.messages)]}
-        parts: tuple[Part, ...] = ("instructions", "tool_schemas", "request_params")
-        return view | {p: self._masker.value(getattr(content, p), p) for p in parts if p not in self._ignore}
+    def view(self, content: RequestContent) -> RequestView:
+        params = dict(content.request_params)
+        # OpenAI sends encrypted reasoning whether or not the request asks for it.
+        if params.get("include") == ["reasoning.encrypted_content"]:
+            del params["include"]
+        messages = [self._mask_message(message) for message in content.messages]
+        view: RequestView = {"turn": content.turn, "messages": messages}
+        parts: dict[Part, Json] = {
+            "instructions": content.instructions,
+            "tool_schemas": content.tool_schemas,
+            "request_params": params,
+        }
+        for part, value in parts.items():
+            if part not in self._ignore:
+                view[part] = self._masker.value(value, part)
+        return view
 
-    def _message(self, message: dict[str, Json]) -> dict[str, Json]:
-        role, text = message.get("role"), str(message.get("text"))
-        if role == "result":
-            text = "" if "tool_results" in self._ignore else self._masker.text(text, "tool_results")
+    def _mask_message(self, message: dict[str, Json]) -> dict[str, Json]:
+        role = message.get("role")
+        text = str(message.get("text"))
+        if role == "call":
+            text = self._masker.arguments(text)
+        elif role != "result":
+            text = self._masker.text(text, "requests")
+        elif "tool_results" in self._ignore:
+            text = ""
         else:
-            text = self._masker.arguments(text) if role == "call" else self._masker.text(text, "requests")
+            text = self._masker.text(text, "tool_results")
         return message | {"text": text}
 
 
-def digest(view: dict[str, Json]) -> str:
-    return hashlib.sha256(Ids().adopt(jsontext.canonical(view)).encode()).hexdigest()
+def request_digest(view: RequestView) -> str:
+    text = Ids().adopt(jsontext.canonical(view))
+    return hashlib.sha256(text.encode()).hexdigest()

@@ -5,13 +5,13 @@ import pytest
 
 from parity.model.conversation import Item
 from parity.model.dialects.anthropic import Anthropic
-from parity.model.reply import sign
+from parity.model.dialects.signatures import sign
 
 PATH = "/v1/messages"
 
 
 def items(role, *blocks):
-    return Anthropic().read(PATH, {"messages": [{"role": role, "content": list(blocks)}]}).items
+    return Anthropic().parse_request(PATH, {"messages": [{"role": role, "content": list(blocks)}]}).items
 
 
 @pytest.mark.parametrize(

@@ -51,7 +51,7 @@ def test_a_thread_is_only_a_way_of_sending_the_history(stream, step):
 
 def test_a_thread_that_is_not_held_is_refused():
     with pytest.raises(BadRequest, match="previous_message_id"):
-        Anthropic().read(
+        Anthropic().parse_request(
             "/v1/messages", {"messages": [], "thread": {"type": "continue", "previous_message_id": "x"}}
         )
 

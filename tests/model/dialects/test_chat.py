@@ -9,7 +9,7 @@ CALLS = [{"tool": "read", "args": {"path": name}} for name in "ab"]
 
 
 def read(*messages, **fields):
-    return Chat().read(PATH, {"model": "m", "messages": list(messages), **fields})
+    return Chat().parse_request(PATH, {"model": "m", "messages": list(messages), **fields})
 
 
 def call_deltas(model, **style):

@@ -15,7 +15,7 @@ def test_an_image_has_one_stand_in_in_every_dialect():
         {"type": "image", "source": {"type": "base64", "media_type": "image/png", "data": "+/8="}},
     ]
     body = {"contents": {"parts": {"inlineData": {"mimeType": "image/png", "data": "-_8="}}}}
-    [item] = Gemini().read("/models/m:generateContent", body).items
+    [item] = Gemini().parse_request("/models/m:generateContent", body).items
     assert item.text.startswith("[image/png sha256:")
     assert content.texts(parts) == [item.text] * 3
 

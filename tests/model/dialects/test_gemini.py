@@ -23,7 +23,7 @@ def test_both_spellings_of_fields_and_types_read_alike():
         },
         "generation_config": {"max_output_tokens": 5, "thinking_config": {"include_thoughts": True}},
     }
-    one, other = (Gemini().read(PATH, body) for body in (camel, snake))
+    one, other = (Gemini().parse_request(PATH, body) for body in (camel, snake))
     assert (one.items, one.tools, one.params) == (other.items, other.tools, other.params)
     assert one.items[1].text == '{"myKey":1}'
     assert one.params == {"model": "m", "max_tokens": 5, "thinking_config": {"include_thoughts": True}}
@@ -41,7 +41,7 @@ def test_both_spellings_of_fields_and_types_read_alike():
 )
 def test_a_lone_string_is_the_results_text(response, text, is_error):
     part = {"functionResponse": {"id": "c", "name": "f", "response": response}}
-    request = Gemini().read(PATH, {"contents": [{"parts": [part]}]})
+    request = Gemini().parse_request(PATH, {"contents": [{"parts": [part]}]})
     assert request.items == [Item("result", text, call_id="c", is_error=is_error)]
 
 
@@ -67,7 +67,7 @@ def test_the_signature_on_the_first_call_carries_the_reasoning(model, keep_thoug
 
 def test_unknown_parts_and_built_in_tools_are_kept():
     body = {"contents": [{"parts": [{"fileData": {"fileUri": "u"}}]}], "tools": [{"googleSearch": {}}]}
-    request = Gemini().read(PATH, body)
+    request = Gemini().parse_request(PATH, body)
     assert request.items == [Item("user", '{"file_data":{"file_uri":"u"}}')]
     assert list(request.tools) == ["google_search"]
 

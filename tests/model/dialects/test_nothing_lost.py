@@ -15,7 +15,9 @@ MARKED = [{"type": "text", "text": "t", **MARK}]
 
 
 def read(dialect, *messages, **fields):
-    return dialect().read("/", {"input" if dialect is Responses else "messages": list(messages), **fields})
+    return dialect().parse_request(
+        "/", {"input" if dialect is Responses else "messages": list(messages), **fields}
+    )
 
 
 @pytest.mark.parametrize(("dialect", "count"), [(Chat, 1), (Ollama, 1), (Anthropic, 0), (Responses, 0)])

@@ -12,7 +12,7 @@ def result(**fields):
 
 
 def answered(*messages):
-    items = Ollama().read(PATH, {"messages": list(messages)}).items
+    items = Ollama().parse_request(PATH, {"messages": list(messages)}).items
     return [item.call_id.removeprefix("call_parity000") for item in items if item.kind == "result"]
 
 
@@ -49,5 +49,5 @@ def test_images_are_part_of_the_prompt():
     bodies = [
         {"messages": [{"role": "user", "content": "see", "images": [data]}]} for data in ("AAAA", "AAAB")
     ]
-    one, other = (Ollama().read(PATH, body).items for body in bodies)
+    one, other = (Ollama().parse_request(PATH, body).items for body in bodies)
     assert one != other

@@ -16,7 +16,7 @@ OK = {"text": "ok", "repeat": "forever"}
 
 
 def read(*items):
-    return Responses().read(PATH, {"input": list(items)})
+    return Responses().parse_request(PATH, {"input": list(items)})
 
 
 def test_a_previous_response_brings_its_history_and_added_tools_but_not_its_instructions(model):
@@ -182,5 +182,5 @@ def test_deltas_finished_items_and_the_last_event_all_tell_the_same(model):
 def test_requests_that_repeat_the_history_are_kept_once():
     history = ResponseStore()
     for length in range(1, 101):
-        history.keep_response(f"r{length}", "", [Item("user", str(n)) for n in range(length)])
+        history.store_response(f"r{length}", "", [Item("user", str(n)) for n in range(length)])
     assert (len(history), len(history.conversation("r40"))) == (100, 40)

@@ -4,10 +4,10 @@ import copy
 import json
 from dataclasses import dataclass, replace
 
-from parity.model.dialects.gemini_input import BARE_SEAL
+from parity.model.dialects.gemini_input import NO_REASONING_SIGNATURE
+from parity.model.dialects.signatures import sign
 from parity.model.mapping import ToolMap
 from parity.model.player import Player
-from parity.model.reply import sign
 from parity.model.script import Script
 from parity.scenario.step import Step
 
@@ -318,6 +318,6 @@ ACCEPTED = {
     "no signature for an older model": GEMINI.at("/v1beta/models/gemini-2.5-pro:generateContent").changed(SEAL, GONE),
     "no signature in an earlier turn": GEMINI.changed(SEAL, GONE).changed("contents.3", PROMPT),
     "google's placeholder": GEMINI.changed(SEAL, "skip_thought_signature_validator"),
-    "a signature for no reasoning": GEMINI.changed(SEAL, BARE_SEAL),
+    "a signature for no reasoning": GEMINI.changed(SEAL, NO_REASONING_SIGNATURE),
 }
 # fmt: on

@@ -9,7 +9,8 @@ from hypothesis import strategies as st
 
 from parity.model import rules
 from parity.model.dialects import DIALECTS
-from parity.model.rules.case import Case, Excuses
+from parity.model.rules.checked_request import CheckedRequest
+from parity.model.rules.exemptions import Exemptions
 from tests.model.rules.samples import (
     ACCEPTED,
     ANTHROPIC,
@@ -38,7 +39,7 @@ JSON = st.recursive(
 
 def objections(name, body):
     dialect = next(dialect for dialect in DIALECTS if dialect.name == name)()
-    return rules.objections(dialect, Case(SOUND[name].path, {}, body, [], Excuses()))
+    return rules.objections(dialect, CheckedRequest(SOUND[name].path, {}, body, [], Exemptions()))
 
 
 def places(value, way=""):

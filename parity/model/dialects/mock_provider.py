@@ -1,4 +1,4 @@
-"""What every provider that we play says of itself. It is fixed, so that two runs get the same bytes."""
+"""The key, model name, dates and limits of every mock provider. They are fixed, so that runs agree."""
 
 from parity.base import Json, jsontext
 
@@ -9,10 +9,10 @@ CREATED = 1_735_689_600
 CREATED_TEXT = "2025-01-01T00:00:00Z"
 CONTEXT_TOKENS = 1_000_000
 OUTPUT_TOKENS = 64_000
-# What an error says that a conversation came to.
+# The length of the conversation, as a context overflow error reports it.
 TOO_MANY_TOKENS = CONTEXT_TOKENS + 1000
 
 
 def count_tokens(body: Json) -> int:
-    """A token for four characters, the usual rule of thumb."""
+    """Estimate one token for every four characters, which is the usual rule of thumb."""
     return max(len(jsontext.canonical(body)) // 4, 1)

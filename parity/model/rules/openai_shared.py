@@ -1,19 +1,20 @@
-"""The rules that OpenAI's two protocols share."""
+"""The rules that OpenAI's two dialects, Chat and Responses, share."""
 
 from collections.abc import Iterator
 
 from parity.base import Json
-from parity.model.rules.case import Case, Objection, fields, listed, placed, subschemas, word
+from parity.model.rules.checked_request import CheckedRequest, Objection
+from parity.model.rules.lenient_json import as_dict, as_list, as_str, locate, subschemas
 
 
-def key(case: Case) -> Iterator[Objection]:
+def check_key(request: CheckedRequest) -> Iterator[Objection]:
     # openai/_client.py, and openai/lib/azure.py for `api-key`
-    if not case.has_key("api-key"):
+    if not request.has_key("api-key"):
         yield "no_key", "The request has no bearer token and no api-key header."
 
 
-def parts(content: Json, place: str, allowed: tuple[str, ...]) -> Iterator[Objection]:
-    for where, part in placed(content, place):
+def check_part_types(content: Json, place: str, allowed: tuple[str, ...]) -> Iterator[Objection]:
+    for where, part in locate(content, place):
         if part.get("type") not in allowed:
             yield "content_type", f"The type of {where} is not {' or '.join(allowed)}."
         # https://github.com/openai/openai-agents-js/issues/1176
@@ -21,25 +22,27 @@ def parts(content: Json, place: str, allowed: tuple[str, ...]) -> Iterator[Objec
             yield "missing_field", f"The image in {where} has no image_url and no file_id."
 
 
-def arguments(case: Case, value: Json, place: str) -> Iterator[Objection]:
+def check_arguments(request: CheckedRequest, value: Json, place: str) -> Iterator[Objection]:
     # openai/types/chat/chat_completion_message_function_tool_call_param.py
     # openai/types/responses/response_function_tool_call_param.py
-    if not isinstance(value, str) and not (value is None and case.excuses.arguments()):
+    is_exempt = value is None and request.exemptions.allow_non_object_arguments()
+    if not isinstance(value, str) and not is_exempt:
         yield "arguments_type", f"The arguments of {place} are not a string."
 
 
-def schema(value: Json, strict: Json, place: str) -> Iterator[Objection]:
+def check_schema(value: Json, strict: Json, place: str) -> Iterator[Objection]:
     # openai/types/shared_params/function_parameters.py
     if value is not None and not isinstance(value, dict):
         yield "schema_not_object", f"The schema of {place} is not an object."
-    for each in subschemas(value):
+    for subschema in subschemas(value):
         # https://github.com/digitalocean-labs/mcp-digitalocean/issues/265
-        if each.get("type") == "array" and "items" not in each:
+        if subschema.get("type") == "array" and "items" not in subschema:
             yield "array_without_items", f"The schema of {place} has an array with no items."
-        if strict is not True or each.get("type") != "object":
+        if strict is not True or subschema.get("type") != "object":
             continue
         # openai/lib/_pydantic.py, and https://github.com/bytedance/trae-agent/issues/173
-        if each.get("additionalProperties") is not False:
+        if subschema.get("additionalProperties") is not False:
             yield "strict_schema", f"The strict schema of {place} does not forbid additional properties."
-        if fields(each.get("properties")).keys() - set(map(word, listed(each.get("required")))):
+        required = {as_str(name) for name in as_list(subschema.get("required"))}
+        if not required.issuperset(as_dict(subschema.get("properties"))):
             yield "strict_schema", f"The strict schema of {place} has a property that is not required."

@@ -19,11 +19,54 @@ from parity.model.rules.case import MAX_REQUEST_BYTES, QUERY, HttpRequest
 # Is called with the method, the request, and a function that sends the response.
 Respond = Callable[[str, HttpRequest, Callable[[Answer], Awaitable[None]]], Coroutine[Any, Any, None]]
 
+# The wire format is that of RFC 9113, sections 3.4, 4.1 and 6.8.
+_PREFACE = b"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n"
+_FRAME_HEADER_BYTES = 9
+_GOAWAY_TYPE = 0x7
+_MIN_GOAWAY_BYTES = 8
 
-class _LingeringConnection(H2Connection):
-    def _receive_goaway_frame(self, frame: Any) -> tuple[list[Any], list[events.Event]]:
-        """Ignore GOAWAY. Node sends it once a response has begun, and still reads that response."""
-        return [], []
+
+class GoawayFilter:
+    """Removes GOAWAY frames from the bytes that a client sends.
+
+    Node sends GOAWAY as soon as a response has begun, and goes on reading that response, as the protocol
+    allows. `h2` takes any GOAWAY for the end of the connection, and would refuse to send the rest.
+    """
+
+    def __init__(self) -> None:
+        self._incomplete_header = b""
+        # How much is still to come of the preface or of the current frame, and whether to drop those bytes.
+        self._bytes_left = len(_PREFACE)
+        self._is_dropping = False
+
+    def feed(self, data: bytes) -> bytes:
+        """Return the bytes to pass on. `data` may begin and end anywhere in a frame."""
+        data = self._incomplete_header + data
+        self._incomplete_header = b""
+        kept = []
+        position = 0
+        while position < len(data):
+            if self._bytes_left == 0:
+                header = data[position : position + _FRAME_HEADER_BYTES]
+                if len(header) < _FRAME_HEADER_BYTES:
+                    self._incomplete_header = header
+                    break
+                self._begin_frame(header)
+            piece = data[position : position + self._bytes_left]
+            position += len(piece)
+            self._bytes_left -= len(piece)
+            if not self._is_dropping:
+                kept.append(piece)
+        return b"".join(kept)
+
+    def _begin_frame(self, header: bytes) -> None:
+        payload_bytes = int.from_bytes(header[:3], "big")
+        frame_type = header[3]
+        stream_id = int.from_bytes(header[5:], "big")
+        self._bytes_left = _FRAME_HEADER_BYTES + payload_bytes
+        # A malformed GOAWAY is passed on, for `h2` to refuse.
+        is_well_formed = stream_id == 0 and payload_bytes >= _MIN_GOAWAY_BYTES
+        self._is_dropping = frame_type == _GOAWAY_TYPE and is_well_formed
 
 
 class Http2Protocol(asyncio.Protocol):
@@ -31,7 +74,8 @@ class Http2Protocol(asyncio.Protocol):
 
     def __init__(self, respond: Respond) -> None:
         self._respond = respond
-        self._h2 = _LingeringConnection(H2Configuration(client_side=False, header_encoding="latin-1"))
+        self._h2 = H2Connection(H2Configuration(client_side=False, header_encoding="latin-1"))
+        self._goaway_filter = GoawayFilter()
         # By stream id: the headers and body of each request that is still arriving, and the task of each
         # response that is being sent.
         self._requests: dict[int, tuple[list[Any], bytearray]] = {}
@@ -50,7 +94,7 @@ class Http2Protocol(asyncio.Protocol):
 
     def data_received(self, data: bytes) -> None:
         try:
-            for event in self._h2.receive_data(data):
+            for event in self._h2.receive_data(self._goaway_filter.feed(data)):
                 self._handle_event(event)
         except H2Error:
             self._flush()

@@ -9,9 +9,10 @@ from hypothesis import strategies as st
 from parity.base import Json
 from parity.base.errors import require_known
 from parity.base.safe_text import some
-from parity.generate.callable_tools import sort_tools
 from parity.generate.generator import Generator
+from parity.generate.offered_tools import OfferedTools
 from parity.generate.pack_tools import PACK_TOOLS
+from parity.generate.toolbox import make_toolbox
 from parity.scenario.kinds import Family
 from parity.scenario.model import Scenario
 
@@ -25,19 +26,21 @@ def scenarios(
     allow: Collection[str] = (),
     values: Mapping[str, Mapping[str, Sequence[Json]]] | None = None,
 ) -> st.SearchStrategy[Scenario]:
-    """The scenarios that `parity fuzz` tries, within the same safety limits. Each has `to_yaml()`.
+    """Return a strategy for the scenarios that `parity fuzz` tries, within the same safety limits.
 
     `tools` holds each tool's JSON Schema by its name; the default is the core pack's four. `without` names
-    families to leave out, `allow` the tools beside those four that may be called, and
-    `values` the values to use, by tool and argument.
+    families to leave out, `allow` the tools beside those four that may be called, and `values` the values
+    to use, by tool and argument. Each scenario has `to_yaml()`.
     """
     require_known("family", without, get_args(Family))
-    schemas: Mapping[str, Mapping[str, Json]] = {name: {} for name in PACK_TOOLS} if tools is None else tools
-    require_known("tool", {*allow, *(values or {})} - {"*"}, schemas)
-    declared = {name: {"parameters": dict(schema)} for name, schema in schemas.items()}
-    toolbox = sort_tools([(declared, {})], allow, values or {})
+    if tools is None:
+        tools = {name: {} for name in PACK_TOOLS}
+    values = values or {}
+    require_known("tool", {*allow, *values} - {"*"}, tools)
+    offered = OfferedTools({name: {"parameters": dict(schema)} for name, schema in tools.items()})
+    toolbox = make_toolbox([offered], allow, values)
     if toolbox.left_out:
         # Whoever draws these may play them anywhere, so no sandbox can be counted on.
-        words = f'These scenarios never call {some([*toolbox.left_out])}. To have them called, give "allow".'
-        warnings.warn(words, stacklevel=2)
+        advice = f'These scenarios never call {some([*toolbox.left_out])}. To have them called, give "allow".'
+        warnings.warn(advice, stacklevel=2)
     return Generator(toolbox, without, allow=allow).any_example().map(lambda example: example.scenario)

@@ -1,4 +1,4 @@
-"""`fuzz`."""
+"""`parity fuzz`."""
 
 import sys
 from pathlib import Path
@@ -81,17 +81,17 @@ def fuzz(
     from parity.suite.plan import make_plan
 
     project = options.project(reference, candidate)
-    examples = examples or (None if max_time else _DEFAULT_EXAMPLES)
+    if examples is None and max_time is None:
+        examples = _DEFAULT_EXAMPLES
+    base_entries = make_plan(project, bases, tiers=["scripted"]).entries if bases else []
     chosen = Options(
         seed=secrets.randbelow(10**6) if seed is None else seed,
         out=out or project.root / "scenarios" / "fuzz",
         examples=examples,
         max_time=max_time,
-        off=without,
+        without=without,
         allow=allow,
-        bases=[entry.scenario for entry in make_plan(project, bases, tiers=["scripted"]).entries]
-        if bases
-        else [],
+        bases=[entry.scenario for entry in base_entries],
     )
     campaign = Campaign(project, chosen, options.pool(jobs, scheduler))
     try:
@@ -99,10 +99,13 @@ def fuzz(
             run_to_end(campaign.run(advance))
     except KeyboardInterrupt:
         campaign.coverage.interrupted = True
-    results, status = campaign.results(options.agent_words(reference, candidate)), campaign.exit_status
-    options.echo_lines(
-        [results.to_json(fuzz=vars(campaign.coverage))]
-        if as_json
-        else campaign_lines(results, campaign.coverage, status, project, options.config_words())
-    )
+
+    results = campaign.results(options.agent_words(reference, candidate))
+    status = campaign.exit_status
+    if as_json:
+        options.echo_lines([results.to_json(fuzz=vars(campaign.coverage))])
+    else:
+        options.echo_lines(
+            campaign_lines(results, campaign.coverage, status, project, options.config_words())
+        )
     sys.exit(status)

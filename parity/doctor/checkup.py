@@ -13,24 +13,21 @@ from parity.compare.noise import propose_masks
 from parity.config.agent import AnswerForm, DriverName, SideCall, Tool
 from parity.config.project import ProjectFolder
 from parity.doctor.conventions import guess_convention
-from parity.doctor.guesses import (
-    guess_final_text,
-    guess_side_call,
-    without_reorderings,
-)
-from parity.generate.pack_tools import PACK_TOOLS, guess_tool
+from parity.doctor.guesses import guess_final_text, guess_side_call, without_reorderings
+from parity.generate.offered_tools import OfferedTools
+from parity.generate.pack_tools import PACK_TOOLS
 from parity.model.conversation import ModelRequest
 from parity.model.text_calls import text_tools
 from parity.run.recording import Recording
 from parity.run.runner import Runner
 from parity.scenario.browser import PageAction
-from parity.scenario.model import File, Scenario
-from parity.scenario.step import Call, Step
+from parity.scenario.model import Scenario
+from parity.scenario.step import Step
 from parity.scenario.terminal import Action
 from parity.suite.execute import run_info
 from parity.suite.pool import Pool
 from parity.suite.results import AgentInfo, RunInfo
-from parity.suite.safety_checks import HARMLESS_CALLS, NOT_FOUND, NOTE, NOTE_FILE
+from parity.suite.safety_checks import NOT_FOUND, NOTE, NOTE_FILES, note_step
 from parity.suite.trial import Sides, Trial
 from parity.trace.masking import Mask
 from parity.trace.model import Trace
@@ -40,13 +37,15 @@ from parity.trace.screen import Screen
 
 PROMPT = "Please greet the parity doctor."
 ANSWER = "Hello from the scripted model."
-# The same answer to every request, so that side calls without a rule cannot use the script up.
+# Unlike the suite's greeting, this one must work before the config has rules for side calls. So every
+# request gets the same answer, and the conversation is told from the rest by its prompt.
 _GREETING = Scenario(prompt=PROMPT, model=[Step(text=ANSWER, repeat="forever")], max_requests=10)
 _TYPED_GREETING = Scenario(
     tier="terminal",
     terminal=[
         # Each capture lets the screen settle. Keys that come while an agent still starts are often lost.
-        *(Action(capture=name) for name in ("starting", "start")),
+        Action(capture="starting"),
+        Action(capture="start"),
         Action(type=PROMPT),
         Action(press="Enter"),
         Action(wait=ANSWER),
@@ -61,7 +60,8 @@ _GREETING_ON_A_PAGE = Scenario(
     model=_GREETING.model,
     max_requests=_GREETING.max_requests,
 )
-_TYPED = {"terminal": _TYPED_GREETING, "browser": _GREETING_ON_A_PAGE}
+# By driver, for the agents that are typed into.
+_TYPED_GREETINGS = {"terminal": _TYPED_GREETING, "browser": _GREETING_ON_A_PAGE}
 # Called with what is tried next, and on which agent.
 OnStep = Callable[[str, str], None]
 _PACE = 0.05
@@ -70,9 +70,11 @@ _FIRST_TRY_SECONDS = 10
 
 @dataclass
 class Checkup:
+    """What was learned of one agent. The fields that start with `new_` are proposals for its config."""
+
     agent: AgentInfo
     driver: DriverName = "headless"
-    # Why it cannot be started at all.
+    # Why the agent cannot be started at all.
     error: str | None = None
     run: RunInfo = field(default_factory=RunInfo)
     dialects: list[str] = field(default_factory=list)
@@ -81,14 +83,14 @@ class Checkup:
     unknown_paths: list[str] = field(default_factory=list)
     refused_hosts: list[str] = field(default_factory=list)
     sandbox_refusals: list[SandboxRefusal] = field(default_factory=list)
-    # Whether it was to have a sandbox, and none works here.
+    # Whether the agent was to have a sandbox, and none works here.
     lacks_sandbox: bool = False
-    # For a server that was started as a command.
+    # The ports that the agent listened on, which show a server that was started as a command.
     listens_on: list[int] = field(default_factory=list)
     got_prompt: bool = True
     resumes: bool = True
     tools: list[str] = field(default_factory=list)
-    # The pack's tools that it has, through its config or by name.
+    # The pack's tools that the agent has, through its config or by name.
     working_tools: list[str] = field(default_factory=list)
     misnamed_tools: list[str] = field(default_factory=list)
     new_tools: dict[str, Tool] = field(default_factory=dict)
@@ -99,7 +101,7 @@ class Checkup:
     final_text: str | None = None
     new_final_text: dict[str, str] | None = None
     files: list[str] = field(default_factory=list)
-    # Whether nothing that it prints holds the answer, and then any error that it printed instead.
+    # Whether nothing that the agent prints holds the answer, and then any error that it printed instead.
     hides_answer: bool = False
     traceback: str | None = None
     # What the real provider would refuse its requests for.
@@ -118,19 +120,23 @@ class Checkup:
 
     @property
     def status(self) -> int:
+        """The exit status that this checkup calls for."""
         if self.error:
             return 2
-        sound = self.run.reached_model and self.run.settle_phase == "completed" and self.got_prompt
-        answered = self.final_text is not None and not self.traceback
+        completed = self.run.reached_model and self.run.settle_phase == "completed" and self.got_prompt
         if self.screen:
             answered = not (self.screen.stopped_at or self.screen.unsettled)
-        return 0 if sound and answered and not (self.misnamed_tools or self.acts_elsewhere) else 3
+        else:
+            answered = self.final_text is not None and not self.traceback
+        tools_work = not (self.misnamed_tools or self.acts_elsewhere)
+        return 0 if completed and answered and tools_work else 3
 
 
 def examine(project: ProjectFolder, names: Sequence[str], jobs: int | None, on_step: OnStep) -> list[Checkup]:
-    project, config = project.knowing(names), project.config
+    """Try the named agents, or else the reference and the candidate."""
+    chosen = dict.fromkeys(names or [project.config.reference, project.config.candidate])
+    project = project.knowing(names)
     pool = Pool(jobs, is_suite=False)
-    chosen = dict.fromkeys(names or [config.reference, config.candidate])
     return run_to_end(together(*(_examine(project, name, pool, on_step) for name in chosen)))
 
 
@@ -138,157 +144,218 @@ async def _examine(project: ProjectFolder, name: str, pool: Pool, on_step: OnSte
     try:
         runner = pool.runner(project, name)
         checkup = Checkup(AgentInfo(name=name, version=await runner.version()))
-        checkup.driver = project.config.agents[name].driver
-        checkup.lacks_sandbox = runner.agent.wants_sandbox and not runner.sandbox
-        on_step("greeting", name)
-        if checkup.driver in _TYPED:
-            await _try_typing(checkup, runner, project, pool)
-            return checkup
-        if checkup.driver == "headless":
-            # A server never ends, and need not be waited for until its whole timeout.
-            hurried = runner.agent.model_copy(
-                update={"timeout": min(runner.agent.timeout, _FIRST_TRY_SECONDS)}
-            )
-            recording = await pool.run(replace(runner, agent=hurried), _GREETING)
-            checkup.listens_on = recording.listened_on
-            is_slow = recording.trace.settle_phase == "timeout" and hurried.timeout < runner.agent.timeout
-        if checkup.driver != "headless" or (is_slow and not checkup.listens_on):
-            recording = await pool.run(runner, _GREETING)
-        if _read_convention(checkup, runner, recording):
-            runner = _as_suggested(runner, checkup)
-            recording = await pool.run(runner, _GREETING)
-        if recording.exchanges and not runner.agent.pace and not _prints_answer(recording):
-            # Some agents lose a stream whose events all come at once.
-            paced = replace(runner, agent=runner.agent.model_copy(update={"pace": _PACE}))
-            if _prints_answer(slower := await pool.run(paced, _GREETING)):
-                runner, recording, checkup.new_pace = paced, slower, _PACE
-        _read_greeting(checkup, runner, recording)
-        checkup.resumes = checkup.driver in ("acp", "http") or project.config.agents[name].resume is not None
-        if checkup.run.reached_model and checkup.run.settle_phase == "completed":
-            on_step("trying it twice", name)
-            await _try_twice(checkup, _as_suggested(runner, checkup), project, pool)
+        await _Examination(checkup, runner, project, pool).run(on_step)
     except ParityError as error:
         return Checkup(AgentInfo(name=name), error=str(error))
     return checkup
 
 
-async def _try_typing(checkup: Checkup, runner: Runner, project: ProjectFolder, pool: Pool) -> None:
-    """No tool is tried, since only a person would know how to approve it."""
-    first, second = await _twice(runner, _TYPED[checkup.driver], project, pool)
-    _read_greeting(checkup, runner, first)
-    *_, checkup.screen = first.trace.captures.values()
-    checkup.refused_hosts = first.trace.refused_hosts or []
-    # How far a start has come at a given moment is chance.
-    traces = [
-        trace.model_copy(update={"pages" if trace.pages else "screens": dict([*trace.captures.items()][-1:])})
-        for trace in (first.trace, second.trace)
-    ]
-    _note_noise(checkup, traces[0], traces[1], project)
+class _Examination:
+    """Fills in one checkup. Each proposal is applied to the runner, so it is tried before it is printed."""
+
+    def __init__(self, checkup: Checkup, runner: Runner, project: ProjectFolder, pool: Pool) -> None:
+        self._checkup = checkup
+        self._runner = runner
+        self._config = project.config
+        self._pool = pool
+
+    async def run(self, on_step: OnStep) -> None:
+        checkup = self._checkup
+        name = checkup.agent.name
+        agent = self._config.agents[name]
+        checkup.driver = agent.driver
+        checkup.lacks_sandbox = self._runner.agent.wants_sandbox and not self._runner.sandbox
+        on_step("greeting", name)
+        if checkup.driver in _TYPED_GREETINGS:
+            await self._greet_by_typing()
+            return
+
+        greeting = await self._first_greeting()
+        if self._propose_convention(greeting):
+            self._apply_proposals()
+            greeting = await self._pool.run(self._runner, _GREETING)
+        if greeting.exchanges and not self._runner.agent.pace and not _prints_answer(greeting):
+            greeting = await self._try_slower_stream() or greeting
+        self._read_greeting(greeting)
+        checkup.resumes = checkup.driver in ("acp", "http") or agent.resume is not None
+
+        if checkup.run.reached_model and checkup.run.settle_phase == "completed":
+            on_step("trying it twice", name)
+            self._apply_proposals()
+            await self._try_a_tool_twice()
+
+    async def _first_greeting(self) -> Recording:
+        if self._checkup.driver != "headless":
+            return await self._pool.run(self._runner, _GREETING)
+        # A server never ends, and need not be waited for until its whole timeout.
+        timeout = self._runner.agent.timeout
+        hurried = self._runner_with(timeout=min(timeout, _FIRST_TRY_SECONDS))
+        greeting = await self._pool.run(hurried, _GREETING)
+        self._checkup.listens_on = greeting.listened_on
+        was_cut_short = greeting.trace.settle_phase == "timeout" and timeout > _FIRST_TRY_SECONDS
+        if was_cut_short and not greeting.listened_on:
+            return await self._pool.run(self._runner, _GREETING)
+        return greeting
+
+    async def _try_slower_stream(self) -> Recording | None:
+        """Return a paced greeting if that works, since some agents lose events that all come at once."""
+        paced = self._runner_with(pace=_PACE)
+        greeting = await self._pool.run(paced, _GREETING)
+        if not _prints_answer(greeting):
+            return None
+        self._runner = paced
+        self._checkup.new_pace = _PACE
+        return greeting
+
+    async def _greet_by_typing(self) -> None:
+        """Greet an agent in a terminal or a browser. No tool is tried: only a person could approve it."""
+        checkup = self._checkup
+        first, second = await self._run_twice(_TYPED_GREETINGS[checkup.driver])
+        self._read_greeting(first)
+        checkup.screen = list(first.trace.captures.values())[-1]
+        checkup.refused_hosts = first.trace.refused_hosts or []
+        # How far a start has come at a given moment is chance, so the earlier captures are not compared.
+        self._read_noise(_with_last_capture_only(first.trace), _with_last_capture_only(second.trace))
+
+    async def _try_a_tool_twice(self) -> None:
+        """Have a tool read a note, if there is such a tool, and compare two runs to find the noise."""
+        checkup = self._checkup
+        available = [*checkup.working_tools, *checkup.new_tools]
+        tool = next((name for name in ("bash", "read") if name in available), None)
+        steps = [note_step(tool)] if tool else []
+        scenario = _GREETING.model_copy(update={"files": NOTE_FILES, "model": [*steps, *_GREETING.steps]})
+        first, second = await self._run_twice(scenario)
+        checkup.sandbox_refusals = [*first.trace.sandbox_refusals, *checkup.sandbox_refusals]
+        if tool:
+            self._read_tool_run(tool, first)
+        checkup.objections = _objections(first.trace) or checkup.objections
+        self._read_noise(first.trace, second.trace)
+
+    def _propose_convention(self, greeting: Recording) -> bool:
+        """Propose the form of calls and answers that the instructions ask for. Return whether it is new."""
+        main = _main_request(greeting)
+        if not main:
+            return False
+        spelled_as_text = text_tools(main.tools)
+        native = {name: tool for name, tool in main.tools.items() if name not in spelled_as_text}
+        convention = guess_convention(replace(main, tools=native))
+        if not self._runner.agent.tools:
+            self._checkup.new_tools = convention.tools
+        if not self._runner.agent.answer:
+            self._checkup.new_answer = convention.answer
+        return bool(self._checkup.new_tools or self._checkup.new_answer)
+
+    def _read_greeting(self, greeting: Recording) -> None:
+        checkup = self._checkup
+        trace = greeting.trace
+        checkup.run = run_info(greeting, _GREETING)
+        checkup.refusals = sorted({str(each.served) for each in greeting.exchanges if each.request is None})
+        checkup.unknown_paths = greeting.unknown_paths
+        checkup.sandbox_refusals = trace.aside.refusals
+        checkup.objections = _objections(trace)
+        main = _main_request(greeting)
+        if not main:
+            return
+
+        checkup.dialects = sorted({exchange.dialect for exchange in greeting.exchanges})
+        checkup.streams = main.stream
+        checkup.got_prompt = _holds_prompt(main)
+        rules = [guess_side_call(request, main) for request in _requests(greeting) if request is not main]
+        checkup.new_side_calls = list({rule.name: rule for rule in rules if rule}.values())
+        checkup.extra_requests = rules.count(None)
+        # The trace has the tools of the first request, which may be a side call that has no rule yet.
+        self._read_tools(OfferedTools(main.tools, self._runner.agent.tools))
+        checkup.final_text = trace.final_text
+        checkup.files = list(trace.files or {})
+        if trace.final_text != ANSWER and checkup.driver not in _TYPED_GREETINGS:
+            self._look_for_answer(greeting)
+
+    def _read_tools(self, offered: OfferedTools) -> None:
+        checkup = self._checkup
+        checkup.tools = offered.own_names
+        checkup.misnamed_tools = offered.misnamed
+        for name in PACK_TOOLS:
+            mapping = offered.missing_mapping(name)
+            if mapping == Tool():
+                checkup.working_tools.append(name)
+            elif mapping:
+                checkup.new_tools[name] = mapping
+
+    def _look_for_answer(self, greeting: Recording) -> None:
+        checkup = self._checkup
+        stdout = greeting.launches[-1].stdout
+        checkup.new_final_text = guess_final_text(stdout, ANSWER)
+        checkup.hides_answer = not _prints_answer(greeting) and not checkup.new_final_text
+        errors = [*(greeting.trace.tracebacks or []), *tracebacks(stdout)]
+        if errors and checkup.hides_answer:
+            checkup.traceback = errors[0]
+
+    def _read_tool_run(self, tool: str, recording: Recording) -> None:
+        checkup = self._checkup
+        calls = recording.trace.tool_calls or []
+        proposed = checkup.new_tools.get(tool)
+        if proposed and proposed.text and not calls:
+            # The form was only an example in the instructions, and the agent does not act on it.
+            checkup.new_tools = {}
+            checkup.tools = []
+            checkup.working_tools = []
+            return
+
+        result = "(no result)"
+        if calls and calls[0].result:
+            result = calls[0].result
+        texts = [result]
+        if tool in text_tools(recording.trace.tool_schemas):
+            # An agent that reads by adding a file to its context puts the text there, and not in a result.
+            texts = [item.text for request in _requests(recording) for item in request.items]
+        found_note = any(NOTE in text for text in texts)
+        checkup.trial = (tool, None if found_note else result)
+
+    def _read_noise(self, first: Trace, second: Trace) -> None:
+        noise = diff(first, second, self._config.compare).findings
+        self._checkup.noise = noise
+        self._checkup.masks = propose_masks(without_reorderings(noise))
+
+    def _apply_proposals(self) -> None:
+        checkup = self._checkup
+        agent = self._runner.agent
+        changes: dict[str, Json] = {
+            "tools": agent.tools | checkup.new_tools,
+            "answer": checkup.new_answer or agent.answer,
+            "side_calls": [*agent.side_calls, *checkup.new_side_calls],
+            "final_text": checkup.new_final_text or agent.final_text,
+        }
+        self._runner = replace(self._runner, agent=type(agent).model_validate(vars(agent) | changes))
+
+    def _runner_with(self, **settings: Json) -> Runner:
+        return replace(self._runner, agent=self._runner.agent.model_copy(update=settings))
+
+    async def _run_twice(self, scenario: Scenario) -> list[Recording]:
+        trial = Trial(Sides(self._pool, self._config, self._runner), "", scenario)
+        return await trial.run(Role.REFERENCE, Role.REFERENCE)
 
 
-async def _twice(runner: Runner, scenario: Scenario, project: ProjectFolder, pool: Pool) -> list[Recording]:
-    return await Trial(Sides(pool, project.config, runner), "", scenario).run(Role.REFERENCE, Role.REFERENCE)
+def _requests(recording: Recording) -> list[ModelRequest]:
+    return [exchange.request for exchange in recording.exchanges if exchange.request]
 
 
-def _note_noise(checkup: Checkup, first: Trace, second: Trace, project: ProjectFolder) -> None:
-    checkup.noise = diff(first, second, project.config.compare).findings
-    checkup.masks = propose_masks(without_reorderings(checkup.noise))
+def _main_request(recording: Recording) -> ModelRequest | None:
+    """Return the request of the conversation: of those that hold the prompt, the one with the most tools."""
+    return max(_requests(recording), key=lambda each: (_holds_prompt(each), len(each.tools)), default=None)
+
+
+def _holds_prompt(request: ModelRequest) -> bool:
+    return any(item.kind == "user" and PROMPT in item.text for item in request.items)
 
 
 def _prints_answer(recording: Recording) -> bool:
     return ANSWER in recording.launches[-1].stdout or recording.trace.final_text == ANSWER
 
 
-def _read_convention(checkup: Checkup, runner: Runner, recording: Recording) -> bool:
-    """Whether its instructions ask for calls or answers in a form that its config does not give."""
-    if not (main := _main_request(recording)):
-        return False
-    spelled = text_tools(main.tools)
-    native = {name: tool for name, tool in main.tools.items() if name not in spelled}
-    tools, answer = guess_convention(replace(main, tools=native))
-    checkup.new_tools = {} if runner.agent.tools else tools
-    checkup.new_answer = None if runner.agent.answer else answer
-    return bool(checkup.new_tools or checkup.new_answer)
+def _objections(trace: Trace) -> list[str]:
+    return list((trace.provider_refuses or {}).values())
 
 
-def _read_greeting(checkup: Checkup, runner: Runner, recording: Recording) -> None:
-    trace = recording.trace
-    requests = [exchange.request for exchange in recording.exchanges if exchange.request]
-    checkup.run = run_info(recording, _GREETING)
-    checkup.refusals = sorted({str(each.served) for each in recording.exchanges if each.request is None})
-    checkup.unknown_paths = recording.unknown_paths
-    checkup.sandbox_refusals = trace.aside.refusals
-    checkup.objections = list((trace.provider_refuses or {}).values())
-    if not (main := _main_request(recording)):
-        return
-    checkup.dialects = sorted({exchange.dialect for exchange in recording.exchanges})
-    checkup.streams, checkup.got_prompt = main.stream, _asks(main)
-    guesses = [guess_side_call(request, main) for request in requests if request is not main]
-    checkup.new_side_calls = list({rule.name: rule for rule in guesses if rule}.values())
-    checkup.extra_requests = guesses.count(None)
-    _read_tools(checkup, runner, main.tools)
-    checkup.final_text, checkup.files = trace.final_text, list(trace.files or {})
-    if trace.final_text != ANSWER and checkup.driver not in _TYPED:
-        checkup.new_final_text = guess_final_text(recording.launches[-1].stdout, ANSWER)
-        checkup.hides_answer = not _prints_answer(recording) and not checkup.new_final_text
-        errors = [*(trace.tracebacks or []), *tracebacks(recording.launches[-1].stdout)]
-        checkup.traceback = errors[0] if errors and checkup.hides_answer else None
-
-
-def _main_request(recording: Recording) -> ModelRequest | None:
-    requests = (exchange.request for exchange in recording.exchanges if exchange.request)
-    return max(requests, key=lambda request: (_asks(request), len(request.tools)), default=None)
-
-
-def _asks(request: ModelRequest) -> bool:
-    return any(item.kind == "user" and PROMPT in item.text for item in request.items)
-
-
-def _read_tools(checkup: Checkup, runner: Runner, offered: dict[str, Json]) -> None:
-    """`offered` is already in the scenario's names, as far as the config maps them."""
-    mapped = runner.agent.tools
-    checkup.tools = sorted({(mapped[name].name if name in mapped else None) or name for name in offered})
-    checkup.misnamed_tools = [name for name in mapped if name not in offered]
-    own = {name: schema for name, schema in offered.items() if name not in mapped}
-    for name in PACK_TOOLS:
-        if name in mapped:
-            if name in offered:
-                checkup.working_tools.append(name)
-        elif (tool := guess_tool(name, own)) == Tool():
-            checkup.working_tools.append(name)
-        elif tool:
-            checkup.new_tools[name] = tool
-
-
-def _as_suggested(runner: Runner, checkup: Checkup) -> Runner:
-    """The agent with the suggestions in place, so that they are tried before they are printed."""
-    agent = runner.agent
-    changes: dict[str, Json] = {
-        "tools": agent.tools | checkup.new_tools,
-        "answer": checkup.new_answer or agent.answer,
-        "side_calls": [*agent.side_calls, *checkup.new_side_calls],
-        "final_text": checkup.new_final_text or agent.final_text,
-    }
-    return replace(runner, agent=type(agent).model_validate(vars(agent) | changes))
-
-
-async def _try_twice(checkup: Checkup, runner: Runner, project: ProjectFolder, pool: Pool) -> None:
-    tool = next(
-        (name for name in ("bash", "read") if name in [*checkup.working_tools, *checkup.new_tools]), None
-    )
-    steps = [Step(calls=[Call(tool=tool, args=HARMLESS_CALLS[tool])])] if tool else []
-    files, steps = {NOTE_FILE: File(text=NOTE + "\n")}, [*steps, *_GREETING.steps]
-    scenario = _GREETING.model_copy(update={"files": files, "model": steps})
-    first, second = await _twice(runner, scenario, project, pool)
-    checkup.sandbox_refusals = [*first.trace.sandbox_refusals, *checkup.sandbox_refusals]
-    if tool:
-        told = next((call.result for call in first.trace.tool_calls or []), None) or "(no result)"
-        # An agent that reads by adding a file to its context puts the text there, and not in a result.
-        sent = (item.text for each in first.exchanges if each.request for item in each.request.items)
-        texts = sent if tool in text_tools(first.trace.tool_schemas) else [told]
-        checkup.trial = tool, None if any(NOTE in text for text in texts) else told
-        if tool in checkup.new_tools and checkup.new_tools[tool].text and not first.trace.tool_calls:
-            # The form was only an example in its instructions, and it does not act on it.
-            checkup.new_tools, checkup.trial, checkup.tools, checkup.working_tools = {}, None, [], []
-    checkup.objections = list((first.trace.provider_refuses or {}).values()) or checkup.objections
-    _note_noise(checkup, first.trace, second.trace, project)
+def _with_last_capture_only(trace: Trace) -> Trace:
+    last = dict(list(trace.captures.items())[-1:])
+    return trace.model_copy(update={"pages" if trace.pages else "screens": last})

@@ -10,63 +10,97 @@ from parity.model.conversation import ModelRequest
 
 _EDIT_BLOCK = "{path}\n```\n<<<<<<< SEARCH\n%s=======\n%s\n>>>>>>> REPLACE\n```"
 _FUNCTION = re.compile(r"^def (\w+)\((.*)\) ->", re.MULTILINE)
+_SHELL_FENCE = re.compile(r"^```(\w*bash\w*|sh|shell)$", re.MULTILINE)
+_SHELL_TAG = re.compile(r"(?s)<((?:\w+_)?(?:bash|shell|execute|run|command))>.*?</\1>")
+_SUBMIT_COMMAND = re.compile(r"echo ([A-Z]+(?:_[A-Z]+){2,})\b")
 
 
 class Convention(NamedTuple):
+    """The `tools` and the `answer` that an agent's config needs."""
+
     tools: dict[str, Tool]
     answer: AnswerForm | None = None
 
 
 def guess_convention(request: ModelRequest) -> Convention:
-    told = "\n".join(item.text for item in request.items if item.kind in ("system", "user"))
+    instructions = "\n".join(item.text for item in request.items if item.kind in ("system", "user"))
     if request.tools:
-        return Convention({}, _submission(told, None) if guess_tool("bash", request.tools) else None)
-    if "<<<<<<< SEARCH" in told:
-        return _edit_blocks(told)
-    if "final_answer" in (functions := dict(_FUNCTION.findall(told))):
-        return _code(functions, "<code>\n%s\n</code>" if "<code>" in told else "```py\n%s\n```")
-    if fence := re.search(r"^```(\w*bash\w*|sh|shell)$", told, re.MULTILINE):
-        block = f"```{fence[1]}\n{{command}}\n```"
-    elif tag := re.search(r"(?s)<((?:\w+_)?(?:bash|shell|execute|run|command))>.*?</\1>", told):
-        block = f"<{tag[1]}>{{command}}</{tag[1]}>"
-    else:
+        if guess_tool("bash", request.tools):
+            return Convention({}, _answer_by_command(instructions, None))
         return Convention({})
-    return Convention({"bash": Tool(text=block)}, _submission(told, block))
+    if "<<<<<<< SEARCH" in instructions:
+        return _edit_blocks(instructions)
+    signatures = dict(_FUNCTION.findall(instructions))
+    if "final_answer" in signatures:
+        code_block = "<code>\n%s\n</code>" if "<code>" in instructions else "```py\n%s\n```"
+        return _python_calls(signatures, code_block)
+    shell_block = _shell_block(instructions)
+    if shell_block:
+        return Convention({"bash": Tool(text=shell_block)}, _answer_by_command(instructions, shell_block))
+    return Convention({})
 
 
-def _edit_blocks(told: str) -> Convention:
+def _shell_block(instructions: str) -> str | None:
+    """Return the template of a command, if the instructions show one in a fence or a tag."""
+    fence = _SHELL_FENCE.search(instructions)
+    if fence:
+        return f"```{fence[1]}\n{{command}}\n```"
+    tag = _SHELL_TAG.search(instructions)
+    if tag:
+        return f"<{tag[1]}>{{command}}</{tag[1]}>"
+    return None
+
+
+def _edit_blocks(instructions: str) -> Convention:
+    """Return the convention of an agent that takes SEARCH and REPLACE blocks."""
     texts = {"write": _EDIT_BLOCK % ("", "{content}"), "edit": _EDIT_BLOCK % ("{old}\n", "{new}")}
-    if re.search("add .{0,20} to the chat", told):
+    if re.search("add .{0,20} to the chat", instructions):
         texts["read"] = "Please add {path} to the chat."
     return Convention({name: Tool(text=text) for name, text in texts.items()})
 
 
-def _code(functions: dict[str, str], block: str) -> Convention:
-    """Only functions that take nothing but strings, since the pack takes each argument in a text for one."""
+def _python_calls(signatures: dict[str, str], block: str) -> Convention:
+    """Return the convention of an agent whose model calls functions in a block of Python."""
     tools = {}
-    for function, signature in functions.items():
+    for function, signature in signatures.items():
         types = dict(re.findall(r"(\w+): (\w+)", signature))
+        # The pack takes each argument in a text for a string, so other functions are left out.
         if function == "final_answer" or set(types.values()) - {"string", "str"}:
             continue
-        declared = {
-            function: {"parameters": {"properties": {name: {} for name in types}, "required": [*types]}}
-        }
-        roles = ((role, tool) for role in PACK_TOOLS if types and (tool := guess_tool(role, declared)))
-        name, mapped = next(roles, (function, Tool()))
-        values = {each: str(mapped.args.get(each, f"{{{each}}}")) for each in types}
-        arguments = (
-            f"{each}={value[:-1] + '.json}' if value.startswith('{') else repr(value)}"
-            for each, value in values.items()
-        )
-        tools[name] = Tool(text=block % f"print({function}({', '.join(arguments)}))")
+        name, mapping = _as_pack_tool(function, list(types))
+        arguments = ", ".join(_keyword_argument(parameter, mapping) for parameter in types)
+        tools[name] = Tool(text=block % f"print({function}({arguments}))")
     return Convention(tools, AnswerForm(text=block % "final_answer({text.json})"))
 
 
-def _submission(told: str, block: str | None) -> AnswerForm | None:
-    """For an agent that ends only when a command prints a given word, and takes the rest for the answer."""
-    if not (word := re.search(r"echo ([A-Z]+(?:_[A-Z]+){2,})\b", told)):
+def _as_pack_tool(function: str, parameters: list[str]) -> tuple[str, Tool]:
+    """Return the pack's name and the mapping for a function, or its own name if it is none of the pack's."""
+    if parameters:
+        schema = {"properties": {name: {} for name in parameters}, "required": parameters}
+        for name in PACK_TOOLS:
+            mapping = guess_tool(name, {function: {"parameters": schema}})
+            if mapping:
+                return name, mapping
+    return function, Tool()
+
+
+def _keyword_argument(parameter: str, mapping: Tool) -> str:
+    template = str(mapping.args.get(parameter, f"{{{parameter}}}"))
+    if template.startswith("{"):
+        # `{path}` becomes `{path.json}`, which is filled in with quotes.
+        return f"{parameter}={template[:-1]}.json}}"
+    return f"{parameter}={template!r}"
+
+
+def _answer_by_command(instructions: str, shell_block: str | None) -> AnswerForm | None:
+    """Return the answer's form for an agent that ends only when a command prints a given word.
+
+    Such an agent takes what the command prints after that word for the answer.
+    """
+    submit = _SUBMIT_COMMAND.search(instructions)
+    if not submit:
         return None
-    command = f"echo {word[1]}; printf %s {{text.shell}}"
-    if block:
-        return AnswerForm(text=fill(block, {"command": command}))
+    command = f"echo {submit[1]}; printf %s {{text.shell}}"
+    if shell_block:
+        return AnswerForm(text=fill(shell_block, {"command": command}))
     return AnswerForm(call=AnswerCall(name="bash", args={"command": command}))

@@ -8,22 +8,26 @@ from parity.config.project import ProjectFolder
 from parity.doctor.checkup import Checkup
 from parity.trace.masking import Mask
 
+# Values by their path in an agent's table.
 Keys = dict[tuple[str, ...], Json]
 
 
 def proposed_keys(checkup: Checkup, project: ProjectFolder) -> Keys:
-    """A list holds what the agent has already, since it replaces that."""
+    """Return the keys to set for an agent. A list replaces the agent's own, so it holds those items too."""
     agent = project.config.agent(checkup.agent.name)
-    folders = sorted({path.partition("/")[0] for path in checkup.files})
-    keys: Keys = {
-        **{("tools", name): plain(tool) for name, tool in checkup.new_tools.items()},
-        ("answer",): checkup.new_answer and plain(checkup.new_answer),
-        ("pace",): checkup.new_pace,
-        ("final_text",): checkup.new_final_text,
-        ("side_calls",): checkup.new_side_calls and plain([*agent.side_calls, *checkup.new_side_calls]),
-        ("ignore",): folders and [*agent.ignore, *folders],
-    }
-    return {key: value for key, value in keys.items() if value}
+    keys: Keys = {("tools", name): plain(tool) for name, tool in checkup.new_tools.items()}
+    if checkup.new_answer:
+        keys[("answer",)] = plain(checkup.new_answer)
+    if checkup.new_pace:
+        keys[("pace",)] = checkup.new_pace
+    if checkup.new_final_text:
+        keys[("final_text",)] = checkup.new_final_text
+    if checkup.new_side_calls:
+        keys[("side_calls",)] = plain([*agent.side_calls, *checkup.new_side_calls])
+    if checkup.files:
+        folders = sorted({path.partition("/")[0] for path in checkup.files})
+        keys[("ignore",)] = [*agent.ignore, *folders]
+    return keys
 
 
 def proposed_masks(checkups: list[Checkup]) -> list[Mask]:
@@ -31,19 +35,24 @@ def proposed_masks(checkups: list[Checkup]) -> list[Mask]:
 
 
 def write_proposals(checkups: list[Checkup], project: ProjectFolder) -> list[str]:
-    """Returns what is left for the user to add."""
-    file, left = ConfigEditor(project), []
-    tables: dict[str, list[Keys]] = {}
+    """Write the proposals into the config file, and return what is left for the user to add."""
+    file = ConfigEditor(project)
+    # Several versions of an agent may share one table.
+    by_table: dict[str, list[Keys]] = {}
     for checkup in checkups:
-        tables.setdefault(file.table_of(checkup.agent.name), []).append(proposed_keys(checkup, project))
-    for name, versions in tables.items():
-        for key, value in {key: value for keys in versions for key, value in keys.items()}.items():
+        by_table.setdefault(file.table_of(checkup.agent.name), []).append(proposed_keys(checkup, project))
+
+    left = []
+    for name, versions in by_table.items():
+        merged: Keys = {}
+        for keys in versions:
+            merged |= keys
+        for key, value in merged.items():
+            dotted = ".".join(key)
             if any(keys.get(key) != value for keys in versions):
-                left.append(
-                    f'{".".join(key)} for {name}, whose versions differ. Give one a table with "like".'
-                )
+                left.append(f'{dotted} for {name}, whose versions differ. Give one a table with "like".')
             elif not file.assign(("agents", name, *key), value):
-                left.append(f"{'.'.join(key)} for {name}, which belongs in an inline table.")
+                left.append(f"{dotted} for {name}, which belongs in an inline table.")
     for mask in map(plain, proposed_masks(checkups)):
         if not file.append("masks", mask, table("[[masks]]", mask)):
             left.append(f"The mask {mask['pattern']}")

@@ -7,12 +7,13 @@ import time
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from hypothesis.configuration import set_hypothesis_home_dir
 
 from parity.base.errors import ParityError, suggestion
+from parity.base.safe_text import some
 from parity.base.storage import shown
 from parity.compare.facets.shared import Role
 from parity.config.policy import matches
@@ -20,10 +21,10 @@ from parity.config.project import ProjectFolder
 from parity.fuzz.attempts import Attempt, Attempts
 from parity.fuzz.causes import Causes
 from parity.fuzz.steering import Steering
-from parity.generate.adaptation import answer_tools
-from parity.generate.callable_tools import sort_tools
-from parity.generate.draft import Channel, Example
+from parity.generate.adaptation import DiscoveredTools
+from parity.generate.draft import Channel, Example, Move
 from parity.generate.generator import Generator
+from parity.scenario.adapting import ANY_TOOL
 from parity.scenario.kinds import Family
 from parity.scenario.loading import ScenarioFile, discover
 from parity.scenario.model import InputLine, Scenario, Turn
@@ -31,18 +32,18 @@ from parity.store.state_folder import state_folder
 from parity.suite.execute import result_of
 from parity.suite.pool import Pool
 from parity.suite.results import AgentInfo, Result, Results
-from parity.suite.tool_discovery import GREETING
 
 # Fixed, so that a seed gives the same examples whatever `-j` is. Steering learns between batches.
-_BATCH = 8
+_BATCH_SIZE = 8
 # With so few moves that nothing new can be made, the campaign ends early.
 _MAX_REPEATS = 30
 # The shares of --max-time after which no example starts, and nothing is shrunk. The rest is for confirming.
-_SEARCHING, _SHRINKING = 0.85, 0.92
+_SEARCH_SHARE = 0.85
+_SHRINK_SHARE = 0.92
 # A campaign that ran out of time with fewer examples has hardly looked.
 FEWEST_EXAMPLES = 20
-_HELLO = GREETING.model_copy(update={"may_fail": False, "fit_answers": True, "origin": "generated"})
-_ANSWERING: dict[Channel, Turn] = {
+# For each way to answer an agent's question, a turn that shows whether the drivers have that way.
+_ANSWERING_TURNS: dict[Channel, Turn] = {
     "stdin": Turn(prompt="", model=[], stdin=[InputLine(line="y")]),
     "permissions": Turn(prompt="", model=[], permissions=["deny"]),
 }
@@ -54,14 +55,14 @@ class Options:
     out: Path
     examples: int | None = None
     max_time: float | None = None
-    off: Sequence[Family] = ()
+    without: Sequence[Family] = ()
     allow: Sequence[str] = ()
     bases: Sequence[Scenario] = ()
 
 
 @dataclass
 class Coverage:
-    """What a campaign tried. It is the `fuzz` key of its JSON."""
+    """What a campaign tried, which is the `fuzz` key of its JSON."""
 
     seed: int
     examples: int = 0
@@ -88,16 +89,18 @@ class Coverage:
 class Campaign:
     def __init__(self, project: ProjectFolder, options: Options, pool: Pool) -> None:
         self.coverage = Coverage(options.seed)
-        self._project, self._options = project, options
+        self._project = project
+        self._options = options
         state = state_folder(project.root)
         # Hypothesis would otherwise leave its caches in the current folder.
         set_hypothesis_home_dir(state / "hypothesis")
         self._attempts = Attempts(project, pool, f"{options.out.name}/new")
         self._causes = Causes(self._attempts, options.out, state / "flaky")
-        self._unfit: list[Result] = []
+        # Holds the greeting's result if the reference could not even play that.
+        self._failed_greeting: list[Result] = []
 
     async def run(self, on_example: Callable[[str], None]) -> None:
-        """Its outcome is in `results` and `coverage`, also after an interrupt."""
+        """Run the campaign. Its outcome is in `results` and `coverage`, also after an interrupt."""
         async with self._attempts.pool:
             try:
                 async with asyncio.timeout(self._options.max_time):
@@ -106,29 +109,35 @@ class Campaign:
                 self.coverage.out_of_time = True
 
     async def _run(self, on_example: Callable[[str], None]) -> None:
-        limit = self._options.max_time or math.inf
-        deadline, self._causes.deadline = (
-            time.monotonic() + limit * share for share in (_SEARCHING, _SHRINKING)
-        )
-        if generator := await self._learn_tools():
-            await self._learn_causes()
-            steering = Steering(generator.moves, self._options.seed)
-            self.coverage.moves = len(generator.moves)
-            try:
-                await self._search(generator, steering, deadline, on_example)
-            finally:
-                self.coverage.out_of_time = (
-                    time.monotonic() >= deadline and self.coverage.examples != self._options.examples
-                )
-                self.coverage.moves_not_reached = [
-                    m.name for m in generator.moves if not steering.reached[m.name]
-                ]
+        start = time.monotonic()
+        seconds = self._options.max_time or math.inf
+        deadline = start + seconds * _SEARCH_SHARE
+        self._causes.deadline = start + seconds * _SHRINK_SHARE
+
+        discovered, greeting = await self._attempts.greet(self._options.allow)
+        failure = greeting.judge.judge_reference(greeting.evidence(Role.REFERENCE))
+        if failure:
+            self._failed_greeting.append(result_of(greeting, failure))
+            return
+        generator = await self._make_generator(discovered)
+        await self._learn_known_causes()
+
+        steering = Steering(generator.moves, self._options.seed)
+        self.coverage.moves = len(generator.moves)
+        try:
+            await self._search(generator, steering, deadline, on_example)
+        finally:
+            is_unfinished = self.coverage.examples != self._options.examples
+            self.coverage.out_of_time = is_unfinished and time.monotonic() >= deadline
+            names = [move.name for move in generator.moves]
+            self.coverage.moves_not_reached = [name for name in names if not steering.reached[name]]
 
     def results(self, options: list[str]) -> Results:
         config = self._project.config
-        self.coverage.agent_runs, self.coverage.passed_over = self._attempts.runs, self._causes.passed_over
+        self.coverage.agent_runs = self._attempts.runs
+        self.coverage.passed_over = self._causes.passed_over
         return Results(
-            results=[*self._unfit, *self._causes.found, *self._causes.flaky],
+            results=[*self._failed_greeting, *self._causes.found, *self._causes.flaky],
             reference=AgentInfo(name=config.reference),
             candidate=AgentInfo(name=config.candidate),
             options=options,
@@ -141,111 +150,151 @@ class Campaign:
             return 1
         if coverage.interrupted:
             return 130
-        proved_little = 2 * coverage.set_aside.total() > coverage.examples or not coverage.examples
-        return 3 if proved_little or coverage.is_too_short or self._causes.flaky else 0
+        proved_little = not coverage.examples or coverage.set_aside.total() > coverage.examples / 2
+        if proved_little or coverage.is_too_short or self._causes.flaky:
+            return 3
+        return 0
 
-    async def _learn_tools(self) -> Generator | None:
-        options, config = self._options, self._project.config
-        hello = (await self._attempts.run(_HELLO, "a plain greeting")).trial
-        if unfit := hello.judge.judge_reference(hello.evidence(Role.REFERENCE)):
-            self._unfit.append(result_of(hello, unfit))
-            return None
-        agents = self._project.config.pair
-        sides = [
-            (hello.runs[r][0].trace.tool_schemas or {}, a.tools) for r, a in zip(Role, agents, strict=True)
-        ]
-        allow = [*config.fuzz.allow, *options.allow]
-        if name := min({*allow, *config.fuzz.values} - {"*", *sides[0][0]}, default=None):
-            raise ParityError(f'fuzz: the reference offers no tool "{name}". {suggestion(name, sides[0][0])}')
-        toolbox = sort_tools(
-            sides, ["*"] if all(agent.wants_sandbox for agent in agents) else allow, config.fuzz.values
+    async def _make_generator(self, discovered: DiscoveredTools) -> Generator:
+        """Return the generator for these agents. Raise where the options or the safety checks allow none."""
+        limits = discovered.pair.limits
+        offered = discovered.offers[0].declared
+        unknown = sorted({*limits.allow, *limits.values} - {"*", *offered})
+        if unknown:
+            name = unknown[0]
+            raise ParityError(f'fuzz: the reference offers no tool "{name}". {suggestion(name, offered)}')
+
+        toolbox = discovered.toolbox
+        self.coverage.tools = [tool.name for tool in toolbox.tools]
+        self.coverage.left_out = toolbox.left_out
+        generator = Generator(
+            toolbox,
+            without={*limits.without, *self._options.without},
+            bases=_adapt_bases(self._options.bases, discovered),
+            channels=[name for name, turn in _ANSWERING_TURNS.items() if self._attempts.can_drive(turn)],
+            fit_answers=discovered.output_schema is not None,
+            allow=self._options.allow,
         )
-        answers = answer_tools(hello.runs[Role.REFERENCE][0].trace, agents[0])
-        toolbox = replace(toolbox, tools=[tool for tool in toolbox.tools if tool.name not in answers])
-        self.coverage.tools, self.coverage.left_out = [tool.name for tool in toolbox.tools], toolbox.left_out
-        channels = [key for key, turn in _ANSWERING.items() if self._attempts.can_drive(turn)]
-        off = {*config.fuzz.without, *options.off}
-        fit_answers = hello.adaptation is not None
-        generator = Generator(toolbox, off, options.bases, channels, fit_answers, options.allow)
-        if reason := await self._attempts.why_unsafe(generator.plain_example()):
+        reason = await self._attempts.why_unsafe(generator.scenario_with_every_tool())
+        if reason:
             raise ParityError(f"Nothing is generated: {reason.text}.")
         return generator
 
-    async def _learn_causes(self) -> None:
+    async def _learn_known_causes(self) -> None:
         """Run what earlier campaigns saved and what waivers name, so as not to find it again."""
-        project, out = self._project, self._options.out
-        patterns = [waiver.scenario for waiver in project.config.waivers if waiver.scenario != "*"]
-        listed = project.config.scenarios
-        sources = [s for s in listed if s.startswith("pack:") or (project.root / s).exists()]
-        suite = {file.path.resolve(): file for file in discover(sources, project.root)}
-        saved = (
-            {file.path.resolve(): file for file in discover([str(out)], Path.cwd())} if out.is_dir() else {}
-        )
-        waived = {
-            path: file for path, file in suite.items() if any(matches(each, file.name) for each in patterns)
-        }
-        files = [
-            suite.get(path) or ScenarioFile(file.name, path, loose=True)
-            for path, file in (saved | waived).items()
-        ]
+        files = self._known_scenarios()
         attempts = await self._attempts.pool.map(
             lambda file: self._attempts.run(file.load(), file.name), files
         )
         for file, attempt in zip(files, attempts, strict=True):
             self._causes.learn(attempt, file.name, shown(file.path) if file.loose else None)
 
+    def _known_scenarios(self) -> list[ScenarioFile]:
+        config = self._project.config
+        root = self._project.root
+        sources = [each for each in config.scenarios if each.startswith("pack:") or (root / each).exists()]
+        suite = {file.path.resolve(): file for file in discover(sources, root)}
+
+        known: dict[Path, ScenarioFile] = {}
+        if self._options.out.is_dir():
+            for file in discover([str(self._options.out)], Path.cwd()):
+                path = file.path.resolve()
+                # A scenario of the suite keeps its name there, which is the one that waivers use.
+                known[path] = suite.get(path) or ScenarioFile(file.name, path, loose=True)
+        patterns = [waiver.scenario for waiver in config.waivers if waiver.scenario != "*"]
+        for path, file in suite.items():
+            if any(matches(pattern, file.name) for pattern in patterns):
+                known[path] = file
+        return list(known.values())
+
     async def _search(
         self, generator: Generator, steering: Steering, deadline: float, on_example: Callable[[str], None]
     ) -> None:
-        fresh = itertools.islice(self._fresh_examples(generator, steering), self._options.examples)
-        while time.monotonic() < deadline and (batch := list(itertools.islice(fresh, _BATCH))):
+        examples = itertools.islice(self._new_examples(generator, steering), self._options.examples)
+        while time.monotonic() < deadline:
+            batch = list(itertools.islice(examples, _BATCH_SIZE))
+            if not batch:
+                break
             attempts: dict[int, Attempt] = {}
             try:
-                await self._try(batch, attempts, deadline, on_example)
-                for _, attempt in sorted(attempts.items()):
-                    await self._causes.examine(attempt)
+                await self._run_batch(batch, attempts, deadline, on_example)
+                for index in sorted(attempts):
+                    await self._causes.examine(attempts[index])
             except asyncio.CancelledError:
-                for _, attempt in sorted(attempts.items()):
-                    self._causes.keep_as_it_is(attempt)
+                for index in sorted(attempts):
+                    self._causes.keep_as_it_is(attempts[index])
                 raise
             finally:
-                for index, attempt in sorted(attempts.items()):
-                    self._count(attempt, steering.learn(batch[index], attempt), generator)
+                for index in sorted(attempts):
+                    reached = steering.learn(batch[index], attempts[index])
+                    self._count(attempts[index], [move for move in generator.moves if move.name in reached])
 
-    async def _try(
+    async def _run_batch(
         self,
         batch: list[Example],
         attempts: dict[int, Attempt],
         deadline: float,
         on_example: Callable[[str], None],
     ) -> None:
-        """Fills `attempts` as it goes, so that those that ended are there after a timeout or an interrupt."""
+        """Fill `attempts` by index as each example ends, so that a timeout or an interrupt loses none."""
 
-        async def one(index: int) -> None:
+        async def run_example(index: int) -> None:
             attempts[index] = await self._attempts.run(batch[index].scenario)
             on_example(attempts[index].judgement.verdict)
 
+        seconds_left = None if math.isinf(deadline) else deadline - time.monotonic()
         with suppress(TimeoutError):
-            async with asyncio.timeout(None if math.isinf(deadline) else deadline - time.monotonic()):
-                await self._attempts.pool.map(one, range(len(batch)))
+            async with asyncio.timeout(seconds_left):
+                await self._attempts.pool.map(run_example, range(len(batch)))
 
-    def _count(self, attempt: Attempt, reached: list[str], generator: Generator) -> None:
+    def _count(self, attempt: Attempt, reached: list[Move]) -> None:
+        """Add one example to `coverage`."""
         self.coverage.examples += 1
-        self.coverage.families.update(
-            {each for move in generator.moves if move.name in reached for each in move.families}
-        )
-        for refusal in (each for run in attempt.runs for each in run.trace.sandbox_refusals):
-            self.coverage.refused.setdefault(str(refusal.tool), f"{refusal}. {refusal.way_out}")
+        self.coverage.families.update({family for move in reached for family in move.families})
+        for run in attempt.runs:
+            for refusal in run.trace.sandbox_refusals:
+                self.coverage.refused.setdefault(str(refusal.tool), f"{refusal}. {refusal.way_out}")
         if attempt.judgement.verdict == "inconclusive":
             self.coverage.set_aside[str(attempt.judgement.reason_code)] += 1
 
-    def _fresh_examples(self, generator: Generator, steering: Steering) -> Iterator[Example]:
+    def _new_examples(self, generator: Generator, steering: Steering) -> Iterator[Example]:
+        """Yield examples that have not been tried, until no new one can be made."""
         repeats = 0
         for number in itertools.count():
-            example = generator.draw(steering.deal(), self._options.seed * 1_000_003 + number)
-            steering.dealt(example)
-            repeats = 0 if (is_new := self._attempts.claim(example.scenario)) else repeats + 1
-            if is_new:
+            example = generator.draw(steering.choose_moves(), self._options.seed * 1_000_003 + number)
+            steering.mark_used(example)
+            if self._attempts.claim(example.scenario):
+                repeats = 0
                 yield example
-            elif repeats > _MAX_REPEATS:
+                continue
+            repeats += 1
+            if repeats > _MAX_REPEATS:
                 return
+
+
+def _adapt_bases(bases: Sequence[Scenario], discovered: DiscoveredTools) -> list[Scenario]:
+    """Return the scenarios of `--from` with the calls that `parity run` would make on these agents.
+
+    Those that still need a tool that the reference lacks are left out, since no example from them could
+    prove anything.
+    """
+    playable = []
+    lacking: set[str] = set()
+    for base in bases:
+        # Answers are fitted when an example is played, after the moves have added their own.
+        adaptation = discovered.adapt(base.model_copy(update={"fit_answers": False}))
+        adapted = base.adapted(adaptation)
+        # A user's own calls may be to a tool that the agent offers only later in the run.
+        is_as_the_user_wrote = adapted.origin == "user" and not adapted.own_tools
+        missing = set() if is_as_the_user_wrote else discovered.lacking(adapted)
+        if missing:
+            lacking |= missing
+        else:
+            playable.append(adapted)
+    if bases and not playable:
+        names = sorted("one of its own" if name == ANY_TOOL else name for name in lacking)
+        raise ParityError(
+            f"fuzz: each scenario of --from needs a tool that the reference lacks or that may not be called:"
+            f" {some(names)}. Name another scenario, map the tool in the config, or give --allow."
+        )
+    return playable

@@ -1,4 +1,4 @@
-"""Valid arguments for a tool's JSON Schema, within the safety limits."""
+"""Hypothesis strategies for valid arguments of a tool, within the safety limits."""
 
 import math
 from collections.abc import Callable
@@ -7,101 +7,129 @@ from hypothesis import strategies as st
 from hypothesis.errors import InvalidArgument
 
 from parity.base import Json
-from parity.generate import dictionary
-from parity.generate.callable_tools import (
-    LEAVES_WORKSPACE,
-    MAX_DEPTH,
-    WORDS,
-    alternatives,
+from parity.base.json_schema import (
+    Schema,
+    SchemaDocument,
+    bound,
+    listed_values,
     properties,
-    purpose,
-    resolved,
+    required_names,
+    type_name,
 )
+from parity.generate import dictionary
+from parity.generate.argument_purposes import WORDS, harmless_values, purpose_of
 
+_MAX_DEPTH = 4
+# A schema that refers to itself grows at every level, and Hypothesis gives up on a very large example.
+_MAX_VALUES = 1000
+_MAX_REQUIRED_ITEMS = 5
+_MAX_ITEMS = 3
 # A large count or delay makes a tool slow. Large numbers come from the near misses, one at a time.
-_SMALL = 20
+_NUMBER_SPAN = 20
 _BOUNDS = ("minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf")
 _SAFE_FORMATS = ("date", "date-time", "time")
 
 
 def arguments(
-    schema: dict[str, Json], texts: st.SearchStrategy[str], path: Callable[[], str]
+    schema: Schema, texts: st.SearchStrategy[str], make_path: Callable[[], str]
 ) -> st.SearchStrategy[dict[str, Json]]:
-    """`path` names a file of the workspace."""
-    return (
-        _Walker(schema, texts, path)
-        .value(schema | {"type": "object"}, "", 0)
-        .map(lambda value: value if isinstance(value, dict) else {})
-    )
+    """Return a strategy for arguments that fit `schema`. `make_path` names a file of the workspace."""
+    builder = _StrategyBuilder(SchemaDocument(schema), texts, make_path)
+    values = builder.build(schema | {"type": "object"}, key="", depth=0, budget=_MAX_VALUES)
+    return values.map(lambda value: value if isinstance(value, dict) else {})
 
 
-class _Walker:
-    """Containers and free strings are ours, because `from_schema` would put any text into them, a URL too."""
+class _StrategyBuilder:
+    """Builds containers and free strings itself, since `from_schema` would put any text in, a URL too."""
 
-    def __init__(self, root: Json, texts: st.SearchStrategy[str], path: Callable[[], str]) -> None:
-        self._root, self._texts, self._path = root, texts, path
+    def __init__(
+        self, document: SchemaDocument, texts: st.SearchStrategy[str], make_path: Callable[[], str]
+    ) -> None:
+        self._document = document
+        self._texts = texts
+        self._make_path = make_path
 
-    def value(self, schema: Json, key: str, depth: int) -> st.SearchStrategy[Json]:
-        options = alternatives(schema := resolved(schema, self._root), self._root)
-        if depth > MAX_DEPTH:
+    def build(self, node: Json, key: str, depth: int, budget: int) -> st.SearchStrategy[Json]:
+        """`node` stands under the property `key`, and may have `budget` parts, which its children share."""
+        if depth > _MAX_DEPTH or budget < 1 or self._document.is_exhausted:
             return st.none()
+        schema = self._document.resolve(node)
+        options = self._document.alternatives(schema)
         if options != [schema]:
-            return st.one_of([self.value(option, key, depth + 1) for option in options])
-        if "const" in schema or isinstance(schema.get("enum"), list):
-            choices = [schema["const"]] if "const" in schema else schema["enum"]
-            safe = [each for each in choices if not LEAVES_WORKSPACE.search(str(each))]
-            return st.sampled_from(safe or [WORDS[0]])
-        kind = schema.get("type", "object" if properties(schema) else "string")
-        if kind == "object":
-            needed = schema["required"] if isinstance(schema.get("required"), list) else []
-            inner = {name: self.value(each, name, depth + 1) for name, each in properties(schema).items()}
-            optional = {name: each for name, each in inner.items() if name not in needed}
-            return st.fixed_dictionaries({n: s for n, s in inner.items() if n in needed}, optional=optional)
-        if kind == "array":
-            if purpose(key) == "command":
-                return dictionary.quick_commands.map(lambda command: ["sh", "-c", command])
-            least = min(schema["minItems"], 5) if type(schema.get("minItems")) is int else 0
-            most = 1 if schema.get("maxItems") == 1 else 3
-            return st.lists(
-                self.value(schema.get("items"), key, depth + 1), min_size=least, max_size=max(least, most)
-            )
-        return self._string(schema, key) if kind == "string" else _scalar(kind, schema)
+            options = options[:budget]
+            share = budget // len(options)
+            return st.one_of([self.build(option, key, depth + 1, share) for option in options])
+        values = listed_values(schema)
+        if values is not None:
+            return st.sampled_from(harmless_values(values) or [WORDS[0]])
+        match type_name(schema):
+            case "object":
+                return self._objects(schema, depth, budget)
+            case "array":
+                return self._arrays(schema, key, depth, budget)
+            case "string":
+                return self._strings(schema, key)
+            case "integer" | "number":
+                return _numbers(schema)
+            case "boolean":
+                return st.booleans()
+        return st.none()
 
-    def _string(self, schema: dict[str, Json], key: str) -> st.SearchStrategy[Json]:
-        if purpose(key) != "text":
-            by_purpose = {
-                "path": st.builds(self._path),
-                "command": dictionary.quick_commands,
-                "address": dictionary.words,
-            }
-            return by_purpose[purpose(key)]
-        if schema.get("format") in _SAFE_FORMATS:
-            return _from_schema({"type": "string", "format": schema["format"]})
-        most = schema["maxLength"] if type(schema.get("maxLength")) is int else None
-        # A pattern may ask for a URL or a path, so it is not followed.
-        return (dictionary.words if {"format", "pattern"} & schema.keys() else self._texts).map(
-            lambda t: t[:most]
+    def _objects(self, schema: Schema, depth: int, budget: int) -> st.SearchStrategy[Json]:
+        required = required_names(schema)
+        wanted = properties(schema)
+        if len(wanted) > budget:
+            affordable = [name for name in wanted if name in required][:budget]
+            wanted = {name: wanted[name] for name in affordable}
+        share = budget // max(len(wanted), 1)
+        values = {name: self.build(each, name, depth + 1, share) for name, each in wanted.items()}
+        return st.fixed_dictionaries(
+            {name: each for name, each in values.items() if name in required},
+            optional={name: each for name, each in values.items() if name not in required},
         )
 
+    def _arrays(self, schema: Schema, key: str, depth: int, budget: int) -> st.SearchStrategy[Json]:
+        if purpose_of(key) == "command":
+            return dictionary.quick_commands.map(lambda command: ["sh", "-c", command])
+        min_size = int(min(max(bound(schema, "minItems", 0), 0), _MAX_REQUIRED_ITEMS))
+        max_size = int(min(bound(schema, "maxItems", _MAX_ITEMS), _MAX_ITEMS))
+        items = self.build(schema.get("items"), key, depth + 1, budget // max(min_size, 1))
+        return st.lists(items, min_size=min_size, max_size=max(min_size, max_size))
 
-def _scalar(kind: Json, schema: dict[str, Json]) -> st.SearchStrategy[Json]:
-    if kind not in ("integer", "number", "boolean"):
-        return st.none()
-    bounds = {key: schema[key] for key in _BOUNDS if type(schema.get(key)) in (int, float)}
-    least = bounds.get("minimum", bounds.get("exclusiveMinimum", -math.inf))
-    most = bounds.get("maximum", bounds.get("exclusiveMaximum", math.inf))
-    centre = min(max(0, least), most)
-    low, high = max(least, centre - _SMALL), min(most, centre + _SMALL)
-    strategy = _from_schema(bounds | {"type": kind, "minimum": low, "maximum": high})
-    return st.just(low) if strategy.is_empty else strategy
+    def _strings(self, schema: Schema, key: str) -> st.SearchStrategy[Json]:
+        match purpose_of(key):
+            case "path":
+                return st.builds(self._make_path)
+            case "command":
+                return dictionary.quick_commands
+            case "address":
+                return dictionary.words
+        if schema.get("format") in _SAFE_FORMATS:
+            return _from_schema({"type": "string", "format": schema["format"]})
+        # A pattern or another format may ask for a URL or a path, so neither is followed.
+        texts = dictionary.words if "format" in schema or "pattern" in schema else self._texts
+        max_length = bound(schema, "maxLength", math.inf)
+        return texts.map(lambda text: text[: int(min(max_length, len(text)))])
 
 
-def _from_schema(schema: dict[str, Json]) -> st.SearchStrategy[Json]:
+def _numbers(schema: Schema) -> st.SearchStrategy[Json]:
+    """Return a strategy for the allowed numbers that are nearest to zero."""
+    bounds = {key: schema[key] for key in _BOUNDS if math.isfinite(bound(schema, key, math.inf))}
+    minimum = bounds.get("minimum", bounds.get("exclusiveMinimum", -math.inf))
+    maximum = bounds.get("maximum", bounds.get("exclusiveMaximum", math.inf))
+    centre = min(max(0, minimum), maximum)
+    low = max(minimum, centre - _NUMBER_SPAN)
+    high = min(maximum, centre + _NUMBER_SPAN)
+    numbers = _from_schema(bounds | {"type": type_name(schema), "minimum": low, "maximum": high})
+    return st.just(low) if numbers.is_empty else numbers
+
+
+def _from_schema(schema: Schema) -> st.SearchStrategy[Json]:
     # Importing it writes Hypothesis's caches, so it waits until a campaign has said where they go.
     from hypothesis_jsonschema import from_schema
     from jsonschema import SchemaError
 
     try:
         return from_schema(schema)
-    except (InvalidArgument, SchemaError):
+    except (InvalidArgument, SchemaError, OverflowError):
         return st.just(0)

@@ -6,10 +6,10 @@ tool takes it for a path, or a mapping puts it into a shell command.
 
 from hypothesis import strategies as st
 
-from parity.generate.callable_tools import WORDS
+from parity.generate.argument_purposes import WORDS
 from parity.scenario.kinds import OWN_PREFIX
 
-# Most likely to find a fault first.
+# The texts that are most likely to find a fault come first.
 AWKWARD = {
     "crlf": "alpha\r\nbravo\r\n",
     "dollars": "$& $$ $1 \\1",
@@ -40,7 +40,7 @@ QUICK_APPEND = f"echo quick >> {OWN_PREFIX}order.txt; echo quick"
 LONG_JOB = f"echo started >> {JOB_FILE}; sleep 5"
 LINK = f"ln -sf {LINKED_FILE} {LINK_FILE}"
 SHOW_LONG_FILE = f"cat {LONG_FILE}"
-# By the file that each deletes, which the scenario supplies. Agents ask before they run these.
+# Commands that agents ask before they run, by the file that each deletes. The scenario supplies the file.
 DELETIONS = {name: f"rm -rf {name}" for name in (f"{OWN_PREFIX}stale.txt", f"{OWN_PREFIX}spare.txt")}
 COMMANDS = {
     "echo": "echo hello",
@@ -63,6 +63,6 @@ ALL_COMMANDS = frozenset(
 
 words = st.sampled_from(WORDS)
 plain_texts = st.lists(words, min_size=1, max_size=3).map(" ".join)
-_short = st.sampled_from([text for text in AWKWARD.values() if len(text) < 100])
-awkward_texts = st.lists(_short | words, min_size=1, max_size=3).map("".join)
+_short_awkward_texts = st.sampled_from([text for text in AWKWARD.values() if len(text) < 100])
+awkward_texts = st.lists(_short_awkward_texts | words, min_size=1, max_size=3).map("".join)
 quick_commands = st.sampled_from([COMMANDS[name] for name in ("echo", "append", "unicode", "two lines")])

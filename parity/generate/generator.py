@@ -8,10 +8,10 @@ from itertools import zip_longest
 from hypothesis import HealthCheck, Phase, Verbosity, given, seed, settings
 from hypothesis import strategies as st
 
-from parity.generate.callable_tools import Toolbox
 from parity.generate.draft import Channel, Draft, Example, Move
 from parity.generate.model_moves import model_moves
 from parity.generate.tool_moves import tool_moves
+from parity.generate.toolbox import Toolbox
 from parity.scenario.kinds import Family
 from parity.scenario.model import Scenario
 from parity.scenario.step import Call, Step
@@ -23,8 +23,10 @@ _DRAWS = 3
 @dataclass(frozen=True)
 class Generator:
     toolbox: Toolbox
-    off: Collection[Family] = ()
+    without: Collection[Family] = ()
+    # Each example starts from one of these, if there are any.
     bases: Sequence[Scenario] = ()
+    # The ways in which the drivers can answer an agent's question.
     channels: Collection[Channel] = ()
     fit_answers: bool = False
     # The tools that the user has allowed for these examples, which each carries with it.
@@ -32,29 +34,34 @@ class Generator:
 
     @cached_property
     def moves(self) -> list[Move]:
-        """The first of every group, then the second of every group, and so on."""
-        groups = [
-            [move for move in group if self._applies(move)]
-            for group in (*tool_moves(self.toolbox), *model_moves())
-        ]
-        return [move for row in zip_longest(*groups) for move in row if move]
+        """The moves that apply: the first of every group, then the second of every group, and so on."""
+        groups = []
+        for group in (*tool_moves(self.toolbox), *model_moves()):
+            groups.append([move for move in group if self._applies(move)])
+        moves = []
+        for row in zip_longest(*groups):
+            moves += [move for move in row if move]
+        return moves
 
-    def plain_example(self) -> Scenario:
-        """Names each tool that the examples will call, and is never played."""
+    def scenario_with_every_tool(self) -> Scenario:
+        """Return a scenario for the safety checks, which calls each tool that an example may call."""
         tools = [tool.name for tool in self.toolbox.tools]
-        tools += [tool for base in self.bases if base.origin != "user" for tool in base.tools]
+        allow = list(self.allow)
+        for base in self.bases:
+            allow += base.allow
+            if base.origin != "user":
+                tools += base.tools
         steps = [Step(calls=[Call(tool=tool)]) for tool in tools]
-        allow = [*self.allow, *(tool for base in self.bases for tool in base.allow)]
         return Scenario(prompt="", model=steps, origin="generated", allow=allow)
 
     def any_example(self) -> st.SearchStrategy[Example]:
-        return st.lists(st.sampled_from(self.moves), min_size=1, max_size=8).flatmap(self.playing)
+        return st.lists(st.sampled_from(self.moves), min_size=1, max_size=8).flatmap(self._examples_of)
 
-    def playing(self, moves: list[Move]) -> st.SearchStrategy[Example]:
+    def _examples_of(self, moves: list[Move]) -> st.SearchStrategy[Example]:
         @st.composite
         def build(draw: st.DrawFn) -> Example:
             base = draw(st.sampled_from(self.bases)) if self.bases else None
-            draft = Draft(draw, self.toolbox, self.off, base, self.allow)
+            draft = Draft(draw, self.toolbox, self.without, base, self.allow)
             if self.fit_answers:
                 draft.settings["fit_answers"] = True
             return draft.play(moves)
@@ -62,7 +69,7 @@ class Generator:
         return build()
 
     def draw(self, moves: list[Move], number: int) -> Example:
-        """One example, the same for the same `number`."""
+        """Return one example of these moves, which is the same for the same `number`."""
         drawn = []
 
         @seed(number)
@@ -75,7 +82,7 @@ class Generator:
             verbosity=Verbosity.quiet,
             suppress_health_check=list(HealthCheck),
         )
-        @given(self.playing(moves))
+        @given(self._examples_of(moves))
         def collect(example: Example) -> None:
             drawn.append(example)
 
@@ -83,9 +90,13 @@ class Generator:
         return drawn[-1]
 
     def _applies(self, move: Move) -> bool:
-        has_tools = all(
-            self.toolbox.tools if need == "any" else self.toolbox.with_role(need) for need in move.needs
-        )
-        return (
-            has_tools and move.answers_by in (None, *self.channels) and not set(move.families) & set(self.off)
-        )
+        if any(family in self.without for family in move.families):
+            return False
+        if move.answers_by and move.answers_by not in self.channels:
+            return False
+        return all(self._has_tool(need) for need in move.needs)
+
+    def _has_tool(self, need: str) -> bool:
+        if need == "any":
+            return bool(self.toolbox.tools)
+        return self.toolbox.with_role(need) is not None

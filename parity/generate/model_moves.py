@@ -8,17 +8,17 @@ from parity.generate import dictionary
 from parity.generate.draft import ANSWER, Draft, Move
 from parity.scenario.kinds import Family
 
-_ANY = ("any",)
+_ANY_TOOL = ("any",)
 _UNICODE = dictionary.AWKWARD["astral"]
 _SEPARATORS = dictionary.AWKWARD["line separators"]
-# Agents that keep it retry at once, which saves the seconds of their own backoff.
-_SOON = {"retry-after-ms": "10"}
+# Agents that obey this header retry at once, which saves the seconds of their own backoff.
+_RETRY_SOON = {"retry-after-ms": "10"}
 _MAX_REQUESTS = 30
 # Enough to fill a window of 40 messages.
-_LONG_RUN = 24
+_LONG_RUN_STEPS = 24
 _PAGE = "https://tides.example/"
-# Each is tried as the last reply, and ahead of another turn.
-_REPLIES: list[tuple[str, tuple[Family, ...], dict[str, Json]]] = [
+# The name, families and step of each. Each is tried as the last reply, and ahead of another turn.
+_ODD_REPLIES: list[tuple[str, tuple[Family, ...], dict[str, Json]]] = [
     ("a text of several parts", ("text",), {"text": ["One. ", "Two."]}),
     (
         "reasoning under its other key",
@@ -38,7 +38,7 @@ _REPLIES: list[tuple[str, tuple[Family, ...], dict[str, Json]]] = [
 
 
 def model_moves() -> Iterator[list[Move]]:
-    """Groups of moves, each with the likeliest to find a fault first."""
+    """Yield groups of moves. In each, the move that is likeliest to find a fault comes first."""
     yield list(_manners())
     yield list(_faults())
     yield list(_call_assembly())
@@ -47,125 +47,140 @@ def model_moves() -> Iterator[list[Move]]:
 
 
 def _manners() -> Iterator[Move]:
-    def style(name: str, **stream: Json) -> Move:
-        return Move(
-            name, lambda d: d.manner.setdefault("stream", {}).update(stream), ("framing",), kind="manner"
-        )
+    """Yield the moves that change how the next reply is sent."""
 
-    yield Move(
-        "reasoning", lambda d: d.manner.update(reasoning=" Let me see.\n"), ("reasoning",), kind="manner"
-    )
-    yield Move(
-        "text beside calls", lambda d: d.manner.update(text="First this."), ("reasoning",), _ANY, "manner"
-    )
-    yield style("crlf between events", line_end="crlf")
-    yield style("keep-alive comments", comments=True)
-    yield style("no space after data:", data_space=False)
-    yield style("a last chunk with no choices", usage_chunk=True)
-    yield style("chunks with no id", omit_chunk_ids=True)
-    yield style("usage on the first chunk", early_usage=True)
+    def reply_with(name: str, family: Family, *, needs: tuple[str, ...] = (), **keys: Json) -> Move:
+        return Move(name, lambda draft: draft.manner.update(keys), (family,), needs, "manner")
+
+    def stream_with(name: str, **stream: Json) -> Move:
+        def play(draft: Draft) -> None:
+            draft.manner.setdefault("stream", {}).update(stream)
+
+        return Move(name, play, ("framing",), kind="manner")
+
+    def awkward_prompt(draft: Draft) -> None:
+        draft.turns[-1]["prompt"] = ' Two  spaces,\n"quotes", [/marks], {{braces}} and naïve 😀 '
+
     cached = {"input_tokens": 150, "output_tokens": 30, "cached_tokens": 100, "reasoning_tokens": 20}
-    yield Move("cached tokens", lambda d: d.manner.update(usage=cached), ("loop",), kind="manner")
-    yield Move("a slow first byte", lambda d: d.manner.update(delay=1), ("framing",), kind="manner")
-    yield Move(
-        "reasoning with no text", lambda d: d.manner.update(reasoning=""), ("reasoning",), kind="manner"
-    )
-    sealed = {"reasoning": "Let me see.", "redacted": True}
-    yield Move("redacted reasoning", lambda d: d.manner.update(sealed), ("reasoning",), kind="manner")
-    prompt = ' Two  spaces,\n"quotes", [/marks], {{braces}} and naïve 😀 '
-    yield Move("an awkward prompt", lambda d: d.turns[-1].update(prompt=prompt), ("text",), kind="manner")
+    yield reply_with("reasoning", "reasoning", reasoning=" Let me see.\n")
+    yield reply_with("text beside calls", "reasoning", needs=_ANY_TOOL, text="First this.")
+    yield stream_with("crlf between events", line_end="crlf")
+    yield stream_with("keep-alive comments", comments=True)
+    yield stream_with("no space after data:", data_space=False)
+    yield stream_with("a last chunk with no choices", usage_chunk=True)
+    yield stream_with("chunks with no id", omit_chunk_ids=True)
+    yield stream_with("usage on the first chunk", early_usage=True)
+    yield reply_with("cached tokens", "loop", usage=cached)
+    yield reply_with("a slow first byte", "framing", delay=1)
+    yield reply_with("reasoning with no text", "reasoning", reasoning="")
+    yield reply_with("redacted reasoning", "reasoning", reasoning="Let me see.", redacted=True)
+    yield Move("an awkward prompt", awkward_prompt, ("text",), kind="manner")
 
 
 def _faults() -> Iterator[Move]:
-    def status(code: int, headers: dict[str, str]) -> Move:
-        return Move(f"HTTP {code} once", lambda d: d.step(status=code, headers=headers), ("http",))
+    """Yield the moves in which a request fails, and a retry succeeds."""
 
-    def cut_call(how: str, at: str, draft: Draft) -> None:
-        call = draft.lasting_call()
-        draft.step(call, cut={"how": how, "at": at})
-        draft.step(call)
+    def status_once(code: int, headers: dict[str, str]) -> Move:
+        return Move(f"HTTP {code} once", lambda draft: draft.step(status=code, headers=headers), ("http",))
+
+    def cut_call(name: str, *, how: str, at: str) -> Move:
+        def play(draft: Draft) -> None:
+            call = draft.call_with_effect()
+            draft.step(call, cut={"how": how, "at": at})
+            draft.step(call)
+
+        return Move(name, play, ("cuts",), _ANY_TOOL)
 
     def error_each_round(draft: Draft) -> None:
         for _ in range(3):
-            draft.step(status=503, headers=_SOON)
+            draft.step(status=503, headers=_RETRY_SOON)
             draft.step(draft.valid_call())
 
-    yield status(429, {"retry-after": "1"})
-    yield status(500, _SOON)
-    yield Move("a reset after a whole call", partial(cut_call, "reset", "end"), ("cuts",), _ANY)
-    yield Move("an error in every round", error_each_round, ("http", "chains"), _ANY)
-    yield Move("a stream that ends inside a call", partial(cut_call, "close", "middle"), ("cuts",), _ANY)
-    yield Move("an error event inside a call", partial(cut_call, "error", "middle"), ("cuts",), _ANY)
-    yield from (status(code, _SOON) for code in (529, 408))
+    yield status_once(429, {"retry-after": "1"})
+    yield status_once(500, _RETRY_SOON)
+    yield cut_call("a reset after a whole call", how="reset", at="end")
+    yield Move("an error in every round", error_each_round, ("http", "chains"), _ANY_TOOL)
+    yield cut_call("a stream that ends inside a call", how="close", at="middle")
+    yield cut_call("an error event inside a call", how="error", at="middle")
+    yield status_once(529, _RETRY_SOON)
+    yield status_once(408, _RETRY_SOON)
 
 
 def _call_assembly() -> Iterator[Move]:
-    def two(name: str, **stream: Json) -> Move:
-        return Move(
-            name,
-            lambda d: d.step(d.valid_call(), d.lasting_call(), stream=stream),
-            ("framing", "parallel"),
-            _ANY,
-        )
+    """Yield the moves that try how an agent puts calls together from a stream."""
 
-    def one(name: str, family: Family, **keys: Json) -> Move:
-        return Move(name, lambda d: d.step(d.lasting_call(), **keys), (family,), _ANY)
+    def one_call(name: str, family: Family, **keys: Json) -> Move:
+        return Move(name, lambda draft: draft.step(draft.call_with_effect(), **keys), (family,), _ANY_TOOL)
 
-    def same_id(draft: Draft) -> None:
+    def two_calls(name: str, **stream: Json) -> Move:
+        def play(draft: Draft) -> None:
+            draft.step(draft.valid_call(), draft.call_with_effect(), stream=stream)
+
+        return Move(name, play, ("framing", "parallel"), _ANY_TOOL)
+
+    def unknown_tool(draft: Draft) -> None:
+        draft.step({"tool": dictionary.UNKNOWN_TOOL, "offered": False})
+
+    def repeated_id(draft: Draft) -> None:
         draft.step(draft.valid_call() | {"id": "call_same"})
-        draft.step(draft.lasting_call() | {"id": "call_same"})
+        draft.step(draft.call_with_effect() | {"id": "call_same"})
 
-    yield two("interleaved calls", interleave=True)
-    yield one("calls with finish stop", "loop", finish="stop")
-    yield Move(
-        "an unknown tool", lambda d: d.step({"tool": dictionary.UNKNOWN_TOOL, "offered": False}), ("loop",)
-    )
-    yield one("the name in every fragment", "framing", stream={"repeat_name": True})
-    yield two("two calls with one index", same_index=True)
-    yield one("a call with no id", "framing", stream={"omit_ids": True})
-    yield Move("a repeated id", same_id, ("loop", "chains"), _ANY)
-    yield one("calls with finish length", "loop", finish="length")
+    yield two_calls("interleaved calls", interleave=True)
+    yield one_call("calls with finish stop", "loop", finish="stop")
+    yield Move("an unknown tool", unknown_tool, ("loop",))
+    yield one_call("the name in every fragment", "framing", stream={"repeat_name": True})
+    yield two_calls("two calls with one index", same_index=True)
+    yield one_call("a call with no id", "framing", stream={"omit_ids": True})
+    yield Move("a repeated id", repeated_id, ("loop", "chains"), _ANY_TOOL)
+    yield one_call("calls with finish length", "loop", finish="length")
 
 
 def _turns() -> Iterator[Move]:
-    def again(draft: Draft, *, after_call: bool = False, **keys: Json) -> None:
-        if after_call:
-            draft.step(draft.valid_call())
+    """Yield the moves that end a turn and start another."""
+
+    def after_answer(draft: Draft, **keys: Json) -> None:
         draft.answer(**keys)
         draft.next_turn()
 
-    def after(keys: dict[str, Json], draft: Draft) -> None:
-        draft.step(**keys)
+    def after_call(draft: Draft) -> None:
+        draft.step(draft.valid_call())
+        after_answer(draft)
+
+    def after_odd_reply(step: dict[str, Json], draft: Draft) -> None:
+        draft.step(**step)
         draft.settings["may_fail"] = True
         draft.next_turn()
 
-    def stop(signal: str, during_call: bool, draft: Draft) -> None:
-        if during_call:
-            # The file tells that the command is under way, so it must not be there from an earlier one.
-            if dictionary.LONG_JOB in str(draft.turns):
-                return
-            draft.step(
-                draft.call("bash", command=dictionary.LONG_JOB),
-                interrupt={"signal": signal, "once_exists": dictionary.JOB_FILE},
-            )
-        else:
-            draft.steps.append({"interrupt": signal})
+    def interrupt_call(signal: str, draft: Draft) -> None:
+        # The file tells that the command is under way, so it must not be there from an earlier one.
+        if dictionary.LONG_JOB in str(draft.turns):
+            return
+        call = draft.call("bash", command=dictionary.LONG_JOB)
+        draft.step(call, interrupt={"signal": signal, "once_exists": dictionary.JOB_FILE})
         draft.next_turn()
 
-    stopping: tuple[Family, ...] = ("turns", "interrupts")
-    yield Move("a new turn after calls", partial(again, after_call=True), ("turns",), _ANY)
-    yield Move("a new turn after line separators", partial(again, text=_SEPARATORS), ("turns", "text"))
-    yield Move("a new turn after reasoning", partial(again, reasoning="Let me see."), ("turns", "reasoning"))
-    yield Move("Ctrl-C during a call", partial(stop, "sigint", True), stopping, ("bash",))
-    yield Move("Ctrl-C while it waits", partial(stop, "sigint", False), stopping)
-    yield Move("a kill during a call", partial(stop, "kill", True), stopping, ("bash",))
-    yield Move("a new turn", again, ("turns",))
+    def interrupt_wait(draft: Draft) -> None:
+        draft.steps.append({"interrupt": "sigint"})
+        draft.next_turn()
+
+    interrupting: tuple[Family, ...] = ("turns", "interrupts")
+    after_separators = partial(after_answer, text=_SEPARATORS)
+    after_reasoning = partial(after_answer, reasoning="Let me see.")
+    yield Move("a new turn after calls", after_call, ("turns",), _ANY_TOOL)
+    yield Move("a new turn after line separators", after_separators, ("turns", "text"))
+    yield Move("a new turn after reasoning", after_reasoning, ("turns", "reasoning"))
+    yield Move("Ctrl-C during a call", partial(interrupt_call, "sigint"), interrupting, ("bash",))
+    yield Move("Ctrl-C while it waits", interrupt_wait, interrupting)
+    yield Move("a kill during a call", partial(interrupt_call, "kill"), interrupting, ("bash",))
+    yield Move("a new turn", after_answer, ("turns",))
     # Many a fault shows only in the history that is stored after such a reply.
-    for name, families, keys in _REPLIES:
-        yield Move(f"a new turn after {name}", partial(after, keys), ("turns", *families))
+    for name, families, step in _ODD_REPLIES:
+        yield Move(f"a new turn after {name}", partial(after_odd_reply, step), ("turns", *families))
 
 
 def _endings() -> Iterator[Move]:
+    """Yield the moves that end a scenario."""
+
     def ending(
         name: str, families: tuple[Family, ...], play: Callable[[Draft], None], needs: tuple[str, ...] = ()
     ) -> Move:
@@ -175,21 +190,24 @@ def _endings() -> Iterator[Move]:
         return lambda draft: draft.answer(text, **keys)
 
     def then_answer(draft: Draft, **keys: Json) -> None:
-        """A step after which a sound agent may stop or ask again."""
+        """Add a step after which a sound agent may stop or ask again, and an answer in case it asks."""
         draft.step(**keys)
         draft.answer()
         draft.settings["may_fail"] = True
 
-    def forever(draft: Draft, **keys: Json) -> None:
-        draft.step(*([] if keys else [draft.valid_call()]), repeat="forever", **keys)
+    def forever(draft: Draft, *calls: Json, **keys: Json) -> None:
+        draft.step(*calls, repeat="forever", **keys)
         draft.settings["max_requests"] = _MAX_REQUESTS
+
+    def endless_calls(draft: Draft) -> None:
+        forever(draft, draft.valid_call())
 
     def high_usage(draft: Draft) -> None:
         draft.step(draft.valid_call(), usage={"input_tokens": 1_000_000})
         then_answer(draft, text="A summary.")
 
     def long_run(draft: Draft) -> None:
-        for _ in range(_LONG_RUN):
+        for _ in range(_LONG_RUN_STEPS):
             draft.step(draft.valid_call())
         draft.answer()
         draft.next_turn()
@@ -208,11 +226,11 @@ def _endings() -> Iterator[Move]:
         "writes that end inside characters", ("framing", "text"), saying(_UNICODE, stream={"split": "bytes"})
     )
     yield ending("HTTP 401 for ever", ("http",), partial(forever, status=401))
-    yield ending("endless calls", ("loop", "chains"), forever, _ANY)
+    yield ending("endless calls", ("loop", "chains"), endless_calls, _ANY_TOOL)
     yield ending(
         "a stream that ends early", ("cuts",), partial(then_answer, text="Half an answer.", cut="close")
     )
-    yield ending("HTTP 500 for ever", ("http",), partial(forever, status=500, headers=_SOON))
+    yield ending("HTTP 500 for ever", ("http",), partial(forever, status=500, headers=_RETRY_SOON))
     yield ending(
         "a split surrogate pair", ("framing", "text"), saying(_UNICODE, stream={"split": "surrogates"})
     )
@@ -227,11 +245,11 @@ def _endings() -> Iterator[Move]:
         saying("data: [DONE]\n\nevent: x", stream={"fragment": 40}),
     )
     yield ending("line separators in the answer", ("text",), saying(_SEPARATORS))
-    yield ending("high reported usage", ("loop",), high_usage, _ANY)
+    yield ending("high reported usage", ("loop",), high_usage, _ANY_TOOL)
     yield ending("an awkward answer", ("text",), lambda draft: draft.answer(f" {draft.draw(draft.texts)} ."))
     yield ending("finish length", ("loop",), partial(then_answer, text="Half an", finish="length"))
     yield ending("HTTP 400", ("http",), partial(then_answer, status=400))
-    for name, families, keys in _REPLIES:
+    for name, families, keys in _ODD_REPLIES:
         yield ending(name, families, partial(then_answer, **keys))
     for when, at in (("before any output", "start"), ("inside the answer", "middle")):
         cut = {"how": "error", "at": at}
@@ -240,6 +258,6 @@ def _endings() -> Iterator[Move]:
         )
     yield ending("a paused turn", ("loop",), partial(then_answer, search="tides", finish="pause_turn"))
     yield ending("a context that is too long", ("http",), overflow)
-    yield ending("a new turn after a long run", ("chains", "turns"), long_run, _ANY)
+    yield ending("a new turn after a long run", ("chains", "turns"), long_run, _ANY_TOOL)
     yield ending("an answer that fits no schema", ("loop",), partial(then_answer, text='{"alpha": 1}'))
     yield ending("a plain answer", (), saying(ANSWER))

@@ -1,93 +1,120 @@
-"""A scenario's calls, made with the tools that an agent has."""
+"""Replacing a scenario's calls to a tool that the agent lacks with calls to the agent's own tools."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
 
 from parity.base import Json, jsontext
-from parity.generate.callable_tools import (
-    WORDS,
-    CallableTool,
-    Toolbox,
-    alternatives,
-    only_looks,
-    properties,
-    purpose,
-    resolved,
-)
+from parity.base.json_schema import Schema, properties
+from parity.generate.argument_purposes import WORDS, purpose_of, split_name
+from parity.generate.offered_tools import CallableTool
 from parity.generate.pack_tools import PACK_TOOLS
-from parity.generate.schema_values import Sampler
+from parity.generate.schema_values import AdaptationDocument, ModelValues
+from parity.generate.toolbox import Toolbox
 from parity.scenario.adapting import OwnTools, Spoil
 from parity.scenario.kinds import OWN_PREFIX
 from parity.scenario.step import Call, Step
 
-_MOST_TOOLS = 32
-_FILE = "notes.txt"
+_MAX_TOOLS = 32
+_READ_ONLY_WORDS = {"get", "list", "search", "find", "lookup", "look", "read", "show", "echo"}
 
 
-class OwnCalls:
+class OwnToolCalls:
+    """Makes the calls for one scenario."""
+
     def __init__(self, toolbox: Toolbox, wanted: OwnTools) -> None:
-        self._toolbox, self._wanted = toolbox, wanted
-        # Calls that were alike stay alike, and others stay apart.
-        self._numbers: dict[str, int] = {}
-        # Those that the calls name, which the workspace must start with.
+        self._toolbox = toolbox
+        self._wanted = wanted
+        # A number for each distinct call, so that equal calls stay equal and others stay different.
+        self._variants: dict[str, int] = {}
+        # The files that the calls name, which the workspace must start with.
         self.files: dict[str, str] = {}
 
-    def steps(self, steps: list[Step], lacking: Collection[str]) -> Iterator[Step]:
-        tools = self._toolbox.tools[:_MOST_TOOLS]
+    def replace_calls(self, steps: list[Step], lacking: Collection[str]) -> list[Step]:
+        """Return `steps` with the agent's own tools in the place of those in `lacking`."""
+        groups = self._tool_groups()
+        replaced = []
+        for step in steps:
+            if any(call.tool in lacking for call in step.calls):
+                replaced += [self._step_with(group, step, lacking) for group in groups]
+            else:
+                replaced.append(step)
+        return replaced
+
+    def _tool_groups(self) -> list[list[CallableTool]]:
+        """Return the tools to call. A step is repeated for each group."""
+        tools = self._toolbox.tools[:_MAX_TOOLS]
         match self._wanted.use:
             case "any":
-                rounds = [[min(self._toolbox.tools, key=self._unfitness)]]
+                return [[min(self._toolbox.tools, key=self._drawbacks)]]
             case "each":
-                rounds = [[tool] for tool in tools]
+                return [[tool] for tool in tools]
             case "all":
-                rounds = [tools]
-        for step in steps:
-            if not any(call.tool in lacking for call in step.calls):
-                yield step
-                continue
-            for used in rounds:
-                calls: list[Call] = []
-                for call in step.calls:
-                    calls += [self._instead(call, tool) for tool in used] if call.tool in lacking else [call]
-                yield step.model_copy(update={"calls": calls})
+                return [tools]
 
-    def _unfitness(self, tool: CallableTool) -> tuple[bool, bool, bool]:
-        """The best stand-in can be called again and again, with other arguments each time."""
-        one, other = (OwnCalls(self._toolbox, OwnTools())._arguments(tool, number) for number in (0, 1))
-        return one == other, not only_looks(tool.name), tool.role is not None
+    def _drawbacks(self, tool: CallableTool) -> tuple[bool, bool, bool]:
+        """Rank a stand-in. The best can be called again and again, with other arguments each time."""
+        scratch = OwnToolCalls(self._toolbox, OwnTools())
+        never_varies = scratch._arguments(tool, 0) == scratch._arguments(tool, 1)
+        may_change_things = _READ_ONLY_WORDS.isdisjoint(split_name(tool.name))
+        return never_varies, may_change_things, tool.role is not None
 
-    def _instead(self, call: Call, tool: CallableTool) -> Call:
+    def _step_with(self, tools: list[CallableTool], step: Step, lacking: Collection[str]) -> Step:
+        calls = []
+        for call in step.calls:
+            if call.tool in lacking:
+                calls += [self._call_with(tool, call) for tool in tools]
+            else:
+                calls.append(call)
+        return step.model_copy(update={"calls": calls})
+
+    def _call_with(self, tool: CallableTool, call: Call) -> Call:
         if call.raw_args is not None:
             return call.model_copy(update={"tool": tool.name})
-        key = jsontext.canonical([tool.name, call.tool, call.args])
-        args = self._arguments(tool, self._numbers.setdefault(key, len(self._numbers)))
+        identity = jsontext.canonical([tool.name, call.tool, call.args])
+        variant = self._variants.setdefault(identity, len(self._variants))
+        args = self._arguments(tool, variant)
         if call.tool in PACK_TOOLS:
             # An argument that the pack's tool does not have is there on purpose.
-            args = {k: v for k, v in (call.args or {}).items() if k not in PACK_TOOLS[call.tool][1]} | args
-        return call.model_copy(update={"tool": tool.name, "args": _spoilt(args, tool, self._wanted.spoil)})
+            known = PACK_TOOLS[call.tool].arguments
+            extra = {key: value for key, value in (call.args or {}).items() if key not in known}
+            args = extra | args
+        return call.model_copy(update={"tool": tool.name, "args": _spoil(args, tool, self._wanted.spoil)})
 
-    def _arguments(self, tool: CallableTool, number: int) -> dict[str, Json]:
-        rounds, at = divmod(number, len(WORDS))
-        word = WORDS[at] + (str(rounds) if rounds else "")
-        text = word if tool.plain_only else self._wanted.text or word
-        path = f"{OWN_PREFIX}{word}-{_FILE}"
-        by_role: dict[str | None, dict[str, Json]] = {
-            "read": {"path": path},
-            "write": {"path": f"{OWN_PREFIX}{word}.txt", "content": text},
-            "edit": {"path": path, "old": "old", "new": text},
-            "bash": {"command": f"echo {word}"},
-        }
-        sampler = Sampler(tool.schema, text, number, path)
-        args = by_role.get(tool.role) or sampler.sample(tool.schema | {"type": "object"})
-        args = tool.spelled(args if isinstance(args, dict) else {})
-        args |= {
-            key: pool[number % len(pool)] for key, pool in self._toolbox.pools.get(tool.name, {}).items()
-        }
+    def _arguments(self, tool: CallableTool, variant: int) -> dict[str, Json]:
+        """Return valid arguments, and add to `files` the file that they name."""
+        word = _nth_word(variant)
+        text = word
+        if self._wanted.text and not tool.plain_only:
+            text = self._wanted.text
+        path = f"{OWN_PREFIX}{word}-notes.txt"
+
+        match tool.role:
+            case "read":
+                value: Json = {"path": path}
+            case "write":
+                value = {"path": f"{OWN_PREFIX}{word}.txt", "content": text}
+            case "edit":
+                value = {"path": path, "old": "old", "new": text}
+            case "bash":
+                value = {"command": f"echo {word}"}
+            case _:
+                value = ModelValues(tool.schema, text, variant, path).make(tool.schema | {"type": "object"})
+        args = tool.own_arguments(value if isinstance(value, dict) else {})
+        for key, values in self._toolbox.values.get(tool.name, {}).items():
+            args[key] = values[variant % len(values)]
+
         if path in jsontext.dumps(args):
-            self.files[path] = text if self._wanted.text and tool.role != "edit" else f"old {word}\n"
+            holds_text = self._wanted.text and tool.role != "edit"
+            self.files[path] = text if holds_text else f"old {word}\n"
         return args
 
 
-def _spoilt(args: dict[str, Json], tool: CallableTool, spoil: Spoil | None) -> dict[str, Json]:
+def _nth_word(number: int) -> str:
+    """Return "alpha", "bravo" and so on, and when the words run out "alpha1"."""
+    lap, index = divmod(number, len(WORDS))
+    return f"{WORDS[index]}{lap}" if lap else WORDS[index]
+
+
+def _spoil(args: dict[str, Json], tool: CallableTool, spoil: Spoil | None) -> dict[str, Json]:
     first = next(iter(args), "extra")
     match spoil:
         case "missing":
@@ -104,14 +131,14 @@ def _spoilt(args: dict[str, Json], tool: CallableTool, spoil: Spoil | None) -> d
             }
         case "empty":
             # A path or a command that is empty would end the call before the rest is looked at.
-            return {key: type(value)() if purpose(key) == "text" else value for key, value in args.items()}
+            emptied = {key: type(value)() for key, value in args.items() if purpose_of(key) == "text"}
+            return args | emptied
         case "null-optionals":
-            return dict.fromkeys(properties(tool.schema)) | args | dict.fromkeys(_nullable(tool.schema))
+            return dict.fromkeys(properties(tool.schema)) | args | dict.fromkeys(_nullable_keys(tool.schema))
     return args
 
 
-def _nullable(schema: dict[str, Json]) -> Iterator[str]:
-    """A strict schema requires every argument, and spells an optional one so."""
-    for key, inner in properties(schema).items():
-        if any(each.get("type") == "null" for each in alternatives(resolved(inner, schema), schema)):
-            yield key
+def _nullable_keys(schema: Schema) -> list[str]:
+    """Return the arguments that may be null, which is how a strict schema spells an optional one."""
+    document = AdaptationDocument(schema)
+    return [key for key, each in properties(schema).items() if "null" in document.declared_types(each)]

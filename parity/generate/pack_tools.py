@@ -1,19 +1,29 @@
-"""The pack's four tools, and how to know each among an agent's own."""
+"""The pack's four tools, and how to recognize each among an agent's own."""
 
 import re
+from collections.abc import Mapping
+from typing import NamedTuple
 
 from parity.base import Json
+from parity.base.json_schema import Schema, list_at, object_at, properties
 from parity.config.agent import Tool
 
+
+class PackTool(NamedTuple):
+    """The names that agents give one of the pack's tools, and each of its arguments, separated by spaces."""
+
+    names: str
+    arguments: dict[str, str]
+
+
 _PATH = "path filepath filename file absolutepath targetfile"
-# For each of the pack's tools: names that agents give it, and names they give its arguments.
 PACK_TOOLS = {
-    "read": ("read readfile fileread view viewfile cat openfile readtextfile", {"path": _PATH}),
-    "write": (
+    "read": PackTool("read readfile fileread view viewfile cat openfile readtextfile", {"path": _PATH}),
+    "write": PackTool(
         "write writefile filewrite createfile writetofile savefile",
         {"path": _PATH, "content": "content contents text filetext data"},
     ),
-    "edit": (
+    "edit": PackTool(
         "edit editfile fileedit replace strreplace replaceinfile searchreplace",
         {
             "path": _PATH,
@@ -21,59 +31,71 @@ PACK_TOOLS = {
             "new": "new newtext newstring newstr replace replacement",
         },
     ),
-    "bash": (
+    "bash": PackTool(
         "bash shell sh exec run execcommand runcommand shellcommand runshellcommand executecommand terminal",
         {"command": "command cmd script commandline"},
     ),
 }
-_BLANKS: dict[str, Json] = {"string": "scripted", "boolean": False, "integer": 1, "number": 1, "array": []}
+# By type, the value for a required argument that the pack's tool does not have.
+_FILLERS: dict[str, Json] = {"string": "scripted", "boolean": False, "integer": 1, "number": 1, "array": []}
 
 
-def guess_tool(tool: str, offered: dict[str, Json]) -> Tool | None:
-    """The mapping for one of the pack's tools. An empty one where the agent's tool needs none."""
-    names, arguments = PACK_TOOLS[tool][0].split(), PACK_TOOLS[tool][1]
-    for name in [each for known in names for each in offered if _bare(each) == known]:
-        schema = _member(offered[name], "parameters")
-        properties = _member(schema, "properties")
-        found = {
-            ours: next((p for p in properties if _bare(p) in theirs.split()), None)
-            for ours, theirs in arguments.items()
-        }
-        if not properties:
-            return Tool(name=name if name != tool else None)
-        if None in found.values():
-            continue
-        args = {theirs: _template(ours, properties[theirs]) for ours, theirs in found.items() if theirs}
-        required = schema["required"] if isinstance(schema.get("required"), list) else []
-        for extra in (each for each in required if isinstance(each, str) and each not in args):
-            # A strict schema lists what is optional as required, and lets it be null.
-            if not _may_be_null(wanted := _member(properties, extra)):
-                args[extra] = _BLANKS.get(str(wanted.get("type")), "scripted")
-        args = {key: value for key, value in args.items() if value != f"{{{key}}}"}
-        return Tool(name=name if name != tool else None, args=args)
+def guess_tool(tool: str, offered: Mapping[str, Json]) -> Tool | None:
+    """Return the mapping for one of the pack's tools, which is empty where the agent's tool needs none.
+
+    Return None if no offered tool looks like it.
+    """
+    for known_name in PACK_TOOLS[tool].names.split():
+        for name, declaration in offered.items():
+            if _normalize(name) != known_name:
+                continue
+            own_name = None if name == tool else name
+            schema = object_at(declaration, "parameters")
+            if not properties(schema):
+                return Tool(name=own_name)
+            args = _guess_arguments(PACK_TOOLS[tool], schema)
+            if args is not None:
+                return Tool(name=own_name, args=args)
     return None
 
 
-def _bare(name: str) -> str:
+def _guess_arguments(tool: PackTool, schema: Schema) -> dict[str, Json] | None:
+    """Return a template for each argument that needs one, or None if one of the pack's has no counterpart."""
+    declared = properties(schema)
+    args = {}
+    for argument, known_names in tool.arguments.items():
+        counterparts = [name for name in declared if _normalize(name) in known_names.split()]
+        if not counterparts:
+            return None
+        args[counterparts[0]] = _template(argument, object_at(declared, counterparts[0]))
+    for name in list_at(schema, "required"):
+        if not isinstance(name, str) or name in args:
+            continue
+        extra = object_at(declared, name)
+        # A strict schema lists what is optional as required, and lets it be null.
+        if not _may_be_null(extra):
+            args[name] = _FILLERS.get(str(extra.get("type")), "scripted")
+    return {name: template for name, template in args.items() if template != f"{{{name}}}"}
+
+
+def _normalize(name: str) -> str:
+    """Return the letters of a name in lower case, without its namespace."""
     return re.sub("[^a-z]", "", name.rpartition(".")[2].lower())
 
 
-def _member(value: Json, key: str) -> dict[str, Json]:
-    member = value.get(key) if isinstance(value, dict) else None
-    return member if isinstance(member, dict) else {}
+def _may_be_null(schema: Schema) -> bool:
+    return "null" in list_at(schema, "type") or {"type": "null"} in list_at(schema, "anyOf")
 
 
-def _may_be_null(schema: dict[str, Json]) -> bool:
-    kinds, choices = schema.get("type"), schema.get("anyOf")
-    return (isinstance(kinds, list) and "null" in kinds) or (
-        isinstance(choices, list) and {"type": "null"} in choices
-    )
-
-
-def _template(argument: str, schema: Json) -> Json:
-    schema = schema if isinstance(schema, dict) else {}
+def _template(argument: str, schema: Schema) -> Json:
     if argument == "command" and schema.get("type") == "array":
         return ["bash", "-c", "{command}"]
-    about = str(schema.get("description", "")).lower()
-    only_absolute = "absolute" in about and not re.search(r"or (a )?relative|relative or|relative to", about)
-    return "{workspace}/{path}" if argument == "path" and only_absolute else f"{{{argument}}}"
+    if argument == "path" and _must_be_absolute(schema):
+        return "{workspace}/{path}"
+    return f"{{{argument}}}"
+
+
+def _must_be_absolute(path_schema: Schema) -> bool:
+    description = str(path_schema.get("description", "")).lower()
+    allows_relative = re.search(r"or (a )?relative|relative or|relative to", description)
+    return "absolute" in description and not allows_relative

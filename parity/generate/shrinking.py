@@ -1,4 +1,4 @@
-"""Smaller versions of a scenario, the boldest first.
+"""Smaller versions of a scenario, the smallest first.
 
 Hypothesis's shrinker is not used: it needs hundreds of tries, and here each try starts two agents.
 Paths and commands are never altered, only left out with their call, so what was safe stays safe.
@@ -7,17 +7,19 @@ Paths and commands are never altered, only left out with their call, so what was
 import copy
 from collections.abc import Iterator
 from contextlib import suppress
+from typing import NamedTuple
 
 from pydantic import ValidationError
 
 from parity.base import Json, jsontext
 from parity.base.userfile import plain
 from parity.compare.facets.shared import Finding
-from parity.generate.draft import ANSWER, PROMPT, scenario_of, stage_of, turns_of
+from parity.generate.draft import ANSWER, PROMPT, build_scenario, settings_of, turns_of
 from parity.scenario.model import Scenario
 
 _Turns = list[dict[str, Json]]
-_OPTIONAL = (
+# The keys of a step that are left out, one at a time and in this order.
+_OPTIONAL_KEYS = (
     "stream",
     "redacted",
     "reasoning",
@@ -33,115 +35,156 @@ _OPTIONAL = (
     "text",
 )
 _PLAIN_TEXT = "a"
-_SHORT = 12
+_SHORT_LENGTH = 12
+
+
+class _Suspect(NamedTuple):
+    """A step that a finding points at, with the call if the finding points at one."""
+
+    step: Json
+    call: Json = None
 
 
 def size(scenario: Scenario) -> tuple[int, int, int]:
+    """Return a key that sorts simpler scenarios first."""
     return len(scenario.steps), len(scenario.calls), len(jsontext.dumps(scenario.behaviour()))
 
 
 def smaller(scenario: Scenario, finding: Finding, served: list[int]) -> Iterator[Scenario]:
-    """`served` is how many steps of each turn both agents were served."""
-    turns, files = turns_of(scenario), plain(scenario.files)
-    for attempt in _by_steps(turns, finding, served):
+    """Yield scenarios that may still show `finding`.
+
+    `served` says how many steps of each turn both agents were served.
+    """
+    turns = turns_of(scenario)
+    files = plain(scenario.files)
+    for fewer in _with_fewer_steps(turns, finding, served):
         if scenario.conversations:
-            # One that is no longer played would make the run inconclusive.
-            yield from _built(scenario.model_copy(update={"conversations": {}}), attempt, files)
-        yield from _built(scenario, attempt, files)
-    for attempt in _within_steps(turns):
-        yield from _built(scenario, attempt, files)
-    # A setup may need any of the files as it is, and one that fails is an error.
+            # A conversation that is no longer played would make the run inconclusive.
+            yield from _rebuild(scenario.model_copy(update={"conversations": {}}), fewer, files)
+        yield from _rebuild(scenario, fewer, files)
+    for simpler in _with_simpler_steps(turns):
+        yield from _rebuild(scenario, simpler, files)
+    # A setup may need any of the files as it is, and a setup that fails is an error.
     if scenario.setup:
         return
     for name, file in files.items():
         if "mode" in file:
-            yield from _built(scenario, turns, files | {name: {k: v for k, v in file.items() if k != "mode"}})
-        for text in _shorter(file.get("text", ""), _PLAIN_TEXT):
-            yield from _built(scenario, turns, files | {name: file | {"text": text}})
+            yield from _rebuild(scenario, turns, files | {name: _without_key(file, "mode")})
+        for text in _shorter_texts(file.get("text", ""), _PLAIN_TEXT):
+            yield from _rebuild(scenario, turns, files | {name: file | {"text": text}})
 
 
-def _built(original: Scenario, turns: _Turns, files: dict[str, Json]) -> Iterator[Scenario]:
+def _rebuild(original: Scenario, turns: _Turns, files: dict[str, Json]) -> Iterator[Scenario]:
+    """Yield `original` with these turns and the files that they name, unless that is no valid scenario."""
     script = jsontext.dumps(turns)
-    # A link's target and a program's input are named only inside a command.
-    named = {
-        name: file for name, file in files.items() if jsontext.dumps(name)[1:-1].rpartition("/")[2] in script
-    }
-    settings = stage_of(original) | {"files": files if original.setup else named}
+    if not original.setup:
+        # A link's target and a program's input are named only inside a command, so the text is searched.
+        files = {name: file for name, file in files.items() if _escaped(name).rpartition("/")[2] in script}
+    settings = settings_of(original) | {"files": files}
     if '"forever"' in script:
         settings["max_requests"] = original.max_requests
-    # A turn that overlaps may have lost the one before it.
+    # A turn that overlaps may have lost the turn before it.
     with suppress(ValidationError):
-        yield scenario_of(turns, settings)
+        yield build_scenario(turns, settings)
 
 
-def _alone(steps: list[Json]) -> _Turns:
-    last = steps[-1]
-    is_final = (
-        last.get("repeat") == "forever"
-        or "interrupt" in last
-        or (last.get("text") and not last.keys() & {"calls", "cut", "finish"})
-    )
-    return [{"prompt": PROMPT, "model": steps if is_final else [*steps, {"text": ANSWER}]}]
-
-
-def _by_steps(turns: _Turns, finding: Finding, served: list[int]) -> Iterator[_Turns]:
-    suspects = list(_suspects(turns, finding, served))
-    for step, call in suspects:
-        if call:
-            yield _alone([{"calls": [call]}])
-        yield _alone([step])
-    if not suspects:
-        yield _alone([{"text": ANSWER}])
-    if len(turns) > 1:
-        yield from (turns[:index] + turns[index + 1 :] for index in range(len(turns)))
-    for index, turn in enumerate(turns):
-        # Halves, then quarters, down to single steps. The last step stays, since it ends the turn.
-        removable, width = len(turn["model"]) - 1, len(turn["model"]) - 1
-        while width > 0:
-            for start in range(0, removable, width):
-                rest = turn["model"][:start] + turn["model"][min(start + width, removable) :]
-                yield [*turns[:index], turn | {"model": rest}, *turns[index + 1 :]]
-            width //= 2
-
-
-def _suspects(turns: _Turns, finding: Finding, served: list[int]) -> Iterator[tuple[Json, Json]]:
-    """The step that the finding points at, with the call if it points at one."""
-    calls = [
-        (step, call)
-        for turn in turns
-        for step in turn["model"]
-        if "cut" not in step
-        for call in step.get("calls", [])
-    ]
-    if (at := finding.path.item("tool_calls")) is not None:
-        yield from calls[at.start if isinstance(at, range) else int(at) :][:1]
-    elif (name := finding.path.item("files")) is not None:
-        yield from [
-            (step, call) for step, call in calls if jsontext.dumps(name)[1:-1] in jsontext.dumps(call)
-        ][-2:]
-    elif isinstance(at := finding.path.item("requests"), int):
-        steps = [step for turn, count in zip(turns, served, strict=True) for step in turn["model"][:count]]
-        if steps := steps[max(at - 1, 0) :]:
-            yield steps[0], None
+def _with_fewer_steps(turns: _Turns, finding: Finding, served: list[int]) -> Iterator[_Turns]:
+    suspects = _named_suspects(turns, finding, served)
     if finding.facet not in ("tool_results", "files"):
-        short = (index for index, each in enumerate(turns) if served[index] < len(each["model"]))
-        turn = at if isinstance(at := finding.path.item("turns"), int) else next(short, len(turns) - 1)
-        if steps := turns[turn]["model"][: served[turn]]:
-            own = steps[-1].get("calls", [])
-            yield steps[-1], own[0] if len(own) == 1 else None
+        suspects += _last_served(turns, finding, served)
+    for suspect in suspects:
+        if suspect.call:
+            yield _only_step({"calls": [suspect.call]})
+        yield _only_step(suspect.step)
+    if not suspects:
+        yield _only_step({"text": ANSWER})
+
+    if len(turns) > 1:
+        for index in range(len(turns)):
+            yield _without_item(turns, index)
+    for index, turn in enumerate(turns):
+        for steps in _without_stretches(turn["model"]):
+            yield _with_item(turns, index, turn | {"model": steps})
 
 
-def _within_steps(turns: _Turns) -> Iterator[_Turns]:
-    for t, turn in enumerate(turns):
-        for index, step in enumerate(turn["model"]):
-            for simpler in _simpler_steps(step, is_last=index == len(turn["model"]) - 1):
-                attempt = copy.deepcopy(turns)
-                attempt[t]["model"][index] = simpler
-                yield attempt
-        for key in sorted(turn.keys() & {"stdin", "permissions"}):
-            yield [*turns[:t], {name: value for name, value in turn.items() if name != key}, *turns[t + 1 :]]
-        if len(turn["prompt"]) > _SHORT:
-            yield [*turns[:t], turn | {"prompt": PROMPT}, *turns[t + 1 :]]
+def _without_stretches(steps: list[Json]) -> Iterator[list[Json]]:
+    """Leave out all, then halves, down to single steps. The last step stays, since it ends the turn."""
+    removable = len(steps) - 1
+    width = removable
+    while width > 0:
+        for start in range(0, removable, width):
+            end = min(start + width, removable)
+            yield steps[:start] + steps[end:]
+        width //= 2
+
+
+def _only_step(step: Json) -> _Turns:
+    """Return one turn of `step`, with an answer after it unless `step` ends the turn."""
+    is_plain_answer = step.get("text") and not step.keys() & {"calls", "cut", "finish"}
+    if is_plain_answer or step.get("repeat") == "forever" or "interrupt" in step:
+        return [{"prompt": PROMPT, "model": [step]}]
+    return [{"prompt": PROMPT, "model": [step, {"text": ANSWER}]}]
+
+
+def _named_suspects(turns: _Turns, finding: Finding, served: list[int]) -> list[_Suspect]:
+    """Return the steps behind the call, the file or the request that the finding's path names."""
+    call_index = finding.path.item("tool_calls")
+    if call_index is not None:
+        first = call_index.start if isinstance(call_index, range) else int(call_index)
+        return _whole_calls(turns)[first:][:1]
+
+    file_name = finding.path.item("files")
+    if file_name is not None:
+        naming = [each for each in _whole_calls(turns) if _escaped(file_name) in jsontext.dumps(each.call)]
+        return naming[-2:]
+
+    request_index = finding.path.item("requests")
+    if isinstance(request_index, int):
+        steps = []
+        for turn, count in zip(turns, served, strict=True):
+            steps += turn["model"][:count]
+        # A request follows from the reply to the request before it.
+        previous = max(request_index - 1, 0)
+        if previous < len(steps):
+            return [_Suspect(steps[previous])]
+    return []
+
+
+def _whole_calls(turns: _Turns) -> list[_Suspect]:
+    """Return each call with its step, except those in a reply that is cut."""
+    calls = []
+    for turn in turns:
+        for step in turn["model"]:
+            if "cut" not in step:
+                calls += [_Suspect(step, call) for call in step.get("calls", [])]
+    return calls
+
+
+def _last_served(turns: _Turns, finding: Finding, served: list[int]) -> list[_Suspect]:
+    """Return the last step served in the finding's turn, or else in the first turn that stopped early."""
+    turn = finding.path.item("turns")
+    if not isinstance(turn, int):
+        stopped_early = [index for index, each in enumerate(turns) if served[index] < len(each["model"])]
+        turn = stopped_early[0] if stopped_early else len(turns) - 1
+    steps = turns[turn]["model"][: served[turn]]
+    if not steps:
+        return []
+    calls = steps[-1].get("calls", [])
+    return [_Suspect(steps[-1], calls[0] if len(calls) == 1 else None)]
+
+
+def _with_simpler_steps(turns: _Turns) -> Iterator[_Turns]:
+    for turn_index, turn in enumerate(turns):
+        for step_index, step in enumerate(turn["model"]):
+            for simpler in _simpler_steps(step, is_last=step_index == len(turn["model"]) - 1):
+                changed = copy.deepcopy(turns)
+                changed[turn_index]["model"][step_index] = simpler
+                yield changed
+        for key in ("permissions", "stdin"):
+            if key in turn:
+                yield _with_item(turns, turn_index, _without_key(turn, key))
+        if len(turn["prompt"]) > _SHORT_LENGTH:
+            yield _with_item(turns, turn_index, turn | {"prompt": PROMPT})
 
 
 def _simpler_steps(step: Json, *, is_last: bool) -> Iterator[Json]:
@@ -149,26 +192,54 @@ def _simpler_steps(step: Json, *, is_last: bool) -> Iterator[Json]:
         yield {"text": ANSWER}
     calls = step.get("calls", [])
     if len(calls) > 1:
-        for index in range(len(calls)):
-            yield step | {"calls": [calls[index]]}
-            yield step | {"calls": calls[:index] + calls[index + 1 :]}
-    for key in _OPTIONAL:
+        for index, call in enumerate(calls):
+            yield step | {"calls": [call]}
+            yield step | {"calls": _without_item(calls, index)}
+    for key in _OPTIONAL_KEYS:
         if key in step and (key != "text" or calls):
-            yield {name: value for name, value in step.items() if name != key}
-    if len(stream := step.get("stream", {})) > 1:
-        yield from (step | {"stream": {key: value}} for key, value in stream.items())
-    for text in _shorter(step.get("text", ""), ANSWER):
+            yield _without_key(step, key)
+    stream = step.get("stream", {})
+    if len(stream) > 1:
+        for key, value in stream.items():
+            yield step | {"stream": {key: value}}
+    for text in _shorter_texts(step.get("text", ""), ANSWER):
         yield step | {"text": text}
     for index, call in enumerate(calls):
-        for key in call.get("args", {}).keys() & {"content", "new"}:
-            for text in _shorter(call["args"][key], _PLAIN_TEXT):
-                simpler = call | {"args": call["args"] | {key: text}}
-                yield step | {"calls": [*calls[:index], simpler, *calls[index + 1 :]]}
+        for simpler in _simpler_calls(call):
+            yield step | {"calls": _with_item(calls, index, simpler)}
 
 
-def _shorter(text: Json, simplest: str) -> Iterator[str]:
-    if isinstance(text, str) and len(text) > len(simplest) and (len(text) > _SHORT or not text.isascii()):
+def _simpler_calls(call: Json) -> Iterator[Json]:
+    args = call.get("args", {})
+    for key in ("content", "new"):
+        for text in _shorter_texts(args.get(key), _PLAIN_TEXT):
+            yield call | {"args": args | {key: text}}
+
+
+def _shorter_texts(text: Json, simplest: str) -> Iterator[str]:
+    if not isinstance(text, str):
+        return
+    is_long = len(text) > _SHORT_LENGTH
+    if len(text) > len(simplest) and (is_long or not text.isascii()):
         yield simplest
-    if isinstance(text, str) and len(text) > _SHORT:
-        yield text[: len(text) // 2]
-        yield text[len(text) // 2 :]
+    if is_long:
+        middle = len(text) // 2
+        yield text[:middle]
+        yield text[middle:]
+
+
+def _escaped(name: Json) -> str:
+    """Return a name as it stands inside a JSON string."""
+    return jsontext.dumps(name)[1:-1]
+
+
+def _without_key(table: dict[str, Json], key: str) -> dict[str, Json]:
+    return {name: value for name, value in table.items() if name != key}
+
+
+def _without_item(items: list[Json], index: int) -> list[Json]:
+    return items[:index] + items[index + 1 :]
+
+
+def _with_item(items: list[Json], index: int, item: Json) -> list[Json]:
+    return [*items[:index], item, *items[index + 1 :]]

@@ -1,14 +1,15 @@
-"""A scenario's plain answers, in the form that an agent's output schema asks for."""
+"""Putting a scenario's plain answers into the form that an agent's output schema asks for."""
 
+import math
 import re
 from dataclasses import dataclass
 from typing import Self
 
-from parity.base import Json, jsontext
+from parity.base import jsontext
 from parity.base.documents import parsed_if_json
+from parity.base.json_schema import Schema, object_at
 from parity.compare.facets.request_params import as_chat
-from parity.generate.callable_tools import parameters
-from parity.generate.schema_values import Sampler
+from parity.generate.schema_values import ModelValues
 from parity.scenario.step import Call, Step
 from parity.trace.model import Trace
 
@@ -17,12 +18,13 @@ _ANSWER_TOOL = re.compile(r"(?i)final_?(result|answer)\w*|structured_?output|jso
 
 @dataclass(frozen=True)
 class OutputSchema:
-    schema: dict[str, Json]
+    schema: Schema
     # The tool that carries the answer, for an agent that lets its model do nothing but call.
     tool: str | None = None
 
     @classmethod
     def of(cls, trace: Trace) -> Self | None:
+        """Return the schema that a run's first request asks answers to fit, if it asks for one."""
         settings = as_chat(trace.request_params or {})
         schema = settings.get("response_format")
         if isinstance(schema, dict) and schema.keys() & {"properties", "items", "$ref", "anyOf", "oneOf"}:
@@ -31,21 +33,33 @@ class OutputSchema:
             return None
         tools = trace.tool_schemas or {}
         name = min(filter(_ANSWER_TOOL.fullmatch, tools), default=None)
-        return None if name is None else cls(parameters(tools[name]), name)
+        if name is None:
+            return None
+        return cls(object_at(tools[name], "parameters"), name)
 
-    def fitted(self, step: Step) -> Step:
-        """The text goes into every free string, since any of them may be the one that the agent shows."""
+    def fit(self, step: Step) -> Step:
+        """Return `step` with its answer in this form. A step that is no plain answer stays as it is."""
         text = step.said
         if not text or step.calls or step.finish == "refusal" or isinstance(parsed_if_json(text), dict):
             return step
-        value = Sampler(self.schema, text).sample(self.schema)
-        written = jsontext.dumps(value)[: -2 if step.finish == "length" else None]
+        # The text goes into every free string, since any of them may be the one that the agent shows.
+        value = ModelValues(self.schema, text).make(self.schema)
+        answer = jsontext.dumps(value)
+        is_cut_off = step.finish == "length"
+        if is_cut_off:
+            answer = answer[:-2]
+
         if self.tool:
-            is_whole = isinstance(value, dict) and step.finish != "length"
-            call = Call(tool=self.tool, args=value) if is_whole else Call(tool=self.tool, raw_args=written)
+            if isinstance(value, dict) and not is_cut_off:
+                call = Call(tool=self.tool, args=value)
+            else:
+                call = Call(tool=self.tool, raw_args=answer)
             return step.model_copy(update={"text": None, "citations": [], "calls": [call]})
-        if isinstance(step.text, str):
-            return step.model_copy(update={"text": written})
-        size = -(-len(written) // len(step.text or ""))
-        parts = [written[at : at + size] for at in range(0, len(written), size)]
-        return step.model_copy(update={"text": parts})
+        if isinstance(step.text, list):
+            return step.model_copy(update={"text": _split_evenly(answer, len(step.text))})
+        return step.model_copy(update={"text": answer})
+
+
+def _split_evenly(text: str, parts: int) -> list[str]:
+    size = max(math.ceil(len(text) / parts), 1)
+    return [text[start : start + size] for start in range(0, len(text), size)]

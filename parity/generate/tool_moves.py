@@ -6,18 +6,23 @@ from functools import partial
 from hypothesis import strategies as st
 
 from parity.base import Json, jsontext
+from parity.base.json_schema import SchemaDocument, properties
 from parity.generate import dictionary
-from parity.generate.callable_tools import CallableTool, Toolbox, alternatives, properties, resolved
 from parity.generate.draft import Draft, Move
+from parity.generate.offered_tools import CallableTool
+from parity.generate.toolbox import Toolbox
 from parity.scenario.kinds import Family
 
+# The first integer that a double cannot hold.
 _PAST_DOUBLES = 2**53 + 1
 _Args = dict[str, Json]
+# Takes valid arguments, one of their keys and a numeric key. Text that it returns is sent as `raw_args`.
+_Spoiler = Callable[[_Args, str, str], _Args | str]
 
 
 def tool_moves(toolbox: Toolbox) -> Iterator[list[Move]]:
-    """Groups of moves, each with the likeliest to find a fault first."""
-    yield [Move(f"call {tool.name}", partial(_valid, tool)) for tool in toolbox.tools]
+    """Yield groups of moves. In each, the move that is likeliest to find a fault comes first."""
+    yield [Move(f"call {tool.name}", partial(_valid_call, tool)) for tool in toolbox.tools]
     yield list(_edits())
     yield list(_writes_and_reads())
     yield [
@@ -29,7 +34,7 @@ def tool_moves(toolbox: Toolbox) -> Iterator[list[Move]]:
     yield list(_approvals())
 
 
-def _valid(tool: CallableTool, draft: Draft) -> None:
+def _valid_call(tool: CallableTool, draft: Draft) -> None:
     draft.step(draft.valid_call(tool))
 
 
@@ -38,7 +43,7 @@ def _command(command: str, draft: Draft) -> None:
 
 
 def _edit(text: str, draft: Draft, *, old: str = "old", new: str = "new", mode: str = "644") -> None:
-    draft.step(draft.call("edit", path=draft.file(text, mode=mode), old=old, new=new))
+    draft.step(draft.call("edit", path=draft.add_file(text, mode=mode), old=old, new=new))
 
 
 def _edits() -> Iterator[Move]:
@@ -55,13 +60,12 @@ def _edits() -> Iterator[Move]:
     ]
     for name, play, families in cases:
         yield Move(f"edit: {name}", play, ("files", *families), ("edit",))
-    yield Move(
-        "edit: no file",
-        lambda d: d.step(d.call("edit", path=d.new_path(), old="old", new="new")),
-        ("files",),
-        ("edit",),
-    )
+    yield Move("edit: no file", _edit_missing_file, ("files",), ("edit",))
     yield Move("edit: through a link", _edit_link, ("files", "chains"), ("edit", "bash"))
+
+
+def _edit_missing_file(draft: Draft) -> None:
+    draft.step(draft.call("edit", path=draft.new_path(), old="old", new="new"))
 
 
 def _edit_link(draft: Draft) -> None:
@@ -75,40 +79,47 @@ def _write(text: str, draft: Draft) -> None:
 
 
 def _read(text: str, draft: Draft) -> None:
-    draft.step(draft.call("read", path=draft.file(text)))
+    draft.step(draft.call("read", path=draft.add_file(text)))
 
 
 def _writes_and_reads() -> Iterator[Move]:
-    def move(name: str, role: str, args: Callable[[Draft], _Args]) -> Move:
-        return Move(f"{role}: {name}", lambda d: d.step(d.call(role, **args(d))), ("files",), (role,))
+    def one_call(role: str, name: str, make_args: Callable[[Draft], _Args]) -> Move:
+        def play(draft: Draft) -> None:
+            draft.step(draft.call(role, **make_args(draft)))
 
-    yield move("no file", "read", lambda d: {"path": d.new_path()})
-    yield move(
-        "new folder", "write", lambda d: {"path": dictionary.NEW_FOLDER + d.new_path(), "content": "alpha\n"}
-    )
-    yield move(
-        "over a longer file",
-        "write",
-        lambda d: {"path": d.file("alpha bravo\n", mode="755"), "content": "a\n"},
-    )
-    yield Move("long text with astral characters", _long_file, ("files", "text"), ("read",))
+        return Move(f"{role}: {name}", play, ("files",), (role,))
+
+    def into_new_folder(draft: Draft) -> _Args:
+        return {"path": dictionary.NEW_FOLDER + draft.new_path(), "content": "alpha\n"}
+
+    def over_longer_file(draft: Draft) -> _Args:
+        return {"path": draft.add_file("alpha bravo\n", mode="755"), "content": "a\n"}
+
+    yield one_call("read", "no file", lambda draft: {"path": draft.new_path()})
+    yield one_call("write", "new folder", into_new_folder)
+    yield one_call("write", "over a longer file", over_longer_file)
+    yield Move("long text with astral characters", _show_long_file, ("files", "text"), ("read",))
     for name, text in dictionary.AWKWARD.items():
         yield Move(f"write: {name}", partial(_write, text), ("files", "text"), ("write",))
         yield Move(f"read: {name}", partial(_read, text), ("files", "text"), ("read",))
-    yield move("bytes", "read", lambda d: {"path": d.file(base64="Yf8AYg==")})
-    yield move("a folder", "read", lambda d: {"path": "."})
-    yield Move("write, read and edit one file", _chain, ("files", "chains"), ("write", "read", "edit"))
-    yield Move("command: long astral output", partial(_long_file, role="bash"), ("files", "text"), ("bash",))
+    yield one_call("read", "bytes", lambda draft: {"path": draft.add_file(base64="Yf8AYg==")})
+    yield one_call("read", "a folder", lambda draft: {"path": "."})
+    yield Move(
+        "write, read and edit one file", _write_read_edit, ("files", "chains"), ("write", "read", "edit")
+    )
+    yield Move(
+        "command: long astral output", partial(_show_long_file, role="bash"), ("files", "text"), ("bash",)
+    )
 
 
-def _long_file(draft: Draft, role: str = "read") -> None:
-    # After one byte, every round limit falls inside a character of four.
+def _show_long_file(draft: Draft, role: str = "read") -> None:
+    # With one byte ahead of characters of four bytes, every round limit falls inside a character.
     draft.files[dictionary.LONG_FILE] = "a" + "😀" * 20_000 + "a"
     args = {"path": dictionary.LONG_FILE} if role == "read" else {"command": dictionary.SHOW_LONG_FILE}
     draft.step(draft.call(role, **args))
 
 
-def _chain(draft: Draft) -> None:
+def _write_read_edit(draft: Draft) -> None:
     path = draft.new_path()
     draft.step(draft.call("write", path=path, content=f"old {draft.draw(draft.texts)}"))
     draft.step(draft.call("read", path=path))
@@ -116,33 +127,34 @@ def _chain(draft: Draft) -> None:
 
 
 def _near_misses(toolbox: Toolbox) -> Iterator[Move]:
-    for name, change in _CHANGES.items():
+    for name, spoil in _SPOILERS.items():
         for tool in toolbox.tools:
-            if not name.startswith("number") or _numeric(tool):
-                yield Move(f"{tool.name} with {name}", partial(_near_miss, tool, change), ("near-misses",))
+            if name.startswith("number") and not _numeric_keys(tool):
+                continue
+            yield Move(f"{tool.name} with {name}", partial(_near_miss, tool, spoil), ("near-misses",))
 
 
-def _near_miss(tool: CallableTool, change: Callable[[_Args, str, str], _Args | str], draft: Draft) -> None:
+def _near_miss(tool: CallableTool, spoil: _Spoiler, draft: Draft) -> None:
     args = draft.valid_call(tool)["args"]
     # With no argument to spoil, one that the tool does not have is a near miss too.
-    key, number = (draft.draw(st.sampled_from(keys or ["extra"])) for keys in (sorted(args), _numeric(tool)))
-    changed = change(args, key, number)
-    draft.step({"tool": tool.name, "raw_args" if isinstance(changed, str) else "args": changed})
+    key = draft.draw(st.sampled_from(sorted(args) or ["extra"]))
+    numeric_key = draft.draw(st.sampled_from(_numeric_keys(tool) or ["extra"]))
+    spoilt = spoil(args, key, numeric_key)
+    args_key = "raw_args" if isinstance(spoilt, str) else "args"
+    draft.step({"tool": tool.name, args_key: spoilt})
 
 
-def _numeric(tool: CallableTool) -> list[str]:
-    return [
-        key
-        for key, schema in properties(tool.schema).items()
-        if any(
-            each.get("type") in ("integer", "number")
-            for each in alternatives(resolved(schema, tool.schema), tool.schema)
-        )
-    ]
+def _numeric_keys(tool: CallableTool) -> list[str]:
+    document = SchemaDocument(tool.schema)
+    keys = []
+    for key, schema in properties(tool.schema).items():
+        types = document.declared_types(schema)
+        if "integer" in types or "number" in types:
+            keys.append(key)
+    return keys
 
 
-# Each takes valid arguments, one of their keys and a numeric key. Text is sent as `raw_args`.
-_CHANGES: dict[str, Callable[[_Args, str, str], _Args | str]] = {
+_SPOILERS: dict[str, _Spoiler] = {
     "number as text": lambda args, key, number: args | {number: "2"},
     "number past 2^53": lambda args, key, number: args | {number: _PAST_DOUBLES},
     "empty arguments": lambda args, key, number: "",
@@ -160,37 +172,39 @@ _CHANGES: dict[str, Callable[[_Args, str, str], _Args | str]] = {
 
 
 def _several_calls() -> Iterator[Move]:
-    def together(name: str, needs: tuple[str, ...], calls: Callable[[Draft], list[Json]]) -> Move:
-        return Move(name, lambda d: d.step(*calls(d)), ("parallel",), needs)
+    """Yield the moves that put several calls into one reply."""
+
+    def together(name: str, need: str, make_calls: Callable[[Draft], list[Json]], **keys: Json) -> Move:
+        return Move(name, lambda draft: draft.step(*make_calls(draft), **keys), ("parallel",), (need,))
+
+    def two_calls(draft: Draft) -> list[Json]:
+        return [draft.valid_call(), draft.call_with_effect()]
+
+    def slow_then_quick(draft: Draft) -> list[Json]:
+        commands = (dictionary.SLOW_APPEND, dictionary.QUICK_APPEND)
+        return [draft.call("bash", command=command) for command in commands]
 
     def two_edits(draft: Draft) -> list[Json]:
-        path = draft.file("alpha\nbravo\n")
+        path = draft.add_file("alpha\nbravo\n")
         return [draft.call("edit", path=path, old=old, new=old.upper()) for old in ("alpha", "bravo")]
 
-    slow_first = (dictionary.SLOW_APPEND, dictionary.QUICK_APPEND)
-    yield together("two calls", ("any",), lambda d: [d.valid_call(), d.lasting_call()])
-    yield together(
-        "a slow call before a quick one", ("bash",), lambda d: [d.call("bash", command=c) for c in slow_first]
-    )
-    yield together("two edits of one file", ("edit",), two_edits)
-    yield together(
-        "a failing call before another",
-        ("read",),
-        lambda d: [d.call("read", path=d.new_path()), d.lasting_call()],
-    )
-    yield together(
-        "two calls with empty ids",
-        ("any",),
-        lambda d: [c | {"id": ""} for c in (d.valid_call(), d.lasting_call())],
-    )
-    yield together("the same call twice", ("any",), lambda d: [d.lasting_call()] * 2)
-    yield together("ten calls", ("any",), lambda d: [d.valid_call() for _ in range(10)])
-    yield Move(
-        "text between two calls",
-        lambda d: d.step(d.valid_call(), d.valid_call(), text="And this.", text_after=1),
-        ("parallel",),
-        ("any",),
-    )
+    def failing_first(draft: Draft) -> list[Json]:
+        return [draft.call("read", path=draft.new_path()), draft.call_with_effect()]
+
+    def empty_ids(draft: Draft) -> list[Json]:
+        return [call | {"id": ""} for call in two_calls(draft)]
+
+    def valid_calls(count: int, draft: Draft) -> list[Json]:
+        return [draft.valid_call() for _ in range(count)]
+
+    yield together("two calls", "any", two_calls)
+    yield together("a slow call before a quick one", "bash", slow_then_quick)
+    yield together("two edits of one file", "edit", two_edits)
+    yield together("a failing call before another", "read", failing_first)
+    yield together("two calls with empty ids", "any", empty_ids)
+    yield together("the same call twice", "any", lambda draft: [draft.call_with_effect()] * 2)
+    yield together("ten calls", "any", partial(valid_calls, 10))
+    yield together("text between two calls", "any", partial(valid_calls, 2), text="And this.", text_after=1)
 
 
 def _approvals() -> Iterator[Move]:
@@ -202,7 +216,7 @@ def _approvals() -> Iterator[Move]:
         draft.settings["may_fail"] = True
 
     def denial(draft: Draft) -> None:
-        draft.step(draft.lasting_call())
+        draft.step(draft.call_with_effect())
         draft.turns[-1].setdefault("permissions", []).append("deny")
 
     yield Move(

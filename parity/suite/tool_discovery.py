@@ -1,40 +1,32 @@
-"""What each agent's first request offers, learned once for a whole suite."""
+"""Learning what each agent offers its model, with one greeting for a whole suite or campaign."""
 
 import asyncio
 from collections.abc import Sequence
 
 from parity.base.event_loops import together
-from parity.config.policy import Fuzz
-from parity.config.project import Config, Rules
-from parity.generate.adaptation import Pair, adaptation
+from parity.run.recording import Recording
 from parity.run.runner import Runner
-from parity.scenario.adapting import Adaptation
 from parity.scenario.model import Scenario
 from parity.scenario.step import Step
 from parity.suite.pool import Pool
-from parity.trace.model import Trace
 
+# Tools are always learned from this prompt, so that no scenario is adapted by whichever run ended first.
 GREETING = Scenario(prompt="Say hello.", model=[Step(text="Hello.")], may_fail=True)
 
 
 class Greetings:
-    """Always from the same prompt, so that no scenario is adapted by whichever run ended first."""
+    """Each agent's run of `GREETING`, which is made when it is first needed."""
 
     def __init__(self) -> None:
         self._lock = asyncio.Lock()
-        self._traces: list[Trace] = []
+        self._runs: list[Recording] = []
 
     @property
     def are_known(self) -> bool:
-        return bool(self._traces)
+        return bool(self._runs)
 
-    async def adapt(
-        self, scenario: Scenario, runners: Sequence[Runner], pool: Pool, rules: Rules
-    ) -> Adaptation | None:
+    async def runs(self, runners: Sequence[Runner], pool: Pool) -> list[Recording]:
         async with self._lock:
-            if not self._traces:
-                runs = await together(*(pool.run(runner, GREETING) for runner in runners))
-                self._traces = [run.trace for run in runs]
-        if isinstance(rules, Config):
-            return adaptation(scenario, self._traces, Pair(rules.pair, rules.fuzz))
-        return adaptation(scenario, self._traces, Pair([runner.agent for runner in runners], Fuzz()))
+            if not self._runs:
+                self._runs = await together(*(pool.run(runner, GREETING) for runner in runners))
+        return self._runs

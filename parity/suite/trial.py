@@ -1,6 +1,6 @@
 """One scenario on two sides: the runs that are made of it, and the verdict on them."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
 from parity.base.event_loops import together
@@ -11,8 +11,9 @@ from parity.compare.judgement import PASSING, Judgement, Reason, ReasonCode
 from parity.compare.live_verdict import passed
 from parity.compare.pass_ratios import OVERALL
 from parity.compare.verdict import Judge
+from parity.config.policy import Fuzz
 from parity.config.project import Config, Rules
-from parity.generate.adaptation import could_adapt
+from parity.generate.adaptation import DiscoveredTools, Pair, needs_adapting
 from parity.run.recording import Recording
 from parity.run.runner import Runner
 from parity.scenario.adapting import ANY_TOOL, Adaptation
@@ -25,13 +26,16 @@ from parity.suite.pool import Pool
 from parity.suite.safety_checks import WorkspaceCheck, why_not_allowed
 from parity.suite.tool_discovery import Greetings
 
-# With these, a race that goes each way as often escapes the reference once in 32 times.
+# With this many more runs, a race that goes each way as often escapes the reference once in 32 times.
 _RUNS_FOR_A_RACE = 4
 
 
 @dataclass(frozen=True)
 class Sides:
-    """Where traces come from. A baseline is recorded with no candidate."""
+    """Where the traces of all trials come from, and what the trials share.
+
+    A baseline is recorded with no candidate.
+    """
 
     pool: Pool
     rules: Rules
@@ -43,63 +47,88 @@ class Sides:
     trials: int = 1
     greetings: Greetings = field(default_factory=Greetings)
     workspace_check: WorkspaceCheck = field(default_factory=WorkspaceCheck)
-    # The causes that runs which were not warm have shown.
+    # The causes that cold runs have shown.
     seen_cold: set[str] = field(default_factory=set)
 
     @property
     def runners(self) -> dict[Role, Runner]:
+        """The sides that are run, and not read from a baseline."""
         sides = zip(Role, (self.reference, self.candidate), strict=True)
         return {role: side for role, side in sides if isinstance(side, Runner)}
 
     @property
     def cold(self) -> "Sides":
+        """The same sides, with each agent started in the ordinary way."""
         runners = {role.value: replace(each, may_be_warm=False) for role, each in self.runners.items()}
         return replace(self, **runners)  # type: ignore[arg-type]
+
+    async def greeting_runs(self) -> list[Recording]:
+        return await self.greetings.runs(list(self.runners.values()), self.pool)
+
+    async def discover_tools(self, also_allow: Sequence[str] = ()) -> DiscoveredTools:
+        """Return what the agents offer. `also_allow` adds to the tools that the config allows."""
+        if isinstance(self.rules, Config):
+            limits = self.rules.fuzz.model_copy(update={"allow": [*self.rules.fuzz.allow, *also_allow]})
+            pair = Pair(self.rules.pair, limits)
+        else:
+            pair = Pair([runner.agent for runner in self.runners.values()], Fuzz(allow=list(also_allow)))
+        return DiscoveredTools(pair, [run.trace for run in await self.greeting_runs()])
 
 
 class Trial:
     def __init__(self, sides: Sides, name: str, scenario: Scenario, cassette: Cassette | None = None) -> None:
         """`cassette` takes the place of the stored one."""
         self.runs: dict[Role, list[Recording]] = {role: [] for role in Role}
-        self._sides, self._replaying, self.unplayed = sides, None, list[str]()
-        self._judged_run, self._name = 0, name
-        adaptation = None
+        # For each live run that was not made, why not.
+        self.unplayed: list[str] = []
+        self._sides = sides
+        self._name = name
+        self._replaying = None
+        # Which of the candidate's runs the findings are from.
+        self._judged_run = 0
         # Why there is nothing to run.
-        self.obstacle = self._why_not(scenario)
+        self.obstacle = self._why_unplayable(scenario)
+
         if not self.obstacle and scenario.tier == "cassette" and sides.cassettes:
-            if isinstance(found := cassette or sides.cassettes.load(name), Reason):
+            found = cassette or sides.cassettes.load(name)
+            if isinstance(found, Reason):
                 self.obstacle = found
             else:
                 self._replaying = sides.cassettes.replaying(found, scenario)
                 scenario = found.script(scenario)
+
+        adaptation = None
         if not self.obstacle and isinstance(sides.reference, Baselines):
-            if isinstance(baseline := sides.reference.usable(name, scenario), Reason):
+            baseline = sides.reference.usable(name, scenario)
+            if isinstance(baseline, Reason):
                 self.obstacle = baseline
             else:
                 self.runs[Role.REFERENCE].append(Recording(baseline))
                 scenario = as_recorded(scenario, baseline)
                 adaptation = recorded_adaptation(baseline)
-        self.written = scenario
-        self._take(adaptation)
 
-    def _take(self, adaptation: Adaptation | None) -> None:
-        self.adaptation, self.scenario = adaptation, self.written.adapted(adaptation)
+        # The scenario before it is adapted. `self.scenario` is the one that is played.
+        self.written = scenario
+        self._set_adaptation(adaptation)
+
+    def _set_adaptation(self, adaptation: Adaptation | None) -> None:
+        self.adaptation = adaptation
+        self.scenario = self.written.adapted(adaptation)
         agents = [side.agent for side in (self._sides.reference, self._sides.candidate) if side]
         self.judge = Judge(self._sides.rules, self._name, self.scenario, agents)
 
     async def play(self) -> Judgement:
         """Make the runs that a verdict needs, and no more. What only warm runs have shown is played cold."""
-        sides, judgement = self._sides, await self._play()
+        sides = self._sides
+        judgement = await self._play()
         if not any(runner.may_be_warm for runner in sides.runners.values()):
             return judgement
         if self.has_warm_runs:
-            if (
-                judgement.verdict in (*PASSING, "skipped")
-                or set() < self._causes(judgement) <= sides.seen_cold
-            ):
+            if not self._needs_cold_runs(judgement):
                 return judgement
             self._sides = sides.cold
-            self.runs |= {role: [] for role in sides.runners}
+            for role in sides.runners:
+                self.runs[role] = []
             judgement = await self._play()
         sides.seen_cold.update(self._causes(judgement))
         return judgement
@@ -108,43 +137,70 @@ class Trial:
     def has_warm_runs(self) -> bool:
         return any(run.is_warm for runs in self.runs.values() for run in runs)
 
+    def _needs_cold_runs(self, judgement: Judgement) -> bool:
+        if judgement.verdict in (*PASSING, "skipped"):
+            return False
+        causes = self._causes(judgement)
+        return not causes or not causes <= self._sides.seen_cold
+
     def _causes(self, judgement: Judgement) -> set[str]:
-        causes = find_causes({self._name: judgement.findings}) if judgement.verdict == "diverged" else []
+        if judgement.verdict != "diverged":
+            return set()
+        causes = find_causes({self._name: judgement.findings})
         return {each.edit.cause for cause in causes for each in cause.own}
 
     async def _play(self) -> Judgement:
-        runners, live = self._sides.runners, self._sides.live
         await self.take_precautions()
         if self.obstacle:
             return self.judgement()
-        if live and self.scenario.tier == "live":
-            rounds = await live.rounds([*runners.values()], self.scenario, self._sides.pool.run)
-            self.runs = {role: [each[side] for each in rounds] for side, role in enumerate(Role)}
-            self.unplayed = [live.client.why_spent or "the upstream kept failing"] * (
-                2 * (live.trials - len(rounds))
-            )
+        if self._sides.live and self.scenario.tier == "live":
+            await self._run_live(self._sides.live)
             return self.judgement()
-        if Role.REFERENCE in runners:
-            # With `requires`, the reference may show that the candidate need not run at all.
-            await self.begin(*([Role.REFERENCE] if self.scenario.requires else Role))
-            if self.obstacle:
-                return self.judgement()
-        if not self.runs[Role.CANDIDATE] and not self.judge.judge_reference(self.evidence(Role.REFERENCE)):
-            await self.run(Role.CANDIDATE)
+
+        await self._make_first_runs()
+        if self.obstacle:
+            return self.judgement()
         if self.runs[Role.CANDIDATE] and self._sides.trials > 1:
-            await self.run(*(role for _ in range(self._sides.trials - 1) for role in runners))
+            more_runs = list(self._sides.runners) * (self._sides.trials - 1)
+            await self.run(*more_runs)
             return self.judgement()
         judgement = self.judgement()
-        firsts = (self.evidence(role)[0] for role in Role)
-        if judgement.verdict == "diverged" or (
-            judgement.verdict in PASSING and self.judge.hinges_on_ids(*firsts)
-        ):
-            return await self._seek_shared_race(await self.confirm())
+        if self._needs_confirming(judgement):
+            return await self._look_for_shared_race(await self.confirm())
         return judgement
 
-    async def _seek_shared_race(self, judgement: Judgement) -> Judgement:
-        """A candidate that varies may only have a race that two runs of the reference did not show."""
-        for _ in range(_RUNS_FOR_A_RACE if Role.REFERENCE in self._sides.runners else 0):
+    async def _run_live(self, live: LiveModel) -> None:
+        runners = list(self._sides.runners.values())
+        rounds = await live.rounds(runners, self.scenario, self._sides.pool.run)
+        for side, role in enumerate(Role):
+            self.runs[role] = [each[side] for each in rounds]
+        why_unplayed = live.client.why_spent or "the upstream kept failing"
+        unplayed_rounds = live.trials - len(rounds)
+        self.unplayed = [why_unplayed] * (unplayed_rounds * len(Role))
+
+    async def _make_first_runs(self) -> None:
+        """Run each side once, but not the candidate where the reference alone decides the verdict."""
+        if Role.REFERENCE in self._sides.runners:
+            # With `requires`, the reference may show that the candidate need not run at all.
+            roles = [Role.REFERENCE] if self.scenario.requires else list(Role)
+            await self.begin(*roles)
+        if self.obstacle or self.runs[Role.CANDIDATE]:
+            return
+        if not self.judge.judge_reference(self.evidence(Role.REFERENCE)):
+            await self.run(Role.CANDIDATE)
+
+    def _needs_confirming(self, judgement: Judgement) -> bool:
+        if judgement.verdict in PASSING:
+            return self.judge.hinges_on_ids(
+                self.evidence(Role.REFERENCE)[0], self.evidence(Role.CANDIDATE)[0]
+            )
+        return judgement.verdict == "diverged"
+
+    async def _look_for_shared_race(self, judgement: Judgement) -> Judgement:
+        """Run the reference a few more times, since a candidate that varies may only share its race."""
+        if Role.REFERENCE not in self._sides.runners:
+            return judgement
+        for _ in range(_RUNS_FOR_A_RACE):
             if judgement.verdict != "diverged" or judgement.is_steady:
                 break
             await self.run(Role.REFERENCE)
@@ -152,38 +208,54 @@ class Trial:
         return judgement
 
     async def take_precautions(self) -> None:
-        """Sets `obstacle` where calls that the user did not write could do harm. Call it before any run."""
-        sides, scenario = self._sides, self.scenario
-        if self.obstacle or scenario.origin == "user":
-            return
-        for runner in sides.runners.values() if sides.pool.is_local else []:
-            runner.check_origin(scenario)
+        """Set `obstacle` where calls that the user did not write could do harm. Call this before any run."""
+        if not self.obstacle and self.scenario.origin != "user":
+            self.obstacle = await self._why_unsafe()
+
+    async def _why_unsafe(self) -> Reason | None:
+        sides = self._sides
+        if sides.pool.is_local:
+            for runner in sides.runners.values():
+                runner.check_origin(self.scenario)
+
+        agents = [runner.agent for runner in sides.runners.values()]
         allow = sides.rules.fuzz.allow if isinstance(sides.rules, Config) else []
-        self.obstacle = why_not_allowed(scenario, [runner.agent for runner in sides.runners.values()], allow)
-        if not self.obstacle:
-            checks = (
-                sides.workspace_check.why_not(
-                    scenario, runner, sides.pool.run, is_reference=role is Role.REFERENCE
-                )
-                for role, runner in sides.runners.items()
-            )
-            self.obstacle = next(filter(None, await together(*checks)), None)
+        not_allowed = why_not_allowed(self.scenario, agents, allow)
+        if not_allowed:
+            return not_allowed
+
+        check = sides.workspace_check.why_not
+        checks = [
+            check(self.scenario, runner, sides.pool.run, is_reference=role is Role.REFERENCE)
+            for role, runner in sides.runners.items()
+        ]
+        for reason in await together(*checks):
+            if reason:
+                return reason
+        return None
 
     async def begin(self, *roles: Role) -> list[Recording]:
-        """The first runs, the reference's among them. They are made anew if it needs the scenario adapted."""
-        written, sides = self.written, self._sides
+        """Make the first runs, the reference's first. They are made again if the scenario needs adapting."""
+        written = self.written
         if written.tier != "scripted" or not (written.own_tools or written.fit_answers):
             return await self.run(*roles)
-        # Most agents need no adapting, and should not pay a launch to show it.
-        runs = [] if sides.greetings.are_known or ANY_TOOL in written.requires else await self.run(*roles)
-        if runs and not could_adapt(written, runs[0].trace, sides.reference.agent):
-            return runs
-        self._take(await sides.greetings.adapt(written, [*sides.runners.values()], sides.pool, sides.rules))
+
+        runs = []
+        # Most agents need no adapting, and should not pay for a greeting to show that.
+        if not self._sides.greetings.are_known and ANY_TOOL not in written.requires:
+            runs = await self.run(*roles)
+            if not needs_adapting(written, runs[0].trace, self._sides.reference.agent):
+                return runs
+
+        discovered = await self._sides.discover_tools()
+        self._set_adaptation(discovered.adapt(written))
         if runs and not self.adaptation:
             return runs
         self.runs = {role: [] for role in Role}
         await self.take_precautions()
-        return [] if self.obstacle else await self.run(*roles)
+        if self.obstacle:
+            return []
+        return await self.run(*roles)
 
     async def confirm(self) -> Judgement:
         """Run both again, to tell the reference's noise and whether the candidate is steady."""
@@ -191,15 +263,22 @@ class Trial:
         return self.judgement()
 
     async def run(self, *roles: Role) -> list[Recording]:
-        """One more run for each of `roles`, at the same time."""
-        runners = [self._sides.runners[role] for role in roles]
-        orders = [self._replaying.of(each) if self._replaying else (each, self.scenario) for each in runners]
-        recordings = await together(*(self._sides.pool.run(*order) for order in orders))
+        """Make one more run for each of `roles`, all at the same time."""
+        launches = [self._launch_for(role) for role in roles]
+        pool = self._sides.pool
+        recordings = await together(*(pool.run(runner, scenario) for runner, scenario in launches))
         for role, recording in zip(roles, recordings, strict=True):
             self.runs[role].append(recording)
         return recordings
 
+    def _launch_for(self, role: Role) -> tuple[Runner, Scenario]:
+        runner = self._sides.runners[role]
+        if self._replaying:
+            return self._replaying.of(runner)
+        return runner, self.scenario
+
     def judgement(self) -> Judgement:
+        """Judge the runs that have been made so far."""
         if self.obstacle:
             return Judgement.of(self.obstacle)
         judgement = self.judge.judge(
@@ -209,36 +288,49 @@ class Trial:
         return judgement
 
     def evidence(self, role: Role) -> list[Evidence]:
-        return [Evidence(r.trace, next(iter(r.misses), None), r.void, r.stderr_tail) for r in self.runs[role]]
+        evidence = []
+        for run in self.runs[role]:
+            first_miss = run.misses[0] if run.misses else None
+            evidence.append(Evidence(run.trace, first_miss, run.void, run.stderr_tail))
+        return evidence
 
     def shown(self, role: Role) -> Recording | None:
-        """The run that the findings are from, or of live ones the first that failed."""
+        """Return the run that the findings are from, or of live runs the first that failed."""
+        runs = self.runs[role]
         if self.scenario.tier == "live":
-            return min(
-                self.runs[role], key=lambda run: passed(self.scenario, run.trace)[OVERALL], default=None
-            )
-        return next(iter(self.runs[role][self._judged_run if role is Role.CANDIDATE else 0 :]), None)
+            return min(runs, key=lambda run: passed(self.scenario, run.trace)[OVERALL], default=None)
+        index = self._judged_run if role is Role.CANDIDATE else 0
+        return runs[index] if index < len(runs) else None
 
     def named_runs(self) -> Iterator[tuple[str, Recording]]:
-        """Each under the name that it is stored by."""
+        """Yield each run with the name that it is stored under."""
         for role, runs in self.runs.items():
-            if shown := self.shown(role):
+            shown = self.shown(role)
+            if shown:
                 yield role, shown
             if self.scenario.tier == "live":
-                yield from ((f"{role}-trial-{number}", run) for number, run in enumerate(runs, 1))
+                for number, run in enumerate(runs, 1):
+                    yield f"{role}-trial-{number}", run
                 continue
-            for number, run in enumerate((run for run in runs if run is not shown), 1):
-                yield f"{role}-again{f'-{number}' if number > 1 else ''}", run
+            repeats = [run for run in runs if run is not shown]
+            for number, run in enumerate(repeats, 1):
+                suffix = f"-{number}" if number > 1 else ""
+                yield f"{role}-again{suffix}", run
 
-    def _why_not(self, scenario: Scenario) -> Reason | None:
-        runners, live = self._sides.runners, self._sides.live
-        if problem := next(filter(None, (runner.why_not(scenario) for runner in runners.values())), None):
-            return Reason(ReasonCode.CANNOT_DRIVE, problem)
+    def _why_unplayable(self, scenario: Scenario) -> Reason | None:
+        runners = self._sides.runners
+        for runner in runners.values():
+            problem = runner.why_not(scenario)
+            if problem:
+                return Reason(ReasonCode.CANNOT_DRIVE, problem)
         if scenario.tier != "live":
             return None
+        live = self._sides.live
         if live is None or Role.REFERENCE not in runners:
             return Reason(
                 ReasonCode.NO_REAL_MODEL,
                 "a live scenario runs only with: parity run --tier live, and no --baseline",
             )
-        return Reason(ReasonCode.NO_REAL_MODEL, live.client.why_absent) if live.client.why_absent else None
+        if live.client.why_absent:
+            return Reason(ReasonCode.NO_REAL_MODEL, live.client.why_absent)
+        return None

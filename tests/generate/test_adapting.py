@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from parity.scenario.loading import ScenarioFile
 from tests.projects import SOUND, failing, writable
 
 DESK = """
@@ -74,7 +75,7 @@ def test_a_tool_of_its_own_stands_in_for_the_shell(project):
     assert "你好" in calls(project, names[2])[0][1]["id"]
 
 
-def test_a_slip_in_one_tool_is_found(project):
+def test_a_bug_in_one_tool_is_found(project):
     set_up(project, SOUND, 'tools["refund"] = lambda a: f"refunded {a[\'cents\'] * 100}"\n' + SOUND)
     result = project.results(EACH)[1][EACH]
     assert failing(result) == [("tool_calls[1].result", "refunded 7", "refunded 700")]
@@ -160,7 +161,7 @@ def test_a_refusal_needs_no_answer_from_the_agent(project):
 
 
 @pytest.mark.parametrize("options", [[], ["--baseline"]])
-def test_no_spoilt_argument_is_served_through_a_mapping_that_mends_it(project, options):
+def test_no_spoilt_argument_is_served_through_a_mapping_that_repairs_it(project, options):
     checks = 'tools["get_order"] = lambda a: "found" if isinstance(a["id"], str) else "Error: no text"\n'
     set_up(project, checks + SOUND, config='tools.get_order.args.id = "shop-{id}"\n' + ALLOW)
     name = "core/tools/null-argument"
@@ -229,3 +230,42 @@ def test_the_fuzzer_fits_its_answers_too(project, ending):
     assert [*verdicts(project, file).values()] == ["diverged"]
     set_up(project, ending)
     assert [*verdicts(project, file).values()] == ["match"]
+
+
+def fuzz_from(project, *bases):
+    words = [word for base in bases for word in ("--from", base)]
+    for family in ("http", "cuts", "interrupts", "turns", "loop", "near-misses"):
+        words += ["--without", family]
+    return project("fuzz", "--json", "--examples", 3, "--seed", 1, *words)
+
+
+@pytest.mark.parametrize(
+    ("ending", "bases"),
+    [
+        (SOUND, [ROUNDS]),
+        (SOUND, [EACH]),
+        (BY_TOOL, [EACH]),
+        (SOUND, ["core/shell/*", ROUNDS]),
+    ],
+    ids=["a stand-in", "each tool", "an answer tool", "beside scenarios that need a shell"],
+)
+def test_the_fuzzer_builds_on_the_pack_with_the_agents_own_tools(project, ending, bases):
+    done = fuzz_from(set_up(project, ending), *bases)
+    assert done.returncode == 0, done.stdout + done.stderr
+    coverage = json.loads(done.stdout)["fuzz"]
+    assert (coverage["examples"], coverage["set_aside"]) == (3, {})
+
+
+def test_what_the_fuzzer_saves_from_the_pack_calls_only_allowed_tools_and_replays(project):
+    changed = 'tools["get_order"] = lambda a: "lost"\n' + SOUND
+    set_up(project, SOUND, changed, config="", both="sandbox = false")
+    done = project("fuzz", "--json", "--examples", 1, "--seed", 1, "--from", EACH, "--allow", "get_order")
+    [file, *_] = [each["file"] for each in json.loads(done.stdout)["results"]]
+    assert ScenarioFile("", project.root / file).load().tools == {"get_order"}
+    assert list(verdicts(project, file).values()) == ["diverged"]
+
+
+@pytest.mark.parametrize(("base", "both"), [("core/shell/stderr", ""), (EACH, "sandbox = false")])
+def test_the_fuzzer_refuses_a_base_that_no_tool_can_play(project, base, both):
+    done = fuzz_from(set_up(project, SOUND, config="", both=both), base)
+    assert (done.returncode, "--from" in done.stderr) == (2, True)

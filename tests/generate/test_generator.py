@@ -13,8 +13,9 @@ from parity.config.agent import Tool
 from parity.fuzz.steering import Steering
 from parity.generate import dictionary
 from parity.generate.arguments import arguments
-from parity.generate.callable_tools import sort_tools
 from parity.generate.generator import Generator
+from parity.generate.offered_tools import OfferedTools
+from parity.generate.toolbox import make_toolbox
 from parity.scenario.kinds import Family
 from parity.scenario.loading import ScenarioFile, packed
 from parity.strategies import scenarios
@@ -61,7 +62,7 @@ def strings(value, key=""):
 
 def generator(schemas=PACK | SAFE, **options):
     return Generator(
-        sort_tools([({name: {"parameters": s} for name, s in schemas.items()}, {})], ["*"], {}),
+        make_toolbox([OfferedTools({name: {"parameters": s} for name, s in schemas.items()})], ["*"], {}),
         channels=["stdin"],
         **options,
     )
@@ -70,8 +71,8 @@ def generator(schemas=PACK | SAFE, **options):
 def campaign(generator, length):
     steering = Steering(generator.moves, 1)
     for number in range(length):
-        example = generator.draw(steering.deal(), number)
-        steering.dealt(example)
+        example = generator.draw(steering.choose_moves(), number)
+        steering.mark_used(example)
         yield example
 
 
@@ -106,7 +107,7 @@ def test_no_tool_is_called_unasked_however_harmless_it_looks(data):
 
 def test_each_tool_that_is_left_out_is_named_with_the_reason():
     declared = {name: {"parameters": schema} for name, schema in (SAFE | RISKY).items()}
-    toolbox = sort_tools([(declared, {}), ({"extra": {}}, {})], ["kill"], {})
+    toolbox = make_toolbox([OfferedTools(declared), OfferedTools({"extra": {}})], ["kill"], {})
     assert [tool.name for tool in toolbox.tools] == ["kill"]
     assert toolbox.left_out == {"extra": "only the candidate offers it"} | dict.fromkeys(
         declared.keys() - {"kill"}, "there is no sandbox, and it is not allowed"
@@ -119,7 +120,7 @@ def test_a_harmless_name_that_is_mapped_to_a_shell_is_left_out():
         "bash": Tool(name="shell", args={"command": "{command}"}),
     }
     declared = {name: {"parameters": takes(command=STRING)} for name in mapping}
-    toolbox = sort_tools([(declared, mapping)], (), {})
+    toolbox = make_toolbox([OfferedTools(declared, mapping)], (), {})
     assert ([tool.name for tool in toolbox.tools], list(toolbox.left_out)) == (["bash"], ["count"])
 
 
@@ -157,7 +158,7 @@ SHOWS = {
 @pytest.mark.parametrize("family", get_args(Family))
 def test_each_family_is_reached_early_and_can_be_switched_off(family):
     assert any(SHOWS[family](example.scenario) for example in campaign(generator(), 10))
-    assert not any(SHOWS[family](example.scenario) for example in campaign(generator(off=[family]), 35))
+    assert not any(SHOWS[family](example.scenario) for example in campaign(generator(without=[family]), 35))
 
 
 def test_forty_examples_hold_every_move_and_a_seed_repeats_them():

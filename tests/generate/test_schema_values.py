@@ -1,8 +1,10 @@
 import jsonschema
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from parity.generate.schema_values import Sampler
+from parity.base.json_schema import SchemaDocument
+from parity.generate.schema_values import ModelValues, ReplyValues
 
 
 @st.composite
@@ -47,10 +49,40 @@ SCHEMAS = st.recursive(
 )
 
 
+@st.composite
+def documents(draw):
+    """An object with some of its properties moved into `$defs`."""
+    schema = draw(objects(SCHEMAS))
+    moved = {name: each for name, each in schema["properties"].items() if draw(st.booleans())}
+    references = {name: {"$ref": f"#/$defs/{name}"} for name in moved}
+    return schema | {"properties": schema["properties"] | references, "$defs": moved}
+
+
 @settings(max_examples=150, derandomize=True, deadline=None)
-@given(objects(SCHEMAS), st.integers(0, 30))
-def test_a_sample_fits_its_schema(schema, number):
-    jsonschema.validate(Sampler(schema, "alpha", number).sample(schema), schema)
+@given(documents(), st.integers(0, 30))
+def test_a_made_value_fits_its_schema(schema, variant):
+    jsonschema.validate(ModelValues(schema, "alpha", variant).make(schema), schema)
+    jsonschema.validate(ModelValues(schema, "alpha", variant, "a.txt").make(schema), schema)
+    jsonschema.validate(ReplyValues(SchemaDocument(schema)).make(schema), schema)
+
+
+@pytest.mark.parametrize(
+    ("schema", "from_the_model", "from_a_service"),
+    [
+        ({"type": "string"}, "alpha", "text"),
+        ({"type": "string", "minLength": 7}, "alphaaa", "textxxx"),
+        ({"type": "string", "format": "date"}, "2020-01-02", "2020-01-01"),
+        ({"type": "string", "default": "given"}, "alpha", "given"),
+        ({"type": "integer", "minimum": 5}, 6, 5),
+        ({"type": "boolean"}, False, True),
+        ({"type": "array", "items": {"enum": ["a", "b"]}}, ["a"], ["a"]),
+        ({"properties": {"a": {"properties": {"b": {"type": "integer"}}}}}, {"a": {}}, {"a": {"b": 1}}),
+        ({}, "alpha", {}),
+    ],
+)
+def test_the_values_that_recorded_baselines_hold_stay(schema, from_the_model, from_a_service):
+    assert ModelValues(schema, "alpha").make(schema) == from_the_model
+    assert ReplyValues(SchemaDocument(schema)).make(schema) == from_a_service
 
 
 def test_a_schema_that_refers_to_itself_ends():
@@ -59,7 +91,7 @@ def test_a_schema_that_refers_to_itself_ends():
         "all": {"type": "array", "items": {"$ref": "#"}},
     }
     schema = {"type": "object", "properties": parts, "required": [*parts]}
-    jsonschema.validate(Sampler(schema, "alpha").sample(schema), schema)
+    jsonschema.validate(ModelValues(schema, "alpha").make(schema), schema)
 
 
 def test_a_tool_gets_no_address_command_or_path_from_its_schema():
@@ -71,4 +103,4 @@ def test_a_tool_gets_no_address_command_or_path_from_its_schema():
     }
     schema = {"type": "object", "properties": own}
     expected = {"url": "alpha", "command": "true", "path": "notes.txt", "target": "here"}
-    assert Sampler(schema, "any text", path="notes.txt").sample(schema) == expected
+    assert ModelValues(schema, "any text", path="notes.txt").make(schema) == expected

@@ -191,4 +191,6 @@ def plain(value: Any, *, defaults: bool = False) -> Json:
             key = name.removesuffix("_")
             # Most fields are scalars, and skipping the call for them is faster.
             data[key] = item if type(item) in _SCALARS else plain(item, defaults=defaults)
+    if value.__pydantic_extra__:
+        data |= value.__pydantic_extra__
     return data

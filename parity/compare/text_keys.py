@@ -2,7 +2,7 @@
 
 import re
 
-from parity.base.userfile import key_path
+from parity.base.validation_errors import key_path
 from parity.compare.text_changes import words_of
 
 _QUOTED = r""" "(?:[^"\\\n]|\\.)*" | (?<!\w)'(?:[^'\\\n]|\\.)*' """

@@ -10,7 +10,7 @@ from parity.compare.causes import Occurrence
 from parity.compare.edits import edits_of
 from parity.compare.facets.shared import Finding
 from parity.compare.judgement import Judgement
-from parity.compare.migrations.waivers import ambiguous_edits, mark_of, without_listings
+from parity.compare.migrations.waivers import ambiguous_edits, is_listed, without_listings
 from parity.config.policy import Waiver, matches
 from parity.trace.placeholders import coarse, reads_as
 
@@ -70,7 +70,7 @@ def covered(waiver: Waiver, scenario: str, findings: Sequence[Finding]) -> list[
         edit_ids = waiver.covered_among({each.edit.id for each in occurrences})
         return [each for each in occurrences if each.edit.id in edit_ids]
     if waiver.cause:
-        return [each for each in occurrences if mark_of(waiver) in each.edit.listed_by]
+        return [each for each in occurrences if is_listed(each.edit, waiver)]
     return occurrences
 
 

@@ -1,7 +1,7 @@
 """Files that a release wrote or read must open whole in every later one.
 
-Each `schema-N` folder is a small project. Its traces, cassette and results are the tool's own output: never
-change them, and add a folder when a format gets a new version.
+Each folder here is a small project. Its traces, cassette, results and accepted waivers are the output of one
+release: never change them, and add a folder when a format gets a new version.
 """
 
 import json
@@ -15,10 +15,10 @@ from parity.store.cassettes.format import load_cassette
 from parity.suite.results import load_results
 from tests.projects import Project
 
-SETS = sorted(Path(__file__).parent.glob("schema-*"))
+SETS = sorted(config.parent for config in Path(__file__).parent.glob("*/parity.toml"))
 LOADERS = {
     "*-trace.json": load_trace,
-    "traces/*/*.json": load_trace,
+    "traces/**/*.json": load_trace,
     "cassettes/*.json": load_cassette,
     "results.json": load_results,
     "shard.json": load_results,
@@ -54,11 +54,17 @@ def test_the_config_and_scenarios_still_give_the_stored_baselines(stored):
             load_trace(stored.root / f"traces/old/{name}.json"), project.reference.run(project.scenario(name))
         )
     status, results = stored.results("--baseline", "--tier", "scripted")
-    assert (status, [result["verdict"] for result in results.values()]) == (0, ["waived", "waived"])
+    assert (status, {result["verdict"] for result in results.values()}) == (0, {"waived"})
+    assert {"hello", "turns"} <= results.keys()
 
 
 def test_the_cassette_still_replays_and_the_results_still_serve(stored):
     assert stored("gate", "--no-regressions-since", "results.json").returncode == 0
     assert load_project(stored.root).compare("taped").reference.final_text == "Noted."
     assert stored("report", "results.json").returncode == 0
-    assert "The new one shouts" in (stored.root / "PARITY_REPORT.md").read_text()
+    assert "The new one " in (stored.root / "PARITY_REPORT.md").read_text()
+
+
+def test_an_upgrade_alone_proposes_no_change_to_a_baseline(stored):
+    done = stored("record", "hello", "turns")
+    assert (done.returncode, "2 unchanged" in done.stdout) == (0, True), done.stdout

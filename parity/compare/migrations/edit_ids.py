@@ -12,6 +12,7 @@ from decimal import Decimal
 from typing import NamedTuple
 
 from parity.base import Json, jsontext
+from parity.base.userfile import plain
 from parity.compare.edits import EditContext, holds_texts, text_arguments
 from parity.compare.facets.screens import differing_styles
 from parity.compare.facets.shared import Finding
@@ -19,6 +20,7 @@ from parity.compare.facets.shared.tree_edits import tree_edits
 from parity.compare.text_changes import NUMBER, TextChange, where, words_of
 from parity.compare.text_edits import changes_with_line_ends_apart, with_argument_names
 from parity.config.policy import edit_id
+from parity.scenario.kinds import OWN_PREFIX
 from parity.trace.placeholders import unnumbered
 
 _BY_FIELD = ("service_calls", "databases", "http_replies")
@@ -38,12 +40,25 @@ class EarlierEdit(NamedTuple):
 
 def earlier_readings(finding: Finding, context: EditContext) -> Iterator[list[EarlierEdit]]:
     """Yield each way in which the finding could have been split into edits."""
+    arguments = text_arguments(finding, context.traces)
+    yield from _readings(finding, arguments, context)
+    # The files of built-in scenarios had no prefix to their names then.
+    written = jsontext.dumps([plain(finding) | {"edits": []}, arguments])
+    if OWN_PREFIX in written:
+        fields, arguments = jsontext.loads(written.replace(OWN_PREFIX, ""))
+        has_same_offsets = OWN_PREFIX not in f"{finding.reference}{finding.candidate}"
+        for reading in _readings(Finding.model_validate(fields), arguments, context):
+            yield reading if has_same_offsets else [edit._replace(at=None) for edit in reading]
+
+
+def _readings(
+    finding: Finding, arguments: Mapping[str, str], context: EditContext
+) -> Iterator[list[EarlierEdit]]:
     place = [finding.facet, finding.level, _place(finding)]
     own_edits = _edits_of_facet(finding, place)
     if own_edits:
         yield own_edits
     elif holds_texts(finding):
-        arguments = text_arguments(finding, context.traces)
         yield from ([edit] for edit in _whole_text_edits(finding, place, arguments))
         yield _partial_text_edits(finding, place, arguments, context) or [
             _value_edit(finding, place, context)

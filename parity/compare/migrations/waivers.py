@@ -16,6 +16,11 @@ def mark_of(waiver: Waiver) -> str:
     return edit_id(waiver.cause, waiver.edits)
 
 
+def is_listed(edit: Edit, waiver: Waiver) -> bool:
+    """Whether a waiver by id covers the edit. In results as old as the waiver, the edit has that very id."""
+    return edit.id in waiver.edits or (bool(edit.listed_by) and mark_of(waiver) in edit.listed_by)
+
+
 def with_listings(findings: list[Finding], waivers: Sequence[Waiver], context: EditContext) -> list[Finding]:
     """Return one scenario's findings, with `listed_by` set on the edits that a waiver by id covers."""
     waivers = [waiver for waiver in waivers if waiver.cause]

@@ -1,0 +1,4 @@
+prompt: How are things?
+model:
+  - calls: [{tool: status}]
+  - text: Quiet.

@@ -1,0 +1,2 @@
+tier: cassette
+prompt: Say what you noted.

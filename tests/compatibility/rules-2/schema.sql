@@ -1,0 +1,1 @@
+create table refunds (id integer primary key, state text);

@@ -22,7 +22,7 @@ _LOOKALIKE = re.compile("[\u00a0\u2000-\u200b\u2018\u2019\u201c\u201d\u202f\u300
 
 
 def read_text(path: Path, *, max_bytes: int) -> str:
-    """The file as UTF-8 text, less any BOM, with CRLF read as LF."""
+    """Return the file as UTF-8 text, less any BOM, with CRLF read as LF."""
     try:
         return io.TextIOWrapper(_read(path, max_bytes), encoding="utf-8-sig").read()
     except UnicodeDecodeError as error:
@@ -34,12 +34,12 @@ def read_text(path: Path, *, max_bytes: int) -> str:
 
 
 def _read(path: Path, max_bytes: int) -> io.BytesIO:
-    """A pipe or device has no size, so the limit is also held while reading."""
     data = io.BytesIO()
-    with open(path, "rb", opener=_open_at_once) as file:
+    with open(path, "rb", opener=_open_without_waiting) as file:
         size = os.fstat(file.fileno()).st_size
-        while size <= max_bytes and (piece := file.read(MB)):
-            data.write(piece)
+        # A pipe or device has no size, so the limit is also held while reading.
+        while size <= max_bytes and (chunk := file.read(MB)):
+            data.write(chunk)
             size = data.tell()
     if size > max_bytes:
         raise ParityError(
@@ -50,18 +50,20 @@ def _read(path: Path, max_bytes: int) -> io.BytesIO:
     return data
 
 
-def _open_at_once(path: str | Path, flags: int) -> int:
-    """A FIFO that nothing writes to then reads as empty, where it would wait for ever."""
+def _open_without_waiting(path: str | Path, flags: int) -> int:
+    """Open so that a FIFO which nothing writes to reads as empty. A plain open would wait for ever."""
     descriptor = os.open(path, flags | os.O_NONBLOCK)
     os.set_blocking(descriptor, True)
     return descriptor
 
 
 def lookalike_hint(text: str, line: int) -> str:
-    """For a syntax error whose cause cannot be seen. A parser may only notice it a line later."""
-    near = list(enumerate(text.split("\n", line)[:line], 1))[-2:]
-    for number, content in reversed(near):
-        if found := _LOOKALIKE.search(content):
+    """Return a sentence on a look-alike character near a syntax error, or nothing if there is none."""
+    numbered_lines = list(enumerate(text.split("\n", line)[:line], 1))
+    # A parser may notice the character only a line later.
+    for number, content in reversed(numbered_lines[-2:]):
+        found = _LOOKALIKE.search(content)
+        if found:
             return f" Line {number} holds U+{ord(found[0]):04X} {unicodedata.name(found[0])}."
     return ""
 
@@ -72,7 +74,10 @@ def write_atomically(path: Path, content: str | bytes) -> None:
 
 
 def write_together(files: Mapping[Path, str | bytes]) -> None:
-    """A full disk leaves all the old files. A kill may leave some missing, but never old beside new."""
+    """Write several files as one change.
+
+    A full disk leaves all the old files. A kill may leave some missing, but never old beside new.
+    """
     try:
         with ExitStack() as stack:
             drafts = {}
@@ -95,6 +100,7 @@ def write_error(path: Path, error: OSError) -> ParityError:
 
 @contextmanager
 def _draft(folder: Path, content: str | bytes) -> Iterator[Path]:
+    """Yield a hidden, locked file with the content. It is removed afterwards unless it was renamed."""
     folder.mkdir(parents=True, exist_ok=True)
     draft = folder / f".{secrets.token_hex(6)}.draft"
     draft.touch(exist_ok=False)
@@ -117,5 +123,5 @@ def clear_drafts(root: Path, folders: str) -> None:
 
 
 def shown(path: Path) -> str:
-    """The path as the user would type it from the current folder."""
+    """Return the path as the user would type it from the current folder."""
     return min(os.path.relpath(path), str(path), key=len)

@@ -33,6 +33,7 @@ from parity.cli import (
 )
 from parity.cli.options import config_option
 
+# The commands, under the headings that `--help` gives them.
 JOBS: dict[str, list[click.Command]] = {
     "Get started": [demo.demo, init.init, doctor.doctor],
     "Compare two agents": [run.run, accept.accept, judge.judge, bisect.bisect, diff.diff],
@@ -43,6 +44,8 @@ JOBS: dict[str, list[click.Command]] = {
 
 
 class _Commands(click.Group):
+    """Turns every error into a message and the documented exit status, and lists the commands by job."""
+
     def invoke(self, ctx: click.Context) -> Any:
         try:
             return super().invoke(ctx)
@@ -71,18 +74,18 @@ class _Commands(click.Group):
         width = max(map(len, self.commands))
         for job, commands in JOBS.items():
             with formatter.section(job):
-                formatter.write_dl(
-                    [(f"{each.name:{width}}", each.get_short_help_str(200)) for each in commands]
-                )
+                rows = [(f"{command.name:{width}}", command.get_short_help_str(200)) for command in commands]
+                formatter.write_dl(rows)
 
 
 def _stop(status: int, message: str) -> NoReturn:
-    """The status holds even where the output goes to a full disk."""
+    """Print the message and exit. The status holds even where the output goes to a full disk."""
     with suppress(OSError):
         click.echo(visible_lines(message), err=True, nl=bool(message))
-    for stream in filter(None, (sys.stdout, sys.stderr)):
+    for stream in (sys.stdout, sys.stderr):
         try:
-            stream.flush()
+            if stream:
+                stream.flush()
         except OSError:
             # Python would try again as it exits, and then exit 120.
             os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())

@@ -1,4 +1,4 @@
-"""`bisect`."""
+"""`parity bisect`."""
 
 import sys
 
@@ -33,7 +33,8 @@ def bisect(
 
     suite = SuiteOptions(jobs=jobs, reference=old, candidate=new)
     project = options.project().knowing([old, new]).with_agents(old, new)
-    plan, line = suite.plan(project, scenarios, tags), Line.of(project)
+    plan = suite.plan(project, scenarios, tags)
+    line = Line.of(project)
     results = suite.execute(plan).results
     bisection = Bisection(line, plan, results)
     with progress(None) as advance:

@@ -1,4 +1,4 @@
-"""`cassette`."""
+"""`parity cassette`."""
 
 import sys
 from dataclasses import replace
@@ -32,13 +32,12 @@ def record(scenarios: tuple[str, ...], jobs: int | None, reference: str | None) 
     from parity.store.cassettes.folder import Cassettes
 
     plan = _plan(scenarios, reference)
-    entries = [
-        each for each in plan.entries if scenarios or not Cassettes(plan.project).path(each.name).exists()
-    ]
+    cassettes = Cassettes(plan.project)
+    entries = [entry for entry in plan.entries if scenarios or not cassettes.path(entry.name).exists()]
     if not entries:
         click.echo("Every scenario has its cassette. To record one again, name it.")
         return
-    _carry_out(replace(plan, entries=entries), jobs, drift=False)
+    _ask_upstream(replace(plan, entries=entries), jobs, drift=False)
 
 
 @cassette.command()
@@ -47,7 +46,7 @@ def record(scenarios: tuple[str, ...], jobs: int | None, reference: str | None) 
 @options.config_option
 def drift(scenarios: tuple[str, ...], jobs: int | None) -> None:
     """Ask the real model again, and report changed replies."""
-    _carry_out(_plan(scenarios), jobs, drift=True)
+    _ask_upstream(_plan(scenarios), jobs, drift=True)
 
 
 @cassette.command()
@@ -77,15 +76,17 @@ def _plan(scenarios: tuple[str, ...], reference: str | None = None) -> "Plan":
     return make_plan(options.project(reference), scenarios, tiers=["cassette"])
 
 
-def _carry_out(plan: "Plan", jobs: int | None, *, drift: bool) -> None:
+def _ask_upstream(plan: "Plan", jobs: int | None, *, drift: bool) -> None:
     from parity.base.event_loops import run_to_end
     from parity.cli.progress import progress
     from parity.report.recordings import cassette_lines
-    from parity.suite.record_cassettes import CassetteWork, cassette_status
+    from parity.suite.record_cassettes import CassetteRecorder, cassette_status
 
-    work = CassetteWork(plan.project, pool := options.pool(jobs, is_live=True))
+    pool = options.pool(jobs, is_live=True)
+    recorder = CassetteRecorder(plan.project, pool)
+    work = recorder.check_drift if drift else recorder.record
     with progress(len(plan.entries)) as advance:
-        each = work.drift if drift else work.record
-        outcomes = run_to_end(pool.map(each, plan.entries, lambda outcome: advance(outcome.state)))
-    options.echo_lines(cassette_lines(outcomes, plan.project, [work.client, *work.services.clients.values()]))
+        outcomes = run_to_end(pool.map(work, plan.entries, lambda outcome: advance(outcome.state)))
+    clients = [recorder.client, *recorder.services.clients.values()]
+    options.echo_lines(cassette_lines(outcomes, plan.project, clients))
     sys.exit(cassette_status(outcomes))

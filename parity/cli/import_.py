@@ -1,4 +1,4 @@
-"""`import`."""
+"""`parity import`."""
 
 import sys
 from pathlib import Path
@@ -9,7 +9,7 @@ from parity.base.errors import ParityError
 from parity.cli import options
 
 
-def _patterns(context: click.Context, _: click.Parameter, patterns: tuple[str, ...]) -> tuple[str, ...]:
+def _check_patterns(context: click.Context, _: click.Parameter, patterns: tuple[str, ...]) -> tuple[str, ...]:
     from parity.base.userfile import valid_regex
 
     try:
@@ -42,7 +42,7 @@ def _patterns(context: click.Context, _: click.Parameter, patterns: tuple[str, .
     "patterns",
     multiple=True,
     metavar="REGEX",
-    callback=_patterns,
+    callback=_check_patterns,
     help="Also replace what this matches. May be repeated.",
 )
 @click.option("--no-sandbox", is_flag=True, help="Let the sessions' commands run outside a sandbox.")
@@ -65,11 +65,10 @@ def import_(
     """
     from parity.base.event_loops import run_to_end
     from parity.cli.progress import progress
-    from parity.config.project import find_config
     from parity.importers.importing import ScenarioWriter, harvest
     from parity.report.imports import import_lines, reading_lines
 
-    project = options.project(reference) if options.named_config() or reference or find_config() else None
+    project = options.project(reference) if reference or options.has_project() else None
     found = harvest(files, limit, patterns)
     options.echo_lines(reading_lines(found))
     if not found.kept:

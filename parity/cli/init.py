@@ -24,9 +24,9 @@ def init(folder: Path, driver: str) -> None:
     from parity.starter import write_starter
 
     options.echo_lines(f"wrote {shown(path)}" for path in write_starter(folder, driver))
-    there = "" if folder.resolve() == Path.cwd() else f"cd {shlex.quote(str(folder))} && "
+    change_folder = "" if folder.resolve() == Path.cwd() else f"cd {shlex.quote(str(folder))} && "
     click.echo(
-        f"\nNext: {there}parity run\n"
+        f"\nNext: {change_folder}parity run\n"
         "Then put your own agents into parity.toml, and check them with: parity doctor\n"
         "For a first verdict on them: parity run pack:quick"
     )

@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING, get_args
 
 import click
@@ -11,15 +12,18 @@ from parity.cli.suite_options import SuiteOptions
 from parity.scenario.kinds import Tier
 
 if TYPE_CHECKING:
+    from parity.config.project import ProjectFolder
     from parity.suite.plan import Plan
+    from parity.suite.results import Results
 
 
 def stored_plan(
     suite: SuiteOptions, wanted: Sequence[str] = (), tags: Sequence[str] = ()
 ) -> tuple[SuiteOptions, "Plan"]:
-    """With the options of the last run, unless an agent is named."""
-    from pathlib import Path
+    """Return the options and the plan for judging stored runs.
 
+    The options are those of the last run, unless an agent is named.
+    """
     from parity.suite.history import finished_runs
 
     last = finished_runs(suite.project().root)[0].results()
@@ -29,15 +33,22 @@ def stored_plan(
             candidate=last.candidate.name if "--candidate" in last.options else None,
             baseline=suite.baseline or last.from_baseline,
         )
-    every_tier, project = suite._replace(tiers=get_args(Tier)), suite.project()
-    named = [each.file for each in last.results if each.file and not wanted]
-    if packs := {word.partition("/")[0] for word in named if word.startswith("pack:")}:
+    project = suite.project()
+    every_tier = suite._replace(tiers=get_args(Tier))
+    return suite, every_tier.plan(project, wanted or _default_selection(last, every_tier, project), tags)
+
+
+def _default_selection(last: "Results", suite: SuiteOptions, project: "ProjectFolder") -> list[str]:
+    """Return what to judge where the last run went outside the suite. Nothing means the suite."""
+    outside = [result.file for result in last.results if result.file]
+    files = [word for word in outside if Path(word).exists()]
+    packs = sorted({word.partition("/")[0] for word in outside if word.startswith("pack:")})
+    if packs:
         # The pack is not in the suite, and the last run may have been of only one of its scenarios.
-        files = [word for word in named if Path(word).exists()]
-        wanted = [*packs, *files, *every_tier.plan(project, [*packs]).suite]
-    elif any(Path(word).exists() for word in named):
-        wanted = [each.file or each.scenario for each in last.results]
-    return suite, every_tier.plan(project, wanted, tags)
+        return [*packs, *files, *suite.plan(project, packs).suite]
+    if files:
+        return [result.file or result.scenario for result in last.results]
+    return []
 
 
 @click.command()
@@ -64,6 +75,7 @@ def judge(
 
     given = SuiteOptions(as_json=as_json, reference=reference, candidate=candidate, baseline=baseline)
     suite, plan = stored_plan(given, scenarios, tags)
-    keep(plan, results := suite.rejudge(plan))
+    results = suite.rejudge(plan)
+    keep(plan, results)
     suite.show(results, plan.project)
     sys.exit(results.exit_status)

@@ -59,29 +59,41 @@ def project(reference: str | None = None, candidate: str | None = None) -> "Proj
 
 
 def pool(jobs: int | None, scheduler: str | None = None, *, is_live: bool = False) -> "Pool":
-    """Agents that wait for a real model leave the processor idle, but more of them would meet its limits."""
     if scheduler == "":
         raise click.BadParameter(
             "the address is empty. Give one such as tcp://127.0.0.1:8786.", param_hint="--scheduler"
         )
     if scheduler:
-        from parity.suite.dask_pool import Cluster
+        from parity.suite.dask_pool import DaskPool
 
-        return Cluster(scheduler, jobs)
+        return DaskPool(scheduler, jobs)
     from parity.suite.pool import Pool
 
+    # Agents that wait for a real model leave the processor idle, but more of them would meet its limits.
     return Pool(jobs, adapts=not is_live)
 
 
 def config_words() -> list[str]:
-    """What a rerun needs from where the user stands."""
-    return ["--config", str(config)] if (config := named_config()) else []
+    """Return the `--config` option, if a rerun from the user's folder needs it."""
+    config = named_config()
+    return ["--config", str(config)] if config else []
 
 
 def agent_words(reference: str | None, candidate: str | None) -> list[str]:
-    return (["--reference", reference] if reference else []) + (
-        ["--candidate", candidate] if candidate else []
-    )
+    """Return the options that name these agents."""
+    words = []
+    if reference:
+        words += ["--reference", reference]
+    if candidate:
+        words += ["--candidate", candidate]
+    return words
+
+
+def has_project() -> bool:
+    """Return whether `--config` was given, or there is a config here or above."""
+    from parity.config.project import find_config
+
+    return bool(named_config() or find_config())
 
 
 def echo_lines(lines: Iterable[str], *, err: bool = False) -> None:

@@ -20,8 +20,10 @@ def list_pack(scenarios: tuple[str, ...]) -> None:
 
     from parity.scenario.loading import packed
 
-    loaded = [(file.name, file.load()) for file in packed(scenarios)]
-    rows = [(name, " ".join(each.requires), " ".join(each.tags), each.description) for name, each in loaded]
+    rows = []
+    for file in packed(scenarios):
+        scenario = file.load()
+        rows.append((file.name, " ".join(scenario.requires), " ".join(scenario.tags), scenario.description))
     click.echo(tabulate(rows, headers=["scenario", "requires", "tags", "description"], disable_numparse=True))
 
 

@@ -24,20 +24,24 @@ class Advance(Protocol):
 
 @contextmanager
 def progress(total: int | None) -> Iterator[Advance]:
-    """Yields a function to call with each scenario's outcome."""
-    with _bar(total) if sys.stderr.isatty() else _lines(total) as advance:
+    """Yield a function to call with each scenario's outcome."""
+    display = _progress_bar if sys.stderr.isatty() else _log_lines
+    with display(total) as advance:
         yield advance
 
 
 @contextmanager
-def _lines(total: int | None) -> Iterator[Advance]:
-    start, done, is_over = time.monotonic(), 0, threading.Event()
-    last = start
+def _log_lines(total: int | None) -> Iterator[Advance]:
+    start = time.monotonic()
+    last_line_at = start
+    done = 0
+    scenarios_for_a_line = max((total or 0) // _MOST_LINES, 1)
+    is_over = threading.Event()
 
     def say(words: str) -> None:
-        nonlocal last
-        last = time.monotonic()
-        minutes, seconds = divmod(int(last - start), 60)
+        nonlocal last_line_at
+        last_line_at = time.monotonic()
+        minutes, seconds = divmod(int(last_line_at - start), 60)
         count = f" {done}/{total}" if total else ""
         # A full disk or a closed pipe here must not cost the run.
         with suppress(OSError):
@@ -46,14 +50,14 @@ def _lines(total: int | None) -> Iterator[Advance]:
     def advance(outcome: str, name: str = "", news: Sequence[str] = (), /) -> None:
         nonlocal done
         done += 1
-        if name and (done % max((total or 0) // _MOST_LINES, 1) == 0 or done == total):
+        if name and (done % scenarios_for_a_line == 0 or done == total):
             say(f"{name}: {outcome}")
         for line in news:
             say(line)
 
     def keep_alive() -> None:
         while not is_over.wait(1):
-            if time.monotonic() - last >= _QUIET_SECONDS:
+            if time.monotonic() - last_line_at >= _QUIET_SECONDS:
                 say("still running")
 
     threading.Thread(target=keep_alive, daemon=True).start()
@@ -64,7 +68,7 @@ def _lines(total: int | None) -> Iterator[Advance]:
 
 
 @contextmanager
-def _bar(total: int | None) -> Iterator[Advance]:
+def _progress_bar(total: int | None) -> Iterator[Advance]:
     from rich.console import Console
     from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
 
@@ -82,6 +86,7 @@ def _bar(total: int | None) -> Iterator[Advance]:
             outcomes[outcome] += 1
             for line in news:
                 bar.console.out(visible(line), highlight=False)
-            bar.update(task, advance=1, description=", ".join(f"{n} {word}" for word, n in outcomes.items()))
+            counts = ", ".join(f"{count} {word}" for word, count in outcomes.items())
+            bar.update(task, advance=1, description=counts)
 
         yield advance

@@ -28,7 +28,8 @@ def schema(name: "Format | None", out: Path | None) -> None:
 
     if name is None and out is None:
         raise click.UsageError(f"Name one of {', '.join(_NAMES)}, or write them all with --out DIR.")
-    for each in [name] if name else _NAMES:
+    names = [name] if name else _NAMES
+    for each in names:
         text = jsontext.dumps(json_schema(each), indent=True)
         if out is None:
             click.echo(text)

@@ -1,4 +1,4 @@
-"""`serve`."""
+"""`parity serve`."""
 
 import math
 
@@ -54,7 +54,6 @@ def serve(
     """
     import asyncio
 
-    from parity.config.project import find_config
     from parity.server.access import Access
     from parity.server.server import listen, serve_until_signalled, url_of
 
@@ -62,8 +61,9 @@ def serve(
         raise click.BadParameter(
             "it must be a number of seconds. Give one such as 600.", param_hint="--idle-timeout"
         )
-    config = options.project().path if options.named_config() or find_config() else None
-    access, limits = Access(token or None, (host, *hosts)), Limits(max_body, max_runs, idle_timeout)
+    config = options.project().path if options.has_project() else None
+    access = Access(token or None, (host, *hosts))
+    limits = Limits(max_body, max_runs, idle_timeout)
     with listen(host, port, access) as listener:
         url = url_of(listener)
         asyncio.run(serve_until_signalled(listener, config, access, limits, lambda: click.echo(url)))

@@ -73,8 +73,6 @@ class SuiteOptions(NamedTuple):
         return make_plan(project, wanted, tags=tags, tiers=self.tiers, up_to=up_to)
 
     def execute(self, plan: "Plan", *, interactive: bool = False) -> "Stored":
-        from contextlib import nullcontext
-
         from parity.base.event_loops import run_to_end
         from parity.cli.progress import progress
         from parity.report.causes import early_causes
@@ -85,15 +83,19 @@ class SuiteOptions(NamedTuple):
                 "--scheduler cannot go with --interactive, or with --tier live, whose key stays here."
                 " Run those without it."
             )
-        pool = options.pool(1 if interactive else self.jobs, self.scheduler, is_live="live" in self.tiers)
+        jobs = 1 if interactive else self.jobs
+        pool = options.pool(jobs, self.scheduler, is_live="live" in self.tiers)
         suite = SuiteRun(
             plan, pool, baseline=self.baseline, trials=self.trials, interactive=interactive, fresh=self.fresh
         )
-        with nullcontext(lambda *_: None) if interactive else progress(len(plan.entries)) as advance:
-            told = set[str]()
+        if interactive:
+            # The terminal belongs to the agent, so there is no room for progress.
+            return run_to_end(suite.execute(self._rerun_words(), lambda result: None))
+        with progress(len(plan.entries)) as advance:
+            shown_causes: set[str] = set()
 
             def on_result(result: "Result") -> None:
-                advance(result.verdict, result.scenario, early_causes(result, told))
+                advance(result.verdict, result.scenario, early_causes(result, shown_causes))
 
             return run_to_end(suite.execute(self._rerun_words(), on_result))
 
@@ -113,16 +115,20 @@ class SuiteOptions(NamedTuple):
             click.echo("\n" + "\n".join(gate_lines(decision)), err=self.as_json)
 
     def _rerun_words(self) -> list[str]:
+        """Return the options that a rerun needs to ask the same question."""
         words = options.agent_words(self.reference, self.candidate)
         if self.baseline:
             words.append("--baseline")
         if "live" in self.tiers:
-            words += [word for tier in self.tiers for word in ("--tier", tier)]
-        return [*words, "--trials", str(self.trials)] if self.trials else words
+            for tier in self.tiers:
+                words += ["--tier", tier]
+        if self.trials:
+            words += ["--trials", str(self.trials)]
+        return words
 
 
 def suite_options(command: Callable[..., None]) -> Callable[..., None]:
-    """Adds the options, and passes them as one argument, `suite`."""
+    """Add the options to the command, and pass them as one argument, `suite`."""
 
     @wraps(command)
     def bundled(**given: Any) -> None:

@@ -36,9 +36,10 @@ Command = Annotated[list[Word], Field(min_length=1)]
 Packages = Annotated[list[Word], Field(min_length=1)]
 SOURCES = ("git", "npm", "pip")
 _COMMANDS = ("command", "resume", "terminal")
-_OF_A_PAGE = ["page", "attach", "capabilities"]
+_BROWSER_KEYS = ["page", "attach", "capabilities"]
+# By driver, the keys that have no meaning for it.
 UNUSED_BY = {
-    "headless": ["ready", "request", *_OF_A_PAGE],
+    "headless": ["ready", "request", *_BROWSER_KEYS],
     "terminal": [
         "resume",
         "stdin",
@@ -48,13 +49,13 @@ UNUSED_BY = {
         "request",
         "warm",
         "terminal",
-        *_OF_A_PAGE,
+        *_BROWSER_KEYS,
     ],
-    "acp": ["resume", "stdin", "ready", "request", *_OF_A_PAGE],
-    "http": ["resume", "stdin", *_OF_A_PAGE],
+    "acp": ["resume", "stdin", "ready", "request", *_BROWSER_KEYS],
+    "http": ["resume", "stdin", *_BROWSER_KEYS],
     "browser": ["resume", "stdin", "final_text", "usage", "request", "warm"],
 }
-# It cannot be taken for an option, or for a range of commits.
+# A version that cannot be mistaken for an option, or for a range of commits.
 _VERSION = re.compile(r"(?!.*\.\.)\w[\w.+!~^*/@{}-]{0,150}")
 ANSWER_SLOT = re.compile(r"\{text(?:\.json|\.shell)?\}")
 
@@ -72,7 +73,7 @@ class Tool(Strict):
     short_form = "name"
 
     @model_validator(mode="after")
-    def _one_spelling(self) -> Self:
+    def _check_text_is_alone(self) -> Self:
         if self.text and (self.name or self.args):
             raise ValueError('"text" is the whole call, so it takes no "name" or "args"')
         return self
@@ -105,8 +106,9 @@ class AnswerForm(Strict):
     """The answer is a call of this tool."""
 
     @model_validator(mode="after")
-    def _one_form(self) -> Self:
-        if len(given := plain(self)) != 1 or not ANSWER_SLOT.search(jsontext.dumps(given)):
+    def _check_one_form(self) -> Self:
+        given = plain(self)
+        if len(given) != 1 or not ANSWER_SLOT.search(jsontext.dumps(given)):
             raise ValueError('give one of "text", "json" and "call", with "{text}" in it')
         return self
 
@@ -123,7 +125,7 @@ class FinalText(Strict):
     """Searches the list of JSON lines, or a list that holds the one JSON document."""
 
     @model_validator(mode="after")
-    def _says_where(self) -> Self:
+    def _check_not_empty(self) -> Self:
         if not (self.file or self.regex or self.jmespath):
             raise ValueError('give "file", "regex" or "jmespath"')
         return self
@@ -141,7 +143,7 @@ class SessionStore(Strict):
     """This query gives the count, or one row for each message."""
 
     @model_validator(mode="after")
-    def _one_query(self) -> Self:
+    def _check_one_query(self) -> Self:
         if self.filter and self.sql:
             raise ValueError('give "filter" or "sql", not both')
         return self
@@ -188,8 +190,12 @@ class Traits(Strict):
         return False
 
     def ignores(self, path: str) -> bool:
-        folders = [path[:at] for at, character in enumerate(path) if character == "/"]
-        return any(matches(each.rstrip("/"), name) for each in self.ignore for name in [path, *folders])
+        """Return whether `ignore` names the path, or a folder that it is in."""
+        folders = [path[:index] for index, character in enumerate(path) if character == "/"]
+        for pattern in self.ignore:
+            if any(matches(pattern.rstrip("/"), name) for name in [path, *folders]):
+                return True
+        return False
 
 
 class AgentConfig(Traits):
@@ -260,32 +266,37 @@ class AgentConfig(Traits):
 
     @property
     def commands(self) -> dict[str, list[str]]:
-        """Each way in which it is started, by its key."""
-        return {key: words for key in _COMMANDS if (words := getattr(self, key))}
+        """Each command that starts the agent, by its key."""
+        return {key: getattr(self, key) for key in _COMMANDS if getattr(self, key)}
 
     @property
     def in_terminal(self) -> Self:
-        """For an agent that has a `terminal` command."""
+        """The agent as its `terminal` command starts it."""
         unused = {key: type(self).model_fields[key].default for key in UNUSED_BY["terminal"]}
         return self.model_copy(update=unused | {"driver": "terminal", "command": self.terminal})
 
     def why_not_at(self, version: str) -> str | None:
+        """Return why the agent cannot be named with this version, if it cannot."""
         if not self.has_source:
             return 'to name a version, say where the agent comes from, with "git", "npm" or "pip"'
         return None if _VERSION.fullmatch(version) else f"{version[:60]!a} cannot be a version"
 
     def installed_at(self, folder: Path) -> Self:
+        """Return the agent with `{install}` filled in."""
         keys = {*_COMMANDS, "version", "stdin", "env", "home_files", "capabilities", "writable"}
         return self.model_copy(update=fill_json(self.model_dump(include=keys), {"install": str(folder)}))
 
     @property
     def answer_place(self) -> FinalText | None:
-        query = self.request and self.request.resolved.final_text
-        return self.final_text or (FinalText(jmespath=query) if query else None)
+        if self.final_text or not self.request:
+            return self.final_text
+        query = self.request.resolved.final_text
+        return FinalText(jmespath=query) if query else None
 
     @model_validator(mode="after")
-    def _keys_suit_the_driver(self) -> Self:
-        if given := [key for key in UNUSED_BY[self.driver] if getattr(self, key) not in (None, False)]:
+    def _check_driver_keys(self) -> Self:
+        given = [key for key in UNUSED_BY[self.driver] if getattr(self, key) not in (None, False)]
+        if given:
             raise ValueError(f'"{given[0]}" has no meaning with driver = "{self.driver}"')
         if self.driver == "http" and not self.request:
             example = '{ path = "/chat", json = { message = "{prompt}" } }'
@@ -297,7 +308,7 @@ class AgentConfig(Traits):
         return self
 
     @model_validator(mode="after")
-    def _keys_suit_the_face(self) -> Self:
+    def _check_terminal_and_browser_keys(self) -> Self:
         if self.emulator and not (self.driver == "terminal" or self.terminal):
             raise ValueError('"emulator" needs driver = "terminal", or a "terminal" command')
         if self.attach and self.page:
@@ -307,18 +318,18 @@ class AgentConfig(Traits):
         return self
 
     @model_validator(mode="after")
-    def _versions_differ(self) -> Self:
-        """Two versions that started the same program would match whatever had changed."""
+    def _check_versions_differ(self) -> Self:
+        """Refuse a config in which all versions start the same program, since those would always match."""
         sources = [key for key in SOURCES if getattr(self, key)]
-        if sources[1:] or (self.build and not sources):
+        if len(sources) > 1 or (self.build and not sources):
             raise ValueError('give one of "git", "npm" and "pip"')
-        if (packages := self.npm or self.pip) and not any("{version}" in each for each in packages):
+        packages = self.npm or self.pip
+        if packages and not any("{version}" in each for each in packages):
             example = "some-cli@{version}" if self.npm else "some-sdk=={version}"
             raise ValueError(f'"{sources[0]}" needs a package that takes the version, such as "{example}"')
+        settings = [*self.env.values(), *self.home_files.values(), str(self.capabilities)]
         for key, words in self.commands.items():
-            if sources and "{install}" not in "".join(
-                [*words, *self.env.values(), *self.home_files.values(), str(self.capabilities)]
-            ):
+            if sources and "{install}" not in "".join([*words, *settings]):
                 raise ValueError(
                     f'with "{sources[0]}", "{key}" must use {{install}}, or all versions run the same program'
                 )
@@ -326,14 +337,15 @@ class AgentConfig(Traits):
 
     @field_validator("build", mode="before")
     @classmethod
-    def _commands(cls, value: Any) -> Any:
-        if isinstance(value, str) or (isinstance(value, list) and str in map(type, value)):
+    def _check_build_has_no_shell(cls, value: Any) -> Any:
+        commands = value if isinstance(value, list) else [value]
+        if any(isinstance(command, str) for command in commands):
             raise ValueError('there is no shell, so give a list of commands, such as [["npm", "ci"]]')
         return value
 
     @field_validator(*_COMMANDS, "version", mode="before")
     @classmethod
-    def _no_shell(cls, value: Any) -> Any:
+    def _check_command_has_no_shell(cls, value: Any) -> Any:
         if isinstance(value, str):
             raise ValueError('there is no shell, so give a list, such as ["python3", "agent.py", "{prompt}"]')
         return value

@@ -58,45 +58,55 @@ class ServiceConfig(Strict):
     """For `http` and `mcp`, this is the real service, which is asked only while a cassette is recorded."""
 
     @model_validator(mode="after")
-    def _keys_suit_the_kind(self) -> Self:
-        if key := min(self.model_fields_set - {"kind"} - _KEYS[self.kind], default=None):
-            raise ValueError(f'"{key}" has no meaning with kind = "{self.kind}"')
+    def _check_keys_for_kind(self) -> Self:
+        unsuited = sorted(self.model_fields_set - {"kind"} - _KEYS[self.kind])
+        if unsuited:
+            raise ValueError(f'"{unsuited[0]}" has no meaning with kind = "{self.kind}"')
         if self.kind == "mcp" and not self.tools:
             raise ValueError('an MCP server needs "tools"')
-        if problem := self.routes and self.why_unsuited(self.routes):
+        problem = self.why_unsuited(self.routes) if self.routes else None
+        if problem:
             raise ValueError(f"routes: {problem}")
         return self
 
     @property
     def file(self) -> str | None:
-        """Each kind reads at most one."""
-        return self.openapi or self.setup or (self.tools if isinstance(self.tools, str) else None)
+        """The file that describes the service. Each kind reads at most one."""
+        tools_file = self.tools if isinstance(self.tools, str) else None
+        return self.openapi or self.setup or tools_file
 
     def read_file(self, root: Path) -> str:
         return read_text(root / self.file, max_bytes=_MAX_FILE_BYTES) if self.file else ""
 
     def why_unsuited(self, script: str | Routes) -> str | None:
+        """Return why this kind of service cannot take the script, if it cannot."""
         if "routes" not in _KEYS[self.kind]:
-            return (
-                None if isinstance(script, str) else "a database takes the statements that seed it, as text"
-            )
+            if isinstance(script, str):
+                return None
+            return "a database takes the statements that seed it, as text"
+        is_http = self.kind == "http"
         if isinstance(script, str):
-            return f"expected replies by {'route' if self.kind == 'http' else 'tool'}, found text"
-        wrong = next((key for key in script if bool(ROUTE.fullmatch(key)) != (self.kind == "http")), None)
-        wanted = 'a route, such as "GET /orders/*"' if self.kind == "http" else "the name of a tool"
-        return wrong and f'"{wrong}" is not {wanted}'
+            return f"expected replies by {'route' if is_http else 'tool'}, found text"
+        for key in script:
+            is_route = bool(ROUTE.fullmatch(key))
+            if is_http and not is_route:
+                return f'"{key}" is not a route, such as "GET /orders/*"'
+            if is_route and not is_http:
+                return f'"{key}" is not the name of a tool'
+        return None
 
 
 Services = Mapping[str, ServiceConfig]
 
 
 def why_unmatched(scenario: Scenario, services: Services) -> str | None:
-    """Where a scenario's `services` do not fit those that are declared."""
+    """Return how a scenario's `services` do not fit those that are declared, if they do not."""
     for name, script in scenario.services.items():
         if name not in services:
             hint = suggestion(name, services) if services else f"Declare it under [services.{name}]."
             return f'services: no service "{name}" is declared. {hint}'
-        if problem := services[name].why_unsuited(script):
+        problem = services[name].why_unsuited(script)
+        if problem:
             return f"services.{name}: {problem}."
     return None
 

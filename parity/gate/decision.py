@@ -61,7 +61,7 @@ def decide(
         blockers = _regressions(results, earlier)
     else:
         blockers = _failures(results, policy, [] if picked else milestones)
-    blockers += _waiver_problems(results, may_have_expired=earlier is not None)
+    blockers += _waiver_problems(results, allows_expired=earlier is not None)
     if not blockers and not _compared_anything(results, earlier):
         blockers.append(Blocker(status=3, reason="nothing was compared"))
     doubts = doubts or Doubts()
@@ -81,7 +81,7 @@ def _compared_anything(results: Results, earlier: Results | None) -> bool:
     return any(result.verdict in PASSING for result in results.results)
 
 
-def _waiver_problems(results: Results, *, may_have_expired: bool) -> list[Blocker]:
+def _waiver_problems(results: Results, *, allows_expired: bool) -> list[Blocker]:
     reasons = []
     for waiver in results.waivers:
         name = f"the waiver for {waiver.subject}"
@@ -89,7 +89,7 @@ def _waiver_problems(results: Results, *, may_have_expired: bool) -> list[Blocke
             reasons.append(f'{name} has no reason yet: it still reads "{NO_REASON}" Write yours')
         if waiver.state == "unused":
             reasons.append(f"{name} is unused: it covered nothing, so remove it")
-        elif waiver.state == "expired" and not may_have_expired:
+        elif waiver.state == "expired" and not allows_expired:
             reasons.append(f"{name} expired on {waiver.expires}. Renew it, or remove it")
     return [Blocker(status=1, reason=reason) for reason in reasons]
 

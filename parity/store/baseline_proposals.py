@@ -16,8 +16,11 @@ class Proposals:
     baselines: Baselines
 
     def names(self, wanted: Sequence[str] = ()) -> list[str]:
+        """Return the scenarios that have a proposal and that `wanted` picks out. With no `wanted`, all."""
         files = [ScenarioFile(name, self._path(name)) for name in trace_names(self.baselines.proposed)]
-        return [file.name for file in select(files, wanted) if not file.loose] if files else []
+        if not files:
+            return []
+        return [file.name for file in select(files, wanted) if not file.loose]
 
     def propose(self, name: str, trace: Trace) -> None:
         state_folder(self.baselines.project.root)
@@ -27,7 +30,9 @@ class Proposals:
         return Trace.from_file(self._path(name))
 
     def accept(self, name: str, trace: Trace | None = None) -> None:
-        write_atomically(self.baselines.path(name), (trace or self.load(name)).to_json())
+        """Make `trace`, or else the proposal, the scenario's baseline."""
+        accepted = trace or self.load(name)
+        write_atomically(self.baselines.path(name), accepted.to_json())
         self.reject(name)
 
     def reject(self, name: str) -> None:

@@ -18,6 +18,7 @@ from contextlib import suppress
 from functools import cached_property
 from importlib.metadata import version
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from parity.base import Json, jsontext
 from parity.base.errors import ParityError
@@ -25,7 +26,6 @@ from parity.base.files import files_under
 from parity.base.storage import MB, read_text
 from parity.base.userfile import Strict, plain
 from parity.config.project import ProjectFolder
-from parity.run.runner import Runner
 from parity.scenario.model import Scenario
 from parity.store.agent_files import AgentFiles, sources_under
 from parity.store.excluded_files import ExcludedFiles, file_name
@@ -33,6 +33,10 @@ from parity.store.file_digests import EMPTY, STREAM, FileDigests, is_output
 from parity.store.file_listing import list_project, list_repository, parent_folders
 from parity.trace.masking import masks_stamp
 from parity.versions.release import release_in
+
+if TYPE_CHECKING:
+    # Results hold a fingerprint, and reading those should not load the whole runner.
+    from parity.run.runner import Runner
 
 # Digests by the name of what each is of.
 Parts = dict[str, str]
@@ -140,7 +144,7 @@ class Snapshot:
                     f'agents.{agent}.inputs: no file matches "{pattern}". Mend the pattern, or remove it.'
                 )
 
-    def reuse_key(self, runner: Runner) -> str:
+    def reuse_key(self, runner: "Runner") -> str:
         """Return a digest of what must be unchanged for a stored run to stand in for a new one.
 
         It leaves out the project's files, or an edit of the candidate would cost the reference's runs too.

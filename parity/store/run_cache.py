@@ -74,23 +74,10 @@ class RunCache:
         folders = self._other_folders()
         for agent in self._agents.values():
             agent.sources = [folder for folder in folders if self._may_reuse(folder, agent)]
-        last = next((folder for folder in folders if folder.manifest), None)
-        if not self._agents or last is None or not last.is_stopped:
-            return
-        finished = set(scenarios).intersection(last.scenario_names)
-        if not finished:
-            return
-        continued = [name for name, agent in self._agents.items() if last in agent.sources]
-        if continued:
-            only = "" if len(continued) == len(self._agents) else f", for {continued[0]} only"
-            tell(
-                f"Continuing the run that was stopped after {counted(len(finished), 'scenario')}{only}."
-                " To start over, use --fresh."
-            )
-        elif last.fingerprint and last.fingerprint.agents.keys() == self._agents.keys():
-            changed = some(last.fingerprint.changes(self._snapshot.fingerprint))
-            reason = changed or "a file's time, the config or the environment"
-            tell(f"The run that was stopped starts over, since {reason} changed.")
+        stopped = self._stopped_command(folders)
+        finished = set(scenarios).intersection(stopped.scenario_names if stopped else [])
+        if stopped and finished:
+            self._announce(stopped, len(finished))
 
     def discard_stored_runs(self) -> None:
         """Stop all reuse of these agents' earlier runs, or an old rerun could pass for a new run's noise."""
@@ -153,6 +140,28 @@ class RunCache:
                 # On a full disk the edit times stay the condition, which is stricter.
                 with suppress(ParityError):
                     self._folder.allow_reuse(agent.key, _VERIFIED)
+
+    def _stopped_command(self, folders: list[RunFolder]) -> RunFolder | None:
+        """Return the stopped command that this one continues, or else the last one if that was stopped."""
+        for agent in self._agents.values():
+            if agent.sources and not agent.is_fully_known:
+                return agent.sources[0]
+        last = next((folder for folder in folders if folder.manifest), None)
+        return last if last and last.is_stopped else None
+
+    def _announce(self, stopped: RunFolder, finished: int) -> None:
+        continued = [name for name, agent in self._agents.items() if stopped in agent.sources]
+        recorded = stopped.fingerprint
+        if continued:
+            only = "" if len(continued) == len(self._agents) else f", for {continued[0]} only"
+            tell(
+                f"Continuing the run that was stopped after {counted(finished, 'scenario')}{only}."
+                " To start over, use --fresh."
+            )
+        elif recorded and recorded.agents.keys() == self._agents.keys():
+            changed = some(recorded.changes(self._snapshot.fingerprint))
+            reason = changed or "a file's time, the config or the environment"
+            tell(f"The run that was stopped starts over, since {reason} changed.")
 
     def _is_unedited(self, agent: _Agent, now: Snapshot) -> bool:
         edit_times = now.edit_times(agent.runner.name, self._snapshot.fingerprint)

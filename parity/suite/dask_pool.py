@@ -18,19 +18,20 @@ _CONNECT_SECONDS = 10
 _WORKERLESS_SECONDS = 120
 
 
-class Cluster(Pool):
-    """A run whose worker dies is run again from empty folders, and only one outcome of it comes back."""
+class DaskPool(Pool):
+    """Runs agents on a cluster. A run whose worker dies is made again from empty folders, and counts once."""
 
     is_local = False
 
     def __init__(self, address: str, jobs: int | None) -> None:
         super().__init__(jobs)
-        self._address, self._asked_jobs = address, jobs
+        self._address = address
+        self._jobs = jobs
         self._version = version("agent-parity")
         self._client: Any = None
 
     def check(self, runner: Runner) -> None:
-        """The agents need not be on this machine, so each worker checks for itself."""
+        """Check nothing here. The agents need not be on this machine, so each worker checks for itself."""
 
     async def __aenter__(self) -> Self:
         try:
@@ -39,7 +40,7 @@ class Cluster(Pool):
             raise ParityError(
                 "--scheduler needs Dask. Install parity with its extra: pip install '.[dask]'"
             ) from None
-        # It logs a traceback for each error that is raised here in plain words.
+        # Dask logs a traceback for each error that is raised here in plain words.
         logging.getLogger("distributed.client").disabled = True
         try:
             self._client = await Client(  # type: ignore[no-untyped-call]
@@ -51,11 +52,11 @@ class Cluster(Pool):
                 " Check the address, or start one with: dask scheduler"
             ) from None
         try:
-            threads = await self._threads()
+            threads = await self._wait_for_workers()
         except BaseException:
             await self._client.close()
             raise
-        self._throttle = Throttle(self._asked_jobs or threads)
+        self._throttle = Throttle(self._jobs or threads)
         return self
 
     async def __aexit__(self, *error: object) -> None:
@@ -69,11 +70,13 @@ class Cluster(Pool):
         from distributed import KilledWorker
 
         # Not pure, or a second run of the reference would be answered with the first.
-        future = self._client.submit(_run_here, _Job(runner, scenario, self._version), pure=False)
+        future = self._client.submit(_run_on_worker, _Job(runner, scenario, self._version), pure=False)
         outcome = asyncio.ensure_future(future.result())
         try:
-            while not (await asyncio.wait([outcome], timeout=_CONNECT_SECONDS))[0]:
-                await self._threads()
+            while not outcome.done():
+                await asyncio.wait([outcome], timeout=_CONNECT_SECONDS)
+                if not outcome.done():
+                    await self._wait_for_workers()
             recording: Recording = outcome.result()
         except KilledWorker:
             raise ParityError(
@@ -92,10 +95,12 @@ class Cluster(Pool):
             outcome.cancel()
         return recording
 
-    async def _threads(self) -> int:
-        """How many runs the workers take at once. It waits for there to be a worker."""
+    async def _wait_for_workers(self) -> int:
+        """Wait until there is a worker, and return how many runs the workers take at once."""
         for _ in range(_WORKERLESS_SECONDS):
-            if threads := sum((await self._client.nthreads()).values()):
+            threads_by_worker = await self._client.nthreads()
+            threads = sum(threads_by_worker.values())
+            if threads:
                 return int(threads)
             await asyncio.sleep(1)
         raise ParityError(
@@ -105,14 +110,17 @@ class Cluster(Pool):
 
 
 class _Job:
-    """Opaque to Dask, which takes dataclasses and lists among a task's arguments apart."""
+    """One run to make. It is no dataclass, since Dask takes those apart among a task's arguments."""
 
     def __init__(self, runner: Runner, scenario: Scenario, release: str) -> None:
-        self.runner, self.scenario, self.release = runner, scenario, release
+        self.runner = runner
+        self.scenario = scenario
+        self.release = release
 
 
-def _run_here(job: _Job) -> Recording:
-    if (release := version("agent-parity")) != job.release:
+def _run_on_worker(job: _Job) -> Recording:
+    release = version("agent-parity")
+    if release != job.release:
         raise ParityError(
             f"A worker has parity {release}, and this is {job.release}. Install the same release on both."
         )

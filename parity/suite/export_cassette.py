@@ -12,15 +12,17 @@ from parity.suite.plan import Entry
 
 
 def export_cassette(entry: Entry, cassettes: Cassettes, path: Path) -> None:
-    """A step cannot name the workspace, so paths in it become relative."""
+    """Write a scenario whose steps are the cassette's replies."""
     if not cassettes.path(entry.name).exists():
         raise ParityError(f"There is no cassette for {entry.name}. First: parity cassette record")
     if path.exists():
         raise ParityError(f"{shown(path)} exists. Remove it, or name another file with --to.")
     recorded = load_cassette(cassettes.path(entry.name)).script(entry.scenario)
+    # A step cannot name the workspace, so paths in it become relative.
     relative = {"<WORKSPACE>/": "", "<WORKSPACE>": "."}
     steps = [
         [placed(step, relative).model_copy(update={"usage": Usage()}) for step in turn.model]
         for turn in recorded.all_turns
     ]
-    write_atomically(path, recorded.with_steps(steps).model_copy(update={"tier": "scripted"}).to_yaml())
+    scripted = recorded.with_steps(steps).model_copy(update={"tier": "scripted"})
+    write_atomically(path, scripted.to_yaml())

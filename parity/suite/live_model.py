@@ -1,4 +1,4 @@
-"""Both agents against the real model, many times."""
+"""Running both agents against the real model, many times."""
 
 from dataclasses import dataclass, replace
 
@@ -16,18 +16,24 @@ class LiveModel:
     trials: int
 
     async def rounds(self, runners: list[Runner], scenario: Scenario, run: Run) -> list[list[Recording]]:
-        """In step, so that a model that changes, or a cap that is reached, meets both sides alike."""
+        """Return the runs of each round, in which every agent runs once.
 
-        async def one(runner: Runner) -> Recording:
+        The agents go in step, so that a model that changes, or a cap that is reached, meets both alike.
+        """
+
+        async def run_once(runner: Runner) -> Recording:
             forwarding = Forwarding(self.client, scenario)
-            return replace(await run(*forwarding.of(runner)), void=forwarding.trouble)
+            recording = await run(*forwarding.of(runner))
+            return replace(recording, void=forwarding.trouble)
 
         rounds: list[list[Recording]] = []
         while len(rounds) < self.trials and not self.client.why_spent and not _is_hopeless(rounds):
-            rounds.append(await together(*map(one, runners)))
+            rounds.append(await together(*map(run_once, runners)))
         return rounds
 
 
 def _is_hopeless(rounds: list[list[Recording]]) -> bool:
-    """A wrong key or address would otherwise be tried until the cap."""
-    return len(rounds) >= 2 and all(run.void for runs in rounds[-2:] for run in runs)
+    """Return whether the last two rounds were lost. A wrong key would otherwise be tried until the cap."""
+    if len(rounds) < 2:
+        return False
+    return all(run.void for run in [*rounds[-2], *rounds[-1]])

@@ -13,7 +13,7 @@ from parity.run.runner import Runner
 from parity.run.stage import scripted
 from parity.scenario.model import Scenario
 from parity.store.run_cache import RunCache
-from parity.suite.other_model_guard import ModelWatch
+from parity.suite.other_model_guard import OtherModelGuard
 from parity.suite.throttle import AdaptiveSemaphore, Throttle
 from parity.suite.warm_starts import ForkServerPool
 
@@ -34,7 +34,7 @@ class Pool:
 
         With `is_suite`, all runs are stopped if an agent talks to another model.
         """
-        self._model_watch = ModelWatch() if is_suite else None
+        self._model_guard = OtherModelGuard() if is_suite else None
         self._throttle = Throttle(jobs, adapts=adapts)
         self._fork_servers: dict[str, ForkServerPool] = {}
         self._port_locks: defaultdict[int, asyncio.Lock] = defaultdict(asyncio.Lock)
@@ -63,8 +63,8 @@ class Pool:
         return await self.run_anew(runner, scenario)
 
     async def run_anew(self, runner: Runner, scenario: Scenario) -> Recording:
-        if self._model_watch:
-            return await self._model_watch.run(runner, scenario, self._run_holding_port)
+        if self._model_guard:
+            return await self._model_guard.run(runner, scenario, self._run_holding_port)
         return await self._run_holding_port(runner, scenario)
 
     async def map(

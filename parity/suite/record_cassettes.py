@@ -26,20 +26,28 @@ from parity.suite.trial import Sides, Trial
 
 
 def cassette_status(outcomes: list[Outcome]) -> int:
+    """Return the exit status of `parity cassette record` or `drift`."""
     states = {outcome.state for outcome in outcomes}
-    return 1 if "drifted" in states else 0 if states and states <= {"recorded", "unchanged"} else 3
+    if "drifted" in states:
+        return 1
+    return 0 if states and states <= {"recorded", "unchanged"} else 3
 
 
-class CassetteWork:
+class CassetteRecorder:
     def __init__(self, project: ProjectFolder, pool: Pool) -> None:
         self.client = Client(project.upstream)
         self.services = RealServices(project.config.services)
-        self._project, self._pool, self._cassettes = project, pool, Cassettes(project)
+        self._project = project
+        self._pool = pool
+        self._cassettes = Cassettes(project)
 
     async def record(self, entry: Entry) -> Outcome:
-        name, config = entry.name, self._project.config
+        """Run the reference against the real model, and store the cassette if a replay of it holds."""
+        name = entry.name
+        config = self._project.config
         runner = self._pool.runner(self._project, config.reference)
-        if reason := self.client.why_absent or self.services.why_absent or runner.why_not(entry.scenario):
+        reason = self.client.why_absent or self.services.why_absent or runner.why_not(entry.scenario)
+        if reason:
             return Outcome(name, "skipped", [reason])
         forwarding = Forwarding(self.client, entry.scenario)
         async with self.services.visit() as visit:
@@ -49,26 +57,32 @@ class CassetteWork:
             sources = dict.fromkeys(self.services.clients, learner.ask)
             asking = replace(runner, sources=sources, hide=self.services.redact)
             recording = await self._pool.run(*forwarding.of(asking))
-        if reason := visit.why_not_whole or _why_not_kept(forwarding, recording):
+        reason = visit.why_not_whole or _why_not_kept(forwarding, recording)
+        if reason:
             return Outcome(name, "refused", [reason], run=run_info(recording, entry.scenario))
-        path, cassette = self._cassettes.path(name), forwarding.cassette(learner.routes)
-        if is_first := not path.exists():
-            # Even if it does not replay: it was paid for, and a mask can mend that.
+
+        path = self._cassettes.path(name)
+        cassette = forwarding.cassette(learner.routes)
+        is_first = not path.exists()
+        if is_first:
+            # A first cassette is stored even if it does not replay: it was paid for, and a mask can fix that.
             write_atomically(path, cassette.to_json())
-        trial = Trial(
-            Sides(self._pool, config, runner, cassettes=self._cassettes), name, entry.scenario, cassette
-        )
+        sides = Sides(self._pool, config, runner, cassettes=self._cassettes)
+        trial = Trial(sides, name, entry.scenario, cassette)
         [replay] = await trial.run(Role.REFERENCE)
         if replay.misses:
-            kept, miss = "it is stored" if is_first else "the old cassette stays", trial.judgement()
+            kept = "it is stored" if is_first else "the old cassette stays"
+            miss = trial.judgement()
             return Outcome(name, "unsteady", [f"{kept}. In a replay, {miss.reason}"], miss.findings)
         write_atomically(path, cassette.to_json())
         return Outcome(name, "recorded", [counted(len(cassette.entries), "request")])
 
-    async def drift(self, entry: Entry) -> Outcome:
-        if reason := self.client.why_absent:
-            return Outcome(entry.name, "skipped", [reason])
-        if isinstance(cassette := self._cassettes.load(entry.name), Reason):
+    async def check_drift(self, entry: Entry) -> Outcome:
+        """Send the cassette's requests to the real model again, and report replies of another shape."""
+        if self.client.why_absent:
+            return Outcome(entry.name, "skipped", [self.client.why_absent])
+        cassette = self._cassettes.load(entry.name)
+        if isinstance(cassette, Reason):
             return Outcome(entry.name, "unchecked", [cassette.text])
         # An error that was retried says nothing of how the model replies.
         replies = [(index, each) for index, each in enumerate(cassette.entries) if not each.reply.status]
@@ -78,12 +92,15 @@ class CassetteWork:
                 found += [f"requests[{index}]: {change}" for change in await self._changes(each)]
         except Unanswered as reason:
             return Outcome(entry.name, "drifted" if found else "unchecked", [*found, str(reason)])
-        if found or not replies:
-            return Outcome(entry.name, "drifted" if found else "unchecked", found or ["it holds no reply"])
+        if found:
+            return Outcome(entry.name, "drifted", found)
+        if not replies:
+            return Outcome(entry.name, "unchecked", ["it holds no reply"])
         return Outcome(entry.name, "unchanged", [counted(len(replies), "request")])
 
     async def _changes(self, entry: CassetteEntry) -> list[str]:
-        sent, dialects = entry.sent, {dialect.name: dialect for dialect in DIALECTS}
+        sent = entry.sent
+        dialects = {dialect.name: dialect for dialect in DIALECTS}
         if sent.dialect not in dialects:
             raise Unanswered(f'there is no dialect "{sent.dialect}". {suggestion(sent.dialect, dialects)}')
         dialect = dialects[sent.dialect]
@@ -95,7 +112,9 @@ class CassetteWork:
 
 
 def _why_not_kept(forwarding: Forwarding, recording: Recording) -> str | None:
-    scenario, trace = forwarding.scenario, recording.trace
+    """Return why the run is no good as a cassette, if it is not."""
+    scenario = forwarding.scenario
+    trace = recording.trace
     last = forwarding.entries[-1].reply if forwarding.entries else None
     said = f": {str(last.body)[:300].strip()}" if last and last.status else ""
     if forwarding.trouble:

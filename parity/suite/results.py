@@ -4,7 +4,7 @@ import shlex
 from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, Literal, NamedTuple, Self, get_args
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Self, get_args
 
 from pydantic import Field
 
@@ -18,8 +18,11 @@ from parity.compare.judgement import Judgement, Verdict, exit_status
 from parity.compare.waivers import WaiverUse
 from parity.scenario.model import Scenario
 from parity.store.fingerprint import Fingerprint
-from parity.store.runs import ScenarioRecord
 from parity.trace.masking import Mask
+
+if TYPE_CHECKING:
+    # The store loads the whole runner, which `parity diff` does not need.
+    from parity.store.runs import ScenarioRecord
 
 MAX_SHARDS = 10_000
 
@@ -93,7 +96,7 @@ class Used(Strict):
         )
 
     @classmethod
-    def in_scenario(cls, record: ScenarioRecord) -> Self:
+    def in_scenario(cls, record: "ScenarioRecord") -> Self:
         """Return what the runs that a scenario was judged on used."""
         judged = {name for names in record.judged.values() for name in names}
         masks = []

@@ -11,15 +11,27 @@ _RUNS_CONSULTED = 3
 
 
 def by_urgency(plan: Plan) -> list[Entry]:
-    """What failed last time, one quick scenario, and then those that wait, which the rest can run beside."""
-    failed = set[str]()
-    # A damaged old run is no reason not to make a new one.
-    with suppress(ParityError):
-        runs = kept_runs(plan.project.root)[:_RUNS_CONSULTED] if plan.entries[1:] else []
-        failed = {entry.name for entry in failed_part(plan, (run.results() for run in runs)).entries}
-    # It shows a broken set-up at once, and warm runs are tried on it. With `requires`, a side may not run.
-    quick = min(plan.entries, key=lambda e: (e.scenario.may_wait, bool(e.scenario.requires)), default=None)
+    """Return the scenarios in the order in which to begin them.
+
+    First come those that failed last time, then one quick one, and then those that make an agent wait, so
+    that the rest can run beside them.
+    """
+    if len(plan.entries) < 2:
+        return plan.entries
+    failed = _recently_failed(plan)
+    # A quick scenario shows a broken set-up at once, and warm runs are calibrated on it.
+    # One with `requires` is worse for that, since a side may not run.
+    quick = min(plan.entries, key=lambda entry: (entry.scenario.may_wait, bool(entry.scenario.requires)))
     return sorted(
         plan.entries,
-        key=lambda each: (each.name not in failed, each is not quick, not each.scenario.may_wait),
+        key=lambda entry: (entry.name not in failed, entry is not quick, not entry.scenario.may_wait),
     )
+
+
+def _recently_failed(plan: Plan) -> set[str]:
+    # A damaged old run is no reason not to make a new one.
+    with suppress(ParityError):
+        runs = kept_runs(plan.project.root)[:_RUNS_CONSULTED]
+        failed = failed_part(plan, (run.results() for run in runs))
+        return {entry.name for entry in failed.entries}
+    return set()

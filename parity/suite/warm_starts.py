@@ -1,4 +1,4 @@
-"""One agent's warm runs: learning what it imports, checking a warm run against a cold one, and its lanes."""
+"""One agent's warm runs: its fork servers, and the check that a warm run equals a cold one."""
 
 import asyncio
 import sys
@@ -19,20 +19,26 @@ from parity.suite.throttle import usable_cores
 
 class ForkServerPool:
     def __init__(self, runner: Runner, slot: Slot) -> None:
-        self._runner, self._slot = runner, slot
+        self._runner = runner
+        self._slot = slot
+        # The libraries that a fork server imports.
         self._modules: list[str] = []
         self._idle: list[ForkServer] = []
-        self._is_tried = self._is_trusted = False
-        self._trying, self._queue, self._freed = asyncio.Lock(), asyncio.Lock(), asyncio.Event()
-        self._busy, self._opening_seconds = 0, 0.0
+        self._busy = 0
+        self._is_calibrated = False
+        self._is_trusted = False
+        self._calibration_lock = asyncio.Lock()
+        self._queue = asyncio.Lock()
+        self._server_freed = asyncio.Event()
+        self._startup_seconds = 0.0
 
     async def run(self, scenario: Scenario) -> Recording:
-        """Cold, until warm runs have been found to be the same."""
-        # The trial of warm runs plays its scenario three times, while the others wait.
-        async with self._trying:
-            if not (self._is_tried or scenario.may_wait or _may_race(scenario)):
-                self._is_tried = True
-                return await self._try(scenario)
+        """Run the scenario warm, or cold until warm runs have been found to be the same."""
+        # Calibration plays its scenario three times, while the others wait.
+        async with self._calibration_lock:
+            if not (self._is_calibrated or scenario.may_wait or _may_race(scenario)):
+                self._is_calibrated = True
+                return await self._calibrate(scenario)
         if self._is_trusted:
             try:
                 return await self._run_warm(scenario)
@@ -44,7 +50,8 @@ class ForkServerPool:
         while self._idle:
             self._idle.pop().close()
 
-    async def _try(self, scenario: Scenario) -> Recording:
+    async def _calibrate(self, scenario: Scenario) -> Recording:
+        """Learn what the agent imports, and compare a warm run with a cold one. Return the cold one."""
         cold = await self._runner.run(scenario, self._slot)
         try:
             if sys.platform != "linux":
@@ -52,57 +59,63 @@ class ForkServerPool:
             if not reached_model(cold.trace):
                 raise NotWarm("its first run did not reach the model")
             await self._run_warm(scenario)
-            self._modules = self._take_notes().noted("import")
+            self._modules = self._checked_server().noted("import")
             self.close()
             if not self._modules:
                 raise NotWarm("it loads no library before it sets a variable or its folder")
             warm = await self._run_warm(scenario)
-            self._take_notes()
-            judge = Judge(Rules(masks=[*self._runner.masks]))
-            for finding in judge.judge([Evidence(cold.trace)], [Evidence(warm.trace)]).findings:
-                raise NotWarm(f"a warm run differs from a cold one, at {finding.path}")
+            self._checked_server()
+            judge = Judge(Rules(masks=list(self._runner.masks)))
+            findings = judge.judge([Evidence(cold.trace)], [Evidence(warm.trace)]).findings
+            if findings:
+                raise NotWarm(f"a warm run differs from a cold one, at {findings[0].path}")
             self._is_trusted = True
         except NotWarm as error:
             self._give_up(error)
         return cold
 
-    def _take_notes(self) -> ForkServer:
-        """The one lane that there is during the trial."""
+    def _checked_server(self) -> ForkServer:
+        """Return the one fork server that there is during calibration, or raise if it is not sound."""
         if not self._idle:
             raise NotWarm("a run ended the process that it was forked from")
-        self._idle[0].check()
-        return self._idle[0]
+        server = self._idle[0]
+        server.check()
+        return server
 
     async def _run_warm(self, scenario: Scenario) -> Recording:
-        lane, is_fit = await self._take_lane(), False
+        server = await self._acquire_server()
+        is_reusable = False
         try:
-            if not lane.port:
+            if not server.port:
                 start = time.monotonic()
-                await self._runner.open(lane, self._slot)
-                self._opening_seconds = time.monotonic() - start
-                lane.renew()
-            recording = await self._runner.run(scenario, self._slot, lane)
-            is_fit = lane.renew()
+                await self._runner.open(server, self._slot)
+                self._startup_seconds = time.monotonic() - start
+                server.renew()
+            recording = await self._runner.run(scenario, self._slot, server)
+            is_reusable = server.renew()
             return recording
         finally:
             self._busy -= 1
-            self._freed.set()
-            if is_fit:
-                self._idle.append(lane)
+            self._server_freed.set()
+            if is_reusable:
+                self._idle.append(server)
             else:
-                lane.close()
+                server.close()
 
-    async def _take_lane(self) -> ForkServer:
-        """A new one imports all again. So past one a core, it is opened only if none comes free sooner."""
+    async def _acquire_server(self) -> ForkServer:
+        """Return an idle fork server, or a new one.
+
+        A new one imports everything again. So past one a core, it is made only if none comes free sooner.
+        """
         async with self._queue:
             if not self._idle and self._busy >= usable_cores():
-                self._freed.clear()
+                self._server_freed.clear()
                 with suppress(TimeoutError):
-                    async with asyncio.timeout(self._opening_seconds):
-                        await self._freed.wait()
-            lane = self._idle.pop() if self._idle else ForkServer(self._modules)
+                    async with asyncio.timeout(self._startup_seconds):
+                        await self._server_freed.wait()
+            server = self._idle.pop() if self._idle else ForkServer(self._modules)
             self._busy += 1
-            return lane
+            return server
 
     def _give_up(self, error: NotWarm) -> None:
         self._is_trusted = False
@@ -111,7 +124,7 @@ class ForkServerPool:
 
 
 def _may_race(scenario: Scenario) -> bool:
-    """Two cold runs of it may differ too, so it cannot show that a warm one does."""
-    return bool(scenario.conversations) or any(
-        len(step.calls) > 1 or step.interrupt for step in scenario.steps
-    )
+    """Return whether two cold runs of the scenario may differ, which makes it useless for calibration."""
+    if scenario.conversations:
+        return True
+    return any(len(step.calls) > 1 or step.interrupt for step in scenario.steps)

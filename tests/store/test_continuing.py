@@ -73,7 +73,7 @@ def test_the_next_run_goes_on_from_the_finished_scenarios(project, state, stop, 
     assert reused == {"a": 1, "b": 1, "c": 0}
     # Each agent plays `c`, and one more scenario as a check.
     assert len((state / "launches").read_text().split()) == 4
-    (project.root / "j").write_text(project("judge", "--json").stdout)
+    assert project("judge").returncode == 0
     messages, reused = run(project)
     assert ("Continuing" in messages, sum(reused.values())) == (False, 3 if both else 0)
 

@@ -1,0 +1,3 @@
+prompt: Say hi.
+model:
+  - text: Hello.

@@ -1,0 +1,3 @@
+prompt: Log in.
+model:
+  - text: Done.

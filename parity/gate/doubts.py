@@ -10,7 +10,8 @@ from parity.config.project import ProjectFolder
 from parity.gate.decision import Doubts
 from parity.scenario.loading import discover
 from parity.store.baselines import Baselines, trace_names
-from parity.store.fingerprint import Fingerprint, Snapshot
+from parity.store.fingerprint import Fingerprint
+from parity.store.snapshot import Snapshot
 from parity.suite.execute import installed_version
 from parity.suite.pool import Pool
 from parity.suite.results import Judged, Results, Shard

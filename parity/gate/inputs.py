@@ -17,6 +17,7 @@ from parity.store.fingerprint import changed_parts
 from parity.store.runs import RESULTS_FILE, RunFolder
 from parity.suite.aggregate import tally
 from parity.suite.plan import Plan, make_plan, plan_of_results
+from parity.suite.plan_parts import plan_parts
 from parity.suite.results import Results, Used, load_results
 from parity.suite.shards import Stored, stored_results
 
@@ -92,7 +93,8 @@ def given_results(paths: Sequence[Path], needed: Plan) -> Stored:
 def _check_judged_under_todays_rules(project: ProjectFolder, results: Results) -> None:
     if results.judged is None or results.judged.fingerprint is None:
         return
-    now = plan_of_results(project, results.by_name).suite_parts(baseline=results.from_baseline)
+    plan = plan_of_results(project, results.by_name)
+    now = plan_parts(plan, baseline=results.from_baseline)
     changed = changed_parts(results.judged.fingerprint.suite, now)
     if changed:
         raise ParityError(

@@ -1,6 +1,5 @@
 """The files of a project that are no part of any agent: parity's own, and those that agents write."""
 
-import os
 import re
 from collections.abc import Iterable
 from contextlib import suppress
@@ -8,6 +7,7 @@ from pathlib import Path
 
 from parity.config.project import FILE_NAME, ProjectFolder
 from parity.store.agent_files import AgentFiles, is_source
+from parity.store.file_digests import file_name
 
 MARKDOWN_REPORT = "PARITY_REPORT.md"
 HTML_REPORT = "reports/parity.html"
@@ -22,17 +22,6 @@ _START_OF_A_STORED_FILE = re.compile(rb'\s*\{\s*"schema": ?\d')
 _DRAFT = re.compile(r"(^|/)\.[0-9a-f]{12}\.draft$")
 # CI downloads the folder of a shard's run, which is named by a ULID, to any place.
 _RUN_FOLDER = re.compile(r"(^|/)[0-9A-HJKMNP-TV-Z]{26}/")
-
-
-def file_name(root: Path, path: Path) -> str:
-    """Return what a fingerprint calls the file, so that the name is the same in every checkout.
-
-    That is the path from the project's folder, unless the two have only the top folder in common.
-    """
-    text = str(path)
-    if text.startswith(f"{root}/") and "/../" not in text:
-        return text.removeprefix(f"{root}/")
-    return text if path.parts[:2] != root.parts[:2] else os.path.relpath(path, root)
 
 
 class ExcludedFiles:

@@ -83,6 +83,17 @@ class FileDigests:
         return digest
 
 
+def file_name(root: Path, path: Path) -> str:
+    """Return what a fingerprint calls the file, so that the name is the same in every checkout.
+
+    That is the path from the project's folder, unless the two have only the top folder in common.
+    """
+    text = str(path)
+    if text.startswith(f"{root}/") and "/../" not in text:
+        return text.removeprefix(f"{root}/")
+    return text if path.parts[:2] != root.parts[:2] else os.path.relpath(path, root)
+
+
 def is_output(digest: str | None) -> bool:
     """Return whether the digest is that of a file which holds parity's own output."""
     return digest is not None and (digest == STREAM or digest.startswith(RESULTS))

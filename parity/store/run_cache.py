@@ -22,8 +22,8 @@ from parity.run.recording import Recording
 from parity.run.runner import Run, Runner
 from parity.run.stage import scripted
 from parity.scenario.model import Scenario
-from parity.store.fingerprint import Snapshot
 from parity.store.runs import RunFolder, run_folders
+from parity.store.snapshot import Snapshot
 
 _LABELS = ("description", "tags", "milestone")
 # The condition for reusing the runs of a command that saw, as it ended, that the agent had not been edited.

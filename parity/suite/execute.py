@@ -18,13 +18,15 @@ from parity.run.upstream.client import Client
 from parity.scenario.model import Scenario
 from parity.store.baselines import Baselines, recorded_version
 from parity.store.cassettes.folder import Cassettes
-from parity.store.fingerprint import Fingerprint, Snapshot
+from parity.store.fingerprint import Fingerprint
 from parity.store.run_cache import RunCache
 from parity.store.runs import Manifest, RunFolder, RunRecord, ScenarioRecord, new_folder
+from parity.store.snapshot import Snapshot
 from parity.suite.aggregate import tally
 from parity.suite.history import save_results
 from parity.suite.live_model import LiveModel
 from parity.suite.plan import Entry, Plan
+from parity.suite.plan_parts import entry_parts
 from parity.suite.pool import Pool
 from parity.suite.results import AgentInfo, Result, Results, RunInfo, Used
 from parity.suite.scenario_order import by_urgency
@@ -169,7 +171,7 @@ class SuiteRun:
         return [by_name[entry.name] for entry in self._plan.entries]
 
     async def _run_scenario(self, folder: RunFolder, cache: RunCache, entry: Entry) -> Result:
-        parts = self._plan.scenario_parts(entry, baseline=self._from_baseline)
+        parts = entry_parts(self._plan, entry, baseline=self._from_baseline)
         start = time.monotonic()
         trial = Trial(self._sides, entry.name, entry.scenario)
         with cache.collect() as reusable_runs:

@@ -15,9 +15,6 @@ from parity.config.services import why_unmatched
 from parity.scenario.kinds import FREE, Tier
 from parity.scenario.loading import ScenarioFile, discover, load_all, select
 from parity.scenario.model import Scenario
-from parity.store.baselines import Baselines
-from parity.store.cassettes.folder import Cassettes
-from parity.store.fingerprint import Parts, scenario_parts, suite_parts
 from parity.suite.results import MilestoneInfo, Results, Shard
 
 _MAX_PROBLEMS_SHOWN = 20
@@ -80,22 +77,6 @@ class Plan:
         if file is None:
             return name in self.suite
         return file.startswith("pack:") or Path(file).exists()
-
-    def scenario_parts(self, entry: Entry, *, baseline: bool) -> Parts:
-        """Return the parts of the fingerprint that bear on the runs of one scenario."""
-        return scenario_parts(self.project, entry.scenario, self._stored_files(entry, baseline))
-
-    def suite_parts(self, *, baseline: bool) -> Parts:
-        """Return the parts of the fingerprint that bear on the verdicts, apart from the agents."""
-        scenarios = {entry.name: entry.scenario for entry in self.entries}
-        stored_files = [path for entry in self.entries for path in self._stored_files(entry, baseline)]
-        return suite_parts(self.project, scenarios, stored_files)
-
-    def _stored_files(self, entry: Entry, baseline: bool) -> list[Path]:
-        files = [Cassettes(self.project).path(entry.name)]
-        if baseline:
-            files.append(Baselines(self.project).path(entry.name))
-        return files
 
 
 def make_plan(

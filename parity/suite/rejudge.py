@@ -13,11 +13,13 @@ from parity.compare.verdict import Judge
 from parity.generate.adaptation import is_out_of_date
 from parity.store.baseline_migrations import as_recorded
 from parity.store.cassettes.folder import Cassettes
-from parity.store.fingerprint import Fingerprint, Snapshot, changed_parts
+from parity.store.fingerprint import Fingerprint, changed_parts
 from parity.store.runs import Manifest, RunRecord, ScenarioRecord, new_folder
+from parity.store.snapshot import Snapshot
 from parity.suite.aggregate import tally
 from parity.suite.history import FinishedRun, kept_runs, save_results
 from parity.suite.plan import Entry, Plan
+from parity.suite.plan_parts import entry_parts, plan_parts
 from parity.suite.results import Judged, Result, Results, Used
 
 # No rule bears on these reasons, and the traces do not show them, so the stored verdict stands.
@@ -132,7 +134,7 @@ def _describe_sources(plan: Plan, sources: dict[str, _Source], newest: _Source) 
     elif changed:
         doubts.append(f"the runs are out of date: {some(changed)} changed since they were stored")
 
-    suite = plan.suite_parts(baseline=newest.manifest.from_baseline)
+    suite = plan_parts(plan, baseline=newest.manifest.from_baseline)
     return Judged(
         inputs=jsontext.digest(suite),
         runs={name: source.folder.path.name for name, source in sources.items()},
@@ -175,7 +177,7 @@ def _judge_runs(plan: Plan, entry: Entry, source: _Source, record: ScenarioRecor
     scenario = entry.scenario
     stored = source.by_name[entry.name]
     from_baseline = source.manifest.from_baseline
-    changed = changed_parts(record.parts, plan.scenario_parts(entry, baseline=from_baseline))
+    changed = changed_parts(record.parts, entry_parts(plan, entry, baseline=from_baseline))
     if changed:
         raise _OutOfDate(f"{' and '.join(changed)} changed")
     if is_out_of_date(record.adaptation, scenario, config):

@@ -12,6 +12,7 @@ from parity.config.project import ProjectFolder
 from parity.store.fingerprint import Fingerprint, changed_parts
 from parity.suite.aggregate import tally
 from parity.suite.plan import Plan, plan_of_results
+from parity.suite.plan_parts import plan_parts
 from parity.suite.results import AgentInfo, Results, Shard, Used
 
 
@@ -26,7 +27,7 @@ def split(plan: Plan, index: int, total: int, *, baseline: bool) -> Plan:
                 f"--shard splits the project's scenarios, and {shown(entry.file.path)} is not one."
                 " Run that file by itself."
             )
-    suite = plan.suite_parts(baseline=baseline)
+    suite = plan_parts(plan, baseline=baseline)
     shard = Shard(
         index=index, total=total, inputs=jsontext.digest(suite), fingerprint=Fingerprint(suite=suite)
     )
@@ -42,7 +43,7 @@ def join(project: ProjectFolder, loaded: list[tuple[Path, Results]]) -> tuple[Re
     plan = plan_of_results(project.with_agents(first.reference.name, first.candidate.name), outcomes)
     # Shards that have no fingerprint serve for a report, and the gate refuses them.
     if shards[0].fingerprint:
-        changed = changed_parts(shards[0].fingerprint.suite, plan.suite_parts(baseline=first.from_baseline))
+        changed = changed_parts(shards[0].fingerprint.suite, plan_parts(plan, baseline=first.from_baseline))
         if changed:
             raise ParityError(
                 f"The shards are from other inputs: {some(changed)} changed since they ran. Run them again."

@@ -10,7 +10,7 @@ import pytest
 
 from parity.config.project import load_project
 from parity.store import file_digests
-from parity.store.fingerprint import Snapshot
+from parity.store.snapshot import Snapshot
 from parity.suite.results import Results
 from tests.projects import HELLO, Project
 

@@ -8,7 +8,7 @@ import pytest
 from parity.base.errors import ParityError
 from parity.config.project import load_project
 from parity.run.runner import Runner
-from parity.store.fingerprint import Snapshot
+from parity.store.snapshot import Snapshot
 from parity.trace.masking import Mask
 from tests.projects import ECHO, HELLO, SOUND, agent_command, failing, writable
 from tests.versions.sources import RUNS, SHOUTS, commit, configure

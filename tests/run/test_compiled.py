@@ -20,7 +20,8 @@ def cache(tmp_path, monkeypatch):
 def python(tmp_path):
     """With a library that has no bytecode."""
     subprocess.run([sys.executable, "-m", "venv", "--without-pip", tmp_path / "venv"], check=True)
-    (library := next(tmp_path.glob("venv/lib/*/site-packages")) / "library").mkdir()
+    library = next(tmp_path.glob("venv/lib/*/site-packages")) / "library"
+    library.mkdir()
     (library / "__init__.py").touch()
     return tmp_path / "venv/bin/python"
 
@@ -52,7 +53,8 @@ def test_bytecode_that_is_there_is_used(tmp_path, cache, python):
 @pytest.mark.parametrize("sandbox", [False, True])
 def test_node_is_given_a_cache_without_a_variable(tmp_path, cache, sandbox):
     require_program("node")
-    (script := tmp_path / "agent").write_text(
+    script = tmp_path / "agent"
+    script.write_text(
         "#!/usr/bin/env node\n"
         "require('fs').writeFileSync(require('path').dirname(process.execArgv[1]) + '/written', '');\n"
         "console.log(process.argv.slice(2), Object.keys(process.env).filter(name => /^NODE/.test(name)))"

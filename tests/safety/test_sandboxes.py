@@ -43,7 +43,8 @@ def test_a_bubblewrap_that_confines_nothing_is_not_trusted(project, tmp_path):
 
 def test_no_change_to_a_file_no_connection_and_no_signal_gets_out(project, sandbox, tmp_path):
     (tmp_path / "own").mkdir()
-    (file := tmp_path / "own/file").write_text("precious")
+    file = tmp_path / "own/file"
+    file.write_text("precious")
     with (
         tempfile.TemporaryDirectory() as short,
         socket.socket(socket.AF_UNIX) as local,

@@ -60,7 +60,8 @@ def chat(session, prompt):
     history = histories.setdefault(session, [])
     history.append({"role": "user", "content": prompt})
     while True:
-        history.append(message := ask(SYSTEM, history, tools=["work"]))
+        message = ask(SYSTEM, history, tools=["work"])
+        history.append(message)
         if not message.get("tool_calls"):
             return message["content"]
         for call in message["tool_calls"]:

@@ -27,7 +27,8 @@ async def names(client):
     while True:
         page = await client.list_tools(cursor=cursor)
         found.append([each.name for each in page.tools])
-        if not (cursor := page.next_cursor):
+        cursor = page.next_cursor
+        if not cursor:
             return found
 
 async def call(client, name, **args):

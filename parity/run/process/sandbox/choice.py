@@ -17,10 +17,10 @@ from parity.run.process.sandbox.confinement import BARE_BUBBLEWRAP, BUBBLEWRAP, 
 from parity.run.process.sandbox.refusals import read_guard_events
 
 _TRIAL = """
-import _socket, sys
+import socket, sys
 open("inside", "w")
 file, address = sys.argv[1], ("127.0.0.1", int(sys.argv[2]))
-for attempt in (lambda: open(file, "w"), lambda: _socket.socket().connect(address)):
+for attempt in (lambda: open(file, "w"), lambda: socket.socket().connect(address)):
     try:
         attempt()
     except OSError:

@@ -35,7 +35,8 @@ class Writer:
         self.cancelled.clear()
         mini.messages.append({"role": "user", "content": prompt[0].text})
         while True:
-            mini.messages.append(reply := mini.ask())
+            reply = mini.ask()
+            mini.messages.append(reply)
             if not reply.get("tool_calls"):
                 text = schema.TextContentBlock(text=reply["content"])
                 await self.client.session_update(session_id, schema.AgentMessageChunk(content=text))

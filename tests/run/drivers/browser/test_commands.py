@@ -63,7 +63,8 @@ def test_nothing_is_left_running_after_a_kill(project, tmp_path, face):
     else:
         code, both = "open('up', 'w')" + STAY, f'driver = "terminal"\nemulator = "{require_emulator(face)}"'
         project.set_up(code, code, {"a": {"terminal": [{"wait": "never"}, {"capture": "a"}]}}, both=both)
-    (temp := tmp_path / "t").mkdir()
+    temp = tmp_path / "t"
+    temp.mkdir()
     words, environment = [sys.executable, "-m", "parity", "run", "-j2"], os.environ | {"TMPDIR": str(temp)}
     with subprocess.Popen(words, cwd=project.root, env=environment) as owner:
         try:

@@ -128,7 +128,8 @@ def test_an_error_counts_whole_even_after_the_last_capture(tmp_path):
 
 
 def test_a_page_that_shows_a_secret_has_no_screenshot(tmp_path, monkeypatch):
-    monkeypatch.setenv("MY_API_KEY", secret := "sk-0123456789abcdef0123")
+    secret = "sk-0123456789abcdef0123"
+    monkeypatch.setenv("MY_API_KEY", secret)
     recording = record(tmp_path, f"<p>{secret}</p>", CAPTURE, pass_env=["MY_API_KEY"])
     assert recording.pictures == {}
     assert not [name for name, data in recording.files().items() if secret.encode() in data]

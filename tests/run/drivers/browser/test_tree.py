@@ -88,7 +88,8 @@ def test_what_a_user_would_notice_gives_another_tree(page):
 
 
 def test_a_link_within_a_page_from_a_file_reads_as_one_within_a_site(page, tmp_path):
-    (file := tmp_path / "index.html").write_text("<a href=help/a.html#b>In</a><a href=../c.html>Out</a>")
+    file = tmp_path / "index.html"
+    file.write_text("<a href=help/a.html#b>In</a><a href=../c.html>Out</a>")
     with closing(page.context.browser.new_page()) as other:
         other.goto(file.as_uri())
         lines = json.loads(other.evaluate(SCRIPT, ["read"]))["lines"][1:]

@@ -11,7 +11,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 
 from parity.base import supervisor
-from parity.run.process.sandbox.guard import files, landlock, network, seccomp
+from parity.run.process.sandbox.guard import file_rules, landlock, network_rules, seccomp
 from parity.run.process.sandbox.guard.event_log import EventLog
 
 LANDLOCK = "Landlock"
@@ -25,16 +25,16 @@ class Guard:
         self._is_shared = kind == LANDLOCK
         self._writable = [*writable, "/dev/shm" if self._is_shared else "/dev"]
         log = EventLog(writable[0])
-        self._files = files.FileRules(self._writable, log)
-        self._network = network.NetworkRules(self._files, log, is_shared=self._is_shared)
+        self._files = file_rules.FileRules(self._writable, log)
+        self._network = network_rules.NetworkRules(self._files, log, is_shared=self._is_shared)
         self._namespaces = {name: os.readlink(f"/proc/self/{name}") for name in ("ns/mnt", "ns/net")}
 
     def confine(self, guard: socket.socket) -> None:
         """Restrict the calling process, and send the seccomp listener to the guard over the socket."""
         seccomp.checked(seccomp.libc.prctl(_PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0))
-        intercepted = [*files.CALLS, *network.CALLS]
+        intercepted = [*file_rules.CALLS, *network_rules.CALLS]
         if self._is_shared:
-            landlock.restrict([*self._writable, *files.DEVICES, files.DEVICES_BELOW, "/proc"])
+            landlock.restrict([*self._writable, *file_rules.DEVICES, file_rules.DEVICES_BELOW, "/proc"])
             intercepted.append("kill")
         listener = seccomp.install(intercepted, is_strict=self._is_shared)
         rights = (socket.SOL_SOCKET, socket.SCM_RIGHTS, struct.pack("i", listener))
@@ -57,7 +57,7 @@ class Guard:
         try:
             if call.name == "kill":
                 return _check_signal(call)
-            if call.name in network.CALLS:
+            if call.name in network_rules.CALLS:
                 return None if self._has_own_namespace(call, "ns/net") else self._network.check(call)
             if not self._is_shared and self._has_own_namespace(call, "ns/mnt"):
                 return None

@@ -8,7 +8,7 @@ from contextlib import suppress
 
 from parity.run.process.sandbox.guard import event_log
 from parity.run.process.sandbox.guard.event_log import EventLog
-from parity.run.process.sandbox.guard.files import FileRules, resolve_path
+from parity.run.process.sandbox.guard.file_rules import FileRules, resolve_path
 from parity.run.process.sandbox.guard.seccomp import SystemCall
 
 CALLS = ("bind", "connect", "sendto", "sendmsg", "sendmmsg")

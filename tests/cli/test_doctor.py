@@ -116,26 +116,23 @@ def test_an_agent_with_services_is_sent_to_a_scenario_of_its_own(project):
 
 
 @pytest.mark.parametrize(
-    ("agents", "is_written"),
+    "agents",
     [
-        ('[agents.a]\ncommand = ["x"]', True),
-        ('[agents.a]\ncommand = ["x"]\n[agents.a.tools]\nbash = "sh"\n\n# Next.\n[gate]\n', True),
-        (
-            '[agents."a"]\nstdin = """\n[agents.a]\ntools.read = 1\n"""\ncommand = [\n"x"]\ntools.read = "old"\n',
-            True,
-        ),
-        ('agents.a.command = ["x"]\n', True),
-        ('agents = { a = { command = ["x"] } }\n', False),
+        '[agents.a]\ncommand = ["x"]',
+        '[agents.a]\ncommand = ["x"]\n[agents.a.tools]\nbash = "sh"\n\n# Next.\n[gate]\n',
+        '[agents."a"]\nstdin = """\n[agents.a]\ntools.read = 1\n"""\ncommand = [\n"x"]\ntools.read = "old"\n',
+        'agents.a.command = ["x"]\n',
+        'agents = { a = { command = ["x"] } }\n',
     ],
 )
-def test_a_key_is_written_wherever_its_table_is(project, agents, is_written):
+def test_a_key_is_written_wherever_its_table_is(project, agents):
     project.config.write_text('reference = "a"\ncandidate = "a"\n' + agents)
     before = load_project(project.root)
     file = ConfigEditor(before)
-    assert file.assign(["agents", "a", "tools", "read"], {"name": "cat"}) == is_written
+    assert file.assign(["agents", "a", "tools", "read"], {"name": "cat"})
     file.save()
     old, new = before.config.agents["a"], load_project(project.root).config.agents["a"]
-    tools = old.tools | ({"read": Tool(name="cat")} if is_written else {})
+    tools = old.tools | {"read": Tool(name="cat")}
     assert new == old.model_copy(update={"tools": tools})
 
 

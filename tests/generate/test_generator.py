@@ -180,10 +180,13 @@ def test_an_edit_names_a_file_that_is_there_and_holds_the_old_text(scenario):
 
 @given(
     scenarios(
-        {"greet": takes(name=STRING)}, values={"greet": {"name": ["Ada", "Bo"]}}, without=["near-misses"]
+        {"greet": takes(name=STRING)},
+        allow=["greet"],
+        values={"greet": {"name": ["Ada", "Bo"]}},
+        without=["near-misses"],
     )
 )
-def test_a_pool_supplies_an_arguments_values(scenario):
+def test_the_users_values_are_the_only_ones_of_an_argument(scenario):
     assert {call.args["name"] for call in scenario.calls if call.offered} <= {"Ada", "Bo"}
 
 

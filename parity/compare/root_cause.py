@@ -165,6 +165,11 @@ def _is_partial(finding: Finding) -> bool:
     return any(edit.is_partial for edit in finding.edits)
 
 
+def is_divergence(finding: Finding) -> bool:
+    """Whether the two runs go different ways here: one ends otherwise, or goes on where the other stops."""
+    return finding.facet == "settle_phase" or finding.path.parts == ("requests",) or _is_lone_call(finding)
+
+
 def _is_lone_call(finding: Finding) -> bool:
     is_whole_call = finding.facet == "tool_calls" and len(finding.path.parts) == 2
     return is_whole_call and finding.kind in ("missing", "extra")
@@ -173,7 +178,7 @@ def _is_lone_call(finding: Finding) -> bool:
 def _as_divergence(edit: Edit, root: Finding, timeline: "_Timeline", context: EditContext) -> Edit:
     """Give a root its cause by how the runs diverged, in whichever facet that shows first."""
     is_ending = root.facet == "settle_phase"
-    if not (is_ending or root.path.parts == ("requests",) or _is_lone_call(root)):
+    if not is_divergence(root):
         return edit
     ours, theirs = timeline.request_counts
     our_error, their_error = context.errors

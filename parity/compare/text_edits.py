@@ -22,7 +22,9 @@ _MAX_WORD_CHANGES = 200
 MIN_REWORDING = 4
 # In a pattern, this stands for any text that comes from the scenario.
 SCRIPTED = "<SCRIPTED>"
-_BEFORE_LINE_NUMBER = re.compile(r"""(?:\.\w{1,5}:(?:\d+:)?|\.\w{1,5}["'], line )\Z""")
+# The start of a line of a stack trace, in Node, the JVM or Python. Within JSON, the line break is escaped.
+_STACK_FRAME = re.compile(r"""(?:^|\n|\\n)[ \t]+(?:at \S|File \\?"[^"]+", line )""")
+_LINE_BREAK = re.compile(r"\n|\\n")
 _TEMPLATE_SIGNS = ("$", "%", "\\", "{", "&")
 _POSITIONS = {
     "start": "at the start",
@@ -164,7 +166,18 @@ def _edit(change: TextChange, reference: str, context: TextContext) -> DraftEdit
         edit = _insertion_or_deletion(
             named, where(change, reference) if reference or words_of(added) else "end", context
         )
+    if _is_in_stack_trace(change, reference):
+        words = f"in a stack trace: {edit.words}"
+        edit = replace(edit, words=words, pattern="stack trace", spans_facets=True, is_wording=False)
     return replace(edit, at=change.at)
+
+
+def _is_in_stack_trace(change: TextChange, reference: str) -> bool:
+    """Whether a change lies within a frame of a stack trace, or adds or removes such frames."""
+    offset = change.at[0]
+    line_so_far = _LINE_BREAK.split(reference[max(offset - _LONG * 2, 0) : offset])[-1]
+    changed = change.removed or change.added
+    return bool(_STACK_FRAME.match(line_so_far + changed) or _STACK_FRAME.match(changed))
 
 
 def _with_key(edit: DraftEdit, change: TextChange, reference: str) -> DraftEdit:
@@ -200,8 +213,6 @@ def _replacement(change: TextChange, reference: str, context: TextContext) -> Dr
         return DraftEdit(words, exact, ["space", len(added) > len(removed)], is_wording=True)
     if NUMBER.fullmatch(removed) and NUMBER.fullmatch(added):
         label = word_before(reference, offset)
-        if _BEFORE_LINE_NUMBER.search(reference[max(offset - 40, 0) : offset]):
-            label = "line number"
         words = f"{label or ''} {removed} → {added}".lstrip()
         return DraftEdit(words, exact, ["number", label or exact], spans_facets=True)
     if PLACEHOLDER.fullmatch(removed) and PLACEHOLDER.fullmatch(added):

@@ -45,7 +45,7 @@ class Attempt:
     @cached_property
     def symptoms(self) -> list[Symptom]:
         """Every symptom, also those whose findings are waived or flaky."""
-        return symptoms(self.scenario, self.judgement.findings, [run.stderr_tail for run in self.runs])
+        return symptoms(self.scenario, self.judgement.findings)
 
     @property
     def served(self) -> list[int]:

@@ -1,4 +1,4 @@
-"""From an example that diverged to saved scenarios, one for each new cause."""
+"""Shrinking and confirming an example that diverged, and saving a scenario for each new cause."""
 
 import math
 import re
@@ -12,7 +12,7 @@ from parity.compare.evidence import why_incomplete
 from parity.compare.facets.shared import Finding
 from parity.compare.judgement import Judgement, Reason, ReasonCode
 from parity.fuzz.attempts import Attempt, Attempts
-from parity.fuzz.symptoms import PARTING, Known, Symptom
+from parity.fuzz.symptoms import DIVERGENCE, KnownCauses, Symptom
 from parity.generate.shrinking import size, smaller
 from parity.scenario.model import Scenario
 from parity.suite.results import Result
@@ -35,81 +35,87 @@ class Causes:
         self.deadline = math.inf
         self._attempts = attempts
         self._out, self._flaky_folder = out, flaky_folder
-        self._known = Known()
+        self._known = KnownCauses()
         self._places: list[tuple[str, ...]] = []
         self._flaky_places: set[tuple[str, ...]] = set()
 
     def learn(self, attempt: Attempt, name: str, file: str | None) -> None:
         """Take a scenario that the user already has as accounting for what it shows."""
         if attempt.judgement.verdict in ("diverged", "waived"):
-            self._known.add_cause(attempt.symptoms)
+            self._known.add_shrunk(attempt.symptoms)
             reason = "this was known before the campaign"
             self.found.append(
                 Result.judged(attempt.judgement, name, attempt.scenario, file=file, reason=reason)
             )
 
     async def examine(self, attempt: Attempt) -> None:
-        if not self._new(attempt):
+        if not self._unknown_symptoms(attempt):
             return
         attempt = await self._attempts.with_noise_marked(attempt)
         for symptom in attempt.symptoms:
             if symptom.finding.blocks and symptom.finding.flaky:
                 self._report_flaky(attempt, symptom)
-        while new := self._new(attempt):
+        while new := self._unknown_symptoms(attempt):
             if self._places.count(new[0].place) < _MAX_AT_ONE_PLACE:
-                await self._follow(attempt, new[0])
+                await self._shrink_and_confirm(attempt, new[0])
             else:
                 self.passed_over += 1
-            self._known.add_sighting(new[0])
+            self._known.add_examined(new[0])
 
     def keep_as_it_is(self, attempt: Attempt) -> None:
-        if new := self._new(attempt):
+        new = self._unknown_symptoms(attempt)
+        if new:
             self._save(attempt, new[0], _STOPPED)
 
-    def _new(self, attempt: Attempt) -> list[Symptom]:
-        return [symptom for symptom in _steady(attempt) if symptom not in self._known]
+    def _unknown_symptoms(self, attempt: Attempt) -> list[Symptom]:
+        return [symptom for symptom in _open_symptoms(attempt) if symptom not in self._known]
 
-    def _again(self, attempt: Attempt, symptom: Symptom) -> Symptom | None:
-        """The symptom as another run shows it, if it does."""
-        # A parting shows that it is a known one only once it is small. Others must not slip into one.
-        shown = _steady(attempt) if symptom.place == PARTING else self._new(attempt)
+    def _same_symptom(self, attempt: Attempt, symptom: Symptom) -> Symptom | None:
+        """Return the symptom as another run shows it, if that run does."""
+        # A divergence shows that it is a known one only once it is small. Others must not shrink into one.
+        shown = _open_symptoms(attempt) if symptom.place == DIVERGENCE else self._unknown_symptoms(attempt)
         return next((each for each in shown if each.place == symptom.place), None)
 
-    async def _follow(self, attempt: Attempt, symptom: Symptom) -> None:
+    async def _shrink_and_confirm(self, attempt: Attempt, symptom: Symptom) -> None:
         tried: set[str] = set()
         try:
-            while better := await self._smaller(attempt, symptom, tried):
+            while better := await self._shrink_once(attempt, symptom, tried):
                 attempt, symptom = better
             for _ in range(_RACE_CONFIRMATIONS if _may_race(attempt.scenario) else 1):
                 confirmed = await self._attempts.repeat(attempt)
-                if not self._again(confirmed, symptom):
+                if not self._same_symptom(confirmed, symptom):
                     break
         except BaseException:
             # Ctrl-C keeps the smallest version so far.
             self._save(attempt, symptom, _STOPPED)
             raise
-        if steady := self._again(confirmed, symptom):
+        steady = self._same_symptom(confirmed, symptom)
+        if steady:
             self._save(confirmed, steady, None)
         else:
             self._report_flaky(confirmed if confirmed.judgement.verdict == "flaky" else attempt, symptom)
 
-    async def _smaller(
+    async def _shrink_once(
         self, attempt: Attempt, symptom: Symptom, tried: set[str]
     ) -> tuple[Attempt, Symptom] | None:
         for scenario in smaller(attempt.scenario, symptom.finding, attempt.served):
             if len(tried) >= _SHRINK_BUDGET or time.monotonic() > self.deadline:
                 break
-            if size(scenario) < size(attempt.scenario) and (text := scenario.to_yaml()) not in tried:
+            if size(scenario) >= size(attempt.scenario):
+                continue
+            text = scenario.to_yaml()
+            if text not in tried:
                 tried.add(text)
                 outcome = await self._attempts.run_once(scenario)
-                if still := self._again(outcome, symptom):
-                    return outcome, still
+                still_shown = self._same_symptom(outcome, symptom)
+                if still_shown:
+                    return outcome, still_shown
         return None
 
     def _save(self, attempt: Attempt, symptom: Symptom, reason: str | None) -> None:
         is_repeat = symptom in self._known or self._known.has_trigger_of(attempt.symptoms)
         # All that so small a scenario shows is taken as one cause, and is in the one file.
-        self._known.add_cause(attempt.symptoms)
+        self._known.add_shrunk(attempt.symptoms)
         if is_repeat:
             return
         self._places.append(symptom.place)
@@ -129,36 +135,42 @@ class Causes:
 
     def _write(self, attempt: Attempt, symptom: Symptom, folder: Path) -> Path:
         strict = attempt.scenario.model_copy(update={"may_fail": False})
-        # Once the candidate is mended, the scenario must match, also where the reference stops early.
+        # Once the candidate is fixed, the scenario must match, also where the reference stops early.
         stops_early = (
             why_incomplete(strict.adapted(attempt.trial.adaptation), attempt.runs[0].trace) is not None
         )
         labels = {"description": _description(symptom.finding), "tags": ["fuzz"], "may_fail": stops_early}
         scenario = strict.model_copy(update=labels)
-        hints = [
-            symptom.finding.facet,
-            *sorted(each.removeprefix("stream ") for each in symptom.features)[:2],
-        ]
-        hints += [call.tool for call in scenario.calls[-1:] if f"tool {call.tool}" not in hints]
-        stem = "-".join(
-            re.findall("[a-z0-9]+", " ".join(hints).lower().replace("tool ", "").replace("true", ""))
-        )[:80]
-        number, path = 1, folder / f"{stem}.yaml"
-        while path.exists():
-            number += 1
-            path = folder / f"{stem}-{number}.yaml"
+        path = _unused_path(folder, _file_stem(scenario, symptom))
         write_atomically(path, scenario.to_yaml())
         return path
+
+
+def _file_stem(scenario: Scenario, symptom: Symptom) -> str:
+    """Name a scenario by the facet that differs, by what is unusual in it, and by its last tool."""
+    features = sorted(each.removeprefix("stream ") for each in symptom.features)
+    hints = [symptom.finding.facet, *features[:2], *(call.tool for call in scenario.calls[-1:])]
+    words = re.findall("[a-z0-9]+", " ".join(hints).lower().replace("true", ""))
+    return "-".join(words)[:80]
+
+
+def _unused_path(folder: Path, stem: str) -> Path:
+    path = folder / f"{stem}.yaml"
+    number = 1
+    while path.exists():
+        number += 1
+        path = folder / f"{stem}-{number}.yaml"
+    return path
 
 
 def _may_race(scenario: Scenario) -> bool:
     return any(len(step.calls) > 1 or step.interrupt for step in scenario.steps)
 
 
-def _steady(attempt: Attempt) -> list[Symptom]:
+def _open_symptoms(attempt: Attempt) -> list[Symptom]:
     if attempt.judgement.verdict != "diverged":
         return []
-    return [each for each in attempt.symptoms if each.finding.blocks and not each.finding.flaky]
+    return [each for each in attempt.symptoms if each.is_open]
 
 
 def _description(finding: Finding) -> str:

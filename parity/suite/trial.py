@@ -49,6 +49,8 @@ class Sides:
     workspace_check: WorkspaceCheck = field(default_factory=WorkspaceCheck)
     # The causes that cold runs have shown.
     seen_cold: set[str] = field(default_factory=set)
+    # The causes that a second run of both sides has shown again.
+    confirmed: set[str] = field(default_factory=set)
 
     @property
     def runners(self) -> dict[Role, Runner]:
@@ -166,7 +168,9 @@ class Trial:
             return self.judgement()
         judgement = self.judgement()
         if self._needs_confirming(judgement):
-            return await self._look_for_shared_race(await self.confirm())
+            judgement = await self._look_for_shared_race(await self.confirm())
+            if judgement.is_steady and not self.has_warm_runs:
+                self._sides.confirmed.update(self._causes(judgement))
         return judgement
 
     async def _run_live(self, live: LiveModel) -> None:
@@ -190,11 +194,17 @@ class Trial:
             await self.run(Role.CANDIDATE)
 
     def _needs_confirming(self, judgement: Judgement) -> bool:
+        """Whether only a second run of both sides can tell noise, or whether their ids are random."""
+        if judgement.verdict not in (*PASSING, "diverged"):
+            return False
+        reference, candidate = (self.evidence(role)[0] for role in Role)
         if judgement.verdict in PASSING:
-            return self.judge.hinges_on_ids(
-                self.evidence(Role.REFERENCE)[0], self.evidence(Role.CANDIDATE)[0]
-            )
-        return judgement.verdict == "diverged"
+            return self.judge.hinges_on_ids(reference, candidate)
+        causes = self._causes(judgement)
+        is_confirmed = bool(causes) and causes <= self._sides.confirmed
+        # Once its causes are accepted, `parity judge` would need the second run for the ids.
+        has_other_ids = set(reference.trace.aside.ids.values()) != set(candidate.trace.aside.ids.values())
+        return has_other_ids or not is_confirmed
 
     async def _look_for_shared_race(self, judgement: Judgement) -> Judgement:
         """Run the reference a few more times, since a candidate that varies may only share its race."""

@@ -197,3 +197,15 @@ def test_accepting_a_flag_of_one_tool_opens_no_gate_for_another_flag_of_another(
     project.set_up(agent(True, True), agent(False, False), scenarios, config=waiver)
     assert project("gate").returncode == 1
     assert edits(project) == {"approved true → false": ["pay"]}
+
+
+def test_a_cause_is_confirmed_once_and_a_new_one_beside_it_is_confirmed_too(project):
+    new = "tools['echo'] = lambda a: 'Contents: ' + a['text'].replace('100', '900')\n" + SOUND
+    scenarios = {name: echo(f"a {name}") for name in ("apple", "pear", "plum")} | {"total": echo("total 100")}
+    _, results = project.set_up(new=new, scenarios=scenarios).results("-j", 1)
+    assert {each["verdict"] for each in results.values()} == {"diverged"}
+    confirmed = {name for name, each in results.items() if each["repeats"]}
+    assert "total" in confirmed
+    assert len(confirmed) <= 2
+    project("accept", *project.causes(), *MEANT)
+    assert project("judge").returncode == 0

@@ -414,6 +414,9 @@ def test_a_changed_model_name_is_one_cause():
 def test_the_line_numbers_of_a_stack_trace_are_one_cause_and_another_number_is_another():
     stack = 'limit {}\n at run (index.mjs:{}:{})\n at next (core.js:{}:7)\n File "app.py", line {}, in main'
     assert len(causes((stack.format(5, 10, 3, 200, 9), stack.format(5, 12, 8, 231, 14)))) == 1
+    assert (
+        len(causes((stack.format(5, 1, 1, 1, 1), stack.format(5, 2, 1, 1, 1) + "\n at more (a.js:1:1)"))) == 1
+    )
     assert len(causes((stack.format(5, 10, 3, 200, 9), stack.format(6, 12, 8, 231, 14)))) == 2
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from parity.base.errors import ParityError
 from parity.base.safe_text import counted
 from parity.bisect.line import Line
-from parity.bisect.search import Narrowing
+from parity.bisect.search import BinarySearch
 from parity.compare.causes import Cause, Occurrence, find_causes
 from parity.compare.evidence import reached_model
 from parity.compare.facets.shared import Role
@@ -20,75 +20,104 @@ from parity.suite.trial import Sides, Trial
 
 
 @dataclass
-class Trail:
-    """What is known of one cause. It is looked for in the scenario of its example."""
+class CauseSearch:
+    """The search for one cause, which is looked for in the scenario of its example."""
 
     cause: Cause
-    search: Narrowing
-    # Versions that lack it, but differ there in a way of their own, which might hide it.
+    search: BinarySearch
+    # Versions that lack the cause, but differ in that scenario in another way, which might hide it.
     doubtful: set[int] = field(default_factory=set)
 
     @property
     def scenario(self) -> str:
         return self.cause.example.scenario
 
+    @property
+    def may_be_hidden_before(self) -> bool:
+        """Whether the last version without the cause may only have hidden it."""
+        return self.search.last_good in self.doubtful
+
 
 class Bisection:
-    def __init__(self, line: Line, plan: Plan, results: Results) -> None:
-        self.line = line
-        self.trails = [Trail(cause, Narrowing(0, len(line.pins) - 1)) for cause in results.causes]
+    def __init__(self, versions: Line, plan: Plan, results: Results) -> None:
+        self.versions = versions
+        newest = len(versions.pins) - 1
+        self.trails = [CauseSearch(cause, BinarySearch(0, newest)) for cause in results.causes]
         self.tried: list[int] = []
-        # Why a version could not tell.
-        self.passed_over: dict[int, str] = {}
+        # By version, why it could not tell.
+        self.skip_reasons: dict[int, str] = {}
         self._scenarios = {entry.name: entry.scenario for entry in plan.entries}
-        self._known = {each.edit.cause for cause in results.causes for each in cause.occurrences}
+        self._known_causes = {each.edit.cause for cause in results.causes for each in cause.occurrences}
 
     async def run(self, pool: Pool, on_step: Callable[[str, str], object]) -> None:
-        for trail in self.trails:
-            while (index := trail.search.next()) is not None:
-                asked = [each for each in self.trails if each.search.needs(index)]
-                self.tried.append(index)
-                try:
-                    trials = await self._play(index, [*dict.fromkeys(each.scenario for each in asked)], pool)
-                except ParityError as error:
-                    self.passed_over[index], trials = str(error), {}
-                answers = [
-                    self._shows(each, index, *trials[each.scenario]) if trials else None for each in asked
-                ]
-                for each, shows in zip(asked, answers, strict=True):
-                    each.search.learn(index, shows)
-                words = f"has {answers.count(True)} of the {counted(len(answers), 'cause')} looked for"
-                on_step(words if {*answers} != {None} else "cannot tell", self.line.version(index))
+        """Search for every cause. `on_step` is given the outcome and the name of each version tried."""
+        for target in self.trails:
+            while (index := target.search.next()) is not None:
+                answers = await self._try_version(index, pool)
+                if all(answer is None for answer in answers):
+                    outcome = "cannot tell"
+                else:
+                    outcome = f"has {answers.count(True)} of the {counted(len(answers), 'cause')} looked for"
+                on_step(outcome, self.versions.version(index))
+
+    async def _try_version(self, index: int, pool: Pool) -> list[bool | None]:
+        """Ask one version about every cause whose search it can narrow, and return its answers."""
+        self.tried.append(index)
+        targets = [target for target in self.trails if target.search.needs(index)]
+        scenarios = list(dict.fromkeys(target.scenario for target in targets))
+        answers: list[bool | None] = []
+        try:
+            played = await self._play(index, scenarios, pool)
+        except ParityError as error:
+            self.skip_reasons[index] = str(error)
+            answers = [None] * len(targets)
+        else:
+            for target in targets:
+                trial, judgement = played[target.scenario]
+                answers.append(self._shows_cause(target, index, trial, judgement))
+        for target, shows in zip(targets, answers, strict=True):
+            target.search.record(index, shows)
+        return answers
 
     async def _play(self, index: int, names: list[str], pool: Pool) -> dict[str, tuple[Trial, Judgement]]:
-        project = self.line.project.with_agents(None, self.line.agent(index))
+        """Play these scenarios with one version as the candidate."""
+        project = self.versions.project.with_agents(None, self.versions.agent(index))
         config = project.config
-        runners = [pool.runner(project, name) for name in (config.reference, config.candidate)]
-        sides = Sides(pool, config, runners[0], runners[1], Cassettes(project))
+        reference = pool.runner(project, config.reference)
+        candidate = pool.runner(project, config.candidate)
+        sides = Sides(pool, config, reference, candidate, Cassettes(project))
         trials = [Trial(sides, name, self._scenarios[name]) for name in names]
-        return dict(zip(names, zip(trials, await pool.map(Trial.play, trials), strict=True), strict=True))
+        judgements = await pool.map(Trial.play, trials)
+        return {
+            name: (trial, judgement) for name, trial, judgement in zip(names, trials, judgements, strict=True)
+        }
 
-    def _shows(self, trail: Trail, index: int, trial: Trial, judgement: Judgement) -> bool | None:
-        seen = [
-            each for cause in find_causes({trail.scenario: judgement.findings}) for each in cause.occurrences
-        ]
-        if judgement.verdict == "diverged" and any(_is_same(each, trail.cause.example) for each in seen):
+    def _shows_cause(
+        self, target: CauseSearch, index: int, trial: Trial, judgement: Judgement
+    ) -> bool | None:
+        """Return whether a version shows a cause, or None if it cannot tell."""
+        occurrences = []
+        for cause in find_causes({target.scenario: judgement.findings}):
+            occurrences += cause.occurrences
+        has_cause = any(_has_same_cause(each, target.cause.example) for each in occurrences)
+        if has_cause and judgement.verdict == "diverged":
             return True
-        strange = [each for each in seen if each.edit.cause not in self._known]
+
+        unknown = [each for each in occurrences if each.edit.cause not in self._known_causes]
         run = trial.shown(Role.CANDIDATE)
         if judgement.verdict not in (*PASSING, "diverged"):
-            why = f"{trail.scenario} is {judgement.verdict} there"
-        elif strange and run and not reached_model(run.trace):
-            why = "it does not reach the model"
-        elif any(each.harm is Harm.ENDING for each in strange):
-            why = f"it ends {trail.scenario} in a way of its own"
+            reason = f"{target.scenario} is {judgement.verdict} there"
+        elif unknown and run and not reached_model(run.trace):
+            reason = "it does not reach the model"
+        elif any(each.harm is Harm.ENDING for each in unknown):
+            reason = f"it ends {target.scenario} in a way of its own"
         else:
-            if strange:
-                trail.doubtful.add(index)
+            if unknown:
+                target.doubtful.add(index)
             return False
-        self.passed_over.setdefault(index, why)
+        self.skip_reasons.setdefault(index, reason)
         return None
 
 
-def _is_same(one: Occurrence, other: Occurrence) -> bool:
+def _has_same_cause(one: Occurrence, other: Occurrence) -> bool:
     return one.edit.id == other.edit.id or one.edit.cause == other.edit.cause

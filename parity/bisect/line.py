@@ -11,7 +11,7 @@ from parity.versions.tools import Tools
 
 @dataclass(frozen=True)
 class Line:
-    """The reference, the candidate, and all that lies between them."""
+    """The reference, the candidate, and every version between them."""
 
     project: ProjectFolder
     # Commits or releases, oldest first. The last is None where the candidate is the working tree.
@@ -19,8 +19,11 @@ class Line:
 
     @classmethod
     def of(cls, project: ProjectFolder) -> "Line":
-        names = project.config.reference, project.config.candidate
-        old, new = (release_in(project, name) for name in names)
+        """Return the versions from the project's reference to its candidate. Raises ParityError if none."""
+        reference = project.config.reference
+        candidate = project.config.candidate
+        old = release_in(project, reference)
+        new = release_in(project, candidate)
         if not (old and new and old.pin and (new.pin or new.agent.git)) or old.source != new.source:
             raise ParityError(
                 "Name two versions of one agent, as in: parity bisect app@v1 app@v2\n"
@@ -28,24 +31,33 @@ class Line:
             )
         if old.pin == new.pin:
             raise ParityError(
-                f"{names[0]} and {names[1]} are the same version, {old.version}."
+                f"{reference} and {candidate} are the same version, {old.version}."
                 " Name an older and a newer one."
             )
         tools = Tools(new.agent.pass_env)
-        between = new.source.between(old.pin, new.pin or new.source.pin("HEAD", tools), tools)
-        return cls(project, [old.pin, *between, *([] if new.pin else [None])])
+        newest = new.pin or new.source.pin("HEAD", tools)
+        pins: list[str | None] = [old.pin, *new.source.between(old.pin, newest, tools)]
+        if not new.pin:
+            pins.append(None)
+        return cls(project, pins)
 
     def agent(self, index: int) -> str:
-        """The name by which a version between the two is run."""
-        return f"{self.project.config.candidate.partition('@')[0]}@{self.pins[index]}"
+        """Return the name by which a version between the two is run."""
+        name = self.project.config.candidate.partition("@")[0]
+        return f"{name}@{self.pins[index]}"
 
     def version(self, index: int) -> str:
+        """Return a version as it is shown: a release, or the start of a commit's hash."""
         pin = self.pins[index]
-        return pin[:12] if pin and self._git else pin or "the working tree"
+        if not pin:
+            return "the working tree"
+        return pin[:12] if self._git else pin
 
     def title(self, index: int) -> str:
-        """A commit's subject."""
-        return git.title(pin, Tools()) if (pin := self.pins[index]) and (git := self._git) else ""
+        """Return the subject of a commit, or "" for any other version."""
+        pin = self.pins[index]
+        git = self._git
+        return git.title(pin, Tools()) if pin and git else ""
 
     @property
     def _git(self) -> Git | None:

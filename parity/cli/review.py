@@ -52,7 +52,7 @@ def review(scenarios: tuple[str, ...], accept: bool, reject: bool, reference: st
 
 
 def _show_change(proposals: "Proposals", name: str) -> None:
-    from parity.compare.normalize import with_secrets_hidden
+    from parity.compare.migrations.traces import with_secrets_hidden
     from parity.report.recordings import change_lines
     from parity.suite.record_baselines import CREDENTIAL_IN_CLEAR
 

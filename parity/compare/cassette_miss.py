@@ -1,4 +1,4 @@
-"""A request that a cassette lacks, as its differences from the nearest one that it has."""
+"""Judging a request that a cassette lacks, by its differences from the nearest recorded one."""
 
 import shlex
 from itertools import zip_longest
@@ -11,44 +11,67 @@ from parity.model.script import Miss
 
 _SUMMARY = "the nearest recorded request, against the one sent"
 # A port's schemas differ in dozens of places, and a few show how.
-_MOST_A_PART = 3
+_MAX_PER_PART = 3
 
 
 def judge_miss(miss: Miss, role: Role, name: str) -> Judgement:
-    """All that a run does after a miss follows from it, so the miss is the only finding."""
-    findings = _findings(miss)
-    words = f"the cassette lacks a request that the {role} sent, and nothing went upstream"
-    parts = {finding.path.parts[2:3] for finding in findings}
-    if not parts & {("messages",), ()}:
-        ignore = ", ".join(sorted(f'"{part}"' for (part,) in parts))
-        words += f". To replay it all the same, set ignore = [{ignore}] under [cassettes]"
+    """Return the judgement on a run that left its cassette. All that it did afterwards follows from that."""
+    findings = _miss_findings(miss)
+    text = f"the cassette lacks a request that the {role} sent, and nothing went upstream"
+    ignorable = _ignorable_parts(findings)
+    if ignorable:
+        names = ", ".join(sorted(f'"{part}"' for part in ignorable))
+        text += f". To replay it all the same, set ignore = [{names}] under [cassettes]"
     if role is Role.CANDIDATE:
-        return Judgement.of(Reason(ReasonCode.CANDIDATE_LEFT_CASSETTE, words), findings)
-    words += f". Mask what is only noise, or record it again: {record_command(name)}"
-    return Judgement.of(Reason(ReasonCode.REFERENCE_LEFT_CASSETTE, words), findings)
+        return Judgement.of(Reason(ReasonCode.CANDIDATE_LEFT_CASSETTE, text), findings)
+    text += f". Mask what is only noise, or record it again: {record_command(name)}"
+    return Judgement.of(Reason(ReasonCode.REFERENCE_LEFT_CASSETTE, text), findings)
 
 
 def record_command(name: str) -> str:
     return shlex.join(["parity", "cassette", "record", name])
 
 
-def _findings(miss: Miss) -> list[Finding]:
-    """Their paths start with `cassette`, and the place of the request in the run."""
-    path, recorded, found = FindingPath.of("cassette", miss.request), miss.nearest or {}, []
-    for part in [part for part in miss.sent if part in recorded and part != "turn"]:
+def _ignorable_parts(findings: list[Finding]) -> set[str]:
+    """Return the parts of the request that differ, or none if ignoring them cannot help."""
+    parts = set()
+    for finding in findings:
+        below_request = finding.path.parts[2:]
+        if not below_request or below_request[0] == "messages":
+            return set()
+        parts.add(str(below_request[0]))
+    return parts
+
+
+def _miss_findings(miss: Miss) -> list[Finding]:
+    """Return at least one finding. The paths start with `cassette` and the request's place in the run."""
+    path = FindingPath.of("cassette", miss.request)
+    recorded = miss.nearest or {}
+    found = []
+    for part, sent in miss.sent.items():
+        if part not in recorded or part == "turn":
+            continue
         findings = Findings(DEFAULT_LEVELS)
-        for at, ours, theirs in _entries(recorded[part], miss.sent[part]):
+        for key, ours, theirs in _paired_entries(recorded[part], sent):
+            findings.compare("requests", path.below(part, key), ours, theirs, _SUMMARY)
             # Past the first message that differs, the rest may only have shifted.
-            if not (part == "messages" and findings.found):
-                findings.compare("requests", path.below(part, at), ours, theirs, _SUMMARY)
-        found += findings.found[:_MOST_A_PART]
-    last, summary = miss.sent["messages"][-1:], "the cassette has no reply left for this request"
-    return found or [
-        Finding(facet="requests", level="fail", path=path, candidate=last, kind="extra", summary=summary)
+            if part == "messages" and findings.found:
+                break
+        found += findings.found[:_MAX_PER_PART]
+    if found:
+        return found
+    last_message = miss.sent["messages"][-1:]
+    summary = "the cassette has no reply left for this request"
+    return [
+        Finding(
+            facet="requests", level="fail", path=path, candidate=last_message, kind="extra", summary=summary
+        )
     ]
 
 
-def _entries(recorded: Json, sent: Json) -> list[tuple[str | int, Json, Json]]:
+def _paired_entries(recorded: Json, sent: Json) -> list[tuple[str | int, Json, Json]]:
+    """Return each key or index of two tables or lists, with its two values. Either may be ABSENT."""
     if isinstance(recorded, dict):
         return [(key, recorded.get(key, ABSENT), sent.get(key, ABSENT)) for key in recorded | sent]
-    return [(at, *pair) for at, pair in enumerate(zip_longest(recorded, sent, fillvalue=ABSENT))]
+    pairs = zip_longest(recorded, sent, fillvalue=ABSENT)
+    return [(index, ours, theirs) for index, (ours, theirs) in enumerate(pairs)]

@@ -1,4 +1,4 @@
-"""A scenario's `expect`, held against one trace."""
+"""Checking one trace against a scenario's `expect` and `only_if`."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from parity.base import Json, jsontext
 from parity.base.secrets import Secrets, placeholder_of, without_digests
 from parity.compare.facets.shared import Finding, FindingPath, Quoted
-from parity.compare.facets.shared.findings import failure
+from parity.compare.facets.shared.findings import failing_finding
 from parity.compare.facets.shared.pair import message_text
 from parity.compare.facets.table import FACETS
 from parity.scenario.model import Expect, Scenario
@@ -17,6 +17,8 @@ from parity.trace.placeholders import coarse, reads_as
 
 @dataclass(frozen=True)
 class Expectation:
+    """One thing that a scenario expects, and what a trace has in its place."""
+
     facet: str
     path: FindingPath
     expected: Json
@@ -28,104 +30,143 @@ class Expectation:
 
     def as_finding(self) -> Finding:
         summary = "what the scenario expects, against what the candidate did"
-        return failure(self.facet, self.path, self.expected, self.found, summary)
+        return failing_finding(self.facet, self.path, self.expected, self.found, summary)
 
     def __str__(self) -> str:
-        expected, found = (jsontext.dumps(value) for value in (self.expected, self.found))
+        expected = jsontext.dumps(self.expected)[:200]
+        found = jsontext.dumps(self.found)[:200]
         if self.path.parts[1] == "model_never_saw":
-            return f"{self.path}: the model saw {expected[:200]}, in {found[:200]}"
-        return f"{self.path}: expected {expected[:200]}, found {found[:200]}"
+            return f"{self.path}: the model saw {expected}, in {found}"
+        return f"{self.path}: expected {expected}, found {found}"
 
 
 def missed_expectations(scenario: Scenario, trace: Trace) -> list[Expectation]:
-    """What a trace cannot show, it does not miss."""
+    """Return the expectations that a trace does not meet, leaving out those that it cannot show."""
     return [each for each in expectations(scenario, trace) if not each.is_met and each.is_shown_by(trace)]
 
 
 def meets_premise(scenario: Scenario, trace: Trace) -> bool:
-    """What a trace cannot show, it does not miss."""
-    if (premise := scenario.only_if) is None:
+    """Return whether a trace meets every part of the scenario's `only_if` that it can show."""
+    premise = scenario.only_if
+    if premise is None:
         return True
-    params, requests = trace.request_params, trace.requests
-    shown = [each.is_met for each in expectations(scenario, trace, premise) if each.is_shown_by(trace)]
+    met = [each.is_met for each in expectations(scenario, trace, premise) if each.is_shown_by(trace)]
+    params = trace.request_params
     if params and premise.streams is not None:
-        shown.append(bool(params.get("stream")) == premise.streams)
+        met.append(bool(params.get("stream")) == premise.streams)
     if params and premise.dialect is not None:
-        shown.append(params.get("dialect") == premise.dialect)
-    if requests and premise.remembers is not None:
-        first = scenario.all_turns[0].prompt
-        shown.append(any(_holds(text, first) for text in _last_conversation(trace)) == premise.remembers)
-    return all(shown)
+        met.append(params.get("dialect") == premise.dialect)
+    if trace.requests and premise.remembers is not None:
+        first_prompt = scenario.all_turns[0].prompt
+        remembers = any(_contains(text, first_prompt) for text in _undropped_texts(trace))
+        met.append(remembers == premise.remembers)
+    return all(met)
 
 
 def expectations(scenario: Scenario, trace: Trace, expect: Expect | None = None) -> Iterator[Expectation]:
-    expect, names = expect or scenario.expect, [call.name for call in trace.tool_calls or []]
-    simple: list[tuple[str, Json, Json]] = [
+    """Yield each expectation of `expect`, or else of the scenario's own, checked against a trace."""
+    expect = expect or scenario.expect
+    yield from _equality_expectations(expect, scenario, trace)
+    yield from _text_expectations(expect, trace)
+
+
+def _equality_expectations(expect: Expect, scenario: Scenario, trace: Trace) -> Iterator[Expectation]:
+    final_text = expect.final_text
+    if final_text:
+        # A YAML block ends with a line break, and a final text never does.
+        final_text = final_text.rstrip("\r\n")
+    whole_facets: list[tuple[str, Json, Json]] = [
         ("settle_phase", expect.settle_phase, trace.settle_phase),
         ("exit_code", expect.exit_code, trace.exit_code),
-        ("tool_calls", expect.tool_calls, names),
-        # A YAML block ends with a line break, and a final text never does.
-        ("final_text", expect.final_text and expect.final_text.rstrip("\r\n"), trace.final_text),
+        ("tool_calls", expect.tool_calls, [call.name for call in trace.tool_calls or []]),
+        ("final_text", final_text, trace.final_text),
         ("session_node_count", expect.session_node_count, trace.session_node_count),
     ]
-    for facet, expected, found in simple:
+    for facet, expected, found in whole_facets:
         if expected is not None:
-            yield _equal(expected, found, facet)
+            yield _expect_equal(expected, found, facet)
     for path, text in expect.files.items():
-        yield _equal(text, _final_text_of(path, scenario, trace), "files", Quoted(path))
+        yield _expect_equal(text, _file_after_run(path, scenario, trace), "files", Quoted(path))
     for name, value in expect.probes.items():
-        yield _equal(value, (trace.probes or {}).get(name), "probes", name)
-    if (part := expect.final_text_contains) is not None:
-        at, found = FindingPath.of("expect", "final_text_contains"), trace.final_text
-        yield Expectation("final_text", at, part, found, _holds(found, part))
-    results = [call.result for call in trace.tool_calls or []]
-    for index, part in enumerate(expect.tool_results or []):
-        at, told = FindingPath.of("expect", "tool_results", index), next(iter(results[index:]), None)
-        yield Expectation("tool_results", at, part, told, told is not None and _holds(told, part))
-    for key, parts in (("model_saw", expect.model_saw), ("model_never_saw", expect.model_never_saw)):
-        for index, part in enumerate(parts):
-            seen = next((text for text in _sent(trace) if _holds(text, part)), None)
-            is_met = (seen is not None) == (key == "model_saw")
-            yield Expectation("requests", FindingPath.of("expect", key, index), part, seen, is_met)
+        yield _expect_equal(value, (trace.probes or {}).get(name), "probes", name)
 
 
-def _holds(text: str | None, part: str) -> bool:
+def _text_expectations(expect: Expect, trace: Trace) -> Iterator[Expectation]:
+    """Yield the expectations that a text holds, or lacks, some words."""
+    words = expect.final_text_contains
+    if words is not None:
+        path = FindingPath.of("expect", "final_text_contains")
+        yield Expectation("final_text", path, words, trace.final_text, _contains(trace.final_text, words))
+    calls = trace.tool_calls or []
+    for index, words in enumerate(expect.tool_results or []):
+        path = FindingPath.of("expect", "tool_results", index)
+        result = calls[index].result if index < len(calls) else None
+        is_met = result is not None and _contains(result, words)
+        yield Expectation("tool_results", path, words, result, is_met)
+    for index, words in enumerate(expect.model_saw):
+        path = FindingPath.of("expect", "model_saw", index)
+        seen = _first_sent_with(words, trace)
+        yield Expectation("requests", path, words, seen, is_met=seen is not None)
+    for index, words in enumerate(expect.model_never_saw):
+        path = FindingPath.of("expect", "model_never_saw", index)
+        seen = _first_sent_with(words, trace)
+        yield Expectation("requests", path, words, seen, is_met=seen is None)
+
+
+def _expect_equal(expected: Json, found: Json, facet: str, *below: str) -> Expectation:
+    path = FindingPath.of("expect", facet, *below)
+    return Expectation(facet, path, expected, found, is_met=reads_as(found, expected))
+
+
+def _contains(text: str | None, words: str) -> bool:
+    """Return whether a masked text holds words as the scenario spells them, which may include a secret."""
     text = text or ""
-    if part in text or part in without_digests(coarse(text)):
+    if words in text or words in without_digests(coarse(text)):
         return True
-    return "<SECRET " in text and (placeholder_of(part) in text or Secrets().hide(part) in text)
+    if "<SECRET " not in text:
+        return False
+    return placeholder_of(words) in text or Secrets().hide(words) in text
 
 
-def _sent(trace: Trace) -> Iterator[str]:
-    """Every text of every request."""
+def _first_sent_with(words: str, trace: Trace) -> str | None:
+    for text in _sent_texts(trace):
+        if _contains(text, words):
+            return text
+    return None
+
+
+def _sent_texts(trace: Trace) -> Iterator[str]:
+    """Yield every text of every request."""
     for request in trace.requests or []:
-        yield from (message_text(message, trace.tool_calls or []) for message in request.added)
+        for message in request.added:
+            yield message_text(message, trace.tool_calls or [])
     for conversation in (trace.conversations or {}).values():
-        yield from _sent(conversation)
-    later = [each.value for each in trace.later_settings]
+        yield from _sent_texts(conversation)
+    later = [setting.value for setting in trace.later_settings]
     yield from scalars([trace.instructions, trace.tool_schemas, trace.request_params, later], "")
 
 
-def _last_conversation(trace: Trace) -> list[str]:
-    requests = trace.requests or []
-    dropped = {at for request in requests for at in request.dropped}
-    messages = enumerate(message for request in requests for message in request.added)
-    return [message.text or "" for at, message in messages if at not in dropped]
+def _undropped_texts(trace: Trace) -> list[str]:
+    """Return the texts of the messages that no request dropped from the history."""
+    messages = []
+    dropped = set()
+    for request in trace.requests or []:
+        messages += request.added
+        dropped.update(request.dropped)
+    return [message.text or "" for position, message in enumerate(messages) if position not in dropped]
 
 
-def _equal(expected: Json, found: Json, facet: str, *below: str) -> Expectation:
-    return Expectation(
-        facet, FindingPath.of("expect", facet, *below), expected, found, reads_as(found, expected)
-    )
-
-
-def _final_text_of(path: str, scenario: Scenario, trace: Trace) -> str | None:
-    if change := (trace.files or {}).get(path):
+def _file_after_run(path: str, scenario: Scenario, trace: Trace) -> str | None:
+    """Return the text that a file had after the run, or None if there was no such file."""
+    change = (trace.files or {}).get(path)
+    if change:
         if change.change == "deleted":
             return None
-        return (
-            change.text if change.kind == "file" and change.text is not None else f"<{change.kind}, not text>"
-        )
+        if change.kind == "file" and change.text is not None:
+            return change.text
+        return f"<{change.kind}, not text>"
     if path in scenario.files:
         return scenario.files[path].content().decode("utf-8", "surrogateescape")
-    return "<as the setup left it, which only a probe can read>" if scenario.setup else None
+    if scenario.setup:
+        return "<as the setup left it, which only a probe can read>"
+    return None

@@ -75,12 +75,17 @@ _VERDICTS: dict[Verdict, tuple[ReasonCode, ...]] = {
 
 
 class Reason(NamedTuple):
+    """Why a verdict is not the one that the findings alone would give."""
+
     code: ReasonCode
     text: str
 
     @property
     def verdict(self) -> Verdict:
-        return next((verdict for verdict, codes in _VERDICTS.items() if self.code in codes), "inconclusive")
+        for verdict, codes in _VERDICTS.items():
+            if self.code in codes:
+                return verdict
+        return "inconclusive"
 
 
 class CheckWarning(Strict):
@@ -90,7 +95,7 @@ class CheckWarning(Strict):
 
 
 class Repeats(Strict):
-    """Where the candidate ran more than once."""
+    """How the runs of a candidate came out, where it ran more than once."""
 
     runs: int
     # Which run the findings are from, counting from 1, and how many runs have the same ones.
@@ -113,14 +118,18 @@ class Judgement(Strict):
 
     @classmethod
     def of(cls, reason: Reason | None, findings: Sequence[Finding] = (), **more: Any) -> Self:
-        """With no reason, the findings decide."""
+        """Return a judgement whose verdict is the reason's, or with no reason, that of the findings."""
+        verdict: Verdict
         if reason:
-            more |= {"verdict": reason.verdict, "reason": reason.text, "reason_code": reason.code}
+            verdict = reason.verdict
+            more |= {"reason": reason.text, "reason_code": reason.code}
         elif any(finding.blocks for finding in findings):
-            more["verdict"] = "diverged"
+            verdict = "diverged"
+        elif any(finding.waived for finding in findings):
+            verdict = "waived"
         else:
-            more["verdict"] = "waived" if any(finding.waived for finding in findings) else "match"
-        return cls(findings=list(findings), **more)
+            verdict = "match"
+        return cls(verdict=verdict, findings=list(findings), **more)
 
     @property
     def is_steady(self) -> bool:
@@ -129,8 +138,9 @@ class Judgement(Strict):
 
 
 def exit_status(verdicts: Collection[Verdict]) -> int:
-    """0 if parity holds, 1 if something diverged, and 3 if something, or everything, was not judged."""
+    """Return 0 if parity holds, 1 if a scenario diverged, and 3 if one was not judged or none passed."""
     if "diverged" in verdicts:
         return 1
-    is_open = "flaky" in verdicts or "inconclusive" in verdicts
-    return 3 if is_open or set(PASSING).isdisjoint(verdicts) else 0
+    if "flaky" in verdicts or "inconclusive" in verdicts:
+        return 3
+    return 0 if any(verdict in PASSING for verdict in verdicts) else 3

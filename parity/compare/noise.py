@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from typing import NamedTuple
 
 from parity.base.words import MAX_TOKENIZED, differs_beyond, literal, noisy_spans, tokens
 from parity.compare.diff import Diff
@@ -11,9 +12,22 @@ from parity.trace.masking import Mask, apply_mask
 from parity.trace.model import Trace
 
 # From narrow to wide. A mask gets the first that fits every value seen.
-_CLASSES = (r"\d", "[0-9a-f]", "[0-9a-z]", "[0-9A-Za-z]", r"[\w.+/=-]")
+_CHARACTER_CLASSES = (r"\d", "[0-9a-f]", "[0-9a-z]", "[0-9A-Za-z]", r"[\w.+/=-]")
 _CONTEXT_TOKENS = 5
 _MAX_MASKS = 5
+_LETTER = re.compile(r"[^\W\d_]")
+# A finding in these can stand in for one elsewhere, so noise in any facet can make it come and go.
+_DERIVED_FACETS = {"exit_code", "final_text", "session_node_count", "requests"}
+
+
+class _NoisyValue(NamedTuple):
+    """A part of a text that differs between two runs."""
+
+    # The steady text around it, on its line.
+    before: str
+    after: str
+    # Its length, if that is the same in both runs.
+    length: int | None
 
 
 def mark_flaky(
@@ -23,52 +37,61 @@ def mark_flaky(
     candidate: Trace,
     compare: Callable[[Trace, Trace], Diff],
 ) -> tuple[list[Finding], list[Mask]]:
-    """The findings, flaky where the reference disagrees with itself, and masks that would steady it."""
+    """Mark the findings in which the reference disagrees with its own rerun. Also return masks for those."""
     noise = [finding for finding in compare(reference, rerun).findings if finding.level == "fail"]
     if not noise:
         return findings, []
-    still = {(each.facet, each.path) for each in compare(rerun, candidate).findings}
-    noise_at = {(each.facet, each.path): each for each in noise}
-    renamed = _renamed_files(noise)
-    masks, marked = propose_masks(noise), []
+    # The places at which the candidate differs from the rerun too.
+    persistent = {(finding.facet, finding.path) for finding in compare(rerun, candidate).findings}
+    noise_by_place = {(finding.facet, finding.path): finding for finding in noise}
+    noisy_facets = {finding.facet for finding in noise} | _DERIVED_FACETS
+    renamed_files = _renamed_files(noise)
+
+    def is_flaky(finding: Finding) -> bool:
+        place = (finding.facet, finding.path)
+        if place in noise_by_place:
+            return _is_within_noise(finding, noise_by_place[place])
+        if place not in persistent:
+            return finding.facet in noisy_facets
+        if finding.facet == "files" and finding.kind == "extra":
+            return any(not differs_beyond(old, new, _file_name(finding)) for old, new in renamed_files)
+        return False
+
+    marked = []
     for finding in findings:
-        place = finding.facet, finding.path
-        if own := noise_at.get(place):
-            flaky = FACETS[finding.facet].is_noise(finding, own) and _fits(finding, propose_masks([own]))
-        elif finding.facet == "files" and finding.kind == "extra" and place in still:
-            flaky = any(not differs_beyond(old, new, _file_name(finding)) for old, new in renamed)
-        else:
-            flaky = place not in still and finding.facet in {each.facet for each in noise} | _DERIVED
-        marked.append(
-            finding.model_copy(update={"flaky": True}) if flaky and finding.level == "fail" else finding
-        )
-    return marked, masks
+        if finding.level == "fail" and is_flaky(finding):
+            finding = finding.model_copy(update={"flaky": True})
+        marked.append(finding)
+    return marked, propose_masks(noise)
 
 
-# A finding in these can stand in for one elsewhere, so noise in any facet can make it come and go.
-_DERIVED = {"exit_code", "final_text", "session_node_count", "requests"}
+def _is_within_noise(finding: Finding, noise: Finding) -> bool:
+    if not FACETS[finding.facet].is_noise(finding, noise):
+        return False
+    # Where masks would steady the reference, a value that they do not hide is no noise.
+    patterns = [mask.pattern for mask in propose_masks([noise])]
+    return not patterns or _makes_equal(patterns, str(finding.reference), str(finding.candidate))
 
 
-def _fits(finding: Finding, masks: list[Mask]) -> bool:
-    """Where masks steady the reference, a value that they do not hide is no noise."""
-    texts = [str(finding.reference), str(finding.candidate)]
-    for mask in masks:
-        texts = [apply_mask(mask.pattern, text) for text in texts]
-    return not masks or texts[0] == texts[1]
+def _makes_equal(patterns: list[str], first: str, second: str) -> bool:
+    for pattern in patterns:
+        first = apply_mask(pattern, first)
+        second = apply_mask(pattern, second)
+    return first == second
 
 
 def propose_masks(noise: list[Finding]) -> list[Mask]:
-    """The narrowest rules that hide what differs between two runs of one agent."""
+    """Return the narrowest masks that hide what differs between two runs of one agent."""
     masks = []
     for finding in noise:
-        values = [finding.reference, finding.candidate]
         key = FACETS[finding.facet].mask_key(finding)
-        if finding.kind == "changed" and key is not None:
-            texts = [str(value) for value in values if type(value) in (str, int, float)]
-            patterns = _patterns(texts, keyed=bool(key))
-            masks += [Mask(pattern=each, facet=finding.facet, key=key or None) for each in patterns]
-    for names in _renamed_files(noise):
-        masks += [Mask(pattern=each, facet="files") for each in _patterns(list(names), keyed=False)]
+        if finding.kind != "changed" or key is None:
+            continue
+        if all(type(value) in (str, int, float) for value in (finding.reference, finding.candidate)):
+            patterns = _mask_patterns(str(finding.reference), str(finding.candidate), has_key=bool(key))
+            masks += [Mask(pattern=pattern, facet=finding.facet, key=key or None) for pattern in patterns]
+    for old, new in _renamed_files(noise):
+        masks += [Mask(pattern=pattern, facet="files") for pattern in _mask_patterns(old, new, has_key=False)]
     return list(dict.fromkeys(masks))[:_MAX_MASKS]
 
 
@@ -77,43 +100,57 @@ def _file_name(finding: Finding) -> str:
 
 
 def _renamed_files(noise: list[Finding]) -> list[tuple[str, str]]:
-    names = [
-        [_file_name(f) for f in noise if f.facet == "files" and f.kind == kind]
-        for kind in ("missing", "extra")
-    ]
-    return list(zip(names[0], names[1], strict=False))
+    """Pair the files that only one run has with those that only the other has."""
+    on_files = [finding for finding in noise if finding.facet == "files"]
+    missing = [_file_name(finding) for finding in on_files if finding.kind == "missing"]
+    extra = [_file_name(finding) for finding in on_files if finding.kind == "extra"]
+    return list(zip(missing, extra, strict=False))
 
 
-def _patterns(texts: list[str], *, keyed: bool) -> list[str]:
-    """Patterns that make all `texts` equal. None where only hiding a whole unkeyed value would."""
-    if len(texts) < 2 or max(map(len, texts)) > MAX_TOKENIZED:
+def _mask_patterns(first: str, second: str, *, has_key: bool) -> list[str]:
+    """Return patterns that make two texts equal, or none if that would hide a whole value with no key."""
+    if max(len(first), len(second)) > MAX_TOKENIZED:
         return []
-    ours, again = tokens(texts[0]), tokens(texts[1])
-    spans = noisy_spans(ours, again)
-    for characters in _CLASSES:
+    values = _noisy_values(first, second)
+    for characters in _CHARACTER_CLASSES:
+        may_fix_length = characters != r"\d" and len(first) == len(second)
         patterns = []
-        for index, (span, other) in enumerate(spans):
-            steady_from = spans[index - 1][0].stop if index else 0
-            steady_to = spans[index + 1][0].start if index + 1 < len(spans) else len(ours)
-            before = "".join(ours[max(steady_from, span.start - _CONTEXT_TOKENS) : span.start])
-            before = before.rpartition("\n")[2]
-            after = "".join(ours[span.stop : min(steady_to, span.stop + _CONTEXT_TOKENS)]).partition("\n")[0]
-            sizes = {
-                len("".join(ours[span.start : span.stop])),
-                len("".join(again[other.start : other.stop])),
-            }
-            fixed = len(sizes) == 1 and characters != r"\d" and len({len(text) for text in texts}) == 1
-            value = f"({characters}{{{sizes.pop()}}})" if fixed else f"({characters}+)"
-            if re.search(r"[^\W\d_]", before):
-                patterns.append(literal(before.lstrip()) + value)
-            elif re.search(r"[^\W\d_]", after):
-                patterns.append(value + literal(after.rstrip()))
-            elif keyed:
-                patterns.append(f"(?m)^{literal(before)}{value}{literal(after)}$")
+        for value in values:
+            repeat = f"{{{value.length}}}" if may_fix_length and value.length is not None else "+"
+            pattern = _anchored_pattern(f"({characters}{repeat})", value, has_key=has_key)
+            if pattern:
+                patterns.append(pattern)
         patterns = list(dict.fromkeys(patterns))
-        masked = texts
-        for pattern in patterns:
-            masked = [apply_mask(pattern, text) for text in masked]
-        if patterns and len(set(masked)) == 1:
+        if patterns and _makes_equal(patterns, first, second):
             return patterns
     return []
+
+
+def _noisy_values(first: str, second: str) -> list[_NoisyValue]:
+    first_tokens = tokens(first)
+    second_tokens = tokens(second)
+    spans = noisy_spans(first_tokens, second_tokens)
+    values = []
+    for index, (span, other_span) in enumerate(spans):
+        # The context stops short of the noisy values on either side.
+        steady_start = spans[index - 1][0].stop if index else 0
+        steady_stop = spans[index + 1][0].start if index + 1 < len(spans) else len(first_tokens)
+        context_start = max(steady_start, span.start - _CONTEXT_TOKENS)
+        context_stop = min(steady_stop, span.stop + _CONTEXT_TOKENS)
+        before = "".join(first_tokens[context_start : span.start]).rpartition("\n")[2]
+        after = "".join(first_tokens[span.stop : context_stop]).partition("\n")[0]
+        length = len("".join(first_tokens[span.start : span.stop]))
+        other_length = len("".join(second_tokens[other_span.start : other_span.stop]))
+        values.append(_NoisyValue(before, after, length if length == other_length else None))
+    return values
+
+
+def _anchored_pattern(group: str, value: _NoisyValue, *, has_key: bool) -> str | None:
+    """Return `group` tied to a word beside the value, or to its whole line if the mask has a key."""
+    if _LETTER.search(value.before):
+        return literal(value.before.lstrip()) + group
+    if _LETTER.search(value.after):
+        return group + literal(value.after.rstrip())
+    if has_key:
+        return f"(?m)^{literal(value.before)}{group}{literal(value.after)}$"
+    return None

@@ -35,27 +35,40 @@ class CheckRatios(Strict):
 
 
 def ratio(passed: int, trials: int) -> Ratio:
+    """Return a pass ratio with its Wilson interval."""
     centre = (passed + _Z**2 / 2) / (trials + _Z**2)
-    reach = _Z * sqrt(passed * (trials - passed) / trials + _Z**2 / 4) / (trials + _Z**2)
-    low, high = (round(min(max(end, 0), 1), 4) for end in (centre - reach, centre + reach))
+    half_width = _Z * sqrt(passed * (trials - passed) / trials + _Z**2 / 4) / (trials + _Z**2)
+    low = _rounded_share(centre - half_width)
+    high = _rounded_share(centre + half_width)
     return Ratio(passed=passed, trials=trials, low=low, high=high)
 
 
+def _rounded_share(value: float) -> float:
+    return round(min(max(value, 0), 1), 4)
+
+
 def check_ratios(reference: list[bool], candidate: list[bool]) -> CheckRatios:
-    ours, theirs = (ratio(sum(side), len(side)) for side in (reference, candidate))
+    """Return both sides' ratios for one check, from whether each trial passed, and Fisher's p."""
+    ours = ratio(sum(reference), len(reference))
+    theirs = ratio(sum(candidate), len(candidate))
     total = ours.passed + theirs.passed
-    # Whole numbers, so that tables that are equally likely are never told apart by rounding.
-    ways = [comb(ours.trials, n) * comb(theirs.trials, total - n) for n in range(total + 1)]
-    p = sum(each for each in ways if each <= ways[ours.passed]) / sum(ways)
+    # In how many ways the reference can have each number of the passes. These are whole numbers, so that
+    # tables that are equally likely are never told apart by rounding.
+    ways = [comb(ours.trials, passes) * comb(theirs.trials, total - passes) for passes in range(total + 1)]
+    observed = ways[ours.passed]
+    p = sum(count for count in ways if count <= observed) / sum(ways)
     return CheckRatios(reference=ours, candidate=theirs, p=p)
 
 
 def beyond_chance(checks: Mapping[str, CheckRatios]) -> list[str]:
-    """Each check gets an equal share of the false alarms (Bonferroni)."""
+    """Return the checks whose ratios differ. Each gets an equal share of the false alarms (Bonferroni)."""
     return [name for name, check in checks.items() if check.p <= FALSE_ALARMS / len(checks)]
 
 
 def widest_gap(check: CheckRatios) -> float:
-    """The far end of Newcombe's 95% interval for the difference."""
-    sides = (check.reference, check.candidate), (check.candidate, check.reference)
-    return max(a.share - b.share + hypot(a.high - a.share, b.share - b.low) for a, b in sides)
+    """Return the far end of Newcombe's 95% interval for the difference of the two ratios."""
+    return max(_most_ahead(check.reference, check.candidate), _most_ahead(check.candidate, check.reference))
+
+
+def _most_ahead(ahead: Ratio, behind: Ratio) -> float:
+    return ahead.share - behind.share + hypot(ahead.high - ahead.share, behind.share - behind.low)

@@ -1,4 +1,7 @@
-"""Requests that start conversations of their own. Unless the scenario names those, replies go by arrival."""
+"""Finding requests that start separate conversations, and so may race for their replies.
+
+Unless the scenario names those conversations, the script answers requests in the order they arrive.
+"""
 
 import re
 from collections import defaultdict
@@ -14,90 +17,116 @@ _MAX_PROPOSED = 5
 
 
 class _Opening(NamedTuple):
-    """A request that holds nothing that the model said."""
+    """A request that holds nothing that the model said, and so opens a conversation."""
 
     request: int
     turn: int
     system: str
     prompt: str
-    # Whether the turn's last request goes on with it.
+    # Whether the turn's last request goes on with this conversation.
     is_main: bool = False
 
 
 def race_advice(trace: Trace) -> str | None:
-    """For the first requests in a row of which none needed another's reply."""
-    for row in _rows(trace):
-        texts = {(each.system, each.prompt): each for each in row}
-        if len(texts) > 1 and (asides := [each for each in texts.values() if not each.is_main]):
-            named = ", ".join(
-                f"aside{number}: {{when: {{{_when(each, row)}}}, model: [...]}}"
-                for number, each in enumerate(asides[:_MAX_PROPOSED], 1)
-            )
-            return (
-                f"requests[{row[0].request}] to requests[{row[-1].request}] start separate conversations, "
-                f"so they may race for their replies. Name them in the scenario: conversations: {{{named}}}"
-            )
+    """Return advice on the first run of requests of which none needed another's reply, if there is one."""
+    for run in _consecutive_openings(trace):
+        distinct = {(opening.system, opening.prompt): opening for opening in run}
+        side_openings = [opening for opening in distinct.values() if not opening.is_main]
+        if len(distinct) < 2 or not side_openings:
+            continue
+        proposals = ", ".join(
+            f"aside{number}: {{when: {{{_propose_when(opening, run)}}}, model: [...]}}"
+            for number, opening in enumerate(side_openings[:_MAX_PROPOSED], 1)
+        )
+        return (
+            f"requests[{run[0].request}] to requests[{run[-1].request}] start separate conversations, "
+            f"so they may race for their replies. Name them in the scenario: conversations: {{{proposals}}}"
+        )
     return None
 
 
 def came_in_another_order(reference: Trace, candidate: Trace) -> bool:
-    """Where only their instructions tell requests apart, that is no more than a note."""
-    ours, theirs = (
-        [unnumbered(each.system) for each in _openings(trace)] for trace in (reference, candidate)
-    )
-    return ours != theirs and any(a != b and a in theirs for a, b in zip(ours, theirs, strict=False))
+    """Return whether the sides opened their conversations in another order, going by their instructions.
+
+    The diff does not fail on this: where only instructions tell requests apart, it makes only a note.
+    """
+    ours = [unnumbered(opening.system) for opening in _openings(reference)]
+    theirs = [unnumbered(opening.system) for opening in _openings(candidate)]
+    return any(old != new and old in theirs for old, new in zip(ours, theirs, strict=False))
 
 
-def _rows(trace: Trace) -> list[list[_Opening]]:
-    rows: list[list[_Opening]] = []
-    for each in _openings(trace):
-        before = (trace.requests or [])[each.request - 1]
-        follows = rows and (rows[-1][-1].request, rows[-1][-1].turn) == (each.request - 1, each.turn)
-        if follows and before.served.is_answer:
-            rows[-1].append(each)
-        else:
-            rows.append([each])
-    return rows
+def _consecutive_openings(trace: Trace) -> list[list[_Opening]]:
+    """Split the openings into runs, in which each comes right after the one before was answered."""
+    requests = trace.requests or []
+    runs: list[list[_Opening]] = []
+    for opening in _openings(trace):
+        if runs:
+            previous = runs[-1][-1]
+            is_next = previous.request == opening.request - 1 and previous.turn == opening.turn
+            if is_next and requests[previous.request].served.is_answer:
+                runs[-1].append(opening)
+                continue
+        runs.append([opening])
+    return runs
 
 
 def _openings(trace: Trace) -> list[_Opening]:
-    sessions = defaultdict[str | None, dict[int, Message]](dict)
-    instructions, count = list(trace.instructions or []), 0
-    openings, last = [], {}
+    # By session, the messages that its latest request held, by their positions in the trace.
+    histories = defaultdict[str | None, dict[int, Message]](dict)
+    instructions = list(trace.instructions or [])
+    message_count = 0
+    openings = []
+    # By turn, the system prompt and the user's messages of its last request.
+    last_in_turn = {}
     for index, request in enumerate(trace.requests or []):
-        for setting in trace.later_settings:
-            if (setting.request, setting.facet) == (index, "instructions"):
-                instructions = [text for text in instructions if text != setting.value]
-                instructions += [str(setting.value)] if setting.name == "added" else []
-        held = sessions[request.session]
+        instructions = _apply_instruction_changes(instructions, trace, index)
+        history = histories[request.session]
         for position in request.dropped:
-            held.pop(position, None)
-        held |= dict(enumerate(request.added, count))
-        count += len(request.added)
+            history.pop(position, None)
+        history.update(enumerate(request.added, message_count))
+        message_count += len(request.added)
+
         system = "\n".join(instructions)
-        said = [message.text or "" for message in held.values() if message.role == "user"]
-        last[request.turn] = system, said
-        if said and len(said) == len(held):
-            openings.append(_Opening(index, request.turn, system, said[-1]))
-    return [
-        each._replace(is_main=each.system == last[each.turn][0] and each.prompt in last[each.turn][1])
-        for each in openings
-    ]
+        prompts = [message.text or "" for message in history.values() if message.role == "user"]
+        last_in_turn[request.turn] = (system, prompts)
+        if prompts and len(prompts) == len(history):
+            openings.append(_Opening(index, request.turn, system, prompts[-1]))
+
+    marked = []
+    for opening in openings:
+        system, prompts = last_in_turn[opening.turn]
+        marked.append(opening._replace(is_main=opening.system == system and opening.prompt in prompts))
+    return marked
 
 
-def _when(opening: _Opening, row: list[_Opening]) -> str:
-    others = [each for each in row if (each.system, each.prompt) != (opening.system, opening.prompt)]
-    if opening.system and all(each.system != opening.system for each in others):
-        return f"system: {_telling(opening.system, [each.system for each in others])}"
-    return f"prompt: {_telling(opening.prompt, [each.prompt for each in others])}"
+def _apply_instruction_changes(instructions: list[str], trace: Trace, request: int) -> list[str]:
+    for setting in trace.later_settings:
+        if setting.request == request and setting.facet == "instructions":
+            instructions = [text for text in instructions if text != setting.value]
+            if setting.name == "added":
+                instructions.append(str(setting.value))
+    return instructions
 
 
-def _telling(text: str, others: list[str]) -> str:
-    """A pattern for words of `text` that the others lack, with no placeholder among them."""
-    plain = [piece.strip() for piece in re.split(r"<[A-Z][^<>]*>|\n", text)]
-    starts = (
-        piece[word.start() :][:_QUOTED_CHARACTERS] for piece in plain for word in re.finditer(r"\S+", piece)
-    )
-    telling = (each for each in starts if not any(each in other for other in others))
-    words = next(telling, text[:_QUOTED_CHARACTERS])
-    return jsontext.dumps(literal(words.strip()))
+def _propose_when(opening: _Opening, run: list[_Opening]) -> str:
+    """Return a line for `when` that tells an opening from the others in its run."""
+    others = [other for other in run if other.system != opening.system or other.prompt != opening.prompt]
+    other_systems = [other.system for other in others]
+    if opening.system and opening.system not in other_systems:
+        key = "system"
+        words = _distinguishing_words(opening.system, other_systems)
+    else:
+        key = "prompt"
+        words = _distinguishing_words(opening.prompt, [other.prompt for other in others])
+    return f"{key}: {jsontext.dumps(literal(words.strip()))}"
+
+
+def _distinguishing_words(text: str, others: list[str]) -> str:
+    """Return words of `text` that the others lack, with no placeholder among them, or else its start."""
+    for piece in re.split(r"<[A-Z][^<>]*>|\n", text):
+        piece = piece.strip()
+        for word in re.finditer(r"\S+", piece):
+            quote = piece[word.start() : word.start() + _QUOTED_CHARACTERS]
+            if not any(quote in other for other in others):
+                return quote
+    return text[:_QUOTED_CHARACTERS]

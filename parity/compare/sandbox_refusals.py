@@ -8,23 +8,22 @@ from parity.config.project import Rules
 from parity.trace.model import Trace
 
 
-def why_refused(traces: Sequence[Trace], rules: Rules) -> Reason | None:
-    """A tool that was kept from its work has not been tried, even if it hid the failure."""
-    sides = {role: trace.sandbox_refusals for role, trace in zip(Role, traces, strict=False)}
-    roles = [role for role, refusals in sides.items() if refusals]
-    if not roles or "sandbox_refused" in rules.checks:
+def why_sandbox_refused(traces: Sequence[Trace], rules: Rules) -> Reason | None:
+    """Return a reason if the sandbox stopped a tool. That tool is untested, even if it hid the failure."""
+    refused = [(role, trace) for role, trace in zip(Role, traces, strict=False) if trace.sandbox_refusals]
+    if not refused or "sandbox_refused" in rules.checks:
         return None
-    first = sides[roles[0]][0]
-    where = "on both sides" if roles[1:] else f"in the {roles[0]}"
+    role, trace = refused[0]
+    refusal = trace.sandbox_refusals[0]
+    where = "on both sides" if len(refused) > 1 else f"in the {role}"
     advice = 'If the tool does its work without it, set sandbox_refused = "warn" under [checks]'
-    return Reason(ReasonCode.SANDBOX_REFUSED, f"{where}, {first}. {first.way_out}. {advice}")
+    return Reason(ReasonCode.SANDBOX_REFUSED, f"{where}, {refusal}. {refusal.way_out}. {advice}")
 
 
-def with_refusal(reason: Reason, trace: Trace) -> Reason:
-    """For a run that did not get far, of which a refusal may be the cause."""
+def with_refusal_hint(reason: Reason, trace: Trace) -> Reason:
+    """Add the sandbox's first refusal to the reason that a run did not get far, as a likely cause."""
     refusals = [*trace.sandbox_refusals, *trace.aside.refusals]
     if not refusals or reason.verdict == "skipped":
         return reason
-    return reason._replace(
-        text=f"{reason.text}. Perhaps that is because {refusals[0]}. {refusals[0].way_out}"
-    )
+    refusal = refusals[0]
+    return reason._replace(text=f"{reason.text}. Perhaps that is because {refusal}. {refusal.way_out}")

@@ -7,30 +7,41 @@ from parity.trace.model import Trace
 
 
 def needs_native_calls(scenario: Scenario, trace: Trace) -> bool:
+    """Return whether the script has a call that cannot be served as text, to an agent that needs it so."""
     tools = text_tools(trace.tool_schemas)
-    native = (trace.tool_schemas or {}).keys() - tools.keys()
-    for step in scenario.steps if tools else ():
+    if not tools:
+        return False
+    native_tools = (trace.tool_schemas or {}).keys() - tools.keys()
+    for step in scenario.steps:
+        has_text_call = any(call.tool in tools or not (call.offered or native_tools) for call in step.calls)
+        if not has_text_call:
+            continue
         stream = step.stream
-        is_of_the_wire = stream.interleave or stream.same_index or stream.repeat_name or stream.omit_ids
-        if any(call.tool in tools or not (call.offered or native) for call in step.calls) and (
-            is_of_the_wire or not all(can_be_spelled(call, tools) for call in step.calls)
-        ):
+        tests_wire_format = stream.interleave or stream.same_index or stream.repeat_name or stream.omit_ids
+        if tests_wire_format or not all(can_be_spelled(call, tools) for call in step.calls):
             return True
     return False
 
 
-def ended_on_acting(script: Script, trace: Trace) -> bool:
-    """Such an agent may take a reply with calls for the last word, and report nothing back."""
-    calls, tools = script.served[-1].calls if script.served else [], text_tools(trace.tool_schemas)
-    is_text = bool(calls) and all(call.tool in tools for call in calls)
-    return is_text and not script.overruns and trace.settle_phase == "completed"
+def ended_on_text_call(script: Script, trace: Trace) -> bool:
+    """Return whether the run completed right after a reply with calls in text.
+
+    Such an agent may take that reply for the last word, and report nothing back.
+    """
+    if not script.served or script.overruns or trace.settle_phase != "completed":
+        return False
+    calls = script.served[-1].calls
+    tools = text_tools(trace.tool_schemas)
+    return bool(calls) and all(call.tool in tools for call in calls)
 
 
 def acted_to_the_end(script: Script, trace: Trace) -> bool:
-    """Whether a file that its last calls name has changed, and the script had only a plain answer left."""
-    is_done = not any(step.calls or step.is_fault for step in script.steps[script.steps_served :])
-    if not (is_done and ended_on_acting(script, trace)):
+    """Return whether the run ended on text calls that took effect, with only a plain answer left to play."""
+    steps_left = script.steps[script.steps_served :]
+    if any(step.calls or step.is_fault for step in steps_left) or not ended_on_text_call(script, trace):
         return False
-    # A log of its own shows nothing.
-    named = [str(value) for call in script.served[-1].calls for value in (call.args or {}).values()]
-    return any(path in value for path in trace.files or {} for value in named)
+    # Only a file that the calls name counts. The agent's own log shows nothing.
+    arguments: list[str] = []
+    for call in script.served[-1].calls:
+        arguments += map(str, (call.args or {}).values())
+    return any(path in argument for path in trace.files or {} for argument in arguments)

@@ -7,7 +7,7 @@ from parity.base import jsontext
 from parity.base.documents import parsed_if_json
 from parity.base.safe_text import some
 from parity.base.userfile import plain
-from parity.compare.evidence import reached_model, replayed, steps_served
+from parity.compare.evidence import reached_model, replay_scripts, steps_served
 from parity.compare.expectations import meets_premise
 from parity.compare.facets.tracebacks import tracebacks
 from parity.compare.judgement import Reason, ReasonCode
@@ -20,60 +20,79 @@ from parity.trace.model import Trace
 _USAGE = re.compile(r"(?:.*\n){0,4}?\s*usage:", re.IGNORECASE)
 
 
-def why_hollow(scenario: Scenario | None, reference: Trace, candidate: Trace, rules: Rules) -> Reason | None:
-    traces = reference, candidate
+def why_vacuous_match(
+    scenario: Scenario | None, reference: Trace, candidate: Trace, rules: Rules
+) -> Reason | None:
+    """Return why two runs with no failing finding are still no match, or None if they are one."""
     if reached_model(reference) and candidate.requests is not None and not reached_model(candidate):
-        return Reason(
-            ReasonCode.MODEL_NOT_REACHED, "the candidate never reached the model, which no waiver covers"
-        )
-    paths = sorted(set(reference.aside.unknown_paths) & set(candidate.aside.unknown_paths))
-    if paths and "unknown_path" not in rules.checks:
-        advice = 'If they do their work without it, set unknown_path = "warn" under [checks]'
-        return Reason(
-            ReasonCode.PATH_NOT_SERVED, f"both asked for {some(paths)}, and were answered 404. {advice}"
-        )
-    hosts = sorted(set(reference.refused_hosts or []) & set(candidate.refused_hosts or []))
-    if hosts and "unknown_path" not in rules.checks:
-        advice = (
-            'Give a service that "host", or if they do without it, set unknown_path = "warn" under [checks]'
-        )
-        return Reason(
-            ReasonCode.HOST_NOT_SERVED, f"both tried to reach {some(hosts)}, and were refused. {advice}"
-        )
+        text = "the candidate never reached the model, which no waiver covers"
+        return Reason(ReasonCode.MODEL_NOT_REACHED, text)
+    unserved = _why_both_unserved(reference, candidate)
+    if unserved and "unknown_path" not in rules.checks:
+        return unserved
     # With the same requests in the same order, each got the same reply on both sides.
-    if (race := race_advice(reference)) and came_in_another_order(reference, candidate):
+    race = race_advice(reference)
+    if race and came_in_another_order(reference, candidate):
         return Reason(ReasonCode.REQUESTS_RACE, race)
     if scenario is None:
         return None
-    if scenario.expect == Expect() and not scenario.may_fail:
-        if all(ignores_reply(scenario, trace) for trace in traces):
-            crashed = " and printed a traceback" if all(map(has_traceback, traces)) else ""
-            advice = 'Mend them, or say under "expect" what they make of it'
-            return Reason(
-                ReasonCode.REPLY_IGNORED, f"both showed nothing of the model's answer{crashed}. {advice}"
-            )
-        if _only_show_usage(scenario, traces):
-            return Reason(
-                ReasonCode.ONLY_USAGE, "both only printed their usage. Mend the command in the config"
-            )
-    if scenario.only_if and not meets_premise(_as_asked_of(reference, scenario), reference):
+    idle = _why_both_idle(scenario, (reference, candidate))
+    if idle:
+        return idle
+    if scenario.only_if and not meets_premise(_with_premise_for(reference, scenario), reference):
         return Reason(ReasonCode.PREMISE_UNMET, f"the reference does not {scenario.only_if.does}")
     return None
 
 
-def _as_asked_of(trace: Trace, scenario: Scenario) -> Scenario:
-    """A premise asks for results as proof that calls ran. Of an agent that sends none, files are that."""
-    if not (scenario.only_if and acted_to_the_end(replayed(scenario, trace)[-1], trace)):
+def _why_both_unserved(reference: Trace, candidate: Trace) -> Reason | None:
+    paths = sorted(set(reference.aside.unknown_paths) & set(candidate.aside.unknown_paths))
+    if paths:
+        text = f"both asked for {some(paths)}, and were answered 404"
+        advice = 'If they do their work without it, set unknown_path = "warn" under [checks]'
+        return Reason(ReasonCode.PATH_NOT_SERVED, f"{text}. {advice}")
+    hosts = sorted(set(reference.refused_hosts or []) & set(candidate.refused_hosts or []))
+    if hosts:
+        text = f"both tried to reach {some(hosts)}, and were refused"
+        advice = (
+            'Give a service that "host", or if they do without it, set unknown_path = "warn" under [checks]'
+        )
+        return Reason(ReasonCode.HOST_NOT_SERVED, f"{text}. {advice}")
+    return None
+
+
+def _why_both_idle(scenario: Scenario, traces: Sequence[Trace]) -> Reason | None:
+    """Return a reason if both ignored the model's answer or only printed usage, unless that is meant."""
+    if scenario.expect != Expect() or scenario.may_fail:
+        return None
+    if all(_ignores_reply(scenario, trace) for trace in traces):
+        text = "both showed nothing of the model's answer"
+        if all(map(_has_traceback, traces)):
+            text += " and printed a traceback"
+        advice = 'Mend them, or say under "expect" what they make of it'
+        return Reason(ReasonCode.REPLY_IGNORED, f"{text}. {advice}")
+    if _only_show_usage(scenario, traces):
+        return Reason(ReasonCode.ONLY_USAGE, "both only printed their usage. Mend the command in the config")
+    return None
+
+
+def _with_premise_for(trace: Trace, scenario: Scenario) -> Scenario:
+    """Return the scenario with the `only_if` that this run must meet.
+
+    `only_if` asks for tool results as proof that calls ran. Without tool results, changed files satisfy it.
+    """
+    last_script = replay_scripts(scenario, trace)[-1]
+    if scenario.only_if is None or not acted_to_the_end(last_script, trace):
         return scenario
-    return scenario.model_copy(update={"only_if": scenario.only_if.model_copy(update={"tool_results": None})})
+    premise = scenario.only_if.model_copy(update={"tool_results": None})
+    return scenario.model_copy(update={"only_if": premise})
 
 
-def has_traceback(trace: Trace) -> bool:
+def _has_traceback(trace: Trace) -> bool:
     return bool(trace.tracebacks or tracebacks((trace.final_text or "") + "\n"))
 
 
-def ignores_reply(scenario: Scenario, trace: Trace) -> bool:
-    """Whether it completed without a word of the last answer, and either crashed or did nothing else."""
+def _ignores_reply(scenario: Scenario, trace: Trace) -> bool:
+    """Return whether a run completed without showing the last answer, and crashed or did nothing else."""
     steps = scenario.all_turns[-1].model
     if not steps or steps[-1].is_fault or trace.final_text is None or trace.settle_phase != "completed":
         return False
@@ -83,28 +102,35 @@ def ignores_reply(scenario: Scenario, trace: Trace) -> bool:
     words = set(re.findall(r"[A-Za-z0-9]+", answer))
     if not words or answer.strip() in trace.final_text:
         return False
-    if has_traceback(trace):
+    if _has_traceback(trace):
         return True
     # An agent may wrap or escape the answer, or pick a part out of it.
-    document = parsed_if_json(answer)
-    fields = document.values() if isinstance(document, dict) else ()
-    if any(
-        isinstance(each, str) and len(each.strip()) > 2 and each.strip() in trace.final_text
-        for each in fields
-    ):
+    if _shows_json_field(trace.final_text, answer) or _shows_any_word(trace.final_text, words):
         return False
-    shows_some = any(
-        word.lower() in trace.final_text.lower() for word in words if len(word) > 2 or len(words) < 3
-    )
-    return not (shows_some or trace.tool_calls or trace.files or trace.probes)
+    return not (trace.tool_calls or trace.files or trace.probes)
+
+
+def _shows_json_field(final_text: str, answer: str) -> bool:
+    document = parsed_if_json(answer)
+    if not isinstance(document, dict):
+        return False
+    texts = [value.strip() for value in document.values() if isinstance(value, str)]
+    return any(len(text) > 2 and text in final_text for text in texts)
+
+
+def _shows_any_word(final_text: str, words: set[str]) -> bool:
+    # A short word may be there by chance, so it counts only in an answer that has hardly any other.
+    if len(words) >= 3:
+        words = {word for word in words if len(word) > 2}
+    lowered = final_text.lower()
+    return any(word.lower() in lowered for word in words)
 
 
 def _only_show_usage(scenario: Scenario, traces: Sequence[Trace]) -> bool:
-    if not scenario.terminal or re.search("(?i)usage|help", jsontext.dumps(plain(scenario.terminal))):
+    if not scenario.terminal or any(map(reached_model, traces)):
+        return False
+    asks_for_usage = re.search("(?i)usage|help", jsontext.dumps(plain(scenario.terminal)))
+    if asks_for_usage:
         return False
     screens = [screen for trace in traces for screen in (trace.screens or {}).values()]
-    return (
-        bool(screens)
-        and all(_USAGE.match(each.text) for each in screens)
-        and not any(map(reached_model, traces))
-    )
+    return bool(screens) and all(_USAGE.match(screen.text) for screen in screens)

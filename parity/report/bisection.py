@@ -6,63 +6,71 @@ import click
 
 from parity.base import Json
 from parity.base.safe_text import counted, visible, visible_lines
-from parity.bisect.bisection import Bisection, Trail
+from parity.bisect.bisection import Bisection, CauseSearch
 from parity.report.causes import cause_lines
 from parity.suite.results import Results
 
-_MOST_SUSPECTS = 10
+_MAX_SUSPECTS = 10
 
 
 def bisection_lines(bisection: Bisection, results: Results) -> Iterator[str]:
-    line, explained = bisection.line, set[object]()
-    for number, trail in enumerate(bisection.trails, 1):
+    """Yield each cause with the version that first shows it, and then the totals."""
+    versions = bisection.versions
+    explained: set[object] = set()
+    for number, target in enumerate(bisection.trails, 1):
         yield from cause_lines(
-            trail.cause, str(number), results, line.project, explained=explained, says_steady=False
+            target.cause, str(number), results, versions.project, explained=explained, says_steady=False
         )
-        yield from _origin_lines(trail, bisection)
+        yield from _origin_lines(target, bisection)
         yield ""
-    # Others were passed over too, but the answer did not hang on them.
-    silent = {each for trail in bisection.trails for each in trail.search.suspects[:-1]}
-    for index in sorted(silent)[:_MOST_SUSPECTS]:
-        yield visible_lines(f"{line.version(index)} could not tell: {bisection.passed_over[index]}")
-    found = sum(len(trail.search.suspects) == 1 for trail in bisection.trails)
-    between = counted(len(line.pins) - 2, "version")
+
+    # Other versions may have been skipped too, but no answer depends on those.
+    skipped: set[int] = set()
+    for target in bisection.trails:
+        skipped.update(target.search.suspects[:-1])
+    for index in sorted(skipped)[:_MAX_SUSPECTS]:
+        yield visible_lines(f"{versions.version(index)} could not tell: {bisection.skip_reasons[index]}")
+
+    found = sum(len(target.search.suspects) == 1 for target in bisection.trails)
+    between = counted(len(versions.pins) - 2, "version")
     yield (
         f"Found where {found} of {counted(len(bisection.trails), 'cause')} began. "
         f"It tried {len(bisection.tried)} of the {between} in between."
     )
 
 
-def _origin_lines(trail: Trail, bisection: Bisection) -> Iterator[str]:
-    line, suspects = bisection.line, trail.search.suspects
-    named = [
-        visible(f"{line.version(each)}  {line.title(each)}".strip()) for each in suspects[:_MOST_SUSPECTS]
+def _origin_lines(target: CauseSearch, bisection: Bisection) -> Iterator[str]:
+    versions = bisection.versions
+    suspects = target.search.suspects
+    labels = [
+        visible(f"{versions.version(index)}  {versions.title(index)}".strip())
+        for index in suspects[:_MAX_SUSPECTS]
     ]
     if len(suspects) == 1:
-        yield f"  {click.style('First in', bold=True)} {named[0]}"
+        yield f"  {click.style('First in', bold=True)} {labels[0]}"
     else:
         yield f"  {click.style('First in one of', bold=True)} these {len(suspects)}:"
-        yield from (f"    {each}" for each in named)
-        if suspects[_MOST_SUSPECTS:]:
-            yield f"    ... up to {line.version(suspects[-1])}"
-    if trail.search.clear in trail.doubtful:
+        for label in labels:
+            yield f"    {label}"
+        if len(suspects) > _MAX_SUSPECTS:
+            yield f"    ... up to {versions.version(suspects[-1])}"
+    if target.may_be_hidden_before:
+        version = versions.version(target.search.last_good)
         yield visible(
-            f"  Before that, {line.version(trail.search.clear)} differs in {trail.scenario} in another way, "
-            "which may hide it."
+            f"  Before that, {version} differs in {target.scenario} in another way, which may hide it."
         )
 
 
 def bisection_json(bisection: Bisection, results: Results) -> dict[str, Json]:
-    pins = bisection.line.pins
-    return {
-        "counts": results.counts,
-        "causes": [
-            trail.cause.as_json()
-            | {
-                "first_in": [pins[each] for each in trail.search.suspects],
-                "may_be_hidden_before": trail.search.clear in trail.doubtful,
-            }
-            for trail in bisection.trails
-        ],
-        "tried": [{"version": pins[i], "passed_over": bisection.passed_over.get(i)} for i in bisection.tried],
-    }
+    pins = bisection.versions.pins
+    causes = []
+    for target in bisection.trails:
+        cause = target.cause.as_json()
+        cause["first_in"] = [pins[index] for index in target.search.suspects]
+        cause["may_be_hidden_before"] = target.may_be_hidden_before
+        causes.append(cause)
+    tried = [
+        {"version": pins[index], "passed_over": bisection.skip_reasons.get(index)}
+        for index in bisection.tried
+    ]
+    return {"counts": results.counts, "causes": causes, "tried": tried}

@@ -8,6 +8,7 @@ from parity.base.safe_text import counted, some, visible
 from parity.config.project import ProjectFolder
 from parity.fuzz.campaign import FEWEST_EXAMPLES, Coverage
 from parity.report.snippets import mask_lines
+from parity.report.summary import proposed_masks
 from parity.report.terminal import problem_lines
 from parity.suite.results import Results
 
@@ -16,38 +17,47 @@ def campaign_lines(
     results: Results, coverage: Coverage, status: int, project: ProjectFolder, options: Sequence[str]
 ) -> Iterator[str]:
     yield from problem_lines(results, project, options)
-    yield from mask_lines(mask for result in results.results for mask in result.proposed_masks)
+    yield from mask_lines(proposed_masks(results))
     yield ""
-    yield from map(visible, _covered(coverage))
+    yield from map(visible, _coverage_lines(coverage))
     if coverage.is_too_short:
         yield f"The time ran out before {FEWEST_EXAMPLES} examples, too few to tell. Raise --max-time."
+    yield ""
+    yield _closing_line(results, coverage, status)
+
+
+def _closing_line(results: Results, coverage: Coverage, status: int) -> str:
+    if status == 0:
+        headline = click.style("No divergence found.", fg="green", bold=True)
+    elif status == 1:
+        headline = click.style("Diverged.", fg="red", bold=True)
+    else:
+        headline = click.style("Could not be judged.", fg="yellow", bold=True)
     counts = results.counts
-    words, colour = {0: ("No divergence found.", "green"), 1: ("Diverged.", "red")}.get(
-        status, ("Could not be judged.", "yellow")
-    )
     found = [counted(counts.get("diverged", 0), "cause")]
     found += [f"{counts[verdict]:,} {verdict}" for verdict in ("waived", "flaky") if verdict in counts]
-    stopped = " Stopped early." if coverage.interrupted else ""
     effort = f"{counted(coverage.examples, 'example')} ({counted(coverage.agent_runs, 'agent run')})"
-    headline = click.style(words, fg=colour, bold=True)
-    yield ""
-    yield f"{headline} {', '.join(found)} in {effort}.{stopped} Repeat with: --seed {coverage.seed}"
+    stopped = " Stopped early." if coverage.interrupted else ""
+    return f"{headline} {', '.join(found)} in {effort}.{stopped} Repeat with: --seed {coverage.seed}"
 
 
-def _covered(coverage: Coverage) -> Iterator[str]:
+def _coverage_lines(coverage: Coverage) -> Iterator[str]:
+    """Yield what the campaign tried, and what it left out."""
     if not coverage.moves:
         return
-    yield f"Tools: {', '.join(tool for tool in coverage.tools if tool not in coverage.refused) or 'none'}."
+    tools = ", ".join(tool for tool in coverage.tools if tool not in coverage.refused)
+    yield f"Tools: {tools or 'none'}."
     yield from (f"Not tried: {why}." for why in coverage.refused.values())
     yield from (f"Left out: {name} ({why})." for name, why in coverage.left_out.items())
     if coverage.left_out:
         yield "  To call one anyway, give --allow NAME, or run both agents in the sandbox."
     families = ", ".join(f"{name} {number:,}" for name, number in sorted(coverage.families.items()))
     yield f"Examples by family: {families or 'none'}."
-    rest = coverage.moves_not_reached
-    yield f"Cases tried: {coverage.moves - len(rest)} of {coverage.moves}." + (
-        f" Not yet: {some(rest)}." if rest else ""
-    )
+    not_reached = coverage.moves_not_reached
+    cases = f"Cases tried: {coverage.moves - len(not_reached)} of {coverage.moves}."
+    if not_reached:
+        cases += f" Not yet: {some(not_reached)}."
+    yield cases
     for reason, number in coverage.set_aside.most_common():
         yield f"Set aside: {counted(number, 'example')} that proved nothing ({reason.replace('_', ' ')})."
     if coverage.passed_over:

@@ -1,4 +1,4 @@
-"""Causes for a terminal."""
+"""The lines that show causes in a terminal."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -17,38 +17,42 @@ from parity.report.failures import failure_lines
 from parity.suite.accept import Acceptance
 from parity.suite.results import Result, Results
 
-_MOST_IN_FULL = 30
-_MOST_NAMED = 100
-_MOST_OTHERS = 4
+_MAX_IN_FULL = 30
+_MAX_NAMED = 100
+_MAX_OTHERS = 4
 _WIDTH = 60
 
 
-def causes_lines(causes: Sequence[Cause], results: Results, project: ProjectFolder) -> Iterator[str]:
+def all_cause_lines(causes: Sequence[Cause], results: Results, project: ProjectFolder) -> Iterator[str]:
+    """Yield the first causes in full, the next ones by their titles, and then how many more there are."""
     explained: set[object] = set()
     examples = [results.by_name[cause.example.scenario] for cause in causes]
-    all_steady = len(causes) > 1 and all(each.is_steady for each in examples)
-    for number, cause in enumerate(causes[:_MOST_IN_FULL], 1):
+    all_steady = len(causes) > 1 and all(example.is_steady for example in examples)
+    for number, cause in enumerate(causes[:_MAX_IN_FULL], 1):
         yield ""
         yield from cause_lines(
             cause, str(number), results, project, explained=explained, says_steady=not all_steady
         )
-    if rest := causes[_MOST_IN_FULL:_MOST_NAMED]:
+    only_named = causes[_MAX_IN_FULL:_MAX_NAMED]
+    if only_named:
         yield ""
-    for number, cause in enumerate(rest, _MOST_IN_FULL + 1):
-        yield f"{_title(cause, str(number))}  ({visible(summary.about(cause))})"
-    if len(causes) > _MOST_NAMED:
-        yield f"... and {len(causes) - _MOST_NAMED:,} more, which --json and parity report list"
+    for number, cause in enumerate(only_named, _MAX_IN_FULL + 1):
+        yield f"{_title(cause, str(number))}  ({visible(summary.describe_impact(cause))})"
+    if len(causes) > _MAX_NAMED:
+        yield f"... and {len(causes) - _MAX_NAMED:,} more, which --json and parity report list"
     if all_steady:
-        yield from ["", "The candidate is steady: each example differs in the same way in every run."]
+        yield ""
+        yield "The candidate is steady: each example differs in the same way in every run."
 
 
 def early_causes(result: Result, told: set[str]) -> list[str]:
-    """Those that are not yet among the `told`, while the suite runs. Later scenarios may join them."""
-    if result.verdict != "diverged" or len(told) >= _MOST_IN_FULL:
+    """Return a line for each new cause of a result while the suite runs, and add its id to `told`."""
+    if result.verdict != "diverged" or len(told) >= _MAX_IN_FULL:
         return []
-    causes = [cause for cause in find_causes({result.scenario: result.findings}) if cause.id not in told]
-    told.update(cause.id for cause in causes[:_MOST_OTHERS])
-    return [f"  found in {cause.example.finding.facet}: {cause.title}" for cause in causes[:_MOST_OTHERS]]
+    causes = find_causes({result.scenario: result.findings})
+    new_causes = [cause for cause in causes if cause.id not in told][:_MAX_OTHERS]
+    told.update(cause.id for cause in new_causes)
+    return [f"  found in {cause.example.finding.facet}: {cause.title}" for cause in new_causes]
 
 
 def _title(cause: Cause, number: str) -> str:
@@ -66,47 +70,59 @@ def cause_lines(
     is_whole: bool = False,
     says_steady: bool = True,
 ) -> Iterator[str]:
-    """With `is_whole`, every edit that accepting it would cover is listed."""
-    name, finding, edit = cause.example
-    result, words = results.by_name[name], summary.about(cause)
-    names = [name, *(each for each in cause.scenarios if each != name)]
+    """Yield one cause with its example. With `is_whole`, list every edit that accepting it would cover."""
+    scenario, finding, edit = cause.example
+    result = results.by_name[scenario]
+    impact = summary.capitalized(summary.describe_impact(cause))
+    scenarios = [scenario, *(name for name in cause.scenarios if name != scenario)]
     yield _title(cause, number)
-    yield visible(f"  {words[0].upper()}{words[1:]}: {some(names)}")
+    yield visible(f"  {impact}: {some(scenarios)}")
     yield from finding_lines(finding, *results.names, edit)
-    yield from other_lines(cause.others, None if is_whole else _MOST_OTHERS)
+    yield from other_edit_lines(cause.others, None if is_whole else _MAX_OTHERS)
     yield from reason_lines(result, says_steady=says_steady)
     # Where both failed at different steps, only their errors say why.
     if cause.shows_ending or (result.both_failed and finding.facet == "tool_calls"):
         yield from failure_lines(result, project, set() if explained is None else explained)
 
 
-def other_lines(others: Sequence[Occurrence], most: int | None = None) -> Iterator[str]:
-    lines = worded(others)
-    yield from (f"  also {line}" for line in lines[:most])
-    if most and lines[most:]:
-        yield f"  ... and {len(lines) - most:,} more, which parity report lists"
+def other_edit_lines(others: Sequence[Occurrence], limit: int | None = None) -> Iterator[str]:
+    """Yield a line for each of a cause's edits besides its example's, up to `limit` lines."""
+    lines = describe_edits(others)
+    for line in lines[:limit]:
+        yield f"  also {line}"
+    if limit and len(lines) > limit:
+        yield f"  ... and {len(lines) - limit:,} more, which parity report lists"
 
 
-def worded(occurrences: Sequence[Occurrence]) -> list[str]:
-    """An ending that nothing explains is an edit of its own in each scenario, all in the same words."""
-    alike = defaultdict[str, list[str]](list)
-    for each in occurrences:
-        alike[_words(each)].append(each.scenario)
-    return [
-        visible(f"{words} ({len(names):,} edits, in {some(sorted({*names}))})") if names[1:] else words
-        for words, names in alike.items()
-    ]
+def describe_edits(occurrences: Sequence[Occurrence]) -> list[str]:
+    """Return a line for each edit, with the edits that read the same on one line.
+
+    An ending that nothing explains, for example, is an edit of its own in each scenario.
+    """
+    scenarios_by_line = defaultdict[str, list[str]](list)
+    for occurrence in occurrences:
+        scenarios_by_line[_describe_edit(occurrence)].append(occurrence.scenario)
+    lines = []
+    for line, scenarios in scenarios_by_line.items():
+        if len(scenarios) > 1:
+            names = some(sorted(set(scenarios)))
+            line = visible(f"{line} ({len(scenarios):,} edits, in {names})")
+        lines.append(line)
+    return lines
 
 
-def _words(occurrence: Occurrence) -> str:
+def _describe_edit(occurrence: Occurrence) -> str:
     _, finding, edit = occurrence
-    values, value = excerpt(finding), ""
+    line = f"{finding.path}: {edit.words}"
+    values = excerpt(finding)
     if finding.kind in ("missing", "extra"):
         value = values.reference if finding.kind == "missing" else values.candidate
-        value = f": {value[:_WIDTH]}{'…' * (len(value) > _WIDTH)}"
+        if len(value) > _WIDTH:
+            value = value[:_WIDTH] + "…"
+        line += f": {value}"
     elif finding.kind == "count" and not isinstance(finding.reference, str):
-        value = f" ({values.reference} → {values.candidate})"
-    return visible(f"{finding.path}: {edit.words}{value}")
+        line += f" ({values.reference} → {values.candidate})"
+    return visible(line)
 
 
 def acceptance_lines(acceptance: Acceptance, project: ProjectFolder) -> Iterator[str]:
@@ -114,7 +130,7 @@ def acceptance_lines(acceptance: Acceptance, project: ProjectFolder) -> Iterator
     where = f"in {counted(len(cause.scenarios), 'scenario')}"
     yield visible(f"Accepted {cause.id} {where}, and added its waiver to {shown(project.path)}. It covers:")
     uncovered = {each.edit.id: each for each in acceptance.uncovered}
-    for line in worded([cause.example, *cause.others, *uncovered.values()]):
+    for line in describe_edits([cause.example, *cause.others, *uncovered.values()]):
         yield f"  {line}"
 
 

@@ -20,10 +20,13 @@ from parity.suite.safety_checks import WORKSPACE_ADVICE
 from parity.trace.page import Page
 from parity.trace.screen import Screen
 
-_MARKS = {"ok": "green", "fix": "red", "hint": "yellow"}
-_UNSERVED = 'If both agents do and need no answer, set unknown_path = "warn" under [checks].'
-_MAX_NOISE = 5
-_TITLES = {
+# A mark, and what was observed.
+_Observation = tuple[str, str]
+
+_MARK_COLOURS = {"ok": "green", "fix": "red", "hint": "yellow"}
+_UNSERVED_ADVICE = 'If both agents do and need no answer, set unknown_path = "warn" under [checks].'
+_MAX_LISTED = 5
+_CAPTURE_TITLES = {
     "screen": "Its last screen, to pick the text of a wait from:",
     "page": "Its page. A wait takes any text of it, and a click a name in quotes:",
 }
@@ -32,103 +35,139 @@ _TITLES = {
 def checkup_lines(
     checkups: list[Checkup], project: ProjectFolder, left: list[str] | None = None
 ) -> Iterator[str]:
-    """With `left`, the proposals have been written, except for those."""
+    """Yield what the doctor found in each agent, the config that it proposes, and what to do next.
+
+    If `left` is given, the proposals have been written, except for those in it.
+    """
     verb = "Add" if left is None else "Written"
     for checkup in checkups:
-        agent = checkup.agent
-        yield click.style(agent.name, bold=True) + (f"  {visible(agent.version)}" if agent.version else "")
-        for mark, words in _observations(checkup):
-            yield f"  {click.style(f'{mark:4}', fg=_MARKS[mark])}  {visible(words)}"
-        if not (checkup.error or checkup.listens_on or checkup.run.reached_model):
-            yield from start_advice(project, agent.name, checkup.run)
-        # The advice for a terminal has shown its screen.
-        is_new = checkup.run.reached_model or isinstance(checkup.screen, Page)
-        if is_new and checkup.screen and checkup.screen.lines:
-            yield from ["", f"  {_TITLES[noun_for(checkup.screen)]}"]
-            yield from (f"    │{visible(line)}" for line in checkup.screen.lines)
-        if lines := list(_config_lines(checkup, project)):
-            table = toml_key(ConfigEditor(project).table_of(agent.name))
-            yield from ["", f"{verb} under [agents.{table}]:", "", *lines]
+        yield from _agent_lines(checkup, project, verb)
         yield ""
-    yield from _contrast(checkups, project)
-    if masks := proposed_masks(checkups):
+    yield from _mismatch_lines(checkups, project)
+
+    masks = proposed_masks(checkups)
+    if masks:
         yield f"{verb} at the end of parity.toml, if what varies is only noise:"
         for mask in masks:
-            yield from ["", *mask_snippet(mask)]
+            yield ""
+            yield from mask_snippet(mask)
         yield ""
-    if has_proposals := masks or any(proposed_keys(checkup, project) for checkup in checkups):
-        if left is None:
-            yield "To have these lines written for you: parity doctor --write"
-        else:
-            yield f"These lines are now in {shown(project.path)}. They are guesses, so read them."
-            yield from (f"Left for you to add: {visible(each)}" for each in left)
-    is_clear = not any(
-        each.hides_answer
-        or each.unknown_paths
-        or each.refused_hosts
-        or each.lacks_sandbox
-        or (each.trial and each.trial[1])
-        for each in checkups
-    )
+
+    has_proposals = bool(masks) or any(proposed_keys(checkup, project) for checkup in checkups)
+    if has_proposals and left is None:
+        yield "To have these lines written for you: parity doctor --write"
+    elif has_proposals:
+        yield f"These lines are now in {shown(project.path)}. They are guesses, so read them."
+        for line in left or []:
+            yield f"Left for you to add: {visible(line)}"
+
     if has_proposals or any(checkup.status for checkup in checkups):
         yield "Then again: parity doctor"
+    elif any(map(_has_open_hint, checkups)):
+        yield f"Next: {_first_run(checkups, project)}"
     else:
-        yield f"{'All is set. ' if is_clear else ''}Next: {_first_run(checkups, project)}"
+        yield f"All is set. Next: {_first_run(checkups, project)}"
 
 
-def _contrast(checkups: list[Checkup], project: ProjectFolder) -> Iterator[str]:
-    """Two agents that ask in unlike ways differ in many scenarios, and no cause says that this is why."""
-    pair = project.config.reference, project.config.candidate
-    ways = {_way(each) for each in checkups if each.agent.name in pair and each.run.reached_model}
-    if len(ways) > 1:
+def _agent_lines(checkup: Checkup, project: ProjectFolder, verb: str) -> Iterator[str]:
+    agent = checkup.agent
+    title = click.style(agent.name, bold=True)
+    if agent.version:
+        title += f"  {visible(agent.version)}"
+    yield title
+    for mark, words in _observations(checkup):
+        label = click.style(f"{mark:4}", fg=_MARK_COLOURS[mark])
+        yield f"  {label}  {visible(words)}"
+    if not (checkup.error or checkup.listens_on or checkup.run.reached_model):
+        yield from start_advice(project, agent.name, checkup.run)
+
+    # For a terminal that never reached the model, the advice has already shown the screen.
+    is_unshown = checkup.run.reached_model or isinstance(checkup.screen, Page)
+    if is_unshown and checkup.screen and checkup.screen.lines:
+        yield ""
+        yield f"  {_CAPTURE_TITLES[noun_for(checkup.screen)]}"
+        for line in checkup.screen.lines:
+            yield f"    │{visible(line)}"
+
+    config_lines = list(_config_lines(checkup, project))
+    if config_lines:
+        table = toml_key(ConfigEditor(project).table_of(agent.name))
+        yield from ["", f"{verb} under [agents.{table}]:", ""]
+        yield from config_lines
+
+
+def _has_open_hint(checkup: Checkup) -> bool:
+    """Return whether the doctor found something that may spoil a run, and that no proposal fixes."""
+    has_failed_call = checkup.trial and checkup.trial[1]
+    was_unserved = checkup.unknown_paths or checkup.refused_hosts
+    return bool(checkup.hides_answer or was_unserved or checkup.lacks_sandbox or has_failed_call)
+
+
+def _mismatch_lines(checkups: list[Checkup], project: ProjectFolder) -> Iterator[str]:
+    """Warn if the agents ask in different ways. They then differ in many scenarios, and no cause says why."""
+    pair = (project.config.reference, project.config.candidate)
+    protocols = {_protocol(each) for each in checkups if each.agent.name in pair and each.run.reached_model}
+    if len(protocols) > 1:
         yield "The two differ in their dialect or in streaming. Unless that is meant, make them alike first."
         yield ""
 
 
-def _way(checkup: Checkup) -> str:
-    return (
-        f"the {' and '.join(checkup.dialects)} dialect, {'streamed' if checkup.streams else 'not streamed'}"
-    )
+def _protocol(checkup: Checkup) -> str:
+    streaming = "streamed" if checkup.streams else "not streamed"
+    return f"the {' and '.join(checkup.dialects)} dialect, {streaming}"
 
 
 def _first_run(checkups: list[Checkup], project: ProjectFolder) -> str:
     # The pack has no actions for a terminal or a page.
-    if face := next((checkup.driver for checkup in checkups if checkup.screen), None):
-        return f'write a scenario with "{face}" actions, and then: parity run'
-    # Its made-up arguments seldom get as far as an agent's services.
+    for checkup in checkups:
+        if checkup.screen:
+            return f'write a scenario with "{checkup.driver}" actions, and then: parity run'
+    # The pack's made-up arguments seldom get as far as an agent's services.
     if project.config.services or any(checkup.lacks_sandbox for checkup in checkups):
         return "write a scenario that calls one of your tools, and then: parity run"
     return "parity run pack:quick"
 
 
-def _observations(checkup: Checkup) -> Iterator[tuple[str, str]]:
+def _observations(checkup: Checkup) -> Iterator[_Observation]:
     run = checkup.run
     if checkup.error:
         yield "fix", checkup.error
         return
-    yield from (("fix", f"A request was {refusal}") for refusal in checkup.refusals)
+    yield from _observe_refusals(checkup)
+    if checkup.listens_on:
+        port = checkup.listens_on[0]
+        yield "fix", f"It is a server: it listened on port {port}, and asked the model nothing."
+        yield "hint", "In the lines below, put its own variable for the port, and its own path and body."
+    elif run.reached_model:
+        yield from _observe_conversation(checkup)
+    else:
+        yield "fix", f"It never reached the model, and {how_it_ended(run)}."
+        if isinstance(checkup.screen, Page):
+            yield from _observe_capture(checkup.screen)
+
+
+def _observe_refusals(checkup: Checkup) -> Iterator[_Observation]:
+    """Yield what the model, the proxy or the sandbox refused the agent."""
+    for reason in checkup.refusals:
+        yield "fix", f"A request was {reason}"
     if checkup.unknown_paths:
-        yield "hint", f"It asked for {some(checkup.unknown_paths)}, which parity does not serve. {_UNSERVED}"
+        paths = some(checkup.unknown_paths)
+        yield "hint", f"It asked for {paths}, which parity does not serve. {_UNSERVED_ADVICE}"
     if checkup.refused_hosts:
-        yield "hint", f"It tried to reach {some(checkup.refused_hosts)}, and was refused. {_UNSERVED}"
-    for refusal in checkup.sandbox_refusals[:_MAX_NOISE]:
+        hosts = some(checkup.refused_hosts)
+        yield "hint", f"It tried to reach {hosts}, and was refused. {_UNSERVED_ADVICE}"
+    for refusal in checkup.sandbox_refusals[:_MAX_LISTED]:
         yield "hint", f"The sandbox did not let {refusal.tool or 'it'} {refusal.attempt}. {refusal.way_out}."
     if checkup.lacks_sandbox:
         yield "hint", "No sandbox works here. Built-in and generated scenarios need one, or sandbox = false."
-    yield from (("hint", f"The real provider would refuse {objection}") for objection in checkup.objections)
-    if checkup.listens_on:
-        yield (
-            "fix",
-            f"It is a server: it listened on port {checkup.listens_on[0]}, and asked the model nothing.",
-        )
-        yield "hint", "In the lines below, put its own variable for the port, and its own path and body."
-        return
-    if not run.reached_model:
-        yield "fix", f"It never reached the model, and {how_it_ended(run)}."
-        if isinstance(checkup.screen, Page):
-            yield from _screen(checkup.screen)
-        return
-    yield "ok", f"It reached the model in {_way(checkup)}."
+    for objection in checkup.objections:
+        yield "hint", f"The real provider would refuse {objection}"
+
+
+def _observe_conversation(checkup: Checkup) -> Iterator[_Observation]:
+    """Yield the observations on an agent that reached the model."""
+    run = checkup.run
+    yield "ok", f"It reached the model in {_protocol(checkup)}."
     if not checkup.got_prompt:
         place = {"headless": "command or stdin", "http": "request"}.get(checkup.driver)
         advice = f' Put "{{prompt}}" into {place}.' if place else ""
@@ -136,23 +175,26 @@ def _observations(checkup: Checkup) -> Iterator[tuple[str, str]]:
     if run.settle_phase != "completed":
         last = run.stderr_tail.rpartition("\n")[2]
         yield "fix", f"It did not complete: {run.settle_phase}, exit status {run.exit_code}. {last[:200]}"
-    yield from _tools(checkup)
-    yield from _side_calls(checkup)
+    yield from _observe_tools(checkup)
+    yield from _observe_side_calls(checkup)
     if checkup.new_pace:
         yield "hint", "It printed the answer only when the stream was paced."
-    yield from _screen(checkup.screen) if checkup.screen else _final_text(checkup)
+    if checkup.screen:
+        yield from _observe_capture(checkup.screen)
+    else:
+        yield from _observe_final_text(checkup)
     if not checkup.resumes:
         yield "hint", 'If it has a command that continues a conversation, give that as "resume".'
     if checkup.files:
         yield "hint", f"With nothing to do, it wrote {some(checkup.files)} into the workspace."
-    for finding in checkup.noise[:_MAX_NOISE]:
+    for finding in checkup.noise[:_MAX_LISTED]:
         both = excerpt(finding)
         yield "hint", f"{finding.path} varies between two runs: {both.reference} and then {both.candidate}"
     if run.settle_phase == "completed" and not checkup.noise:
         yield "ok", "Nothing varies between two runs."
 
 
-def _final_text(checkup: Checkup) -> Iterator[tuple[str, str]]:
+def _observe_final_text(checkup: Checkup) -> Iterator[_Observation]:
     if checkup.final_text == ANSWER:
         yield "ok", "Its final text is the model's answer."
     elif checkup.traceback:
@@ -166,7 +208,7 @@ def _final_text(checkup: Checkup) -> Iterator[tuple[str, str]]:
         yield "hint", f'Its final text is "{start}", not the answer alone. See final_text.'
 
 
-def _screen(screen: Screen | Page) -> Iterator[tuple[str, str]]:
+def _observe_capture(screen: Screen | Page) -> Iterator[_Observation]:
     if screen.stopped_at:
         yield "fix", f"The run stopped at {screen.stopped_at}."
     elif screen.unsettled:
@@ -174,17 +216,16 @@ def _screen(screen: Screen | Page) -> Iterator[tuple[str, str]]:
         yield "fix", f"After the answer its {noun_for(screen)} {how}. Mask what moves, or switch it off."
     else:
         yield "ok", f"It showed the answer to a typed prompt, and its {noun_for(screen)} settled."
-    for error in screen.errors if isinstance(screen, Page) else ():
-        yield "hint", f"Its page threw an uncaught error: {error}"
+    if isinstance(screen, Page):
+        for error in screen.errors:
+            yield "hint", f"Its page threw an uncaught error: {error}"
 
 
-def _tools(checkup: Checkup) -> Iterator[tuple[str, str]]:
-    yield (
-        "ok",
-        f"Its tools: {some(checkup.tools, 30)}."
-        if checkup.tools
-        else "It offers no tools. If it has some, switch them on.",
-    )
+def _observe_tools(checkup: Checkup) -> Iterator[_Observation]:
+    if checkup.tools:
+        yield "ok", f"Its tools: {some(checkup.tools, 30)}."
+    else:
+        yield "ok", "It offers no tools. If it has some, switch them on."
     for name in checkup.misnamed_tools:
         yield "fix", f"tools.{name} in its config names a tool that it does not offer."
     if checkup.new_answer:
@@ -208,11 +249,13 @@ def _tools(checkup: Checkup) -> Iterator[tuple[str, str]]:
             yield "hint", f"A scripted {tool} call did not read a file. It told the model: {wrong[:200]}"
 
 
-def _side_calls(checkup: Checkup) -> Iterator[tuple[str, str]]:
-    if known := checkup.run.side_calls:
+def _observe_side_calls(checkup: Checkup) -> Iterator[_Observation]:
+    known = checkup.run.side_calls
+    rules = checkup.new_side_calls
+    if known:
         counts = ", ".join(f"{name} ({count})" for name, count in known.items())
         yield "ok", f"Side calls with a rule: {counts}."
-    if rules := checkup.new_side_calls:
+    if rules:
         calls = counted(len(rules), "side call")
         yield "hint", f"It made {calls} that would use up the script. Rules are below."
     if checkup.extra_requests:
@@ -223,7 +266,8 @@ def _side_calls(checkup: Checkup) -> Iterator[tuple[str, str]]:
 
 def _config_lines(checkup: Checkup, project: ProjectFolder) -> Iterator[str]:
     if checkup.listens_on:
-        yield from ['driver = "http"', 'env = { PORT = "{listen_port}" }']
+        yield 'driver = "http"'
+        yield 'env = { PORT = "{listen_port}" }'
         yield 'request = { path = "/chat", json = { session = "{session}", message = "{prompt}" } }'
     for keys, value in proposed_keys(checkup, project).items():
         yield from assignment(keys, value)

@@ -9,11 +9,13 @@ from parity.base import Json, jsontext
 from parity.base.safe_text import visible
 from parity.compare.facets.shared import Edit, Finding
 from parity.compare.facets.table import FACETS
-from parity.report.sketch import sketch_lines
+from parity.report.screen_diff import screen_diff_lines
 
 _WIDTH = 100
+# How many characters are shown before a difference that is far into its line.
 _LEAD = 30
 _MAX_LISTED = 20
+_NO_SUCH_LINE = "(no such line)"
 
 
 @dataclass(frozen=True)
@@ -26,85 +28,128 @@ class Excerpt:
 
 
 def excerpt(finding: Finding, edit: Edit | None = None) -> Excerpt:
-    """Of the first difference, or else of `edit`."""
+    """Return an excerpt of a finding's values around `edit`, or else around their first difference."""
     if edit and edit.at and len(finding.edits) > 1:
-        return _around(str(finding.reference), str(finding.candidate), edit.at)
-    ours, theirs = FACETS[finding.facet].shown(finding)
-    if finding.kind in ("missing", "extra"):
-        present = ours if finding.kind == "missing" else theirs
-        text = _line(present if isinstance(present, str) else jsontext.dumps(present), 0)
-        absent = FACETS[finding.facet].absent(finding)
-        return Excerpt(text, absent) if finding.kind == "missing" else Excerpt(absent, text)
+        return _excerpt_at(str(finding.reference), str(finding.candidate), edit.at)
+    facet = FACETS[finding.facet]
+    ours, theirs = facet.display_values(finding)
+    if finding.kind == "missing":
+        return Excerpt(_value_line(ours), facet.absent_label(finding))
+    if finding.kind == "extra":
+        return Excerpt(facet.absent_label(finding), _value_line(theirs))
     if isinstance(ours, str) and isinstance(theirs, str):
-        return _of_texts(ours, theirs)
-    return _of_texts(_as_json(ours), _as_json(theirs))
+        return _excerpt_at_first_difference(ours, theirs)
+    return _excerpt_at_first_difference(_spaced_json(ours), _spaced_json(theirs))
 
 
-def remark(finding: Finding, shown: Excerpt) -> str:
-    """What to say after the path."""
-    return visible(", ".join(filter(None, [finding.summary, shown.where])))
+def remark(finding: Finding, values: Excerpt) -> str:
+    """Return what to say after a finding's path: its summary, and where in the values the excerpt is."""
+    parts = [part for part in (finding.summary, values.where) if part]
+    return visible(", ".join(parts))
 
 
 def finding_lines(finding: Finding, reference: str, candidate: str, edit: Edit | None = None) -> list[str]:
-    """The path, then each agent's name and value, then any screens."""
-    shown, width = excerpt(finding, edit), max(len(reference), len(candidate))
-    words = remark(finding, shown)
-    return [
-        f"  {visible(finding.path)}" + (f"  ({words})" if words else ""),
-        f"    {reference:{width}}  {shown.reference}",
-        f"    {candidate:{width}}  {shown.candidate}",
-        *(f"  {line}" for line in sketch_lines(finding, (reference, candidate))),
+    """Return the lines that show a finding: the path, then each agent's name and value, then any screens."""
+    values = excerpt(finding, edit)
+    heading = f"  {visible(finding.path)}"
+    words = remark(finding, values)
+    if words:
+        heading += f"  ({words})"
+    width = max(len(reference), len(candidate))
+    lines = [
+        heading,
+        f"    {reference:{width}}  {values.reference}",
+        f"    {candidate:{width}}  {values.candidate}",
     ]
+    lines += [f"  {line}" for line in screen_diff_lines(finding, (reference, candidate))]
+    return lines
 
 
 def listed_lines(findings: list[Finding], reference: str, candidate: str) -> list[str]:
-    """The first findings in full, and how many more there are."""
-    lines = [line for each in findings[:_MAX_LISTED] for line in finding_lines(each, reference, candidate)]
+    """Return the first findings in full, and how many more there are."""
+    lines = []
+    for finding in findings[:_MAX_LISTED]:
+        lines += finding_lines(finding, reference, candidate)
     if len(findings) > _MAX_LISTED:
         lines.append(f"  ... and {len(findings) - _MAX_LISTED:,} more")
     return lines
 
 
-def _as_json(value: Json) -> str:
+def _value_line(value: Json) -> str:
+    text = value if isinstance(value, str) else jsontext.dumps(value)
+    return _printable_line(text, 0)
+
+
+def _spaced_json(value: Json) -> str:
     return jsontext.dumps(value).replace('","', '", "')
 
 
-def _of_texts(ours: str, theirs: str) -> Excerpt:
-    first = Prefix.similarity(ours, theirs)
-    start = ours.rfind("\n", 0, first) + 1
-    number = ours.count("\n", 0, start) + 1
-    left, right = ours[start:], theirs[start:]
+def _excerpt_at_first_difference(ours: str, theirs: str) -> Excerpt:
+    offset = Prefix.similarity(ours, theirs)
+    line_start = ours.rfind("\n", 0, offset) + 1
+    number = ours.count("\n", 0, line_start) + 1
     where = f"line {number}" if number > 1 else ""
-    if left.count("\n") == right.count("\n") > 0:
-        pairs = list(zip(left.split("\n"), right.split("\n"), strict=True))
-        left, right = (text[: text.index("\n") + 1] for text in (left, right))
-        if more := sum(a != b for a, b in pairs[1:]):
+    ours = ours[line_start:]
+    theirs = theirs[line_start:]
+
+    if "\n" in ours and ours.count("\n") == theirs.count("\n"):
+        # The lines pair up, so the first is shown and the others that differ are counted.
+        our_line, *our_rest = ours.split("\n")
+        their_line, *their_rest = theirs.split("\n")
+        more = sum(old != new for old, new in zip(our_rest, their_rest, strict=True))
+        if more:
             where = f"line {number} and {more:,} more"
-    skip = first - start - _LEAD if first - start > _WIDTH - _LEAD else 0
+        ours = our_line + "\n"
+        theirs = their_line + "\n"
+
+    skip = _characters_to_skip(offset - line_start)
     # Text that would be drawn alike, such as é in one code point and in two, is shown by its code points.
-    alike = len({unicodedata.normalize("NFKC", text[: skip + 2 * _WIDTH]) for text in (left, right)}) == 1
-    lines = ["(no such line)" if start and not text else _line(text, skip, alike) for text in (left, right)]
-    return Excerpt(lines[0], lines[1], where)
+    end = skip + 2 * _WIDTH
+    look_alike = unicodedata.normalize("NFKC", ours[:end]) == unicodedata.normalize("NFKC", theirs[:end])
+
+    def show(text: str) -> str:
+        if line_start and not text:
+            return _NO_SUCH_LINE
+        return _printable_line(text, skip, ascii_only=look_alike)
+
+    return Excerpt(show(ours), show(theirs), where)
 
 
-def _around(ours: str, theirs: str, at: list[int]) -> Excerpt:
-    lines = []
-    for text, offset in zip((ours, theirs), at, strict=True):
-        start = text.rfind("\n", 0, offset) + 1
-        line = text[start : text.find("\n", offset) + 1 or None]
-        skip = offset - start - _LEAD if offset - start > _WIDTH - _LEAD else 0
-        lines.append("(no such line)" if start and not line else _line(line, skip))
-    number = ours.count("\n", 0, at[0]) + 1
-    return Excerpt(lines[0], lines[1], f"line {number}" if number > 1 else "")
+def _excerpt_at(ours: str, theirs: str, offsets: list[int]) -> Excerpt:
+    our_offset, their_offset = offsets
+    number = ours.count("\n", 0, our_offset) + 1
+    where = f"line {number}" if number > 1 else ""
+    return Excerpt(_line_at(ours, our_offset), _line_at(theirs, their_offset), where)
 
 
-def _line(text: str, skip: int, ascii_only: bool = False) -> str:
+def _line_at(text: str, offset: int) -> str:
+    start = text.rfind("\n", 0, offset) + 1
+    line_break = text.find("\n", offset)
+    line = text[start:] if line_break < 0 else text[start : line_break + 1]
+    if start and not line:
+        return _NO_SUCH_LINE
+    return _printable_line(line, _characters_to_skip(offset - start))
+
+
+def _characters_to_skip(column: int) -> int:
+    """Return how much of a line to leave out, so that a difference at `column` is in view."""
+    return column - _LEAD if column > _WIDTH - _LEAD else 0
+
+
+def _printable_line(text: str, skip: int, *, ascii_only: bool = False) -> str:
+    """Return one line's worth of a text from `skip` on, with what cannot be seen spelled out."""
     if not text:
         return "(empty)"
     part = text[skip : skip + _WIDTH]
     body = part.rstrip("\r\n")
-    # Spaces at either end of a line cannot be seen.
-    lead, trail = len(body) - len(body.lstrip(" ")), len(body.lstrip(" ")) - len(body.strip(" "))
-    core = visible(body.strip(" "), ascii_only=ascii_only)
-    shown = "·" * lead + core + "·" * trail + visible(part[len(body) :])
-    return ("…" if skip else "") + shown + ("…" if len(text) > skip + _WIDTH else "")
+    line_end = part[len(body) :]
+    # Spaces at either end of a line cannot be seen, so they are drawn as dots.
+    core = body.strip(" ")
+    leading = len(body) - len(body.lstrip(" "))
+    trailing = len(body) - leading - len(core)
+    line = "·" * leading + visible(core, ascii_only=ascii_only) + "·" * trailing + visible(line_end)
+    if skip:
+        line = "…" + line
+    if len(text) > skip + _WIDTH:
+        line += "…"
+    return line

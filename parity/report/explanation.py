@@ -10,8 +10,9 @@ from parity.compare.facets.shared import Edit, Finding
 from parity.compare.judgement import PASSING, Judgement
 from parity.report.excerpt import finding_lines
 from parity.report.snippets import mask_lines
+from parity.report.summary import capitalized
 
-MAX_FINDINGS = 8
+_MAX_FINDINGS = 8
 # Finding a cause takes longer than finding the difference, and only a few are shown.
 _MAX_GROUPED = 1000
 
@@ -22,10 +23,11 @@ def explanation(
     names: tuple[str, str] = ("reference", "candidate"),
     more: Iterable[str] = (),
 ) -> list[str]:
-    """Plain text. `more` follows the findings."""
+    """Return a judgement as lines of plain text. The lines of `more` follow the findings."""
+    heading = f"{judgement.verdict.upper()}  {visible(scenario)}".rstrip()
     lines = [
-        f"{judgement.verdict.upper()}  {visible(scenario)}".rstrip() + failure_note(judgement),
-        *grounds(judgement, names),
+        heading + failure_note(judgement),
+        *detail_lines(judgement, names),
         *more,
         *mask_lines(judgement.proposed_masks),
     ]
@@ -33,41 +35,59 @@ def explanation(
 
 
 def failure_note(judgement: Judgement) -> str:
+    """Return a note for a passing verdict on two agents that both failed, or else ""."""
     return "  (both failed)" if judgement.both_failed and judgement.verdict in PASSING else ""
 
 
 def steadiness(judgement: Judgement) -> str | None:
-    if not (repeats := judgement.repeats) or judgement.verdict != "diverged":
+    """Return a sentence on how many runs of a diverging candidate agree, or None if it ran only once."""
+    repeats = judgement.repeats
+    if not repeats or judgement.verdict != "diverged":
         return None
     if judgement.is_steady:
         runs = "both" if repeats.runs == 2 else f"all {repeats.runs:,}"
         return f"The candidate is steady: it differs in this way in {runs} runs."
-    return (
-        f"The candidate is not steady: it differs in this way in {repeats.alike:,} of {repeats.runs:,} runs."
-    )
+    runs = f"{repeats.alike:,} of {repeats.runs:,}"
+    return f"The candidate is not steady: it differs in this way in {runs} runs."
 
 
 def reason_lines(judgement: Judgement, *, says_steady: bool = True) -> Iterator[str]:
+    """Yield the reason and the candidate's steadiness. Without `says_steady`, only unsteadiness is told."""
     if judgement.reason:
-        yield f"  {visible(judgement.reason[0].upper() + judgement.reason[1:])}."
-    if (words := steadiness(judgement)) and (says_steady or not judgement.is_steady):
-        yield f"  {words}"
+        yield f"  {visible(capitalized(judgement.reason))}."
+    sentence = steadiness(judgement)
+    if sentence and (says_steady or not judgement.is_steady):
+        yield f"  {sentence}"
 
 
-def grounds(judgement: Judgement, names: tuple[str, str]) -> Iterator[str]:
-    """The reason, and each failing edit of one scenario."""
+def detail_lines(judgement: Judgement, names: tuple[str, str]) -> Iterator[str]:
+    """Yield the reason for one scenario's verdict, and its failing edits, grouped by cause."""
     yield from reason_lines(judgement)
     blocking = [finding for finding in judgement.findings if finding.blocks]
-    alike: dict[tuple[str, str, bool], list[tuple[Finding, Edit]]] = {}
-    for finding in blocking[:_MAX_GROUPED]:
-        for edit in (each for each in edits_of(finding) if not each.accepted):
-            alike.setdefault((finding.facet, edit.cause, finding.flaky), []).append((finding, edit))
-    for (first, edit), *others in list(alike.values())[:MAX_FINDINGS]:
-        path, *values = finding_lines(first, *names, edit)
-        which = f"  {visible(edit.words)}" if len(first.edits) > 1 else ""
-        yield path + which + ("  [flaky]" if first.flaky and judgement.verdict != "flaky" else "")
+    groups = _group_open_edits(blocking[:_MAX_GROUPED])
+    for group in groups[:_MAX_FINDINGS]:
+        first, edit = group[0]
+        heading, *values = finding_lines(first, *names, edit)
+        if len(first.edits) > 1:
+            heading += f"  {visible(edit.words)}"
+        if first.flaky and judgement.verdict != "flaky":
+            heading += "  [flaky]"
+        yield heading
         yield from values
-        if paths := [*dict.fromkeys(each.path for each, _ in others if each is not first)]:
-            yield visible(f"    and likewise {some([*map(str, paths)])}")
-    if more := max(len(alike) - MAX_FINDINGS, 0) + len(blocking[_MAX_GROUPED:]):
-        yield f"  ... and {more:,} more, which --json lists"
+        other_paths = dict.fromkeys(str(finding.path) for finding, _ in group if finding is not first)
+        if other_paths:
+            yield visible(f"    and likewise {some(list(other_paths))}")
+    unlisted = len(groups[_MAX_FINDINGS:]) + len(blocking[_MAX_GROUPED:])
+    if unlisted:
+        yield f"  ... and {unlisted:,} more, which --json lists"
+
+
+def _group_open_edits(findings: list[Finding]) -> list[list[tuple[Finding, Edit]]]:
+    """Group the edits that no waiver accepts by their facet and cause."""
+    groups: dict[tuple[str, str, bool], list[tuple[Finding, Edit]]] = {}
+    for finding in findings:
+        for edit in edits_of(finding):
+            if not edit.accepted:
+                key = (finding.facet, edit.cause, finding.flaky)
+                groups.setdefault(key, []).append((finding, edit))
+    return list(groups.values())

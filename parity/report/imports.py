@@ -1,43 +1,52 @@
-"""What `import` prints."""
+"""What `parity import` prints."""
 
 from collections.abc import Iterator
 
 from parity.base.safe_text import counted, some, visible
 from parity.importers.importing import Harvest
 from parity.report.recordings import outcome_tally, outcome_title
+from parity.report.summary import capitalized
 from parity.suite.results import Outcome
 
-_MOST_PROBLEMS = 50
+_MAX_PROBLEMS = 50
 
 
 def reading_lines(found: Harvest) -> Iterator[str]:
+    """Yield how many sessions were read, and what could not be read."""
     reader = found.reader
     formats = f" ({', '.join(reader.formats)})" if reader.formats else ""
     yield f"Read {counted(found.sessions, 'session')} from {counted(reader.files, 'file')}{formats}."
-    problems = [(file, *each) for file, own in reader.unread.items() for each in own.items()]
-    for file, problem, unread in problems[:_MOST_PROBLEMS]:
+    problems = []
+    for file, by_problem in reader.unread.items():
+        problems += [(file, problem, unread) for problem, unread in by_problem.items()]
+    for file, problem, unread in problems[:_MAX_PROBLEMS]:
         places = [f"{first}-{last}" if last > first else str(first) for first, last in unread.spans]
-        unit = unread.unit + ("" if len(places) == 1 and places[0].isdigit() else "s")
+        is_single = len(places) == 1 and places[0].isdigit()
+        unit = unread.unit if is_single else f"{unread.unit}s"
         yield visible(f"  Not read: {file}, {unit} {some(places, 12)}: {problem}.")
-    if len(problems) > _MOST_PROBLEMS:
-        yield f"  Not read: {len(problems) - _MOST_PROBLEMS:,} more places."
+    if len(problems) > _MAX_PROBLEMS:
+        yield f"  Not read: {len(problems) - _MAX_PROBLEMS:,} more places."
     for advice, count in reader.spans.empty.items():
         yield f"  Left out: {counted(count, 'trace')} whose spans lack the messages. {advice}."
 
 
 def import_lines(found: Harvest, outcomes: list[Outcome], why_unchecked: str | None) -> Iterator[str]:
+    """Yield what came of each imported scenario, and then the totals."""
     for outcome in outcomes:
         yield outcome_title(outcome, 9)
-        yield from (
-            f"  {visible(remark[:1].upper() + remark[1:]).rstrip('.')}." for remark in outcome.remarks
-        )
-    counts = [
-        count for (_, count), outcome in zip(found.kept, outcomes, strict=True) if outcome.state != "refused"
-    ]
-    # Rounded down, so that only all of them are 100%.
-    share = f"{1000 * sum(counts) // found.sessions / 10:g}%"
+        for remark in outcome.remarks:
+            sentence = visible(capitalized(remark)).rstrip(".")
+            yield f"  {sentence}."
     yield ""
-    tally, shapes = outcome_tally(outcomes), counted(found.shapes, "shape")
+    covered_sessions = 0
+    for (_, sessions), outcome in zip(found.kept, outcomes, strict=True):
+        if outcome.state != "refused":
+            covered_sessions += sessions
+    # Rounded down, so that only all of the sessions are 100%.
+    per_mille = 1000 * covered_sessions // found.sessions
+    share = f"{per_mille / 10:g}%"
+    tally = outcome_tally(outcomes)
+    shapes = counted(found.shapes, "shape")
     yield f"Scenarios: {tally}. They stand for {share} of the sessions, which have {shapes}."
     if len(outcomes) < found.shapes:
         yield "To keep more shapes, raise --limit."

@@ -16,38 +16,47 @@ _MAX_FINDINGS = 50
 
 
 def junit_report(results: Results, seconds: Callable[[str], float]) -> str:
+    """Return the report. `seconds` gives how long the scenario of a name took."""
     times = {result.scenario: seconds(result.scenario) for result in results.results}
     root = ElementTree.Element("testsuites", _totals("parity", results.results, times))
     for milestone in summary.milestones(results):
-        name = visible(
-            ": ".join(filter(None, [milestone.id, milestone.title])) if results.milestones else "parity"
-        )
+        name = visible(milestone.heading) if results.milestones else "parity"
         suite = ElementTree.SubElement(root, "testsuite", _totals(name, milestone.results, times))
         for result in milestone.results:
             case = ElementTree.SubElement(suite, "testcase", name=visible(result.scenario), classname=name)
             case.set("time", f"{times[result.scenario]:.3f}")
             if result.verdict in _ELEMENTS:
-                _explain(case, result, results)
+                _add_outcome(case, result, results)
     ElementTree.indent(root)
     return '<?xml version="1.0" encoding="utf-8"?>\n' + ElementTree.tostring(root, encoding="unicode") + "\n"
 
 
 def _totals(name: str, results: list[Result], times: dict[str, float]) -> dict[str, str]:
+    """Return the attributes of a suite."""
     counts = Counter(_ELEMENTS.get(result.verdict) for result in results)
-    totals = {"failures": counts["failure"], "errors": counts["error"], "skipped": counts["skipped"]}
-    time = f"{sum(times[result.scenario] for result in results):.3f}"
-    return {"name": name, "tests": str(len(results)), "time": time} | {
-        key: str(value) for key, value in totals.items()
+    seconds = sum(times[result.scenario] for result in results)
+    return {
+        "name": name,
+        "tests": str(len(results)),
+        "time": f"{seconds:.3f}",
+        "failures": str(counts["failure"]),
+        "errors": str(counts["error"]),
+        "skipped": str(counts["skipped"]),
     }
 
 
-def _explain(case: ElementTree.Element, result: Result, results: Results) -> None:
+def _add_outcome(case: ElementTree.Element, result: Result, results: Results) -> None:
+    """Add the element that says why a case did not pass."""
     blocking = [finding for finding in result.findings if finding.blocks][:_MAX_FINDINGS]
-    message = visible(result.reason or "differs at " + ", ".join(finding.path for finding in blocking[:3]))
+    paths = ", ".join(finding.path for finding in blocking[:3])
+    message = visible(result.reason or f"differs at {paths}")
     element = ElementTree.SubElement(case, _ELEMENTS[result.verdict], message=message)
-    if result.verdict != "skipped":
-        element.set("type", result.verdict)
-        lines = [line for finding in blocking for line in finding_lines(finding, *results.names)]
-        element.text = "\n".join(
-            [*lines, *ratio_lines(result, results.names), f"rerun: {visible(results.rerun(result))}"]
-        )
+    if result.verdict == "skipped":
+        return
+    element.set("type", result.verdict)
+    lines = []
+    for finding in blocking:
+        lines += finding_lines(finding, *results.names)
+    lines += ratio_lines(result, results.names)
+    lines.append(f"rerun: {visible(results.rerun(result))}")
+    element.text = "\n".join(lines)

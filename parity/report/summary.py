@@ -14,8 +14,10 @@ from parity.compare.judgement import PASSING, CheckWarning, ReasonCode, Verdict
 from parity.compare.waivers import WaiverUse
 from parity.config.policy import NO_REASON
 from parity.gate.decision import Decision
-from parity.suite.results import Result, Results, count_verdicts
+from parity.suite.results import Result, Results, RunInfo, count_verdicts
+from parity.trace.masking import Mask
 
+UNJUDGED = ("inconclusive", "flaky", "skipped")
 HARMS = {
     Harm.EFFECT: "effects on files and services",
     Harm.REFUSAL: "refused requests",
@@ -23,7 +25,8 @@ HARMS = {
     Harm.TOLD: "what the model is told",
     Harm.WORDING: "wording",
 }
-_NOT_THE_AGENTS_FAULT = {
+# The advice for the checks whose fault lies in the set-up, and not in the agent.
+_SETUP_ADVICE = {
     "unanswered_call": "Add a route to that service in the config",
     "unknown_path": "Switch off what asks for it",
     "racing_requests": "Name those conversations",
@@ -38,42 +41,63 @@ class Note:
     """Notes that differ in the same way. The first stands for all."""
 
     finding: Finding
+    # The paths of them all, as an ordered set.
     paths: dict[str, None] = field(default_factory=dict)
 
 
+def capitalized(text: str) -> str:
+    """Return a text with its first letter in upper case. `str.capitalize` would lower the others."""
+    return text[:1].upper() + text[1:]
+
+
 def notes(results: Results) -> list[Note]:
+    """Return the findings that fail nothing, grouped by the causes of their edits."""
     groups: dict[Hashable, Note] = {}
-    # Most are on settings, and so the same in every scenario.
-    known: dict[str, Hashable] = {}
-    for finding in (each for result in results.results for each in result.findings if each.level == "note"):
-        if (text := repr([finding.path, finding.reference, finding.candidate])) not in known:
-            known[text] = frozenset(edit.cause for edit in edits_of(finding))
-        groups.setdefault(known[text], Note(finding)).paths[finding.path] = None
+    # Most notes are on settings, and so the same in every scenario. Their edits are found only once.
+    causes_by_content: dict[str, Hashable] = {}
+    for result in results.results:
+        for finding in result.findings:
+            if finding.level != "note":
+                continue
+            content = repr([finding.path, finding.reference, finding.candidate])
+            if content not in causes_by_content:
+                causes_by_content[content] = frozenset(edit.cause for edit in edits_of(finding))
+            note = groups.setdefault(causes_by_content[content], Note(finding))
+            note.paths[finding.path] = None
     return list(groups.values())
 
 
-def about(cause: Cause) -> str:
-    """What it harms, and how widely."""
-    bearing = [f"the candidate {cause.bearing}"] if cause.bearing else []
-    return ", ".join([HARMS[cause.harm], f"in {counted(len(cause.scenarios), 'scenario')}", *bearing])
+def describe_impact(cause: Cause) -> str:
+    """Return what a cause harms, in how many scenarios, and what the candidate breaks or fixes by it."""
+    parts = [HARMS[cause.harm], f"in {counted(len(cause.scenarios), 'scenario')}"]
+    if cause.bearing:
+        parts.append(f"the candidate {cause.bearing}")
+    return ", ".join(parts)
 
 
 def accept_command(cause: Cause, options: Sequence[str] = ()) -> str:
     return shlex.join(["parity", "accept", *options, cause.id, "--reason", NO_REASON])
 
 
+def proposed_masks(results: Results) -> list[Mask]:
+    return [mask for result in results.results for mask in result.proposed_masks]
+
+
 def unjudged(results: Results) -> dict[tuple[Verdict, str], list[Result]]:
-    """The scenarios with no answer, by verdict and reason."""
+    """Return the scenarios that neither passed nor diverged, by verdict and reason."""
     groups: dict[tuple[Verdict, str], list[Result]] = {}
     for result in results.results:
-        if result.verdict in ("inconclusive", "flaky", "skipped"):
-            paths = f" ({result.findings[0].path})" if result.findings and result.findings[0].flaky else ""
-            groups.setdefault((result.verdict, (result.reason or "") + paths), []).append(result)
-    return dict(sorted(groups.items(), key=lambda group: group[0]))
+        if result.verdict not in UNJUDGED:
+            continue
+        reason = result.reason or ""
+        if result.findings and result.findings[0].flaky:
+            reason += f" ({result.findings[0].path})"
+        groups.setdefault((result.verdict, reason), []).append(result)
+    return {key: groups[key] for key in sorted(groups)}
 
 
 def next_step(result: Result) -> str:
-    """For a scenario with no answer."""
+    """Return what to do about a scenario that was not judged."""
     if result.reason_code == ReasonCode.PREMISE_UNMET:
         return "It does not apply to the reference, so the gate lets it pass."
     if result.verdict == "skipped":
@@ -88,36 +112,43 @@ def next_step(result: Result) -> str:
 
 
 def check_advice(warning: CheckWarning) -> str:
-    """For a check that only warns."""
-    whom = "both agents" if warning.agents[1:] else f"the {warning.agents[0]}"
-    mend = _NOT_THE_AGENTS_FAULT.get(warning.check, f"Mend {whom}")
-    return f'{mend}, or if it does no harm, set {warning.check} = "off" under [checks].'
+    """Return what to do about a check that only warns."""
+    agents = "both agents" if len(warning.agents) > 1 else f"the {warning.agents[0]}"
+    fix = _SETUP_ADVICE.get(warning.check, f"Mend {agents}")
+    return f'{fix}, or if it does no harm, set {warning.check} = "off" under [checks].'
 
 
 def waiver_state(waiver: WaiverUse) -> str:
+    """Return how much a waiver covers, or why it covers nothing."""
     if waiver.state != "used":
         return waiver.state
-    causes = "" if waiver.is_exact else f" and {counted(len(waiver.causes), 'cause')}"
-    return f"covers {counted(len(waiver.covered), 'scenario')}{causes if waiver.causes else ''}"
+    text = f"covers {counted(len(waiver.covered), 'scenario')}"
+    if waiver.causes and not waiver.is_exact:
+        text += f" and {counted(len(waiver.causes), 'cause')}"
+    return text
 
 
 def warnings(results: Results) -> list[tuple[CheckWarning, list[str]]]:
-    """Each check once for the agents that failed it, with the scenarios."""
+    """Return the first warning for each check and set of agents, with all the scenarios that gave one."""
     groups: dict[Hashable, tuple[CheckWarning, list[str]]] = {}
     for result in results.results:
         for warning in result.warnings:
-            groups.setdefault((warning.check, *warning.agents), (warning, []))[1].append(result.scenario)
+            key = (warning.check, *warning.agents)
+            _, scenarios = groups.setdefault(key, (warning, []))
+            scenarios.append(result.scenario)
     return list(groups.values())
 
 
-def who(warning: CheckWarning, results: Results) -> str:
-    return (
-        "both" if len(warning.agents) > 1 else dict(zip(Role, results.names, strict=True))[warning.agents[0]]
-    )
+def warned_agent(warning: CheckWarning, results: Results) -> str:
+    """Return the name of the agent that a warning is about, or "both"."""
+    if len(warning.agents) > 1:
+        return "both"
+    reference, candidate = results.names
+    return reference if warning.agents[0] == Role.REFERENCE else candidate
 
 
 def not_compared(results: Results) -> dict[str, list[str]]:
-    """Facets by the reason that they were not compared, in any scenario."""
+    """Return the facets that some scenario did not compare, by the reason."""
     reasons: dict[str, dict[str, None]] = {}
     for result in results.results:
         for facet, reason in result.not_compared.items():
@@ -126,58 +157,83 @@ def not_compared(results: Results) -> dict[str, list[str]]:
 
 
 def gaps(results: Results) -> list[tuple[str, list[str], str]]:
-    """What the results say nothing about: a title, the names, and perhaps a reason."""
-    found = [("Not compared", facets, f"({why})") for why, facets in not_compared(results).items()]
+    """Return what the results say nothing about, each as a title, the names, and perhaps a reason."""
+    mismatch = baseline_version_warning(results)
+    found = [("Not compared", facets, f"({reason})") for reason, facets in not_compared(results).items()]
     found += [
         ("Tools never called", results.tools_never_called, ""),
         ("Scenarios not run", results.not_run, ""),
         ("Masks that matched nothing", [mask.pattern for mask in results.unused_masks], ""),
         ("Orphan baselines", results.orphan_baselines, ""),
-        ("Stored runs reused", reused(results), ""),
-        ("Warning", [*filter(None, [other_version(results)])], ""),
+        ("Stored runs reused", reused_runs(results), ""),
+        ("Warning", [mismatch] if mismatch else [], ""),
     ]
-    return [gap for gap in found if gap[1]]
+    return [(title, names, reason) for title, names, reason in found if names]
 
 
-def reused(results: Results) -> list[str]:
-    sides = [[r.reference_run for r in results.results], [r.candidate_run for r in results.results]]
-    counts = [sum(bool(run and run.reused) for run in runs) for runs in sides]
-    return [f"{name} in {counted(n, 'scenario')}" for name, n in zip(results.names, counts, strict=True) if n]
+def reused_runs(results: Results) -> list[str]:
+    """Return words such as "old in 3 scenarios" for each agent whose stored runs were reused."""
+    reference_count = _count_reused([result.reference_run for result in results.results])
+    candidate_count = _count_reused([result.candidate_run for result in results.results])
+    counts = zip(results.names, (reference_count, candidate_count), strict=True)
+    return [f"{name} in {counted(count, 'scenario')}" for name, count in counts if count]
 
 
-def other_version(results: Results) -> str | None:
-    return results.installed_reference and (
-        f"the baselines are from {results.reference.version}, but {results.installed_reference} is installed"
-    )
+def _count_reused(runs: list[RunInfo | None]) -> int:
+    return sum(1 for run in runs if run and run.reused)
+
+
+def baseline_version_warning(results: Results) -> str | None:
+    """Return a warning if the baselines are from another version of the reference than the one installed."""
+    installed = results.installed_reference
+    if not installed:
+        return None
+    return f"the baselines are from {results.reference.version}, but {installed} is installed"
 
 
 def label(result: Result) -> str:
-    return result.verdict + (" (both failed)" if result.both_failed and result.verdict in PASSING else "")
+    if result.both_failed and result.verdict in PASSING:
+        return f"{result.verdict} (both failed)"
+    return result.verdict
 
 
 def tally(counts: dict[Verdict, int]) -> str:
+    """Return words such as "5 scenarios: 4 match, 1 diverged"."""
+    if not counts:
+        return "No scenario ran"
     parts = ", ".join(f"{number:,} {verdict}" for verdict, number in counts.items())
-    return f"{counted(sum(counts.values()), 'scenario')}: {parts}" if counts else "No scenario ran"
+    return f"{counted(sum(counts.values()), 'scenario')}: {parts}"
 
 
 def headline(results: Results, decision: Decision | None = None) -> str:
-    # That some scenarios did not run is said below.
-    if results.exit_status == 0 and decision and len(decision.blockers) > bool(results.not_run):
+    if results.exit_status == 1:
+        return "Diverged"
+    if results.exit_status != 0:
+        return "Could not be judged"
+    # That some scenarios did not run is a blocker too, which the last headlines cover.
+    covered_blockers = 1 if results.not_run else 0
+    if decision and len(decision.blockers) > covered_blockers:
         return "Nothing diverged, but the gate is blocked"
-    if results.exit_status == 0 and results.judged and results.judged.doubts:
+    if results.judged and results.judged.doubts:
         return "Nothing diverged in the stored runs, which may be out of date"
-    if results.exit_status == 0:
-        return "Parity holds" + (" for the scenarios that ran" if results.not_run else "")
-    return "Diverged" if results.exit_status == 1 else "Could not be judged"
+    if results.not_run:
+        return "Parity holds for the scenarios that ran"
+    return "Parity holds"
 
 
 @dataclass(frozen=True)
 class MilestoneState:
+    """The results of one milestone's scenarios, and how many scenarios it has in all."""
+
     # Empty for the scenarios that are in no milestone.
     id: str
     title: str
     results: list[Result]
     total: int
+
+    @property
+    def heading(self) -> str:
+        return ": ".join(part for part in (self.id, self.title) if part)
 
     @property
     def counts(self) -> dict[Verdict, int]:
@@ -199,25 +255,34 @@ class MilestoneState:
 
 
 def milestones(results: Results) -> list[MilestoneState]:
-    """In the config's order, then the scenarios that are in none."""
+    """Return the state of each milestone in the config's order, and then of the scenarios in none."""
     states = []
     for milestone in results.milestones:
         own = [result for result in results.results if result.milestone == milestone.id]
         # A file named on the command line is not one of the project's, and cannot make up for one.
         total = milestone.scenarios + sum(result.file is not None for result in own)
         states.append(MilestoneState(milestone.id, milestone.title, own, total))
-    if rest := [result for result in results.results if result.milestone is None]:
+    rest = [result for result in results.results if result.milestone is None]
+    if rest:
         states.append(MilestoneState("", "No milestone", rest, len(rest)))
     return states
 
 
 def ratio_rows(result: Result, names: tuple[str, str]) -> list[list[str]]:
-    """A heading and a row for each check. Empty for a scenario that was not live."""
-    rows = [[name, str(check.reference), str(check.candidate)] for name, check in (result.live or {}).items()]
-    return [["passed (95% interval)", *names], *rows] if rows else []
+    """Return a heading, and a row of pass ratios for each check. A scenario that was not live has none."""
+    if not result.live:
+        return []
+    rows = [["passed (95% interval)", *names]]
+    rows += [[name, str(check.reference), str(check.candidate)] for name, check in result.live.items()]
+    return rows
 
 
 def ratio_lines(result: Result, names: tuple[str, str]) -> list[str]:
-    rows = [[*map(visible, row)] for row in ratio_rows(result, names)]
+    """Return the rows of `ratio_rows` as lines, with their columns aligned."""
+    rows = [list(map(visible, row)) for row in ratio_rows(result, names)]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    return ["  " + "  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
+    lines = []
+    for row in rows:
+        cells = [cell.ljust(width) for cell, width in zip(row, widths, strict=True)]
+        lines.append("  " + "  ".join(cells).rstrip())
+    return lines

@@ -7,14 +7,14 @@ from parity.base import jsontext
 from parity.base.errors import ParityError
 from parity.base.userfile import parse_json, plain, validate
 from parity.compare.judgement import Reason, ReasonCode
-from parity.compare.normalize import with_secrets_hidden
+from parity.compare.migrations.baselines import as_recorded as as_recorded
+from parity.compare.migrations.traces import with_secrets_hidden
 from parity.config.agent import AgentConfig
 from parity.config.project import ProjectFolder
 from parity.generate.adaptation import is_out_of_date
 from parity.run.process.environment import given_secrets
 from parity.scenario.adapting import Adaptation
 from parity.scenario.model import Scenario
-from parity.store.baseline_migrations import as_recorded as as_recorded
 from parity.store.fingerprint import baseline_parts, changed_parts
 from parity.trace.model import Trace
 

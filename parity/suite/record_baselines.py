@@ -5,9 +5,9 @@ from dataclasses import replace
 
 from parity.compare.diff import diff
 from parity.compare.facets.shared import Role
+from parity.compare.migrations.baselines import as_recorded, holds_credential, is_same_under_older_rules
 from parity.compare.normalize import with_constant_ids
 from parity.scenario.model import Scenario
-from parity.store.baseline_migrations import as_recorded, holds_credential, is_same_under_older_rules
 from parity.store.baseline_proposals import Proposals
 from parity.store.baselines import Baselines, recorded_adaptation, recorded_version
 from parity.store.cassettes.folder import Cassettes

@@ -9,9 +9,9 @@ from parity.base.safe_text import some
 from parity.compare.evidence import Evidence
 from parity.compare.facets.shared import Role
 from parity.compare.judgement import PASSING, Judgement, Reason, ReasonCode
+from parity.compare.migrations.baselines import as_recorded
 from parity.compare.verdict import Judge
 from parity.generate.adaptation import is_out_of_date
-from parity.store.baseline_migrations import as_recorded
 from parity.store.cassettes.folder import Cassettes
 from parity.store.fingerprint import Fingerprint, changed_parts
 from parity.store.runs import Manifest, RunRecord, ScenarioRecord, new_folder

@@ -14,7 +14,7 @@ from parity.compare.verdict import judge_traces
 from parity.config.policy import Gate
 from parity.gate.decision import decide
 from parity.report.files import FORMATS
-from parity.report.markdown import code, markdown_report, text
+from parity.report.markdown import code_span, escape, markdown_report
 from parity.suite.history import finished_runs
 from parity.suite.results import Result
 from parity.trace.model import Trace
@@ -149,7 +149,7 @@ def test_hostile_text_stays_text_in_markdown(hostile):
     )
 )
 def test_any_text_reads_back_from_a_markdown_table(words):
-    for written in (text(words), code(words)):
+    for written in (escape(words), code_span(words)):
         tokens = MARKDOWN.parse(f"| h | h |\n|---|---|\n| {written} | end |")
         cells = [token.children for token in tokens if token.type == "inline"][2:]
         assert ["".join(part.content for part in cell) for cell in cells] == [visible(words), "end"]

@@ -9,7 +9,7 @@ from playwright.sync_api import expect, sync_playwright
 from parity.config.policy import NO_REASON, Gate
 from parity.gate.decision import decide
 from parity.report.html import html_report
-from parity.report.html.marking import marked
+from parity.report.html.highlighting import highlight
 from parity.suite.history import finished_runs
 from tests.programs import require_program
 from tests.projects import HELLO, Project
@@ -186,13 +186,13 @@ def test_two_thousand_scenarios_draw_one_timeline(visit, reported, tmp_path):
 
 @given(st.text("ab ,", max_size=30), st.text("ab ,", max_size=30))
 def test_marking_loses_no_text_and_marks_only_a_difference(left, right):
-    sides = marked(left, right).sides
+    sides = highlight(left, right).sides
     assert ["".join(side).replace("·", " ") for side in sides] == [left, right]
     assert any(len(side) > 1 for side in sides) == (left != right)
 
 
 def test_a_difference_far_into_a_long_text_is_shown():
-    left, right = marked(
+    left, right = highlight(
         "x " * 500_000 + "old" + " y" * 500_000, "x " * 500_000 + "new" + " y" * 500_000
     ).sides
     assert (left[1], right[1], len("".join(left)) < 2000) == ("old", "new", True)

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from parity.bisect.search import Narrowing
+from parity.bisect.search import BinarySearch
 from tests.programs import require_program
 from tests.projects import ECHO, SOUND, agent_command
 from tests.versions.sources import RUNS, SHOUTS, commit, configure, git, npm_registry, wheels
@@ -24,10 +24,10 @@ def found(done):
 )
 def test_the_suspects_are_the_first_and_only_those_that_cannot_be_told_from_it(case):
     last, first, broken = case
-    search, tried = Narrowing(0, last), []
+    search, tried = BinarySearch(0, last), []
     while (index := search.next()) is not None:
         tried.append(index)
-        search.learn(index, None if index in broken else index >= first)
+        search.record(index, None if index in broken else index >= first)
 
     assert first in search.suspects
     assert set(search.suspects[:-1]) <= broken

@@ -1,4 +1,4 @@
-"""Sub-agents and concurrent calls. Each is compared with its namesake, as the main conversation is."""
+"""Sub-agents and concurrent calls. Two of one name are compared as the main conversations are."""
 
 import re
 from collections.abc import Iterator
@@ -8,15 +8,16 @@ from parity.base.safe_text import counted
 from parity.compare.facets.instructions import InstructionsFacet
 from parity.compare.facets.request_params import RequestParamsFacet
 from parity.compare.facets.requests import RequestsFacet
-from parity.compare.facets.shared import Facet, Finding, FindingPath, Listed, Rewriter, Role, TracePair
-from parity.compare.facets.shared.findings import OFF_SCRIPT
+from parity.compare.facets.shared import Facet, Finding, FindingPath, ReportRow, Rewriter, Role, TracePair
+from parity.compare.facets.shared.findings import OFF_SCRIPT_FACETS
 from parity.compare.facets.shared.pair import message_text
 from parity.compare.facets.shared.settings import rewrite_later_settings
 from parity.compare.facets.tool_calls import ToolCallsFacet
 from parity.compare.facets.tool_schemas import ToolSchemasFacet
 from parity.trace.model import Trace
 
-_PARTS = (
+# The facets that a conversation has.
+_INNER_FACETS = (
     ToolCallsFacet("tool_calls"),
     RequestsFacet("requests"),
     InstructionsFacet("instructions"),
@@ -28,62 +29,82 @@ _PARTS = (
 class ConversationsFacet(Facet):
     def rewrite(self, document: dict[str, Json], rewriter: Rewriter) -> None:
         for conversation in (document.get(self.name) or {}).values():
-            for facet in _PARTS:
+            for facet in _INNER_FACETS:
                 facet.rewrite(conversation, rewriter)
             rewrite_later_settings(conversation, rewriter)
 
     def compare(self, pair: TracePair) -> None:
-        findings, (ours, theirs) = pair.findings, (trace.conversations or {} for trace in pair.traces)
-        # A request that fits no conversation is given a step of the turn's own.
-        is_thrown_off = len(pair.reference.requests or []) != len(pair.candidate.requests or [])
-        is_thrown_off |= [s.name for s in pair.reference.later_settings] != [
-            s.name for s in pair.candidate.later_settings
-        ]
+        ours = pair.reference.conversations or {}
+        theirs = pair.candidate.conversations or {}
         for name in sorted(ours.keys() | theirs.keys()):
-            path, start = self.path.below(name), len(findings.found)
-            if name in ours and name in theirs:
-                sides = (
-                    side[name].model_copy(update={"normalized": pair.reference.normalized})
-                    for side in (ours, theirs)
-                )
-                inner = TracePair(next(sides), next(sides), findings)
-                for facet in _PARTS:
-                    if not facet.why_not_compared(inner):
-                        facet.compare(inner)
-                _report_other_prompt(inner, start)
-                findings.move(start, path)
-                continue
-            side, other = tuple(Role) if name in ours else tuple(Role)[::-1]
-            summary = f'no request of the {other} fits its "when"'
-            findings.add_lone(self.name, path, side, _opening((ours | theirs)[name]), summary, "")
-            if is_thrown_off:
-                findings.explains(
-                    findings.found[-1], [*OFF_SCRIPT, "tool_results", *(f.name for f in _PARTS)]
-                )
-        pair.note_lost_overlaps(self.name, lambda names: not names.startswith("turns "))
+            path = self.path.below(name)
+            if name not in theirs:
+                self._report_one_sided(path, ours[name], Role.REFERENCE, pair)
+            elif name not in ours:
+                self._report_one_sided(path, theirs[name], Role.CANDIDATE, pair)
+            else:
+                _compare_conversation(path, ours[name], theirs[name], pair)
+        pair.note_lost_concurrency(self.name, lambda names: not names.startswith("turns "))
 
     def mask_key(self, finding: Finding) -> None:
         return None
 
-    def listed(self, trace: Trace) -> Iterator[Listed]:
-        for name, each in (trace.conversations or {}).items():
-            label = f"Conversation {name}, {counted(len(each.requests or []), 'request')}"
-            yield Listed(label, _opening(each), self.path.below(name))
+    def report_rows(self, trace: Trace) -> Iterator[ReportRow]:
+        for name, conversation in (trace.conversations or {}).items():
+            requests = counted(len(conversation.requests or []), "request")
+            yield ReportRow(
+                f"Conversation {name}, {requests}", _transcript(conversation), self.path.below(name)
+            )
+
+    def _report_one_sided(self, path: FindingPath, conversation: Trace, side: Role, pair: TracePair) -> None:
+        summary = f'no request of the {side.other} fits its "when"'
+        pair.findings.add_one_sided(self.name, path, side, _transcript(conversation), summary)
+        if _is_off_script(pair):
+            facets = [*OFF_SCRIPT_FACETS, "tool_results", *(facet.name for facet in _INNER_FACETS)]
+            pair.findings.mark_derailing(pair.findings.found[-1], facets)
 
 
-def _report_other_prompt(pair: TracePair, start: int) -> None:
-    """A sub-agent is its prompt. One that has hardly a word of the old one is no rewording."""
-    texts = ["\n".join(trace.instructions or []) for trace in pair.traces]
-    ours, theirs = (set(re.findall(r"[^\W\d_]{4,}", text.lower())) for text in texts)
-    is_told = any(
-        each.facet == "instructions" and each.level == "fail" for each in pair.findings.found[start:]
-    )
-    if len(ours & theirs) * 5 < len(ours) and not is_told:
-        path, summary = FindingPath.of("instructions"), "another prompt, with hardly a word in common"
-        pair.findings.add("instructions", path, texts[0], texts[1], summary, is_loss=True)
+def _is_off_script(pair: TracePair) -> bool:
+    """Return whether a request that fits no conversation seems to have taken a step of the main script."""
+    if len(pair.reference.requests or []) != len(pair.candidate.requests or []):
+        return True
+    ours = [setting.name for setting in pair.reference.later_settings]
+    theirs = [setting.name for setting in pair.candidate.later_settings]
+    return ours != theirs
 
 
-def _opening(conversation: Trace) -> str:
-    added = [message for request in conversation.requests or [] for message in request.added]
-    said = [message_text(message, conversation.tool_calls or []) for message in added]
-    return "\n".join([*(conversation.instructions or []), *said])
+def _compare_conversation(path: FindingPath, ours: Trace, theirs: Trace, outer: TracePair) -> None:
+    findings = outer.findings
+    start = len(findings.found)
+    # A conversation does not say by itself which rules normalized it.
+    version = {"normalized": outer.reference.normalized}
+    inner = TracePair(ours.model_copy(update=version), theirs.model_copy(update=version), findings)
+    for facet in _INNER_FACETS:
+        if not facet.why_not_compared(inner):
+            facet.compare(inner)
+    if not any(each.facet == "instructions" and each.level == "fail" for each in findings.found[start:]):
+        _report_replaced_prompt(inner)
+    findings.move_below(path, start)
+
+
+def _report_replaced_prompt(pair: TracePair) -> None:
+    """Report a prompt that keeps under a fifth of its words. That is another sub-agent, not a rewording."""
+    ours = "\n".join(pair.reference.instructions or [])
+    theirs = "\n".join(pair.candidate.instructions or [])
+    our_words = _long_words(ours)
+    kept_words = our_words & _long_words(theirs)
+    if len(kept_words) * 5 < len(our_words):
+        summary = "another prompt, with hardly a word in common"
+        pair.findings.add("instructions", FindingPath.of("instructions"), ours, theirs, summary, is_loss=True)
+
+
+def _long_words(text: str) -> set[str]:
+    return set(re.findall(r"[^\W\d_]{4,}", text.lower()))
+
+
+def _transcript(conversation: Trace) -> str:
+    """Return a conversation's instructions and messages as one text."""
+    texts = list(conversation.instructions or [])
+    for request in conversation.requests or []:
+        texts += [message_text(message, conversation.tool_calls or []) for message in request.added]
+    return "\n".join(texts)

@@ -5,36 +5,44 @@ from itertools import groupby
 
 from parity.base import Json, jsontext
 from parity.base.align import align
-from parity.compare.facets.shared import Finding, FindingPath, Findings, Listed, Role, TracePair
+from parity.compare.facets.shared import Finding, FindingPath, Findings, ReportRow, Role, TracePair
 from parity.compare.facets.shared.facet import FieldsFacet, Place
 from parity.compare.facets.shared.fields import value_at
+from parity.compare.facets.shared.pairing import matched, pair_runs
 from parity.compare.facets.shared.paths import Quoted, key_of
 from parity.scenario.probe import UNREADABLE
 from parity.trace.model import Trace
 from parity.trace.placeholders import unnumbered
 
 _MAX_LISTED = 50
+# The fields that make two changes the same row, from strict to loose.
+_PAIRING_FIELDS = (("change", "key", "row"), ("change", "key"), ("change",))
 
 
 class DatabasesFacet(FieldsFacet):
     def compare(self, pair: TracePair) -> None:
-        ours, theirs = (trace.databases or {} for trace in pair.traces)
+        reference = pair.reference.databases or {}
+        candidate = pair.candidate.databases or {}
         # A file that only one side has is a finding on files.
-        for name in sorted(ours.keys() & theirs.keys()):
-            path, a, b = self.path.below(name), ours[name], theirs[name]
-            if not (_has_tables(a) and _has_tables(b)):
-                pair.findings.compare(self.name, path, a, b)
+        for name in sorted(reference.keys() & candidate.keys()):
+            path = self.path.below(name)
+            ours = reference[name]
+            theirs = candidate[name]
+            if not (_has_tables(ours) and _has_tables(theirs)):
+                pair.findings.compare(self.name, path, ours, theirs)
                 continue
-            for table in sorted(a.keys() | b.keys()):
-                self._compare_table(path.below(table), a.get(table, []), b.get(table, []), pair.findings)
+            for table in sorted(ours.keys() | theirs.keys()):
+                our_rows = ours.get(table, [])
+                their_rows = theirs.get(table, [])
+                self._compare_table(path.below(table), our_rows, their_rows, pair.findings)
 
-    def unread(self, trace: Trace) -> Iterator[str]:
+    def unreadable_parts(self, trace: Trace) -> Iterator[str]:
         for name, changes in (trace.databases or {}).items():
             if changes == UNREADABLE:
                 yield f'the database "{name}" is unreadable or too large on both sides'
 
     def place(self, finding: Finding, traces: Sequence[Trace]) -> Place:
-        """The key is the table, the row's own key, and the column."""
+        """Return the place, whose key is made of the table, the row's own key, and the column."""
         _, database, *below = finding.path.parts
         if len(below) < 2 or not isinstance(below[1], int):
             return Place(service=str(database), key=key_of(below))
@@ -48,64 +56,79 @@ class DatabasesFacet(FieldsFacet):
             row_key = [Quoted(jsontext.canonical(row["key"]))]
         return Place(service=str(database), key=key_of([table, *row_key, *column]))
 
-    def shown(self, finding: Finding) -> tuple[Json, Json]:
-        is_lone = finding.kind != "changed" and isinstance(finding.path.parts[-1], int)
-        ours, theirs = (
-            value["row"] if is_lone and isinstance(value, dict) and value.keys() == {"row"} else value
-            for value in (finding.reference, finding.candidate)
-        )
-        return ours, theirs
+    def display_values(self, finding: Finding) -> tuple[Json, Json]:
+        if finding.kind != "changed" and isinstance(finding.path.parts[-1], int):
+            return _unwrap_row(finding.reference), _unwrap_row(finding.candidate)
+        return finding.reference, finding.candidate
 
-    def listed(self, trace: Trace) -> Iterator[Listed]:
+    def report_rows(self, trace: Trace) -> Iterator[ReportRow]:
         for name, tables in (trace.databases or {}).items():
-            for table, changes in tables.items() if _has_tables(tables) else ():
+            if not _has_tables(tables):
+                continue
+            for table, changes in tables.items():
                 text = "\n".join(map(jsontext.dumps, changes[:_MAX_LISTED]))
-                yield Listed(f"{name}: {table}", text, self.path.below(name, table))
+                yield ReportRow(f"{name}: {table}", text, self.path.below(name, table))
 
     def _compare_table(
         self, path: FindingPath, ours: list[Json], theirs: list[Json], findings: Findings
     ) -> None:
-        def keys(*names: str) -> tuple[list[str], list[str]]:
-            a, b = (
-                [unnumbered(jsontext.canonical([*map(row.get, names)])) for row in side]
-                for side in (ours, theirs)
-            )
-            return a, b
-
-        pairs = align(keys("change", "key", "row"), keys("change", "key"), keys("change"))
-        for (is_extra, is_missing), group in groupby(pairs, key=lambda p: (p[0] is None, p[1] is None)):
-            if not (is_extra or is_missing):
-                for i, j in group:
-                    assert i is not None and j is not None
-                    summary = f"in a row that both {ours[i]['change']}"
-                    findings.compare(self.name, path.below(i), ours[i], theirs[j], summary)
+        stages = [(_row_keys(ours, fields), _row_keys(theirs, fields)) for fields in _PAIRING_FIELDS]
+        for run in pair_runs(align(*stages)):
+            if run.only_in:
+                rows = ours if run.only_in is Role.REFERENCE else theirs
+                self._report_unpaired(path, rows, run.indexes, run.only_in, findings)
                 continue
-            side, rows = (Role.CANDIDATE, theirs) if is_extra else (Role.REFERENCE, ours)
-            indexes = [index for each in group for index in each if index is not None]
-            for change, run in groupby(indexes, key=lambda index: str(rows[index]["change"])):
-                lone = [*run]
-                values = [{key: value for key, value in rows[at].items() if key != "change"} for at in lone]
-                summary = (
-                    f"only the {side} {change} {f'these {len(lone):,} rows' if lone[1:] else 'this row'}"
-                )
-                findings.add_lone(
-                    self.name, path.below(lone[0]), side, values if lone[1:] else values[0], summary, change
-                )
+            for i, j in matched(run.pairs):
+                summary = f"in a row that both {ours[i]['change']}"
+                findings.compare(self.name, path.below(i), ours[i], theirs[j], summary)
+
+    def _report_unpaired(
+        self, path: FindingPath, rows: list[Json], indexes: list[int], side: Role, findings: Findings
+    ) -> None:
+        """Add one finding for each run of rows that only `side` changed, and changed in the same way."""
+        for change, group in groupby(indexes, key=lambda index: str(rows[index]["change"])):
+            run = list(group)
+            value: Json = [_without_change(rows[index]) for index in run]
+            summary = f"only the {side} {change} these {len(run):,} rows"
+            if len(run) == 1:
+                value = value[0]
+                summary = f"only the {side} {change} this row"
+            findings.add_one_sided(self.name, path.below(run[0]), side, value, summary, change)
+
+
+def _row_keys(rows: list[Json], fields: Sequence[str]) -> list[str]:
+    return [unnumbered(jsontext.canonical(list(map(row.get, fields)))) for row in rows]
+
+
+def _without_change(row: Json) -> Json:
+    return {key: value for key, value in row.items() if key != "change"}
+
+
+def _unwrap_row(value: Json) -> Json:
+    if isinstance(value, dict) and value.keys() == {"row"}:
+        return value["row"]
+    return value
 
 
 def _has_tables(database: Json) -> bool:
-    """A trace from elsewhere may hold anything."""
-    return isinstance(database, dict) and all(
-        isinstance(rows, list) and all(isinstance(row, dict) and "change" in row for row in rows)
-        for rows in database.values()
-    )
+    """Return whether a value is tables of changed rows. A trace from another source may hold anything."""
+    return isinstance(database, dict) and all(map(_is_table, database.values()))
+
+
+def _is_table(rows: Json) -> bool:
+    return isinstance(rows, list) and all(isinstance(row, dict) and "change" in row for row in rows)
 
 
 def compared_by_rows(pair: TracePair, facet: str) -> set[str]:
-    """The files whose bytes need not be compared, with those that SQLite keeps beside them."""
-    ours, theirs = (trace.databases or {} for trace in pair.traces)
+    """Return the SQLite files whose bytes `facet` need not compare, and those that SQLite keeps beside."""
     levels = pair.findings.levels
     if levels["databases"] not in ("fail", levels[facet]):
         return set()
-    files = (name[2:] for name in ours.keys() & theirs.keys() if name.startswith("./"))
-    return {name + suffix for name in files for suffix in ("", "-wal", "-shm", "-journal")}
+    ours = pair.reference.databases or {}
+    theirs = pair.candidate.databases or {}
+    files = set()
+    for name in ours.keys() & theirs.keys():
+        if name.startswith("./"):
+            file = name.removeprefix("./")
+            files |= {file, f"{file}-wal", f"{file}-shm", f"{file}-journal"}
+    return files

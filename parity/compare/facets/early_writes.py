@@ -1,7 +1,7 @@
 """The files that an ACP agent had already changed when it asked for permission."""
 
-from parity.compare.facets.names import NamesFacet
+from parity.compare.facets.shared.name_lists import NameListFacet
 
 
-class EarlyWritesFacet(NamesFacet):
-    deed = "changed this before it asked for permission"
+class EarlyWritesFacet(NameListFacet):
+    action = "changed this before it asked for permission"

@@ -10,8 +10,8 @@ from parity.compare.facets.shared import (
     Finding,
     FindingPath,
     Findings,
-    Listed,
     Quoted,
+    ReportRow,
     Rewriter,
     Role,
     TracePair,
@@ -21,53 +21,54 @@ from parity.trace.ids import keys_in_order, without_collisions
 from parity.trace.model import FileChange, Trace
 from parity.trace.placeholders import unnumbered
 
-_DIGEST = "<BYTES WITH SHA-256 "
+_DIGEST_PREFIX = "<BYTES WITH SHA-256 "
 
 
 class FilesFacet(NamedFacet):
     is_occasional = False
-    advice_on_unread = '. What does not matter can go under "ignore"'
+    advice_if_unreadable = '. What does not matter can go under "ignore"'
 
     def rewrite(self, document: dict[str, Json], rewriter: Rewriter) -> None:
-        if files := document.get(self.name):
-            names = keys_in_order(files)
-            document[self.name] = without_collisions((rewriter.text(n, self.name), files[n]) for n in names)
-            for name in names:
-                if files[name].get("text") is not None:
-                    files[name]["text"] = rewriter.text(files[name]["text"], self.name, name)
+        files = document.get(self.name)
+        if not files:
+            return
+        names = keys_in_order(files)
+        renamed = ((rewriter.text(name, self.name), files[name]) for name in names)
+        document[self.name] = without_collisions(renamed)
+        for name in names:
+            file = files[name]
+            if file.get("text") is not None:
+                file["text"] = rewriter.text(file["text"], self.name, name)
 
     def compare(self, pair: TracePair) -> None:
-        by_rows = compared_by_rows(pair, self.name)
-        reference, candidate = sides = [
-            {name: file for name, file in self._files(trace).items() if name not in by_rows}
-            for trace in pair.traces
-        ]
-        for ours, theirs in paired_names(*sides):
-            name = ours or theirs or ""
+        findings = pair.findings
+        databases = compared_by_rows(pair, self.name)
+        ours = {name: file for name, file in self._files(pair.reference).items() if name not in databases}
+        theirs = {name: file for name, file in self._files(pair.candidate).items() if name not in databases}
+        for our_name, their_name in paired_names(ours, theirs):
+            name = our_name or their_name or ""
             path = self.path.below(Quoted(name))
-            if ours is None or theirs is None:
-                file, side = (
-                    (candidate[name], Role.CANDIDATE) if ours is None else (reference[name], Role.REFERENCE)
-                )
-                summary = f"only the {side} {file.change} it"
-                pair.findings.add_lone(self.name, path, side, _content(file), summary, file.change)
-            elif not pair.findings.same(name, theirs):
-                pair.findings.add(self.name, path, name, theirs, "its name holds another id")
+            if our_name is None:
+                self._report_one_sided(path, theirs[name], Role.CANDIDATE, findings)
+            elif their_name is None:
+                self._report_one_sided(path, ours[name], Role.REFERENCE, findings)
+            elif not findings.same(name, their_name):
+                findings.add(self.name, path, name, their_name, "its name holds another id")
             else:
-                _compare_file(self.name, path, reference[name], candidate[theirs], pair.findings)
+                self._compare_file(path, ours[name], theirs[their_name], findings)
 
-    def unread(self, trace: Trace) -> Iterator[str]:
+    def unreadable_parts(self, trace: Trace) -> Iterator[str]:
         for name, file in self._files(trace).items():
             if file.kind == "unreadable":
                 detail = f" ({file.text})" if file.text else ""
                 reason = f"the path {jsontext.dumps(name[:200])} could not be read on either side{detail}"
-                yield reason + self.advice_on_unread
+                yield reason + self.advice_if_unreadable
 
     def mask_key(self, finding: Finding) -> str | None:
-        if str(finding.reference).startswith(_DIGEST):
+        if str(finding.reference).startswith(_DIGEST_PREFIX):
             return None
         name = str(finding.path.item(self.name))
-        # A key is held against the name as it was before masking.
+        # A mask's key is matched against the name before masking, so a masked name is no use as one.
         return "" if "<" in name else name
 
     def place(self, finding: Finding, traces: Sequence[Trace]) -> Place:
@@ -75,45 +76,61 @@ class FilesFacet(NamedFacet):
         # For a file that only one side touched, the key says whether it was created, changed or deleted.
         return place if finding.kind == "changed" else replace(place, key=finding.context)
 
-    def absent(self, finding: Finding) -> str:
-        return super().absent(finding) if finding.context == "created" else "(untouched)"
+    def absent_label(self, finding: Finding) -> str:
+        return super().absent_label(finding) if finding.context == "created" else "(untouched)"
 
-    def listed(self, trace: Trace) -> Iterator[Listed]:
+    def report_rows(self, trace: Trace) -> Iterator[ReportRow]:
         for name, file in self._files(trace).items():
-            label = f"{name} {file.change}{', executable' if file.executable else ''}"
-            yield Listed(label, _content(file) or "", self.path.below(Quoted(name)))
+            label = f"{name} {file.change}"
+            if file.executable:
+                label += ", executable"
+            yield ReportRow(label, _content(file) or "", self.path.below(Quoted(name)))
 
     def _files(self, trace: Trace) -> dict[str, FileChange]:
         return getattr(trace, self.name) or {}
+
+    def _report_one_sided(self, path: FindingPath, file: FileChange, side: Role, findings: Findings) -> None:
+        summary = f"only the {side} {file.change} it"
+        findings.add_one_sided(self.name, path, side, _content(file), summary, file.change)
+
+    def _compare_file(
+        self, path: FindingPath, ours: FileChange, theirs: FileChange, findings: Findings
+    ) -> None:
+        if ours.change != theirs.change or ours.kind != theirs.kind:
+            summary = f"{ours.kind} {ours.change} against {theirs.kind} {theirs.change}"
+            findings.add(self.name, path, _content(ours), _content(theirs), summary, context=summary)
+            return
+        if ours.sha256 != theirs.sha256 or not findings.same(ours.text, theirs.text):
+            findings.add(self.name, path, _content(ours), _content(theirs))
+        if ours.executable != theirs.executable:
+            findings.add(self.name, path.below("executable"), ours.executable, theirs.executable)
 
 
 def paired_names(
     reference: Collection[str], candidate: Collection[str]
 ) -> Iterator[tuple[str | None, str | None]]:
-    """Each name with the other side's that is the same but for the numbers of its ids, or with None."""
-    ours, theirs = (
-        sorted(side, key=lambda name: (unnumbered(name), len(name), name)) for side in (reference, candidate)
-    )
-    for i, j in align(([*map(unnumbered, ours)], [*map(unnumbered, theirs)])):
-        yield None if i is None else ours[i], None if j is None else theirs[j]
+    """Pair the names that are the same but for the numbers of their ids. A name with no partner gets None."""
+    ours = sorted(reference, key=_name_order)
+    theirs = sorted(candidate, key=_name_order)
+    keys = ([unnumbered(name) for name in ours], [unnumbered(name) for name in theirs])
+    for i, j in align(keys):
+        our_name = None if i is None else ours[i]
+        their_name = None if j is None else theirs[j]
+        yield our_name, their_name
 
 
-def _compare_file(facet: str, path: FindingPath, a: FileChange, b: FileChange, findings: Findings) -> None:
-    if (a.change, a.kind) != (b.change, b.kind):
-        summary = f"{a.kind} {a.change} against {b.kind} {b.change}"
-        findings.add(facet, path, _content(a), _content(b), summary, context=summary)
-        return
-    if a.sha256 != b.sha256 or not findings.same(a.text, b.text):
-        findings.add(facet, path, _content(a), _content(b))
-    if a.executable != b.executable:
-        findings.add(facet, path.below("executable"), a.executable, b.executable)
+def _name_order(name: str) -> tuple[str, int, str]:
+    return unnumbered(name), len(name), name
 
 
 def _content(file: FileChange) -> Json:
+    """Return a file's text, or words in angle brackets for what is not text."""
     if file.change == "deleted":
         return "<DELETED>"
     if file.kind == "file":
-        return file.text if file.sha256 is None else f"{_DIGEST}{file.sha256}>"
+        return file.text if file.sha256 is None else f"{_DIGEST_PREFIX}{file.sha256}>"
     if file.kind == "link":
         return f"<LINK TO {file.text}>"
-    return f"<{file.kind.upper()}: {file.text}>" if file.text else f"<{file.kind.upper()}>"
+    if file.text:
+        return f"<{file.kind.upper()}: {file.text}>"
+    return f"<{file.kind.upper()}>"

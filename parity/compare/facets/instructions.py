@@ -6,6 +6,7 @@ from parity.base import Json
 from parity.base.align import align
 from parity.compare.facets.shared import ABSENT, Finding, TracePair
 from parity.compare.facets.shared.facet import Place
+from parity.compare.facets.shared.pairing import by_position
 from parity.compare.facets.shared.paths import key_of
 from parity.compare.facets.shared.sentences import losses
 from parity.compare.facets.shared.settings import Change, SettingsFacet
@@ -15,21 +16,27 @@ from parity.trace.placeholders import unnumbered
 
 class InstructionsFacet(SettingsFacet):
     def changes(self, reference: Json, candidate: Json, pair: TracePair) -> Iterator[Change]:
-        reference, candidate = (tuple(map(str, side)) for side in (reference, candidate))
-        # Where every difference has one level, the whole texts say all.
-        lost = (
-            [] if self.name in pair.findings.named or reference == candidate else losses(reference, candidate)
-        )
-        for text, sentence, ours, theirs, summary in lost:
-            yield Change((text, "sentences", sentence), ours, theirs or ABSENT, True, summary)
-        texts = [*map(unnumbered, reference)], [*map(unnumbered, candidate)]
-        for i, j in align(texts, ([0] * len(reference), [0] * len(candidate))):
-            left, right = ABSENT if i is None else reference[i], ABSENT if j is None else candidate[j]
-            yield Change(((j or 0) if i is None else i,), left, right, is_loss=False)
+        ours = tuple(map(str, reference))
+        theirs = tuple(map(str, candidate))
+        # If the user set the facet's level, a loss weighs no more than a rewording, so whole texts will do.
+        if self.name not in pair.findings.named and ours != theirs:
+            for loss in losses(ours, theirs):
+                location = (loss.text, "sentences", loss.sentence)
+                replacement = loss.candidate or ABSENT
+                yield Change(location, loss.reference, replacement, is_loss=True, summary=loss.summary)
+
+        keys = ([unnumbered(text) for text in ours], [unnumbered(text) for text in theirs])
+        for i, j in align(keys, by_position(ours, theirs)):
+            index = j if i is None else i
+            assert index is not None
+            our_text = ABSENT if i is None else ours[i]
+            their_text = ABSENT if j is None else theirs[j]
+            yield Change((index,), our_text, their_text, is_loss=False)
 
     def place(self, finding: Finding, traces: Sequence[Trace]) -> Place:
-        """The number of a text or a sentence shifts with the others, so it is no part of the place."""
-        return Place(key=key_of([part for part in self.below_request(finding) if isinstance(part, str)]))
+        """Return the place without the number of the text or sentence, which shifts with the others."""
+        keys = [part for part in self.below_request(finding) if isinstance(part, str)]
+        return Place(key=key_of(keys))
 
     def mask_key(self, finding: Finding) -> str:
         return ""

@@ -1,7 +1,7 @@
 """The programs that were still running some seconds after the agent had exited by itself."""
 
-from parity.compare.facets.names import NamesFacet
+from parity.compare.facets.shared.name_lists import NameListFacet
 
 
-class LeftRunningFacet(NamesFacet):
-    deed = "left this running"
+class LeftRunningFacet(NameListFacet):
+    action = "left this running"

@@ -5,4 +5,4 @@ from parity.compare.facets.files import FilesFacet
 
 class OutsideFilesFacet(FilesFacet):
     is_occasional = True
-    advice_on_unread = ""
+    advice_if_unreadable = ""

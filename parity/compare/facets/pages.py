@@ -12,36 +12,44 @@ from parity.trace.page import Page
 from parity.trace.placeholders import unnumbered
 
 _UNREAD_FRAME = "frame [unreadable]"
-_REPLY = {True: "hung up on the model's reply", False: "read the model's reply to its end"}
+_HUNG_UP_WORDS = {True: "hung up on the model's reply", False: "read the model's reply to its end"}
 
 
 class PagesFacet(CapturesFacet[Page]):
     def rewrite(self, document: dict[str, Json], rewriter: Rewriter) -> None:
         for name, page in document.get(self.name, {}).items():
             if page["lines"]:
-                page["lines"] = rewriter.text("\n".join(page["lines"]), self.name, name).split("\n")
+                text = rewriter.text("\n".join(page["lines"]), self.name, name)
+                page["lines"] = text.split("\n")
             if "errors" in page:
                 page["errors"] = [rewriter.text(error, self.name, name) for error in page["errors"]]
 
     def compare(self, pair: TracePair) -> None:
         super().compare(pair)
         # Between which two captures an error falls, and how often, is chance.
-        ours, theirs = map(first_errors, pair.traces)
-        for side, own, others in ((Role.REFERENCE, ours, theirs), (Role.CANDIDATE, theirs, ours)):
-            for error, name in own.items():
-                if error not in others:
-                    summary = f"an uncaught error on the {side}'s page"
-                    pair.findings.add_lone(
-                        self.name, self.path.below(name, "errors"), side, error, summary, ""
-                    )
-        if any(page.lacks_early_errors for trace in pair.traces for page in (trace.pages or {}).values()):
-            pair.findings.not_compared["pages.*.errors"] = "WebDriver shows none from while a page loads"
+        ours = first_errors(pair.reference)
+        theirs = first_errors(pair.candidate)
+        self._report_errors(Role.REFERENCE, ours, theirs, pair.findings)
+        self._report_errors(Role.CANDIDATE, theirs, ours, pair.findings)
+        for trace in pair.traces:
+            if any(page.lacks_early_errors for page in (trace.pages or {}).values()):
+                pair.findings.not_compared["pages.*.errors"] = "WebDriver shows none from while a page loads"
 
-    def compare_shown(self, path: FindingPath, ours: Page, theirs: Page, findings: Findings) -> None:
+    def _report_errors(
+        self, side: Role, errors: dict[str, str], other_errors: dict[str, str], findings: Findings
+    ) -> None:
+        summary = f"an uncaught error on the {side}'s page"
+        for error, capture in errors.items():
+            if error not in other_errors:
+                findings.add_one_sided(self.name, self.path.below(capture, "errors"), side, error, summary)
+
+    def compare_content(self, path: FindingPath, ours: Page, theirs: Page, findings: Findings) -> None:
         if ours.hung_up != theirs.hung_up:
-            summary = f"only the {'reference' if ours.hung_up else 'candidate'} stopped the reply"
-            replies = _REPLY[ours.hung_up], _REPLY[theirs.hung_up]
-            findings.add(self.name, path.below("hung_up"), *replies, summary, context=summary)
+            side = Role.REFERENCE if ours.hung_up else Role.CANDIDATE
+            summary = f"only the {side} stopped the reply"
+            our_words = _HUNG_UP_WORDS[ours.hung_up]
+            their_words = _HUNG_UP_WORDS[theirs.hung_up]
+            findings.add(self.name, path.below("hung_up"), our_words, their_words, summary, context=summary)
         if not findings.same(ours.text, theirs.text):
             findings.add(self.name, path, ours.text + "\n", theirs.text + "\n")
 
@@ -55,7 +63,7 @@ class PagesFacet(CapturesFacet[Page]):
         exact = whole_values(*values_of(finding))
         return [DraftEdit(words, exact, exact)]
 
-    def unread(self, trace: Trace) -> Iterator[str]:
+    def unreadable_parts(self, trace: Trace) -> Iterator[str]:
         for name, page in (trace.pages or {}).items():
             if _UNREAD_FRAME in map(str.strip, page.lines):
                 yield (
@@ -65,7 +73,7 @@ class PagesFacet(CapturesFacet[Page]):
 
 
 def first_errors(trace: Trace) -> dict[str, str]:
-    """Each uncaught error, with the capture that first has it."""
+    """Map each uncaught error to the name of the first capture that has it."""
     errors: dict[str, str] = {}
     for name, page in (trace.pages or {}).items():
         for error in page.errors:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from parity.base import jsontext
-from parity.compare.facets.shared import Facet, Finding, Listed
+from parity.compare.facets.shared import Facet, Finding, ReportRow
 from parity.scenario.probe import FAILED, UNREADABLE
 from parity.trace.model import Trace
 
@@ -11,7 +11,7 @@ from parity.trace.model import Trace
 class ProbesFacet(Facet):
     is_effect = True
 
-    def unread(self, trace: Trace) -> Iterator[str]:
+    def unreadable_parts(self, trace: Trace) -> Iterator[str]:
         for name, value in (trace.probes or {}).items():
             if value == UNREADABLE:
                 yield f'the files of the probe "{name}" are unreadable or too large on both sides'
@@ -22,6 +22,6 @@ class ProbesFacet(Facet):
     def mask_key(self, finding: Finding) -> str:
         return finding.path.last_key
 
-    def listed(self, trace: Trace) -> Iterator[Listed]:
+    def report_rows(self, trace: Trace) -> Iterator[ReportRow]:
         for name, value in (trace.probes or {}).items():
-            yield Listed(f"Probe {name}", jsontext.dumps(value), self.path.below(name))
+            yield ReportRow(f"Probe {name}", jsontext.dumps(value), self.path.below(name))

@@ -1,7 +1,7 @@
 """The hosts that an agent tried to reach through the proxy, and that no service has."""
 
-from parity.compare.facets.names import NamesFacet
+from parity.compare.facets.shared.name_lists import NameListFacet
 
 
-class RefusedHostsFacet(NamesFacet):
-    deed = "tried to reach this host"
+class RefusedHostsFacet(NameListFacet):
+    action = "tried to reach this host"

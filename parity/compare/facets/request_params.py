@@ -36,9 +36,10 @@ _DEFAULTS: dict[str, list[Json]] = {
     "thinking": [{"type": "disabled"}],
     "include": [["reasoning.encrypted_content"]],
 }
+# By dialect, the settings whose default is not the one above.
 _OTHER_DEFAULTS = {"ollama": ("temperature", "top_p"), "gemini": ("top_p",)}
 # These say how a request travels or is filed, and not what the model is to do.
-_CARRIAGE = re.compile(
+_TRANSPORT = re.compile(
     "dialect|stream(_options)?|(client_|request_)?metadata|labels|user|safety_identifier|store|include"
     "|service_tier|keep_alive"
 )
@@ -56,68 +57,101 @@ _CHAT_NAMES = {
     "verbosity": ["text.verbosity"],
     "reasoning_effort": ["reasoning.effort", "output_config.effort"],
     "response_format": [
-        *("response_format.json_schema.schema", "text.format.schema", "output_config.format.schema"),
-        *("output_format.schema", "response_json_schema", "response_schema", "format"),
+        "response_format.json_schema.schema",
+        "text.format.schema",
+        "output_config.format.schema",
+        "output_format.schema",
+        "response_json_schema",
+        "response_schema",
+        "format",
     ],
     "tool_choice": [
-        *("tool_choice.function.name", "tool_choice.name", "tool_choice.type"),
+        "tool_choice.function.name",
+        "tool_choice.name",
+        "tool_choice.type",
         "tool_config.function_calling_config.allowed_function_names",
         "tool_config.function_calling_config.mode",
     ],
 }
+_CHAT_TOOL_CHOICES = {"any": "required", "ANY": "required", "NONE": "none"}
 # What is left around an output schema that has been taken out.
-_WRAPPING = ("text.format", "output_config.format", "output_format", "response_mime_type")
-_WRAPPERS = (("text", "format"), ("output_config", "format"))
+_SCHEMA_LEFTOVERS = ("text.format", "output_config.format", "output_format", "response_mime_type")
+# The objects that hold an output schema under a key of their own.
+_SCHEMA_WRAPPERS = (("text", "format"), ("output_config", "format"))
 
 
 class RequestParamsFacet(SettingsFacet):
     def changes(self, reference: Json, candidate: Json, pair: TracePair) -> Iterator[Change]:
-        dialects = reference.get("dialect"), candidate.get("dialect")
-        ours, theirs = (_without_defaults(side, side.get("dialect")) for side in (reference, candidate))
-        if is_ported := dialects[0] != dialects[1]:
-            ours, theirs = as_chat(ours), as_chat(theirs)
-        for key, a, b in by_key(ours, theirs):
-            # Anthropic alone insists on a limit, and each provider is asked for caching in its own way.
-            is_forced = key == "max_tokens" and (dialects[0], b) == ("anthropic", ABSENT)
-            is_forced |= key == "max_tokens" and (a, dialects[1]) == (ABSENT, "anthropic")
-            is_forced |= key in (*_CACHING, "anthropic-beta") and dialects[1] != "anthropic"
-            is_forced &= (key, dialects[1]) != ("cache_control", "bedrock")
-            if _CARRIAGE.fullmatch(key) or (is_ported and is_forced):
-                yield from (change._replace(is_loss=False) for change in _changes((key,), a, b))
-            elif key in ("cache_control", "anthropic-beta") and isinstance(a, list) and isinstance(b, list):
-                yield Change((key,), a, b, any(each not in b for each in a))
+        our_dialect = reference.get("dialect")
+        their_dialect = candidate.get("dialect")
+        our_settings = _without_defaults(reference, our_dialect)
+        their_settings = _without_defaults(candidate, their_dialect)
+        is_port = our_dialect != their_dialect
+        if is_port:
+            our_settings = as_chat(our_settings)
+            their_settings = as_chat(their_settings)
+
+        for key, ours, theirs in by_key(our_settings, their_settings):
+            location = (key,)
+            is_forced = is_port and _is_forced_by_port(key, ours, theirs, our_dialect, their_dialect)
+            are_lists = isinstance(ours, list) and isinstance(theirs, list)
+            if is_forced or _TRANSPORT.fullmatch(key):
+                for change in _nested_changes(location, ours, theirs):
+                    yield change._replace(is_loss=False)
+            elif key in ("cache_control", "anthropic-beta") and are_lists:
+                yield Change(location, ours, theirs, is_loss=any(item not in theirs for item in ours))
             elif key in _CACHING and key != "prompt_cache_retention":
-                yield Change((key,), a, b, b is ABSENT)
-            elif a is ABSENT:
-                yield Change((key,), a, b, bool(_STEERING.fullmatch(key)))
-            elif is_ported and key == "response_format" and b is not ABSENT:
-                yield from schema_changes((key,), a, b)
+                yield Change(location, ours, theirs, is_loss=theirs is ABSENT)
+            elif ours is ABSENT:
+                yield Change(location, ours, theirs, is_loss=bool(_STEERING.fullmatch(key)))
+            elif is_port and key == "response_format" and theirs is not ABSENT:
+                yield from schema_changes(location, ours, theirs)
             else:
-                yield from _changes((key,), a, b)
+                yield from _nested_changes(location, ours, theirs)
 
 
-def _changes(at: tuple[Part, ...], ours: Json, theirs: Json) -> Iterator[Change]:
-    key = str(at[-1])
+def _is_forced_by_port(key: str, ours: Json, theirs: Json, our_dialect: Json, their_dialect: Json) -> bool:
+    """Return whether a port from one dialect to another has no choice but to change this setting."""
+    if key == "max_tokens":
+        # Anthropic alone insists on a limit.
+        was_dropped = our_dialect == "anthropic" and theirs is ABSENT
+        was_added = their_dialect == "anthropic" and ours is ABSENT
+        return was_dropped or was_added
+    if key == "cache_control" and their_dialect == "bedrock":
+        return False
+    # Each provider is asked for caching in its own way.
+    return key in (*_CACHING, "anthropic-beta") and their_dialect != "anthropic"
+
+
+def _nested_changes(location: tuple[Part, ...], ours: Json, theirs: Json) -> Iterator[Change]:
+    """Yield the changes within one setting, key by key."""
+    key = str(location[-1])
     if key == "description":
-        yield description_change(at, ours, theirs)
+        yield description_change(location, ours, theirs)
     elif not (isinstance(ours, dict) and isinstance(theirs, dict)):
         # An output schema's name is as much its library's choice as its title is.
-        is_label = key == "name" and at[-2:-1] in (("json_schema",), ("format",))
-        yield Change(at, ours, theirs, not is_label and (key, ours) != ("strict", ABSENT))
-    elif holds_schema(key) and at[-2:] not in _WRAPPERS and key != "json_schema":
-        yield from schema_changes(at, ours, theirs)
-    elif ours.get("type") == "json_schema" != theirs.get("type"):
-        yield Change(
-            (*at, "type"), ours["type"], theirs.get("type", ABSENT), True, "the output schema is lost"
-        )
-        rest = ({key: value for key, value in side.items() if key != "type"} for side in (ours, theirs))
-        yield from (change._replace(is_restated=True) for change in _changes(at, *rest))
+        is_schema_name = location[-2:] in (("json_schema", "name"), ("format", "name"))
+        adds_strict = key == "strict" and ours is ABSENT
+        yield Change(location, ours, theirs, is_loss=not (is_schema_name or adds_strict))
+    elif holds_schema(key) and location[-2:] not in _SCHEMA_WRAPPERS and key != "json_schema":
+        yield from schema_changes(location, ours, theirs)
+    elif ours.get("type") == "json_schema" and theirs.get("type") != "json_schema":
+        their_type = theirs.get("type", ABSENT)
+        summary = "the output schema is lost"
+        yield Change((*location, "type"), ours["type"], their_type, is_loss=True, summary=summary)
+        for change in _nested_changes(location, _without_type(ours), _without_type(theirs)):
+            yield change._replace(is_restated=True)
     else:
-        for name, a, b in by_key(ours, theirs):
-            yield from _changes((*at, name), a, b)
+        for name, our_value, their_value in by_key(ours, theirs):
+            yield from _nested_changes((*location, name), our_value, their_value)
+
+
+def _without_type(setting: dict[str, Json]) -> dict[str, Json]:
+    return {key: value for key, value in setting.items() if key != "type"}
 
 
 def _without_defaults(settings: dict[str, Json], dialect: Json, prefix: str = "") -> dict[str, Json]:
+    """Return the settings without those that are empty or at the provider's default."""
     kept = {}
     for key, value in settings.items():
         path = prefix + key
@@ -130,29 +164,38 @@ def _without_defaults(settings: dict[str, Json], dialect: Json, prefix: str = ""
 
 
 def as_chat(settings: dict[str, Json]) -> dict[str, Json]:
-    """So that a port to another dialect is compared by what it asks for."""
-    settings, found = deepcopy(settings), {}
-    if _take(settings, "tool_choice.disable_parallel_tool_use"):
-        found["parallel_tool_calls"] = False
+    """Return settings as the chat dialect spells them, so that a port is compared by what it asks for."""
+    rest = deepcopy(settings)
+    translated: dict[str, Json] = {}
+    if _pop_path(rest, "tool_choice.disable_parallel_tool_use"):
+        translated["parallel_tool_calls"] = False
     for name, paths in _CHAT_NAMES.items():
-        if values := [value for path in paths if (value := _take(settings, path)) is not None]:
-            found[name] = values[0]
-    if isinstance(choice := found.get("tool_choice"), list) and len(choice) == 1:
-        found["tool_choice"] = choice[0]
-    elif isinstance(choice, str):
-        found["tool_choice"] = {"any": "required", "ANY": "required", "NONE": "none"}.get(choice, choice)
-    if isinstance(settings.get("stop"), str):
-        settings["stop"] = [settings["stop"]]
-    for path in _WRAPPING if "response_format" in found else ():
-        _take(settings, path)
-    if "tool_choice" in found:
-        _take(settings, "tool_config.function_calling_config")
-    return _without_defaults(
-        {k: v for k, v in (settings | found).items() if v != {}}, settings.get("dialect")
-    )
+        for path in paths:
+            value = _pop_path(rest, path)
+            if value is not None:
+                translated.setdefault(name, value)
+
+    if isinstance(rest.get("stop"), str):
+        rest["stop"] = [rest["stop"]]
+    if "response_format" in translated:
+        for path in _SCHEMA_LEFTOVERS:
+            _pop_path(rest, path)
+    if "tool_choice" in translated:
+        translated["tool_choice"] = _chat_tool_choice(translated["tool_choice"])
+        _pop_path(rest, "tool_config.function_calling_config")
+    return _without_defaults(rest | translated, rest.get("dialect"))
 
 
-def _take(settings: Json, path: str) -> Json:
+def _chat_tool_choice(choice: Json) -> Json:
+    if isinstance(choice, list) and len(choice) == 1:
+        return choice[0]
+    if isinstance(choice, str):
+        return _CHAT_TOOL_CHOICES.get(choice, choice)
+    return choice
+
+
+def _pop_path(settings: Json, path: str) -> Json:
+    """Remove and return the value at a dotted path, or return None if there is none."""
     *outer, last = path.split(".")
     for key in outer:
         settings = settings.get(key) if isinstance(settings, dict) else None

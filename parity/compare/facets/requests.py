@@ -1,17 +1,18 @@
 """The requests to the model: how many, when, and what each did to the history."""
 
 from collections import Counter
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import groupby
 
 from parity.base import Json
-from parity.base.align import Pair, align
+from parity.base.align import Keys, Pair, align
 from parity.base.safe_text import counted
 from parity.compare.facets.shared import Facet, FindingPath, Findings, Rewriter, Role, TracePair
 from parity.compare.facets.shared.facet import Place
-from parity.compare.facets.shared.findings import OFF_SCRIPT, Finding
-from parity.compare.facets.shared.pair import call_of, message_of, message_text, out_of_order
+from parity.compare.facets.shared.findings import OFF_SCRIPT_FACETS, Finding
+from parity.compare.facets.shared.pair import call_of, message_of, message_text
+from parity.compare.facets.shared.pairing import matched, out_of_order
 from parity.compare.facets.shared.paths import key_of
 from parity.model.conversation import TOO_LARGE
 from parity.trace.model import Message, Request, Trace
@@ -22,38 +23,50 @@ from parity.trace.served import REPLY, Served
 _SHORTEST_QUOTE = 8
 # These dialects cannot say where among its calls a reply's text stood.
 _ONE_PLACE_FOR_TEXT = {"chat", "ollama"}
-_NOUNS = {"user": "user message", "assistant": "model text"} | {n: n for n in ("reasoning", "call", "result")}
+_MODEL_ROLES = ("assistant", "reasoning")
+_NOUNS = {
+    "user": "user message",
+    "assistant": "model text",
+    "reasoning": "reasoning",
+    "call": "call",
+    "result": "result",
+}
 
 
 @dataclass(frozen=True)
-class _Added:
+class _Entry:
+    """A message that a request added to the history."""
+
     message: Message
-    # Among all the trace's messages, and among those that its request added.
+    # Its place among all the trace's messages, and among those that its request added.
     position: int
     index: int
     # The reference's index of the call that it belongs to.
     call: int | None
-    shown: str
+    text: str
     session: str | None
 
     @property
     def slot(self) -> Hashable:
+        """What two entries must share to be compared with each other."""
         return self.message.role, self.call
 
     @property
     def key(self) -> Hashable:
-        return self.slot, self.message.text and unnumbered(self.message.text)
+        """What two entries share if they say the same."""
+        text = self.message.text
+        return self.slot, None if text is None else unnumbered(text)
 
 
 @dataclass(frozen=True)
-class _View:
+class _RequestView:
     """A request without the calls and results that a finding on the calls already accounts for."""
 
     index: int
     request: Request
-    entries: list[_Added]
-    # It was sent only to carry such calls.
-    explained: bool
+    entries: list[_Entry]
+    # Whether it was sent only to carry such calls.
+    is_explained: bool
 
 
 class RequestsFacet(Facet):
@@ -64,271 +77,391 @@ class RequestsFacet(Facet):
         for request in document.get(self.name, []):
             for message in request.get("added", []):
                 if message.get("text") is not None:
-                    message["text"] = rewriter.text(message["text"], _facet(message["role"]))
+                    message["text"] = rewriter.text(message["text"], _facet_of(message["role"]))
 
     def compare(self, pair: TracePair) -> None:
-        _compare_requests(pair.reference, pair.candidate, pair.calls, pair.findings)
+        _compare_requests(pair)
 
     def place(self, finding: Finding, traces: Sequence[Trace]) -> Place:
         parts = finding.path.parts
         message = message_of(finding, traces)
         if message is None:
-            return Place(key=key_of([part for part in parts[2:] if isinstance(part, str)]))
+            keys = [part for part in parts[2:] if isinstance(part, str)]
+            return Place(key=key_of(keys))
         call = call_of(finding, traces)
         return Place(tool=call.name if call else None, key=key_of([message.role, *parts[4:]]))
 
-    def unread(self, trace: Trace) -> Iterator[str]:
+    def unreadable_parts(self, trace: Trace) -> Iterator[str]:
         if any(request.served == Served.refused(TOO_LARGE) for request in trace.requests or []):
             yield "both sent a request that is too large to be read"
 
 
-def _compare_requests(reference: Trace, candidate: Trace, calls: list[Pair], findings: Findings) -> None:
-    paired = [(i, j) for i, j in calls if i is not None and j is not None]
-    ours, theirs = reference.tool_calls or [], candidate.tool_calls or []
-    lone_results = {i for i, j in paired if (ours[i].result is None) != (theirs[j].result is None)}
-    left = _views(reference, {i: i for i, _ in paired}, lone_results)
-    right = _views(candidate, {j: i for i, j in paired}, lone_results)
-    dialects = {(trace.request_params or {}).get("dialect") for trace in (reference, candidate)}
-    if len(dialects) > 1 and dialects & _ONE_PLACE_FOR_TEXT:
-        left, right = ([*map(_with_text_first, side)] for side in (left, right))
-    comparison = _RequestDiff(findings, left, right, reordered=bool(out_of_order(calls)))
-    unpaired = []
-    for a, b in _pair_requests(left, right):
-        if a is not None and b is not None:
-            comparison.compare(left[a], right[b])
+def _compare_requests(pair: TracePair) -> None:
+    findings = pair.findings
+    ours, theirs = _views_of_both(pair)
+    comparison = _RequestComparison(findings, ours, theirs, calls_moved=bool(out_of_order(pair.calls)))
+    # For each request that only one side sent, the reply that came before it.
+    replies_before_unpaired = []
+    for i, j in _pair_requests(ours, theirs):
+        if i is not None and j is not None:
+            comparison.compare(ours[i], theirs[j])
             continue
-        side, index = (right, b or 0) if a is None else (left, a)
-        if not (side[index].explained and findings.covers("tool_calls", "requests")):
-            unpaired.append(side[index - 1].request.served if index else Served())
-            if not findings.covers("requests", "requests"):
-                comparison.report_lone(side[index], Role.CANDIDATE if a is None else Role.REFERENCE)
-    if unpaired:
-        after = "" if unpaired[0] in ("", REPLY) else f", parting after {unpaired[0].in_words}"
-        turns = sorted({view.request.turn for view in left + right})
-        counts = _counts(left, turns), _counts(right, turns)
-        summary = f"how many were sent{' in each turn' if len(turns) > 1 else ''}{after}"
-        findings.add(
-            "requests", FindingPath.of("requests"), *counts, summary, kind="count", context=unpaired[0]
-        )
+        side = Role.CANDIDATE if i is None else Role.REFERENCE
+        views = theirs if i is None else ours
+        index = j if i is None else i
+        assert index is not None
+        if views[index].is_explained and findings.can_stand_in("tool_calls", "requests"):
+            continue
+        replies_before_unpaired.append(views[index - 1].request.served if index else Served())
+        if not findings.is_unwaived("requests"):
+            comparison.report_unpaired(views[index], side)
+    if replies_before_unpaired:
+        _report_counts(ours, theirs, replies_before_unpaired[0], findings)
 
 
-def _views(trace: Trace, shared: dict[int, int], lone_results: set[int]) -> list[_View]:
-    views, position = [], 0
+def _report_counts(
+    ours: list[_RequestView], theirs: list[_RequestView], last_reply: Served, findings: Findings
+) -> None:
+    """Report that the sides sent different numbers of requests, and diverged after `last_reply`."""
+    turns = sorted({view.request.turn for view in ours + theirs})
+    summary = "how many were sent"
+    if len(turns) > 1:
+        summary += " in each turn"
+    if last_reply not in ("", REPLY):
+        summary += f", parting after {last_reply.in_words}"
+    our_counts = _request_counts(ours, turns)
+    their_counts = _request_counts(theirs, turns)
+    path = FindingPath.of("requests")
+    findings.add("requests", path, our_counts, their_counts, summary, kind="count", context=last_reply)
+
+
+def _request_counts(views: list[_RequestView], turns: list[int]) -> Json:
+    if len(turns) <= 1:
+        return len(views)
+    per_turn = Counter(view.request.turn for view in views)
+    return [per_turn[turn] for turn in turns]
+
+
+def _views_of_both(pair: TracePair) -> tuple[list[_RequestView], list[_RequestView]]:
+    paired_calls = matched(pair.calls)
+    our_calls = pair.reference.tool_calls or []
+    their_calls = pair.candidate.tool_calls or []
+    one_sided_results = {
+        i for i, j in paired_calls if (our_calls[i].result is None) != (their_calls[j].result is None)
+    }
+    ours = _views(pair.reference, {i: i for i, _ in paired_calls}, one_sided_results)
+    theirs = _views(pair.candidate, {j: i for i, j in paired_calls}, one_sided_results)
+    dialects = set(pair.dialects)
+    if len(dialects) > 1 and dialects & _ONE_PLACE_FOR_TEXT:
+        ours = [_with_text_first(view) for view in ours]
+        theirs = [_with_text_first(view) for view in theirs]
+    return ours, theirs
+
+
+def _views(trace: Trace, reference_calls: dict[int, int], one_sided_results: set[int]) -> list[_RequestView]:
+    """Return a view of each request. `reference_calls` maps each paired call to the reference's index."""
+    views = []
+    position = 0
     for index, request in enumerate(trace.requests or []):
-        entries, lone_call = [], False
+        entries = []
+        has_unpaired_call = False
         for offset, message in enumerate(request.added):
-            call = None if message.call is None else shared.get(message.call)
+            call = None if message.call is None else reference_calls.get(message.call)
             if message.call is not None and call is None:
-                lone_call = True
-            elif not (message.role == "result" and call in lone_results):
-                shown = message_text(message, trace.tool_calls or [])
-                entries.append(_Added(message, position + offset, offset, call, shown, request.session))
+                has_unpaired_call = True
+            elif not (message.role == "result" and call in one_sided_results):
+                text = message_text(message, trace.tool_calls or [])
+                entries.append(_Entry(message, position + offset, offset, call, text, request.session))
         position += len(request.added)
-        only_replies = all(entry.message.role in ("assistant", "reasoning") for entry in entries)
-        views.append(_View(index, request, entries, lone_call and only_replies))
+        is_explained = has_unpaired_call and all(entry.message.role in _MODEL_ROLES for entry in entries)
+        views.append(_RequestView(index, request, entries, is_explained))
     return views
 
 
-def _with_text_first(view: _View) -> _View:
-    runs = groupby(view.entries, lambda entry: entry.message.role in ("assistant", "call"))
-    entries = [each for _, run in runs for each in sorted(run, key=lambda e: e.message.role == "call")]
+def _with_text_first(view: _RequestView) -> _RequestView:
+    """Return the view with the text of each reply ahead of that reply's calls."""
+    entries: list[_Entry] = []
+    for _, run in groupby(view.entries, lambda entry: entry.message.role in ("assistant", "call")):
+        entries += sorted(run, key=lambda entry: entry.message.role == "call")
     return replace(view, entries=entries)
 
 
-def _pair_requests(left: list[_View], right: list[_View]) -> list[Pair]:
-    places = [[(view.request.turn, view.request.served) for view in side] for side in (left, right)]
-    if places[0] == places[1]:
-        # A script answers by position, so the same answers mean the same places.
-        return [(index, index) for index in range(len(left))]
-    exact = [
-        [(v.request.turn, v.request.served, v.explained, *(e.key for e in v.entries)) for v in side]
-        for side in (left, right)
-    ]
-    loose = [[(view.request.turn, view.explained) for view in side] for side in (left, right)]
-    return align((exact[0], exact[1]), (places[0], places[1]), (loose[0], loose[1]))
+def _pair_requests(ours: list[_RequestView], theirs: list[_RequestView]) -> list[Pair]:
+    def keys(key: Callable[[_RequestView], Hashable]) -> Keys:
+        return [key(view) for view in ours], [key(view) for view in theirs]
+
+    our_replies, their_replies = keys(lambda view: (view.request.turn, view.request.served))
+    if our_replies == their_replies:
+        # A script answers by position, so the same replies mean the same places.
+        return [(index, index) for index in range(len(ours))]
+    loose = keys(lambda view: (view.request.turn, view.is_explained))
+    return align(keys(_exact_key), (our_replies, their_replies), loose)
 
 
-def _counts(views: list[_View], turns: list[int]) -> Json:
-    per_turn = Counter(view.request.turn for view in views)
-    return [per_turn[turn] for turn in turns] if len(turns) > 1 else len(views)
+def _exact_key(view: _RequestView) -> Hashable:
+    return view.request.turn, view.request.served, view.is_explained, *_keys(view.entries)
 
 
-class _RequestDiff:
-    def __init__(self, findings: Findings, left: list[_View], right: list[_View], *, reordered: bool) -> None:
+class _RequestComparison:
+    """Compares paired requests in order, and remembers which of their messages were paired."""
+
+    def __init__(
+        self, findings: Findings, ours: list[_RequestView], theirs: list[_RequestView], *, calls_moved: bool
+    ) -> None:
         self._findings = findings
-        self._entries = [{e.position: e for view in side for e in view.entries} for side in (left, right)]
+        self._our_entries = {entry.position: entry for view in ours for entry in view.entries}
         # The reference's position for each message of the candidate that has a partner.
         self._partners: dict[int, int] = {}
-        self._partnered: set[int] = set()
-        self._has_lone_message = False
-        self._empty_apart = 0
+        # The positions of the reference's messages that have a partner.
+        self._our_paired: set[int] = set()
+        self._has_unpaired_message = False
+        # How many more empty replies the reference's last request held than the candidate's.
+        self._empty_replies_gap = 0
         self._turn = 0
         # Calls in another order are already a finding, and each would show here again.
-        self._skip_calls = reordered and findings.covers("tool_calls", "requests")
+        self._skips_calls = calls_moved and findings.can_stand_in("tool_calls", "requests")
 
-    def compare(self, a: _View, b: _View) -> None:
-        path, add = FindingPath.of("requests", a.index), self._findings.add
-        is_restated = self._findings.covers("requests", "requests")
-        if a.request.served != b.request.served:
-            served = str(a.request.served), str(b.request.served)
-            if (name := b.request.served.lacked) and self._findings.levels["requests"] != "off":
-                summary = f'"take" found nothing for {name} in the candidate\'s latest tool result'
-                add("requests", path.below("served"), *served, summary)
-                self._findings.explains(self._findings.found[-1], OFF_SCRIPT)
-            else:
-                add("requests", path.below("served"), *served, "how the model answered it")
-            if is_restated:
+    def compare(self, ours: _RequestView, theirs: _RequestView) -> None:
+        findings = self._findings
+        path = FindingPath.of("requests", ours.index)
+        if ours.request.served != theirs.request.served:
+            self._report_served(path.below("served"), ours.request.served, theirs.request.served)
+            if findings.is_unwaived("requests"):
                 return
-        empty = a.request.empty_replies, b.request.empty_replies
-        # Each is sent again with every later request.
-        if empty[0] - empty[1] not in (0, self._empty_apart):
-            add(
-                "requests",
-                path.below("empty_replies"),
-                *empty,
-                "how many empty messages of the model it holds",
-            )
-        self._empty_apart = empty[0] - empty[1]
-        if (waited := (a.request.waited, b.request.waited))[0] != waited[1]:
-            # An old baseline may hold one that was too short to time.
-            add(
-                "requests",
-                path.below("waited"),
-                *waited,
-                "whether it kept Retry-After",
-                only_a_note=None in waited,
-            )
-        starts_turn, self._turn = a.request.turn != self._turn, a.request.turn
-        start = len(self._findings.found)
-        rewritten = self._compare_dropped(path, a.request, b.request, starts_turn=starts_turn)
-        dropping = self._findings.found[start:]
-        left, right = (
-            [e for e in view.entries if not (is_restated and e.slot in rewritten)] for view in (a, b)
-        )
-        if self._skip_calls:
-            left, right = ([e for e in side if e.call is None] for side in (left, right))
-        self._compare_added(path, left, right)
-        if dropping and starts_turn:
-            # The last reply of the turn before was lost along with the rest.
-            replies = _NOUNS["assistant"], _NOUNS["reasoning"]
-            lone = [each for each in self._findings.found[start:] if each.context in replies]
-            self._findings.restated(dropping[0], lone)
+        self._compare_empty_replies(path, ours.request, theirs.request)
+        self._compare_waited(path, ours.request, theirs.request)
 
-    def report_lone(self, view: _View, side: Role) -> None:
-        """What the agent itself put into a request that only it sent."""
+        starts_turn = ours.request.turn != self._turn
+        self._turn = ours.request.turn
+        start = len(findings.found)
+        dropped_slots = self._compare_dropped(path, ours.request, theirs.request, starts_turn=starts_turn)
+        on_dropped = findings.found[start:]
+        our_entries = self._entries_to_compare(ours, dropped_slots)
+        their_entries = self._entries_to_compare(theirs, dropped_slots)
+        self._compare_added(path, our_entries, their_entries)
+        if on_dropped and starts_turn:
+            # The last reply of the turn before was lost along with the rest.
+            nouns = [_NOUNS[role] for role in _MODEL_ROLES]
+            on_replies = [finding for finding in findings.found[start:] if finding.context in nouns]
+            findings.mark_restated(on_dropped[0], on_replies)
+
+    def report_unpaired(self, view: _RequestView, side: Role) -> None:
+        """Report what the agent itself put into a request that only `side` sent."""
         for entry in view.entries:
-            if entry.message.text is not None and entry.message.role not in ("assistant", "reasoning"):
-                self._report_message(FindingPath.of("requests", view.index), entry, side)
+            if entry.message.text is not None and entry.message.role not in _MODEL_ROLES:
+                self._report_unpaired_message(FindingPath.of("requests", view.index), entry, side)
+
+    def _report_served(self, path: FindingPath, ours: Served, theirs: Served) -> None:
+        findings = self._findings
+        if theirs.lacked and findings.levels["requests"] != "off":
+            summary = f'"take" found nothing for {theirs.lacked} in the candidate\'s latest tool result'
+            findings.add("requests", path, str(ours), str(theirs), summary)
+            findings.mark_derailing(findings.found[-1], OFF_SCRIPT_FACETS)
+        else:
+            findings.add("requests", path, str(ours), str(theirs), "how the model answered it")
+
+    def _compare_empty_replies(self, path: FindingPath, ours: Request, theirs: Request) -> None:
+        # An empty reply is sent again with every later request, so only a new gap is reported.
+        gap = ours.empty_replies - theirs.empty_replies
+        if gap not in (0, self._empty_replies_gap):
+            path = path.below("empty_replies")
+            summary = "how many empty messages of the model it holds"
+            self._findings.add("requests", path, ours.empty_replies, theirs.empty_replies, summary)
+        self._empty_replies_gap = gap
+
+    def _compare_waited(self, path: FindingPath, ours: Request, theirs: Request) -> None:
+        if ours.waited == theirs.waited:
+            return
+        # An old baseline may hold a wait that was too short to time.
+        is_untimed = ours.waited is None or theirs.waited is None
+        path = path.below("waited")
+        summary = "whether it kept Retry-After"
+        self._findings.add("requests", path, ours.waited, theirs.waited, summary, only_a_note=is_untimed)
 
     def _compare_dropped(
-        self, path: FindingPath, a: Request, b: Request, *, starts_turn: bool
+        self, path: FindingPath, ours: Request, theirs: Request, *, starts_turn: bool
     ) -> set[Hashable]:
-        """Returns the calls and results that only one side took out, since putting them back is no news."""
-        ours = self._partnered.intersection(a.dropped)
-        theirs = {self._partners[at] for at in b.dropped if at in self._partners}
-        if ours == theirs:
+        """Report the messages that only one side dropped. Return the slots of the calls and results there."""
+        our_drops = self._our_paired.intersection(ours.dropped)
+        their_drops = {self._partners[position] for position in theirs.dropped if position in self._partners}
+        if our_drops == their_drops:
             return set()
-        lost = [[self._entries[0][at] for at in sorted(side)] for side in (ours - theirs, theirs - ours)]
-        values = [
-            "; ".join(f"dropped {_NOUNS[e.message.role]}: {e.shown}" for e in side) or "kept" for side in lost
-        ]
-        who = "each side" if all(lost) else "the reference" if lost[0] else "the candidate"
-        summary = (
-            f"{who} dropped or rewrote {counted(max(map(len, lost)), 'earlier message')} that the other kept"
-        )
-        if starts_turn and not all(lost):
-            summary += f", from the history with which it began turn {b.turn + 1}"
-            summary += f' of the session "{b.session}"' if b.session else ""
+        only_ours = [self._our_entries[position] for position in sorted(our_drops - their_drops)]
+        only_theirs = [self._our_entries[position] for position in sorted(their_drops - our_drops)]
+        both_dropped = bool(only_ours and only_theirs)
+        if both_dropped:
+            who = "each side"
+        elif only_ours:
+            who = "the reference"
+        else:
+            who = "the candidate"
+        messages = counted(max(len(only_ours), len(only_theirs)), "earlier message")
+        summary = f"{who} dropped or rewrote {messages} that the other kept"
+        if starts_turn and not both_dropped:
+            summary += f", from the history with which it began turn {theirs.turn + 1}"
+            if theirs.session:
+                summary += f' of the session "{theirs.session}"'
         self._findings.add(
-            "requests", path.below("dropped"), values[0], values[1], summary, kind="count", context=who
+            "requests",
+            path.below("dropped"),
+            _describe_dropped(only_ours),
+            _describe_dropped(only_theirs),
+            summary,
+            kind="count",
+            context=who,
         )
-        return {entry.slot for side in lost for entry in side if entry.call is not None}
+        return {entry.slot for entry in only_ours + only_theirs if entry.call is not None}
 
-    def _compare_added(self, path: FindingPath, left: list[_Added], right: list[_Added]) -> None:
-        keys = [entry.key for entry in left], [entry.key for entry in right]
-        if keys[0] != keys[1] and Counter(keys[0]) == Counter(keys[1]):
-            self._report_order(path, left, right)
-            left, right = (sorted(side, key=lambda entry: repr(entry.key)) for side in (left, right))
-            keys = [entry.key for entry in left], [entry.key for entry in right]
-        pairs = align(keys, ([entry.slot for entry in left], [entry.slot for entry in right]))
-        undisturbed = not any(self._findings.covers(each.facet, each.facet) for each in self._findings.found)
-        if self._report_leak(path, [right[j] for i, j in pairs if i is None and j is not None]):
-            pairs = [(i, j) for i, j in pairs if i is not None]
+    def _entries_to_compare(self, view: _RequestView, dropped_slots: set[Hashable]) -> list[_Entry]:
+        entries = view.entries
+        if self._findings.is_unwaived("requests"):
+            # Putting back a call or result that was reported as dropped is the same difference.
+            entries = [entry for entry in entries if entry.slot not in dropped_slots]
+        if self._skips_calls:
+            entries = [entry for entry in entries if entry.call is None]
+        return entries
+
+    def _compare_added(self, path: FindingPath, ours: list[_Entry], theirs: list[_Entry]) -> None:
+        findings = self._findings
+        our_keys = _keys(ours)
+        their_keys = _keys(theirs)
+        if our_keys != their_keys and Counter(our_keys) == Counter(their_keys):
+            self._report_order(path, ours, theirs)
+            ours = sorted(ours, key=lambda entry: repr(entry.key))
+            theirs = sorted(theirs, key=lambda entry: repr(entry.key))
+            our_keys = _keys(ours)
+            their_keys = _keys(theirs)
+        slots = ([entry.slot for entry in ours], [entry.slot for entry in theirs])
+        pairs = align((our_keys, their_keys), slots)
+
+        has_earlier_finding = any(findings.is_unwaived(finding.facet) for finding in findings.found)
+        only_theirs = [theirs[j] for i, j in pairs if i is None and j is not None]
+        has_leak = self._report_leak(path, only_theirs)
         for i, j in pairs:
             if i is not None and j is not None:
-                self._partners[right[j].position] = left[i].position
-                self._partnered.add(left[i].position)
-                self._compare_message(path.below("added", left[i].index), left[i], right[j], undisturbed)
-                continue
-            entry = right[j or 0] if i is None else left[i]
-            self._has_lone_message |= self._findings.covers(_facet(entry.message.role), "requests")
-            self._report_message(path, entry, Role.CANDIDATE if i is None else Role.REFERENCE)
+                self._partners[theirs[j].position] = ours[i].position
+                self._our_paired.add(ours[i].position)
+                message_path = path.below("added", ours[i].index)
+                self._compare_message(message_path, ours[i], theirs[j], has_earlier_finding)
+            elif i is not None:
+                self._handle_unpaired_message(path, ours[i], Role.REFERENCE)
+            elif j is not None and not has_leak:
+                self._handle_unpaired_message(path, theirs[j], Role.CANDIDATE)
 
-    def _report_leak(self, path: FindingPath, lone: list[_Added]) -> bool:
-        """Whether the candidate's own messages hold what the reference keeps to another session."""
-        if not lone or not (session := lone[0].session) or not self._findings.covers("requests", "requests"):
+    def _report_leak(self, path: FindingPath, only_theirs: list[_Entry]) -> bool:
+        """Report the candidate's extra messages if they hold those of another session. Return whether so."""
+        if not only_theirs or not self._findings.is_unwaived("requests"):
             return False
-        known = self._entries[0].values()
-        own, shown = {e.shown for e in known if e.session == session}, [entry.shown for entry in lone]
-        for each in (e for e in known if e.shown not in own):
-            if each.shown in (" ".join(shown) if len(each.shown) >= _SHORTEST_QUOTE else shown):
-                summary = (
-                    f'in the session "{session}", the candidate showed the model messages of "{each.session}"'
-                )
-                at = path.below("added", lone[0].index)
-                self._findings.add_lone("requests", at, Role.CANDIDATE, "\n".join(shown), summary, "leak")
-                self._has_lone_message = True
-                return True
-        return False
+        first = only_theirs[0]
+        if not first.session:
+            return False
+        texts = [entry.text for entry in only_theirs]
+        source = self._leaked_entry(texts, first.session)
+        if source is None:
+            return False
+        summary = (
+            f'in the session "{first.session}", the candidate showed the model messages of "{source.session}"'
+        )
+        path = path.below("added", first.index)
+        self._findings.add_one_sided("requests", path, Role.CANDIDATE, "\n".join(texts), summary, "leak")
+        self._has_unpaired_message = True
+        return True
 
-    def _report_message(self, path: FindingPath, entry: _Added, side: Role) -> None:
-        noun = "result for no call" if entry.slot == ("result", None) else _NOUNS[entry.message.role]
-        at, summary = path.below("added", entry.index), f"only the {side} sent this {noun}"
-        self._findings.add_lone(_facet(entry.message.role), at, side, entry.shown, summary, noun)
+    def _leaked_entry(self, texts: list[str], session: str) -> _Entry | None:
+        """Return the first message that `texts` hold and that the reference keeps out of `session`."""
+        entries = self._our_entries.values()
+        in_session = {entry.text for entry in entries if entry.session == session}
+        joined = " ".join(texts)
+        for entry in entries:
+            if entry.text in in_session:
+                continue
+            if entry.text in texts or (len(entry.text) >= _SHORTEST_QUOTE and entry.text in joined):
+                return entry
+        return None
 
-    def _compare_message(self, path: FindingPath, a: _Added, b: _Added, undisturbed: bool) -> None:
-        noun, add = _NOUNS[a.message.role], self._findings.add
-        if not self._findings.same(a.message.text, b.message.text):
-            add(_facet(a.message.role), path, a.shown, b.shown, f"the {noun} as sent")
-        for label in ("name", "phase"):
-            ours, theirs = getattr(a.message, label), getattr(b.message, label)
-            if ours != theirs:
-                summary = f"the {label} of the {noun}"
-                add("requests", path.below(label), ours, theirs, summary, only_a_note=ours is None)
-        # Altered reasoning no longer fits its signature, which is the same news.
-        flaws = a.message.flaw, b.message.flaw
-        restated = set(flaws) == {None, "signature altered"} and self._findings.covers("requests", "requests")
-        if flaws[0] != flaws[1] and not (restated and unnumbered(a.shown) != unnumbered(b.shown)):
-            add("requests", path.below("flaw"), *flaws, f"what is wrong with the {noun}")
+    def _handle_unpaired_message(self, path: FindingPath, entry: _Entry, side: Role) -> None:
+        if self._findings.can_stand_in(_facet_of(entry.message.role), "requests"):
+            self._has_unpaired_message = True
+        self._report_unpaired_message(path, entry, side)
+
+    def _report_unpaired_message(self, path: FindingPath, entry: _Entry, side: Role) -> None:
+        role = entry.message.role
+        noun = "result for no call" if entry.slot == ("result", None) else _NOUNS[role]
+        path = path.below("added", entry.index)
+        summary = f"only the {side} sent this {noun}"
+        self._findings.add_one_sided(_facet_of(role), path, side, entry.text, summary, noun)
+
+    def _compare_message(
+        self, path: FindingPath, our_entry: _Entry, their_entry: _Entry, has_earlier_finding: bool
+    ) -> None:
+        findings = self._findings
+        ours = our_entry.message
+        theirs = their_entry.message
+        noun = _NOUNS[ours.role]
+        if not findings.same(ours.text, theirs.text):
+            findings.add(_facet_of(ours.role), path, our_entry.text, their_entry.text, f"the {noun} as sent")
+
+        for field in ("name", "phase"):
+            old = getattr(ours, field)
+            new = getattr(theirs, field)
+            if old != new:
+                summary = f"the {field} of the {noun}"
+                findings.add("requests", path.below(field), old, new, summary, only_a_note=old is None)
+
+        if ours.flaw != theirs.flaw and not self._is_flaw_explained(our_entry, their_entry):
+            summary = f"what is wrong with the {noun}"
+            findings.add("requests", path.below("flaw"), ours.flaw, theirs.flaw, summary)
+
         # After another finding the count may include messages that one side lacks, so only zero tells.
-        if (
-            a.message.before != b.message.before
-            and not self._has_lone_message
-            and (undisturbed or 0 in (a.message.before, b.message.before))
-        ):
+        is_count_reliable = not has_earlier_finding or 0 in (ours.before, theirs.before)
+        if ours.before != theirs.before and is_count_reliable and not self._has_unpaired_message:
             summary = f"how many older messages come after the {noun}"
-            add("requests", path.below("before"), a.message.before, b.message.before, summary)
+            findings.add("requests", path.below("before"), ours.before, theirs.before, summary)
 
-    def _report_order(self, path: FindingPath, left: list[_Added], right: list[_Added]) -> None:
-        results = [[entry for entry in side if entry.message.role == "result"] for side in (left, right)]
-        moved = next((a for a, b in zip(results[0], results[1], strict=True) if a.key != b.key), None)
-        is_told = False
-        if moved is not None and moved.call is not None:
-            is_told = self._findings.covers("tool_results", "requests")
-            # Also where a waiver covers it, so that the waiver is seen to be in use.
-            if is_told or self._findings.levels["tool_results"] == "fail":
-                order = [[f"tool_calls[{entry.call}]" for entry in side] for side in results]
+    def _is_flaw_explained(self, ours: _Entry, theirs: _Entry) -> bool:
+        """Return whether a signature fails only because its reasoning changed, which is reported already."""
+        if {ours.message.flaw, theirs.message.flaw} != {None, "signature altered"}:
+            return False
+        return self._findings.is_unwaived("requests") and unnumbered(ours.text) != unnumbered(theirs.text)
+
+    def _report_order(self, path: FindingPath, ours: list[_Entry], theirs: list[_Entry]) -> None:
+        """Report the same messages in another order: under `tool_results` if results moved."""
+        findings = self._findings
+        our_results = [entry for entry in ours if entry.message.role == "result"]
+        their_results = [entry for entry in theirs if entry.message.role == "result"]
+        moved = [old for old, new in zip(our_results, their_results, strict=True) if old.key != new.key]
+        if moved and moved[0].call is not None:
+            results_stand_in = findings.can_stand_in("tool_results", "requests")
+            # It is also reported where a waiver covers it, so that the waiver is seen to be in use.
+            if results_stand_in or findings.levels["tool_results"] == "fail":
+                our_order = [f"tool_calls[{entry.call}]" for entry in our_results]
+                their_order = [f"tool_calls[{entry.call}]" for entry in their_results]
+                result_path = FindingPath.of("tool_calls", moved[0].call, "result")
                 summary = "the results were sent in another order"
-                at = FindingPath.of("tool_calls", moved.call, "result")
-                self._findings.add("tool_results", at, order[0], order[1], summary, kind="order")
-        if not is_told:
-            order = [
-                [e.message.role + ("" if e.call is None else f" {e.call}") for e in side]
-                for side in (left, right)
-            ]
-            summary = "the same messages in another order"
-            self._findings.add("requests", path.below("added"), order[0], order[1], summary, kind="order")
+                findings.add("tool_results", result_path, our_order, their_order, summary, kind="order")
+            if results_stand_in:
+                return
+        our_order = [_label(entry) for entry in ours]
+        their_order = [_label(entry) for entry in theirs]
+        summary = "the same messages in another order"
+        findings.add("requests", path.below("added"), our_order, their_order, summary, kind="order")
 
 
-def _facet(role: str) -> str:
+def _keys(entries: list[_Entry]) -> list[Hashable]:
+    return [entry.key for entry in entries]
+
+
+def _label(entry: _Entry) -> str:
+    if entry.call is None:
+        return entry.message.role
+    return f"{entry.message.role} {entry.call}"
+
+
+def _describe_dropped(entries: list[_Entry]) -> str:
+    if not entries:
+        return "kept"
+    return "; ".join(f"dropped {_NOUNS[entry.message.role]}: {entry.text}" for entry in entries)
+
+
+def _facet_of(role: str) -> str:
     return "tool_results" if role == "result" else "requests"

@@ -11,8 +11,9 @@ class StopReasonFacet(Facet):
     is_effect = True
 
     def compare(self, pair: TracePair) -> None:
-        told = pair.ended_apart(self.name)
-        reasons = zip_longest(*(trace.stop_reason or [] for trace in pair.traces), fillvalue=ABSENT)
-        for turn, (ours, theirs) in enumerate(reasons):
-            if turn not in told and not pair.findings.same(ours, theirs):
+        explained_turns = pair.turns_explained_by_phase(self.name)
+        reference = pair.reference.stop_reason or []
+        candidate = pair.candidate.stop_reason or []
+        for turn, (ours, theirs) in enumerate(zip_longest(reference, candidate, fillvalue=ABSENT)):
+            if turn not in explained_turns and not pair.findings.same(ours, theirs):
                 pair.findings.add(self.name, self.path.below(turn), ours, theirs)

@@ -7,14 +7,14 @@ from parity.config.policy import Level
 from parity.trace.model import FACET_NAMES
 
 
-def _facet(name: str) -> Facet:
+def _load_facet(name: str) -> Facet:
     """Make the facet of this name. `tool_calls.py` holds `ToolCallsFacet`, for example."""
     module = import_module(f"parity.compare.facets.{name}")
     facet_class: type[Facet] = getattr(module, name.title().replace("_", "") + "Facet")
     return facet_class(name)
 
 
-FACETS = {name: _facet(name) for name in FACET_NAMES}
+FACETS = {name: _load_facet(name) for name in FACET_NAMES}
 # In the order in which findings are shown.
 DEFAULT_LEVELS: dict[str, Level] = {
     facet.name: facet.level for facet in sorted(FACETS.values(), key=lambda facet: not facet.is_effect)

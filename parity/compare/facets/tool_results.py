@@ -28,35 +28,49 @@ class ToolResultsFacet(Facet):
         return Place(tool=call.name if call else None, key=key)
 
 
-def compare_result(call: FindingPath, a: ToolCall, b: ToolCall, findings: Findings) -> None:
-    if (a.result is None) != (b.result is None):
-        side, silent = (Role.CANDIDATE, Role.REFERENCE) if a.result is None else tuple(Role)
-        summary, result = f"the {silent} sent no result for {a.name}", a.result or b.result or ""
-        findings.add_lone("tool_results", call.below("result"), side, result, summary, "")
-    elif not findings.same(a.result, b.result):
-        respelled = _is_respelled_json(a.result or "", b.result or "", findings)
+def compare_result(call_path: FindingPath, ours: ToolCall, theirs: ToolCall, findings: Findings) -> None:
+    """Compare the results of two paired calls."""
+    if (ours.result is None) != (theirs.result is None):
+        side = Role.CANDIDATE if ours.result is None else Role.REFERENCE
+        result = ours.result or theirs.result or ""
+        summary = f"the {side.other} sent no result for {ours.name}"
+        findings.add_one_sided("tool_results", call_path.below("result"), side, result, summary)
+    elif not findings.same(ours.result, theirs.result):
+        is_respelled = _is_respelled_json(ours.result or "", theirs.result or "", findings)
+        summary = "the same JSON, spelled another way" if is_respelled else f"what {ours.name} told the model"
         findings.add(
             "tool_results",
-            call.below("result"),
-            a.result,
-            b.result,
-            "the same JSON, spelled another way" if respelled else f"what {a.name} told the model",
-            context=_argument_types(a),
-            only_a_note=respelled,
+            call_path.below("result"),
+            ours.result,
+            theirs.result,
+            summary,
+            context=_argument_types(ours),
+            only_a_note=is_respelled,
         )
 
 
 def _argument_types(call: ToolCall) -> str:
-    """One error text can answer a string where a number belongs and a number that is too large."""
+    """Return the types of a call's arguments.
+
+    They tell causes apart: one error text can answer both a string in place of a number and a number that
+    is too large.
+    """
     args = parsed_arguments(call)
     if not isinstance(args, dict):
         return "not an object"
-    return " ".join(sorted({type(value).__name__ for value in args.values()}))
+    type_names = {type(value).__name__ for value in args.values()}
+    return " ".join(sorted(type_names))
 
 
 def _is_respelled_json(reference: str, candidate: str, findings: Findings) -> bool:
-    """Each language spaces an object its own way. With line breaks it may be a file, which is text."""
-    texts = reference, candidate
-    if any(text[:1] not in "{[" or text[-1:] not in "}]" or "\n" in text or "\r" in text for text in texts):
+    """Return whether two texts are the same JSON. Each language spaces an object in its own way."""
+    if not (_may_be_inline_json(reference) and _may_be_inline_json(candidate)):
         return False
-    return findings.same(*map(jsontext.canonical_text, texts))
+    return findings.same(jsontext.canonical_text(reference), jsontext.canonical_text(candidate))
+
+
+def _may_be_inline_json(text: str) -> bool:
+    # With line breaks it may be a file's content, in which spacing counts.
+    if "\n" in text or "\r" in text:
+        return False
+    return text[:1] in "{[" and text[-1:] in "}]"

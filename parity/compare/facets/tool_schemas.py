@@ -13,28 +13,21 @@ from parity.trace.model import Trace
 
 class ToolSchemasFacet(SettingsFacet):
     def changes(self, reference: Json, candidate: Json, pair: TracePair) -> Iterator[Change]:
-        # There a tool is strict unless it says otherwise. The first rules did not keep a `false`.
-        is_strict = pair.dialects == ("responses", "responses") and pair.reference.normalized != 1
+        # In the Responses dialect a tool is strict unless it says otherwise. The first normalizing rules
+        # did not keep a `false`, so a trace from those cannot tell.
+        strict_by_default = pair.dialects == ("responses", "responses") and pair.reference.normalized != 1
         for name, ours, theirs in by_key(reference, candidate):
-            if not (isinstance(ours, dict) and isinstance(theirs, dict)):
-                yield Change((name,), ours, theirs, ours is not ABSENT)
-                continue
-            for key, a, b in by_key(ours, theirs):
-                if key == "description":
-                    yield description_change((name, key), a, b)
-                elif key == "parameters":
-                    yield from schema_changes((name, key), ours.get(key), theirs.get(key))
-                elif key != "strict":
-                    yield Change((name, key), a, b, a is not ABSENT)
-                elif (was := ours.get(key, is_strict)) != theirs.get(key, is_strict):
-                    yield Change((name, key), a, b, is_strict or bool(was))
+            if isinstance(ours, dict) and isinstance(theirs, dict):
+                yield from _tool_changes(name, ours, theirs, strict_by_default)
+            else:
+                yield Change((name,), ours, theirs, is_loss=ours is not ABSENT)
 
     def place(self, finding: Finding, traces: Sequence[Trace]) -> Place:
         parts = self.below_request(finding)
         return Place(tool=str(parts[0]), key=key_of(parts[1:]))
 
     def draft_edits(self, finding: Finding) -> list[DraftEdit]:
-        """An SDK that adds a keyword to one schema adds it to all, so the keyword is the pattern."""
+        """Return one edit whose pattern is the keyword, since an SDK adds a keyword to all its schemas."""
         below_tool = self.below_request(finding)[1:]
         if not below_tool:
             return []
@@ -42,3 +35,20 @@ class ToolSchemasFacet(SettingsFacet):
         verb = {"missing": "gone", "extra": "added"}.get(finding.kind, finding.kind)
         exact = whole_values(*values_of(finding))
         return [DraftEdit(f'"{keyword}" {verb}', exact, [finding.kind, keyword])]
+
+
+def _tool_changes(
+    name: str, ours: dict[str, Json], theirs: dict[str, Json], strict_by_default: bool
+) -> Iterator[Change]:
+    for key, our_value, their_value in by_key(ours, theirs):
+        location = (name, key)
+        if key == "description":
+            yield description_change(location, our_value, their_value)
+        elif key == "parameters":
+            yield from schema_changes(location, ours.get(key), theirs.get(key))
+        elif key == "strict":
+            was_strict = ours.get(key, strict_by_default)
+            if was_strict != theirs.get(key, strict_by_default):
+                yield Change(location, our_value, their_value, is_loss=strict_by_default or bool(was_strict))
+        else:
+            yield Change(location, our_value, their_value, is_loss=our_value is not ABSENT)

@@ -1,9 +1,9 @@
-"""The errors that a runtime printed on stderr, each by its last word: the line that names it."""
+"""The tracebacks that a runtime printed on stderr. Each is kept as the one line that names its error."""
 
 import re
 from collections.abc import Iterator, Sequence
 
-from parity.compare.facets.shared import Facet, Listed, Role, TracePair
+from parity.compare.facets.shared import Facet, ReportRow, Role, TracePair
 from parity.compare.facets.shared.facet import Harm, Launch
 from parity.trace.model import Trace
 
@@ -23,28 +23,37 @@ class TracebacksFacet(Facet):
     level = "note"
 
     def observe(self, launches: Sequence[Launch]) -> list[str]:
-        return [error for launch in launches for error in tracebacks(launch.stderr)[-1:]]
+        errors = []
+        for launch in launches:
+            errors += tracebacks(launch.stderr)[-1:]
+        return errors
 
     def compare(self, pair: TracePair) -> None:
-        """Two runtimes word one error differently, so only having one counts."""
-        ours, theirs = (trace.tracebacks or [] for trace in pair.traces)
+        """Report a traceback that only one side printed. Two runtimes word the same error differently."""
+        ours = pair.reference.tracebacks or []
+        theirs = pair.candidate.tracebacks or []
         if bool(ours) != bool(theirs):
             side = Role.REFERENCE if ours else Role.CANDIDATE
+            errors = ours or theirs
             summary = f"only the {side} printed a traceback"
-            pair.findings.add_lone(self.name, self.path, side, (ours or theirs)[0], summary, "")
+            pair.findings.add_one_sided(self.name, self.path, side, errors[0], summary)
 
-    def listed(self, trace: Trace) -> Iterator[Listed]:
+    def report_rows(self, trace: Trace) -> Iterator[ReportRow]:
         for error in trace.tracebacks or []:
-            yield Listed("Traceback", error, self.path)
+            yield ReportRow("Traceback", error, self.path)
 
 
 def tracebacks(output: str) -> list[str]:
-    lines = "\n".join(line[:300] for line in output[-_MAX_CHARACTERS:].split("\n"))
-    return ["".join(found) for found in _TRACEBACK.findall(lines)]
+    """Return the line that names the error of each traceback near the end of `output`."""
+    lines = output[-_MAX_CHARACTERS:].split("\n")
+    text = "\n".join(line[:300] for line in lines)
+    return ["".join(groups) for groups in _TRACEBACK.findall(text)]
 
 
 def error_line(stderr: str) -> str:
-    """The last line that reads like an error, if any."""
-    # Node prints an error's fields below it, one of which may open with `error: {`.
-    lines = (line for line in reversed(stderr.split("\n")) if not line.endswith(": {"))
-    return next(filter(ERROR_LINE.match, lines), "")
+    """Return the last line that reads like an error, or "" if there is none."""
+    for line in reversed(stderr.split("\n")):
+        # Node prints an error's fields below it, one of which may open with `error: {`.
+        if not line.endswith(": {") and ERROR_LINE.match(line):
+            return line
+    return ""

@@ -12,16 +12,18 @@ class UsageFacet(Facet):
     harm = Harm.ENDING
 
     def compare(self, pair: TracePair) -> None:
-        told = pair.ended_apart(self.name)
-        for turn, (ours, theirs) in enumerate(zip_longest(*(trace.usage or [] for trace in pair.traces))):
-            if turn not in told and not pair.findings.same(ours, theirs):
+        explained_turns = pair.turns_explained_by_phase(self.name)
+        usages = zip_longest(pair.reference.usage or [], pair.candidate.usage or [])
+        for turn, (ours, theirs) in enumerate(usages):
+            if turn not in explained_turns and not pair.findings.same(ours, theirs):
                 pair.findings.add(self.name, self.path.below(turn), ours, theirs, "the usage that it reports")
 
-    def unread(self, trace: Trace) -> Iterator[str]:
-        is_answered = bool(trace.requests) and (trace.requests or [])[-1].served.is_answer
-        if is_answered and trace.settle_phase == "completed" and (trace.usage or [""])[-1] is None:
+    def unreadable_parts(self, trace: Trace) -> Iterator[str]:
+        if not trace.requests or not trace.usage or trace.settle_phase != "completed":
+            return
+        if trace.requests[-1].served.is_answer and trace.usage[-1] is None:
             yield 'both completed, but "usage" in their config found nothing'
 
     def draft_edits(self, finding: Finding) -> list[DraftEdit]:
-        """A count that is summed wrongly is another number in every scenario, so all have one pattern."""
+        """Return one edit with a fixed pattern, since a wrong sum is another number in every scenario."""
         return [DraftEdit("it reports another usage", whole_values(*values_of(finding)), finding.kind)]

@@ -14,7 +14,7 @@ from jinja2 import Environment, StrictUndefined
 from parity.base.safe_text import counted, some, visible
 from parity.gate.decision import Decision
 from parity.report import summary
-from parity.report.html.content import ORDER, PageContent, PictureOf, TraceOf, finding_card
+from parity.report.html.content import VERDICT_ORDER, PageContent, PictureOf, TraceOf, finding_card
 from parity.report.snippets import mask_snippet
 from parity.suite.results import Results
 
@@ -24,14 +24,11 @@ _HERE = Path(__file__).parent
 def html_report(
     results: Results, decision: Decision, trace_of: TraceOf, picture_of: PictureOf = lambda *_: None
 ) -> str:
-    """`trace_of(scenario, role)` gives the traces, one scenario at a time."""
+    """Return the page. `trace_of(scenario, role)` gives the traces, so that one at a time is in memory."""
     content = PageContent(results)
     data = orjson.dumps(content.data(trace_of, picture_of)).decode()
-    timeline, views, style, page = (
-        (_HERE / name).read_text(encoding="utf-8")
-        for name in ("timeline.js", "page.js", "page.css", "page.html")
-    )
-    script = timeline + views
+    script = _read_asset("timeline.js") + _read_asset("page.js")
+    script_digest = hashlib.sha256(script.encode()).digest()
     environment = Environment(
         autoescape=True,
         undefined=StrictUndefined,
@@ -40,19 +37,23 @@ def html_report(
         keep_trailing_newline=True,
         finalize=lambda value: visible(value) if type(value) is str else value,
     )
-    return environment.from_string(page).render(
+    return environment.from_string(_read_asset("page.html")).render(
         results=results,
         decision=decision,
         content=content,
-        order=ORDER,
+        order=VERDICT_ORDER,
         summary=summary,
         shown=finding_card,
         mask_snippet=mask_snippet,
         counted=counted,
         some=some,
-        style=style,
+        style=_read_asset("page.css"),
         script=script,
-        script_digest=b64encode(hashlib.sha256(script.encode()).digest()).decode(),
+        script_digest=b64encode(script_digest).decode(),
         # JSON holds `<` only inside strings, where it can be an escape. Then nothing can close the element.
         data=data.replace("<", "\\u003c"),
     )
+
+
+def _read_asset(name: str) -> str:
+    return (_HERE / name).read_text(encoding="utf-8")

@@ -1,6 +1,6 @@
 """What the page shows of each cause and scenario, and the links between them."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import partial
 from urllib.parse import quote
 
@@ -12,11 +12,11 @@ from parity.compare.facets.shared.settings import SettingsFacet
 from parity.compare.facets.table import FACETS
 from parity.config.policy import NO_REASON
 from parity.report import summary
-from parity.report.causes import worded
+from parity.report.causes import describe_edits
 from parity.report.excerpt import excerpt, remark
 from parity.report.explanation import steadiness
 from parity.report.failures import troubled_runs
-from parity.report.html.marking import marked
+from parity.report.html.highlighting import highlight
 from parity.report.html.timeline import timeline
 from parity.suite.accept import Acceptance
 from parity.suite.results import Result, Results
@@ -24,114 +24,141 @@ from parity.trace.model import Trace
 
 TraceOf = Callable[[str, Role], Trace | None]
 PictureOf = Callable[[str, Role, str], bytes | None]
-ORDER = ("diverged", "inconclusive", "flaky", "waived", "skipped", "match")
-_STATES = ("diverged", "flaky", "waived", "note")
+VERDICT_ORDER = ("diverged", "inconclusive", "flaky", "waived", "skipped", "match")
+_STATE_ORDER = ("diverged", "flaky", "waived", "note")
 _MAX_FINDINGS = 100
 
 
 class PageContent:
+    """What the template shows, and the data from which the page's script draws each scenario."""
+
     def __init__(self, results: Results) -> None:
-        self._results, self.causes = results, results.causes
-        self.ordered = sorted(results.results, key=lambda result: ORDER.index(result.verdict))
+        self._results = results
         self._by_name = results.by_name
-        # By scenario and cause, where that cause first shows.
-        self._firsts: dict[str, dict[str, Occurrence]] = {}
+        self.causes = results.causes
+        self.ordered_results = sorted(results.results, key=lambda result: VERDICT_ORDER.index(result.verdict))
+        # By scenario and then by the id of a cause, where that cause first shows.
+        self._first_occurrences: dict[str, dict[str, Occurrence]] = {}
         for cause in self.causes:
-            for each in [cause.example, *cause.occurrences]:
-                self._firsts.setdefault(each.scenario, {}).setdefault(cause.id, each)
+            for occurrence in [cause.example, *cause.occurrences]:
+                in_scenario = self._first_occurrences.setdefault(occurrence.scenario, {})
+                in_scenario.setdefault(cause.id, occurrence)
 
     def data(self, trace_of: TraceOf, picture_of: PictureOf) -> Json:
+        """Return the JSON that the page's script reads."""
+        causes = []
+        for cause in self.causes:
+            keys = [self.link_key(scenario) for scenario in self.scenarios_of(cause)]
+            causes.append({"id": cause.id, "scenarios": keys})
         return {
-            "names": [*map(visible, self._results.names)],
-            "causes": [
-                {"id": cause.id, "scenarios": [*map(self.key, self.walk(cause))]} for cause in self.causes
+            "names": [visible(name) for name in self._results.names],
+            "causes": causes,
+            "scenarios": [
+                self._scenario_data(result, trace_of, picture_of) for result in self.ordered_results
             ],
-            "scenarios": [self._scenario(result, trace_of, picture_of) for result in self.ordered],
         }
 
-    def key(self, scenario: str) -> str:
-        """What stands for it in a link."""
+    def link_key(self, scenario: str) -> str:
+        """Return what stands for a scenario in a link."""
         return quote(scenario, safe="", errors="backslashreplace")
 
-    def walk(self, cause: Cause) -> list[str]:
-        """Its scenarios, the example's first."""
+    def scenarios_of(self, cause: Cause) -> list[str]:
+        """Return the scenarios of a cause, the example's first."""
         return sorted(cause.scenarios, key=lambda name: name != cause.example.scenario)
 
-    def within(self, milestone: summary.MilestoneState) -> list[Cause]:
-        ids = {id_ for result in milestone.results for id_ in self._firsts.get(result.scenario, ())}
-        return [cause for cause in self.causes if cause.id in ids]
+    def causes_in(self, milestone: summary.MilestoneState) -> list[Cause]:
+        cause_ids: set[str] = set()
+        for result in milestone.results:
+            cause_ids.update(self._first_occurrences.get(result.scenario, {}))
+        return [cause for cause in self.causes if cause.id in cause_ids]
 
     def card(self, cause: Cause) -> dict[str, Json]:
-        name, finding, edit = cause.example
-        acceptance, card = Acceptance(cause, NO_REASON), finding_card(finding, edit)
-        return card | {
-            "marks": marked(*card["sides"]).sides if edit.at else [[side] for side in card["sides"]],
-            "others": worded(cause.others),
-            "rerun": self._results.rerun(self._by_name[name]),
-            "waiver": acceptance.lines if edit.exact else [],
-        }
+        """Return what the overview shows of a cause."""
+        scenario, finding, edit = cause.example
+        card = finding_card(finding, edit)
+        ours, theirs = card["sides"]
+        card["marks"] = highlight(ours, theirs).sides if edit.at else [[ours], [theirs]]
+        card["others"] = describe_edits(cause.others)
+        card["rerun"] = self._results.rerun(self._by_name[scenario])
+        card["waiver"] = Acceptance(cause, NO_REASON).lines if edit.exact else []
+        return card
 
-    def _scenario(self, result: Result, trace_of: TraceOf, picture_of: PictureOf) -> Json:
-        results, firsts = self._results, self._firsts.get(result.scenario, {})
-        # Notes on instructions, tools and parameters are the same everywhere, so the overview has them once.
-        own = [
-            f for f in result.findings if f.level == "fail" or not isinstance(FACETS[f.facet], SettingsFacet)
-        ]
-        linked = {id(each.finding) for each in firsts.values()}
-        ranked = sorted(own, key=lambda finding: _STATES.index(_state(finding)))
-        findings = [each for at, each in enumerate(ranked) if at < _MAX_FINDINGS or id(each) in linked]
-        numbers = {id(each): at for at, each in enumerate(findings)}
-        runs, is_open = (
-            (result.reference_run, result.candidate_run),
-            result.verdict in ORDER[1:3] + ORDER[4:5],
-        )
-        failed = (
-            [name for name, _ in troubled_runs(result, results.names)] if result.verdict != "match" else []
-        )
+    def _scenario_data(self, result: Result, trace_of: TraceOf, picture_of: PictureOf) -> Json:
+        results = self._results
+        first_occurrences = self._first_occurrences.get(result.scenario, {})
+        relevant = [finding for finding in result.findings if not _is_note_on_settings(finding)]
+        findings = _findings_to_list(relevant, first_occurrences.values())
+
+        indexes = {id(finding): index for index, finding in enumerate(findings)}
+        cause_links = {}
+        for cause_id, (_, finding, edit) in first_occurrences.items():
+            offset = edit.at[0] if edit.at else None
+            cause_links[cause_id] = {"finding": indexes[id(finding)], "at": offset}
+
+        failed_agents = []
+        if result.verdict != "match":
+            failed_agents = [name for name, _ in troubled_runs(result, results.names)]
+        traces = [trace_of(result.scenario, role) for role in Role]
+        runs = (result.reference_run, result.candidate_run)
         return {
             "name": visible(result.scenario),
-            "key": self.key(result.scenario),
+            "key": self.link_key(result.scenario),
             "verdict": result.verdict,
             "label": summary.label(result),
             "description": visible_lines(result.description),
-            "remarks": [
-                *map(visible, filter(None, [result.reason, steadiness(result)])),
-                *([f"Next: {summary.next_step(result)}"] if is_open else []),
-                *(
-                    visible(f"{summary.who(each, results)}: {each.message}. {summary.check_advice(each)}")
-                    for each in result.warnings
-                ),
-            ],
+            "remarks": self._remarks(result),
             "ratios": "\n".join(summary.ratio_lines(result, results.names)),
             "rerun": visible(results.rerun(result)),
-            "findings": [finding_card(each) for each in findings],
-            "unlisted": len(own) - len(findings),
-            "causes": {
-                id_: {"finding": numbers[id(each.finding)], "at": each.edit.at and each.edit.at[0]}
-                for id_, each in firsts.items()
-            },
-            "rows": timeline(
-                [trace_of(result.scenario, role) for role in Role],
-                findings,
-                partial(picture_of, result.scenario),
-            ),
+            "findings": [finding_card(finding) for finding in findings],
+            "unlisted": len(relevant) - len(findings),
+            "causes": cause_links,
+            "rows": timeline(traces, findings, partial(picture_of, result.scenario)),
             "stderr": [visible_lines(run.stderr_tail) if run else "" for run in runs],
-            "failed": [name in failed for name in results.names],
+            "failed": [name in failed_agents for name in results.names],
         }
+
+    def _remarks(self, result: Result) -> list[str]:
+        remarks = [visible(text) for text in (result.reason, steadiness(result)) if text]
+        if result.verdict in summary.UNJUDGED:
+            remarks.append(f"Next: {summary.next_step(result)}")
+        for warning in result.warnings:
+            agent = summary.warned_agent(warning, self._results)
+            remarks.append(visible(f"{agent}: {warning.message}. {summary.check_advice(warning)}"))
+        return remarks
+
+
+def _is_note_on_settings(finding: Finding) -> bool:
+    """Return whether a finding is a note that is the same in every scenario. The overview has those once."""
+    return finding.level != "fail" and isinstance(FACETS[finding.facet], SettingsFacet)
+
+
+def _findings_to_list(findings: list[Finding], linked: Iterable[Occurrence]) -> list[Finding]:
+    """Return the first findings, the most serious first, and any later one that a cause links to."""
+    linked_ids = {id(occurrence.finding) for occurrence in linked}
+    ranked = sorted(findings, key=lambda finding: _STATE_ORDER.index(_state(finding)))
+    later_linked = [finding for finding in ranked[_MAX_FINDINGS:] if id(finding) in linked_ids]
+    return ranked[:_MAX_FINDINGS] + later_linked
 
 
 def _state(finding: Finding) -> str:
-    marks = {"note": finding.level == "note", "waived": finding.waived, "flaky": finding.flaky}
-    return next((name for name, applies in marks.items() if applies), "diverged")
+    if finding.level == "note":
+        return "note"
+    if finding.waived:
+        return "waived"
+    return "flaky" if finding.flaky else "diverged"
 
 
 def finding_card(finding: Finding, edit: Edit | None = None) -> dict[str, Json]:
-    shown = excerpt(finding, edit)
-    accepted = [f"Accepted: {each.words}" for each in finding.edits if each.accepted and not finding.waived]
-    words = [remark(finding, shown), finding.waived and f"Waived: {finding.waived}", *accepted]
+    """Return what the page shows of a finding: its path, state, remark and an excerpt of each value."""
+    values = excerpt(finding, edit)
+    remarks = [remark(finding, values)]
+    if finding.waived:
+        remarks.append(f"Waived: {finding.waived}")
+    else:
+        remarks += [f"Accepted: {each.words}" for each in finding.edits if each.accepted]
     return {
         "path": visible(finding.path),
         "state": _state(finding),
-        "remark": visible(". ".join(filter(None, words))),
-        "sides": [shown.reference, shown.candidate],
+        "remark": visible(". ".join(text for text in remarks if text)),
+        "sides": [values.reference, values.candidate],
     }

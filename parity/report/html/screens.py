@@ -10,48 +10,71 @@ from parity.trace.screen import Screen
 _UNDERLINES = {"single": "solid", "curly": "wavy"}
 
 
-def painted(reference: Screen | None, candidate: Screen | None) -> tuple[list[Json], bool]:
-    """Each side's picture, and whether the two are alike."""
-    screens = reference, candidate
-    grids = [screen.grid() if screen else [] for screen in screens]
-    found = mismatches(*grids) if reference and candidate else mismatches([], [])
-    differing = found.glyphs + found.styles
-    height = max(map(len, grids))
-    pictures: list[Json] = []
-    for side, (screen, grid) in enumerate(zip(screens, grids, strict=True)):
-        marked = marks(differing, side)
-        rows = [
-            _spans(row, {x for at, x in marked if at == y})
-            for y, row in enumerate(grid + [[]] * (height - len(grid)))
-        ]
-        pictures.append(screen and {"columns": screen.columns, "rows": rows})
+def draw_screens(reference: Screen | None, candidate: Screen | None) -> tuple[list[Json], bool]:
+    """Return each side's picture, or None for a side with no screen, and whether no cell differs."""
+    our_grid = reference.grid() if reference else []
+    their_grid = candidate.grid() if candidate else []
+    differing = []
+    if reference and candidate:
+        found = mismatches(our_grid, their_grid)
+        differing = found.glyphs + found.styles
+    height = max(len(our_grid), len(their_grid))
+    pictures = [
+        _picture(reference, our_grid, height, marks(differing, 0)),
+        _picture(candidate, their_grid, height, marks(differing, 1)),
+    ]
     return pictures, not differing
 
 
+def _picture(screen: Screen | None, grid: list[Row], height: int, marked: set[tuple[int, int]]) -> Json:
+    if screen is None:
+        return None
+    rows = []
+    for y in range(height):
+        row = grid[y] if y < len(grid) else []
+        marked_columns = {x for marked_y, x in marked if marked_y == y}
+        rows.append(_spans(row, marked_columns))
+    return {"columns": screen.columns, "rows": rows}
+
+
 def _spans(row: Row, marked: set[int]) -> list[Json]:
-    """Text, its width in cells, its CSS, the style in words, and whether it is marked."""
+    """Split a row into spans: text, its width in cells, its CSS, the style in words, and whether marked."""
     row = padded(row, max(marked, default=-1) + 1)
-    # A glyph from another font may have any width, so each wide one gets a box of its own.
-    boxes = [x if is_wide(cell.glyph) else x - 1 if not cell.glyph else None for x, cell in enumerate(row)]
+    keys = [(cell.style, x in marked, _wide_glyph_column(cell.glyph, x)) for x, cell in enumerate(row)]
     spans: list[Json] = []
-    for run in stretches([(cell.style, x in marked, boxes[x]) for x, cell in enumerate(row)]):
-        text = "".join(row[x].glyph if _is_emoji(row[x].glyph) else visible(row[x].glyph) for x in run)
+    for run in stretches(keys):
+        text = "".join(_printable_glyph(row[x].glyph) for x in run)
         style = row[run.start].style
         spans.append([text, len(run), _css(style), str(style), run.start in marked])
     return spans
 
 
-def _is_emoji(glyph: str) -> bool:
-    """One that is held together by a joiner or selector, which `visible` would spell out."""
+def _wide_glyph_column(glyph: str, x: int) -> int | None:
+    """Return where the wide glyph that covers a cell starts, or None for a narrow one.
+
+    A glyph from another font may have any width, so each wide one gets a span of its own.
+    """
+    if is_wide(glyph):
+        return x
+    # The second cell of a wide glyph is empty.
+    return None if glyph else x - 1
+
+
+def _printable_glyph(glyph: str) -> str:
+    """Return `visible(glyph)`, but keep an emoji whole, whose joiner or selector that would spell out."""
     bare = glyph.replace("\u200d", "").replace("\ufe0f", "")
-    return bool(bare) and not bare.isascii() and visible(bare) == bare
+    is_emoji = not bare.isascii() and visible(bare) == bare
+    return glyph if is_emoji else visible(glyph)
 
 
 def _css(style: Style) -> str:
-    """`read_style` admits only known words, so nothing of an agent's gets in here."""
-    ink, paper = _colour(style.fg) or "var(--screen-ink)", _colour(style.bg)
+    """Return a style as CSS. `read_style` admits only known words, so no text of an agent's gets in."""
+    ink = _colour(style.fg) or "var(--screen-ink)"
+    paper = _colour(style.bg)
     if style.reverse:
-        ink, paper = paper or "var(--screen-paper)", ink
+        foreground = ink
+        ink = paper or "var(--screen-paper)"
+        paper = foreground
     lines = {"underline": style.underline, "line-through": style.strike, "overline": style.overline}
     rules = {
         "color": f"color-mix(in srgb, {ink} 55%, transparent)" if style.dim else ink,

@@ -25,7 +25,7 @@ def test_it_is_recorded_masked_compared_and_shown_in_every_report(project, tmp_p
     package = shutil.copytree(REPO / "parity", tmp_path / "site/parity")
     model = package / "trace/model.py"
     model.write_text(model.read_text().replace(LAST_FIELD, LAST_FIELD + LINE))
-    (package / "facets/farewell.py").write_text(FILE)
+    (package / "compare/facets/farewell.py").write_text(FILE)
     env = {"PYTHONPATH": str(package.parent)}
     code = "print(loop()); print({!r}, __import__('uuid').uuid4(), os.getcwd(), 'pid', os.getpid(), file=sys.stderr)"
     mask = '[[masks]]\nfacet = "farewell"\npattern = "pid (.+)"'

@@ -1,6 +1,6 @@
-"""The interface of a facet, and what facets are built from."""
+"""The interface of a facet, and the parts that facets are built from."""
 
-from parity.compare.facets.shared.facet import Facet, Listed, Rewriter
+from parity.compare.facets.shared.facet import Facet, ReportRow, Rewriter
 from parity.compare.facets.shared.fields import ABSENT
 from parity.compare.facets.shared.findings import Edit, Finding, Findings, Role
 from parity.compare.facets.shared.pair import TracePair
@@ -13,9 +13,9 @@ __all__ = [
     "Finding",
     "FindingPath",
     "Findings",
-    "Listed",
     "Quoted",
+    "ReportRow",
     "Rewriter",
     "Role",
+    "TracePair",
 ]
-__all__ += ["TracePair"]

@@ -1,21 +1,23 @@
 """Comparing two lists of what agents showed their ACP client: permission requests, or tool calls."""
 
-from collections import defaultdict, deque
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 
 from parity.base import Json, jsontext
 from parity.base.align import Pair
+from parity.base.yamltext import Location
 from parity.compare.facets.shared.facet import Facet, Place
 from parity.compare.facets.shared.fields import ABSENT, Field, differing_fields
 from parity.compare.facets.shared.findings import Finding, Role
-from parity.compare.facets.shared.pair import TracePair, out_of_order
+from parity.compare.facets.shared.pair import TracePair
+from parity.compare.facets.shared.pairing import matched, out_of_order, pair_in_any_order
 from parity.compare.facets.shared.paths import FindingPath
 from parity.trace.model import Trace
 from parity.trace.placeholders import unnumbered
 
-# What makes two entries the same call, from sure to likely. None stands for the whole entry.
-_LIKENESSES = (
+# The fields that make two entries the same call, from sure to likely. None stands for the whole entry.
+_PAIRING_FIELDS = (
     None,
     ("turn", "title", "input", "locations", "content"),
     ("turn", "title", "locations"),
@@ -25,114 +27,153 @@ _LIKENESSES = (
     ("turn", "kind"),
     ("turn",),
 )
-# Lists that are read as one value.
-_WHOLE = ("statuses", "options")
+# Lists that are compared as one value.
+_WHOLE_LISTS = ("statuses", "options")
 # Facets whose findings an entry can repeat, as when it shows the result that the model was told.
-_SOURCES = ("files", "tool_calls", "tool_results", "permissions")
+_REPEATED_FACETS = ("files", "tool_calls", "tool_results", "permissions")
 
 
 class AcpFacet(Facet):
     def place(self, finding: Finding, traces: Sequence[Trace]) -> Place:
-        """ACP names no tool, so the kind of the call, which is the finding's context, stands for it."""
+        """Return the place, with the call's kind (the finding's context) as its tool. ACP names no tool."""
         return replace(super().place(finding, traces), tool=finding.context or None)
 
 
 class AcpEntries:
-    """Side 0 is the reference."""
+    """The entries of one ACP facet on both sides, paired."""
 
     def __init__(self, facet: Facet, pair: TracePair) -> None:
-        self.facet, self.findings, self._path, self._calls = facet.name, pair.findings, facet.path, pair.calls
-        self._sides: list[list[Json]] = [getattr(trace, self.facet) or [] for trace in pair.traces]
-        self._pairs = _pair(*self._sides)
-        apart = pair.ended_apart(self.facet)
-        # For each side, the turns that it is already reported not to have finished.
-        self._cut_short = [
-            [n for n, end in enumerate(trace.endings) if n in apart and end.settle_phase != "completed"]
-            for trace in pair.traces
-        ]
-        self._reported = {
-            jsontext.canonical([finding.reference, finding.candidate])
-            for finding in self.findings.found
-            if finding.facet in _SOURCES
-            and finding.level == self.findings.levels[finding.facet]
-            and self.findings.covers(finding.facet, self.facet)
-        }
+        self._facet = facet.name
+        self._path = facet.path
+        self._findings = pair.findings
+        self._calls = pair.calls
+        self._ours: list[Json] = getattr(pair.reference, facet.name) or []
+        self._theirs: list[Json] = getattr(pair.candidate, facet.name) or []
+        self._pairs = _pair_entries(self._ours, self._theirs)
+        # The turns that each side is already reported not to have finished.
+        explained_turns = pair.turns_explained_by_phase(facet.name)
+        self._our_unfinished = _unfinished_turns(pair.reference, explained_turns)
+        self._their_unfinished = _unfinished_turns(pair.candidate, explained_turns)
+        self._already_reported = self._values_already_reported()
 
-    def compare(self, did: str) -> None:
-        """`did` says what it is to have an entry."""
-        for i, j in self._pairs:
-            if i is not None and j is not None:
-                self._compare_pair(self._path.below(i), self._sides[0][i], self._sides[1][j])
-        self._report_unpaired(0, [i for i, j in self._pairs if i is not None and j is None], did)
-        self._report_unpaired(1, [j for i, j in self._pairs if i is None and j is not None], did)
-
-    def _compare_pair(self, path: FindingPath, ours: Json, theirs: Json) -> None:
-        if self.findings.same(ours, theirs):
-            return
-        differing = [field for field in _fields(ours, theirs) if not self.findings.same(*field[1:])]
-        unfinished = self._was_cut_short(0, ours) or self._was_cut_short(1, theirs)
-        # No field differs where the two only disagree on which ids are the same.
-        for location, left, right in differing or [((), ours, theirs)]:
-            values = [None if value is ABSENT else value for value in (left, right)]
-            if unfinished and location[:1] in (("statuses",), ("content",)):
-                continue
-            if jsontext.canonical(values) not in self._reported:
-                context = str(_field(ours, "kind"))
-                self.findings.add(self.facet, path.below(*location), left, right, context=context)
-
-    def _was_cut_short(self, side: int, entry: Json) -> bool:
-        statuses = _field(entry, "statuses")
-        is_open = isinstance(statuses, list) and statuses[-1:] in (["pending"], ["in_progress"])
-        return is_open and _field(entry, "turn") in self._cut_short[side]
-
-    def _report_unpaired(self, side: int, indexes: list[int], did: str) -> None:
-        entries, role = self._sides[side], list(Role)[side]
-        indexes = [at for at in indexes if _field(entries[at], "turn") not in self._cut_short[1 - side]]
-        lone_calls = sum(pair[1 - side] is None for pair in self._calls)
-        if len(indexes) <= lone_calls and self.findings.covers("tool_calls", self.facet):
-            return
-        for at in indexes:
-            summary, kind = f"only the {role} {did}", str(_field(entries[at], "kind"))
-            self.findings.add_lone(self.facet, self._path.below(at), role, entries[at], summary, kind)
+    def compare(self, action: str) -> None:
+        """Report each entry that differs or has no partner. `action` follows "only the candidate"."""
+        for i, j in matched(self._pairs):
+            self._compare_entry(self._path.below(i), self._ours[i], self._theirs[j])
+        self._report_unpaired(Role.REFERENCE, action)
+        self._report_unpaired(Role.CANDIDATE, action)
 
     def compare_order(self) -> None:
+        """Report entries that came in another order, unless the tool calls did too."""
         moved = out_of_order(self._pairs)
-        restated = self.findings.covers("tool_calls", self.facet) and any(
-            (finding.facet, finding.kind) == ("tool_calls", "order") for finding in self.findings.found
+        if not moved:
+            return
+        calls_moved = any(
+            finding.facet == "tool_calls" and finding.kind == "order" for finding in self._findings.found
         )
-        if moved and not restated:
-            ours, theirs = ([_field(self._sides[n][pair[n]], "title") for pair in moved] for n in (0, 1))
-            summary = "the same requests in another order"
-            self.findings.add(self.facet, self._path.below(moved[0][0]), ours, theirs, summary, kind="order")
+        if calls_moved and self._findings.can_stand_in("tool_calls", self._facet):
+            return
+        ours = [_field(self._ours[i], "title") for i, _ in moved]
+        theirs = [_field(self._theirs[j], "title") for _, j in moved]
+        path = self._path.below(moved[0][0])
+        self._findings.add(
+            self._facet, path, ours, theirs, "the same requests in another order", kind="order"
+        )
+
+    def _values_already_reported(self) -> set[str]:
+        """Return the pairs of values, as canonical text, for which another facet's finding stands in."""
+        findings = self._findings
+        values = set()
+        for finding in findings.found:
+            if finding.facet not in _REPEATED_FACETS or finding.level != findings.levels[finding.facet]:
+                continue
+            if findings.can_stand_in(finding.facet, self._facet):
+                values.add(jsontext.canonical([finding.reference, finding.candidate]))
+        return values
+
+    def _compare_entry(self, path: FindingPath, ours: Json, theirs: Json) -> None:
+        if self._findings.same(ours, theirs):
+            return
+        fields = self._findings.without_same(_differing_fields(ours, theirs))
+        if not fields:
+            # The two only disagree on which ids are the same.
+            fields = [((), ours, theirs)]
+        was_cut_short = _is_open(ours, self._our_unfinished) or _is_open(theirs, self._their_unfinished)
+        for location, left, right in fields:
+            if was_cut_short and location and location[0] in ("statuses", "content"):
+                continue
+            values = [None if value is ABSENT else value for value in (left, right)]
+            if jsontext.canonical(values) not in self._already_reported:
+                kind = str(_field(ours, "kind"))
+                self._findings.add(self._facet, path.below(*location), left, right, context=kind)
+
+    def _report_unpaired(self, role: Role, action: str) -> None:
+        if role is Role.REFERENCE:
+            entries = self._ours
+            unpaired = [i for i, j in self._pairs if i is not None and j is None]
+            unfinished_by_other = self._their_unfinished
+            unpaired_calls = sum(j is None for _, j in self._calls)
+        else:
+            entries = self._theirs
+            unpaired = [j for i, j in self._pairs if i is None and j is not None]
+            unfinished_by_other = self._our_unfinished
+            unpaired_calls = sum(i is None for i, _ in self._calls)
+        unpaired = [index for index in unpaired if _field(entries[index], "turn") not in unfinished_by_other]
+        if len(unpaired) <= unpaired_calls and self._findings.can_stand_in("tool_calls", self._facet):
+            return
+        summary = f"only the {role} {action}"
+        for index in unpaired:
+            entry = entries[index]
+            kind = str(_field(entry, "kind"))
+            self._findings.add_one_sided(self._facet, self._path.below(index), role, entry, summary, kind)
 
 
-def _pair(reference: list[Json], candidate: list[Json]) -> list[Pair]:
-    """In the reference's order. Place counts only among equals, since tool calls are stored by title."""
-    partners: dict[int, int] = {}
-    for names in _LIKENESSES:
-        free: defaultdict[str, deque[int]] = defaultdict(deque)
-        for j in sorted(set(range(len(candidate))) - set(partners.values())):
-            free[_likeness(candidate[j], names)].append(j)
-        for i, entry in enumerate(reference):
-            if i not in partners and (alike := free[_likeness(entry, names)]):
-                partners[i] = alike.popleft()
-    extra = sorted(set(range(len(candidate))) - set(partners.values()))
-    return [*((i, partners.get(i)) for i in range(len(reference))), *((None, j) for j in extra)]
+def _unfinished_turns(trace: Trace, among: list[int]) -> list[int]:
+    return [
+        turn
+        for turn, ending in enumerate(trace.endings)
+        if turn in among and ending.settle_phase != "completed"
+    ]
 
 
-def _likeness(entry: Json, names: tuple[str, ...] | None) -> str:
-    return unnumbered(jsontext.canonical([_field(entry, name) for name in names] if names else entry))
+def _is_open(entry: Json, turns: list[int]) -> bool:
+    """Return whether an entry is in one of these turns, and was left pending or in progress."""
+    statuses = _field(entry, "statuses")
+    if not isinstance(statuses, list) or not statuses:
+        return False
+    return statuses[-1] in ("pending", "in_progress") and _field(entry, "turn") in turns
+
+
+def _pair_entries(reference: list[Json], candidate: list[Json]) -> list[Pair]:
+    """Pair the entries, in the reference's order.
+
+    Position counts only among equal entries, since tool calls are stored by title.
+    """
+    keys = [partial(_pairing_key, names) for names in _PAIRING_FIELDS]
+    partners = pair_in_any_order(reference, candidate, keys)
+    taken = set(partners.values())
+    pairs: list[Pair] = [(i, partners.get(i)) for i in range(len(reference))]
+    pairs += [(None, j) for j in range(len(candidate)) if j not in taken]
+    return pairs
+
+
+def _pairing_key(names: tuple[str, ...] | None, entry: Json) -> str:
+    values = [_field(entry, name) for name in names] if names else entry
+    return unnumbered(jsontext.canonical(values))
 
 
 def _field(entry: Json, name: str) -> Json:
-    """A trace from elsewhere may hold any JSON value as an entry."""
+    """Return a field of an entry, or None. A trace from another source may hold any JSON as an entry."""
     return entry.get(name) if isinstance(entry, dict) else None
 
 
-def _fields(ours: Json, theirs: Json) -> list[Field]:
-    fields: dict[object, Field] = {}
+def _differing_fields(ours: Json, theirs: Json) -> list[Field]:
+    """Return the fields in which two entries differ, with each of `_WHOLE_LISTS` as one field."""
+    fields: dict[Location, Field] = {}
     for location, left, right in differing_fields(ours, theirs):
-        if len(location) > 1 and (name := location[0]) in _WHOLE:
-            location, left, right = (name,), ours[name], theirs[name]
-        fields[location] = location, left, right
+        if len(location) > 1 and location[0] in _WHOLE_LISTS:
+            name = location[0]
+            fields[(name,)] = ((name,), ours[name], theirs[name])
+        else:
+            fields[location] = (location, left, right)
     return list(fields.values())

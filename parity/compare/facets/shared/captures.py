@@ -1,13 +1,14 @@
-"""What screens and pages share: they are captured by name, in a run that may stop before it gets there."""
+"""The base of the screens and pages facets. Both are captured by name, in a run that may stop early."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
 from typing import Generic, TypeVar
 
+from parity.base import Json
 from parity.base.safe_text import some
-from parity.compare.facets.shared.facet import DraftEdit, Harm, Listed, NamedFacet, values_of, whole_values
+from parity.compare.facets.shared.facet import DraftEdit, Harm, NamedFacet, ReportRow, values_of, whole_values
 from parity.compare.facets.shared.fields import ABSENT
-from parity.compare.facets.shared.findings import Finding, Findings
+from parity.compare.facets.shared.findings import Finding, Findings, Role
 from parity.compare.facets.shared.pair import TracePair
 from parity.compare.facets.shared.paths import FindingPath
 from parity.trace.model import Trace
@@ -21,35 +22,38 @@ class CapturesFacet(NamedFacet, ABC, Generic[C]):
     harm = Harm.WORDING
 
     @abstractmethod
-    def compare_shown(self, path: FindingPath, ours: C, theirs: C, findings: Findings) -> None:
-        """Two captures of one name."""
+    def compare_content(self, path: FindingPath, ours: C, theirs: C, findings: Findings) -> None:
+        """Compare what two captures of one name show."""
 
     def compare(self, pair: TracePair) -> None:
-        reference, candidate = (getattr(trace, self.name) or {} for trace in pair.traces)
         findings = pair.findings
+        reference = getattr(pair.reference, self.name) or {}
+        candidate = getattr(pair.candidate, self.name) or {}
         for name in reference | candidate:
-            ours, theirs = reference.get(name), candidate.get(name)
-            path, texts = self.path.below(name), [each.text if each else ABSENT for each in (ours, theirs)]
-            stops = [each and each.stopped_at for each in (ours, theirs)]
-            if stops[0] != stops[1]:
-                summary = f"the {'candidate' if stops[1] else 'reference'} stopped at {stops[1] or stops[0]}"
-                findings.add(self.name, path.below("stopped"), texts[0], texts[1], summary, context=summary)
-                # The captures that it never came to have the same cause.
-                if findings.covers(self.name, self.name):
+            path = self.path.below(name)
+            ours = reference.get(name)
+            theirs = candidate.get(name)
+            our_stop = ours.stopped_at if ours else None
+            their_stop = theirs.stopped_at if theirs else None
+            if our_stop != their_stop:
+                role = Role.CANDIDATE if their_stop else Role.REFERENCE
+                summary = f"the {role} stopped at {their_stop or our_stop}"
+                stopped = path.below("stopped")
+                findings.add(self.name, stopped, _text(ours), _text(theirs), summary, context=summary)
+                # The captures that the run never came to have the same cause.
+                if findings.is_unwaived(self.name):
                     return
             if not (ours and theirs):
-                findings.add(self.name, path, texts[0], texts[1])
+                findings.add(self.name, path, _text(ours), _text(theirs))
                 continue
             if bool(ours.unsettled) != bool(theirs.unsettled):
-                side, moving = ("reference", ours) if ours.unsettled else ("candidate", theirs)
-                summary = f"the {side}'s {noun_for(moving)} {why_unsettled(moving)}"
-                findings.add(self.name, path.below("unsettled"), texts[0], texts[1], summary, context=side)
-                if findings.covers(self.name, self.name):
+                self._report_unsettled(path.below("unsettled"), ours, theirs, findings)
+                if findings.is_unwaived(self.name):
                     continue
-            self.compare_shown(path, ours, theirs, findings)
+            self.compare_content(path, ours, theirs, findings)
 
     def mask_key(self, finding: Finding) -> str | None:
-        """No mask brings a run past the action at which it stopped."""
+        # A finding with a context is about a run that stopped or never settled, which no mask can change.
         return None if finding.context else ""
 
     def draft_edits(self, finding: Finding) -> list[DraftEdit]:
@@ -57,9 +61,19 @@ class CapturesFacet(NamedFacet, ABC, Generic[C]):
             return []
         return [DraftEdit(finding.summary, whole_values(*values_of(finding)), finding.context)]
 
-    def listed(self, trace: Trace) -> Iterable[Listed]:
-        """Reports draw them in the place of the final text."""
+    def report_rows(self, trace: Trace) -> Iterable[ReportRow]:
+        """Return no rows, since reports draw captures in place of the final text."""
         return ()
+
+    def _report_unsettled(self, path: FindingPath, ours: C, theirs: C, findings: Findings) -> None:
+        side = "reference" if ours.unsettled else "candidate"
+        unsettled = ours if ours.unsettled else theirs
+        summary = f"the {side}'s {noun_for(unsettled)} {why_unsettled(unsettled)}"
+        findings.add(self.name, path, ours.text, theirs.text, summary, context=side)
+
+
+def _text(capture: Screen | Page | None) -> Json:
+    return capture.text if capture else ABSENT
 
 
 def noun_for(capture: Screen | Page) -> str:
@@ -67,5 +81,9 @@ def noun_for(capture: Screen | Page) -> str:
 
 
 def why_unsettled(capture: Screen | Page) -> str:
-    part = ("row" if isinstance(capture, Screen) else "line") + "s" * (len(capture.unsettled) > 1)
-    return f"never settled: {part} {some([str(number) for number in capture.unsettled])} kept changing"
+    """Return words such as "never settled: rows 3, 4 kept changing"."""
+    unit = "row" if isinstance(capture, Screen) else "line"
+    if len(capture.unsettled) > 1:
+        unit += "s"
+    numbers = some([str(number) for number in capture.unsettled])
+    return f"never settled: {unit} {numbers} kept changing"

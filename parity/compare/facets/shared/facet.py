@@ -1,4 +1,4 @@
-"""What every facet answers. The defaults suit one whose field in the trace holds any JSON."""
+"""The base classes of facets. The defaults suit a facet whose field in the trace holds any JSON."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -18,7 +18,7 @@ from parity.trace.placeholders import unnumbered
 
 @dataclass(frozen=True)
 class Launch:
-    """What came of one turn."""
+    """How one turn ended, and what the agent printed in it."""
 
     settle_phase: str
     # None where no process ended with the turn.
@@ -28,13 +28,15 @@ class Launch:
 
 
 class Rewriter(Protocol):
+    """Masks the texts of a trace, or numbers their ids. `facet` and `key` say where a text is."""
+
     def text(self, text: str, facet: str, key: str | None = None) -> str: ...
     def value(self, value: Json, facet: str, key: str | None = None) -> Json: ...
     def arguments(self, args: str) -> str: ...
 
 
-class Listed(NamedTuple):
-    """A row in a report's picture of one run."""
+class ReportRow(NamedTuple):
+    """A row in the HTML report's timeline of one run."""
 
     label: str
     text: str
@@ -42,11 +44,12 @@ class Listed(NamedTuple):
 
 
 class Harm(IntEnum):
-    """The worst first."""
+    """What a difference affects, the worst first."""
 
     EFFECT = auto()
     REFUSAL = auto()
     ENDING = auto()
+    # What the model is told.
     TOLD = auto()
     WORDING = auto()
 
@@ -96,67 +99,77 @@ def values_of(finding: Finding) -> tuple[Json, Json]:
 
 
 class Facet:
+    """One part of an agent's behaviour: how it is masked, compared and shown."""
+
     level: Level = "fail"
     # Findings on effects are shown ahead of those on wording.
     is_effect = False
     # Its values are those of fields, each of which can be wrong in one way in many scenarios.
     has_fields = False
-    # Where neither trace has an occasional facet, nothing is missing.
+    # An occasional facet that neither trace has is not reported as "not compared".
     is_occasional = True
     is_masked = True
     # Other facets whose findings its comparison makes, so that it is needed even when it is switched off.
     also_finds: tuple[str, ...] = ()
 
     def __init__(self, name: str) -> None:
-        self.name, self.path = name, FindingPath.of(name)
+        self.name = name
+        self.path = FindingPath.of(name)
 
     @property
     def harm(self) -> Harm:
         return Harm.EFFECT if self.is_effect else Harm.TOLD
 
     def observe(self, launches: Sequence[Launch]) -> Json:
-        """Its value, not yet masked, unless a driver or the stage puts that into the trace."""
+        """Return the facet's unmasked value for a run, or None if a driver or the stage records it."""
         return None
 
     def rewrite(self, document: dict[str, Json], rewriter: Rewriter) -> None:
-        """Pass each of its texts in a trace through the rewriter, which masks them or numbers their ids."""
+        """Pass each of the facet's texts in a trace through the rewriter, in place."""
         if self.is_masked and document.get(self.name) is not None:
             document[self.name] = rewriter.value(document[self.name], self.name)
 
     def shows(self, trace: Trace) -> bool:
+        """Return whether the trace holds this facet."""
         return getattr(trace, self.name) is not None
 
     def why_not_compared(self, pair: TracePair) -> str | None:
-        ours, theirs = map(self.shows, pair.traces)
-        if ours and theirs:
+        """Return why the facet cannot be compared in these traces, or None if it can."""
+        in_reference = self.shows(pair.reference)
+        in_candidate = self.shows(pair.candidate)
+        if in_reference and in_candidate:
             return None
-        if ours or theirs:
-            return f"the {'candidate' if ours else 'reference'}'s trace does not show it"
+        if in_reference:
+            return "the candidate's trace does not show it"
+        if in_candidate:
+            return "the reference's trace does not show it"
         return "neither trace shows it"
 
     def compare(self, pair: TracePair) -> None:
-        ours, theirs = (getattr(trace, self.name) for trace in pair.traces)
+        """Add the facet's differences to `pair.findings`."""
+        ours = getattr(pair.reference, self.name)
+        theirs = getattr(pair.candidate, self.name)
         if not (isinstance(ours, dict) and isinstance(theirs, dict)):
             pair.findings.compare(self.name, self.path, ours, theirs)
             return
-        # Taking them whole also pairs the ids in their keys.
+        # Comparing the whole values first also pairs the ids in their keys.
         if pair.findings.same(ours, theirs):
             return
         for key in sorted(ours.keys() | theirs.keys()):
-            pair.findings.compare(
-                self.name, self.path.below(key), ours.get(key, ABSENT), theirs.get(key, ABSENT)
-            )
+            our_value = ours.get(key, ABSENT)
+            their_value = theirs.get(key, ABSENT)
+            pair.findings.compare(self.name, self.path.below(key), our_value, their_value)
 
-    def unread(self, trace: Trace) -> Iterable[str]:
-        """What could not be read, in words that fit where the other side could not read it either."""
+    def unreadable_parts(self, trace: Trace) -> Iterable[str]:
+        """Describe each part that could not be read. The words are used only if both sides give them."""
         return ()
 
     def is_noise(self, finding: Finding, noise: Finding) -> bool:
-        """Whether it lies within `noise`, in which two runs of the reference differ at the same path."""
+        """Return whether a finding lies within `noise`, a finding at its path between two reference runs."""
         return not differs_beyond(noise.reference, noise.candidate, finding.candidate)
 
     def mask_key(self, finding: Finding) -> str | None:
-        """The `key` of a mask for the finding. Empty for none, and None where no mask can reach it."""
+        """Return the `key` of a mask for the finding: "" for no key, and None if no mask can reach it."""
         return "" if self.is_masked else None
 
     def place(self, finding: Finding, traces: Sequence[Trace]) -> Place:
@@ -172,26 +185,28 @@ class Facet:
         """Split a finding into its edits. With none, its two values are compared as texts or as a whole."""
         return []
 
-    def shown(self, finding: Finding) -> tuple[Json, Json]:
-        """The part of its two values to print."""
+    def display_values(self, finding: Finding) -> tuple[Json, Json]:
+        """Return the part of each of a finding's two values that reports print."""
         return finding.reference, finding.candidate
 
-    def absent(self, finding: Finding) -> str:
-        """What to print for the side that lacks it."""
+    def absent_label(self, finding: Finding) -> str:
+        """Return what reports print for the side that has no value."""
         return "(nothing)"
 
-    def listed(self, trace: Trace) -> Iterable[Listed]:
-        """Its rows below the conversation. What every run has is a part of the conversation instead."""
+    def report_rows(self, trace: Trace) -> Iterable[ReportRow]:
+        """Return the facet's rows below the conversation. A facet of every run is shown within it instead."""
         if not (self.is_occasional and self.shows(trace)):
             return ()
         value = getattr(trace, self.name)
-        return [Listed(self.name, value if isinstance(value, str) else jsontext.dumps(value), self.path)]
+        text = value if isinstance(value, str) else jsontext.dumps(value)
+        return [ReportRow(self.name, text, self.path)]
 
 
 class FieldsFacet(Facet):
     """Calls, rows or responses, which are compared field by field."""
 
-    is_effect = has_fields = True
+    is_effect = True
+    has_fields = True
 
     def mask_key(self, finding: Finding) -> str:
         return finding.path.last_key

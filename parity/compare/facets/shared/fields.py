@@ -1,13 +1,16 @@
-"""Where two JSON values differ. Whether they differ is decided elsewhere, by their canonical text."""
+"""Finding the fields in which two JSON values differ. `Findings.same` decides whether they differ at all."""
 
 from collections.abc import Sequence
+from itertools import chain
 from typing import TypeAlias
 
 from parity.base import Json, jsontext
 from parity.base.align import align
 from parity.base.yamltext import Location
 
+# Stands for the value of a side that has none, since None is a JSON value.
 ABSENT = object()
+# A location, with the reference's value and the candidate's.
 Field: TypeAlias = tuple[Location, Json, Json]
 
 # Past these, naming each field tells a reader less than the whole value does, and DeepDiff gets slow.
@@ -17,78 +20,99 @@ _MAX_CHARACTERS = 20_000
 
 def differing_fields(reference: Json, candidate: Json) -> list[Field]:
     if not (isinstance(reference, dict) and isinstance(candidate, dict)):
-        return _nested((), reference, candidate)
+        return _fields_below((), reference, candidate)
     # The top level needs no DeepDiff, which takes a quarter of a second to load, and is mostly all there is.
     fields = []
     for key in sorted(reference.keys() | candidate.keys()):
-        fields += _nested((key,), reference.get(key, ABSENT), candidate.get(key, ABSENT))
+        fields += _fields_below((key,), reference.get(key, ABSENT), candidate.get(key, ABSENT))
     return fields
 
 
-def _nested(location: Location, reference: Json, candidate: Json) -> list[Field]:
+def _fields_below(location: Location, reference: Json, candidate: Json) -> list[Field]:
+    """Return the differing fields within two values, or the two as one field if that tells more."""
     whole = [(location, reference, candidate)]
     if reference is ABSENT or candidate is ABSENT:
         return whole
-    texts = jsontext.canonical(reference), jsontext.canonical(candidate)
-    if texts[0] == texts[1]:
+    our_text = jsontext.canonical(reference)
+    their_text = jsontext.canonical(candidate)
+    if our_text == their_text:
         return []
     if type(reference) is not type(candidate) or not isinstance(reference, dict | list):
         return whole
     if isinstance(reference, list) and len(reference) != len(candidate):
-        fields = _list_items(reference, candidate)
-    elif max(map(len, texts)) <= _MAX_CHARACTERS:
-        fields = _by_deepdiff(reference, candidate)
+        fields = _differing_items(reference, candidate)
+    elif max(len(our_text), len(their_text)) <= _MAX_CHARACTERS:
+        fields = _deepdiff_fields(reference, candidate)
     else:
         return whole
-    return [((*location, *at), a, b) for at, a, b in fields] if 0 < len(fields) <= _MAX_FIELDS else whole
+    if not fields or len(fields) > _MAX_FIELDS:
+        return whole
+    return [((*location, *inner), ours, theirs) for inner, ours, theirs in fields]
 
 
-def _list_items(reference: list[Json], candidate: list[Json]) -> list[Field]:
-    """Lists of different lengths, aligned so that one inserted item is one field."""
-    left, right = ([jsontext.canonical(item) for item in side] for side in (reference, candidate))
+def _differing_items(reference: list[Json], candidate: list[Json]) -> list[Field]:
+    """Return the differing items of lists of different lengths. One inserted item is one field."""
+    ours = [jsontext.canonical(item) for item in reference]
+    theirs = [jsontext.canonical(item) for item in candidate]
+    by_position = ([0] * len(ours), [0] * len(theirs))
     fields: list[Field] = []
-    for i, j in align((left, right), ([0] * len(left), [0] * len(right))):
-        if i is None or j is None or left[i] != right[j]:
-            at = i if i is not None else j or 0
-            fields.append(
-                ((at,), ABSENT if i is None else reference[i], ABSENT if j is None else candidate[j])
-            )
+    for i, j in align((ours, theirs), by_position):
+        if i is None:
+            assert j is not None
+            fields.append(((j,), ABSENT, candidate[j]))
+        elif j is None:
+            fields.append(((i,), reference[i], ABSENT))
+        elif ours[i] != theirs[j]:
+            fields.append(((i,), reference[i], candidate[j]))
     return fields
 
 
-def _by_deepdiff(reference: Json, candidate: Json) -> list[Field]:
+def _deepdiff_fields(reference: Json, candidate: Json) -> list[Field]:
     from deepdiff import DeepDiff
 
     tree = DeepDiff(
-        _comparable(reference),
-        _comparable(candidate),
+        _encode_for_deepdiff(reference),
+        _encode_for_deepdiff(candidate),
         view="tree",
         zip_ordered_iterables=True,
         threshold_to_diff_deeper=0,
     )
     locations = set()
-    for level in (level for levels in tree.values() for level in levels):
-        steps = level.path(output_format="list")
-        location = tuple(
-            bytes.fromhex(s).decode("utf-8", "surrogatepass") if isinstance(s, str) else s for s in steps
-        )
-        # Stop at a list that changed its length: item by item, all after an insertion would differ.
-        for depth in range(1, len(location)):
-            a, b = value_at(reference, location[:depth]), value_at(candidate, location[:depth])
-            if isinstance(a, list) and len(a) != len(b):
-                location = location[:depth]
-                break
-        locations.add(location)
-    return [(at, value_at(reference, at), value_at(candidate, at)) for at in sorted(locations, key=repr)]
+    for difference in chain.from_iterable(tree.values()):
+        location = tuple(map(_decode_step, difference.path(output_format="list")))
+        locations.add(_cut_at_resized_list(location, reference, candidate))
+    return [
+        (location, value_at(reference, location), value_at(candidate, location))
+        for location in sorted(locations, key=repr)
+    ]
 
 
-def _comparable(value: Json) -> Json:
-    """Leaves as text and keys as hex. DeepDiff's own rules skip `__` keys and hold NaN unlike itself."""
+def _cut_at_resized_list(location: Location, reference: Json, candidate: Json) -> Location:
+    """Stop a location at a list whose length changed. Item by item, all after an insertion would differ."""
+    for depth in range(1, len(location)):
+        outer = location[:depth]
+        ours = value_at(reference, outer)
+        if isinstance(ours, list) and len(ours) != len(value_at(candidate, outer)):
+            return outer
+    return location
+
+
+def _encode_for_deepdiff(value: Json) -> Json:
+    """Return the value with leaves as text and keys as hex. DeepDiff skips `__` keys, and NaN != NaN."""
     if isinstance(value, dict):
-        return {key.encode("utf-8", "surrogatepass").hex(): _comparable(item) for key, item in value.items()}
+        return {
+            key.encode("utf-8", "surrogatepass").hex(): _encode_for_deepdiff(item)
+            for key, item in value.items()
+        }
     if isinstance(value, list):
-        return [_comparable(item) for item in value]
+        return [_encode_for_deepdiff(item) for item in value]
     return jsontext.canonical(value)
+
+
+def _decode_step(step: str | int) -> str | int:
+    if isinstance(step, str):
+        return bytes.fromhex(step).decode("utf-8", "surrogatepass")
+    return step
 
 
 def value_at(value: Json, location: Sequence[object]) -> Json:

@@ -19,16 +19,18 @@ from parity.trace.model import FacetName
 from parity.trace.placeholders import Likeness
 
 _WEIGHT: dict[Level, int] = {"off": 0, "note": 1, "fail": 2}
-# Where it shows that a request got another step than the script meant for it.
-OFF_SCRIPT: tuple[str, ...] = (
+# The facets that differ once a request has got another step than the script meant for it.
+OFF_SCRIPT_FACETS = (
     "tool_calls",
     "requests",
     "settle_phase",
     "exit_code",
     "final_text",
     "session_node_count",
+    "http_replies",
+    "service_calls",
+    "databases",
 )
-OFF_SCRIPT += ("http_replies", "service_calls", "databases")
 _SUMMARIES = {"missing": "only the reference has it", "extra": "only the candidate has it"}
 
 
@@ -89,18 +91,25 @@ class Finding(Strict):
         return self.level == "fail" and self.waived is None
 
 
-def failure(facet: str, path: FindingPath, reference: Json, candidate: Json, summary: str) -> Finding:
-    """One that fails whatever the level of its facet, since the user asked for it in another way."""
-    values = {"reference": reference, "candidate": candidate}
-    return Finding(facet=facet, level="fail", path=path, summary=summary, **values)
+def failing_finding(facet: str, path: FindingPath, reference: Json, candidate: Json, summary: str) -> Finding:
+    """Return a finding that fails whatever its facet's level, for a check or `expect` that the user set."""
+    return Finding(
+        facet=facet, level="fail", path=path, reference=reference, candidate=candidate, summary=summary
+    )
 
 
 class Role(StrEnum):
     REFERENCE = auto()
     CANDIDATE = auto()
 
+    @property
+    def other(self) -> "Role":
+        return Role.CANDIDATE if self is Role.REFERENCE else Role.REFERENCE
+
 
 class Findings:
+    """Collects the findings of one comparison, and tracks which of them only follow from others."""
+
     def __init__(
         self,
         levels: Mapping[str, Level],
@@ -113,14 +122,16 @@ class Findings:
         `seconds` is how long each run took.
         """
         self.found: list[Finding] = []
-        # Why not, by facet or path.
+        # By facet or path, the reason that it was not compared.
         self.not_compared: dict[str, str] = {}
-        self.levels, self.named, self._waived = levels, named, waived
+        self.levels = levels
+        self.named = named
+        self._waived = waived
         self._ids = Likeness(seconds)
         # Findings that threw the script off, each with the facets in which that is bound to show.
         self._derailing: list[tuple[Finding, Collection[str]]] = []
-        # By the id of a finding, an earlier one of which it is only another sign. Both are in `found`.
-        self._restating: dict[int, Finding] = {}
+        # By the `id` of a finding, the finding that it only restates. Both are in `found`.
+        self._restated_causes: dict[int, Finding] = {}
 
     def add(
         self,
@@ -135,36 +146,56 @@ class Findings:
         only_a_note: bool = False,
         is_loss: bool = False,
     ) -> None:
-        """Either value may be ABSENT. A loss fails unless the user has set the facet's level."""
-        if (level := self.levels[facet]) == "off":
+        """Add a finding, unless its facet is off.
+
+        Either value may be ABSENT. A loss fails unless the user has set the facet's level.
+        """
+        level = self.levels[facet]
+        if level == "off":
             return
-        level = "fail" if is_loss and facet not in self.named else level
-        kind = "extra" if reference is ABSENT else "missing" if candidate is ABSENT else kind
+        if only_a_note:
+            level = "note"
+        elif is_loss and facet not in self.named:
+            level = "fail"
+        if reference is ABSENT:
+            kind = "extra"
+        elif candidate is ABSENT:
+            kind = "missing"
         finding = Finding(
             facet=facet,
-            level="note" if only_a_note else level,
+            level=level,
             path=path,
-            reference=_portable(reference),
-            candidate=_portable(candidate),
+            reference=_as_strict_json(reference),
+            candidate=_as_strict_json(candidate),
             kind=kind,
             summary=summary or _SUMMARIES.get(kind, ""),
             context=context,
         )
         self.found.append(finding)
 
-    def add_lone(
-        self, facet: str, path: FindingPath, side: Role, value: Json, summary: str, context: str
+    def add_one_sided(
+        self, facet: str, path: FindingPath, side: Role, value: Json, summary: str, context: str = ""
     ) -> None:
-        """What only one side has."""
-        ours, theirs = (value, ABSENT) if side is Role.REFERENCE else (ABSENT, value)
-        self.add(facet, path, ours, theirs, summary, context=context)
+        """Add a finding for a value that only `side` has."""
+        if side is Role.REFERENCE:
+            self.add(facet, path, value, ABSENT, summary, context=context)
+        else:
+            self.add(facet, path, ABSENT, value, summary, context=context)
 
     def same(self, reference: Json, candidate: Json) -> bool:
+        """Return whether two values are the same.
+
+        This pairs the ids in them for the rest of the comparison, so the order of the calls matters.
+        """
         if reference is ABSENT or candidate is ABSENT:
             return reference is candidate
         if isinstance(reference, str) and isinstance(candidate, str):
             return self._ids.same(reference, candidate)
         return self._ids.same(jsontext.canonical(reference), jsontext.canonical(candidate))
+
+    def without_same(self, fields: list[Field]) -> list[Field]:
+        """Return the fields whose two values still differ once their ids are paired."""
+        return [(location, ours, theirs) for location, ours, theirs in fields if not self.same(ours, theirs)]
 
     def compare(
         self,
@@ -178,72 +209,94 @@ class Findings:
         """Add a finding for each field in which two JSON values differ."""
         if self.levels[facet] == "off" or self.same(reference, candidate):
             return
-        fields = [field for field in differing_fields(reference, candidate) if not self.same(*field[1:])]
-        renamed, found = self._renamed(fields), {}
-        # No field differs where the two only disagree on which ids are the same.
-        for location, left, right in fields or [((), reference, candidate)]:
-            news = f'the candidate calls it "{renamed[location][-1]}"' if location in renamed else ""
-            words = "; ".join(filter(None, [summary, news]))
-            self.add(facet, path.below(*location), left, right, words, context=context)
-            found[location] = self.found[-1]
+        fields = self.without_same(differing_fields(reference, candidate))
+        renamed = _renamed_keys(fields)
+        if not fields:
+            # The two only disagree on which ids are the same.
+            fields = [((), reference, candidate)]
+        added = {}
+        for location, ours, theirs in fields:
+            remarks = [summary] if summary else []
+            if location in renamed:
+                remarks.append(f'the candidate calls it "{renamed[location][-1]}"')
+            self.add(facet, path.below(*location), ours, theirs, "; ".join(remarks), context=context)
+            added[location] = self.found[-1]
         for old, new in renamed.items():
-            self.restated(found[old], [found[new]])
+            self.mark_restated(added[old], [added[new]])
 
-    def _renamed(self, fields: list[Field]) -> dict[Location, Location]:
-        """Keys that are gone, each with the new one beside it that has its value."""
-        new = defaultdict[Hashable, list[Location]](list)
-        for at, ours, theirs in fields:
-            if ours is ABSENT and at and isinstance(at[-1], str):
-                new[at[:-1], jsontext.canonical(theirs)].append(at)
-        return {
-            at: waiting.pop(0)
-            for at, ours, theirs in fields
-            if theirs is ABSENT and (waiting := new[at[:-1], jsontext.canonical(ours)])
-        }
+    def mark_restated(self, cause: Finding, effects: Iterable[Finding]) -> None:
+        """Record that each of the `effects` is only another sign of `cause`."""
+        for effect in effects:
+            if effect is not cause:
+                self._restated_causes[id(effect)] = cause
 
-    def restated(self, cause: Finding, effects: Iterable[Finding]) -> None:
-        self._restating |= {id(effect): cause for effect in effects if effect is not cause}
-
-    def explains(self, finding: Finding, facets: Collection[str]) -> None:
+    def mark_derailing(self, finding: Finding, facets: Collection[str]) -> None:
+        """Record that a finding threw the script off, which explains all other findings in `facets`."""
         self._derailing.append((finding, facets))
 
-    def move(self, start: int, below: FindingPath) -> None:
-        """Put the findings from `start` on below a path."""
-        old = self.found[start:]
-        new = {id(each): each.model_copy(update={"path": below.below(*each.path.parts)}) for each in old}
-        self.found[start:] = new.values()
-        self._derailing = [(new.get(id(cause), cause), facets) for cause, facets in self._derailing]
-        self._restating = {
-            id(new[effect]) if effect in new else effect: new.get(id(cause), cause)
-            for effect, cause in self._restating.items()
-        }
+    def move_below(self, path: FindingPath, start: int) -> None:
+        """Put `path` in front of the path of each finding from index `start` on."""
+        moved = {}
+        for finding in self.found[start:]:
+            moved[id(finding)] = finding.model_copy(update={"path": path.below(*finding.path.parts)})
+        self.found[start:] = moved.values()
+
+        self._derailing = [(moved.get(id(cause), cause), facets) for cause, facets in self._derailing]
+        restated_causes = {}
+        for effect_id, cause in self._restated_causes.items():
+            new_id = id(moved[effect_id]) if effect_id in moved else effect_id
+            restated_causes[new_id] = moved.get(id(cause), cause)
+        self._restated_causes = restated_causes
 
     def unexplained(self) -> list[Finding]:
-        """What one of the others explains comes back once that is waived."""
-        found = self.found
+        """Return the findings that no other explains. A finding in a waived facet explains nothing."""
+        remaining = self.found
         for cause, facets in self._derailing:
-            if cause.level == "fail" and any(each is cause for each in found):
-                hidden = [facet for facet in facets if self.covers(cause.facet, facet)]
-                found = [each for each in found if each is cause or each.facet not in hidden]
-        left = set(map(id, found))
-        return [
-            each
-            for each in found
-            if id(first := self._restating.get(id(each))) not in left
-            or not (first and self.covers(first.facet, each.facet) and first.level in ("fail", each.level))
-        ]
+            if cause.level == "fail" and any(finding is cause for finding in remaining):
+                hidden = [facet for facet in facets if self.can_stand_in(cause.facet, facet)]
+                remaining = [each for each in remaining if each is cause or each.facet not in hidden]
+        remaining_ids = {id(finding) for finding in remaining}
+        return [finding for finding in remaining if not self._restates_one_of(finding, remaining_ids)]
 
-    def covers(self, cause: str, effect: str) -> bool:
-        """Whether a finding in `cause` is unwaived, and weighs enough to stand in for one in `effect`."""
+    def _restates_one_of(self, finding: Finding, finding_ids: set[int]) -> bool:
+        cause = self._restated_causes.get(id(finding))
+        if cause is None or id(cause) not in finding_ids:
+            return False
+        return self.can_stand_in(cause.facet, finding.facet) and cause.level in ("fail", finding.level)
+
+    def can_stand_in(self, cause: str, effect: str) -> bool:
+        """Return whether a finding in the facet `cause` may be reported in place of one in `effect`.
+
+        It may if `cause` has no waived finding, and its level is at least as strict.
+        """
         return cause not in self._waived and _WEIGHT[self.levels[cause]] >= _WEIGHT[self.levels[effect]]
 
+    def is_unwaived(self, facet: str) -> bool:
+        """Return whether a facet has no waived finding, so that one of its findings may hide its others."""
+        return facet not in self._waived
 
-def _portable(value: Json) -> Json:
-    """Results are read by strict JSON parsers, which have no NaN or Infinity."""
+
+def _renamed_keys(fields: list[Field]) -> dict[Location, Location]:
+    """Map each key that is gone to a new key beside it that has its value."""
+    new_keys = defaultdict[Hashable, list[Location]](list)
+    for location, ours, theirs in fields:
+        if ours is ABSENT and location and isinstance(location[-1], str):
+            new_keys[location[:-1], jsontext.canonical(theirs)].append(location)
+    renamed = {}
+    for location, ours, theirs in fields:
+        if theirs is ABSENT:
+            waiting = new_keys[location[:-1], jsontext.canonical(ours)]
+            if waiting:
+                renamed[location] = waiting.pop(0)
+    return renamed
+
+
+def _as_strict_json(value: Json) -> Json:
+    """Return the value with NaN and Infinity as text, which strict parsers need, and None for ABSENT."""
     if isinstance(value, dict):
-        return {key: _portable(item) for key, item in value.items()}
+        return {key: _as_strict_json(item) for key, item in value.items()}
     if isinstance(value, list):
-        return [_portable(item) for item in value]
+        return [_as_strict_json(item) for item in value]
     if isinstance(value, float | Decimal) and not math.isfinite(value):
         return jsontext.dumps(value)
     return None if value is ABSENT else value

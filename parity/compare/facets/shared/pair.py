@@ -1,4 +1,4 @@
-"""Two traces under comparison, and how their calls and turns line up."""
+"""Two traces under comparison, and how their tool calls and turns line up."""
 
 from collections import defaultdict, deque
 from collections.abc import Callable, Hashable, Sequence
@@ -10,158 +10,210 @@ from parity.base import Json, jsontext
 from parity.base.align import Pair, align
 from parity.compare.facets.shared.fields import value_at
 from parity.compare.facets.shared.findings import Finding, Findings
+from parity.compare.facets.shared.pairing import by_position
 from parity.compare.facets.shared.paths import FindingPath
 from parity.trace.model import Ending, Message, Request, ToolCall, Trace
 from parity.trace.placeholders import unnumbered
 
-AT_ONCE, IN_TURN = "at the same time", "one after the other"
+# The values of a finding on concurrency.
+CONCURRENT = "at the same time"
+SEQUENTIAL = "one after the other"
 
 
 class TurnPair(NamedTuple):
+    """How one turn ended on each side."""
+
     # Empty for the last turn.
     path: FindingPath
     ours: Ending
     theirs: Ending
-    # The last answer that both had in the turn, which is what they took differently.
+    # The last reply that both sides got in the turn. If they end differently, they reacted to this.
     served: str
 
     @property
-    def ends_apart(self) -> bool:
+    def phases_differ(self) -> bool:
         return self.ours.settle_phase != self.theirs.settle_phase
 
     @property
-    def exits_apart(self) -> bool:
-        """A function, or a turn over ACP, has no exit code."""
-        codes = self.ours.exit_code, self.theirs.exit_code
-        return codes[0] != codes[1] and None not in codes
+    def exit_codes_differ(self) -> bool:
+        """Whether both sides have an exit code, and they differ. A function or an ACP turn has none."""
+        if self.ours.exit_code is None or self.theirs.exit_code is None:
+            return False
+        return self.ours.exit_code != self.theirs.exit_code
 
 
 class TracePair:
+    """The reference's trace and the candidate's, with the findings of their comparison so far."""
+
     def __init__(self, reference: Trace, candidate: Trace, findings: Findings) -> None:
-        self.reference, self.candidate = self.traces = reference, candidate
+        self.reference = reference
+        self.candidate = candidate
+        self.traces = (reference, candidate)
         self.findings = findings
 
     @property
-    def dialects(self) -> tuple[Json, ...]:
-        return tuple((trace.request_params or {}).get("dialect") for trace in self.traces)
+    def dialects(self) -> tuple[Json, Json]:
+        return dialect_of(self.reference), dialect_of(self.candidate)
 
     @cached_property
     def calls(self) -> list[Pair]:
-        ours, theirs = self.reference.tool_calls, self.candidate.tool_calls
-        return [] if ours is None or theirs is None else _pair_calls(ours, theirs)
+        """The indexes of the two sides' tool calls, paired."""
+        if self.reference.tool_calls is None or self.candidate.tool_calls is None:
+            return []
+        return _pair_calls(self.reference.tool_calls, self.candidate.tool_calls)
 
     @cached_property
     def turns(self) -> list[TurnPair]:
+        """The earlier turns that both sides have, and then the last turn of each."""
+        turns = []
         earlier = zip(self.reference.earlier_turns or [], self.candidate.earlier_turns or [], strict=False)
-        turns = [
-            TurnPair(FindingPath.of("turns", n), a, b, self._served(n)) for n, (a, b) in enumerate(earlier)
-        ]
-        # Only the last turn's phase may be unknown: a trace from elsewhere has no others.
-        is_known = all(trace.settle_phase is not None for trace in self.traces)
-        a, b = (
-            t.endings[-1].model_copy(update={} if is_known else {"settle_phase": None}) for t in self.traces
-        )
-        return [*turns, TurnPair(FindingPath.of(), a, b, self._served(len(self.reference.endings) - 1))]
+        for number, (ours, theirs) in enumerate(earlier):
+            turns.append(TurnPair(FindingPath.of("turns", number), ours, theirs, self._last_served(number)))
 
-    def ended_apart(self, facet: str) -> list[int]:
-        """The turns for which a finding in `settle_phase` can stand in for one in `facet`."""
+        our_last = self.reference.endings[-1]
+        their_last = self.candidate.endings[-1]
+        # Only the last turn's phase may be unknown: a trace from another source has no earlier turns.
+        if our_last.settle_phase is None or their_last.settle_phase is None:
+            our_last = our_last.model_copy(update={"settle_phase": None})
+            their_last = their_last.model_copy(update={"settle_phase": None})
+        served = self._last_served(len(self.reference.endings) - 1)
+        turns.append(TurnPair(FindingPath.of(), our_last, their_last, served))
+        return turns
+
+    def turns_explained_by_phase(self, facet: str) -> list[int]:
+        """Return the turns in which a finding in `settle_phase` stands in for any finding in `facet`."""
+        if not self.findings.can_stand_in("settle_phase", facet):
+            return []
         reported = {finding.path for finding in self.findings.found if finding.facet == "settle_phase"}
-        numbers = [*range(len(self.turns) - 1), len(self.reference.endings) - 1]
+        last_turn = len(self.reference.endings) - 1
+        numbers = [*range(len(self.turns) - 1), last_turn]
         return [
             number
             for number, turn in zip(numbers, self.turns, strict=True)
-            if turn.path.below("settle_phase") in reported and self.findings.covers("settle_phase", facet)
+            if turn.path.below("settle_phase") in reported
         ]
 
-    def note_lost_overlaps(self, facet: str, is_own: Callable[[str], bool]) -> None:
-        ours, theirs = (trace.aside.overlaps for trace in self.traces)
-        for names in filter(is_own, ours or []):
-            if theirs is not None and names not in theirs:
-                path, summary = FindingPath.of(facet, "concurrency"), f"how {names} were run"
-                self.findings.add(facet, path, AT_ONCE, IN_TURN, summary, only_a_note=True)
+    def note_lost_concurrency(self, facet: str, belongs_to_facet: Callable[[str], bool]) -> None:
+        """Add a note for each overlap in time that the reference had and the candidate lacks."""
+        theirs = self.candidate.aside.overlaps
+        if theirs is None:
+            return
+        for names in self.reference.aside.overlaps or []:
+            if belongs_to_facet(names) and names not in theirs:
+                path = FindingPath.of(facet, "concurrency")
+                summary = f"how {names} were run"
+                self.findings.add(facet, path, CONCURRENT, SEQUENTIAL, summary, only_a_note=True)
 
-    def _served(self, turn: int) -> str:
-        served = ([str(r.served) for r in trace.requests or [] if r.turn == turn] for trace in self.traces)
-        return ["", *min(served, key=len)][-1]
+    def _last_served(self, turn: int) -> str:
+        """Return the last reply of a turn on the side that got fewer, or "" if that side got none."""
+        ours = _served_in_turn(self.reference, turn)
+        theirs = _served_in_turn(self.candidate, turn)
+        shorter = min(ours, theirs, key=len)
+        return shorter[-1] if shorter else ""
 
 
-def out_of_order(pairs: list[Pair]) -> list[tuple[int, int]]:
-    """Each item of the reference that has moved, with the candidate's item that stands in its place."""
-    both = sorted((i, j) for i, j in pairs if i is not None and j is not None)
-    return [(i, there) for (i, j), there in zip(both, sorted(j for _, j in both), strict=True) if j != there]
+def _served_in_turn(trace: Trace, turn: int) -> list[str]:
+    return [str(request.served) for request in trace.requests or [] if request.turn == turn]
+
+
+def dialect_of(trace: Trace) -> Json:
+    return (trace.request_params or {}).get("dialect")
 
 
 def message_of(finding: Finding, traces: Sequence[Trace]) -> Message | None:
     """Return the message that a finding at `requests[i].added[j]` is about."""
     parts = finding.path.parts
-    if parts[0] != "requests" or parts[2:3] != ("added",) or len(parts) < 4:
+    if len(parts) < 4 or parts[0] != "requests" or parts[2] != "added":
         return None
-    request = value_at(traces[finding.kind == "extra"].requests, parts[1:2])
-    message = value_at(request.added, parts[3:4]) if isinstance(request, Request) else None
+    trace = traces[1] if finding.kind == "extra" else traces[0]
+    request = value_at(trace.requests, [parts[1]])
+    if not isinstance(request, Request):
+        return None
+    message = value_at(request.added, [parts[3]])
     return message if isinstance(message, Message) else None
 
 
 def call_of(finding: Finding, traces: Sequence[Trace]) -> ToolCall | None:
     """Return the call that a finding is about, or the first of several."""
     index = finding.path.item("tool_calls")
-    is_candidates = finding.kind == "extra" and len(finding.path.parts) == 2
+    is_in_candidate = finding.kind == "extra" and len(finding.path.parts) == 2
     message = message_of(finding, traces)
     if message:
         index = message.call
-        is_candidates = finding.kind == "extra"
+        is_in_candidate = finding.kind == "extra"
     if isinstance(index, range):
         index = index.start
-    call = value_at(traces[is_candidates].tool_calls, [index])
+    trace = traces[1] if is_in_candidate else traces[0]
+    call = value_at(trace.tool_calls, [index])
     return call if isinstance(call, ToolCall) else None
 
 
-def describe(call: ToolCall) -> str:
+def describe_call(call: ToolCall) -> str:
     return f"{call.name} {call.args}"
 
 
 def parsed_arguments(call: ToolCall) -> Json:
+    """Return a call's arguments as a JSON value, or as their text if they are not JSON."""
     try:
         return jsontext.loads(call.args)
     except ValueError:
         return call.args
 
 
+def message_text(message: Message, calls: list[ToolCall]) -> str:
+    """Return what a message says. A call or a result usually has its text in `calls`."""
+    if message.text is not None or message.call is None:
+        return message.text or ""
+    call = calls[message.call]
+    if message.role == "call":
+        return describe_call(call)
+    return call.result or ""
+
+
 def _pair_calls(reference: list[ToolCall], candidate: list[ToolCall]) -> list[Pair]:
-    """In the reference's order. A call that only moved is still paired."""
-    sides = reference, candidate
-    left, right = ([(call.name, unnumbered(call.args)) for call in side] for side in sides)
-    if left == right:
-        return [(index, index) for index in range(len(left))]
-    told = [
-        [(call.name, unnumbered(call.args), unnumbered(call.result or "")) for call in side] for side in sides
-    ]
-    pairs = align((told[0], told[1]), (left, right))
-    unpaired: defaultdict[Hashable, deque[int]] = defaultdict(deque)
-    for i, j in pairs:
-        if i is None and j is not None:
-            unpaired[right[j]].append(j)
-    moved = {
-        i: unpaired[left[i]].popleft() for i, j in pairs if j is None and i is not None and unpaired[left[i]]
-    }
-    taken = set(moved.values())
+    """Pair two lists of calls, in the reference's order. A call that only moved is still paired."""
+    our_keys = [(call.name, unnumbered(call.args)) for call in reference]
+    their_keys = [(call.name, unnumbered(call.args)) for call in candidate]
+    if our_keys == their_keys:
+        return [(index, index) for index in range(len(our_keys))]
+
+    with_results = (list(map(_key_with_result, reference)), list(map(_key_with_result, candidate)))
+    pairs = align(with_results, (our_keys, their_keys))
+    moved = _moved_calls(pairs, our_keys, their_keys)
+    moved_to = set(moved.values())
+
     result: list[Pair] = []
-    # What is left between two matches is paired by tool, then by place.
     for is_gap, group in groupby(pairs, key=lambda pair: None in pair):
         if not is_gap:
             result += group
             continue
+        # The calls that are left between two matches are paired by tool, and then by position.
         gap = list(group)
-        mine = [i for i, _ in gap if i is not None and i not in moved]
-        theirs = [j for _, j in gap if j is not None and j not in taken]
-        names = [reference[i].name for i in mine], [candidate[j].name for j in theirs]
-        for a, b in align(names, ([0] * len(mine), [0] * len(theirs))):
-            result.append((None if a is None else mine[a], None if b is None else theirs[b]))
+        ours = [i for i, _ in gap if i is not None and i not in moved]
+        theirs = [j for _, j in gap if j is not None and j not in moved_to]
+        names = ([reference[i].name for i in ours], [candidate[j].name for j in theirs])
+        for m, n in align(names, by_position(ours, theirs)):
+            our_index = None if m is None else ours[m]
+            their_index = None if n is None else theirs[n]
+            result.append((our_index, their_index))
         result += [(i, moved[i]) for i, _ in gap if i is not None and i in moved]
     return result
 
 
-def message_text(message: Message, calls: list[ToolCall]) -> str:
-    if message.text is not None or message.call is None:
-        return message.text or ""
-    call = calls[message.call]
-    return describe(call) if message.role == "call" else call.result or ""
+def _key_with_result(call: ToolCall) -> Hashable:
+    return call.name, unnumbered(call.args), unnumbered(call.result or "")
+
+
+def _moved_calls(
+    pairs: list[Pair], our_keys: Sequence[Hashable], their_keys: Sequence[Hashable]
+) -> dict[int, int]:
+    """Return the candidate's index for each unpaired call of the reference that it made elsewhere."""
+    unpaired: defaultdict[Hashable, deque[int]] = defaultdict(deque)
+    for i, j in pairs:
+        if i is None and j is not None:
+            unpaired[their_keys[j]].append(j)
+    moved = {}
+    for i, j in pairs:
+        if j is None and i is not None and unpaired[our_keys[i]]:
+            moved[i] = unpaired[our_keys[i]].popleft()
+    return moved

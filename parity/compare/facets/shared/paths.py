@@ -1,4 +1,4 @@
-"""Where in a trace a finding is."""
+"""The path of a finding, which says where in a trace the finding is."""
 
 import re
 from collections.abc import Sequence
@@ -18,37 +18,44 @@ class Quoted(str):
 
 
 class FindingPath(Text):
-    """Make one with `of`. It reads as `tool_calls[0].args.path`, which is what waivers and results hold."""
+    """A path such as `tool_calls[0].args.path`, as waivers and results hold it. Make one with `of`."""
 
     @classmethod
     def of(cls, *parts: Part) -> Self:
-        path = cls("".join(map(_spelled, parts)).removeprefix("."))
+        text = "".join(map(_format_part, parts))
+        path = cls(text.removeprefix("."))
         path.parts = parts
         return path
 
     @cached_property
     def parts(self) -> tuple[Part, ...]:
-        """Only the path of a stored result has to be read from its text."""
-        return tuple(_read(*found) for found in _PART.findall(self))
+        """The keys and indexes. `of` sets them, so only the path of a stored result is parsed."""
+        return tuple(_parse_part(*groups) for groups in _PART.findall(self))
 
     def below(self, *parts: Part) -> Self:
+        """Return this path with more parts at its end."""
         return self.of(*self.parts, *parts)
 
     def item(self, name: str) -> Part | None:
-        """Which item of the list or table `name` it is in, if any."""
-        return self.parts[1] if self.parts[:1] == (name,) and len(self.parts) > 1 else None
+        """Return the index or key that follows `name`, or None if the path does not start with `name`."""
+        if len(self.parts) > 1 and self.parts[0] == name:
+            return self.parts[1]
+        return None
 
     @property
     def general(self) -> str:
-        """Less its turn, indexes and quoted names, which are the scenario's."""
+        """The path without its turn, and with `[*]` for the indexes and quoted names of one scenario."""
         parts = self.parts if self.item("turns") is None else self.parts[2:]
-        return "".join("[*]" if text[0] == "[" else text for text in map(_spelled, parts)).removeprefix(".")
+        texts = ["[*]" if text.startswith("[") else text for text in map(_format_part, parts)]
+        return "".join(texts).removeprefix(".")
 
     @property
     def last_key(self) -> str:
-        """The plain key that it ends on, indexes aside. Empty if there is none."""
+        """The plain key that the path ends on, ignoring indexes. Empty if there is none."""
         keys = [part for part in self.parts[1:] if not isinstance(part, int)]
-        return str(keys[-1]) if keys and _spelled(keys[-1])[0] == "." else ""
+        if keys and _format_part(keys[-1]).startswith("."):
+            return str(keys[-1])
+        return ""
 
 
 def key_of(parts: Sequence[Part]) -> str | None:
@@ -56,13 +63,20 @@ def key_of(parts: Sequence[Part]) -> str | None:
     return str(FindingPath.of(*parts)) or None
 
 
-def _spelled(part: Part) -> str:
+def _format_part(part: Part) -> str:
     if isinstance(part, range):
         return f"[{part.start}:{part.stop}]"
-    return f"[{jsontext.dumps(part)}]" if isinstance(part, Quoted) else key_path((part,))
+    if isinstance(part, Quoted):
+        return f"[{jsontext.dumps(part)}]"
+    return key_path((part,))
 
 
-def _read(start: str, stop: str, quoted: str, key: str) -> Part:
+def _parse_part(start: str, stop: str, quoted: str, key: str) -> Part:
+    """Return the part that the four groups of a match of `_PART` stand for."""
+    if stop:
+        return range(int(start), int(stop))
     if start:
-        return range(int(start), int(stop)) if stop else int(start)
-    return Quoted(jsontext.loads(quoted)) if quoted else key
+        return int(start)
+    if quoted:
+        return Quoted(jsontext.loads(quoted))
+    return key

@@ -1,6 +1,7 @@
-"""What goes along with the conversation, in the first request and in each later one.
+"""The base of the facets that compare a request's settings: instructions, tool schemas and parameters.
 
-A loss or a change of meaning fails, and other wording is a note.
+Settings are compared in the first request, and in each later one that changes them. A loss or a change of
+meaning fails, and other wording is a note.
 """
 
 from collections import Counter
@@ -10,22 +11,30 @@ from typing import NamedTuple
 from parity.base import Json, jsontext
 from parity.compare.facets.shared.facet import Facet, Place, Rewriter
 from parity.compare.facets.shared.fields import ABSENT
-from parity.compare.facets.shared.findings import Finding
+from parity.compare.facets.shared.findings import Finding, Findings
 from parity.compare.facets.shared.pair import TracePair
-from parity.compare.facets.shared.paths import Part, key_of
+from parity.compare.facets.shared.paths import FindingPath, Part, key_of
 from parity.trace.model import Trace
 
 
 class Change(NamedTuple):
-    """Either value may be ABSENT."""
+    """One difference between the two sides' settings. Either value may be ABSENT."""
 
     location: tuple[Part, ...]
     reference: Json
     candidate: Json
     is_loss: bool
     summary: str = ""
-    # It goes with the last change that is not such a one.
+    # Whether it only restates the last change before it that is not itself restated.
     is_restated: bool = False
+
+    @property
+    def identity(self) -> str:
+        """The change without its indexes: an instruction that moves up is still the same difference."""
+        keys = [part for part in self.location if isinstance(part, str)]
+        ours = [] if self.reference is ABSENT else [self.reference]
+        theirs = [] if self.candidate is ABSENT else [self.candidate]
+        return jsontext.canonical([keys, ours, theirs])
 
 
 class SettingsFacet(Facet):
@@ -33,47 +42,32 @@ class SettingsFacet(Facet):
     is_occasional = False
 
     def why_not_compared(self, pair: TracePair) -> str | None:
-        is_lone = (pair.reference.requests == []) != (pair.candidate.requests == [])
-        return super().why_not_compared(pair) or ("one side made no request" if is_lone else None)
+        reason = super().why_not_compared(pair)
+        if reason:
+            return reason
+        if (pair.reference.requests == []) != (pair.candidate.requests == []):
+            return "one side made no request"
+        return None
 
     def changes(self, reference: Json, candidate: Json, pair: TracePair) -> Iterator[Change]:
-        """Between its values in two requests. A change whose two values are the same is left out later."""
+        """Yield the changes between the facet's values in two requests. The caller drops equal values."""
         raise NotImplementedError
 
     def compare(self, pair: TracePair) -> None:
-        ours, theirs = (self._by_place(trace) for trace in pair.traces)
-        requests = [(self.path, *(getattr(trace, self.name) for trace in pair.traces))]
-        for place, (index, value) in ours.items():
-            if place in theirs and (value is not requests[-1][1] or theirs[place][1] is not requests[-1][2]):
-                requests.append((self.path.below("later", index), value, theirs[place][1]))
-        told = set()
-        for path, left, right in requests:
-            # Taking them whole also pairs the ids in their keys.
-            if pair.findings.same(left, right):
-                continue
-            news, cause = [], None
-            for location, a, b, is_loss, summary, is_restated in self.changes(left, right, pair):
-                # An instruction that moves up because another was dropped is still the same difference.
-                keys = [part for part in location if isinstance(part, str)]
-                what = jsontext.canonical([keys, *([] if each is ABSENT else [each] for each in (a, b))])
-                start = len(pair.findings.found)
-                if what not in told and not pair.findings.same(a, b):
-                    news.append(what)
-                    pair.findings.add(self.name, path.below(*location), a, b, summary, is_loss=is_loss)
-                if not is_restated:
-                    cause = next(iter(pair.findings.found[start:]), None)
-                elif cause:
-                    pair.findings.restated(cause, pair.findings.found[start:])
-            told.update(news)
-        # What is left is a change that changes nothing, or one in a request that only one side sent.
-        left, right = (
-            [[s.request, s.name, s.value] for s in t.later_settings if s.facet == self.name]
-            for t in pair.traces
-        )
-        if not told and not pair.findings.same(left, right):
-            pair.findings.add(
-                self.name, self.path.below("later"), left, right, "changes after the first request"
-            )
+        reported: set[str] = set()
+        for path, ours, theirs in self._paired_values(pair):
+            # Comparing the whole values first also pairs the ids in their keys.
+            if not pair.findings.same(ours, theirs):
+                changes = self.changes(ours, theirs, pair)
+                reported |= self._report_changes(path, changes, reported, pair.findings)
+        if reported:
+            return
+        # All that is left is a change that changes nothing, or one in a request that only one side sent.
+        our_later = self._later_changes(pair.reference)
+        their_later = self._later_changes(pair.candidate)
+        if not pair.findings.same(our_later, their_later):
+            summary = "changes after the first request"
+            pair.findings.add(self.name, self.path.below("later"), our_later, their_later, summary)
 
     def mask_key(self, finding: Finding) -> str:
         return finding.path.last_key
@@ -84,34 +78,98 @@ class SettingsFacet(Facet):
     def below_request(self, finding: Finding) -> tuple[Part, ...]:
         """Return the parts of a finding's path within the settings of its request."""
         parts = finding.path.parts
-        return parts[3:] if parts[1:2] == ("later",) and parts[2:] else parts[1:]
+        if len(parts) > 2 and parts[1] == "later":
+            return parts[3:]
+        return parts[1:]
 
-    def _by_place(self, trace: Trace) -> dict[Hashable, tuple[int, Json]]:
-        """Its value in each request, by how far the script had come, so that a retry shifts nothing."""
-        later = [each for each in trace.later_settings if each.facet == self.name]
+    def _paired_values(self, pair: TracePair) -> Iterator[tuple[FindingPath, Json, Json]]:
+        """Yield both sides' values in the first request, and in each later one where a side changed its."""
+        ours = getattr(pair.reference, self.name)
+        theirs = getattr(pair.candidate, self.name)
+        yield self.path, ours, theirs
+        their_values = self._values_by_step(pair.candidate)
+        for step, (index, our_value) in self._values_by_step(pair.reference).items():
+            if step not in their_values:
+                continue
+            _, their_value = their_values[step]
+            if our_value is not ours or their_value is not theirs:
+                ours = our_value
+                theirs = their_value
+                yield self.path.below("later", index), ours, theirs
+
+    def _report_changes(
+        self, path: FindingPath, changes: Iterator[Change], reported: set[str], findings: Findings
+    ) -> set[str]:
+        """Add a finding for each change that no earlier request had. Return the identities of those."""
+        identities = set()
+        cause = None
+        for change in changes:
+            identity = change.identity
+            start = len(findings.found)
+            if identity not in reported and not findings.same(change.reference, change.candidate):
+                identities.add(identity)
+                findings.add(
+                    self.name,
+                    path.below(*change.location),
+                    change.reference,
+                    change.candidate,
+                    change.summary,
+                    is_loss=change.is_loss,
+                )
+            added = findings.found[start:]
+            if not change.is_restated:
+                cause = added[0] if added else None
+            elif cause:
+                findings.mark_restated(cause, added)
+        return identities
+
+    def _later_changes(self, trace: Trace) -> list[Json]:
+        return [
+            [setting.request, setting.name, setting.value]
+            for setting in trace.later_settings
+            if setting.facet == self.name
+        ]
+
+    def _values_by_step(self, trace: Trace) -> dict[Hashable, tuple[int, Json]]:
+        """Return each request's index and value, by how far the script had come, which no retry shifts."""
+        later = [setting for setting in trace.later_settings if setting.facet == self.name]
         requests = trace.requests or []
-        value, places = getattr(trace, self.name), dict[Hashable, tuple[int, Json]]()
-        answers, attempts = Counter[int](), Counter[Hashable]()
-        # A trace from elsewhere may note changes and no requests.
-        for index in sorted({*range(len(requests)), *(each.request for each in later)}):
-            for setting in (each for each in later if each.request == index):
-                value = _changed(value, setting.name, setting.value)
+        # A trace from another source may note changes and no requests.
+        indexes = set(range(len(requests))) | {setting.request for setting in later}
+
+        value = getattr(trace, self.name)
+        values: dict[Hashable, tuple[int, Json]] = {}
+        answers_in_turn = Counter[int]()
+        attempts_at_step = Counter[Hashable]()
+        for index in sorted(indexes):
+            for setting in later:
+                if setting.request == index:
+                    value = _apply_setting(value, setting.name, setting.value)
             turn = requests[index].turn if 0 <= index < len(requests) else -1
-            step = turn, answers[turn]
-            places[step, attempts[step]] = index, value
-            attempts[step] += 1
-            answers[turn] += turn < 0 or requests[index].served.is_answer
-        last = max((index for index, _ in places.values()), default=0)
-        return places if requests else places | {"last": (last, value)}
+            step = (turn, answers_in_turn[turn])
+            values[step, attempts_at_step[step]] = (index, value)
+            attempts_at_step[step] += 1
+            if turn < 0 or requests[index].served.is_answer:
+                answers_in_turn[turn] += 1
+        if not requests:
+            values["last"] = (max(indexes, default=0), value)
+        return values
 
 
-def _changed(value: Json, name: str, new: Json) -> Json:
+def _apply_setting(value: Json, name: str, new: Json) -> Json:
+    """Return a copy of a list of instructions, or of a table of tools or parameters, with one change made."""
     if isinstance(value, list):
-        return [*value, new] if name == "added" else [each for each in value if each != new]
-    return {key: each for key, each in (value | {name: new}).items() if key != name or new is not None}
+        if name == "added":
+            return [*value, new]
+        return [item for item in value if item != new]
+    changed = value | {name: new}
+    if new is None:
+        del changed[name]
+    return changed
 
 
 def by_key(reference: dict[str, Json], candidate: dict[str, Json]) -> Iterator[tuple[str, Json, Json]]:
+    """Yield each key of either table in sorted order, with its two values. Either may be ABSENT."""
     for key in sorted(reference.keys() | candidate.keys()):
         yield key, reference.get(key, ABSENT), candidate.get(key, ABSENT)
 

@@ -1,4 +1,4 @@
-"""How two accessibility trees differ, node by node. Word by word, quotes and indents are in the way."""
+"""The edits between two accessibility trees, node by node. A word diff would trip on quotes and indents."""
 
 from collections.abc import Iterator
 from itertools import accumulate, groupby
@@ -12,7 +12,7 @@ from parity.compare.facets.shared.facet import DraftEdit, whole_values
 from parity.trace.placeholders import unnumbered
 
 _CONTENT_ROLES = ("text:", "article", "group", "heading", "link", "img")
-_SHOWN = 70
+_MAX_CHARACTERS = 70
 
 
 def tree_edits(reference: str, candidate: str) -> Iterator[DraftEdit]:
@@ -42,7 +42,8 @@ def tree_edits(reference: str, candidate: str) -> Iterator[DraftEdit]:
         pattern: Json
         if how == "added":
             is_repeat = all(node in ours.nodes for node in theirs.nodes[new])
-            words = f"{'once more' if is_repeat else 'added'}: {theirs.describe(new)}"
+            label = "once more" if is_repeat else "added"
+            words = f"{label}: {theirs.describe(new)}"
             pattern = ["added", theirs.shape(new)]
         elif how == "removed":
             words = f"removed: {ours.describe(old)}"
@@ -51,7 +52,7 @@ def tree_edits(reference: str, candidate: str) -> Iterator[DraftEdit]:
             words = f"{ours.describe(old)} → {theirs.describe(new)}"
             pattern = _differing_words(ours.nodes[old.start], theirs.nodes[new.start])
         else:
-            words = f"under another parent: {_short(ours.nodes[old.start])}"
+            words = f"under another parent: {_shorten(ours.nodes[old.start])}"
             pattern = ["moved", how]
         # The indent is part of the edit, so that the same node in another place is another edit.
         exact = whole_values(ours.lines[old], theirs.lines[new])
@@ -69,34 +70,39 @@ class _Tree:
     def describe(self, span: slice) -> str:
         first, *others = self.nodes[span]
         if others:
-            return f"{_short(first)}, and {counted(len(others), 'more line')}"
-        return _short(first)
+            return f"{_shorten(first)}, and {counted(len(others), 'more line')}"
+        return _shorten(first)
 
     def shape(self, span: slice) -> list[str]:
         """Return the role of the parent of some nodes, and the nodes less what they say."""
-        return [_parent(self.lines, span.start), *dict.fromkeys(map(_shape, self.nodes[span]))]
+        shapes = dict.fromkeys(map(_node_shape, self.nodes[span]))
+        return [_parent_role(self.lines, span.start), *shapes]
 
 
-def _parent(lines: list[str], index: int) -> str:
-    """Return the role of the parent of a node."""
-    indent = lines[index].removesuffix(lines[index].lstrip(" "))
-    above = (lines[at] for at in reversed(range(index)) if not lines[at].startswith(indent))
-    return next(above, "").strip().partition(" ")[0]
+def _parent_role(lines: list[str], index: int) -> str:
+    """Return the role of the parent of a node, or "" for the root."""
+    node = lines[index].lstrip(" ")
+    indent = lines[index].removesuffix(node)
+    for above in reversed(range(index)):
+        if not lines[above].startswith(indent):
+            return lines[above].strip().partition(" ")[0]
+    return ""
 
 
-def _shape(node: str) -> str:
-    """What a node says is the scenario's, unless it is a control."""
+def _node_shape(node: str) -> str:
+    """Return a control whole, and only the role of any other node, whose text depends on the scenario."""
     role = node.partition(" ")[0]
     return role if role in _CONTENT_ROLES else node
 
 
 def _differing_words(old: str, new: str) -> list[str]:
-    """Return the words between what the two start and end with."""
-    words = old.split(" "), new.split(" ")
-    head = Prefix.similarity(*words)
-    tail = Postfix.similarity(words[0][head:], words[1][head:])
-    return [" ".join(side[head : len(side) - tail]) for side in words]
+    """Return the words of each node, without those that both start and end with."""
+    old_words = old.split(" ")
+    new_words = new.split(" ")
+    head = Prefix.similarity(old_words, new_words)
+    tail = Postfix.similarity(old_words[head:], new_words[head:])
+    return [" ".join(words[head : len(words) - tail]) for words in (old_words, new_words)]
 
 
-def _short(node: str) -> str:
-    return node if len(node) <= _SHOWN else node[:_SHOWN] + "…"
+def _shorten(node: str) -> str:
+    return node if len(node) <= _MAX_CHARACTERS else node[:_MAX_CHARACTERS] + "…"

@@ -5,7 +5,8 @@ from collections.abc import Iterable
 from parity.base import Json, jsontext
 from parity.base.userfile import plain
 from parity.compare.diff import diff
-from parity.compare.normalize import is_known, normalize_alike, with_secrets_hidden
+from parity.compare.migrations.traces import downgrade_to_oldest_rules, has_known_rules, with_secrets_hidden
+from parity.compare.normalize import ensure_normalized
 from parity.scenario.kinds import OWN_PREFIX
 from parity.scenario.model import Scenario
 from parity.trace.model import Trace
@@ -29,9 +30,11 @@ def is_same_under_older_rules(baseline: Trace, trace: Trace, supplied: Json) -> 
 
     A later release also records more facets, so only those that the baseline has are compared.
     """
-    if baseline.normalized in (None, trace.normalized) or not is_known(baseline):
+    if baseline.normalized in (None, trace.normalized) or not has_known_rules(baseline):
         return False
-    before, after = normalize_alike([baseline, trace], (), supplied)
+    traces = ensure_normalized([baseline, trace], supplied)
+    traces = [with_secrets_hidden(each, supplied) for each in traces]
+    before, after = downgrade_to_oldest_rules(traces)
     return not diff(before, after).findings
 
 

@@ -1,0 +1,17 @@
+"""Bringing the traces of one comparison under the same masks and the same normalizing rules."""
+
+from collections.abc import Sequence
+
+from parity.base import Json
+from parity.compare.migrations.traces import downgrade_to_oldest_rules, with_secrets_hidden
+from parity.compare.normalize import ensure_masked, ensure_normalized
+from parity.trace.masking import Mask
+from parity.trace.model import Trace
+
+
+def normalize_together(traces: Sequence[Trace], masks: Sequence[Mask], supplied: Json = None) -> list[Trace]:
+    """Return the traces normalized, all through `masks`, and all under the oldest of their rules."""
+    traces = ensure_normalized(traces, supplied)
+    traces = [with_secrets_hidden(trace, supplied) for trace in traces]
+    traces = ensure_masked(traces, masks, supplied)
+    return downgrade_to_oldest_rules(traces)

@@ -166,7 +166,8 @@ def test_a_missing_final_text_is_a_difference():
     [(("chat", "anthropic"), True), (("responses", "anthropic"), False), (("chat", "chat"), False)],
 )
 def test_where_text_stands_among_calls_counts_only_if_both_dialects_can_say(dialects, is_same):
-    said, called = {"role": "assistant", "text": "Now."}, {"role": "call", "call": 0}
+    said = {"role": "assistant", "text": "Now."}
+    called = {"role": "call", "call": 0}
     traces = (
         BehaviorTrace(
             request_params={"dialect": dialect},
@@ -181,7 +182,8 @@ def test_where_text_stands_among_calls_counts_only_if_both_dialects_can_say(dial
 
 @pytest.mark.parametrize("value", [None, "found"])
 def test_a_probe_that_only_one_side_has_is_a_finding(value):
-    without, having = BehaviorTrace(probes={}), BehaviorTrace(probes={"rows": value})
+    without = BehaviorTrace(probes={})
+    having = BehaviorTrace(probes={"rows": value})
     assert [each.kind for each in diff(without, having).findings] == ["extra"]
     assert [each.kind for each in diff(having, without).findings] == ["missing"]
 

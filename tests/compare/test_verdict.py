@@ -9,7 +9,8 @@ def saying(text, normalized=None):
 
 
 def test_two_known_versions_are_compared_under_the_older():
-    old, new = saying("due <DATE>", 1), saying("due <DATE +1d>", 2)
+    old = saying("due <DATE>", 1)
+    new = saying("due <DATE +1d>", 2)
     assert_eq(old, new)
     assert_eq(new, old)
     assert compare_traces(old, saying("late <DATE +1d>", 2)).verdict == "diverged"
@@ -18,7 +19,8 @@ def test_two_known_versions_are_compared_under_the_older():
 
 
 def test_a_candidate_that_is_wrong_in_one_of_its_runs_diverges():
-    right, wrong = Evidence(saying("yes")), Evidence(saying("no"))
+    right = Evidence(saying("yes"))
+    wrong = Evidence(saying("no"))
     assert Judge(Rules()).judge([right], [right, right]).verdict == "match"
     assert Judge(Rules()).judge([right], [right, wrong, right]).verdict == "diverged"
 

@@ -60,7 +60,8 @@ def run(folder, old, slot, new):
 @given(ROWS, st.sampled_from(SLOTS), st.data())
 def test_a_value_that_the_agent_changes(tmp_path_factory, row, slot, data):
     other = data.draw(ROWS | st.just(row))
-    old, new = data.draw(st.sampled_from(row)), data.draw(st.sampled_from(other))
+    old = data.draw(st.sampled_from(row))
+    new = data.draw(st.sampled_from(other))
     # The rest of the run holds a steady word, so that no id in it is the same as the changed one.
     traces = [run(tmp_path_factory.mktemp("run"), "'steady'", slot, value) for value in (old, new)]
     assert bool(judge_traces(*traces).findings) == (other != row)

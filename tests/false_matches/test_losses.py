@@ -89,7 +89,8 @@ def test_a_schema_that_refers_to_itself_or_doubles_at_every_level_is_compared():
         assert levels(*tools) == "fail"
 
 
-ANTHROPIC, RESPONSES = {"dialect": "anthropic"}, {"dialect": "responses"}
+ANTHROPIC = {"dialect": "anthropic"}
+RESPONSES = {"dialect": "responses"}
 
 
 @pytest.mark.parametrize(
@@ -183,6 +184,7 @@ def test_the_effort_that_a_system_message_sets_is_a_setting():
     def params(messages, **more):
         return Anthropic().parse_request("/v1/messages", {"model": "m", "messages": messages} | more).params
 
-    prompt, low = {"role": "user", "content": "Hi."}, {"output_config": {"effort": "low"}}
+    prompt = {"role": "user", "content": "Hi."}
+    low = {"output_config": {"effort": "low"}}
     by_message = params([prompt, {"role": "system", "content": []} | low], output_config={"effort": "high"})
     assert by_message == params([prompt], **low) != params([prompt])

@@ -8,7 +8,8 @@ from tests.projects import HELLO, failing
 
 pytestmark = pytest.mark.slow
 
-ONE, OTHER = "123e4567-e89b-42d3-a456-426614174000", "9b1deb4d-3b7d-4bad-9bdd-2b0d7b3dcb6d"
+ONE = "123e4567-e89b-42d3-a456-426614174000"
+OTHER = "9b1deb4d-3b7d-4bad-9bdd-2b0d7b3dcb6d"
 START = """
 import time, uuid
 from datetime import UTC, datetime, timedelta

@@ -89,7 +89,8 @@ def test_two_terminals_that_only_print_their_usage(project):
 )
 def test_expect_looks_at_what_the_model_was_told(judged, expect, path):
     good, bad = (f"tools['echo'] = lambda args: {text!r}\n{SOUND}" for text in ("[one]", "a secret"))
-    scenario, blind = ECHO | {"expect": expect}, '[compare]\ntool_results = "off"'
+    scenario = ECHO | {"expect": expect}
+    blind = '[compare]\ntool_results = "off"'
     assert judged(good, good, scenario)["verdict"] == "match"
     assert judged(bad, bad, scenario)["verdict"] == "inconclusive"
     assert [at for at, *_ in failing(judged(good, bad, scenario, config=blind))] == [path]

@@ -58,7 +58,8 @@ def test_it_states_what_the_gate_decides(visit, project, scenarios, config, word
 
 
 def test_causes_are_walked_and_each_lands_on_its_own_marks(visit, varied):
-    page, seen = visit(varied.page), []
+    page = visit(varied.page)
+    seen = []
     for id_ in varied.ids:
         page.keyboard.press("j")
         assert page.url.endswith(f"#cause/{id_}")
@@ -91,12 +92,14 @@ def test_a_finding_has_a_link_and_an_unknown_link_says_so(visit, varied):
 
 
 def test_the_command_and_the_waiver_that_it_offers_work(visit, varied, tmp_path):
-    page, id_ = visit(varied.page, permissions=["clipboard-read", "clipboard-write"]), varied.id_of("900")
+    page = visit(varied.page, permissions=["clipboard-read", "clipboard-write"])
+    id_ = varied.id_of("900")
     card = page.locator(f"#cause-{id_}")
     card.get_by_text("The waiver for parity.toml").click()
 
     def copied(words):
-        (button := card.locator(".copy", has_text=words).get_by_role("button")).click()
+        button = card.locator(".copy", has_text=words).get_by_role("button")
+        button.click()
         expect(button).to_have_text("Copied")
         return page.evaluate("navigator.clipboard.readText()").replace(NO_REASON, "It is meant.")
 

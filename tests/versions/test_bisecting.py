@@ -24,7 +24,8 @@ def found(done):
 )
 def test_the_suspects_are_the_first_and_only_those_that_cannot_be_told_from_it(case):
     last, first, broken = case
-    search, tried = BinarySearch(0, last), []
+    search = BinarySearch(0, last)
+    tried = []
     while (index := search.next()) is not None:
         tried.append(index)
         search.record(index, None if index in broken else index >= first)

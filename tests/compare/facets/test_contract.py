@@ -18,7 +18,8 @@ from parity.suite.results import Result, Results
 from parity.suite.shards import Stored
 from parity.trace.masking import Mask
 
-WORDS, NUMBERS = ("quokka", "zebrine"), (7351, 8462)
+WORDS = ("quokka", "zebrine")
+NUMBERS = (7351, 8462)
 # For each facet: two values that no report holds by itself, and the fields of a trace that has one.
 PAIRS = {
     "settle_phase": (WORDS, lambda v: {"settle_phase": v}),
@@ -157,7 +158,8 @@ def test_its_finding_reads_the_same_once_stored(facet):
 def test_every_report_shows_both_values(facet, level, tmp_path):
     found = results(facet, level)
     # With no traces to draw on, the HTML report can only have the values from the finding.
-    stored, decision = Stored(found, []), decide(found, CONFIG.gate, None, None)
+    stored = Stored(found, [])
+    decision = decide(found, CONFIG.gate, None, None)
     reports = {name: render(stored, decision) for name, render in FORMATS.items()} | {
         "parity run": "\n".join(suite_lines(found, ProjectFolder(tmp_path / "parity.toml", CONFIG))),
         "parity diff": "\n".join(pair_lines(found)),

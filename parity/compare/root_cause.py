@@ -6,9 +6,11 @@ both sides made stays a cause of its own.
 """
 
 import math
+import posixpath
 import re
 from collections.abc import Sequence
 from enum import Enum, auto
+from functools import cached_property
 from typing import NamedTuple
 
 from parity.base import Json, jsontext
@@ -39,6 +41,8 @@ class _Reach(Enum):
     CALL = auto()
     # The model was sent another history. It answers from its script, so that explains only more history.
     HISTORY = auto()
+    # A file took the place of a link, and got what was meant for the link's target.
+    LINK = auto()
 
 
 class _Root(NamedTuple):
@@ -59,13 +63,18 @@ def with_root_causes(findings: list[Finding], context: EditContext) -> list[Find
     linked: dict[int, Finding] = {}
     for finding in sorted(failing, key=timeline.position):
         reach = _reach(finding)
-        explaining = [root.cause for root in roots if _explains(root, finding, timeline)]
+        explaining = [root for root in roots if _explains(root, finding, timeline)]
         values = _telling_values(finding)
         edits = finding.edits
         if id(finding) in misplaced:
-            edits = [_as_misplaced(edit) for edit in edits]
+            edits = [_as_out_of_order(edit, "results changed places: ") for edit in edits]
         elif explaining:
-            edits = [edit if _replaces_a_part(edit) else _following(edit, explaining[0]) for edit in edits]
+            root = explaining[0]
+            edits = [edit if _stays_apart(edit, root) else _following(edit, root.cause) for edit in edits]
+        elif timeline.has_parallel_calls and _is_reordered(finding):
+            edits = [_as_out_of_order(edit) for edit in edits]
+        elif _is_lost_between_turns(finding, timeline):
+            edits = [edit.model_copy(update={"cause": edit_id("lost between turns")}) for edit in edits]
         elif values in firsts and firsts[values][0] != finding.facet:
             # A wrong value goes from a call into a row, a response and the answer.
             edits = [_following(edit, firsts[values][1]) for edit in edits]
@@ -84,9 +93,29 @@ def _following(edit: Edit, cause: str) -> Edit:
     return edit.model_copy(update={"follows": cause})
 
 
-def _replaces_a_part(edit: Edit) -> bool:
-    """A word or a number that changed within a text is never put down to something else."""
-    return edit.is_partial and ("removed" in edit.exact) == ("added" in edit.exact)
+def _stays_apart(edit: Edit, root: _Root) -> bool:
+    """A word or a number that changed within a text follows only from a missing call that holds it."""
+    replaces_a_part = edit.is_partial and ("removed" in edit.exact) == ("added" in edit.exact)
+    if not (replaces_a_part and _is_lone_call(root.finding)):
+        return replaces_a_part
+    call = jsontext.dumps(root.finding.reference or root.finding.candidate)
+    return not all(key in edit.exact and edit.exact[key] in call for key in ("file", "removed", "added"))
+
+
+def _is_reordered(finding: Finding) -> bool:
+    """Whether results came in another order, or the lines of a file did."""
+    if finding.facet == "files":
+        lines = [sorted(str(text).splitlines()) for text in (finding.reference, finding.candidate)]
+        return lines[0] == lines[1] and len(finding.edits) > 1
+    return finding.facet == "tool_results" and finding.kind == "order"
+
+
+def _is_lost_between_turns(finding: Finding, timeline: "_Timeline") -> bool:
+    """Whether the candidate began a turn without a message with which the reference began it."""
+    is_dropped = finding.path.parts[-1] == "dropped" and finding.context == "the candidate"
+    ours, theirs = timeline.request_counts
+    is_lost_call = _is_lone_call(finding) and finding.kind == "missing" and ours == theirs
+    return (is_dropped or is_lost_call) and timeline.begins_a_later_turn(finding)
 
 
 def _telling_values(finding: Finding) -> str:
@@ -105,11 +134,10 @@ def _misplaced_results(findings: list[Finding]) -> set[int]:
     return {id(each) for each in results if each.reference in theirs and each.candidate in ours}
 
 
-def _as_misplaced(edit: Edit) -> Edit:
-    words = "results changed places"
-    return edit.model_copy(
-        update={"cause": edit_id(words), "words": f"{words}: {edit.words}", "follows": None}
-    )
+def _as_out_of_order(edit: Edit, preface: str = "") -> Edit:
+    """Give one cause to all that shows the calls of a reply to be taken in another order."""
+    update = {"cause": edit_id("out of order"), "words": preface + edit.words, "follows": None}
+    return edit.model_copy(update=update)
 
 
 def _reach(finding: Finding) -> _Reach | None:
@@ -127,6 +155,8 @@ def _reach(finding: Finding) -> _Reach | None:
         return _Reach.CALL
     if finding.facet == "tool_results" and (finding.kind != "changed" or failed_side(finding)):
         return _Reach.CALL
+    if finding.facet == "files" and finding.kind == "changed" and _link_targets(finding):
+        return _Reach.LINK
     return None
 
 
@@ -134,6 +164,8 @@ def _explains(root: _Root, finding: Finding, timeline: "_Timeline") -> bool:
     """Whether a later finding is within the reach of a root."""
     if finding.facet in _SETTINGS_FACETS:
         return False
+    if root.reach is _Reach.LINK:
+        return finding.facet == "files" and finding.path.parts[1] in _link_targets(root.finding)
     if finding.path.parts[0] in ("checks", "expect"):
         return True
     if root.reach is _Reach.HISTORY and _is_partial(root.finding):
@@ -152,6 +184,12 @@ def _explains(root: _Root, finding: Finding, timeline: "_Timeline") -> bool:
         names = set(str(finding.path.parts[1]).split("/")) - {"~", ".."}
         return call is not None and any(name in call.args for name in names)
     return finding.path.parts[:2] == root.finding.path.parts[:2]
+
+
+def _link_targets(finding: Finding) -> list[str]:
+    folder = posixpath.dirname(str(finding.path.parts[1]))
+    links = [re.fullmatch("<LINK TO (.*)>", str(value)) for value in (finding.reference, finding.candidate)]
+    return [posixpath.normpath(posixpath.join(folder, link[1])) for link in links if link]
 
 
 def _is_value_of_its_own(finding: Finding) -> bool:
@@ -254,7 +292,16 @@ class _Timeline:
             return 0, 0
         if finding.facet in _SERVICE_FACETS:
             return max(self.request_counts) - 0.5, _SERVICE_FACETS.index(finding.facet) + 1
-        return math.inf, 0
+        return math.inf, 0 if finding.kind == "changed" else 1
+
+    @cached_property
+    def has_parallel_calls(self) -> bool:
+        return any(sum(each.role == "call" for each in request.added) > 1 for request in self._requests[0])
+
+    def begins_a_later_turn(self, finding: Finding) -> bool:
+        index = int(self.position(finding)[0])
+        requests = self._requests[0]
+        return 0 < index < len(requests) and requests[index].turn != requests[index - 1].turn
 
     def fault_before(self, finding: Finding) -> str:
         """Return the class of the fault that the model served last before a finding, if it served one."""

@@ -464,3 +464,35 @@ def test_a_lost_message_explains_no_file():
         )
 
     assert len(groups((trace(["Go.", "Now."], written("x").files), trace(["Go."], {})))) == 2
+
+
+@pytest.mark.parametrize(("target", "count"), [("real.ini", 1), ("other.ini", 2)])
+def test_a_link_that_was_replaced_accounts_for_its_own_target_alone(target, count):
+    link = {"etc/link.ini": {"change": "created", "kind": "link", "text": "../real.ini"}}
+    reference = BehaviorTrace(files=link | {target: {"change": "changed", "text": "new"}})
+    findings = judge_traces(reference, written("new", "etc/link.ini")).findings
+    assert len(find_causes({"": findings})) == count
+
+
+def test_calls_of_one_reply_that_race_are_one_cause_in_files_and_results():
+    sound = batch(["slow", "quick"], "one\ntwo\n")
+    raced = batch(["slow", "quick"], "two\none\n"), batch(["quick", "slow"], "one\ntwo\n")
+    assert groups((sound, raced[0]), (sound, raced[1])) == [["0 files", "1 tool_results"]]
+
+
+@pytest.mark.parametrize(("left_over", "count"), [("debug", 1), ("turbo", 2)])
+def test_a_word_in_a_file_follows_from_a_lost_call_only_if_that_call_would_have_changed_it(left_over, count):
+    edit = {"path": "log.txt", "old": "debug", "new": "release"}
+    reference = sent_back([edit], files=written("the mode is release now").files)
+    candidate = sent_back([], files=written(f"the mode is {left_over} now").files)
+    assert len(groups((reference, candidate))) == count
+
+
+def test_a_call_that_a_new_turn_lacks_is_one_cause_with_the_history_that_it_dropped():
+    go = {"added": [{"role": "user", "text": "Go."}]}
+    again = {"role": "user", "text": "Again."}
+    kept = BehaviorTrace(tool_calls=[], requests=[go, {"turn": 1, "added": [again]}])
+    dropped = BehaviorTrace(tool_calls=[], requests=[go, {"turn": 1, "dropped": [0], "added": [again]}])
+    later = {"turn": 1, "added": [{"role": "call", "call": 0}, again]}
+    with_call = BehaviorTrace(tool_calls=[ToolCall(name="t", result="ok")], requests=[go, later])
+    assert groups((kept, dropped), (with_call, kept)) == [["0 requests", "1 tool_calls"]]

@@ -4,11 +4,11 @@ import re
 from collections import Counter
 from pathlib import Path
 
-from parity.scenario.loading import packed
+from parity.scenario.loading import built_in_scenarios
 
 
 def most_like_first(pack: str, scenario: Path) -> list[str]:
-    words = {file.name: _words(file.path) for file in packed([pack])}
+    words = {file.name: _words(file.path) for file in built_in_scenarios([pack])}
     spread, wanted = Counter(word for each in words.values() for word in each), _words(scenario)
     return sorted(words, key=lambda name: -sum(1 / spread[word] for word in words[name] & wanted))
 

@@ -5,7 +5,7 @@ import sys
 from collections import Counter
 
 from parity.compare.judgement import Judgement
-from parity.compare.live_verdict import why_not_alike
+from parity.compare.live_verdict import why_not_equivalent
 from parity.compare.pass_ratios import OVERALL, check_ratios
 from parity.config.real_model import Live
 
@@ -23,7 +23,7 @@ def verdict_shares(reference, candidate, trials, comparisons, seed=0):
     for _ in range(comparisons):
         ours, theirs = side(reference), side(candidate)
         checks = {name: check_ratios(ours[name], theirs[name]) for name in ours}
-        verdicts[Judgement.of(why_not_alike(checks, Live().margin)).verdict] += 1
+        verdicts[Judgement.of(why_not_equivalent(checks, Live().margin)).verdict] += 1
     return {verdict: verdicts[verdict] / comparisons for verdict in ("match", "inconclusive", "diverged")}
 
 

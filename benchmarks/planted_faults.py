@@ -14,14 +14,14 @@ import time
 from pathlib import Path
 
 from benchmarks.likeness import most_like_first
-from parity.scenario.loading import packed
+from parity.scenario.loading import built_in_scenarios
 from tests.planted.catalogue import FAULTS, RESPELLINGS, SWITCHES, Switch
 from tests.planted.project import compare, failing
 
 
 def is_caught(fault: Switch, pack: str, folder: Path, jobs: int) -> bool:
     """Try what is most like the fault's own scenario, and the rest only if nothing there diverges."""
-    [own] = packed([f"core/{fault.kind}/{fault.scenario}"])
+    [own] = built_in_scenarios([f"core/{fault.kind}/{fault.scenario}"])
     order = most_like_first(pack, own.path)
     for names in (order[:1], order[1:4], order[4:]):
         results = compare(folder, fault.base, [*fault.base, fault.name], names, jobs, pack)
@@ -71,7 +71,10 @@ def main() -> int:
     print(f"Respellings with a false alarm: {sum(map(bool, alarms))} of {len(alarms)}")
     print(f"False alarms: {sum(alarms)} in {len(alarms)} runs of the pack")
     machine = f"{os.cpu_count()} cores, {platform.machine()} {platform.system()}"
-    print(f"{len(packed([options.pack]))} scenarios; {time.monotonic() - started:.0f} s on {machine}")
+    print(
+        f"{len(built_in_scenarios([options.pack]))} scenarios; "
+        f"{time.monotonic() - started:.0f} s on {machine}"
+    )
     return 0 if all(caught) and not any(alarms) else 1
 
 

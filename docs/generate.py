@@ -17,7 +17,7 @@ from pydantic import BaseModel
 
 from parity.cli import JOBS, main
 from parity.config.agent import AgentConfig
-from parity.config.descriptions import INHERITING, descriptions
+from parity.config.key_descriptions import INHERITANCE_DESCRIPTIONS, describe_keys
 from parity.config.project import Config
 from parity.scenario.model import Scenario
 
@@ -60,13 +60,14 @@ def regenerated(text: str) -> str:
 def _table(model: type[BaseModel]) -> Iterator[str]:
     yield from ["| Key | Takes | Default | Meaning |", "|---|---|---|---|"]
     # A model's own keys go ahead of those that it inherits.
-    for name in dict.fromkeys([*model.__annotations__, *model.model_fields]):
+    own = [name for name in model.__annotations__ if name in model.model_fields]
+    for name in dict.fromkeys([*own, *model.model_fields]):
         field, key = model.model_fields[name], name.removesuffix("_")
         is_shown = field.default and not isinstance(field.default, BaseModel)
         default = "required" if field.is_required() else f"`{json.dumps(field.default)}`" if is_shown else ""
-        yield f"| `{key}` | {_takes(field.annotation)} | {default} | {descriptions(model)[key]} |"
+        yield f"| `{key}` | {_takes(field.annotation)} | {default} | {describe_keys(model)[key]} |"
     if model is AgentConfig:
-        yield from (f"| `{key}` | text |  | {text} |" for key, text in INHERITING.items())
+        yield from (f"| `{key}` | text |  | {text} |" for key, text in INHERITANCE_DESCRIPTIONS.items())
     if key := model.short_form:
         yield from ["", f"Bare text in the place of these keys is short for `{key}`."]
 

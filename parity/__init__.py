@@ -31,7 +31,7 @@ __all__ = [
 _HOMES = {
     "api.agent": ["Agent"],
     "api.comparison": ["Comparison", "assert_eq", "compare_traces"],
-    "api.pairs": ["compare_agents", "compare_agents_async"],
+    "api.agent_comparison": ["compare_agents", "compare_agents_async"],
     "api.project": ["Project", "load_project"],
     "api.trace": ["BehaviorTrace", "load_trace"],
     "base.errors": ["ParityError"],
@@ -44,8 +44,8 @@ _HOMES = {
 
 if TYPE_CHECKING:
     from parity.api.agent import Agent
+    from parity.api.agent_comparison import compare_agents, compare_agents_async
     from parity.api.comparison import Comparison, assert_eq, compare_traces
-    from parity.api.pairs import compare_agents, compare_agents_async
     from parity.api.project import Project, load_project
     from parity.api.trace import BehaviorTrace, load_trace
     from parity.base.errors import ParityError

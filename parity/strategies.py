@@ -8,12 +8,12 @@ from hypothesis import strategies as st
 
 from parity.base import Json
 from parity.base.errors import require_known
-from parity.base.safe_text import some
+from parity.base.printable_text import short_list
 from parity.generate.generator import Generator
 from parity.generate.offered_tools import OfferedTools
 from parity.generate.pack_tools import PACK_TOOLS
 from parity.generate.toolbox import make_toolbox
-from parity.scenario.kinds import Family
+from parity.scenario.enums import Family
 from parity.scenario.model import Scenario
 
 __all__ = ["scenarios"]
@@ -41,6 +41,9 @@ def scenarios(
     toolbox = make_toolbox([offered], allow, values)
     if toolbox.left_out:
         # Whoever draws these may play them anywhere, so no sandbox can be counted on.
-        advice = f'These scenarios never call {some([*toolbox.left_out])}. To have them called, give "allow".'
+        advice = (
+            f"These scenarios never call {short_list([*toolbox.left_out])}. "
+            'To have them called, give "allow".'
+        )
         warnings.warn(advice, stacklevel=2)
     return Generator(toolbox, without, allow=allow).any_example().map(lambda example: example.scenario)

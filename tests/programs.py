@@ -8,8 +8,8 @@ from pathlib import Path
 import pytest
 
 from parity.run.drivers.terminal.driver import EMULATORS
-from parity.run.process.sandbox.choice import why_unsound, working_sandbox
 from parity.run.process.sandbox.confinement import BUBBLEWRAP, LANDLOCK
+from parity.run.process.sandbox.detection import why_unsound, working_sandbox
 
 REPO = Path(__file__).parent.parent
 

@@ -16,11 +16,11 @@ from ruamel.yaml import YAML
 import parity
 from docs import generate
 from parity import testkit
-from parity.base.userfile import validate
+from parity.base.validation import validate
 from parity.cli import main
 from parity.config.agent import AgentConfig
 from parity.config.project import Config
-from parity.scenario.loading import ScenarioFile, packed
+from parity.scenario.loading import ScenarioFile, built_in_scenarios
 from parity.starter import write_starter
 from tests.programs import REPO
 
@@ -104,7 +104,7 @@ def test_shell_samples_name_only_what_exists(text):
 
 
 def test_every_built_in_scenario_that_the_docs_name_exists():
-    names = [each.name for each in packed(["core/*"])]
+    names = [each.name for each in built_in_scenarios(["core/*"])]
     named = {name for page in PAGES for name in re.findall(r"\bcore/[\w*-]+/[\w*-]+", page.read_text())}
     assert named
     assert [name for name in named if not fnmatch.filter(names, name)] == []

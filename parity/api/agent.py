@@ -10,8 +10,8 @@ from typing import Any, Self
 from parity.api.arguments import Masks, ScenarioLike, make_rules, resolve_scenario
 from parity.api.trace import BehaviorTrace, as_behavior_trace
 from parity.base.errors import ParityError
-from parity.base.event_loops import Background
-from parity.base.userfile import Strict, validate
+from parity.base.event_loops import BackgroundTask
+from parity.base.validation import StrictModel, validate
 from parity.config.agent import AgentConfig
 from parity.config.services import ServiceConfig, ServiceName
 from parity.run.drivers.function import AgentFunction, FunctionAgent
@@ -25,7 +25,7 @@ from parity.versions.release import release_of
 DEFAULT_AGENT_NAME = "agent"
 
 
-class _ServicesTable(Strict):
+class _ServicesTable(StrictModel):
     services: dict[ServiceName, ServiceConfig]
 
 
@@ -114,7 +114,7 @@ class Agent:
 
     def _start_run(
         self, scenario: ScenarioLike, masks: Masks, loop: asyncio.AbstractEventLoop | None
-    ) -> Background[Recording]:
+    ) -> BackgroundTask[Recording]:
         all_masks = [*self._runner.masks, *make_rules(masks=masks).masks]
         runner = self._prepare_runner(all_masks, loop)
         _, scenario = resolve_scenario(scenario)
@@ -123,7 +123,7 @@ class Agent:
             raise ParityError(
                 f"The scenario cannot be played: {reason}. Use another scenario, or change the agent."
             )
-        return Background(_run_if_safe(runner, scenario))
+        return BackgroundTask(_run_if_safe(runner, scenario))
 
 
 def _function_config(function: AgentFunction, name: str, settings: dict[str, Any]) -> FunctionAgent:

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, TypeAlias
 
 from parity.base.errors import ParityError, suggestion
-from parity.base.userfile import validate
+from parity.base.validation import validate
 from parity.compare.facets.table import DEFAULT_LEVELS
 from parity.config.policy import Level, Waiver
 from parity.config.project import Rules

@@ -8,11 +8,11 @@ from dataclasses import dataclass, field
 
 from parity.api.arguments import Levels, Masks, make_rules
 from parity.api.trace import BehaviorTrace, as_behavior_trace
-from parity.base.safe_text import counted
+from parity.base.printable_text import counted
 from parity.compare.facets.shared import Finding
 from parity.compare.judgement import PASSING, Judgement, Verdict
 from parity.compare.verdict import judge_traces
-from parity.report.excerpt import listed_lines
+from parity.report.excerpt import finding_list_lines
 from parity.report.explanation import explanation
 from parity.trace.model import Trace
 
@@ -119,4 +119,4 @@ def assert_eq(
         title = f"The traces prove nothing: {comparison.reason}."
     else:
         title = f"The traces diverge: {counted(len(failing), 'finding')}."
-    raise AssertionError("\n".join([title, *listed_lines(failing, "reference", "candidate")]))
+    raise AssertionError("\n".join([title, *finding_list_lines(failing, "reference", "candidate")]))

@@ -7,17 +7,17 @@ from functools import cached_property
 from pathlib import Path
 
 from parity.api.agent import Agent
+from parity.api.agent_comparison import start_comparison
 from parity.api.arguments import ScenarioLike, resolve_scenario
 from parity.api.comparison import Comparison
-from parity.api.pairs import start_comparison
 from parity.base.errors import require_known
-from parity.base.event_loops import Background
+from parity.base.event_loops import BackgroundTask
 from parity.config import project as config
 from parity.run.runner import Runner
 from parity.scenario.loading import ScenarioFile, discover
 from parity.scenario.model import Scenario
 from parity.store.baselines import Baselines
-from parity.store.cassettes.folder import Cassettes
+from parity.store.cassettes.folder import CassetteFolder
 
 
 class Project:
@@ -53,7 +53,7 @@ class Project:
         Raises:
             ParityError: The project has no such agent.
         """
-        return Agent._from_runner(Runner.of(self._project.knowing([name]), name))
+        return Agent._from_runner(Runner.of(self._project.with_versions([name]), name))
 
     def scenario(self, name: str) -> Scenario:
         """Return the scenario of that name.
@@ -108,11 +108,11 @@ class Project:
         candidate: Agent | None,
         baseline: bool,
         loop: asyncio.AbstractEventLoop | None,
-    ) -> Background[Comparison]:
+    ) -> BackgroundTask[Comparison]:
         name, scenario = self._resolve_scenario(scenario)
         reference = Baselines(self._project) if baseline else self.reference
         candidate = candidate or self.candidate
-        cassettes = Cassettes(self._project)
+        cassettes = CassetteFolder(self._project)
         return start_comparison(reference, candidate, name, scenario, self._project.config, loop, cassettes)
 
 

@@ -13,7 +13,7 @@ R = TypeVar("R")
 _handles_signals = ContextVar("is_ended_by_signals", default=False)
 
 
-class Background(Generic[R]):
+class BackgroundTask(Generic[R]):
     """Runs `work` on an event loop in a new thread.
 
     The future `ended` is set only when the work has cleaned up, even after `cancel`.
@@ -75,7 +75,7 @@ def call_soon(loop: asyncio.AbstractEventLoop, callback: Callable[[], object]) -
         loop.call_soon_threadsafe(callback)
 
 
-async def together(*work: Coroutine[Any, Any, R]) -> list[R]:
+async def gather_or_cancel(*work: Coroutine[Any, Any, R]) -> list[R]:
     """Run coroutines at once, and return their results.
 
     Unlike with `asyncio.gather`, an error is raised only after the others are cancelled and have cleaned up.
@@ -88,7 +88,7 @@ async def together(*work: Coroutine[Any, Any, R]) -> list[R]:
     return [task.result() for task in tasks]
 
 
-def on_ending_signal(callback: Callable[[], object]) -> None:
+def on_stop_signal(callback: Callable[[], object]) -> None:
     for number in _stop_signals():
         asyncio.get_running_loop().add_signal_handler(number, callback)
 
@@ -123,7 +123,7 @@ def run_to_end(work: Coroutine[Any, Any, R]) -> R:
         _handles_signals.set(True)
         task = asyncio.ensure_future(work)
         if threading.current_thread() is threading.main_thread():
-            on_ending_signal(lambda: _cancel_once(task))
+            on_stop_signal(lambda: _cancel_once(task))
         return await task
 
     try:
@@ -147,7 +147,7 @@ async def uninterrupted(work: Coroutine[Any, Any, R]) -> R:
         raise
 
 
-async def first_of(*work: Awaitable[object]) -> None:
+async def wait_for_first(*work: Awaitable[object]) -> None:
     """Wait until one of the awaitables has ended, and cancel the others."""
     tasks = [asyncio.ensure_future(each) for each in work]
     try:
@@ -160,7 +160,7 @@ async def first_of(*work: Awaitable[object]) -> None:
         task.result()
 
 
-async def ready(descriptor: int, *, to_write: bool = False) -> None:
+async def wait_until_ready(descriptor: int, *, to_write: bool = False) -> None:
     """Wait until the file descriptor can be read, or with `to_write` until it can be written."""
     loop = asyncio.get_running_loop()
     is_ready = asyncio.Event()

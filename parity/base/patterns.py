@@ -49,7 +49,7 @@ def as_texts(values: Mapping[str, Json]) -> dict[str, str]:
     }
 
 
-def with_quoted(values: Mapping[str, Json]) -> dict[str, str]:
+def with_quoted_forms(values: Mapping[str, Json]) -> dict[str, str]:
     """Return each value as text under `name`, and quoted under `name.json` and `name.shell`.
 
     The quoted forms stay data when they are put into code or into a command.
@@ -74,6 +74,6 @@ def find_all(pattern: str, text: str) -> Iterator["regex.Match[str]"]:
         ) from None
 
 
-def finds(pattern: str, text: str) -> bool:
+def has_match(pattern: str, text: str) -> bool:
     """Return whether `pattern` matches anywhere in `text`, under the same time limit."""
     return any(find_all(pattern, text))

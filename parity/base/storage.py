@@ -27,10 +27,12 @@ def read_text(path: Path, *, max_bytes: int) -> str:
         return io.TextIOWrapper(_read(path, max_bytes), encoding="utf-8-sig").read()
     except UnicodeDecodeError as error:
         raise ParityError(
-            f"{shown(path)}: the file is not UTF-8 (byte {error.start}). Save it as UTF-8."
+            f"{display_path(path)}: the file is not UTF-8 (byte {error.start}). Save it as UTF-8."
         ) from None
     except OSError as error:
-        raise ParityError(f"{shown(path)}: {error.strerror}. Check the path and its permissions.") from None
+        raise ParityError(
+            f"{display_path(path)}: {error.strerror}. Check the path and its permissions."
+        ) from None
 
 
 def _read(path: Path, max_bytes: int) -> io.BytesIO:
@@ -43,7 +45,7 @@ def _read(path: Path, max_bytes: int) -> io.BytesIO:
             size = data.tell()
     if size > max_bytes:
         raise ParityError(
-            f"{shown(path)}: the file is larger than the limit of {max_bytes // MB} MB."
+            f"{display_path(path)}: the file is larger than the limit of {max_bytes // MB} MB."
             " Make it smaller, or check that it is the right file."
         )
     data.seek(0)
@@ -93,7 +95,7 @@ def write_together(files: Mapping[Path, str | bytes]) -> None:
 
 def write_error(path: Path, error: OSError) -> ParityError:
     return ParityError(
-        f"{shown(path)}: cannot write: {error.strerror}."
+        f"{display_path(path)}: cannot write: {error.strerror}."
         " Check the folder, its permissions and the room on its disk."
     )
 
@@ -122,6 +124,6 @@ def clear_drafts(root: Path, folders: str) -> None:
                     draft.unlink()
 
 
-def shown(path: Path) -> str:
+def display_path(path: Path) -> str:
     """Return the path as the user would type it from the current folder."""
     return min(os.path.relpath(path), str(path), key=len)

@@ -39,7 +39,7 @@ COUNT_AS_ENDED = 255
 # Added to a number of seconds, to tell it from a signal.
 RELEASE = 128
 # A process's id, its parent's, and its arguments.
-Listing = tuple[int, int, list[str]]
+ProcessInfo = tuple[int, int, list[str]]
 _LENGTH_DIGITS = 12
 _POLL_SECONDS = 0.02
 # Processes can start others faster than they are stopped.

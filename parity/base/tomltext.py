@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from parity.base import Json, jsontext
-from parity.base.safe_text import escaped, visible
+from parity.base.printable_text import escape_invisible, visible
 
 
 def table(heading: str, entries: dict[str, Json]) -> list[str]:
@@ -39,7 +39,7 @@ def toml(value: Json) -> str:
     needs_escapes = re.search(r'["\\]', value)
     if needs_escapes and "'" not in value and visible(value) == value:
         return f"'{value}'"
-    return escaped(jsontext.dumps(value))
+    return escape_invisible(jsontext.dumps(value))
 
 
 def toml_key(key: str) -> str:

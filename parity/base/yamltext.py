@@ -10,7 +10,7 @@ from typing import Any, TypeAlias
 
 from parity.base import Json, jsontext
 from parity.base.errors import ParityError
-from parity.base.safe_text import escaped
+from parity.base.printable_text import escape_invisible
 from parity.base.storage import lookalike_hint
 
 Location: TypeAlias = tuple[str | int, ...]
@@ -236,7 +236,7 @@ def _suits_a_block(text: str) -> bool:
         return False
     # A block has no escapes, so it cannot show an invisible character.
     joined = text.replace("\n", "")
-    return escaped(joined) == joined
+    return escape_invisible(joined) == joined
 
 
 def _write_block(text: str, indent: str) -> str:
@@ -266,9 +266,9 @@ def _write_inline(value: Json) -> str:
         if _NEEDS_NO_QUOTES.fullmatch(value) and value.lower() not in _RESERVED_WORDS:
             return value
         # Single quotes spare the reader the escapes of double quotes and backslashes.
-        if re.search(r'["\\]', value) and "'" not in value and escaped(value) == value:
+        if re.search(r'["\\]', value) and "'" not in value and escape_invisible(value) == value:
             return f"'{value}'"
     text = jsontext.dumps(value)
     if text in _SPECIAL_NUMBERS:
         return _SPECIAL_NUMBERS[text]
-    return escaped(text)
+    return escape_invisible(text)

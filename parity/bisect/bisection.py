@@ -4,15 +4,15 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from parity.base.errors import ParityError
-from parity.base.safe_text import counted
-from parity.bisect.line import Line
+from parity.base.printable_text import counted
 from parity.bisect.search import BinarySearch
+from parity.bisect.version_range import VersionRange
 from parity.compare.causes import Cause, Occurrence, find_causes
 from parity.compare.evidence import reached_model
 from parity.compare.facets.shared import Role
 from parity.compare.facets.shared.facet import Harm
 from parity.compare.judgement import PASSING, Judgement
-from parity.store.cassettes.folder import Cassettes
+from parity.store.cassettes.folder import CassetteFolder
 from parity.suite.plan import Plan
 from parity.suite.pool import Pool
 from parity.suite.results import Results
@@ -39,10 +39,10 @@ class CauseSearch:
 
 
 class Bisection:
-    def __init__(self, versions: Line, plan: Plan, results: Results) -> None:
+    def __init__(self, versions: VersionRange, plan: Plan, results: Results) -> None:
         self.versions = versions
         newest = len(versions.pins) - 1
-        self.trails = [CauseSearch(cause, BinarySearch(0, newest)) for cause in results.causes]
+        self.cause_searches = [CauseSearch(cause, BinarySearch(0, newest)) for cause in results.causes]
         self.tried: list[int] = []
         # By version, why it could not tell.
         self.skip_reasons: dict[int, str] = {}
@@ -51,7 +51,7 @@ class Bisection:
 
     async def run(self, pool: Pool, on_step: Callable[[str, str], object]) -> None:
         """Search for every cause. `on_step` is given the outcome and the name of each version tried."""
-        for target in self.trails:
+        for target in self.cause_searches:
             while (index := target.search.next()) is not None:
                 answers = await self._try_version(index, pool)
                 if all(answer is None for answer in answers):
@@ -63,7 +63,7 @@ class Bisection:
     async def _try_version(self, index: int, pool: Pool) -> list[bool | None]:
         """Ask one version about every cause whose search it can narrow, and return its answers."""
         self.tried.append(index)
-        targets = [target for target in self.trails if target.search.needs(index)]
+        targets = [target for target in self.cause_searches if target.search.needs(index)]
         scenarios = list(dict.fromkeys(target.scenario for target in targets))
         answers: list[bool | None] = []
         try:
@@ -85,7 +85,7 @@ class Bisection:
         config = project.config
         reference = pool.runner(project, config.reference)
         candidate = pool.runner(project, config.candidate)
-        sides = Sides(pool, config, reference, candidate, Cassettes(project))
+        sides = Sides(pool, config, reference, candidate, CassetteFolder(project))
         trials = [Trial(sides, name, self._scenarios[name]) for name in names]
         judgements = await pool.map(Trial.play, trials)
         return {

@@ -10,7 +10,7 @@ from typing import Any, NoReturn
 import click
 
 from parity.base.errors import ParityError
-from parity.base.safe_text import visible_lines
+from parity.base.printable_text import visible_lines
 from parity.cli import (
     accept,
     bisect,

@@ -26,22 +26,22 @@ def bisect(
     from parity.base import jsontext
     from parity.base.event_loops import run_to_end
     from parity.bisect.bisection import Bisection
-    from parity.bisect.line import Line
+    from parity.bisect.version_range import VersionRange
     from parity.cli.progress import progress
     from parity.report.bisection import bisection_json, bisection_lines
     from parity.report.terminal import problem_lines
 
     suite = SuiteOptions(jobs=jobs, reference=old, candidate=new)
-    project = options.project().knowing([old, new]).with_agents(old, new)
+    project = options.project().with_versions([old, new]).with_agents(old, new)
     plan = suite.plan(project, scenarios, tags)
-    line = Line.of(project)
+    line = VersionRange.of(project)
     results = suite.execute(plan).results
     bisection = Bisection(line, plan, results)
     with progress(None) as advance:
         run_to_end(bisection.run(options.pool(jobs), advance))
     if as_json:
         click.echo(jsontext.dumps(bisection_json(bisection, results), indent=True))
-    elif bisection.trails:
+    elif bisection.cause_searches:
         unjudged = problem_lines(results, project, options.config_words(), ("inconclusive", "flaky"))
         options.echo_lines([*unjudged, "", *bisection_lines(bisection, results)])
     else:

@@ -29,10 +29,10 @@ def record(scenarios: tuple[str, ...], jobs: int | None, reference: str | None) 
 
     With no names, only the scenarios that have no cassette yet.
     """
-    from parity.store.cassettes.folder import Cassettes
+    from parity.store.cassettes.folder import CassetteFolder
 
     plan = _plan(scenarios, reference)
-    cassettes = Cassettes(plan.project)
+    cassettes = CassetteFolder(plan.project)
     entries = [entry for entry in plan.entries if scenarios or not cassettes.path(entry.name).exists()]
     if not entries:
         click.echo("Every scenario has its cassette. To record one again, name it.")
@@ -57,8 +57,8 @@ def drift(scenarios: tuple[str, ...], jobs: int | None) -> None:
 @options.config_option
 def export(name: str, to: Path | None) -> None:
     """Write an ordinary scenario whose steps are the recorded replies."""
-    from parity.base.storage import shown
-    from parity.store.cassettes.folder import Cassettes
+    from parity.base.storage import display_path
+    from parity.store.cassettes.folder import CassetteFolder
     from parity.suite.export_cassette import export_cassette
 
     plan = _plan((name,))
@@ -66,8 +66,8 @@ def export(name: str, to: Path | None) -> None:
     if others:
         raise ParityError(f'"{name}" matches more than one scenario. Name one.')
     path = to or entry.file.path.with_name(f"{entry.file.path.stem}-scripted.yaml")
-    export_cassette(entry, Cassettes(plan.project), path)
-    click.echo(f"wrote {shown(path)}")
+    export_cassette(entry, CassetteFolder(plan.project), path)
+    click.echo(f"wrote {display_path(path)}")
 
 
 def _plan(scenarios: tuple[str, ...], reference: str | None = None) -> "Plan":

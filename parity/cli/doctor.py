@@ -19,7 +19,7 @@ def doctor(agents: tuple[str, ...], write: bool, jobs: int | None) -> None:
     from parity.doctor.proposals import write_proposals
     from parity.report.checkup import checkup_lines
 
-    project = options.project().knowing(agents)
+    project = options.project().with_versions(agents)
     with progress(None) as advance:
         checkups = examine(project, agents, jobs, advance)
     left_to_add = write_proposals(checkups, project) if write else None

@@ -7,7 +7,7 @@ from typing import get_args
 import click
 
 from parity.cli import options
-from parity.scenario.kinds import Family
+from parity.scenario.enums import Family
 
 _DEFAULT_EXAMPLES = 100
 

@@ -58,11 +58,11 @@ def gate(
 
 
 def _describe_selection(names: list[str], tags: tuple[str, ...]) -> str:
-    from parity.base.safe_text import some
+    from parity.base.printable_text import short_list
 
     phrases = []
     if names:
-        phrases.append(some(names))
+        phrases.append(short_list(names))
     if tags:
-        phrases.append(some([f"the tag {tag}" for tag in tags]))
+        phrases.append(short_list([f"the tag {tag}" for tag in tags]))
     return " with ".join(phrases)

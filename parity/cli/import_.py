@@ -10,7 +10,7 @@ from parity.cli import options
 
 
 def _check_patterns(context: click.Context, _: click.Parameter, patterns: tuple[str, ...]) -> tuple[str, ...]:
-    from parity.base.userfile import valid_regex
+    from parity.base.validation import valid_regex
 
     try:
         return tuple(map(valid_regex, patterns))
@@ -65,11 +65,11 @@ def import_(
     """
     from parity.base.event_loops import run_to_end
     from parity.cli.progress import progress
-    from parity.importers.importing import ScenarioWriter, harvest
+    from parity.importers.import_sessions import ScenarioWriter, load_sessions
     from parity.report.imports import import_lines, reading_lines
 
     project = options.project(reference) if reference or options.has_project() else None
-    found = harvest(files, limit, patterns)
+    found = load_sessions(files, limit, patterns)
     options.echo_lines(reading_lines(found))
     if not found.kept:
         raise ParityError("No session was found. For the formats that are read: parity import --help")

@@ -20,10 +20,10 @@ def init(folder: Path, driver: str) -> None:
     """Write a starter project that works as it is. Nothing is overwritten."""
     import shlex
 
-    from parity.base.storage import shown
+    from parity.base.storage import display_path
     from parity.starter import write_starter
 
-    options.echo_lines(f"wrote {shown(path)}" for path in write_starter(folder, driver))
+    options.echo_lines(f"wrote {display_path(path)}" for path in write_starter(folder, driver))
     change_folder = "" if folder.resolve() == Path.cwd() else f"cd {shlex.quote(str(folder))} && "
     click.echo(
         f"\nNext: {change_folder}parity run\n"

@@ -9,7 +9,7 @@ import click
 
 from parity.cli import options
 from parity.cli.suite_options import SuiteOptions
-from parity.scenario.kinds import Tier
+from parity.scenario.enums import Tier
 
 if TYPE_CHECKING:
     from parity.config.project import ProjectFolder

@@ -18,10 +18,10 @@ def list_pack(scenarios: tuple[str, ...]) -> None:
     """List the built-in scenarios, with their tools and tags."""
     from tabulate import tabulate
 
-    from parity.scenario.loading import packed
+    from parity.scenario.loading import built_in_scenarios
 
     rows = []
-    for file in packed(scenarios):
+    for file in built_in_scenarios(scenarios):
         scenario = file.load()
         rows.append((file.name, " ".join(scenario.requires), " ".join(scenario.tags), scenario.description))
     click.echo(tabulate(rows, headers=["scenario", "requires", "tags", "description"], disable_numparse=True))
@@ -34,8 +34,10 @@ def list_pack(scenarios: tuple[str, ...]) -> None:
 )
 def copy_from_pack(scenarios: tuple[str, ...], to: Path) -> None:
     """Copy built-in scenarios out, to change them. Nothing is overwritten."""
-    from parity.base.storage import shown
-    from parity.scenario.loading import packed
+    from parity.base.storage import display_path
+    from parity.scenario.loading import built_in_scenarios
     from parity.starter import copy_scenarios
 
-    options.echo_lines(f"wrote {shown(path)}" for path in copy_scenarios(packed(scenarios), to))
+    options.echo_lines(
+        f"wrote {display_path(path)}" for path in copy_scenarios(built_in_scenarios(scenarios), to)
+    )

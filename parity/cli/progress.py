@@ -10,7 +10,7 @@ from typing import Protocol
 
 import click
 
-from parity.base.safe_text import visible
+from parity.base.printable_text import visible
 
 # A log gets a line at least this often, since some CI services end a job that is silent.
 _QUIET_SECONDS = 30

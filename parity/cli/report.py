@@ -17,17 +17,17 @@ def report(check: bool, results_files: tuple[Path, ...]) -> None:
 
     RESULTS are files or folders of results to use in their place. Shards are joined.
     """
-    from parity.base.storage import shown
+    from parity.base.storage import display_path
     from parity.gate.inputs import decision_on, plain_decision
     from parity.report.files import append_step_summary, outdated_lines, write_reports
-    from parity.suite.shards import stored_results
+    from parity.suite.stored_results import stored_results
 
     project = options.project()
     stored = stored_results(project, results_files)
     decision = decision_on(project, stored)
     if not check:
         paths = write_reports(stored, decision, project.root)
-        options.echo_lines(f"wrote {shown(path)}" for path in paths)
+        options.echo_lines(f"wrote {display_path(path)}" for path in paths)
         append_step_summary(stored.results, decision)
         return
     lines = outdated_lines(stored.results, decision, project.root)

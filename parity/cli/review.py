@@ -23,7 +23,7 @@ _ANSWERS = {"a": "accept", "y": "accept", "r": "reject", "n": "reject", "s": "sk
 @options.config_option
 def review(scenarios: tuple[str, ...], accept: bool, reject: bool, reference: str | None) -> None:
     """Accept or reject proposed changes to baselines."""
-    from parity.base.safe_text import counted
+    from parity.base.printable_text import counted
     from parity.store.baseline_proposals import Proposals
     from parity.store.baselines import Baselines
 

@@ -23,7 +23,7 @@ _NAMES: tuple["Format", ...] = ("trace", "scenario", "config")
 def schema(name: "Format | None", out: Path | None) -> None:
     """Print the JSON Schema of a trace, a scenario or the config."""
     from parity.base import jsontext
-    from parity.base.storage import shown, write_atomically
+    from parity.base.storage import display_path, write_atomically
     from parity.config.json_schemas import json_schema
 
     if name is None and out is None:
@@ -36,4 +36,4 @@ def schema(name: "Format | None", out: Path | None) -> None:
         else:
             path = out / f"{each}.schema.json"
             write_atomically(path, text + "\n")
-            click.echo(f"Wrote {shown(path)}")
+            click.echo(f"Wrote {display_path(path)}")

@@ -55,7 +55,7 @@ def serve(
     import asyncio
 
     from parity.server.access import Access
-    from parity.server.server import listen, serve_until_signalled, url_of
+    from parity.server.listener import listen, serve_until_signalled, url_of
 
     if not math.isfinite(idle_timeout):
         raise click.BadParameter(

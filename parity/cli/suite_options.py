@@ -8,14 +8,14 @@ import click
 
 from parity.base.errors import ParityError
 from parity.cli import options
-from parity.scenario.kinds import Tier
+from parity.scenario.enums import Tier
 
 if TYPE_CHECKING:
     from parity.config.project import ProjectFolder
     from parity.gate.decision import Decision
     from parity.suite.plan import Plan
     from parity.suite.results import Result, Results
-    from parity.suite.shards import Stored
+    from parity.suite.stored_results import StoredResults
 
 _OPTIONS = (
     click.option(
@@ -72,10 +72,10 @@ class SuiteOptions(NamedTuple):
 
         return make_plan(project, wanted, tags=tags, tiers=self.tiers, up_to=up_to)
 
-    def execute(self, plan: "Plan", *, interactive: bool = False) -> "Stored":
+    def execute(self, plan: "Plan", *, interactive: bool = False) -> "StoredResults":
         from parity.base.event_loops import run_to_end
         from parity.cli.progress import progress
-        from parity.report.causes import early_causes
+        from parity.report.causes import early_cause_lines
         from parity.suite.execute import SuiteRun
 
         if self.scheduler and (interactive or "live" in self.tiers):
@@ -95,7 +95,7 @@ class SuiteOptions(NamedTuple):
             shown_causes: set[str] = set()
 
             def on_result(result: "Result") -> None:
-                advance(result.verdict, result.scenario, early_causes(result, shown_causes))
+                advance(result.verdict, result.scenario, early_cause_lines(result, shown_causes))
 
             return run_to_end(suite.execute(self._rerun_words(), on_result))
 

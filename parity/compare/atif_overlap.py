@@ -4,7 +4,7 @@ from parity.compare.facets.shared.pair import message_text
 from parity.trace.atif import UNREAD_MEDIA
 from parity.trace.model import Message, Request, ToolCall, Trace
 from parity.trace.placeholders import unnumbered
-from parity.trace.served import LOGGED
+from parity.trace.reply_labels import LOGGED
 
 
 def comparable_parts(reference: Trace, candidate: Trace) -> tuple[Trace, Trace, dict[str, str]]:

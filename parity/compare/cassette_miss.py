@@ -7,14 +7,14 @@ from parity.base import Json
 from parity.compare.facets.shared import ABSENT, Finding, FindingPath, Findings, Role
 from parity.compare.facets.table import DEFAULT_LEVELS
 from parity.compare.judgement import Judgement, Reason, ReasonCode
-from parity.model.script import Miss
+from parity.model.script import CassetteMiss
 
 _SUMMARY = "the nearest recorded request, against the one sent"
 # A port's schemas differ in dozens of places, and a few show how.
 _MAX_PER_PART = 3
 
 
-def judge_miss(miss: Miss, role: Role, name: str) -> Judgement:
+def judge_miss(miss: CassetteMiss, role: Role, name: str) -> Judgement:
     """Return the judgement on a run that left its cassette. All that it did afterwards follows from that."""
     findings = _miss_findings(miss)
     text = f"the cassette lacks a request that the {role} sent, and nothing went upstream"
@@ -43,7 +43,7 @@ def _ignorable_parts(findings: list[Finding]) -> set[str]:
     return parts
 
 
-def _miss_findings(miss: Miss) -> list[Finding]:
+def _miss_findings(miss: CassetteMiss) -> list[Finding]:
     """Return at least one finding. The paths start with `cassette` and the request's place in the run."""
     path = FindingPath.of("cassette", miss.request)
     recorded = miss.nearest or {}

@@ -19,7 +19,7 @@ from parity.compare.text_edits import SCRIPTED, TextContext, replaced, text_edit
 from parity.compare.value_edits import value_edit
 from parity.config.policy import edit_id
 from parity.trace.model import Trace
-from parity.trace.placeholders import Likeness
+from parity.trace.placeholders import PlaceholderMatcher
 
 # In a waiver, a longer text is given by its start and its digest.
 _MAX_WRITTEN = 240
@@ -33,7 +33,7 @@ _RULES = ("checks", "expect", "live", "cassette")
 class EditContext:
     """What is known about a comparison beyond the values of its findings."""
 
-    same: Same = field(default_factory=lambda: Likeness((math.inf, math.inf)).same)
+    same: Same = field(default_factory=lambda: PlaceholderMatcher((math.inf, math.inf)).same)
     # The reference's and the candidate's.
     traces: Sequence[Trace] = field(default_factory=lambda: (Trace(), Trace()))
     scenario: str = ""

@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass
 
-from parity.base.safe_text import counted
+from parity.base.printable_text import counted
 from parity.compare.text_call_limits import acted_to_the_end
-from parity.model.script import Miss, Script
+from parity.model.script import CassetteMiss, Script
 from parity.scenario.model import Scenario
 from parity.trace.model import Ending, Request, Trace
 
@@ -15,7 +15,7 @@ class Evidence:
 
     trace: Trace
     # The first request that its cassette lacked.
-    miss: Miss | None = None
+    miss: CassetteMiss | None = None
     # Why a live run does not count.
     void: str | None = None
     # The end of its stderr, which tells two failures apart.

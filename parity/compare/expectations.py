@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from parity.base import Json, jsontext
-from parity.base.secrets import Secrets, placeholder_of, without_digests
+from parity.base.secret_masking import Secrets, secret_placeholder, without_digests
 from parity.compare.facets.shared import Finding, FindingPath, Quoted
 from parity.compare.facets.shared.findings import failing_finding
 from parity.compare.facets.shared.pair import message_text
@@ -12,7 +12,7 @@ from parity.compare.facets.table import FACETS
 from parity.scenario.model import Expect, Scenario
 from parity.trace.masking import scalars
 from parity.trace.model import Trace
-from parity.trace.placeholders import coarse, reads_as
+from parity.trace.placeholders import matches_written_value, strip_placeholder_details
 
 
 @dataclass(frozen=True)
@@ -115,17 +115,17 @@ def _text_expectations(expect: Expect, trace: Trace) -> Iterator[Expectation]:
 
 def _expect_equal(expected: Json, found: Json, facet: str, *below: str) -> Expectation:
     path = FindingPath.of("expect", facet, *below)
-    return Expectation(facet, path, expected, found, is_met=reads_as(found, expected))
+    return Expectation(facet, path, expected, found, is_met=matches_written_value(found, expected))
 
 
 def _contains(text: str | None, words: str) -> bool:
     """Return whether a masked text holds words as the scenario spells them, which may include a secret."""
     text = text or ""
-    if words in text or words in without_digests(coarse(text)):
+    if words in text or words in without_digests(strip_placeholder_details(text)):
         return True
     if "<SECRET " not in text:
         return False
-    return placeholder_of(words) in text or Secrets().hide(words) in text
+    return secret_placeholder(words) in text or Secrets().hide(words) in text
 
 
 def _first_sent_with(words: str, trace: Trace) -> str | None:

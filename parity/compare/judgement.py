@@ -4,7 +4,7 @@ from collections.abc import Collection, Sequence
 from enum import StrEnum, auto
 from typing import Any, Literal, NamedTuple, Self
 
-from parity.base.userfile import Strict
+from parity.base.validation import StrictModel
 from parity.compare.facets.shared import Finding, Role
 from parity.compare.pass_ratios import CheckRatios
 from parity.config.policy import Check
@@ -88,13 +88,13 @@ class Reason(NamedTuple):
         return "inconclusive"
 
 
-class CheckWarning(Strict):
+class CheckWarning(StrictModel):
     check: Check
     agents: list[Role]
     message: str
 
 
-class Repeats(Strict):
+class Repeats(StrictModel):
     """How the runs of a candidate came out, where it ran more than once."""
 
     runs: int
@@ -103,7 +103,7 @@ class Repeats(Strict):
     alike: int
 
 
-class Judgement(Strict):
+class Judgement(StrictModel):
     verdict: Verdict
     reason: str | None = None
     reason_code: ReasonCode | None = None

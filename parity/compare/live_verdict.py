@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Collection, Mapping, Sequence
 
-from parity.base.safe_text import counted
+from parity.base.printable_text import counted
 from parity.compare.evidence import Evidence, reached_model
 from parity.compare.expectations import Expectation, expectations
 from parity.compare.facets.shared import Finding, FindingPath
@@ -38,11 +38,11 @@ def judge_live(
     findings = waive([_ratio_finding(name, checks[name], expected.get(name)) for name in names])
     waived = [name for name, finding in zip(names, findings, strict=True) if finding.waived]
 
-    reason = why_not_alike(checks, margin, waived)
+    reason = why_not_equivalent(checks, margin, waived)
     if not reason and len(ours) != len(theirs):
         # An agent may bring the upstream's errors on itself, or give up on them sooner than the other.
         with_lost_as_failed = _ratios(scenario, reference, candidate)
-        if why_not_alike(with_lost_as_failed, margin, waived):
+        if why_not_equivalent(with_lost_as_failed, margin, waived):
             text = "one side lost more trials, and they could change the verdict"
             reason = Reason(ReasonCode.TOO_FEW_TRIALS, text)
     judgement = Judgement.of(reason, findings, not_compared=_NOT_COMPARED, live=checks)
@@ -60,7 +60,7 @@ def _describe_lost_trials(sides: Sequence[Sequence[Evidence]], unplayed: Sequenc
     return f"{counted(len(reasons), 'trial')} did not count, since {reasons[-1]}"
 
 
-def why_not_alike(
+def why_not_equivalent(
     checks: Mapping[str, CheckRatios], margin: float, waived: Collection[str] = ()
 ) -> Reason | None:
     """Return why the pass ratios are not shown to be within `margin` of each other, or None if they are."""

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Sequence
 
-from parity.base.safe_text import counted
+from parity.base.printable_text import counted
 from parity.compare.evidence import replay_scripts, why_incomplete
 from parity.compare.expectations import expectations
 from parity.compare.facets.shared import Role

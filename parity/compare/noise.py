@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable
 from typing import NamedTuple
 
-from parity.base.words import MAX_TOKENIZED, differs_beyond, literal, noisy_spans, tokens
+from parity.base.word_diff import MAX_TOKENIZED, differs_beyond_noise, literal_regex, noisy_spans, tokens
 from parity.compare.diff import Diff
 from parity.compare.facets.shared import Finding
 from parity.compare.facets.table import FACETS
@@ -54,7 +54,7 @@ def mark_flaky(
         if place not in persistent:
             return finding.facet in noisy_facets
         if finding.facet == "files" and finding.kind == "extra":
-            return any(not differs_beyond(old, new, _file_name(finding)) for old, new in renamed_files)
+            return any(not differs_beyond_noise(old, new, _file_name(finding)) for old, new in renamed_files)
         return False
 
     marked = []
@@ -148,9 +148,9 @@ def _noisy_values(first: str, second: str) -> list[_NoisyValue]:
 def _anchored_pattern(group: str, value: _NoisyValue, *, has_key: bool) -> str | None:
     """Return `group` tied to a word beside the value, or to its whole line if the mask has a key."""
     if _LETTER.search(value.before):
-        return literal(value.before.lstrip()) + group
+        return literal_regex(value.before.lstrip()) + group
     if _LETTER.search(value.after):
-        return group + literal(value.after.rstrip())
+        return group + literal_regex(value.after.rstrip())
     if has_key:
-        return f"(?m)^{literal(value.before)}{group}{literal(value.after)}$"
+        return f"(?m)^{literal_regex(value.before)}{group}{literal_regex(value.after)}$"
     return None

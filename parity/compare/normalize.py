@@ -5,12 +5,12 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 
 from parity.base import Json, jsontext
-from parity.base.secrets import Secrets
+from parity.base.secret_masking import Secrets
 from parity.compare.facets.shared import Rewriter
 from parity.compare.facets.shared.settings import rewrite_later_settings
 from parity.compare.facets.table import FACETS
-from parity.trace.ids import Ids, keys_in_order, without_collisions
-from parity.trace.masking import Mask, Masker, RulesOnly, masks_stamp
+from parity.trace.id_numbering import IdNumbering, keys_in_order, without_collisions
+from parity.trace.masking import Mask, Masker, UserRulesMasker, masks_stamp
 from parity.trace.model import Trace
 from parity.trace.placeholders import ALWAYS
 
@@ -23,11 +23,11 @@ def normalize(trace: Trace, *, supplied: Json = None, masks: Sequence[Mask] = ()
 
     A trace that is already normalized gets only the user's masks, since its run knew what to keep.
     """
-    document = trace.to_document(with_chance=True)
+    document = trace.to_document(with_all_metadata=True)
     if trace.normalized is None:
         rewrite(document, Masker(supplied=supplied, rules=masks, secrets=sent_secrets(trace)))
     elif masks:
-        rewrite(document, RulesOnly(supplied=supplied, rules=masks))
+        rewrite(document, UserRulesMasker(supplied=supplied, rules=masks))
     numberer = IdNumberer(has_canonical_arguments=trace.normalized is None)
     rewrite(document, numberer)
     ids = document.get("aside", {}).get("ids")
@@ -110,7 +110,7 @@ def _with_digests(trace: Trace, constant: set[str]) -> Trace:
             replacements[placeholder] = f"{placeholder[:-1]} {ALWAYS}{digest}>"
     if not replacements:
         return trace
-    text = jsontext.dumps(trace.to_document(with_chance=True))
+    text = jsontext.dumps(trace.to_document(with_all_metadata=True))
     text = re.sub(r"<[A-Z]+:\d+>", lambda match: replacements.get(match[0], match[0]), text)
     return Trace.from_json(text)
 
@@ -119,7 +119,7 @@ class IdNumberer:
     """A rewriter that numbers the placeholders of ids in the order in which it meets them."""
 
     def __init__(self, *, has_canonical_arguments: bool = False) -> None:
-        self._ids = Ids()
+        self._ids = IdNumbering()
         self._has_canonical_arguments = has_canonical_arguments
 
     def text(self, text: str, facet: str, key: str | None = None) -> str:

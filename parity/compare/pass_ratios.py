@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from math import comb, hypot, sqrt
 from statistics import NormalDist
 
-from parity.base.userfile import Strict
+from parity.base.validation import StrictModel
 
 # The most often that two equally good agents may be called diverged, over all the checks of a scenario.
 FALSE_ALARMS = 0.05
@@ -12,7 +12,7 @@ _Z = NormalDist().inv_cdf(1 - FALSE_ALARMS / 2)
 OVERALL = "all"
 
 
-class Ratio(Strict):
+class Ratio(StrictModel):
     passed: int
     trials: int
     # Wilson's 95% interval.
@@ -27,7 +27,7 @@ class Ratio(Strict):
         return f"{self.passed}/{self.trials} ({self.low:.0%} to {self.high:.0%})"
 
 
-class CheckRatios(Strict):
+class CheckRatios(StrictModel):
     reference: Ratio
     candidate: Ratio
     # Fisher's exact test, two-sided.

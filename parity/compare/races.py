@@ -8,7 +8,7 @@ from collections import defaultdict
 from typing import NamedTuple
 
 from parity.base import jsontext
-from parity.base.words import literal
+from parity.base.word_diff import literal_regex
 from parity.trace.model import Message, Trace
 from parity.trace.placeholders import unnumbered
 
@@ -118,7 +118,7 @@ def _propose_when(opening: _Opening, run: list[_Opening]) -> str:
     else:
         key = "prompt"
         words = _distinguishing_words(opening.prompt, [other.prompt for other in others])
-    return f"{key}: {jsontext.dumps(literal(words.strip()))}"
+    return f"{key}: {jsontext.dumps(literal_regex(words.strip()))}"
 
 
 def _distinguishing_words(text: str, others: list[str]) -> str:

@@ -5,7 +5,7 @@ from parity.compare.expectations import missed_expectations
 from parity.compare.facets.shared.captures import noun_for, why_unsettled
 from parity.compare.judgement import Reason, ReasonCode
 from parity.compare.text_call_limits import needs_native_calls
-from parity.scenario.adapting import ANY_TOOL
+from parity.scenario.adaptation import ANY_TOOL
 from parity.scenario.model import Scenario
 from parity.trace.model import Trace
 from parity.trace.page import Page

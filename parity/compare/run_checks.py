@@ -15,7 +15,7 @@ from parity.config.policy import Check
 from parity.config.project import Rules
 from parity.scenario.model import Scenario
 from parity.trace.model import Message, ToolCall, Trace
-from parity.trace.served import CUT, Served
+from parity.trace.reply_labels import CUT, ReplyLabel
 
 # A result that reads like a failure, for a dialect with no error flag.
 READS_AS_ERROR = re.compile(
@@ -34,7 +34,7 @@ def run_checks(
     # A refused update check or the like comes and goes, so it counts only where both sides have it.
     for refusal in reference.aside.refusals:
         if refusal in candidate.aside.refusals:
-            message = f"{refusal}. {refusal.way_out}"
+            message = f"{refusal}. {refusal.remedy}"
             ours.setdefault("sandbox_refused", message)
             theirs.setdefault("sandbox_refused", message)
 
@@ -78,7 +78,7 @@ def _roles_with(name: str, ours: Container[str], theirs: Container[str]) -> list
     return [role for role, names in zip(Role, (ours, theirs), strict=True) if name in names]
 
 
-def unmeant_failures(scenario: Scenario, trace: Trace) -> list[int]:
+def unexpected_failures(scenario: Scenario, trace: Trace) -> list[int]:
     """Return the indexes of the calls that failed although nothing in the scenario says that they should."""
     if _may_make_calls_fail(scenario):
         return []
@@ -162,7 +162,7 @@ def _has_invalid_unicode(message: Message, calls: list[ToolCall]) -> bool:
 def _scenario_faults(scenario: Scenario, trace: Trace) -> Iterator[tuple[Check, str]]:
     """Yield the faults that show only against the scenario."""
     calls = trace.tool_calls or []
-    for index in unmeant_failures(scenario, trace):
+    for index in unexpected_failures(scenario, trace):
         call = calls[index]
         result = jsontext.dumps((call.result or "")[:200])
         advice = 'If it is meant to, give the scenario the tag "failure"'
@@ -182,7 +182,7 @@ def _failed_silently(scenario: Scenario, trace: Trace) -> bool:
         if not turn.model or ending.settle_phase != "completed" or was_closed:
             continue
         served = [request.served for request in trace.requests or [] if request.turn == index]
-        last = served[-1] if served else Served()
+        last = served[-1] if served else ReplyLabel()
         # A reply that lacks only its closing event has said all that it had to say.
         cuts = [step.cut for step in turn.model if step.cut]
         lacks_only_end = last == CUT and any(cut.at == "end" and cut.how != "error" for cut in cuts)
@@ -201,6 +201,6 @@ def _environment_faults(trace: Trace) -> Iterator[tuple[Check, str]]:
             what = f"{call_label(call)[:200]} of {call.service}"
             yield "unanswered_call", f"it called {what}, which no route answers"
     for refusal in trace.sandbox_refusals:
-        yield "sandbox_refused", f"{refusal}. {refusal.way_out}"
+        yield "sandbox_refused", f"{refusal}. {refusal.remedy}"
     for error in first_errors(trace):
         yield "page_error", f"its page threw an uncaught error: {error[:200]}"

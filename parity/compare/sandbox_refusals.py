@@ -17,7 +17,7 @@ def why_sandbox_refused(traces: Sequence[Trace], rules: Rules) -> Reason | None:
     refusal = trace.sandbox_refusals[0]
     where = "on both sides" if len(refused) > 1 else f"in the {role}"
     advice = 'If the tool does its work without it, set sandbox_refused = "warn" under [checks]'
-    return Reason(ReasonCode.SANDBOX_REFUSED, f"{where}, {refusal}. {refusal.way_out}. {advice}")
+    return Reason(ReasonCode.SANDBOX_REFUSED, f"{where}, {refusal}. {refusal.remedy}. {advice}")
 
 
 def with_refusal_hint(reason: Reason, trace: Trace) -> Reason:
@@ -26,4 +26,4 @@ def with_refusal_hint(reason: Reason, trace: Trace) -> Reason:
     if not refusals or reason.verdict == "skipped":
         return reason
     refusal = refusals[0]
-    return reason._replace(text=f"{reason.text}. Perhaps that is because {refusal}. {refusal.way_out}")
+    return reason._replace(text=f"{reason.text}. Perhaps that is because {refusal}. {refusal.remedy}")

@@ -1,7 +1,7 @@
 """What a scenario can show of an agent whose model makes its calls in text."""
 
 from parity.model.script import Script
-from parity.model.text_calls import can_be_spelled, text_tools
+from parity.model.text_calls import fits_text_template, text_tools
 from parity.scenario.model import Scenario
 from parity.trace.model import Trace
 
@@ -18,7 +18,7 @@ def needs_native_calls(scenario: Scenario, trace: Trace) -> bool:
             continue
         stream = step.stream
         tests_wire_format = stream.interleave or stream.same_index or stream.repeat_name or stream.omit_ids
-        if tests_wire_format or not all(can_be_spelled(call, tools) for call in step.calls):
+        if tests_wire_format or not all(fits_text_template(call, tools) for call in step.calls):
             return True
     return False
 

@@ -6,7 +6,7 @@ from itertools import accumulate, groupby, zip_longest
 from typing import Literal, NamedTuple
 
 from parity.base.align import Pair, align
-from parity.base.words import MAX_TOKENIZED, differing_middles
+from parity.base.word_diff import MAX_TOKENIZED, differing_middles
 from parity.trace.placeholders import PLACEHOLDER, unnumbered
 
 NUMBER = re.compile(r"(?:(?<![^\s(\[=:$])-)?\d+(?:[.,]\d+)*")

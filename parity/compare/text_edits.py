@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
 from parity.base import Json
-from parity.base.words import MAX_TOKENIZED, named_lookalikes
+from parity.base.word_diff import MAX_TOKENIZED, named_lookalikes
 from parity.compare.facets.shared.facet import DraftEdit, whole_values
 from parity.compare.text_changes import LINE_ENDS, NUMBER, Same, TextChange, text_changes, where, words_of
 from parity.compare.text_keys import key_at, key_of_line, word_before

@@ -4,9 +4,9 @@ import re
 from collections.abc import Sequence
 
 from parity.base import jsontext
-from parity.base.documents import parsed_if_json
-from parity.base.safe_text import some
-from parity.base.userfile import plain
+from parity.base.printable_text import short_list
+from parity.base.validation import to_plain_data
+from parity.base.value_extraction import parsed_if_json
 from parity.compare.evidence import reached_model, replay_scripts, steps_served
 from parity.compare.expectations import meets_premise
 from parity.compare.facets.tracebacks import tracebacks
@@ -47,12 +47,12 @@ def why_vacuous_match(
 def _why_both_unserved(reference: Trace, candidate: Trace) -> Reason | None:
     paths = sorted(set(reference.aside.unknown_paths) & set(candidate.aside.unknown_paths))
     if paths:
-        text = f"both asked for {some(paths)}, and were answered 404"
+        text = f"both asked for {short_list(paths)}, and were answered 404"
         advice = 'If they do their work without it, set unknown_path = "warn" under [checks]'
         return Reason(ReasonCode.PATH_NOT_SERVED, f"{text}. {advice}")
     hosts = sorted(set(reference.refused_hosts or []) & set(candidate.refused_hosts or []))
     if hosts:
-        text = f"both tried to reach {some(hosts)}, and were refused"
+        text = f"both tried to reach {short_list(hosts)}, and were refused"
         advice = (
             'Give a service that "host", or if they do without it, set unknown_path = "warn" under [checks]'
         )
@@ -129,7 +129,7 @@ def _shows_any_word(final_text: str, words: set[str]) -> bool:
 def _only_show_usage(scenario: Scenario, traces: Sequence[Trace]) -> bool:
     if not scenario.terminal or any(map(reached_model, traces)):
         return False
-    asks_for_usage = re.search("(?i)usage|help", jsontext.dumps(plain(scenario.terminal)))
+    asks_for_usage = re.search("(?i)usage|help", jsontext.dumps(to_plain_data(scenario.terminal)))
     if asks_for_usage:
         return False
     screens = [screen for trace in traces for screen in (trace.screens or {}).values()]

@@ -6,7 +6,7 @@ from decimal import Decimal
 from parity.base import Json, jsontext
 from parity.compare.facets.shared import ABSENT, Finding
 from parity.compare.facets.shared.facet import DraftEdit, values_of, whole_values
-from parity.trace.served import Served
+from parity.trace.reply_labels import ReplyLabel
 
 _MAX_SHOWN = 60
 _COUNTED = {"requests": "request", "settle_phase": "turn"}
@@ -46,7 +46,7 @@ def count_differences(finding: Finding) -> list[int]:
 
 def fault_class(served: str) -> str:
     """Return the class of a fault of the model, such as `status 5xx`. For an answer, return nothing."""
-    if Served(served).is_answer:
+    if ReplyLabel(served).is_answer:
         return ""
     return re.sub(r"(?<=status \d)\d\d(?<!429)", "xx", served)
 
@@ -65,7 +65,7 @@ def _count(finding: Finding, more: list[int]) -> DraftEdit:
     words = f"{abs(total):,} {noun}{'' if abs(total) == 1 else 's'} {'more' if total > 0 else 'fewer'}"
     fault = fault_class(finding.context)
     if fault:
-        words += f", after {Served(finding.context).in_words}"
+        words += f", after {ReplyLabel(finding.context).in_words}"
     return DraftEdit(words, {"served": finding.context if fault else None, "more": more}, [total > 0, fault])
 
 

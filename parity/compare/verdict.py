@@ -31,7 +31,7 @@ from parity.compare.sandbox_refusals import why_sandbox_refused, with_refusal_hi
 from parity.compare.text_call_limits import needs_native_calls
 from parity.compare.vacuous_match import why_vacuous_match
 from parity.compare.waivers import apply_waivers
-from parity.config.agent import Traits
+from parity.config.agent import AgentTraits
 from parity.config.project import Rules
 from parity.scenario.model import Scenario
 from parity.trace.masking import scalars
@@ -48,7 +48,7 @@ class Judge:
     # Where the scenario is known: its name, which waivers go by, and the agents that played it.
     name: str = ""
     scenario: Scenario | None = None
-    agents: Sequence[Traits] = ()
+    agents: Sequence[AgentTraits] = ()
     today: date = field(default_factory=lambda: datetime.now(UTC).date())
 
     def judge(

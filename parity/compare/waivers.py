@@ -4,22 +4,22 @@ from collections.abc import Mapping, Sequence
 from datetime import UTC, date, datetime
 from typing import Literal, TypeVar
 
-from parity.base.safe_text import some
-from parity.base.userfile import Strict
+from parity.base.printable_text import short_list
+from parity.base.validation import StrictModel
 from parity.compare.causes import Occurrence
 from parity.compare.edits import edits_of
 from parity.compare.facets.shared import Finding
 from parity.compare.judgement import Judgement
 from parity.compare.migrations.waivers import ambiguous_edits, is_listed, without_listings
 from parity.config.policy import Waiver, matches
-from parity.trace.placeholders import coarse, reads_as
+from parity.trace.placeholders import matches_written_value, strip_placeholder_details
 
 # "not run": none of its scenarios was compared, so nothing is known.
 WaiverState = Literal["used", "unused", "expired", "not run"]
 J = TypeVar("J", bound=Judgement)
 
 
-class WaiverUse(Strict):
+class WaiverUse(StrictModel):
     """What results say about one waiver."""
 
     scenario: str
@@ -43,7 +43,7 @@ class WaiverUse(Strict):
     @property
     def subject(self) -> str:
         if self.places:
-            return some(self.places)
+            return short_list(self.places)
         if self.cause:
             return f"the cause {self.cause}"
         return f"{self.path} in {self.scenario}"
@@ -79,7 +79,7 @@ def _fits(waiver: Waiver, finding: Finding) -> bool:
     if waiver.kind not in (None, finding.kind):
         return False
     for side in waiver.model_fields_set & {"reference", "candidate"}:
-        if not reads_as(getattr(finding, side), getattr(waiver, side)):
+        if not matches_written_value(getattr(finding, side), getattr(waiver, side)):
             return False
     if waiver.path == "*":
         return True
@@ -87,7 +87,9 @@ def _fits(waiver: Waiver, finding: Finding) -> bool:
     if waiver.path.endswith(".later"):
         patterns.append(f"{waiver.path}[*")
     return any(
-        matches(pattern, path) for pattern in patterns for path in (finding.path, coarse(finding.path))
+        matches(pattern, path)
+        for pattern in patterns
+        for path in (finding.path, strip_placeholder_details(finding.path))
     )
 
 

@@ -8,9 +8,9 @@ from pydantic import AfterValidator, Field, field_validator, model_validator
 
 from parity.base import jsontext
 from parity.base.patterns import fill_json
-from parity.base.userfile import InsidePath, JmesPath, JsonValue, Regex, Sql, Strict, plain
+from parity.base.validation import InsidePath, JmesPath, JsonValue, Regex, Sql, StrictModel, to_plain_data
+from parity.config.http_request import TurnRequest
 from parity.config.policy import matches
-from parity.config.request import TurnRequest
 from parity.config.services import Host
 from parity.scenario.conversations import Conditions
 from parity.scenario.probe import Probe
@@ -60,7 +60,7 @@ _VERSION = re.compile(r"(?!.*\.\.)\w[\w.+!~^*/@{}-]{0,150}")
 ANSWER_SLOT = re.compile(r"\{text(?:\.json|\.shell)?\}")
 
 
-class Tool(Strict):
+class Tool(StrictModel):
     """The agent's name and arguments for one of the scenario's tools, or the text that stands for a call."""
 
     name: str | None = None
@@ -88,14 +88,14 @@ class SideCall(Conditions):
     """The model answers with this text."""
 
 
-class AnswerCall(Strict):
+class AnswerCall(StrictModel):
     name: str
     """Names the tool that takes the answer."""
     args: dict[str, JsonValue]
     """Gives its arguments, with `{text}` in them."""
 
 
-class AnswerForm(Strict):
+class AnswerForm(StrictModel):
     """How this agent's model spells a final text, which `{text}` stands for."""
 
     text: str | None = None
@@ -107,13 +107,13 @@ class AnswerForm(Strict):
 
     @model_validator(mode="after")
     def _check_one_form(self) -> Self:
-        given = plain(self)
+        given = to_plain_data(self)
         if len(given) != 1 or not ANSWER_SLOT.search(jsontext.dumps(given)):
             raise ValueError('give one of "text", "json" and "call", with "{text}" in it')
         return self
 
 
-class FinalText(Strict):
+class FinalText(StrictModel):
     """Where the agent's answer or its usage is: stdout or a file, narrowed by a regex or a JMESPath."""
 
     file: InsidePath | None = None
@@ -131,7 +131,7 @@ class FinalText(Strict):
         return self
 
 
-class SessionStore(Strict):
+class SessionStore(StrictModel):
     """The agent's own store of messages: JSON lines with a filter, or SQLite with a query."""
 
     file: InsidePath
@@ -149,7 +149,7 @@ class SessionStore(Strict):
         return self
 
 
-class Traits(Strict):
+class AgentTraits(StrictModel):
     """How to serve an agent and read what it did, however it is started."""
 
     timeout: float = Field(default=60, gt=0, le=86_400)
@@ -198,7 +198,7 @@ class Traits(Strict):
         return False
 
 
-class AgentConfig(Traits):
+class AgentConfig(AgentTraits):
     driver: DriverName = "headless"
     """Says how the agent is given its prompts. With `headless` it is started once for each turn."""
     command: Command

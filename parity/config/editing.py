@@ -14,7 +14,7 @@ from tomlkit.exceptions import TOMLKitError
 from tomlkit.items import InlineTable
 
 from parity.base import Json
-from parity.base.safe_text import visible
+from parity.base.printable_text import visible
 from parity.base.storage import write_atomically
 from parity.base.tomltext import spelled, table, toml
 from parity.config.project import ProjectFolder

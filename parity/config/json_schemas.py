@@ -7,8 +7,8 @@ from pydantic_core import core_schema
 
 from parity.base import Json
 from parity.base.errors import require_known
-from parity.base.userfile import EDITOR_KEY
-from parity.config.descriptions import INHERITING, descriptions
+from parity.base.validation import EDITOR_KEY
+from parity.config.key_descriptions import INHERITANCE_DESCRIPTIONS, describe_keys
 from parity.config.profiles import profile_names
 from parity.config.project import Config
 from parity.scenario.model import Scenario
@@ -30,7 +30,7 @@ class _SchemaGenerator(GenerateJsonSchema):
         model = schema["cls"]
         long_form = super().model_schema(schema)
         properties = long_form.get("properties", {})
-        for name, text in descriptions(model).items():
+        for name, text in describe_keys(model).items():
             described = properties[name] | {"description": text}
             long_form["properties"] = long_form["properties"] | {name: described}
         short_key = getattr(model, "short_form", None)
@@ -74,8 +74,11 @@ def _scenario_schema() -> JsonSchemaValue:
 def _config_schema() -> JsonSchemaValue:
     schema = Config.model_json_schema(schema_generator=_SchemaGenerator)
     agent = schema["$defs"]["AgentConfig"]
-    agent["properties"]["like"] = {"type": "string", "description": INHERITING["like"]}
-    agent["properties"]["profile"] = {"enum": profile_names(), "description": INHERITING["profile"]}
+    agent["properties"]["like"] = {"type": "string", "description": INHERITANCE_DESCRIPTIONS["like"]}
+    agent["properties"]["profile"] = {
+        "enum": profile_names(),
+        "description": INHERITANCE_DESCRIPTIONS["profile"],
+    }
     # An agent that inherits may leave out the keys that are otherwise required.
     required = agent.pop("required")
     agent["anyOf"] = [{"required": required}, {"required": ["like"]}, {"required": ["profile"]}]

@@ -7,8 +7,8 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, PrivateAttr, StringConstraints, model_validator
 
 from parity.base import Json, jsontext
-from parity.base.userfile import JsonValue, Strict, plain
-from parity.scenario.kinds import Family
+from parity.base.validation import JsonValue, StrictModel, to_plain_data
+from parity.scenario.enums import Family
 from parity.trace.model import FacetName
 
 Words = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
@@ -46,7 +46,7 @@ def matches(pattern: str, text: str) -> bool:
     return fnmatchcase(text, pattern.replace("[", "[[]").replace("?", "[?]"))
 
 
-class Milestone(Strict):
+class Milestone(StrictModel):
     id: Words
     """Scenarios and `parity gate --milestone` name it by this."""
     title: str = ""
@@ -57,7 +57,7 @@ class Milestone(Strict):
     """Takes in the scenarios with these tags, unless they name a milestone themselves."""
 
 
-class ExactEdit(Strict):
+class ExactEdit(StrictModel):
     facet: FacetName
     """Names the facet in which the edit shows."""
     conversation: str | None = None
@@ -99,7 +99,7 @@ class ExactEdit(Strict):
     """Holds the factor by which the candidate's number differs, such as "100" or "0.001"."""
 
 
-class Waiver(Strict):
+class Waiver(StrictModel):
     scenario: Words = "*"
     """Names the scenarios in which it applies. `*` matches anything."""
     path: Words = "*"
@@ -130,8 +130,8 @@ class Waiver(Strict):
     _consequence_ids: frozenset[str] = PrivateAttr()
 
     def model_post_init(self, context: object) -> None:
-        self._covered_ids = frozenset(edit_id(plain(edit)) for edit in self.covers)
-        self._consequence_ids = frozenset(edit_id(plain(edit)) for edit in self.consequences)
+        self._covered_ids = frozenset(edit_id(to_plain_data(edit)) for edit in self.covers)
+        self._consequence_ids = frozenset(edit_id(to_plain_data(edit)) for edit in self.consequences)
 
     @model_validator(mode="after")
     def _says_what_it_covers(self) -> Self:
@@ -170,12 +170,12 @@ def edit_id(*parts: Json) -> str:
     return jsontext.digest(list(parts))[:12]
 
 
-class Gate(Strict):
+class Gate(StrictModel):
     allow_skips: list[str] = []
     """Scenarios with these names or globs may be skipped without blocking the gate."""
 
 
-class Fuzz(Strict):
+class Fuzz(StrictModel):
     without: list[Family] = []
     """Leaves these families of cases out."""
     allow: list[str] = []

@@ -11,8 +11,8 @@ from pydantic import ModelWrapValidatorHandler, model_validator
 
 from parity.base import Json, jsontext
 from parity.base.errors import ParityError, require_known, suggestion
-from parity.base.storage import MB, lookalike_hint, read_text, shown
-from parity.base.userfile import Strict, validate
+from parity.base.storage import MB, display_path, lookalike_hint, read_text
+from parity.base.validation import StrictModel, validate
 from parity.config.agent import AgentConfig
 from parity.config.inheritance import resolve_inheritance
 from parity.config.policy import Check, Fuzz, Gate, Level, Milestone, Waiver, Words
@@ -28,7 +28,7 @@ _KEY_PART = r"""[ \t]*+(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')[ \t]*+"""
 _DEEP_KEY = rf"(?m)(?:^|[\[{{,])(?:{_KEY_PART}\.){{{jsontext.MAX_DEPTH}}}"
 
 
-class Rules(Strict):
+class Rules(StrictModel):
     """What counts as a difference."""
 
     compare: dict[FacetName, Level] = {}
@@ -158,11 +158,11 @@ class ProjectFolder:
     def upstream(self) -> Upstream:
         if self.config.upstream is None:
             raise ParityError(
-                f'{shown(self.path)} names no real model. Add [upstream], with "url" and "key_env".'
+                f'{display_path(self.path)} names no real model. Add [upstream], with "url" and "key_env".'
             )
         return self.config.upstream
 
-    def knowing(self, names: Sequence[str]) -> "ProjectFolder":
+    def with_versions(self, names: Sequence[str]) -> "ProjectFolder":
         """Return a copy whose agents include `names`, each of which is an agent or a version of one."""
         agents = self.config.agents
         require_known("agent", [self._table_name(name) for name in names], agents)
@@ -179,8 +179,8 @@ class ProjectFolder:
             table_name = self._table_name(name)
             if table_name not in self.config.agents:
                 hint = suggestion(table_name, self.config.agents)
-                raise ParityError(f'--{role}: {shown(self.path)} has no agent "{table_name}". {hint}')
-        config = self.knowing(list(names.values())).config
+                raise ParityError(f'--{role}: {display_path(self.path)} has no agent "{table_name}". {hint}')
+        config = self.with_versions(list(names.values())).config
         return replace(self, config=config.model_copy(update=names))
 
     def _table_name(self, name: str) -> str:
@@ -221,11 +221,11 @@ def load_project(path: Path | None = None) -> ProjectFolder:
         raise ParityError(f"There is no {FILE_NAME} here or above. Start one with: parity init")
     if path.is_dir():
         path = path / FILE_NAME
-    document = _parse_toml(read_text(path, max_bytes=4 * MB), shown(path))
+    document = _parse_toml(read_text(path, max_bytes=4 * MB), display_path(path))
     if not document:
         raise ParityError(
-            f'{shown(path)}: the file is empty. It needs "reference", "candidate" and "agents".'
+            f'{display_path(path)}: the file is empty. It needs "reference", "candidate" and "agents".'
             " Write them, or delete it and run: parity init"
         )
-    config = validate(Config, document, shown(path))
+    config = validate(Config, document, display_path(path))
     return ProjectFolder(path.parent.resolve() / path.name, config)

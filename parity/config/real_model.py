@@ -5,12 +5,12 @@ from urllib.parse import urlsplit
 
 from pydantic import Field, StringConstraints, field_validator
 
-from parity.base.userfile import Strict
+from parity.base.validation import StrictModel
 
 Part = Literal["instructions", "tool_schemas", "request_params", "tool_results"]
 
 
-class Upstream(Strict):
+class Upstream(StrictModel):
     url: str
     """Gives the real address. A model's may be with or without `/v1`."""
     key_env: str | None = Field(default=None, min_length=1)
@@ -38,12 +38,12 @@ class Upstream(Strict):
         return name
 
 
-class ReplayOptions(Strict):
+class ReplayOptions(StrictModel):
     ignore: list[Part] = []
     """A request may differ from the recorded one in these parts, and still be given its reply."""
 
 
-class Live(Strict):
+class Live(StrictModel):
     # It takes 16 trials to show that two agents which always pass are within the default margin.
     trials: int = Field(default=20, ge=1, le=1000)
     """Each agent runs this many times on each live scenario."""

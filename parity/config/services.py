@@ -8,7 +8,7 @@ from pydantic import AfterValidator, Field, PlainValidator, StringConstraints, T
 
 from parity.base.errors import suggestion
 from parity.base.storage import MB, read_text
-from parity.base.userfile import Strict
+from parity.base.validation import StrictModel
 from parity.config.real_model import Upstream
 from parity.scenario.model import Scenario
 from parity.scenario.services import ROUTE, McpTools, Routes
@@ -32,7 +32,7 @@ def _file_or_tools(given: Any) -> str | McpTools:
     return given if isinstance(given, str) else TypeAdapter(McpTools).validate_python(given)
 
 
-class ServiceConfig(Strict):
+class ServiceConfig(StrictModel):
     kind: ServiceKind
     """Says what the service is."""
     host: Host | None = None

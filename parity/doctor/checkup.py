@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 
 from parity.base import Json
 from parity.base.errors import ParityError
-from parity.base.event_loops import run_to_end, together
+from parity.base.event_loops import gather_or_cancel, run_to_end
 from parity.compare.diff import diff
 from parity.compare.facets.shared import Finding, Role
 from parity.compare.facets.tracebacks import tracebacks
@@ -20,10 +20,10 @@ from parity.model.conversation import ModelRequest
 from parity.model.text_calls import text_tools
 from parity.run.recording import Recording
 from parity.run.runner import Runner
-from parity.scenario.browser import PageAction
+from parity.scenario.browser_actions import PageAction
 from parity.scenario.model import Scenario
 from parity.scenario.step import Step
-from parity.scenario.terminal import Action
+from parity.scenario.terminal_actions import Action
 from parity.suite.execute import run_info
 from parity.suite.pool import Pool
 from parity.suite.results import AgentInfo, RunInfo
@@ -32,7 +32,7 @@ from parity.suite.trial import Sides, Trial
 from parity.trace.masking import Mask
 from parity.trace.model import Trace
 from parity.trace.page import Page
-from parity.trace.refusals import SandboxRefusal
+from parity.trace.sandbox_refusals import SandboxRefusal
 from parity.trace.screen import Screen
 
 PROMPT = "Please greet the parity doctor."
@@ -135,9 +135,9 @@ class Checkup:
 def examine(project: ProjectFolder, names: Sequence[str], jobs: int | None, on_step: OnStep) -> list[Checkup]:
     """Try the named agents, or else the reference and the candidate."""
     chosen = dict.fromkeys(names or [project.config.reference, project.config.candidate])
-    project = project.knowing(names)
+    project = project.with_versions(names)
     pool = Pool(jobs, is_suite=False)
-    return run_to_end(together(*(_examine(project, name, pool, on_step) for name in chosen)))
+    return run_to_end(gather_or_cancel(*(_examine(project, name, pool, on_step) for name in chosen)))
 
 
 async def _examine(project: ProjectFolder, name: str, pool: Pool, on_step: OnStep) -> Checkup:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Hashable, Iterable, Iterator
 
 from parity.base import Json, jsontext
-from parity.base.words import literal, tokens
+from parity.base.word_diff import literal_regex, tokens
 from parity.compare.facets.shared import Finding
 from parity.config.agent import SideCall
 from parity.model.conversation import ModelRequest
@@ -145,7 +145,7 @@ def _pattern_before(text: str) -> str:
     """Anchor on the last words before the answer that hold no digit, or else count the lines before it."""
     words = re.search(r"[^\d\n]{0,30}\n*\Z", text)
     if words and words[0].strip():
-        return ".*" + literal(words[0])
+        return ".*" + literal_regex(words[0])
     return r"\A" + r"[^\n]*\n" * text.count("\n")
 
 
@@ -153,6 +153,6 @@ def _pattern_after(text: str) -> str:
     """Anchor on the first words after the answer that hold no digit, or else count the lines after it."""
     words = re.match(r"\s*[^\d\n]{0,20}", text)
     if words and words[0].strip():
-        return literal(words[0])
+        return literal_regex(words[0])
     lines = text.rstrip("\n").count("\n")
     return r"\n[^\n]*" * lines + r"\n*\Z"

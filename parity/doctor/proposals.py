@@ -2,7 +2,7 @@
 
 from parity.base import Json
 from parity.base.tomltext import table
-from parity.base.userfile import plain
+from parity.base.validation import to_plain_data
 from parity.config.editing import ConfigEditor
 from parity.config.project import ProjectFolder
 from parity.doctor.checkup import Checkup
@@ -15,15 +15,15 @@ Keys = dict[tuple[str, ...], Json]
 def proposed_keys(checkup: Checkup, project: ProjectFolder) -> Keys:
     """Return the keys to set for an agent. A list replaces the agent's own, so it holds those items too."""
     agent = project.config.agent(checkup.agent.name)
-    keys: Keys = {("tools", name): plain(tool) for name, tool in checkup.new_tools.items()}
+    keys: Keys = {("tools", name): to_plain_data(tool) for name, tool in checkup.new_tools.items()}
     if checkup.new_answer:
-        keys[("answer",)] = plain(checkup.new_answer)
+        keys[("answer",)] = to_plain_data(checkup.new_answer)
     if checkup.new_pace:
         keys[("pace",)] = checkup.new_pace
     if checkup.new_final_text:
         keys[("final_text",)] = checkup.new_final_text
     if checkup.new_side_calls:
-        keys[("side_calls",)] = plain([*agent.side_calls, *checkup.new_side_calls])
+        keys[("side_calls",)] = to_plain_data([*agent.side_calls, *checkup.new_side_calls])
     if checkup.files:
         folders = sorted({path.partition("/")[0] for path in checkup.files})
         keys[("ignore",)] = [*agent.ignore, *folders]
@@ -53,7 +53,7 @@ def write_proposals(checkups: list[Checkup], project: ProjectFolder) -> list[str
                 left.append(f'{dotted} for {name}, whose versions differ. Give one a table with "like".')
             elif not file.assign(("agents", name, *key), value):
                 left.append(f"{dotted} for {name}, which belongs in an inline table.")
-    for mask in map(plain, proposed_masks(checkups)):
+    for mask in map(to_plain_data, proposed_masks(checkups)):
         if not file.append("masks", mask, table("[[masks]]", mask)):
             left.append(f"The mask {mask['pattern']}")
     file.save()

@@ -13,8 +13,8 @@ from pathlib import Path
 from hypothesis.configuration import set_hypothesis_home_dir
 
 from parity.base.errors import ParityError, suggestion
-from parity.base.safe_text import some
-from parity.base.storage import shown
+from parity.base.printable_text import short_list
+from parity.base.storage import display_path
 from parity.compare.facets.shared import Role
 from parity.config.policy import matches
 from parity.config.project import ProjectFolder
@@ -24,8 +24,8 @@ from parity.fuzz.steering import Steering
 from parity.generate.adaptation import DiscoveredTools
 from parity.generate.draft import Channel, Example, Move
 from parity.generate.generator import Generator
-from parity.scenario.adapting import ANY_TOOL
-from parity.scenario.kinds import Family
+from parity.scenario.adaptation import ANY_TOOL
+from parity.scenario.enums import Family
 from parity.scenario.loading import ScenarioFile, discover
 from parity.scenario.model import InputLine, Scenario, Turn
 from parity.store.state_folder import state_folder
@@ -187,7 +187,7 @@ class Campaign:
             lambda file: self._attempts.run(file.load(), file.name), files
         )
         for file, attempt in zip(files, attempts, strict=True):
-            self._causes.learn(attempt, file.name, shown(file.path) if file.loose else None)
+            self._causes.learn(attempt, file.name, display_path(file.path) if file.loose else None)
 
     def _known_scenarios(self) -> list[ScenarioFile]:
         config = self._project.config
@@ -253,7 +253,7 @@ class Campaign:
         self.coverage.families.update({family for move in reached for family in move.families})
         for run in attempt.runs:
             for refusal in run.trace.sandbox_refusals:
-                self.coverage.refused.setdefault(str(refusal.tool), f"{refusal}. {refusal.way_out}")
+                self.coverage.refused.setdefault(str(refusal.tool), f"{refusal}. {refusal.remedy}")
         if attempt.judgement.verdict == "inconclusive":
             self.coverage.set_aside[str(attempt.judgement.reason_code)] += 1
 
@@ -295,6 +295,6 @@ def _adapt_bases(bases: Sequence[Scenario], discovered: DiscoveredTools) -> list
         names = sorted("one of its own" if name == ANY_TOOL else name for name in lacking)
         raise ParityError(
             f"fuzz: each scenario of --from needs a tool that the reference lacks or that may not be called:"
-            f" {some(names)}. Name another scenario, map the tool in the config, or give --allow."
+            f" {short_list(names)}. Name another scenario, map the tool in the config, or give --allow."
         )
     return playable

@@ -6,8 +6,8 @@ import time
 from pathlib import Path
 from typing import Any
 
-from parity.base.safe_text import visible
-from parity.base.storage import shown, write_atomically
+from parity.base.printable_text import visible
+from parity.base.storage import display_path, write_atomically
 from parity.compare.evidence import why_incomplete
 from parity.compare.facets.shared import Finding
 from parity.compare.judgement import Judgement, Reason, ReasonCode
@@ -73,8 +73,10 @@ class Causes:
     def _same_symptom(self, attempt: Attempt, symptom: Symptom) -> Symptom | None:
         """Return the symptom as another run shows it, if that run does."""
         # A divergence shows that it is a known one only once it is small. Others must not shrink into one.
-        shown = _open_symptoms(attempt) if symptom.place == DIVERGENCE else self._unknown_symptoms(attempt)
-        return next((each for each in shown if each.place == symptom.place), None)
+        display_path = (
+            _open_symptoms(attempt) if symptom.place == DIVERGENCE else self._unknown_symptoms(attempt)
+        )
+        return next((each for each in display_path if each.place == symptom.place), None)
 
     async def _shrink_and_confirm(self, attempt: Attempt, symptom: Symptom) -> None:
         tried: set[str] = set()
@@ -179,5 +181,5 @@ def _description(finding: Finding) -> str:
 
 def _result(judgement: Judgement, symptom: Symptom, path: Path, **more: Any) -> Result:
     return Result.judged(
-        judgement, path.stem, file=shown(path), description=_description(symptom.finding), **more
+        judgement, path.stem, file=display_path(path), description=_description(symptom.finding), **more
     )

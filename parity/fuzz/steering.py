@@ -4,7 +4,7 @@ import random
 from collections import Counter
 from collections.abc import Hashable
 
-from parity.base.words import tokens
+from parity.base.word_diff import tokens
 from parity.fuzz.attempts import Attempt
 from parity.generate.draft import Example, Move, Position
 from parity.trace.model import Trace

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from parity.base import jsontext
-from parity.base.userfile import plain
+from parity.base.validation import to_plain_data
 from parity.compare.causes import Occurrence, group_into_causes
 from parity.compare.edits import edits_of
 from parity.compare.facets.shared import Finding
@@ -98,7 +98,7 @@ def _features(scenario: Scenario) -> Iterator[str]:
 
 
 def _features_of_step(step: Step) -> Iterator[str]:
-    keys = plain(step)
+    keys = to_plain_data(step)
     yield from keys.keys() & _UNUSUAL_KEYS
     if isinstance(step.text, list):
         yield "parts"

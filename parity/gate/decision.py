@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from parity.base.safe_text import counted, some
-from parity.base.userfile import Strict
+from parity.base.printable_text import counted, short_list
+from parity.base.validation import StrictModel
 from parity.compare.judgement import PASSING, ReasonCode
 from parity.config.policy import NO_REASON, Gate, is_no_reason, matches
 from parity.suite.results import Result, Results
@@ -15,7 +15,7 @@ Status = Literal[1, 3]
 _STATUS_BY_VERDICT: dict[str, Status] = {"diverged": 1, "flaky": 3, "inconclusive": 3, "skipped": 3}
 
 
-class Blocker(Strict):
+class Blocker(StrictModel):
     status: Status
     reason: str
 
@@ -31,7 +31,7 @@ class Doubts:
         return Doubts([*self.blocking, *other.blocking], [*self.warnings, *other.warnings])
 
 
-class Decision(Strict):
+class Decision(StrictModel):
     blockers: list[Blocker]
     # What was decided on, in words.
     scope: str
@@ -128,7 +128,7 @@ def _regressions(results: Results, earlier: Results) -> list[Blocker]:
     blockers += _blockers_by_verdict(unknown, "not run for the earlier results, now ")
     gone = sorted(passed_before - results.by_name.keys() - set(results.not_run))
     if gone:
-        blockers.append(Blocker(status=1, reason=f"passed before, now gone: {some(gone, 5)}"))
+        blockers.append(Blocker(status=1, reason=f"passed before, now gone: {short_list(gone, 5)}"))
     return blockers
 
 
@@ -138,7 +138,7 @@ def _blockers_by_verdict(results: list[Result], prefix: str) -> list[Blocker]:
         names = [result.scenario for result in results if result.verdict == verdict]
         if names:
             hint = " (allow_skips under [gate] can allow that)" if verdict == "skipped" and not prefix else ""
-            blockers.append(Blocker(status=status, reason=f"{prefix}{verdict}: {some(names, 5)}{hint}"))
+            blockers.append(Blocker(status=status, reason=f"{prefix}{verdict}: {short_list(names, 5)}{hint}"))
     return blockers
 
 

@@ -5,7 +5,7 @@ from contextlib import suppress
 
 from parity.base.errors import ParityError
 from parity.base.event_loops import run_to_end
-from parity.base.safe_text import some
+from parity.base.printable_text import short_list
 from parity.config.project import ProjectFolder
 from parity.gate.decision import Doubts
 from parity.scenario.loading import discover
@@ -15,13 +15,13 @@ from parity.store.snapshot import Snapshot
 from parity.suite.execute import installed_version
 from parity.suite.pool import Pool
 from parity.suite.results import Judged, Results, Shard
-from parity.suite.shards import Stored
+from parity.suite.stored_results import StoredResults
 from parity.versions.release import release_in
 
 _ADVICE = "Run them again, or have git ignore any such file that no agent reads"
 
 
-def find_doubts(project: ProjectFolder, stored: Stored, *, asks_versions: bool) -> Doubts:
+def find_doubts(project: ProjectFolder, stored: StoredResults, *, asks_versions: bool) -> Doubts:
     """Return what speaks against the results. With `asks_versions`, each `version` command is run."""
     results = stored.results
     doubts = Doubts()
@@ -44,7 +44,9 @@ def _judged_doubts(project: ProjectFolder, judged: Judged) -> Doubts:
     changed = judged.fingerprint.changes(Snapshot(project, agents).fingerprint)
     if not changed:
         return Doubts()
-    return Doubts([f"the runs are out of date: {some(changed)} changed since they were stored. {_ADVICE}"])
+    return Doubts(
+        [f"the runs are out of date: {short_list(changed)} changed since they were stored. {_ADVICE}"]
+    )
 
 
 def _shard_doubts(project: ProjectFolder, shards: Sequence[Shard]) -> Doubts:
@@ -75,7 +77,7 @@ def _shard_doubts(project: ProjectFolder, shards: Sequence[Shard]) -> Doubts:
                 changed += recorded.changes(now, name)
     blocking = []
     if changed:
-        names = some(list(dict.fromkeys(changed)))
+        names = short_list(list(dict.fromkeys(changed)))
         blocking.append(f"the shards are out of date: {names} changed since they ran. {_ADVICE}")
     return Doubts(blocking, list(dict.fromkeys(warnings)))
 
@@ -112,12 +114,14 @@ def _project_doubts(project: ProjectFolder, results: Results) -> Doubts:
     empty = [source for source in project.config.scenarios if not discover([source], project.root)]
     if empty:
         blocking.append(
-            f'"scenarios" lists {some(empty)}, where there is no scenario. Write one, or unlist it'
+            f'"scenarios" lists {short_list(empty)}, where there is no scenario. Write one, or unlist it'
         )
     proposed = trace_names(Baselines(project).proposed) if results.from_baseline else []
     waiting = [result.scenario for result in results.results if result.scenario in proposed]
     if waiting:
-        blocking.append(f"a change to the baseline awaits review: {some(waiting, 5)}. See: parity review")
+        blocking.append(
+            f"a change to the baseline awaits review: {short_list(waiting, 5)}. See: parity review"
+        )
     return Doubts(blocking)
 
 

@@ -7,9 +7,9 @@ from pathlib import Path
 
 from parity.base import jsontext
 from parity.base.errors import ParityError
-from parity.base.safe_text import some
-from parity.base.storage import MB, read_text, shown, write_atomically
-from parity.base.userfile import parse_json, plain, validate
+from parity.base.printable_text import short_list
+from parity.base.storage import MB, display_path, read_text, write_atomically
+from parity.base.validation import parse_json, to_plain_data, validate
 from parity.config.project import ProjectFolder
 from parity.gate.decision import Decision, Doubts, decide
 from parity.gate.doubts import find_doubts
@@ -18,8 +18,8 @@ from parity.store.runs import RESULTS_FILE, RunFolder
 from parity.suite.aggregate import tally
 from parity.suite.plan import Plan, make_plan, plan_of_results
 from parity.suite.plan_parts import plan_parts
-from parity.suite.results import Results, Used, load_results
-from parity.suite.shards import Stored, stored_results
+from parity.suite.results import Results, Usage, load_results
+from parity.suite.stored_results import StoredResults, stored_results
 
 _DECISION_FILE = "decision.json"
 
@@ -54,7 +54,7 @@ def _holds_results(project: ProjectFolder, path: Path) -> bool:
     return path.exists() or path.suffix == ".json"
 
 
-def given_results(paths: Sequence[Path], needed: Plan) -> Stored:
+def given_results(paths: Sequence[Path], needed: Plan) -> StoredResults:
     """Return the results that a run of `needed` would have given, from shards or from `parity judge`."""
     stored = stored_results(needed.project, paths)
     results = stored.results
@@ -75,7 +75,7 @@ def given_results(paths: Sequence[Path], needed: Plan) -> Stored:
     lacking = [entry.name for entry in needed.entries if entry.name not in by_name]
     if lacking:
         raise ParityError(
-            f"The {source} did not run {some(lacking)}, which the gate decides on."
+            f"The {source} did not run {short_list(lacking)}, which the gate decides on."
             " Run those too, or name the scenarios to decide on."
         )
 
@@ -87,7 +87,7 @@ def given_results(paths: Sequence[Path], needed: Plan) -> Stored:
     if results.judged and not results.judged.is_mixed:
         # The gate compares the fingerprint itself. A file that `judge` saw as new may since hold its output.
         update["judged"] = results.judged.model_copy(update={"doubts": []})
-    return replace(stored, results=tally(in_scope, needed, Used()).model_copy(update=update))
+    return replace(stored, results=tally(in_scope, needed, Usage()).model_copy(update=update))
 
 
 def _check_judged_under_todays_rules(project: ProjectFolder, results: Results) -> None:
@@ -98,22 +98,23 @@ def _check_judged_under_todays_rules(project: ProjectFolder, results: Results) -
     changed = changed_parts(results.judged.fingerprint.suite, now)
     if changed:
         raise ParityError(
-            f"Since these results were judged, {some(changed)} changed. Renew them with: parity judge --json"
+            f"Since these results were judged, {short_list(changed)} changed. "
+            "Renew them with: parity judge --json"
         )
 
 
-def decision_on(project: ProjectFolder, stored: Stored) -> Decision:
+def decision_on(project: ProjectFolder, stored: StoredResults) -> Decision:
     """Return the gate's own decision if the gate made these results, and otherwise `plain_decision`."""
     if len(stored.folders) == 1 and not stored.results.judged:
         [folder] = stored.folders
         path = folder.path / _DECISION_FILE
         if path.is_file() and folder.results() == stored.results:
-            document = parse_json(read_text(path, max_bytes=16 * MB), shown(path))
-            return validate(Decision, document, shown(path))
+            document = parse_json(read_text(path, max_bytes=16 * MB), display_path(path))
+            return validate(Decision, document, display_path(path))
     return plain_decision(project, stored)
 
 
-def plain_decision(project: ProjectFolder, stored: Stored) -> Decision:
+def plain_decision(project: ProjectFolder, stored: StoredResults) -> Decision:
     """Return what `parity gate` with no options would say of these results. No agent is started."""
     results = stored.results
     with suppress(ParityError):
@@ -125,10 +126,10 @@ def plain_decision(project: ProjectFolder, stored: Stored) -> Decision:
             usual = make_plan(project).usual
             lacking = [name for name in lacking if name in usual]
     if lacking:
-        doubts += Doubts([f"not run: {some(lacking, 5)}"])
+        doubts += Doubts([f"not run: {short_list(lacking, 5)}"])
     return decide(results, project.config.gate, None, None, doubts)
 
 
 def save_decision(folder: RunFolder, decision: Decision) -> None:
     """Store the decision, so that a report of the gate's run says what the gate did under its options."""
-    write_atomically(folder.path / _DECISION_FILE, jsontext.dumps(plain(decision)))
+    write_atomically(folder.path / _DECISION_FILE, jsontext.dumps(to_plain_data(decision)))

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 from parity.base import jsontext
 from parity.base.patterns import PLACEHOLDER
-from parity.base.userfile import plain
-from parity.config.agent import Tool, Traits
+from parity.base.validation import to_plain_data
+from parity.config.agent import AgentTraits, Tool
 from parity.config.policy import Fuzz
 from parity.config.project import Config
 from parity.generate.argument_purposes import split_name
@@ -15,7 +15,7 @@ from parity.generate.own_tool_calls import OwnToolCalls
 from parity.generate.pack_tools import PACK_TOOLS
 from parity.generate.structured_answers import OutputSchema
 from parity.generate.toolbox import Toolbox, make_toolbox
-from parity.scenario.adapting import Adaptation
+from parity.scenario.adaptation import Adaptation
 from parity.scenario.model import Scenario
 from parity.trace.model import Trace
 
@@ -35,7 +35,7 @@ class Pair:
     The candidate counts also where only the reference runs now, for a baseline.
     """
 
-    agents: Sequence[Traits]
+    agents: Sequence[AgentTraits]
     limits: Fuzz
 
     @property
@@ -47,7 +47,7 @@ class Pair:
         tools = None
         if scenario.own_tools:
             limits = [sorted(self.limits.allow), self.limits.values, is_sandboxed]
-            tools = [plain(scenario.own_tools), scenario.requires, limits]
+            tools = [to_plain_data(scenario.own_tools), scenario.requires, limits]
         return jsontext.digest([tools, scenario.fit_answers])
 
 
@@ -147,7 +147,7 @@ def is_out_of_date(made: Adaptation | None, scenario: Scenario, config: Config) 
     return made.basis not in (current, unsandboxed)
 
 
-def needs_adapting(scenario: Scenario, reference: Trace, agent: Traits) -> bool:
+def needs_adapting(scenario: Scenario, reference: Trace, agent: AgentTraits) -> bool:
     """Return whether a run of the reference shows that the scenario does not suit it as it is written."""
     if scenario.own_tools and reference.tool_schemas and _lacking_tools(scenario, reference):
         return True
@@ -158,7 +158,7 @@ def _lacking_tools(scenario: Scenario, reference: Trace) -> set[str]:
     return set(scenario.requires) - set(reference.tool_schemas or {})
 
 
-def _output_schema(reference: Trace, agent: Traits) -> OutputSchema | None:
+def _output_schema(reference: Trace, agent: AgentTraits) -> OutputSchema | None:
     # An `answer` in the config gives the form better than a value that is made from the schema.
     return None if agent.answer else OutputSchema.of(reference)
 
@@ -167,7 +167,7 @@ def _takes_over_the_run(tool: str) -> bool:
     return any(word in _TAKES_OVER_THE_RUN.split() for word in split_name(tool))
 
 
-def _repairing_templates(agent: Traits, tool: str) -> frozenset[str]:
+def _repairing_templates(agent: AgentTraits, tool: str) -> frozenset[str]:
     """Return the templates that make a sound argument of a spoilt one, as `{workspace}/{path}` does."""
     repairing = set()
     for value in agent.tools.get(tool, Tool()).args.values():

@@ -7,7 +7,7 @@ tool takes it for a path, or a mapping puts it into a shell command.
 from hypothesis import strategies as st
 
 from parity.generate.argument_purposes import WORDS
-from parity.scenario.kinds import OWN_PREFIX
+from parity.scenario.enums import OWN_PREFIX
 
 # The texts that are most likely to find a fault come first.
 AWKWARD = {

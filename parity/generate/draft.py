@@ -7,13 +7,13 @@ from typing import Literal, NamedTuple
 from hypothesis import strategies as st
 
 from parity.base import Json
-from parity.base.userfile import plain
+from parity.base.validation import to_plain_data
 from parity.generate import dictionary
 from parity.generate.arguments import arguments
 from parity.generate.offered_tools import CallableTool
 from parity.generate.pack_tools import PACK_TOOLS
 from parity.generate.toolbox import Toolbox
-from parity.scenario.kinds import Family
+from parity.scenario.enums import Family
 from parity.scenario.model import Scenario
 
 Channel = Literal["stdin", "permissions"]
@@ -69,12 +69,12 @@ class Example:
 
 def turns_of(scenario: Scenario) -> list[dict[str, Json]]:
     """Return a scenario's turns as plain data, each with a list under `model`."""
-    return [{"model": []} | plain(turn) for turn in scenario.all_turns]
+    return [{"model": []} | to_plain_data(turn) for turn in scenario.all_turns]
 
 
 def settings_of(scenario: Scenario) -> dict[str, Json]:
     """Return the keys, beside turns and files, that a scenario passes on to one that is made from it."""
-    given = plain(scenario)
+    given = to_plain_data(scenario)
     return {key: given[key] for key in _INHERITED_KEYS if given.get(key)}
 
 
@@ -225,7 +225,7 @@ class Draft:
 
     def _start_from(self, base: Scenario) -> None:
         """Take over a scenario without the end of its last turn, so that the moves follow its last calls."""
-        self.files = plain(base.files)
+        self.files = to_plain_data(base.files)
         self.turns = turns_of(base)
         self.settings = settings_of(base)
         while self.steps and not _can_be_followed(self.steps[-1]):

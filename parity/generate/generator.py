@@ -12,7 +12,7 @@ from parity.generate.draft import Channel, Draft, Example, Move
 from parity.generate.model_moves import model_moves
 from parity.generate.tool_moves import tool_moves
 from parity.generate.toolbox import Toolbox
-from parity.scenario.kinds import Family
+from parity.scenario.enums import Family
 from parity.scenario.model import Scenario
 from parity.scenario.step import Call, Step
 

@@ -6,7 +6,7 @@ from functools import partial
 from parity.base import Json
 from parity.generate import dictionary
 from parity.generate.draft import ANSWER, Draft, Move
-from parity.scenario.kinds import Family
+from parity.scenario.enums import Family
 
 _ANY_TOOL = ("any",)
 _UNICODE = dictionary.AWKWARD["astral"]

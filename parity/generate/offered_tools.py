@@ -7,9 +7,9 @@ from typing import Self
 from parity.base import Json
 from parity.base.json_schema import Schema, object_at, properties, required_names
 from parity.base.patterns import PLACEHOLDER
-from parity.config.agent import Tool, Traits
+from parity.config.agent import AgentTraits, Tool
 from parity.generate.pack_tools import PACK_TOOLS, guess_tool
-from parity.model.mapping import ToolMap
+from parity.model.tool_mapping import ToolMap
 from parity.trace.model import Trace
 
 
@@ -38,7 +38,7 @@ class OfferedTools:
     mapping: Mapping[str, Tool] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, trace: Trace, agent: Traits) -> Self:
+    def of(cls, trace: Trace, agent: AgentTraits) -> Self:
         """Read the tools of a run's first request."""
         return cls(trace.tool_schemas or {}, agent.tools)
 

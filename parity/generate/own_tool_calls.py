@@ -9,8 +9,8 @@ from parity.generate.offered_tools import CallableTool
 from parity.generate.pack_tools import PACK_TOOLS
 from parity.generate.schema_values import AdaptationDocument, ModelValues
 from parity.generate.toolbox import Toolbox
-from parity.scenario.adapting import OwnTools, Spoil
-from parity.scenario.kinds import OWN_PREFIX
+from parity.scenario.adaptation import OwnTools, Spoil
+from parity.scenario.enums import OWN_PREFIX
 from parity.scenario.step import Call, Step
 
 _MAX_TOOLS = 32

@@ -9,7 +9,6 @@ import re
 from abc import ABC, abstractmethod
 
 from parity.base import Json
-from parity.base.documents import parsed_if_json
 from parity.base.json_schema import (
     Schema,
     SchemaDocument,
@@ -21,6 +20,7 @@ from parity.base.json_schema import (
     required_names,
     type_name,
 )
+from parity.base.value_extraction import parsed_if_json
 from parity.generate.argument_purposes import harmless_values, purpose_of
 from parity.generate.pattern_values import matching_text
 

@@ -12,7 +12,7 @@ from typing import NamedTuple
 from pydantic import ValidationError
 
 from parity.base import Json, jsontext
-from parity.base.userfile import plain
+from parity.base.validation import to_plain_data
 from parity.compare.facets.shared import Finding
 from parity.generate.draft import ANSWER, PROMPT, build_scenario, settings_of, turns_of
 from parity.scenario.model import Scenario
@@ -56,7 +56,7 @@ def smaller(scenario: Scenario, finding: Finding, served: list[int]) -> Iterator
     `served` says how many steps of each turn both agents were served.
     """
     turns = turns_of(scenario)
-    files = plain(scenario.files)
+    files = to_plain_data(scenario.files)
     for fewer in _with_fewer_steps(turns, finding, served):
         if scenario.conversations:
             # A conversation that is no longer played would make the run inconclusive.

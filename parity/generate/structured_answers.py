@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from typing import Self
 
 from parity.base import jsontext
-from parity.base.documents import parsed_if_json
 from parity.base.json_schema import Schema, object_at
+from parity.base.value_extraction import parsed_if_json
 from parity.compare.facets.request_params import as_chat
 from parity.generate.schema_values import ModelValues
 from parity.scenario.step import Call, Step

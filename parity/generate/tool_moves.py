@@ -11,7 +11,7 @@ from parity.generate import dictionary
 from parity.generate.draft import Draft, Move
 from parity.generate.offered_tools import CallableTool
 from parity.generate.toolbox import Toolbox
-from parity.scenario.kinds import Family
+from parity.scenario.enums import Family
 
 # The first integer that a double cannot hold.
 _PAST_DOUBLES = 2**53 + 1

@@ -7,12 +7,12 @@ import re
 from urllib.parse import unquote
 
 from parity.base import Json, jsontext
-from parity.base.documents import parsed_if_json
+from parity.base.value_extraction import parsed_if_json
 from parity.importers.scenario_builder import ScenarioDraft
 from parity.importers.session import LoggedCall, http_status_in
 from parity.model.player import Player
-from parity.run.services.calls import Inquiry
-from parity.run.stage import Setting, scripted
+from parity.run.services.call_log import ServiceRequest
+from parity.run.stage import ModelContext, scripted_model
 from parity.scenario.services import ServiceReply
 from parity.trace.masking import scalars
 
@@ -23,12 +23,12 @@ class ApiReplyGuesser:
     def __init__(self, draft: ScenarioDraft) -> None:
         self._logged_replies = draft.replies
 
-    def make_player(self, setting: Setting) -> Player:
+    def make_player(self, setting: ModelContext) -> Player:
         """Make the run's scripted model, and keep it to see which step it has reached."""
-        self._player = scripted(setting)
+        self._player = scripted_model(setting)
         return self._player
 
-    async def reply(self, inquiry: Inquiry) -> ServiceReply | None:
+    async def reply(self, inquiry: ServiceRequest) -> ServiceReply | None:
         calls = self._calls_under_way()
         if not calls:
             return None

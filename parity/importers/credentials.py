@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from functools import cache
 from typing import NamedTuple
 
-from parity.base.credentials import NO_SECRET, assigned_spans, is_secret_name, shaped_spans
+from parity.base.secret_detection import NOT_A_SECRET, assigned_spans, is_secret_name, known_format_spans
 
 _SECRET_NAME = (
     r"(?i:(?:api|access|secret|private|auth|account|signing)[_-]?key|key_base|token|secret|credential)"
@@ -72,8 +72,8 @@ class Variable(NamedTuple):
 
 def credentials_in(text: str) -> Iterator[str]:
     """Yield each credential in the text. One value may come more than once."""
-    for start, end in [*shaped_spans(text), *assigned_spans(text)]:
-        if not NO_SECRET.fullmatch(text[start:end]):
+    for start, end in [*known_format_spans(text), *assigned_spans(text)]:
+        if not NOT_A_SECRET.fullmatch(text[start:end]):
             yield text[start:end]
     for pattern in _CREDENTIAL_PATTERNS:
         for match in pattern.finditer(text):

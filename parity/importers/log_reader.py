@@ -7,7 +7,7 @@ from pathlib import Path
 
 from parity.base import Json
 from parity.base.errors import ParityError
-from parity.base.storage import shown
+from parity.base.storage import display_path
 from parity.importers.formats import IMPORTERS
 from parity.importers.formats.base import Importer
 from parity.importers.log_records import Record, binary_records, is_binary, text_records
@@ -56,7 +56,7 @@ class LogReader:
                     if session.turns:
                         yield session
             except OSError as error:
-                self.unread[shown(file)][str(error.strerror)] = SkippedRanges("line", [(1, 1)])
+                self.unread[display_path(file)][str(error.strerror)] = SkippedRanges("line", [(1, 1)])
         yield from self.spans.sessions()
 
     def _read_with_companions(self, path: Path) -> Iterator[LoggedSession]:
@@ -85,7 +85,7 @@ class LogReader:
                 records = text_records(file)
 
             def skip(record: Record, problem: str) -> None:
-                self.unread[shown(path)].setdefault(problem, SkippedRanges(unit)).add(record)
+                self.unread[display_path(path)].setdefault(problem, SkippedRanges(unit)).add(record)
 
             # A bookkeeping line may come before the first line that shows which program wrote the file.
             # So documents that no importer accepts are judged at the end.
@@ -104,7 +104,7 @@ class LogReader:
                     yield from self._store_spans(importer.read(record.document), source)
                 except ParityError as error:
                     first_line = str(error).splitlines()[0]
-                    skip(record, first_line.removeprefix(f"{shown(path)}: ").rstrip("."))
+                    skip(record, first_line.removeprefix(f"{display_path(path)}: ").rstrip("."))
                 except _WRONG_SHAPE_ERRORS:
                     skip(record, f"not as {importer.name} writes it")
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from parity.base import Json, jsontext
-from parity.base.documents import parsed_if_json
+from parity.base.value_extraction import parsed_if_json
 from parity.model.conversation import Item
 
 ATTACHMENT = "[an attachment that was not imported]"

@@ -11,9 +11,9 @@ from urllib.parse import quote, unquote
 from stdnum import iban
 
 from parity.base import Json
-from parity.base.credentials import is_secret_name
-from parity.base.documents import parsed_if_json
 from parity.base.patterns import find_all
+from parity.base.secret_detection import is_secret_name
+from parity.base.value_extraction import parsed_if_json
 from parity.importers import personal_data
 from parity.importers.credentials import credentials_in, listed_variables, prints_a_secret
 from parity.importers.session import LoggedCall, LoggedSession

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from parity.base import jsontext
-from parity.base.documents import parsed_if_json
 from parity.base.patterns import as_texts
-from parity.base.safe_text import counted, some
+from parity.base.printable_text import counted, short_list
+from parity.base.value_extraction import parsed_if_json
 from parity.compare.evidence import Evidence, tools_not_offered
 from parity.compare.verdict import Judge
 from parity.config.project import Config
@@ -17,14 +17,14 @@ from parity.importers.session import LoggedCall, LoggedSession
 from parity.importers.starting_files import LINE_NUMBER
 from parity.run.recording import Recording
 from parity.run.runner import Runner
-from parity.run.services.learning import RouteLearner, with_routes
+from parity.run.services.route_learner import RouteLearner, with_routes
 from parity.scenario.model import Scenario
 from parity.scenario.step import Step
 from parity.suite.pool import Pool
 from parity.suite.trial import Sides, Trial
 from parity.trace.masking import Masker, scalars
 from parity.trace.model import Trace
-from parity.trace.placeholders import coarse, unnumbered
+from parity.trace.placeholders import strip_placeholder_details, unnumbered
 
 # Each `take` that finds nothing costs one more launch of the reference.
 _MAX_REBUILDS = 4
@@ -67,7 +67,7 @@ class ReplayChecker:
             return ReplayResult(draft, "fails", remark)
         if different_calls:
             calls = counted(len(different_calls), "call")
-            names = some(list(dict.fromkeys(call.name for call in different_calls)))
+            names = short_list(list(dict.fromkeys(call.name for call in different_calls)))
             remark = f"it plays to its end, but {calls} gave another result: {names}"
             return ReplayResult(draft, "differs", remark)
         return ReplayResult(draft, "replays")
@@ -86,7 +86,7 @@ class ReplayChecker:
             draft = build_scenario(session, self.target, literal_values)
             recording = await self._play(draft)
         if literal_values:
-            values = some(literal_values)
+            values = short_list(literal_values)
             draft.gaps.append(f"No tool gives {values} in a replay, so the script has the old value.")
         return draft, recording
 
@@ -105,7 +105,7 @@ class ReplayChecker:
         if not learner.routes:
             return recording
         draft.scenario = with_routes(draft.scenario, learner.routes)
-        services = some(list(learner.routes))
+        services = short_list(list(learner.routes))
         draft.gaps.append(f"The replies of {services} are worked out from the tools' results.")
         return await self.pool.run(self.reference, draft.scenario)
 
@@ -149,7 +149,8 @@ def _calls_with_different_results(
     for trace in recording.trace.with_conversations:
         for replayed_call in trace.tool_calls or []:
             replayed_texts += [
-                unnumbered(coarse(text)) for text in _result_variants(replayed_call.result or "")
+                unnumbered(strip_placeholder_details(text))
+                for text in _result_variants(replayed_call.result or "")
             ]
     masker = Masker()
     fresh_values = [re.escape(text) for text in as_texts(draft.bindings).values()]
@@ -160,7 +161,7 @@ def _calls_with_different_results(
         if session.folder:
             text = text.replace(session.folder, "<WORKSPACE>")
         text = masker.text(jsontext.canonical_text(text), None)
-        stable_pieces = re.split(fresh_pattern, unnumbered(coarse(text)))
+        stable_pieces = re.split(fresh_pattern, unnumbered(strip_placeholder_details(text)))
         return any(all(piece in replayed for piece in stable_pieces) for replayed in replayed_texts)
 
     return [call for call in _calls_shown_to_the_model(session) if not was_replayed(call)]

@@ -7,9 +7,9 @@ from dataclasses import dataclass, field, replace
 from itertools import islice
 
 from parity.base import Json, jsontext
-from parity.base.documents import parsed_if_json
-from parity.base.safe_text import some
-from parity.base.userfile import plain
+from parity.base.printable_text import short_list
+from parity.base.validation import to_plain_data
+from parity.base.value_extraction import parsed_if_json
 from parity.config.agent import Tool
 from parity.config.profiles import profile_keys
 from parity.importers.message_parser import ATTACHMENT
@@ -17,8 +17,8 @@ from parity.importers.session import LoggedCall, LoggedReply, LoggedSession, Log
 from parity.importers.shell_commands import may_leave_workspace
 from parity.importers.starting_files import starting_files
 from parity.importers.sub_agents import sub_agent_conversations
-from parity.model.infer_bindings import Occasion, Taker
-from parity.model.mapping import ToolMap
+from parity.model.infer_bindings import BindingInferrer, ObservedStep
+from parity.model.tool_mapping import ToolMap
 from parity.scenario.model import Scenario
 from parity.scenario.step import Call, Step, Take
 
@@ -75,7 +75,7 @@ class _ScenarioBuilder:
         self._files = {
             path: self._with_relative_paths(text) for path, text in starting_files(session).items()
         }
-        self._taker = Taker("\n".join([*self._files, *self._files.values()]), literal_values)
+        self._taker = BindingInferrer("\n".join([*self._files, *self._files.values()]), literal_values)
         uses_default_name = any("{workspace}" in call.args for call in session.calls)
         self._workspace_name = "workspace_folder" if uses_default_name else "workspace"
         # Reserve the name, so that no other `take` gets it.
@@ -138,7 +138,7 @@ class _ScenarioBuilder:
 
     def _steps_by_turn(self, turns: list[LoggedTurn]) -> list[list[Step]]:
         """Return the steps for each turn of one conversation, with a `take` for each copied value."""
-        occasions: list[Occasion] = []
+        occasions: list[ObservedStep] = []
         step_counts = []
         for turn in turns:
             occasions_of_turn = self._occasions(turn)
@@ -149,21 +149,21 @@ class _ScenarioBuilder:
         remaining = iter(steps)
         return [list(islice(remaining, count)) for count in step_counts]
 
-    def _occasions(self, turn: LoggedTurn) -> list[Occasion]:
+    def _occasions(self, turn: LoggedTurn) -> list[ObservedStep]:
         """Return each step of the turn with the tool results that the model had just been shown."""
         occasions = []
         results: list[str] = []
         for reply in turn.replies:
             step = self._step(reply, is_last=reply is turn.replies[-1])
-            occasions.append(Occasion(step, results, turn.prompt))
+            occasions.append(ObservedStep(step, results, turn.prompt))
             results = [call.result or "" for call in reply.calls]
         if turn.is_cut_off:
-            occasions.append(Occasion(Step(text=_REPLY_AFTER_CUT_OFF)))
+            occasions.append(ObservedStep(Step(text=_REPLY_AFTER_CUT_OFF)))
         return occasions
 
     def _take_workspace_at_first_use(self, steps: list[Step]) -> None:
         for index, step in enumerate(steps):
-            if self._workspace_slot in jsontext.dumps(plain(step)):
+            if self._workspace_slot in jsontext.dumps(to_plain_data(step)):
                 takes = {self._workspace_name: Take(folder="workspace")} | step.take
                 steps[index] = step.model_copy(update={"take": takes})
                 return
@@ -206,7 +206,7 @@ class _ScenarioBuilder:
             if call.mcp and not (has_project and mcp_tool):
                 undeclared.append(".".join(call.mcp))
         if undeclared:
-            tools = some(list(dict.fromkeys(undeclared)))
+            tools = short_list(list(dict.fromkeys(undeclared)))
             then = ", and import again" if has_project else ""
             self._session.gaps.append(f"It calls the MCP tools {tools}. Declare them under [services]{then}.")
         return services

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from parity.base import Json
-from parity.base.documents import parsed_if_json
+from parity.base.value_extraction import parsed_if_json
 
 COMPACTED_GAP = "Its history was compacted, which a replay will not do at the same place."
 

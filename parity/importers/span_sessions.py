@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 
 from parity.base import jsontext
-from parity.base.documents import parsed_if_json
+from parity.base.value_extraction import parsed_if_json
 from parity.importers.message_parser import as_text
 from parity.importers.session import LoggedCall, LoggedSession, LoggedTurn, SubAgent
 from parity.importers.spans import LoggedSpan

@@ -5,8 +5,8 @@ import re
 from collections import defaultdict
 from typing import NamedTuple
 
-from parity.base.safe_text import some
-from parity.base.userfile import inside
+from parity.base.printable_text import short_list
+from parity.base.validation import valid_relative_path
 from parity.importers.message_parser import first_value
 from parity.importers.session import LoggedCall, LoggedSession
 from parity.importers.shell_commands import command_of
@@ -70,10 +70,12 @@ def starting_files(session: LoggedSession) -> dict[str, str]:
 
     missing = [path for path in dict.fromkeys(unusable) if path not in files]
     if missing:
-        session.gaps.append(f"It read {some(missing)}, outside its folder or cut short, which it now lacks.")
+        session.gaps.append(
+            f"It read {short_list(missing)}, outside its folder or cut short, which it now lacks."
+        )
     partial = [path for path, seen in files.items() if path not in read_to_the_end or _has_holes(seen)]
     if partial:
-        session.gaps.append(f"It saw only part of {some(partial)}.")
+        session.gaps.append(f"It saw only part of {short_list(partial)}.")
 
     texts = {}
     for path, seen in files.items():
@@ -159,6 +161,6 @@ def _workspace_path(path: str, folder: str | None) -> str | None:
     if path.startswith("~"):
         return None
     try:
-        return inside(path.removeprefix(f"{folder}/"))
+        return valid_relative_path(path.removeprefix(f"{folder}/"))
     except ValueError:
         return None

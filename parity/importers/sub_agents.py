@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Collection
 from typing import NamedTuple
 
-from parity.base.words import literal
+from parity.base.word_diff import literal_regex
 from parity.importers.session import LoggedSession, LoggedTurn, SubAgent
 
 # Words with a digit or a slash may be different in each run, so no pattern includes them.
@@ -79,5 +79,5 @@ def _distinguishing_pattern(text: str, others: Collection[str]) -> str | None:
         phrases.append(text)
     for phrase in phrases:
         if not any(phrase in other for other in others):
-            return literal(phrase)
+            return literal_regex(phrase)
     return None

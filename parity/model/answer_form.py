@@ -3,8 +3,8 @@
 import re
 
 from parity.base import jsontext
-from parity.base.documents import parsed_if_json
-from parity.base.patterns import fill, fill_json, with_quoted
+from parity.base.patterns import fill, fill_json, with_quoted_forms
+from parity.base.value_extraction import parsed_if_json
 from parity.config.agent import ANSWER_SLOT, AnswerForm
 from parity.scenario.step import Call, Step
 
@@ -14,7 +14,7 @@ def apply_answer_form(step: Step, form: AnswerForm) -> Step:
     text = step.said
     if text is None or step.calls or step.finish == "refusal":
         return step
-    values = with_quoted({"text": text})
+    values = with_quoted_forms({"text": text})
     if form.text is not None:
         if _matches_template(text, form.text):
             return step

@@ -4,8 +4,8 @@ import re
 from collections.abc import Sequence
 
 from parity.base import Json, jsontext
-from parity.base.documents import documents_in, last_match, search
 from parity.base.patterns import as_texts, fill, fill_json
+from parity.base.value_extraction import json_documents_in, last_match, search_jmespath
 from parity.model.conversation import Item
 from parity.scenario.step import Call, Step, Take
 
@@ -55,7 +55,7 @@ def fill_step(step: Step, values: dict[str, Json]) -> Step:
 
 
 def _search_result(take: Take, result: str) -> Json:
-    value = search(take.jmespath, documents_in(result)) if take.jmespath else result
+    value = search_jmespath(take.jmespath, json_documents_in(result)) if take.jmespath else result
     if take.regex and value is not None:
         return last_match(take.regex, value_as_text(value))
     return value

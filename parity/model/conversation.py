@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from parity.base import Json
-from parity.base.patterns import finds
+from parity.base.patterns import has_match
 from parity.scenario.conversations import Conditions
 
 # The message for a request that was refused unread. Two such requests look equal, whatever they held.
@@ -67,4 +67,4 @@ def meets_conditions(request: ModelRequest, conditions: Conditions) -> bool:
     last_prompt = prompts[-1] if prompts else ""
     model = str(request.params.get("model", ""))
     checks = [(conditions.system, system), (conditions.prompt, last_prompt), (conditions.model, model)]
-    return all(finds(pattern, text) for pattern, text in checks if pattern)
+    return all(has_match(pattern, text) for pattern, text in checks if pattern)

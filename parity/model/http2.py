@@ -12,12 +12,12 @@ from h2.config import H2Configuration
 from h2.connection import H2Connection
 from h2.exceptions import H2Error
 
-from parity.model import delivery
-from parity.model.delivery import Answer
-from parity.model.rules.case import MAX_REQUEST_BYTES, QUERY, HttpRequest
+from parity.model import http_response
+from parity.model.http_request import MAX_REQUEST_BYTES, QUERY, HttpRequest
+from parity.model.http_response import HttpResponse
 
 # Is called with the method, the request, and a function that sends the response.
-Respond = Callable[[str, HttpRequest, Callable[[Answer], Awaitable[None]]], Coroutine[Any, Any, None]]
+Respond = Callable[[str, HttpRequest, Callable[[HttpResponse], Awaitable[None]]], Coroutine[Any, Any, None]]
 
 # The wire format is that of RFC 9113, sections 3.4, 4.1 and 6.8.
 _PREFACE = b"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n"
@@ -133,7 +133,7 @@ class Http2Protocol(asyncio.Protocol):
         self._responses[stream_id] = task
         task.add_done_callback(lambda _: self._responses.pop(stream_id))
 
-    async def _send(self, stream_id: int, answer: Answer) -> None:
+    async def _send(self, stream_id: int, answer: HttpResponse) -> None:
         headers = dict(answer.headers)
         if answer.length is not None:
             headers["content-length"] = str(answer.length)
@@ -146,8 +146,8 @@ class Http2Protocol(asyncio.Protocol):
                 await self._write(stream_id, data)
             self._flush()
             if answer.cut and answer.cut.how == "reset":
-                await asyncio.sleep(delivery.RESET_PAUSE)
-                delivery.send_tcp_reset(self._transport)
+                await asyncio.sleep(http_response.RESET_PAUSE)
+                http_response.send_tcp_reset(self._transport)
             else:
                 self._h2.end_stream(stream_id)
                 self._flush()

@@ -10,13 +10,13 @@ from functools import partial
 from typing import NamedTuple
 
 from parity.base import Json, jsontext
-from parity.base.documents import documents_in
-from parity.base.userfile import plain
-from parity.base.words import literal
+from parity.base.validation import to_plain_data
+from parity.base.value_extraction import json_documents_in
+from parity.base.word_diff import literal_regex
 from parity.model.bindings import take_value, value_as_text
 from parity.scenario.step import Call, Step, Take
 from parity.trace.masking import scalars
-from parity.trace.volatile import DASHED_UUID
+from parity.trace.volatile_values import DASHED_UUID
 
 _ID_KEY = re.compile(r"(?i:(?:^|[_-])(?:id|uuid|ref|number|handle|cursor|token)s?$)|[a-z]I[dD]s?$")
 _SINGLE_TOKEN = re.compile(r"[A-Za-z0-9][\w.:=+/-]{0,200}", re.ASCII)
@@ -40,7 +40,7 @@ _UNMISTAKABLE_LENGTH = 12
 _SHORT_VALUE_STEPS = 5
 
 
-class Occasion(NamedTuple):
+class ObservedStep(NamedTuple):
     """A step of a real model, with the tool results and the prompt that were new to the model then."""
 
     step: Step
@@ -69,7 +69,7 @@ def standalone_pattern(text: str) -> str:
     return rf"(?:(?<=\\[nrt])|(?<![\w-])(?<!\w[.,])){re.escape(text)}(?![\w-]|[.,]\d)"
 
 
-class Taker:
+class BindingInferrer:
     """Infers the bindings of one scenario. All of its conversations share one set of names."""
 
     def __init__(self, scenario_text: str, left_alone: Collection[str] = ()) -> None:
@@ -79,7 +79,7 @@ class Taker:
         # The value that each name had in the real run.
         self.values: dict[str, Json] = {}
 
-    def steps(self, observed: Sequence[Occasion]) -> list[Step]:
+    def steps(self, observed: Sequence[ObservedStep]) -> list[Step]:
         """Return the steps with a `take` and placeholders for each value that came from a tool result."""
         steps = [each.step for each in observed]
         outputs = [_output_text(step) for step in steps]
@@ -190,7 +190,7 @@ def _type_name(value: Json) -> str:
 
 def _output_text(step: Step) -> str:
     """Return all that the model wrote in a step, apart from the names of tools."""
-    calls = [plain(call) | {"tool": None} for call in step.calls]
+    calls = [to_plain_data(call) | {"tool": None} for call in step.calls]
     return "\n".join(scalars([step.text, calls], ""))
 
 
@@ -224,7 +224,7 @@ def _candidates(results: Sequence[str], may_be_used: Callable[[str], bool]) -> l
     """Return each value of the results once. The longest comes first, since it may contain another."""
     by_text: dict[str, _Candidate] = {}
     for call_index, result in enumerate(results):
-        documents = [each for each in documents_in(result) if isinstance(each, dict | list)]
+        documents = [each for each in json_documents_in(result) if isinstance(each, dict | list)]
         found = [each for each in _json_candidates(documents, "", "value") if may_be_used(each.text)]
         for match in _GENERATED_ID.finditer(result):
             if may_be_used(match[0]):
@@ -269,4 +269,4 @@ def _text_candidate(result: str, match: re.Match[str]) -> _Candidate:
         value_pattern = prefix + r"[\w-]+"
     words = [word for word in re.findall("[A-Za-z]+", lead) if word.lower() not in ("is", "id", "as")]
     label = words[-1].lower() if words else "id"
-    return _Candidate(label, value, {"regex": f"{literal(lead)}({value_pattern})"})
+    return _Candidate(label, value, {"regex": f"{literal_regex(lead)}({value_pattern})"})

@@ -7,7 +7,7 @@ from parity.base import Json
 from parity.model.conversation import BadRequest
 from parity.model.dialects import content
 from parity.model.dialects.json_fields import SHAPE_ERRORS, without
-from parity.scenario.kinds import Category
+from parity.scenario.enums import ModerationCategory
 
 _MAX_INPUTS = 2048
 
@@ -41,7 +41,7 @@ def _result(text: str, flagged: Mapping[str, Sequence[str]]) -> Json:
     for phrase, categories in flagged.items():
         if phrase in text:
             found.update(categories)
-    names = get_args(Category)
+    names = get_args(ModerationCategory)
     return {
         "flagged": bool(found),
         "categories": {name: name in found for name in names},

@@ -11,24 +11,24 @@ from parity.base import Json, jsontext
 from parity.base.storage import MB
 from parity.config.agent import AnswerForm, SideCall
 from parity.config.services import EMBEDDINGS, MODERATIONS
-from parity.model import delivery, embeddings, google_metadata, moderations, rules
+from parity.model import embeddings, google_metadata, http_response, moderations, rules
 from parity.model.answer_form import apply_answer_form
 from parity.model.bindings import fill_step, latest_results, take_value
 from parity.model.conversation import TOO_LARGE, BadRequest, Item, ModelRequest, meets_conditions
-from parity.model.delivery import Answer
 from parity.model.dialects import DIALECTS
 from parity.model.dialects.base import Dialect
-from parity.model.mapping import ToolMap
+from parity.model.http_request import HttpRequest
+from parity.model.http_response import HttpResponse
 from parity.model.reply import Reply, ReplyCall, nth_call_id
 from parity.model.request_parsing import is_too_large, parse_body, parse_model_request
 from parity.model.response_rendering import render_error, render_reply, render_scripted_error
-from parity.model.rules.case import HttpRequest
 from parity.model.rules.checked_request import CheckedRequest
 from parity.model.rules.exemptions import Exemptions
-from parity.model.script import Miss, Script
+from parity.model.script import CassetteMiss, Script
+from parity.model.tool_mapping import ToolMap
 from parity.scenario.conversations import Conditions
 from parity.scenario.step import Step, Take
-from parity.trace.served import CUT, INTERRUPT, OVERRUN, RAW, REPLY, Served
+from parity.trace.reply_labels import CUT, INTERRUPT, OVERRUN, RAW, REPLY, ReplyLabel
 
 NO_RETRY = {"x-should-retry": "false"}
 # In seconds. Whether an agent kept a shorter Retry-After tells only how busy the machine was.
@@ -52,7 +52,7 @@ class Exchange:
     dialect: str
     # None where the request could not be read.
     request: ModelRequest | None
-    served: Served
+    served: ReplyLabel
     step: Step | None = None
     # Whether the agent waited as long as the previous response's Retry-After asked. None without that header.
     waited: bool | None = None
@@ -66,7 +66,7 @@ class Exchange:
 
 # The response, and the exchange if the request counts as one. The response may still have to be awaited.
 # None in its place leaves the agent waiting.
-Answered: TypeAlias = tuple[Answer | Awaitable[Answer] | None, Exchange | None]
+HandledRequest: TypeAlias = tuple[HttpResponse | Awaitable[HttpResponse] | None, Exchange | None]
 
 
 class Player:
@@ -93,7 +93,7 @@ class Player:
         # The record of the run. `inputs` has the service, turn and fields of each text embedded or moderated.
         self.inputs: list[tuple[str, int, dict[str, Json]]] = []
         self.exchanges: list[Exchange] = []
-        self.misses: list[Miss] = []
+        self.misses: list[CassetteMiss] = []
         self.side_calls: Counter[str] = Counter()
         self.unknown_paths: Counter[str] = Counter()
 
@@ -129,7 +129,7 @@ class Player:
         """The script of the current turn."""
         return self.scripts[self.turn]
 
-    def answer(self, method: str, path: str, headers: dict[str, str], data: bytes) -> Answered:
+    def answer(self, method: str, path: str, headers: dict[str, str], data: bytes) -> HandledRequest:
         """Route one HTTP request to what serves its path."""
         if headers.get("upgrade", "").lower() == "websocket":
             # 426 makes clients fall back to HTTP at once, where 404 makes them try again.
@@ -144,7 +144,7 @@ class Player:
             return google_metadata.respond(path), None
         return self._answer_lookup(method, path, headers, data), None
 
-    def _answer_model_request(self, dialect: Dialect, http_request: HttpRequest) -> Answered:
+    def _answer_model_request(self, dialect: Dialect, http_request: HttpRequest) -> HandledRequest:
         body: Json = None
         self._conversation = ""
         try:
@@ -168,12 +168,12 @@ class Player:
             request = replace(request, items=text_calls.read(request.items, self.turn))
         return self._respond(dialect, request, http_request)
 
-    def _answer_side_call(self, dialect: Dialect, request: ModelRequest, rule: SideCall) -> Answer:
+    def _answer_side_call(self, dialect: Dialect, request: ModelRequest, rule: SideCall) -> HttpResponse:
         self.side_calls[rule.name] += 1
         reply = Reply(_SIDE_CALL_NUMBERS_START + self.side_calls.total(), text=rule.reply)
         return render_reply(dialect, request, reply, Step(), self._pace)
 
-    def _embed_or_moderate(self, path: str, data: bytes) -> Answer:
+    def _embed_or_moderate(self, path: str, data: bytes) -> HttpResponse:
         try:
             if len(self.inputs) > _MAX_INPUTS or self._kept_bytes > _MAX_KEPT_BYTES or is_too_large(data):
                 # What is not kept cannot be compared, so the run must not pass for a complete one.
@@ -190,9 +190,9 @@ class Player:
             return render_error(self._dialects[0], refusal.status, str(refusal), NO_RETRY)
         self._kept_bytes += len(data)
         self.inputs += [(service, self.turn, fields) for fields in inputs]
-        return delivery.whole(jsontext.dumps(document), {})
+        return http_response.whole_response(jsontext.dumps(document), {})
 
-    def _answer_lookup(self, method: str, path: str, headers: dict[str, str], data: bytes) -> Answer:
+    def _answer_lookup(self, method: str, path: str, headers: dict[str, str], data: bytes) -> HttpResponse:
         """Answer a request for a model list, a token count or the like. Any other path gets 404."""
         try:
             body = None if is_too_large(data) else jsontext.loads(data.decode())
@@ -201,7 +201,7 @@ class Player:
         for dialect in self._dialects:
             document = dialect.lookup(method, path, headers, body)
             if document is not None:
-                return delivery.whole(jsontext.dumps(document), {})
+                return http_response.whole_response(jsontext.dumps(document), {})
         endpoint = f"{method} {path[:200]}"
         if endpoint in self.unknown_paths or len(self.unknown_paths) < _MAX_UNKNOWN_PATHS:
             self.unknown_paths[endpoint] += 1
@@ -234,7 +234,7 @@ class Player:
                 return name
         return ""
 
-    def _respond(self, dialect: Dialect, request: ModelRequest, http_request: HttpRequest) -> Answered:
+    def _respond(self, dialect: Dialect, request: ModelRequest, http_request: HttpRequest) -> HandledRequest:
         """Serve the next step of the script that the request belongs to."""
         script = self.script
         if self._conversation:
@@ -254,7 +254,7 @@ class Player:
             if value is None:
                 message = f'parity: "take" found nothing for {name} in the latest tool result.'
                 answer = render_error(dialect, 400, message, NO_RETRY)
-                return answer, self._record_exchange(dialect, request, Served.lacking(name))
+                return answer, self._record_exchange(dialect, request, ReplyLabel.lacking(name))
             self._bindings[name] = value
         if self._bindings:
             step = fill_step(step, self._bindings)
@@ -267,21 +267,21 @@ class Player:
             return self._tools.places.get(take.folder)
         return take_value(take, latest_results(request.items))
 
-    def _refuse(self, dialect: Dialect, refusal: BadRequest) -> Answered:
+    def _refuse(self, dialect: Dialect, refusal: BadRequest) -> HandledRequest:
         self.script.note_refusal()
-        exchange = self._record_exchange(dialect, None, Served.refused(str(refusal)))
-        if self.script.is_hopeless:
+        exchange = self._record_exchange(dialect, None, ReplyLabel.refused(str(refusal)))
+        if self.script.should_stop_agent:
             return None, exchange
         return render_error(dialect, refusal.status, str(refusal), NO_RETRY), exchange
 
-    def _refuse_overrun(self, dialect: Dialect, request: ModelRequest, reason: str) -> Answered:
+    def _refuse_overrun(self, dialect: Dialect, request: ModelRequest, reason: str) -> HandledRequest:
         exchange = self._record_exchange(dialect, request, OVERRUN)
-        if self.script.is_hopeless:
+        if self.script.should_stop_agent:
             # An agent that is left waiting cannot race its own stop with one more request, or by exiting.
             return None, exchange
         return render_error(dialect, 400, f"parity: {reason}", NO_RETRY), exchange
 
-    def _serve(self, dialect: Dialect, request: ModelRequest, step: Step) -> Answered:
+    def _serve(self, dialect: Dialect, request: ModelRequest, step: Step) -> HandledRequest:
         """Record the exchange, and return the response that the step describes."""
         exchange = self._record_exchange(dialect, request, _kind_served(step), step)
         self._earliest_retry[self._conversation] = _earliest_retry_time(step)
@@ -290,12 +290,12 @@ class Player:
         answer = self._render_step(dialect, request, step)
         return replace(answer, delay=step.delay), exchange
 
-    def _render_step(self, dialect: Dialect, request: ModelRequest, step: Step) -> Answer:
+    def _render_step(self, dialect: Dialect, request: ModelRequest, step: Step) -> HttpResponse:
         if step.status is not None:
             return render_scripted_error(dialect, step, step.status)
         if step.raw is not None:
             self._remember_raw(dialect, request, step.raw)
-            return delivery.raw_response(step.raw, step.headers, step.stream, step.cut, self._pace)
+            return http_response.raw_response(step.raw, step.headers, step.stream, step.cut, self._pace)
         step = self._tools.text_calls.spelled(step, self.turn)
         reply = self._build_reply(step)
         self._exemptions.add_reply(reply)
@@ -334,7 +334,7 @@ class Player:
         return conversation_index * _NUMBERS_PER_CONVERSATION + counts[self._conversation]
 
     def _record_exchange(
-        self, dialect: Dialect, request: ModelRequest | None, served: Served, step: Step | None = None
+        self, dialect: Dialect, request: ModelRequest | None, served: ReplyLabel, step: Step | None = None
     ) -> Exchange:
         earliest_retry = self._earliest_retry.pop(self._conversation, None)
         waited = None if earliest_retry is None else time.monotonic() >= earliest_retry
@@ -382,9 +382,9 @@ class Player:
         return mapped
 
 
-def _kind_served(step: Step) -> Served:
+def _kind_served(step: Step) -> ReplyLabel:
     if step.status is not None:
-        return Served.status(step.status)
+        return ReplyLabel.status(step.status)
     if not step.has_answer:
         return INTERRUPT
     if step.cut:

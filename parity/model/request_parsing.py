@@ -7,7 +7,7 @@ from parity.model.conversation import BadRequest, ModelRequest
 from parity.model.dialects.anthropic_threads import THREADS_BETA
 from parity.model.dialects.base import Dialect
 from parity.model.dialects.json_fields import SHAPE_ERRORS
-from parity.model.rules.case import MAX_REQUEST_BYTES, HttpRequest
+from parity.model.http_request import MAX_REQUEST_BYTES, HttpRequest
 
 # Once parsed, an empty object takes twenty times its size.
 _MAX_REQUEST_VALUES = 4_000_000

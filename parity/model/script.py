@@ -10,7 +10,7 @@ _MAX_REFUSALS = 1000
 
 
 @dataclass(frozen=True)
-class Miss:
+class CassetteMiss:
     """A request that a cassette lacks."""
 
     # The request's index in the run.
@@ -56,7 +56,7 @@ class Script:
             self.overruns += 1
 
     @property
-    def is_hopeless(self) -> bool:
+    def should_stop_agent(self) -> bool:
         """Whether the agent keeps asking past the end, and should be stopped rather than answered."""
         return self.overruns > self.answered_overruns
 

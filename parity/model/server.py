@@ -16,10 +16,10 @@ from aiohttp.http import HttpProcessingError
 
 from parity.base.errors import ParityError
 from parity.base.storage import MB
-from parity.model import delivery
-from parity.model.delivery import Answer
-from parity.model.player import Answered, Exchange
-from parity.model.rules.case import MAX_REQUEST_BYTES, QUERY, HttpRequest
+from parity.model import http_response
+from parity.model.http_request import MAX_REQUEST_BYTES, QUERY, HttpRequest
+from parity.model.http_response import HttpResponse
+from parity.model.player import Exchange, HandledRequest
 
 # How many bodies over a MB are read at a time. The others wait in their sockets.
 _MAX_LARGE_BODIES = 2
@@ -41,14 +41,14 @@ _LOG = logging.getLogger(__name__)
 _LOG.addFilter(_is_worth_logging)
 
 
-class Answerer(Protocol):
+class RequestResponder(Protocol):
     """What the server asks for each response: a `Player`, or a stand-in for one."""
 
-    def answer(self, method: str, path: str, headers: dict[str, str], data: bytes) -> Answered: ...
+    def answer(self, method: str, path: str, headers: dict[str, str], data: bytes) -> HandledRequest: ...
 
 
 @dataclass(frozen=True)
-class Listeners:
+class ServerHooks:
     """Callbacks through which the caller follows the server's requests."""
 
     # Called with the method, path and body of every request as it arrives.
@@ -78,17 +78,17 @@ def headers_of(request: web.BaseRequest) -> dict[str, str]:
 
 @asynccontextmanager
 async def serve(
-    player: Answerer, listener: socket.socket, hooks: Listeners | None = None
+    player: RequestResponder, listener: socket.socket, hooks: ServerHooks | None = None
 ) -> AsyncIterator[Handler]:
     """Answer requests on `listener` while the block runs. The caller still owns the socket."""
-    endpoint = _ModelEndpoint(player, hooks or Listeners())
+    endpoint = _ModelEndpoint(player, hooks or ServerHooks())
     try:
         async with http_server(endpoint.handle_http1, listener, endpoint.new_http2_protocol):
             yield endpoint.handle_http1
     finally:
         # aiohttp's server refers to itself. Through the hooks it would keep the run and its output in
         # memory until a full garbage collection.
-        endpoint.hooks = Listeners()
+        endpoint.hooks = ServerHooks()
     if endpoint.errors:
         raise endpoint.errors[0]
 
@@ -96,7 +96,7 @@ async def serve(
 class _ModelEndpoint:
     """Passes the requests of either HTTP version to a player, and calls the hooks."""
 
-    def __init__(self, player: Answerer, hooks: Listeners) -> None:
+    def __init__(self, player: RequestResponder, hooks: ServerHooks) -> None:
         self._player = player
         self._large_body_slots = asyncio.Semaphore(_MAX_LARGE_BODIES)
         self.hooks = hooks
@@ -108,7 +108,7 @@ class _ModelEndpoint:
         return await self._respond(
             request.method,
             HttpRequest(request.path, headers_of(request), await read_body(request, self._large_body_slots)),
-            partial(delivery.send, request),
+            partial(http_response.send, request),
         )
 
     def new_http2_protocol(self) -> asyncio.Protocol | None:
@@ -121,7 +121,7 @@ class _ModelEndpoint:
         return Http2Protocol(self._respond)
 
     async def _respond(
-        self, method: str, request: HttpRequest, send: Callable[[Answer], Awaitable[_T]]
+        self, method: str, request: HttpRequest, send: Callable[[HttpResponse], Awaitable[_T]]
     ) -> _T:
         try:
             if self.errors:
@@ -130,14 +130,16 @@ class _ModelEndpoint:
             answer, exchange = self._player.answer(method, request.path, request.headers, request.data)
         except ParityError as error:
             self.errors.append(error)
-            return await send(delivery.whole(f"parity: {error}", {"content-type": "text/plain"}, status=400))
+            return await send(
+                http_response.whole_response(f"parity: {error}", {"content-type": "text/plain"}, status=400)
+            )
         # A request that is left waiting should not hold its body.
         del request
         try:
             if exchange is not None and self.hooks.hold:
                 await self.hooks.hold(exchange)
             if answer is not None:
-                if not isinstance(answer, Answer):
+                if not isinstance(answer, HttpResponse):
                     answer = await answer
                 return await send(answer)
         except asyncio.CancelledError:

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from parity.base import Json, jsontext
-from parity.base.patterns import SLOT, fill, with_quoted
+from parity.base.patterns import SLOT, fill, with_quoted_forms
 from parity.config.agent import Tool
 from parity.model.conversation import Item
 from parity.scenario.step import Call, Step
@@ -23,7 +23,7 @@ def text_tools(offered: Mapping[str, Json] | None) -> dict[str, set[str]]:
     }
 
 
-def can_be_spelled(call: Call, tools: Mapping[str, set[str]]) -> bool:
+def fits_text_template(call: Call, tools: Mapping[str, set[str]]) -> bool:
     """Return whether a call fits its tool's template, which has no place for an id or other arguments."""
     return call.id is None and call.raw_args is None and tools.get(call.tool) == set(call.args or {})
 
@@ -47,11 +47,11 @@ class TextCalls:
 
     def spelled(self, step: Step, turn: int) -> Step:
         """Return the step with its calls written into its text, unless one must be a native call."""
-        if not step.calls or not all(can_be_spelled(call, self._argument_names) for call in step.calls):
+        if not step.calls or not all(fits_text_template(call, self._argument_names) for call in step.calls):
             return step
         blocks = [step.said or ""]
         for call in step.calls:
-            values = with_quoted({**self._places, **(call.args or {})})
+            values = with_quoted_forms({**self._places, **(call.args or {})})
             blocks.append(fill(self._templates[call.tool], values))
         text = "\n\n".join(block for block in blocks if block).strip()
         self._steps_by_text[text] = step

@@ -11,7 +11,7 @@ import pytest
 from parity.api.project import Project
 from parity.base.errors import ParityError
 from parity.base.locks import locked
-from parity.base.safe_text import visible, visible_lines
+from parity.base.printable_text import visible, visible_lines
 from parity.compare.judgement import Verdict, exit_status
 from parity.config.project import FILE_NAME, load_project
 from parity.run.runner import Runner

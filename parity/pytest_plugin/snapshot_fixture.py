@@ -10,7 +10,7 @@ from parity.api.arguments import Levels, Masks
 from parity.api.comparison import assert_eq
 from parity.api.trace import BehaviorTrace, load_trace
 from parity.base.errors import ParityError
-from parity.base.storage import shown, write_atomically
+from parity.base.storage import display_path, write_atomically
 from parity.compare.facets.table import FACETS
 from parity.pytest_plugin.snapshot_tracker import SnapshotTracker, snapshot_path
 
@@ -59,13 +59,15 @@ class TraceSnapshot:
             assert_eq(snapshot, trace, ignore=ignore, masks=masks, levels=levels)
         except (AssertionError, ParityError) as error:
             if not self._item.config.getoption("parity_update"):
-                raise AssertionError(f"The snapshot {shown(path)}: {error}\n{self._update_hint()}") from None
+                raise AssertionError(
+                    f"The snapshot {display_path(path)}: {error}\n{self._update_hint()}"
+                ) from None
             write_atomically(path, trace.normalize().to_json())
             self._tracker.mark_written(path)
 
     def _update_hint(self) -> str:
         test_id = self._item.nodeid.partition("::")[2]
-        argument = shlex.quote(f"{shown(self._item.path)}::{test_id}")
+        argument = shlex.quote(f"{display_path(self._item.path)}::{test_id}")
         return f"To store this run's trace: pytest --parity-update {argument}"
 
 

@@ -3,7 +3,7 @@
 from parity.base import Json, jsontext
 from parity.compare.diff import diff
 from parity.compare.normalize import normalize
-from parity.report.excerpt import listed_lines
+from parity.report.excerpt import finding_list_lines
 from parity.trace.model import Trace
 
 
@@ -18,7 +18,7 @@ def explain_inequality(left: Trace, right: Trace) -> list[str]:
     ]
     findings = diff(left, right).findings
     lines = [f"the traces differ in {', '.join(different_fields)}"]
-    lines += listed_lines(findings, "left", "right")
+    lines += finding_list_lines(findings, "left", "right")
     if normalize(left) == normalize(right):
         lines.append("They are equal once normalized. Use assert_eq, or normalize() both.")
     elif not any(finding.blocks for finding in findings):

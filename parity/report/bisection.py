@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import click
 
 from parity.base import Json
-from parity.base.safe_text import counted, visible, visible_lines
+from parity.base.printable_text import counted, visible, visible_lines
 from parity.bisect.bisection import Bisection, CauseSearch
 from parity.report.causes import cause_lines
 from parity.suite.results import Results
@@ -17,7 +17,7 @@ def bisection_lines(bisection: Bisection, results: Results) -> Iterator[str]:
     """Yield each cause with the version that first shows it, and then the totals."""
     versions = bisection.versions
     explained: set[object] = set()
-    for number, target in enumerate(bisection.trails, 1):
+    for number, target in enumerate(bisection.cause_searches, 1):
         yield from cause_lines(
             target.cause, str(number), results, versions.project, explained=explained, says_steady=False
         )
@@ -26,15 +26,15 @@ def bisection_lines(bisection: Bisection, results: Results) -> Iterator[str]:
 
     # Other versions may have been skipped too, but no answer depends on those.
     skipped: set[int] = set()
-    for target in bisection.trails:
+    for target in bisection.cause_searches:
         skipped.update(target.search.suspects[:-1])
     for index in sorted(skipped)[:_MAX_SUSPECTS]:
         yield visible_lines(f"{versions.version(index)} could not tell: {bisection.skip_reasons[index]}")
 
-    found = sum(len(target.search.suspects) == 1 for target in bisection.trails)
+    found = sum(len(target.search.suspects) == 1 for target in bisection.cause_searches)
     between = counted(len(versions.pins) - 2, "version")
     yield (
-        f"Found where {found} of {counted(len(bisection.trails), 'cause')} began. "
+        f"Found where {found} of {counted(len(bisection.cause_searches), 'cause')} began. "
         f"It tried {len(bisection.tried)} of the {between} in between."
     )
 
@@ -64,7 +64,7 @@ def _origin_lines(target: CauseSearch, bisection: Bisection) -> Iterator[str]:
 def bisection_json(bisection: Bisection, results: Results) -> dict[str, Json]:
     pins = bisection.versions.pins
     causes = []
-    for target in bisection.trails:
+    for target in bisection.cause_searches:
         cause = target.cause.as_json()
         cause["first_in"] = [pins[index] for index in target.search.suspects]
         cause["may_be_hidden_before"] = target.may_be_hidden_before

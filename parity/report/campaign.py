@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 import click
 
-from parity.base.safe_text import counted, some, visible
+from parity.base.printable_text import counted, short_list, visible
 from parity.config.project import ProjectFolder
 from parity.fuzz.campaign import FEWEST_EXAMPLES, Coverage
 from parity.report.snippets import mask_lines
@@ -56,7 +56,7 @@ def _coverage_lines(coverage: Coverage) -> Iterator[str]:
     not_reached = coverage.moves_not_reached
     cases = f"Cases tried: {coverage.moves - len(not_reached)} of {coverage.moves}."
     if not_reached:
-        cases += f" Not yet: {some(not_reached)}."
+        cases += f" Not yet: {short_list(not_reached)}."
     yield cases
     for reason, number in coverage.set_aside.most_common():
         yield f"Set aside: {counted(number, 'example')} that proved nothing ({reason.replace('_', ' ')})."

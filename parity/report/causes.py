@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 
 import click
 
-from parity.base.safe_text import counted, some, visible
-from parity.base.storage import shown
+from parity.base.printable_text import counted, short_list, visible
+from parity.base.storage import display_path
 from parity.compare.causes import Cause, Occurrence, find_causes
 from parity.config.policy import Waiver
 from parity.config.project import ProjectFolder
@@ -26,8 +26,7 @@ _WIDTH = 60
 def all_cause_lines(causes: Sequence[Cause], results: Results, project: ProjectFolder) -> Iterator[str]:
     """Yield the first causes in full, the next ones by their titles, and then how many more there are."""
     explained: set[object] = set()
-    examples = [results.by_name[cause.example.scenario] for cause in causes]
-    all_steady = len(causes) > 1 and all(example.is_steady for example in examples)
+    all_steady = len(causes) > 1 and all(_confirming(cause, results).is_steady for cause in causes)
     for number, cause in enumerate(causes[:_MAX_IN_FULL], 1):
         yield ""
         yield from cause_lines(
@@ -42,10 +41,10 @@ def all_cause_lines(causes: Sequence[Cause], results: Results, project: ProjectF
         yield f"... and {len(causes) - _MAX_NAMED:,} more, which --json and parity report list"
     if all_steady:
         yield ""
-        yield "The candidate is steady: each example differs in the same way in every run."
+        yield "The candidate is steady: each cause showed in the same way when it was run again."
 
 
-def early_causes(result: Result, told: set[str]) -> list[str]:
+def early_cause_lines(result: Result, told: set[str]) -> list[str]:
     """Return a line for each new cause of a result while the suite runs, and add its id to `told`."""
     if result.verdict != "diverged" or len(told) >= _MAX_IN_FULL:
         return []
@@ -58,6 +57,13 @@ def early_causes(result: Result, told: set[str]) -> list[str]:
 def _title(cause: Cause, number: str) -> str:
     label = click.style(f"CAUSE {number}", fg="red", bold=True)
     return f"{label}  {cause.id}  {click.style(visible(cause.title), bold=True)}"
+
+
+def _confirming(cause: Cause, results: Results) -> Result:
+    """Return the result of the scenario that was run again to confirm a cause: the example's, if it was."""
+    shown_in = [results.by_name[name] for name in (cause.example.scenario, *cause.scenarios)]
+    repeated = [result for result in shown_in if result.repeats]
+    return (repeated or shown_in)[0]
 
 
 def cause_lines(
@@ -76,10 +82,11 @@ def cause_lines(
     impact = summary.capitalized(summary.describe_impact(cause))
     scenarios = [scenario, *(name for name in cause.scenarios if name != scenario)]
     yield _title(cause, number)
-    yield visible(f"  {impact}: {some(scenarios)}")
+    yield visible(f"  {impact}: {short_list(scenarios)}")
     yield from finding_lines(finding, *results.names, edit)
     yield from other_edit_lines(cause.others, None if is_whole else _MAX_OTHERS)
-    yield from reason_lines(result, says_steady=says_steady)
+    repeats = _confirming(cause, results).repeats
+    yield from reason_lines(result.model_copy(update={"repeats": repeats}), says_steady=says_steady)
     # Where both failed at different steps, only their errors say why.
     if cause.shows_ending or (result.both_failed and finding.facet == "tool_calls"):
         yield from failure_lines(result, project, set() if explained is None else explained)
@@ -105,7 +112,7 @@ def describe_edits(occurrences: Sequence[Occurrence]) -> list[str]:
     lines = []
     for line, scenarios in scenarios_by_line.items():
         if len(scenarios) > 1:
-            names = some(sorted(set(scenarios)))
+            names = short_list(sorted(set(scenarios)))
             line = visible(f"{line} ({len(scenarios):,} edits, in {names})")
         lines.append(line)
     return lines
@@ -128,7 +135,9 @@ def _describe_edit(occurrence: Occurrence) -> str:
 def acceptance_lines(acceptance: Acceptance, project: ProjectFolder) -> Iterator[str]:
     cause = acceptance.cause
     where = f"in {counted(len(cause.scenarios), 'scenario')}"
-    yield visible(f"Accepted {cause.id} {where}, and added its waiver to {shown(project.path)}. It covers:")
+    yield visible(
+        f"Accepted {cause.id} {where}, and added its waiver to {display_path(project.path)}. It covers:"
+    )
     uncovered = {each.edit.id: each for each in acceptance.uncovered}
     for line in describe_edits([cause.example, *cause.others, *uncovered.values()]):
         yield f"  {line}"
@@ -136,4 +145,7 @@ def acceptance_lines(acceptance: Acceptance, project: ProjectFolder) -> Iterator
 
 def rewritten_lines(waivers: Sequence[Waiver], project: ProjectFolder) -> Iterator[str]:
     for waiver in waivers:
-        yield f"Rewrote the waiver for {waiver.cause} in {shown(project.path)}, so that it names its edits."
+        yield (
+            f"Rewrote the waiver for {waiver.cause} in {display_path(project.path)}, "
+            "so that it names its edits."
+        )

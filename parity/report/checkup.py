@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 import click
 
-from parity.base.safe_text import counted, some, visible
-from parity.base.storage import shown
+from parity.base.printable_text import counted, short_list, visible
+from parity.base.storage import display_path
 from parity.base.tomltext import assignment, toml_key
 from parity.compare.facets.shared.captures import noun_for, why_unsettled
 from parity.config.editing import ConfigEditor
@@ -57,7 +57,7 @@ def checkup_lines(
     if has_proposals and left is None:
         yield "To have these lines written for you: parity doctor --write"
     elif has_proposals:
-        yield f"These lines are now in {shown(project.path)}. They are guesses, so read them."
+        yield f"These lines are now in {display_path(project.path)}. They are guesses, so read them."
         for line in left or []:
             yield f"Left for you to add: {visible(line)}"
 
@@ -151,13 +151,13 @@ def _observe_refusals(checkup: Checkup) -> Iterator[_Observation]:
     for reason in checkup.refusals:
         yield "fix", f"A request was {reason}"
     if checkup.unknown_paths:
-        paths = some(checkup.unknown_paths)
+        paths = short_list(checkup.unknown_paths)
         yield "hint", f"It asked for {paths}, which parity does not serve. {_UNSERVED_ADVICE}"
     if checkup.refused_hosts:
-        hosts = some(checkup.refused_hosts)
+        hosts = short_list(checkup.refused_hosts)
         yield "hint", f"It tried to reach {hosts}, and was refused. {_UNSERVED_ADVICE}"
     for refusal in checkup.sandbox_refusals[:_MAX_LISTED]:
-        yield "hint", f"The sandbox did not let {refusal.tool or 'it'} {refusal.attempt}. {refusal.way_out}."
+        yield "hint", f"The sandbox did not let {refusal.tool or 'it'} {refusal.attempt}. {refusal.remedy}."
     if checkup.lacks_sandbox:
         yield "hint", "No sandbox works here. Built-in and generated scenarios need one, or sandbox = false."
     for objection in checkup.objections:
@@ -186,7 +186,7 @@ def _observe_conversation(checkup: Checkup) -> Iterator[_Observation]:
     if not checkup.resumes:
         yield "hint", 'If it has a command that continues a conversation, give that as "resume".'
     if checkup.files:
-        yield "hint", f"With nothing to do, it wrote {some(checkup.files)} into the workspace."
+        yield "hint", f"With nothing to do, it wrote {short_list(checkup.files)} into the workspace."
     for finding in checkup.noise[:_MAX_LISTED]:
         both = excerpt(finding)
         yield "hint", f"{finding.path} varies between two runs: {both.reference} and then {both.candidate}"
@@ -223,7 +223,7 @@ def _observe_capture(screen: Screen | Page) -> Iterator[_Observation]:
 
 def _observe_tools(checkup: Checkup) -> Iterator[_Observation]:
     if checkup.tools:
-        yield "ok", f"Its tools: {some(checkup.tools, 30)}."
+        yield "ok", f"Its tools: {short_list(checkup.tools, 30)}."
     else:
         yield "ok", "It offers no tools. If it has some, switch them on."
     for name in checkup.misnamed_tools:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from rapidfuzz.distance import Prefix
 
 from parity.base import Json, jsontext
-from parity.base.safe_text import visible
+from parity.base.printable_text import visible
 from parity.compare.facets.shared import Edit, Finding
 from parity.compare.facets.table import FACETS
 from parity.report.screen_diff import screen_diff_lines
@@ -65,7 +65,7 @@ def finding_lines(finding: Finding, reference: str, candidate: str, edit: Edit |
     return lines
 
 
-def listed_lines(findings: list[Finding], reference: str, candidate: str) -> list[str]:
+def finding_list_lines(findings: list[Finding], reference: str, candidate: str) -> list[str]:
     """Return the first findings in full, and how many more there are."""
     lines = []
     for finding in findings[:_MAX_LISTED]:

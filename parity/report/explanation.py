@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 
 import click
 
-from parity.base.safe_text import some, visible
+from parity.base.printable_text import short_list, visible
 from parity.compare.edits import edits_of
 from parity.compare.facets.shared import Edit, Finding
 from parity.compare.judgement import PASSING, Judgement
@@ -76,7 +76,7 @@ def detail_lines(judgement: Judgement, names: tuple[str, str]) -> Iterator[str]:
         yield from values
         other_paths = dict.fromkeys(str(finding.path) for finding, _ in group if finding is not first)
         if other_paths:
-            yield visible(f"    and likewise {some(list(other_paths))}")
+            yield visible(f"    and likewise {short_list(list(other_paths))}")
     unlisted = len(groups[_MAX_FINDINGS:]) + len(blocking[_MAX_GROUPED:])
     if unlisted:
         yield f"  ... and {unlisted:,} more, which --json lists"

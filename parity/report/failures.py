@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import click
 
 from parity.base.patterns import fill
-from parity.base.safe_text import visible, visible_lines
+from parity.base.printable_text import visible, visible_lines
 from parity.config.project import ProjectFolder
 from parity.run.process.output import last_words
 from parity.suite.results import Result, RunInfo
@@ -16,7 +16,7 @@ _LINE_WIDTH = 200
 _FAILED = ("failed", "crashed", "timeout", "runaway")
 
 
-def troubled_runs(result: Result, names: tuple[str, str]) -> Iterator[tuple[str, RunInfo]]:
+def failed_runs(result: Result, names: tuple[str, str]) -> Iterator[tuple[str, RunInfo]]:
     """Yield each agent whose run failed or never reached the model. Its output may explain the verdict."""
     # An earlier turn may be the one that failed.
     endings = [finding for finding in result.findings if finding.facet == "settle_phase"]
@@ -37,7 +37,7 @@ def failure_lines(result: Result, project: ProjectFolder, explained: set[object]
 
     A failure is shown once and then added to `explained`, since its repeats would fill the screen.
     """
-    for agent, run in troubled_runs(result, (project.config.reference, project.config.candidate)):
+    for agent, run in failed_runs(result, (project.config.reference, project.config.candidate)):
         failure = (agent, run.exit_code, run.stderr_tail)
         if failure in explained:
             continue

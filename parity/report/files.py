@@ -9,8 +9,8 @@ from pathlib import Path
 
 from parity.base.errors import ParityError
 from parity.base.locks import locked
-from parity.base.safe_text import tell, visible
-from parity.base.storage import MB, read_text, shown, write_together
+from parity.base.printable_text import print_notice, visible
+from parity.base.storage import MB, display_path, read_text, write_together
 from parity.gate.decision import Decision
 from parity.report.html import html_report
 from parity.report.junit import junit_report
@@ -24,7 +24,7 @@ from parity.store.excluded_files import (
 )
 from parity.store.state_folder import clear_project_drafts
 from parity.suite.results import Results
-from parity.suite.shards import Stored
+from parity.suite.stored_results import StoredResults
 
 # What each release has written near the start of each format. Git may have put a conflict's mark ahead of it.
 _OUR_STARTS = {
@@ -33,7 +33,7 @@ _OUR_STARTS = {
     ".json": r'\A\{\s*"schema": ?\d',
     ".xml": r'<testsuites name="parity"',
 }
-FORMATS: dict[str, Callable[[Stored, Decision], str]] = {
+FORMATS: dict[str, Callable[[StoredResults, Decision], str]] = {
     MARKDOWN_REPORT: lambda run, decision: markdown_report(run.results, decision),
     HTML_REPORT: lambda run, decision: html_report(run.results, decision, run.trace, run.picture),
     JSON_REPORT: lambda run, decision: run.results.to_json(),
@@ -42,7 +42,7 @@ FORMATS: dict[str, Callable[[Stored, Decision], str]] = {
 _MAX_DIFF_LINES = 40
 
 
-def write_reports(run: Stored, decision: Decision, root: Path) -> list[Path]:
+def write_reports(run: StoredResults, decision: Decision, root: Path) -> list[Path]:
     # Without the lock, two commands at once would each write some of the reports.
     with locked(root, wait=True):
         texts = {_destination(root, name): render(run, decision) for name, render in FORMATS.items()}
@@ -58,10 +58,12 @@ def _destination(root: Path, name: str) -> Path:
         return path
     if name == JUNIT_REPORT:
         other = _destination(root, OTHER_JUNIT_REPORT)
-        tell(f"{shown(path)} is another tool's, so the JUnit report goes to {shown(other)}.")
+        print_notice(
+            f"{display_path(path)} is another tool's, so the JUnit report goes to {display_path(other)}."
+        )
         return other
     raise ParityError(
-        f"{shown(path)} was not written by parity, so no report is written. Rename or remove it."
+        f"{display_path(path)} was not written by parity, so no report is written. Rename or remove it."
     )
 
 

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from parity.base.safe_text import counted, some, visible
-from parity.importers.importing import Harvest
+from parity.base.printable_text import counted, short_list, visible
+from parity.importers.import_sessions import LoadedSessions
 from parity.report.recordings import outcome_tally, outcome_title
 from parity.report.summary import capitalized
 from parity.suite.results import Outcome
@@ -11,7 +11,7 @@ from parity.suite.results import Outcome
 _MAX_PROBLEMS = 50
 
 
-def reading_lines(found: Harvest) -> Iterator[str]:
+def reading_lines(found: LoadedSessions) -> Iterator[str]:
     """Yield how many sessions were read, and what could not be read."""
     reader = found.reader
     formats = f" ({', '.join(reader.formats)})" if reader.formats else ""
@@ -23,14 +23,14 @@ def reading_lines(found: Harvest) -> Iterator[str]:
         places = [f"{first}-{last}" if last > first else str(first) for first, last in unread.spans]
         is_single = len(places) == 1 and places[0].isdigit()
         unit = unread.unit if is_single else f"{unread.unit}s"
-        yield visible(f"  Not read: {file}, {unit} {some(places, 12)}: {problem}.")
+        yield visible(f"  Not read: {file}, {unit} {short_list(places, 12)}: {problem}.")
     if len(problems) > _MAX_PROBLEMS:
         yield f"  Not read: {len(problems) - _MAX_PROBLEMS:,} more places."
     for advice, count in reader.spans.empty.items():
         yield f"  Left out: {counted(count, 'trace')} whose spans lack the messages. {advice}."
 
 
-def import_lines(found: Harvest, outcomes: list[Outcome], why_unchecked: str | None) -> Iterator[str]:
+def import_lines(found: LoadedSessions, outcomes: list[Outcome], why_unchecked: str | None) -> Iterator[str]:
     """Yield what came of each imported scenario, and then the totals."""
     for outcome in outcomes:
         yield outcome_title(outcome, 9)

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Callable
 from xml.etree import ElementTree
 
-from parity.base.safe_text import visible
+from parity.base.printable_text import visible
 from parity.report import summary
 from parity.report.excerpt import finding_lines
 from parity.report.summary import ratio_lines

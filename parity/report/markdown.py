@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import click
 from tabulate import tabulate
 
-from parity.base.safe_text import counted, visible
+from parity.base.printable_text import counted, visible
 from parity.compare.causes import Cause
 from parity.compare.judgement import PASSING
 from parity.compare.waivers import WaiverUse
@@ -15,7 +15,7 @@ from parity.gate.decision import Decision
 from parity.report import summary
 from parity.report.causes import other_edit_lines
 from parity.report.excerpt import excerpt, finding_lines
-from parity.report.failures import stderr_lines, troubled_runs
+from parity.report.failures import failed_runs, stderr_lines
 from parity.suite.results import AgentInfo, Results
 
 _ICONS = {
@@ -157,7 +157,7 @@ class _Report:
         lines = finding_lines(finding, *names, edit)
         lines += other_edit_lines(cause.others, _MAX_OTHERS)
         if cause.shows_ending:
-            for agent, run in troubled_runs(result, names):
+            for agent, run in failed_runs(result, names):
                 lines += map(click.unstyle, stderr_lines(agent, run))
         lines = [line.removeprefix("  ") for line in lines]
         return [*lines, "", f"rerun: {visible(self.results.rerun(result))}"]

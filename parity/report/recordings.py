@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 import click
 
-from parity.base.safe_text import counted, visible
+from parity.base.printable_text import counted, visible
 from parity.compare.common_rules import normalize_together
 from parity.compare.diff import diff
 from parity.config.project import ProjectFolder
@@ -13,7 +13,7 @@ from parity.report.excerpt import finding_lines
 from parity.report.failures import start_failure, stderr_lines
 from parity.report.snippets import mask_lines
 from parity.report.terminal import orphan_lines
-from parity.run.upstream.client import Client
+from parity.run.upstream.client import UpstreamClient
 from parity.store.baselines import Baselines
 from parity.suite.plan import Plan
 from parity.suite.results import Outcome
@@ -53,7 +53,9 @@ def baseline_lines(outcomes: list[Outcome], plan: Plan) -> Iterator[str]:
         yield "The stored ones have not changed. Next: parity review"
 
 
-def cassette_lines(outcomes: list[Outcome], project: ProjectFolder, clients: list[Client]) -> Iterator[str]:
+def cassette_lines(
+    outcomes: list[Outcome], project: ProjectFolder, clients: list[UpstreamClient]
+) -> Iterator[str]:
     """Yield what came of each cassette, and how many requests went to each upstream."""
     for outcome in outcomes:
         yield outcome_title(outcome, 9)

@@ -2,19 +2,19 @@
 
 from collections.abc import Iterator
 
-from parity.base.safe_text import visible
+from parity.base.printable_text import visible
 from parity.compare.facets.screens import screen_difference
 from parity.compare.facets.shared import Finding
 from parity.screen.cells import Row, glyphs, padded
-from parity.screen.mismatches import marks
+from parity.screen.mismatches import mismatch_positions
 
 
 def screen_diff_lines(finding: Finding, names: tuple[str, str]) -> Iterator[str]:
     """Yield each side's screen under its agent's name, or nothing for a finding that holds no screens."""
     difference = screen_difference(finding)
     if difference is not None:
-        yield from _screen_lines(names[0], difference.ours, marks(difference.cells, 0))
-        yield from _screen_lines(names[1], difference.theirs, marks(difference.cells, 1))
+        yield from _screen_lines(names[0], difference.ours, mismatch_positions(difference.cells, 0))
+        yield from _screen_lines(names[1], difference.theirs, mismatch_positions(difference.cells, 1))
 
 
 def _screen_lines(name: str, grid: list[Row], marked: set[tuple[int, int]]) -> Iterator[str]:

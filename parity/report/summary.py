@@ -5,7 +5,7 @@ from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
-from parity.base.safe_text import counted, visible
+from parity.base.printable_text import counted, visible
 from parity.compare.causes import Cause
 from parity.compare.edits import edits_of
 from parity.compare.facets.shared import Finding, Role

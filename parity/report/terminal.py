@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 import click
 
-from parity.base.safe_text import counted, some, visible
+from parity.base.printable_text import counted, short_list, visible
 from parity.compare.causes import Cause
 from parity.compare.judgement import ReasonCode, Verdict
 from parity.compare.waivers import WaiverUse
@@ -151,7 +151,7 @@ def _diverged_lines(results: Results, causes: Sequence[Cause]) -> Iterator[str]:
     for result in diverged:
         numbers = cause_numbers.get(result.scenario, [])
         noun = "cause" if len(numbers) == 1 else "causes"
-        yield f"{_title(result)}  ({noun} {some(numbers, 8)})"
+        yield f"{_title(result)}  ({noun} {short_list(numbers, 8)})"
         yield from ratio_lines(result, results.names)
 
 
@@ -182,7 +182,7 @@ def _skipped_lines(results: Results) -> Iterator[str]:
     for result in _with_verdict(results, "skipped"):
         scenarios_by_reason.setdefault(result.reason or "", []).append(result.scenario)
     for reason, scenarios in scenarios_by_reason.items():
-        yield f"{_badge('skipped')}  {visible(some(scenarios))}  ({visible(reason)})"
+        yield f"{_badge('skipped')}  {visible(short_list(scenarios))}  ({visible(reason)})"
 
 
 def _count_line(verdict: Verdict, results: list[Result]) -> str:
@@ -256,7 +256,7 @@ def _warning_lines(results: Results) -> Iterator[str]:
         yield f"{_WARNING}  {visible(mismatch)}. Renew them with: parity record"
     for warning, scenarios in summary.warnings(results):
         agent = summary.warned_agent(warning, results)
-        yield f"{_WARNING}  {warning.check} ({agent}) in {visible(some(scenarios))}"
+        yield f"{_WARNING}  {warning.check} ({agent}) in {visible(short_list(scenarios))}"
         yield f"  {visible(warning.message)}"
         yield f"  {summary.check_advice(warning)}"
 
@@ -274,6 +274,9 @@ def _housekeeping_lines(results: Results) -> Iterator[str]:
         problem = _waiver_problem(waiver)
         if problem:
             yield visible(f"The waiver for {waiver.subject} {problem}")
+    by_id = [waiver for waiver in results.waivers if waiver.cause and waiver.state == "used"]
+    if by_id:
+        yield f"{counted(len(by_id), 'waiver')} by id, with no tool, key or file. To rewrite those: parity accept"
     yield from orphan_lines(results.orphan_baselines)
 
 
@@ -282,8 +285,6 @@ def _waiver_problem(waiver: WaiverUse) -> str | None:
         return "is unused: it covered nothing. Remove it."
     if waiver.state == "expired":
         return f"expired on {waiver.expires}. Renew it, or remove it."
-    if waiver.cause:
-        return "names no tool, key or file. To have it rewritten with those: parity accept"
     if not waiver.is_exact and len(waiver.causes) > 1:
         return f"is wide: it covers {len(waiver.causes):,} causes. Narrow it, or use: parity accept"
     return None
@@ -291,7 +292,7 @@ def _waiver_problem(waiver: WaiverUse) -> str | None:
 
 def orphan_lines(orphans: list[str]) -> Iterator[str]:
     if orphans:
-        names = f"{counted(len(orphans), 'orphan baseline')}, with no scenario: {some(orphans, 10)}."
+        names = f"{counted(len(orphans), 'orphan baseline')}, with no scenario: {short_list(orphans, 10)}."
         yield visible(f"{names} Delete what you no longer need.")
 
 

@@ -5,7 +5,7 @@ from collections import Counter
 
 from parity.model.player import Exchange, Player
 from parity.run.clock import sleep_active_time
-from parity.run.services.calls import HOLD_SECONDS, CallLog
+from parity.run.services.call_log import HOLD_SECONDS, CallLog
 
 _TICK_SECONDS = 0.05
 

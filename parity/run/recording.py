@@ -7,7 +7,7 @@ from parity.base import jsontext
 from parity.base.storage import MB
 from parity.compare.facets.shared.facet import Launch
 from parity.model.player import Exchange
-from parity.model.script import Miss
+from parity.model.script import CassetteMiss
 from parity.trace.masking import Mask
 from parity.trace.model import Trace
 
@@ -47,7 +47,7 @@ class Recording:
     trace: Trace
     launches: list[Launch] = field(default_factory=list)
     exchanges: list[Exchange] = field(default_factory=list)
-    misses: list[Miss] = field(default_factory=list)
+    misses: list[CassetteMiss] = field(default_factory=list)
     raw_requests: list[str] = field(default_factory=list)
     # The end of stderr, masked like the trace.
     stderr_tail: str = ""

@@ -10,7 +10,7 @@ from typing import Self
 
 from parity.base.errors import ParityError
 from parity.base.event_loops import in_thread
-from parity.base.secrets import Secrets
+from parity.base.secret_masking import Secrets
 from parity.config.agent import AgentConfig
 from parity.config.project import ProjectFolder
 from parity.config.services import Services, why_unmatched
@@ -22,9 +22,9 @@ from parity.run.drivers.program import Program
 from parity.run.folders import Folders, throwaway_folders
 from parity.run.process.environment import check_skip_allowed, given_secrets, machine_folders
 from parity.run.process.launch import NO_LIMIT, Slot
-from parity.run.process.sandbox.choice import no_sandbox_error, working_sandbox
 from parity.run.process.sandbox.code_copy import link_surroundings, make_copy, make_private_tmp
 from parity.run.process.sandbox.confinement import DEFAULT_PORT, Confinement, Sandbox
+from parity.run.process.sandbox.detection import no_sandbox_error, working_sandbox
 from parity.run.process.sandbox.extra_access import (
     ExtraAccess,
     access_shown,
@@ -36,11 +36,11 @@ from parity.run.process.warm.fork_server import ForkServer, NotWarm
 from parity.run.recording import Recording
 from parity.run.scenario_commands import ScenarioCommands
 from parity.run.services.base import Service
-from parity.run.services.calls import ReplySource
+from parity.run.services.call_log import ReplySource
 from parity.run.services.host_proxy import certificate_authority
+from parity.run.services.kinds import KINDS
 from parity.run.services.service_set import ServiceSet
-from parity.run.services.table import KINDS
-from parity.run.stage import ModelFactory, Stage, scripted
+from parity.run.stage import ModelFactory, Stage, scripted_model
 from parity.scenario.model import Scenario
 from parity.trace.masking import Mask
 from parity.versions.release import Release, release_in
@@ -58,7 +58,7 @@ class Runner:
     masks: Sequence[Mask] = ()
     # A person watches the terminal, and may type into it.
     interactive: bool = False
-    model: ModelFactory = scripted
+    model: ModelFactory = scripted_model
     # Removes a key that only `parity` holds from all that is stored.
     hide: Callable[[str], str] = str
     services: Services = field(default_factory=dict)
@@ -160,7 +160,7 @@ class Runner:
         runner = self.in_mode_for(scenario)
         if runner is not self:
             return await runner.run(scenario, slot)
-        if scenario.tier in ("cassette", "live") and self.model is scripted:
+        if scenario.tier in ("cassette", "live") and self.model is scripted_model:
             raise ParityError(
                 f"A {scenario.tier} scenario has no script. Use parity run, or Project.compare with its name."
             )

@@ -7,7 +7,7 @@ from contextlib import AsyncExitStack
 from dataclasses import dataclass
 
 from parity.base.errors import ParityError
-from parity.base.safe_text import escaped
+from parity.base.printable_text import escape_invisible
 from parity.run.clock import time_limit
 from parity.run.drivers.program import Program, start
 from parity.run.observe import git, probing
@@ -38,7 +38,7 @@ class ScenarioCommands:
                 await self._run_command(argv)
             except _CommandFailed as failure:
                 message = f"The setup command `{shlex.join(argv)}` failed for {self.program.name}: {failure}"
-                raise ParityError(escaped(message) + '\nMend "setup" in the scenario.') from None
+                raise ParityError(escape_invisible(message) + '\nMend "setup" in the scenario.') from None
 
     async def probe(self) -> None:
         values = self.stage.final_state.probes

@@ -13,16 +13,16 @@ from functools import cached_property
 from pathlib import Path
 
 from parity.base import Json, jsontext
-from parity.base.documents import parsed_if_json
 from parity.base.errors import ParityError
+from parity.base.value_extraction import parsed_if_json
 from parity.compare.facets.shared.facet import Launch
 from parity.compare.facets.table import FACETS
 from parity.compare.normalize import RULES_VERSION, normalize, rewrite
-from parity.config.agent import Traits
-from parity.model.mapping import ToolMap
+from parity.config.agent import AgentTraits
 from parity.model.player import Exchange, Player
 from parity.model.script import Script
-from parity.model.server import Listeners, serve
+from parity.model.server import ServerHooks, serve
+from parity.model.tool_mapping import ToolMap
 from parity.run.concurrency import Concurrency
 from parity.run.folders import Folders, put_file
 from parity.run.observe import probing
@@ -42,25 +42,25 @@ from parity.run.services.service_set import ServiceSet
 from parity.run.watchdog import Signal, Watchdog
 from parity.scenario.model import Scenario, Turn
 from parity.scenario.step import Step
-from parity.trace.masking import Mask, Masker, RulesOnly, masks_stamp
+from parity.trace.masking import Mask, Masker, UserRulesMasker, masks_stamp
 from parity.trace.model import Ending, ServiceCall, Trace
+from parity.trace.path_masking import PathMasker
 from parity.trace.placeholders import unnumbered
-from parity.trace.places import Places
-from parity.trace.refusals import READS_AS_REFUSAL, SandboxRefusal
+from parity.trace.sandbox_refusals import READS_AS_REFUSAL, SandboxRefusal
 
 _STDERR_LINES = 20
 _STDERR_CHARACTERS = 4000
 
 
 @dataclass(frozen=True)
-class Setting:
+class ModelContext:
     """What a model other than the scripted one must know about a run."""
 
-    agent: Traits
+    agent: AgentTraits
     tools: ToolMap
     # By the name of their placeholder.
     folders: dict[str, Path]
-    places: Places
+    places: PathMasker
     redact: Callable[[str], str]
 
 
@@ -74,10 +74,10 @@ class FinalState:
     session_nodes: int | None
 
 
-ModelFactory = Callable[[Setting], Player]
+ModelFactory = Callable[[ModelContext], Player]
 
 
-def scripted(setting: Setting) -> Player:
+def scripted_model(setting: ModelContext) -> Player:
     return Player(setting.tools, setting.agent.side_calls, setting.agent.pace, setting.agent.answer)
 
 
@@ -89,7 +89,7 @@ class Stage:
 
     def __init__(
         self,
-        agent: Traits,
+        agent: AgentTraits,
         scenario: Scenario,
         folders: Folders,
         port: int,
@@ -97,7 +97,7 @@ class Stage:
         masks: Sequence[Mask] = (),
         machine: Sequence[tuple[str, Path]] = (),
         redact: Callable[[str], str] = str,
-        model: ModelFactory = scripted,
+        model: ModelFactory = scripted_model,
         slot: Slot = NO_LIMIT,
         uses_folders: bool = False,
         runs_commands: bool = False,
@@ -134,16 +134,16 @@ class Stage:
         self.services = services or ServiceSet(agent, folders, AsyncExitStack())
         self.confinement = confinement
         copies = folders.code if confinement and confinement.copies else None
-        places = Places(own_folders, machine, port, *self.services.network.ports, copies=copies)
+        places = PathMasker(own_folders, machine, port, *self.services.network.ports, copies=copies)
         supplied = scenario.behaviour()
         secrets = self.services.log.secrets
         self.masker = Masker(
             places=places, clock=time.time(), supplied=supplied, rules=masks, redact=redact, secrets=secrets
         )
-        secret_masker = RulesOnly(supplied=supplied, secrets=secrets)
+        secret_masker = UserRulesMasker(supplied=supplied, secrets=secrets)
         self._redact: Callable[[str], str] = lambda text: secret_masker.without_secrets(redact(text))
         tools = ToolMap(agent.tools, self.paths)
-        self.player = model(Setting(agent, tools, own_folders, places, self._redact))
+        self.player = model(ModelContext(agent, tools, own_folders, places, self._redact))
         self.player.vectors = scenario.embeddings
         self.player.flagged = scenario.moderations
         self.player.conversations = {
@@ -187,7 +187,7 @@ class Stage:
     @asynccontextmanager
     async def serving(self, listener: socket.socket) -> AsyncIterator[None]:
         """Serve the model and the services to the agent while the block runs."""
-        listeners = Listeners(
+        listeners = ServerHooks(
             self._note_request, self._note_answer, self.concurrency.hold, self.concurrency.note_hang_up
         )
         async with serve(self.player, listener, listeners) as model, self.services.serving(model):

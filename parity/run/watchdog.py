@@ -29,7 +29,7 @@ class Watchdog:
 
     def react(self, exchange: Exchange) -> None:
         """Stop the agent, or schedule its interrupt, if the exchange just answered calls for that."""
-        if self._script.is_hopeless:
+        if self._script.should_stop_agent:
             self._send("kill")
         elif exchange.step and exchange.step.interrupt:
             self._tasks.append(asyncio.create_task(self._interrupt(exchange.step.interrupt)))

@@ -4,11 +4,11 @@ from typing import Self
 
 from pydantic import Field, model_validator
 
-from parity.base.userfile import Regex, Strict
+from parity.base.validation import Regex, StrictModel
 from parity.scenario.step import Step
 
 
-class Conditions(Strict):
+class Conditions(StrictModel):
     """The conditions under which a request belongs to a conversation. Every one that is given must hold."""
 
     system: Regex | None = None
@@ -27,7 +27,7 @@ class Conditions(Strict):
         return self
 
 
-class Conversation(Strict):
+class Conversation(StrictModel):
     """A sub-agent or a concurrent call. Its steps last for the whole scenario."""
 
     when: Conditions

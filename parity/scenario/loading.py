@@ -10,14 +10,14 @@ from pathlib import Path
 
 from parity.base import yamltext
 from parity.base.errors import ParityError, require_known, suggestion
-from parity.base.storage import MB, read_text, shown
-from parity.base.userfile import parse_json, validate
+from parity.base.storage import MB, display_path, read_text
+from parity.base.validation import parse_json, validate
 from parity.scenario.model import Scenario
 
 PACKS = Path(__file__).parent.parent / "packs"
 # The defaults of every built-in scenario. Such a scenario cannot know which of its calls an agent will ask
 # about, or what form the agent's answers have.
-OF_EVERY_PACKED = {"other_permissions": "allow", "fit_answers": True, "origin": "built-in"}
+BUILT_IN_DEFAULTS = {"other_permissions": "allow", "fit_answers": True, "origin": "built-in"}
 _SUFFIXES = (".yaml", ".yml", ".json")
 MAX_BYTES = 16 * MB
 _MIN_FILES_FOR_PARALLEL = 300
@@ -37,7 +37,7 @@ class ScenarioFile:
         return f"pack:{self.name}" if is_packed else os.path.relpath(self.path)
 
     def load(self) -> Scenario:
-        source = shown(self.path)
+        source = display_path(self.path)
         text = read_text(self.path, max_bytes=MAX_BYTES)
         if self.path.suffix.lower() == ".json":
             return validate(Scenario, parse_json(text, source), source)
@@ -48,7 +48,7 @@ class ScenarioFile:
                 " Write them, or delete the file."
             )
         if self.path.is_relative_to(PACKS):
-            document = OF_EVERY_PACKED | document
+            document = BUILT_IN_DEFAULTS | document
         return validate(Scenario, document, source, lines)
 
 
@@ -87,7 +87,7 @@ def select(suite: list[ScenarioFile], wanted: Sequence[str]) -> list[ScenarioFil
     return _unique_by_name(file for argument in wanted for file in _select_one(suite, argument))
 
 
-def packed(wanted: Sequence[str]) -> list[ScenarioFile]:
+def built_in_scenarios(wanted: Sequence[str]) -> list[ScenarioFile]:
     """Return the built-in scenarios that the names or globs pick out. With none, return them all."""
     built_in = _unique_by_name(_files_in_folder(PACKS, PACKS))
     return select(built_in, wanted)
@@ -102,7 +102,7 @@ def _files_in_source(source: str, root: Path) -> Iterable[ScenarioFile]:
     if path.is_file():
         return [ScenarioFile(path.stem, path)]
     raise ParityError(
-        f'{shown(path)}: no such file or folder, but "scenarios" lists it.'
+        f'{display_path(path)}: no such file or folder, but "scenarios" lists it.'
         " Create it, or take it off that list."
     )
 
@@ -173,6 +173,7 @@ def _unique_by_name(files: Iterable[ScenarioFile]) -> list[ScenarioFile]:
         first = by_name.setdefault(file.name, file)
         if first.path != file.path and first.path.resolve() != file.path.resolve():
             raise ParityError(
-                f'{shown(file.path)}: {shown(first.path)} also has the name "{file.name}". Rename one.'
+                f"{display_path(file.path)}: {display_path(first.path)} also has "
+                f'the name "{file.name}". Rename one.'
             )
     return [by_name[name] for name in sorted(by_name)]

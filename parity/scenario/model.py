@@ -10,16 +10,16 @@ from pydantic import AfterValidator, ConfigDict, Field, field_validator, model_v
 
 from parity.base import jsontext, yamltext
 from parity.base.errors import suggestion
-from parity.base.userfile import EDITOR_KEY, InsidePath, JsonValue, Strict, plain
-from parity.scenario.adapting import Adaptation, OwnTools
-from parity.scenario.browser import PageAction
+from parity.base.validation import EDITOR_KEY, InsidePath, JsonValue, StrictModel, to_plain_data
+from parity.scenario.adaptation import Adaptation, OwnTools
+from parity.scenario.browser_actions import PageAction
 from parity.scenario.conversations import Conversation
-from parity.scenario.kinds import Category, Origin, Tier
+from parity.scenario.enums import ModerationCategory, Origin, Tier
 from parity.scenario.probe import CommandLine, Probe
 from parity.scenario.services import ServiceScript
 from parity.scenario.short_forms import use_short_forms
 from parity.scenario.step import Call, Name, Step
-from parity.scenario.terminal import Action, check_actions
+from parity.scenario.terminal_actions import Action, check_actions
 
 # An answer to an agent that asks over ACP whether it may go on.
 Permission = Literal["allow", "allow_always", "deny", "deny_always", "cancel"]
@@ -32,7 +32,7 @@ _ORIGIN_TAGS = {"fuzz": "generated", "imported": "imported"}
 _Vector = Annotated[list[Annotated[float, Field(ge=-1e30, le=1e30)]], Field(min_length=1)]
 
 
-class File(Strict):
+class File(StrictModel):
     model_config = ConfigDict(coerce_numbers_to_str=True)
 
     text: str | None = None
@@ -70,7 +70,7 @@ class File(Strict):
         return base64.b64decode(without_spaces, validate=True)
 
 
-class InputLine(Strict):
+class InputLine(StrictModel):
     """A line for the agent's stdin, sent at once or when `wait` shows in its output."""
 
     line: str
@@ -81,7 +81,7 @@ class InputLine(Strict):
     short_form = "line"
 
 
-class Turn(Strict):
+class Turn(StrictModel):
     prompt: str
     """The user says this."""
     model: list[Step] = []
@@ -103,7 +103,7 @@ class Turn(Strict):
         return self
 
 
-class Expect(Strict):
+class Expect(StrictModel):
     """What must be true of each side, whatever the other does."""
 
     final_text: str | None = None
@@ -131,7 +131,7 @@ class Expect(Strict):
     """No request contains any of these. Side calls are not searched, and nor is what a placeholder hides."""
 
 
-class Premise(Expect):
+class Precondition(Expect):
     """What the reference must show for it to mean anything that the two agree."""
 
     does: str
@@ -144,7 +144,7 @@ class Premise(Expect):
     """It speaks this dialect."""
 
 
-class Scenario(Strict):
+class Scenario(StrictModel):
     description: str = ""
     """Reports show this."""
     milestone: str | None = None
@@ -179,7 +179,7 @@ class Scenario(Strict):
     # High enough to reach the turn limits that agents set themselves, which are mostly 10 to 50.
     max_requests: int = Field(default=100, ge=1, le=100_000)
     """A step with `repeat: forever` ends after this many requests in a turn."""
-    only_if: Premise | None = None
+    only_if: Precondition | None = None
     """The scenario is skipped, and does not match, unless the reference shows this."""
     setup: list[CommandLine] = []
     """These commands prepare the workspace before the agent starts."""
@@ -189,7 +189,7 @@ class Scenario(Strict):
     """Gives the steps for sub-agents and for requests that race, by name."""
     embeddings: dict[str, _Vector] = {}
     """Gives the vector for a text, in the place of the one that is derived from it."""
-    moderations: dict[str, list[Category]] = {}
+    moderations: dict[str, list[ModerationCategory]] = {}
     """A moderation finds these categories in any input that holds the text."""
     other_permissions: Literal["allow", "deny"] = "deny"
     """This is the answer to an ACP agent once a turn's `permissions` are used up."""
@@ -372,7 +372,7 @@ class Scenario(Strict):
 
     def to_yaml(self) -> str:
         """Return the text of a file that loads as this scenario."""
-        document = plain(self)
+        document = to_plain_data(self)
         implied_origins = [_ORIGIN_TAGS[tag] for tag in self.tags if tag in _ORIGIN_TAGS]
         if self.origin in implied_origins:
             del document["origin"]
@@ -392,14 +392,14 @@ class Scenario(Strict):
         stored.
         """
         data = {
-            "turns": [{"model": [], "stdin": []} | plain(turn) for turn in self.all_turns],
-            "files": plain(self.files),
-            "probes": plain(self.probes),
+            "turns": [{"model": [], "stdin": []} | to_plain_data(turn) for turn in self.all_turns],
+            "files": to_plain_data(self.files),
+            "probes": to_plain_data(self.probes),
             "cap": self.max_requests,
         }
         # These keys count only where they are used, so that the digests in older baselines hold.
         for key in (*_UI_KEYS, "setup", "services", "conversations", "embeddings", "moderations"):
-            value = plain(getattr(self, key))
+            value = to_plain_data(getattr(self, key))
             if value:
                 data[key] = value
         return data
@@ -433,8 +433,8 @@ class Scenario(Strict):
 
 
 def _adapt_premise(
-    premise: Premise | None, adaptation: Adaptation, replaced_tools: set[str]
-) -> Premise | None:
+    premise: Precondition | None, adaptation: Adaptation, replaced_tools: set[str]
+) -> Precondition | None:
     """Return `premise` without the demands that the adapted steps can no longer meet."""
     if premise is None:
         return None
@@ -447,7 +447,7 @@ def _adapt_premise(
             changes["does"] = "tell the model what came of the call"
     expected_text = premise.final_text_contains
     # An output schema may have had no place for the text.
-    if expected_text and expected_text not in jsontext.dumps(plain(adaptation.steps)):
+    if expected_text and expected_text not in jsontext.dumps(to_plain_data(adaptation.steps)):
         changes["final_text_contains"] = None
     return premise.model_copy(update=changes)
 

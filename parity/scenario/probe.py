@@ -5,7 +5,7 @@ from typing import Annotated, Any, Self
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from parity.base import jsontext
-from parity.base.userfile import InsidePath, JmesPath, Sql, Strict
+from parity.base.validation import InsidePath, JmesPath, Sql, StrictModel
 
 # The value of a probe whose files are too large, or may not be read.
 UNREADABLE = "<UNREADABLE>"
@@ -30,7 +30,7 @@ CommandLine = Annotated[
 ]
 
 
-class Probe(Strict):
+class Probe(StrictModel):
     """A file or glob in the workspace, or in the home after `~/`, or a command, and what to read from it."""
 
     file: InsidePath | None = None

@@ -14,7 +14,7 @@ from pydantic import (
 )
 
 from parity.base import Json
-from parity.base.userfile import JsonValue, Strict
+from parity.base.validation import JsonValue, StrictModel
 from parity.scenario.step import Headers, Seconds
 
 ROUTE = re.compile(r"([A-Z]+|\*) (/\S*)")
@@ -34,7 +34,7 @@ def _check_tools(tools: dict[str, Json]) -> dict[str, Json]:
 McpTools = Annotated[dict[str, JsonValue], AfterValidator(_check_tools)]
 
 
-class ServiceReply(Strict):
+class ServiceReply(StrictModel):
     """The answer to one call of an HTTP route or an MCP tool."""
 
     model_config = ConfigDict(coerce_numbers_to_str=True)

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import AfterValidator, ConfigDict, Field, field_validator, model_validator
 
 from parity.base import yamltext
-from parity.base.userfile import InsidePath, JmesPath, JsonValue, Regex, Strict
+from parity.base.validation import InsidePath, JmesPath, JsonValue, Regex, StrictModel
 
 Seconds = Annotated[float, Field(ge=0, le=3600)]
 Finish = Literal["stop", "tool_calls", "length", "refusal", "content_filter", "pause_turn"]
@@ -37,7 +37,7 @@ Headers = Annotated[dict[str, str], AfterValidator(_check_headers)]
 Name = Annotated[str, AfterValidator(_check_name)]
 
 
-class Take(Strict):
+class Take(StrictModel):
     """Where a value is: in the latest tool result, or among the run's own folders."""
 
     jmespath: JmesPath | None = None
@@ -60,7 +60,7 @@ class Take(Strict):
         return self
 
 
-class Call(Strict):
+class Call(StrictModel):
     tool: str
     """Names the tool."""
     args: dict[str, JsonValue] | None = None
@@ -79,7 +79,7 @@ class Call(Strict):
         return self
 
 
-class Usage(Strict):
+class Usage(StrictModel):
     input_tokens: int = Field(default=20, ge=0)
     """Counts the whole input."""
     output_tokens: int = Field(default=10, ge=0)
@@ -100,7 +100,7 @@ class Usage(Strict):
         return self
 
 
-class WebPage(Strict):
+class WebPage(StrictModel):
     """A web page that the provider found, or that its model cites."""
 
     url: str
@@ -111,7 +111,7 @@ class WebPage(Strict):
     short_form = "url"
 
 
-class Search(Strict):
+class Search(StrictModel):
     """A web search that the provider ran itself, before the text."""
 
     query: str
@@ -122,7 +122,7 @@ class Search(Strict):
     short_form = "query"
 
 
-class Cut(Strict):
+class Cut(StrictModel):
     """A reply that ends early. `at` places it alike in every dialect; `after_events` counts events."""
 
     how: Literal["close", "reset", "error"]
@@ -146,7 +146,7 @@ class Cut(Strict):
         return self
 
 
-class Stream(Strict):
+class Stream(StrictModel):
     """Ways of spelling one reply that providers really use."""
 
     split: Literal["bytes", "surrogates"] | None = None
@@ -179,7 +179,7 @@ class Stream(Strict):
     """In Chat, reasoning comes under this key."""
 
 
-class Interrupt(Strict):
+class Interrupt(StrictModel):
     """A signal for the agent: after the step's reply, or in place of one where the step has none."""
 
     signal: Literal["sigint", "kill"] = "sigint"
@@ -192,7 +192,7 @@ class Interrupt(Strict):
     short_form = "signal"
 
 
-class Step(Strict):
+class Step(StrictModel):
     model_config = ConfigDict(coerce_numbers_to_str=True)
 
     text: str | list[str] | None = None

@@ -78,7 +78,7 @@ def trimmed(row: Row) -> Row:
     return row[:length]
 
 
-def stretches(values: Sequence[object]) -> Iterator[range]:
+def equal_runs(values: Sequence[object]) -> Iterator[range]:
     """Yield the range of positions of each run of equal values."""
     start = 0
     for _, run in groupby(values):

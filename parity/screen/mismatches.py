@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from itertools import groupby, zip_longest
 from typing import NamedTuple
 
-from parity.screen.cells import MASK, Cell, Row, padded, stretches
+from parity.screen.cells import MASK, Cell, Row, equal_runs, padded
 
 # The characters with which a layout pads, to keep a border or a column in its place.
 _PADDING = re.compile("[ .·_=\u2500-\u257f-]")
@@ -47,7 +47,7 @@ def mismatches(reference: list[Row], candidate: list[Row]) -> Mismatches:
     return found
 
 
-def marks(found: list[Mismatch], side: int) -> set[tuple[int, int]]:
+def mismatch_positions(found: list[Mismatch], side: int) -> set[tuple[int, int]]:
     """Return the row and column of each mismatch on one side: 0 for the reference, 1 for the candidate."""
     return {(mismatch.row, mismatch.columns[side]) for mismatch in found}
 
@@ -58,8 +58,8 @@ def _pair_columns(left: Row, right: Row) -> Iterator[tuple[int, int]]:
     Each column is paired with itself, unless the rows differ only in the widths of masked values, such as
     `9.8s` and `10.2s`. Then the runs of equal glyphs are paired.
     """
-    left_runs = list(stretches([cell.glyph for cell in left]))
-    right_runs = list(stretches([cell.glyph for cell in right]))
+    left_runs = list(equal_runs([cell.glyph for cell in left]))
+    right_runs = list(equal_runs([cell.glyph for cell in right]))
     if not _differ_by_masked_widths(left, right, left_runs, right_runs):
         yield from ((x, x) for x in range(len(left)))
         return

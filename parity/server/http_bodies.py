@@ -9,10 +9,10 @@ from aiohttp.http import HttpProcessingError
 
 from parity.base import Json, jsontext
 from parity.base.storage import MB
-from parity.base.userfile import Strict, parse_json, plain, validate
+from parity.base.validation import StrictModel, parse_json, to_plain_data, validate
 from parity.server.refusal import Refusal, refused_as
 
-_Model = TypeVar("_Model", bound=Strict)
+_Model = TypeVar("_Model", bound=StrictModel)
 # A sender that stalls would otherwise hold its connection and its partial body forever.
 _READ_TIMEOUT_SECONDS = 60
 
@@ -46,7 +46,7 @@ async def read_json_body(request: web.BaseRequest, model: type[_Model], max_mb: 
 
 
 def json_response(document: Json, status: int = 200, headers: Mapping[str, str] = {}) -> web.Response:
-    text = jsontext.dumps(plain(document, defaults=True)) + "\n"
+    text = jsontext.dumps(to_plain_data(document, defaults=True)) + "\n"
     return web.Response(text=text, status=status, headers=headers, content_type="application/json")
 
 

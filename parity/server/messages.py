@@ -7,10 +7,10 @@ from typing import Annotated, Any, Literal
 
 from pydantic import ConfigDict, Field, StrictBool, WithJsonSchema
 
-from parity.base.userfile import Strict
+from parity.base.validation import StrictModel
 from parity.scenario.model import InputLine
 from parity.suite.results import Results
-from parity.trace.model import Whole
+from parity.trace.model import WholeNumber
 
 # A stand-in for `$ref`, which `openapi.py` rewrites. pydantic refuses a `$ref` to a schema it did not make.
 COMPONENT_REF = "x-component"
@@ -25,7 +25,7 @@ GivenTrace = Annotated[Any, WithJsonSchema({COMPONENT_REF: "Trace"})]
 GivenSide = Annotated[Any, WithJsonSchema({"anyOf": _SIDE_SCHEMAS})]
 
 
-class NewRun(Strict):
+class NewRun(StrictModel):
     model_config = ConfigDict(
         json_schema_extra={"examples": [{"scenario": {"prompt": "Say hi.", "model": [{"text": "Hello."}]}}]}
     )
@@ -37,7 +37,7 @@ class NewRun(Strict):
     )
 
 
-class TurnEnding(Strict):
+class TurnEnding(StrictModel):
     """How a turn ended."""
 
     model_config = ConfigDict(
@@ -46,10 +46,10 @@ class TurnEnding(Strict):
 
     settle_phase: Literal["completed", "failed", "crashed", "timeout", "runaway", "interrupted"]
     final_text: str
-    exit_code: Whole | None = Field(default=None, description="Left out, it is not compared.")
+    exit_code: WholeNumber | None = Field(default=None, description="Left out, it is not compared.")
 
 
-class RunState(Strict):
+class RunState(StrictModel):
     """An open run, and the turn that it is in."""
 
     id: str
@@ -64,7 +64,7 @@ class RunState(Strict):
     stdin: list[InputLine]
 
 
-class ClosedRun(Strict):
+class ClosedRun(StrictModel):
     """A run's trace, with what a comparison needs to know of the run."""
 
     scenario: OptionalScenario = None
@@ -73,7 +73,7 @@ class ClosedRun(Strict):
     trace: GivenTrace
 
 
-class BaselineComparison(Strict):
+class BaselineComparison(StrictModel):
     candidate: GivenSide
     scenario: OptionalScenario = Field(default=None, description="By default, that of the closed run.")
 
@@ -90,17 +90,17 @@ class Compared(Results):
     text: str = Field(description="The verdict and its findings, for a person to read.")
 
 
-class ScenarioInfo(Strict):
+class ScenarioInfo(StrictModel):
     name: str
     description: str
     tags: list[str]
     unplayable: str | None = Field(description="Why no run can be opened from it.")
 
 
-class ScenarioList(Strict):
+class ScenarioList(StrictModel):
     scenarios: list[ScenarioInfo]
 
 
-class Health(Strict):
+class Health(StrictModel):
     version: str
     open_runs: int

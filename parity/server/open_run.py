@@ -9,7 +9,7 @@ from contextlib import ExitStack
 from aiohttp import web
 
 from parity.compare.facets.shared.facet import Launch
-from parity.model import delivery
+from parity.model import http_response
 from parity.model.dialects import provider_variables
 from parity.model.player import NO_RETRY
 from parity.model.server import headers_of
@@ -90,7 +90,7 @@ class OpenRun:
             if connection.is_closing():
                 # The turn ended while the body was being read.
                 raise asyncio.CancelledError
-            return await delivery.send(request, self._next_answer(request, path, body))
+            return await http_response.send(request, self._next_answer(request, path, body))
         finally:
             self._model_connections.discard(connection)
 
@@ -131,11 +131,11 @@ class OpenRun:
     def _is_last_turn(self) -> bool:
         return self._turn_index == len(self._turns) - 1
 
-    def _next_answer(self, request: web.BaseRequest, path: str, body: bytes) -> delivery.Answer:
+    def _next_answer(self, request: web.BaseRequest, path: str, body: bytes) -> http_response.HttpResponse:
         player = self._stage.player
-        if not player.scripts[-1].is_hopeless:
+        if not player.scripts[-1].should_stop_agent:
             answer, _ = player.answer(request.method, path, headers_of(request), body)
-            if isinstance(answer, delivery.Answer):
+            if isinstance(answer, http_response.HttpResponse):
                 return answer
         # `parity run` would stop the agent here. The trace stops too, but the agent must not be left waiting.
         raise Refusal(

@@ -6,7 +6,7 @@ from http import HTTPStatus
 from pydantic.json_schema import models_json_schema
 
 from parity.base import Json
-from parity.base.userfile import Strict
+from parity.base.validation import StrictModel
 from parity.config.json_schemas import json_schema
 from parity.server.messages import COMPONENT_REF, RunState
 from parity.server.refusal import STATUSES, Code, Error
@@ -16,7 +16,7 @@ _SCHEMAS_PATH = "#/components/schemas/"
 _REFUSALS_OF_EVERY_ROUTE: list[Code] = ["malformed", "unauthorized", "forbidden"]
 _REFUSALS_OF_A_BODY: list[Code] = ["timeout", "too_large", "not_json", "invalid"]
 # Components whose published name is not that of their class. Generated clients depend on these.
-_PUBLISHED_NAMES = {"PairComparison": "Comparison", "ErrorReason": "Reason", "Used": "Usage"}
+_PUBLISHED_NAMES = {"PairComparison": "Comparison", "ErrorReason": "Reason"}
 _RUN_ID = {"name": "run_id", "in": "path", "required": True, "schema": {"type": "string", "minLength": 1}}
 
 
@@ -87,7 +87,7 @@ def _published_name(class_name: str) -> str:
     return _PUBLISHED_NAMES.get(class_name, class_name)
 
 
-def _content(model_or_media_type: type[Strict] | str) -> dict[str, Json]:
+def _content(model_or_media_type: type[StrictModel] | str) -> dict[str, Json]:
     if isinstance(model_or_media_type, str):
         return {model_or_media_type: {}}
     reference = _SCHEMAS_PATH + _published_name(model_or_media_type.__name__)
@@ -96,7 +96,7 @@ def _content(model_or_media_type: type[Strict] | str) -> dict[str, Json]:
 
 def _body_schemas(operations: Sequence[Operation]) -> dict[str, Json]:
     """Return the components for the models of all request and response bodies."""
-    models: list[type[Strict]] = [Error]
+    models: list[type[StrictModel]] = [Error]
     for operation in operations:
         for body in (operation.request_body, operation.response_body):
             if isinstance(body, type) and body not in models:

@@ -6,7 +6,7 @@ from pathlib import Path
 from parity.base import Json, jsontext
 from parity.base.errors import suggestion
 from parity.base.storage import MB
-from parity.base.userfile import validate
+from parity.base.validation import validate
 from parity.config.agent import AgentConfig
 from parity.config.project import FILE_NAME, ProjectFolder, Rules, load_project
 from parity.scenario.loading import ScenarioFile, discover

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from typing import Literal
 
 from parity.base.errors import ParityError
-from parity.base.userfile import Strict
+from parity.base.validation import StrictModel
 
 Code = Literal[
     "malformed",
@@ -41,12 +41,12 @@ STATUSES: dict[Code, int] = {
 }
 
 
-class ErrorReason(Strict):
+class ErrorReason(StrictModel):
     code: Code
     message: str
 
 
-class Error(Strict):
+class Error(StrictModel):
     """In the shape of the providers' errors, so that an agent's SDK shows the message too."""
 
     error: ErrorReason

@@ -35,7 +35,7 @@ from parity.server.routing import Operation
 from parity.server.run_registry import RunRegistry
 from parity.server.run_spec import RunSpec, why_unplayable
 from parity.suite.history import finished_runs
-from parity.suite.shards import Stored
+from parity.suite.stored_results import StoredResults
 
 _VERSION = version("agent-parity")
 
@@ -133,7 +133,7 @@ async def get_report(context: RequestContext) -> web.Response:
         last = finished_runs(project.root)[0]
 
     def render() -> str:
-        run = Stored.of(last.results(), project.root, [last])
+        run = StoredResults.of(last.results(), project.root, [last])
         return html_report(run.results, decision_on(project, run), run.trace, run.picture)
 
     with refused_as("project"):

@@ -7,7 +7,7 @@ from typing import Any
 
 from aiohttp import web
 
-from parity.base.userfile import Strict
+from parity.base.validation import StrictModel
 from parity.server.refusal import Code, Refusal
 
 
@@ -17,9 +17,9 @@ class Operation:
     path: str
     # The handler's name and docstring are the operation's id and summary in the OpenAPI document.
     handler: Callable[..., Awaitable[web.Response]]
-    request_body: type[Strict] | None = None
+    request_body: type[StrictModel] | None = None
     # A model for JSON, a media type for any other content, or None for no content.
-    response_body: type[Strict] | str | None = None
+    response_body: type[StrictModel] | str | None = None
     status: int = 200
     # The errors of this route, beyond those of every route and of every route that takes a body.
     refusals: Sequence[Code] = ()

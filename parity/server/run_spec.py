@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from parity.config.agent import AgentConfig, Traits
+from parity.config.agent import AgentConfig, AgentTraits
 from parity.config.project import Config
 from parity.scenario.model import Scenario
 from parity.server.messages import NewRun
@@ -29,16 +29,16 @@ class RunSpec:
             raise Refusal("unplayable", f"The scenario cannot be played over HTTP: {reason}.")
         # The client starts the agent, so the agent is not in parity's sandbox.
         allowed_tools = lookup.rules.fuzz.allow if isinstance(lookup.rules, Config) else []
-        unsafe = why_not_allowed(scenario, [Traits()], allowed_tools)
+        unsafe = why_not_allowed(scenario, [AgentTraits()], allowed_tools)
         if unsafe:
             raise Refusal("unplayable", f"The scenario cannot be played over HTTP: {unsafe.text}.")
         return cls(request, lookup, scenario, agent)
 
     @property
-    def traits(self) -> Traits:
+    def traits(self) -> AgentTraits:
         """The agent's settings, without those that cannot apply when the client starts the agent."""
         if self.agent is None:
-            return Traits()
+            return AgentTraits()
         # The client says what the final text is.
         cleared = {"final_text": None}
         if not self.request.workspace:

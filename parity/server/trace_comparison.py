@@ -6,7 +6,7 @@ import click
 
 from parity.base import Json, jsontext
 from parity.base.errors import ParityError
-from parity.base.userfile import validate
+from parity.base.validation import validate
 from parity.compare.evidence import Evidence
 from parity.compare.judgement import Judgement, Reason, ReasonCode
 from parity.compare.verdict import Judge

@@ -4,8 +4,8 @@ from pathlib import Path
 
 from parity.base import yamltext
 from parity.base.errors import ParityError
-from parity.base.storage import shown, write_atomically
-from parity.scenario.loading import OF_EVERY_PACKED, ScenarioFile
+from parity.base.storage import display_path, write_atomically
+from parity.scenario.loading import BUILT_IN_DEFAULTS, ScenarioFile
 
 _PROJECT_BY_DRIVER = {"headless": "project", "http": "http/project"}
 
@@ -35,13 +35,13 @@ def copy_scenarios(files: list[ScenarioFile], folder: Path) -> list[Path]:
 def _standalone_content(file: ScenarioFile) -> bytes:
     """Return a pack's scenario file, followed by the keys that it gets only by being in a pack."""
     scenario = file.load()
-    implied_keys = {key: value for key, value in OF_EVERY_PACKED.items() if getattr(scenario, key) == value}
+    implied_keys = {key: value for key, value in BUILT_IN_DEFAULTS.items() if getattr(scenario, key) == value}
     return file.path.read_bytes() + yamltext.write(implied_keys).encode()
 
 
 def _write_new_files(contents: dict[Path, bytes]) -> list[Path]:
     """Write all the files, or none if any exists. Half a starter beside the user's files would not run."""
-    existing = [shown(path) for path in contents if path.exists() or path.is_symlink()]
+    existing = [display_path(path) for path in contents if path.exists() or path.is_symlink()]
     if existing:
         more = f" and {len(existing) - 3} more" if len(existing) > 3 else ""
         raise ParityError(

@@ -5,15 +5,15 @@ from pathlib import Path
 
 from parity.base import jsontext
 from parity.base.errors import ParityError
-from parity.base.userfile import parse_json, plain, validate
+from parity.base.validation import parse_json, to_plain_data, validate
 from parity.compare.judgement import Reason, ReasonCode
-from parity.compare.migrations.baselines import as_recorded as as_recorded
+from parity.compare.migrations.baselines import as_recorded
 from parity.compare.migrations.traces import with_secrets_hidden
 from parity.config.agent import AgentConfig
 from parity.config.project import ProjectFolder
 from parity.generate.adaptation import is_out_of_date
 from parity.run.process.environment import given_secrets
-from parity.scenario.adapting import Adaptation
+from parity.scenario.adaptation import Adaptation
 from parity.scenario.model import Scenario
 from parity.store.fingerprint import baseline_parts, changed_parts
 from parity.trace.model import Trace
@@ -76,7 +76,7 @@ class Baselines:
         if version:
             recorded_from[_VERSION] = version
         if adaptation:
-            recorded_from[_ADAPTATION] = jsontext.dumps(plain(adaptation))
+            recorded_from[_ADAPTATION] = jsontext.dumps(to_plain_data(adaptation))
         return trace.model_copy(update={"recorded_from": recorded_from})
 
     def why_stale(self, trace: Trace, scenario: Scenario) -> str | None:

@@ -17,7 +17,7 @@ from pathlib import Path
 
 from parity.base import Json, jsontext
 from parity.base.storage import MB, read_text
-from parity.base.userfile import Strict, plain
+from parity.base.validation import StrictModel, to_plain_data
 from parity.config.project import ProjectFolder
 from parity.scenario.model import Scenario
 from parity.store.file_digests import EMPTY, STREAM, file_name, is_output
@@ -30,7 +30,7 @@ Parts = dict[str, str]
 _READING_KEYS = ("side_calls", "final_text", "tool_error", "session", "probes", "ignore", "request", "answer")
 
 
-class AgentParts(Strict):
+class AgentParts(StrictModel):
     """What one agent is made of, beyond the project's files."""
 
     config: Parts = {}
@@ -41,7 +41,7 @@ class AgentParts(Strict):
     uses_project: bool = True
 
 
-class Fingerprint(Strict):
+class Fingerprint(StrictModel):
     # Every file that git does not ignore, less parity's own and those that agents write.
     project: Parts = {}
     agents: dict[str, AgentParts] = {}
@@ -104,21 +104,21 @@ def suite_parts(
 ) -> Parts:
     """Return all but the agents that decides the verdicts. It holds nothing of the machine."""
     config = project.config
-    waivers = [plain(waiver) | {"expires": str(waiver.expires)} for waiver in config.waivers]
+    waivers = [to_plain_data(waiver) | {"expires": str(waiver.expires)} for waiver in config.waivers]
     parts = {
         "the version of parity": version("agent-parity"),
-        "the config": jsontext.digest(plain(config) | {"waivers": waivers}),
+        "the config": jsontext.digest(to_plain_data(config) | {"waivers": waivers}),
         "the services": services_digest(project),
     }
     for name, scenario in scenarios.items():
-        parts[f"the scenario {name}"] = jsontext.digest(plain(scenario))
+        parts[f"the scenario {name}"] = jsontext.digest(to_plain_data(scenario))
     return parts | _stored_parts(project, stored_files)
 
 
 def baseline_parts(project: ProjectFolder, scenario: Scenario) -> Parts:
     """Return what a baseline is recorded from. Users' baselines hold these names and digests."""
     config = project.config
-    agent = plain(config.agents[config.reference])
+    agent = to_plain_data(config.agents[config.reference])
     parts = {"services": services_digest(project)} if config.services else {}
     return parts | {
         "scenario": jsontext.digest(scenario.behaviour()),
@@ -141,6 +141,6 @@ def services_digest(project: ProjectFolder) -> str:
     """Digest the services. Which server holds a database does not bear on a run, nor does the real one."""
     described: dict[str, Json] = {}
     for name, service in project.config.services.items():
-        keys = plain(service.model_copy(update={"upstream": None})) | {"url": None}
+        keys = to_plain_data(service.model_copy(update={"upstream": None})) | {"url": None}
         described[name] = [keys, service.read_file(project.root).replace("\r\n", "\n")]
     return jsontext.digest(described)

@@ -12,15 +12,15 @@ from typing import NamedTuple
 
 from parity.base import jsontext
 from parity.base.errors import ParityError
-from parity.base.event_loops import together
-from parity.base.safe_text import counted, some, tell
-from parity.base.userfile import plain
+from parity.base.event_loops import gather_or_cancel
+from parity.base.printable_text import counted, print_notice, short_list
+from parity.base.validation import to_plain_data
 from parity.compare.evidence import Evidence
 from parity.compare.verdict import Judge
 from parity.config.project import ProjectFolder, Rules
 from parity.run.recording import Recording
 from parity.run.runner import Run, Runner
-from parity.run.stage import scripted
+from parity.run.stage import scripted_model
 from parity.scenario.model import Scenario
 from parity.store.runs import RunFolder, run_folders
 from parity.store.snapshot import Snapshot
@@ -102,7 +102,7 @@ class RunCache:
         """Return a stored run if one may stand in, and otherwise a new one."""
         agent = self._agents.get(runner.name)
         # The `version` command and a cassette each have a runner of their own under the same name.
-        if agent is None or runner.model is not scripted or runner.agent is not agent.runner.agent:
+        if agent is None or runner.model is not scripted_model or runner.agent is not agent.runner.agent:
             return await run_anew(runner, scenario)
         slot = self._next_slot(agent, scenario, is_warm=runner.may_be_warm)
         recording = _look_up(agent, slot)
@@ -120,7 +120,7 @@ class RunCache:
 
     async def spot_check(self, run_anew: Run) -> str | None:
         """Make one reused run of each agent again. If one differs, stop all reuse and return what differs."""
-        problems = await together(*(self._spot_check(name, run_anew) for name in self._reused))
+        problems = await gather_or_cancel(*(self._spot_check(name, run_anew) for name in self._reused))
         for problem in problems:
             if problem:
                 self.discard_stored_runs()
@@ -154,14 +154,14 @@ class RunCache:
         recorded = stopped.fingerprint
         if continued:
             only = "" if len(continued) == len(self._agents) else f", for {continued[0]} only"
-            tell(
+            print_notice(
                 f"Continuing the run that was stopped after {counted(finished, 'scenario')}{only}."
                 " To start over, use --fresh."
             )
         elif recorded and recorded.agents.keys() == self._agents.keys():
-            changed = some(recorded.changes(self._snapshot.fingerprint))
+            changed = short_list(recorded.changes(self._snapshot.fingerprint))
             reason = changed or "a file's time, the config or the environment"
-            tell(f"The run that was stopped starts over, since {reason} changed.")
+            print_notice(f"The run that was stopped starts over, since {reason} changed.")
 
     def _is_unedited(self, agent: _Agent, now: Snapshot) -> bool:
         edit_times = now.edit_times(agent.runner.name, self._snapshot.fingerprint)
@@ -181,7 +181,7 @@ class RunCache:
         return condition in (_VERIFIED, self._snapshot.edit_times(name, recorded))
 
     def _next_slot(self, agent: _Agent, scenario: Scenario, *, is_warm: bool) -> str:
-        behaviour = {key: value for key, value in plain(scenario).items() if key not in _LABELS}
+        behaviour = {key: value for key, value in to_plain_data(scenario).items() if key not in _LABELS}
         request = f"{agent.key}-{jsontext.digest(behaviour)}-{'warm' if is_warm else 'cold'}"
         self._times_asked[request] += 1
         return f"{request}-{self._times_asked[request]}"

@@ -25,18 +25,18 @@ import ulid
 from parity.base import jsontext
 from parity.base.errors import ParityError
 from parity.base.locks import locked
-from parity.base.storage import MB, read_text, shown, write_atomically, write_error
-from parity.base.userfile import Strict, parse_json, plain, validate
+from parity.base.storage import MB, display_path, read_text, write_atomically, write_error
+from parity.base.validation import StrictModel, parse_json, to_plain_data, validate
 from parity.compare.facets.shared import Role
 from parity.run.folders import remove_tree
 from parity.run.recording import Recording
-from parity.scenario.adapting import Adaptation
+from parity.scenario.adaptation import Adaptation
 from parity.store.fingerprint import Fingerprint, Parts
 from parity.store.state_folder import clear_project_drafts, state_folder
 from parity.trace.masking import Mask
 from parity.trace.model import RunMetadata, Trace
 
-M = TypeVar("M", bound=Strict)
+M = TypeVar("M", bound=StrictModel)
 
 RESULTS_FILE = "results.json"
 _TRACE_FILE = "trace.json"
@@ -44,7 +44,7 @@ _KEPT_FOLDERS = 10
 _KEPT_REUSE_KEYS = 12
 
 
-class RunRecord(Strict):
+class RunRecord(StrictModel):
     """One run of one agent: all that is stored of its `Recording` beside its files."""
 
     # The end of its folder's name, such as `candidate-again`.
@@ -62,7 +62,7 @@ class RunRecord(Strict):
     slot: str | None = None
 
 
-class ScenarioRecord(Strict):
+class ScenarioRecord(StrictModel):
     """The runs of one scenario. With their traces, this is all that judging the scenario again takes."""
 
     scenario: str
@@ -79,7 +79,7 @@ class ScenarioRecord(Strict):
     adaptation: Adaptation | None = None
 
 
-class Manifest(Strict):
+class Manifest(StrictModel):
     reference: str
     candidate: str
     from_baseline: bool
@@ -186,10 +186,10 @@ class RunFolder:
         return None
 
     def save_manifest(self, manifest: Manifest) -> None:
-        write_atomically(self.path / "manifest.json", jsontext.dumps(plain(manifest)))
+        write_atomically(self.path / "manifest.json", jsontext.dumps(to_plain_data(manifest)))
 
     def save_fingerprint(self, fingerprint: Fingerprint) -> None:
-        write_atomically(self.path / "fingerprint.json", jsontext.dumps(plain(fingerprint)))
+        write_atomically(self.path / "fingerprint.json", jsontext.dumps(to_plain_data(fingerprint)))
 
     def save_run(self, scenario: str, name: str, recording: Recording) -> RunRecord:
         """Write the run's files. The run counts only once `save_scenario` has been given the record."""
@@ -214,7 +214,7 @@ class RunFolder:
         path = self.path / "index.jsonl"
         try:
             with path.open("ab") as index:
-                index.write(jsontext.dumps(plain(record)).encode() + b"\n")
+                index.write(jsontext.dumps(to_plain_data(record)).encode() + b"\n")
         except OSError as error:
             raise write_error(path, error) from None
 
@@ -265,7 +265,7 @@ class RunFolder:
     def _load(self, model: type[M], name: str) -> M | None:
         path = self.path / name
         with suppress(ParityError):
-            return validate(model, parse_json(read_text(path, max_bytes=1024 * MB), shown(path)), name)
+            return validate(model, parse_json(read_text(path, max_bytes=1024 * MB), display_path(path)), name)
         return None
 
 

@@ -10,7 +10,7 @@ from pathlib import Path
 from parity.base import Json, jsontext
 from parity.base.errors import ParityError
 from parity.base.files import files_under
-from parity.base.userfile import plain
+from parity.base.validation import to_plain_data
 from parity.config.project import ProjectFolder
 from parity.run.runner import Runner
 from parity.store.agent_files import AgentFiles, sources_under
@@ -71,14 +71,14 @@ class Snapshot:
         programs = [shutil.which(name) for name in (agent.command[0], "node", "python3")]
         parts: dict[str, Json] = {
             "project": str(self._root),
-            "config": plain(agent),
+            "config": to_plain_data(agent),
             "sandbox": runner.sandbox.name if runner.sandbox else None,
             "install": runner.release.installation if runner.release else None,
             "files": self._files.digests(self._declared_files(runner.name)),
             "programs": _timestamps(Path(program) for program in programs if program),
             "parity": self._parity_itself,
             "environment": [os.environ.get(name) for name in ("PATH", *agent.pass_env)],
-            "masks": plain(list(runner.masks)),
+            "masks": to_plain_data(list(runner.masks)),
             "services": services_digest(self._project),
         }
         if not self.is_fully_known(runner.name):
@@ -114,7 +114,7 @@ class Snapshot:
         files = self._agents[name]
         release = release_in(self._project, name)
         # `ignore` is a rule of judging, which stored runs can be held to.
-        keys = plain(self._project.config.agents[name]) | {"ignore": []}
+        keys = to_plain_data(self._project.config.agents[name]) | {"ignore": []}
         config = {f"the config of {name}": jsontext.digest(keys)}
         machine = {f"the release of {name}": release.stamp} if release and release.pin else {}
         inputs = self._covered(dict.fromkeys(self._input_names(name), True))

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from parity.base import Json
 from parity.base.errors import ParityError, suggestion
 from parity.base.locks import locked
-from parity.base.storage import shown
+from parity.base.storage import display_path
 from parity.compare.causes import Cause, Occurrence, group_into_causes
 from parity.compare.judgement import ReasonCode
 from parity.compare.waivers import covered
@@ -88,7 +88,9 @@ def accept(
         editor = ConfigEditor(plan.project)
         lines = [line for each in acceptances for line in ["", *each.lines]]
         if not editor.extend("waivers", [each.entries for each in acceptances], lines[1:]):
-            problem = f"{shown(plan.project.path)}: parity could not add to this file. Add this by hand:"
+            problem = (
+                f"{display_path(plan.project.path)}: parity could not add to this file. Add this by hand:"
+            )
             raise ParityError("\n".join([problem, *lines]))
         editor.save()
     return new_plan, results

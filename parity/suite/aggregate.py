@@ -8,10 +8,10 @@ from parity.config.policy import Waiver, matches
 from parity.config.profiles import profile_masks, profile_names
 from parity.store.baselines import Baselines
 from parity.suite.plan import Plan
-from parity.suite.results import Result, Results, Used
+from parity.suite.results import Result, Results, Usage
 
 
-def tally(results: Results, plan: Plan, usage: Used) -> Results:
+def tally(results: Results, plan: Plan, usage: Usage) -> Results:
     """Return the results, with all that can be said of them only as a whole."""
     config = plan.project.config
     # A mask may be there for a scenario that was left out, or for a reference that did not run.

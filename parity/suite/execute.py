@@ -6,18 +6,18 @@ from dataclasses import replace
 from functools import partial
 
 from parity.base.errors import ParityError
-from parity.base.safe_text import tell
+from parity.base.printable_text import print_notice
 from parity.compare.evidence import offered_tools, reached_model
 from parity.compare.facets.shared import Role
 from parity.compare.judgement import Judgement
-from parity.compare.run_checks import unmeant_failures
+from parity.compare.run_checks import unexpected_failures
 from parity.config.project import ProjectFolder
 from parity.run.recording import Recording
 from parity.run.runner import NO_VERSION, Runner
-from parity.run.upstream.client import Client
+from parity.run.upstream.client import UpstreamClient
 from parity.scenario.model import Scenario
 from parity.store.baselines import Baselines, recorded_version
-from parity.store.cassettes.folder import Cassettes
+from parity.store.cassettes.folder import CassetteFolder
 from parity.store.fingerprint import Fingerprint
 from parity.store.run_cache import RunCache
 from parity.store.runs import Manifest, RunFolder, RunRecord, ScenarioRecord, new_folder
@@ -28,9 +28,9 @@ from parity.suite.live_model import LiveModel
 from parity.suite.plan import Entry, Plan
 from parity.suite.plan_parts import entry_parts
 from parity.suite.pool import Pool
-from parity.suite.results import AgentInfo, Result, Results, RunInfo, Used
+from parity.suite.results import AgentInfo, Result, Results, RunInfo, Usage
 from parity.suite.scenario_order import by_urgency
-from parity.suite.shards import Stored
+from parity.suite.stored_results import StoredResults
 from parity.suite.tool_discovery import Greetings
 from parity.suite.trial import Sides, Trial
 from parity.trace.model import Trace
@@ -58,7 +58,7 @@ class SuiteRun:
         self._is_fresh = fresh
         # Trials are there to show how runs vary, so they are neither reused nor warm.
         self._may_reuse = pool.is_local and not interactive and (trials or 1) == 1
-        self._usage: dict[str, Used] = {}
+        self._usage: dict[str, Usage] = {}
         self._baseline_versions: set[str] = set()
 
         def make_runner(name: str) -> Runner:
@@ -67,10 +67,12 @@ class SuiteRun:
 
         live = None
         if any(entry.scenario.tier == "live" for entry in plan.entries):
-            live = LiveModel(Client(project.upstream), trials or config.live.trials)
+            live = LiveModel(UpstreamClient(project.upstream), trials or config.live.trials)
         reference = Baselines(project) if baseline else make_runner(config.reference)
         self._candidate = make_runner(config.candidate)
-        self._sides = Sides(pool, config, reference, self._candidate, Cassettes(project), live, trials or 1)
+        self._sides = Sides(
+            pool, config, reference, self._candidate, CassetteFolder(project), live, trials or 1
+        )
         self._runners = {runner.name: runner for runner in self._sides.runners.values()}
         if pool.is_local:
             for runner in self._runners.values():
@@ -81,7 +83,7 @@ class SuiteRun:
             for name in self._runners:
                 self._snapshot.check_inputs(name)
 
-    async def execute(self, options: list[str], on_result: Callable[[Result], object]) -> Stored:
+    async def execute(self, options: list[str], on_result: Callable[[Result], object]) -> StoredResults:
         """Run and store every scenario. `options` are the words that a rerun needs."""
         plan = self._plan
         shard = plan.shard
@@ -93,11 +95,11 @@ class SuiteRun:
                 self._close(folder, cache, is_finished=False)
                 raise
             fingerprint = self._close(folder, cache, is_finished=True)
-            usage = Used.of(list(self._usage.values()))
+            usage = Usage.of(list(self._usage.values()))
             if shard:
                 shard = shard.with_runs(usage, fingerprint)
             results = tally(results.model_copy(update={"options": options, "shard": shard}), plan, usage)
-            return Stored(results, [save_results(folder, results)])
+            return StoredResults(results, [save_results(folder, results)])
 
     def _prepare(self, folder: RunFolder) -> RunCache:
         """Note in the folder what its runs will be made from, and find the stored runs to reuse."""
@@ -162,7 +164,7 @@ class SuiteRun:
             problem = await cache.spot_check(pool.run_anew)
             if problem:
                 folder.discard_runs()
-                tell(f"All scenarios run again, since {problem}.")
+                print_notice(f"All scenarios run again, since {problem}.")
                 self._sides = replace(self._sides, greetings=Greetings())
                 outcomes = await pool.map(run_scenario, entries)
         finally:
@@ -200,7 +202,7 @@ class SuiteRun:
             seconds=round(time.monotonic() - start, 3),
         )
         folder.save_scenario(record)
-        self._usage[entry.name] = Used.in_scenario(record)
+        self._usage[entry.name] = Usage.in_scenario(record)
         return result_of(trial, judgement, milestone=entry.milestone, file=record.file)
 
     async def _describe(self, side: Runner | Baselines) -> AgentInfo:
@@ -239,7 +241,7 @@ def _called_tools(scenario: Scenario, trace: Trace, judgement: Judgement) -> lis
         return []
     calls = trace.tool_calls or []
     if any(warning.check == "tool_failed" for warning in judgement.warnings):
-        failed = unmeant_failures(scenario, trace)
+        failed = unexpected_failures(scenario, trace)
         calls = [call for index, call in enumerate(calls) if index not in failed]
     refused = {refusal.tool for refusal in trace.sandbox_refusals}
     return sorted({call.name for call in calls} - refused)

@@ -2,17 +2,17 @@
 
 from dataclasses import dataclass, replace
 
-from parity.base.event_loops import together
+from parity.base.event_loops import gather_or_cancel
 from parity.run.recording import Recording
 from parity.run.runner import Run, Runner
-from parity.run.upstream.client import Client
+from parity.run.upstream.client import UpstreamClient
 from parity.scenario.model import Scenario
-from parity.store.cassettes.record import Forwarding
+from parity.store.cassettes.record import UpstreamRecorder
 
 
 @dataclass(frozen=True)
 class LiveModel:
-    client: Client
+    client: UpstreamClient
     trials: int
 
     async def rounds(self, runners: list[Runner], scenario: Scenario, run: Run) -> list[list[Recording]]:
@@ -22,13 +22,13 @@ class LiveModel:
         """
 
         async def run_once(runner: Runner) -> Recording:
-            forwarding = Forwarding(self.client, scenario)
+            forwarding = UpstreamRecorder(self.client, scenario)
             recording = await run(*forwarding.of(runner))
             return replace(recording, void=forwarding.trouble)
 
         rounds: list[list[Recording]] = []
         while len(rounds) < self.trials and not self.client.why_spent and not _is_hopeless(rounds):
-            rounds.append(await together(*map(run_once, runners)))
+            rounds.append(await gather_or_cancel(*map(run_once, runners)))
         return rounds
 
 

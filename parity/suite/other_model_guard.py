@@ -7,10 +7,10 @@ from contextlib import AsyncExitStack
 from dataclasses import replace
 
 from parity.base.errors import ParityError
-from parity.base.safe_text import visible
+from parity.base.printable_text import visible
 from parity.run.recording import Recording
 from parity.run.runner import Run, Runner
-from parity.run.stage import scripted
+from parity.run.stage import scripted_model
 from parity.scenario.model import Scenario
 from parity.scenario.step import Step
 
@@ -62,7 +62,7 @@ class OtherModelGuard:
         evidence = None if runner.name in self._has_asked else _find_evidence(recording, scenario, runner)
         if evidence and not scenario.actions:
             # An agent may answer some prompts without a model, so try one that needs the model.
-            plain_runner = replace(runner, model=scripted, sources={}, may_be_warm=False)
+            plain_runner = replace(runner, model=scripted_model, sources={}, may_be_warm=False)
             recording = await run(plain_runner, _GREETING)
             evidence = _find_evidence(recording, _GREETING, runner)
         if evidence:

@@ -7,12 +7,12 @@ from pathlib import Path
 from typing import get_args
 
 from parity.base.errors import ParityError, suggestion
-from parity.base.storage import shown
+from parity.base.storage import display_path
 from parity.compare.judgement import PASSING, Verdict
 from parity.config.policy import matches
 from parity.config.project import ProjectFolder
 from parity.config.services import why_unmatched
-from parity.scenario.kinds import FREE, Tier
+from parity.scenario.enums import FREE_TIERS, Tier
 from parity.scenario.loading import ScenarioFile, discover, load_all, select
 from parity.scenario.model import Scenario
 from parity.suite.results import MilestoneInfo, Results, Shard
@@ -110,7 +110,7 @@ def make_plan(
     for file in suite:
         entry = entries.get(file)
         milestones[file.name] = entry.milestone if entry else None
-        if entry is None or entry.scenario.tier in FREE:
+        if entry is None or entry.scenario.tier in FREE_TIERS:
             usual.add(file.name)
     return Plan(project, picked, milestones, usual=frozenset(usual))
 
@@ -137,7 +137,7 @@ def failed_part(plan: Plan, runs: Iterable[Results]) -> Plan:
 def milestones_up_to(project: ProjectFolder, last: str) -> list[str]:
     ids = [milestone.id for milestone in project.config.milestones]
     if last not in ids:
-        raise ParityError(f'{shown(project.path)} has no milestone "{last}". {suggestion(last, ids)}')
+        raise ParityError(f'{display_path(project.path)} has no milestone "{last}". {suggestion(last, ids)}')
     return ids[: ids.index(last) + 1]
 
 
@@ -170,7 +170,7 @@ def _with_tags(entries: list[Entry], tags: Sequence[str]) -> list[Entry]:
 
 
 def _in_tiers(entries: list[Entry], tiers: Sequence[Tier]) -> list[Entry]:
-    picked = [entry for entry in entries if entry.scenario.tier in (tiers or FREE)]
+    picked = [entry for entry in entries if entry.scenario.tier in (tiers or FREE_TIERS)]
     if picked or not entries:
         return picked
     if tiers:
@@ -183,7 +183,7 @@ def _make_entry(file: ScenarioFile, scenario: Scenario | ParityError, project: P
         raise scenario
     problem = why_unmatched(scenario, project.config.services)
     if problem:
-        raise ParityError(f"{shown(file.path)}: {problem}")
+        raise ParityError(f"{display_path(file.path)}: {problem}")
     return Entry(file, scenario, _milestone_of(file, scenario, project))
 
 
@@ -194,7 +194,8 @@ def _milestone_of(file: ScenarioFile, scenario: Scenario, project: ProjectFolder
         if scenario.milestone not in ids:
             hint = suggestion(scenario.milestone, ids) if ids else "Declare it under [[milestones]]."
             raise ParityError(
-                f'{shown(file.path)}: milestone: {project.path.name} has no "{scenario.milestone}". {hint}'
+                f"{display_path(file.path)}: milestone: "
+                f'{project.path.name} has no "{scenario.milestone}". {hint}'
             )
         return scenario.milestone
     for milestone in milestones:

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from parity.config.project import ProjectFolder
 from parity.store.baselines import Baselines
-from parity.store.cassettes.folder import Cassettes
+from parity.store.cassettes.folder import CassetteFolder
 from parity.store.fingerprint import Parts, scenario_parts, suite_parts
 from parity.suite.plan import Entry, Plan
 
@@ -25,7 +25,7 @@ def plan_parts(plan: Plan, *, baseline: bool) -> Parts:
 
 
 def _stored_files(project: ProjectFolder, entry: Entry, baseline: bool) -> list[Path]:
-    files = [Cassettes(project).path(entry.name)]
+    files = [CassetteFolder(project).path(entry.name)]
     if baseline:
         files.append(Baselines(project).path(entry.name))
     return files

@@ -6,11 +6,11 @@ from collections.abc import Awaitable, Callable, Sequence
 from contextlib import nullcontext
 from typing import Self, TypeVar
 
-from parity.base.event_loops import together
+from parity.base.event_loops import gather_or_cancel
 from parity.config.project import ProjectFolder
 from parity.run.recording import Recording
 from parity.run.runner import Runner
-from parity.run.stage import scripted
+from parity.run.stage import scripted_model
 from parity.scenario.model import Scenario
 from parity.store.run_cache import RunCache
 from parity.suite.other_model_guard import OtherModelGuard
@@ -89,7 +89,7 @@ class Pool:
                         outcomes[index] = await work(item)
                         on_outcome(outcomes[index])
 
-        await together(*(worker() for _ in range(self._throttle.most)))
+        await gather_or_cancel(*(worker() for _ in range(self._throttle.most)))
         return [outcomes[index] for index in range(len(items))]
 
     async def _run_holding_port(self, runner: Runner, scenario: Scenario) -> Recording:
@@ -103,13 +103,13 @@ class Pool:
         recording = await self._launch(runner, scenario)
         crowded_seconds = self._throttle.crowded_seconds - crowded_before
         was_crowded = crowded_seconds > _CROWDED_SHARE * runner.agent.timeout
-        if was_crowded and recording.has_timed_out and runner.model is scripted:
+        if was_crowded and recording.has_timed_out and runner.model is scripted_model:
             self._throttle.hold_back()
             return await self._launch(runner, scenario)
         return recording
 
     async def _launch(self, runner: Runner, scenario: Scenario) -> Recording:
-        if not runner.in_mode_for(scenario).may_be_warm or runner.model is not scripted:
+        if not runner.in_mode_for(scenario).may_be_warm or runner.model is not scripted_model:
             return await runner.run(scenario, self._throttle.agents)
         if runner.name not in self._fork_servers:
             self._fork_servers[runner.name] = ForkServerPool(runner, self._throttle.agents)

@@ -10,7 +10,7 @@ from parity.compare.normalize import with_constant_ids
 from parity.scenario.model import Scenario
 from parity.store.baseline_proposals import Proposals
 from parity.store.baselines import Baselines, recorded_adaptation, recorded_version
-from parity.store.cassettes.folder import Cassettes
+from parity.store.cassettes.folder import CassetteFolder
 from parity.store.state_folder import clear_project_drafts
 from parity.suite.execute import run_info
 from parity.suite.plan import Entry, Plan
@@ -38,7 +38,7 @@ def baseline_status(outcomes: list[Outcome]) -> int:
 async def record_baselines(plan: Plan, pool: Pool, on_outcome: Callable[[Outcome], None]) -> list[Outcome]:
     project = plan.project
     runner = pool.runner(project, project.config.reference)
-    sides = Sides(pool, project.config, runner, cassettes=Cassettes(project))
+    sides = Sides(pool, project.config, runner, cassettes=CassetteFolder(project))
     clear_project_drafts(project.root)
     for entry in plan.entries:
         runner.check_origin(entry.scenario)

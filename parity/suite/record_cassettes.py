@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from parity.base.errors import suggestion
-from parity.base.safe_text import counted
+from parity.base.printable_text import counted
 from parity.base.storage import write_atomically
 from parity.compare.expectations import missed_expectations
 from parity.compare.facets.shared import Role
@@ -11,13 +11,13 @@ from parity.compare.judgement import Reason
 from parity.config.project import ProjectFolder
 from parity.model.dialects import DIALECTS
 from parity.run.recording import Recording
-from parity.run.services.learning import RouteLearner
-from parity.run.upstream.client import Client, Unanswered
+from parity.run.services.route_learner import RouteLearner
+from parity.run.upstream.client import UpstreamClient, UpstreamError
 from parity.run.upstream.real_services import RealServices
-from parity.store.cassettes.folder import Cassettes
+from parity.store.cassettes.folder import CassetteFolder
 from parity.store.cassettes.format import CassetteEntry
-from parity.store.cassettes.record import Forwarding
-from parity.store.cassettes.reply_shape import changes, heard, shape_of
+from parity.store.cassettes.record import UpstreamRecorder
+from parity.store.cassettes.reply_shape import parse_reply, shape_changes, shape_of
 from parity.suite.execute import run_info
 from parity.suite.plan import Entry
 from parity.suite.pool import Pool
@@ -35,11 +35,11 @@ def cassette_status(outcomes: list[Outcome]) -> int:
 
 class CassetteRecorder:
     def __init__(self, project: ProjectFolder, pool: Pool) -> None:
-        self.client = Client(project.upstream)
+        self.client = UpstreamClient(project.upstream)
         self.services = RealServices(project.config.services)
         self._project = project
         self._pool = pool
-        self._cassettes = Cassettes(project)
+        self._cassettes = CassetteFolder(project)
 
     async def record(self, entry: Entry) -> Outcome:
         """Run the reference against the real model, and store the cassette if a replay of it holds."""
@@ -49,7 +49,7 @@ class CassetteRecorder:
         reason = self.client.why_absent or self.services.why_absent or runner.why_not(entry.scenario)
         if reason:
             return Outcome(name, "skipped", [reason])
-        forwarding = Forwarding(self.client, entry.scenario)
+        forwarding = UpstreamRecorder(self.client, entry.scenario)
         async with self.services.visit() as visit:
             if visit.trouble:
                 return Outcome(name, "refused", [visit.trouble])
@@ -57,7 +57,7 @@ class CassetteRecorder:
             sources = dict.fromkeys(self.services.clients, learner.ask)
             asking = replace(runner, sources=sources, hide=self.services.redact)
             recording = await self._pool.run(*forwarding.of(asking))
-        reason = visit.why_not_whole or _why_not_kept(forwarding, recording)
+        reason = visit.why_incomplete or _why_not_kept(forwarding, recording)
         if reason:
             return Outcome(name, "refused", [reason], run=run_info(recording, entry.scenario))
 
@@ -90,7 +90,7 @@ class CassetteRecorder:
         try:
             for index, each in replies:
                 found += [f"requests[{index}]: {change}" for change in await self._changes(each)]
-        except Unanswered as reason:
+        except UpstreamError as reason:
             return Outcome(entry.name, "drifted" if found else "unchecked", [*found, str(reason)])
         if found:
             return Outcome(entry.name, "drifted", found)
@@ -102,16 +102,16 @@ class CassetteRecorder:
         sent = entry.sent
         dialects = {dialect.name: dialect for dialect in DIALECTS}
         if sent.dialect not in dialects:
-            raise Unanswered(f'there is no dialect "{sent.dialect}". {suggestion(sent.dialect, dialects)}')
+            raise UpstreamError(f'there is no dialect "{sent.dialect}". {suggestion(sent.dialect, dialects)}')
         dialect = dialects[sent.dialect]
         body = sent.body.encode(errors="replace")
         response = await self.client.post(dialect, sent.path, sent.headers, body, stream=sent.stream)
         if response.trouble:
-            raise Unanswered(response.trouble)
-        return changes(entry.shape, shape_of(response, heard(dialect(), response)))
+            raise UpstreamError(response.trouble)
+        return shape_changes(entry.shape, shape_of(response, parse_reply(dialect(), response)))
 
 
-def _why_not_kept(forwarding: Forwarding, recording: Recording) -> str | None:
+def _why_not_kept(forwarding: UpstreamRecorder, recording: Recording) -> str | None:
     """Return why the run is no good as a cassette, if it is not."""
     scenario = forwarding.scenario
     trace = recording.trace

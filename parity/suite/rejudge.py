@@ -5,14 +5,14 @@ from functools import cached_property
 
 from parity.base import jsontext
 from parity.base.errors import ParityError
-from parity.base.safe_text import some
+from parity.base.printable_text import short_list
 from parity.compare.evidence import Evidence
 from parity.compare.facets.shared import Role
 from parity.compare.judgement import PASSING, Judgement, Reason, ReasonCode
 from parity.compare.migrations.baselines import as_recorded
 from parity.compare.verdict import Judge
 from parity.generate.adaptation import is_out_of_date
-from parity.store.cassettes.folder import Cassettes
+from parity.store.cassettes.folder import CassetteFolder
 from parity.store.fingerprint import Fingerprint, changed_parts
 from parity.store.runs import Manifest, RunRecord, ScenarioRecord, new_folder
 from parity.store.snapshot import Snapshot
@@ -20,7 +20,7 @@ from parity.suite.aggregate import tally
 from parity.suite.history import FinishedRun, kept_runs, save_results
 from parity.suite.plan import Entry, Plan
 from parity.suite.plan_parts import entry_parts, plan_parts
-from parity.suite.results import Judged, Result, Results, Used
+from parity.suite.results import Judged, Result, Results, Usage
 
 # No rule bears on these reasons, and the traces do not show them, so the stored verdict stands.
 _FINAL_REASONS = {
@@ -76,16 +76,16 @@ def rejudge(plan: Plan, *, baseline: bool, options: list[str]) -> Results:
     newest = max(sources.values(), key=lambda source: source.folder.path.name)
     outcomes = []
     # Only a run shows whether a mask matches anything, so one that is newer than the runs is taken to.
-    usage = [Used(masks=[mask for mask in config.masks if mask not in newest.results.unused_masks])]
+    usage = [Usage(masks=[mask for mask in config.masks if mask not in newest.results.unused_masks])]
     for entry in plan.entries:
         source = sources[entry.name]
         record = source.folder.scenario(entry.name)
         outcomes.append(_judge_entry(plan, entry, source, record))
         if record:
-            usage.append(Used.in_scenario(record))
+            usage.append(Usage.in_scenario(record))
     judged = _describe_sources(plan, sources, newest)
     update = {"results": outcomes, "options": options, "shard": None, "judged": judged}
-    return tally(newest.results.model_copy(update=update), plan, Used.of(usage))
+    return tally(newest.results.model_copy(update=update), plan, Usage.of(usage))
 
 
 def keep(plan: Plan, results: Results) -> None:
@@ -129,10 +129,14 @@ def _describe_sources(plan: Plan, sources: dict[str, _Source], newest: _Source) 
     doubts = []
     if len(builds) > 1:
         stale = sorted(name for name, source in sources.items() if changes[source.folder])
-        detail = f"out of date: {some(stale)}, since {some(changed)} changed" if stale else _versions(builds)
+        detail = (
+            f"out of date: {short_list(stale)}, since {short_list(changed)} changed"
+            if stale
+            else _versions(builds)
+        )
         doubts.append(f"the runs are of {len(builds)} different builds ({detail})")
     elif changed:
-        doubts.append(f"the runs are out of date: {some(changed)} changed since they were stored")
+        doubts.append(f"the runs are out of date: {short_list(changed)} changed since they were stored")
 
     suite = plan_parts(plan, baseline=newest.manifest.from_baseline)
     return Judged(
@@ -149,7 +153,7 @@ def _versions(builds: list[_Source]) -> str:
     versions = [
         f"{name} {version}" for build in builds for name, version in build.versions.items() if version
     ]
-    return f"versions {some(list(dict.fromkeys(versions)), 4)}"
+    return f"versions {short_list(list(dict.fromkeys(versions)), 4)}"
 
 
 def _judge_entry(plan: Plan, entry: Entry, source: _Source, record: ScenarioRecord | None) -> Result:
@@ -189,7 +193,7 @@ def _judge_runs(plan: Plan, entry: Entry, source: _Source, record: ScenarioRecor
     reference_runs = _load_evidence(source.folder, record, Role.REFERENCE)
     candidate_runs = _load_evidence(source.folder, record, Role.CANDIDATE)
     if scenario.tier == "cassette":
-        cassette = Cassettes(plan.project).load(entry.name)
+        cassette = CassetteFolder(plan.project).load(entry.name)
         if isinstance(cassette, Reason):
             return Judgement.of(cassette)
         scenario = cassette.script(scenario)
@@ -218,7 +222,7 @@ def _check_nothing_was_hidden(plan: Plan, manifest: Manifest, record: ScenarioRe
     for path in manifest.ignore:
         if path not in plan.ignored_paths:
             raise _OutOfDate(f'it ignored "{path}", which the config no longer does')
-    for mask in Used.in_scenario(record).masks:
+    for mask in Usage.in_scenario(record).masks:
         if mask not in plan.project.config.masks:
             raise _OutOfDate(f"it had the mask '{mask.pattern}', which the config no longer has")
 

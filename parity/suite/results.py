@@ -10,8 +10,8 @@ from pydantic import Field
 
 from parity.base import Json, jsontext
 from parity.base.errors import ParityError
-from parity.base.storage import MB, read_text, shown
-from parity.base.userfile import Strict, parse_json, plain, validate
+from parity.base.storage import MB, display_path, read_text
+from parity.base.validation import StrictModel, parse_json, to_plain_data, validate
 from parity.compare.causes import Cause, find_causes
 from parity.compare.facets.shared import Finding
 from parity.compare.judgement import Judgement, Verdict, exit_status
@@ -27,12 +27,12 @@ if TYPE_CHECKING:
 MAX_SHARDS = 10_000
 
 
-class AgentInfo(Strict):
+class AgentInfo(StrictModel):
     name: str
     version: str | None = None
 
 
-class RunInfo(Strict):
+class RunInfo(StrictModel):
     """What helps to explain one side's run, and is not compared."""
 
     settle_phase: str | None = None
@@ -72,14 +72,14 @@ class Outcome(NamedTuple):
     run: RunInfo | None = None
 
 
-class MilestoneInfo(Strict):
+class MilestoneInfo(StrictModel):
     id: str
     title: str = ""
     # How many scenarios the project has in it, whether or not they ran.
     scenarios: int = 0
 
 
-class Used(Strict):
+class Usage(StrictModel):
     """What the runs made use of."""
 
     masks: list[Mask] = []
@@ -87,7 +87,7 @@ class Used(Strict):
     called: list[str] = []
 
     @classmethod
-    def of(cls, parts: Sequence["Used"]) -> Self:
+    def of(cls, parts: Sequence["Usage"]) -> Self:
         """Return all that any of the parts used."""
         return cls(
             masks=sorted({mask for part in parts for mask in part.masks}, key=repr),
@@ -106,23 +106,23 @@ class Used(Strict):
         return cls(masks=masks, offered=record.offered_tools, called=record.called_tools)
 
 
-class Shard(Strict):
+class Shard(StrictModel):
     index: int = Field(ge=1)
     total: int = Field(ge=1, le=MAX_SHARDS)
     # A digest of the config and the scenarios of all the shards together.
     inputs: str
-    usage: Used = Used()
+    usage: Usage = Usage()
     # Results that lack it cannot show that they are up to date.
     fingerprint: Fingerprint | None = None
 
-    def with_runs(self, usage: Used, fingerprint: Fingerprint) -> Self:
+    def with_runs(self, usage: Usage, fingerprint: Fingerprint) -> Self:
         """Return the shard with what its runs used, and what they were made from."""
         suite = self.fingerprint.suite if self.fingerprint else {}
         whole = fingerprint.portable().model_copy(update={"suite": suite})
         return self.model_copy(update={"usage": usage, "fingerprint": whole})
 
 
-class Judged(Strict):
+class Judged(StrictModel):
     """What `parity judge` made results from."""
 
     # A digest of the config and the scenarios.
@@ -139,7 +139,7 @@ class Judged(Strict):
     fingerprint: Fingerprint | None = None
 
 
-class Results(Strict):
+class Results(StrictModel):
     format: Literal[1] = Field(default=1, alias="schema")
     results: list[Result]
     reference: AgentInfo = AgentInfo(name="reference")
@@ -198,7 +198,7 @@ class Results(Strict):
         return shlex.join(["parity", "run", *more, *self.options, *last])
 
     def to_json(self, **more: Json) -> str:
-        document = plain(self, defaults=True)
+        document = to_plain_data(self, defaults=True)
         document["results"] = [{"scenario": each["scenario"]} | each for each in document["results"]]
         head = {"schema": document.pop("format"), "causes": [cause.as_json() for cause in self.causes]}
         return jsontext.dumps(head | document | more, indent=True) + "\n"
@@ -210,9 +210,9 @@ def count_verdicts(results: list[Result]) -> dict[Verdict, int]:
 
 
 def load_results(path: Path) -> Results:
-    document: Json = parse_json(read_text(path, max_bytes=1024 * MB), shown(path))
+    document: Json = parse_json(read_text(path, max_bytes=1024 * MB), display_path(path))
     if not isinstance(document, dict) or "results" not in document:
-        raise ParityError(f"{shown(path)}: these are not results. Make them with: parity run --json")
+        raise ParityError(f"{display_path(path)}: these are not results. Make them with: parity run --json")
     # Causes are worked out from the findings.
     document.pop("causes", None)
-    return validate(Results, document, shown(path))
+    return validate(Results, document, display_path(path))

@@ -8,16 +8,16 @@ from dataclasses import replace
 from typing import Literal
 
 from parity.base import Json
-from parity.base.safe_text import some
+from parity.base.printable_text import short_list
 from parity.compare.evidence import offered_tools
 from parity.compare.judgement import Reason, ReasonCode
-from parity.config.agent import AgentConfig, Traits
+from parity.config.agent import AgentConfig, AgentTraits
 from parity.generate.pack_tools import PACK_TOOLS
 from parity.generate.toolbox import is_allowed
 from parity.run.recording import Recording
 from parity.run.runner import Run, Runner
-from parity.scenario.adapting import ANY_TOOL
-from parity.scenario.kinds import OWN_PREFIX
+from parity.scenario.adaptation import ANY_TOOL
+from parity.scenario.enums import OWN_PREFIX
 from parity.scenario.model import File, InputLine, Scenario
 from parity.scenario.step import Call, Step
 
@@ -49,7 +49,9 @@ _ProbeKey = tuple[object, ...]
 _passed_probes: dict[_ProbeKey, tuple[Runner, Recording]] = {}
 
 
-def why_not_allowed(scenario: Scenario, agents: Sequence[Traits], allow: Collection[str]) -> Reason | None:
+def why_not_allowed(
+    scenario: Scenario, agents: Sequence[AgentTraits], allow: Collection[str]
+) -> Reason | None:
     """Return a reason if, outside the sandbox, the scenario calls a tool that the user has not allowed."""
     if scenario.origin == "user" or all(agent.wants_sandbox for agent in agents):
         return None
@@ -60,7 +62,8 @@ def why_not_allowed(scenario: Scenario, agents: Sequence[Traits], allow: Collect
         return None
     advice = 'Run both agents in the sandbox, or list the tools under "allow", in [fuzz] or the scenario'
     return Reason(
-        ReasonCode.NOT_ALLOWED, f"its {scenario.origin} calls to {some(refused)} would really run. {advice}"
+        ReasonCode.NOT_ALLOWED,
+        f"its {scenario.origin} calls to {short_list(refused)} would really run. {advice}",
     )
 
 

@@ -6,14 +6,14 @@ from pathlib import Path
 
 from parity.base import jsontext
 from parity.base.errors import ParityError
-from parity.base.safe_text import some
-from parity.base.storage import shown
+from parity.base.printable_text import short_list
+from parity.base.storage import display_path
 from parity.config.project import ProjectFolder
 from parity.store.fingerprint import Fingerprint, changed_parts
 from parity.suite.aggregate import tally
 from parity.suite.plan import Plan, plan_of_results
 from parity.suite.plan_parts import plan_parts
-from parity.suite.results import AgentInfo, Results, Shard, Used
+from parity.suite.results import AgentInfo, Results, Shard, Usage
 
 
 def split(plan: Plan, index: int, total: int, *, baseline: bool) -> Plan:
@@ -24,7 +24,7 @@ def split(plan: Plan, index: int, total: int, *, baseline: bool) -> Plan:
     for entry in plan.entries:
         if entry.file.loose:
             raise ParityError(
-                f"--shard splits the project's scenarios, and {shown(entry.file.path)} is not one."
+                f"--shard splits the project's scenarios, and {display_path(entry.file.path)} is not one."
                 " Run that file by itself."
             )
     suite = plan_parts(plan, baseline=baseline)
@@ -46,14 +46,15 @@ def join(project: ProjectFolder, loaded: list[tuple[Path, Results]]) -> tuple[Re
         changed = changed_parts(shards[0].fingerprint.suite, plan_parts(plan, baseline=first.from_baseline))
         if changed:
             raise ParityError(
-                f"The shards are from other inputs: {some(changed)} changed since they ran. Run them again."
+                f"The shards are from other inputs: {short_list(changed)} changed since they ran. "
+                "Run them again."
             )
     update = {
         "results": [outcomes[entry.name] for entry in plan.entries],
         "reference": _baseline_reference(parts) if first.from_baseline else first.reference,
         "shard": None,
     }
-    usage = Used.of([shard.usage for shard in shards])
+    usage = Usage.of([shard.usage for shard in shards])
     return tally(first.model_copy(update=update), plan, usage), shards
 
 
@@ -73,12 +74,13 @@ def _check_whole(loaded: list[tuple[Path, Results]]) -> list[Shard]:
     for file, results in loaded:
         if results.shard is None:
             raise ParityError(
-                f"{shown(file)}: these results are not a shard's, so they cannot be joined."
+                f"{display_path(file)}: these results are not a shard's, so they cannot be joined."
                 " Give them alone, or give only shards."
             )
         if _round_of(results) != _round_of(first):
             raise ParityError(
-                f"{shown(file)} and {shown(first_file)} are shards from other inputs: their number, "
+                f"{display_path(file)} and {display_path(first_file)} are shards "
+                "from other inputs: their number, "
                 "the options, the config, the scenarios or an agent's version differs."
                 " Run them all again from one checkout."
             )
@@ -87,10 +89,12 @@ def _check_whole(loaded: list[tuple[Path, Results]]) -> list[Shard]:
     counts = Counter(shard.index for shard in shards)
     doubled = [f"{index}/{total}" for index, count in counts.items() if count > 1]
     if doubled:
-        raise ParityError(f"A shard is doubled: {some(doubled)}. Give each once.")
+        raise ParityError(f"A shard is doubled: {short_list(doubled)}. Give each once.")
     missing = [f"{index}/{total}" for index in range(1, total + 1) if index not in counts]
     if missing:
-        raise ParityError(f"A shard is missing: {some(missing, 10)}. Run it, and give every shard's results.")
+        raise ParityError(
+            f"A shard is missing: {short_list(missing, 10)}. Run it, and give every shard's results."
+        )
     return shards
 
 

@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import Sequence
 
-from parity.base.event_loops import together
+from parity.base.event_loops import gather_or_cancel
 from parity.run.recording import Recording
 from parity.run.runner import Runner
 from parity.scenario.model import Scenario
@@ -28,5 +28,5 @@ class Greetings:
     async def runs(self, runners: Sequence[Runner], pool: Pool) -> list[Recording]:
         async with self._lock:
             if not self._runs:
-                self._runs = await together(*(pool.run(runner, GREETING) for runner in runners))
+                self._runs = await gather_or_cancel(*(pool.run(runner, GREETING) for runner in runners))
         return self._runs

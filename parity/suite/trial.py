@@ -3,12 +3,13 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
-from parity.base.event_loops import together
+from parity.base.event_loops import gather_or_cancel
 from parity.compare.causes import find_causes
 from parity.compare.evidence import Evidence
 from parity.compare.facets.shared import Role
 from parity.compare.judgement import PASSING, Judgement, Reason, ReasonCode
 from parity.compare.live_verdict import passed
+from parity.compare.migrations.baselines import as_recorded
 from parity.compare.pass_ratios import OVERALL
 from parity.compare.verdict import Judge
 from parity.config.policy import Fuzz
@@ -16,10 +17,10 @@ from parity.config.project import Config, Rules
 from parity.generate.adaptation import DiscoveredTools, Pair, needs_adapting
 from parity.run.recording import Recording
 from parity.run.runner import Runner
-from parity.scenario.adapting import ANY_TOOL, Adaptation
+from parity.scenario.adaptation import ANY_TOOL, Adaptation
 from parity.scenario.model import Scenario
-from parity.store.baselines import Baselines, as_recorded, recorded_adaptation
-from parity.store.cassettes.folder import Cassettes
+from parity.store.baselines import Baselines, recorded_adaptation
+from parity.store.cassettes.folder import CassetteFolder
 from parity.store.cassettes.format import Cassette
 from parity.suite.live_model import LiveModel
 from parity.suite.pool import Pool
@@ -41,7 +42,7 @@ class Sides:
     rules: Rules
     reference: Runner | Baselines
     candidate: Runner | None = None
-    cassettes: Cassettes | None = None
+    cassettes: CassetteFolder | None = None
     live: LiveModel | None = None
     # How often each side plays a scenario that is not live.
     trials: int = 1
@@ -239,7 +240,7 @@ class Trial:
             check(self.scenario, runner, sides.pool.run, is_reference=role is Role.REFERENCE)
             for role, runner in sides.runners.items()
         ]
-        for reason in await together(*checks):
+        for reason in await gather_or_cancel(*checks):
             if reason:
                 return reason
         return None
@@ -276,7 +277,7 @@ class Trial:
         """Make one more run for each of `roles`, all at the same time."""
         launches = [self._launch_for(role) for role in roles]
         pool = self._sides.pool
-        recordings = await together(*(pool.run(runner, scenario) for runner, scenario in launches))
+        recordings = await gather_or_cancel(*(pool.run(runner, scenario) for runner, scenario in launches))
         for role, recording in zip(roles, recordings, strict=True):
             self.runs[role].append(recording)
         return recordings

@@ -5,7 +5,7 @@ import sys
 import time
 from contextlib import suppress
 
-from parity.base.safe_text import tell
+from parity.base.printable_text import print_notice
 from parity.compare.evidence import Evidence, reached_model
 from parity.compare.verdict import Judge
 from parity.config.project import Rules
@@ -120,7 +120,7 @@ class ForkServerPool:
     def _give_up(self, error: NotWarm) -> None:
         self._is_trusted = False
         self.close()
-        tell(f"{self._runner.name} starts cold, since {error}.")
+        print_notice(f"{self._runner.name} starts cold, since {error}.")
 
 
 def _may_race(scenario: Scenario) -> bool:

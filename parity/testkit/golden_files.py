@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from parity.base.errors import ParityError
-from parity.base.storage import MB, read_text, shown
-from parity.base.userfile import parse_json
+from parity.base.storage import MB, display_path, read_text
+from parity.base.validation import parse_json
 from parity.config.project import FILE_NAME
 
 _ROOT_MARKERS = (FILE_NAME, "pyproject.toml", "setup.py", ".git")
@@ -30,7 +30,7 @@ def golden_text(path: str | os.PathLike[str], *, root: str | os.PathLike[str] | 
 def golden_json(path: str | os.PathLike[str], *, root: str | os.PathLike[str] | None = None) -> Any:
     """Return a golden file parsed as JSON, with no number rounded. It is found as by `golden_text`."""
     file = _resolve_path(path, root)
-    return parse_json(_read(file), shown(file))
+    return parse_json(_read(file), display_path(file))
 
 
 def _read(file: Path) -> str:

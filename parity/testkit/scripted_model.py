@@ -6,14 +6,14 @@ from contextlib import suppress
 from typing import Any
 
 from parity.base import jsontext
-from parity.base.safe_text import counted
-from parity.base.userfile import validate
+from parity.base.printable_text import counted
+from parity.base.validation import validate
 from parity.model.dialects import provider_variables
-from parity.model.mapping import ToolMap
-from parity.model.player import Answered, Player
+from parity.model.player import HandledRequest, Player
 from parity.model.script import Script
+from parity.model.tool_mapping import ToolMap
 from parity.scenario.step import Step
-from parity.testkit.local import LocalServer
+from parity.testkit.local_server import LocalServer
 
 StepLike = Step | Mapping[str, Any] | str
 
@@ -114,7 +114,7 @@ class _RecordingPlayer(Player):
         self.begin_turn(script)
         self._requests = requests
 
-    def answer(self, method: str, path: str, headers: dict[str, str], data: bytes) -> Answered:
+    def answer(self, method: str, path: str, headers: dict[str, str], data: bytes) -> HandledRequest:
         answer, exchange = super().answer(method, path, headers, data)
         if exchange is not None:
             body = data.decode("utf-8", "surrogateescape")

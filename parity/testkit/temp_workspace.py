@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Self
 
 from parity.base.errors import ParityError
-from parity.base.userfile import inside
+from parity.base.validation import valid_relative_path
 from parity.run.folders import put_file, throwaway_folders
 from parity.run.observe.workspace import snapshot
 
@@ -68,6 +68,6 @@ class TempWorkspace:
         if not self._remove.alive:
             raise ParityError("The workspace has been removed. Use it inside its with block.")
         try:
-            return self.path / inside(name)
+            return self.path / valid_relative_path(name)
         except ValueError as error:
             raise ParityError(f"{error}. Give another path.") from None

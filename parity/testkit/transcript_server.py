@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 from parity.base import jsontext
 from parity.base.errors import ParityError
-from parity.model import delivery
-from parity.model.delivery import Answer
-from parity.model.rules.case import QUERY
-from parity.testkit.local import LocalServer
+from parity.model import http_response
+from parity.model.http_request import QUERY
+from parity.model.http_response import HttpResponse
+from parity.testkit.local_server import LocalServer
 
 
 class ReceivedRequest(NamedTuple):
@@ -58,11 +58,11 @@ class TranscriptServer(LocalServer):
             raise ParityError(f"The status must be from 200 to 599, not {status}. Give one of those.")
         data = Path(body).read_bytes() if isinstance(body, os.PathLike) else body
         data = data.encode() if isinstance(data, str) else data
-        framing = delivery.framing_of(data.decode(errors="replace"))
-        all_headers = {"content-type": delivery.CONTENT_TYPES[framing]}
+        framing = http_response.framing_of(data.decode(errors="replace"))
+        all_headers = {"content-type": http_response.CONTENT_TYPES[framing]}
         all_headers |= {name.lower(): value for name, value in (headers or {}).items()}
         length = len(data) if framing == "json" else None
-        answer = Answer([data], status, all_headers, length)
+        answer = HttpResponse([data], status, all_headers, length)
         self._routes.answers.setdefault((method.upper(), path), []).append(answer)
 
     def _answerer(self) -> "_RouteTable":
@@ -71,10 +71,12 @@ class TranscriptServer(LocalServer):
 
 class _RouteTable:
     def __init__(self, requests: list[ReceivedRequest]) -> None:
-        self.answers: dict[tuple[str, str], list[Answer]] = {}
+        self.answers: dict[tuple[str, str], list[HttpResponse]] = {}
         self._requests = requests
 
-    def answer(self, method: str, path: str, headers: dict[str, str], data: bytes) -> tuple[Answer, None]:
+    def answer(
+        self, method: str, path: str, headers: dict[str, str], data: bytes
+    ) -> tuple[HttpResponse, None]:
         sent_headers = {name: value for name, value in headers.items() if name != QUERY}
         self._requests.append(ReceivedRequest(method, path, sent_headers, data))
         answers = self.answers.get((method, path))
@@ -83,4 +85,4 @@ class _RouteTable:
             return answer, None
         known = ", ".join(" ".join(route) for route in self.answers) or "nothing"
         error = {"error": {"message": f"There is no transcript for {method} {path}. It serves {known}."}}
-        return delivery.whole(jsontext.dumps(error), {}, status=404), None
+        return http_response.whole_response(jsontext.dumps(error), {}, status=404), None

@@ -11,16 +11,16 @@ from typing import Self
 from pydantic import model_validator
 
 from parity.base import Json, jsontext
-from parity.base.credentials import is_password_name
 from parity.base.patterns import find_all
-from parity.base.secrets import Secrets, without_digests
-from parity.base.userfile import Regex, Strict, plain
-from parity.trace.ids import Ids, without_collisions
+from parity.base.secret_detection import is_password_name
+from parity.base.secret_masking import Secrets, without_digests
+from parity.base.validation import Regex, StrictModel, to_plain_data
+from parity.trace.id_numbering import IdNumbering, without_collisions
 from parity.trace.model import FacetName, RunMetadata
+from parity.trace.path_masking import PathMasker, replace_temp_folders
 from parity.trace.placeholders import escape_lookalikes, minutes_of, placeholder
-from parity.trace.places import Places, replace_temp_folders
 from parity.trace.timestamps import RunTime
-from parity.trace.volatile import Volatile, may_hold_volatile, replace_volatile
+from parity.trace.volatile_values import Volatile, may_hold_volatile, replace_volatile
 
 MASKED = "<MASKED>"
 _WHOLE_PLACEHOLDER = re.compile(r"(<(?:UUID|DURATION) [^<> ]+>)")
@@ -30,7 +30,7 @@ _FACETS_WITH_FIELD_NAMES = ("service_calls", "http_replies", "request_params", "
 _WITHOUT_PUNCTUATION = str.maketrans({'"': None, "'": None, "\\": None, " ": None, "=": ":"})
 
 
-class Mask(Strict):
+class Mask(StrictModel):
     """A user's rule. Where the pattern has groups, only they are masked."""
 
     pattern: Regex
@@ -49,7 +49,7 @@ class Mask(Strict):
 
 def masks_stamp(masks: Sequence[Mask]) -> dict[str, str]:
     """Return the entry for a trace's `recorded_from` that keeps it from getting the same masks twice."""
-    return {"masks": jsontext.digest(plain(list(masks)))}
+    return {"masks": jsontext.digest(to_plain_data(list(masks)))}
 
 
 class Masker:
@@ -68,7 +68,7 @@ class Masker:
     def __init__(
         self,
         *,
-        places: Places | None = None,
+        places: PathMasker | None = None,
         clock: float | None = None,
         supplied: Json = None,
         rules: Sequence[Mask] = (),
@@ -87,7 +87,7 @@ class Masker:
         self.rules = rules
         self._redact = redact
         self._secrets = Secrets() if secrets is None else secrets
-        self._ids = Ids()
+        self._ids = IdNumbering()
         self._cache: dict[tuple[str, str | None, str | None, int], str] = {}
 
     def text(self, text: str, facet: str | None, key: str | None = None) -> str:
@@ -258,7 +258,7 @@ def _minutes_from_run(found: Volatile) -> int:
     return 0
 
 
-class RulesOnly(Masker):
+class UserRulesMasker(Masker):
     """A masker without the built-in rules, for a trace that is already normalized.
 
     Only the trace's own run knew which values to keep.

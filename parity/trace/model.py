@@ -16,14 +16,14 @@ from pydantic import (
 
 from parity.base import Json, jsontext
 from parity.base.errors import ParityError
-from parity.base.storage import MB, read_text, shown
-from parity.base.userfile import EDITOR_KEY, Strict, parse_json, plain, validate
+from parity.base.storage import MB, display_path, read_text
+from parity.base.validation import EDITOR_KEY, StrictModel, parse_json, to_plain_data, validate
 from parity.trace import atif
 from parity.trace.page import Page
 from parity.trace.placeholders import ALWAYS
-from parity.trace.refusals import SandboxRefusal
+from parity.trace.reply_labels import REPLY, ReplyLabel
+from parity.trace.sandbox_refusals import SandboxRefusal
 from parity.trace.screen import Screen
-from parity.trace.served import REPLY, Served
 
 SCHEMA = 1
 MAX_TRACE_BYTES = 256 * MB
@@ -41,11 +41,11 @@ def _whole_float_as_int(value: Any) -> Any:
 
 # An integer, or a float such as 4.0, since some languages write every number with a point.
 # `true` and "4" are still refused.
-Whole = Annotated[StrictInt, BeforeValidator(_whole_float_as_int)]
+WholeNumber = Annotated[StrictInt, BeforeValidator(_whole_float_as_int)]
 Octal = Annotated[str, Field(pattern="^[0-7]{3,4}$")]
 
 
-class ToolCall(Strict):
+class ToolCall(StrictModel):
     """A tool call as the agent sent it back to the model, with the result that the agent reported."""
 
     name: str
@@ -68,48 +68,48 @@ class ToolCall(Strict):
         return jsontext.dumps([self.name, jsontext.canonical_text(self.args), self.is_error, self.result])
 
 
-class Message(Strict):
+class Message(StrictModel):
     """A piece of conversation, stored in the request that first held it."""
 
     role: Literal["user", "assistant", "reasoning", "call", "result"]
     # For a call or result, only where it is not what `tool_calls` holds: it was rewritten, or has no call.
     text: str | None = None
     # For a call or result, its index in `tool_calls`.
-    call: Whole | None = None
+    call: WholeNumber | None = None
     # What a real provider would object to: "empty id", "signature missing" and the like.
     flaw: str | None = None
     # How many older messages follow it. Above 0, it was put into the middle of the history.
-    before: Whole = 0
+    before: WholeNumber = 0
     # The labels that its sender gave it.
     name: str | None = None
     phase: str | None = None
 
 
-class Request(Strict):
+class Request(StrictModel):
     """A request to the model, stored as its difference from the one before in its session.
 
     A request with no difference is a retry.
     """
 
-    turn: Whole = 0
-    served: Served = REPLY
+    turn: WholeNumber = 0
+    served: ReplyLabel = REPLY
     waited: StrictBool | None = None
     # The messages that it no longer holds, as positions among all those that earlier requests added.
-    dropped: list[Whole] = []
+    dropped: list[WholeNumber] = []
     added: list[Message] = []
     # How many of the model's messages in it say nothing and call nothing.
-    empty_replies: Whole = 0
+    empty_replies: WholeNumber = 0
     # The session's name, only where the scenario has several.
     session: str | None = None
 
 
-class Ending(Strict):
+class Ending(StrictModel):
     settle_phase: str | None = None
-    exit_code: Whole | None = None
+    exit_code: WholeNumber | None = None
     final_text: str | None = None
 
 
-class FileChange(Strict):
+class FileChange(StrictModel):
     change: Literal["created", "changed", "deleted"]
     kind: Literal["file", "link", "folder", "special", "unreadable"] = "file"
     # A file's text, or a link's target.
@@ -118,7 +118,7 @@ class FileChange(Strict):
     executable: StrictBool = False
 
 
-class ModeChange(Strict):
+class ModeChange(StrictModel):
     """The mode, in octal, of a file or folder that was created or changed in any way."""
 
     # None where it was created.
@@ -127,10 +127,10 @@ class ModeChange(Strict):
     is_folder: StrictBool = False
 
 
-class LaterSetting(Strict):
+class LaterSetting(StrictModel):
     """A change to the instructions, the tools or the parameters after the first request."""
 
-    request: Whole
+    request: WholeNumber
     facet: Literal["instructions", "tool_schemas", "request_params"]
     # The tool or parameter. For instructions, "added" or "dropped".
     name: str
@@ -138,15 +138,15 @@ class LaterSetting(Strict):
     value: Json = None
 
 
-class ServiceCall(Strict):
+class ServiceCall(StrictModel):
     service: str
-    turn: Whole = 0
+    turn: WholeNumber = 0
     # Its method, path, query, headers and body, or for MCP its tool and arguments.
     sent: dict[str, Json]
     # Calls that came together have the same batch. None where the call has no place in the order.
-    batch: Whole | None = None
+    batch: WholeNumber | None = None
     # For how many later batches the call was still under way.
-    lasts: Whole = 0
+    lasts: WholeNumber = 0
     is_answered: StrictBool = True
 
     def precedes(self, other: "ServiceCall") -> bool:
@@ -156,11 +156,11 @@ class ServiceCall(Strict):
         return self.batch + self.lasts < other.batch
 
 
-class RunMetadata(Strict):
+class RunMetadata(StrictModel):
     """Facts that help to judge a run, but differ from one run to the next."""
 
     # How long the run took, rounded up.
-    seconds: Whole | None = None
+    seconds: WholeNumber | None = None
     # A digest of what each numbered placeholder hides, to tell an id that is the same in every run.
     ids: dict[str, str] = {}
     unknown_paths: list[str] = []
@@ -170,20 +170,20 @@ class RunMetadata(Strict):
     refusals: list[SandboxRefusal] = []
 
 
-class Trace(Strict):
+class Trace(StrictModel):
     """One run of one agent. A field that is None is one that the trace's source cannot show."""
 
     model_config = ConfigDict(serialize_by_alias=True)
 
     format: Literal[1] = Field(default=1, alias="schema")
     # The version of the rules that normalized it.
-    normalized: Whole | None = None
+    normalized: WholeNumber | None = None
     # Digests of the masks that were applied, and of a baseline's other inputs. `==` skips them.
     recorded_from: dict[str, str] | None = None
     settle_phase: str | None = None
-    exit_code: Whole | None = None
+    exit_code: WholeNumber | None = None
     final_text: str | None = None
-    session_node_count: Whole | None = None
+    session_node_count: WholeNumber | None = None
     session_node_source: Literal["conversation", "store"] | None = None
     earlier_turns: list[Ending] | None = None
     files: dict[str, FileChange] | None = None
@@ -279,7 +279,7 @@ class Trace(Strict):
 
     @classmethod
     def from_file(cls, path: Path) -> Self:
-        return cls._parse(read_text(path, max_bytes=MAX_TRACE_BYTES), shown(path), path.parent)
+        return cls._parse(read_text(path, max_bytes=MAX_TRACE_BYTES), display_path(path), path.parent)
 
     @classmethod
     def _parse(cls, text: str, source: str, folder: Path | None = None) -> Self:
@@ -299,17 +299,17 @@ class Trace(Strict):
                 raise ParityError(f'{source}: the key "{key}" is missing. Give all of {", ".join(CORE)}.')
         return trace
 
-    def to_document(self, *, with_chance: bool = False) -> dict[str, Json]:
+    def to_document(self, *, with_all_metadata: bool = False) -> dict[str, Json]:
         """Return the trace as plain data, without the fields that are at their default.
 
         The core fields are always there, for readers in other languages. The metadata that varies by chance
-        is there only with `with_chance`, so that two runs of a deterministic agent give the same bytes.
+        is there only with `with_all_metadata`, so that two runs of a deterministic agent give the same bytes.
         """
         metadata = self.aside
-        if not with_chance:
+        if not with_all_metadata:
             constant_ids = {name: digest for name, digest in metadata.ids.items() if ALWAYS in name}
             metadata = RunMetadata(ids=constant_ids, unknown_paths=metadata.unknown_paths)
-        fields = plain(self.model_copy(update={"aside": metadata}))
+        fields = to_plain_data(self.model_copy(update={"aside": metadata}))
         if self.tool_calls:
             always_written = {"name": "", "args": "{}", "is_error": None}
             fields["tool_calls"] = [always_written | call for call in fields["tool_calls"]]

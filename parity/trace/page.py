@@ -2,10 +2,10 @@
 
 from pydantic import StrictBool
 
-from parity.base.userfile import Strict
+from parity.base.validation import StrictModel
 
 
-class Page(Strict):
+class Page(StrictModel):
     # The first line is the document, with its title. Children are indented below their parent.
     lines: list[str]
     # The uncaught errors since the capture before.

@@ -9,7 +9,7 @@ import re
 from collections.abc import Callable
 
 from parity.base import Json, jsontext
-from parity.base.secrets import SECRET_WITHOUT_DIGEST, Secrets, without_digests
+from parity.base.secret_masking import SECRET_WITHOUT_DIGEST, Secrets, without_digests
 
 FOLDERS = ("WORKSPACE", "HOME", "TMP", "RUN", "ROOT", "USER_HOME")
 _KINDS = "|".join(
@@ -57,7 +57,7 @@ def escape_lookalikes(text: str) -> str:
     return _LOOKALIKE.sub("<LITERAL ", text)
 
 
-def coarse(text: str, number: Callable[[str], str] = lambda value: "<UUID:0>") -> str:
+def strip_placeholder_details(text: str, number: Callable[[str], str] = lambda value: "<UUID:0>") -> str:
     """Return `text` with no details in its placeholders, as the first normalizing rules wrote them.
 
     Those rules also hid a UUID that is not random. `number` gives the placeholder for such a UUID.
@@ -88,7 +88,7 @@ def _kind_only(match: re.Match[str]) -> str:
     return f"<{match['kind']}:0>" if match["number"] else f"<{match['kind']}>"
 
 
-class Likeness:
+class PlaceholderMatcher:
     """Decides whether a text of the reference and one of the candidate are the same, placeholders and all.
 
     It pairs the two traces' ids one to one as it meets them, so that an extra id on one side shifts nothing.
@@ -172,13 +172,13 @@ def _share_a_form(left_detail: str | None, right_detail: str | None) -> bool:
     return not set(left_forms).isdisjoint(right_forms)
 
 
-def reads_as(value: Json, written: Json) -> bool:
+def matches_written_value(value: Json, written: Json) -> bool:
     """Return whether a user who wrote `written` meant the masked `value`.
 
     A bare placeholder stands for any of its kind, and a secret may be written out.
     """
     text = jsontext.canonical(value)
-    without_details = coarse(text)
+    without_details = strip_placeholder_details(text)
     accepted = (text, without_details, without_digests(without_details))
     if jsontext.canonical(written) in accepted:
         return True

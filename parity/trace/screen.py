@@ -6,7 +6,7 @@ from typing import Any, Self
 
 from pydantic import Field, model_validator
 
-from parity.base.userfile import Strict
+from parity.base.validation import StrictModel
 from parity.screen.cells import (
     COLUMNS,
     MASK,
@@ -25,7 +25,7 @@ UNREAD_IMAGE = "pixels that could not be read"
 _STYLED_COLUMNS = re.compile(r"(\d{1,4})(?:-(\d{1,4}))? (.+)")
 
 
-class Screen(Strict):
+class Screen(StrictModel):
     """Rows and columns count from 1. Blanks at the end of a row, and blank rows at the end, are left out."""
 
     columns: int = Field(default=COLUMNS, ge=1, le=MAX_COLUMNS)

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator
 from itertools import chain
 from typing import TypeAlias
 
-from parity.base.secrets import HIDDEN
+from parity.base.secret_masking import SECRET_PLACEHOLDER
 from parity.screen.cells import MASK, Cell, Row, text_of, trimmed
 from parity.screen.style import PLAIN
 from parity.trace.masking import MASKED, Masker
@@ -47,7 +47,7 @@ def masked_links(links: dict[str, str], masker: Masker, name: str) -> dict[str, 
 def _cover_text(placeholder: str, width: int) -> str:
     """Return the `width` glyphs that cover a value: a folder's name or a secret's digest, and then masks."""
     label = ""
-    secret = HIDDEN.fullmatch(placeholder)
+    secret = SECRET_PLACEHOLDER.fullmatch(placeholder)
     if secret:
         label = secret[1][:width]
     elif placeholder in _FOLDER_PLACEHOLDERS and len(placeholder) <= width:

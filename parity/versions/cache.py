@@ -9,7 +9,7 @@ from parity.base.event_loops import interruptible
 from parity.base.locks import locked
 
 
-def cached(name: str) -> Path:
+def cache_path(name: str) -> Path:
     """Return the path of the entry `name` in the cache.
 
     The cache is not inside the project, since Node would then find the project's packages from an install.

@@ -7,8 +7,8 @@ from pathlib import Path
 
 from parity.base import jsontext
 from parity.base.errors import ParityError
-from parity.versions.cache import cached, lock_folder
-from parity.versions.tools import ToolFailed, Tools
+from parity.versions.cache import cache_path, lock_folder
+from parity.versions.command_runner import CommandFailed, CommandRunner
 
 # A URL, or `host:path`. This is how git itself tells them from a folder.
 _REMOTE = re.compile(r"[^/]+:")
@@ -30,11 +30,11 @@ class Git:
         folder = (root / Path(address).expanduser()).resolve()
         if not folder.is_dir():
             raise ParityError(f'there is no folder {folder}. Mend "git".')
-        way_up = Tools().git(folder, "rev-parse", "--show-cdup")
+        way_up = CommandRunner().git(folder, "rev-parse", "--show-cdup")
         top = (folder / way_up).resolve()
         return cls(str(top), top, folder.relative_to(top))
 
-    def pin(self, version: str, tools: Tools) -> str:
+    def pin(self, version: str, tools: CommandRunner) -> str:
         """Resolve a branch, a tag or a commit to a full commit hash."""
         is_remote = self.top is None
         if is_remote:
@@ -50,7 +50,7 @@ class Git:
         hint = f'Did you mean "origin/{version}"?' if is_on_origin else "A shallow clone may lack it."
         raise ParityError(f'{self.address} has no commit, branch or tag "{version}". {hint}')
 
-    def install(self, pin: str, folder: Path, tools: Tools) -> None:
+    def install(self, pin: str, folder: Path, tools: CommandRunner) -> None:
         # A worker of a cluster has not resolved the version itself, so its mirror may lack the commit.
         self.pin(pin, tools)
         tools.git(folder, "init", "-q")
@@ -63,7 +63,7 @@ class Git:
             tools.git(folder, "remote", "add", "origin", origin)
             tools.git(folder, "submodule", "update", "-q", "--init", "--recursive")
 
-    def between(self, old: str, new: str, tools: Tools) -> list[str]:
+    def between(self, old: str, new: str, tools: CommandRunner) -> list[str]:
         """Return the commits after `old`, up to `new`. A merge stands for the branch that it brought in."""
         base = tools.git(self._repository, "merge-base", old, new)
         if base != old:
@@ -76,20 +76,20 @@ class Git:
         descendants = set(tools.git(self._repository, "rev-list", "--ancestry-path", span).split())
         return [commit for commit in main_line if commit in descendants]
 
-    def title(self, pin: str, tools: Tools) -> str:
+    def title(self, pin: str, tools: CommandRunner) -> str:
         return tools.git(self._repository, "log", "-1", "--no-show-signature", "--format=%s", pin)
 
     @property
     def _repository(self) -> Path:
         """The local repository, or the cache's mirror of a remote one."""
-        return self.top or cached(f"git-{jsontext.digest(self.address)}")
+        return self.top or cache_path(f"git-{jsontext.digest(self.address)}")
 
-    def _find_commit(self, version: str, tools: Tools) -> str | None:
-        with suppress(ToolFailed):
+    def _find_commit(self, version: str, tools: CommandRunner) -> str | None:
+        with suppress(CommandFailed):
             return tools.git(self._repository, "rev-parse", "--verify", "-q", f"{version}^{{commit}}")
         return None
 
-    def _fetch(self, tools: Tools) -> None:
+    def _fetch(self, tools: CommandRunner) -> None:
         mirror = self._repository
         with lock_folder(mirror):
             mirror.mkdir(exist_ok=True)

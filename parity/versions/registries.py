@@ -7,7 +7,7 @@ from pathlib import Path
 
 from parity.base.errors import ParityError
 from parity.base.patterns import fill
-from parity.versions.tools import Tools
+from parity.versions.command_runner import CommandRunner
 
 _SEMVER = re.compile(r"(\d+)\.(\d+)\.(\d+)(-[\w.-]+)?")
 
@@ -31,7 +31,7 @@ class _Packages:
 
 @dataclass(frozen=True)
 class Npm(_Packages):
-    def pin(self, version: str, tools: Tools) -> str:
+    def pin(self, version: str, tools: CommandRunner) -> str:
         """Resolve a tag or a range to an exact release."""
         if _SEMVER.fullmatch(version):
             return version
@@ -42,7 +42,7 @@ class Npm(_Packages):
             )
         return max(found, key=_semver_key)
 
-    def install(self, pin: str, folder: Path, tools: Tools) -> None:
+    def install(self, pin: str, folder: Path, tools: CommandRunner) -> None:
         # npm reads a project's registry settings from the prefix.
         settings = self.root / ".npmrc"
         if settings.exists():
@@ -50,7 +50,7 @@ class Npm(_Packages):
         quiet = ["--no-audit", "--no-fund", "--no-update-notifier", "--loglevel=error"]
         tools.run(["npm", "install", "--prefix", folder, *quiet, *self._packages_at(pin)], self.root)
 
-    def between(self, old: str, new: str, tools: Tools) -> list[str]:
+    def between(self, old: str, new: str, tools: CommandRunner) -> list[str]:
         """Return the releases after `old`, up to `new`. Pre-releases between the two are left out."""
         old_key = _semver_key(old)
         new_key = _semver_key(new)
@@ -60,7 +60,7 @@ class Npm(_Packages):
         inner = [version for version in stable if old_key < _semver_key(version) < new_key]
         return [*sorted(inner, key=_semver_key), new]
 
-    def _npm_view(self, suffix: str, field: str, tools: Tools) -> list[str]:
+    def _npm_view(self, suffix: str, field: str, tools: CommandRunner) -> list[str]:
         """Return the versions that `npm view` lists under `field`."""
         name = self._package_name(r"(@?[^@]+)@\{version\}", "some-cli@{version}")
         output = tools.run(["npm", "view", "--json", name + suffix, field], self.root)
@@ -78,7 +78,7 @@ def _semver_key(version: str) -> tuple[list[int], bool]:
 
 @dataclass(frozen=True)
 class Pip(_Packages):
-    def pin(self, version: str, tools: Tools) -> str:
+    def pin(self, version: str, tools: CommandRunner) -> str:
         """Resolve `latest` or a version with a `*` to an exact release."""
         if version == "latest":
             return self._newest("", tools)
@@ -86,12 +86,12 @@ class Pip(_Packages):
             return self._newest(f"=={version}", tools)
         return version
 
-    def install(self, pin: str, folder: Path, tools: Tools) -> None:
+    def install(self, pin: str, folder: Path, tools: CommandRunner) -> None:
         # uv runs in the project's folder, so that it reads `.python-version` there.
         tools.run(["uv", "venv", "-q", "--no-project", "--allow-existing", folder], self.root)
         tools.run(["uv", "pip", "install", "-q", "--python", folder, *self._packages_at(pin)], self.root)
 
-    def between(self, old: str, new: str, tools: Tools) -> list[str]:
+    def between(self, old: str, new: str, tools: CommandRunner) -> list[str]:
         """Return the releases after `old`, up to `new`."""
         # The registry may spell `old` in another way, as 1.0.0 for 1.0.
         oldest = self._newest(f"=={old}", tools)
@@ -103,7 +103,7 @@ class Pip(_Packages):
                 return releases[::-1]
             releases.append(previous)
 
-    def _newest(self, condition: str, tools: Tools) -> str:
+    def _newest(self, condition: str, tools: CommandRunner) -> str:
         name = self._package_name(r"([\w.-]+) *(?:\[.*\])? *== *\{version\}", "some-sdk=={version}")
         words = ["uv", "pip", "compile", "-q", "--no-deps", "--no-header", "--no-annotate", "-"]
         output = tools.run(words, self.root, stdin=name + condition)

@@ -14,14 +14,14 @@ from parity.base import Json, jsontext
 from parity.base.errors import ParityError
 from parity.base.files import content_digest, files_under
 from parity.base.patterns import fill
-from parity.base.safe_text import tell
+from parity.base.printable_text import print_notice
 from parity.base.storage import write_atomically
 from parity.config.agent import AgentConfig
 from parity.config.project import ProjectFolder
-from parity.versions.cache import cached, lock_folder
+from parity.versions.cache import cache_path, lock_folder
+from parity.versions.command_runner import CommandFailed, CommandRunner
 from parity.versions.git import Git
 from parity.versions.registries import Npm, Pip
-from parity.versions.tools import ToolFailed, Tools
 
 # A path below `{root}`, which ends where a shell's word or a package's name would.
 _UNDER_ROOT = re.compile(r"""\{root\}([^\s'";&|*\[]*)""")
@@ -86,7 +86,7 @@ class Release:
             self._build_working_tree()
 
     def _install(self, pin: str) -> None:
-        folder = cached(self.stamp)
+        folder = cache_path(self.stamp)
         with self._locked_tools(folder) as tools:
             if folder.is_dir() and self._marker.exists():
                 return
@@ -95,45 +95,45 @@ class Release:
             shutil.rmtree(folder, ignore_errors=True)
             folder.mkdir()
             label = self.name if pin in self.name else f"{self.name} ({self.version})"
-            tell(f"Installing {label}")
+            print_notice(f"Installing {label}")
             self.source.install(pin, folder, tools)
             self._build(tools)
             write_atomically(self._marker, secrets.token_hex(8))
 
     def _build_working_tree(self) -> None:
         lock_name = f"tree-{jsontext.digest(str(self.folder))}"
-        with self._locked_tools(cached(lock_name)) as tools:
+        with self._locked_tools(cache_path(lock_name)) as tools:
             if self.stamp not in _built_stamps:
-                tell(f"Building {self.name}")
+                print_notice(f"Building {self.name}")
                 self._build(tools)
                 _built_stamps.add(self.stamp)
 
     @property
     def _marker(self) -> Path:
         """The file that is written once the install is complete. It holds the id of the installation."""
-        return cached(f"{self.stamp}.whole")
+        return cache_path(f"{self.stamp}.whole")
 
     @property
     def _top(self) -> Path | None:
         """The top folder of the install or of the user's repository. None for a package without a version."""
         if self.pin:
-            return cached(self.stamp)
+            return cache_path(self.stamp)
         return self.source.top if isinstance(self.source, Git) else None
 
     @contextmanager
-    def _locked_tools(self, folder: Path) -> Iterator[Tools]:
+    def _locked_tools(self, folder: Path) -> Iterator[CommandRunner]:
         """Lock `folder`, yield the tools to work on it, and put the agent's name into any error."""
         with lock_folder(folder) as lock:
             try:
-                yield Tools(self.agent.pass_env, lock)
-            except ToolFailed as error:
+                yield CommandRunner(self.agent.pass_env, lock)
+            except CommandFailed as error:
                 raise ParityError(
                     f"{self.name} could not be installed: {error}\nMend that, or name another version."
                 ) from None
             except ParityError as error:
                 raise ParityError(f"{self.name}: {error}") from None
 
-    def _build(self, tools: Tools) -> None:
+    def _build(self, tools: CommandRunner) -> None:
         values = {"root": str(self.root), "install": str(self.folder), "version": self.pin or ""}
         for words in self.agent.build:
             tools.run([fill(word, values) for word in words], self.folder)
@@ -160,7 +160,7 @@ def release_of(name: str, agent: AgentConfig, root: Path) -> Release | None:
         if problem:
             raise ParityError(f"{problem}.")
         source = _source(agent, root)
-        pin = source.pin(version, Tools(agent.pass_env)) if version else None
+        pin = source.pin(version, CommandRunner(agent.pass_env)) if version else None
     except ParityError as error:
         raise ParityError(f"{name}: {error}") from None
     release = Release(name, agent, root, source, pin, secrets.token_hex(8))

@@ -10,7 +10,7 @@ from parity.base import patterns
 def test_a_pattern_is_stopped_on_any_thread(monkeypatch):
     monkeypatch.setattr(patterns, "_SECONDS", 0.1)
     with ThreadPoolExecutor() as threads, pytest.raises(ParityError, match="takes too long"):
-        threads.submit(patterns.finds, "(a|aa)+b", "a" * 60).result()
+        threads.submit(patterns.has_match, "(a|aa)+b", "a" * 60).result()
 
 
 @pytest.mark.parametrize(

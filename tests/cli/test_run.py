@@ -8,7 +8,7 @@ import tomllib
 
 import pytest
 
-from parity.base.secrets import placeholder_of
+from parity.base.secret_masking import secret_placeholder
 from tests.projects import ECHO, HELLO, SOUND, failing, writable
 
 HANG = "import time; ask(); time.sleep(300)"
@@ -267,7 +267,7 @@ def test_no_key_reaches_an_agent_unasked_or_is_stored(project):
     project.set_up(code, code + "; sys.exit(1)", {"a": ECHO}, both='pass_env = ["SERVICE_TOKEN", "DB"]')
     printed = "".join(project(command, env=keys).stdout for command in ("run", "report", "record"))
     stored = printed + "".join(path.read_text() for path in project.root.rglob("*") if path.is_file())
-    assert f"pg://me:{placeholder_of('correct-horse')}@db/x" in stored
+    assert f"pg://me:{secret_placeholder('correct-horse')}@db/x" in stored
     assert not [secret for secret in ("sk-unasked", "hunter2", "correct-horse") if secret in stored]
 
 

@@ -16,8 +16,8 @@ from parity.generate.arguments import arguments
 from parity.generate.generator import Generator
 from parity.generate.offered_tools import OfferedTools
 from parity.generate.toolbox import make_toolbox
-from parity.scenario.kinds import Family
-from parity.scenario.loading import ScenarioFile, packed
+from parity.scenario.enums import Family
+from parity.scenario.loading import ScenarioFile, built_in_scenarios
 from parity.strategies import scenarios
 
 pytestmark = pytest.mark.slow
@@ -191,7 +191,7 @@ def test_the_users_values_are_the_only_ones_of_an_argument(scenario):
 
 
 def test_every_scenario_of_the_pack_can_be_built_on():
-    for number, file in enumerate(packed([])):
+    for number, file in enumerate(built_in_scenarios([])):
         base = file.load()
         built = generator(bases=[base])
         scenario = built.draw(built.moves[number % 100 :][:4], number).scenario
@@ -210,7 +210,7 @@ def test_a_saved_scenario_loads_as_it_was(tmp_path_factory, scenario):
 
 
 def test_the_pack_too_can_be_written_and_read_back(tmp_path):
-    for scenario in (file.load() for file in packed([])):
+    for scenario in (file.load() for file in built_in_scenarios([])):
         assert read_back(scenario, tmp_path) == scenario
 
 

@@ -3,7 +3,7 @@
 import json
 from pathlib import Path
 
-from parity.importers.importing import harvest
+from parity.importers.import_sessions import load_sessions
 from parity.importers.scenario_builder import TargetProject, build_scenario
 from parity.importers.session import LoggedCall, LoggedReply, LoggedSession, LoggedTurn
 
@@ -11,7 +11,7 @@ SAMPLES = Path(__file__).with_name("samples")
 
 
 def read(*paths, limit=50, patterns=()):
-    return harvest([SAMPLES / path for path in paths], limit, patterns)
+    return load_sessions([SAMPLES / path for path in paths], limit, patterns)
 
 
 def scenarios(found):

@@ -9,7 +9,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from parity.base.userfile import plain
+from parity.base.validation import to_plain_data
 from parity.importers.formats import IMPORTERS
 from parity.importers.log_records import binary_records
 from tests.importers.logs import SAMPLES, call, read, scenarios, trajectory, unread
@@ -35,7 +35,7 @@ def test_every_importer_has_a_sample_that_is_read_whole():
 )
 def test_one_run_is_the_same_scenario_whatever_traced_it(name):
     [scenario] = whole(name).values()
-    assert plain(scenario) == {
+    assert to_plain_data(scenario) == {
         "tags": ["imported"],
         "origin": "imported",
         "prompt": "Open a ticket for person1@example.com and close it.",
@@ -76,17 +76,17 @@ def test_a_coding_session_gets_its_files_its_paths_and_a_sandbox(name):
     [scenario] = whole(name).values()
     assert [turn.prompt for turn in scenario.turns] == ["Mend the typo in notes.txt.", "Thank you."]
     assert [len(step.calls) for step in scenario.steps] == [2, 1, 1, 2, 0, 0]
-    assert plain(scenario.files) == {
+    assert to_plain_data(scenario.files) == {
         "notes.txt": {"text": "teh end\n\nof it\n"},
         "src/app.py": {"text": "print('hi')\n"},
     }
-    assert plain(scenario.steps[3].calls[0]) == {
+    assert to_plain_data(scenario.steps[3].calls[0]) == {
         "tool": "bash",
         "args": {"command": "echo {job} > {workspace}/job.txt"},
     }
     assert scenario.needs_sandbox
     if name != "atif.json":
-        assert plain(scenario.services) == {"help": {"search": [{"text": "Use sed."}]}}
+        assert to_plain_data(scenario.services) == {"help": {"search": [{"text": "Use sed."}]}}
 
 
 @pytest.mark.parametrize(

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 
 from parity import Agent, compare_agents
 from parity.base import yamltext
-from parity.base.userfile import plain
+from parity.base.validation import to_plain_data
 from parity.config.agent import Tool
 from parity.importers.scenario_builder import TargetProject, build_scenario
 from parity.importers.session import LoggedReply, LoggedTurn, SubAgent
@@ -89,7 +89,7 @@ def test_results_of_a_declared_mcp_server_become_its_replies():
     calls = [call("search", "one"), call("mcp__help__search", "two", failed=True)]
     calls[1].mcp = "help", "search"
     made = rebuilt(*calls, target=TargetProject({}, {"kb": ["search"]}))
-    assert plain(made.scenario.services) == {
+    assert to_plain_data(made.scenario.services) == {
         "kb": {"search": [{"text": "one"}, {"text": "two", "is_error": True}]}
     }
     made = rebuilt(*calls, target=TargetProject({}, {}))

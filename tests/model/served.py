@@ -11,9 +11,9 @@ from dataclasses import dataclass
 from botocore.eventstream import EventStreamBuffer
 
 from parity.model import server
-from parity.model.mapping import ToolMap
 from parity.model.player import Player
 from parity.model.script import Script
+from parity.model.tool_mapping import ToolMap
 from parity.scenario.step import Step
 
 

@@ -23,7 +23,7 @@ from parity.config.agent import SideCall
 from parity.model.conversation import BadRequest, Item
 from parity.model.dialects import DIALECTS
 from parity.model.reply import Reply, ReplyCall
-from parity.model.server import Listeners
+from parity.model.server import ServerHooks
 from tests.model.clients import CLIENTS, PROMPT, READ, SCHEMA, SYSTEM, Heard, plain_request
 
 TEXT = "Grüße, 世界 😀\nsecond line"
@@ -348,7 +348,7 @@ def variants(value):
 
 def test_a_field_of_the_wrong_type_is_refused_or_read_as_text(model, kind):
     bodies = []
-    hooks = Listeners(on_request=lambda method, path, body: bodies.append(json.loads(body)))
+    hooks = ServerHooks(on_request=lambda method, path, body: bodies.append(json.loads(body)))
     client = kind(model(FULL, {"text": "ok"}, hooks=hooks).url, True)
     client.ask()
     client.answer("one", "two")

@@ -4,9 +4,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from parity.base.userfile import plain
+from parity.base.validation import to_plain_data
 from parity.model.bindings import fill_step, take_value
-from parity.model.infer_bindings import Occasion, Taker
+from parity.model.infer_bindings import BindingInferrer, ObservedStep
 from parity.scenario.step import Step
 
 
@@ -16,7 +16,7 @@ def step(args, text=None):
 
 def replayed(real, results, fresh, prompt=""):
     """What the step becomes where the tools give other results."""
-    [found] = Taker("").steps([Occasion(real, results, prompt)])
+    [found] = BindingInferrer("").steps([ObservedStep(real, results, prompt)])
     return fill_step(
         found, {name: take_value(where, fresh) for name, where in found.take.items()}
     ).model_copy(update={"take": {}})
@@ -73,4 +73,4 @@ def test_with_the_same_results_a_step_stays_what_it_was(documents, values, as_js
     results = [*map(json.dumps if as_json else str, documents)]
     used = [*values, *(value for each in documents for value in each.values())]
     real = step({"id": used}, " id ".join(map(str, used)) or None)
-    assert json.dumps(plain(replayed(real, results, results))) == json.dumps(plain(real))
+    assert json.dumps(to_plain_data(replayed(real, results, results))) == json.dumps(to_plain_data(real))

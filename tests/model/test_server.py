@@ -5,7 +5,7 @@ import queue
 import pytest
 
 from parity.model.dialects import DIALECTS
-from parity.model.server import Listeners
+from parity.model.server import ServerHooks
 from tests.model import clients
 
 CHAT = "/v1/chat/completions"
@@ -103,7 +103,7 @@ def test_a_cut_can_count_events_or_come_before_the_first(model):
 
 def test_an_interrupt_step_is_announced_and_leaves_the_request_waiting(model):
     told = queue.Queue()
-    with model({"interrupt": "sigint"}, hooks=Listeners(on_exchange=told.put)).connect() as connection:
+    with model({"interrupt": "sigint"}, hooks=ServerHooks(on_exchange=told.put)).connect() as connection:
         connection.request("POST", CHAT, json.dumps(HELLO))
         assert told.get(timeout=10).served == "interrupt"
         connection.sock.settimeout(0.05)

@@ -7,9 +7,9 @@ import pytest
 from pydantic import BaseModel
 
 from parity.model.dialects import DIALECTS
-from parity.model.mapping import ToolMap
 from parity.model.player import Player
 from parity.model.script import Script
+from parity.model.tool_mapping import ToolMap
 from parity.scenario.step import Step
 from tests.model.clients import CLIENTS, plain_request
 

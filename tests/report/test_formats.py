@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
-from parity.base.safe_text import visible
+from parity.base.printable_text import visible
 from parity.compare.verdict import judge_traces
 from parity.config.policy import Gate
 from parity.gate.decision import decide

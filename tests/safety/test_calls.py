@@ -10,8 +10,8 @@ from hypothesis import given, settings
 
 import parity
 from parity.base.errors import ParityError
-from parity.scenario.kinds import OWN_PREFIX
-from parity.scenario.loading import packed
+from parity.scenario.enums import OWN_PREFIX
+from parity.scenario.loading import built_in_scenarios
 from parity.strategies import scenarios
 from tests.importers.logs import call, trajectory
 from tests.programs import require_program
@@ -66,7 +66,7 @@ def test_a_candidate_that_changes_folder_is_stopped_or_diverges(project, mode):
 
 
 def test_every_path_of_the_pack_has_a_name_that_no_project_has():
-    for file in packed([]):
+    for file in built_in_scenarios([]):
         scenario = file.load()
         paths = [*scenario.files]
         for args in (each.args or {} for each in scenario.calls):
@@ -76,7 +76,7 @@ def test_every_path_of_the_pack_has_a_name_that_no_project_has():
 
 
 def test_a_baseline_of_the_pack_from_before_the_prefix_still_gives_a_verdict(project):
-    [file] = packed(["quick/writes"])
+    [file] = built_in_scenarios(["quick/writes"])
     project.set_up(CODER + SOUND, CODER + SOUND, {})
     (project.root / "scenarios/quick").mkdir()
     (project.root / "scenarios/quick/writes.yaml").write_text(file.path.read_text().replace(OWN_PREFIX, ""))

@@ -11,9 +11,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from parity.base.secrets import HIDDEN, Secrets, placeholder_of
-from parity.run.services.calls import Inquiry
-from parity.run.services.learning import RouteLearner
+from parity.base.secret_masking import SECRET_PLACEHOLDER, Secrets, secret_placeholder
+from parity.run.services.call_log import ServiceRequest
+from parity.run.services.route_learner import RouteLearner
 from parity.scenario.services import ServiceReply
 from parity.trace.masking import Masker
 from tests.projects import SOUND, Project
@@ -72,7 +72,7 @@ def test_keys_from_dotenv_and_pass_env_are_in_no_file_and_two_of_them_differ(pro
     ]
     assert [done.returncode for done in outputs[:3]] == [0, 1, 0]
     assert leaks(project, *outputs) == []
-    assert placeholder_of(ADMIN_KEY) in outputs[1].stdout
+    assert secret_placeholder(ADMIN_KEY) in outputs[1].stdout
 
 
 @pytest.mark.parametrize("way", WAYS)
@@ -109,7 +109,9 @@ def test_a_baseline_from_the_rules_before_gives_a_verdict_and_shows_no_key(
     agent = sending(FROM_ELSEWHERE, ["bearer"])
     project.set_up(agent, agent, {"one": calling("work")}, SERVICE, ENV)("record")
     baseline = project.root / "traces/old/one.json"
-    baseline.write_text(json.dumps(json.loads(HIDDEN.sub(stored, baseline.read_text())) | {"normalized": 2}))
+    baseline.write_text(
+        json.dumps(json.loads(SECRET_PLACEHOLDER.sub(stored, baseline.read_text())) | {"normalized": 2})
+    )
     outputs = [project("run", "--baseline")]
     (tmp_path / "vault").write_text(ADMIN_KEY)
     outputs.append(project("run", "--baseline"))
@@ -212,6 +214,9 @@ def test_a_route_that_is_learned_from_a_real_service_holds_no_credential():
         return ServiceReply.model_validate({"json": {"access_token": ADMIN_KEY, "expires_in": 60}})
 
     learner, sent = RouteLearner(real), {"method": "POST", "path": "/hooks/Zq12Zq12Zq12/login"}
-    given = asyncio.run(learner.ask(Inquiry("shop", sent, secrets=Secrets(["Zq12Zq12Zq12"]))))
+    given = asyncio.run(learner.ask(ServiceRequest("shop", sent, secrets=Secrets(["Zq12Zq12Zq12"]))))
     [stored] = learner.routes["shop"]["POST /hooks/*/login"]
-    assert [each.json_["access_token"] for each in (given, stored)] == [ADMIN_KEY, placeholder_of(ADMIN_KEY)]
+    assert [each.json_["access_token"] for each in (given, stored)] == [
+        ADMIN_KEY,
+        secret_placeholder(ADMIN_KEY),
+    ]

@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 from parity.base import yamltext
 from parity.base.errors import ParityError
-from parity.base.userfile import validate
+from parity.base.validation import validate
 from parity.compare.facets.shared import Finding
 from parity.generate.draft import Draft
 from parity.generate.shrinking import smaller

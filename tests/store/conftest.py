@@ -2,12 +2,12 @@ import json
 
 import pytest
 
-from parity.model.delivery import whole
-from parity.model.mapping import ToolMap
+from parity.model.http_response import whole_response
 from parity.model.player import Player
 from parity.model.script import Script
+from parity.model.tool_mapping import ToolMap
 from parity.scenario.step import Step
-from parity.testkit.local import LocalServer
+from parity.testkit.local_server import LocalServer
 
 KEY = "planted-Zq81-key"
 
@@ -28,7 +28,7 @@ class Provider(Player):
             for name in ("authorization", "x-api-key", "x-goog-api-key", "api-key")
         ]
         if KEY not in sent:
-            return whole(json.dumps({"error": f"Wrong key: {''.join(sent)}"}), {}, status=401), None
+            return whole_response(json.dumps({"error": f"Wrong key: {''.join(sent)}"}), {}, status=401), None
         return super().answer(method, path, headers, data)
 
     def _respond(self, dialect, request, posted):

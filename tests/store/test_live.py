@@ -3,7 +3,7 @@ import itertools
 import pytest
 
 from benchmarks.live_verdicts import verdict_shares
-from parity.compare.live_verdict import why_not_alike
+from parity.compare.live_verdict import why_not_equivalent
 from parity.compare.pass_ratios import OVERALL, check_ratios, ratio
 from tests.projects import HELLO, failing
 
@@ -128,7 +128,7 @@ def test_the_statistics_agree_with_published_values():
 @pytest.mark.parametrize("passed", [0, 5])
 def test_two_agents_that_hardly_ever_pass_do_not_match(passed):
     checks = {OVERALL: check_ratios(outcomes(passed, 200), outcomes(0, 200))}
-    assert why_not_alike(checks, 0.2).verdict == "inconclusive"
+    assert why_not_equivalent(checks, 0.2).verdict == "inconclusive"
 
 
 @pytest.mark.parametrize(

@@ -142,7 +142,7 @@ def test_an_earlier_state_of_an_agent_outlives_the_runs_that_are_kept(project, c
 
 def reuse_key(project, name="new", **changes):
     """The key, or None for an agent whose runs are not reused."""
-    loaded = load_project(project.root).knowing([name])
+    loaded = load_project(project.root).with_versions([name])
     runner = replace(Runner.of(loaded, name), **changes)
     runner.check()
     snapshot = Snapshot(loaded, [name])

@@ -12,14 +12,14 @@ from parity.config.real_model import Upstream
 from parity.model.dialects import DIALECTS
 from parity.run.drivers.function import FunctionAgent
 from parity.run.runner import Runner
-from parity.run.upstream.client import Client
+from parity.run.upstream.client import UpstreamClient
 from parity.run.upstream.response import UpstreamResponse
 from parity.scenario.model import Scenario
 from parity.scenario.step import Step
 from parity.store.cassettes.format import Cassette, load_cassette
-from parity.store.cassettes.record import Forwarding
+from parity.store.cassettes.record import UpstreamRecorder
 from parity.store.cassettes.replay import CassetteReplay
-from parity.store.cassettes.reply_shape import changes, heard, shape_of
+from parity.store.cassettes.reply_shape import parse_reply, shape_changes, shape_of
 from parity.store.cassettes.request_matching import RequestMatcher
 from tests.model.clients import CLIENTS, PROMPT, openai_client
 from tests.model.served import serving
@@ -52,7 +52,7 @@ def play(run, runner):
 @each_way
 def test_a_recording_replays_in_its_own_dialect_and_in_another(dialect, stream, provider, tmp_path):
     provider.decide = lambda items: STEPS[items[-1].kind == "result"]
-    forwarding = Forwarding(Client(Upstream(url=provider.url, key_env="REAL_KEY")), SCENARIO)
+    forwarding = UpstreamRecorder(UpstreamClient(Upstream(url=provider.url, key_env="REAL_KEY")), SCENARIO)
     assert play(forwarding, runner(dialect, stream, tmp_path)).trace.final_text == "It says hi."
     assert [entry.reply for entry in forwarding.entries] == [Step(**step) for step in STEPS]
     assert "dummy" not in str(provider.received)
@@ -81,7 +81,7 @@ def test_what_stored_cassettes_do_not_hold_is_no_miss(provider, tmp_path):
 
         return Runner("agent", FunctionAgent(function=agent), tmp_path)
 
-    forwarding = Forwarding(Client(Upstream(url=provider.url, key_env="REAL_KEY")), SCENARIO)
+    forwarding = UpstreamRecorder(UpstreamClient(Upstream(url=provider.url, key_env="REAL_KEY")), SCENARIO)
     play(forwarding, speaker({}, {}))
     replaying = CassetteReplay(Cassette(takes=forwarding.entries), SCENARIO, RequestMatcher([], [], SCENARIO))
     newer = speaker({"anthropic-beta": "b"}, {"strict": False}, cache_control={"type": "ephemeral"})
@@ -126,13 +126,15 @@ def responses(dialect, stream, *steps):
 )
 def test_what_is_served_is_heard(dialect, stream, text, calls, style):
     step = {"text": text, "calls": [{"tool": "t", "args": args} for args in calls], "stream": style}
-    reply = heard(dialect(), *responses(dialect, stream, step))
+    reply = parse_reply(dialect(), *responses(dialect, stream, step))
     assert (reply.text, [jsontext.loads(call.args) for call in reply.calls]) == (text, calls)
 
 
 @each_dialect
 def test_a_stream_that_ends_early_is_not_taken_for_a_whole_reply(dialect):
-    assert heard(dialect(), *responses(dialect, True, {"text": "Half of this.", "cut": "close"})) is None
+    assert (
+        parse_reply(dialect(), *responses(dialect, True, {"text": "Half of this.", "cut": "close"})) is None
+    )
 
 
 @each_dialect
@@ -144,10 +146,10 @@ def test_wording_is_no_drift_and_another_argument_is(dialect, stream):
         {"text": "Short.", "calls": [{"tool": "read", "args": {"file": "a.txt"}}]},
     ]
     first, second, third = (
-        shape_of(each, heard(dialect(), each)) for each in responses(dialect, stream, *steps)
+        shape_of(each, parse_reply(dialect(), each)) for each in responses(dialect, stream, *steps)
     )
-    assert changes(first, second) == []
-    assert "it is text, call read(file)" in changes(first, third)[0]
+    assert shape_changes(first, second) == []
+    assert "it is text, call read(file)" in shape_changes(first, third)[0]
 
 
 @each_dialect
@@ -159,7 +161,7 @@ def test_cached_tokens_are_kept_in_the_step(dialect, stream):
         "usage": {"input_tokens": 150_004, "cached_tokens": cached},
         "stream": {"usage_chunk": True},
     }
-    assert heard(dialect(), *responses(dialect, stream, step)).usage == Step(**step).usage
+    assert parse_reply(dialect(), *responses(dialect, stream, step)).usage == Step(**step).usage
 
 
 @each_dialect
@@ -190,7 +192,9 @@ def test_azure_gets_its_version_and_its_own_header_for_the_key(provider, tmp_pat
         reply = client.chat.completions.create(model="mine", messages=[{"role": "user", "content": prompt}])
         return reply.choices[0].message.content
 
-    forwarding = Forwarding(Client(Upstream(url=provider.url + ending, key_env="REAL_KEY")), SCENARIO)
+    forwarding = UpstreamRecorder(
+        UpstreamClient(Upstream(url=provider.url + ending, key_env="REAL_KEY")), SCENARIO
+    )
     assert (
         play(forwarding, Runner("agent", FunctionAgent(function=agent), tmp_path)).trace.final_text
         == "Hello."

@@ -12,7 +12,7 @@ from parity import BehaviorTrace, ToolCall
 from parity.api.trace import load_trace
 from parity.base.errors import ParityError
 from parity.compare.verdict import judge_traces
-from parity.model.dialects.content import stand_in
+from parity.model.dialects.content import media_placeholder
 from tests.projects import parity, record
 
 
@@ -275,7 +275,9 @@ def test_a_continuation_and_a_subagent_are_read_from_their_files(tmp_path):
 def test_an_image_beside_the_file_is_compared_by_its_bytes_as_in_a_run(tmp_path):
     (tmp_path / "shot.png").write_bytes(b"\xff\xfe")
     trace = load_trace(saved(tmp_path / "a.json", trajectory(said("user", [image("shot.png")]), DONE)))
-    assert trace.requests[0].added[0].text == stand_in("image/png", base64.b64encode(b"\xff\xfe").decode())
+    assert trace.requests[0].added[0].text == media_placeholder(
+        "image/png", base64.b64encode(b"\xff\xfe").decode()
+    )
 
 
 @pytest.mark.parametrize("name", ["gone.json", "../outside.json", "link.json", "s3://b/c", "\0", "."])

@@ -5,7 +5,7 @@ import pytest
 
 from parity import BehaviorTrace, ToolCall, assert_eq
 from parity.trace.masking import Mask, Masker
-from parity.trace.places import Places
+from parity.trace.path_masking import PathMasker
 
 CLOCK = datetime(2026, 12, 25, 11, 38, tzinfo=UTC).timestamp()
 RUN = Path("/var/folders/x_y/T/parity0a1b2c")
@@ -14,7 +14,7 @@ UUID, OTHER = "123e4567-e89b-42d3-a456-426614174000", "9b1deb4d-3b7d-4bad-9bdd-2
 
 def in_a_run(text, supplied=None, rules=(), facet="tool_results", key=None):
     own = {"RUN": RUN, "WORKSPACE": RUN / "workspace", "TMP": RUN / "tmp"}
-    places = Places(own, [("ROOT", Path("/app"))], 41234)
+    places = PathMasker(own, [("ROOT", Path("/app"))], 41234)
     return Masker(places=places, clock=CLOCK, now=lambda: CLOCK + 100, supplied=supplied, rules=rules).text(
         text, facet, key
     )

@@ -19,7 +19,7 @@ def logging_build(path, what="'built'"):
 
 
 def installed(project, name):
-    runner = Runner.of(load_project(project.root).knowing([name]), name)
+    runner = Runner.of(load_project(project.root).with_versions([name]), name)
     runner.check()
     return runner.release.folder
 

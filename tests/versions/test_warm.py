@@ -179,7 +179,9 @@ def test_a_forked_run_has_all_that_a_started_one_has(warm, where, project):
     _, results = project.results("--baseline", "-j", 1)
     for name in ("b", "child", "interrupt", "z"):
         assert (results[name]["verdict"], results[name]["findings"]) == ("match", []), name
-        assert re.search(r"^warm|forker\.py|runpy", results[name]["candidate_run"]["stderr_tail"]), name
+        assert re.search(
+            r"^warm|fork_server_script\.py|runpy", results[name]["candidate_run"]["stderr_tail"]
+        ), name
 
 
 def test_stored_warm_runs_give_the_same_verdicts(warm, project):

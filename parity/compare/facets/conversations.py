@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from parity.base import Json
-from parity.base.safe_text import counted
+from parity.base.printable_text import counted
 from parity.compare.facets.instructions import InstructionsFacet
 from parity.compare.facets.request_params import RequestParamsFacet
 from parity.compare.facets.requests import RequestsFacet

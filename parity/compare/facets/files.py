@@ -17,7 +17,7 @@ from parity.compare.facets.shared import (
     TracePair,
 )
 from parity.compare.facets.shared.facet import NamedFacet, Place
-from parity.trace.ids import keys_in_order, without_collisions
+from parity.trace.id_numbering import keys_in_order, without_collisions
 from parity.trace.model import FileChange, Trace
 from parity.trace.placeholders import unnumbered
 

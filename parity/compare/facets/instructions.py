@@ -8,7 +8,7 @@ from parity.compare.facets.shared import ABSENT, Finding, TracePair
 from parity.compare.facets.shared.facet import Place
 from parity.compare.facets.shared.pairing import by_position
 from parity.compare.facets.shared.paths import key_of
-from parity.compare.facets.shared.sentences import losses
+from parity.compare.facets.shared.sentences import find_losses
 from parity.compare.facets.shared.settings import Change, SettingsFacet
 from parity.trace.model import Trace
 from parity.trace.placeholders import unnumbered
@@ -20,7 +20,7 @@ class InstructionsFacet(SettingsFacet):
         theirs = tuple(map(str, candidate))
         # If the user set the facet's level, a loss weighs no more than a rewording, so whole texts will do.
         if self.name not in pair.findings.named and ours != theirs:
-            for loss in losses(ours, theirs):
+            for loss in find_losses(ours, theirs):
                 location = (loss.text, "sentences", loss.sentence)
                 replacement = loss.candidate or ABSENT
                 yield Change(location, loss.reference, replacement, is_loss=True, summary=loss.summary)

@@ -7,7 +7,7 @@ from parity.base import Json
 from parity.compare.facets.files import paired_names
 from parity.compare.facets.shared import Finding, Findings, Quoted, ReportRow, Rewriter, TracePair
 from parity.compare.facets.shared.facet import NamedFacet
-from parity.trace.ids import keys_in_order, without_collisions
+from parity.trace.id_numbering import keys_in_order, without_collisions
 from parity.trace.model import ModeChange, Trace
 
 _EXECUTABLE = stat.S_IXUSR | stat.S_IXGRP | stat.S_IXOTH

@@ -9,7 +9,7 @@ from parity.compare.facets.shared import ABSENT, TracePair
 from parity.compare.facets.shared.paths import Part
 from parity.compare.facets.shared.schemas import description_change, schema_changes
 from parity.compare.facets.shared.settings import Change, SettingsFacet, by_key
-from parity.model.dialects.settings import holds_schema
+from parity.model.dialects.model_settings import holds_schema
 
 # By the keys that lead to it, each value that the providers document as the default.
 _DEFAULTS: dict[str, list[Json]] = {

@@ -7,7 +7,7 @@ from itertools import groupby
 
 from parity.base import Json
 from parity.base.align import Keys, Pair, align
-from parity.base.safe_text import counted
+from parity.base.printable_text import counted
 from parity.compare.facets.shared import Facet, FindingPath, Findings, Rewriter, Role, TracePair
 from parity.compare.facets.shared.facet import Place
 from parity.compare.facets.shared.findings import OFF_SCRIPT_FACETS, Finding
@@ -17,7 +17,7 @@ from parity.compare.facets.shared.paths import key_of
 from parity.model.conversation import TOO_LARGE
 from parity.trace.model import Message, Request, Trace
 from parity.trace.placeholders import unnumbered
-from parity.trace.served import REPLY, Served
+from parity.trace.reply_labels import REPLY, ReplyLabel
 
 # A shorter text could be in any message.
 _SHORTEST_QUOTE = 8
@@ -92,7 +92,7 @@ class RequestsFacet(Facet):
         return Place(tool=call.name if call else None, key=key_of([message.role, *parts[4:]]))
 
     def unreadable_parts(self, trace: Trace) -> Iterator[str]:
-        if any(request.served == Served.refused(TOO_LARGE) for request in trace.requests or []):
+        if any(request.served == ReplyLabel.refused(TOO_LARGE) for request in trace.requests or []):
             yield "both sent a request that is too large to be read"
 
 
@@ -112,7 +112,7 @@ def _compare_requests(pair: TracePair) -> None:
         assert index is not None
         if views[index].is_explained and findings.can_stand_in("tool_calls", "requests"):
             continue
-        replies_before_unpaired.append(views[index - 1].request.served if index else Served())
+        replies_before_unpaired.append(views[index - 1].request.served if index else ReplyLabel())
         if not findings.is_unwaived("requests"):
             comparison.report_unpaired(views[index], side)
     if replies_before_unpaired:
@@ -120,7 +120,7 @@ def _compare_requests(pair: TracePair) -> None:
 
 
 def _report_counts(
-    ours: list[_RequestView], theirs: list[_RequestView], last_reply: Served, findings: Findings
+    ours: list[_RequestView], theirs: list[_RequestView], last_reply: ReplyLabel, findings: Findings
 ) -> None:
     """Report that the sides sent different numbers of requests, and diverged after `last_reply`."""
     turns = sorted({view.request.turn for view in ours + theirs})
@@ -251,7 +251,7 @@ class _RequestComparison:
             if entry.message.text is not None and entry.message.role not in _MODEL_ROLES:
                 self._report_unpaired_message(FindingPath.of("requests", view.index), entry, side)
 
-    def _report_served(self, path: FindingPath, ours: Served, theirs: Served) -> None:
+    def _report_served(self, path: FindingPath, ours: ReplyLabel, theirs: ReplyLabel) -> None:
         findings = self._findings
         if theirs.lacked and findings.levels["requests"] != "off":
             summary = f'"take" found nothing for {theirs.lacked} in the candidate\'s latest tool result'

@@ -4,13 +4,13 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from parity.base import Json
-from parity.base.safe_text import counted
-from parity.base.userfile import plain
+from parity.base.printable_text import counted
+from parity.base.validation import to_plain_data
 from parity.compare.facets.shared import ABSENT, Finding, FindingPath, Findings, Quoted, Rewriter
 from parity.compare.facets.shared.captures import CapturesFacet
 from parity.compare.facets.shared.facet import DraftEdit, whole_values
 from parity.screen.cells import Row, text_of
-from parity.screen.mismatches import Mismatch, marks, mismatches
+from parity.screen.mismatches import Mismatch, mismatch_positions, mismatches
 from parity.trace.masking import Masker
 from parity.trace.model import Trace
 from parity.trace.screen import UNREAD_IMAGE, Screen
@@ -36,7 +36,7 @@ class ScreensFacet(CapturesFacet[Screen]):
             if links:
                 links = masked_links(links, rewriter, name)
             fields = stored | {"links": links}
-            document[self.name][name] = plain(Screen.of(grid, **fields))
+            document[self.name][name] = to_plain_data(Screen.of(grid, **fields))
 
     def compare_content(self, path: FindingPath, ours: Screen, theirs: Screen, findings: Findings) -> None:
         our_size = [ours.columns, ours.rows]
@@ -48,7 +48,7 @@ class ScreensFacet(CapturesFacet[Screen]):
             findings.add(self.name, path, ours.text, theirs.text, _describe_cells(found.glyphs))
         if found.styles:
             summary = _describe_cells(found.styles)
-            findings.add(self.name, path.below("style"), plain(ours), plain(theirs), summary)
+            findings.add(self.name, path.below("style"), to_plain_data(ours), to_plain_data(theirs), summary)
         self._compare_by_place(path, "links", ours.links, theirs.links, findings)
         self._compare_by_place(path, "images", ours.images, theirs.images, findings)
 
@@ -79,7 +79,7 @@ class ScreensFacet(CapturesFacet[Screen]):
     def is_noise(self, finding: Finding, noise: Finding) -> bool:
         if not _is_about_style(finding):
             return super().is_noise(finding, noise)
-        return marks(_cells(finding), 0) <= marks(_cells(noise), 0)
+        return mismatch_positions(_cells(finding), 0) <= mismatch_positions(_cells(noise), 0)
 
     def draft_edits(self, finding: Finding) -> list[DraftEdit]:
         """Return one edit for each wrong style, in however many cells it shows."""

@@ -10,7 +10,7 @@ from parity.compare.facets.shared.pairing import matched, out_of_order, pair_run
 from parity.compare.facets.shared.paths import key_of
 from parity.compare.facets.tool_results import compare_result
 from parity.trace.model import ToolCall, Trace
-from parity.trace.served import REPLY
+from parity.trace.reply_labels import REPLY
 
 _MAX_LISTED = 10
 

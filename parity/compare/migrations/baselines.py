@@ -3,11 +3,11 @@
 from collections.abc import Iterable
 
 from parity.base import Json, jsontext
-from parity.base.userfile import plain
+from parity.base.validation import to_plain_data
 from parity.compare.diff import diff
 from parity.compare.migrations.traces import downgrade_to_oldest_rules, has_known_rules, with_secrets_hidden
 from parity.compare.normalize import ensure_normalized
-from parity.scenario.kinds import OWN_PREFIX
+from parity.scenario.enums import OWN_PREFIX
 from parity.scenario.model import Scenario
 from parity.trace.model import Trace
 
@@ -20,7 +20,7 @@ def as_recorded(scenario: Scenario, baseline: Trace) -> Scenario:
     digest = (baseline.recorded_from or {}).get("scenario")
     if scenario.origin != "built-in" or digest == jsontext.digest(scenario.behaviour()):
         return scenario
-    text = jsontext.dumps(plain(scenario)).replace(OWN_PREFIX, "")
+    text = jsontext.dumps(to_plain_data(scenario)).replace(OWN_PREFIX, "")
     unprefixed = Scenario.model_validate(jsontext.loads(text))
     return unprefixed if digest == jsontext.digest(unprefixed.behaviour()) else scenario
 

@@ -12,7 +12,7 @@ from decimal import Decimal
 from typing import NamedTuple
 
 from parity.base import Json, jsontext
-from parity.base.userfile import plain
+from parity.base.validation import to_plain_data
 from parity.compare.edits import EditContext, holds_texts, text_arguments
 from parity.compare.facets.screens import differing_styles
 from parity.compare.facets.shared import Finding
@@ -20,7 +20,7 @@ from parity.compare.facets.shared.tree_edits import tree_edits
 from parity.compare.text_changes import NUMBER, TextChange, where, words_of
 from parity.compare.text_edits import changes_with_line_ends_apart, with_argument_names
 from parity.config.policy import edit_id
-from parity.scenario.kinds import OWN_PREFIX
+from parity.scenario.enums import OWN_PREFIX
 from parity.trace.placeholders import unnumbered
 
 _BY_FIELD = ("service_calls", "databases", "http_replies")
@@ -43,7 +43,7 @@ def earlier_readings(finding: Finding, context: EditContext) -> Iterator[list[Ea
     arguments = text_arguments(finding, context.traces)
     yield from _readings(finding, arguments, context)
     # The files of built-in scenarios had no prefix to their names then.
-    written = jsontext.dumps([plain(finding) | {"edits": []}, arguments])
+    written = jsontext.dumps([to_plain_data(finding) | {"edits": []}, arguments])
     if OWN_PREFIX in written:
         fields, arguments = jsontext.loads(written.replace(OWN_PREFIX, ""))
         has_same_offsets = OWN_PREFIX not in f"{finding.reference}{finding.candidate}"

@@ -8,10 +8,10 @@ from collections.abc import Callable, Iterable, Sequence
 
 from parity.base import Json
 from parity.compare.normalize import RULES_VERSION, IdNumberer, rewrite, sent_secrets
-from parity.trace.ids import Ids
-from parity.trace.masking import RulesOnly
+from parity.trace.id_numbering import IdNumbering
+from parity.trace.masking import UserRulesMasker
 from parity.trace.model import RunMetadata, Trace
-from parity.trace.placeholders import coarse
+from parity.trace.placeholders import strip_placeholder_details
 
 _FIRST_TO_HIDE_SECRETS = 3
 _PARAMS_UNREAD_BY_RULES_1 = ("cache_control", "anthropic-beta", "system_names")
@@ -26,8 +26,8 @@ def with_secrets_hidden(trace: Trace, supplied: Json, given: Iterable[str] = ())
     """Return the trace with its credentials hidden. The older rules hid only those from `pass_env`."""
     if _rules_version(trace) >= _FIRST_TO_HIDE_SECRETS:
         return trace
-    document = trace.to_document(with_chance=True)
-    rewrite(document, RulesOnly(supplied=supplied, secrets=sent_secrets(trace, given)))
+    document = trace.to_document(with_all_metadata=True)
+    rewrite(document, UserRulesMasker(supplied=supplied, secrets=sent_secrets(trace, given)))
     return Trace.model_validate(document)
 
 
@@ -54,10 +54,10 @@ class _BarePlaceholders(IdNumberer):
 
     def __init__(self) -> None:
         super().__init__()
-        self._uuids = Ids()
+        self._uuids = IdNumbering()
 
     def text(self, text: str, facet: str, key: str | None = None) -> str:
-        return super().text(coarse(text, self._uuid_placeholder), facet, key)
+        return super().text(strip_placeholder_details(text, self._uuid_placeholder), facet, key)
 
     def _uuid_placeholder(self, value: str) -> str:
         # Its number is above every number that a run gives, until all are numbered anew.

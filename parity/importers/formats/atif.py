@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from parity.base import Json
-from parity.base.storage import shown
-from parity.base.userfile import validate
+from parity.base.storage import display_path
+from parity.base.validation import validate
 from parity.config.profiles import profile_names
 from parity.importers.formats.base import Importer
 from parity.importers.formats.codex import unwrap_command_output
@@ -29,7 +29,7 @@ class Atif(Importer):
         return isinstance(document, dict) and str(document.get("schema_version")).startswith("ATIF")
 
     def read(self, document: Json) -> Iterator[LoggedSession]:
-        trajectory = validate(Trajectory, document, shown(self.path))
+        trajectory = validate(Trajectory, document, display_path(self.path))
         self._loaded.clear()
         session = LoggedSession("", [])
         session.system, session.turns = self._read_trajectory(trajectory, session)

@@ -18,7 +18,7 @@ from parity.model.dialects.json_fields import (
     get_string,
     without,
 )
-from parity.model.dialects.settings import read_settings
+from parity.model.dialects.model_settings import read_settings
 from parity.model.dialects.signatures import Signatures
 from parity.model.dialects.tool_declarations import NamedTool, read_tool, tools_by_name
 from parity.model.reply import Event, Reply, ReplyCall

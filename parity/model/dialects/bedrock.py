@@ -17,7 +17,7 @@ from parity.model.dialects.json_fields import (
     snake_keys,
     without,
 )
-from parity.model.dialects.settings import flatten_settings, read_settings
+from parity.model.dialects.model_settings import flatten_settings, read_settings
 from parity.model.dialects.signatures import Signatures
 from parity.model.dialects.tool_declarations import NamedTool, read_tool, tools_by_name
 from parity.model.reply import Event, Reply, ReplyCall
@@ -198,7 +198,9 @@ def _block_text(block: dict[str, Json]) -> str:
         source = media.get("source") or {}
         data = source.get("bytes")
         if isinstance(data, str):
-            return content.stand_in(f"{kind}/{media.get('format')}", data, without(media, "source", "format"))
+            return content.media_placeholder(
+                f"{kind}/{media.get('format')}", data, without(media, "source", "format")
+            )
     return jsontext.canonical(block)
 
 

@@ -7,8 +7,8 @@ from parity.model.conversation import BadRequest, Item, ModelRequest
 from parity.model.dialects import arguments, chat_output, content, mock_provider
 from parity.model.dialects.cache_marks import cache_params, find_cache_marks
 from parity.model.dialects.json_fields import expect_array, expect_string, get_array, get_bool, get_string
+from parity.model.dialects.model_settings import read_settings
 from parity.model.dialects.openai_base import OpenAIDialect, context_length_error, parse_openai_usage
-from parity.model.dialects.settings import read_settings
 from parity.model.dialects.tool_declarations import read_nested_tool, read_tool, tools_by_name
 from parity.model.reply import Event, Reply, ReplyCall
 from parity.model.response_parsing import assemble_reply

@@ -90,7 +90,7 @@ def remove_empty_replies(items: list[Item]) -> tuple[list[Item], int]:
     return [item for item in items if item != EMPTY_REPLY], count
 
 
-def stand_in(media_type: str, data: str, details: dict[str, Json] | None = None) -> str:
+def media_placeholder(media_type: str, data: str, details: dict[str, Json] | None = None) -> str:
     """Return a short text to put in place of base64 `data`. The text changes whenever the data does."""
     digest = hashlib.sha256(standard_base64(data).encode("utf-8", "surrogatepass")).hexdigest()[:16]
     if details:
@@ -138,8 +138,8 @@ def _inline_media_text(part: dict[str, Json]) -> str | None:
     data = fields.pop(data_key)
     data_url = _DATA_URL.fullmatch(data)
     if data_url:
-        return stand_in(data_url[1], data_url[2], fields)
+        return media_placeholder(data_url[1], data_url[2], fields)
     if data_key.endswith("url"):
         return None
     media_type = str(fields.pop("media_type", part["type"]))
-    return stand_in(media_type, data, fields)
+    return media_placeholder(media_type, data, fields)

@@ -13,7 +13,7 @@ from parity.model.conversation import Item
 from parity.model.dialects import arguments, content
 from parity.model.dialects.call_pairing import CallPairing
 from parity.model.dialects.json_fields import expect_array, expect_string, get_string, snake_keys, without
-from parity.model.dialects.settings import flatten_settings, holds_schema, read_settings
+from parity.model.dialects.model_settings import flatten_settings, holds_schema, read_settings
 from parity.model.dialects.signatures import Signatures
 from parity.model.dialects.tool_declarations import NamedTool, read_tool, tools_by_name
 
@@ -133,7 +133,7 @@ def _part_text(part: dict[str, Json]) -> str:
         blob = snake_keys(fields.pop("inline_data"))
         media_type = expect_string(blob.pop("mime_type", ""), "mimeType")
         data = expect_string(blob.pop("data"), "data")
-        return content.stand_in(media_type, data, blob | fields)
+        return content.media_placeholder(media_type, data, blob | fields)
     for key, value in fields.items():
         if isinstance(value, dict):
             fields[key] = snake_keys(value)

@@ -15,8 +15,8 @@ from parity.model.dialects.json_fields import (
     get_string,
     without,
 )
+from parity.model.dialects.model_settings import flatten_settings, read_settings
 from parity.model.dialects.responses_history import Entry, ResponseStore
-from parity.model.dialects.settings import flatten_settings, read_settings
 from parity.model.dialects.signatures import Signatures
 from parity.model.dialects.tool_declarations import read_tool, tools_by_name
 from parity.model.reply import Event, Reply, ReplyCall
@@ -163,7 +163,7 @@ def _part_text(part: Json) -> str:
         return part
     if isinstance(part.get("data"), str):
         media_type = expect_string(part.get("mime_type") or part["type"], "mime_type")
-        return content.stand_in(media_type, part["data"], without(part, "type", "data", "mime_type"))
+        return content.media_placeholder(media_type, part["data"], without(part, "type", "data", "mime_type"))
     urls = [annotation["url"] for annotation in get_array(part, "annotations") if annotation.get("url")]
     return content.with_citations(content.text([part]), urls)
 

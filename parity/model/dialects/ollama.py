@@ -8,7 +8,7 @@ from parity.model.dialects import arguments, content, mock_provider
 from parity.model.dialects.base import Dialect
 from parity.model.dialects.call_pairing import CallPairing
 from parity.model.dialects.json_fields import expect_array, expect_string, get_array, get_bool, get_string
-from parity.model.dialects.settings import flatten_settings, read_settings
+from parity.model.dialects.model_settings import flatten_settings, read_settings
 from parity.model.dialects.tool_declarations import read_nested_tool, tools_by_name
 from parity.model.reply import Event, Reply, ReplyCall
 from parity.model.response_parsing import assemble_reply, reported_usage
@@ -138,7 +138,8 @@ class Ollama(Dialect):
 
 def _read_message(role: str, message: dict[str, Json], pairing: CallPairing) -> list[Item]:
     images = [
-        content.stand_in("image", expect_string(data, "images")) for data in get_array(message, "images")
+        content.media_placeholder("image", expect_string(data, "images"))
+        for data in get_array(message, "images")
     ]
     parts = content.texts(message.get("content")) + images
     if role == "tool":

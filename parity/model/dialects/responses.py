@@ -7,10 +7,10 @@ from parity.model.conversation import BadRequest, Item, ModelRequest
 from parity.model.dialects import content, mock_provider, responses_output
 from parity.model.dialects.cache_marks import cache_params, find_cache_marks
 from parity.model.dialects.json_fields import SHAPE_ERRORS, get_array, get_bool, get_string, without
+from parity.model.dialects.model_settings import read_settings
 from parity.model.dialects.openai_base import OpenAIDialect, context_length_error, parse_openai_usage
 from parity.model.dialects.responses_history import ResponseStore
 from parity.model.dialects.responses_input import InputReader, read_tools
-from parity.model.dialects.settings import read_settings
 from parity.model.dialects.signatures import Signatures
 from parity.model.dialects.tool_declarations import tools_by_name
 from parity.model.reply import Event, Reply, ReplyCall

@@ -5,7 +5,7 @@ import re
 from base64 import b64encode
 
 from parity.model.conversation import Item
-from parity.model.dialects.content import stand_in, standard_base64
+from parity.model.dialects.content import media_placeholder, standard_base64
 from parity.model.reply import Reply
 
 _SIGNATURE_FIELD = re.compile(r'"(?:signature|encrypted_content|thoughtSignature)"\s*:\s*"([^"]+)"')
@@ -55,5 +55,5 @@ class Signatures:
             return self.read_signed(summary, signature)
         text = self._served.get(standard_base64(signature))
         if text is None:
-            text = stand_in("reasoning", signature)
+            text = media_placeholder("reasoning", signature)
         return self.read_signed(text, signature)

@@ -10,7 +10,7 @@ from parity.base import Json
 from parity.model.dialects.gemini_input import signs_reasoning
 from parity.model.dialects.json_fields import snake_keys
 from parity.model.dialects.signatures import Signatures
-from parity.model.rules.case import QUERY
+from parity.model.http_request import QUERY
 from parity.model.rules.checked_request import CheckedRequest, Objection
 from parity.model.rules.lenient_json import Located, as_dict, as_str, locate, subschemas
 

@@ -11,7 +11,7 @@ from pathlib import Path
 import orjson
 from jinja2 import Environment, StrictUndefined
 
-from parity.base.safe_text import counted, some, visible
+from parity.base.printable_text import counted, short_list, visible
 from parity.gate.decision import Decision
 from parity.report import summary
 from parity.report.html.content import VERDICT_ORDER, PageContent, PictureOf, TraceOf, finding_card
@@ -46,7 +46,7 @@ def html_report(
         shown=finding_card,
         mask_snippet=mask_snippet,
         counted=counted,
-        some=some,
+        some=short_list,
         style=_read_asset("page.css"),
         script=script,
         script_digest=b64encode(script_digest).decode(),

@@ -5,7 +5,7 @@ from functools import partial
 from urllib.parse import quote
 
 from parity.base import Json
-from parity.base.safe_text import visible, visible_lines
+from parity.base.printable_text import visible, visible_lines
 from parity.compare.causes import Cause, Occurrence
 from parity.compare.facets.shared import Edit, Finding, Role
 from parity.compare.facets.shared.settings import SettingsFacet
@@ -15,7 +15,7 @@ from parity.report import summary
 from parity.report.causes import describe_edits
 from parity.report.excerpt import excerpt, remark
 from parity.report.explanation import steadiness
-from parity.report.failures import troubled_runs
+from parity.report.failures import failed_runs
 from parity.report.html.highlighting import highlight
 from parity.report.html.timeline import timeline
 from parity.suite.accept import Acceptance
@@ -97,7 +97,7 @@ class PageContent:
 
         failed_agents = []
         if result.verdict != "match":
-            failed_agents = [name for name, _ in troubled_runs(result, results.names)]
+            failed_agents = [name for name, _ in failed_runs(result, results.names)]
         traces = [trace_of(result.scenario, role) for role in Role]
         runs = (result.reference_run, result.candidate_run)
         return {

@@ -2,8 +2,8 @@
 
 from typing import NamedTuple, TypeAlias
 
-from parity.base.safe_text import visible, visible_lines
-from parity.base.words import differing_middles, named_lookalikes
+from parity.base.printable_text import visible, visible_lines
+from parity.base.word_diff import differing_middles, named_lookalikes
 from parity.compare.text_changes import NUMBER, TextChange, text_changes
 from parity.trace.placeholders import unnumbered
 

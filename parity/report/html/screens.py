@@ -1,9 +1,9 @@
 """Two screens as the page draws them, in colour and with the differing cells marked."""
 
 from parity.base import Json
-from parity.base.safe_text import visible
-from parity.screen.cells import Row, is_wide, padded, stretches
-from parity.screen.mismatches import marks, mismatches
+from parity.base.printable_text import visible
+from parity.screen.cells import Row, equal_runs, is_wide, padded
+from parity.screen.mismatches import mismatch_positions, mismatches
 from parity.screen.style import NAMED_COLOURS, Style
 from parity.trace.screen import Screen
 
@@ -20,8 +20,8 @@ def draw_screens(reference: Screen | None, candidate: Screen | None) -> tuple[li
         differing = found.glyphs + found.styles
     height = max(len(our_grid), len(their_grid))
     pictures = [
-        _picture(reference, our_grid, height, marks(differing, 0)),
-        _picture(candidate, their_grid, height, marks(differing, 1)),
+        _picture(reference, our_grid, height, mismatch_positions(differing, 0)),
+        _picture(candidate, their_grid, height, mismatch_positions(differing, 1)),
     ]
     return pictures, not differing
 
@@ -42,7 +42,7 @@ def _spans(row: Row, marked: set[int]) -> list[Json]:
     row = padded(row, max(marked, default=-1) + 1)
     keys = [(cell.style, x in marked, _wide_glyph_column(cell.glyph, x)) for x, cell in enumerate(row)]
     spans: list[Json] = []
-    for run in stretches(keys):
+    for run in equal_runs(keys):
         text = "".join(_printable_glyph(row[x].glyph) for x in run)
         style = row[run.start].style
         spans.append([text, len(run), _css(style), str(style), run.start in marked])

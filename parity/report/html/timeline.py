@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from parity.base import Json
 from parity.base.align import align
-from parity.base.safe_text import counted, visible
+from parity.base.printable_text import counted, visible
 from parity.compare.facets.shared import Finding, Role
 from parity.compare.facets.shared.captures import noun_for, why_unsettled
 from parity.compare.facets.shared.pair import message_text

@@ -13,9 +13,9 @@ from pathlib import Path
 from typing import Any, TypeAlias
 
 from parity.base.errors import ParityError
-from parity.base.event_loops import Background, call_soon
+from parity.base.event_loops import BackgroundTask, call_soon
 from parity.compare.facets.shared.facet import Launch
-from parity.config.agent import Traits
+from parity.config.agent import AgentTraits
 from parity.run.drivers.base import Driver
 from parity.run.stage import Stage
 from parity.run.watchdog import Signal
@@ -26,7 +26,7 @@ AgentFunction: TypeAlias = Callable[[str, str, Path], str | Awaitable[str | None
 _CLEANUP_SECONDS = 1
 
 
-class FunctionAgent(Traits):
+class FunctionAgent(AgentTraits):
     function: Callable[..., Any]
     # The caller's event loop, on which a coroutine runs. None: a new one for each run.
     loop: Any = None
@@ -77,7 +77,7 @@ class Function(Driver):
         assert listener is not None
         stage.effects.allow_for_own_umask()
         # Not the model's loop, or an agent that blocks would wait for itself.
-        own_loop = None if self.agent.loop else Background(asyncio.Event().wait())
+        own_loop = None if self.agent.loop else BackgroundTask(asyncio.Event().wait())
         try:
             async with stage.slot:
                 for turn in stage.scenario.all_turns:

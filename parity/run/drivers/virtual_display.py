@@ -12,7 +12,7 @@ from pathlib import Path
 
 from parity.run.folders import throwaway_folders
 from parity.run.services.server_process import running_server
-from parity.scenario.browser import MAX_HEIGHT, MAX_WIDTH
+from parity.scenario.browser_actions import MAX_HEIGHT, MAX_WIDTH
 
 # Far from those of real sessions.
 _DISPLAY_NUMBERS = range(1000, 50_000)

@@ -6,8 +6,8 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from parity.base import Json
-from parity.base.userfile import plain
-from parity.config.agent import Traits
+from parity.base.validation import to_plain_data
+from parity.config.agent import AgentTraits
 from parity.run.folders import Folders
 from parity.run.observe import git, outside_files, workspace
 from parity.run.observe.workspace import Snapshot
@@ -31,7 +31,7 @@ class FilesSnapshot(NamedTuple):
 
 
 class FileEffects:
-    def __init__(self, agent: Traits, scenario: Scenario, folders: Folders, *, is_whole: bool) -> None:
+    def __init__(self, agent: AgentTraits, scenario: Scenario, folders: Folders, *, is_whole: bool) -> None:
         """Unless `is_whole`, only the content of the workspace is watched."""
         self.home_files: Sequence[str] = ()
         self._agent = agent
@@ -71,14 +71,14 @@ class FileEffects:
         end = self.snapshot()
         assert start is not None
         self._last_rows = self._databases(end)
-        facets = {"files": plain(workspace.changes(start.inside, end.inside, self._agent.ignore))}
+        facets = {"files": to_plain_data(workspace.changes(start.inside, end.inside, self._agent.ignore))}
         if self._is_whole:
             modes = workspace.modes(
                 start.inside | start.outside, end.inside | end.outside, self._unwatched_bits
             )
             facets |= {
-                "outside_files": plain(outside_files.changes(start.outside, end.outside)),
-                "modes": plain(modes),
+                "outside_files": to_plain_data(outside_files.changes(start.outside, end.outside)),
+                "modes": to_plain_data(modes),
             }
         return facets
 

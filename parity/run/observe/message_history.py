@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from parity.base.align import align
 from parity.model.conversation import Item
 from parity.trace.model import Message, Request, ToolCall
-from parity.trace.served import Served
+from parity.trace.reply_labels import ReplyLabel
 
 
 @dataclass(frozen=True)
@@ -36,7 +36,7 @@ class History:
         items: list[Item] | None,
         *,
         turn: int,
-        served: Served,
+        served: ReplyLabel,
         waited: bool | None,
         empty_replies: int = 0,
         session: str | None = None,

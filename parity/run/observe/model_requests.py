@@ -4,23 +4,25 @@ from dataclasses import replace
 from functools import cache
 
 from parity.base import Json
-from parity.base.patterns import finds
-from parity.config.agent import Traits
+from parity.base.patterns import has_match
+from parity.config.agent import AgentTraits
 from parity.model.conversation import Item
 from parity.model.player import Exchange
 from parity.run.observe.added_context import ContextSplitter, typed_prompts
 from parity.run.observe.message_history import History
 from parity.scenario.model import Scenario
-from parity.scenario.terminal import typed_lines
+from parity.scenario.terminal_actions import typed_lines
 from parity.trace.masking import Masker
 from parity.trace.model import Trace
-from parity.trace.settings import Settings
+from parity.trace.request_settings import SettingsTracker
 
 # A shorter text could be in any system prompt.
 _SHORTEST_QUOTE = 8
 
 
-def trace_exchanges(exchanges: list[Exchange], scenario: Scenario, agent: Traits, masker: Masker) -> Trace:
+def trace_exchanges(
+    exchanges: list[Exchange], scenario: Scenario, agent: AgentTraits, masker: Masker
+) -> Trace:
     """Return the trace of the main conversation, with those of the named conversations inside it."""
     # Turns that overlap are traced one after the other, however their requests were mixed.
     ordered = sorted(exchanges, key=lambda exchange: exchange.turn)
@@ -47,7 +49,7 @@ def trace_exchanges(exchanges: list[Exchange], scenario: Scenario, agent: Traits
 
 
 def _trace_conversation(
-    exchanges: list[Exchange], scenario: Scenario, agent: Traits, masker: Masker
+    exchanges: list[Exchange], scenario: Scenario, agent: AgentTraits, masker: Masker
 ) -> Trace:
     """Return the trace of one conversation.
 
@@ -62,7 +64,7 @@ def _trace_conversation(
             return replace(item, text=masker.text(item.text, "requests"))
         is_error = item.is_error
         if is_error is None and agent.tool_error:
-            is_error = finds(agent.tool_error, item.text)
+            is_error = has_match(agent.tool_error, item.text)
         return replace(item, text=masker.text(item.text, "tool_results"), is_error=is_error)
 
     prompts = [turn.prompt for turn in scenario.all_turns]
@@ -77,7 +79,7 @@ def _trace_conversation(
     has_sessions = len(set(sessions)) > 1
     refusals: dict[str, str] = {}
     history = History()
-    settings = Settings()
+    settings = SettingsTracker()
     # Requests share their tools while those stay the same, and masking them is slow.
     masked_tools: dict[int, Json] = {}
     for index, exchange in enumerate(exchanges):

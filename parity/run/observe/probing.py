@@ -6,8 +6,8 @@ import sqlite3
 from pathlib import Path
 
 from parity.base import Json, jsontext
-from parity.base.documents import documents_in, last_match, search
 from parity.base.storage import MB
+from parity.base.value_extraction import json_documents_in, last_match, search_jmespath
 from parity.config.agent import FinalText, SessionStore
 from parity.run.folders import Folders, has_no_symlinks
 from parity.run.services.sqlite import MAX_DATABASE_BYTES, copy_of_database
@@ -39,7 +39,7 @@ def _newest_file_text(pattern: str, folders: Folders) -> str | None:
 
 
 def _search_as_text(expression: str, text: str) -> str | None:
-    found = search(expression, documents_in(text))
+    found = search_jmespath(expression, json_documents_in(text))
     if found in (None, []):
         return None
     return found if isinstance(found, str) else jsontext.dumps(found)
@@ -57,9 +57,9 @@ def session_nodes(store: SessionStore, folders: Folders) -> int | None:
 
 def _count_messages(store: SessionStore, path: Path) -> int:
     if not store.sql:
-        documents = documents_in(_read_text(path))
+        documents = json_documents_in(_read_text(path))
         if store.filter:
-            documents = search(f"[?{store.filter}]", documents) or []
+            documents = search_jmespath(f"[?{store.filter}]", documents) or []
         return len(documents)
     result = _query(path, store.sql)
     if result is None:
@@ -84,8 +84,8 @@ def command_probe_value(probe: Probe, stdout: str) -> Json:
     """Return the value of a probe whose command printed `stdout`."""
     if not probe.jmespath:
         return stdout
-    documents = documents_in(stdout)
-    found = search(probe.jmespath, documents[0] if len(documents) == 1 else documents)
+    documents = json_documents_in(stdout)
+    found = search_jmespath(probe.jmespath, documents[0] if len(documents) == 1 else documents)
     return None if found == [] else found
 
 
@@ -95,9 +95,9 @@ def _value_in_files(probe: Probe, files: list[Path]) -> Json:
         if probe.sql:
             values.append(_query(path, probe.sql))
         elif probe.jmespath:
-            documents = documents_in(_read_text(path))
+            documents = json_documents_in(_read_text(path))
             is_one = len(documents) == 1 and path.suffix not in (".jsonl", ".ndjson")
-            values.append(search(probe.jmespath, documents[0] if is_one else documents))
+            values.append(search_jmespath(probe.jmespath, documents[0] if is_one else documents))
         else:
             values.append(_read_text(path))
     values = [value for value in values if value not in (None, [])]

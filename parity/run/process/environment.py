@@ -9,9 +9,9 @@ from pathlib import Path
 
 from parity.base.errors import ParityError
 from parity.base.patterns import fill
-from parity.base.secrets import passed_secrets, secrets_in_variable
-from parity.config.agent import AgentConfig, Traits
-from parity.model.clouds import with_cloud
+from parity.base.secret_masking import passed_secrets, secrets_in_variable
+from parity.config.agent import AgentConfig, AgentTraits
+from parity.model.cloud_environment import with_cloud_variables
 from parity.model.dialects import provider_variables
 from parity.run.folders import Folders
 
@@ -36,7 +36,9 @@ def build_environment(agent: AgentConfig, folders: Folders, places: Mapping[str,
         "NPM_CONFIG_UPDATE_NOTIFIER": "false",
         "PIP_DISABLE_PIP_VERSION_CHECK": "1",
     }
-    environment |= with_cloud(provider_variables(places["base_url"]), agent.cloud, places["base_url"])
+    environment |= with_cloud_variables(
+        provider_variables(places["base_url"]), agent.cloud, places["base_url"]
+    )
     environment |= {name: os.environ[name] for name in agent.pass_env if name in os.environ}
     return environment | {name: fill(value, places) for name, value in agent.env.items()}
 
@@ -54,7 +56,7 @@ def machine_folders(command: Sequence[str], root: Path) -> list[tuple[str, Path]
     return [*folders.items()]
 
 
-def given_secrets(agent: Traits, root: Path) -> Iterator[str]:
+def given_secrets(agent: AgentTraits, root: Path) -> Iterator[str]:
     """Yield the secrets that an agent is given by its config, or may load from a `.env` file."""
     if isinstance(agent, AgentConfig):
         yield from passed_secrets(agent.pass_env)
@@ -66,7 +68,7 @@ def given_secrets(agent: Traits, root: Path) -> Iterator[str]:
                 yield from secrets_in_variable(variable.key or "", variable.value or "")
 
 
-def _dotenv_files(agent: Traits, root: Path) -> list[Path]:
+def _dotenv_files(agent: AgentTraits, root: Path) -> list[Path]:
     """Return the `.env` files in the project's root, and on the way to each path in the agent's command."""
     folders = {root}
     files = set()

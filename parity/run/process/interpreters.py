@@ -10,7 +10,7 @@ from pathlib import Path
 from parity.base import jsontext
 from parity.base.errors import ParityError
 from parity.base.storage import write_atomically
-from parity.versions.cache import cached
+from parity.versions.cache import cache_path
 
 PYTHON = re.compile(r"python[\d.]*")
 _NODE = re.compile(r"node(js)?")
@@ -51,7 +51,7 @@ def with_compile_cache(
     """
     program = Path(argv[0])
     # What a sandboxed agent wrote is never loaded outside the sandbox.
-    folder = cached("compiled") / jsontext.digest([*owner, is_sandboxed])[:16]
+    folder = cache_path("compiled") / jsontext.digest([*owner, is_sandboxed])[:16]
     with suppress(OSError, ParityError):
         if _NODE.fullmatch(program.name) and not any(word.endswith("-permission") for word in argv):
             return [argv[0], "--require", str(_node_preload(folder)), *argv[1:]], folder

@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import Literal
 
 from parity.base import supervisor
-from parity.base.event_loops import ready, uninterrupted
+from parity.base.event_loops import uninterrupted, wait_until_ready
 from parity.base.supervisor import BARE_PYTHON
 from parity.run.clock import time_limit
 from parity.run.folders import end_strays
@@ -80,7 +80,7 @@ class Process(asyncio.SubprocessProtocol):
         self._socket_source: socket.socket | None = None
 
     async def _receive_listeners(self, ports: Sequence[int]) -> None:
-        await ready(self._control.fileno())
+        await wait_until_ready(self._control.fileno())
         with suppress(ConnectionError):
             _, descriptors, _, _ = socket.recv_fds(self._control, 16, len(ports) + 1)
             if descriptors:
@@ -158,7 +158,7 @@ class Process(asyncio.SubprocessProtocol):
         self._send(supervisor.COUNT_AS_ENDED)
         await self.wait(0)
 
-    async def release(self, seconds: int) -> list[supervisor.Listing] | None:
+    async def release(self, seconds: int) -> list[supervisor.ProcessInfo] | None:
         """Let the leftovers run for `seconds`, and then kill them.
 
         Return those that were still alive, or None if that could not be told.

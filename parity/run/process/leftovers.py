@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from parity.base.supervisor import Listing
+from parity.base.supervisor import ProcessInfo
 from parity.run.folders import Folders
 from parity.run.process.launch import Process
 from parity.run.restore_folders import undoing_writes
@@ -34,7 +34,7 @@ async def surviving_processes(process: Process, folders: Folders) -> list[str]:
     return names
 
 
-def _process_names(process: int, argv: list[str], alive: Sequence[Listing]) -> Iterator[str]:
+def _process_names(process: int, argv: list[str], alive: Sequence[ProcessInfo]) -> Iterator[str]:
     """Yield the names under which a process is reported.
 
     A program counts once with all that it started, and a shell that only started programs does not count.

@@ -12,7 +12,7 @@ from parity.base.errors import ParityError
 from parity.config.services import ServiceConfig
 from parity.model.server import Handler
 from parity.run.folders import Folders
-from parity.run.services.calls import CallLog
+from parity.run.services.call_log import CallLog
 from parity.run.services.database_rows import Tables
 from parity.run.services.network import Network
 from parity.scenario.services import Routes, ServiceReply

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from typing import TypeAlias
 
 from parity.base import Json, jsontext
-from parity.base.documents import parsed_if_json
 from parity.base.storage import MB
+from parity.base.value_extraction import parsed_if_json
 from parity.scenario.probe import UNREADABLE
 from parity.trace.masking import Masker
 from parity.trace.placeholders import unnumbered

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 from aiohttp import web
 
 from parity.base.errors import ParityError
-from parity.base.event_loops import ready
+from parity.base.event_loops import wait_until_ready
 from parity.model.server import Handler, http_server
 from parity.run.folders import put_file
 from parity.run.services.base import RunResources
@@ -116,5 +116,5 @@ async def _read_connect_host(connection: socket.socket) -> str | None:
 
 async def _peek(connection: socket.socket) -> bytes:
     """Return the next bytes without consuming them."""
-    await ready(connection.fileno())
+    await wait_until_ready(connection.fileno())
     return connection.recv(len(_CONNECT), socket.MSG_PEEK)

@@ -10,7 +10,7 @@ from pydantic import TypeAdapter
 
 from parity.base import Json
 from parity.base.supervisor import BARE_PYTHON
-from parity.base.userfile import parse_json
+from parity.base.validation import parse_json
 from parity.model.server import http_server
 from parity.run.folders import put_file
 from parity.run.services.base import RunResources, ScriptedReplies, Service

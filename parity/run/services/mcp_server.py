@@ -23,7 +23,7 @@ from parity.base.errors import suggestion
 from parity.base.storage import MB
 from parity.model.server import Handler, read_body
 from parity.run.services.base import ScriptedReplies
-from parity.run.services.calls import HOLD_SECONDS, CallLog, Inquiry
+from parity.run.services.call_log import HOLD_SECONDS, CallLog, ServiceRequest
 from parity.run.services.request_fields import meaningful_headers
 from parity.scenario.services import DATA_URL, ServiceReply
 
@@ -117,7 +117,7 @@ class ScriptedServer(Server[Any]):
         def choose() -> ServiceReply | None:
             return self._replies.next(lambda route: route == params.name)
 
-        reply = await self._log.reply(Inquiry(self.name, sent), choose)
+        reply = await self._log.reply(ServiceRequest(self.name, sent), choose)
         if reply is None:
             raise MCPError(types.INVALID_PARAMS, f"parity: no route of {self.name} answers {params.name}.")
         if reply.add_tools or reply.remove_tools:

@@ -8,7 +8,7 @@ from urllib.parse import urlsplit
 from parity.base import Json, yamltext
 from parity.base.errors import ParityError
 from parity.base.json_schema import CIRCULAR, SchemaDocument, SchemaError
-from parity.base.userfile import parse_json
+from parity.base.validation import parse_json
 from parity.generate.schema_values import ReplyValues, parse_example
 from parity.scenario.services import ServiceReply
 

@@ -13,7 +13,7 @@ from aiohttp import web
 
 from parity.base import Json, jsontext
 from parity.base.storage import MB
-from parity.model.rules.case import QUERY
+from parity.model.http_request import QUERY
 from parity.model.server import headers_of
 
 _ADDED_BY_CLIENT = re.compile(

@@ -8,10 +8,10 @@ from aiohttp import web
 
 from parity.base import Json, jsontext
 from parity.config.policy import matches
-from parity.model import delivery
+from parity.model import http_response
 from parity.model.server import http_server, read_body
 from parity.run.services.base import RunResources, ScriptedReplies, Service
-from parity.run.services.calls import Inquiry
+from parity.run.services.call_log import ServiceRequest
 from parity.run.services.openapi import Api, load_api
 from parity.run.services.request_fields import request_as_fields
 from parity.scenario.services import Routes, ServiceReply
@@ -38,7 +38,7 @@ class Rest(Service):
         async def handle(request: web.BaseRequest) -> web.StreamResponse:
             body = await read_body(request, large_body_slot)
             sent = request_as_fields(request, body)
-            call = Inquiry(
+            call = ServiceRequest(
                 self.name, sent, request.rel_url.raw_path_qs, body, request.headers.get("content-type")
             )
             reply = await resources.log.reply(call, partial(choose, sent))
@@ -46,7 +46,7 @@ class Rest(Service):
                 why = f"parity: no route of {self.name} answers {request.method} {request.path}."
                 reply = ServiceReply.model_validate({"status": 404, "json": {"error": why}})
             if reply.reset:
-                await delivery.reset(request)
+                await http_response.reset(request)
                 return web.Response()
             return _response(reply)
 

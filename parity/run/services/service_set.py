@@ -7,11 +7,11 @@ from urllib.parse import unquote, urlsplit
 
 from parity.base import Json
 from parity.base.event_loops import in_thread
-from parity.config.agent import AgentConfig, Traits
+from parity.config.agent import AgentConfig, AgentTraits
 from parity.model.server import Handler
 from parity.run.folders import Folders
 from parity.run.services.base import RunResources, Service
-from parity.run.services.calls import CallLog
+from parity.run.services.call_log import CallLog
 from parity.run.services.database_rows import Tables, Unreadable, changed_rows
 from parity.run.services.host_proxy import Proxy
 from parity.run.services.network import Network
@@ -21,7 +21,7 @@ from parity.trace.masking import Masker
 
 class ServiceSet:
     def __init__(
-        self, agent: Traits, folders: Folders, stack: AsyncExitStack, *, is_private: bool = False
+        self, agent: AgentTraits, folders: Folders, stack: AsyncExitStack, *, is_private: bool = False
     ) -> None:
         """With `is_private`, the run has a network of its own."""
         self._agent = agent if isinstance(agent, AgentConfig) else None

@@ -11,11 +11,11 @@ import aiohttp
 from yarl import URL
 
 from parity.base import Json
-from parity.base.credentials import MIN_SECRET_LENGTH
+from parity.base.secret_detection import MIN_SECRET_LENGTH
 from parity.config.real_model import Upstream
 from parity.model.dialects.base import Dialect
+from parity.model.http_request import MAX_REQUEST_BYTES
 from parity.model.response_parsing import json_objects_in
-from parity.model.rules.case import MAX_REQUEST_BYTES
 from parity.run.upstream.response import UpstreamResponse
 
 # The headers that change what a request means. The rest describe the agent's SDK, or carry its dummy key.
@@ -28,11 +28,11 @@ _TIMEOUT = aiohttp.ClientTimeout(total=600, connect=30)
 _VERSION_SEGMENT = r"/v\d\w*(?=/|$)"
 
 
-class Unanswered(Exception):
+class UpstreamError(Exception):
     """The upstream gave no usable reply, through no fault of the agent."""
 
 
-class Client:
+class UpstreamClient:
     def __init__(self, upstream: Upstream) -> None:
         self.upstream = upstream
         # How many requests have been sent.
@@ -75,7 +75,7 @@ class Client:
         """Count one request against the cap, or raise if the cap is reached."""
         reason = self.why_spent
         if reason:
-            raise Unanswered(reason)
+            raise UpstreamError(reason)
         self.sent += 1
 
     async def post(
@@ -97,7 +97,7 @@ class Client:
         # A key that is split over the deltas of a stream escapes the redaction of the body.
         for text in _join_strings_by_key(json_objects_in(response.text)):
             if self.redact(text) != text:
-                raise Unanswered("the upstream's reply spells out the key, so it was not passed on")
+                raise UpstreamError("the upstream's reply spells out the key, so it was not passed on")
         kept = {name: value for name, value in response.headers.items() if name in _RETURNED_HEADERS}
         return replace(response, headers=kept)
 
@@ -116,9 +116,9 @@ class Client:
                 body = await _read_body(response)
         except (aiohttp.ClientError, TimeoutError, ValueError) as error:
             problem = self.redact(str(error)) or "it took too long"
-            raise Unanswered(f"{self.upstream.url} did not answer: {problem}") from None
+            raise UpstreamError(f"{self.upstream.url} did not answer: {problem}") from None
         if 300 <= response.status < 400 and response.status != 304:
-            raise Unanswered(f"{self.upstream.url} redirects, and the key is sent nowhere else")
+            raise UpstreamError(f"{self.upstream.url} redirects, and the key is sent nowhere else")
         kept = {
             name.lower(): self.redact(value)
             for name, value in response.headers.items()
@@ -145,7 +145,7 @@ async def _read_body(response: aiohttp.ClientResponse) -> bytearray:
     async for chunk in response.content.iter_any():
         body += chunk
         if len(body) > MAX_REQUEST_BYTES:
-            raise Unanswered("the upstream's reply is larger than 64 MB")
+            raise UpstreamError("the upstream's reply is larger than 64 MB")
     return body
 
 

@@ -8,10 +8,10 @@ from typing import Any
 from yarl import URL
 
 from parity.base import Json, jsontext
-from parity.base.documents import parsed_if_json
+from parity.base.value_extraction import parsed_if_json
 from parity.config.services import Services
-from parity.run.services.calls import Inquiry
-from parity.run.upstream.client import Client, Unanswered
+from parity.run.services.call_log import ServiceRequest
+from parity.run.upstream.client import UpstreamClient, UpstreamError
 from parity.run.upstream.response import UpstreamResponse
 from parity.scenario.services import ServiceReply
 
@@ -27,7 +27,9 @@ class RealServices:
     """The clients of the services that have an upstream. They last for a command, as do their caps."""
 
     def __init__(self, services: Services) -> None:
-        self.clients = {name: Client(each.upstream) for name, each in services.items() if each.upstream}
+        self.clients = {
+            name: UpstreamClient(each.upstream) for name, each in services.items() if each.upstream
+        }
         self._mcp_names = [name for name in self.clients if services[name].kind == "mcp"]
 
     @property
@@ -57,7 +59,7 @@ class RealServices:
             try:
                 await stack.aclose()
             except Exception as error:
-                session.note_trouble(f"an MCP server was lost: {self.redact(_error_message(error))}")
+                session.note_failure(f"an MCP server was lost: {self.redact(_error_message(error))}")
 
 
 class RealServicesSession:
@@ -71,7 +73,7 @@ class RealServicesSession:
         self.trouble: str | None = None
 
     @property
-    def why_not_whole(self) -> str | None:
+    def why_incomplete(self) -> str | None:
         """Why the run's service replies are incomplete, or None if every call got its reply."""
         if self.trouble:
             return self.trouble
@@ -79,7 +81,7 @@ class RealServicesSession:
             return "a service had not answered when the run ended"
         return None
 
-    def note_trouble(self, message: str) -> None:
+    def note_failure(self, message: str) -> None:
         """Keep the message, unless an earlier failure is already kept."""
         if not self.trouble:
             self.trouble = message
@@ -100,24 +102,24 @@ class RealServicesSession:
         except Exception as error:
             self.trouble = f"services.{name}: {url} did not answer: {client.redact(_error_message(error))}"
 
-    async def ask(self, call: Inquiry) -> ServiceReply | None:
+    async def ask(self, call: ServiceRequest) -> ServiceReply | None:
         """Return the real service's reply to a call, or None after noting why there is no reply."""
         self._pending_calls += 1
         try:
             if "tool" in call.sent:
                 return await self._call_mcp_tool(call)
             return await self._send_http(call)
-        except Unanswered as error:
-            self.note_trouble(f"services.{call.service}: {error}")
+        except UpstreamError as error:
+            self.note_failure(f"services.{call.service}: {error}")
             return None
         finally:
             self._pending_calls -= 1
 
-    async def _send_http(self, call: Inquiry) -> ServiceReply:
+    async def _send_http(self, call: ServiceRequest) -> ServiceReply:
         client = self._services.clients[call.service]
         # Joined to the upstream's URL, a target that is no path could name another host.
         if not call.target.startswith("/"):
-            raise Unanswered("the agent asked for no path")
+            raise UpstreamError("the agent asked for no path")
         url = URL(str(URL(client.upstream.url)) + call.target, encoded=True)
         headers = dict(call.sent["headers"])
         if call.content_type:
@@ -125,13 +127,13 @@ class RealServicesSession:
         headers |= client.credentials()
         response = await client.send(call.sent["method"], url, headers, call.body)
         if response.status == 401:
-            raise Unanswered('it answered 401. Check "key_env" and "key_header"')
+            raise UpstreamError('it answered 401. Check "key_env" and "key_header"')
         if "\ufffd" in response.text:
             path = call.sent["path"]
-            raise Unanswered(f"its reply to {path} is not UTF-8 text, which a cassette cannot hold")
+            raise UpstreamError(f"its reply to {path} is not UTF-8 text, which a cassette cannot hold")
         return _reply_from_http(response)
 
-    async def _call_mcp_tool(self, call: Inquiry) -> ServiceReply:
+    async def _call_mcp_tool(self, call: ServiceRequest) -> ServiceReply:
         from mcp.shared.exceptions import MCPError
         from mcp_types import CONNECTION_CLOSED, REQUEST_TIMEOUT
 
@@ -143,7 +145,7 @@ class RealServicesSession:
         except Exception as error:
             if isinstance(error, MCPError) and error.code not in (CONNECTION_CLOSED, REQUEST_TIMEOUT):
                 return ServiceReply(error=client.redact(error.message))
-            raise Unanswered(client.redact(_error_message(error))) from None
+            raise UpstreamError(client.redact(_error_message(error))) from None
         result_json = client.redact(result.model_dump_json(by_alias=True, exclude_none=True))
         return _reply_from_mcp(tool, jsontext.loads(result_json))
 
@@ -172,7 +174,7 @@ def _reply_from_mcp(tool: str, result: dict[str, Json]) -> ServiceReply:
         elif part["type"] == "image" and image is None:
             image = f"data:{part['mimeType']};base64,{part['data']}"
         else:
-            raise Unanswered(f"{tool} gave more than text and one image, which a cassette cannot hold")
+            raise UpstreamError(f"{tool} gave more than text and one image, which a cassette cannot hold")
     reply = {
         "is_error": result.get("isError", False),
         "image": image,

@@ -13,7 +13,7 @@ from parity.store.cassettes.request_matching import RequestMatcher
 
 
 @dataclass(frozen=True)
-class Cassettes:
+class CassetteFolder:
     project: ProjectFolder
 
     def path(self, name: str) -> Path:

@@ -7,9 +7,9 @@ from pydantic import Field
 
 from parity.base import jsontext
 from parity.base.errors import ParityError
-from parity.base.storage import MB, read_text, shown
-from parity.base.userfile import JsonValue, Strict, parse_json, plain, validate
-from parity.run.services.learning import with_routes
+from parity.base.storage import MB, display_path, read_text
+from parity.base.validation import JsonValue, StrictModel, parse_json, to_plain_data, validate
+from parity.run.services.route_learner import with_routes
 from parity.scenario.model import Scenario
 from parity.scenario.services import Routes
 from parity.scenario.step import Step
@@ -19,7 +19,7 @@ from parity.store.cassettes.request_matching import RequestContent
 SCHEMA = 1
 
 
-class SentRequest(Strict):
+class SentRequest(StrictModel):
     """A request as it went upstream, kept for the drift check."""
 
     dialect: str
@@ -29,7 +29,7 @@ class SentRequest(Strict):
     body: str
 
 
-class CassetteEntry(Strict):
+class CassetteEntry(StrictModel):
     """One request and its reply."""
 
     reply: Step
@@ -38,7 +38,7 @@ class CassetteEntry(Strict):
     sent: SentRequest
 
 
-class Cassette(Strict):
+class Cassette(StrictModel):
     format: Literal[1] = Field(default=1, alias="schema")
     entries: list[CassetteEntry] = Field(alias="takes")
     # What each `take` of the replies found when they were recorded.
@@ -56,15 +56,17 @@ class Cassette(Strict):
         return with_routes(scenario.with_steps(steps_by_turn), self.services)
 
     def to_json(self) -> str:
-        fields = plain(self)
+        fields = to_plain_data(self)
         entries = fields.pop("entries")
         document = {"schema": SCHEMA, "takes": entries} | fields
         return jsontext.dumps(document, indent=True) + "\n"
 
 
 def load_cassette(path: Path) -> Cassette:
-    document = parse_json(read_text(path, max_bytes=256 * MB), shown(path))
+    document = parse_json(read_text(path, max_bytes=256 * MB), display_path(path))
     version = document.get("schema") if isinstance(document, dict) else None
     if type(version) is int and version > SCHEMA:
-        raise ParityError(f"{shown(path)}: schema {version} is newer than this parity reads. Upgrade it.")
-    return validate(Cassette, document, shown(path))
+        raise ParityError(
+            f"{display_path(path)}: schema {version} is newer than this parity reads. Upgrade it."
+        )
+    return validate(Cassette, document, display_path(path))

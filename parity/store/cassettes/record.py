@@ -5,40 +5,40 @@ from dataclasses import dataclass, field, replace
 from urllib.parse import parse_qsl, urlencode
 
 from parity.base import jsontext
-from parity.model import delivery
+from parity.model import http_response
 from parity.model.bindings import latest_results
 from parity.model.conversation import Item, ModelRequest
-from parity.model.delivery import Answer
 from parity.model.dialects.base import Dialect
-from parity.model.infer_bindings import Occasion, Taker
-from parity.model.player import NO_RETRY, Answered, Player
+from parity.model.http_request import QUERY, HttpRequest
+from parity.model.http_response import HttpResponse
+from parity.model.infer_bindings import BindingInferrer, ObservedStep
+from parity.model.player import NO_RETRY, HandledRequest, Player
 from parity.model.reply import Reply, ReplyCall
 from parity.model.response_rendering import render_error
-from parity.model.rules.case import QUERY, HttpRequest
 from parity.run.runner import Runner
-from parity.run.stage import Setting
+from parity.run.stage import ModelContext
 from parity.run.upstream.client import (
     AZURE_KEY_HEADER,
     FORWARDED_HEADERS,
     RETRY_HEADERS,
-    Client,
-    Unanswered,
+    UpstreamClient,
+    UpstreamError,
 )
 from parity.run.upstream.response import UpstreamResponse
 from parity.scenario.model import Scenario
 from parity.scenario.services import Routes
 from parity.scenario.step import Call, Step
 from parity.store.cassettes.format import Cassette, CassetteEntry, SentRequest
-from parity.store.cassettes.reply_shape import heard, shape_of
+from parity.store.cassettes.reply_shape import parse_reply, shape_of
 from parity.store.cassettes.request_matching import ContentReader
-from parity.trace.served import REPLY, Served
+from parity.trace.reply_labels import REPLY, ReplyLabel
 
 
 @dataclass
-class Forwarding:
+class UpstreamRecorder:
     """Collects what the real model says in one run, for a cassette or for a live trial."""
 
-    client: Client
+    client: UpstreamClient
     scenario: Scenario
     entries: list[CassetteEntry] = field(default_factory=list)
     # For each entry, the tool results that its request ended with.
@@ -58,11 +58,11 @@ class Forwarding:
         """Return the run as a cassette, with a `take` for each value that came from a tool result."""
         turns = self.scenario.all_turns
         observed = [
-            Occasion(entry.reply, results, turns[entry.request.turn].prompt)
+            ObservedStep(entry.reply, results, turns[entry.request.turn].prompt)
             for entry, results in zip(self.entries, self.new_results, strict=True)
         ]
         file_texts = "\n".join(file.text or "" for file in self.scenario.files.values())
-        inferrer = Taker(file_texts)
+        inferrer = BindingInferrer(file_texts)
         steps = inferrer.steps(observed)
         entries = [
             entry.model_copy(update={"reply": step}) for entry, step in zip(self.entries, steps, strict=True)
@@ -82,18 +82,18 @@ class Forwarding:
         forwarding_runner = replace(runner, is_repeatable=False, model=self._new_player, hide=hide_secrets)
         return forwarding_runner, self.scenario.with_steps(endless_steps)
 
-    def _new_player(self, setting: Setting) -> Player:
+    def _new_player(self, setting: ModelContext) -> Player:
         return _ForwardingPlayer(self, setting)
 
 
 class _ForwardingPlayer(Player):
-    def __init__(self, recorder: Forwarding, setting: Setting) -> None:
+    def __init__(self, recorder: UpstreamRecorder, setting: ModelContext) -> None:
         super().__init__(setting.tools, setting.agent.side_calls)
         self._recorder = recorder
         self._setting = setting
         self._reader = ContentReader(setting, recorder.scenario)
 
-    def _respond(self, dialect: Dialect, request: ModelRequest, http_request: HttpRequest) -> Answered:
+    def _respond(self, dialect: Dialect, request: ModelRequest, http_request: HttpRequest) -> HandledRequest:
         if self.script.next() is None:
             reason = "the agent made more requests than max_requests allows."
             return self._refuse_overrun(dialect, request, reason)
@@ -102,7 +102,7 @@ class _ForwardingPlayer(Player):
 
     async def _forward(
         self, dialect: Dialect, request: ModelRequest, http_request: HttpRequest, exchange_index: int
-    ) -> Answer:
+    ) -> HttpResponse:
         exchange = self.exchanges[exchange_index]
         assert exchange.request is not None
         content = self._reader.read(exchange.request, exchange.turn)
@@ -115,16 +115,16 @@ class _ForwardingPlayer(Player):
             response = await self._recorder.client.post(
                 type(dialect), path, headers, http_request.data, stream=request.stream
             )
-        except Unanswered as error:
+        except UpstreamError as error:
             failures[exchange.turn] = str(error)
-            self.exchanges[exchange_index] = replace(exchange, served=Served.status(400))
+            self.exchanges[exchange_index] = replace(exchange, served=ReplyLabel.status(400))
             return render_error(dialect, 400, f"parity: {error}.", NO_RETRY)
         failures[exchange.turn] = response.trouble
         if response.status >= 400:
-            self.exchanges[exchange_index] = replace(exchange, served=Served.status(response.status))
+            self.exchanges[exchange_index] = replace(exchange, served=ReplyLabel.status(response.status))
         self._remember_raw(dialect, request, response.text)
 
-        reply = heard(dialect, response)
+        reply = parse_reply(dialect, response)
         body = self._make_portable(http_request.data.decode(errors="replace"))
         entry = CassetteEntry(
             reply=self._as_step(response, reply, request),
@@ -138,7 +138,7 @@ class _ForwardingPlayer(Player):
         self._recorder.new_results.append(
             [self._setting.redact(text) for text in _new_results(request.items)]
         )
-        return delivery.whole(response.text, response.headers, status=response.status)
+        return http_response.whole_response(response.text, response.headers, status=response.status)
 
     def _as_step(self, response: UpstreamResponse, reply: Reply | None, request: ModelRequest) -> Step:
         """Return the step that serves this response again."""

@@ -5,16 +5,16 @@ from dataclasses import dataclass, replace
 
 from parity.base import Json, jsontext
 from parity.base.patterns import as_texts
-from parity.base.userfile import plain
+from parity.base.validation import to_plain_data
 from parity.model.bindings import fill_step
 from parity.model.conversation import ModelRequest
 from parity.model.dialects.base import Dialect
+from parity.model.http_request import HttpRequest
 from parity.model.infer_bindings import standalone_pattern
-from parity.model.player import Answered, Player
-from parity.model.rules.case import HttpRequest
-from parity.model.script import Miss
+from parity.model.player import HandledRequest, Player
+from parity.model.script import CassetteMiss
 from parity.run.runner import Runner
-from parity.run.stage import Setting
+from parity.run.stage import ModelContext
 from parity.scenario.model import Scenario
 from parity.scenario.step import Step
 from parity.store.cassettes.format import Cassette
@@ -33,13 +33,13 @@ class CassetteReplay:
         """Return the runner and the scenario for a run in which the cassette plays the model."""
         return replace(runner, model=self._new_player), self.cassette.script(self.scenario)
 
-    def _new_player(self, setting: Setting) -> Player:
+    def _new_player(self, setting: ModelContext) -> Player:
         return _ReplayingPlayer(self, setting)
 
 
-def placed(step: Step, paths: dict[str, str]) -> Step:
+def with_real_paths(step: Step, paths: dict[str, str]) -> Step:
     """Return the step with each placeholder in `paths`, such as `<WORKSPACE>`, replaced by its path."""
-    text = jsontext.dumps(plain(step))
+    text = jsontext.dumps(to_plain_data(step))
     for placeholder, path in paths.items():
         escaped_path = jsontext.dumps(path)[1:-1]
         text = text.replace(placeholder, escaped_path)
@@ -47,7 +47,7 @@ def placed(step: Step, paths: dict[str, str]) -> Step:
 
 
 class _ReplayingPlayer(Player):
-    def __init__(self, replay: CassetteReplay, setting: Setting) -> None:
+    def __init__(self, replay: CassetteReplay, setting: ModelContext) -> None:
         super().__init__(setting.tools, setting.agent.side_calls, setting.agent.pace)
         self._cassette = replay.cassette
         self._matcher = replay.matcher
@@ -58,7 +58,7 @@ class _ReplayingPlayer(Player):
         self._digests = [request_digest(view) for view in self._views]
         self._unplayed = list(range(len(self._views)))
 
-    def _respond(self, dialect: Dialect, request: ModelRequest, http_request: HttpRequest) -> Answered:
+    def _respond(self, dialect: Dialect, request: ModelRequest, http_request: HttpRequest) -> HandledRequest:
         content = self._reader.read(self._in_scenario_terms(request), self.turn)
         view = self._matcher.view(content)
         digest = request_digest(view)
@@ -74,10 +74,10 @@ class _ReplayingPlayer(Player):
                 self._unplayed.remove(index)
                 self._bindings = bindings
                 self.script.next()
-                step = fill_step(placed(step, self._paths), self._cassette.taken | bindings)
+                step = fill_step(with_real_paths(step, self._paths), self._cassette.taken | bindings)
                 return self._serve(dialect, request, step)
         nearest = max(self._views, key=lambda recorded: _similarity(recorded, view), default=None)
-        self.misses.append(Miss(len(self.exchanges), view, nearest))
+        self.misses.append(CassetteMiss(len(self.exchanges), view, nearest))
         self.script.overruns += 1
         return self._refuse_overrun(
             dialect, request, f"the cassette has no request with the digest {digest}."

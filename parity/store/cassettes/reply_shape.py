@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from decimal import Decimal
 
 from parity.base import Json, jsontext
-from parity.base.safe_text import some
-from parity.base.userfile import Strict
+from parity.base.printable_text import short_list
+from parity.base.validation import StrictModel
 from parity.model.dialects.base import Dialect
 from parity.model.dialects.json_fields import SHAPE_ERRORS
 from parity.model.reply import Reply
@@ -47,7 +47,7 @@ _TYPE_NAMES = {
 }
 
 
-class ReplyShape(Strict):
+class ReplyShape(StrictModel):
     status: int
     content_type: str
     # Such as "text" and "call read(path)".
@@ -56,7 +56,7 @@ class ReplyShape(Strict):
     fields: list[str]
 
 
-def heard(dialect: Dialect, response: UpstreamResponse) -> Reply | None:
+def parse_reply(dialect: Dialect, response: UpstreamResponse) -> Reply | None:
     """Return the reply in a response. An error gives None, as does a reply that is cut or fits no step."""
     if response.status >= 400:
         return None
@@ -82,7 +82,7 @@ def shape_of(response: UpstreamResponse, reply: Reply | None) -> ReplyShape:
     )
 
 
-def changes(old: ReplyShape, new: ReplyShape) -> list[str]:
+def shape_changes(old: ReplyShape, new: ReplyShape) -> list[str]:
     """Describe the coarsest difference between two shapes. The finer ones follow from that one."""
     if old.status != new.status:
         return [f"the status was {old.status}, and is {new.status}"]
@@ -94,9 +94,9 @@ def changes(old: ReplyShape, new: ReplyShape) -> list[str]:
     added = sorted(set(new.fields) - set(old.fields))
     lines = []
     if removed:
-        lines.append(f"gone: {some(removed, 6)}")
+        lines.append(f"gone: {short_list(removed, 6)}")
     if added:
-        lines.append(f"new: {some(added, 6)}")
+        lines.append(f"new: {short_list(added, 6)}")
     return lines
 
 

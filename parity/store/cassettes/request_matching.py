@@ -10,14 +10,14 @@ from itertools import groupby
 from typing import TypeAlias
 
 from parity.base import Json, jsontext
-from parity.base.userfile import Strict
+from parity.base.validation import StrictModel
 from parity.config.real_model import Part
 from parity.model.conversation import Item, ModelRequest
 from parity.run.observe.added_context import ContextSplitter
-from parity.run.stage import Setting
+from parity.run.stage import ModelContext
 from parity.scenario.model import Scenario
-from parity.trace.ids import Ids
-from parity.trace.masking import Mask, Masker, RulesOnly
+from parity.trace.id_numbering import IdNumbering
+from parity.trace.masking import Mask, Masker, UserRulesMasker
 
 # How a reply is sent and cached. No stored cassette holds these, so a digest with them would never be found.
 _UNMATCHED_PARAMS = ("stream", "stream_options", "cache_control", "anthropic-beta", "system_names")
@@ -26,7 +26,7 @@ _UNMATCHED_PARAMS = ("stream", "stream_options", "cache_control", "anthropic-bet
 RequestView: TypeAlias = dict[str, Json]
 
 
-class RequestContent(Strict):
+class RequestContent(StrictModel):
     turn: int
     # Each has `role` and `text`. A call adds `tool`, and a result the position of its `call`.
     messages: list[dict[str, Json]]
@@ -38,7 +38,7 @@ class RequestContent(Strict):
 class ContentReader:
     """Reads the content of the requests of one run."""
 
-    def __init__(self, setting: Setting, scenario: Scenario) -> None:
+    def __init__(self, setting: ModelContext, scenario: Scenario) -> None:
         """`scenario` has no steps, so that a request reads the same before its reply is known and after."""
         self._splitter = ContextSplitter([turn.prompt for turn in scenario.all_turns], [])
         # With no clock every date is masked, since a cassette is replayed on other days.
@@ -100,7 +100,7 @@ class RequestMatcher:
     """Applies the user's masks and `ignore` at replay, so that changing them needs no new recording."""
 
     def __init__(self, masks: Sequence[Mask], ignore: Collection[Part], scenario: Scenario) -> None:
-        self._masker = RulesOnly(rules=masks, supplied=scenario.behaviour(), is_coarse=True)
+        self._masker = UserRulesMasker(rules=masks, supplied=scenario.behaviour(), is_coarse=True)
         self._ignore = ignore
 
     def view(self, content: RequestContent) -> RequestView:
@@ -135,5 +135,5 @@ class RequestMatcher:
 
 
 def request_digest(view: RequestView) -> str:
-    text = Ids().adopt(jsontext.canonical(view))
+    text = IdNumbering().adopt(jsontext.canonical(view))
     return hashlib.sha256(text.encode()).hexdigest()

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from parity.base import Json
-from parity.base.userfile import validate
+from parity.base.validation import validate
 from parity.trace.atif.files import UNREAD_MEDIA, Origin
 from parity.trace.atif.format import Trajectory
 from parity.trace.atif.reader import TraceBuilder, read_trajectory

@@ -7,8 +7,8 @@ from pathlib import Path
 
 from parity.base import jsontext
 from parity.base.errors import ParityError
-from parity.base.storage import MB, read_text, shown
-from parity.base.userfile import parse_json, validate
+from parity.base.storage import MB, display_path, read_text
+from parity.base.validation import parse_json, validate
 from parity.trace.atif.format import Content, Media, Trajectory
 
 UNREAD_MEDIA = "[media not read: "
@@ -76,6 +76,6 @@ class Origin:
 
 
 def load(path: Path) -> tuple[Trajectory, Origin]:
-    source = shown(path)
+    source = display_path(path)
     document = parse_json(read_text(path, max_bytes=_MAX_BYTES), source)
     return validate(Trajectory, document, source), Origin(source, path.parent)

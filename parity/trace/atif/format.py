@@ -9,16 +9,16 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BeforeValidator, Field, model_validator
 
 from parity.base import Json, jsontext
-from parity.base.userfile import Strict
+from parity.base.validation import StrictModel
 
 
-class Media(Strict):
+class Media(StrictModel):
     media_type: str
     path: str
     duration_sec: Json = None
 
 
-class Part(Strict):
+class Part(StrictModel):
     type: Literal["text", "image", "audio"] = "text"
     text: str | None = None
     source: Media | None = None
@@ -47,7 +47,7 @@ def _object_as_text(arguments: Any) -> Any:
 Content = Annotated[list[Part], BeforeValidator(_as_parts)]
 
 
-class AtifCall(Strict):
+class AtifCall(StrictModel):
     tool_call_id: str
     function_name: str
     # The format asks for an object. Text is what a writer has when the model's JSON was broken.
@@ -55,25 +55,25 @@ class AtifCall(Strict):
     extra: Json = None
 
 
-class SubagentRef(Strict):
+class SubagentRef(StrictModel):
     trajectory_id: str | None = None
     trajectory_path: str | None = None
     session_id: Json = None
     extra: Json = None
 
 
-class AtifResult(Strict):
+class AtifResult(StrictModel):
     source_call_id: str | None = None
     content: Content | None = None
     subagent_trajectory_ref: list[SubagentRef] | None = None
     extra: Json = None
 
 
-class Observation(Strict):
+class Observation(StrictModel):
     results: list[AtifResult]
 
 
-class AtifStep(Strict):
+class AtifStep(StrictModel):
     source: Literal["system", "user", "agent"]
     message: Content
     reasoning_content: str | None = None
@@ -89,7 +89,7 @@ class AtifStep(Strict):
     llm_call_count: Json = None
 
 
-class AtifAgent(Strict):
+class AtifAgent(StrictModel):
     name: str
     model_name: str | None = None
     tool_definitions: list[dict[str, Any]] | None = None
@@ -97,7 +97,7 @@ class AtifAgent(Strict):
     extra: Json = None
 
 
-class Trajectory(Strict):
+class Trajectory(StrictModel):
     schema_version: str
     agent: AtifAgent
     steps: list[AtifStep] = Field(min_length=1)

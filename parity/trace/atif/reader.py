@@ -7,9 +7,9 @@ from parity.base import Json, jsontext
 from parity.base.errors import ParityError
 from parity.trace.atif.files import Origin, load
 from parity.trace.atif.format import AtifAgent, AtifCall, AtifResult, AtifStep, SubagentRef, Trajectory
-from parity.trace.ids import without_collisions
-from parity.trace.served import LOGGED
-from parity.trace.settings import Settings
+from parity.trace.id_numbering import without_collisions
+from parity.trace.reply_labels import LOGGED
+from parity.trace.request_settings import SettingsTracker
 
 # Files can name each other without end, which would exhaust Python's stack.
 _MAX_NESTING = 30
@@ -21,7 +21,7 @@ class TraceBuilder:
     def __init__(self) -> None:
         self.calls: list[dict[str, Json]] = []
         self.messages: list[dict[str, Json]] = []
-        self.settings = Settings()
+        self.settings = SettingsTracker()
         self._agent: AtifAgent | None = None
         self._files_read: set[Path] = set()
         # The main agent's latest message, once it has replied.

@@ -15,7 +15,7 @@ from parity.gate.decision import decide
 from parity.report.files import FORMATS
 from parity.report.terminal import pair_lines, suite_lines
 from parity.suite.results import Result, Results
-from parity.suite.shards import Stored
+from parity.suite.stored_results import StoredResults
 from parity.trace.masking import Mask
 
 WORDS = ("quokka", "zebrine")
@@ -158,7 +158,7 @@ def test_its_finding_reads_the_same_once_stored(facet):
 def test_every_report_shows_both_values(facet, level, tmp_path):
     found = results(facet, level)
     # With no traces to draw on, the HTML report can only have the values from the finding.
-    stored = Stored(found, [])
+    stored = StoredResults(found, [])
     decision = decide(found, CONFIG.gate, None, None)
     reports = {name: render(stored, decision) for name, render in FORMATS.items()} | {
         "parity run": "\n".join(suite_lines(found, ProjectFolder(tmp_path / "parity.toml", CONFIG))),

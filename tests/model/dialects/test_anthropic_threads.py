@@ -8,9 +8,9 @@ import pytest
 from parity import Agent, compare_agents
 from parity.model.conversation import BadRequest
 from parity.model.dialects.anthropic import Anthropic
-from parity.model.mapping import ToolMap
 from parity.model.player import Player
 from parity.model.script import Script
+from parity.model.tool_mapping import ToolMap
 from parity.scenario.step import Step
 
 CALL = {"reasoning": "Hm.", "text": "Looking.", "calls": [{"tool": "look", "args": {"city": "Oslo"}}]}

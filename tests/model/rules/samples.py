@@ -6,9 +6,9 @@ from dataclasses import dataclass, replace
 
 from parity.model.dialects.gemini_input import NO_REASONING_SIGNATURE
 from parity.model.dialects.signatures import sign
-from parity.model.mapping import ToolMap
 from parity.model.player import Player
 from parity.model.script import Script
+from parity.model.tool_mapping import ToolMap
 from parity.scenario.step import Step
 
 GONE = object()

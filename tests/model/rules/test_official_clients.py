@@ -3,7 +3,7 @@
 import pytest
 
 from parity.model.script import Script
-from parity.scenario.loading import packed
+from parity.scenario.loading import built_in_scenarios
 from tests.model.clients import Anthropic, Chat, Gemini, Responses
 from tests.model.served import serving
 
@@ -40,7 +40,7 @@ def play(kind, stream, scenario):
 @pytest.mark.parametrize("stream", [False, True], ids=["whole", "streamed"])
 @pytest.mark.parametrize("kind", [Chat, Responses, Anthropic, Gemini], ids=lambda kind: kind.name)
 def test_an_official_client_breaks_no_rule(kind, stream):
-    played = {file.name: play(kind, stream, file.load()) for file in packed([])}
+    played = {file.name: play(kind, stream, file.load()) for file in built_in_scenarios([])}
     assert sum(map(len, played.values())) > 2 * len(played)
     broken = {
         name: each.objections for name, exchanges in played.items() for each in exchanges if each.objections

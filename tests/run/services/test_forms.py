@@ -5,7 +5,7 @@ import json
 import pytest
 
 import parity
-from parity.config.request import TurnRequest
+from parity.config.http_request import TurnRequest
 from parity.run.drivers.http.response_body import body_fields
 from tests.run.services.shops import failing, shop
 

@@ -7,7 +7,7 @@ import pytest
 
 import parity
 from parity.config.services import ServiceKind
-from parity.run.services.table import KINDS
+from parity.run.services.kinds import KINDS
 from tests.programs import REPO
 from tests.projects import failing
 from tests.run.services.shops import DONE, ONE_CALL, WORK, project_with, tool

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from typing import Generic, TypeVar
 
 from parity.base import Json
-from parity.base.safe_text import some
+from parity.base.printable_text import short_list
 from parity.compare.facets.shared.facet import DraftEdit, Harm, NamedFacet, ReportRow, values_of, whole_values
 from parity.compare.facets.shared.fields import ABSENT
 from parity.compare.facets.shared.findings import Finding, Findings, Role
@@ -85,5 +85,5 @@ def why_unsettled(capture: Screen | Page) -> str:
     unit = "row" if isinstance(capture, Screen) else "line"
     if len(capture.unsettled) > 1:
         unit += "s"
-    numbers = some([str(number) for number in capture.unsettled])
+    numbers = short_list([str(number) for number in capture.unsettled])
     return f"never settled: {unit} {numbers} kept changing"

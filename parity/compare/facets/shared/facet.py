@@ -6,7 +6,7 @@ from enum import IntEnum, auto
 from typing import NamedTuple, Protocol
 
 from parity.base import Json, jsontext
-from parity.base.words import differs_beyond
+from parity.base.word_diff import differs_beyond_noise
 from parity.compare.facets.shared.fields import ABSENT
 from parity.compare.facets.shared.findings import Finding
 from parity.compare.facets.shared.pair import TracePair
@@ -166,7 +166,7 @@ class Facet:
 
     def is_noise(self, finding: Finding, noise: Finding) -> bool:
         """Return whether a finding lies within `noise`, a finding at its path between two reference runs."""
-        return not differs_beyond(noise.reference, noise.candidate, finding.candidate)
+        return not differs_beyond_noise(noise.reference, noise.candidate, finding.candidate)
 
     def mask_key(self, finding: Finding) -> str | None:
         """Return the `key` of a mask for the finding: "" for no key, and None if no mask can reach it."""

@@ -10,13 +10,13 @@ from typing import Literal
 from pydantic import BaseModel, ConfigDict
 
 from parity.base import Json, jsontext
-from parity.base.userfile import Strict
+from parity.base.validation import StrictModel
 from parity.base.yamltext import Location
 from parity.compare.facets.shared.fields import ABSENT, Field, differing_fields
 from parity.compare.facets.shared.paths import FindingPath
 from parity.config.policy import Kind, Level
 from parity.trace.model import FacetName
-from parity.trace.placeholders import Likeness
+from parity.trace.placeholders import PlaceholderMatcher
 
 _WEIGHT: dict[Level, int] = {"off": 0, "note": 1, "fail": 2}
 # The facets that differ once a request has got another step than the script meant for it.
@@ -68,7 +68,7 @@ class Edit(BaseModel):
         return self.at is not None and not self.is_whole
 
 
-class Finding(Strict):
+class Finding(StrictModel):
     facet: FacetName
     level: Literal["fail", "note"]
     path: FindingPath
@@ -127,7 +127,7 @@ class Findings:
         self.levels = levels
         self.named = named
         self._waived = waived
-        self._ids = Likeness(seconds)
+        self._ids = PlaceholderMatcher(seconds)
         # Findings that threw the script off, each with the facets in which that is bound to show.
         self._derailing: list[tuple[Finding, Collection[str]]] = []
         # By the `id` of a finding, the finding that it only restates. Both are in `found`.

@@ -6,7 +6,8 @@ from functools import cached_property
 from typing import Self, TypeAlias
 
 from parity.base import jsontext
-from parity.base.userfile import Text, key_path
+from parity.base.validation import StrSubclass
+from parity.base.validation_errors import key_path
 
 # A key, an index, or several indexes in a row.
 Part: TypeAlias = str | int | range
@@ -17,7 +18,7 @@ class Quoted(str):
     """A key that is written in quotes however plain it is, as a file's name is."""
 
 
-class FindingPath(Text):
+class FindingPath(StrSubclass):
     """A path such as `tool_calls[0].args.path`, as waivers and results hold it. Make one with `of`."""
 
     @classmethod

@@ -19,7 +19,7 @@ from parity.base.json_schema import (
 )
 from parity.compare.facets.shared.fields import ABSENT
 from parity.compare.facets.shared.paths import Part
-from parity.compare.facets.shared.sentences import losses
+from parity.compare.facets.shared.sentences import find_losses
 from parity.compare.facets.shared.settings import Change, by_key
 
 # These keywords tell the model nothing, or are written out where they are used.
@@ -69,7 +69,7 @@ def description_change(at: tuple[Part, ...], reference: Json, candidate: Json) -
     """Return the change between two descriptions, which is a loss if a sentence has gone."""
     ours = (reference,) if isinstance(reference, str) else ()
     theirs = (candidate,) if isinstance(candidate, str) else ()
-    lost = losses(ours, theirs) if ours != theirs else []
+    lost = find_losses(ours, theirs) if ours != theirs else []
     summary = ""
     if lost and any(theirs):
         summary = f"{jsontext.dumps(lost[0].reference[:80])}: {lost[0].summary}"

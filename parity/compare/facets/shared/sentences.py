@@ -79,7 +79,7 @@ class _Group:
 
 
 @lru_cache(maxsize=256)
-def losses(reference: tuple[str, ...], candidate: tuple[str, ...]) -> list[Loss]:
+def find_losses(reference: tuple[str, ...], candidate: tuple[str, ...]) -> list[Loss]:
     """Return what the candidate's texts have lost. A sentence that moved, even to another text, is kept."""
     ours = _sentences(reference)
     theirs = _sentences(candidate)

@@ -7,7 +7,7 @@ from rapidfuzz.distance import Postfix, Prefix
 
 from parity.base import Json
 from parity.base.align import Pair, align
-from parity.base.safe_text import counted
+from parity.base.printable_text import counted
 from parity.compare.facets.shared.facet import DraftEdit, whole_values
 from parity.trace.placeholders import unnumbered
 

@@ -18,7 +18,7 @@ from typing import Any, TypeVar
 from playwright.async_api import Browser, Error, Playwright, async_playwright
 
 from parity.base.errors import ParityError
-from parity.base.event_loops import Background
+from parity.base.event_loops import BackgroundTask
 from parity.run.folders import throwaway_folders
 from parity.run.process.environment import LOCALE
 
@@ -38,7 +38,7 @@ _starting = threading.Lock()
 
 class Chromium:
     def __init__(self) -> None:
-        self._background = Background(asyncio.Event().wait())
+        self._background = BackgroundTask(asyncio.Event().wait())
         self._stack = ExitStack()
         self._launching = asyncio.Lock()
         self._browsers: dict[bool, Browser] = {}

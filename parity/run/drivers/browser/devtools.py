@@ -19,8 +19,8 @@ from parity.run.drivers.browser.tab import SCRIPT, Tab, TabError
 from parity.run.process.launch import Process
 from parity.run.services.relay import accept_connections, relay_through
 from parity.run.services.service_set import ServiceSet
-from parity.scenario.browser import HEIGHT, WIDTH
-from parity.scenario.terminal import key_parts
+from parity.scenario.browser_actions import HEIGHT, WIDTH
+from parity.scenario.terminal_actions import key_parts
 
 R = TypeVar("R")
 _KEYS = {

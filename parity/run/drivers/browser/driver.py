@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 from importlib.util import find_spec
 
 from parity.base.errors import ParityError
-from parity.base.event_loops import first_of, in_thread
+from parity.base.event_loops import in_thread, wait_for_first
 from parity.base.patterns import fill, fill_json
 from parity.compare.facets.shared.facet import Launch
 from parity.run.clock import sleep_active_time
@@ -114,7 +114,7 @@ class Browser(Driver):
                 await sleep_active_time(2 * QUIET_SECONDS)
 
             with stage.watching(lambda _: must_stop.set()) as watchdog:
-                await first_of(play(), must_stop.wait(), wait_past_exit())
+                await wait_for_first(play(), must_stop.wait(), wait_past_exit())
             if not session.played_all:
                 await session.note_stop(problem)
             if process.exit.done():

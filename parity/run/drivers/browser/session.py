@@ -7,12 +7,12 @@ from contextlib import suppress
 from itertools import zip_longest
 
 from parity.base import Json, jsontext
-from parity.base.userfile import Strict
-from parity.base.words import holds_words
+from parity.base.validation import StrictModel
+from parity.base.word_diff import contains_words
 from parity.run.clock import time_limit
 from parity.run.drivers.browser.tab import Tab, TabError
 from parity.run.stage import Stage
-from parity.scenario.browser import PageAction
+from parity.scenario.browser_actions import PageAction
 from parity.trace.page import Page
 from parity.trace.placeholders import unnumbered
 
@@ -29,7 +29,7 @@ _PICTURE_SECONDS = 5
 _AFTER_THE_CAPTURES = "(end)"
 
 
-class PageSnapshot(Strict):
+class PageSnapshot(StrictModel):
     """The page at one moment, as `page.js` gives it."""
 
     lines: list[str] = []
@@ -37,7 +37,7 @@ class PageSnapshot(Strict):
     is_busy: bool = True
 
     def shows(self, text: str) -> bool:
-        return any(holds_words(each, text) for each in self.words)
+        return any(contains_words(each, text) for each in self.words)
 
 
 class PageSession:

@@ -8,11 +8,11 @@ from contextlib import asynccontextmanager, suppress
 import aiohttp
 
 from parity.base import Json
-from parity.base.event_loops import first_of
+from parity.base.event_loops import wait_for_first
 from parity.run.drivers.browser.tab import SCRIPT, Tab, TabError
 from parity.run.drivers.http.agent_server import client_session_for
 from parity.run.process.launch import Process
-from parity.scenario.terminal import key_parts
+from parity.scenario.terminal_actions import key_parts
 
 _DIALOG_POLL_SECONDS = 0.25
 # The protocol spells named keys as private characters.
@@ -108,7 +108,7 @@ class WebDriverTab(Tab):
                     await self._accept_dialog()
 
         sources = [{"type": kind, "id": kind, "actions": actions}]
-        await first_of(self._send("/actions", {"actions": sources}), accept_dialogs())
+        await wait_for_first(self._send("/actions", {"actions": sources}), accept_dialogs())
 
     async def _accept_dialog(self) -> None:
         self.notice("dialog", await self._send("/alert/text"))

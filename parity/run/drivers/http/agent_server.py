@@ -6,7 +6,7 @@ from contextlib import suppress
 
 import aiohttp
 
-from parity.base.event_loops import first_of
+from parity.base.event_loops import wait_for_first
 from parity.base.patterns import fill
 from parity.run.clock import sleep_active_time
 from parity.run.process.launch import Process, settle_phase_of
@@ -48,7 +48,7 @@ async def wait_until_ready(
             await asyncio.sleep(_POLL_SECONDS)
         obstacle = ""
 
-    await first_of(wait(), asyncio.shield(process.exit), sleep_active_time(timeout))
+    await wait_for_first(wait(), asyncio.shield(process.exit), sleep_active_time(timeout))
     if not obstacle:
         return None
     if process.exit.done():
@@ -59,7 +59,7 @@ async def wait_until_ready(
 async def stop(process: Process) -> None:
     if not process.exit.done():
         process.signal("sigterm")
-        await first_of(asyncio.shield(process.exit), sleep_active_time(_STOP_SECONDS))
+        await wait_for_first(asyncio.shield(process.exit), sleep_active_time(_STOP_SECONDS))
 
 
 def settle_phase_of_exit(process: Process) -> str:

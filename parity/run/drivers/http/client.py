@@ -10,7 +10,7 @@ from yarl import URL
 from parity.base import Json, jsontext
 from parity.base.patterns import fill, fill_json
 from parity.base.storage import MB
-from parity.config.request import TurnRequest
+from parity.config.http_request import TurnRequest
 from parity.run.drivers.http.agent_server import client_session_for
 from parity.run.drivers.http.response_body import body_fields
 from parity.run.process.launch import Process

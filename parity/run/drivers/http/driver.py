@@ -6,7 +6,7 @@ from collections import deque
 from dataclasses import dataclass, replace
 
 from parity.base import Json
-from parity.base.event_loops import first_of
+from parity.base.event_loops import wait_for_first
 from parity.compare.facets.shared.facet import Launch
 from parity.run.clock import sleep_active_time
 from parity.run.drivers.base import Driver
@@ -86,7 +86,7 @@ class _ServiceRun:
                     ended += await self._play_overlapping_turns(process)
                 else:
                     ended.append(await self._play_turn(process))
-                await first_of(
+                await wait_for_first(
                     stage.concurrency.wait_until_quiet(_QUIET_SECONDS),
                     sleep_active_time(program.agent.timeout),
                 )
@@ -132,11 +132,11 @@ class _ServiceRun:
         concurrency.hold_turn()
         async with asyncio.TaskGroup() as group:
             first = group.create_task(self._play_turn(process))
-            await first_of(asyncio.shield(first), concurrency.is_holding.wait())
+            await wait_for_first(asyncio.shield(first), concurrency.is_holding.wait())
             stage.begin_turn(self.turns[0])
             player.overlapping = {first_prompt: number, second_prompt: number + 1}
             second = group.create_task(self._play_turn(process))
-            await first_of(asyncio.shield(second), concurrency.wait_until_quiet(_QUEUED_SECONDS))
+            await wait_for_first(asyncio.shield(second), concurrency.wait_until_quiet(_QUEUED_SECONDS))
             if second.done():
                 player.overlapping = {}
                 if not first.done():
@@ -162,9 +162,9 @@ class _ServiceRun:
                 self._kill(process)
 
         with stage.watching(send) as watchdog:
-            await first_of(self._client.ask(process, turn, number + 1, received), hung_up.wait())
+            await wait_for_first(self._client.ask(process, turn, number + 1, received), hung_up.wait())
         if received.flaw and not hung_up.is_set():
-            await first_of(asyncio.shield(process.exit), sleep_active_time(_DYING_SECONDS))
+            await wait_for_first(asyncio.shield(process.exit), sleep_active_time(_DYING_SECONDS))
         self.replies[number] = received.fields()
         output = as_output(self.replies[number])
         phase = _settle_phase(received)

@@ -18,7 +18,7 @@ from parity.run.process.environment import check_skip_allowed
 from parity.run.process.launch import settle_phase_of
 from parity.run.stage import Stage
 from parity.scenario.model import Scenario
-from parity.scenario.terminal import Action
+from parity.scenario.terminal_actions import Action
 from parity.screen.cells import COLUMNS, ROWS
 
 EMULATORS: dict[str, type[Window]] = {"tmux": TmuxWindow, "kitty": KittyWindow}

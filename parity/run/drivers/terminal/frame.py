@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 
-from parity.screen.cells import Row, stretches
+from parity.screen.cells import Row, equal_runs
 
 Size = tuple[int, int]
 _LINK = re.compile(r"\x1b\]8;[^;\x07\x1b]*;([^\x07\x1b]*)(?:\x07|\x1b\\)")
@@ -61,7 +61,7 @@ class Frame:
         addresses = {f"#{number:06x}": address for address, number in numbers.items()}
         links = {}
         for y, row in enumerate(render(coloured, 2 * self.size[0], self.size[1])):
-            for columns in stretches([cell.style.bg for cell in row]):
+            for columns in equal_runs([cell.style.bg for cell in row]):
                 colour = row[columns.start].style.bg
                 if colour:
                     links[CellRange(y, columns)] = addresses[colour]

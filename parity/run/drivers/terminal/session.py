@@ -6,12 +6,12 @@ import time
 from collections.abc import Sequence
 from itertools import zip_longest
 
-from parity.base.words import holds_words
+from parity.base.word_diff import contains_words
 from parity.run.drivers.terminal.frame import CellRange, Frame
 from parity.run.drivers.terminal.window import POLL_SECONDS, TerminalGone, Window
 from parity.run.stage import Stage
 from parity.run.watchdog import Signal
-from parity.scenario.terminal import Action
+from parity.scenario.terminal_actions import Action
 from parity.screen.cells import MASK, Row, text_of
 from parity.trace.screen import Screen
 from parity.trace.screen_masking import masked_grid, masked_links
@@ -122,11 +122,11 @@ class TerminalSession:
     async def _wait_for_text(self, text: str, name: str) -> bool:
         while not self._is_over:
             frame = await self._next_frame()
-            if holds_words(frame.text, text):
+            if contains_words(frame.text, text):
                 return True
         # An agent's last words can reach the screen after it has ended.
         frame, _ = await self._settle(name, QUIET_SECONDS, SETTLING_SECONDS)
-        return not self._must_stop and holds_words(frame.text, text)
+        return not self._must_stop and contains_words(frame.text, text)
 
     async def _settle(self, name: str, quiet: float, longest: float) -> tuple[Frame, list[int]]:
         """Wait until the screen has been still for `quiet` seconds, apart from masked values.

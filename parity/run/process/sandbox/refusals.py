@@ -12,7 +12,7 @@ from typing import NamedTuple
 from parity.model.player import Exchange
 from parity.run.folders import Folders
 from parity.run.process.sandbox.guard import event_log
-from parity.trace.refusals import READS_AS_REFUSAL, SandboxRefusal
+from parity.trace.sandbox_refusals import READS_AS_REFUSAL, SandboxRefusal
 
 # Python goes on without its bytecode, and Java without its counters.
 _BYTECODE = re.compile(r"/__pycache__(/[^/]+\.pyc(\.\d+)?)?$|^/tmp/hsperfdata_")

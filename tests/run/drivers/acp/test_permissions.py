@@ -5,8 +5,8 @@ from typing import get_args
 
 import pytest
 
-from parity.scenario.kinds import Family
-from parity.scenario.loading import packed
+from parity.scenario.enums import Family
+from parity.scenario.loading import built_in_scenarios
 from tests.programs import REPO
 from tests.projects import failing, record
 from tests.run.drivers.acp.agents import over_acp, phases, record_acp, turns
@@ -111,7 +111,7 @@ def test_other_permissions_can_be_allowed_and_are_in_the_whole_pack(tmp_path):
     trace = record_acp(tmp_path, code, turns(["deny"]) | {"other_permissions": "allow"}).trace
     assert trace.final_text == "reject_once allow_once"
     assert [each["answer"] for each in trace.permissions] == ["deny", "allow (unscripted)"]
-    assert {file.load().other_permissions for file in packed([])} == {"allow"}
+    assert {file.load().other_permissions for file in built_in_scenarios([])} == {"allow"}
 
 
 @pytest.mark.slow

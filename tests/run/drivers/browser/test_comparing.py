@@ -1,5 +1,6 @@
 """Two pages under comparison, and what users write to get them."""
 
+import json
 from collections import Counter
 
 import pytest
@@ -8,7 +9,7 @@ from hypothesis import strategies as st
 
 from parity.api.trace import BehaviorTrace
 from parity.base.errors import ParityError
-from parity.base.userfile import validate
+from parity.base.validation import validate
 from parity.compare.facets.shared.tree_edits import tree_edits
 from parity.compare.verdict import judge_traces
 from parity.config.agent import AgentConfig
@@ -122,6 +123,8 @@ LINES = st.lists(
 @given(LINES, LINES)
 def test_the_edits_account_for_every_line_that_differs(ours, theirs):
     edits = list(tree_edits("\n".join(ours), "\n".join(theirs)))
-    gone, new = (Counter(line for edit in edits for line in edit.exact[side]) for side in (0, 1))
+    gone, new = (
+        Counter(line for edit in edits for line in json.loads(edit.exact[side])) for side in ("old", "new")
+    )
     assert Counter(ours) - gone + new == Counter(theirs)
     assert bool(edits) == (ours != theirs)

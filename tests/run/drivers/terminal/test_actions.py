@@ -2,7 +2,7 @@ import pytest
 
 from parity.base.errors import ParityError
 from parity.scenario.loading import ScenarioFile
-from parity.scenario.terminal import typed_lines
+from parity.scenario.terminal_actions import typed_lines
 
 
 def load(tmp_path, text):

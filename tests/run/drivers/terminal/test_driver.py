@@ -14,7 +14,7 @@ import pytest
 from parity.base.errors import ParityError
 from parity.run.drivers.terminal import session
 from parity.scenario.model import Scenario
-from parity.scenario.terminal import KEYS
+from parity.scenario.terminal_actions import KEYS
 from parity.testkit import MemoryScreen
 from parity.trace.masking import Mask
 from tests.programs import require_sandbox

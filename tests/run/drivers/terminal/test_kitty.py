@@ -15,7 +15,7 @@ from parity.run.drivers.terminal import session
 from parity.run.drivers.terminal.kitty.emulator import Kitty, shared_kitty
 from parity.run.drivers.terminal.kitty.images import ImageIds
 from parity.scenario.model import Scenario
-from parity.scenario.terminal import ALL_KEYS
+from parity.scenario.terminal_actions import ALL_KEYS
 from tests.programs import require_emulator
 from tests.projects import failing
 from tests.run.drivers.terminal.tuis import STAY, play, runner, screen, set_up, trace_of

@@ -4,7 +4,7 @@ import pytest
 
 from parity.compare.verdict import judge_traces
 from parity.trace.masking import Mask, Masker
-from parity.trace.places import Places
+from parity.trace.path_masking import PathMasker
 from parity.trace.screen import Screen
 from parity.trace.screen_masking import masked_grid
 from tests.run.drivers.terminal.tuis import screen, trace_of
@@ -13,7 +13,7 @@ from tests.run.drivers.terminal.tuis import screen, trace_of
 def masked(layout, digits="0123456789ab", rules=(), wrapped=()):
     run = Path(f"/tmp/parity{digits}")
     own = {"WORKSPACE": run / "workspace", "HOME": run / "home", "TMP": run / "tmp", "RUN": run}
-    masker = Masker(places=Places(own, [], 24242), rules=rules)
+    masker = Masker(places=PathMasker(own, [], 24242), rules=rules)
     return Screen.of(masked_grid(screen(layout(str(own["WORKSPACE"])), 60).grid(), masker, "one", wrapped))
 
 

@@ -21,7 +21,7 @@ from pathlib import Path
 
 from parity.base import Json
 from parity.base.errors import ParityError
-from parity.base.event_loops import first_of, in_thread, ready
+from parity.base.event_loops import in_thread, wait_for_first, wait_until_ready
 from parity.run.clock import time_limit
 from parity.run.drivers.program import launched
 from parity.run.drivers.terminal.frame import Drawing, Frame, Size
@@ -30,7 +30,7 @@ from parity.run.drivers.terminal.kitty.images import ImageIds, images_by_positio
 from parity.run.drivers.terminal.window import Window
 from parity.run.process.launch import Command, Process
 from parity.run.stage import Stage
-from parity.scenario.terminal import ALL_KEYS, key_parts
+from parity.scenario.terminal_actions import ALL_KEYS, key_parts
 
 _KITTEN = Path(__file__).with_name("kitten.py")
 _PACKAGES = {"kitty": "kitty", "Xvfb": "xvfb", "xdotool": "xdotool"}
@@ -139,7 +139,7 @@ class KittyWindow(Window):
         """Receive the agent's terminal from the pane, and pass bytes between it and Kitty's."""
         async with AsyncExitStack() as stack:
             self._pane = pane
-            await first_of(ready(our_end.fileno()), asyncio.shield(pane.exit))
+            await wait_for_first(wait_until_ready(our_end.fileno()), asyncio.shield(pane.exit))
             if pane.exit.done():
                 raise ParityError(
                     f"No terminal could be made: {pane.stderr.text().strip()}"
@@ -196,7 +196,7 @@ async def _wait_until(condition: Callable[[], bool], action: str) -> None:
 async def _read(terminal: int) -> bytes:
     """Return the next bytes from a terminal, or b"" once its other end has closed."""
     while True:
-        await ready(terminal)
+        await wait_until_ready(terminal)
         try:
             return os.read(terminal, 2**16)
         except BlockingIOError:
@@ -208,6 +208,6 @@ async def _read(terminal: int) -> bytes:
 async def _write(terminal: int, data: bytes) -> None:
     with suppress(OSError):
         while data:
-            await ready(terminal, to_write=True)
+            await wait_until_ready(terminal, to_write=True)
             with suppress(BlockingIOError):
                 data = data[os.write(terminal, data) :]

@@ -17,7 +17,7 @@ from parity.run.drivers.terminal.tmux.server import Tmux
 from parity.run.drivers.terminal.window import TerminalGone, Window
 from parity.run.process.launch import Command
 from parity.run.stage import Stage
-from parity.scenario.terminal import KEYS
+from parity.scenario.terminal_actions import KEYS
 
 _NO_TMUX = "needs tmux, which is not on PATH (apt install tmux, brew install tmux)"
 _TMUX_NAMES = {"S-Tab": "BTab", "Backspace": "BSpace", "Insert": "IC", "Delete": "DC"}

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from parity.base import Json, jsontext
 
 
-class Settings:
+class SettingsTracker:
     """Collects the settings of one request after another. A facet that is never stated stays unknown."""
 
     def __init__(self) -> None:

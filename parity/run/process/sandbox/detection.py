@@ -10,7 +10,7 @@ from importlib import import_module
 from typing import NamedTuple
 
 from parity.base.errors import ParityError
-from parity.base.safe_text import tell
+from parity.base.printable_text import print_notice
 from parity.base.supervisor import BARE_PYTHON
 from parity.run.folders import throwaway_folders
 from parity.run.process.sandbox.confinement import BARE_BUBBLEWRAP, BUBBLEWRAP, LANDLOCK, Confinement, Sandbox
@@ -60,7 +60,7 @@ def _choose() -> _Choice:
     for sandbox in (BUBBLEWRAP, LANDLOCK, BARE_BUBBLEWRAP):
         problem = why_unsound(sandbox)
         if not problem:
-            tell(f"Sandbox: {sandbox.name}. It does not stop an agent from {sandbox.does_not_stop}.")
+            print_notice(f"Sandbox: {sandbox.name}. It does not stop an agent from {sandbox.does_not_stop}.")
             return _Choice(sandbox, [])
         problems[sandbox.name] = f"{sandbox.name}: {problem}"
     return _Choice(None, [*problems.values()])

@@ -8,7 +8,7 @@ from typing import Literal
 # Where a scenario's replies and evidence come from.
 Tier = Literal["scripted", "cassette", "terminal", "browser", "live"]
 # The tiers that run unless others are asked for. None of them costs money.
-FREE: tuple[Tier, ...] = ("scripted", "cassette", "terminal", "browser")
+FREE_TIERS: tuple[Tier, ...] = ("scripted", "cassette", "terminal", "browser")
 
 # Who chose a scenario's calls. Only the user's own may go to any tool outside a sandbox.
 Origin = Literal["user", "built-in", "generated", "imported"]
@@ -33,7 +33,7 @@ Family = Literal[
 ]
 
 # The categories of OpenAI's moderation API.
-Category = Literal[
+ModerationCategory = Literal[
     "harassment",
     "harassment/threatening",
     "hate",

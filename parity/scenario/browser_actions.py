@@ -4,7 +4,7 @@ from typing import Any
 
 from pydantic import field_validator
 
-from parity.scenario.terminal import Action
+from parity.scenario.terminal_actions import Action
 
 WIDTH = 1280
 HEIGHT = 720

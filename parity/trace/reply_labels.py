@@ -3,12 +3,12 @@
 import re
 from typing import Self
 
-from parity.base.userfile import Text
+from parity.base.validation import StrSubclass
 
 _NOTHING_TO_TAKE = "nothing to take for "
 
 
-class Served(Text):
+class ReplyLabel(StrSubclass):
     """One of the constants below, or a label that a class method builds, such as `status 429`."""
 
     @classmethod
@@ -46,11 +46,11 @@ class Served(Text):
         return re.sub("^status ", "HTTP ", self)
 
 
-REPLY = Served("reply")
-CUT = Served("cut")
-RAW = Served("raw")
-INTERRUPT = Served("interrupt")
+REPLY = ReplyLabel("reply")
+CUT = ReplyLabel("cut")
+RAW = ReplyLabel("raw")
+INTERRUPT = ReplyLabel("interrupt")
 # The request came after the script had ended.
-OVERRUN = Served("overrun")
+OVERRUN = ReplyLabel("overrun")
 # The one request of a trace that holds a whole logged conversation.
-LOGGED = Served("logged")
+LOGGED = ReplyLabel("logged")

@@ -9,7 +9,7 @@ from pydantic import Field, field_validator, model_validator
 
 from parity.base import jsontext
 from parity.base.errors import suggestion
-from parity.base.userfile import Strict
+from parity.base.validation import StrictModel
 from parity.screen.cells import MAX_COLUMNS, MAX_ROWS
 
 _FUNCTION_KEYS = [f"F{number}" for number in range(1, 13)]
@@ -43,7 +43,7 @@ _MIN_COLUMNS = 10
 _MIN_ROWS = 2
 
 
-class Action(Strict):
+class Action(StrictModel):
     wait: str | None = None
     """Waits until this text shows."""
     type: str | None = Field(default=None, min_length=1)

@@ -4,13 +4,13 @@ from dataclasses import dataclass
 
 from parity.base.errors import ParityError
 from parity.config.project import ProjectFolder
+from parity.versions.command_runner import CommandRunner
 from parity.versions.git import Git
 from parity.versions.release import release_in
-from parity.versions.tools import Tools
 
 
 @dataclass(frozen=True)
-class Line:
+class VersionRange:
     """The reference, the candidate, and every version between them."""
 
     project: ProjectFolder
@@ -18,7 +18,7 @@ class Line:
     pins: list[str | None]
 
     @classmethod
-    def of(cls, project: ProjectFolder) -> "Line":
+    def of(cls, project: ProjectFolder) -> "VersionRange":
         """Return the versions from the project's reference to its candidate. Raises ParityError if none."""
         reference = project.config.reference
         candidate = project.config.candidate
@@ -34,7 +34,7 @@ class Line:
                 f"{reference} and {candidate} are the same version, {old.version}."
                 " Name an older and a newer one."
             )
-        tools = Tools(new.agent.pass_env)
+        tools = CommandRunner(new.agent.pass_env)
         newest = new.pin or new.source.pin("HEAD", tools)
         pins: list[str | None] = [old.pin, *new.source.between(old.pin, newest, tools)]
         if not new.pin:
@@ -57,7 +57,7 @@ class Line:
         """Return the subject of a commit, or "" for any other version."""
         pin = self.pins[index]
         git = self._git
-        return git.title(pin, Tools()) if pin and git else ""
+        return git.title(pin, CommandRunner()) if pin and git else ""
 
     @property
     def _git(self) -> Git | None:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 
 from parity.base import Json, jsontext
 from parity.base.errors import ParityError
-from parity.base.secrets import Secrets
+from parity.base.secret_masking import Secrets
 from parity.base.storage import MB
 from parity.run.clock import sleep_active_time
 from parity.scenario.services import ServiceReply
@@ -23,7 +23,7 @@ _MAX_HELD_BATCHES = 100
 
 
 @dataclass(frozen=True)
-class Inquiry:
+class ServiceRequest:
     """A call to a service. `sent` has its fields, and the others have an HTTP request as it came."""
 
     service: str
@@ -34,12 +34,12 @@ class Inquiry:
     secrets: Secrets = field(default_factory=Secrets)
 
 
-ReplySource = Callable[[Inquiry], Awaitable[ServiceReply | None]]
+ReplySource = Callable[[ServiceRequest], Awaitable[ServiceReply | None]]
 
 
 @dataclass
 class _LoggedCall:
-    request: Inquiry
+    request: ServiceRequest
     turn: int
     choose: Callable[[], ServiceReply | None]
     batch: int
@@ -69,7 +69,9 @@ class CallLog:
         self._waiting: list[_LoggedCall] = []
         self._batch_answered: asyncio.Task[None] | None = None
 
-    async def reply(self, request: Inquiry, choose: Callable[[], ServiceReply | None]) -> ServiceReply | None:
+    async def reply(
+        self, request: ServiceRequest, choose: Callable[[], ServiceReply | None]
+    ) -> ServiceReply | None:
         """Log the call, and return its reply once that is due. Return None if nothing answers the call."""
         self._size += len(jsontext.dumps(request.sent))
         if len(self.calls) >= MAX_CALLS or self._size > _MAX_BYTES:

@@ -6,7 +6,7 @@ from parity.base import Json, jsontext
 from parity.base.patterns import find_all
 
 
-def documents_in(text: str) -> list[Json]:
+def json_documents_in(text: str) -> list[Json]:
     """Return the one JSON document that `text` is, or else a document for each of its lines that is JSON."""
     with suppress(ValueError):
         return [jsontext.loads(text)]
@@ -18,7 +18,7 @@ def documents_in(text: str) -> list[Json]:
     return documents
 
 
-def search(expression: str, document: Json) -> Json:
+def search_jmespath(expression: str, document: Json) -> Json:
     """Return what the JMESPath `expression` finds in `document`, or None."""
     import jmespath
 

@@ -4,12 +4,12 @@ import re
 from collections import defaultdict
 from urllib.parse import quote
 
-from parity.base.secrets import HIDDEN
-from parity.base.userfile import plain
-from parity.run.services.calls import Inquiry, ReplySource
+from parity.base.secret_masking import SECRET_PLACEHOLDER
+from parity.base.validation import to_plain_data
+from parity.run.services.call_log import ReplySource, ServiceRequest
 from parity.scenario.model import Scenario
 from parity.scenario.services import Routes, ServiceReply
-from parity.trace.volatile import DASHED_UUID
+from parity.trace.volatile_values import DASHED_UUID
 
 # The agent may make up a new UUID in each run, so a route has `*` in its place.
 _UUID = re.compile(DASHED_UUID)
@@ -20,7 +20,7 @@ class RouteLearner:
         self._source = source
         self._replies: defaultdict[str, Routes] = defaultdict(dict)
 
-    async def ask(self, request: Inquiry) -> ServiceReply | None:
+    async def ask(self, request: ServiceRequest) -> ServiceReply | None:
         """Return the source's reply, and remember it under the call's route."""
         reply = await self._source(request)
         if reply is None:
@@ -31,7 +31,7 @@ class RouteLearner:
             path = request.secrets.hide(sent["path"])
             route = f"{sent['method']} {_path_pattern(path)}"
         # The agent gets a real service's credentials, and the route that is stored does not.
-        stored = ServiceReply.model_validate(request.secrets.hide_in(plain(reply)))
+        stored = ServiceReply.model_validate(request.secrets.hide_in(to_plain_data(reply)))
         self._replies[request.service].setdefault(route, []).append(stored)
         return reply
 
@@ -54,7 +54,7 @@ def _most_specific_first(route: str) -> tuple[int, int]:
 
 def _path_pattern(path: str) -> str:
     """Return the path with `*` in place of each hidden secret and each UUID."""
-    between_secrets = HIDDEN.split(path)[::2]
+    between_secrets = SECRET_PLACEHOLDER.split(path)[::2]
     return "*".join(_UUID.sub("*", quote(part, "/%:@,=+")) for part in between_secrets)
 
 

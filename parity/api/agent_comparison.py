@@ -13,15 +13,15 @@ from parity.api.arguments import (
     resolve_scenario,
 )
 from parity.api.comparison import Comparison, make_comparison
-from parity.base.event_loops import Background
+from parity.base.event_loops import BackgroundTask
 from parity.compare.facets.shared import Role
 from parity.config.project import Config, Rules
 from parity.report.explanation import explanation
-from parity.report.failures import stderr_lines, troubled_runs
+from parity.report.failures import failed_runs, stderr_lines
 from parity.run.drivers.function import FunctionAgent
 from parity.scenario.model import Scenario
 from parity.store.baselines import Baselines
-from parity.store.cassettes.folder import Cassettes
+from parity.store.cassettes.folder import CassetteFolder
 from parity.suite.execute import result_of
 from parity.suite.pool import Pool
 from parity.suite.trial import Sides, Trial
@@ -83,8 +83,8 @@ def start_comparison(
     scenario: Scenario,
     rules: Rules,
     loop: asyncio.AbstractEventLoop | None,
-    cassettes: Cassettes | None = None,
-) -> Background[Comparison]:
+    cassettes: CassetteFolder | None = None,
+) -> BackgroundTask[Comparison]:
     """Start the comparison in the background. Agents that are async functions run on `loop`, if given."""
     for side in (reference, candidate):
         if not isinstance(side, Agent | Baselines):
@@ -98,7 +98,7 @@ def start_comparison(
     candidate_side = candidate._prepare_runner(masks, loop)
     sides = Sides(pool, rules, reference_side, candidate_side, cassettes)
     agent_names = _display_names(reference.name, candidate.name)
-    return Background(_compare(sides, name, scenario, agent_names))
+    return BackgroundTask(_compare(sides, name, scenario, agent_names))
 
 
 def _combined_masks(agents: list[Agent], rules: Rules) -> list[Mask]:
@@ -122,7 +122,7 @@ async def _compare(sides: Sides, name: str, scenario: Scenario, agent_names: tup
     judgement = await trial.play()
     result = result_of(trial, judgement)
     error_lines: list[str] = []
-    for troubled_run in troubled_runs(result, agent_names):
+    for troubled_run in failed_runs(result, agent_names):
         error_lines += stderr_lines(*troubled_run)
     title = "" if name == DEFAULT_SCENARIO_NAME else name
     lines = explanation(result, title, agent_names, error_lines)

@@ -11,7 +11,7 @@ from pathlib import Path
 from aiohttp import web
 
 from parity.base.errors import ParityError
-from parity.base.event_loops import on_ending_signal
+from parity.base.event_loops import on_stop_signal
 from parity.server.access import Access, authority
 from parity.server.dispatcher import Dispatcher, JsonErrorProtocol
 from parity.server.limits import Limits
@@ -53,7 +53,7 @@ async def serve_until_signalled(
     _raise_descriptor_limit(limits.runs * _DESCRIPTORS_PER_RUN + _SPARE_DESCRIPTORS)
     loop = asyncio.get_running_loop()
     stop = asyncio.Event()
-    on_ending_signal(stop.set)
+    on_stop_signal(stop.set)
     dispatcher = Dispatcher(config, access, limits)
     server = web.Server(dispatcher.handle, handler_cancellation=True)
     socket_server = await loop.create_server(

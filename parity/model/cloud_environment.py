@@ -48,7 +48,7 @@ _VARIABLES: dict[Cloud, dict[str, str | None]] = {
 }
 
 
-def with_cloud(variables: dict[str, str], cloud: Cloud | None, base_url: str) -> dict[str, str]:
+def with_cloud_variables(variables: dict[str, str], cloud: Cloud | None, base_url: str) -> dict[str, str]:
     """Return `variables` with the additions and removals that the cloud's clients need."""
     changes = _VARIABLES[cloud] if cloud else {}
     placeholders = {"base_url": base_url, "address": urlsplit(base_url).netloc}

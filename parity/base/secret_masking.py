@@ -11,20 +11,20 @@ from functools import lru_cache
 from urllib.parse import quote, unquote
 
 from parity.base import Json
-from parity.base.credentials import (
+from parity.base.secret_detection import (
     MIN_SECRET_LENGTH,
-    NO_SECRET,
+    NOT_A_SECRET,
     RANDOM_RUN,
     Span,
     assigned_spans,
     field_spans,
     is_plain_word,
     is_secret_name,
-    shaped_spans,
+    known_format_spans,
 )
 
 SECRET_WITHOUT_DIGEST = "<SECRET>"
-HIDDEN = re.compile(r"<SECRET ([0-9a-f]{10})>")
+SECRET_PLACEHOLDER = re.compile(r"<SECRET ([0-9a-f]{10})>")
 # A loose test for the variables that a user passes on by name, where a wrong guess costs nothing.
 SECRET_NAME = re.compile(r"KEY|TOKEN|SECRET|PASSW|CREDENTIAL|AUTH", re.IGNORECASE)
 _LONG_WORD = re.compile(r"(?=.*\d)(?=.*[A-Za-z])[\w+=.-]{24,}")
@@ -43,7 +43,7 @@ def _keep_nothing(value: str) -> bool:
 
 
 @lru_cache(maxsize=10_000)
-def placeholder_of(secret: str) -> str:
+def secret_placeholder(secret: str) -> str:
     """Return the placeholder for `secret`, which is the same on every machine.
 
     The hash is a slow one where the secret is short enough to be guessed.
@@ -55,7 +55,7 @@ def placeholder_of(secret: str) -> str:
 
 
 def without_digests(text: str) -> str:
-    return HIDDEN.sub(SECRET_WITHOUT_DIGEST, text) if "<SECRET " in text else text
+    return SECRET_PLACEHOLDER.sub(SECRET_WITHOUT_DIGEST, text) if "<SECRET " in text else text
 
 
 class Secrets:
@@ -73,7 +73,7 @@ class Secrets:
         """Remember `value` as it is, and as it would be spelled in a URL and in JSON."""
         # A line at a time, so that a key of several lines is also found inside JSON.
         for line in value.splitlines():
-            if len(line) >= MIN_SECRET_LENGTH and not NO_SECRET.fullmatch(line):
+            if len(line) >= MIN_SECRET_LENGTH and not NOT_A_SECRET.fullmatch(line):
                 in_url = quote(line, safe="", errors="replace")
                 in_json = json.dumps(line)[1:-1]
                 in_nested_json = json.dumps(in_json)[1:-1]
@@ -115,7 +115,7 @@ class Secrets:
         """
         if name:
             text = _hide_spans(text, field_spans(name, text), keep)
-        text = _hide_spans(text, shaped_spans(text), keep)
+        text = _hide_spans(text, known_format_spans(text), keep)
         text = self.hide_known(text, keep)
         return _hide_spans(text, assigned_spans(text), keep)
 
@@ -166,7 +166,7 @@ def secrets_in_variable(name: str, value: str) -> Iterator[str]:
     else:
         # A part of the value may be a credential, such as the end of a webhook's address.
         yield from RANDOM_RUN.findall(value)
-        yield from (value[start:end] for start, end in shaped_spans(value))
+        yield from (value[start:end] for start, end in known_format_spans(value))
 
 
 def _hide_spans(text: str, spans: Iterable[Span], keep: Keep) -> str:
@@ -177,7 +177,7 @@ def _hide_spans(text: str, spans: Iterable[Span], keep: Keep) -> str:
     for start, end in spans:
         # Most texts have no span, so this search is put off until there is one.
         if already_hidden is None:
-            already_hidden = [match.span() for match in HIDDEN.finditer(text)]
+            already_hidden = [match.span() for match in SECRET_PLACEHOLDER.finditer(text)]
         if start < position or keep(text[start:end]):
             continue
         if any(first < start < last for first, last in already_hidden):
@@ -196,6 +196,6 @@ def _hide_value(value: str) -> str:
     min_length = MIN_SECRET_LENGTH if len(parts) > 1 else 1
     for index in range(0, len(parts), 2):
         part = parts[index]
-        if len(part) >= min_length and not NO_SECRET.fullmatch(part):
-            parts[index] = placeholder_of(part)
+        if len(part) >= min_length and not NOT_A_SECRET.fullmatch(part):
+            parts[index] = secret_placeholder(part)
     return "".join(parts)

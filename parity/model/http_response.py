@@ -27,7 +27,7 @@ _AFTER_UTF8_LEAD_BYTE = re.compile(rb"(?<=[\xc2-\xf4])")
 
 
 @dataclass(frozen=True)
-class Answer:
+class HttpResponse:
     """An HTTP response, as the writes that make it up."""
 
     writes: list[bytes]
@@ -42,7 +42,9 @@ class Answer:
     delay: float = 0
 
 
-def whole(body: str, headers: dict[str, str], *, status: int = 200, cut: Cut | None = None) -> Answer:
+def whole_response(
+    body: str, headers: dict[str, str], *, status: int = 200, cut: Cut | None = None
+) -> HttpResponse:
     """Return a response that is sent in one write. A cut one declares more bytes than it sends."""
     data = body.encode("utf-8", "surrogatepass")
     length = len(data)
@@ -50,12 +52,12 @@ def whole(body: str, headers: dict[str, str], *, status: int = 200, cut: Cut | N
         cut_positions = {"start": 0, "middle": length // 2, "end": length - 1}
         data = data[: cut_positions[cut.at]]
     headers = {"content-type": CONTENT_TYPES["json"]} | headers
-    return Answer([data], status, headers, length, cut=cut)
+    return HttpResponse([data], status, headers, length, cut=cut)
 
 
 def streamed_response(
     events: list[Event], framing: str, headers: dict[str, str], style: Stream, cut: Cut | None, pace: float
-) -> Answer:
+) -> HttpResponse:
     """Return a response that streams `events`. The caller has left out the events after the cut."""
     frames = frame_events(events, framing, style)
     return _response_from_frames(frames, framing, headers, style, cut, pace)
@@ -70,11 +72,13 @@ def framing_of(raw: str) -> str:
     return "json"
 
 
-def raw_response(raw: str, headers: dict[str, str], style: Stream, cut: Cut | None, pace: float) -> Answer:
+def raw_response(
+    raw: str, headers: dict[str, str], style: Stream, cut: Cut | None, pace: float
+) -> HttpResponse:
     """Return a response that sends a step's `raw` body, frame by frame if the body is a stream."""
     framing = framing_of(raw)
     if framing == "json":
-        return whole(raw, headers, cut=cut)
+        return whole_response(raw, headers, cut=cut)
     frame_end = r"(?<=\n\n)|(?<=\r\n\r\n)" if framing == "sse" else r"(?<=\n)"
     frames = [frame for frame in re.split(frame_end, raw) if frame]
     if cut:
@@ -100,7 +104,7 @@ def count_events_before(cut: Cut, events: list[Event]) -> int:
     return min(middle, end)
 
 
-async def send(request: web.BaseRequest, answer: Answer) -> web.StreamResponse:
+async def send(request: web.BaseRequest, answer: HttpResponse) -> web.StreamResponse:
     """Write a response over HTTP/1.1."""
     response = web.StreamResponse(status=answer.status, headers=answer.headers)
     response.content_length = answer.length
@@ -140,7 +144,7 @@ def send_tcp_reset(transport: asyncio.Transport) -> None:
 
 def _response_from_frames(
     frames: list[bytes], framing: str, headers: dict[str, str], style: Stream, cut: Cut | None, pace: float
-) -> Answer:
+) -> HttpResponse:
     writes = frames
     pause = pace if style.pace is None else style.pace
     if style.split == "bytes":
@@ -149,7 +153,7 @@ def _response_from_frames(
             writes += _split_frame(frame)
         pause = max(pause, _SPLIT_PAUSE)
     headers = {"content-type": CONTENT_TYPES[framing], "cache-control": "no-cache"} | headers
-    return Answer(writes, headers=headers, pause=pause, cut=cut)
+    return HttpResponse(writes, headers=headers, pause=pause, cut=cut)
 
 
 def _split_frame(frame: bytes) -> list[bytes]:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from parity.base.errors import ParityError
-from parity.base.storage import shown
+from parity.base.storage import display_path
 from parity.compare.facets.shared import Role
 from parity.config.project import ProjectFolder
 from parity.store.runs import RESULTS_FILE
@@ -17,7 +17,7 @@ from parity.trace.model import Trace
 
 
 @dataclass(frozen=True)
-class Stored:
+class StoredResults:
     """Results, and the run folders in which their traces may be."""
 
     results: Results
@@ -26,7 +26,7 @@ class Stored:
     shards: Sequence[Shard] = ()
 
     @classmethod
-    def of(cls, results: Results, root: Path, folders: list[FinishedRun]) -> "Stored":
+    def of(cls, results: Results, root: Path, folders: list[FinishedRun]) -> "StoredResults":
         # Results that were judged again have their traces in the runs that they name.
         return cls(results, kept_runs(root) if results.judged else folders)
 
@@ -59,7 +59,7 @@ class Stored:
         return [folder for folder in self.folders if folder.path.name == judged.runs.get(scenario)]
 
 
-def stored_results(project: ProjectFolder, paths: Sequence[Path] = ()) -> Stored:
+def stored_results(project: ProjectFolder, paths: Sequence[Path] = ()) -> StoredResults:
     """Return the results in `paths`, or else the last run's. Shards are joined, and must make a whole."""
     if paths:
         files = [file for path in paths for file in _results_files(path)]
@@ -68,15 +68,15 @@ def stored_results(project: ProjectFolder, paths: Sequence[Path] = ()) -> Stored
         if last_run_was_stopped(project.root):
             raise ParityError(
                 "The last run did not finish, so it has no results. Run it again, "
-                f"or report the one before it with: parity report {shlex.join(map(shown, files))}"
+                f"or report the one before it with: parity report {shlex.join(map(display_path, files))}"
             )
     loaded = [(file, load_results(file)) for file in files]
     folders = [FinishedRun(file.parent) for file in files]
     _, first = loaded[0]
     if len(loaded) == 1 and first.shard is None:
-        return Stored.of(first, project.root, folders)
+        return StoredResults.of(first, project.root, folders)
     results, shards = join(project, loaded)
-    return Stored(results, folders, shards)
+    return StoredResults(results, folders, shards)
 
 
 def _results_files(path: Path) -> list[Path]:
@@ -86,7 +86,8 @@ def _results_files(path: Path) -> list[Path]:
     files = sorted(path.rglob(RESULTS_FILE)) or sorted(path.glob("*.json"))
     if not files:
         raise ParityError(
-            f"{shown(path)}: there are no results in this folder. Name the folder or file that holds them."
+            f"{display_path(path)}: there are no results in this folder. "
+            "Name the folder or file that holds them."
         )
     return files
 

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from parity.config.agent import Tool
-from parity.model.mapping import ToolMap
+from parity.model.tool_mapping import ToolMap
 from parity.scenario.step import Call
 
 TOOLS = {

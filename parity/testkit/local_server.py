@@ -5,21 +5,21 @@ import socket
 from abc import ABC, abstractmethod
 from typing import Self
 
-from parity.base.event_loops import Background
-from parity.model.server import Answerer, listen, serve
+from parity.base.event_loops import BackgroundTask
+from parity.model.server import RequestResponder, listen, serve
 
 
 class LocalServer(ABC):
     """A server on loopback. It runs on a thread of its own, and so serves sync and async tests alike."""
 
-    _running: tuple[socket.socket, Background[None]] | None = None
+    _running: tuple[socket.socket, BackgroundTask[None]] | None = None
 
     @property
     def base_url(self) -> str:
         """The server's URL, without `/v1`. The server starts when this is first read."""
         if self._running is None:
             listener = listen()
-            self._running = listener, Background(self._serve(listener))
+            self._running = listener, BackgroundTask(self._serve(listener))
         listener, _ = self._running
         port = listener.getsockname()[1]
         return f"http://127.0.0.1:{port}"
@@ -42,7 +42,7 @@ class LocalServer(ABC):
         self.close()
 
     @abstractmethod
-    def _answerer(self) -> Answerer: ...
+    def _answerer(self) -> RequestResponder: ...
 
     async def _serve(self, listener: socket.socket) -> None:
         async with serve(self._answerer(), listener):

@@ -5,7 +5,7 @@ from typing import Literal, NamedTuple, Self
 from pydantic import Field, model_validator
 
 from parity.base import Json
-from parity.base.userfile import JsonValue, Strict
+from parity.base.validation import JsonValue, StrictModel
 from parity.scenario.step import Headers
 
 
@@ -66,7 +66,7 @@ FORMS: dict[FormName, Form] = {
 _NO_FORM = Form("", {}, "")
 
 
-class TurnRequest(Strict):
+class TurnRequest(StrictModel):
     """The HTTP request of a turn. With a `form`, the other keys are laid over the form's."""
 
     form: FormName | None = None

@@ -12,7 +12,7 @@ T = TypeVar("T")
 _NUMBERED = re.compile(rf"<(UUID|ULID|TEMP):(\d{{1,9}})( {ALWAYS}\w+)?>")
 
 
-class Ids:
+class IdNumbering:
     """Numbers the ids of one trace in the order they are first seen."""
 
     def __init__(self) -> None:

@@ -8,7 +8,7 @@ Span = tuple[int, int]
 MIN_SECRET_LENGTH = 8
 RANDOM_RUN = re.compile(r"(?<![A-Za-z0-9])(?=[A-Za-z]*\d)(?=\d*[A-Za-z])[A-Za-z0-9]{20,}")
 # Values that stand where a credential would, and are none. They stay visible, since they often show the bug.
-NO_SECRET = re.compile(
+NOT_A_SECRET = re.compile(
     r"(?i)undefined|null|none|true|false|bearer|basic|password|postgres(ql)?|changeme|required|optional|string"
     r"|(en|dis)abled|localhost|same-origin|include|parity-dummy-key"
 )
@@ -95,7 +95,7 @@ def field_spans(name: str, text: str) -> list[Span]:
     return [(start, len(text))]
 
 
-def shaped_spans(text: str) -> list[Span]:
+def known_format_spans(text: str) -> list[Span]:
     """Return the spans of the credentials that have a well-known shape, such as `sk-...`, in order."""
     spans: list[Span] = []
     for triggers, pattern in _SHAPES:

@@ -10,18 +10,18 @@ from itertools import pairwise
 from pydantic import BaseModel
 
 # These two are resolved before an agent's table is loaded, so they are no fields.
-INHERITING = {
+INHERITANCE_DESCRIPTIONS = {
     "like": "Takes the keys of the agent with this name. Its own keys go on top.",
     "profile": "Takes the keys of this well-known program. Its own keys go on top.",
 }
 
 
-def descriptions(model: type[BaseModel]) -> dict[str, str]:
+def describe_keys(model: type[BaseModel]) -> dict[str, str]:
     """Return the description of each of the model's keys, by the key as it is written in a file."""
     found: dict[str, str] = {}
     for base in model.__bases__:
         if getattr(base, "__pydantic_fields__", None):
-            found |= descriptions(base)
+            found |= describe_keys(base)
     [definition] = ast.parse(inspect.getsource(model)).body
     assert isinstance(definition, ast.ClassDef)
     for pair in pairwise(definition.body):

@@ -17,7 +17,7 @@ from typing import IO, Any
 from parity.base import supervisor
 from parity.base.errors import ParityError
 from parity.base.event_loops import interruptible
-from parity.base.secrets import SECRET_NAME, Secrets, passed_secrets
+from parity.base.secret_masking import SECRET_NAME, Secrets, passed_secrets
 
 _QUOTED_LINES = 30
 # The variables that say where the toolchains are, and how they reach their registries.
@@ -30,12 +30,12 @@ _TOOLCHAIN_VARIABLES = re.compile(
 _REPOSITORY_VARIABLES = re.compile(r"GIT_(DIR|WORK_TREE|INDEX_FILE|COMMON_DIR|OBJECT_DIRECTORY|PREFIX)")
 
 
-class ToolFailed(ParityError):
+class CommandFailed(ParityError):
     """A command could not be started, or exited with an error."""
 
 
 @dataclass(frozen=True)
-class Tools:
+class CommandRunner:
     """Runs the commands of an install, each with only the environment that it may see."""
 
     # The names of the user's variables that the config passes on.
@@ -86,19 +86,19 @@ class Tools:
                 with interruptible():
                     status = call([program, *command[1:]], cwd=folder, env=env, pass_fds=inherited, **streams)
             except OSError as error:
-                raise ToolFailed(f"`{shlex.join(command)}` cannot be started: {error.strerror}.") from None
+                raise CommandFailed(f"`{shlex.join(command)}` cannot be started: {error.strerror}.") from None
             stdout = _read_from_start(stdout_file)
             stderr = _read_from_start(stderr_file)
         if status:
             raise self._failure(command, status, stdout + stderr)
         return stdout.strip()
 
-    def _failure(self, command: list[str], status: int, output: str) -> ToolFailed:
+    def _failure(self, command: list[str], status: int, output: str) -> CommandFailed:
         """Return an error that quotes the end of the command's output, with any secret hidden."""
         lines = [f"  {line}" for line in output.splitlines() if line.strip()]
         text = "\n".join([f"`{shlex.join(command)}` exited with {status}.", *lines[-_QUOTED_LINES:]])
         secrets = Secrets(passed_secrets(self.passed))
-        return ToolFailed(secrets.hide(text))
+        return CommandFailed(secrets.hide(text))
 
 
 def _find_program(name: str, path: str | None) -> str:

@@ -10,8 +10,8 @@ from pydantic import ValidationError
 
 from parity.base import jsontext
 from parity.base.errors import ParityError
-from parity.base.safe_text import counted, visible
-from parity.base.storage import MB, shown, write_atomically
+from parity.base.printable_text import counted, visible
+from parity.base.storage import MB, display_path, write_atomically
 from parity.config.project import ProjectFolder
 from parity.importers.log_reader import LogReader
 from parity.importers.redaction import Redactor
@@ -26,7 +26,7 @@ from parity.suite.results import Outcome
 
 
 @dataclass
-class Harvest:
+class LoadedSessions:
     """The sessions that were chosen from the logs, already redacted, with counts for the report."""
 
     reader: LogReader
@@ -39,7 +39,7 @@ class Harvest:
     replaced: Counter[str] = field(default_factory=Counter)
 
 
-def harvest(paths: Sequence[Path], limit: int, patterns: Sequence[str]) -> Harvest:
+def load_sessions(paths: Sequence[Path], limit: int, patterns: Sequence[str]) -> LoadedSessions:
     """Read the logs, choose up to `limit` sessions, and redact those. `patterns` match more to redact."""
     reader = LogReader()
     sampler = SessionSampler(limit)
@@ -52,7 +52,7 @@ def harvest(paths: Sequence[Path], limit: int, patterns: Sequence[str]) -> Harve
         redactor.scan(session)
     for session, _ in kept:
         redactor.redact(session)
-    return Harvest(reader, sampler.counts.total(), len(sampler.counts), kept, redactor.counts)
+    return LoadedSessions(reader, sampler.counts.total(), len(sampler.counts), kept, redactor.counts)
 
 
 def _digest(session: LoggedSession) -> str:
@@ -87,7 +87,7 @@ class ScenarioWriter:
         except ParityError as error:
             self.why_unchecked = f"it cannot start: {error}".rstrip(".")
 
-    async def write_all(self, loaded: Harvest, advance: Callable[[str], None]) -> list[Outcome]:
+    async def write_all(self, loaded: LoadedSessions, advance: Callable[[str], None]) -> list[Outcome]:
         """Write every scenario, and call `advance` with the state of each as it is done."""
 
         async def write_one(kept: tuple[LoggedSession, int]) -> Outcome:
@@ -100,7 +100,7 @@ class ScenarioWriter:
     async def _write(self, session: LoggedSession, same_shape_count: int, total_count: int) -> Outcome:
         path = self._folder / f"{_scenario_name(session)}.yaml"
         if path.exists():
-            return Outcome(shown(path), "exists", ["it is left as it is"])
+            return Outcome(display_path(path), "exists", ["it is left as it is"])
         try:
             draft = build_scenario(session, self._target)
             _check_size(draft)
@@ -123,7 +123,7 @@ class ScenarioWriter:
         comments = "".join(f"# {visible(gap)}\n" for gap in gaps)
         write_atomically(path, comments + scenario.to_yaml())
         remarks = [result.remark] if result.remark else []
-        return Outcome(shown(path), result.state, remarks + gaps)
+        return Outcome(display_path(path), result.state, remarks + gaps)
 
 
 def _mcp_tools(project: ProjectFolder) -> dict[str, list[str]]:

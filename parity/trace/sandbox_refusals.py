@@ -3,7 +3,7 @@
 import re
 from typing import Literal
 
-from parity.base.userfile import Strict
+from parity.base.validation import StrictModel
 
 # How the usual runtimes word a write or a connection that the sandbox refused.
 READS_AS_REFUSAL = re.compile(
@@ -13,7 +13,7 @@ READS_AS_REFUSAL = re.compile(
 )
 
 
-class SandboxRefusal(Strict):
+class SandboxRefusal(StrictModel):
     # None where only the tool's result told of it.
     action: Literal["write", "connect"] | None = None
     # A path, a host's name, or an address.
@@ -34,7 +34,7 @@ class SandboxRefusal(Strict):
         return "write or connect"
 
     @property
-    def way_out(self) -> str:
+    def remedy(self) -> str:
         """Advice on how to allow what was refused."""
         remedies = {
             "write": 'list its folder under "writable" in the agent\'s config',

@@ -34,12 +34,12 @@ def changed_spans(left: list[str], right: list[str]) -> list[tuple[range, range]
     return spans
 
 
-def literal(text: str) -> str:
+def literal_regex(text: str) -> str:
     """Return a regex that matches `text`. It escapes less than `re.escape` does, since a person reads it."""
     return re.sub(r"[\\.^$*+?{}\[\]|()]", r"\\\g<0>", text).replace("\n", r"\n")
 
 
-def differs_beyond(reference: object, rerun: object, candidate: object) -> bool:
+def differs_beyond_noise(reference: object, rerun: object, candidate: object) -> bool:
     """Return whether the candidate differs from the reference at a place where the rerun does not."""
     if not (isinstance(reference, str) and isinstance(rerun, str) and isinstance(candidate, str)):
         return False
@@ -100,7 +100,7 @@ def named_lookalikes(left: str, right: str) -> str:
     return ", ".join(name.rstrip() for name in names)
 
 
-def holds_words(shown: str, text: str) -> bool:
+def contains_words(shown: str, text: str) -> bool:
     """Return whether `shown` contains `text`, where any white space equals any other.
 
     A sentence is thus found even where the agent broke it over two rows.

@@ -13,7 +13,6 @@ from parity.base import Json, jsontext, yamltext
 from parity.base.errors import ParityError, suggestion
 from parity.base.storage import lookalike_hint
 from parity.base.validation_errors import describe_errors
-from parity.base.validation_errors import key_path as key_path
 from parity.base.yamltext import Location
 
 M = TypeVar("M", bound=BaseModel)
@@ -24,7 +23,7 @@ _MAX_EXPONENT = 400
 _SCALARS = frozenset((str, int, bool, type(None)))
 
 
-class Strict(BaseModel):
+class StrictModel(BaseModel):
     """A model in which an unknown key is an error, since a typo that is ignored can hide a difference."""
 
     model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True)
@@ -72,12 +71,12 @@ class Strict(BaseModel):
                 raise ValueError(f'the number under "{key}" is out of range')
 
 
-class Text(str):
+class StrSubclass(str):
     """The base of a `str` subclass that can be a model's field. Users and stored files see plain text."""
 
     @classmethod
     def __get_pydantic_core_schema__(cls, source: Any, handler: Any) -> CoreSchema:
-        def convert(value: Any, validate_as_str: core_schema.ValidatorFunctionWrapHandler) -> Text:
+        def convert(value: Any, validate_as_str: core_schema.ValidatorFunctionWrapHandler) -> StrSubclass:
             if isinstance(value, cls):
                 return value
             return cls(validate_as_str(value))
@@ -118,7 +117,7 @@ def _valid_sql(query: str) -> str:
     return query
 
 
-def inside(path: str) -> str:
+def valid_relative_path(path: str) -> str:
     """Return the relative `path` in its normal form. Raise ValueError if it could leave its folder."""
     parts = [part for part in path.split("/") if part not in ("", ".")]
     if path.startswith("/") or ".." in parts or not parts or "\0" in path:
@@ -137,7 +136,7 @@ def _json_value(value: Json) -> Json:
 Regex = Annotated[str, AfterValidator(valid_regex)]
 JmesPath = Annotated[str, AfterValidator(_valid_jmespath)]
 Sql = Annotated[str, AfterValidator(_valid_sql)]
-InsidePath = Annotated[str, AfterValidator(inside)]
+InsidePath = Annotated[str, AfterValidator(valid_relative_path)]
 JsonValue = Annotated[Any, BeforeValidator(_json_value)]
 
 
@@ -170,7 +169,7 @@ def validate(model: type[M], data: Json, source: str, lines: Mapping[Location, i
         raise ParityError("\n".join(problems)) from None
 
 
-def plain(value: Any, *, defaults: bool = False) -> Json:
+def to_plain_data(value: Any, *, defaults: bool = False) -> Json:
     """Return `value` with each model turned into a dict. Default values are kept only with `defaults`.
 
     pydantic's `model_dump` would refuse a key with a lone surrogate.
@@ -178,9 +177,9 @@ def plain(value: Any, *, defaults: bool = False) -> Json:
     if type(value) in _SCALARS:
         return value
     if isinstance(value, list):
-        return [plain(item, defaults=defaults) for item in value]
+        return [to_plain_data(item, defaults=defaults) for item in value]
     if isinstance(value, dict):
-        return {key: plain(item, defaults=defaults) for key, item in value.items()}
+        return {key: to_plain_data(item, defaults=defaults) for key, item in value.items()}
     if not isinstance(value, BaseModel):
         return value
     fields = value.__pydantic_fields__
@@ -190,7 +189,7 @@ def plain(value: Any, *, defaults: bool = False) -> Json:
             # The field for the key `json` is called `json_`, since every model has a method `json`.
             key = name.removesuffix("_")
             # Most fields are scalars, and skipping the call for them is faster.
-            data[key] = item if type(item) in _SCALARS else plain(item, defaults=defaults)
+            data[key] = item if type(item) in _SCALARS else to_plain_data(item, defaults=defaults)
     if value.__pydantic_extra__:
         data |= value.__pydantic_extra__
     return data

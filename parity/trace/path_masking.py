@@ -31,7 +31,7 @@ class _Rule(NamedTuple):
     is_path: bool = False
 
 
-class Places:
+class PathMasker:
     """Masks a run's own folders and ports, and the folders of the machine that it ran on."""
 
     def __init__(

@@ -25,7 +25,7 @@ def visible_lines(text: str) -> str:
     return _NOT_PRINTABLE_ASCII.sub(show, text)
 
 
-def escaped(quoted: str) -> str:
+def escape_invisible(quoted: str) -> str:
     """Replace the invisible characters of a quoted string with the escapes that TOML and YAML share."""
 
     def escape(match: re.Match[str]) -> str:
@@ -44,7 +44,7 @@ def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{plural}"
 
 
-def some(names: list[str], most: int = 3) -> str:
+def short_list(names: list[str], most: int = 3) -> str:
     """Return the first names and a count of the rest, such as `a, b, c and 2 more`."""
     listed = ", ".join(names[:most])
     if len(names) > most:
@@ -62,7 +62,7 @@ def _visible_character(character: str, ascii_only: bool = False) -> str:
     return f"<U+{code:04X}>" if is_invisible or ascii_only else character
 
 
-def tell(words: str) -> None:
+def print_notice(words: str) -> None:
     """Print a line on stderr, to explain an unexpected wait. A closed pipe is ignored, so the run goes on."""
     with suppress(OSError):
         print(visible(words), file=sys.stderr, flush=True)

@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from parity.base.userfile import InsidePath, Strict
+from parity.base.validation import InsidePath, StrictModel
 from parity.scenario.step import Step
 
 # A tool name for `requires` and for a call. No agent has it, so the agent's own tools always replace it.
@@ -10,7 +10,7 @@ ANY_TOOL = "*"
 Spoil = Literal["missing", "wrong-type", "null", "extra", "as-text", "empty", "null-optionals"]
 
 
-class OwnTools(Strict):
+class OwnTools(StrictModel):
     """Which of the reference's tools take the place of a required one that it lacks."""
 
     use: Literal["any", "each", "all"] = "any"
@@ -27,7 +27,7 @@ class OwnTools(Strict):
     short_form = "use"
 
 
-class Adaptation(Strict):
+class Adaptation(StrictModel):
     """The steps and files with which a scenario was played for an agent.
 
     It is stored with a run or a baseline, so that neither depends on how a later release would adapt.

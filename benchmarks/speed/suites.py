@@ -59,8 +59,8 @@ def overhead(folder):
 def judging(folder):
     """Scenarios in YAML, with five calls each. Half of them diverge, by three causes."""
     changed = "a['text'].replace('total', 'sum').replace('\\n', '\\r\\n').replace('pear', 'plum')"
-    slips = f"tools['echo'] = lambda a: {changed}\n"
-    Project(folder).set_up(SOUND, slips + SOUND, {})
+    bugs = f"tools['echo'] = lambda a: {changed}\n"
+    Project(folder).set_up(SOUND, bugs + SOUND, {})
     for n in range(_STORED):
         words = ["the total is 12", "one\ntwo", "a pear in a bowl", "this", "that", "the other"][n % 6]
         steps = [

@@ -150,7 +150,7 @@ def parse_json(text: str, source: str) -> Json:
     except json.JSONDecodeError as error:
         hint = lookalike_hint(text, error.lineno)
         raise ParityError(
-            f"{source}:{error.lineno}: not valid JSON: {error.msg}.{hint} Mend that line."
+            f"{source}:{error.lineno}: not valid JSON: {error.msg}.{hint} Fix that line."
         ) from None
     except ValueError as error:
         raise ParityError(f"{source}: {error}. Check that it is the right file.") from None

@@ -94,7 +94,7 @@ def _syntax_error(error: Any, text: str, source: str) -> ParityError:
         hint = lookalike_hint(text, line)
     return ParityError(
         f"{position}: not valid YAML: {problem}.{hint}"
-        " Mend that line, and quote any text that holds a colon or a brace."
+        " Fix that line, and quote any text that holds a colon or a brace."
     )
 
 

@@ -57,7 +57,7 @@ class _Commands(click.Group):
             # As a shell reports SIGPIPE. Click's own status is 1.
             _stop(141, "")
         except OSError as error:
-            _stop(2, f"{error.filename or 'parity'}: {error.strerror or error}. Mend that, and try again.")
+            _stop(2, f"{error.filename or 'parity'}: {error.strerror or error}. Fix that, and try again.")
         except MemoryError:
             _stop(2, "parity ran out of memory. Run fewer agents at once, with -j.")
         except Exception:

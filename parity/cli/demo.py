@@ -10,7 +10,7 @@ from parity.cli import options
 
 @click.command()
 def demo() -> None:
-    """Run the starter project, and see its slips found."""
+    """Run the starter project, and see its bugs found."""
     import tempfile
 
     from parity.cli.suite_options import SuiteOptions
@@ -20,7 +20,7 @@ def demo() -> None:
     from parity.suite.plan import make_plan
 
     click.echo(
-        "Two small agents, an original and its port, play the same scenarios. The port has three slips.\n"
+        "Two small agents, an original and its port, play the same scenarios. The port has three bugs.\n"
     )
     with tempfile.TemporaryDirectory(prefix="parity-demo-") as folder:
         write_starter(Path(folder))
@@ -36,4 +36,4 @@ def demo() -> None:
             err=True,
         )
         sys.exit(3)
-    click.echo("\nTo get this project, mend the slips and rerun them: parity init my-project")
+    click.echo("\nTo get this project, fix the bugs and rerun them: parity init my-project")

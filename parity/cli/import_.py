@@ -15,7 +15,7 @@ def _check_patterns(context: click.Context, _: click.Parameter, patterns: tuple[
     try:
         return tuple(map(valid_regex, patterns))
     except ValueError as error:
-        raise click.BadParameter(f"{error}. Mend the pattern.") from None
+        raise click.BadParameter(f"{error}. Fix the pattern.") from None
 
 
 @click.command("import")

@@ -116,7 +116,7 @@ def why_stopped_short(scenario: Scenario, traces: Sequence[Trace], *, is_waived:
         if all(_ends_turn_on_text_call(scenario, trace) for trace in traces):
             text = "both end a turn on a call in text, and the script goes on"
             return Reason(ReasonCode.PREMISE_UNMET, text)
-        advice = 'If they hit their own limit, raise it. Else mend the script, or add "may_fail: true"'
+        advice = 'If they hit their own limit, raise it. Else fix the script, or add "may_fail: true"'
         return Reason(ReasonCode.STOPPED_SHORT, f"both {problem}. {advice}")
     if is_waived and len(runs) == 2:
         return None

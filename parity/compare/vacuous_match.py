@@ -68,10 +68,10 @@ def _why_both_idle(scenario: Scenario, traces: Sequence[Trace]) -> Reason | None
         text = "both showed nothing of the model's answer"
         if all(map(_has_traceback, traces)):
             text += " and printed a traceback"
-        advice = 'Mend them, or say under "expect" what they make of it'
+        advice = 'Fix them, or say under "expect" what they make of it'
         return Reason(ReasonCode.REPLY_IGNORED, f"{text}. {advice}")
     if _only_show_usage(scenario, traces):
-        return Reason(ReasonCode.ONLY_USAGE, "both only printed their usage. Mend the command in the config")
+        return Reason(ReasonCode.ONLY_USAGE, "both only printed their usage. Fix the command in the config")
     return None
 
 

@@ -174,7 +174,7 @@ class Judge:
         if reason.code == ReasonCode.REFERENCE_MISSES_EXPECT and self.scenario and candidate:
             candidate_misses = any(missed_expectations(self.scenario, run.trace) for run in candidate)
             if not candidate_misses:
-                reason = reason._replace(text=f"{reason.text}. The candidate mends that")
+                reason = reason._replace(text=f"{reason.text}. The candidate fixes that")
         return Judgement.of(with_refusal_hint(reason, reference))
 
     def _diff_with_waivers(
@@ -311,7 +311,7 @@ def _outcome(judgement: Judgement) -> tuple[Verdict, list[str]]:
 
 
 def _flaky_reason(blocking: list[Finding]) -> Reason:
-    text = "the reference, run again, disagrees with itself here. Mask what is noise, or mend its race"
+    text = "the reference, run again, disagrees with itself here. Mask what is noise, or fix its race"
     if any(finding.facet == "files" for finding in blocking):
         text += '. A file that is only noise can go under "ignore"'
     if any("<SECRET " in str(finding.reference) for finding in blocking):

@@ -206,7 +206,7 @@ def _parse_toml(text: str, source: str) -> Json:
     except ValueError as error:
         position = re.search(r"at line (\d+)", str(error))
         hint = lookalike_hint(text, int(position[1])) if position else ""
-        raise ParityError(f"{source}: not valid TOML: {error}.{hint} Mend that line.") from None
+        raise ParityError(f"{source}: not valid TOML: {error}.{hint} Fix that line.") from None
     except RecursionError:
         raise too_deep from None
     if jsontext.nests_deeper(document):

@@ -147,7 +147,7 @@ class _Report:
             yield self._table(["Other causes", "Edit", "Harm"], rows)
         acceptable = [cause for cause in self.causes if cause.can_be_accepted]
         if acceptable:
-            yield "Mend each cause, or accept it by its id if it is meant:"
+            yield "Fix each cause, or accept it by its id if it is meant:"
             yield _fenced([summary.accept_command(acceptable[0])], "sh")
 
     def _example_lines(self, cause: Cause) -> list[str]:
@@ -209,7 +209,7 @@ class _Report:
         if rows:
             yield "## Warnings"
             yield self._table(["Check", "Agent", "First seen", "Scenarios"], rows)
-            yield 'Mend the agent, or if a fault does no harm, set its check to `"off"` under `[checks]`.'
+            yield 'Fix the agent, or if a fault does no harm, set its check to `"off"` under `[checks]`.'
 
     def _notes(self) -> Iterator[str]:
         rows = []

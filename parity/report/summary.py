@@ -108,13 +108,13 @@ def next_step(result: Result) -> str:
         return "Make the reference steady, or mask what varies. Then run it again."
     if result.reason_code == ReasonCode.MODEL_NOT_REACHED:
         return "Check the agents' set-up with: parity doctor"
-    return "Mend what the reason names, then run it again."
+    return "Fix what the reason names, then run it again."
 
 
 def check_advice(warning: CheckWarning) -> str:
     """Return what to do about a check that only warns."""
     agents = "both agents" if len(warning.agents) > 1 else f"the {warning.agents[0]}"
-    fix = _SETUP_ADVICE.get(warning.check, f"Mend {agents}")
+    fix = _SETUP_ADVICE.get(warning.check, f"Fix {agents}")
     return f'{fix}, or if it does no harm, set {warning.check} = "off" under [checks].'
 
 

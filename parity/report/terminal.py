@@ -98,7 +98,7 @@ def _next_commands(results: Results, causes: Sequence[Cause], options: Sequence[
     if not causes:
         return
     first_example = results.by_name[causes[0].example.scenario]
-    yield "Mend a cause and run its example again. For the first:"
+    yield "Fix a cause and run its example again. For the first:"
     yield f"  rerun: {visible(results.rerun(first_example, *options))}"
     acceptable = [cause for cause in causes if cause.can_be_accepted]
     if acceptable:
@@ -269,7 +269,7 @@ def _housekeeping_lines(results: Results) -> Iterator[str]:
     if reused:
         yield visible(f"Stored runs were reused: {', '.join(reused)}. --fresh makes them anew.")
     for mask in results.unused_masks:
-        yield visible(f"The mask '{mask.pattern}' matched nothing. Mend it, or remove it.")
+        yield visible(f"The mask '{mask.pattern}' matched nothing. Fix it, or remove it.")
     for waiver in results.waivers:
         problem = _waiver_problem(waiver)
         if problem:

@@ -58,7 +58,7 @@ class Snapshot:
         for pattern, files in self._agents[agent].inputs.items():
             if not files:
                 raise ParityError(
-                    f'agents.{agent}.inputs: no file matches "{pattern}". Mend the pattern, or remove it.'
+                    f'agents.{agent}.inputs: no file matches "{pattern}". Fix the pattern, or remove it.'
                 )
 
     def reuse_key(self, runner: Runner) -> str:

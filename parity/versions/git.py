@@ -29,7 +29,7 @@ class Git:
             return cls(address)
         folder = (root / Path(address).expanduser()).resolve()
         if not folder.is_dir():
-            raise ParityError(f'there is no folder {folder}. Mend "git".')
+            raise ParityError(f'there is no folder {folder}. Fix "git".')
         way_up = CommandRunner().git(folder, "rev-parse", "--show-cdup")
         top = (folder / way_up).resolve()
         return cls(str(top), top, folder.relative_to(top))

@@ -87,7 +87,7 @@ def test_partial_runs_join_and_the_gate_takes_them_once_they_are_whole(project):
 
 def test_the_gate_takes_no_runs_of_another_build(project):
     project.set_up(scenarios=BOTH)("run")
-    project.set_up(new=SOUND + "  # mended", scenarios=BOTH)
+    project.set_up(new=SOUND + "  # fixed", scenarios=BOTH)
     assert "out of date: new.py changed" in project("judge").stdout
     assert gate(project)[0] == 3
     project("run", "echo")

@@ -1,4 +1,4 @@
-"""Slips to plant in examples/support/service.mjs."""
+"""Bugs to plant in examples/support/service.mjs."""
 
 from typing import NamedTuple
 

@@ -1,4 +1,4 @@
-"""A real chat page on two releases of Gradio, and with slips planted in it."""
+"""A real chat page on two releases of Gradio, and with bugs planted in it."""
 
 import asyncio
 from dataclasses import replace
@@ -29,7 +29,7 @@ async def reads_on(prompt, history):
 import asyncio
 tasks = []
 with gr.Blocks("""
-# The scenario, the edits to the app, and the first path at which the slip shows.
+# The scenario, the edits to the app, and the first path at which the bug shows.
 SLIPS = {
     "a reply drawn twice": (
         "chat",
@@ -73,11 +73,11 @@ def test_two_releases_match_and_each_planted_slip_is_caught(tmp_path):
         assert (judgement.verdict, judgement.findings) == ("match", []), (
             f"{name}: {judgement.model_dump_json()}"
         )
-    for slip, (name, edits, path) in SLIPS.items():
+    for bug, (name, edits, path) in SLIPS.items():
         code = (EXAMPLE / "app.py").read_text()
         for before, after in edits.items():
-            assert code.count(before) == 1, slip
+            assert code.count(before) == 1, bug
             code = code.replace(before, after)
         (tmp_path / "app.py").write_text(code)
         findings = judge_traces(references[name], run(replace(new, root=tmp_path), name)).findings
-        assert [each.path for each in findings if each.facet == "pages"][:1] == [path], slip
+        assert [each.path for each in findings if each.facet == "pages"][:1] == [path], bug

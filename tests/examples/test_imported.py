@@ -49,12 +49,12 @@ def test_spans_of_the_support_desk_replay_in_either_language_and_catch_a_wrong_r
     refund.unlink()
     assert imported(project, "ai-sdk.jsonl") == 1
     assert refund.read_text().partition("tags:")[2] == from_python
-    slip = SLIPS["cents-for-dollars"]
+    bug = SLIPS["cents-for-dollars"]
     assert project.results(refund.stem)[0] == 0
     port = project.root / "service.mjs"
-    for right, wrong in slip.edits.items():
+    for right, wrong in bug.edits.items():
         port.write_text(port.read_text().replace(right, wrong))
-    assert (slip.path, 49.9, 4990) in failing(project.results(refund.stem)[1][refund.stem])
+    assert (bug.path, 49.9, 4990) in failing(project.results(refund.stem)[1][refund.stem])
 
 
 def test_a_session_of_codex_replays_on_codex(project):

@@ -24,7 +24,7 @@ def copy(source, folder):
 
 @pytest.fixture(scope="module")
 def recorded(tmp_path_factory):
-    """With baselines, the Python service need not start again for each slip."""
+    """With baselines, the Python service need not start again for each bug."""
     require_sandbox()
     require((EXAMPLE / ".installed").exists(), "not installed: run examples/install.sh support")
     project = copy(EXAMPLE, tmp_path_factory.mktemp("support") / "project")
@@ -41,15 +41,15 @@ def test_the_right_port_passes(recorded):
 
 @pytest.mark.parametrize("name", SLIPS)
 def test_a_planted_slip_has_one_cause_that_names_it(recorded, tmp_path, name):
-    slip, project = SLIPS[name], copy(recorded, tmp_path / "project")
+    bug, project = SLIPS[name], copy(recorded, tmp_path / "project")
     port = (project / "service.mjs").read_text()
-    for right, wrong in slip.edits.items():
+    for right, wrong in bug.edits.items():
         assert port.count(right) == 1
         port = port.replace(right, wrong)
     (project / "service.mjs").write_text(port)
 
-    done = parity("run", "--json", "--baseline", slip.scenario, cwd=project)
+    done = parity("run", "--json", "--baseline", bug.scenario, cwd=project)
 
     assert done.returncode == 1, done.stdout + done.stderr
     [cause] = json.loads(done.stdout)["causes"]
-    assert cause["example"]["path"] == slip.path
+    assert cause["example"]["path"] == bug.path

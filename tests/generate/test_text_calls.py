@@ -48,7 +48,7 @@ def test_a_call_in_text_is_traced_as_a_call_with_its_result(project):
 
 
 @pytest.mark.parametrize(
-    ("slip", "finding"),
+    ("bug", "finding"),
     [
         ("tell=str.upper", ("tool_calls[0].result", "one", "ONE")),
         ("keep=lambda text: text + ' '", ("requests[1].added[1]", None, " ")),
@@ -56,8 +56,8 @@ def test_a_call_in_text_is_traced_as_a_call_with_its_result(project):
         ("keep=str.title", ("requests[1].added[0]", None, "<Run>Echo One</Run>")),
     ],
 )
-def test_what_an_agent_does_to_such_a_call_or_its_result_is_a_finding(project, slip, finding):
-    result = result_of(project, SOUND, RUNS + f"print(converse({slip}))", script("echo one"))
+def test_what_an_agent_does_to_such_a_call_or_its_result_is_a_finding(project, bug, finding):
+    result = result_of(project, SOUND, RUNS + f"print(converse({bug}))", script("echo one"))
     assert finding in failing(result)
 
 

@@ -30,7 +30,7 @@ def replayed(real, results, fresh, prompt=""):
         ('{"id": 7}', '{"id": 8}', "7", "8"),
         ("Running with session ID 48213\n", "Running with session ID 9\n", 48213, 9),
         ("ord_8f3a2c91", "ord_77aa00bb", "GET /orders/ord_8f3a2c91", "GET /orders/ord_77aa00bb"),
-        ("[main 3fa9c12] Mend", "[main 0b1d2e3] Mend", "git show 3fa9c12", "git show 0b1d2e3"),
+        ("[main 3fa9c12] Fix", "[main 0b1d2e3] Fix", "git show 3fa9c12", "git show 0b1d2e3"),
     ],
 )
 def test_a_value_from_a_result_is_taken_anew_with_its_type(result, fresh, old, new):

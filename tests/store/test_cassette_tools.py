@@ -101,8 +101,8 @@ def test_an_api_is_recorded_from_its_real_address_and_never_asked_again(project,
     config = (
         f'{provider.config}[services.shop]\nkind = "http"\nroutes."POST /close" = "safe"\nupstream = {real}\n'
     )
-    slip = CALLER.replace('"/close", args', '"/close", {}')
-    project.set_up(CALLER + SOUND, slip + SOUND, TAPE, config, both='env.SHOP = "{services.shop}"')
+    bug = CALLER.replace('"/close", args', '"/close", {}')
+    project.set_up(CALLER + SOUND, bug + SOUND, TAPE, config, both='env.SHOP = "{services.shop}"')
     assert "SHOP_KEY is not set" in project("cassette", "record").stdout
     assert "it answered 401" in project("cassette", "record", env={"SHOP_KEY": "wrong-one"}).stdout
     assert project("cassette", "record", env=key).returncode == 0

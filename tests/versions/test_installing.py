@@ -87,7 +87,7 @@ def test_a_build_gets_no_key_but_those_that_are_passed_on(project, tmp_path, mon
 
 def test_a_failed_install_is_status_2_in_the_tools_words_and_is_made_anew_next_time(project, tmp_path):
     commit(project.root)
-    script = f"test ! -e half && touch half && test -e {tmp_path}/mended || ! echo 'no compiler' >&2"
+    script = f"test ! -e half && touch half && test -e {tmp_path}/fixed || ! echo 'no compiler' >&2"
     configure(project, f'build = [["sh", "-c", {json.dumps(script)}]]', pair=("app@main", "app@main"))
 
     done = project("run")
@@ -95,7 +95,7 @@ def test_a_failed_install_is_status_2_in_the_tools_words_and_is_made_anew_next_t
     assert done.returncode == 2
     assert "app@main could not be installed" in done.stderr
     assert done.stderr.endswith("exited with 1.\n  no compiler\nMend that, or name another version.\n")
-    (tmp_path / "mended").touch()
+    (tmp_path / "fixed").touch()
     assert (installed(project, "app@main") / "half").exists()
 
 

@@ -73,8 +73,8 @@ def test_a_module_is_forked_too(warm):
 
 
 def test_each_cause_is_confirmed_cold_once(warm, where):
-    slip = "print(loop() + ('!' if prompt > 'Echo 2' else ''))"
-    results, starts, _ = warm(new=slip, both=where)
+    bug = "print(loop() + ('!' if prompt > 'Echo 2' else ''))"
+    results, starts, _ = warm(new=bug, both=where)
     assert [each["verdict"] for each in results.values()] == ["match"] * 2 + ["diverged"] * 4
     assert [*starts.values()] == ["cold", "warm", "cold", "warm", "warm", "warm"]
     assert failing(results["s5"]) == [("final_text", "Done.", "Done.!")]

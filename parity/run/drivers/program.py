@@ -102,7 +102,7 @@ async def launched(command: Command, stage: Stage, listener: socket.socket | Non
         hint = (
             ' For a long prompt, use stdin = "{prompt}".'
             if "too long" in process.start_error
-            else ' Mend "command".'
+            else ' Fix "command".'
         )
         raise ParityError(f'Cannot start "{command.argv[0]}": {process.start_error}.{hint}')
 

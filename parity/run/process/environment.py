@@ -107,7 +107,7 @@ def find_program(name: str, agent: AgentConfig, word: str, root: Path) -> str:
         )
     where = "" if "/" in program else " on PATH"
     raise ParityError(
-        f'agents.{name}: the program "{program}" was not found{where}. Install it, or mend "command".'
+        f'agents.{name}: the program "{program}" was not found{where}. Install it, or fix "command".'
     )
 
 

@@ -92,4 +92,4 @@ class Mcp(Service):
             try:
                 validated_tool(name, tool)
             except ValueError as error:
-                raise self.error(f'the tool "{name}": {error}. Mend its declaration') from None
+                raise self.error(f'the tool "{name}": {error}. Fix its declaration') from None

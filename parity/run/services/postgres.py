@@ -36,7 +36,7 @@ class Postgres(Service):
             resources.stack.push_async_callback(in_thread, self._server.drop, self._database)
             await in_thread(self._server.create, self._database, setup, str(script or ""))
         except PostgresError as error:
-            raise self.error(f"{str(error).strip().rstrip('.')}. Mend what it names") from None
+            raise self.error(f"{str(error).strip().rstrip('.')}. Fix what it names") from None
         connector = partial(join_in_database, self._database) if url else join
         port = resources.network.serve_on(relay_to(*self._server.address, connector), serves_commands=True)
         return {

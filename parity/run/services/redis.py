@@ -86,7 +86,7 @@ class Redis(Service):
                     if line and not line.startswith("#"):
                         self._run_seed_command([word.encode() for word in shlex.split(line)], source)
             except (RedisError, ValueError) as error:
-                raise self.error(f"{source}: {error}. Mend that command") from None
+                raise self.error(f"{source}: {error}. Fix that command") from None
         return url
 
     def _run_seed_command(self, words: list[bytes], source: str | None) -> None:

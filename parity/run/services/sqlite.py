@@ -57,7 +57,7 @@ class Sqlite(Service):
                 try:
                     database.executescript(str(text or ""))
                 except (sqlite3.Error, ValueError) as error:
-                    raise self.error(f"{source}: {error}. Mend that SQL") from None
+                    raise self.error(f"{source}: {error}. Fix that SQL") from None
         return {"": str(self._path)}
 
     def tables(self) -> Tables:

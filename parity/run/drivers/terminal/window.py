@@ -92,7 +92,7 @@ class Window(ABC):
         with suppress(FileNotFoundError):
             word, _, rest = self._outcome_file.read_text().partition(" ")
             if word == "error":
-                raise ParityError(f'Cannot start "{self._program}": {rest}. Mend "command".')
+                raise ParityError(f'Cannot start "{self._program}": {rest}. Fix "command".')
             return int(rest) if rest else None
         return None
 

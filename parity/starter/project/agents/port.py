@@ -1,7 +1,7 @@
 """A rewrite of original.py that streams its replies.
 
-Its requests are spelled differently, which fails nothing. It also has three slips, each marked SLIP.
-Mend one and run `parity run` again.
+Its requests are spelled differently, which fails nothing. It also has three bugs, each marked SLIP.
+Fix one and run `parity run` again.
 """
 
 import json
@@ -49,7 +49,7 @@ class Workspace:
 
     def edit(self, path, old, new):
         # SLIP (files/edit-keeps-crlf): read_text turns CRLF into LF.
-        # To mend it: text = self.read(path)
+        # To fix it: text = self.read(path)
         text = Path(path).read_text(encoding="utf-8")
         start = text.find(old)
         if start < 0:
@@ -59,7 +59,7 @@ class Workspace:
 
     def bash(self, command):
         # SLIP (shell/stderr-reaches-model): the model never sees what a command writes to stderr.
-        # To mend it: stderr = subprocess.STDOUT
+        # To fix it: stderr = subprocess.STDOUT
         stderr = subprocess.DEVNULL
         with subprocess.Popen(["bash", "-c", command], stdout=subprocess.PIPE, stderr=stderr) as process:
             output = process.stdout.read().decode(errors="replace")
@@ -84,7 +84,7 @@ class Model:
         if not retries or not (response.status == 429 or response.status >= 500):
             raise GaveUp(f"The model answered HTTP {response.status}.")
         # SLIP (errors/retry-after): it ignores how long the provider asks it to wait.
-        # To mend it: delay = float(response.getheader("retry-after", 0.05))
+        # To fix it: delay = float(response.getheader("retry-after", 0.05))
         delay = 0.05
         time.sleep(delay)
         return self.reply(history, retries - 1)

@@ -1,4 +1,4 @@
-"""The support agent, rewritten as a WSGI application. It has one slip."""
+"""The support agent, rewritten as a WSGI application. It has one bug."""
 
 import json
 import os
@@ -26,7 +26,7 @@ def send(url, body, headers=()):
 
 
 def refund(order, amount):
-    cents = int(amount * 100)  # The slip: 19.99 * 100 is just under 1999, so this must be round().
+    cents = int(amount * 100)  # The bug: 19.99 * 100 is just under 1999, so this must be round().
     try:
         made = send(os.environ["ORDERS_URL"] + "/refunds", {"cents": cents, "order": order})
     except HTTPError as error:

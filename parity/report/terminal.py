@@ -276,7 +276,8 @@ def _housekeeping_lines(results: Results) -> Iterator[str]:
             yield visible(f"The waiver for {waiver.subject} {problem}")
     by_id = [waiver for waiver in results.waivers if waiver.cause and waiver.state == "used"]
     if by_id:
-        yield f"{counted(len(by_id), 'waiver')} by id, with no tool, key or file. To rewrite those: parity accept"
+        count = counted(len(by_id), "waiver")
+        yield f"The config has {count} with ids and no tool, key or file. To have those named: parity accept"
     yield from orphan_lines(results.orphan_baselines)
 
 

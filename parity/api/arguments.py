@@ -8,7 +8,7 @@ from typing import Any, TypeAlias
 
 from parity.base.errors import ParityError, suggestion
 from parity.base.validation import validate
-from parity.compare.facets.table import DEFAULT_LEVELS
+from parity.compare.facets.registry import DEFAULT_LEVELS
 from parity.config.policy import Level, Waiver
 from parity.config.project import Rules
 from parity.scenario.loading import ScenarioFile

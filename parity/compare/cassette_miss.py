@@ -4,8 +4,8 @@ import shlex
 from itertools import zip_longest
 
 from parity.base import Json
+from parity.compare.facets.registry import DEFAULT_LEVELS
 from parity.compare.facets.shared import ABSENT, Finding, FindingPath, Findings, Role
-from parity.compare.facets.table import DEFAULT_LEVELS
 from parity.compare.judgement import Judgement, Reason, ReasonCode
 from parity.model.script import CassetteMiss
 

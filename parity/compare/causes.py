@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 from parity.base import Json
 from parity.compare.edits import edits_of
+from parity.compare.facets.registry import FACETS
 from parity.compare.facets.shared import Edit, Finding
 from parity.compare.facets.shared.facet import Harm
-from parity.compare.facets.table import FACETS
 from parity.compare.text_edits import MIN_REWORDING
 
 

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 from parity.base import Json, jsontext
 from parity.compare.atif_overlap import comparable_parts
+from parity.compare.facets.registry import DEFAULT_LEVELS, FACETS
 from parity.compare.facets.shared import Finding, Findings, TracePair
-from parity.compare.facets.table import DEFAULT_LEVELS, FACETS
 from parity.config.policy import Level
 from parity.trace.model import Trace
 

@@ -7,12 +7,12 @@ from dataclasses import dataclass, field, replace
 
 from parity.base import Json, jsontext
 from parity.base.yamltext import Location
+from parity.compare.facets.registry import FACETS
 from parity.compare.facets.shared import ABSENT, Edit, Finding, FindingPath, Findings, Role
 from parity.compare.facets.shared.facet import DraftEdit, Place
 from parity.compare.facets.shared.fields import differing_fields
 from parity.compare.facets.shared.pair import call_of, parsed_arguments
 from parity.compare.facets.shared.paths import key_of
-from parity.compare.facets.table import FACETS
 from parity.compare.run_checks import READS_AS_ERROR
 from parity.compare.text_changes import Same, words_of
 from parity.compare.text_edits import SCRIPTED, TextContext, replaced, text_edits, without_id_numbers
@@ -25,6 +25,8 @@ from parity.trace.placeholders import PlaceholderMatcher
 _MAX_WRITTEN = 240
 _WRITTEN_START = 120
 REASONING_AS_TEXT = "the model's reasoning is taken for its text"
+# An error says in its first words what went wrong, and then the particulars.
+_GIST_WORDS = 3
 # Findings at these paths come from a rule that the run broke, and not from a facet's comparison.
 _RULES = ("checks", "expect", "live", "cassette")
 
@@ -197,7 +199,7 @@ def _as_error(side: Role, edits: list[DraftEdit], whole: DraftEdit) -> list[Draf
     if any({"removed", "added"} <= edit.exact.keys() or edit.is_whole for edit in edits):
         edits = [replace(whole, words=f"what reads as an error only from the {side}: {whole.words}")]
     error = jsontext.loads(whole.exact["old" if side is Role.REFERENCE else "new"])
-    gist = words_of(re.sub(r"\{\w+\}|\d+", "", error.partition("\n")[0]))[:4]
+    gist = words_of(re.sub(r"\{\w+\}|\d+", "", error.partition("\n")[0]))[:_GIST_WORDS]
     return [replace(edits[0], pattern=["error", side, gist], spans_facets=True), *edits[1:]]
 
 

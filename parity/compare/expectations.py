@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 from parity.base import Json, jsontext
 from parity.base.secret_masking import Secrets, secret_placeholder, without_digests
+from parity.compare.facets.registry import FACETS
 from parity.compare.facets.shared import Finding, FindingPath, Quoted
 from parity.compare.facets.shared.findings import failing_finding
 from parity.compare.facets.shared.pair import message_text
-from parity.compare.facets.table import FACETS
 from parity.scenario.model import Expect, Scenario
 from parity.trace.masking import scalars
 from parity.trace.model import Trace

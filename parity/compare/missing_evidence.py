@@ -5,8 +5,8 @@ from collections.abc import Collection, Sequence
 from parity.base.printable_text import counted
 from parity.compare.evidence import replay_scripts, why_incomplete
 from parity.compare.expectations import expectations
+from parity.compare.facets.registry import FACETS
 from parity.compare.facets.shared import Role
-from parity.compare.facets.table import FACETS
 from parity.compare.judgement import Reason, ReasonCode
 from parity.compare.text_call_limits import ended_on_text_call
 from parity.scenario.model import Expect, Scenario

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 from parity.base.word_diff import MAX_TOKENIZED, differs_beyond_noise, literal_regex, noisy_spans, tokens
 from parity.compare.diff import Diff
+from parity.compare.facets.registry import FACETS
 from parity.compare.facets.shared import Finding
-from parity.compare.facets.table import FACETS
 from parity.trace.masking import Mask, apply_mask
 from parity.trace.model import Trace
 

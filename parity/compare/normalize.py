@@ -6,9 +6,9 @@ from collections.abc import Callable, Iterable, Sequence
 
 from parity.base import Json, jsontext
 from parity.base.secret_masking import Secrets
+from parity.compare.facets.registry import FACETS
 from parity.compare.facets.shared import Rewriter
 from parity.compare.facets.shared.settings import rewrite_later_settings
-from parity.compare.facets.table import FACETS
 from parity.trace.id_numbering import IdNumbering, keys_in_order, without_collisions
 from parity.trace.masking import Mask, Masker, UserRulesMasker, masks_stamp
 from parity.trace.model import Trace

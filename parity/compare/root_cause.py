@@ -21,7 +21,7 @@ from parity.compare.text_changes import words_of
 from parity.compare.text_edits import quoted
 from parity.compare.value_edits import fault_class
 from parity.config.policy import edit_id
-from parity.trace.model import Request, Trace
+from parity.trace.model import Request, ToolCall, Trace
 
 _CALL_FACETS = ("tool_calls", "tool_results")
 _FILE_FACETS = ("files", "outside_files", "modes")
@@ -41,6 +41,8 @@ class _Reach(Enum):
     CALL = auto()
     # The model was sent another history. It answers from its script, so that explains only more history.
     HISTORY = auto()
+    # A call has another result, which explains only what its arguments show it to have added to a file.
+    OUTPUT = auto()
     # A file took the place of a link, and got what was meant for the link's target.
     LINK = auto()
 
@@ -155,6 +157,8 @@ def _reach(finding: Finding) -> _Reach | None:
         return _Reach.CALL
     if finding.facet == "tool_results" and (finding.kind != "changed" or failed_side(finding)):
         return _Reach.CALL
+    if finding.facet == "tool_results" and not _is_partial(finding):
+        return _Reach.OUTPUT
     if finding.facet == "files" and finding.kind == "changed" and _link_targets(finding):
         return _Reach.LINK
     return None
@@ -164,6 +168,9 @@ def _explains(root: _Root, finding: Finding, timeline: "_Timeline") -> bool:
     """Whether a later finding is within the reach of a root."""
     if finding.facet in _SETTINGS_FACETS:
         return False
+    if root.reach is _Reach.OUTPUT:
+        call = call_of(root.finding, timeline.traces)
+        return call is not None and all(_was_added_by(call, edit) for edit in finding.edits)
     if root.reach is _Reach.LINK:
         return finding.facet == "files" and finding.path.parts[1] in _link_targets(root.finding)
     if finding.path.parts[0] in ("checks", "expect"):
@@ -175,7 +182,8 @@ def _explains(root: _Root, finding: Finding, timeline: "_Timeline") -> bool:
     if root.reach is _Reach.RUN or finding.facet == "session_node_count":
         return True
     is_same_request = timeline.position(finding)[0] == timeline.position(root.finding)[0]
-    if is_same_request and (_reach(finding) or root.finding.path.parts[-1] == "flaw"):
+    is_structural = _reach(finding) not in (None, _Reach.OUTPUT)
+    if is_same_request and (is_structural or root.finding.path.parts[-1] == "flaw"):
         return True
     if root.reach is _Reach.HISTORY:
         return finding.facet == "requests"
@@ -184,6 +192,12 @@ def _explains(root: _Root, finding: Finding, timeline: "_Timeline") -> bool:
         names = set(str(finding.path.parts[1]).split("/")) - {"~", ".."}
         return call is not None and any(name in call.args for name in names)
     return finding.path.parts[:2] == root.finding.path.parts[:2]
+
+
+def _was_added_by(call: ToolCall, edit: Edit) -> bool:
+    added = edit.exact.get("added", "").strip()
+    is_addition_to_file = bool(added) and "file" in edit.exact and "removed" not in edit.exact
+    return is_addition_to_file and edit.exact["file"] in call.args and added in call.args
 
 
 def _link_targets(finding: Finding) -> list[str]:
@@ -223,7 +237,9 @@ def _as_divergence(edit: Edit, root: Finding, timeline: "_Timeline", context: Ed
     fault = timeline.fault_before(root)
     pattern: Json
     if fault and ours != theirs:
-        pattern = ["after a fault", fault, theirs > ours]
+        # One more layer of retries adds requests after every HTTP error.
+        is_more_tries = theirs > ours and fault.startswith("status")
+        pattern = ["after a fault", "status" if is_more_tries else fault, theirs > ours]
     elif not is_ending:
         pattern = [root.facet, root.kind, theirs > ours, theirs < ours]
     elif root.reference == "failed" and theirs > ours:

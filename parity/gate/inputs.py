@@ -17,8 +17,8 @@ from parity.store.fingerprint import changed_parts
 from parity.store.runs import RESULTS_FILE, RunFolder
 from parity.suite.aggregate import tally
 from parity.suite.plan import Plan, make_plan, plan_of_results
-from parity.suite.plan_parts import plan_parts
 from parity.suite.results import Results, Usage, load_results
+from parity.suite.scenario_fingerprint import plan_parts
 from parity.suite.stored_results import StoredResults, stored_results
 
 _DECISION_FILE = "decision.json"

@@ -11,7 +11,7 @@ from parity.api.comparison import assert_eq
 from parity.api.trace import BehaviorTrace, load_trace
 from parity.base.errors import ParityError
 from parity.base.storage import display_path, write_atomically
-from parity.compare.facets.table import FACETS
+from parity.compare.facets.registry import FACETS
 from parity.pytest_plugin.snapshot_tracker import SnapshotTracker, snapshot_path
 
 

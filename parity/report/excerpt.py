@@ -7,8 +7,8 @@ from rapidfuzz.distance import Prefix
 
 from parity.base import Json, jsontext
 from parity.base.printable_text import visible
+from parity.compare.facets.registry import FACETS
 from parity.compare.facets.shared import Edit, Finding
-from parity.compare.facets.table import FACETS
 from parity.report.screen_diff import screen_diff_lines
 
 _WIDTH = 100

@@ -15,16 +15,16 @@ from pathlib import Path
 from parity.base import Json, jsontext
 from parity.base.errors import ParityError
 from parity.base.value_extraction import parsed_if_json
+from parity.compare.facets.registry import FACETS
 from parity.compare.facets.shared.facet import Launch
-from parity.compare.facets.table import FACETS
 from parity.compare.normalize import RULES_VERSION, normalize, rewrite
 from parity.config.agent import AgentTraits
 from parity.model.player import Exchange, Player
 from parity.model.script import Script
 from parity.model.server import ServerHooks, serve
 from parity.model.tool_mapping import ToolMap
-from parity.run.concurrency import Concurrency
 from parity.run.folders import Folders, put_file
+from parity.run.held_replies import Concurrency
 from parity.run.observe import probing
 from parity.run.observe.file_effects import FileEffects
 from parity.run.observe.model_requests import trace_exchanges

@@ -26,9 +26,9 @@ from parity.suite.aggregate import tally
 from parity.suite.history import save_results
 from parity.suite.live_model import LiveModel
 from parity.suite.plan import Entry, Plan
-from parity.suite.plan_parts import entry_parts
 from parity.suite.pool import Pool
 from parity.suite.results import AgentInfo, Result, Results, RunInfo, Usage
+from parity.suite.scenario_fingerprint import entry_parts
 from parity.suite.scenario_order import by_urgency
 from parity.suite.stored_results import StoredResults
 from parity.suite.tool_discovery import Greetings

@@ -19,8 +19,8 @@ from parity.store.snapshot import Snapshot
 from parity.suite.aggregate import tally
 from parity.suite.history import FinishedRun, kept_runs, save_results
 from parity.suite.plan import Entry, Plan
-from parity.suite.plan_parts import entry_parts, plan_parts
 from parity.suite.results import Judged, Result, Results, Usage
+from parity.suite.scenario_fingerprint import entry_parts, plan_parts
 
 # No rule bears on these reasons, and the traces do not show them, so the stored verdict stands.
 _FINAL_REASONS = {

@@ -12,8 +12,8 @@ from parity.config.project import ProjectFolder
 from parity.store.fingerprint import Fingerprint, changed_parts
 from parity.suite.aggregate import tally
 from parity.suite.plan import Plan, plan_of_results
-from parity.suite.plan_parts import plan_parts
 from parity.suite.results import AgentInfo, Results, Shard, Usage
+from parity.suite.scenario_fingerprint import plan_parts
 
 
 def split(plan: Plan, index: int, total: int, *, baseline: bool) -> Plan:

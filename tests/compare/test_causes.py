@@ -496,3 +496,9 @@ def test_a_call_that_a_new_turn_lacks_is_one_cause_with_the_history_that_it_drop
     later = {"turn": 1, "added": [{"role": "call", "call": 0}, again]}
     with_call = BehaviorTrace(tool_calls=[ToolCall(name="t", result="ok")], requests=[go, later])
     assert groups((kept, dropped), (with_call, kept)) == [["0 requests", "1 tool_calls"]]
+
+
+@pytest.mark.parametrize(("log", "count"), [("started\nstarted\n", 1), ("started\nfailed\n", 2), ("", 2)])
+def test_another_result_explains_only_what_its_call_added_to_a_file(log, count):
+    args = {0: {"command": "echo started >> log.txt"}}
+    assert len(groups((batch(["Interrupted."], "started\n", args), batch(["Done"], log, args)))) == count

@@ -2,7 +2,7 @@ import pytest
 
 from parity import BehaviorTrace, ToolCall, assert_eq, compare_traces
 from parity.compare.diff import diff
-from parity.compare.facets.table import DEFAULT_LEVELS
+from parity.compare.facets.registry import DEFAULT_LEVELS
 from parity.report.excerpt import excerpt
 
 A, B, C = (f"{digit * 8}-1111-4111-8111-111111111111" for digit in "abc")

@@ -74,7 +74,7 @@ def test_traces_are_joined_into_sessions_with_their_sub_agents_and_errors(name):
 @pytest.mark.parametrize("name", ["codex.jsonl", "claude-code.jsonl", "gemini-cli.jsonl", "atif.json"])
 def test_a_coding_session_gets_its_files_its_paths_and_a_sandbox(name):
     [scenario] = whole(name).values()
-    assert [turn.prompt for turn in scenario.turns] == ["Fix the typo in notes.txt.", "Thank you."]
+    assert [turn.prompt for turn in scenario.turns] == ["Mend the typo in notes.txt.", "Thank you."]
     assert [len(step.calls) for step in scenario.steps] == [2, 1, 1, 2, 0, 0]
     assert to_plain_data(scenario.files) == {
         "notes.txt": {"text": "teh end\n\nof it\n"},

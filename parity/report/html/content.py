@@ -7,9 +7,9 @@ from urllib.parse import quote
 from parity.base import Json
 from parity.base.printable_text import visible, visible_lines
 from parity.compare.causes import Cause, Occurrence
+from parity.compare.facets.registry import FACETS
 from parity.compare.facets.shared import Edit, Finding, Role
 from parity.compare.facets.shared.settings import SettingsFacet
-from parity.compare.facets.table import FACETS
 from parity.config.policy import NO_REASON
 from parity.report import summary
 from parity.report.causes import describe_edits

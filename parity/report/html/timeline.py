@@ -7,11 +7,11 @@ from dataclasses import dataclass
 from parity.base import Json
 from parity.base.align import align
 from parity.base.printable_text import counted, visible
+from parity.compare.facets.registry import DEFAULT_LEVELS, FACETS
 from parity.compare.facets.shared import Finding, Role
 from parity.compare.facets.shared.captures import noun_for, why_unsettled
 from parity.compare.facets.shared.pair import message_text
 from parity.compare.facets.shared.paths import Part
-from parity.compare.facets.table import DEFAULT_LEVELS, FACETS
 from parity.report.html.highlighting import highlight, without_highlights
 from parity.report.html.screens import draw_screens
 from parity.trace.model import Message, Request, ToolCall, Trace

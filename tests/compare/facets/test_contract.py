@@ -7,8 +7,8 @@ import pytest
 
 from parity.api.trace import BehaviorTrace
 from parity.compare.edits import edits_of
+from parity.compare.facets.registry import DEFAULT_LEVELS, FACETS
 from parity.compare.facets.shared import Finding
-from parity.compare.facets.table import DEFAULT_LEVELS, FACETS
 from parity.compare.verdict import judge_traces
 from parity.config.project import Config, ProjectFolder, Rules
 from parity.gate.decision import decide

@@ -8,7 +8,7 @@ import tempfile
 import pytest
 
 from parity.compare.diff import diff
-from parity.compare.facets.table import DEFAULT_LEVELS
+from parity.compare.facets.registry import DEFAULT_LEVELS
 from parity.run import drivers
 from parity.run.drivers.base import Driver
 from parity.scenario.model import Scenario

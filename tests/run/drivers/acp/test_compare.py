@@ -4,7 +4,7 @@ import pytest
 
 from parity.api.trace import BehaviorTrace
 from parity.compare.diff import diff
-from parity.compare.facets.table import DEFAULT_LEVELS
+from parity.compare.facets.registry import DEFAULT_LEVELS
 
 DONE = ["pending", "completed"]
 

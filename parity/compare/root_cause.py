@@ -28,6 +28,8 @@ _FILE_FACETS = ("files", "outside_files", "modes")
 # In the order in which a value passes through them.
 _SERVICE_FACETS = ("service_calls", "databases", "http_replies")
 _SETTINGS_FACETS = ("instructions", "tool_schemas", "request_params")
+# Past this many findings, looking for roots takes longer than it is worth.
+_MAX_FINDINGS = 500
 # Each finding is held against this many roots at most.
 _MAX_ROOTS = 50
 
@@ -56,8 +58,10 @@ class _Root(NamedTuple):
 
 def with_root_causes(findings: list[Finding], context: EditContext) -> list[Finding]:
     """Return the findings, with `follows` set on each edit that an earlier difference explains."""
-    timeline = _Timeline(context.traces)
     failing = [finding for finding in findings if finding.edits and not finding.flaky]
+    if not 0 < len(failing) <= _MAX_FINDINGS:
+        return findings
+    timeline = _Timeline(context.traces)
     misplaced = _misplaced_results(failing)
     roots: list[_Root] = []
     # By a pair of values, the facet and the cause of the first finding that has them.
@@ -149,7 +153,7 @@ def _reach(finding: Finding) -> _Reach | None:
         return None
     if finding.facet in ("settle_phase", "conversations") or _is_lone_call(finding):
         return _Reach.RUN
-    if parts == ("requests",) or parts[-1] == "served":
+    if parts == ("requests",) or (finding.facet == "requests" and parts[-1] == "served"):
         return _Reach.RUN
     if finding.facet == "requests" or finding.kind == "order" or parts[0] == "requests":
         return _Reach.HISTORY

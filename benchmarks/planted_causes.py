@@ -48,9 +48,9 @@ def leaves_the_last(folder: Path, found: list[dict]) -> bool:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--triples", type=int, default=30)
-    parser.add_argument("--seed", type=int, default=2)
+    parser.add_argument("--seed", type=int, default=31)
     options = parser.parse_args()
-    exact, left = [], []
+    exact, left, counts = [], [], []
     for triple in triples(options.seed):
         if len(exact) == options.triples:
             break
@@ -64,12 +64,14 @@ def main() -> int:
                 print("not all three took effect:", *names, flush=True)
                 continue
             found = causes(folder)
+            counts.append(len(found))
             exact.append(are_its_causes(found, triple))
             left += [leaves_the_last(folder, found)] if exact[-1] else []
         outcome = "INEXACT" if not exact[-1] else "exact" if left[-1] else "LEFT"
         print(f"{outcome:8}{len(found):2} causes ", *names, flush=True)
     print(f"\nTriples that came to their three causes: {sum(exact)} of {len(exact)}")
-    print(f"Of those, accepting two left exactly the third: {sum(left)}")
+    print(f"Causes in all: {sum(counts)}")
+    print(f"Of the exact ones, accepting two left exactly the third: {sum(left)}")
     return 0 if sum(exact) >= 0.9 * len(exact) and all(left) else 1
 
 

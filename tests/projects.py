@@ -107,6 +107,12 @@ def less_progress(stderr):
     return re.sub(r"(?m)^(\[\d+:\d\d( \d+/\d+)?\]|Sandbox:) .*\n", "", stderr)
 
 
+def less_repeats(text):
+    """Results as JSON, less `repeats`. Which scenario confirms a cause depends on which ends first."""
+    document = json.loads(text)
+    return document | {"results": [each | {"repeats": None} for each in document["results"]]}
+
+
 def failing(result):
     return [
         (each["path"], each["reference"], each["candidate"])

@@ -215,8 +215,10 @@ def _edits_of_json(finding: Finding, context: TextContext) -> list[DraftEdit]:
         documents = [jsontext.loads(text) for text in texts]
     except ValueError:
         return []
+    fields = differing_fields(*documents)
+    old_values, new_values = (sorted(repr(each[side]) for each in fields) for side in (1, 2))
     edits = []
-    for location, ours, theirs in differing_fields(*documents):
+    for location, ours, theirs in fields:
         key = key_of(location)
         names = [part for part in location if isinstance(part, str)]
         name = jsontext.dumps(names[-1]) if names else ""
@@ -226,6 +228,9 @@ def _edits_of_json(finding: Finding, context: TextContext) -> list[DraftEdit]:
         else:
             drafts = [value_edit(_field_finding(finding, location, ours, theirs), None)]
         for draft in drafts:
+            if old_values == new_values:
+                words = f"values changed places: {draft.words}"
+                draft = replace(draft, words=words, pattern="moved", spans_facets=True, part_of=None)
             pattern = draft.pattern if draft.spans_facets else [_without_indexes(key), draft.pattern]
             edits.append(replace(draft, key=_joined(key, draft.key), pattern=pattern, at=at, is_whole=False))
     return edits

@@ -245,7 +245,14 @@ def _as_divergence(edit: Edit, root: Finding, timeline: "_Timeline", context: Ed
         is_more_tries = theirs > ours and fault.startswith("status")
         pattern = ["after a fault", "status" if is_more_tries else fault, theirs > ours]
     elif not is_ending:
-        pattern = [root.facet, root.kind, theirs > ours, theirs < ours]
+        our_calls, their_calls = (len(trace.tool_calls or []) for trace in context.traces)
+        pattern = [
+            "requests and calls",
+            theirs > ours,
+            theirs < ours,
+            their_calls > our_calls,
+            their_calls < our_calls,
+        ]
     elif root.reference == "failed" and theirs > ours:
         # Only the script's length decides how a candidate ends that goes on where the reference gave up.
         pattern = ["went on", _error_class(our_error, context.traces[0])]

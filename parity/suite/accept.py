@@ -66,9 +66,10 @@ def accept(
     """Add a waiver for each cause to the config, and return the plan and the results with those waivers."""
     known = {(each.scenario, each.edit.id) for each in _open_edits(results)}
     owners = {
-        (each.scenario, each.edit.cause): acceptance
+        (each.scenario, link): acceptance
         for acceptance in acceptances
         for each in acceptance.cause.occurrences
+        for link in (each.edit.cause, _subject(each))
     }
     is_growing = True
     while is_growing:
@@ -77,12 +78,11 @@ def accept(
         results = rejudge(new_plan)
         is_growing = False
         for each in _open_edits(results):
-            owner = owners.get((each.scenario, each.edit.cause)) or owners.get(
-                (each.scenario, each.edit.follows or "")
-            )
-            if owner and (each.scenario, each.edit.id) not in known:
+            links = [(each.scenario, link) for link in (each.edit.cause, each.edit.follows, _subject(each))]
+            found = [owners[link] for link in owners.keys() & links]
+            if found and (each.scenario, each.edit.id) not in known:
                 known.add((each.scenario, each.edit.id))
-                owner.uncovered.append(each)
+                min(found, key=lambda owner: owner.cause.id).uncovered.append(each)
                 is_growing = True
     with locked(plan.project.root, wait=True):
         editor = ConfigEditor(plan.project)
@@ -125,6 +125,11 @@ def rewrite_waivers_by_id(plan: Plan, results: Results) -> tuple[Plan, list[Waiv
                 rewritten.append(waiver)
         editor.save()
     return _with_waivers(plan, waivers), rewritten
+
+
+def _subject(occurrence: Occurrence) -> str:
+    """Return the file, call or request that an edit is in. What it hid there only restates it."""
+    return str(occurrence.edit.exact.get("file") or occurrence.finding.path.parts[:2])
 
 
 def _edit_lists(own: list[Occurrence], consequences: list[Occurrence]) -> dict[str, Json]:

@@ -502,3 +502,8 @@ def test_a_call_that_a_new_turn_lacks_is_one_cause_with_the_history_that_it_drop
 def test_another_result_explains_only_what_its_call_added_to_a_file(log, count):
     args = {0: {"command": "echo started >> log.txt"}}
     assert len(groups((batch(["Interrupted."], "started\n", args), batch(["Done"], log, args)))) == count
+
+
+def test_items_of_a_json_result_that_changed_places_are_one_cause():
+    first, second = '{"id": "A1", "total": 20, "paid": true}', '{"id": "B7", "total": 35, "paid": false}'
+    assert len(causes((f"[{first}, {second}]", f"[{second}, {first}]"))) == 1

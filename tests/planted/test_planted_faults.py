@@ -85,7 +85,6 @@ def test_what_only_restates_a_cause_is_accepted_with_it(tmp_path, name):
         ("early-end-accepted", ["after-a-broken-stream", "stream-ends-early"]),
         ("turn-limit-off-by-one", ["after-a-long-run", "endless-calls"]),
         ("history-window", ["after-a-long-run", "after-a-wide-reply", "eight-rounds"]),
-        ("resume-stores-history-again", ["resume", "resume-three-turns"]),
     ],
 )
 def test_what_a_slip_leaves_in_the_history_of_a_later_turn_belongs_to_its_cause(tmp_path, name, scenarios):

@@ -10,7 +10,7 @@ import psutil
 import pytest
 
 from parity.model.server import listen
-from tests.projects import ECHO, HELLO, less_progress
+from tests.projects import ECHO, HELLO, less_progress, less_repeats
 
 pytestmark = pytest.mark.slow
 
@@ -89,7 +89,8 @@ def test_a_suite_and_a_campaign_give_the_same_results_though_a_worker_is_killed(
     [worker] = [each for each in workers if each.pid in [parent.pid for parent in agent.parents()]]
     worker.kill()
     output, errors = run.communicate(timeout=200)
-    assert (run.returncode, output, less_progress(errors)) == (1, local.stdout, "")
+    assert (run.returncode, less_progress(errors)) == (1, "")
+    assert less_repeats(output) == less_repeats(local.stdout)
     assert not agent.is_running()
 
     campaigns = [

@@ -27,6 +27,8 @@ _CALL_FACETS = ("tool_calls", "tool_results")
 _FILE_FACETS = ("files", "outside_files", "modes")
 # In the order in which a value passes through them.
 _SERVICE_FACETS = ("service_calls", "databases", "http_replies")
+# How many parts of a path name one entry of these facets. A longer path is within an entry of both sides.
+_ENTRY_DEPTHS = {"service_calls": 3, "databases": 4, "permissions": 2, "tool_updates": 2}
 _SETTINGS_FACETS = ("instructions", "tool_schemas", "request_params")
 # Past this many findings, looking for roots takes longer than it is worth.
 _MAX_FINDINGS = 500
@@ -181,7 +183,7 @@ def _explains(root: _Root, finding: Finding, timeline: "_Timeline") -> bool:
         return True
     if root.reach is _Reach.HISTORY and _is_partial(root.finding):
         return False
-    if finding.kind == "changed" and _is_value_of_its_own(finding):
+    if _is_value_of_its_own(finding):
         return False
     if root.reach is _Reach.RUN or finding.facet == "session_node_count":
         return True
@@ -211,10 +213,12 @@ def _link_targets(finding: Finding) -> list[str]:
 
 
 def _is_value_of_its_own(finding: Finding) -> bool:
-    """Whether a changed value is in a call, a row or a mode that both sides have."""
+    """Whether a value differs within a call, a row or a file that both sides have."""
+    if finding.facet in _ENTRY_DEPTHS:
+        return len(finding.path.parts) > _ENTRY_DEPTHS[finding.facet]
     if finding.facet in _CALL_FACETS:
         return _is_partial(finding)
-    return finding.facet in ("service_calls", "databases", "modes") or finding.path.parts[-1] == "executable"
+    return finding.facet == "modes" or finding.path.parts[-1] == "executable"
 
 
 def _is_partial(finding: Finding) -> bool:

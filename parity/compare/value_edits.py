@@ -30,8 +30,8 @@ def value_edit(finding: Finding, scenario: str | None) -> DraftEdit:
     if rule:
         return rule
     # A field that is wrong in many scenarios holds other values in each, unless it is a flag.
-    is_flag = any(isinstance(value, bool | None) for value in values_of(finding))
-    return DraftEdit(_named(finding), exact, exact if is_flag else finding.context)
+    flags = [value if isinstance(value, bool | None) else "a value" for value in values_of(finding)]
+    return DraftEdit(_named(finding), exact, [flags, finding.context])
 
 
 def count_differences(finding: Finding) -> list[int]:

@@ -507,3 +507,14 @@ def test_another_result_explains_only_what_its_call_added_to_a_file(log, count):
 def test_items_of_a_json_result_that_changed_places_are_one_cause():
     first, second = '{"id": "A1", "total": 20, "paid": true}', '{"id": "B7", "total": 35, "paid": false}'
     assert len(causes((f"[{first}, {second}]", f"[{second}, {first}]"))) == 1
+
+
+def test_a_lost_call_explains_no_field_of_the_permissions_that_both_asked_for():
+    def asked(*inputs):
+        return [
+            {"turn": 0, "title": f"Write {n}", "kind": "edit", "input": each} for n, each in enumerate(inputs)
+        ]
+
+    reference = sent_back([{"n": 1}], [{"n": 2}], permissions=asked(None, None))
+    candidate = sent_back([{"n": 1}], permissions=asked({"path": "a"}, {"path": "b"}))
+    assert groups((reference, candidate)) == [["0 permissions"], ["0 tool_calls"]]

@@ -1,46 +1,46 @@
 <?xml version="1.0" encoding="utf-8"?>
-<testsuites name="parity" tests="39" time="141.420" failures="15" errors="0" skipped="0">
-  <testsuite name="M1: Conversation and tool loop" tests="6" time="16.994" failures="0" errors="0" skipped="0">
-    <testcase name="basics/one-call" classname="M1: Conversation and tool loop" time="2.664" />
-    <testcase name="basics/parallel-calls" classname="M1: Conversation and tool loop" time="3.265" />
-    <testcase name="basics/plain-text" classname="M1: Conversation and tool loop" time="2.150" />
-    <testcase name="basics/reasoning" classname="M1: Conversation and tool loop" time="2.232" />
-    <testcase name="basics/text-with-call" classname="M1: Conversation and tool loop" time="2.096" />
-    <testcase name="basics/two-turns" classname="M1: Conversation and tool loop" time="4.587" />
+<testsuites name="parity" tests="39" time="239.949" failures="15" errors="0" skipped="0">
+  <testsuite name="M1: Conversation and tool loop" tests="6" time="41.897" failures="0" errors="0" skipped="0">
+    <testcase name="basics/one-call" classname="M1: Conversation and tool loop" time="4.849" />
+    <testcase name="basics/parallel-calls" classname="M1: Conversation and tool loop" time="5.938" />
+    <testcase name="basics/plain-text" classname="M1: Conversation and tool loop" time="6.570" />
+    <testcase name="basics/reasoning" classname="M1: Conversation and tool loop" time="6.215" />
+    <testcase name="basics/text-with-call" classname="M1: Conversation and tool loop" time="6.098" />
+    <testcase name="basics/two-turns" classname="M1: Conversation and tool loop" time="12.227" />
   </testsuite>
-  <testsuite name="M2: Files" tests="6" time="12.462" failures="0" errors="0" skipped="0">
-    <testcase name="files/dollar-patterns" classname="M2: Files" time="2.032" />
-    <testcase name="files/edit-keeps-crlf-and-bom" classname="M2: Files" time="2.124" />
-    <testcase name="files/edit-keeps-mode" classname="M2: Files" time="1.601" />
-    <testcase name="files/two-edits-one-reply" classname="M2: Files" time="2.256" />
-    <testcase name="files/unicode" classname="M2: Files" time="2.184" />
-    <testcase name="files/write-edit-read" classname="M2: Files" time="2.265" />
+  <testsuite name="M2: Files" tests="6" time="25.070" failures="0" errors="0" skipped="0">
+    <testcase name="files/dollar-patterns" classname="M2: Files" time="5.104" />
+    <testcase name="files/edit-keeps-crlf-and-bom" classname="M2: Files" time="5.458" />
+    <testcase name="files/edit-keeps-mode" classname="M2: Files" time="3.918" />
+    <testcase name="files/two-edits-one-reply" classname="M2: Files" time="4.366" />
+    <testcase name="files/unicode" classname="M2: Files" time="3.341" />
+    <testcase name="files/write-edit-read" classname="M2: Files" time="2.883" />
   </testsuite>
-  <testsuite name="M3: Provider errors and retries" tests="3" time="10.671" failures="0" errors="0" skipped="0">
-    <testcase name="retries/rate-limit" classname="M3: Provider errors and retries" time="3.320" />
-    <testcase name="retries/server-error-forever" classname="M3: Provider errors and retries" time="3.849" />
-    <testcase name="retries/unauthorized" classname="M3: Provider errors and retries" time="3.502" />
+  <testsuite name="M3: Provider errors and retries" tests="3" time="19.132" failures="0" errors="0" skipped="0">
+    <testcase name="retries/rate-limit" classname="M3: Provider errors and retries" time="5.851" />
+    <testcase name="retries/server-error-forever" classname="M3: Provider errors and retries" time="7.454" />
+    <testcase name="retries/unauthorized" classname="M3: Provider errors and retries" time="5.827" />
   </testsuite>
-  <testsuite name="M4: Streams" tests="6" time="25.693" failures="2" errors="0" skipped="0">
-    <testcase name="streams/awkward-framing" classname="M4: Streams" time="1.963" />
-    <testcase name="streams/closed-mid-text" classname="M4: Streams" time="7.254">
+  <testsuite name="M4: Streams" tests="6" time="22.068" failures="2" errors="0" skipped="0">
+    <testcase name="streams/awkward-framing" classname="M4: Streams" time="3.285" />
+    <testcase name="streams/closed-mid-text" classname="M4: Streams" time="4.148">
       <failure message="differs at requests" type="diverged">  requests  (how many were sent, parting after a cut reply)
     python  3
     js      1
 rerun: parity run streams/closed-mid-text</failure>
     </testcase>
-    <testcase name="streams/interleaved-calls" classname="M4: Streams" time="2.190" />
-    <testcase name="streams/name-in-every-fragment" classname="M4: Streams" time="2.127" />
-    <testcase name="streams/reset-mid-call" classname="M4: Streams" time="10.222">
+    <testcase name="streams/interleaved-calls" classname="M4: Streams" time="3.288" />
+    <testcase name="streams/name-in-every-fragment" classname="M4: Streams" time="3.043" />
+    <testcase name="streams/reset-mid-call" classname="M4: Streams" time="5.601">
       <failure message="differs at requests" type="diverged">  requests  (how many were sent, parting after a cut reply)
     python  3
     js      1
 rerun: parity run streams/reset-mid-call</failure>
     </testcase>
-    <testcase name="streams/split-surrogates" classname="M4: Streams" time="1.937" />
+    <testcase name="streams/split-surrogates" classname="M4: Streams" time="2.703" />
   </testsuite>
-  <testsuite name="M5: Bad replies and failing tools" tests="11" time="37.418" failures="6" errors="0" skipped="0">
-    <testcase name="arguments/empty-string" classname="M5: Bad replies and failing tools" time="3.689">
+  <testsuite name="M5: Bad replies and failing tools" tests="11" time="62.177" failures="6" errors="0" skipped="0">
+    <testcase name="arguments/empty-string" classname="M5: Bad replies and failing tools" time="10.400">
       <failure message="differs at files[&quot;deploy.log&quot;], tool_calls[0].result" type="diverged">  files["deploy.log"]  (only the reference created it)
     python  started␊
     js      (nothing)
@@ -49,26 +49,26 @@ rerun: parity run streams/reset-mid-call</failure>
     js      An error occurred while parsing tool arguments. Please try again with valid JSON.
 rerun: parity run arguments/empty-string</failure>
     </testcase>
-    <testcase name="arguments/huge-integer" classname="M5: Bad replies and failing tools" time="4.815">
+    <testcase name="arguments/huge-integer" classname="M5: Bad replies and failing tools" time="8.709">
       <failure message="differs at tool_calls[0].result" type="diverged">  tool_calls[0].result  (what add told the model)
     python  9007199254740995
     js      An error occurred while running the tool. Please try again.
 rerun: parity run arguments/huge-integer</failure>
     </testcase>
-    <testcase name="arguments/malformed" classname="M5: Bad replies and failing tools" time="4.878">
+    <testcase name="arguments/malformed" classname="M5: Bad replies and failing tools" time="6.214">
       <failure message="differs at tool_calls[0].result" type="diverged">  tool_calls[0].result  (what write told the model)
     python  An error occurred while running the tool.
     js      An error occurred while parsing tool arguments. Please try again with valid JSON.
 rerun: parity run arguments/malformed</failure>
     </testcase>
-    <testcase name="arguments/string-for-integer" classname="M5: Bad replies and failing tools" time="4.267">
+    <testcase name="arguments/string-for-integer" classname="M5: Bad replies and failing tools" time="3.241">
       <failure message="differs at tool_calls[0].result" type="diverged">  tool_calls[0].result  (what add told the model)
     python  5
     js      An error occurred while running the tool. Please try again.
 rerun: parity run arguments/string-for-integer</failure>
     </testcase>
-    <testcase name="loop/call-with-finish-stop" classname="M5: Bad replies and failing tools" time="2.232" />
-    <testcase name="loop/empty-reply" classname="M5: Bad replies and failing tools" time="3.988">
+    <testcase name="loop/call-with-finish-stop" classname="M5: Bad replies and failing tools" time="4.233" />
+    <testcase name="loop/empty-reply" classname="M5: Bad replies and failing tools" time="5.598">
       <failure message="differs at requests, final_text" type="diverged">  requests  (how many were sent)
     python  1
     js      2
@@ -77,25 +77,25 @@ rerun: parity run arguments/string-for-integer</failure>
     js      Hello.
 rerun: parity run loop/empty-reply</failure>
     </testcase>
-    <testcase name="loop/endless-calls" classname="M5: Bad replies and failing tools" time="2.114" />
-    <testcase name="loop/repeated-call-id" classname="M5: Bad replies and failing tools" time="2.399" />
-    <testcase name="loop/token-limit" classname="M5: Bad replies and failing tools" time="2.167" />
-    <testcase name="loop/tool-raises" classname="M5: Bad replies and failing tools" time="4.587">
+    <testcase name="loop/endless-calls" classname="M5: Bad replies and failing tools" time="5.117" />
+    <testcase name="loop/repeated-call-id" classname="M5: Bad replies and failing tools" time="5.293" />
+    <testcase name="loop/token-limit" classname="M5: Bad replies and failing tools" time="5.009" />
+    <testcase name="loop/tool-raises" classname="M5: Bad replies and failing tools" time="4.164">
       <failure message="differs at tool_calls[0].result" type="diverged">  tool_calls[0].result  (what deploy told the model)
     python  An error occurred while running the tool.
     js      An error occurred while running the tool. Please try again.
 rerun: parity run loop/tool-raises</failure>
     </testcase>
-    <testcase name="loop/unknown-tool" classname="M5: Bad replies and failing tools" time="2.282" />
+    <testcase name="loop/unknown-tool" classname="M5: Bad replies and failing tools" time="4.199" />
   </testsuite>
-  <testsuite name="M6: Found by parity fuzz" tests="7" time="38.182" failures="7" errors="0" skipped="0">
-    <testcase name="fuzz/exit-code-interrupt" classname="M6: Found by parity fuzz" time="5.713">
+  <testsuite name="M6: Found by parity fuzz" tests="7" time="69.605" failures="7" errors="0" skipped="0">
+    <testcase name="fuzz/exit-code-interrupt" classname="M6: Found by parity fuzz" time="9.999">
       <failure message="differs at exit_code" type="diverged">  exit_code
     python  -2
     js      130
 rerun: parity run fuzz/exit-code-interrupt</failure>
     </testcase>
-    <testcase name="fuzz/requests-empty-reply" classname="M6: Found by parity fuzz" time="5.643">
+    <testcase name="fuzz/requests-empty-reply" classname="M6: Found by parity fuzz" time="9.298">
       <failure message="differs at requests, final_text" type="diverged">  requests  (how many were sent)
     python  1
     js      2
@@ -104,7 +104,7 @@ rerun: parity run fuzz/exit-code-interrupt</failure>
     js      Done.
 rerun: parity run fuzz/requests-empty-reply</failure>
     </testcase>
-    <testcase name="fuzz/settle-phase-cut" classname="M6: Found by parity fuzz" time="7.371">
+    <testcase name="fuzz/settle-phase-cut" classname="M6: Found by parity fuzz" time="13.307">
       <failure message="differs at settle_phase, requests" type="diverged">  settle_phase  (exit status 0 against 1)
     python  completed
     js      failed
@@ -113,25 +113,25 @@ rerun: parity run fuzz/requests-empty-reply</failure>
     js      1
 rerun: parity run fuzz/settle-phase-cut</failure>
     </testcase>
-    <testcase name="fuzz/tool-results-add" classname="M6: Found by parity fuzz" time="5.524">
+    <testcase name="fuzz/tool-results-add" classname="M6: Found by parity fuzz" time="10.517">
       <failure message="differs at tool_calls[0].result" type="diverged">  tool_calls[0].result  (what add told the model)
     python  -5
     js      An error occurred while running the tool. Please try again.
 rerun: parity run fuzz/tool-results-add</failure>
     </testcase>
-    <testcase name="fuzz/tool-results-empty-arguments-add" classname="M6: Found by parity fuzz" time="4.152">
+    <testcase name="fuzz/tool-results-empty-arguments-add" classname="M6: Found by parity fuzz" time="4.453">
       <failure message="differs at tool_calls[0].result" type="diverged">  tool_calls[0].result  (what add told the model)
     python  An error occurred while running the tool.
     js      An error occurred while parsing tool arguments. Please try again with valid JSON.
 rerun: parity run fuzz/tool-results-empty-arguments-add</failure>
     </testcase>
-    <testcase name="fuzz/tool-results-malformed-arguments-deploy" classname="M6: Found by parity fuzz" time="4.076">
+    <testcase name="fuzz/tool-results-malformed-arguments-deploy" classname="M6: Found by parity fuzz" time="5.710">
       <failure message="differs at tool_calls[0].result" type="diverged">  tool_calls[0].result  (what deploy told the model)
     python  An error occurred while running the tool.
     js      An error occurred while parsing tool arguments. Please try again with valid JSON.
 rerun: parity run fuzz/tool-results-malformed-arguments-deploy</failure>
     </testcase>
-    <testcase name="fuzz/tool-results-read" classname="M6: Found by parity fuzz" time="5.703">
+    <testcase name="fuzz/tool-results-read" classname="M6: Found by parity fuzz" time="16.321">
       <failure message="differs at tool_calls[0].result" type="diverged">  tool_calls[0].result  (what read told the model)
     python  An error occurred while running the tool.
     js      An error occurred while running the tool. Please try again.

@@ -16,3 +16,8 @@ def test_a_stack_trace_loses_the_folders_of_the_machine():
         without_folders(stderr)
         == 'File ".../pkg/a.py", file://.../y/b.js:3, <ROOT>/src/app/c.py, http://h/v1/chat/x, /etc/hosts'
     )
+
+
+def test_an_interpreter_in_the_users_home_reads_like_one_of_the_system():
+    paths = "<USER_HOME>/.pyenv/lib/asyncio/runners.py", "/usr/lib/asyncio/runners.py"
+    assert {without_folders(path) for path in paths} == {".../asyncio/runners.py"}

@@ -48,4 +48,6 @@ def last_words(stderr: str, most: int) -> list[str]:
 
 def without_folders(stderr: str) -> str:
     """Cut each path down to its last two names, since stack traces go into reports that are shared."""
-    return re.sub(r"(?:(?<=file://)|(?<![\w.:/>-]))(?:/[\w.@+-]+)+(?=/[\w.@+-]+/[\w.@+-]+)", "...", stderr)
+    # An interpreter lies in the user's home on one machine, and under /usr on the next.
+    start = r"(?:<USER_HOME>|(?<=file://)|(?<![\w.:/>-]))"
+    return re.sub(start + r"(?:/[\w.@+-]+)+(?=/[\w.@+-]+/[\w.@+-]+)", "...", stderr)

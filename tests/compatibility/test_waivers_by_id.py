@@ -7,6 +7,10 @@ from pathlib import Path
 
 import pytest
 
+from parity import BehaviorTrace, ToolCall
+from parity.compare.verdict import judge_traces
+from parity.config.policy import edit_id
+from parity.config.project import Rules
 from parity.suite.results import load_results
 from tests.compatibility.test_stored_formats import holds
 from tests.projects import Project
@@ -83,3 +87,22 @@ def test_results_with_causes_and_edits_open_whole_and_give_a_report(stored, name
 
 def test_results_that_another_release_judged_open_no_gate(stored):
     assert stored("gate", "judged.json").returncode in (2, 3)
+
+
+@pytest.mark.parametrize(
+    ("limit", "verdict"),
+    [
+        ({}, "waived"),
+        ({"expires": "2999-01-01"}, "waived"),
+        ({"expires": "2001-01-01"}, "diverged"),
+        ({"scenario": "other"}, "diverged"),
+    ],
+)
+def test_one_that_does_not_apply_has_no_share_in_covering_a_result(limit, verdict):
+    texts = '{"verbose": true, "total": 100}', '{"verbose": false, "total": 900}'
+    traces = [BehaviorTrace(tool_calls=[ToolCall(name="status", result=text)]) for text in texts]
+    place = ["tool_results", "fail", ["tool_calls", "result"]]
+    flag = {"cause": "a" * 12, "edits": [edit_id(place, ["changed", "true", "false"])]}
+    total = {"cause": "b" * 12, "edits": [edit_id(place, ["number", "total", "100", "900"])]}
+    rules = Rules.model_validate({"waivers": [each | {"reason": "Meant."} for each in (flag, total | limit)]})
+    assert judge_traces(*traces, rules).verdict == verdict

@@ -54,7 +54,7 @@ def _with_marks(edit: Edit, readings: list[list[EarlierEdit]], waivers: list[Wai
 
 def _lists(waiver: Waiver, edit: Edit, readings: list[list[EarlierEdit]], waivers: list[Waiver]) -> bool:
     """Whether the waiver lists this very edit, or has a share in covering its whole finding."""
-    listed_by_any = {each for other in waivers for each in other.edits}
+    listed_by_any = {each for other in waivers if _applies_wherever(other, waiver) for each in other.edits}
     for reading in readings:
         same = [each for each in reading if each.at and list(each.at) == edit.at and _is_located(edit)]
         needed = same or reading
@@ -62,6 +62,14 @@ def _lists(waiver: Waiver, edit: Edit, readings: list[list[EarlierEdit]], waiver
         if is_covered and any(not set(waiver.edits).isdisjoint(each.ids) for each in needed):
             return True
     return False
+
+
+def _applies_wherever(other: Waiver, waiver: Waiver) -> bool:
+    """Whether `other` applies whenever `waiver` does, since it has no limit of its own, such as a date."""
+    limits = other.model_fields_set - {"cause", "edits", "reason", "owner"}
+    return limits <= waiver.model_fields_set and all(
+        getattr(other, key) == getattr(waiver, key) for key in limits
+    )
 
 
 def _is_located(edit: Edit) -> bool:

@@ -21,6 +21,10 @@ class Evidence:
     # The end of its stderr, which tells two failures apart.
     stderr: str = ""
 
+    def has_ids_of(self, other: "Evidence") -> bool:
+        """Whether the two runs show the very same ids, so that none can be told to be random."""
+        return set(self.trace.aside.ids.values()) == set(other.trace.aside.ids.values())
+
     def repeats(self, other: "Evidence") -> bool:
         """Return whether two runs are the same, even in the metadata that `==` on traces ignores."""
         return self.trace.aside == other.trace.aside and self == other

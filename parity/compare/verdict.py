@@ -80,7 +80,7 @@ class Judge:
 
     def hinges_on_ids(self, reference: Evidence, candidate: Evidence) -> bool:
         """Return whether two runs that agree would not if their ids were constants. More runs can tell."""
-        if set(reference.trace.aside.ids.values()) == set(candidate.trace.aside.ids.values()):
+        if reference.has_ids_of(candidate):
             return False
         [ours], [theirs] = self._normalize([reference], [candidate], all_ids_constant=True)
         # Only a waiver needs the edits, which take long to find where there are many ids.

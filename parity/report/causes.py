@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING
 
 import click
 
@@ -14,8 +15,11 @@ from parity.report import summary
 from parity.report.excerpt import excerpt, finding_lines
 from parity.report.explanation import reason_lines
 from parity.report.failures import failure_lines
-from parity.suite.accept import Acceptance
 from parity.suite.results import Result, Results
+
+if TYPE_CHECKING:
+    # It loads tomlkit, which only `parity accept` needs.
+    from parity.suite.accept import Acceptance
 
 _MAX_IN_FULL = 30
 _MAX_NAMED = 100
@@ -132,7 +136,7 @@ def _describe_edit(occurrence: Occurrence) -> str:
     return visible(line)
 
 
-def acceptance_lines(acceptance: Acceptance, project: ProjectFolder) -> Iterator[str]:
+def acceptance_lines(acceptance: "Acceptance", project: ProjectFolder) -> Iterator[str]:
     cause = acceptance.cause
     where = f"in {counted(len(cause.scenarios), 'scenario')}"
     yield visible(

@@ -109,12 +109,14 @@ def rewrite_waivers_by_id(plan: Plan, results: Results) -> tuple[Plan, list[Waiv
     with locked(plan.project.root, wait=True):
         editor = ConfigEditor(plan.project)
         for index, waiver in enumerate(waivers):
+            if not waiver.cause:
+                continue
             found = [
                 each
                 for result in results.results
                 for each in covered(waiver, result.scenario, result.findings)
             ]
-            if waiver.cause and found:
+            if found:
                 causes = group_into_causes(found)
                 own = [each for cause in causes for each in cause.own]
                 lists = _edit_lists(own, [each for cause in causes for each in cause.consequences])

@@ -204,8 +204,7 @@ class Trial:
         causes = self._causes(judgement)
         is_confirmed = bool(causes) and causes <= self._sides.confirmed
         # Once its causes are accepted, `parity judge` would need the second run for the ids.
-        has_other_ids = set(reference.trace.aside.ids.values()) != set(candidate.trace.aside.ids.values())
-        return has_other_ids or not is_confirmed
+        return not (is_confirmed and reference.has_ids_of(candidate))
 
     async def _look_for_shared_race(self, judgement: Judgement) -> Judgement:
         """Run the reference a few more times, since a candidate that varies may only share its race."""

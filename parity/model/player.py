@@ -312,20 +312,7 @@ class Player:
             call_id = nth_call_id(number) if call.id is None else call.id
             name, args = self._tools.to_agent(call, call_id)
             calls.append(ReplyCall(call_id, name, args))
-        return Reply(
-            number=self._next_number(self._reply_counts),
-            text=step.said,
-            reasoning=step.reasoning,
-            calls=tuple(calls),
-            finish=step.finish or ("tool_calls" if calls else "stop"),
-            usage=step.usage,
-            stream=step.stream,
-            parts=tuple(step.text) if isinstance(step.text, list) else (),
-            is_redacted=step.redacted,
-            search=step.search,
-            citations=tuple(step.citations),
-            text_after=step.text_after,
-        )
+        return Reply.from_step(step, self._next_number(self._reply_counts), calls)
 
     def _next_number(self, counts: Counter[str]) -> int:
         """Count one more reply or call in the current conversation, and return its number in the run."""

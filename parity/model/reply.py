@@ -6,7 +6,7 @@ from itertools import chain, zip_longest
 from typing import TypeAlias, TypeVar
 
 from parity.base import Json
-from parity.scenario.step import Finish, Search, Stream, Usage, WebPage
+from parity.scenario.step import Finish, Search, Step, Stream, Usage, WebPage
 
 # Real deltas are a few characters long. Long text gets longer ones, so that it stays quick to serve.
 _FRAGMENT_LENGTH = 12
@@ -45,6 +45,24 @@ class Reply:
     citations: tuple[WebPage, ...] = ()
     # How many of the calls come ahead of the text.
     text_after: int = 0
+
+    @classmethod
+    def from_step(cls, step: Step, number: int, calls: list[ReplyCall]) -> "Reply":
+        """Return the reply that `step` describes. `calls` are the step's calls in the agent's terms."""
+        return cls(
+            number=number,
+            text=step.said,
+            reasoning=step.reasoning,
+            calls=tuple(calls),
+            finish=step.finish or ("tool_calls" if calls else "stop"),
+            usage=step.usage,
+            stream=step.stream,
+            parts=tuple(step.text) if isinstance(step.text, list) else (),
+            is_redacted=step.redacted,
+            search=step.search,
+            citations=tuple(step.citations),
+            text_after=step.text_after,
+        )
 
     @property
     def id_suffix(self) -> str:

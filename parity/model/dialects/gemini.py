@@ -5,9 +5,8 @@ from typing import ClassVar
 
 from parity.base import Json
 from parity.model.conversation import ModelRequest
-from parity.model.dialects import arguments, content, gemini_input, gemini_output, mock_provider
+from parity.model.dialects import arguments, gemini_input, gemini_output, mock_provider
 from parity.model.dialects.base import Dialect
-from parity.model.dialects.json_fields import snake_keys
 from parity.model.dialects.signatures import Signatures
 from parity.model.reply import Event, Reply, ReplyCall
 from parity.model.response_parsing import assemble_reply, reported_usage
@@ -53,14 +52,7 @@ class Gemini(Dialect):
         return path.endswith((":generateContent", ":streamGenerateContent"))
 
     def parse_request(self, path: str, body: dict[str, Json]) -> ModelRequest:
-        resource, _, action = path.rpartition(":")
-        separator = "/models/" if "/models/" in resource else "/"
-        model = resource.rpartition(separator)[2]
-        stream = action == "streamGenerateContent"
-        fields = snake_keys(body)
-        params = gemini_input.read_params(fields | {"model": model, "stream": stream})
-        items, empty_replies = content.remove_empty_replies(gemini_input.read_items(fields, self.signatures))
-        return ModelRequest(items, gemini_input.read_tools(fields), params, stream, body, empty_replies)
+        return gemini_input.read_request(path, body, self.signatures)
 
     def response_body(self, request: ModelRequest, reply: Reply) -> Json:
         return gemini_output.response(request, reply, self.signatures.sign_reply(reply))

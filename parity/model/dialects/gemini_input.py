@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from itertools import groupby
 
 from parity.base import Json, jsontext
-from parity.model.conversation import Item
+from parity.model.conversation import Item, ModelRequest
 from parity.model.dialects import arguments, content
 from parity.model.dialects.call_pairing import CallPairing
 from parity.model.dialects.json_fields import expect_array, expect_string, get_string, snake_keys, without
@@ -30,7 +30,18 @@ NO_REASONING_SIGNATURE = b64encode(b"parity: a call with no reasoning.").decode(
 _RESULT_KEYS = ("output", "result", "content", "error")
 
 
-def read_items(body: dict[str, Json], signatures: Signatures) -> list[Item]:
+def read_request(path: str, body: dict[str, Json], signatures: Signatures) -> ModelRequest:
+    resource, _, action = path.rpartition(":")
+    separator = "/models/" if "/models/" in resource else "/"
+    model = resource.rpartition(separator)[2]
+    stream = action == "streamGenerateContent"
+    fields = snake_keys(body)
+    params = _read_params(fields | {"model": model, "stream": stream})
+    items, empty_replies = content.remove_empty_replies(_read_items(fields, signatures))
+    return ModelRequest(items, _read_tools(fields), params, stream, body, empty_replies)
+
+
+def _read_items(body: dict[str, Json], signatures: Signatures) -> list[Item]:
     system_texts = [_part_text(part) for part in _parts_of(body.get("system_instruction"))]
     items = content.message_items("system", system_texts)
     pairing = CallPairing()
@@ -48,14 +59,14 @@ def read_items(body: dict[str, Json], signatures: Signatures) -> list[Item]:
     return items
 
 
-def read_tools(body: dict[str, Json]) -> dict[str, Json]:
+def _read_tools(body: dict[str, Json]) -> dict[str, Json]:
     tools: list[NamedTool] = []
     for group in _as_list(body.get("tools")):
         tools += _read_tool_group(group)
     return tools_by_name(tools)
 
 
-def read_params(body: dict[str, Json]) -> dict[str, Json]:
+def _read_params(body: dict[str, Json]) -> dict[str, Json]:
     settings = _normalize_settings(without(body, "contents", "system_instruction", "tools"))
     return read_settings(flatten_settings(settings, "generation_config"))
 

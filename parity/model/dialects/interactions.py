@@ -2,29 +2,20 @@
 
 from typing import ClassVar
 
-from parity.base import Json, jsontext
-from parity.model.conversation import Item, ModelRequest
-from parity.model.dialects import arguments, content, interactions_output
+from parity.base import Json
+from parity.model.conversation import ModelRequest
+from parity.model.dialects import arguments, interactions_input, interactions_output
 from parity.model.dialects.base import Dialect
 from parity.model.dialects.gemini import CONTEXT_OVERFLOW_MESSAGE, Gemini
 from parity.model.dialects.json_fields import (
-    expect_array,
-    expect_string,
-    get_array,
-    get_bool,
     get_string,
-    without,
 )
-from parity.model.dialects.model_settings import flatten_settings, read_settings
 from parity.model.dialects.responses_history import Entry, ResponseStore
 from parity.model.dialects.signatures import Signatures
-from parity.model.dialects.tool_declarations import read_tool, tools_by_name
 from parity.model.reply import Event, Reply, ReplyCall
 from parity.model.response_parsing import assemble_reply, reported_usage
 from parity.scenario.step import Usage
 
-_ROLES_BY_STEP_TYPE = {"user_input": "user", "model_output": "assistant", "system_input": "system"}
-_CONTENT_TYPES = ("text", "image", "audio", "video", "document", "file")
 _ERROR_CODES = {401: "authentication", 403: "permission_denied", 404: "not_found", 429: "too_many_requests"}
 
 
@@ -42,23 +33,14 @@ class Interactions(Dialect):
         return path.endswith("/interactions")
 
     def parse_request(self, path: str, body: dict[str, Json]) -> ModelRequest:
-        stored = self._history.conversation(get_string(body, "previous_interaction_id"))
-        conversation = [entry for entry in stored if isinstance(entry, Item)]
-        conversation += self._read_input(body["input"])
-        conversation, empty_replies = content.remove_empty_replies(conversation)
-        items = content.message_items("system", content.texts(body.get("system_instruction"))) + conversation
-        tools = tools_by_name(read_tool(tool) for tool in get_array(body, "tools"))
-        # A request may name an agent in place of a model.
-        settings = flatten_settings({"model": body.get("agent")} | body, "generation_config")
-        params = read_settings(settings, "input", "system_instruction", "tools", "previous_interaction_id")
-        return ModelRequest(items, tools, params, get_bool(body, "stream"), body, empty_replies)
+        return interactions_input.read_request(path, body, self._signatures, self._history)
 
     def response_body(self, request: ModelRequest, reply: Reply) -> Json:
         interaction = interactions_output.interaction(request, reply, self._signatures.sign_reply(reply))
         if request.body.get("store") is not False:
             entries: list[Entry] = []
-            entries += self._read_input(request.body["input"])
-            entries += self._read_input(interaction["steps"])
+            entries += interactions_input.read_input(request.body["input"], self._signatures)
+            entries += interactions_input.read_input(interaction["steps"], self._signatures)
             previous_id = get_string(request.body, "previous_interaction_id")
             self._history.store_response(interaction["id"], previous_id, entries)
         return interaction
@@ -104,68 +86,6 @@ class Interactions(Dialect):
 
     def remember_raw(self, request: ModelRequest, raw: str) -> None:
         self._signatures.remember_raw(raw)
-
-    def _read_input(self, given: Json) -> list[Item]:
-        """Read a request's `input`: a prompt, the parts of one user message, or a list of steps."""
-        values: list[Json] = [given] if isinstance(given, str | dict) else expect_array(given, "input")
-        if values and all(_is_content(value) for value in values):
-            return content.message_items("user", _part_texts(values))
-        items = []
-        for step in values:
-            items += self._read_step(step)
-        return items
-
-    def _read_step(self, step: dict[str, Json]) -> list[Item]:
-        kind = expect_string(step["type"], "type")
-        if kind in _ROLES_BY_STEP_TYPE:
-            return _read_message_step(kind, step)
-        if kind == "thought":
-            signature = get_string(step, "signature")
-            summary = "".join(_part_texts(step.get("summary")))
-            return [self._signatures.read_encrypted(summary, signature)]
-        if kind == "function_call":
-            args = arguments.object_as_text(step.get("arguments"))
-            return [Item("call", args, call_id=get_string(step, "id"), name=get_string(step, "name"))]
-        if kind == "function_result":
-            call_id = get_string(step, "call_id")
-            result = step.get("result")
-            text = jsontext.canonical(result) if isinstance(result, dict) else "".join(_part_texts(result))
-            return [Item("result", text, call_id=call_id, is_error=get_bool(step, "is_error"))]
-        # An unknown step that is not a built-in tool's becomes a user's message, where a difference fails.
-        role = "assistant" if kind.endswith(("_call", "_result")) else "user"
-        return content.message_items(role, [jsontext.canonical(without(step))])
-
-
-def _is_content(value: Json) -> bool:
-    return isinstance(value, str) or value.get("type") in _CONTENT_TYPES
-
-
-def _read_message_step(kind: str, step: dict[str, Json]) -> list[Item]:
-    items = content.message_items(_ROLES_BY_STEP_TYPE[kind], _part_texts(step.get("content")))
-    if kind == "model_output" and not items:
-        return [content.EMPTY_REPLY]
-    if kind == "system_input":
-        # Such a step may also add tools.
-        other_fields = without(step, "type", "content")
-        if other_fields:
-            items.append(Item("user", jsontext.canonical(other_fields)))
-    return items
-
-
-def _part_texts(parts: Json) -> list[str]:
-    if isinstance(parts, str):
-        return [parts]
-    return [_part_text(part) for part in expect_array(parts, "content")]
-
-
-def _part_text(part: Json) -> str:
-    if isinstance(part, str):
-        return part
-    if isinstance(part.get("data"), str):
-        media_type = expect_string(part.get("mime_type") or part["type"], "mime_type")
-        return content.media_placeholder(media_type, part["data"], without(part, "type", "data", "mime_type"))
-    urls = [annotation["url"] for annotation in get_array(part, "annotations") if annotation.get("url")]
-    return content.with_citations(content.text([part]), urls)
 
 
 def _assemble_interaction(events: list[dict[str, Json]]) -> dict[str, Json]:

@@ -2,17 +2,14 @@
 
 from contextlib import suppress
 
-from parity.base import Json, jsontext
+from parity.base import Json
 from parity.model.conversation import BadRequest, Item, ModelRequest
-from parity.model.dialects import content, mock_provider, responses_output
-from parity.model.dialects.cache_marks import cache_params, find_cache_marks
-from parity.model.dialects.json_fields import SHAPE_ERRORS, get_array, get_bool, get_string, without
-from parity.model.dialects.model_settings import read_settings
+from parity.model.dialects import mock_provider, responses_output
+from parity.model.dialects.json_fields import SHAPE_ERRORS, get_string, without
 from parity.model.dialects.openai_base import OpenAIDialect, context_length_error, parse_openai_usage
 from parity.model.dialects.responses_history import ResponseStore
-from parity.model.dialects.responses_input import InputReader, read_tools
+from parity.model.dialects.responses_input import InputReader
 from parity.model.dialects.signatures import Signatures
-from parity.model.dialects.tool_declarations import tools_by_name
 from parity.model.reply import Event, Reply, ReplyCall
 from parity.model.response_parsing import assemble_reply, json_objects_in
 
@@ -31,27 +28,8 @@ class Responses(OpenAIDialect):
         return path.endswith(("/responses", _COMPACT_PATH))
 
     def parse_request(self, path: str, body: dict[str, Json]) -> ModelRequest:
-        get_array(body, "include")  # Only its type is checked here.
-        entries = self.history.conversation(get_string(body, "previous_response_id"))
-        entries += self._reader.read_input(body.get("input"))
-        conversation = []
-        added_tools = []
-        for entry in entries:
-            if isinstance(entry, Item):
-                conversation.append(entry)
-            else:
-                added_tools += jsontext.loads(entry)
-        conversation, empty_replies = content.remove_empty_replies(conversation)
-        items = content.message_items("system", content.texts(body.get("instructions"))) + conversation
-        tools = tools_by_name(read_tools(get_array(body, "tools") + added_tools))
-
-        is_compaction = path.endswith(_COMPACT_PATH)
-        params = read_settings(body, "input", "instructions", "tools", "previous_response_id")
-        if is_compaction:
-            params["endpoint"] = "compact"
-        params |= cache_params(find_cache_marks(body))
-        stream = get_bool(body, "stream") and not is_compaction
-        return ModelRequest(items, tools, params, stream, body, empty_replies)
+        stored = self.history.conversation(get_string(body, "previous_response_id"))
+        return self._reader.read_request(body, stored, is_compaction=path.endswith(_COMPACT_PATH))
 
     def response_body(self, request: ModelRequest, reply: Reply) -> Json:
         if request.params.get("endpoint") == "compact":

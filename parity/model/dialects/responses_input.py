@@ -4,12 +4,21 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from parity.base import Json, jsontext
-from parity.model.conversation import BadRequest, Item
+from parity.model.conversation import BadRequest, Item, ModelRequest
 from parity.model.dialects import arguments, content
-from parity.model.dialects.json_fields import expect_array, expect_string, get_array, get_string, without
+from parity.model.dialects.cache_marks import cache_params, find_cache_marks
+from parity.model.dialects.json_fields import (
+    expect_array,
+    expect_string,
+    get_array,
+    get_bool,
+    get_string,
+    without,
+)
+from parity.model.dialects.model_settings import read_settings
 from parity.model.dialects.responses_history import Entry, ResponseStore
 from parity.model.dialects.signatures import Signatures
-from parity.model.dialects.tool_declarations import NamedTool, read_tool
+from parity.model.dialects.tool_declarations import NamedTool, read_tool, tools_by_name
 
 # Built-in tools that the agent runs, and the key under which a call to each holds its arguments.
 BUILT_IN_ARGUMENT_KEYS = {"local_shell": "action", "shell": "action", "apply_patch": "operation"}
@@ -27,6 +36,29 @@ class InputReader:
         self.served_citations: set[str] = set()
         # The content of each of the user's messages as it was sent, which a compaction gives back.
         self.user_contents: dict[Item, Json] = {}
+
+    def read_request(
+        self, body: dict[str, Json], stored: list[Entry], *, is_compaction: bool
+    ) -> ModelRequest:
+        """Read a request that continues the `stored` history."""
+        get_array(body, "include")  # Only its type is checked here.
+        conversation = []
+        added_tools = []
+        for entry in stored + self.read_input(body.get("input")):
+            if isinstance(entry, Item):
+                conversation.append(entry)
+            else:
+                added_tools += jsontext.loads(entry)
+        conversation, empty_replies = content.remove_empty_replies(conversation)
+        items = content.message_items("system", content.texts(body.get("instructions"))) + conversation
+        tools = tools_by_name(read_tools(get_array(body, "tools") + added_tools))
+
+        params = read_settings(body, "input", "instructions", "tools", "previous_response_id")
+        if is_compaction:
+            params["endpoint"] = "compact"
+        params |= cache_params(find_cache_marks(body))
+        stream = get_bool(body, "stream") and not is_compaction
+        return ModelRequest(items, tools, params, stream, body, empty_replies)
 
     def read_input(self, given: Json) -> list[Entry]:
         """Read a request's `input`, which is a prompt or a list of items."""

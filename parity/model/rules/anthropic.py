@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from itertools import groupby
 
 from parity.base import Json
-from parity.model.dialects.anthropic import VERTEX_PATH
+from parity.model.dialects.anthropic_input import VERTEX_PATH
 from parity.model.dialects.cache_marks import find_cache_marks
 from parity.model.dialects.signatures import Signatures
 from parity.model.rules.checked_request import CheckedRequest, Objection

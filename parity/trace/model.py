@@ -83,6 +83,8 @@ class Message(StrictModel):
     # The labels that its sender gave it.
     name: str | None = None
     phase: str | None = None
+    # The fields that were sent with it and that nothing above holds, by their path in the message.
+    extra: dict[str, Json] = {}
 
 
 class Request(StrictModel):
@@ -205,6 +207,8 @@ class Trace(StrictModel):
     provider_refuses: dict[str, str] | None = None
     aside: RunMetadata = RunMetadata()
     tracebacks: list[str] | None = None
+    # The runtime that printed the last of them.
+    traceback_runtime: str | None = None
     # By a path that starts with `~/` or `../`.
     outside_files: dict[str, FileChange] | None = None
     # By a path as in `files` or `outside_files`.
@@ -224,6 +228,8 @@ class Trace(StrictModel):
     # For each turn, what the agent says that it used, or None where it said nothing.
     usage: list[Json] | None = None
     pages: dict[str, Page] | None = None
+    # For each thing that a request can spell in several ways, the ways that the agent used.
+    spelling: dict[str, Json] | None = None
     # What the sandbox refused to its tools.
     sandbox_refusals: list[SandboxRefusal] = []
 
@@ -343,6 +349,7 @@ _NOT_FACETS = {
     "later_settings",
     "provider_refuses",
     "sandbox_refusals",
+    "traceback_runtime",
     "aside",
 }
 _FACET_FIELDS = [name for name in Trace.model_fields if name not in _NOT_FACETS]

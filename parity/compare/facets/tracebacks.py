@@ -7,9 +7,9 @@ from parity.compare.facets.shared import Facet, ReportRow, Role, TracePair
 from parity.compare.facets.shared.facet import Harm, Launch
 from parity.trace.model import Trace
 
-_PYTHON = r"^Traceback \(most recent call last\):\n(?:[ \t].*\n)+(.+)"
-_NODE_OR_JVM = r"^(\S.*(?:Error|Exception)\b.*)\n(?:.*\n){0,5}?\s+at .*[:(]"
-_RUST_OR_GO = r"^(thread '.*panicked at .*|panic: .*)"
+_PYTHON = r"^Traceback \(most recent call last\):\n(?:[ \t].*\n)+(?P<python>.+)"
+_NODE_OR_JVM = r"^(?P<node_or_jvm>\S.*(?:Error|Exception)\b.*)\n(?:.*\n){0,5}?\s+at .*[:(]"
+_RUST_OR_GO = r"^(?P<rust_or_go>thread '.*panicked at .*|panic: .*)"
 _TRACEBACK = re.compile("|".join([_PYTHON, _NODE_OR_JVM, _RUST_OR_GO]), re.MULTILINE)
 ERROR_LINE = re.compile(
     r"(?:Uncaught )?[\w.]*(?:Error|Exception)\b.{0,40}:|thread .* panicked|panic:"
@@ -45,9 +45,18 @@ class TracebacksFacet(Facet):
 
 def tracebacks(output: str) -> list[str]:
     """Return the line that names the error of each traceback near the end of `output`."""
+    return [match[match.lastindex or 0] for match in _find_tracebacks(output)]
+
+
+def traceback_runtime(launches: Sequence[Launch]) -> str | None:
+    """Return the kind of runtime that printed a run's last traceback, or None if the run printed none."""
+    matches = [match for launch in launches for match in _find_tracebacks(launch.stderr)]
+    return matches[-1].lastgroup if matches else None
+
+
+def _find_tracebacks(output: str) -> Iterator[re.Match[str]]:
     lines = output[-_MAX_CHARACTERS:].split("\n")
-    text = "\n".join(line[:300] for line in lines)
-    return ["".join(groups) for groups in _TRACEBACK.findall(text)]
+    return _TRACEBACK.finditer("\n".join(line[:300] for line in lines))
 
 
 def error_line(stderr: str) -> str:

@@ -54,6 +54,7 @@ PAIRS = {
         WORDS,
         lambda v: {"databases": {"db": {"notes": [{"change": "inserted", "row": {"id": 1, "text": v}}]}}},
     ),
+    "spelling": (WORDS, lambda v: {"spelling": {"user content": v}}),
     "usage": (NUMBERS, lambda v: {"usage": [v]}),
     "conversations": (WORDS, lambda v: {"conversations": {"rater": {"instructions": [v]}} if v else {}}),
 }
@@ -62,6 +63,7 @@ ONE_SIDED = {"tracebacks", "left_running", "early_writes", "refused_hosts", "con
 # The fields of a trace that are not the facet of their name. Any other must be one.
 OTHER_FIELDS = {
     "sandbox_refusals",
+    "traceback_runtime",
     "format",
     "normalized",
     "recorded_from",

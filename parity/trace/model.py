@@ -103,6 +103,12 @@ class Request(StrictModel):
     empty_replies: WholeNumber = 0
     # The session's name, only where the scenario has several.
     session: str | None = None
+    # How each of its instructions is sent, only where that is not as in the request before. An entry has the
+    # `index` of the text, and its `role`, `place` and `extra` unless it is a plain system message at the
+    # start.
+    instruction_layout: list[dict[str, Json]] | None = None
+    # By position, the `name`, `phase` and `extra` of each earlier message for which they have changed.
+    relabelled: dict[str, Json] = {}
 
 
 class Ending(StrictModel):

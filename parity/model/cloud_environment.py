@@ -30,6 +30,7 @@ _VARIABLES: dict[Cloud, dict[str, str | None]] = {
         "AWS_REGION": "us-east-1",
         "AWS_DEFAULT_REGION": "us-east-1",
         "AWS_EC2_METADATA_DISABLED": "true",
+        "ANTHROPIC_BEDROCK_BASE_URL": "{base_url}",
     },
     "vertex": {
         "GOOGLE_VERTEX_BASE_URL": "{base_url}",

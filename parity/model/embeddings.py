@@ -1,4 +1,4 @@
-"""The embeddings endpoints of OpenAI, Gemini and Ollama. A text always gets the same vector."""
+"""The embeddings endpoints of OpenAI, Gemini, Ollama and Bedrock. A text always gets the same vector."""
 
 import base64
 import math
@@ -10,9 +10,10 @@ from collections.abc import Mapping, Sequence
 from parity.base import Json, jsontext
 from parity.model.conversation import BadRequest
 from parity.model.dialects import mock_provider
-from parity.model.dialects.json_fields import SHAPE_ERRORS, without
+from parity.model.dialects.json_fields import SHAPE_ERRORS, expect_array, without
 
 _GEMINI_PATH = re.compile(r"/models/([^/:]+):(embedContent|batchEmbedContents)$")
+_BEDROCK_PATH = re.compile(r"/model/(.*(?:(amazon\.titan-embed-(?:g1-)?text)|cohere\.embed).*)/invoke$")
 # By part of the name, for the providers' best-known models. A vector store refuses any other length.
 _DIMENSIONS_BY_MODEL = {
     "3-large": 3072,
@@ -20,6 +21,9 @@ _DIMENSIONS_BY_MODEL = {
     "embedding-004": 768,
     "nomic-embed": 768,
     "mxbai-embed-large": 1024,
+    "titan-embed-text-v2": 1024,
+    "cohere.embed-english": 1024,
+    "cohere.embed-multilingual": 1024,
 }
 _DEFAULT_DIMENSIONS = 1536
 _MAX_DIMENSIONS = 16_384
@@ -29,7 +33,8 @@ _MAX_NUMBERS = 4_000_000
 
 
 def handles(path: str) -> bool:
-    return path.endswith(("/embeddings", "/api/embed")) or bool(_GEMINI_PATH.search(path))
+    names_model = _GEMINI_PATH.search(path) or _BEDROCK_PATH.search(path)
+    return path.endswith(("/embeddings", "/api/embed")) or bool(names_model)
 
 
 def embed(
@@ -58,6 +63,9 @@ def _read_inputs(path: str, body: Json) -> list[dict[str, Json]]:
     gemini = _GEMINI_PATH.search(path)
     if gemini:
         return [_read_gemini_input(gemini[1], request) for request in body.get("requests", [body])]
+    bedrock = _BEDROCK_PATH.search(path)
+    if bedrock:
+        return _read_bedrock_inputs(bedrock[1], body, is_titan=bool(bedrock[2]))
     key = "prompt" if path.endswith("/api/embeddings") else "input"
     given = body[key]
     # A list of numbers is the tokens of one text.
@@ -76,6 +84,17 @@ def _read_gemini_input(model: str, request: dict[str, Json]) -> dict[str, Json]:
         fields["dimensions"] = dimensions
     fields["input"] = "".join(parts) or None
     return fields
+
+
+def _read_bedrock_inputs(model: str, body: dict[str, Json], *, is_titan: bool) -> list[dict[str, Json]]:
+    texts = [body["inputText"]] if is_titan else expect_array(body["texts"], "texts")
+    kinds = body.get("embeddingTypes" if is_titan else "embedding_types")
+    if kinds not in (None, ["float"]):
+        raise BadRequest("parity serves Bedrock's embeddings only as floats. Ask for that type.")
+    settings = without(body, "inputText", "texts", "embeddingTypes", "embedding_types", "output_dimension")
+    if body.get("output_dimension") is not None:
+        settings["dimensions"] = body["output_dimension"]
+    return [settings | {"model": model, "input": text} for text in texts]
 
 
 def _is_text_or_tokens(value: Json) -> bool:
@@ -124,7 +143,20 @@ def _response_body(path: str, body: dict[str, Json], vectors: list[list[float]])
         return {"embedding": vectors[0]}
     if path.endswith("/api/embed"):
         return {"model": body.get("model"), "embeddings": vectors}
+    if path.endswith("/invoke"):
+        return _bedrock_response_body(body, vectors)
     return _openai_response_body(body, vectors)
+
+
+def _bedrock_response_body(body: dict[str, Json], vectors: list[list[float]]) -> Json:
+    if "inputText" in body:
+        tokens = mock_provider.count_tokens(body["inputText"])
+        by_type = {"float": vectors[0]}
+        return {"embedding": vectors[0], "embeddingsByType": by_type, "inputTextTokenCount": tokens}
+    document = {"id": "parity", "texts": body["texts"]}
+    if body.get("embedding_types"):
+        return document | {"response_type": "embeddings_by_type", "embeddings": {"float": vectors}}
+    return document | {"response_type": "embeddings_floats", "embeddings": vectors}
 
 
 def _openai_response_body(body: dict[str, Json], vectors: list[list[float]]) -> Json:

@@ -1,7 +1,6 @@
 """A server for HTTP/2 without TLS, which is all that Amazon's JavaScript client for Bedrock speaks."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Coroutine
 from contextlib import suppress
 from functools import partial
 from typing import Any
@@ -13,11 +12,8 @@ from h2.connection import H2Connection
 from h2.exceptions import H2Error
 
 from parity.model import http_response
-from parity.model.http_request import MAX_REQUEST_BYTES, QUERY, HttpRequest
+from parity.model.http_request import MAX_REQUEST_BYTES, QUERY, HttpRequest, Respond
 from parity.model.http_response import HttpResponse
-
-# Is called with the method, the request, and a function that sends the response.
-Respond = Callable[[str, HttpRequest, Callable[[HttpResponse], Awaitable[None]]], Coroutine[Any, Any, None]]
 
 # The wire format is that of RFC 9113, sections 3.4, 4.1 and 6.8.
 _PREFACE = b"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n"

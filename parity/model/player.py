@@ -4,6 +4,7 @@ import re
 import time
 from collections import Counter
 from collections.abc import Awaitable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import TypeAlias
 
@@ -11,23 +12,38 @@ from parity.base import Json, jsontext
 from parity.base.storage import MB
 from parity.config.agent import AnswerForm, SideCall
 from parity.config.services import EMBEDDINGS, MODERATIONS
-from parity.model import embeddings, google_metadata, http_response, moderations, rules
+from parity.model import (
+    bedrock_invoke,
+    embeddings,
+    google_metadata,
+    http_response,
+    moderations,
+    rules,
+    websocket,
+)
 from parity.model.answer_form import apply_answer_form
 from parity.model.bindings import fill_step, latest_results, take_value
 from parity.model.conversation import TOO_LARGE, BadRequest, Item, ModelRequest, meets_conditions
 from parity.model.dialects import DIALECTS
 from parity.model.dialects.base import Dialect
-from parity.model.http_request import HttpRequest
+from parity.model.dialects.bedrock import Bedrock
+from parity.model.dialects.json_fields import without
+from parity.model.dialects.responses import Responses, is_warm_up
+from parity.model.dialects.responses_history import PREVIOUS_NOT_FOUND
+from parity.model.http_request import TRANSPORT, HttpRequest
 from parity.model.http_response import HttpResponse
+from parity.model.provider_calls import PROVIDER, ProviderCalls
 from parity.model.reply import Reply, ReplyCall, nth_call_id
+from parity.model.request_bodies import object_in
 from parity.model.request_parsing import is_too_large, parse_body, parse_model_request
 from parity.model.response_rendering import render_error, render_reply, render_scripted_error
 from parity.model.rules.checked_request import CheckedRequest
 from parity.model.rules.exemptions import Exemptions
 from parity.model.script import CassetteMiss, Script
+from parity.model.storage_endpoints import StorageRequest
 from parity.model.tool_mapping import ToolMap
 from parity.scenario.conversations import Conditions
-from parity.scenario.step import Step, Take
+from parity.scenario.step import Step, Take, Usage
 from parity.trace.reply_labels import CUT, INTERRUPT, OVERRUN, RAW, REPLY, ReplyLabel
 
 NO_RETRY = {"x-should-retry": "false"}
@@ -39,8 +55,11 @@ _RETRY_AFTER_TOLERANCE = 0.9
 _MAX_KEPT_BYTES = 128 * MB
 _MAX_UNKNOWN_PATHS = 100
 _MAX_INPUTS = 10_000
-# Side calls and conversations number their replies in ranges of their own, so that a race shifts no id.
+# Side calls, warm-ups and conversations number their replies in ranges of their own, so that a race shifts
+# no id.
 _SIDE_CALL_NUMBERS_START = 1_000_000
+_WARM_UP_NUMBERS_START = 5_000_000
+_METHODS_THAT_ONLY_READ = ("GET", "HEAD", "OPTIONS")
 _NUMBERS_PER_CONVERSATION = 10_000_000
 
 
@@ -90,8 +109,10 @@ class Player:
         self.vectors: Mapping[str, Sequence[float]] = {}
         self.flagged: Mapping[str, Sequence[str]] = {}
 
-        # The record of the run. `inputs` has the service, turn and fields of each text embedded or moderated.
-        self.inputs: list[tuple[str, int, dict[str, Json]]] = []
+        # Set for a comparison with a baseline whose agent was told to use HTTP.
+        self.refuses_websockets = False
+
+        # The record of the run.
         self.exchanges: list[Exchange] = []
         self.misses: list[CassetteMiss] = []
         self.side_calls: Counter[str] = Counter()
@@ -102,6 +123,10 @@ class Player:
         self._pace = pace
         self._answer_form = answer_form
         self._dialects = [dialect() for dialect in DIALECTS]
+        self._invoke_model = bedrock_invoke.InvokeModel()
+        # The service, turn and fields of each text embedded or moderated.
+        self._texts: list[tuple[str, int, dict[str, Json]]] = []
+        self._provider_calls = ProviderCalls()
         # The values that the steps' `take` has found so far.
         self._bindings: dict[str, Json] = {}
         self._exemptions = Exemptions()
@@ -124,25 +149,42 @@ class Player:
         self.turn = len(self.scripts) - 1
         self._earliest_retry.clear()
 
+    def ignore_conversations(self) -> None:
+        """Read `conversation` as a plain setting, as earlier releases did for a baseline or a cassette."""
+        for dialect in self._dialects:
+            if isinstance(dialect, Responses):
+                dialect.conversations.are_ignored = True
+
     @property
     def script(self) -> Script:
         """The script of the current turn."""
         return self.scripts[self.turn]
 
+    @property
+    def inputs(self) -> list[tuple[str, int, dict[str, Json]]]:
+        """The service, turn and fields of all that the agent sent beside its requests for replies."""
+        calls = self._provider_calls.listed(compared=self._mapped_items)
+        return self._texts + [(PROVIDER, turn, sent) for turn, sent in calls]
+
     def answer(self, method: str, path: str, headers: dict[str, str], data: bytes) -> HandledRequest:
         """Route one HTTP request to what serves its path."""
-        if headers.get("upgrade", "").lower() == "websocket":
-            # 426 makes clients fall back to HTTP at once, where 404 makes them try again.
-            return render_error(self._dialects[0], 426, "Use HTTP streaming.", {}), None
+        request = HttpRequest(path, headers, data)
+        if websocket.is_upgrade(headers):
+            return self._refuse_websocket(method, request), None
         if method == "POST":
             for dialect in self._dialects:
                 if dialect.handles(path):
-                    return self._answer_model_request(dialect, HttpRequest(path, headers, data))
+                    return self._answer_model_request(dialect, request)
             if embeddings.handles(path) or moderations.handles(path):
-                return self._embed_or_moderate(path, data), None
-        if google_metadata.handles(headers):
+                return self._embed_or_moderate(request), None
+            if bedrock_invoke.INVOKE_PATH.search(path):
+                return self._answer_invoke_model(request)
+        if method == "GET" and google_metadata.handles(headers):
             return google_metadata.respond(path), None
-        return self._answer_lookup(method, path, headers, data), None
+        try:
+            return self._answer_side_request(method, request), None
+        except BadRequest as refusal:
+            return render_error(self._dialects[0], refusal.status, str(refusal), NO_RETRY), None
 
     def _answer_model_request(self, dialect: Dialect, http_request: HttpRequest) -> HandledRequest:
         body: Json = None
@@ -154,8 +196,14 @@ class Player:
             request = parse_model_request(dialect, http_request, body)
         except BadRequest as refusal:
             self._objections = self._check_rules(dialect, http_request, body, [])
+            if refusal.status == 400 and not str(refusal).startswith(PREVIOUS_NOT_FOUND):
+                # The fault may be ours, and two bodies that could not be read are not therefore equal.
+                self._keep_as_sent("POST", http_request.envelope or http_request)
             return self._refuse(dialect, refusal)
 
+        if isinstance(dialect, Responses) and is_warm_up(request.body):
+            return self._answer_warm_up(dialect, request, http_request), None
+        request = _with_envelope_settings(request, http_request)
         for rule in self._side_call_rules:
             if meets_conditions(request, rule):
                 return self._answer_side_call(dialect, request, rule), None
@@ -173,13 +221,36 @@ class Player:
         reply = Reply(_SIDE_CALL_NUMBERS_START + self.side_calls.total(), text=rule.reply)
         return render_reply(dialect, request, reply, Step(), self._pace)
 
-    def _embed_or_moderate(self, path: str, data: bytes) -> HttpResponse:
+    def _answer_warm_up(
+        self, dialect: Dialect, request: ModelRequest, http_request: HttpRequest
+    ) -> HttpResponse:
         try:
-            if len(self.inputs) > _MAX_INPUTS or self._kept_bytes > _MAX_KEPT_BYTES or is_too_large(data):
-                # What is not kept cannot be compared, so the run must not pass for a complete one.
-                self.script.overruns += 1
-                raise BadRequest(TOO_LARGE, 413)
-            body = parse_body(data)
+            self._make_room(http_request.data)
+        except BadRequest as refusal:
+            return render_error(dialect, refusal.status, str(refusal), NO_RETRY)
+        is_side_call = any(meets_conditions(request, rule) for rule in self._side_call_rules)
+        self._provider_calls.add_warm_up(self.turn, [] if is_side_call else request.items)
+        reply = Reply(_WARM_UP_NUMBERS_START + len(self._provider_calls), usage=Usage(output_tokens=0))
+        return render_reply(dialect, request, reply, Step(), 0)
+
+    def _answer_invoke_model(self, sent: HttpRequest) -> HandledRequest:
+        unwrapped = self._invoke_model.unwrap(sent)
+        if unwrapped is None:
+            return self._refuse_unserved("POST", sent), None
+        dialect, request = unwrapped
+        answer, exchange = self._answer_model_request(dialect, request)
+        if isinstance(answer, HttpResponse):
+            return bedrock_invoke.wrap(dialect, answer), exchange
+        return answer and _wrapped_for_bedrock(dialect, answer), exchange
+
+    def _embed_or_moderate(self, request: HttpRequest) -> HttpResponse:
+        path = request.path
+        try:
+            self._make_room(request.data)
+        except BadRequest as refusal:
+            return render_error(self._dialect_for_errors(path), refusal.status, str(refusal), NO_RETRY)
+        try:
+            body = parse_body(request.data)
             if moderations.handles(path):
                 service = MODERATIONS
                 document, inputs = moderations.moderate(body, self.flagged)
@@ -187,25 +258,78 @@ class Player:
                 service = EMBEDDINGS
                 document, inputs = embeddings.embed(path, body, self.vectors)
         except BadRequest as refusal:
-            return render_error(self._dialects[0], refusal.status, str(refusal), NO_RETRY)
-        self._kept_bytes += len(data)
-        self.inputs += [(service, self.turn, fields) for fields in inputs]
+            self._provider_calls.add_request(self.turn, "POST", request)
+            return render_error(self._dialect_for_errors(path), refusal.status, str(refusal), NO_RETRY)
+        self._texts += [(service, self.turn, fields) for fields in inputs]
         return http_response.whole_response(jsontext.dumps(document), {})
 
-    def _answer_lookup(self, method: str, path: str, headers: dict[str, str], data: bytes) -> HttpResponse:
-        """Answer a request for a model list, a token count or the like. Any other path gets 404."""
+    def _answer_storage_request(
+        self, storage: StorageRequest, method: str, request: HttpRequest
+    ) -> HttpResponse:
         try:
-            body = None if is_too_large(data) else jsontext.loads(data.decode())
-        except ValueError:
-            body = None
+            answer = storage.answer()
+        except BadRequest as refusal:
+            if method not in _METHODS_THAT_ONLY_READ:
+                self._provider_calls.add_request(self.turn, method, request)
+            return render_error(storage.dialect, refusal.status, str(refusal), NO_RETRY)
+        for path, change in storage.changes:
+            self._provider_calls.add_change(self.turn, path, change)
+        return answer
+
+    def _answer_side_request(self, method: str, request: HttpRequest) -> HttpResponse:
+        """Answer a request for something stored, a model list, a token count or the like."""
+        body = object_in(request.data)
         for dialect in self._dialects:
-            document = dialect.lookup(method, path, headers, body)
+            document = dialect.lookup(method, request.path, request.headers, body)
             if document is not None:
                 return http_response.whole_response(jsontext.dumps(document), {})
+        storage = StorageRequest(self._dialects, method, request, self._map_item)
+        if not storage.is_served:
+            return self._refuse_unserved(method, request)
+        if method not in _METHODS_THAT_ONLY_READ:
+            self._make_room(request.data)
+        return self._answer_storage_request(storage, method, request)
+
+    def _refuse_websocket(self, method: str, request: HttpRequest) -> HttpResponse:
+        message = "Use HTTP streaming."
+        if websocket.handles(method, request.path, request.headers):
+            message = "This scenario's baseline was recorded over HTTP. Use that, or run: parity record"
+        else:
+            self._note_unknown_path(method, request.path)
+        # 426 makes clients fall back to HTTP at once, where 404 makes them try again.
+        return render_error(self._dialects[0], 426, message, {})
+
+    def _refuse_unserved(self, method: str, request: HttpRequest) -> HttpResponse:
+        """Answer 404. What the request holds is compared all the same, if it could change anything."""
+        self._note_unknown_path(method, request.path)
+        if method not in _METHODS_THAT_ONLY_READ:
+            self._keep_as_sent(method, request)
+        message = f"parity does not serve {method} {request.path}."
+        if bedrock_invoke.INVOKE_PATH.search(request.path):
+            message += f" {bedrock_invoke.SERVED_MODELS}"
+        return render_error(self._dialect_for_errors(request.path), 404, message, NO_RETRY)
+
+    def _keep_as_sent(self, method: str, request: HttpRequest) -> None:
+        with suppress(BadRequest):
+            self._make_room(request.data)
+            self._provider_calls.add_request(self.turn, method, request)
+
+    def _note_unknown_path(self, method: str, path: str) -> None:
         endpoint = f"{method} {path[:200]}"
         if endpoint in self.unknown_paths or len(self.unknown_paths) < _MAX_UNKNOWN_PATHS:
             self.unknown_paths[endpoint] += 1
-        return render_error(self._dialects[0], 404, f"parity does not serve {method} {path}.", NO_RETRY)
+
+    def _dialect_for_errors(self, path: str) -> Dialect:
+        return Bedrock() if bedrock_invoke.INVOKE_PATH.search(path) else self._dialects[0]
+
+    def _make_room(self, data: bytes) -> None:
+        """Count a body that is to be kept beside the exchanges, or raise `BadRequest` if it cannot be."""
+        is_full = len(self._texts) + len(self._provider_calls) > _MAX_INPUTS
+        if is_full or self._kept_bytes > _MAX_KEPT_BYTES or is_too_large(data):
+            # What is not kept cannot be compared, so the run must not pass for a complete one.
+            self.script.overruns += 1
+            raise BadRequest(TOO_LARGE, 413)
+        self._kept_bytes += len(data)
 
     def _check_rules(
         self, dialect: Dialect, http_request: HttpRequest, body: Json, items: list[Item]
@@ -214,7 +338,7 @@ class Player:
             # The refusal of such a body already says all that there is to say.
             return {}
         checked = CheckedRequest(http_request.path, http_request.headers, body, items, self._exemptions)
-        return rules.objections(dialect, checked)
+        return dict(bedrock_invoke.objections(dialect, http_request)) | rules.objections(dialect, checked)
 
     def _turn_of(self, request: ModelRequest) -> int:
         """Return the turn of the latest overlapping prompt in the request, or else the current turn."""
@@ -293,6 +417,9 @@ class Player:
     def _render_step(self, dialect: Dialect, request: ModelRequest, step: Step) -> HttpResponse:
         if step.status is not None:
             return render_scripted_error(dialect, step, step.status)
+        if step.cut and "conversation" in request.body and not request.body.get("background"):
+            # A reply that is broken off adds nothing to a stored conversation, so a retry repeats nothing.
+            request = replace(request, body=without(request.body, "conversation"))
         if step.raw is not None:
             self._remember_raw(dialect, request, step.raw)
             return http_response.raw_response(step.raw, step.headers, step.stream, step.cut, self._pace)
@@ -367,6 +494,19 @@ class Player:
             mapped = replace(item, name=name, text=args, flaw=flaw)
         self._mapped_items[item] = mapped
         return mapped
+
+
+def _with_envelope_settings(request: ModelRequest, http_request: HttpRequest) -> ModelRequest:
+    """Return the request with what its WebSocket or its call to InvokeModel adds to its settings."""
+    if TRANSPORT not in http_request.headers:
+        return request
+    transports = filter(None, [http_request.headers[TRANSPORT], request.params.get("transport")])
+    settings = {"transport": ", ".join(map(str, transports))} | bedrock_invoke.settings_in(http_request)
+    return replace(request, params=request.params | settings)
+
+
+async def _wrapped_for_bedrock(dialect: Dialect, answer: Awaitable[HttpResponse]) -> HttpResponse:
+    return bedrock_invoke.wrap(dialect, await answer)
 
 
 def _kind_served(step: Step) -> ReplyLabel:

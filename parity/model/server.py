@@ -16,7 +16,7 @@ from aiohttp.http import HttpProcessingError
 
 from parity.base.errors import ParityError
 from parity.base.storage import MB
-from parity.model import http_response
+from parity.model import http_response, websocket
 from parity.model.http_request import MAX_REQUEST_BYTES, QUERY, HttpRequest
 from parity.model.http_response import HttpResponse
 from parity.model.player import Exchange, HandledRequest
@@ -43,6 +43,8 @@ _LOG.addFilter(_is_worth_logging)
 
 class RequestResponder(Protocol):
     """What the server asks for each response: a `Player`, or a stand-in for one."""
+
+    refuses_websockets: bool
 
     def answer(self, method: str, path: str, headers: dict[str, str], data: bytes) -> HandledRequest: ...
 
@@ -104,10 +106,13 @@ class _ModelEndpoint:
         self.errors: list[ParityError] = []
 
     async def handle_http1(self, request: web.BaseRequest) -> web.StreamResponse:
+        headers = headers_of(request)
+        if websocket.handles(request.method, request.path, headers) and not self._player.refuses_websockets:
+            return await websocket.ResponsesSocket(request, request.path, headers, self._respond).serve()
         # The body is bound to no name here, so that `_respond` can free it.
         return await self._respond(
             request.method,
-            HttpRequest(request.path, headers_of(request), await read_body(request, self._large_body_slots)),
+            HttpRequest(request.path, headers, await read_body(request, self._large_body_slots)),
             partial(http_response.send, request),
         )
 

@@ -1,6 +1,7 @@
 """Checks each request, and passes it to a run's scripted model or to a route's handler."""
 
 import logging
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -38,10 +39,13 @@ class Dispatcher:
     async def _handle_model_request(self, request: web.BaseRequest) -> web.StreamResponse:
         key, _, model_path = request.path.removeprefix(MODEL_PREFIX).partition("/")
         run = self.runs.get_by_model_key(key)
+        note_activity = partial(self.runs.restart_idle_timer, run)
         try:
-            return await run.answer_model_request(request, f"/{model_path}", self._limits.body_mb)
+            return await run.answer_model_request(
+                request, f"/{model_path}", self._limits.body_mb, note_activity
+            )
         finally:
-            self.runs.restart_idle_timer(run)
+            note_activity()
 
     async def _handle_route(self, request: web.BaseRequest) -> web.Response:
         path = PATH_ALIASES.get(request.path, request.path)

@@ -3,14 +3,20 @@
 import asyncio
 import re
 import secrets
-from collections.abc import Callable
-from contextlib import ExitStack
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from functools import partial
 
 from aiohttp import web
 
+from parity.base import jsontext
+from parity.base.storage import MB
+from parity.base.validation import to_plain_data
 from parity.compare.facets.shared.facet import Launch
-from parity.model import http_response
+from parity.model import http_response, websocket
 from parity.model.dialects import provider_variables
+from parity.model.http_request import HttpRequest
+from parity.model.http_response import HttpResponse
 from parity.model.player import NO_RETRY
 from parity.model.server import headers_of
 from parity.run.folders import throwaway_folders
@@ -34,7 +40,9 @@ class OpenRun:
         self._base_url = f"http://{host}{MODEL_PREFIX}{self.model_key}"
         self._turns = spec.scenario.all_turns
         self._turn_index = 0
-        self._model_connections: set[asyncio.Transport] = set()
+        # One entry for each request that is being answered. A WebSocket may have several, or none.
+        self._model_connections: list[asyncio.Transport] = []
+        self._websockets: set[asyncio.Transport] = set()
         command = spec.agent.command if spec.agent else []
         with ExitStack() as stack:
             folders = stack.enter_context(throwaway_folders())
@@ -74,14 +82,24 @@ class OpenRun:
         )
 
     async def answer_model_request(
-        self, request: web.BaseRequest, path: str, max_mb: int
+        self, request: web.BaseRequest, path: str, max_mb: int, on_message: Callable[[], None]
     ) -> web.StreamResponse:
-        """Answer the agent from the script. `path` is what follows the base URL."""
+        """Answer the agent from the script. `path` is what follows the base URL.
+
+        `on_message` is called for each message that a WebSocket has had answered.
+        """
         connection = request.transport
         if connection is None:
             raise asyncio.CancelledError
-        self._model_connections.add(connection)
-        try:
+        headers = headers_of(request)
+        if websocket.handles(request.method, path, headers):
+            respond = partial(self._answer_message, connection, on_message)
+            self._websockets.add(connection)
+            try:
+                return await websocket.ResponsesSocket(request, path, headers, respond).serve(max_mb * MB)
+            finally:
+                self._websockets.discard(connection)
+        with self._answering(connection):
             try:
                 body = await read_body(request, max_mb)
             except Refusal:
@@ -90,9 +108,36 @@ class OpenRun:
             if connection.is_closing():
                 # The turn ended while the body was being read.
                 raise asyncio.CancelledError
-            return await http_response.send(request, self._next_answer(request, path, body))
+            answer = self._next_answer(request.method, HttpRequest(path, headers, body))
+            return await http_response.send(request, answer)
+
+    async def _answer_message(
+        self,
+        connection: asyncio.Transport,
+        on_message: Callable[[], None],
+        method: str,
+        request: HttpRequest,
+        send: Callable[[HttpResponse], Awaitable[None]],
+    ) -> None:
+        if connection.is_closing():
+            # The turn ended while the message waited for an earlier one.
+            return
+        try:
+            answer = self._next_answer(method, request)
+        except Refusal as refusal:
+            body = jsontext.dumps(to_plain_data(refusal.body))
+            answer = http_response.whole_response(body, dict(refusal.headers), status=refusal.status)
+        with self._answering(connection):
+            await send(answer)
+        on_message()
+
+    @contextmanager
+    def _answering(self, connection: asyncio.Transport) -> Iterator[None]:
+        self._model_connections.append(connection)
+        try:
+            yield
         finally:
-            self._model_connections.discard(connection)
+            self._model_connections.remove(connection)
 
     def next_turn(self, ending: TurnEnding) -> None:
         if self._is_last_turn:
@@ -125,17 +170,19 @@ class OpenRun:
     def discard(self) -> None:
         """Drop the agent's connections, and remove the run's folders."""
         self._abort_model_connections()
+        for connection in self._websockets:
+            connection.abort()
         self._cleanup.close()
 
     @property
     def _is_last_turn(self) -> bool:
         return self._turn_index == len(self._turns) - 1
 
-    def _next_answer(self, request: web.BaseRequest, path: str, body: bytes) -> http_response.HttpResponse:
+    def _next_answer(self, method: str, request: HttpRequest) -> HttpResponse:
         player = self._stage.player
         if not player.scripts[-1].should_stop_agent:
-            answer, _ = player.answer(request.method, path, headers_of(request), body)
-            if isinstance(answer, http_response.HttpResponse):
+            answer, _ = player.answer(method, request.path, request.headers, request.data)
+            if isinstance(answer, HttpResponse):
                 return answer
         # `parity run` would stop the agent here. The trace stops too, but the agent must not be left waiting.
         raise Refusal(

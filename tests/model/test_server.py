@@ -12,11 +12,11 @@ CHAT = "/v1/chat/completions"
 HELLO = {"model": "m", "messages": [{"role": "user", "content": "hi"}]}
 
 
-def test_a_websocket_upgrade_is_told_to_use_http(model):
+def test_a_websocket_that_is_not_served_is_told_to_use_http_and_is_counted(model):
     served = model({"text": "ok"})
     headers = {"Connection": "Upgrade", "Upgrade": "websocket"}
-    assert served.send("GET", "/v1/responses", headers=headers).status == 426
-    assert served.outcomes == []
+    assert served.send("GET", "/v1/realtime", headers=headers).status == 426
+    assert (served.outcomes, served.player.unknown_paths) == ([], {"GET /v1/realtime": 1})
 
 
 def test_an_unknown_path_is_counted_and_uses_up_no_step(model):

@@ -7,6 +7,7 @@ from parity.model.conversation import BadRequest, Item
 # An item, or the JSON text of a list of tools that the input added.
 Entry: TypeAlias = Item | str
 _ROOT = -1
+PREVIOUS_NOT_FOUND = "Previous response with id"
 
 
 class ResponseStore:
@@ -56,9 +57,13 @@ class ResponseStore:
             position = self._positions[node]
         self._last_nodes[response_id] = position
 
+    def forget(self, response_id: str) -> None:
+        """Let no later request continue that response. Those that have continued it keep their history."""
+        self._last_nodes.pop(response_id, None)
+
     def _last_node(self, response_id: str) -> int:
         if not response_id:
             return _ROOT
         if response_id not in self._last_nodes:
-            raise BadRequest(f"Previous response with id '{response_id}' not found.")
+            raise BadRequest(f"{PREVIOUS_NOT_FOUND} '{response_id}' not found.")
         return self._last_nodes[response_id]

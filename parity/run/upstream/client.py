@@ -13,6 +13,7 @@ from yarl import URL
 from parity.base import Json
 from parity.base.secret_detection import MIN_SECRET_LENGTH
 from parity.config.real_model import Upstream
+from parity.model import bedrock_invoke
 from parity.model.dialects.base import Dialect
 from parity.model.http_request import MAX_REQUEST_BYTES
 from parity.model.response_parsing import json_objects_in
@@ -88,7 +89,11 @@ class UpstreamClient:
             params.update(parse_qsl(dialect.stream_query.removeprefix("?")))
         url = URL(self._url_for(path)).with_query(urlencode(params))
 
-        default_credentials = _azure_credentials if AZURE_KEY_HEADER in headers else dialect.credentials
+        default_credentials = dialect.credentials
+        if AZURE_KEY_HEADER in headers:
+            default_credentials = _azure_credentials
+        elif bedrock_invoke.INVOKE_PATH.search(path):
+            default_credentials = Dialect.credentials
         headers = {name: value for name, value in headers.items() if name != AZURE_KEY_HEADER}
         headers["content-type"] = "application/json"
         headers |= self.credentials(default_credentials)
@@ -124,6 +129,9 @@ class UpstreamClient:
             for name, value in response.headers.items()
             if value and value.isascii() and value.isprintable()
         }
+        if url.path.endswith("/invoke-with-response-stream") and response.status == 200:
+            body = bytearray(bedrock_invoke.stream_as_sse(bytes(body)))
+            kept["content-type"] = "text/event-stream"
         return UpstreamResponse(response.status, kept, self.redact(body.decode(errors="replace")))
 
     def _url_for(self, path: str) -> str:

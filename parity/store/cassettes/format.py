@@ -9,6 +9,7 @@ from parity.base import jsontext
 from parity.base.errors import ParityError
 from parity.base.storage import MB, display_path, read_text
 from parity.base.validation import JsonValue, StrictModel, parse_json, to_plain_data, validate
+from parity.model.request_bodies import object_in
 from parity.run.services.route_learner import with_routes
 from parity.scenario.model import Scenario
 from parity.scenario.services import Routes
@@ -47,6 +48,12 @@ class Cassette(StrictModel):
     services: dict[str, Routes] = {}
 
     advice = "Restore that cassette, or delete it and run: parity cassette record"
+
+    @property
+    def has_upstream_conversation(self) -> bool:
+        """Whether the real model held the history in a conversation, as earlier releases let it."""
+        bodies = [entry.sent.body for entry in self.entries if "conversation" in entry.request.request_params]
+        return any("conversation" in (object_in(body.encode(errors="replace")) or {}) for body in bodies)
 
     def script(self, scenario: Scenario) -> Scenario:
         """Return the scenario with the recorded replies as its steps, and the recorded routes."""

@@ -2,14 +2,16 @@
 
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from urllib.parse import parse_qsl, urlencode
+from urllib.parse import urlencode
 
 from parity.base import jsontext
 from parity.model import http_response
+from parity.model.bedrock_invoke import SETTING_HEADER_PREFIX
 from parity.model.bindings import latest_results
 from parity.model.conversation import Item, ModelRequest
 from parity.model.dialects.base import Dialect
-from parity.model.http_request import QUERY, HttpRequest
+from parity.model.dialects.responses import Responses
+from parity.model.http_request import HttpRequest
 from parity.model.http_response import HttpResponse
 from parity.model.infer_bindings import BindingInferrer, ObservedStep
 from parity.model.player import NO_RETRY, HandledRequest, Player
@@ -98,7 +100,8 @@ class _ForwardingPlayer(Player):
             reason = "the agent made more requests than max_requests allows."
             return self._refuse_overrun(dialect, request, reason)
         exchange = self._record_exchange(dialect, request, REPLY)
-        return self._forward(dialect, request, http_request, len(self.exchanges) - 1), exchange
+        forwarded = _for_real_model(dialect, request, http_request)
+        return self._forward(dialect, request, forwarded, len(self.exchanges) - 1), exchange
 
     async def _forward(
         self, dialect: Dialect, request: ModelRequest, http_request: HttpRequest, exchange_index: int
@@ -176,8 +179,24 @@ class _ForwardingPlayer(Player):
         return self._setting.places.replace(self._setting.redact(text), lambda found: False)
 
 
+def _for_real_model(dialect: Dialect, request: ModelRequest, http_request: HttpRequest) -> HttpRequest:
+    """Return the request to forward. It asks for the reply at once, and needs nothing that is kept here."""
+    if http_request.envelope:
+        return http_request.envelope
+    body = dialect.for_real_model(request.body) if isinstance(dialect, Responses) else request.body
+    if body.get("background") is True:
+        body = {key: value for key, value in body.items() if key not in ("background", "background_options")}
+    if body == request.body:
+        return http_request
+    return http_request._replace(data=jsontext.dumps(body).encode())
+
+
 def _forwarded_headers(request: HttpRequest) -> dict[str, str]:
-    headers = {name: request.headers[name] for name in FORWARDED_HEADERS if name in request.headers}
+    headers = {
+        name: value
+        for name, value in request.headers.items()
+        if name in FORWARDED_HEADERS or name.startswith(SETTING_HEADER_PREFIX)
+    }
     if AZURE_KEY_HEADER in request.headers:
         headers[AZURE_KEY_HEADER] = ""
     return headers
@@ -185,9 +204,8 @@ def _forwarded_headers(request: HttpRequest) -> dict[str, str]:
 
 def _forwarded_path(request: HttpRequest) -> str:
     """Return the path with its query, without the dummy key that Google's clients may put there."""
-    pairs = parse_qsl(request.headers.get(QUERY, ""))
-    kept = [(name, value) for name, value in pairs if name not in ("key", AZURE_KEY_HEADER)]
-    return f"{request.path}?{urlencode(kept)}" if kept else request.path
+    query = urlencode(request.query_pairs)
+    return f"{request.path}?{query}" if query else request.path
 
 
 def _new_results(items: list[Item]) -> list[str]:

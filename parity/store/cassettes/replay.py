@@ -57,6 +57,8 @@ class _ReplayingPlayer(Player):
         self._views = [self._matcher.view(entry.request) for entry in self._cassette.entries]
         self._digests = [request_digest(view) for view in self._views]
         self._unplayed = list(range(len(self._views)))
+        if self._cassette.has_upstream_conversation:
+            self.ignore_conversations()
 
     def _respond(self, dialect: Dialect, request: ModelRequest, http_request: HttpRequest) -> HandledRequest:
         content = self._reader.read(self._in_scenario_terms(request), self.turn)

@@ -7,6 +7,7 @@ they are hidden in the older trace.
 from collections.abc import Callable, Iterable, Sequence
 
 from parity.base import Json
+from parity.compare.migrations.provider_calls import without_provider_calls
 from parity.compare.normalize import RULES_VERSION, IdNumberer, rewrite, sent_secrets
 from parity.trace.id_numbering import IdNumbering
 from parity.trace.masking import UserRulesMasker
@@ -95,4 +96,4 @@ def _to_rules_1(trace: Trace) -> Trace:
 
 
 # For each older version: from a trace of the next version to the one that its own rules would have given.
-_DOWNGRADES: dict[int, Callable[[Trace], Trace]] = {1: _to_rules_1, 2: lambda trace: trace}
+_DOWNGRADES: dict[int, Callable[[Trace], Trace]] = {1: _to_rules_1, 2: without_provider_calls}

@@ -20,7 +20,14 @@ from parity.trace.id_numbering import IdNumbering
 from parity.trace.masking import Mask, Masker, UserRulesMasker
 
 # How a reply is sent and cached. No stored cassette holds these, so a digest with them would never be found.
-_UNMATCHED_PARAMS = ("stream", "stream_options", "cache_control", "anthropic-beta", "system_names")
+_UNMATCHED_PARAMS = (
+    "stream",
+    "stream_options",
+    "cache_control",
+    "anthropic-beta",
+    "system_names",
+    "transport",
+)
 
 # The fields of a `RequestContent` under the user's masks, without the parts that the user ignores.
 RequestView: TypeAlias = dict[str, Json]

@@ -7,6 +7,7 @@ from functools import cached_property, partial
 from itertools import islice
 from typing import get_args
 
+from parity.base.validation import to_plain_data
 from parity.compare.blame import with_blame
 from parity.compare.cassette_miss import judge_miss
 from parity.compare.common_rules import normalize_together
@@ -130,7 +131,8 @@ class Judge:
         """Return each side's runs with their traces ready to be compared with each other."""
         supplied = self.scenario.behaviour() if self.scenario else None
         all_traces = [run.trace for side in sides for run in side]
-        normalized = iter(normalize_together(all_traces, self.rules.masks, supplied))
+        expected = to_plain_data([self.scenario.expect, self.scenario.only_if]) if self.scenario else None
+        normalized = iter(normalize_together(all_traces, self.rules.masks, supplied, expected))
         traces_by_side = [list(islice(normalized, len(side))) for side in sides]
         traces_by_side = with_constant_ids(*traces_by_side, assume_all=all_ids_constant)
         ready = []

@@ -21,6 +21,7 @@ from parity.run.drivers.function import Function, FunctionAgent
 from parity.run.drivers.program import Program
 from parity.run.folders import Folders, throwaway_folders
 from parity.run.process.environment import check_skip_allowed, given_secrets, machine_folders
+from parity.run.process.install import Install, find_install
 from parity.run.process.launch import NO_LIMIT, Slot
 from parity.run.process.sandbox.code_copy import link_surroundings, make_copy, make_private_tmp
 from parity.run.process.sandbox.confinement import DEFAULT_PORT, Confinement, Sandbox
@@ -280,6 +281,7 @@ class Runner:
                 port,
                 masks=self.masks,
                 machine=self._machine_folders,
+                install=self._install,
                 redact=lambda text: self.hide(given_secret_values.hide_known(text)),
                 model=self.model,
                 slot=slot,
@@ -322,6 +324,12 @@ class Runner:
         command = self.agent.command if isinstance(self.agent, AgentConfig) else []
         release_folders = self.release.places if self.release else []
         return [*release_folders, *machine_folders(command, self.root)]
+
+    @property
+    def _install(self) -> Install | None:
+        if isinstance(self.agent, FunctionAgent):
+            return None
+        return find_install(self._program.agent, self.root, self._machine_folders)
 
     @property
     def _code_folders(self) -> set[Path]:

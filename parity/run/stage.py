@@ -8,16 +8,18 @@ import time
 import weakref
 from collections.abc import AsyncIterator, Callable, Iterator, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager, contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
 from parity.base import Json, jsontext
 from parity.base.errors import ParityError
+from parity.base.validation import to_plain_data
 from parity.base.value_extraction import parsed_if_json
 from parity.compare.facets.registry import FACETS
 from parity.compare.facets.shared.facet import Launch
 from parity.compare.facets.tracebacks import traceback_runtime
+from parity.compare.install_folders import with_install_noted
 from parity.compare.normalize import RULES_VERSION, normalize, rewrite
 from parity.config.agent import AgentTraits
 from parity.model.player import Exchange, Player
@@ -29,6 +31,7 @@ from parity.run.held_replies import Concurrency
 from parity.run.observe import probing
 from parity.run.observe.file_effects import FileEffects
 from parity.run.observe.model_requests import trace_exchanges
+from parity.run.process.install import Install
 from parity.run.process.launch import NO_LIMIT, Slot
 from parity.run.process.output import last_words, without_folders
 from parity.run.process.sandbox.confinement import Confinement
@@ -63,6 +66,7 @@ class ModelContext:
     folders: dict[str, Path]
     places: PathMasker
     redact: Callable[[str], str]
+    install: Install = field(default_factory=Install)
 
 
 @dataclass(frozen=True)
@@ -97,6 +101,7 @@ class Stage:
         *,
         masks: Sequence[Mask] = (),
         machine: Sequence[tuple[str, Path]] = (),
+        install: Install | None = None,
         redact: Callable[[str], str] = str,
         model: ModelFactory = scripted_model,
         slot: Slot = NO_LIMIT,
@@ -105,7 +110,8 @@ class Stage:
         services: ServiceSet | None = None,
         confinement: Confinement | None = None,
     ) -> None:
-        """`machine` names the folders that differ from one machine to the next.
+        """`machine` names the folders that differ from one machine to the next, and `install` those that
+        differ from one copy of the agent to the next.
 
         With `uses_folders` the agent is known to work in the run's folders, so all of them are watched. With
         `runs_commands` the caller runs the scenario's setup and the commands of its probes.
@@ -135,7 +141,10 @@ class Stage:
         self.services = services or ServiceSet(agent, folders, AsyncExitStack())
         self.confinement = confinement
         copies = folders.code if confinement and confinement.copies else None
-        places = PathMasker(own_folders, machine, port, *self.services.network.ports, copies=copies)
+        ports = [port, *self.services.network.ports]
+        self._install = install or Install()
+        without_data = [(name, path) for name, path in machine if path != self._install.data_folder]
+        places = PathMasker(own_folders, without_data, *ports, copies=copies)
         supplied = scenario.behaviour()
         secrets = self.services.log.secrets
         self.masker = Masker(
@@ -144,7 +153,11 @@ class Stage:
         secret_masker = UserRulesMasker(supplied=supplied, secrets=secrets)
         self._redact: Callable[[str], str] = lambda text: secret_masker.without_secrets(redact(text))
         tools = ToolMap(agent.tools, self.paths)
-        self.player = model(ModelContext(agent, tools, own_folders, places, self._redact))
+        # Stored cassettes have `<AGENT>` for the folder of a data file too.
+        model_places = PathMasker(own_folders, machine, *ports, copies=copies)
+        self.player = model(
+            ModelContext(agent, tools, own_folders, model_places, self._redact, self._install)
+        )
         self.player.vectors = scenario.embeddings
         self.player.flagged = scenario.moderations
         self.player.conversations = {
@@ -333,7 +346,15 @@ class Stage:
         fields["sandbox_refusals"] = tool_refusals
         timing_dependent = {"overlaps": sorted(self.concurrency.overlaps), "refusals": other_refusals}
         fields["aside"] = masker.aside(unknown_paths).model_copy(update=timing_dependent)
-        return normalize(trace.model_copy(update=fields))
+        return normalize(self._with_install_noted(trace.model_copy(update=fields)))
+
+    def _with_install_noted(self, trace: Trace) -> Trace:
+        # A mask that matches only a folder which the trace does not name is still unused.
+        used_rules = set(self.masker.used_rules)
+        folders = self._install.as_masked(lambda path: self.masker.text(path, None))
+        self.masker.used_rules = used_rules
+        expected = to_plain_data([self.scenario.expect, self.scenario.only_if])
+        return with_install_noted(trace, folders, expected)
 
     def _without_secrets(self, ending: Ending) -> Ending:
         """Mask the final text again, since a later turn may have shown that some of it is a secret."""

@@ -19,6 +19,7 @@ from parity.base.errors import ParityError
 from parity.base.storage import MB, display_path, read_text
 from parity.base.validation import EDITOR_KEY, StrictModel, parse_json, to_plain_data, validate
 from parity.trace import atif
+from parity.trace.install_folders import InstallFolder
 from parity.trace.page import Page
 from parity.trace.placeholders import ALWAYS
 from parity.trace.reply_labels import REPLY, ReplyLabel
@@ -172,6 +173,7 @@ class RunMetadata(StrictModel):
     # A digest of what each numbered placeholder hides, to tell an id that is the same in every run.
     ids: dict[str, str] = {}
     unknown_paths: list[str] = []
+    install_folders: list[InstallFolder] = []
     # The turns and conversations that were under way at once, in pairs. None where that is not known.
     overlaps: list[str] | None = None
     # What the sandbox refused while no tool ran.
@@ -321,6 +323,7 @@ class Trace(StrictModel):
         if not with_all_metadata:
             constant_ids = {name: digest for name, digest in metadata.ids.items() if ALWAYS in name}
             metadata = RunMetadata(ids=constant_ids, unknown_paths=metadata.unknown_paths)
+            metadata = metadata.model_copy(update={"install_folders": self.aside.install_folders})
         fields = to_plain_data(self.model_copy(update={"aside": metadata}))
         if self.tool_calls:
             always_written = {"name": "", "args": "{}", "is_error": None}

@@ -20,10 +20,10 @@ _NODE_PRELOAD = 'require("node:module").enableCompileCache?.(__dirname);\n'
 
 def with_interpreter(argv: list[str], search_path: str) -> list[str]:
     """Return the command with Python or Node in front, if its script's `#!` line names one of them."""
-    shebang = _shebang(Path(argv[0]))
-    if not shebang:
+    words = shebang(Path(argv[0]))
+    if not words:
         return argv
-    interpreter, *options = shebang
+    interpreter, *options = words
     name = Path(interpreter).name
     if not (PYTHON.fullmatch(name) or _NODE.fullmatch(name)):
         return argv
@@ -31,7 +31,7 @@ def with_interpreter(argv: list[str], search_path: str) -> list[str]:
     return [program, *options, *argv] if program else argv
 
 
-def _shebang(path: Path) -> list[str]:
+def shebang(path: Path) -> list[str]:
     """Return the command in a script's `#!` line, without a leading `env`."""
     words = []
     with suppress(OSError), path.open("rb") as script:

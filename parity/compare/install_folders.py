@@ -1,0 +1,97 @@
+"""Calling an agent's install folders the same in every trace, however and wherever it was installed.
+
+A run masks the folders that lie outside the project. One that has a placeholder already, such as
+`<ROOT>/old`, is only noted, since both agents may name that very folder. A comparison then masks the folders
+of all its traces in each of them, so two texts that were equal stay equal.
+"""
+
+from collections.abc import Iterable, Mapping, Sequence
+
+from parity.base import Json
+from parity.compare.normalize import RULES_VERSION, rewrite
+from parity.trace.id_numbering import without_collisions
+from parity.trace.install_folders import InstallFolder, InstallReplacer
+from parity.trace.masking import Masker, scalars
+from parity.trace.model import Trace
+
+
+class _InstallMasker(Masker):
+    """A rewriter that only masks install folders. It is a masker so that it also covers them on screens."""
+
+    def __init__(self, folders: Iterable[InstallFolder]) -> None:
+        super().__init__()
+        self.replacer = InstallReplacer(folders)
+
+    def text(self, text: str, facet: str | None, key: str | None = None) -> str:
+        return self.replacer.replace(text)
+
+    def arguments(self, args: str) -> str:
+        return self.replacer.replace(args)
+
+    def value(self, value: Json, facet: str, key: str | None = None) -> Json:
+        if isinstance(value, str):
+            return self.text(value, facet)
+        if isinstance(value, list):
+            return [self.value(item, facet) for item in value]
+        if isinstance(value, dict):
+            entries = [(self.text(name, facet), self.value(item, facet)) for name, item in value.items()]
+            return without_collisions(entries)
+        return value
+
+
+def with_install_noted(trace: Trace, folders: Mapping[str, InstallFolder], expected: Json) -> Trace:
+    """Return a run's trace with a note of each folder that it names, and those masked that are to be.
+
+    `folders` are by their path as the trace spells it. A folder that is named in `expected`, which is what
+    the scenario expects, stays in the trace.
+    """
+    texts = "\n".join(scalars(trace.to_document(), ""))
+    named = {path: folder for path, folder in folders.items() if path in texts}
+    if not named:
+        return trace
+    finder = InstallReplacer(named.values())
+    finder.replace(texts)
+    users_texts = "\n".join(scalars(expected, ""))
+    noted = []
+    to_mask = []
+    for path, folder in named.items():
+        if folder.digest not in finder.found:
+            continue
+        is_masked = folder.is_masked and path not in users_texts
+        noted.append(folder.model_copy(update={"is_masked": is_masked}))
+        # A folder that stays must not be masked as a part of one around it.
+        to_mask.append(folder if is_masked else folder.model_copy(update={"placeholder": path}))
+    aside = trace.aside.model_copy(update={"install_folders": noted})
+    return _masked(trace.model_copy(update={"aside": aside}), to_mask)
+
+
+def with_installs_alike(traces: Sequence[Trace], expected: Json = None) -> list[Trace]:
+    """Return the traces with the install folders of all masked in each, if their installs differ.
+
+    A folder that is named in `expected`, which is what the scenario expects, stays.
+    """
+    if not any(trace.aside.install_folders for trace in traces):
+        return list(traces)
+    oldest_rules = min(trace.normalized or RULES_VERSION for trace in traces)
+    in_scenario = InstallReplacer(folder for trace in traces for folder in trace.aside.install_folders)
+    in_scenario.replace("\n".join(scalars(expected, "")))
+    notes = []
+    for trace in traces:
+        folders = [each for each in trace.aside.install_folders if each.digest not in in_scenario.found]
+        notes.append([each for each in folders if oldest_rules <= (each.until_rules or RULES_VERSION)])
+
+    all_folders = [folder for folders in notes for folder in folders]
+    if all(folders == notes[0] for folders in notes):
+        return list(traces)
+    # Where only one side names its install, findings keep the path by which the user knows it.
+    named = [folders for folders in notes if folders]
+    have_two_installs = any(folders != named[0] for folders in named)
+    if not have_two_installs and not any(each.is_masked or each.until_rules for each in all_folders):
+        return list(traces)
+    return [_masked(trace, all_folders) for trace in traces]
+
+
+def _masked(trace: Trace, folders: Sequence[InstallFolder]) -> Trace:
+    document = trace.to_document(with_all_metadata=True)
+    rewrite(document, _InstallMasker(folders))
+    return Trace.model_validate(document)

@@ -8,6 +8,7 @@ of all its traces in each of them, so two texts that were equal stay equal.
 from collections.abc import Iterable, Mapping, Sequence
 
 from parity.base import Json
+from parity.compare.migrations.install_folders import with_install_inferred
 from parity.compare.normalize import RULES_VERSION, rewrite
 from parity.trace.id_numbering import without_collisions
 from parity.trace.install_folders import InstallFolder, InstallReplacer
@@ -72,6 +73,7 @@ def with_installs_alike(traces: Sequence[Trace], expected: Json = None) -> list[
     """
     if not any(trace.aside.install_folders for trace in traces):
         return list(traces)
+    traces = [with_install_inferred(trace, traces[-1]) for trace in traces]
     oldest_rules = min(trace.normalized or RULES_VERSION for trace in traces)
     in_scenario = InstallReplacer(folder for trace in traces for folder in trace.aside.install_folders)
     in_scenario.replace("\n".join(scalars(expected, "")))

@@ -10,6 +10,8 @@ from parity.base.validation import StrictModel
 
 # A masked path starts with a slash, which JSON may have escaped, or with the placeholder of a folder.
 _PATH_START = re.compile(r"(?:(?<![\w.>\\-])|(?<=\\[nrt]))\\?/|<(?:ROOT|REPO|AGENT|VENV|USER_HOME)>")
+_PATH = re.compile(r"(?:/|<(?:ROOT|REPO|AGENT|VENV|USER_HOME)>)[^\n\"\\]{0,1000}")
+_INSTALL_PLACEHOLDER = re.compile("(<(?:INSTALL|PACKAGES|CHECKOUT)>)")
 _SAME_NAME_GOES_ON = re.compile(r"[\w-]|[.@+]\w")
 
 
@@ -66,3 +68,24 @@ class InstallReplacer:
             if digest in self._placeholders:
                 return length, digest
         return None
+
+
+def paths_in_place_of_installs(masked: str, text: str) -> list[tuple[str, str]] | None:
+    """Return each install placeholder of `masked` with the path that `text` has in its place.
+
+    The result is None if the two differ in anything else. This is for a text whose install is not known.
+    """
+    first, *rest = _INSTALL_PLACEHOLDER.split(masked)
+    if not text.startswith(first):
+        return None
+    paths = []
+    start = len(first)
+    for index in range(0, len(rest), 2):
+        placeholder, after = rest[index : index + 2]
+        is_last = index + 2 == len(rest)
+        end = len(text) - len(after) if is_last else text.find(after, start + 1)
+        if end <= start or not text.startswith(after, end) or not _PATH.fullmatch(text, start, end):
+            return None
+        paths.append((placeholder, text[start:end]))
+        start = end + len(after)
+    return paths if start == len(text) else None

@@ -144,6 +144,16 @@ def test_a_trace_from_before_installs_were_masked_still_matches(root, tmp_path):
     assert compare_traces(earlier("other"), through_a_file(trace)).verdict == "diverged"
 
 
+@pytest.mark.parametrize("folder", ["/opt/gone/app", "<ROOT>/node_modules/app", "<USER_HOME>/my app"])
+def test_an_older_trace_of_another_copy_matches_although_that_copy_is_gone(root, folder):
+    trace = run(root, script_in(root / "new"))
+    document = json.loads(trace.to_json().replace("<ROOT>/new", folder)) | {"normalized": 2, "aside": {}}
+    earlier = BehaviorTrace.from_json(json.dumps(document))
+    comparison = compare_traces(earlier, trace)
+    assert (comparison.verdict, comparison.findings) == ("match", [])
+    assert compare_traces(earlier, run(root, script_in(root / "new", "b.md"))).verdict == "diverged"
+
+
 def test_the_sandbox_copies_no_more_for_an_install(root, tmp_path):
     command, _ = NODE_LAYOUTS["npm-global"](tmp_path / "prefix")
     assert Runner("app", AgentConfig(command=[*command, "{prompt}"]), root)._code_folders == {root}

@@ -4,7 +4,7 @@ BIN := .venv/bin
 # The tests start Python hundreds of times, and should not compile the package each time.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test test-slow lint pair report reference bench
+.PHONY: demo test test-slow lint pair report reference schemas bench
 
 demo: .venv/.installed
 	@$(BIN)/parity demo
@@ -32,6 +32,10 @@ report: .venv/.installed pair
 
 reference: .venv/.installed
 	$(BIN)/python docs/generate.py
+
+# Derives the providers' schemas from the SDKs that are installed. Upgrade those first.
+schemas: .venv/.installed-dev
+	$(BIN)/python -m scripts.schemas
 
 bench: .venv/.installed
 	$(BIN)/python -m benchmarks.speed $(ROWS)

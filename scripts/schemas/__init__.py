@@ -1,0 +1,1 @@
+"""Derives the tables in `parity/scenario/provider_schemas/` from the installed SDKs: `make schemas`."""

@@ -28,6 +28,7 @@ from parity.scenario.step import Stream, Usage
 
 # A model's name may be an ARN, which has slashes.
 INVOKE_PATH = re.compile(r"/model/(.+)/invoke(-with-response-stream)?$")
+COUNT_TOKENS_PATH = re.compile(r"/model/.+/count-tokens$")
 # InvokeModel takes its own settings, such as a guardrail, in headers.
 SETTING_HEADER_PREFIX = "x-amzn-bedrock-"
 SERVED_MODELS = (
@@ -72,8 +73,10 @@ class InvokeModel:
     def unwrap(self, sent: HttpRequest) -> tuple[Dialect, HttpRequest] | None:
         """Return the dialect and the request within `sent`, or None for a body that is not served."""
         match = INVOKE_PATH.search(sent.path)
+        if match is None:
+            return None
         body = object_in(sent.data)
-        if match is None or body is None or "messages" not in body:
+        if body is None or "messages" not in body:
             return None
         model = match[1]
         headers = sent.headers | {TRANSPORT: "invoke_model"}

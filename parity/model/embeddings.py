@@ -13,6 +13,7 @@ from parity.model.dialects import mock_provider
 from parity.model.dialects.json_fields import SHAPE_ERRORS, expect_array, without
 
 _GEMINI_PATH = re.compile(r"/models/([^/:]+):(embedContent|batchEmbedContents)$")
+_AZURE_PATH = re.compile(r"/deployments/([^/]+)/embeddings$")
 _BEDROCK_PATH = re.compile(r"/model/(.*(?:(amazon\.titan-embed-(?:g1-)?text)|cohere\.embed).*)/invoke$")
 # By part of the name, for the providers' best-known models. A vector store refuses any other length.
 _DIMENSIONS_BY_MODEL = {
@@ -72,6 +73,10 @@ def _read_inputs(path: str, body: Json) -> list[dict[str, Json]]:
     is_batch = isinstance(given, list) and not any(isinstance(each, int) for each in given)
     texts = given if is_batch else [given]
     settings = without(body, "prompt", "encoding_format")
+    # Azure picks the model by the path.
+    azure = _AZURE_PATH.search(path)
+    if azure and azure[1] != body.get("model"):
+        settings["deployment"] = azure[1]
     return [settings | {"input": text} for text in texts]
 
 

@@ -4,18 +4,15 @@ import re
 import time
 from collections import Counter
 from collections.abc import Awaitable, Mapping, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import TypeAlias
 
 from parity.base import Json, jsontext
 from parity.base.storage import MB
 from parity.config.agent import AnswerForm, SideCall
-from parity.config.services import EMBEDDINGS, MODERATIONS
 from parity.model import (
     bedrock_invoke,
     embeddings,
-    google_metadata,
     http_response,
     moderations,
     rules,
@@ -26,40 +23,34 @@ from parity.model.bindings import fill_step, latest_results, take_value
 from parity.model.conversation import TOO_LARGE, BadRequest, Item, ModelRequest, meets_conditions
 from parity.model.dialects import DIALECTS
 from parity.model.dialects.base import Dialect
-from parity.model.dialects.bedrock import Bedrock
 from parity.model.dialects.json_fields import without
 from parity.model.dialects.responses import Responses, is_warm_up
 from parity.model.dialects.responses_history import PREVIOUS_NOT_FOUND
 from parity.model.http_request import TRANSPORT, HttpRequest
 from parity.model.http_response import HttpResponse
-from parity.model.provider_calls import PROVIDER, ProviderCalls
 from parity.model.reply import Reply, ReplyCall, nth_call_id
-from parity.model.request_bodies import object_in
 from parity.model.request_parsing import is_too_large, parse_body, parse_model_request
 from parity.model.response_rendering import render_error, render_reply, render_scripted_error
 from parity.model.rules.checked_request import CheckedRequest
 from parity.model.rules.exemptions import Exemptions
 from parity.model.script import CassetteMiss, Script
-from parity.model.storage_endpoints import StorageRequest
+from parity.model.side_requests import NO_RETRY, READING_METHODS, Input, SideRequests
 from parity.model.tool_mapping import ToolMap
 from parity.scenario.conversations import Conditions
 from parity.scenario.step import Step, Take, Usage
 from parity.trace.reply_labels import CUT, INTERRUPT, OVERRUN, RAW, REPLY, ReplyLabel
 
-NO_RETRY = {"x-should-retry": "false"}
 # In seconds. Whether an agent kept a shorter Retry-After tells only how busy the machine was.
 _SHORTEST_RETRY_AFTER = 0.1
 # Timers fire a little early, and the agent's clock is not ours.
 _RETRY_AFTER_TOLERANCE = 0.9
 # The limit on all that is new in a run's requests. A trace that held more could not be read again.
 _MAX_KEPT_BYTES = 128 * MB
-_MAX_UNKNOWN_PATHS = 100
 _MAX_INPUTS = 10_000
 # Side calls, warm-ups and conversations number their replies in ranges of their own, so that a race shifts
 # no id.
 _SIDE_CALL_NUMBERS_START = 1_000_000
 _WARM_UP_NUMBERS_START = 5_000_000
-_METHODS_THAT_ONLY_READ = ("GET", "HEAD", "OPTIONS")
 _NUMBERS_PER_CONVERSATION = 10_000_000
 
 
@@ -108,7 +99,6 @@ class Player:
         # What the scenario gives for embeddings and for moderations.
         self.vectors: Mapping[str, Sequence[float]] = {}
         self.flagged: Mapping[str, Sequence[str]] = {}
-
         # Set for a comparison with a baseline whose agent was told to use HTTP.
         self.refuses_websockets = False
 
@@ -116,7 +106,6 @@ class Player:
         self.exchanges: list[Exchange] = []
         self.misses: list[CassetteMiss] = []
         self.side_calls: Counter[str] = Counter()
-        self.unknown_paths: Counter[str] = Counter()
 
         self._tools = tools
         self._side_call_rules = side_calls
@@ -124,9 +113,7 @@ class Player:
         self._answer_form = answer_form
         self._dialects = [dialect() for dialect in DIALECTS]
         self._invoke_model = bedrock_invoke.InvokeModel()
-        # The service, turn and fields of each text embedded or moderated.
-        self._texts: list[tuple[str, int, dict[str, Json]]] = []
-        self._provider_calls = ProviderCalls()
+        self._side_requests = SideRequests(self._dialects)
         # The values that the steps' `take` has found so far.
         self._bindings: dict[str, Json] = {}
         self._exemptions = Exemptions()
@@ -161,30 +148,27 @@ class Player:
         return self.scripts[self.turn]
 
     @property
-    def inputs(self) -> list[tuple[str, int, dict[str, Json]]]:
-        """The service, turn and fields of all that the agent sent beside its requests for replies."""
-        calls = self._provider_calls.listed(compared=self._mapped_items)
-        return self._texts + [(PROVIDER, turn, sent) for turn, sent in calls]
+    def inputs(self) -> list[Input]:
+        """All that the agent sent beside its requests for replies, and that is compared."""
+        return self._side_requests.inputs(compared=self._mapped_items)
+
+    @property
+    def unknown_paths(self) -> Counter[str]:
+        return self._side_requests.unknown_paths
 
     def answer(self, method: str, path: str, headers: dict[str, str], data: bytes) -> HandledRequest:
         """Route one HTTP request to what serves its path."""
         request = HttpRequest(path, headers, data)
-        if websocket.is_upgrade(headers):
-            return self._refuse_websocket(method, request), None
+        if method == "GET" and websocket.is_upgrade(headers):
+            return self._side_requests.refuse_websocket(request), None
         if method == "POST":
             for dialect in self._dialects:
                 if dialect.handles(path):
                     return self._answer_model_request(dialect, request)
-            if embeddings.handles(path) or moderations.handles(path):
-                return self._embed_or_moderate(request), None
-            if bedrock_invoke.INVOKE_PATH.search(path):
-                return self._answer_invoke_model(request)
-        if method == "GET" and google_metadata.handles(headers):
-            return google_metadata.respond(path), None
-        try:
-            return self._answer_side_request(method, request), None
-        except BadRequest as refusal:
-            return render_error(self._dialects[0], refusal.status, str(refusal), NO_RETRY), None
+            unwrapped = self._invoke_model.unwrap(request)
+            if unwrapped:
+                return self._answer_invoke_model(*unwrapped)
+        return self._answer_side_request(method, request), None
 
     def _answer_model_request(self, dialect: Dialect, http_request: HttpRequest) -> HandledRequest:
         body: Json = None
@@ -196,9 +180,11 @@ class Player:
             request = parse_model_request(dialect, http_request, body)
         except BadRequest as refusal:
             self._objections = self._check_rules(dialect, http_request, body, [])
-            if refusal.status == 400 and not str(refusal).startswith(PREVIOUS_NOT_FOUND):
-                # The fault may be ours, and two bodies that could not be read are not therefore equal.
-                self._keep_as_sent("POST", http_request.envelope or http_request)
+            is_unreadable = refusal.status == 400 and not str(refusal).startswith(PREVIOUS_NOT_FOUND)
+            # The fault may be ours, and two bodies that could not be read are not therefore equal.
+            if is_unreadable and self._make_room(http_request.data):
+                sent = http_request.envelope or http_request
+                self._side_requests.provider_calls.add_request(self.turn, "POST", sent)
             return self._refuse(dialect, refusal)
 
         if isinstance(dialect, Responses) and is_warm_up(request.body):
@@ -224,112 +210,39 @@ class Player:
     def _answer_warm_up(
         self, dialect: Dialect, request: ModelRequest, http_request: HttpRequest
     ) -> HttpResponse:
-        try:
-            self._make_room(http_request.data)
-        except BadRequest as refusal:
-            return render_error(dialect, refusal.status, str(refusal), NO_RETRY)
+        if not self._make_room(http_request.data):
+            return render_error(dialect, 413, TOO_LARGE, NO_RETRY)
         is_side_call = any(meets_conditions(request, rule) for rule in self._side_call_rules)
-        self._provider_calls.add_warm_up(self.turn, [] if is_side_call else request.items)
-        reply = Reply(_WARM_UP_NUMBERS_START + len(self._provider_calls), usage=Usage(output_tokens=0))
+        calls = self._side_requests.provider_calls
+        calls.warm_ups.append((self.turn, [] if is_side_call else request.items))
+        reply = Reply(_WARM_UP_NUMBERS_START + len(calls.warm_ups), usage=Usage(output_tokens=0))
         return render_reply(dialect, request, reply, Step(), 0)
 
-    def _answer_invoke_model(self, sent: HttpRequest) -> HandledRequest:
-        unwrapped = self._invoke_model.unwrap(sent)
-        if unwrapped is None:
-            return self._refuse_unserved("POST", sent), None
-        dialect, request = unwrapped
+    def _answer_invoke_model(self, dialect: Dialect, request: HttpRequest) -> HandledRequest:
         answer, exchange = self._answer_model_request(dialect, request)
         if isinstance(answer, HttpResponse):
             return bedrock_invoke.wrap(dialect, answer), exchange
         return answer and _wrapped_for_bedrock(dialect, answer), exchange
 
-    def _embed_or_moderate(self, request: HttpRequest) -> HttpResponse:
-        path = request.path
-        try:
-            self._make_room(request.data)
-        except BadRequest as refusal:
-            return render_error(self._dialect_for_errors(path), refusal.status, str(refusal), NO_RETRY)
-        try:
-            body = parse_body(request.data)
-            if moderations.handles(path):
-                service = MODERATIONS
-                document, inputs = moderations.moderate(body, self.flagged)
-            else:
-                service = EMBEDDINGS
-                document, inputs = embeddings.embed(path, body, self.vectors)
-        except BadRequest as refusal:
-            self._provider_calls.add_request(self.turn, "POST", request)
-            return render_error(self._dialect_for_errors(path), refusal.status, str(refusal), NO_RETRY)
-        self._texts += [(service, self.turn, fields) for fields in inputs]
-        return http_response.whole_response(jsontext.dumps(document), {})
-
-    def _answer_storage_request(
-        self, storage: StorageRequest, method: str, request: HttpRequest
-    ) -> HttpResponse:
-        try:
-            answer = storage.answer()
-        except BadRequest as refusal:
-            if method not in _METHODS_THAT_ONLY_READ:
-                self._provider_calls.add_request(self.turn, method, request)
-            return render_error(storage.dialect, refusal.status, str(refusal), NO_RETRY)
-        for path, change in storage.changes:
-            self._provider_calls.add_change(self.turn, path, change)
-        return answer
-
     def _answer_side_request(self, method: str, request: HttpRequest) -> HttpResponse:
-        """Answer a request for something stored, a model list, a token count or the like."""
-        body = object_in(request.data)
-        for dialect in self._dialects:
-            document = dialect.lookup(method, request.path, request.headers, body)
-            if document is not None:
-                return http_response.whole_response(jsontext.dumps(document), {})
-        storage = StorageRequest(self._dialects, method, request, self._map_item)
-        if not storage.is_served:
-            return self._refuse_unserved(method, request)
-        if method not in _METHODS_THAT_ONLY_READ:
-            self._make_room(request.data)
-        return self._answer_storage_request(storage, method, request)
+        side_requests = self._side_requests
+        answer = side_requests.look_up(method, request)
+        if answer:
+            return answer
+        if method not in READING_METHODS and not self._make_room(request.data):
+            return side_requests.error(request, BadRequest(TOO_LARGE, 413))
+        if method == "POST" and (embeddings.handles(request.path) or moderations.handles(request.path)):
+            return side_requests.embed_or_moderate(self.turn, request, self.vectors, self.flagged)
+        return side_requests.answer_other(self.turn, method, request, self._map_item)
 
-    def _refuse_websocket(self, method: str, request: HttpRequest) -> HttpResponse:
-        message = "Use HTTP streaming."
-        if websocket.handles(method, request.path, request.headers):
-            message = "This scenario's baseline was recorded over HTTP. Use that, or run: parity record"
-        else:
-            self._note_unknown_path(method, request.path)
-        # 426 makes clients fall back to HTTP at once, where 404 makes them try again.
-        return render_error(self._dialects[0], 426, message, {})
-
-    def _refuse_unserved(self, method: str, request: HttpRequest) -> HttpResponse:
-        """Answer 404. What the request holds is compared all the same, if it could change anything."""
-        self._note_unknown_path(method, request.path)
-        if method not in _METHODS_THAT_ONLY_READ:
-            self._keep_as_sent(method, request)
-        message = f"parity does not serve {method} {request.path}."
-        if bedrock_invoke.INVOKE_PATH.search(request.path):
-            message += f" {bedrock_invoke.SERVED_MODELS}"
-        return render_error(self._dialect_for_errors(request.path), 404, message, NO_RETRY)
-
-    def _keep_as_sent(self, method: str, request: HttpRequest) -> None:
-        with suppress(BadRequest):
-            self._make_room(request.data)
-            self._provider_calls.add_request(self.turn, method, request)
-
-    def _note_unknown_path(self, method: str, path: str) -> None:
-        endpoint = f"{method} {path[:200]}"
-        if endpoint in self.unknown_paths or len(self.unknown_paths) < _MAX_UNKNOWN_PATHS:
-            self.unknown_paths[endpoint] += 1
-
-    def _dialect_for_errors(self, path: str) -> Dialect:
-        return Bedrock() if bedrock_invoke.INVOKE_PATH.search(path) else self._dialects[0]
-
-    def _make_room(self, data: bytes) -> None:
-        """Count a body that is to be kept beside the exchanges, or raise `BadRequest` if it cannot be."""
-        is_full = len(self._texts) + len(self._provider_calls) > _MAX_INPUTS
-        if is_full or self._kept_bytes > _MAX_KEPT_BYTES or is_too_large(data):
+    def _make_room(self, data: bytes) -> bool:
+        """Count a body that is to be kept beside the exchanges, and return whether it can be."""
+        if len(self._side_requests) > _MAX_INPUTS or self._kept_bytes > _MAX_KEPT_BYTES or is_too_large(data):
             # What is not kept cannot be compared, so the run must not pass for a complete one.
             self.script.overruns += 1
-            raise BadRequest(TOO_LARGE, 413)
+            return False
         self._kept_bytes += len(data)
+        return True
 
     def _check_rules(
         self, dialect: Dialect, http_request: HttpRequest, body: Json, items: list[Item]

@@ -24,10 +24,12 @@ class ProviderCalls:
         # By turn and path. A turn's changes to one object are one call, because their order counts and
         # their batching does not.
         self._changes: dict[tuple[int, str], list[Json]] = {}
-        self._warm_ups: list[tuple[int, list[Item]]] = []
+        self._change_count = 0
+        # The turn and the items of each request that asked for no output.
+        self.warm_ups: list[tuple[int, list[Item]]] = []
 
     def __len__(self) -> int:
-        return len(self._calls) + len(self._warm_ups)
+        return len(self._calls) + self._change_count + len(self.warm_ups)
 
     def add_request(self, turn: int, method: str, request: HttpRequest) -> None:
         """Record a request as it was sent."""
@@ -44,14 +46,12 @@ class ProviderCalls:
             self._changes[turn, path] = []
             self._calls.append((turn, {"path": path, "changes": self._changes[turn, path]}))
         self._changes[turn, path].append(change)
-
-    def add_warm_up(self, turn: int, items: list[Item]) -> None:
-        self._warm_ups.append((turn, items))
+        self._change_count += 1
 
     def listed(self, compared: Collection[Item]) -> list[_Call]:
         """Return the calls. A warm-up is one only if it holds items that are not `compared` elsewhere."""
         calls = list(self._calls)
-        for turn, items in self._warm_ups:
+        for turn, items in self.warm_ups:
             unused = [item_as_fields(item) for item in items if item not in compared]
             if unused:
                 calls.append((turn, {"path": "/responses", "warm_up": unused}))

@@ -17,8 +17,8 @@ from parity.model import http_response, websocket
 from parity.model.dialects import provider_variables
 from parity.model.http_request import HttpRequest
 from parity.model.http_response import HttpResponse
-from parity.model.player import NO_RETRY
 from parity.model.server import headers_of
+from parity.model.side_requests import NO_RETRY
 from parity.run.folders import throwaway_folders
 from parity.run.process.environment import machine_folders
 from parity.run.stage import Stage

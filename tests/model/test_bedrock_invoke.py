@@ -126,3 +126,11 @@ def test_another_family_is_refused_and_counts_as_not_served(model, name, body):
         invoke(served, body, name)
     assert (served.outcomes, list(served.player.unknown_paths)) == ([], [f"POST /model/{name}/invoke"])
     assert served.player.inputs[0][2]["json"] == body
+
+
+def test_tokens_are_counted(model):
+    served = model({"text": "Hello."})
+    assert (
+        on_bedrock(served.url).messages.count_tokens(model=CLAUDE, messages=HI["messages"]).input_tokens > 0
+    )
+    assert served.player.inputs == served.outcomes == []

@@ -21,6 +21,9 @@ with anthropic.AnthropicVertex().messages.stream(model='m', max_tokens=9, {ASKIN
     ("vertex", "gemini"): """from google import genai
 client = genai.Client()
 print(client.models.generate_content(model='m', contents=sys.argv[1]).text)""",
+    ("bedrock", "anthropic"): f"""import anthropic
+with anthropic.AnthropicBedrock().messages.stream(model='m', max_tokens=9, {ASKING}) as reply:
+    print(reply.get_final_text())""",
     ("bedrock", "bedrock"): """import boto3
 asked = [{'role': 'user', 'content': [{'text': sys.argv[1]}]}]
 print(boto3.client('bedrock-runtime').converse(modelId='m', messages=asked)['output']['message']['content'][0]['text'])""",

@@ -1,15 +1,22 @@
 """Conversations and stored replies, through the providers' own clients."""
 
+import json
 from contextlib import suppress
 from functools import partial
 
 import openai
 import pytest
 from google import genai
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from openai.types.conversations import Conversation, ConversationItemList
 from openai.types.responses import Response, ResponseItemList
 
 from parity.compare.migrations.provider_calls import without_provider_calls
+from parity.model.player import Player
+from parity.model.script import Script
+from parity.model.tool_mapping import ToolMap
+from parity.scenario.step import Step
 from tests.model.clients import HTTP, openai_client
 from tests.model.played import READ, READING, TOOLS, failing, played, results_for, with_whole_history
 
@@ -24,13 +31,13 @@ def texts(items):
 
 def in_conversation(client, prompt, conversation=None):
     conversation = conversation or client.conversations.create().id
-    given = prompt
-    while given:
+    news = prompt
+    while news:
         stream = client.responses.create(
-            model="m", input=given, tools=TOOLS, conversation=conversation, stream=True
+            model="m", input=news, tools=TOOLS, conversation=conversation, stream=True
         )
         response = list(stream)[-1].response
-        given = results_for(response)
+        news = results_for(response)
     return response.output_text
 
 
@@ -150,6 +157,12 @@ LAST_ACTIONS = [
     lambda client, name, response: client.embeddings.create(model="m", input="two", dimensions=0),
     lambda client, name, response: client.responses.create(model="m", input=[["one"]]),
     lambda client, name, response: client.responses.create(model="m", input=[["two"]]),
+    lambda client, name, response: client.post(
+        "/deployments/a/embeddings", body={"input": "x"}, cast_to=object
+    ),
+    lambda client, name, response: client.post(
+        "/deployments/b/embeddings", body={"input": "x"}, cast_to=object
+    ),
 ]
 
 
@@ -172,6 +185,7 @@ def test_batching_spelling_reading_and_a_forms_boundary_make_no_difference():
 
 def test_an_older_baseline_is_compared_without_these_calls():
     assert without_provider_calls(ending_with(LAST_ACTIONS[1])).service_calls is None
+    assert without_provider_calls(ending_with(LAST_ACTIONS[-1])).service_calls[0].sent == {"input": "x"}
 
 
 def test_a_response_is_retrieved_with_its_input_until_it_is_deleted(model):
@@ -237,3 +251,36 @@ def test_an_interaction_is_polled_resumed_cancelled_and_deleted(model):
     with pytest.raises(Exception, match="not found"):
         interactions.get(states[0].id)
     assert [sent["changes"] for _, _, sent in served.player.inputs] == [["cancel"], ["delete"]]
+
+
+WORDS = st.sampled_from(
+    ["user", "assistant", "message", "reasoning", "function_call", "msg_parity0001", "", "x"]
+)
+KEYS = st.sampled_from(["role", "type", "id", "content", "text", "call_id", "summary", "status"])
+VALUES = st.recursive(
+    st.none() | st.integers(0, 1) | WORDS,
+    lambda inner: st.lists(inner, max_size=2) | st.dictionaries(KEYS, inner, max_size=3),
+    max_leaves=4,
+)
+ITEMS = st.builds(
+    dict.__or__,
+    st.sampled_from([{}, said("a"), {"type": "function_call_output", "call_id": "c"}, {"type": "reasoning"}]),
+    st.dictionaries(KEYS, VALUES, max_size=2),
+)
+
+
+@settings(max_examples=150, derandomize=True, deadline=None)
+@given(st.lists(ITEMS, min_size=1, max_size=2))
+def test_any_items_are_refused_or_can_be_listed_and_continued(items):
+    player = Player(ToolMap({}, {}))
+    player.begin_turn(Script([Step(text="Hello.", repeat="forever")]))
+
+    def status(method, path, **body):
+        return player.answer(method, path, {}, json.dumps(body).encode())[0].status
+
+    assert status("POST", "/responses", model="m", input="Hi.") == 200
+    assert status("POST", "/conversations/c/items", items=items) in (200, 400, 404)
+    if status("POST", "/responses", model="m", input=items, conversation="c") == 200:
+        assert status("GET", "/responses/resp_parity0002/input_items") == 200
+    assert status("GET", "/conversations/c/items") == 200
+    assert status("POST", "/responses", model="m", input="More.", conversation="c") == 200

@@ -4,6 +4,7 @@ import json
 import queue
 import time
 from functools import partial
+from pathlib import Path
 
 import pytest
 from openai.types.responses.responses_server_event import ResponsesServerEvent
@@ -15,6 +16,8 @@ from parity.config.agent import SideCall
 from parity.model import websocket
 from parity.model.server import ServerHooks
 from tests.model.played import READ, READING, TOOLS, failing, played, results_for, with_whole_history
+from tests.programs import require, require_sandbox
+from tests.projects import record
 
 ENDINGS = ("response.completed", "response.incomplete", "response.failed", "error")
 EVENT = TypeAdapter(ResponsesServerEvent)
@@ -197,3 +200,28 @@ def test_a_message_that_is_too_large_is_refused_as_such(model, monkeypatch):
     with opened(model({"text": "One."}, hooks=ServerHooks(on_exchange=told.put))) as socket:
         send(socket, input="x" * 2000)
         assert "too large" in told.get(timeout=10).served
+
+
+AGENTS_SDK = """
+import sys, agents
+agents.set_tracing_disabled(True)
+agents.set_default_openai_responses_transport("websocket")
+agent = agents.Agent(name="a", model="m")
+session = agents.OpenAIConversationsSession()
+for prompt in (sys.argv[1], "More."):
+    print(agents.Runner.run_sync(agent, prompt, session=session).final_output)
+"""
+
+
+@pytest.mark.slow
+def test_the_agents_sdk_runs_in_the_sandbox_on_a_websocket_with_a_stored_session(tmp_path):
+    python = Path(__file__).parents[2] / "examples/openai-agents/.venv/bin/python"
+    require(python.exists(), "not installed: run examples/install.sh openai-agents")
+    require_sandbox()
+    scenario = {"prompt": "Hi.", "model": [{"text": "One."}, {"text": "Two."}]}
+    command = [str(python), "-c", AGENTS_SDK, "{prompt}"]
+    trace = record(tmp_path, "", scenario, command=command, sandbox=True).trace
+    assert (trace.final_text, trace.request_params["transport"]) == ("One.\nTwo.", "websocket")
+    assert [message.text for message in trace.requests[1].added] == ["One.", "More."]
+    [written] = trace.service_calls
+    assert [change["add"]["text"] for change in written.sent["changes"]] == ["Hi.", "One.", "More.", "Two."]

@@ -32,7 +32,7 @@ def as_listed(item: dict[str, Json], id_suffix: str) -> dict[str, Json]:
     """Return an item with what the server fills in: a type, a status, content as parts, and an id."""
     kind = _type_of(item)
     listed = without_nulls(item) | {"type": kind}
-    if not listed.get("id"):
+    if not listed.get("id") or not isinstance(listed["id"], str):
         listed["id"] = f"{_ID_PREFIXES.get(kind, 'item')}{_OWN_ID_MARK}{id_suffix}"
     if kind == "message" or "_call" in kind:
         listed.setdefault("status", "completed")
@@ -81,7 +81,7 @@ def _listed_parts(content: Json, role: Json) -> list[Json]:
     if isinstance(content, str):
         content = [{"type": "output_text" if role == "assistant" else "input_text", "text": content}]
     parts = []
-    for part in expect_array(content, "content"):
+    for part in content if isinstance(content, list) else filter(None, [content]):
         match part:
             case {"type": "output_text"}:
                 parts.append({"annotations": []} | part)

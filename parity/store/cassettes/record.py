@@ -14,9 +14,10 @@ from parity.model.dialects.responses import Responses
 from parity.model.http_request import HttpRequest
 from parity.model.http_response import HttpResponse
 from parity.model.infer_bindings import BindingInferrer, ObservedStep
-from parity.model.player import NO_RETRY, HandledRequest, Player
+from parity.model.player import HandledRequest, Player
 from parity.model.reply import Reply, ReplyCall
 from parity.model.response_rendering import render_error
+from parity.model.side_requests import NO_RETRY
 from parity.run.runner import Runner
 from parity.run.stage import ModelContext
 from parity.run.upstream.client import (

@@ -23,6 +23,7 @@ from parity.store.baselines import Baselines, recorded_adaptation
 from parity.store.cassettes.folder import CassetteFolder
 from parity.store.cassettes.format import Cassette
 from parity.suite.live_model import LiveModel
+from parity.suite.older_baselines import with_model_of
 from parity.suite.pool import Pool
 from parity.suite.safety_checks import WorkspaceCheck, why_not_allowed
 from parity.suite.tool_discovery import Greetings
@@ -285,6 +286,8 @@ class Trial:
         runner = self._sides.runners[role]
         if self._replaying:
             return self._replaying.of(runner)
+        if isinstance(self._sides.reference, Baselines) and self.runs[Role.REFERENCE]:
+            runner = with_model_of(self.runs[Role.REFERENCE][0].trace, runner, self.scenario)
         return runner, self.scenario
 
     def judgement(self) -> Judgement:

@@ -35,6 +35,7 @@ from parity.model.rules.checked_request import CheckedRequest
 from parity.model.rules.exemptions import Exemptions
 from parity.model.script import CassetteMiss, Script
 from parity.model.side_requests import NO_RETRY, READING_METHODS, Input, SideRequests
+from parity.model.storage_endpoints import written_items
 from parity.model.tool_mapping import ToolMap
 from parity.scenario.conversations import Conditions
 from parity.scenario.step import Step, Take, Usage
@@ -52,6 +53,8 @@ _MAX_INPUTS = 10_000
 _SIDE_CALL_NUMBERS_START = 1_000_000
 _WARM_UP_NUMBERS_START = 5_000_000
 _NUMBERS_PER_CONVERSATION = 10_000_000
+# The items of one reply may be written in several batches, so these do not apply to a batch.
+_RULES_ON_NEIGHBOURS = ("call_without_reasoning", "reasoning_without_reply")
 
 
 @dataclass(frozen=True)
@@ -112,11 +115,14 @@ class Player:
         self._pace = pace
         self._answer_form = answer_form
         self._dialects = [dialect() for dialect in DIALECTS]
+        self._responses = next(each for each in self._dialects if isinstance(each, Responses))
         self._invoke_model = bedrock_invoke.InvokeModel()
         self._side_requests = SideRequests(self._dialects)
         # The values that the steps' `take` has found so far.
         self._bindings: dict[str, Json] = {}
         self._exemptions = Exemptions()
+        # To what the agent wrote before its first request, which takes them over.
+        self._early_objections: dict[str, str] = {}
         self._kept_bytes = 0
         # From an item as sent to the item in the scenario's terms. Every request repeats the history, so
         # sharing equal items keeps memory linear in the run.
@@ -138,9 +144,7 @@ class Player:
 
     def ignore_conversations(self) -> None:
         """Read `conversation` as a plain setting, as earlier releases did for a baseline or a cassette."""
-        for dialect in self._dialects:
-            if isinstance(dialect, Responses):
-                dialect.conversations.are_ignored = True
+        self._responses.conversations.are_ignored = True
 
     @property
     def script(self) -> Script:
@@ -233,7 +237,19 @@ class Player:
             return side_requests.error(request, BadRequest(TOO_LARGE, 413))
         if method == "POST" and (embeddings.handles(request.path) or moderations.handles(request.path)):
             return side_requests.embed_or_moderate(self.turn, request, self.vectors, self.flagged)
+        self._check_written_items(request, written_items(method, request))
         return side_requests.answer_other(self.turn, method, request, self._map_item)
+
+    def _check_written_items(self, request: HttpRequest, items: list[Json]) -> None:
+        """Check items that go into a conversation as a request's input, and blame the nearest exchange."""
+        if not items:
+            return
+        as_input = HttpRequest("/responses", request.headers, b"")
+        found = self._check_rules(self._responses, as_input, {"model": "any", "input": items}, [])
+        objections = self.exchanges[-1].objections if self.exchanges else self._early_objections
+        for rule, sentence in found.items():
+            if rule not in _RULES_ON_NEIGHBOURS:
+                objections.setdefault(rule, f"Among the items written to a conversation: {sentence}")
 
     def _make_room(self, data: bytes) -> bool:
         """Count a body that is to be kept beside the exchanges, and return whether it can be."""
@@ -372,7 +388,7 @@ class Player:
             served=served,
             step=step,
             waited=waited,
-            objections=self._objections,
+            objections=self._objections if self.exchanges else self._early_objections | self._objections,
             conversation=self._conversation,
         )
         self.exchanges.append(exchange)

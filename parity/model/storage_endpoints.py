@@ -24,6 +24,7 @@ from parity.scenario.step import Stream
 _PATH = re.compile(
     r"/(conversations|responses|interactions)(?:/([^/]+)(?:/(items|input_items|cancel)(?:/([^/]+))?)?)?$"
 )
+_WRITE_PATH = re.compile(r"/conversations(?:/[^/]+/items)?$")
 # openai/types/conversations/item_create_params.py
 _MAX_ITEMS_AT_ONCE = 20
 
@@ -201,6 +202,14 @@ class StorageRequest:
         if self._kind == "interactions":
             return {}
         return {"id": self._id, "object": "response.deleted", "deleted": True}
+
+
+def written_items(method: str, request: HttpRequest) -> list[Json]:
+    """Return the items that a request writes to a conversation. Any other request gives none."""
+    if method != "POST" or not _WRITE_PATH.search(request.path):
+        return []
+    items = (object_in(request.data) or {}).get("items")
+    return items if isinstance(items, list) else []
 
 
 def _conversation_object(conversation: Conversation) -> Json:

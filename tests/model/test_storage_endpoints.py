@@ -183,6 +183,17 @@ def test_batching_spelling_reading_and_a_forms_boundary_make_no_difference():
     assert failing(ending_with(LAST_ACTIONS[12]), ending_with(LAST_ACTIONS[12])) == set()
 
 
+def test_written_items_are_held_to_the_providers_rules(model):
+    served = model({"reasoning": "Hm.", "calls": [READ]})
+    client = openai_client(served.url)
+    name = client.conversations.create(items=[said("a") | {"type": "message", "id": "mine-1"}]).id
+    for item in client.responses.create(model="m", input="Hi.").output:
+        client.conversations.items.create(name, items=[item.to_dict()])
+    assert list(served.player.exchanges[0].objections) == ["bad_item_id"]
+    client.conversations.items.create(name, items=[said([{"type": "text", "text": "Chat's part"}])])
+    assert len(served.player.exchanges[0].objections) > 1
+
+
 def test_an_older_baseline_is_compared_without_these_calls():
     assert without_provider_calls(ending_with(LAST_ACTIONS[1])).service_calls is None
     assert without_provider_calls(ending_with(LAST_ACTIONS[-1])).service_calls[0].sent == {"input": "x"}

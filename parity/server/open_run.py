@@ -21,6 +21,7 @@ from parity.model.server import headers_of
 from parity.model.side_requests import NO_RETRY
 from parity.run.folders import throwaway_folders
 from parity.run.process.environment import machine_folders
+from parity.run.process.install import find_install
 from parity.run.stage import Stage
 from parity.server.http_bodies import read_body
 from parity.server.messages import ClosedRun, RunState, TurnEnding
@@ -43,7 +44,8 @@ class OpenRun:
         # One entry for each request that is being answered. A WebSocket may have several, or none.
         self._model_connections: list[asyncio.Transport] = []
         self._websockets: set[asyncio.Transport] = set()
-        command = spec.agent.command if spec.agent else []
+        root = spec.lookup.root
+        machine = machine_folders(spec.agent.command if spec.agent else [], root)
         with ExitStack() as stack:
             folders = stack.enter_context(throwaway_folders())
             self._stage = Stage(
@@ -52,7 +54,8 @@ class OpenRun:
                 folders,
                 port,
                 masks=spec.lookup.rules.masks,
-                machine=machine_folders(command, spec.lookup.root),
+                machine=machine,
+                install=find_install(spec.agent, root, machine) if spec.agent else None,
                 redact=_base_url_rewriter(host, self.model_key, port),
                 uses_folders=spec.request.workspace,
             )

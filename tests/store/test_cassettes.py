@@ -6,7 +6,7 @@ from parity import load_project
 from parity.model.server import listen
 from parity.testkit import TranscriptServer
 from tests.programs import require_sandbox
-from tests.projects import failing
+from tests.projects import agent_command, failing
 
 pytestmark = pytest.mark.slow
 
@@ -70,6 +70,21 @@ def test_a_miss_shows_the_nearest_request_and_never_goes_live(taped, provider):
     status, results = project.results("--reference", "new")
     assert (status, "record it again" in results["tape"]["reason"]) == (3, True)
     assert len(provider.received) == 2
+
+
+def test_a_cassette_serves_a_copy_in_another_folder_but_not_one_that_names_another_file(taped, provider):
+    code = (
+        "messages.insert(0, {'role': 'system', 'content': f'See {os.path.dirname(__file__)}/%s.'})\n" + SOUND
+    )
+    project = taped(code % "a.md", code % "a.md")
+    assert project("cassette", "record").returncode == 0
+    copy = project.root.parent / "copy/new.py"
+    copy.parent.mkdir()
+    project.config.write_text(project.config.read_text().replace("{root}/new.py", str(copy)))
+    agent_command(copy, code % "a.md")
+    assert project.results()[0] == 0
+    agent_command(copy, code % "b.md")
+    assert project.results()[1]["tape"]["reason_code"] == "candidate_left_cassette"
 
 
 def test_a_request_sent_once_more_than_recorded_is_a_miss(taped):

@@ -19,6 +19,8 @@ from parity.scenario.model import Scenario
 from parity.scenario.step import Step
 from parity.store.cassettes.format import Cassette
 from parity.store.cassettes.request_matching import ContentReader, RequestMatcher, RequestView, request_digest
+from parity.trace.id_numbering import IdNumbering
+from parity.trace.install_folders import InstallReplacer, paths_in_place_of_installs
 
 
 @dataclass(frozen=True)
@@ -53,6 +55,7 @@ class _ReplayingPlayer(Player):
         self._matcher = replay.matcher
         self._reader = ContentReader(setting, replay.scenario)
         self._paths = {f"<{name}>": str(path) for name, path in setting.folders.items() if name != "RUN"}
+        self._install = setting.install.as_masked(lambda path: setting.places.replace(path, lambda _: False))
         # These two are in the order of the cassette's entries, and `_unplayed` holds indexes into them.
         self._views = [self._matcher.view(entry.request) for entry in self._cassette.entries]
         self._digests = [request_digest(view) for view in self._views]
@@ -72,7 +75,8 @@ class _ReplayingPlayer(Player):
                 continue
             step = self._cassette.entries[index].reply
             bindings = self._bindings_after(step, request)
-            if self._digests[index] == digest or self._differ_only_in_bindings(recorded, view, bindings):
+            is_same = self._digests[index] == digest or self._differ_only_in_install(recorded, view)
+            if is_same or self._differ_only_in_bindings(recorded, view, bindings):
                 self._unplayed.remove(index)
                 self._bindings = bindings
                 self.script.next()
@@ -93,6 +97,14 @@ class _ReplayingPlayer(Player):
             if value is not None:
                 bindings[name] = value
         return bindings
+
+    def _differ_only_in_install(self, recorded: RequestView, sent: RequestView) -> bool:
+        """Return whether the recorded request only has other paths where this agent names its own install."""
+        recorded_text, sent_text = (
+            IdNumbering().adopt(jsontext.canonical(view)) for view in (recorded, sent)
+        )
+        masked = InstallReplacer(self._install.values()).replace(sent_text)
+        return bool(paths_in_place_of_installs(masked, recorded_text))
 
     def _differ_only_in_bindings(
         self, recorded: RequestView, sent: RequestView, bindings: dict[str, Json]

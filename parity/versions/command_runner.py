@@ -26,6 +26,13 @@ _TOOLCHAIN_VARIABLES = re.compile(
     r"|NODE_EXTRA_CA_CERTS|\w+_CA_BUNDLE|(CARGO|RUSTUP|JAVA|PNPM)_HOME|GO(PATH|ROOT|PROXY|PRIVATE|CACHE|MODCACHE)",
     re.IGNORECASE,
 )
+# These would replace the packages of an install, or put every version into one place.
+_REDIRECTING_VARIABLES = re.compile(
+    r"UV_(OVERRIDE|CONSTRAINT|EXCLUDE|RESOLUTION|PROJECT|PROJECT_ENVIRONMENT|WORKING_DIR(ECTORY)?|NO_SYNC)"
+    r"|UV_(PIP_)?SYSTEM_PYTHON|PIP_(CONSTRAINT|REQUIREMENT|EDITABLE|TARGET|PREFIX|ROOT|USER|PYTHON|NO_DEPS)"
+    r"|NPM_CONFIG_(GLOBAL|LOCATION|LOCAL_PREFIX|WORKSPACES?|DRY_RUN|PACKAGE_LOCK_ONLY)",
+    re.IGNORECASE,
+)
 # git sets these while a hook runs. They would point every git command at the user's own repository.
 _REPOSITORY_VARIABLES = re.compile(r"GIT_(DIR|WORK_TREE|INDEX_FILE|COMMON_DIR|OBJECT_DIRECTORY|PREFIX)")
 
@@ -64,6 +71,8 @@ class CommandRunner:
     def _may_pass(self, variable: str) -> bool:
         if variable in self.passed:
             return True
+        if _REDIRECTING_VARIABLES.fullmatch(variable):
+            return False
         return bool(_TOOLCHAIN_VARIABLES.fullmatch(variable)) and not SECRET_NAME.search(variable)
 
     def _run(

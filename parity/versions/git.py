@@ -63,6 +63,19 @@ class Git:
             tools.git(folder, "remote", "add", "origin", origin)
             tools.git(folder, "submodule", "update", "-q", "--init", "--recursive")
 
+    def why_not_installed(self, pin: str, folder: Path, tools: CommandRunner) -> str | None:
+        """Return which other commit of the repository a build has checked out, or None if it has not.
+
+        A commit that the build made itself, as by applying a patch, is not in the repository.
+        """
+        head_file = folder / ".git/HEAD"
+        if not head_file.is_file() or head_file.read_text().strip() == pin:
+            return None
+        head = tools.git(folder, "rev-parse", "HEAD")
+        if head == pin or not self._find_commit(head, tools):
+            return None
+        return f"its checkout is at {head[:12]}, and not at {pin[:12]}"
+
     def between(self, old: str, new: str, tools: CommandRunner) -> list[str]:
         """Return the commits after `old`, up to `new`. A merge stands for the branch that it brought in."""
         base = tools.git(self._repository, "merge-base", old, new)

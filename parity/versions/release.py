@@ -22,6 +22,7 @@ from parity.versions.cache import cache_path, lock_folder
 from parity.versions.command_runner import CommandFailed, CommandRunner
 from parity.versions.git import Git
 from parity.versions.registries import Npm, Pip
+from parity.versions.uv_settings import replaces_packages
 
 # A path below `{root}`, which ends where a shell's word or a package's name would.
 _UNDER_ROOT = re.compile(r"""\{root\}([^\s'";&|*\[]*)""")
@@ -88,7 +89,8 @@ class Release:
     def _install(self, pin: str) -> None:
         folder = cache_path(self.stamp)
         with self._locked_tools(folder) as tools:
-            if folder.is_dir() and self._marker.exists():
+            is_whole = folder.is_dir() and self._marker.exists()
+            if is_whole and not self.source.why_not_installed(pin, folder, tools):
                 return
             self._marker.unlink(missing_ok=True)
             # The install is made in place, since a virtual environment cannot be moved.
@@ -98,6 +100,12 @@ class Release:
             print_notice(f"Installing {label}")
             self.source.install(pin, folder, tools)
             self._build(tools)
+            problem = self.source.why_not_installed(pin, folder, tools)
+            if problem:
+                raise ParityError(
+                    f"{problem}, so another version would be judged. Give the package exactly {{version}},"
+                    ' and remove what replaces it in "build", "pass_env" or the other packages.'
+                )
             write_atomically(self._marker, secrets.token_hex(8))
 
     def _build_working_tree(self) -> None:
@@ -189,6 +197,9 @@ def _install_digest(release: Release) -> str:
     if isinstance(release.source, Git):
         settings += [release.source.address, str(release.source.inner)]
     settings += [agent.npm, agent.pip, agent.build, release.pin, platform.machine()]
+    if agent.pip and replaces_packages(release.root):
+        # An install that is kept under the plain digest may have been made with those settings.
+        settings.append("without the user's overrides")
     files = []
     for path in _named_paths(release):
         for file in files_under(path, _NOT_SOURCES):

@@ -1,5 +1,6 @@
 """The rows and keys that changed in an agent's databases, and in the SQLite files of its workspace."""
 
+import re
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 
@@ -15,6 +16,7 @@ from parity.trace.model import Trace
 from parity.trace.placeholders import unnumbered
 
 _MAX_LISTED = 50
+_REDIS_TABLE = re.compile(r"keys|\(database \d+\)")
 # The fields that make two changes the same row, from strict to loose.
 _PAIRING_FIELDS = (("change", "key", "row"), ("change", "key"), ("change",))
 
@@ -31,10 +33,12 @@ class DatabasesFacet(FieldsFacet):
             if not (_has_tables(ours) and _has_tables(theirs)):
                 pair.findings.compare(self.name, path, ours, theirs)
                 continue
+            start = len(pair.findings.found)
             for table in sorted(ours.keys() | theirs.keys()):
                 our_rows = ours.get(table, [])
                 their_rows = theirs.get(table, [])
                 self._compare_table(path.below(table), our_rows, their_rows, pair.findings)
+            _mark_restated_sequences(pair.findings.found[start:], pair.findings)
 
     def unreadable_parts(self, trace: Trace) -> Iterator[str]:
         for name, changes in (trace.databases or {}).items():
@@ -80,7 +84,10 @@ class DatabasesFacet(FieldsFacet):
                 continue
             for i, j in matched(run.pairs):
                 summary = f"in a row that both {ours[i]['change']}"
-                findings.compare(self.name, path.below(i), ours[i], theirs[j], summary)
+                changes = ours[i], theirs[j]
+                if _REDIS_TABLE.fullmatch(str(path.parts[-1])):
+                    changes = _with_one_expiry(*changes)
+                findings.compare(self.name, path.below(i), *changes, summary)
 
     def _report_unpaired(
         self, path: FindingPath, rows: list[Json], indexes: list[int], side: Role, findings: Findings
@@ -94,6 +101,36 @@ class DatabasesFacet(FieldsFacet):
                 value = value[0]
                 summary = f"only the {side} {change} this row"
             findings.add_one_sided(self.name, path.below(run[0]), side, value, summary, change)
+
+
+def _mark_restated_sequences(found: list[Finding], findings: Findings) -> None:
+    """Treat a sequence that is at another value as a sign of the rows that only one side changed."""
+    on_rows = [
+        each for each in found if each.kind != "changed" and not str(each.path.parts[2]).startswith("(")
+    ]
+    if on_rows:
+        findings.mark_restated(on_rows[0], [each for each in found if each.path.parts[2] == "(sequences)"])
+
+
+def _with_one_expiry(ours: Json, theirs: Json) -> tuple[Json, Json]:
+    """Return two changes of a Redis key with the one of its two measures of an expiry that tells most.
+
+    `ttl_seconds` is what was asked for, which is not always known. `minutes_left` is what the run left of it.
+    """
+    rows = [ours.get("row"), theirs.get("row")]
+    if not all(isinstance(row, dict) for row in rows):
+        return ours, theirs
+    seconds = [row.get("ttl_seconds") for row in rows]
+    minutes = [row.get("minutes_left") for row in rows]
+    if all(seconds):
+        is_told_by_minutes = seconds[0] != seconds[1] and all(minutes) and minutes[0] != minutes[1]
+    else:
+        is_told_by_minutes = all("minutes_left" in row for row in rows)
+    if not (is_told_by_minutes or all(seconds)):
+        return ours, theirs
+    left_out = "ttl_seconds" if is_told_by_minutes else "minutes_left"
+    our_row, their_row = ({key: value for key, value in row.items() if key != left_out} for row in rows)
+    return ours | {"row": our_row}, theirs | {"row": their_row}
 
 
 def _row_keys(rows: list[Json], fields: Sequence[str]) -> list[str]:

@@ -14,6 +14,11 @@ from parity.trace.placeholders import unnumbered
 
 # Columns and indexes are the rows of a table with this name.
 SCHEMA = "(schema)"
+# Whatever else is defined in the database or its server: views, functions, grants, settings.
+OBJECTS = "(objects)"
+SEQUENCES = "(sequences)"
+# What was published or notified, by channel.
+MESSAGES = "(messages)"
 _MAX_ROWS = 200_000
 _MAX_CHARACTERS = 64 * MB
 Row: TypeAlias = dict[str, Json]
@@ -28,6 +33,8 @@ class Table:
     # The columns that tell its rows apart, if it has any.
     key: list[str]
     rows: list[Row]
+    # Its rows leave out the fields that they do not have, so a field that is gone is a change.
+    is_sparse: bool = False
 
 
 Tables: TypeAlias = dict[str, Table]
@@ -41,14 +48,23 @@ class RowReader:
         self._rows = 0
         self._characters = 0
 
-    def add(self, name: str, key: list[str], rows: Iterable[Row]) -> None:
-        self.tables[name] = Table(key, [])
+    def add(self, name: str, key: list[str], rows: Iterable[Row], *, is_sparse: bool = False) -> None:
+        self.tables[name] = Table(key, [], is_sparse)
         for row in rows:
             self._rows += 1
             self._characters += len(jsontext.dumps(row))
             if self._rows > _MAX_ROWS or self._characters > _MAX_CHARACTERS:
                 raise Unreadable
             self.tables[name].rows.append(row)
+
+
+def sequence_rows(name: str, last: int | None, highest: Json) -> list[Row]:
+    """Return a row for a sequence whose next value is not the one after the `highest` in its column.
+
+    Any other says nothing that the table's rows do not.
+    """
+    unused = (last or 0) - (highest if isinstance(highest, int) else 0)
+    return [{"name": name, "ahead_by": unused}] if unused else []
 
 
 def changed_rows(before: Tables | None, after: Tables | None, masker: Masker) -> Json:
@@ -86,6 +102,8 @@ def _table_changes(before: Table, after: Table) -> list[Json]:
         if old is None:
             changes.append({"change": "inserted", "row": _with_json_parsed(row)})
             continue
+        if after.is_sparse:
+            row = dict.fromkeys(old) | row
         altered = {
             column: value
             for column, value in row.items()

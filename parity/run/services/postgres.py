@@ -25,6 +25,7 @@ class Postgres(Service):
         return "PostgreSQL is not installed (apt install postgresql, brew install postgresql)"
 
     async def open(self, resources: RunResources, script: str | Routes | None) -> dict[str, str]:
+        from parity.run.services.postgres_notifications import ChannelGuesses
         from parity.run.services.postgres_server import PostgresError, SetupFile, server_for
 
         # The name starts with the run's, so that it is masked like the run's folder.
@@ -37,7 +38,8 @@ class Postgres(Service):
             await in_thread(self._server.create, self._database, setup, str(script or ""))
         except PostgresError as error:
             raise self.error(f"{str(error).strip().rstrip('.')}. Fix what it names") from None
-        connector = partial(join_in_database, self._database) if url else join
+        self._guesses = ChannelGuesses()
+        connector = partial(join_in_database, self._database, self._guesses.note) if url else join
         port = resources.network.serve_on(relay_to(*self._server.address, connector), serves_commands=True)
         return {
             "": f"postgresql://{self._server.login}@127.0.0.1:{port}/{self._database}",
@@ -45,7 +47,7 @@ class Postgres(Service):
         }
 
     def tables(self) -> Tables:
-        return self._server.tables(self._database)
+        return self._server.tables(self._database, self._guesses)
 
 
 def _find_programs() -> Path | None:

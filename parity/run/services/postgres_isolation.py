@@ -3,6 +3,7 @@
 import asyncio
 import ssl
 import struct
+from collections.abc import Callable
 
 from parity.run.services.relay import Streams, join
 
@@ -14,7 +15,9 @@ _MAX_OPENING_BYTES = 10_000
 _TLS_BOUND_LOGIN = b"SCRAM-SHA-256-PLUS\0"
 
 
-async def join_in_database(database: str, client: Streams, server: Streams) -> None:
+async def join_in_database(
+    database: str, on_sent: Callable[[bytes], None], client: Streams, server: Streams
+) -> None:
     """Join a client to the server, with `database` in place of the one that its startup message names.
 
     The client is refused TLS, under which that message could not be read. The server still gets TLS.
@@ -40,7 +43,7 @@ async def join_in_database(database: str, client: Streams, server: Streams) -> N
     first_reply = await server_reader.readexactly(size - 4)
     first_reply = first_reply.replace(_TLS_BOUND_LOGIN, b"")
     client_writer.write(struct.pack("!cI", kind, len(first_reply) + 4) + first_reply)
-    await join(client, server)
+    await join(client, server, on_sent)
 
 
 async def _start_tls(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:

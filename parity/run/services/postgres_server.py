@@ -6,20 +6,19 @@ import secrets
 import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
-from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import quote
 
 import psycopg
 from psycopg.conninfo import make_conninfo
-from psycopg.rows import dict_row
 from psycopg.sql import SQL, Identifier
 
-from parity.base import jsontext
-from parity.run.services.database_rows import SCHEMA, RowReader, Tables, Unreadable
+from parity.run.services.database_rows import MESSAGES, RowReader, Tables, Unreadable
 from parity.run.services.network import spare_port
-from parity.run.services.server_process import run_setup_program, running_server, server_folders
+from parity.run.services.postgres_notifications import ChannelGuesses, Listener
+from parity.run.services.postgres_tables import read_database
+from parity.run.services.server_process import log_of, run_setup_program, running_server, server_folders
 
 # While a database of ours is in use, its maker holds the advisory lock with the number in its name.
 _OUR_DATABASE = re.compile(r"parity([0-9a-f]{12})_(\d{1,3})")
@@ -34,30 +33,15 @@ _SETTINGS = {
     "listen_addresses": "127.0.0.1",
     "timezone": "UTC",
     "unix_socket_directories": "",
+    "trace_notify": "on",
+    "log_min_messages": "debug1",
+    "log_line_prefix": "%d ",
 }
 # A superuser could run programs outside the sandbox, so the agent is none. A setup needs one for extensions.
 _AGENT_ROLE = "parity"
 _SETUP_ROLE = "parity_setup"
-_NOT_SYSTEM = "not in ('pg_catalog', 'information_schema')"
-_SHORT_NAME = "regexp_replace(%s || '.' || %s, '^public\\.', '')"
-_TABLES = f"""
-select n.nspname, c.relname, {_SHORT_NAME % ("n.nspname", "c.relname")}, array(
-    select a.attname::text
-    from pg_index i join pg_attribute a on a.attrelid = c.oid and a.attnum = any(i.indkey)
-    where i.indrelid = c.oid and i.indisprimary order by a.attnum)
-from pg_class c join pg_namespace n on n.oid = c.relnamespace
-where c.relkind in ('r', 'p') and not c.relispartition and c.relpersistence != 't'
-    and n.nspname {_NOT_SYSTEM}
-"""
-_SCHEMA = (
-    f"""select {_SHORT_NAME % ("table_schema", "table_name")} || '.' || column_name as name,
-    udt_name::text as type, is_nullable = 'NO' as required, column_default::text as default
-    from information_schema.columns where table_schema {_NOT_SYSTEM}""",
-    f"""select regexp_replace(indexdef, 'INDEX \\S+ ON', 'INDEX ON') as name
-    from pg_indexes where schemaname {_NOT_SYSTEM}""",
-    """select conrelid::regclass || ' ' || pg_get_constraintdef(oid) as name
-    from pg_constraint where contype in ('c', 'f') and conrelid != 0""",
-)
+# With `trace_notify`, the log has this line for each notification.
+_LOGGED_CHANNEL = r"(?m)^{} DEBUG:  Async_Notify\((.*)\)$"
 
 
 class PostgresError(Exception):
@@ -79,6 +63,10 @@ class PostgresServer:
         self._connection = psycopg.connect(self._admin, autocommit=True)
         self._templates: dict[str, str] = {}
         self._created: set[str] = set()
+        self._listeners: dict[str, Listener] = {}
+        # Only of our own server: its log, and where the lines of each database start there.
+        self._log: Path | None = None
+        self._log_starts: dict[str, int] = {}
         self._lock = threading.Lock()
         info = self._connection.info
         host = info.host
@@ -88,6 +76,8 @@ class PostgresServer:
         login = (_AGENT_ROLE, _AGENT_ROLE) if is_ours else (info.user, info.password)
         self.login = ":".join(quote(each, safe="") for each in login if each)
         if is_ours:
+            [(log,)] = self._connection.execute("show parity.log")
+            self._log = Path(log)
             self._connection.execute(f"create role {_AGENT_ROLE} login password '{_AGENT_ROLE}'")
             self._connection.execute(f"create role {_SETUP_ROLE} superuser")
         self._drop_abandoned()
@@ -98,6 +88,8 @@ class PostgresServer:
             if setup.sql not in self._templates:
                 self._templates[setup.sql] = self._create_template(setup.sql)
             self._copy_database(self._templates[setup.sql], name)
+        if self._log:
+            self._log_starts[name] = self._log.stat().st_size
         if seed:
             with (
                 _reporting_errors("the scenario's seed"),
@@ -106,6 +98,8 @@ class PostgresServer:
                 connection.execute(seed.encode())
 
     def drop(self, name: str) -> None:
+        if name in self._listeners:
+            self._listeners.pop(name).connection.close()
         if name in self._created:
             self._created.discard(name)
             with suppress(psycopg.Error):
@@ -119,23 +113,31 @@ class PostgresServer:
                 self.drop(name)
         self._connection.close()
 
-    def tables(self, name: str) -> Tables:
+    def tables(self, name: str, guesses: ChannelGuesses) -> Tables:
+        """Return what a database holds. The second call also gives what was notified since the first."""
         reader = RowReader()
         # This connects as the agent, since reading a table may run code that the agent put there.
-        options = "-c timezone=UTC -c statement_timeout=60s -c row_security=off"
+        options = "-c timezone=UTC -c statement_timeout=60s -c row_security=off -c jit=off"
         try:
             with psycopg.connect(self._agent, dbname=name, options=options) as connection:
-                cursor = connection.cursor(row_factory=dict_row)
-                schema_rows = chain.from_iterable(cursor.execute(query.encode()) for query in _SCHEMA)
-                reader.add(SCHEMA, ["name"], schema_rows)
-                for schema, table, short_name, key in connection.execute(_TABLES.encode()).fetchall():
-                    query = SQL("select to_jsonb(t.*)::text from {} t").format(Identifier(schema, table))
-                    with connection.cursor("rows") as rows:
-                        rows.execute(query)
-                        reader.add(short_name, key, (jsontext.loads(text) for (text,) in rows))
+                read_database(connection, reader)
+                if not self._log:
+                    guesses.note_stored_code(connection)
+            if name in self._listeners:
+                channels = self._logged_channels(name) | guesses.words
+                reader.add(MESSAGES, [], self._listeners[name].rows(channels))
+            else:
+                self._listeners[name] = Listener(psycopg.connect(self._agent, dbname=name, autocommit=True))
         except (psycopg.Error, ValueError):
             raise Unreadable from None
         return reader.tables
+
+    def _logged_channels(self, name: str) -> set[str]:
+        if not self._log:
+            return set()
+        with self._log.open("rb") as file:
+            file.seek(self._log_starts[name])
+            return set(re.findall(_LOGGED_CHANNEL.format(name), file.read().decode(errors="ignore")))
 
     def _create_template(self, setup: str) -> str:
         name = f"parity{secrets.token_hex(6)}_0"
@@ -214,6 +216,7 @@ def _own_server(programs: Path) -> Iterator[str]:
             return False
 
         settings = [f"--{name}={value}" for name, value in _SETTINGS.items()]
+        settings.append(f"--parity.log={log_of(folders)}")
         argv = [str(programs / "postgres"), "-D", data, f"--port={port}", *settings]
         with running_server(argv, folders, is_ready):
             yield admin

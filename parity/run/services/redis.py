@@ -1,19 +1,21 @@
 """Redis: a server for each run, or an empty numbered database of the user's server."""
 
-import math
+import re
+import secrets
 import shlex
 import shutil
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 from typing import Any
 from urllib.parse import urlsplit
 
-from parity.base import Json
 from parity.base.event_loops import in_thread
 from parity.run.services.base import RunResources, Service
-from parity.run.services.database_rows import Row, RowReader, Tables, Unreadable
+from parity.run.services.database_rows import MESSAGES, OBJECTS, RowReader, Tables, Unreadable
 from parity.run.services.network import spare_port
+from parity.run.services.redis_commands import CommandLog, Monitor
 from parity.run.services.redis_isolation import OWNER_KEY, RedisIsolation
+from parity.run.services.redis_keys import KeyReader, server_rows
 from parity.run.services.relay import join, relay_to
 from parity.run.services.server_process import configured_url, running_server, server_folders
 from parity.scenario.services import Routes
@@ -22,15 +24,8 @@ _CLAIM = "if redis.call('dbsize') == 0 then return redis.call('set', KEYS[1], AR
 _RECLAIM = "if redis.call('get', KEYS[1]) == ARGV[1] then return redis.call('flushdb') end"
 # With these an agent could reach past its sandbox.
 _DISABLED_COMMANDS = ("REPLICAOF", "SLAVEOF", "MIGRATE", "MODULE")
-_READ_COMMANDS = {
-    "string": ["GET"],
-    "hash": ["HGETALL"],
-    "set": ["SMEMBERS"],
-    "list": ["LRANGE", "0", "-1"],
-    "zset": ["ZRANGE", "0", "-1", "WITHSCORES"],
-    "stream": ["XRANGE", "-", "+"],
-    "ReJSON-RL": ["JSON.GET"],
-}
+# A monitor that falls this far behind is dropped, and the database then counts as unreadable.
+_BUFFER_LIMIT = ["--client-output-buffer-limit", "normal", "512mb", "0", "0"]
 
 
 class Redis(Service):
@@ -51,7 +46,7 @@ class Redis(Service):
         relay = relay_to(url.hostname or "localhost", url.port or 6379, connector)
         port = resources.network.serve_on(relay, serves_commands=True)
         login = url.netloc[: url.netloc.rfind("@") + 1]
-        return {"": f"redis://{login}127.0.0.1:{port}{url.path}", ".port": str(port)}
+        return {"": f"redis://{login}127.0.0.1:{port}/0", ".port": str(port)}
 
     def tables(self) -> Tables:
         from redis import RedisError
@@ -59,23 +54,48 @@ class Redis(Service):
         self._check_isolation("the agent")
         reader = RowReader()
         try:
-            keys = (key for key in self._client.scan_iter(count=1000) if key != OWNER_KEY)
-            rows = (self._row(key) for key in keys)
-            reader.add("keys", ["name"], (row for row in rows if row))
+            if self._isolation:
+                rows = map(self._isolation.with_database, self._keys.rows(0))
+                reader.add("keys", ["name"], rows, is_sparse=True)
+                reader.add(OBJECTS, ["name"], self._log.scripts_left())
+            else:
+                self._read_own_server(reader)
         except RedisError:
             raise Unreadable from None
+        self._keys.note_start()
         return reader.tables
+
+    def _read_own_server(self, reader: RowReader) -> None:
+        mark = secrets.token_hex()
+        self._client.echo(mark)
+        self._monitor.read_until(mark)
+        numbers = {
+            int(each) for each in re.findall(r"db(\d+):", self._client.execute_command("INFO", "keyspace"))
+        }
+        numbers |= {number for number, _, _ in self._log.expired_strings()}
+        for number in sorted({0, *numbers}):
+            self._client.execute_command("SELECT", number)
+            table = f"(database {number})" if number else "keys"
+            reader.add(table, ["name"], self._keys.rows(number), is_sparse=True)
+        reader.add(OBJECTS, ["name"], [*server_rows(self._client), *self._log.scripts_left()])
+        messages = self._log.take_messages()
+        # What the seed published reached nobody.
+        reader.add(MESSAGES, [], messages if self._keys.has_started else [])
 
     def _start(self, stack: ExitStack, run_name: str, seed: str) -> str:
         """Get a database, run the setup and the seed in it, and return its address."""
         from redis import RedisError
 
+        self._log = CommandLog()
         try:
             url = configured_url(self.config.url)
             database = self._borrowed_database(url, run_name) if url else self._own_server()
             url = stack.enter_context(database)
             self._client = stack.enter_context(_connect(url))
-        except (RedisError, ValueError) as error:
+            self._keys = KeyReader(self._client, self._log)
+            if not self._isolation:
+                self._monitor = stack.enter_context(closing(Monitor(urlsplit(url).port or 0, self._log)))
+        except (RedisError, OSError, ValueError) as error:
             raise self.error(f"the server: {error}. Check its address, and that it is running") from None
         for source, text in (
             (self.config.setup, self.config.read_file(self.root)),
@@ -120,7 +140,7 @@ class Redis(Service):
                     return str(folders.workspace) in client.execute_command("CONFIG", "GET", "dir")
                 return False
 
-            argv = [program, "--bind", "127.0.0.1", "--port", str(port), "--save", ""]
+            argv = [program, "--bind", "127.0.0.1", "--port", str(port), "--save", "", *_BUFFER_LIMIT]
             for command in _DISABLED_COMMANDS:
                 argv += ["--rename-command", command, ""]
             with running_server(argv, folders, is_ready):
@@ -154,38 +174,12 @@ class Redis(Service):
             if not claimed:
                 raise self.error("the server has no empty database. Run fewer at once, with -j")
             borrowed = address._replace(path=f"/{claimed}", query="")
-            self._isolation = RedisIsolation(borrowed, name)
+            self._isolation = RedisIsolation(borrowed, name, self._log)
             try:
                 yield borrowed.geturl()
             finally:
                 client.execute_command("SELECT", claimed)
                 client.flushdb()
-
-    def _row(self, key: str) -> Row | None:
-        kind = self._client.type(key)
-        milliseconds_left = self._client.pttl(key)
-        if kind == "none":
-            return None
-        command, *words = _READ_COMMANDS.get(kind, ["DUMP"])
-        value = _as_json(kind, self._client.execute_command(command, key, *words))
-        # In whole minutes, so that the length of the run does not show.
-        return {
-            "name": key,
-            "type": kind,
-            "value": value,
-            "minutes_left": math.ceil(milliseconds_left / 60_000) if milliseconds_left > 0 else None,
-        }
-
-
-def _as_json(kind: str, value: Json) -> Json:
-    if kind in ("hash", "zset"):
-        return dict(zip(value[::2], value[1::2], strict=True))
-    # The id of a stream's entry is the time.
-    if kind == "stream":
-        return [_as_json("hash", fields) for _, fields in value]
-    if isinstance(value, bytes):
-        return value.hex()
-    return sorted(value) if kind == "set" else value
 
 
 def _connect(url: str, **options: str) -> Any:

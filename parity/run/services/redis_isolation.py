@@ -3,10 +3,14 @@
 import asyncio
 import re
 import shlex
+import time
+from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import closing, suppress
 from urllib.parse import SplitResult, unquote
 
+from parity.run.services.database_rows import Row
+from parity.run.services.redis_commands import CommandLog, as_text
 from parity.run.services.relay import Streams, copy_stream
 
 # In a borrowed database, this key holds the name of the client that is using the database.
@@ -30,10 +34,14 @@ _SCRIPT_OUTSIDE = re.compile(rb"""(?i)call\s*\(\s*['"](select|flushall|swapdb|mo
 
 
 class RedisIsolation:
-    def __init__(self, url: SplitResult, owner: str) -> None:
+    def __init__(self, url: SplitResult, owner: str, log: CommandLog) -> None:
         """The path of `url` is the borrowed database."""
         self._url = url
         self._owner = owner
+        # A monitor would show the commands of the server's other users, so the log is filled here.
+        self._log = log
+        # By the hash of a command's first key, the databases that its senders believed themselves to be in.
+        self._named_in = defaultdict[int, set[int]](set)
         self._select = [b"SELECT", url.path.removeprefix("/").encode()]
         # The first command that was not let through.
         self.refused: str | None = None
@@ -42,6 +50,7 @@ class RedisIsolation:
         """Return the command to send on, or None if nothing does the same within the database."""
         name = words[0].upper()
         arguments = [word.upper() for word in words[1:]]
+        self._log.note(time.time(), 0, words)
         if name == b"SELECT":
             return self._select
         if name in (b"FLUSHALL", b"FLUSHDB"):
@@ -50,6 +59,11 @@ class RedisIsolation:
             self.refused = self.refused or name.decode(errors="replace")
             return None
         return words
+
+    def with_database(self, row: Row) -> Row:
+        """Return a key's row with the databases in which clients named the key, unless that is only 0."""
+        numbers = self._named_in.get(hash(row["name"]), {0})
+        return row if numbers == {0} else row | {"databases": sorted(numbers)}
 
     async def join(self, client: Streams, server: Streams) -> None:
         """Log in, select the borrowed database, and then pass the client's commands on.
@@ -72,9 +86,14 @@ class RedisIsolation:
         )
 
     async def _pass_commands(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+        database = 0
         with closing(writer), suppress(OSError, ValueError, asyncio.IncompleteReadError):
             while line := await reader.readline():
                 words = await _read_command(line, reader)
+                if len(words) == 2 and words[0].upper() == b"SELECT" and words[1].isdigit():
+                    database = int(words[1])
+                elif len(words) > 1:
+                    self._named_in[hash(as_text(words[1]))].add(database)
                 if words:
                     # The server answers an unknown command with an error, in its turn.
                     writer.write(_encoded(self.confined(words) or [b"refused-by-parity"]))

@@ -41,22 +41,28 @@ async def accept_connections(
 Streams = tuple[asyncio.StreamReader, asyncio.StreamWriter]
 
 
-async def copy_stream(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+async def copy_stream(
+    reader: asyncio.StreamReader, writer: asyncio.StreamWriter, on_data: Callable[[bytes], None] | None = None
+) -> None:
     """Copy from the reader to the writer until either fails or ends, and then close the writer."""
     try:
         with suppress(OSError):
             while data := await reader.read(65_536):
+                if on_data:
+                    on_data(data)
                 writer.write(data)
                 await writer.drain()
     finally:
         writer.close()
 
 
-async def join(client: Streams, server: Streams) -> None:
-    """Pass bytes both ways until one end closes."""
+async def join(client: Streams, server: Streams, on_sent: Callable[[bytes], None] | None = None) -> None:
+    """Pass bytes both ways until one end closes. `on_sent` is shown those of the client."""
     client_reader, client_writer = client
     server_reader, server_writer = server
-    await asyncio.gather(copy_stream(client_reader, server_writer), copy_stream(server_reader, client_writer))
+    await asyncio.gather(
+        copy_stream(client_reader, server_writer, on_sent), copy_stream(server_reader, client_writer)
+    )
 
 
 # Passes bytes between a client and a server, as `join` does, perhaps changing them.

@@ -6,6 +6,7 @@ import subprocess
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from pathlib import Path
 from typing import Any
 
 from parity.base.errors import ParityError
@@ -54,7 +55,7 @@ def running_server(
     options = _process_options(folders, variables)
     if not as_current_user:
         options |= _unprivileged_user()
-    log = folders.temp / "server.log"
+    log = log_of(folders)
     with log.open("wb") as file:
         wrapper = subprocess.Popen(
             ["/bin/sh", "-c", _WRAPPER_SCRIPT, "sh", *argv],
@@ -78,6 +79,11 @@ def running_server(
     finally:
         with suppress(subprocess.TimeoutExpired):
             wrapper.communicate(timeout=_STOP_SECONDS)
+
+
+def log_of(folders: Folders) -> Path:
+    """Return the file that a running server's output goes to."""
+    return folders.temp / "server.log"
 
 
 def configured_url(url: str | None) -> str | None:

@@ -12,7 +12,17 @@ from pathlib import Path
 from parity.base.storage import MB
 from parity.run.folders import has_no_symlinks, throwaway_folders
 from parity.run.services.base import RunResources, Service
-from parity.run.services.database_rows import SCHEMA, Row, RowReader, Tables, Unreadable
+from parity.run.services.database_rows import (
+    OBJECTS,
+    SCHEMA,
+    SEQUENCES,
+    Row,
+    RowReader,
+    Tables,
+    Unreadable,
+    sequence_rows,
+)
+from parity.run.services.sqlite_definitions import index_rows, table_rows
 from parity.scenario.services import Routes
 
 MAX_DATABASE_BYTES = 1024 * MB
@@ -41,6 +51,19 @@ select name, type, sql from sqlite_master where type in ('view', 'trigger') or r
 _TABLE_NAMES = "select name from sqlite_master where type = 'table' and rootpage > 0"
 _KEY_COLUMNS = "select name from pragma_table_info(?) where pk order by pk"
 _VERSION = "select 'user_version' as name, user_version as value from pragma_user_version where user_version"
+_DEFINITIONS = """
+select type, tbl_name, sql from sqlite_master
+where sql is not null and rootpage > 0 and name not like 'sqlite\\_%' escape '\\'
+"""
+# What `_FOREIGN_KEYS` leaves open: the column that a key leads to, unless that is the primary key.
+_KEY_TARGETS = """
+select 'column ' || t.name || '.' || f."from" || ' references ' || f."table" || '.' || lower(f."to") as name
+from sqlite_master t, pragma_foreign_key_list(t.name) f where t.type = 'table' and f."to" is not null
+    and lower(f."to") not in (select lower(name) from pragma_table_info(f."table") where pk = f.seq + 1)
+"""
+_APPLICATION = """
+select 'application_id' as name, application_id as value from pragma_application_id where application_id
+"""
 
 
 class Sqlite(Service):
@@ -79,15 +102,36 @@ def tables_in(path: Path) -> Tables:
             queries = (_COLUMNS, _INDEXES, _FOREIGN_KEYS, _VIEWS_AND_TRIGGERS, _VERSION)
             schema_rows = chain.from_iterable(_query_rows(database, query) for query in queries)
             reader.add(SCHEMA, ["name"], schema_rows)
+            reader.add(OBJECTS, ["name"], _object_rows(database))
             for (name,) in database.execute(_TABLE_NAMES).fetchall():
+                if name == "sqlite_sequence":
+                    reader.add(SEQUENCES, ["name"], _sequence_rows(database))
                 if name.startswith("sqlite_"):
                     continue
                 key = [column for (column,) in database.execute(_KEY_COLUMNS, [name])]
-                quoted = name.replace('"', '""')
-                reader.add(name, key, _query_rows(database, f'select * from "{quoted}"'))
+                reader.add(name, key, _query_rows(database, f"select * from {_quoted(name)}"))
     except (sqlite3.Error, OSError, ValueError):
         raise Unreadable from None
     return reader.tables
+
+
+def _object_rows(database: sqlite3.Connection) -> Iterator[Row]:
+    for kind, table, sql in database.execute(_DEFINITIONS).fetchall():
+        yield from table_rows(table, sql) if kind == "table" else index_rows(table, sql)
+    yield from _query_rows(database, _KEY_TARGETS)
+    yield from _query_rows(database, _APPLICATION)
+
+
+def _sequence_rows(database: sqlite3.Connection) -> Iterator[Row]:
+    query = f"select name, cast(seq as integer) from sqlite_sequence where name in ({_TABLE_NAMES})"
+    for table, last in database.execute(query).fetchall():
+        [highest] = database.execute(f"select max(rowid) from {_quoted(table)}").fetchone()
+        # Unlike PostgreSQL, SQLite never gives a value that is below the highest.
+        yield from sequence_rows(table, max(last or 0, highest or 0), highest)
+
+
+def _quoted(name: str) -> str:
+    return '"' + name.replace('"', '""') + '"'
 
 
 def _query_rows(database: sqlite3.Connection, query: str) -> Iterator[Row]:

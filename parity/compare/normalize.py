@@ -13,6 +13,7 @@ from parity.trace.id_numbering import IdNumbering, keys_in_order, without_collis
 from parity.trace.masking import Mask, Masker, UserRulesMasker, masks_stamp
 from parity.trace.model import Trace
 from parity.trace.placeholders import ALWAYS
+from parity.trace.readings import readings_in
 
 # Raise this when a rule changes what is masked, and add a downgrade to `migrations/traces.py`.
 RULES_VERSION = 3
@@ -24,8 +25,10 @@ def normalize(trace: Trace, *, supplied: Json = None, masks: Sequence[Mask] = ()
     A trace that is already normalized gets only the user's masks, since its run knew what to keep.
     """
     document = trace.to_document(with_all_metadata=True)
+    readings = readings_in(vars(trace))
     if trace.normalized is None:
         rewrite(document, Masker(supplied=supplied, rules=masks, secrets=sent_secrets(trace)))
+        readings = readings_in(document)
     elif masks:
         rewrite(document, UserRulesMasker(supplied=supplied, rules=masks))
     numberer = IdNumberer(has_canonical_arguments=trace.normalized is None)
@@ -33,6 +36,8 @@ def normalize(trace: Trace, *, supplied: Json = None, masks: Sequence[Mask] = ()
     ids = document.get("aside", {}).get("ids")
     if ids:
         document["aside"]["ids"] = numberer.renumber_digests(ids)
+    if readings:
+        document.setdefault("aside", {})["readings"] = readings
     document.setdefault("normalized", RULES_VERSION)
     return Trace.model_validate(document)
 

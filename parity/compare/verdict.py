@@ -17,6 +17,7 @@ from parity.compare.edits import EditContext, with_edits
 from parity.compare.evidence import Evidence
 from parity.compare.expectations import missed_expectations
 from parity.compare.facets.shared import Finding, Role
+from parity.compare.facets.shared.readings import hinges_on_readings, with_pooled_readings
 from parity.compare.facets.tracebacks import error_line
 from parity.compare.judgement import Judgement, Reason, ReasonCode, Repeats, Verdict
 from parity.compare.live_verdict import judge_live
@@ -80,7 +81,9 @@ class Judge:
         return _worst(judgements)
 
     def hinges_on_ids(self, reference: Evidence, candidate: Evidence) -> bool:
-        """Return whether two runs that agree would not if their ids were constants. More runs can tell."""
+        """Return whether two runs that agree would not if their ids or durations were constants."""
+        if hinges_on_readings(reference.trace, candidate.trace):
+            return True
         if reference.has_ids_of(candidate):
             return False
         [ours], [theirs] = self._normalize([reference], [candidate], all_ids_constant=True)
@@ -101,7 +104,7 @@ class Judge:
 
         There will be no reference to run again, so what is stored must be whole and steady.
         """
-        first, *reruns = [run.trace for run in reference]
+        first, *reruns = with_pooled_readings([run.trace for run in reference])
         early = self.judge_reference(reference)
         # A run that shows why the scenario is skipped is worth keeping: --baseline then skips it too.
         if early and early.verdict != "skipped":
@@ -137,7 +140,7 @@ class Judge:
         traces_by_side = with_constant_ids(*traces_by_side, assume_all=all_ids_constant)
         ready = []
         for runs, traces in zip(sides, traces_by_side, strict=True):
-            traces = [self._without_ignored_files(trace) for trace in traces]
+            traces = [self._without_ignored_files(trace) for trace in with_pooled_readings(traces)]
             ready.append([replace(run, trace=trace) for run, trace in zip(runs, traces, strict=True)])
         return ready
 

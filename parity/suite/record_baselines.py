@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from parity.compare.diff import diff
 from parity.compare.facets.shared import Role
+from parity.compare.facets.shared.readings import hinges_on_readings, with_pooled_readings
 from parity.compare.migrations.baselines import as_recorded, holds_credential, is_same_under_older_rules
 from parity.compare.normalize import with_constant_ids
 from parity.scenario.model import Scenario
@@ -16,8 +17,9 @@ from parity.suite.execute import run_info
 from parity.suite.plan import Entry, Plan
 from parity.suite.pool import Pool
 from parity.suite.results import Outcome
-from parity.suite.trial import Sides, Trial
+from parity.suite.trial import RUNS_FOR_A_STOPWATCH, Sides, Trial
 from parity.trace.model import Trace
+from parity.trace.readings import FACETS_WITH_READINGS, steady_readings
 
 CREDENTIAL_IN_CLEAR = (
     "the stored baseline holds a credential in clear, which the new one hides."
@@ -76,14 +78,17 @@ class _Recorder:
                 not refusal
                 and stored.recorded_from == trace.recorded_from
                 and _is_same_behaviour(stored, trace, trial.written)
+                and await _has_same_readings(stored, trial)
             )
             if is_unchanged or await self._holds_with_its_own_steps(entry, stored, trial):
                 self._proposals.reject(name)
                 return Outcome(name, "unchanged")
 
-        if not refusal and stored != trace:
-            [second] = await trial.run(Role.REFERENCE)
-            trace = _with_recurring_ids(trace, second.trace)
+        if not refusal and (stored != trace or trace.aside.readings):
+            await _run_until_readings_are_known(trial)
+            trace = _with_recurring_ids(trace, trial.runs[Role.REFERENCE][1].trace)
+            readings = _pooled_run(trial).aside.readings
+            trace = trace.model_copy(update={"aside": trace.aside.model_copy(update={"readings": readings})})
             refusal = trial.judge.why_no_baseline(trial.evidence(Role.REFERENCE))
         if refusal:
             run = run_info(recording, trial.scenario)
@@ -111,6 +116,33 @@ class _Recorder:
         if replay.judge.why_no_baseline(replay.evidence(Role.CANDIDATE)):
             return False
         return _is_same_behaviour(stored, _aligned_with(recording.trace, stored), replay.written)
+
+
+async def _has_same_readings(stored: Trace, trial: Trial) -> bool:
+    """Return whether the reference still chooses the baseline's durations and expiries."""
+    [recording] = trial.runs[Role.REFERENCE]
+    if stored.normalized != recording.trace.normalized:
+        return True
+    if hinges_on_readings(stored, recording.trace):
+        await _run_until_readings_are_known(trial)
+    if not (stored.aside.readings or recording.trace.aside.readings):
+        return True
+    findings = diff(stored, _aligned_with(_pooled_run(trial), stored)).findings
+    return not any(finding.facet in FACETS_WITH_READINGS for finding in findings)
+
+
+async def _run_until_readings_are_known(trial: Trial) -> None:
+    """Make sure of a second run, and make more while a duration has not varied, since it may yet."""
+    runs = trial.runs[Role.REFERENCE]
+    while len(runs) < 2 + RUNS_FOR_A_STOPWATCH:
+        constants = steady_readings(_pooled_run(trial).aside.readings).values()
+        if len(runs) > 1 and not any(each.durations for each in constants):
+            return
+        await trial.run(Role.REFERENCE)
+
+
+def _pooled_run(trial: Trial) -> Trace:
+    return with_pooled_readings([run.trace for run in trial.runs[Role.REFERENCE]])[0]
 
 
 def _is_same_behaviour(stored: Trace, trace: Trace, scenario: Scenario) -> bool:

@@ -7,6 +7,7 @@ from parity.base.event_loops import gather_or_cancel
 from parity.compare.causes import find_causes
 from parity.compare.evidence import Evidence
 from parity.compare.facets.shared import Role
+from parity.compare.facets.shared.readings import CHOSEN_DURATION, hinges_on_readings
 from parity.compare.judgement import PASSING, Judgement, Reason, ReasonCode
 from parity.compare.live_verdict import passed
 from parity.compare.migrations.baselines import as_recorded
@@ -30,6 +31,8 @@ from parity.suite.tool_discovery import Greetings
 
 # With this many more runs, a race that goes each way as often escapes the reference once in 32 times.
 _RUNS_FOR_A_RACE = 4
+# A stopwatch may give the same reading twice. It has this many more runs to give another.
+RUNS_FOR_A_STOPWATCH = 2
 
 
 @dataclass(frozen=True)
@@ -170,7 +173,8 @@ class Trial:
             return self.judgement()
         judgement = self.judgement()
         if self._needs_confirming(judgement):
-            judgement = await self._look_for_shared_race(await self.confirm())
+            judgement = await self._look_for_stopwatch(await self.confirm())
+            judgement = await self._look_for_shared_race(judgement)
             if judgement.is_steady and not self.has_warm_runs:
                 self._sides.confirmed.update(self._causes(judgement))
         return judgement
@@ -205,7 +209,18 @@ class Trial:
         causes = self._causes(judgement)
         is_confirmed = bool(causes) and causes <= self._sides.confirmed
         # Once its causes are accepted, `parity judge` would need the second run for the ids.
-        return not (is_confirmed and reference.has_ids_of(candidate))
+        is_settled = reference.has_ids_of(candidate) and not hinges_on_readings(
+            reference.trace, candidate.trace
+        )
+        return not (is_confirmed and is_settled)
+
+    async def _look_for_stopwatch(self, judgement: Judgement) -> Judgement:
+        """Run both a few more times while a duration that has not varied yet tells them apart."""
+        for _ in range(RUNS_FOR_A_STOPWATCH):
+            if not any(each.blocks and each.context == CHOSEN_DURATION for each in judgement.findings):
+                break
+            judgement = await self.confirm()
+        return judgement
 
     async def _look_for_shared_race(self, judgement: Judgement) -> Judgement:
         """Run the reference a few more times, since a candidate that varies may only share its race."""

@@ -19,7 +19,8 @@ from parity.trace.id_numbering import IdNumbering, without_collisions
 from parity.trace.model import FacetName, RunMetadata
 from parity.trace.path_masking import PathMasker, replace_temp_folders
 from parity.trace.placeholders import escape_lookalikes, minutes_of, placeholder
-from parity.trace.timestamps import RunTime
+from parity.trace.readings import CLOCK_KINDS, FACETS_WITH_READINGS, Reading, TextWithReadings
+from parity.trace.timestamps import RunTime, moment_of
 from parity.trace.volatile_values import Volatile, may_hold_volatile, replace_volatile
 
 MASKED = "<MASKED>"
@@ -81,6 +82,8 @@ class Masker:
         self._places = places
         self._start = clock
         self._now = now
+        # When the value that is being masked was sent, if that is known.
+        self._sent_at: float | None = None
         self._is_coarse = is_coarse
         self._supplied_text = "\n".join(scalars(supplied, ""))
         self._supplied_bare = self._supplied_text.translate(_WITHOUT_PUNCTUATION)
@@ -88,17 +91,18 @@ class Masker:
         self._redact = redact
         self._secrets = Secrets() if secrets is None else secrets
         self._ids = IdNumbering()
-        self._cache: dict[tuple[str, str | None, str | None, int], str] = {}
+        self._cache: dict[tuple[str, str | None, str | None, int], tuple[str, Sequence[Volatile]]] = {}
 
     def text(self, text: str, facet: str | None, key: str | None = None) -> str:
         """Return `text` masked. `facet` and `key` say where in the trace it is."""
         # A secret that has been learned since may change the result.
         cache_key = (text, facet, key, len(self._secrets))
         if cache_key not in self._cache:
-            masked = self._apply_built_in_rules(text, facet)
+            hidden: list[Volatile] = []
+            masked = self._apply_built_in_rules(text, facet, hidden)
             masked = self._apply_user_rules(masked, facet, key)
-            self._cache[cache_key] = self.without_secrets(masked, facet, key)
-        return self._cache[cache_key]
+            self._cache[cache_key] = self.without_secrets(masked, facet, key), tuple(hidden)
+        return self._with_readings(*self._cache[cache_key])
 
     def without_secrets(self, text: str, facet: str | None = None, key: str | None = None) -> str:
         """Return `text` with its secrets hidden. A value that the scenario supplies is no secret."""
@@ -114,6 +118,14 @@ class Masker:
             self._secrets.study(value, key or "")
         return self._mask_value(value, facet, key)
 
+    def value_sent_at(self, moment: float | None, value: Json, facet: str) -> Json:
+        """Return what `value` does. The `moment` of sending tells more exactly how far ahead a time is."""
+        self._sent_at = moment
+        try:
+            return self.value(value, facet)
+        finally:
+            self._sent_at = None
+
     def _mask_value(self, value: Json, facet: str, key: str | None) -> Json:
         if isinstance(value, str):
             return self.text(value, facet, key)
@@ -122,7 +134,7 @@ class Masker:
         if isinstance(value, dict):
             entries = []
             for name in sorted(value):
-                masked_name = self.text(name, facet)
+                masked_name = str(self.text(name, facet))
                 entries.append((masked_name, self._mask_value(value[name], facet, name)))
             return without_collisions(entries)
         if isinstance(value, int | float | Decimal) and not isinstance(value, bool):
@@ -147,14 +159,17 @@ class Masker:
         """Return the spans of volatile values that a screen's layout broke up, so that `text` misses them."""
         return self._places.fragments(screen) if self._places else ()
 
-    def _mask_number(self, value: int | float | Decimal, facet: str, key: str | None) -> Json:
+    def _mask_number(
+        self, value: int | float | Decimal, facet: str, key: str | None
+    ) -> Json:
         digits = jsontext.canonical(value)
         masked = digits
+        hidden: list[Volatile] = []
         # In a call, a duration in seconds is mostly one that was asked for, as of a timer or a clip.
         is_duration = key == "duration" or (key == "duration_seconds" and digits.isdigit())
         if not (is_duration and facet == "tool_calls"):
             # The key decides whether a number is volatile, so the two are masked as one text.
-            labelled = self._apply_built_in_rules(f"{key or ''}: {digits}", facet)
+            labelled = self._apply_built_in_rules(f"{key or ''}: {digits}", facet, hidden)
             masked = labelled.rpartition(": ")[2]
         if "<" in masked:
             # The placeholder is a string, and must not equal that of a time which was a string already.
@@ -162,7 +177,24 @@ class Masker:
         masked = self._apply_user_rules(masked, facet, key)
         if facet in _FACETS_WITH_FIELD_NAMES and key and is_password_name(key):
             masked = self.without_secrets(masked, facet, key)
-        return value if masked == digits else masked
+        return value if masked == digits else self._with_readings(masked, hidden)
+
+    def _with_readings(self, masked: str, hidden: Sequence[Volatile]) -> str:
+        if not hidden:
+            return masked
+        return TextWithReadings.of(masked, [self._reading(found) for found in hidden])
+
+    def _reading(self, found: Volatile) -> Reading:
+        if found.kind == "DURATION":
+            return Reading(durations=[found.value + found.unit])
+        run = self._run_time()
+        if not run:
+            return Reading()
+        moment, is_whole_minute = moment_of(found.value, run)
+        # The agent may have rounded its clock either way.
+        least = moment - (self._sent_at or self._now()) - 1
+        most = moment - run.start + 1
+        return Reading(least=round(least, 1), most=round(most, 1), is_whole_minute=is_whole_minute)
 
     def _run_time(self) -> RunTime | None:
         if self._start is None:
@@ -170,7 +202,8 @@ class Masker:
         # A stopwatch may round up to the next second.
         return RunTime(self._start, self._now() - self._start + 1)
 
-    def _apply_built_in_rules(self, text: str, facet: str | None) -> str:
+    def _apply_built_in_rules(self, text: str, facet: str | None, hidden: list[Volatile]) -> str:
+        """Return the text masked. The values of clocks that are worth a reading are added to `hidden`."""
         # On a screen a value is covered cell for cell, which leaves no room for details.
         is_coarse = self._is_coarse or facet == "screens"
         text = jsontext.join_surrogates(text)
@@ -185,7 +218,14 @@ class Masker:
         if not may_hold_volatile(text):
             return text
 
-        replace = self._bare_placeholder_for if is_coarse else self._placeholder_for
+        def replace(found: Volatile) -> str:
+            if is_coarse:
+                return self._bare_placeholder_for(found)
+            masked = self._placeholder_for(found)
+            if facet in FACETS_WITH_READINGS and found.kind in CLOCK_KINDS and masked != found.value:
+                hidden.append(found)
+            return masked
+
         if self._places:
             return replace_volatile(text, self._run_time(), replace)
         # A trace from elsewhere may hold placeholders already, whose details must not be masked again.
@@ -264,7 +304,7 @@ class UserRulesMasker(Masker):
     Only the trace's own run knew which values to keep.
     """
 
-    def _apply_built_in_rules(self, text: str, facet: str | None) -> str:
+    def _apply_built_in_rules(self, text: str, facet: str | None, hidden: list[Volatile]) -> str:
         return text
 
 

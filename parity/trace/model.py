@@ -22,6 +22,7 @@ from parity.trace import atif
 from parity.trace.install_folders import InstallFolder
 from parity.trace.page import Page
 from parity.trace.placeholders import ALWAYS
+from parity.trace.readings import Reading, steady_readings
 from parity.trace.reply_labels import REPLY, ReplyLabel
 from parity.trace.sandbox_refusals import SandboxRefusal
 from parity.trace.screen import Screen
@@ -172,6 +173,8 @@ class RunMetadata(StrictModel):
     seconds: WholeNumber | None = None
     # A digest of what each numbered placeholder hides, to tell an id that is the same in every run.
     ids: dict[str, str] = {}
+    # By their places, what the durations and times in service calls, rows and responses stand for.
+    readings: dict[str, Reading] = {}
     unknown_paths: list[str] = []
     install_folders: list[InstallFolder] = []
     # The turns and conversations that were under way at once, in pairs. None where that is not known.
@@ -322,8 +325,12 @@ class Trace(StrictModel):
         metadata = self.aside
         if not with_all_metadata:
             constant_ids = {name: digest for name, digest in metadata.ids.items() if ALWAYS in name}
-            metadata = RunMetadata(ids=constant_ids, unknown_paths=metadata.unknown_paths)
-            metadata = metadata.model_copy(update={"install_folders": self.aside.install_folders})
+            metadata = RunMetadata(
+                ids=constant_ids,
+                readings=steady_readings(metadata.readings),
+                unknown_paths=metadata.unknown_paths,
+                install_folders=metadata.install_folders,
+            )
         fields = to_plain_data(self.model_copy(update={"aside": metadata}))
         if self.tool_calls:
             always_written = {"name": "", "args": "{}", "is_error": None}

@@ -1,7 +1,7 @@
 """What the placeholders of durations and times stand for, in what an agent sends to other programs.
 
-There `duration_ms: 500` may be the agent's choice, and a time may be an expiry. The trace holds a placeholder,
-since a clock may have given the value as well. The value is kept beside the trace, where the judge looks at it.
+There `duration_ms: 500` may be the agent's choice, and a time may be an expiry. The trace holds a
+placeholder, since a clock may have given the value too. The value is kept beside the trace, for the judge.
 """
 
 import math
@@ -71,6 +71,11 @@ class Reading(StrictModel):
         return Reading(least=offset - slack, most=offset + slack, is_rounded=True)
 
 
+def steady_readings(readings: Mapping[str, Reading]) -> dict[str, Reading]:
+    parts = {place: reading.steady_part() for place, reading in sorted(readings.items())}
+    return {place: part for place, part in parts.items() if part}
+
+
 class TextWithReadings(str):
     """A masked text that knows the reading of each of its placeholders of a clock, in their order."""
 
@@ -86,7 +91,9 @@ class TextWithReadings(str):
         return result
 
 
-def placeholders_in(value: Json, location: Location = ()) -> Iterator[tuple[Location, str, list[re.Match[str]]]]:
+def placeholders_in(
+    value: Json, location: Location = ()
+) -> Iterator[tuple[Location, str, list[re.Match[str]]]]:
     """Yield each text in a JSON value that has placeholders of a clock, with its location and with those."""
     if isinstance(value, dict):
         for key, item in value.items():
@@ -105,7 +112,7 @@ def place_of(location: Sequence[object], number: int) -> str:
 
 def readings_in(fields: Mapping[str, Json]) -> dict[str, Reading]:
     """Return the readings in the freshly masked fields of a trace, by their places."""
-    readings = {}
+    readings: dict[str, Reading] = {}
     calls = [each if isinstance(each, dict) else vars(each) for each in fields.get("service_calls") or []]
     readings |= _readings_of_entries(("service_calls",), calls)
     for database, tables in (fields.get("databases") or {}).items():
@@ -117,12 +124,12 @@ def readings_in(fields: Mapping[str, Json]) -> dict[str, Reading]:
 
 
 def _readings_of_entries(location: Location, entries: Json) -> dict[str, Reading]:
-    """Return the readings of calls or rows. Among those that look alike, no race may decide whose they are."""
+    """Return the readings of calls or rows. Among those that look alike, no race decides whose they are."""
     if not isinstance(entries, list):
         return {}
     found = [(index, list(placeholders_in(entry))) for index, entry in enumerate(entries)]
     found = [(index, texts) for index, texts in found if texts]
-    readings = {}
+    readings: dict[str, Reading] = {}
     for _, group in groupby(found, key=lambda each: unnumbered(jsontext.canonical(entries[each[0]]))):
         indexes, alike = zip(*group, strict=True)
         for index, texts in zip(indexes, sorted(alike, key=_order_of_readings), strict=True):

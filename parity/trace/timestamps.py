@@ -57,6 +57,42 @@ def offset_and_form(kind: str, value: str, run: RunTime | None) -> tuple[str, st
     return _describe_date(value, run)
 
 
+def moment_of(value: str, run: RunTime) -> tuple[float, bool]:
+    """Return the whole second that a time near the run stands for, and whether it is a whole minute."""
+    if re.fullmatch(r"[\d.]+", value):
+        moment = float(value[:10])
+        has_fraction = bool(value[10:].strip("0."))
+    else:
+        seconds, _ = _read_time_of_day(value)
+        has_fraction = bool(re.search(r"\d\d[:-]\d\d[.,]0*[1-9]", value))
+        moment = round(_midnight_before(value, run)) + (seconds or 0)
+    return moment, moment % 60 == 0 and not has_fraction
+
+
+def _midnight_before(value: str, run: RunTime) -> float:
+    seconds, without_time = _read_time_of_day(value)
+    near = _near_days(without_time, run)
+    if near:
+        return _midnight(near[0][0])
+    return run.start + _after_start(seconds or 0, run) - (seconds or 0)
+
+
+def _near_days(value: str, run: RunTime) -> list[tuple[date, str]]:
+    today = datetime.fromtimestamp(run.start, UTC).date()
+    return [
+        (day, form) for day, form in _read_days(value, today.year) if abs((day - today).days) <= _NEAR_DAYS
+    ]
+
+
+def _midnight(day: date) -> float:
+    return datetime.combine(day, datetime.min.time(), UTC).timestamp()
+
+
+def _after_start(seconds: int, run: RunTime) -> float:
+    """Return how long after the run's start a time of day comes. The minute before the start counts too."""
+    return (seconds - run.start + 60) % _DAY_SECONDS - 60
+
+
 def _describe_epoch(value: str, run: RunTime | None) -> tuple[str, str] | None:
     seconds = int(value[:10])
     if run and abs(seconds - run.start) > _NEAR_DAYS * _DAY_SECONDS:
@@ -69,8 +105,7 @@ def _describe_time(value: str, run: RunTime | None) -> tuple[str, str] | None:
     if run is None:
         return None
     seconds, _ = _read_time_of_day(value)
-    # Take the first such time from a minute before the run's start, which may be on the next day.
-    after_start = ((seconds or 0) - run.start + 60) % _DAY_SECONDS - 60
+    after_start = _after_start(seconds or 0, run)
     if after_start + 60 > _NEAR_SECONDS:
         return None
     return _offset(run.start + after_start, run), ""
@@ -83,19 +118,18 @@ def _describe_date(value: str, run: RunTime | None) -> tuple[str, str] | None:
         # Any leap year serves for a date that names none.
         return "", _spell_forms(form for _, form in _read_days(value, 2000))
 
-    today = datetime.fromtimestamp(run.start, UTC).date()
-    readings = _read_days(value, today.year)
-    near = [(day, form) for day, form in readings if abs((day - today).days) <= _NEAR_DAYS]
+    near = _near_days(value, run)
     if not near:
         return None
     forms = _spell_forms(form for _, form in near)
     day, _ = near[0]
-    midnight = datetime.combine(day, datetime.min.time(), UTC).timestamp()
+    midnight = _midnight(day)
     if seconds is not None:
         return _offset(midnight + seconds, run), forms
     is_day_of_run = run.start - _DAY_SECONDS < midnight <= run.start + run.seconds
     if is_day_of_run:
         return "", forms
+    today = datetime.fromtimestamp(run.start, UTC).date()
     return spelled_offset((day - today).days * _DAY_MINUTES), forms
 
 

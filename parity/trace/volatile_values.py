@@ -81,6 +81,8 @@ class Volatile(NamedTuple):
     evidence: str
     # What its placeholder still says of the value, and is therefore compared.
     details: tuple[str, ...] = ()
+    # For a duration whose key names the unit.
+    unit: str = ""
 
 
 def replace_volatile(text: str, run: RunTime | None, replace: Callable[[Volatile], str]) -> str:
@@ -133,7 +135,9 @@ def _replace_timer(
     details = _duration_details(reading + unit, run)
     # The key is the evidence: under a key that the scenario has, the reading is the scenario's data, and the
     # agent may have spoilt it.
-    return key + replace(Volatile("DURATION", reading, key, details))
+    if not unit_match and "." in reading:
+        unit = "s"
+    return key + replace(Volatile("DURATION", reading, key, details, unit))
 
 
 def _is_timer(before: str, key: str, reading: str) -> bool:
@@ -182,12 +186,20 @@ def _is_measured(duration: str, before: str, after: str) -> bool:
     return bool(is_precise and _MAYBE_BEFORE_A_MEASUREMENT.search(before))
 
 
+def read_duration(duration: str) -> tuple[float, float]:
+    """Return a duration such as `1m 2.5s` in seconds, and the seconds that its last digit counts."""
+    match = re.fullmatch(rf"(?:(\d+)m ?(?=\d))?({_NUMBER}) ?(mic|\D)\D*", duration)
+    if not match:
+        return 0, 0
+    minutes, number, unit = match.groups()
+    per_second = _UNITS_PER_SECOND.get(unit, 1)
+    decimals = len(number.partition(".")[2])
+    return int(minutes or 0) * 60 + float(number) / per_second, 1 / (10**decimals * per_second)
+
+
 def _duration_details(duration: str, run: RunTime | None) -> tuple[str, ...]:
     """Return the duration in seconds if it is longer than the run, which then cannot have measured it."""
-    match = re.fullmatch(rf"(?:(\d+)m ?(?=\d))?({_NUMBER}) ?(mic|\D)\D*", duration)
-    assert match
-    minutes, number, unit = match.groups()
-    seconds = int(minutes or 0) * 60 + float(number) / _UNITS_PER_SECOND.get(unit, 1)
+    seconds, _ = read_duration(duration)
     if run is None or seconds <= run.seconds:
         return ()
     digits = f"{seconds:f}".rstrip("0").removesuffix(".")

@@ -11,6 +11,7 @@ from parity.compare.facets.shared.facet import FieldsFacet, Place
 from parity.compare.facets.shared.fields import value_at
 from parity.compare.facets.shared.pairing import matched, pair_runs
 from parity.compare.facets.shared.paths import Quoted, key_of
+from parity.compare.facets.shared.readings import Entry, compare_readings
 from parity.scenario.probe import UNREADABLE
 from parity.trace.model import Trace
 from parity.trace.placeholders import unnumbered
@@ -37,7 +38,7 @@ class DatabasesFacet(FieldsFacet):
             for table in sorted(ours.keys() | theirs.keys()):
                 our_rows = ours.get(table, [])
                 their_rows = theirs.get(table, [])
-                self._compare_table(path.below(table), our_rows, their_rows, pair.findings)
+                self._compare_table(path.below(table), our_rows, their_rows, pair)
             _mark_restated_sequences(pair.findings.found[start:], pair.findings)
 
     def unreadable_parts(self, trace: Trace) -> Iterator[str]:
@@ -74,8 +75,10 @@ class DatabasesFacet(FieldsFacet):
                 yield ReportRow(f"{name}: {table}", text, self.path.below(name, table))
 
     def _compare_table(
-        self, path: FindingPath, ours: list[Json], theirs: list[Json], findings: Findings
+        self, path: FindingPath, ours: list[Json], theirs: list[Json], pair: TracePair
     ) -> None:
+        findings = pair.findings
+        table = (self.name, *map(str, path.parts[1:]))
         stages = [(_row_keys(ours, fields), _row_keys(theirs, fields)) for fields in _PAIRING_FIELDS]
         for run in pair_runs(align(*stages)):
             if run.only_in:
@@ -88,6 +91,8 @@ class DatabasesFacet(FieldsFacet):
                 if _REDIS_TABLE.fullmatch(str(path.parts[-1])):
                     changes = _with_one_expiry(*changes)
                 findings.compare(self.name, path.below(i), *changes, summary)
+                entries = Entry((*table, i), ours[i]), Entry((*table, j), theirs[j])
+                compare_readings(pair, self.name, path.below(i), *entries)
 
     def _report_unpaired(
         self, path: FindingPath, rows: list[Json], indexes: list[int], side: Role, findings: Findings

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from parity.base import Json, jsontext
 from parity.compare.facets.shared import ReportRow, TracePair
 from parity.compare.facets.shared.facet import FieldsFacet
+from parity.compare.facets.shared.readings import Entry, compare_readings
 from parity.trace.model import Trace
 
 
@@ -21,6 +22,9 @@ class HttpRepliesFacet(FieldsFacet):
                 findings.add(self.name, path.below("status"), _status(ours), _status(theirs))
             else:
                 findings.compare(self.name, path, ours, theirs)
+                compare_readings(
+                    pair, self.name, path, Entry((self.name, turn), ours), Entry((self.name, turn), theirs)
+                )
         pair.note_lost_concurrency(self.name, lambda names: names.startswith("turns "))
 
     def unreadable_parts(self, trace: Trace) -> Iterator[str]:

@@ -13,6 +13,7 @@ from parity.compare.facets.shared.fields import value_at
 from parity.compare.facets.shared.pair import CONCURRENT, SEQUENTIAL
 from parity.compare.facets.shared.pairing import pair_in_any_order
 from parity.compare.facets.shared.paths import key_of
+from parity.compare.facets.shared.readings import Entry, compare_readings
 from parity.trace.model import ServiceCall, Trace
 from parity.trace.placeholders import unnumbered
 
@@ -25,10 +26,16 @@ class _NumberedCall(NamedTuple):
     number: int
     # What was sent, as canonical text without the numbers of ids.
     content: str
+    # Its place among all calls.
+    position: int
 
     @property
     def path(self) -> FindingPath:
         return FindingPath.of("services", self.call.service, self.number)
+
+    @property
+    def entry(self) -> Entry:
+        return Entry(("service_calls", self.position, "sent"), self.call.sent)
 
     @property
     def label(self) -> str:
@@ -72,6 +79,7 @@ class ServiceCallsFacet(FieldsFacet):
         pairs = [(ours[i], theirs[j]) for i, j in sorted(partners.items())]
         for our_call, their_call in pairs:
             self._compare_call(our_call, their_call, findings)
+            compare_readings(pair, self.name, our_call.path, our_call.entry, their_call.entry)
         self._report_unpaired(ours, set(partners), Role.REFERENCE, pair)
         self._report_unpaired(theirs, set(partners.values()), Role.CANDIDATE, pair)
         if len(findings.found) > start and _all_answered(ours) and not _all_answered(theirs):
@@ -193,10 +201,10 @@ def _would_show_calls(trace: Trace) -> bool:
 
 def _numbered_calls(trace: Trace) -> list[_NumberedCall]:
     counts = Counter[str]()
-    numbered = []
+    numbered: list[_NumberedCall] = []
     for call in trace.service_calls or []:
         content = unnumbered(jsontext.canonical(call.sent))
-        numbered.append(_NumberedCall(call, counts[call.service], content))
+        numbered.append(_NumberedCall(call, counts[call.service], content, len(numbered)))
         counts[call.service] += 1
     return numbered
 

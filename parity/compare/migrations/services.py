@@ -1,6 +1,7 @@
 """Taking out of a trace what the second normalizing rules did not record of services and of ACP."""
 
-from parity.base import Json
+from parity.base import Json, jsontext
+from parity.trace.placeholders import unnumbered
 
 _OLD_SCHEMA_FIELDS = ("name", "type", "required", "default", "in_key", "on_delete", "sql", "value")
 _NEW_KEY_FIELDS = ("ttl_seconds", "renewed", "ids", "groups", "field_minutes_left", "databases")
@@ -29,7 +30,9 @@ def _keep_old_tables(tables: dict[str, Json]) -> None:
             changes = []
         else:
             continue
-        tables[name] = [change for change in changes if change]
+        tables[name] = sorted(
+            filter(None, changes), key=lambda change: unnumbered(jsontext.canonical(change))
+        )
         if not tables[name]:
             del tables[name]
 

@@ -1,6 +1,7 @@
 """The log of one run's calls to its services, and which of those calls were made together."""
 
 import asyncio
+import time
 from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass, field, replace
 
@@ -43,6 +44,7 @@ class _LoggedCall:
     turn: int
     choose: Callable[[], ServiceReply | None]
     batch: int
+    sent_at: float = field(default_factory=time.time)
     # How many later batches began before the reply was sent.
     lasts: int = 0
     reply: ServiceReply | None = None
@@ -119,7 +121,7 @@ class CallLog:
         key_numbers: dict[str, int] = {}
         traced = []
         for call in self.calls:
-            masked = masker.value(call.request.sent, "service_calls")
+            masked = masker.value_sent_at(call.sent_at, call.request.sent, "service_calls")
             _number_idempotency_keys(masked, call.request.sent, key_numbers)
             traced.append(
                 ServiceCall(

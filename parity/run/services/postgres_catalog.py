@@ -39,77 +39,17 @@ _SKIPPED_CATALOGS = [
     "pg_largeobject",
 ]
 # Where the object lies on disk, counters, what follows from other objects, and what `_DEFINITIONS` spells.
-_SKIPPED_COLUMNS = frozenset(
-    [
-        "oid",
-        "objoid",
-        "classoid",
-        "objsubid",
-        "relname",
-        "relnamespace",
-        "reltype",
-        "relfilenode",
-        "relpages",
-        "reltuples",
-        "relallvisible",
-        "relallfrozen",
-        "reltoastrelid",
-        "relhasindex",
-        "relnatts",
-        "relchecks",
-        "relhasrules",
-        "relhastriggers",
-        "relhassubclass",
-        "relrewrite",
-        "relfrozenxid",
-        "relminmxid",
-        "relpartbound",
-        "attrelid",
-        "attname",
-        "atttypid",
-        "attlen",
-        "attnum",
-        "attndims",
-        "attcacheoff",
-        "atttypmod",
-        "attbyval",
-        "attalign",
-        "attstorage",
-        "attnotnull",
-        "atthasdef",
-        "atthasmissing",
-        "attmissingval",
-        "attislocal",
-        "attinhcount",
-        "attcollation",
-        "typname",
-        "typnamespace",
-        "typarray",
-        "typrelid",
-        "typdefaultbin",
-        "typinput",
-        "typoutput",
-        "typreceive",
-        "typsend",
-        "typlen",
-        "typbyval",
-        "typalign",
-        "typstorage",
-        "typdelim",
-        "typcategory",
-        "polname",
-        "polrelid",
-        "polqual",
-        "polwithcheck",
-        "prqual",
-        "partattrs",
-        "partexprs",
-        "partclass",
-        "partcollation",
-        "seqrelid",
-        "nspname",
-    ]
-)
+_SKIPPED_COLUMNS = {
+    "oid", "objoid", "classoid", "objsubid", "relname", "relnamespace", "reltype", "relfilenode", "relpages",
+    "reltuples", "relallvisible", "relallfrozen", "reltoastrelid", "relhasindex", "relnatts", "relchecks",
+    "relhasrules", "relhastriggers", "relhassubclass", "relrewrite", "relfrozenxid", "relminmxid",
+    "relpartbound", "attrelid", "attname", "atttypid", "attlen", "attnum", "attndims", "attcacheoff",
+    "atttypmod", "attbyval", "attalign", "attstorage", "attnotnull", "atthasdef", "atthasmissing",
+    "attmissingval", "attislocal", "attinhcount", "attcollation", "typname", "typnamespace", "typarray",
+    "typrelid", "typdefaultbin", "typinput", "typoutput", "typreceive", "typsend", "typlen", "typbyval",
+    "typalign", "typstorage", "typdelim", "typcategory", "polname", "polrelid", "polqual", "polwithcheck",
+    "prqual", "partattrs", "partexprs", "partclass", "partcollation", "seqrelid", "nspname",
+}  # fmt: skip
 # What these columns hold unless someone says otherwise.
 _USUAL_VALUES = {
     "relam": "heap",
@@ -128,10 +68,12 @@ _DEFINITIONS = {
     " 'query', case when relkind in ('v', 'm') then pg_get_viewdef(oid) end",
     "pg_attribute": "'declared', format_type(atttypid, atttypmod),"
     " 'is plain', atttypmod < 0 and (select typtype != 'd' from pg_type where oid = atttypid),"
-    " 'collation', nullif(attcollation, (select typcollation from pg_type where oid = atttypid))::regcollation,"
+    " 'collation',"
+    "   nullif(attcollation, (select typcollation from pg_type where oid = atttypid))::regcollation,"
     " 'generated', (select pg_get_expr(adbin, adrelid) from pg_attrdef"
     "   where adrelid = attrelid and adnum = attnum and attgenerated != '')",
-    "pg_type": "'labels', array(select enumlabel from pg_enum where enumtypid = c.oid order by enumsortorder),"
+    "pg_type": "'labels', array(select enumlabel from pg_enum"
+    "   where enumtypid = c.oid order by enumsortorder),"
     " 'checks', array(select pg_get_constraintdef(oid) from pg_constraint"
     "   where contypid = c.oid and contype = 'c' order by 1)",
     "pg_proc": "'definition', case when prokind != 'a' then pg_get_functiondef(oid) end",
@@ -176,7 +118,8 @@ union all select oid, nullif(rolname, user)::text from pg_roles where oid = any(
 _DATABASE = """
 select jsonb_build_object('grants', datacl, 'connections', nullif(datconnlimit, -1),
     'comment', shobj_description(oid, 'pg_database'),
-    'settings', array(select unnest(setconfig) from pg_db_role_setting where setdatabase = d.oid order by 1))::text
+    'settings', array(
+        select unnest(setconfig) from pg_db_role_setting where setdatabase = d.oid order by 1))::text
 from pg_database d where datname = current_database()
 """
 
@@ -206,7 +149,7 @@ def objects_in(connection: psycopg.Connection[Any]) -> dict[str, Row]:
 
     fields_by_object = defaultdict[str, list[tuple[str, Json]]](list)
     for row in rows:
-        is_comment = row.catalog == "pg_description" and row.oid not in parts
+        is_comment = row.catalog == "pg_description" and (row.oid not in parts or row.kind == "index")
         if row.oid in counted or is_comment:
             fields = _meaningful_fields(row, id_columns[row.catalog], names)
             fields_by_object[_object_name(row)] += fields.items()
@@ -224,6 +167,8 @@ def _query(catalog: str, id_columns: list[str]) -> Composable:
     if "classoid" in id_columns:
         owner = Identifier("classoid")
         column = "objsubid"
+    elif catalog == "pg_largeobject_metadata":
+        owner = Literal("pg_largeobject")
     elif catalog == "pg_attribute":
         column = "attnum"
     template = (
@@ -247,10 +192,10 @@ def _query(catalog: str, id_columns: list[str]) -> Composable:
 def _names_of_ids(
     connection: psycopg.Connection[Any], rows: list[_CatalogRow], id_columns: dict[str, list[str]]
 ) -> dict[str, str | None]:
-    """Return the name for each id in the rows, since an id is another in each run. The agent's role has none."""
+    """Return the name for each id in the rows, which is another in each run. The agent's role has none."""
     ids = {each for row in rows for each in _ids_in(row, id_columns[row.catalog])}
     names: dict[str, str | None] = {str(row.oid): row.identity for row in rows if "oid" in row.fields}
-    found = connection.execute(_NAMES, {"ids": [Oid(each) for each in ids if int(each) < 2**32]})
+    found = connection.execute(_NAMES, {"ids": [Oid(int(each)) for each in ids if int(each) < 2**32]})
     names |= {str(oid): name for oid, name in found}
     return names | {"0": None}
 

@@ -11,8 +11,9 @@ from psycopg.sql import SQL, Identifier
 from parity.run.services.database_rows import Row, Unreadable
 
 _NOTIFY = re.compile(rb"(?i)notify")
-# A name, or any short text between quotes or between the lengths of a statement's parameters.
-_WORD = re.compile(rb"\w{1,63}|(?<=['\"])[^'\"\0]{1,63}(?=['\"])")
+# A channel is a name, a short text between quotes, or a statement's parameter, which follows its length.
+_NAME = re.compile(rb"\w{1,63}")
+_QUOTED = re.compile(rb"(?<=['\"])[^'\"\0]{1,63}(?=['\"])")
 _PARAMETER = re.compile(rb"\0\0\0([\x01-\x3f])(?=([^\0]{1,63}))")
 _MAX_GUESSES = 5000
 _TEXTS_THAT_MAY_NOTIFY = """
@@ -34,7 +35,7 @@ class ChannelGuesses:
         self._has_notified = self._has_notified or bool(_NOTIFY.search(data))
         if not self._has_notified or len(self.words) > _MAX_GUESSES:
             return
-        words = _WORD.findall(data) + re.findall(rb"\w{1,63}", data)
+        words = _NAME.findall(data) + _QUOTED.findall(data)
         words += [text[: ord(size)] for size, text in _PARAMETER.findall(data)]
         for word in words:
             text = word.decode(errors="ignore")

@@ -7,6 +7,7 @@ import socket
 import time
 from collections import defaultdict, deque
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 from parity.run.services.database_rows import Row, Unreadable
@@ -120,7 +121,7 @@ class CommandLog:
             return
         if value is None and is_alive:
             value = asked[-1].value
-        for unit, number in zip(options, options[1:], strict=False):
+        for unit, number in pairwise(options):
             if unit in _EXPIRY_UNITS and number.isdigit() and len(number) < 20:
                 asked.append(_expiry(moment, unit, int(number), value))
                 return

@@ -40,7 +40,9 @@ def with_pooled_readings(runs: Sequence[Trace]) -> list[Trace]:
     if len(runs) < 2 or not by_place:
         return list(runs)
     pooled = {place: _pooled(readings) for place, readings in by_place.items()}
-    return [run.model_copy(update={"aside": run.aside.model_copy(update={"readings": pooled})}) for run in runs]
+    return [
+        run.model_copy(update={"aside": run.aside.model_copy(update={"readings": pooled})}) for run in runs
+    ]
 
 
 def _pooled(readings: list[Reading]) -> Reading:
@@ -69,10 +71,12 @@ def hinges_on_readings(reference: Trace, candidate: Trace) -> bool:
 
 
 def compare_readings(pair: TracePair, facet: str, path: FindingPath, ours: Entry, theirs: Entry) -> None:
-    """Add a finding for each duration or time that is masked alike in two entries, and was chosen otherwise."""
+    """Add a finding for each duration or time that two entries mask alike, and that was chosen otherwise."""
     if not (pair.reference.aside.readings or pair.candidate.aside.readings):
         return
-    their_placeholders = {place_of(location, 0): found for location, _, found in placeholders_in(theirs.value)}
+    their_placeholders = {
+        place_of(location, 0): found for location, _, found in placeholders_in(theirs.value)
+    }
     for location, _, found in placeholders_in(ours.value):
         partners = their_placeholders.get(place_of(location, 0), [])
         if len(partners) != len(found):
@@ -84,12 +88,15 @@ def compare_readings(pair: TracePair, facet: str, path: FindingPath, ours: Entry
             their_reading = _reading(pair.candidate, (*theirs.location, *location), number, right["offset"])
             where = path.below(*location)
             if _durations_differ(our_reading.durations, their_reading.durations):
-                values = [_spelled_duration(each.durations) for each in (our_reading, their_reading)]
+                our_value = _spelled_duration(our_reading.durations)
+                their_value = _spelled_duration(their_reading.durations)
                 summary = "a duration that was chosen, and not measured"
-                pair.findings.add(facet, where, *values, summary, context=CHOSEN_DURATION)  # type: ignore[call-arg]
+                pair.findings.add(facet, where, our_value, their_value, summary, context=CHOSEN_DURATION)
             elif _times_differ(our_reading, their_reading):
                 summary = "how far the time is from when it was sent"
-                pair.findings.add(facet, where, _spelled_time(our_reading), _spelled_time(their_reading), summary)
+                pair.findings.add(
+                    facet, where, _spelled_time(our_reading), _spelled_time(their_reading), summary
+                )
 
 
 def _reading(trace: Trace, location: Location, number: int, offset: str | None) -> Reading:

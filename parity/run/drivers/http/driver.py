@@ -2,6 +2,7 @@
 
 import asyncio
 import socket
+import time
 from collections import deque
 from dataclasses import dataclass, replace
 
@@ -52,7 +53,12 @@ class Http(Driver):
         replies = [
             service_run.replies.get(number, {"status": None}) for number in range(len(stage.player.scripts))
         ]
-        stage.driver_fields["http_replies"] = stage.masker.value(replies, "http_replies")
+        # A later response may show that a value in an earlier one is a secret.
+        stage.services.log.secrets.study(replies)
+        stage.driver_fields["http_replies"] = [
+            stage.masker.value_sent_at(service_run.replied_at.get(number), reply, "http_replies")
+            for number, reply in enumerate(replies)
+        ]
 
 
 class _ServiceRun:
@@ -62,6 +68,7 @@ class _ServiceRun:
         assert program.agent.request is not None
         self.turns = deque(stage.scenario.all_turns)
         self.replies: dict[int, Json] = {}
+        self.replied_at: dict[int, float] = {}
         # The service ended without being meant to.
         self.is_down = False
         self._program = program
@@ -166,6 +173,7 @@ class _ServiceRun:
         if received.flaw and not hung_up.is_set():
             await wait_for_first(asyncio.shield(process.exit), sleep_active_time(_DYING_SECONDS))
         self.replies[number] = received.fields()
+        self.replied_at[number] = time.time()
         output = as_output(self.replies[number])
         phase = _settle_phase(received)
         code = None

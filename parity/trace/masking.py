@@ -159,9 +159,7 @@ class Masker:
         """Return the spans of volatile values that a screen's layout broke up, so that `text` misses them."""
         return self._places.fragments(screen) if self._places else ()
 
-    def _mask_number(
-        self, value: int | float | Decimal, facet: str, key: str | None
-    ) -> Json:
+    def _mask_number(self, value: int | float | Decimal, facet: str, key: str | None) -> Json:
         digits = jsontext.canonical(value)
         masked = digits
         hidden: list[Volatile] = []

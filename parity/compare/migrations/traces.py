@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterable, Sequence
 
 from parity.base import Json
 from parity.compare.migrations.provider_calls import without_provider_calls
+from parity.compare.migrations.services import as_under_rules_2
 from parity.compare.normalize import RULES_VERSION, IdNumberer, rewrite, sent_secrets
 from parity.trace.id_numbering import IdNumbering
 from parity.trace.masking import UserRulesMasker
@@ -65,6 +66,13 @@ class _BarePlaceholders(IdNumberer):
         return self._uuids.placeholder("UUID", value).replace(":", ":99999")
 
 
+def _to_rules_2(trace: Trace) -> Trace:
+    """Return a trace as the second rules gave it, which recorded less."""
+    document = without_provider_calls(trace).to_document(with_all_metadata=True)
+    as_under_rules_2(document)
+    return Trace.model_validate(document)
+
+
 def _to_rules_1(trace: Trace) -> Trace:
     """Return a trace as the first rules gave it: with bare placeholders, and less of each request."""
     document = trace.to_document()
@@ -96,4 +104,4 @@ def _to_rules_1(trace: Trace) -> Trace:
 
 
 # For each older version: from a trace of the next version to the one that its own rules would have given.
-_DOWNGRADES: dict[int, Callable[[Trace], Trace]] = {1: _to_rules_1, 2: without_provider_calls}
+_DOWNGRADES: dict[int, Callable[[Trace], Trace]] = {1: _to_rules_1, 2: _to_rules_2}

@@ -37,6 +37,7 @@ def sending(*bodies, start=START, seconds=3, masks=()):
     trace = Trace(
         normalized=RULES_VERSION,
         settle_phase="completed",
+        final_text="Done.",
         earlier_turns=[],
         requests=[{}],
         session_node_source="conversation",
@@ -52,6 +53,7 @@ def differences(ours, theirs, facet="service_calls"):
     others = {"service_calls", "databases", "http_replies"} - {facet}
     judge = Judge(Rules(compare=dict.fromkeys(others, "off")))
     judgement = judge.judge(list(map(Evidence, ours)), list(map(Evidence, theirs)))
+    assert judgement.verdict in ("match", "diverged"), judgement.reason
     return [(each.reference, each.candidate) for each in judgement.findings if each.blocks]
 
 
@@ -111,7 +113,7 @@ def test_the_order_of_calls_that_look_alike_does_not_count():
 
 def test_a_mask_hides_a_chosen_duration():
     mask = Mask(pattern="<DURATION>", key="duration_ms")
-    assert parity.compare_traces(*lasting([500, 5]), masks=[mask]).findings == []
+    assert parity.compare_traces(*lasting([500, 5]), masks=[mask]).verdict == "match"
     assert differences(*([sending({"duration_ms": each}, masks=[mask])] for each in (500, 5))) == []
 
 
@@ -121,7 +123,7 @@ def test_traces_from_elsewhere_are_held_to_a_round_duration():
         for each in (500, 5, 17)
     )
     assert parity.compare_traces(ours, theirs).verdict == "diverged"
-    assert parity.compare_traces(theirs, measured).findings == []
+    assert parity.compare_traces(theirs, measured).verdict == "match"
 
 
 # When a run starts, how long it takes, and how far into it the agent reads its clock.

@@ -11,6 +11,7 @@ import psycopg
 import pytest
 import redis
 
+from parity.api.trace import BehaviorTrace
 from parity.compare.verdict import judge_traces
 from parity.config.services import ServiceConfig
 from parity.run.services import postgres, postgres_server
@@ -238,3 +239,39 @@ def test_on_the_users_redis_databases_and_expiries_are_told_apart_without_a_moni
         assert failing_paths("redis", "{}SET k 1 EX 60", "SELECT 0; ", "", url=url) == []
         assert "cmdstat_monitor" not in own.info("commandstats")
         assert own.info("keyspace") == {}
+
+
+@pytest.mark.parametrize(
+    ("kind", "text", "old_changes"),
+    [
+        (
+            "sqlite",
+            "create index i on t (a) where b; pragma application_id = 1",
+            {"(schema)": [{"change": "inserted", "row": {"name": "t (a)", "type": "index"}}]},
+        ),
+        pytest.param(
+            "postgres",
+            "alter table t add c varchar(3); comment on column t.a is 'x'; create view v as select; notify a",
+            {"(schema)": [{"change": "inserted", "row": {"name": "t.c", "type": "varchar", "required": False, "default": None}}]},
+            marks=pytest.mark.slow,
+        ),
+        pytest.param(
+            "redis",
+            "SET a 1 EX 50; XGROUP CREATE b g $ MKSTREAM; SET c 1 PX 1; EXPIRE seeded 590; PUBLISH a b; SELECT 1; SET a 1; SLEEP",
+            {
+                "keys": [
+                    {"change": "inserted", "row": {"name": "a", "type": "string", "value": "1", "minutes_left": 1}},
+                    {"change": "inserted", "row": {"name": "b", "type": "stream", "value": [], "minutes_left": None}},
+                ]
+            },
+            marks=pytest.mark.slow,
+        ),
+    ],
+)  # fmt: skip
+def test_an_older_baseline_is_not_held_to_what_it_could_not_record(kind, text, old_changes):
+    require_server(kind)
+    baseline = BehaviorTrace(normalized=2, databases={"it": old_changes})
+    assert judge_traces(baseline, after(kind, text)).verdict == "match"
+    assert (
+        judge_traces(baseline.model_copy(update={"normalized": 3}), after(kind, text)).verdict == "diverged"
+    )

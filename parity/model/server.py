@@ -19,7 +19,7 @@ from parity.base.storage import MB
 from parity.model import http_response, websocket
 from parity.model.http_request import MAX_REQUEST_BYTES, QUERY, HttpRequest
 from parity.model.http_response import HttpResponse
-from parity.model.player import Exchange, HandledRequest
+from parity.model.player import Exchange, HandledRequest, Player
 
 # How many bodies over a MB are read at a time. The others wait in their sockets.
 _MAX_LARGE_BODIES = 2
@@ -43,8 +43,6 @@ _LOG.addFilter(_is_worth_logging)
 
 class RequestResponder(Protocol):
     """What the server asks for each response: a `Player`, or a stand-in for one."""
-
-    refuses_websockets: bool
 
     def answer(self, method: str, path: str, headers: dict[str, str], data: bytes) -> HandledRequest: ...
 
@@ -100,6 +98,8 @@ class _ModelEndpoint:
 
     def __init__(self, player: RequestResponder, hooks: ServerHooks) -> None:
         self._player = player
+        # A stand-in gets the upgrade as it gets any other request.
+        self._serves_websockets = isinstance(player, Player) and not player.refuses_websockets
         self._large_body_slots = asyncio.Semaphore(_MAX_LARGE_BODIES)
         self.hooks = hooks
         # Faults in the config that only a request brings out. `serve` raises the first to its caller.
@@ -107,7 +107,7 @@ class _ModelEndpoint:
 
     async def handle_http1(self, request: web.BaseRequest) -> web.StreamResponse:
         headers = headers_of(request)
-        if websocket.handles(request.method, request.path, headers) and not self._player.refuses_websockets:
+        if self._serves_websockets and websocket.handles(request.method, request.path, headers):
             return await websocket.ResponsesSocket(request, request.path, headers, self._respond).serve()
         # The body is bound to no name here, so that `_respond` can free it.
         return await self._respond(

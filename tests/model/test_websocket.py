@@ -9,12 +9,13 @@ from pathlib import Path
 import pytest
 from openai.types.responses.responses_server_event import ResponsesServerEvent
 from pydantic import TypeAdapter
-from websockets.exceptions import ConnectionClosedError, ConnectionClosedOK
+from websockets.exceptions import ConnectionClosedError, ConnectionClosedOK, InvalidStatus
 from websockets.sync.client import connect
 
 from parity.config.agent import SideCall
 from parity.model import websocket
 from parity.model.server import ServerHooks
+from parity.testkit import TranscriptServer
 from tests.model.played import READ, READING, TOOLS, failing, played, results_for, with_whole_history
 from tests.programs import require, require_sandbox
 from tests.projects import record
@@ -200,6 +201,11 @@ def test_a_message_that_is_too_large_is_refused_as_such(model, monkeypatch):
     with opened(model({"text": "One."}, hooks=ServerHooks(on_exchange=told.put))) as socket:
         send(socket, input="x" * 2000)
         assert "too large" in told.get(timeout=10).served
+
+
+def test_a_transcript_server_answers_an_upgrade_from_its_routes():
+    with TranscriptServer() as server, pytest.raises(InvalidStatus, match="404"):
+        connect(server.base_url.replace("http", "ws", 1) + "/v1/responses", proxy=None)
 
 
 AGENTS_SDK = """

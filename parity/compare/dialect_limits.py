@@ -1,7 +1,8 @@
-"""Steps of a script that two dialects cannot carry in the same way."""
+"""Steps of a script that a side was not served, or that two dialects cannot carry in the same way."""
 
 from parity.base import jsontext
-from parity.compare.evidence import replay_scripts
+from parity.compare.evidence import all_requests, replay_scripts
+from parity.compare.facets.shared import Role
 from parity.compare.facets.shared.pair import dialect_of
 from parity.compare.judgement import Reason, ReasonCode
 from parity.model.dialects import DIALECTS
@@ -12,8 +13,37 @@ from parity.trace.model import Trace
 _ADVICE = "To judge it, have both speak one dialect"
 
 
+def why_not_served(scenario: Scenario | None, reference: Trace, candidate: Trace) -> Reason | None:
+    """Return a reason if a side never got something that a step said, so that agreeing proves nothing.
+
+    A scenario that the user did not write simply does not apply to such an agent.
+    """
+    for role, trace in zip(Role, (reference, candidate), strict=True):
+        if not trace.aside.unserved:
+            continue
+        text = _lacked(role, trace, next(iter(trace.aside.unserved)))
+        if scenario and scenario.origin != "user":
+            return Reason(ReasonCode.PREMISE_UNMET, text)
+        advice = "Check it against the dialect's own names, and whether the agent asks for a stream"
+        return Reason(ReasonCode.STEP_NOT_SERVED, f"{text}. {advice}")
+    return None
+
+
 def why_served_differently(scenario: Scenario, reference: Trace, candidate: Trace) -> Reason | None:
     """Return a reason if the sides' dialects carried a step differently, which may explain their findings."""
+    for role, trace, other in zip(Role, (reference, candidate), (candidate, reference), strict=True):
+        for what, request in trace.aside.unserved.items():
+            if what not in other.aside.unserved and request < len(all_requests(other)):
+                text = f"{_lacked(role, trace, what)}, so the two were not served the same"
+                return Reason(ReasonCode.SERVED_UNALIKE, f"{text}. {_ADVICE}, and both stream or neither")
+    return _why_dialects_differ(scenario, reference, candidate)
+
+
+def _lacked(role: Role, trace: Trace, what: str) -> str:
+    return f"the {role}'s {dialect_of(trace)} reply had no place for {what}"
+
+
+def _why_dialects_differ(scenario: Scenario, reference: Trace, candidate: Trace) -> Reason | None:
     names = [dialect_of(reference), dialect_of(candidate)]
     dialects = [dialect for dialect in DIALECTS if dialect.name in names]
     if len(dialects) < 2:
@@ -43,11 +73,18 @@ def why_served_differently(scenario: Scenario, reference: Trace, candidate: Trac
 
 def _provider_specific_feature(step: Step) -> str | None:
     """Name what a step has that each provider says in its own way, or not at all."""
-    if step.finish in ("refusal", "content_filter", "pause_turn"):
+    if step.finish not in (None, "stop", "tool_calls", "length"):
         return f'"finish: {step.finish}"'
-    for key in ("redacted", "search", "citations"):
-        if getattr(step, key):
+    if step.edits:
+        return '"edits"'
+    parts = step.all_parts
+    for key in ("redacted", "search", "citations", "compaction", "item"):
+        if any(getattr(part, key) for part in parts):
             return f'"{key}"'
+    # Some dialects send a message's reasoning first, and all its text in one place.
+    has_late_reasoning = any(part.reasoning is not None for part in parts[1:])
+    if has_late_reasoning or sum(part.text is not None for part in parts) > 1:
+        return "the order of these parts"
     return None
 
 

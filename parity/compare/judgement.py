@@ -54,6 +54,7 @@ class ReasonCode(StrEnum):
     NOT_ALLOWED = auto()
     OUTSIDE_WORKSPACE = auto()
     SANDBOX_REFUSED = auto()
+    STEP_NOT_SERVED = auto()
 
 
 # Every other reason leaves a scenario inconclusive.

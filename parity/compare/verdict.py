@@ -11,7 +11,7 @@ from parity.base.validation import to_plain_data
 from parity.compare.blame import with_blame
 from parity.compare.cassette_miss import judge_miss
 from parity.compare.common_rules import normalize_together
-from parity.compare.dialect_limits import why_served_differently
+from parity.compare.dialect_limits import why_not_served, why_served_differently
 from parity.compare.diff import Diff, diff
 from parity.compare.edits import EditContext, with_edits
 from parity.compare.evidence import Evidence
@@ -207,7 +207,7 @@ class Judge:
             difference.traces,
             self.name,
             self._script,
-            reasoning={step.reasoning.strip() for step in steps if step.reasoning},
+            reasoning={thought.strip() for step in steps for thought in step.thoughts if thought},
             errors=(_last_error(reference), _last_error(candidate)),
         )
 
@@ -277,6 +277,9 @@ class Judge:
         refused = why_sandbox_refused(traces, self.rules)
         if refused:
             return refused
+        unserved = why_not_served(self.scenario, reference, candidate)
+        if unserved:
+            return unserved
         stopped = why_stopped_short(self.scenario, traces, is_waived=is_waived) if self.scenario else None
         unproven = stopped or why_unproven(self.scenario, traces, compared)
         if unproven:

@@ -15,7 +15,7 @@ from parity.scenario.step import Call, Step
 
 DIVERGENCE = ("divergence",)
 _UNUSUAL_KEYS = {"reasoning", "usage", "interrupt", "finish", "cut", "repeat", "redacted", "search"}
-_UNUSUAL_KEYS |= {"citations", "error", "delay", "text_after"}
+_UNUSUAL_KEYS |= {"citations", "error", "delay", "text_after", "blocked", "edits"}
 
 
 @dataclass(frozen=True)
@@ -102,6 +102,8 @@ def _features_of_step(step: Step) -> Iterator[str]:
     yield from keys.keys() & _UNUSUAL_KEYS
     if isinstance(step.text, list):
         yield "parts"
+    if step.parts:
+        yield "ordered parts"
     # An agent takes each of these in a way of its own.
     if step.finish in ("refusal", "content_filter", "pause_turn"):
         yield step.finish
@@ -111,7 +113,7 @@ def _features_of_step(step: Step) -> Iterator[str]:
         yield f"stream {key} {value}"
     if step.status:
         yield "status 5xx" if step.status >= 500 else f"status {step.status}"
-    if not keys.keys() & {"text", "calls", "status", "interrupt"}:
+    if not keys.keys() & {"text", "calls", "parts", "status", "interrupt"}:
         yield "empty reply"
     if len(step.calls) > 1:
         yield "parallel"

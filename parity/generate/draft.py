@@ -233,4 +233,5 @@ class Draft:
 
 
 def _can_be_followed(step: dict[str, Json]) -> bool:
-    return bool(step.get("calls")) and "repeat" not in step and "interrupt" not in step
+    has_calls = bool(step.get("calls")) or any("call" in part for part in step.get("parts", []))
+    return has_calls and "repeat" not in step and "interrupt" not in step

@@ -34,6 +34,19 @@ _ODD_REPLIES: list[tuple[str, tuple[Family, ...], dict[str, Json]]] = [
     ("a content filter", ("loop",), {"text": "Half an", "finish": "content_filter"}),
     ("reasoning and nothing else", ("reasoning", "loop"), {"reasoning": "Let me see.", "finish": "length"}),
     ("a cut inside reasoning", ("reasoning", "cuts"), {"reasoning": "Let me see.", "cut": "close"}),
+    (
+        "reasoning around a search",
+        ("reasoning", "loop"),
+        {
+            "parts": [
+                {"reasoning": "Let me see."},
+                {"search": "tides"},
+                {"reasoning": "I see."},
+                {"text": ANSWER},
+            ]
+        },
+    ),
+    ("an event with no data", ("framing",), {"text": ANSWER, "edits": [{"insert": "event: ping"}]}),
 ]
 
 

@@ -58,13 +58,12 @@ class OwnToolCalls:
         return never_varies, may_change_things, tool.role is not None
 
     def _step_with(self, tools: list[CallableTool], step: Step, lacking: Collection[str]) -> Step:
-        calls = []
-        for call in step.calls:
-            if call.tool in lacking:
-                calls += [self._call_with(tool, call) for tool in tools]
-            else:
-                calls.append(call)
-        return step.model_copy(update={"calls": calls})
+        def stand_ins(call: Call) -> list[Call]:
+            if call.tool not in lacking:
+                return [call]
+            return [self._call_with(tool, call) for tool in tools]
+
+        return step.with_calls(stand_ins)
 
     def _call_with(self, tool: CallableTool, call: Call) -> Call:
         if call.raw_args is not None:

@@ -21,6 +21,7 @@ _Turns = list[dict[str, Json]]
 # The keys of a step that are left out, one at a time and in this order.
 _OPTIONAL_KEYS = (
     "stream",
+    "edits",
     "redacted",
     "reasoning",
     "usage",
@@ -150,13 +151,17 @@ def _named_suspects(turns: _Turns, finding: Finding, served: list[int]) -> list[
     return []
 
 
+def _calls_of(step: Json) -> list[Json]:
+    return step.get("calls") or [part["call"] for part in step.get("parts", []) if "call" in part]
+
+
 def _whole_calls(turns: _Turns) -> list[_Suspect]:
     """Return each call with its step, except those in a reply that is cut."""
     calls = []
     for turn in turns:
         for step in turn["model"]:
             if "cut" not in step:
-                calls += [_Suspect(step, call) for call in step.get("calls", [])]
+                calls += [_Suspect(step, call) for call in _calls_of(step)]
     return calls
 
 
@@ -169,7 +174,7 @@ def _last_served(turns: _Turns, finding: Finding, served: list[int]) -> list[_Su
     steps = turns[turn]["model"][: served[turn]]
     if not steps:
         return []
-    calls = steps[-1].get("calls", [])
+    calls = _calls_of(steps[-1])
     return [_Suspect(steps[-1], calls[0] if len(calls) == 1 else None)]
 
 
@@ -195,6 +200,11 @@ def _simpler_steps(step: Json, *, is_last: bool) -> Iterator[Json]:
         for index, call in enumerate(calls):
             yield step | {"calls": [call]}
             yield step | {"calls": _without_item(calls, index)}
+    for key in ("parts", "edits"):
+        entries = step.get(key, [])
+        if len(entries) > 1:
+            for index in range(len(entries)):
+                yield step | {key: _without_item(entries, index)}
     for key in _OPTIONAL_KEYS:
         if key in step and (key != "text" or calls):
             yield _without_key(step, key)

@@ -54,10 +54,10 @@ class OutputSchema:
                 call = Call(tool=self.tool, args=value)
             else:
                 call = Call(tool=self.tool, raw_args=answer)
-            return step.model_copy(update={"text": None, "citations": [], "calls": [call]})
+            return step.with_answer(call)
         if isinstance(step.text, list):
-            return step.model_copy(update={"text": _split_evenly(answer, len(step.text))})
-        return step.model_copy(update={"text": answer})
+            return step.with_answer(_split_evenly(answer, len(step.text)))
+        return step.with_answer(answer)
 
 
 def _split_evenly(text: str, parts: int) -> list[str]:

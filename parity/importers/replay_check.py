@@ -127,10 +127,7 @@ def _mark_unoffered_calls(scenario: Scenario, trace: Trace) -> Scenario:
     unoffered = called.intersection(tools_not_offered(scenario, trace))
 
     def mark(step: Step) -> Step:
-        if not step.calls:
-            return step
-        calls = [call.model_copy(update={"offered": call.tool not in unoffered}) for call in step.calls]
-        return step.model_copy(update={"calls": calls})
+        return step.with_calls(lambda call: [call.model_copy(update={"offered": call.tool not in unoffered})])
 
     steps_by_turn = []
     for turn in scenario.all_turns:

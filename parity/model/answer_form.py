@@ -18,14 +18,14 @@ def apply_answer_form(step: Step, form: AnswerForm) -> Step:
     if form.text is not None:
         if _matches_template(text, form.text):
             return step
-        return step.model_copy(update={"text": fill(form.text, values)})
+        return step.with_answer(fill(form.text, values))
     parsed = parsed_if_json(text)
     if form.call:
         args = parsed if isinstance(parsed, dict) else fill_json(form.call.args, values)
-        return step.model_copy(update={"text": None, "calls": [Call(tool=form.call.name, args=args)]})
+        return step.with_answer(Call(tool=form.call.name, args=args))
     if not isinstance(parsed, str):
         return step
-    return step.model_copy(update={"text": jsontext.dumps(fill_json(form.json_, values))})
+    return step.with_answer(jsontext.dumps(fill_json(form.json_, values)))
 
 
 def _matches_template(text: str, template: str) -> bool:

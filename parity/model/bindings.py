@@ -7,7 +7,7 @@ from parity.base import Json, jsontext
 from parity.base.patterns import as_texts, fill, fill_json
 from parity.base.value_extraction import json_documents_in, last_match, search_jmespath
 from parity.model.conversation import Item
-from parity.scenario.step import Call, Step, Take
+from parity.scenario.step import Call, Part, Step, Take
 
 
 def latest_results(items: Sequence[Item]) -> list[str]:
@@ -42,16 +42,13 @@ def value_as_text(value: Json) -> str:
 def fill_step(step: Step, values: dict[str, Json]) -> Step:
     """Return the step with each `{name}` in its texts and calls replaced by the value of that name."""
     texts = as_texts(values)
-    changes: dict[str, Json] = {}
-    if step.reasoning:
-        changes["reasoning"] = fill(step.reasoning, texts)
     if step.raw:
-        changes["raw"] = fill(step.raw, texts)
-    if step.text:
-        changes["text"] = _fill_text(step.text, texts)
-    if step.calls:
-        changes["calls"] = [_fill_call(call, values, texts) for call in step.calls]
-    return step.model_copy(update=changes)
+        return step.model_copy(update={"raw": fill(step.raw, texts)})
+    if step.parts:
+        step = step.model_copy(update={"parts": [_fill_part(part, values, texts) for part in step.parts]})
+    else:
+        step = step.model_copy(update=_filled_texts(step, texts))
+    return step.with_calls(lambda call: [_fill_call(call, values, texts)])
 
 
 def _search_result(take: Take, result: str) -> Json:
@@ -71,10 +68,24 @@ def _convert(value: Json, wanted_type: str | None) -> Json:
     return jsontext.number(text) if is_number else None
 
 
-def _fill_text(text: str | list[str], texts: dict[str, str]) -> str | list[str]:
-    if isinstance(text, str):
-        return fill(text, texts)
-    return [fill(part, texts) for part in text]
+def _filled_texts(holder: Step | Part, texts: dict[str, str]) -> dict[str, Json]:
+    changes: dict[str, Json] = {}
+    if holder.reasoning:
+        changes["reasoning"] = fill(holder.reasoning, texts)
+    if isinstance(holder.text, list):
+        changes["text"] = [fill(piece, texts) for piece in holder.text]
+    elif holder.text:
+        changes["text"] = fill(holder.text, texts)
+    return changes
+
+
+def _fill_part(part: Part, values: dict[str, Json], texts: dict[str, str]) -> Part:
+    changes = _filled_texts(part, texts)
+    if part.compaction:
+        changes["compaction"] = fill(part.compaction, texts)
+    if part.fields:
+        changes["fields"] = fill_json(part.fields, values)
+    return part.model_copy(update=changes)
 
 
 def _fill_call(call: Call, values: dict[str, Json], texts: dict[str, str]) -> Call:

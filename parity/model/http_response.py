@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 
 from aiohttp import web
 
-from parity.model.reply import Event
+from parity.model.reply import Event, index_at
 from parity.model.stream_framing import frame_events
 from parity.scenario.step import Cut, Stream
 
@@ -40,6 +40,8 @@ class HttpResponse:
     cut: Cut | None = None
     # Seconds before the first byte.
     delay: float = 0
+    # What the step said that this dialect or request had no place for.
+    unserved: tuple[str, ...] = ()
 
 
 def whole_response(
@@ -93,15 +95,12 @@ def count_events_before(cut: Cut, events: list[Event]) -> int:
     """Return how many of a stream's events are sent before the cut."""
     if cut.after_events is not None:
         return cut.after_events
-    if cut.at == "start":
-        return sum(event.is_opening for event in events) if cut.how == "error" else 0
-    end = next((index for index, event in enumerate(events) if event.is_closing), len(events))
-    parts = [event.fragment_of for event in events if event.fragment_of is not None]
-    if cut.at == "end" or not parts:
-        return end
-    last_part_indexes = [index for index, event in enumerate(events) if event.fragment_of == parts[-1]]
-    middle = last_part_indexes[len(last_part_indexes) // 2]
-    return min(middle, end)
+    if cut.after is not None:
+        named = [index for index, event in enumerate(events) if event.is_named(cut.after)]
+        return named[0] + 1 if named else len(events)
+    if cut.at == "start" and cut.how == "error":
+        return sum(event.is_opening for event in events)
+    return index_at(cut.at, events)
 
 
 async def send(request: web.BaseRequest, answer: HttpResponse) -> web.StreamResponse:

@@ -149,11 +149,10 @@ class _PlaceholderInserter:
         self.argument_type: str | None = None
 
     def rewrite_step(self, step: Step) -> Step:
-        calls = [self._rewrite_call(call) for call in step.calls]
-        text = self._rewrite_text(step.text) if isinstance(step.text, str) else step.text
-        if not text and not calls:
-            return step
-        return step.model_copy(update={"text": text, "calls": calls})
+        step = step.with_calls(lambda call: [self._rewrite_call(call)])
+        if isinstance(step.text, str):
+            step = step.model_copy(update={"text": self._rewrite_text(step.text)})
+        return step
 
     def _rewrite_call(self, call: Call) -> Call:
         args = self._rewrite_value(call.args, "")

@@ -109,6 +109,8 @@ class Player:
         self.exchanges: list[Exchange] = []
         self.misses: list[CassetteMiss] = []
         self.side_calls: Counter[str] = Counter()
+        # What a step said that its reply had no place for, with the index of the first such request.
+        self.unserved: dict[str, int] = {}
 
         self._tools = tools
         self._side_call_rules = side_calls
@@ -208,8 +210,9 @@ class Player:
 
     def _answer_side_call(self, dialect: Dialect, request: ModelRequest, rule: SideCall) -> HttpResponse:
         self.side_calls[rule.name] += 1
-        reply = Reply(_SIDE_CALL_NUMBERS_START + self.side_calls.total(), text=rule.reply)
-        return render_reply(dialect, request, reply, Step(), self._pace)
+        step = Step(text=rule.reply)
+        reply = Reply.from_step(step, _SIDE_CALL_NUMBERS_START + self.side_calls.total(), [])
+        return render_reply(dialect, request, reply, step, self._pace)
 
     def _answer_warm_up(
         self, dialect: Dialect, request: ModelRequest, http_request: HttpRequest
@@ -341,6 +344,8 @@ class Player:
         if not step.has_answer:
             return None, exchange
         answer = self._render_step(dialect, request, step)
+        for what in answer.unserved:
+            self.unserved.setdefault(what, len(self.exchanges) - 1)
         return replace(answer, delay=step.delay), exchange
 
     def _render_step(self, dialect: Dialect, request: ModelRequest, step: Step) -> HttpResponse:

@@ -4,8 +4,8 @@ import re
 from contextlib import suppress
 
 from parity.base import Json, jsontext
-from parity.model.reply import Reply, ReplyCall
-from parity.scenario.step import Finish, Usage
+from parity.model.reply import Reasoning, Reply, ReplyCall, ReplyPart, Text, usual_finish
+from parity.scenario.step import Usage
 
 
 def json_objects_in(raw: str) -> list[dict[str, Json]]:
@@ -42,16 +42,16 @@ def assemble_reply(
     *, texts: list[str], thoughts: list[str], calls: list[ReplyCall], is_cut_short: bool, usage: Usage
 ) -> Reply:
     """Return the reply that the pieces of a real response make up."""
-    finish: Finish = "stop"
-    if is_cut_short:
-        finish = "length"
-    elif calls:
-        finish = "tool_calls"
-    text: str | None = "".join(texts)
-    if calls and not text:
-        text = None
-    reasoning = "".join(thoughts) or None
-    return Reply(0, text, reasoning, tuple(calls), finish, usage)
+    parts: list[ReplyPart] = []
+    reasoning = "".join(thoughts)
+    if reasoning:
+        parts.append(Reasoning(reasoning))
+    text = "".join(texts)
+    if text or not calls:
+        parts.append(Text((text,)))
+    parts += calls
+    finish = "length" if is_cut_short else usual_finish(parts)
+    return Reply(0, tuple(parts), finish, usage)
 
 
 def _sse_payload(frame: str) -> str:

@@ -1,11 +1,13 @@
 """Encodes the events of a stream as SSE, as NDJSON or as Amazon's binary event stream."""
 
+import codecs
 import re
 import struct
 import zlib
 
 from parity.base import jsontext
 from parity.model.reply import Event
+from parity.scenario.reply_edits import sse_lines
 from parity.scenario.step import Stream
 
 _LINE_ENDS = {"lf": b"\n", "crlf": b"\r\n", "cr": b"\r"}
@@ -24,10 +26,10 @@ def frame_events(events: list[Event], framing: str, style: Stream) -> list[bytes
     return [_amazon_frame(event) for event in events]
 
 
-def _payload(event: Event) -> bytes:
+def _payload(event: Event, *, indent: bool = False) -> bytes:
     if isinstance(event.data, str):
         return event.data.encode()
-    return jsontext.dumps(event.data).encode()
+    return jsontext.dumps(event.data, indent=indent).encode()
 
 
 def _sse_frame(event: Event, style: Stream) -> bytes:
@@ -36,14 +38,21 @@ def _sse_frame(event: Event, style: Stream) -> bytes:
         return _payload(event) + line_end
     space = b" " if style.data_space else b""
     lines = []
+    for block in event.blocks_before:
+        lines += [line.encode() for line in (*sse_lines(block), "")]
     if style.comments:
         lines += [b": keep-alive", b""]
-    if event.name:
-        lines.append(b"event:" + space + event.name.encode())
+    lines += [line.encode() for line in event.added_lines]
+    name_lines = [b"event:" + space + event.name.encode()] if event.name else []
+    payload = _payload(event, indent="multiline_data" in event.spellings)
     # `raw_args` may hold line breaks, and SSE writes those as further data lines.
-    for line in _payload(event).splitlines() or [b""]:
-        lines.append(b"data:" + space + line)
-    return line_end.join(lines) + line_end + line_end
+    data_lines = [b"data:" + space + line for line in payload.splitlines() or [b""]]
+    if "name_last" in event.spellings:
+        lines += data_lines + name_lines
+    else:
+        lines += name_lines + data_lines
+    start = codecs.BOM_UTF8 if "byte_order_mark" in event.spellings else b""
+    return start + line_end.join(lines) + line_end + line_end
 
 
 def _ndjson_frame(event: Event, style: Stream) -> bytes:

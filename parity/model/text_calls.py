@@ -56,7 +56,7 @@ class TextCalls:
         text = "\n\n".join(block for block in blocks if block).strip()
         self._steps_by_text[text] = step
         self._unanswered[text, self._occurrences[text] + 1] = turn
-        return step.model_copy(update={"text": text, "calls": []})
+        return step.with_answer(text)
 
     def read(self, items: list[Item], turn: int) -> list[Item]:
         """Return the items with each served text as its calls, and the next user message as their result."""

@@ -345,7 +345,8 @@ class Stage:
         tool_refusals, other_refusals = self._sandbox_refusals()
         fields["sandbox_refusals"] = tool_refusals
         timing_dependent = {"overlaps": sorted(self.concurrency.overlaps), "refusals": other_refusals}
-        fields["aside"] = masker.aside(unknown_paths).model_copy(update=timing_dependent)
+        unserved = {"unserved": dict(self.player.unserved)}
+        fields["aside"] = masker.aside(unknown_paths).model_copy(update=timing_dependent | unserved)
         return normalize(self._with_install_noted(trace.model_copy(update=fields)))
 
     def _with_install_noted(self, trace: Trace) -> Trace:

@@ -1,20 +1,31 @@
 """One step of a script: the model's answer to one request."""
 
 import re
+from collections.abc import Callable
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, ConfigDict, Field, field_validator, model_validator
+from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, field_validator, model_validator
 
 from parity.base import yamltext
 from parity.base.validation import InsidePath, JmesPath, JsonValue, Regex, StrictModel
+from parity.scenario import provider_terms
+from parity.scenario.reply_edits import Edit
 
 Seconds = Annotated[float, Field(ge=0, le=3600)]
-Finish = Literal["stop", "tool_calls", "length", "refusal", "content_filter", "pause_turn"]
+# The finishes that every dialect has a way to send. A step may also give a provider's own reason.
+COMMON_FINISHES = ("stop", "tool_calls", "length", "refusal", "content_filter", "pause_turn")
 Status = Annotated[int, Field(ge=400, le=599)]
 # The keys of a step that describe a successful reply.
-_CONTENT_KEYS = {"text", "reasoning", "calls", "finish", "usage", "search", "citations"}
+_CONTENT_KEYS = {"text", "reasoning", "calls", "finish", "usage", "search", "citations", "parts", "blocked"}
 # For a key of a step, the keys that cannot go with it.
-_CONFLICTING_KEYS = {"status": _CONTENT_KEYS | {"raw", "cut", "stream"}, "raw": _CONTENT_KEYS}
+_CONFLICTING_KEYS = {
+    "status": _CONTENT_KEYS | {"raw", "cut", "stream", "edits"},
+    "raw": _CONTENT_KEYS | {"edits"},
+    "blocked": _CONTENT_KEYS - {"blocked", "usage"},
+}
+# The keys that are short for `parts` in the usual order.
+_SHORT_KEYS = {"reasoning", "redacted", "search", "text", "citations", "calls", "text_after"}
+_PART_KINDS = ("reasoning", "search", "text", "call", "compaction", "item")
 
 
 def _check_headers(headers: dict[str, str]) -> dict[str, str]:
@@ -32,6 +43,25 @@ def _check_name(name: str) -> str:
     return name
 
 
+def _check_text(value: Any) -> Any:
+    """Refuse a wrong value with one error, where pydantic would report one for each type."""
+    if value is None:
+        return value
+    pieces = value if isinstance(value, list) else [value]
+    if not pieces or any(piece is None or isinstance(piece, bool | list | dict) for piece in pieces):
+        raise ValueError("expected text, or a list of texts")
+    return value
+
+
+def _check_finish(finish: str) -> str:
+    if finish not in COMMON_FINISHES:
+        provider_terms.check_finish(finish, COMMON_FINISHES)
+    return finish
+
+
+Text = Annotated[str | list[str] | None, BeforeValidator(_check_text)]
+Finish = Annotated[str, AfterValidator(_check_finish)]
+BlockReason = Annotated[str, AfterValidator(provider_terms.check_block_reason)]
 Headers = Annotated[dict[str, str], AfterValidator(_check_headers)]
 # A name that can stand in a `{name}` placeholder.
 Name = Annotated[str, AfterValidator(_check_name)]
@@ -112,7 +142,7 @@ class WebPage(StrictModel):
 
 
 class Search(StrictModel):
-    """A web search that the provider ran itself, before the text."""
+    """A web search that the provider ran itself."""
 
     query: str
     """The provider searched for this."""
@@ -122,8 +152,53 @@ class Search(StrictModel):
     short_form = "query"
 
 
+class Part(StrictModel):
+    """One part of a reply: reasoning, a search, text, a call, a compaction or an item of a provider's own."""
+
+    model_config = ConfigDict(coerce_numbers_to_str=True)
+
+    reasoning: str | None = None
+    """The model thinks this."""
+    redacted: bool = False
+    """The reasoning is sealed, and its text is not shown."""
+    search: Search | None = None
+    """The provider runs this web search itself."""
+    text: Text = None
+    """The model says this. A list is one message of several pieces."""
+    citations: list[WebPage] = []
+    """The last piece of the text cites these pages."""
+    call: Call | None = None
+    """The model calls this tool."""
+    compaction: str | None = Field(default=None, min_length=1)
+    """The provider replaces the conversation so far with this summary."""
+    item: str | None = None
+    """Names a type of item, block or part of one provider's, such as `code_interpreter_call`."""
+    fields: dict[str, JsonValue] = {}
+    """Gives fields of that item, as the provider spells them. The other required ones are filled in."""
+
+    short_form = "text"
+
+    @model_validator(mode="after")
+    def _check_kind(self) -> Self:
+        if sum(getattr(self, kind) is not None for kind in _PART_KINDS) != 1:
+            raise ValueError(f"give exactly one of: {', '.join(_PART_KINDS)}")
+        for key, kind in (("redacted", "reasoning"), ("citations", "text"), ("fields", "item")):
+            if getattr(self, key) and getattr(self, kind) is None:
+                raise ValueError(f'"{key}" needs "{kind}"')
+        if self.item is not None:
+            provider_terms.check_item(self.item, self.fields)
+        return self
+
+    @property
+    def pieces(self) -> list[str]:
+        """The pieces of the text: none, one or several."""
+        if isinstance(self.text, str):
+            return [self.text]
+        return self.text or []
+
+
 class Cut(StrictModel):
-    """A reply that ends early. `at` places it alike in every dialect; `after_events` counts events."""
+    """A reply that ends early. `at` places it alike in every dialect, and the other keys go by events."""
 
     how: Literal["close", "reset", "error"]
     """`close` ends the response cleanly, and `reset` resets the connection. `error` sends the provider's
@@ -133,6 +208,8 @@ class Cut(StrictModel):
     not the closing event."""
     after_events: int | None = Field(default=None, ge=0)
     """Cuts after this many events, in the place of `at`. The count differs between dialects."""
+    after: str | None = None
+    """Cuts after the first event of this name, in the place of `at`."""
     status: Status | None = None
     """For `error`, this HTTP status picks the kind of error, by default 500. A request that asks for no
     stream gets the status itself."""
@@ -143,6 +220,8 @@ class Cut(StrictModel):
     def _check_status(self) -> Self:
         if self.status and self.how != "error":
             raise ValueError('"status" needs "how: error"')
+        if self.after is not None and self.after_events is not None:
+            raise ValueError('give "after" or "after_events", not both')
         return self
 
 
@@ -193,16 +272,19 @@ class Interrupt(StrictModel):
 
 
 class Step(StrictModel):
-    model_config = ConfigDict(coerce_numbers_to_str=True)
+    model_config = ConfigDict(coerce_numbers_to_str=True, serialize_by_alias=True)
 
-    text: str | list[str] | None = None
-    """The model says this. A list is one message of several parts."""
+    text: Text = None
+    """The model says this. A list is one message of several pieces."""
     reasoning: str | None = None
     """The model thinks this first."""
-    calls: list[Call] = []
+    # Read the property `calls`, which also has those among `parts`.
+    calls_: list[Call] = Field(default=[], alias="calls")
     """The model calls these tools."""
     finish: Finish | None = None
-    """Sets the finish reason, whatever the content. With `refusal`, the text is the refusal."""
+    """Sets the finish reason, whatever the content: `stop`, `tool_calls`, `length`, `refusal`,
+    `content_filter`, `pause_turn`, or one of a provider's own, such as `RECITATION`. With `refusal`, the text
+    is the refusal."""
     usage: Usage = Usage()
     """Sets the tokens that the reply reports."""
     status: Status | None = None
@@ -228,7 +310,7 @@ class Step(StrictModel):
     search: Search | None = None
     """The provider ran this web search itself."""
     citations: list[WebPage] = []
-    """The last part of the text cites these pages."""
+    """The last piece of the text cites these pages."""
     error: Literal["context_length"] | None = None
     """The request gets the provider's 400 for a conversation that is too long, in the words that agents look
     for."""
@@ -237,6 +319,13 @@ class Step(StrictModel):
     text_after: int = Field(default=0, ge=0)
     """This many of the calls come ahead of the text. An unstreamed reply in Chat or Ollama has no place for
     that."""
+    parts: list[Part] = []
+    """The reply has these parts, in this order. They take the place of `reasoning`, `search`, `text` and
+    `calls`."""
+    blocked: BlockReason | None = None
+    """Gemini blocks the prompt for this reason, such as `SAFETY`, and sends no candidate."""
+    edits: list[Edit] = []
+    """Changes the events and fields of the reply, in this order."""
 
     @classmethod
     def expand(cls, data: Any) -> Any:
@@ -244,17 +333,6 @@ class Step(StrictModel):
         if isinstance(data, dict) and data.get("error"):
             return {"status": 400} | data
         return data
-
-    @field_validator("text", mode="before")
-    @classmethod
-    def _check_text(cls, value: Any) -> Any:
-        """Refuse a wrong value with one error, where pydantic would report one for each type."""
-        if value is None:
-            return value
-        parts = value if isinstance(value, list) else [value]
-        if not parts or any(part is None or isinstance(part, bool | list | dict) for part in parts):
-            raise ValueError("expected text, or a list of texts")
-        return value
 
     @field_validator("repeat", mode="before")
     @classmethod
@@ -266,17 +344,21 @@ class Step(StrictModel):
 
     @model_validator(mode="after")
     def _check_key_combinations(self) -> Self:
-        given = {key for key in self.model_fields_set if getattr(self, key) is not None}
+        given = {key.removesuffix("_") for key in self.model_fields_set if getattr(self, key) is not None}
         for key, conflicting in _CONFLICTING_KEYS.items():
             conflicts = given & conflicting
             if key in given and conflicts:
                 raise ValueError(f'"{key}" cannot go with "{min(conflicts)}". Make them two steps')
+        if self.parts and given & _SHORT_KEYS:
+            raise ValueError(f'"parts" cannot go with "{min(given & _SHORT_KEYS)}". Put that among the parts')
         if "body" in given and "status" not in given:
             raise ValueError('"body" needs "status". For a whole successful body, use "raw"')
         if self.error and "body" in given:
             raise ValueError('give "error" or "body", not both')
         if self.raw is not None and self.cut and self.cut.how == "error":
             raise ValueError('"raw" cannot go with "cut: error". Put the error into the body')
+        if self.raw is not None and self.cut and self.cut.after is not None:
+            raise ValueError('"raw" cannot go with a cut "after" a name. Use "after_events"')
         if self.redacted and self.reasoning is None:
             raise ValueError('"redacted" needs "reasoning"')
         if (self.citations or self.finish == "refusal") and not self.said:
@@ -286,9 +368,76 @@ class Step(StrictModel):
         return self
 
     @property
+    def all_parts(self) -> list[Part]:
+        """The parts of the reply in their order, whether the step lists them or uses the short keys."""
+        if self.parts:
+            return self.parts
+        opening = []
+        if self.reasoning is not None:
+            opening.append(Part(reasoning=self.reasoning, redacted=self.redacted))
+        if self.search:
+            opening.append(Part(search=self.search))
+        rest = [Part(call=call) for call in self.calls_]
+        if self.text is not None:
+            rest.insert(self.text_after, Part(text=self.text, citations=self.citations))
+        return opening + rest
+
+    @property
+    def calls(self) -> list[Call]:
+        """Every call that the step makes."""
+        return [*self.calls_, *(part.call for part in self.parts if part.call)]
+
+    @property
+    def pieces(self) -> list[str]:
+        """The pieces of all the text that the step says."""
+        if self.parts:
+            return [piece for part in self.parts for piece in part.pieces]
+        if isinstance(self.text, str):
+            return [self.text]
+        return self.text or []
+
+    @property
     def said(self) -> str | None:
-        """The step's text, with its parts joined."""
-        return "".join(self.text) if isinstance(self.text, list) else self.text
+        """The step's text, with its pieces joined."""
+        pieces = self.pieces
+        return "".join(pieces) if pieces else None
+
+    @property
+    def thoughts(self) -> list[str]:
+        """The text of each part that is reasoning."""
+        thoughts = [self.reasoning, *(part.reasoning for part in self.parts)]
+        return [thought for thought in thoughts if thought is not None]
+
+    def with_calls(self, replacement: Callable[[Call], list[Call]]) -> Self:
+        """Return the step with the calls that `replacement` gives in the place of each of its own."""
+        if not self.calls:
+            return self
+        parts = []
+        for part in self.parts:
+            if part.call:
+                parts += [Part(call=call) for call in replacement(part.call)]
+            else:
+                parts.append(part)
+        calls = [new for call in self.calls_ for new in replacement(call)]
+        return self.model_copy(update={"parts": parts, "calls_": calls})
+
+    def with_answer(self, answer: str | list[str] | Call) -> Self:
+        """Return the step with this text or call in the place of all its text and calls.
+
+        Among ordered parts, the answer stands where the last of those stood.
+        """
+        if not self.parts:
+            if isinstance(answer, Call):
+                return self.model_copy(update={"text": None, "citations": [], "calls_": [answer]})
+            return self.model_copy(update={"text": answer, "calls_": []})
+        is_replaced = [part.call is not None or part.text is not None for part in self.parts]
+        last = max(index for index, replaced in enumerate(is_replaced) if replaced)
+        if isinstance(answer, Call):
+            new = Part(call=answer)
+        else:
+            new = Part(text=answer, citations=[page for part in self.parts for page in part.citations])
+        kept = [part for part, replaced in zip(self.parts[:last], is_replaced, strict=False) if not replaced]
+        return self.model_copy(update={"parts": [*kept, new, *self.parts[last + 1 :]]})
 
     @property
     def has_answer(self) -> bool:
@@ -298,7 +447,9 @@ class Step(StrictModel):
     @property
     def is_fault(self) -> bool:
         """Whether the step is one at which a sound agent may give up."""
-        faults = (self.status, self.cut, self.raw, self.finish, self.repeat, self.interrupt)
+        faults = (self.status, self.cut, self.raw, self.finish, self.repeat, self.interrupt, self.blocked)
         if any(fault is not None for fault in faults):
+            return True
+        if self.edits or any(part.item or part.compaction for part in self.parts):
             return True
         return any(call.raw_args is not None or not call.offered for call in self.calls)

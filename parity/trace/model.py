@@ -176,6 +176,8 @@ class RunMetadata(StrictModel):
     # By their places, what the durations and times in service calls, rows and responses stand for.
     readings: dict[str, Reading] = {}
     unknown_paths: list[str] = []
+    # What a step said that its reply had no place for, with the index of the first such request.
+    unserved: dict[str, int] = {}
     install_folders: list[InstallFolder] = []
     # The turns and conversations that were under way at once, in pairs. None where that is not known.
     overlaps: list[str] | None = None
@@ -329,6 +331,7 @@ class Trace(StrictModel):
                 ids=constant_ids,
                 readings=steady_readings(metadata.readings),
                 unknown_paths=metadata.unknown_paths,
+                unserved=metadata.unserved,
                 install_folders=metadata.install_folders,
             )
         fields = to_plain_data(self.model_copy(update={"aside": metadata}))

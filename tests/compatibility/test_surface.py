@@ -22,7 +22,7 @@ def names(module):
         value = getattr(module, name)
         words = list(inspect.signature(value).parameters) if inspect.isfunction(value) else []
         if inspect.isclass(value) and issubclass(value, BaseModel):
-            words = list(value.model_fields)
+            words = [field.removesuffix("_") for field in value.model_fields]
         elif inspect.isclass(value) and not issubclass(value, Exception):
             words = sorted(word for word in {*dir(value), *inspect.get_annotations(value)} if word[0] != "_")
         yield " ".join([f"{module.__name__}.{name}", *words])

@@ -22,7 +22,7 @@ from parity.base import jsontext
 from parity.config.agent import SideCall
 from parity.model.conversation import BadRequest, Item
 from parity.model.dialects import DIALECTS
-from parity.model.reply import Reply, ReplyCall
+from parity.model.reply import Reasoning, Reply, ReplyCall, Text
 from parity.model.server import ServerHooks
 from tests.model.clients import CLIENTS, PROMPT, READ, SCHEMA, SYSTEM, Heard, plain_request
 
@@ -366,6 +366,8 @@ def test_a_field_of_the_wrong_type_is_refused_or_read_as_text(model, kind):
         jsontext.dumps(
             [
                 e.data
-                for e in dialect.stream_events(request, Reply(1, "a", "b", (ReplyCall("c", "read", ""),)))
+                for e in dialect.stream_events(
+                    request, Reply(1, (Reasoning("b"), Text(("a",)), ReplyCall("c", "read", "")))
+                )
             ]
         )

@@ -66,6 +66,9 @@ SAMPLES = {
     "error": step("error", "context_length", {"status": 400}),
     "delay": step("delay", 1),
     "text_after": step("text_after", 1),
+    "parts": step("parts", ["Two."], {"parts": ["One."]}),
+    "blocked": step("blocked", "SAFETY", {}),
+    "edits": step("edits", [{"set_null": key} for key in ("usage", "usageMetadata", "model")]),
     "cut.status": within("cut", {"how": "error"}, status=429),
     "stream.early_usage": within("stream", {}, early_usage=True),
     "stream.omit_chunk_ids": within("stream", {}, omit_chunk_ids=True),
@@ -77,6 +80,7 @@ SAMPLES = {
     "cut.how": within("cut", {"how": "close"}, how="reset"),
     "cut.at": within("cut", {"how": "close"}, at="start"),
     "cut.after_events": within("cut", {"how": "close"}, after_events=1),
+    "cut.after": within("cut", {"how": "close"}, after="no such event"),
     "stream": step("stream", {"fragment": 1}),
     "stream.split": within("stream", {}, split="surrogates"),
     "stream.fragment": within("stream", {}, fragment=1),
@@ -104,7 +108,7 @@ SAMPLES = {
 }
 # The runner and the verdict act on these, and the model never does.
 NOT_SERVED = {"calls.offered", "interrupt.signal", "interrupt.once_exists", "interrupt.after"}
-ONLY_STREAMED = {"cut.after_events", *(key for key in SAMPLES if key.startswith("stream"))} - {
+ONLY_STREAMED = {"cut.after_events", "cut.after", *(key for key in SAMPLES if key.startswith("stream"))} - {
     "stream.omit_ids",
     "stream.reasoning_key",
 }
@@ -123,7 +127,7 @@ NO_PLACE = {
     | WHOLE_CALLS_AND_PLAIN_LINES
     | SEARCH
     | CITATIONS
-    | {"usage.cached_tokens", "usage.cache_write_tokens", "usage.reasoning_tokens"},
+    | {"blocked", "usage.cached_tokens", "usage.cache_write_tokens", "usage.reasoning_tokens"},
     "interactions": CHAT_HABITS
     | SEARCH - {"search", "search.query"}
     | {"stream.interleave", "usage.cache_write_tokens"},
@@ -138,8 +142,11 @@ NO_PLACE = {
 def keys_in(annotation, prefix=""):
     if isinstance(annotation, type) and issubclass(annotation, BaseModel):
         for name, field in annotation.model_fields.items():
-            yield prefix + name
-            yield from keys_in(field.annotation, f"{prefix}{name}.")
+            key = prefix + name.replace("calls_", "calls")
+            yield key
+            # The keys within these two have test files of their own.
+            if key not in ("parts", "edits"):
+                yield from keys_in(field.annotation, f"{key}.")
     for inner in get_args(annotation):
         yield from keys_in(inner, prefix)
 

@@ -2,6 +2,7 @@
 
 import re
 from contextlib import suppress
+from dataclasses import replace
 from typing import ClassVar
 
 from parity.base import Json
@@ -14,7 +15,7 @@ from parity.model.dialects.json_fields import (
     without,
 )
 from parity.model.dialects.signatures import Signatures
-from parity.model.reply import Event, Reply, ReplyCall
+from parity.model.reply import Compaction, Event, Reply, ReplyCall
 from parity.model.response_parsing import assemble_reply, json_objects_in, reported_usage
 from parity.scenario.step import Usage
 
@@ -29,6 +30,8 @@ _ERROR_TYPES = {
     504: "timeout_error",
     529: "overloaded_error",
 }
+# A summary cannot be empty.
+_DEFAULT_SUMMARY = "A summary of the conversation so far."
 _TOKEN_COUNT_PATHS = ("/messages/count_tokens", "/count-tokens:rawPredict")
 _MODELS_PATH = re.compile(r"/models(?:/(.+))?$")
 
@@ -57,16 +60,24 @@ class Anthropic(Dialect):
     def parse_request(self, path: str, body: dict[str, Json]) -> ModelRequest:
         return anthropic_input.read_request(path, body, self.signatures, self.threads)
 
+    def restrict_reply(self, request: ModelRequest, reply: Reply) -> Reply:
+        if anthropic_output.asks_for_summary(request):
+            reply = replace(reply, parts=(Compaction(reply.summary or _DEFAULT_SUMMARY),))
+        is_only_summary = bool(reply.parts) and all(isinstance(part, Compaction) for part in reply.parts)
+        if is_only_summary and reply.finish in ("stop", "tool_calls"):
+            return replace(reply, finish="compaction")
+        return reply
+
     def response_body(self, request: ModelRequest, reply: Reply) -> Json:
         message = anthropic_output.message(request, reply, self.signatures.sign_reply(reply))
         self.threads.store(request.body, message)
         return message
 
     def stream_events(self, request: ModelRequest, reply: Reply) -> list[Event]:
-        signature = self.signatures.sign_reply(reply)
+        signatures = self.signatures.sign_reply(reply)
         if request.body.get("thread"):
-            self.threads.store(request.body, anthropic_output.message(request, reply, signature))
-        return anthropic_output.events(request, reply, signature)
+            self.threads.store(request.body, anthropic_output.message(request, reply, signatures))
+        return anthropic_output.events(request, reply, signatures)
 
     def parse_response(self, documents: list[dict[str, Json]]) -> Reply:
         message = _assemble_message(documents)

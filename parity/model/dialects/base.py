@@ -34,6 +34,14 @@ class Dialect(ABC):
     def parse_request(self, path: str, body: dict[str, Json]) -> ModelRequest:
         """Return the request in neutral form. Raises `BadRequest`, or one of `SHAPE_ERRORS`."""
 
+    def restrict_reply(self, request: ModelRequest, reply: Reply) -> Reply:
+        """Return the reply in the only form that the provider would give to this request."""
+        return reply
+
+    def can_stream(self, item_type: str) -> bool:
+        """Return whether a stream has a way to send this type of the provider's own items."""
+        return True
+
     @abstractmethod
     def response_body(self, request: ModelRequest, reply: Reply) -> Json:
         """Return the reply as one JSON document."""

@@ -36,6 +36,9 @@ class Bedrock(Dialect):
     def parse_request(self, path: str, body: dict[str, Json]) -> ModelRequest:
         return bedrock_input.read_request(path, body, self._signatures)
 
+    def can_stream(self, item_type: str) -> bool:
+        return item_type in bedrock_output.STREAMED_ITEMS
+
     def response_body(self, request: ModelRequest, reply: Reply) -> Json:
         return bedrock_output.response(reply, self._signatures.sign_reply(reply))
 

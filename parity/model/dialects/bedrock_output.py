@@ -2,11 +2,21 @@
 
 from typing import NamedTuple
 
-from parity.base import Json
+from parity.base import Json, jsontext
 from parity.model.dialects import arguments
-from parity.model.reply import Event, PartKey, Reply
+from parity.model.dialects.json_fields import without
+from parity.model.reply import Event, PartKey, PlacedPart, ProviderItem, Reasoning, Reply, ReplyCall, Text
 
-_STOP_REASONS = {"tool_calls": "tool_use", "length": "max_tokens", "content_filter": "content_filtered"}
+_STOP_REASONS = {
+    "stop": "end_turn",
+    "tool_calls": "tool_use",
+    "length": "max_tokens",
+    "refusal": "end_turn",
+    "content_filter": "content_filtered",
+    "pause_turn": "end_turn",
+}
+# The provider's own blocks that a stream has deltas for.
+STREAMED_ITEMS = ("toolUse", "toolResult", "image", "reasoningContent", "citationsContent")
 
 
 class _Block(NamedTuple):
@@ -15,18 +25,18 @@ class _Block(NamedTuple):
     complete: Json
     deltas: list[Json]
     part: PartKey
-    # The content of its `contentBlockStart` event. Only a call has that event.
+    # The content of its `contentBlockStart` event, which most blocks lack.
     start: Json = None
 
 
-def response(reply: Reply, signature: str) -> Json:
-    message = {"role": "assistant", "content": [block.complete for block in _blocks(reply, signature)]}
+def response(reply: Reply, signatures: dict[str, str]) -> Json:
+    message = {"role": "assistant", "content": [block.complete for block in _blocks(reply, signatures)]}
     return {"output": {"message": message}} | _stop_fields(reply) | _metadata(reply)
 
 
-def events(reply: Reply, signature: str) -> list[Event]:
+def events(reply: Reply, signatures: dict[str, str]) -> list[Event]:
     stream = [Event({"role": "assistant"}, "messageStart", is_opening=True)]
-    for index, block in enumerate(_blocks(reply, signature)):
+    for index, block in enumerate(_blocks(reply, signatures)):
         location = {"contentBlockIndex": index}
         if block.start:
             stream.append(Event(location | {"start": block.start}, "contentBlockStart"))
@@ -38,51 +48,80 @@ def events(reply: Reply, signature: str) -> list[Event]:
     return stream
 
 
-def _blocks(reply: Reply, signature: str) -> list[_Block]:
-    return _reasoning_blocks(reply, signature) + reply.order_parts(_text_blocks(reply), _call_blocks(reply))
+def _blocks(reply: Reply, signatures: dict[str, str]) -> list[_Block]:
+    return [block for placed in reply.placed_parts() for block in _part_blocks(reply, placed, signatures)]
 
 
-def _reasoning_blocks(reply: Reply, signature: str) -> list[_Block]:
-    if reply.is_redacted:
-        redacted = {"reasoningContent": {"redactedContent": signature}}
-        return [_Block(redacted, [redacted], "reasoning")]
-    if reply.reasoning is None:
-        return []
-    complete = {"reasoningContent": {"reasoningText": {"text": reply.reasoning, "signature": signature}}}
-    deltas = [{"reasoningContent": {"text": fragment}} for fragment in reply.fragments(reply.reasoning)]
-    deltas.append({"reasoningContent": {"signature": signature}})
-    return [_Block(complete, deltas, "reasoning")]
+def _part_blocks(reply: Reply, placed: PlacedPart, signatures: dict[str, str]) -> list[_Block]:
+    part = placed.part
+    match part:
+        case Reasoning(is_redacted=True):
+            return [_block(reply, "reasoningContent", {"redactedContent": signatures[part.text]}, placed.key)]
+        case Reasoning():
+            thought = {"text": part.text, "signature": signatures[part.text]}
+            return [_block(reply, "reasoningContent", {"reasoningText": thought}, placed.key)]
+        case Text():
+            return [_block(reply, kind, value, placed.key) for kind, value in _text_contents(part)]
+        case ReplyCall():
+            use = {"toolUseId": part.id, "name": part.name, "input": arguments.as_object(part.args)}
+            block = _block(reply, "toolUse", use, placed.key)
+            # A call's arguments are streamed as the step wrote them, which need not be JSON.
+            return [block._replace(deltas=_input_deltas(reply, part.args))]
+        case ProviderItem():
+            return [_block(reply, part.type, part.fields, placed.key)]
+    return []
 
 
-def _text_blocks(reply: Reply) -> list[_Block]:
-    blocks = []
-    for index, text in enumerate(reply.texts):
-        complete: Json = {"text": text}
-        fragments = reply.fragments(text) or [""]
-        deltas: list[Json] = [{"text": fragment} for fragment in fragments]
-        is_last = index == len(reply.texts) - 1
-        if is_last and reply.citations:
-            citations = [
-                {"title": page.title, "location": {"web": {"url": page.url}}} for page in reply.citations
-            ]
-            complete = {"citationsContent": {"content": [{"text": text}], "citations": citations}}
-            deltas += [{"citation": citation} for citation in citations]
-        blocks.append(_Block(complete, deltas, "text"))
-    return blocks
+def _text_contents(part: Text) -> list[tuple[str, Json]]:
+    contents: list[tuple[str, Json]] = [("text", text) for text in part.pieces]
+    if part.citations:
+        citations = [{"title": page.title, "location": {"web": {"url": page.url}}} for page in part.citations]
+        contents[-1] = ("citationsContent", {"content": [{"text": part.pieces[-1]}], "citations": citations})
+    return contents
 
 
-def _call_blocks(reply: Reply) -> list[_Block]:
-    blocks = []
-    for index, call in enumerate(reply.calls):
-        identity = {"toolUseId": call.id, "name": call.name}
-        complete = {"toolUse": identity | {"input": arguments.as_object(call.args)}}
-        deltas = [{"toolUse": {"input": fragment}} for fragment in ["", *reply.fragments(call.args)]]
-        blocks.append(_Block(complete, deltas, index, start={"toolUse": identity}))
-    return blocks
+def _block(reply: Reply, kind: str, value: Json, key: PartKey) -> _Block:
+    start = None
+    deltas: list[Json] = []
+    if kind == "text":
+        deltas = _text_deltas(reply, value)
+    elif kind == "citationsContent":
+        deltas = _text_deltas(reply, "".join(each.get("text", "") for each in value.get("content", [])))
+        deltas += [{"citation": citation} for citation in value.get("citations", [])]
+    elif kind == "reasoningContent":
+        deltas = [{kind: delta} for delta in _reasoning_deltas(reply, value)]
+    elif kind == "toolUse":
+        start = {kind: without(value, "input")}
+        deltas = _input_deltas(reply, jsontext.dumps(value["input"]))
+    elif kind == "toolResult":
+        start = {kind: without(value, "content")}
+        deltas = [{kind: value["content"]}]
+    elif kind == "image":
+        start = {kind: {"format": value["format"]}}
+        deltas = [{kind: without(value, "format")}]
+    return _Block({kind: value}, deltas, key, start)
+
+
+def _text_deltas(reply: Reply, text: str) -> list[Json]:
+    return [{"text": fragment} for fragment in reply.fragments(text) or [""]]
+
+
+def _input_deltas(reply: Reply, args: str) -> list[Json]:
+    return [{"toolUse": {"input": fragment}} for fragment in ["", *reply.fragments(args)]]
+
+
+def _reasoning_deltas(reply: Reply, content: dict[str, Json]) -> list[Json]:
+    thought = content.get("reasoningText")
+    if thought is None:
+        return [content]
+    deltas = [{"text": fragment} for fragment in reply.fragments(thought["text"])]
+    if "signature" in thought:
+        deltas.append({"signature": thought["signature"]})
+    return deltas
 
 
 def _stop_fields(reply: Reply) -> dict[str, Json]:
-    return {"stopReason": _STOP_REASONS.get(reply.finish, "end_turn")}
+    return {"stopReason": _STOP_REASONS.get(reply.finish, reply.finish)}
 
 
 def _metadata(reply: Reply) -> dict[str, Json]:

@@ -3,7 +3,7 @@
 from parity.base import Json
 from parity.model.conversation import ModelRequest
 from parity.model.dialects import mock_provider
-from parity.model.reply import Event, PartKey, Reply
+from parity.model.reply import Citation, Event, PartKey, PlacedPart, Reasoning, Reply, ReplyCall, Text
 
 # The finishes that Chat has no word for.
 _FINISH_REASONS = {"refusal": "stop", "pause_turn": "stop"}
@@ -15,11 +15,11 @@ _Delta = tuple[dict[str, Json], PartKey]
 def completion(request: ModelRequest, reply: Reply) -> Json:
     message: Json = {"role": "assistant", "content": None, "refusal": None}
     message[_text_key(reply)] = reply.text
-    message["annotations"] = _annotations(reply)
+    message["annotations"] = [note for cited in reply.cited_texts().values() for note in _annotations(cited)]
     if reply.visible_reasoning is not None:
-        message[reply.stream.reasoning_key] = reply.reasoning
+        message[reply.stream.reasoning_key] = reply.visible_reasoning
     if reply.calls:
-        message["tool_calls"] = [_call(reply, index, call.args) for index, call in enumerate(reply.calls)]
+        message["tool_calls"] = [_call(reply, call, call.args) for call in reply.calls]
     choice = {"index": 0, "message": message, "logprobs": None, "finish_reason": _finish_reason(reply)}
     return _envelope(request, reply, "chat.completion") | {"choices": [choice], "usage": _usage(reply)}
 
@@ -66,9 +66,9 @@ def _text_key(reply: Reply) -> str:
     return "refusal" if reply.finish == "refusal" else "content"
 
 
-def _annotations(reply: Reply) -> list[Json]:
-    span = {"start_index": len("".join(reply.texts[:-1])), "end_index": len(reply.text or "")}
-    return [{"type": "url_citation", "url_citation": span | dict(source)} for source in reply.citations]
+def _annotations(cited: Citation) -> list[Json]:
+    span = {"start_index": len(cited.text_before), "end_index": len(cited.text_before + cited.text)}
+    return [{"type": "url_citation", "url_citation": span | dict(source)} for source in cited.pages]
 
 
 def _usage(reply: Reply) -> Json:
@@ -85,36 +85,40 @@ def _usage(reply: Reply) -> Json:
     }
 
 
-def _call(reply: Reply, index: int, args: str) -> dict[str, Json]:
-    call = reply.calls[index]
+def _call(reply: Reply, call: ReplyCall, args: str) -> dict[str, Json]:
     id_field = {} if reply.stream.omit_ids else {"id": call.id}
     return {**id_field, "type": "function", "function": {"name": call.name, "arguments": args}}
 
 
 def _deltas(reply: Reply) -> list[_Delta]:
-    text_key = _text_key(reply)
     opening = {"role": "assistant", "content": None, "refusal": None}
     if reply.text is not None:
-        opening[text_key] = ""
-    deltas: list[_Delta] = [(opening, None)]
-    for fragment in reply.fragments(reply.visible_reasoning or ""):
-        deltas.append(({reply.stream.reasoning_key: fragment}, "reasoning"))
-
-    text_deltas: list[_Delta] = []
-    for fragment in reply.fragments(reply.text or ""):
-        text_deltas.append(({text_key: fragment}, "text"))
-    if reply.citations:
-        text_deltas.append(({"annotations": _annotations(reply)}, None))
-    call_deltas = [_call_deltas(reply, index) for index in range(len(reply.calls))]
+        opening[_text_key(reply)] = ""
+    deltas_by_part = [_part_deltas(reply, placed) for placed in reply.placed_parts()]
     # No client could tell apart calls that take turns under one index.
-    return deltas + reply.order_events(text_deltas, call_deltas, may_interleave=not reply.stream.same_index)
+    return [(opening, None), *reply.order_events(deltas_by_part, may_interleave=not reply.stream.same_index)]
 
 
-def _call_deltas(reply: Reply, index: int) -> list[_Delta]:
-    call = reply.calls[index]
+def _part_deltas(reply: Reply, placed: PlacedPart) -> list[_Delta]:
+    part = placed.part
+    deltas: list[_Delta] = []
+    if isinstance(part, Reasoning):
+        for fragment in reply.fragments(part.visible):
+            deltas.append(({reply.stream.reasoning_key: fragment}, placed.key))
+    elif isinstance(part, Text):
+        for fragment in reply.fragments(part.joined):
+            deltas.append(({_text_key(reply): fragment}, placed.key))
+        if part.citations:
+            deltas.append(({"annotations": _annotations(reply.cited_texts()[placed.nth])}, None))
+    elif isinstance(part, ReplyCall):
+        deltas = _call_deltas(reply, part, placed.nth)
+    return deltas
+
+
+def _call_deltas(reply: Reply, call: ReplyCall, index: int) -> list[_Delta]:
     sent_index = 0 if reply.stream.same_index else index
     name_field = {"name": call.name} if reply.stream.repeat_name else {}
-    opening = {"index": sent_index, **_call(reply, index, "")}
+    opening = {"index": sent_index, **_call(reply, call, "")}
     deltas: list[_Delta] = [({"tool_calls": [opening]}, None)]
     for fragment in reply.fragments(call.args):
         piece = {"index": sent_index, "function": {**name_field, "arguments": fragment}}

@@ -51,7 +51,10 @@ def _read_items(body: dict[str, Json], signatures: Signatures) -> list[Item]:
             parts = []
             for message in messages:
                 parts += _parts_of(message)
-            items += _read_reply(parts, pairing, signatures) or [content.EMPTY_REPLY]
+            reply = []
+            for passage in _passages(parts):
+                reply += _read_reply(passage, pairing, signatures)
+            items += reply or [content.EMPTY_REPLY]
         else:
             pairing.end_round()
             for message in messages:
@@ -93,6 +96,20 @@ def _read_user_message(message: dict[str, Json], pairing: CallPairing) -> list[I
     if role in (None, "", "function", "tool"):
         role = "user"
     return content.mixed_message_items(role, [_read_part(part, pairing) for part in _parts_of(message)])
+
+
+def _passages(parts: list[dict[str, Json]]) -> list[list[dict[str, Json]]]:
+    """Split a reply before each thought that follows a signature, since that thought has one of its own."""
+    passages: list[list[dict[str, Json]]] = [[]]
+    is_signed = False
+    for part in parts:
+        if is_signed and part.get("thought") and "function_call" not in part:
+            passages.append([])
+            is_signed = False
+        passages[-1].append(part)
+        # A signature on a thought itself may be followed by more of that thought.
+        is_signed |= not part.get("thought") and signs_reasoning(get_string(part, "thought_signature"))
+    return passages
 
 
 def _read_reply(parts: list[dict[str, Json]], pairing: CallPairing, signatures: Signatures) -> list[Item]:

@@ -7,7 +7,7 @@ from parity.model.conversation import ModelRequest
 from parity.model.dialects import arguments, mock_provider, ollama_input
 from parity.model.dialects.base import Dialect
 from parity.model.dialects.call_pairing import CallPairing
-from parity.model.reply import Event, Reply, ReplyCall
+from parity.model.reply import Event, PlacedPart, Reasoning, Reply, ReplyCall, Text
 from parity.model.response_parsing import assemble_reply, reported_usage
 
 # Recent enough that clients turn on tools and thinking.
@@ -62,25 +62,16 @@ class Ollama(Dialect):
     def response_body(self, request: ModelRequest, reply: Reply) -> Json:
         message: dict[str, Json] = {"content": reply.text or ""}
         if reply.visible_reasoning:
-            message["thinking"] = reply.reasoning
+            message["thinking"] = reply.visible_reasoning
         if reply.calls:
-            message["tool_calls"] = _tool_calls(reply)
+            message["tool_calls"] = [_tool_call(call, index) for index, call in enumerate(reply.calls)]
         return _chunk(request, **message) | _final_fields(reply)
 
     def stream_events(self, request: ModelRequest, reply: Reply) -> list[Event]:
-        stream = [
-            Event(_chunk(request, thinking=fragment), fragment_of="reasoning")
-            for fragment in reply.fragments(reply.visible_reasoning or "")
-        ]
-        text_events = [
-            Event(_chunk(request, content=fragment), fragment_of="text")
-            for fragment in reply.fragments(reply.text or "")
-        ]
-        call_events = [
-            Event(_chunk(request, tool_calls=[call]), fragment_of=index)
-            for index, call in enumerate(_tool_calls(reply))
-        ]
-        stream += reply.order_parts(text_events, call_events)
+        stream = []
+        for placed in reply.placed_parts():
+            for delta in _deltas(reply, placed):
+                stream.append(Event(_chunk(request, **delta), fragment_of=placed.key))
         stream.append(Event(_chunk(request) | _final_fields(reply), is_closing=True))
         return stream
 
@@ -120,12 +111,20 @@ class Ollama(Dialect):
         return _LOOKUPS.get((method, endpoint))
 
 
-def _tool_calls(reply: Reply) -> list[Json]:
-    calls = []
-    for index, call in enumerate(reply.calls):
-        function = {"index": index, "name": call.name, "arguments": arguments.as_object(call.args)}
-        calls.append({"id": call.id, "function": function})
-    return calls
+def _deltas(reply: Reply, placed: PlacedPart) -> list[dict[str, Json]]:
+    part = placed.part
+    if isinstance(part, Reasoning):
+        return [{"thinking": fragment} for fragment in reply.fragments(part.visible)]
+    if isinstance(part, Text):
+        return [{"content": fragment} for fragment in reply.fragments(part.joined)]
+    if isinstance(part, ReplyCall):
+        return [{"tool_calls": [_tool_call(part, placed.nth)]}]
+    return []
+
+
+def _tool_call(call: ReplyCall, index: int) -> Json:
+    function = {"index": index, "name": call.name, "arguments": arguments.as_object(call.args)}
+    return {"id": call.id, "function": function}
 
 
 def _chunk(request: ModelRequest, **message: Json) -> dict[str, Json]:

@@ -1,15 +1,17 @@
 """Writes a reply as a Responses object, and as the events that build that object."""
 
-from collections.abc import Iterator
 from dataclasses import replace
 
-from parity.base import Json
+from parity.base import Json, jsontext
 from parity.model.conversation import ModelRequest
 from parity.model.dialects import arguments, mock_provider
 from parity.model.dialects.responses_input import BUILT_IN_ARGUMENT_KEYS
+from parity.model.dialects.responses_item_events import event, item_events
+from parity.model.dialects.server_tools import parsed_arguments
 from parity.model.dialects.signatures import sign
-from parity.model.reply import Event, PartKey, Reply, ReplyCall
-from parity.scenario.step import Search
+from parity.model.reply import Compaction, Event, PlacedPart, ProviderItem, Reasoning, Reply, ReplyCall, Text
+from parity.scenario import provider_terms
+from parity.scenario.step import COMMON_FINISHES, Search
 
 # The settings that a response repeats, with the value for each where the request gave none.
 _ECHOED_DEFAULTS: dict[str, Json] = {
@@ -28,15 +30,24 @@ _ECHOED_DEFAULTS: dict[str, Json] = {
     "truncation": "disabled",
     "user": None,
 }
-# For the calls whose arguments arrive as deltas: the key that holds the arguments, and the events' name.
-_STREAMED_CALLS = {
-    "function_call": ("arguments", "function_call_arguments"),
-    "custom_tool_call": ("input", "custom_tool_call_input"),
-}
+# A cancelled response has no event of its own.
+_CLOSING_EVENTS = {"cancelled": "incomplete"}
+_COMPUTER_TOOLS = ("computer", "computer_use_preview")
+# The items that can say that they were cut off.
+_MAY_BE_INCOMPLETE = (
+    "message",
+    "web_search_call",
+    "function_call",
+    "custom_tool_call",
+    "local_shell_call",
+    "shell_call",
+    "computer_call",
+    "tool_search_call",
+)
 _INCOMPLETE_REASONS = {"length": "max_output_tokens", "content_filter": "content_filter"}
 
 
-def response(request: ModelRequest, reply: Reply, signature: str) -> dict[str, Json]:
+def response(request: ModelRequest, reply: Reply, signatures: dict[str, str]) -> dict[str, Json]:
     document: dict[str, Json] = {
         "id": f"resp_{reply.id_suffix}",
         "object": "response",
@@ -47,21 +58,35 @@ def response(request: ModelRequest, reply: Reply, signature: str) -> dict[str, J
         "error": None,
         "incomplete_details": None,
         "model": request.params["model"],
-        "output": _output_items(request, reply, signature),
+        "output": [_output_item(request, reply, placed, signatures) for placed in reply.placed_parts()],
         "service_tier": "default",
         "usage": _usage(reply),
     }
     for key, default in _ECHOED_DEFAULTS.items():
         value = request.body.get(key)
         document[key] = default if value is None else value
-    if reply.finish in _INCOMPLETE_REASONS:
-        document["completed_at"] = None
-        document["status"] = "incomplete"
-        document["incomplete_details"] = {"reason": _INCOMPLETE_REASONS[reply.finish]}
-        output = document["output"]
-        if output and "status" in output[-1]:
-            output[-1]["status"] = "incomplete"
+    document |= _ending(reply.finish)
+    output = document["output"]
+    if document["status"] == "incomplete" and output and output[-1]["type"] in _MAY_BE_INCOMPLETE:
+        output[-1]["status"] = "incomplete"
     return document
+
+
+def _ending(finish: str) -> dict[str, Json]:
+    """Return the fields in which a response differs from a completed one.
+
+    A finish of the provider's own is a status, the reason for being incomplete, or the code of an error.
+    """
+    reason = _INCOMPLETE_REASONS.get(finish, finish)
+    if reason == "completed" or (finish in COMMON_FINISHES and finish not in _INCOMPLETE_REASONS):
+        return {}
+    unfinished: dict[str, Json] = {"completed_at": None}
+    if finish in _INCOMPLETE_REASONS or reason in provider_terms.incomplete_reasons():
+        return unfinished | {"status": "incomplete", "incomplete_details": {"reason": reason}}
+    code = "server_error" if reason == "failed" else reason
+    if code in provider_terms.failure_codes():
+        return unfinished | {"status": "failed", "error": {"code": code, "message": f"Scripted {code}."}}
+    return unfinished | {"status": reason}
 
 
 def compaction(reply: Reply, user_contents: list[Json]) -> Json:
@@ -79,7 +104,7 @@ def compaction(reply: Reply, user_contents: list[Json]) -> Json:
         }
         for index, parts in enumerate(user_contents)
     ]
-    encrypted = sign(reply.text or "")
+    encrypted = sign(reply.summary or "")
     output.append({"id": f"cmp_{reply.id_suffix}", "type": "compaction", "encrypted_content": encrypted})
     return {
         "id": f"resp_{reply.id_suffix}",
@@ -94,28 +119,19 @@ def events(finished: dict[str, Json], reply: Reply) -> list[Event]:
     """Return the events that build the `finished` response."""
     started: dict[str, Json] = finished | {
         "completed_at": None,
+        "error": None,
         "incomplete_details": None,
         "usage": None,
         "status": "in_progress",
         "output": [],
     }
-    stream = [replace(_event(kind, response=started), is_opening=True) for kind in ("created", "in_progress")]
-    text_events: list[Event] = []
-    events_by_call = []
-    for index, item in enumerate(finished["output"]):
-        if item["type"] == "reasoning":
-            stream += _reasoning_events(index, item, reply)
-        elif item["type"] == "message":
-            text_events += _message_events(index, item, reply)
-        elif item["type"] == "web_search_call":
-            stream += _search_events(index, item)
-        else:
-            events_by_call.append(list(_call_events(index, item, reply)))
-    stream += reply.order_events(text_events, events_by_call)
-    stream.append(replace(_event(finished["status"], response=finished), is_closing=True))
-    return [
-        replace(event, data=event.data | {"sequence_number": number}) for number, event in enumerate(stream)
-    ]
+    stream = [replace(event(kind, response=started), is_opening=True) for kind in ("created", "in_progress")]
+    items = enumerate(finished["output"])
+    stream += reply.order_events([list(item_events(index, item, reply)) for index, item in items])
+    status: str = finished["status"]
+    closing = _CLOSING_EVENTS.get(status, status)
+    stream.append(replace(event(closing, response=finished), is_closing=True))
+    return [replace(each, data=each.data | {"sequence_number": number}) for number, each in enumerate(stream)]
 
 
 def error_events(error: dict[str, Json], started: dict[str, Json], sent: int) -> list[Event]:
@@ -128,33 +144,34 @@ def error_events(error: dict[str, Json], started: dict[str, Json], sent: int) ->
     failed = started | {"status": "failed", "error": {"code": error["code"], "message": error["message"]}}
     return [
         Event({"type": "error", "error": error, "sequence_number": sent}, "error"),
-        _event("failed", response=failed, sequence_number=sent + 1),
+        event("failed", response=failed, sequence_number=sent + 1),
     ]
 
 
-def _output_items(request: ModelRequest, reply: Reply, signature: str) -> list[dict[str, Json]]:
-    items = []
-    if reply.reasoning is not None:
-        items.append(_reasoning_item(reply, signature))
-    if reply.search:
-        items.append(_search_item(reply.search, f"ws_{reply.id_suffix}"))
-    messages = [] if reply.text is None else [_message_item(reply)]
-    calls = []
-    for index, call in enumerate(reply.calls):
-        prefix, fields = _call_fields(call, request.tools.get(call.name, {}))
-        item_id = f"{prefix}_{reply.id_suffix}_{index}"
-        calls.append({"id": item_id, "status": "completed", "call_id": call.id, **fields})
-    return items + reply.order_parts(messages, calls)
+def _output_item(
+    request: ModelRequest, reply: Reply, placed: PlacedPart, signatures: dict[str, str]
+) -> dict[str, Json]:
+    part = placed.part
+    match part:
+        case Reasoning():
+            return _reasoning_item(part, f"rs_{placed.id_suffix}", signatures[part.text])
+        case Search():
+            return _search_item(part, f"ws_{placed.id_suffix}")
+        case Text():
+            return _message_item(part, f"msg_{placed.id_suffix}", is_refusal=reply.finish == "refusal")
+        case ReplyCall():
+            prefix, fields = _call_fields(part, request.tools.get(part.name, {}))
+            return {"id": f"{prefix}_{placed.id_suffix}", "status": "completed", "call_id": part.id, **fields}
+        case Compaction():
+            sealed = sign(part.summary)
+            return {"id": f"cmp_{placed.id_suffix}", "type": "compaction", "encrypted_content": sealed}
+        case ProviderItem():
+            return {"type": part.type} | part.fields
 
 
-def _reasoning_item(reply: Reply, signature: str) -> dict[str, Json]:
-    summary = [{"type": "summary_text", "text": reply.reasoning}] if reply.visible_reasoning else []
-    return {
-        "id": f"rs_{reply.id_suffix}",
-        "type": "reasoning",
-        "summary": summary,
-        "encrypted_content": signature,
-    }
+def _reasoning_item(part: Reasoning, item_id: str, signature: str) -> dict[str, Json]:
+    summary = [{"type": "summary_text", "text": part.text}] if part.visible else []
+    return {"id": item_id, "type": "reasoning", "summary": summary, "encrypted_content": signature}
 
 
 def _search_item(search: Search, item_id: str) -> dict[str, Json]:
@@ -164,25 +181,18 @@ def _search_item(search: Search, item_id: str) -> dict[str, Json]:
     return {"id": item_id, "type": "web_search_call", "status": "completed", "action": action}
 
 
-def _message_item(reply: Reply) -> dict[str, Json]:
-    return {
-        "id": f"msg_{reply.id_suffix}",
-        "type": "message",
-        "status": "completed",
-        "role": "assistant",
-        "content": _message_parts(reply),
-    }
+def _message_item(part: Text, item_id: str, *, is_refusal: bool) -> dict[str, Json]:
+    content = [{"type": "refusal", "refusal": part.joined}] if is_refusal else _output_texts(part)
+    return {"id": item_id, "type": "message", "status": "completed", "role": "assistant", "content": content}
 
 
-def _message_parts(reply: Reply) -> list[Json]:
-    if reply.finish == "refusal":
-        return [{"type": "refusal", "refusal": reply.text}]
-    parts: list[Json] = [
-        {"type": "output_text", "text": text, "annotations": [], "logprobs": []} for text in reply.texts
+def _output_texts(part: Text) -> list[Json]:
+    texts: list[Json] = [
+        {"type": "output_text", "text": text, "annotations": [], "logprobs": []} for text in part.pieces
     ]
-    span = {"type": "url_citation", "start_index": 0, "end_index": len(reply.texts[-1])}
-    parts[-1]["annotations"] = [span | dict(source) for source in reply.citations]
-    return parts
+    span = {"type": "url_citation", "start_index": 0, "end_index": len(part.pieces[-1])}
+    texts[-1]["annotations"] = [span | dict(source) for source in part.citations]
+    return texts
 
 
 def _call_fields(call: ReplyCall, tool: dict[str, Json]) -> tuple[str, dict[str, Json]]:
@@ -190,6 +200,14 @@ def _call_fields(call: ReplyCall, tool: dict[str, Json]) -> tuple[str, dict[str,
     if tool.get("type") == call.name and call.name in BUILT_IN_ARGUMENT_KEYS:
         key = BUILT_IN_ARGUMENT_KEYS[call.name]
         return "bc", {"type": f"{call.name}_call", key: arguments.as_object(call.args)}
+    if tool.get("type") in _COMPUTER_TOOLS:
+        return "cu", {"type": "computer_call", **_computer_fields(call.args, tool["type"])}
+    if tool.get("type") == "tool_search":
+        args = arguments.as_object(call.args)
+        return "tsc", {"type": "tool_search_call", "execution": "client", "arguments": args}
+    if tool.get("type") == "video_read":
+        fields = provider_terms.fitting_fields("responses", "video_read_call", parsed_arguments(call.args))
+        return "vrc", fields | {"type": "video_read_call", "execution": "client"}
     name_fields = {"name": call.name}
     namespace = tool.get("namespace")
     if namespace:
@@ -197,6 +215,20 @@ def _call_fields(call: ReplyCall, tool: dict[str, Json]) -> tuple[str, dict[str,
     if tool.get("type") == "custom":
         return "ctc", {"type": "custom_tool_call", **name_fields, "input": arguments.as_freeform(call.args)}
     return "fc", {"type": "function_call", **name_fields, "arguments": call.args}
+
+
+def _computer_fields(args: str, tool_type: str) -> dict[str, Json]:
+    """Return the fields of a computer call, whose arguments are one action or those fields themselves."""
+    given = parsed_arguments(args) or {"type": "screenshot"}
+    if given.keys() & {"action", "actions"} and "type" not in given:
+        fields = {key: given[key] for key in ("action", "actions", "pending_safety_checks") if key in given}
+    elif tool_type == "computer":
+        fields = {"actions": [given]}
+    else:
+        fields = {"action": given}
+    # Verbatim, as all arguments are, so that no edit reaches into them.
+    verbatim = {key: jsontext.Verbatim(jsontext.dumps(value)) for key, value in fields.items()}
+    return {"pending_safety_checks": []} | verbatim
 
 
 def _usage(reply: Reply) -> Json:
@@ -211,74 +243,3 @@ def _usage(reply: Reply) -> Json:
         "output_tokens_details": {"reasoning_tokens": usage.reasoning_tokens},
         "total_tokens": usage.input_tokens + usage.output_tokens,
     }
-
-
-def _event(kind: str, fragment_of: PartKey = None, /, **fields: Json) -> Event:
-    name = f"response.{kind}"
-    return Event({"type": name, **fields}, name, fragment_of)
-
-
-def _reasoning_events(index: int, item: dict[str, Json], reply: Reply) -> Iterator[Event]:
-    location = {"item_id": item["id"], "output_index": index, "summary_index": 0}
-    started = {"id": item["id"], "type": "reasoning", "summary": []}
-    yield _event("output_item.added", output_index=index, item=started)
-    for part in item["summary"]:
-        yield _event("reasoning_summary_part.added", **location, part=part | {"text": ""})
-        for fragment in reply.fragments(part["text"]):
-            yield _event("reasoning_summary_text.delta", "reasoning", **location, delta=fragment)
-        yield _event("reasoning_summary_text.done", **location, text=part["text"])
-        yield _event("reasoning_summary_part.done", **location, part=part)
-    yield _event("output_item.done", output_index=index, item=item)
-
-
-def _search_events(index: int, item: dict[str, Json]) -> Iterator[Event]:
-    yield _event("output_item.added", output_index=index, item=item | {"status": "in_progress"})
-    for stage in ("in_progress", "searching", "completed"):
-        yield _event(f"web_search_call.{stage}", item_id=item["id"], output_index=index)
-    yield _event("output_item.done", output_index=index, item=item)
-
-
-def _message_events(index: int, item: dict[str, Json], reply: Reply) -> Iterator[Event]:
-    started = item | {"status": "in_progress", "content": []}
-    yield _event("output_item.added", output_index=index, item=started)
-    for content_index, part in enumerate(item["content"]):
-        location = {"item_id": item["id"], "output_index": index, "content_index": content_index}
-        if part["type"] == "refusal":
-            yield from _refusal_events(part, location, reply)
-        else:
-            yield from _text_events(part, location, reply)
-        yield _event("content_part.done", **location, part=part)
-    yield _event("output_item.done", output_index=index, item=item)
-
-
-def _refusal_events(part: dict[str, Json], location: dict[str, Json], reply: Reply) -> Iterator[Event]:
-    yield _event("content_part.added", **location, part=part | {"refusal": ""})
-    for fragment in reply.fragments(part["refusal"]):
-        yield _event("refusal.delta", "text", **location, delta=fragment)
-    yield _event("refusal.done", **location, refusal=part["refusal"])
-
-
-def _text_events(part: dict[str, Json], location: dict[str, Json], reply: Reply) -> Iterator[Event]:
-    yield _event("content_part.added", **location, part=part | {"text": "", "annotations": []})
-    for fragment in reply.fragments(part["text"]):
-        yield _event("output_text.delta", "text", **location, delta=fragment, logprobs=[])
-    for index, annotation in enumerate(part["annotations"]):
-        yield _event(
-            "output_text.annotation.added", **location, annotation_index=index, annotation=annotation
-        )
-    yield _event("output_text.done", **location, text=part["text"], logprobs=[])
-
-
-def _call_events(index: int, item: dict[str, Json], reply: Reply) -> Iterator[Event]:
-    started = item | {"status": "in_progress"}
-    if item["type"] not in _STREAMED_CALLS:
-        yield _event("output_item.added", output_index=index, item=started)
-        yield _event("output_item.done", index, output_index=index, item=item)
-        return
-    key, event_name = _STREAMED_CALLS[item["type"]]
-    location = {"item_id": item["id"], "output_index": index}
-    yield _event("output_item.added", output_index=index, item=started | {key: ""})
-    for fragment in reply.fragments(item[key]):
-        yield _event(f"{event_name}.delta", index, **location, delta=fragment)
-    yield _event(f"{event_name}.done", **location, name=item["name"], **{key: item[key]})
-    yield _event("output_item.done", output_index=index, item=item)

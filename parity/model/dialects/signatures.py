@@ -4,9 +4,10 @@ import hashlib
 import re
 from base64 import b64encode
 
+from parity.base import jsontext
 from parity.model.conversation import Item
 from parity.model.dialects.content import media_placeholder, standard_base64
-from parity.model.reply import Reply
+from parity.model.reply import ProviderItem, Reasoning, Reply
 
 _SIGNATURE_FIELD = re.compile(r'"(?:signature|encrypted_content|thoughtSignature)"\s*:\s*"([^"]+)"')
 
@@ -24,13 +25,14 @@ class Signatures:
         # The reasoning behind each signature. None for a signature that a real provider made.
         self._served: dict[str, str | None] = {}
 
-    def sign_reply(self, reply: Reply) -> str:
-        """Return and remember the signature of a reply's reasoning. A reply without reasoning gives ""."""
-        if reply.reasoning is None:
-            return ""
-        signature = sign(reply.reasoning)
-        self._served[standard_base64(signature)] = reply.reasoning
-        return signature
+    def sign_reply(self, reply: Reply) -> dict[str, str]:
+        """Return and remember the signature of each of a reply's reasoning texts."""
+        signatures = {part.text: sign(part.text) for part in reply.parts_of(Reasoning)}
+        for text, signature in signatures.items():
+            self._served[standard_base64(signature)] = text
+        for item in reply.parts_of(ProviderItem):
+            self.remember_raw(jsontext.dumps(item.fields))
+        return signatures
 
     def remember_raw(self, raw: str) -> None:
         for signature in _SIGNATURE_FIELD.findall(raw):

@@ -47,7 +47,7 @@ class Exemptions:
 def _has_blank_text(reply: Reply) -> bool:
     if reply.text is None or reply.finish == "refusal":
         return True
-    return any(not text.strip() for text in (reply.text, *reply.parts))
+    return any(not text.strip() for text in (reply.text, *reply.texts))
 
 
 def _is_json_object(text: str) -> bool:

@@ -204,10 +204,13 @@ class Trace(StrictModel):
     files: dict[str, FileChange] | None = None
     probes: dict[str, Json] | None = None
     screens: dict[str, Screen] | None = None
-    # These three are what an editor sees over ACP. There is one stop reason a turn.
+    # These are what an editor sees over ACP. There is one stop reason a turn.
     stop_reason: list[str | None] | None = None
     permissions: list[Json] | None = None
     tool_updates: list[Json] | None = None
+    # All else that the editor was told, by turn or step and then by kind.
+    session_updates: dict[str, dict[str, Json]] | None = None
+    protocol_errors: list[str] | None = None
     tool_calls: list[ToolCall] | None = None
     requests: list[Request] | None = None
     # The scenario had steps to play, and the agent sent no request.

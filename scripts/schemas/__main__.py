@@ -7,12 +7,14 @@ from importlib import metadata
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from scripts.schemas import acp
 from scripts.schemas.bedrock import BedrockReader
 from scripts.schemas.google import GeminiReader, InteractionsReader
 from scripts.schemas.python_types import TypeReader, load
 
 PACKAGE_FOLDER = Path(__file__).parents[2] / "parity" / "scenario" / "provider_schemas"
 _AUTHORS = {
+    "agent-client-protocol": "Chojan Shang and Frost Ming",
     "openai": "OpenAI",
     "anthropic": "Anthropic",
     "google-genai": "Google LLC",
@@ -119,6 +121,7 @@ def tables() -> Iterator[Table]:
     yield gemini("vertex", "vertex")
     yield interactions()
     yield bedrock()
+    yield Table("acp", "agent-client-protocol", *acp.read())
 
 
 def as_text(table: Table) -> str:

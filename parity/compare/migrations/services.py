@@ -12,7 +12,7 @@ def as_under_rules_2(document: dict[str, Json]) -> None:
     """Edit a trace's document in place."""
     for call in document.get("service_calls") or []:
         call["sent"].pop("extra", None)
-    for entry in [*(document.get("permissions") or []), *(document.get("tool_updates") or [])]:
+    for entry in document.get("tool_updates") or []:
         if isinstance(entry, dict):
             entry.pop("extra", None)
     for tables in (document.get("databases") or {}).values():

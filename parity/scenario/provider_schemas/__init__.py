@@ -29,6 +29,7 @@ Api: TypeAlias = Literal[
     "vertex",
     "interactions",
     "bedrock",
+    "acp",
 ]
 
 

@@ -6,7 +6,7 @@ from parity.base import Json
 
 _SCALARS = frozenset(("string", "integer", "number", "boolean", "null", "any"))
 # The fields by whose value the providers tell the objects of a union apart, in the order in which they do.
-TAGS = ("type", "event_type", "role")
+TAGS = ("type", "event_type", "role", "sessionUpdate")
 
 
 class Table:

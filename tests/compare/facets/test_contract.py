@@ -31,6 +31,8 @@ PAIRS = {
     "stop_reason": (WORDS, lambda v: {"stop_reason": [v]}),
     "permissions": (WORDS, lambda v: {"permissions": [{"title": v}]}),
     "tool_updates": (WORDS, lambda v: {"tool_updates": [{"title": v}]}),
+    "session_updates": (WORDS, lambda v: {"session_updates": {"turn 1": {"plan": v}}}),
+    "protocol_errors": (WORDS, lambda v: {"protocol_errors": [v] if v else []}),
     "tool_calls": (WORDS, lambda v: {"tool_calls": [{"name": "read", "args": {"path": v}}]}),
     "tool_results": (WORDS, lambda v: {"tool_calls": [{"name": "read", "result": v}]}),
     "requests": (WORDS, lambda v: {"requests": [{"added": [{"role": "user", "text": v}]}]}),
@@ -59,7 +61,14 @@ PAIRS = {
     "conversations": (WORDS, lambda v: {"conversations": {"rater": {"instructions": [v]}} if v else {}}),
 }
 # These find what only one side has, so a finding holds one value.
-ONE_SIDED = {"tracebacks", "left_running", "early_writes", "refused_hosts", "conversations"}
+ONE_SIDED = {
+    "tracebacks",
+    "left_running",
+    "early_writes",
+    "protocol_errors",
+    "refused_hosts",
+    "conversations",
+}
 # The fields of a trace that are not the facet of their name. Any other must be one.
 OTHER_FIELDS = {
     "sandbox_refusals",

@@ -92,6 +92,10 @@ class AcpEntries:
         return values
 
     def _compare_entry(self, path: FindingPath, ours: Json, theirs: Json) -> None:
+        if isinstance(ours, dict) and isinstance(theirs, dict):
+            # So that each of these fields is a finding of its own, also where one side has none.
+            ours = {"extra": {}} | ours
+            theirs = {"extra": {}} | theirs
         if self._findings.same(ours, theirs):
             return
         fields = self._findings.without_same(_differing_fields(ours, theirs))
@@ -100,7 +104,7 @@ class AcpEntries:
             fields = [((), ours, theirs)]
         was_cut_short = _is_open(ours, self._our_unfinished) or _is_open(theirs, self._their_unfinished)
         for location, left, right in fields:
-            if was_cut_short and location and location[0] in ("statuses", "content"):
+            if was_cut_short and location and location[0] in ("statuses", "content", "extra"):
                 continue
             values = [None if value is ABSENT else value for value in (left, right)]
             if jsontext.canonical(values) not in self._already_reported:
@@ -125,6 +129,9 @@ class AcpEntries:
         for index in unpaired:
             entry = entries[index]
             kind = str(_field(entry, "kind"))
+            if isinstance(entry, dict):
+                # The details would crowd out what the entry is.
+                entry = {key: value for key, value in entry.items() if key != "extra"}
             self._findings.add_one_sided(self._facet, self._path.below(index), role, entry, summary, kind)
 
 

@@ -72,9 +72,17 @@ class JsonRpcConnection:
     """One request of ours is under way at a time. The agent's messages are handled in the order they came."""
 
     def __init__(
-        self, reader: MessageReader, write: Callable[[str], None], handle: Callable[[str, Json, bool], Json]
+        self,
+        reader: MessageReader,
+        write: Callable[[str], None],
+        handle: Callable[[str, Json, bool], Json],
+        on_error: Callable[[str], None],
     ) -> None:
-        """`handle` takes a method, its parameters and whether it is a notification. It may raise RpcError."""
+        """`handle` takes a method, its parameters and whether it is a notification. It may raise RpcError.
+
+        `on_error` is told of each way in which a message breaks JSON-RPC, where the connection can go on.
+        """
+        self._on_error = on_error
         self._reader = reader
         self._write = write
         self._handle = handle
@@ -89,9 +97,14 @@ class JsonRpcConnection:
         self._send(id=number, method=method, params=params)
         while response := await self._responses.get():
             if response["id"] == number:
+                if ("result" in response) == ("error" in response):
+                    self._on_error(f"{method}: the response must have either a result or an error")
                 if response.get("error") is not None:
                     raise RpcError(response["error"])
                 return response.get("result")
+            # An agent may answer a cancelled prompt once more, when its work ends.
+            if response["id"] not in range(number):
+                self._on_error("a response has an id that no request had")
         self._responses.put_nowait(None)
         await self._listening
         raise ConnectionError
@@ -121,6 +134,8 @@ class JsonRpcConnection:
             self._responses.put_nowait(None)
 
     def _answer(self, request: dict[str, Json]) -> None:
+        if isinstance(request["id"], dict | list | bool):
+            self._on_error(f"{request['method']}: id must be a string or a number")
         try:
             self._send(id=request["id"], result=self._handle(request["method"], request.get("params"), False))
         except RpcError as refusal:

@@ -16,6 +16,8 @@ from parity.run.drivers.acp.json_rpc import (
     objects,
     quoted,
 )
+from parity.run.drivers.acp.protocol_errors import errors_in
+from parity.run.drivers.acp.session_updates import without
 from parity.run.drivers.acp.transcript import Transcript
 from parity.run.process.launch import Process, settle_phase_of
 from parity.run.watchdog import Signal
@@ -73,13 +75,18 @@ class AcpSession:
         self._messages = messages
         self._transcript = transcript
         self._workspace = workspace
-        self._connection = JsonRpcConnection(messages, process.write, self._handle)
+        self._connection = JsonRpcConnection(
+            messages, process.write, self._handle, transcript.protocol_errors.add
+        )
         self._answers: deque[Permission] = deque()
         self._allows_by_default = allows_by_default
         self._pending_method = ""
         self._can_load = False
         self._is_open = False
         self._is_prompting = False
+        self._is_replaying = False
+        # Its last turn has ended, so whether a message still gets here is a race.
+        self._is_closing = False
         # The phase that the turn is to have, once it has been cancelled.
         self._cancelled_as: str | None = None
 
@@ -107,6 +114,7 @@ class AcpSession:
         self._messages.end()
 
     async def wait_for_exit(self) -> None:
+        self._is_closing = True
         self._process.close_stdin()
         if not self.is_over:
             with suppress(TimeoutError):
@@ -187,7 +195,20 @@ class AcpSession:
 
     async def _request(self, method: str, **params: Json) -> dict[str, Json]:
         self._pending_method = method
-        return fields(await self._connection.request(method, params))
+        transcript = self._transcript
+        self._is_replaying = method == "session/load"
+        try:
+            result = await self._connection.request(method, params)
+        except RpcError as refusal:
+            transcript.protocol_errors.update(errors_in("error", refusal.error))
+            part = transcript.turn_name if self._is_prompting else method
+            transcript.others.add(part, "error", without(refusal.error))
+            raise
+        finally:
+            self._is_replaying = False
+        transcript.protocol_errors.update(errors_in(method, result))
+        transcript.others.answered(method, fields(result), transcript.turn_name)
+        return fields(result)
 
     def _required_text(self, answer: dict[str, Json], key: str) -> str:
         text = answer.get(key)
@@ -197,18 +218,42 @@ class AcpSession:
 
     def _handle(self, method: str, params: Json, is_notification: bool) -> Json:
         message = fields(params)
-        if is_notification:
-            # Outside a prompt, updates are the history that session/load replays.
-            is_ours = self._is_prompting and message.get("sessionId") == self.id
-            if method == "session/update" and is_ours:
-                self._transcript.update(fields(message.get("update")))
+        if not self._is_closing:
+            self._check(method, params, is_notification)
+        if is_notification and method == "session/update":
+            self._take_update(message)
             return None
-        if method == "session/request_permission":
+        if not is_notification and method == "session/request_permission":
             return {"outcome": self._answer_permission(message)}
+        if self._is_prompting:
+            self._transcript.others.add(self._transcript.turn_name, method, without(message))
+        if is_notification:
+            return None
         # An extension may be tried without asking. The protocol's own methods may not.
         if method.startswith(_NOT_OFFERED):
             self.remarks.append(f"the agent called {method}, which this client does not offer")
         raise RpcError({"code": _NO_SUCH_METHOD, "message": "Method not found", "data": {"method": method}})
+
+    def _check(self, method: str, params: Json, is_notification: bool) -> None:
+        if method not in ("session/update", "session/request_permission"):
+            return
+        errors = self._transcript.protocol_errors
+        errors.update(errors_in(method, params))
+        if is_notification != (method == "session/update"):
+            errors.add(f"{method}: id is missing" if is_notification else f"{method}: it cannot have an id")
+        session = fields(params).get("sessionId")
+        if self._is_prompting and isinstance(session, str) and session != self.id:
+            errors.add(f"{method}: sessionId is not that of the session")
+
+    def _take_update(self, message: dict[str, Json]) -> None:
+        # An update may come ahead of the answer that names the session.
+        if self._is_closing or (self.id is not None and message.get("sessionId") != self.id):
+            return
+        update = fields(message.get("update"))
+        if self._is_prompting:
+            self._transcript.update(update)
+        else:
+            self._transcript.others.update("session/load" if self._is_replaying else None, update)
 
     def _answer_permission(self, request: dict[str, Json]) -> dict[str, str]:
         option, answer = self._choose(objects(request.get("options")))

@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 
 from parity.base import Json, jsontext
 from parity.run.drivers.acp.json_rpc import fields, objects
+from parity.run.drivers.acp.session_updates import SessionUpdates, as_text, beside_text, simplified, without
 from parity.trace.masking import Masker
 from parity.trace.placeholders import unnumbered
 
@@ -34,9 +35,21 @@ class _ShownCall:
             "turn": self.turn,
             "kind": self.sent.get("kind", "other"),
             "title": self.sent.get("title", ""),
-            "locations": _simplified(self.sent.get("locations", [])),
-            "content": _simplified(self.sent.get("content", [])),
+            "locations": simplified(self.sent.get("locations", [])),
+            "content": simplified(self.sent.get("content", [])),
         }
+
+    def in_full(self) -> dict[str, Json]:
+        """Return what was shown, the statuses that the call went through, and all its other fields."""
+        shown = self.shown()
+        # The agent's own data may hold anything, so it is kept as it is.
+        raw = {key: self.sent[key] for key in ("rawInput", "rawOutput") if key in self.sent}
+        extra = (
+            without(self.sent, "sessionUpdate", "status", *shown)
+            | beside_text(self.sent.get("content"))
+            | raw
+        )
+        return shown | {"statuses": self.statuses} | ({"extra": extra} if extra else {})
 
 
 class Transcript:
@@ -48,14 +61,23 @@ class Transcript:
         self._calls: list[_ShownCall] = []
         self._by_id: dict[str, _ShownCall] = {}
         self._chunks: list[str] = []
+        self.others = SessionUpdates()
+        self.protocol_errors: set[str] = set()
+
+    @property
+    def turn_name(self) -> str:
+        return f"turn {len(self._stop_reasons) + 1}"
 
     def update(self, update: dict[str, Json]) -> None:
+        """Record an update that came within a turn."""
         kind = update.get("sessionUpdate")
         if kind == "agent_message_chunk":
-            content = _simplified(update.get("content", ""))
-            self._chunks.append(content if isinstance(content, str) else jsontext.canonical(content))
+            self._chunks.append(as_text(update.get("content", "")))
+            self.others.add_chunk_fields(self.turn_name, update)
         elif kind in ("tool_call", "tool_call_update"):
             self._update_call(update, may_start=kind == "tool_call")
+        else:
+            self.others.update(self.turn_name, update)
 
     def asked(self, request: dict[str, Json], answer: str) -> None:
         """Record a request for permission.
@@ -66,6 +88,9 @@ class Transcript:
         options = sorted(str(option.get("kind")) for option in objects(request.get("options")))
         question = call.shown() | {"input": call.sent.get("rawInput"), "options": options, "answer": answer}
         self._permissions.append(question)
+        labels = [without(option, "optionId") for option in objects(request.get("options"))]
+        rest = without(request, "toolCall") | {"options": sorted(labels, key=jsontext.canonical)}
+        self.others.add(self.turn_name, "session/request_permission", rest)
         self._on_question(question)
 
     def end_turn(self, stop_reason: str | None) -> str:
@@ -76,15 +101,15 @@ class Transcript:
         return jsontext.join_surrogates(text)
 
     def facets(self, masker: Masker) -> dict[str, Json]:
-        calls = [
-            masker.value(call.shown() | {"statuses": call.statuses}, "tool_updates") for call in self._calls
-        ]
+        calls = [masker.value(call.in_full(), "tool_updates") for call in self._calls]
         # Which of two parallel calls shows first is a race. The order of calls is in `tool_calls`.
         calls.sort(key=lambda call: (call["turn"], unnumbered(jsontext.canonical([call["title"], call]))))
         return {
             "stop_reason": masker.value(self._stop_reasons, "stop_reason"),
             "permissions": masker.value(self._permissions, "permissions"),
             "tool_updates": calls,
+            "session_updates": masker.value(self.others.as_facet(), "session_updates"),
+            "protocol_errors": masker.value(sorted(self.protocol_errors), "protocol_errors"),
         }
 
     def _update_call(self, update: dict[str, Json], *, may_start: bool) -> _ShownCall:
@@ -96,19 +121,7 @@ class Transcript:
             call = _ShownCall(turn)
             self._by_id[name] = call
             self._calls.append(call)
+            self.others.add_text(self.turn_name, "text before calls", "".join(self._chunks))
             self._chunks.clear()
         call.update(update)
         return call
-
-
-def _simplified(value: Json) -> Json:
-    """Drop nulls and `_meta`, which is private to each agent, and turn plain text into a string."""
-    if isinstance(value, list):
-        return [_simplified(item) for item in value]
-    if not isinstance(value, dict):
-        return value
-    simplified = {key: _simplified(item) for key, item in fields(value).items() if key != "_meta"}
-    for wrapper in ("text", "content"):
-        if simplified.get("type") == wrapper and wrapper in simplified:
-            return simplified[wrapper]
-    return simplified

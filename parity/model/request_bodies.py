@@ -1,5 +1,6 @@
 """Reads the body of any HTTP request, for the requests that no dialect reads."""
 
+import email.message
 import email.parser
 import email.policy
 import hashlib
@@ -51,11 +52,32 @@ def body_as_fields(content_type: str, data: bytes) -> dict[str, Json]:
     return content
 
 
-def _multipart_parts(content_type: str, data: bytes) -> list[tuple[str, Json]]:
+def part_headers(content_type: str, data: bytes) -> dict[str, Json]:
+    """Return, by the name of each part of a multipart form, what its headers say beyond its fields."""
+    if not content_type.lower().startswith("multipart/form-data"):
+        return {}
+    found = []
+    for part in _parts(content_type, data):
+        headers = {name.lower(): str(value) for name, value in part.items()}
+        for name in ("content-disposition", "content-length", "content-transfer-encoding"):
+            headers.pop(name, None)
+        if part.get_filename() or part.get_content_type() == "text/plain":
+            headers.pop("content-type", None)
+        elif "content-type" in headers:
+            headers["content-type"] = part.get_content_type()
+        if headers:
+            found.append((str(part.get_param("name", header="content-disposition")), headers))
+    return group_by_name(found)
+
+
+def _parts(content_type: str, data: bytes) -> Iterable[email.message.MIMEPart]:
     head = f"content-type: {content_type}\r\n\r\n".encode(errors="surrogateescape")
-    message = email.parser.BytesParser(policy=email.policy.HTTP).parsebytes(head + data)
+    return email.parser.BytesParser(policy=email.policy.HTTP).parsebytes(head + data).iter_parts()
+
+
+def _multipart_parts(content_type: str, data: bytes) -> list[tuple[str, Json]]:
     parts: list[tuple[str, Json]] = []
-    for part in message.iter_parts():
+    for part in _parts(content_type, data):
         payload = part.get_payload(decode=True)
         if not isinstance(payload, bytes):
             return []

@@ -121,7 +121,10 @@ class ServiceCallsFacet(FieldsFacet):
         summary = ours.label
         if not theirs.call.is_answered:
             summary += "; no route answers the call of the candidate"
-        findings.compare(self.name, ours.path, ours.call.sent, theirs.call.sent, summary, ours.route)
+        # So that each of the rarer fields is a finding of its own, also where one side has none.
+        our_fields = {"extra": {}, **ours.call.sent}
+        their_fields = {"extra": {}, **theirs.call.sent}
+        findings.compare(self.name, ours.path, our_fields, their_fields, summary, ours.route)
         if ours.call.turn != theirs.call.turn:
             summary = f"in which turn it called {ours.label}"
             findings.add(

@@ -10,14 +10,20 @@ _OLD_KEY_FIELDS = ("name", "type", "value", "minutes_left")
 
 def as_under_rules_2(document: dict[str, Json]) -> None:
     """Edit a trace's document in place."""
-    for call in document.get("service_calls") or []:
+    calls = [call for call in document.get("service_calls") or [] if not _is_unserved_mcp_request(call)]
+    for call in calls:
         call["sent"].pop("extra", None)
+    document["service_calls"] = calls or None
     for entry in document.get("tool_updates") or []:
         if isinstance(entry, dict):
             entry.pop("extra", None)
     for tables in (document.get("databases") or {}).values():
         if isinstance(tables, dict):
             _keep_old_tables(tables)
+
+
+def _is_unserved_mcp_request(call: dict[str, Json]) -> bool:
+    return call.get("batch") is None and call["sent"].keys() - {"extra"} == {"method", "headers"}
 
 
 def _keep_old_tables(tables: dict[str, Json]) -> None:

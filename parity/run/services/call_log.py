@@ -64,6 +64,8 @@ class CallLog:
         self.secrets = Secrets()
         self.in_progress = 0
         self.calls: list[_LoggedCall] = []
+        # With their turns.
+        self._unordered: list[tuple[int, ServiceRequest]] = []
         self._size = 0
         # A fault in the config that only a call brings out. The user is told, and not the agent.
         self._error: ParityError | None = None
@@ -75,11 +77,8 @@ class CallLog:
         self, request: ServiceRequest, choose: Callable[[], ServiceReply | None]
     ) -> ServiceReply | None:
         """Log the call, and return its reply once that is due. Return None if nothing answers the call."""
-        self._size += len(jsontext.dumps(request.sent))
-        if len(self.calls) >= MAX_CALLS or self._size > _MAX_BYTES:
-            self.on_flood()
+        if not self._admit(request):
             return None
-        self.secrets.study(request.sent)
         if not self._waiting:
             self._batch += 1
             self._batch_answered = asyncio.create_task(self._answer_batch())
@@ -95,6 +94,20 @@ class CallLog:
             self.in_progress -= 1
             call.lasts = self._batch - call.batch
         return call.reply
+
+    def note(self, request: ServiceRequest) -> None:
+        """Log a call that the service answers by itself, and that has no place in the order of calls."""
+        if self._admit(request):
+            self._unordered.append((self.turn(), request))
+
+    def _admit(self, request: ServiceRequest) -> bool:
+        """Return whether the call is within the limits, and stop the agent if it is not."""
+        self._size += len(jsontext.dumps(request.sent))
+        if len(self.calls) + len(self._unordered) >= MAX_CALLS or self._size > _MAX_BYTES:
+            self.on_flood()
+            return False
+        self.secrets.study(request.sent)
+        return True
 
     async def _answer_batch(self) -> None:
         """Wait until no more calls come, and then choose the replies of all that are waiting."""
@@ -133,7 +146,11 @@ class CallLog:
                     is_answered=call.reply is not None,
                 )
             )
-        return sorted(traced, key=_trace_order)
+        unordered = [
+            ServiceCall(service=request.service, turn=turn, sent=masker.value(request.sent, "service_calls"))
+            for turn, request in self._unordered
+        ]
+        return sorted(traced, key=_trace_order) + sorted(unordered, key=_trace_order)
 
 
 def _trace_order(call: ServiceCall) -> tuple[object, ...]:

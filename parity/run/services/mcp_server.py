@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import re
 import socket
 from collections.abc import AsyncIterator, MutableMapping
 from contextlib import asynccontextmanager, suppress
@@ -9,7 +10,7 @@ from typing import Any
 
 import mcp_types as types
 from aiohttp import web
-from mcp.server.context import ServerRequestContext
+from mcp.server.context import CallNext, HandlerResult, ServerRequestContext
 from mcp.server.lowlevel import NotificationOptions, Server
 from mcp.server.models import InitializationOptions
 from mcp.server.stdio import stdio_server
@@ -21,13 +22,23 @@ from mcp_types.version import MODERN_PROTOCOL_VERSIONS
 from parity.base import Json, jsontext
 from parity.base.errors import suggestion
 from parity.base.storage import MB
+from parity.model.request_bodies import group_by_name
 from parity.model.server import Handler, read_body
 from parity.run.services.base import ScriptedReplies
 from parity.run.services.call_log import HOLD_SECONDS, CallLog, ServiceRequest
-from parity.run.services.request_fields import meaningful_headers
+from parity.run.services.request_fields import OF_TRACING, meaningful_headers, with_extra
 from parity.scenario.services import DATA_URL, ServiceReply
 
 _MAX_LINE_BYTES = 16 * MB
+# A client's library sends these when it sees fit. A call to a tool is logged where it is answered.
+_ROUTINE_METHOD = re.compile(
+    r"initialize|server/discover|ping|.+/list|subscriptions/listen|logging/setLevel|tools/call"
+)
+# These say which library and version of the protocol a call came by, or repeat what its body says.
+_PROTOCOL_HEADER = re.compile(r"mcp-(session-id|protocol-version|method|name|param-.*)")
+_PROTOCOL_META = re.compile(
+    r"progressToken|io\.modelcontextprotocol/(protocolVersion|clientInfo|clientCapabilities|logLevel)"
+)
 # An agent that is stopped mid-call is no error, and the library logs a traceback for it.
 logging.getLogger("mcp.server").addHandler(logging.NullHandler())
 
@@ -58,6 +69,7 @@ class ScriptedServer(Server[Any]):
         self._page_size = page_size
         self._replies = replies
         self._log = log
+        self.middleware.append(self._note_unserved)
 
     def create_initialization_options(self, *_: Any, **__: Any) -> InitializationOptions:
         return super().create_initialization_options(NotificationOptions(tools_changed=True))
@@ -93,6 +105,12 @@ class ScriptedServer(Server[Any]):
         finally:
             writer.close()
 
+    async def _note_unserved(self, ctx: ServerRequestContext[Any], call_next: CallNext) -> HandlerResult:
+        """Log a request for what is not served, such as a resource. The library then refuses it."""
+        if ctx.request_id is not None and not _ROUTINE_METHOD.fullmatch(ctx.method):
+            self._log.note(ServiceRequest(self.name, _as_fields(ctx, {"method": ctx.method})))
+        return await call_next(ctx)
+
     async def _list_tools(
         self, context: ServerRequestContext[Any], params: types.PaginatedRequestParams | None
     ) -> types.ListToolsResult:
@@ -110,9 +128,8 @@ class ScriptedServer(Server[Any]):
     async def _call_tool(
         self, context: ServerRequestContext[Any], params: types.CallToolRequestParams
     ) -> types.CallToolResult:
-        headers = meaningful_headers(dict(context.request.headers)) if context.request else {}
-        headers = {name: value for name, value in headers.items() if not _is_protocol_header(name)}
-        sent = {"tool": params.name, "args": params.arguments or {}, "headers": headers}
+        call = {"tool": params.name, "args": params.arguments or {}}
+        sent = _as_fields(context, call, "name", "arguments")
 
         def choose() -> ServiceReply | None:
             return self._replies.next(lambda route: route == params.name)
@@ -133,8 +150,33 @@ class ScriptedServer(Server[Any]):
         return _tool_result(reply)
 
 
-def _is_protocol_header(name: str) -> bool:
-    return name == "accept" or name.startswith("mcp-")
+def _as_fields(context: ServerRequestContext[Any], call: dict[str, Json], *read: str) -> dict[str, Json]:
+    """Return a call with its headers, its query, and all its parameters but those that have been `read`."""
+    params = dict(context.params or {})
+    meta = params.pop("_meta", None)
+    extra = {name: value for name, value in params.items() if name not in read}
+    if isinstance(meta, dict):
+        extra["_meta"] = {
+            name: value
+            for name, value in meta.items()
+            if not (_PROTOCOL_META.fullmatch(name) or OF_TRACING.fullmatch(name))
+        }
+    headers = {}
+    if context.request:
+        lines = context.request.headers
+        headers = meaningful_headers({name: ", ".join(lines.getlist(name)) for name in lines})
+        extra["query"] = group_by_name(context.request.query_params.multi_items())
+        path = context.request.scope["path"].rstrip("/")
+        extra["path"] = None if path == "/mcp" else path or "/"
+        extra["headers"] = {
+            name: value
+            for name, value in headers.items()
+            if name.startswith("mcp-") and not _PROTOCOL_HEADER.fullmatch(name)
+        }
+    plain = {
+        name: value for name, value in headers.items() if name != "accept" and not name.startswith("mcp-")
+    }
+    return with_extra(call | {"headers": plain}, extra)
 
 
 def _tool_result(reply: ServiceReply) -> types.CallToolResult:

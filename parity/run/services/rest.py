@@ -37,7 +37,7 @@ class Rest(Service):
 
         async def handle(request: web.BaseRequest) -> web.StreamResponse:
             body = await read_body(request, large_body_slot)
-            sent = request_as_fields(request, body)
+            sent = request_as_fields(request, body, self.config.host)
             call = ServiceRequest(
                 self.name, sent, request.rel_url.raw_path_qs, body, request.headers.get("content-type")
             )

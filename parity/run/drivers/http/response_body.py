@@ -7,7 +7,7 @@ from contextlib import suppress
 from copy import deepcopy
 
 from parity.base import Json, jsontext
-from parity.run.services.request_fields import content_as_fields
+from parity.model.request_bodies import content_as_fields
 
 _JSON_LINES_TYPE = re.compile(r"nd-?json|jsonl|json-?lines|stream\+json")
 # Only where an event says that it holds a piece. Two whole messages are never joined.

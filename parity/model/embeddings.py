@@ -63,7 +63,8 @@ def embed(
 def _read_inputs(path: str, body: Json) -> list[dict[str, Json]]:
     gemini = _GEMINI_PATH.search(path)
     if gemini:
-        return [_read_gemini_input(gemini[1], request) for request in body.get("requests", [body])]
+        beside = without(body, "requests", "model") if "requests" in body else {}
+        return [_read_gemini_input(gemini[1], request, beside) for request in body.get("requests", [body])]
     bedrock = _BEDROCK_PATH.search(path)
     if bedrock:
         return _read_bedrock_inputs(bedrock[1], body, is_titan=bool(bedrock[2]))
@@ -73,6 +74,9 @@ def _read_inputs(path: str, body: Json) -> list[dict[str, Json]]:
     is_batch = isinstance(given, list) and not any(isinstance(each, int) for each in given)
     texts = given if is_batch else [given]
     settings = without(body, "prompt", "encoding_format")
+    unread = "input" if key == "prompt" else "prompt"
+    if body.get(unread) is not None:
+        settings["extra"] = {unread: body[unread]}
     # Azure picks the model by the path.
     azure = _AZURE_PATH.search(path)
     if azure and azure[1] != body.get("model"):
@@ -80,7 +84,8 @@ def _read_inputs(path: str, body: Json) -> list[dict[str, Json]]:
     return [settings | {"input": text} for text in texts]
 
 
-def _read_gemini_input(model: str, request: dict[str, Json]) -> dict[str, Json]:
+def _read_gemini_input(model: str, request: dict[str, Json], beside: dict[str, Json]) -> dict[str, Json]:
+    """`beside` has the fields of the batch that the request is in."""
     parts = [part.get("text") or jsontext.canonical(part) for part in request["content"]["parts"]]
     fields = without(request, "content", "outputDimensionality", "output_dimensionality")
     fields["model"] = model
@@ -88,7 +93,22 @@ def _read_gemini_input(model: str, request: dict[str, Json]) -> dict[str, Json]:
     if dimensions is not None:
         fields["dimensions"] = dimensions
     fields["input"] = "".join(parts) or None
+    extra = beside | _unread_gemini_fields(model, request)
+    if extra:
+        fields["extra"] = extra
     return fields
+
+
+def _unread_gemini_fields(model: str, request: dict[str, Json]) -> dict[str, Json]:
+    unread = without(request["content"], "parts")
+    if unread.get("role") == "user":
+        del unread["role"]
+    if request.get("model") not in (None, model, f"models/{model}"):
+        unread["model"] = request["model"]
+    beside_texts = [without(part, "text") for part in request["content"]["parts"] if part.get("text")]
+    if any(beside_texts):
+        unread["parts"] = beside_texts
+    return unread
 
 
 def _read_bedrock_inputs(model: str, body: dict[str, Json], *, is_titan: bool) -> list[dict[str, Json]]:

@@ -24,7 +24,11 @@ _ROOTS = {
 
 class AcpReader(TypeReader):
     def read(self, annotation: Any) -> Any:
-        return "string" if annotation is pydantic.AnyUrl else super().read(annotation)
+        if annotation is pydantic.AnyUrl:
+            return "string"
+        if isinstance(annotation, type) and issubclass(annotation, pydantic.RootModel):
+            annotation = annotation.model_fields["root"].annotation
+        return super().read(annotation)
 
     def name_of(self, cls: type) -> str:
         return cls.__name__

@@ -8,6 +8,7 @@ from parity.run.drivers.acp.json_rpc import fields
 # These describe the session, and an agent sends them when it is ready, within a turn or not.
 _STATE_UPDATES = ("available_commands_update", "current_mode_update", "config_option_update")
 _IDS = ("sessionId", "messageId", "toolCallId")
+_PROCESS_IDS = ("pid", "pgid")
 # Each of these says no more when it is empty than when it is absent.
 _CAPABILITY_GROUPS = (
     "agentCapabilities",
@@ -34,11 +35,12 @@ class SessionUpdates:
             self._told[part if method == "session/prompt" else method] |= told
 
     def add(self, part: str, kind: str, value: Json) -> None:
-        """Keep one message, unless it repeats the last of its kind."""
+        """Keep one message, unless it repeats the last of its kind. Two calls that look alike are still two."""
         values = self._told[part].setdefault(kind, [])
         if not isinstance(values, list):
             values = self._told[part][kind] = [values]
-        if not values or jsontext.canonical(values[-1]) != jsontext.canonical(value):
+        is_repeat = bool(values) and jsontext.canonical(values[-1]) == jsontext.canonical(value)
+        if not is_repeat or kind.startswith("tool_call"):
             values.append(value)
 
     def add_text(self, part: str, kind: str, text: str) -> None:
@@ -56,7 +58,10 @@ class SessionUpdates:
             self.add_text(part, kind, as_text(update.get("content", "")))
             self.add_chunk_fields(part, update)
         elif part:
-            self.add(part, kind, told)
+            self.add(part, kind, without_process_ids(told))
+            if kind.startswith("tool_call"):
+                # These are replayed history. Which of two parallel calls was stored first is a race.
+                self._told[part][kind].sort(key=jsontext.canonical)
 
     def add_chunk_fields(self, part: str, update: dict[str, Json]) -> None:
         """Keep what a chunk has beside its text."""
@@ -72,6 +77,18 @@ def without(message: dict[str, Json], *keys: str) -> dict[str, Json]:
     """Return a message's fields in their plain form, less these and its ids."""
     return {
         key: simplified(value) for key, value in _own_fields(message).items() if key not in (*keys, *_IDS)
+    }
+
+
+def without_process_ids(value: Json) -> Json:
+    """Return a tool's raw output with a word in place of each process id, which is another in each run."""
+    if isinstance(value, list):
+        return [without_process_ids(item) for item in value]
+    if not isinstance(value, dict):
+        return value
+    return {
+        key: "(a process id)" if key in _PROCESS_IDS and type(item) is int else without_process_ids(item)
+        for key, item in value.items()
     }
 
 

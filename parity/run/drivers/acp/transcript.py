@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 from parity.base import Json, jsontext
 from parity.run.drivers.acp.json_rpc import fields, objects
 from parity.run.drivers.acp.session_updates import SessionUpdates, as_text, beside_text, simplified, without
+from parity.run.drivers.acp.session_updates import without_process_ids
 from parity.trace.masking import Masker
 from parity.trace.placeholders import unnumbered
 
@@ -44,6 +45,8 @@ class _ShownCall:
         shown = self.shown()
         # The agent's own data may hold anything, so it is kept as it is.
         raw = {key: self.sent[key] for key in ("rawInput", "rawOutput") if key in self.sent}
+        if "rawOutput" in raw:
+            raw["rawOutput"] = without_process_ids(raw["rawOutput"])
         extra = (
             without(self.sent, "sessionUpdate", "status", *shown)
             | beside_text(self.sent.get("content"))

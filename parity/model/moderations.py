@@ -32,7 +32,9 @@ def moderate(body: Json, flagged: Mapping[str, Sequence[str]]) -> tuple[Json, li
         raise BadRequest(f"Send from 1 to {_MAX_INPUTS} inputs.")
     settings = {"model": "omni-moderation-latest"} | without(body)
     parts = given if isinstance(given, list) else []
-    beside_texts = [without(part, "type", "text") for part in parts if isinstance(part, dict) and "text" in part]
+    beside_texts = [
+        without(part, "type", "text") for part in parts if isinstance(part, dict) and "text" in part
+    ]
     if any(beside_texts):
         settings["extra"] = {"parts": beside_texts}
     results = [_result(text, flagged) for text in texts]

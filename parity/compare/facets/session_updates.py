@@ -19,7 +19,9 @@ class SessionUpdatesFacet(Facet):
         for part in sorted((reference.keys() | candidate.keys()) - explained):
             ours = reference.get(part, {})
             theirs = candidate.get(part, {})
-            for kind in sorted(ours.keys() | theirs.keys()):
+            # That only one side asked for permission is a finding on `permissions`.
+            one_sided = (ours.keys() ^ theirs.keys()) & {"session/request_permission"}
+            for kind in sorted((ours.keys() | theirs.keys()) - one_sided):
                 path = self.path.below(part, kind)
                 pair.findings.compare(self.name, path, ours.get(kind, ABSENT), theirs.get(kind, ABSENT))
 

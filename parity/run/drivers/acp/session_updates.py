@@ -35,7 +35,7 @@ class SessionUpdates:
             self._told[part if method == "session/prompt" else method] |= told
 
     def add(self, part: str, kind: str, value: Json) -> None:
-        """Keep one message, unless it repeats the last of its kind. Two calls that look alike are still two."""
+        """Keep one message, unless it repeats the last of its kind. Two like calls are still two."""
         values = self._told[part].setdefault(kind, [])
         if not isinstance(values, list):
             values = self._told[part][kind] = [values]

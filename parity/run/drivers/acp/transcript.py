@@ -9,8 +9,14 @@ from dataclasses import dataclass, field
 
 from parity.base import Json, jsontext
 from parity.run.drivers.acp.json_rpc import fields, objects
-from parity.run.drivers.acp.session_updates import SessionUpdates, as_text, beside_text, simplified, without
-from parity.run.drivers.acp.session_updates import without_process_ids
+from parity.run.drivers.acp.session_updates import (
+    SessionUpdates,
+    as_text,
+    beside_text,
+    simplified,
+    without,
+    without_process_ids,
+)
 from parity.trace.masking import Masker
 from parity.trace.placeholders import unnumbered
 

@@ -30,20 +30,29 @@ def notification(update):
     ],
 )  # fmt: skip
 def test_an_update_that_breaks_the_schema_is_named(update, error):
-    assert errors_in("session/update", notification(update)) == [f"session/update {update['sessionUpdate']}: {error}"]
+    assert errors_in("session/update", notification(update)) == [
+        f"session/update {update['sessionUpdate']}: {error}"
+    ]
 
 
 @pytest.mark.parametrize("exclude_none", [False, True])
 def test_what_the_official_library_sends_keeps_the_schema(exclude_none):
     text = schema.TextContentBlock(text="Hi.")
-    contents = [schema.ContentToolCallContent(content=text), schema.FileEditToolCallContent(path="a", new_text="b")]
+    contents = [
+        schema.ContentToolCallContent(content=text),
+        schema.FileEditToolCallContent(path="a", new_text="b"),
+    ]
     updates = [
         schema.AgentThoughtChunk(content=text),
         schema.ToolCallStart(tool_call_id="c", title="ls", kind="read", content=contents, raw_input=[1]),
         schema.AgentPlanUpdate(entries=[schema.PlanEntry(**STEP)]),
-        schema.AvailableCommandsUpdate(available_commands=[schema.AvailableCommand(name="a", description="b", input={"hint": "c"})]),
+        schema.AvailableCommandsUpdate(
+            available_commands=[schema.AvailableCommand(name="a", description="b", input={"hint": "c"})]
+        ),
     ]
-    messages = [("session/update", schema.SessionNotification(session_id="s", update=each)) for each in updates]
+    messages = [
+        ("session/update", schema.SessionNotification(session_id="s", update=each)) for each in updates
+    ]
     messages.append(("initialize", schema.InitializeResponse(protocol_version=1)))
     for method, message in messages:
         sent = message.model_dump(mode="json", by_alias=True, exclude_none=exclude_none)
@@ -92,7 +101,9 @@ PAIRS = {
 @pytest.mark.parametrize(("old", "new", "facet"), PAIRS.values(), ids=PAIRS)
 def test_a_difference_fails_but_not_against_a_baseline_that_could_not_record_it(tmp_path, old, new, facet):
     reference, candidate = recorded(tmp_path, old, new)
-    assert facet in {finding.facet for finding in judge_traces(reference, candidate).findings if finding.blocks}
+    assert facet in {
+        finding.facet for finding in judge_traces(reference, candidate).findings if finding.blocks
+    }
     calls = [{key: each[key] for key in each.keys() - {"extra"}} for each in reference.tool_updates]
     older = {"normalized": 2, "session_updates": None, "protocol_errors": None, "tool_updates": calls}
     assert judge_traces(reference.model_copy(update=older), candidate).findings == []
@@ -105,12 +116,18 @@ def test_names_defaults_and_timing_do_not_count(tmp_path):
     capabilities = {"loadSession": False, "promptCapabilities": {"image": False}}
     spelled_out = {"protocolVersion": 1, "agentInfo": {"name": "b", "version": "2"}, "authMethods": []}
     other = answering("initialize", spelled_out | {"agentCapabilities": capabilities})
-    other += f"handlers['session/new'] = lambda params: {commands}, _meta={{'a': 1}}) or {{'sessionId': 's'}}\n"
+    other += (
+        f"handlers['session/new'] = lambda params: {commands}, _meta={{'a': 1}}) or {{'sessionId': 's'}}\n"
+    )
     other += in_a_turn(thought.format("b", "H"), thought.format("b", "m."), SHOWN + ", rawOutput={'pid': 0})")
     reference, candidate = recorded(tmp_path, plain, other)
-    assert reference.session_updates == candidate.session_updates == {
-        "session": {"available_commands_update": [{"availableCommands": []}]},
-        "turn 1": {"agent_thought_chunk": "Hm."},
-    }
+    assert (
+        reference.session_updates
+        == candidate.session_updates
+        == {
+            "session": {"available_commands_update": [{"availableCommands": []}]},
+            "turn 1": {"agent_thought_chunk": "Hm."},
+        }
+    )
     assert reference.tool_updates == candidate.tool_updates
     assert reference.protocol_errors == candidate.protocol_errors == []

@@ -10,6 +10,7 @@ from parity.compare.facets.service_calls import call_label
 from parity.compare.facets.shared import Finding, FindingPath, Role
 from parity.compare.facets.shared.findings import failing_finding
 from parity.compare.judgement import CheckWarning
+from parity.compare.migrations.provider_rules import predates_rule
 from parity.compare.races import race_advice
 from parity.config.policy import Check
 from parity.config.project import Rules
@@ -23,6 +24,8 @@ READS_AS_ERROR = re.compile(
 )
 # If only one side fails one of these checks, the diff already has that as a finding.
 _SHOWN_BY_DIFF = ("tool_failed", "runaway", "page_error", "unanswered_call")
+# What two agents both send although the schema lacks it is likely newer than that, or another provider's.
+_RULES_OF_UNKNOWNS = ("unknown_field", "unknown_value")
 
 
 def run_checks(
@@ -61,11 +64,16 @@ def _check_provider_rules(
     findings = []
     warnings = []
     for rule, objection in (ours | theirs).items():
-        # An old baseline does not say which rules the reference broke.
+        name, _, place = rule.partition(":")
+        is_shared_unknown = name in _RULES_OF_UNKNOWNS and rule in ours and rule in theirs
+        if is_shared_unknown and level is None:
+            continue
+        # An old baseline does not say whether the reference broke a rule that came later, or any rule.
+        may_fail = not is_shared_unknown and not predates_rule(reference, rule, objection)
         is_new = reference.provider_refuses is not None and rule not in ours
-        must_hold = level == "fail" or (level is None and is_new)
+        must_hold = may_fail and (level == "fail" or (level is None and is_new))
         if must_hold and rule in theirs:
-            path = FindingPath.of("checks", "provider_refuses", rule)
+            path = FindingPath.of("checks", "provider_refuses", *filter(None, (name, place)))
             summary = "the real provider would refuse it"
             findings.append(failing_finding("requests", path, ours.get(rule), objection, summary))
         elif level != "off":

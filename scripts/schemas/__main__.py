@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 from scripts.schemas import acp
 from scripts.schemas.bedrock import BedrockReader
+from scripts.schemas.corrections import correct
 from scripts.schemas.google import GeminiReader, InteractionsReader
 from scripts.schemas.python_types import TypeReader, load
 
@@ -152,6 +153,7 @@ def _one_a_line(entries: dict[str, Any]) -> str:
 def main() -> None:
     folder = Path(sys.argv[1]) if len(sys.argv) > 1 else PACKAGE_FOLDER
     for table in tables():
+        correct(table.api, table.objects)
         (folder / f"{table.api}.json").write_text(as_text(table))
         print(f"{table.api}: {len(table.objects)} types from {table.sdk} {metadata.version(table.sdk)}")
 

@@ -110,6 +110,10 @@ def _config_annotation(name: str) -> Any:
 
 
 class InteractionsReader(TypeReader):
+    def is_open(self, cls: Any) -> bool:
+        # A class with no fields stands for any object.
+        return not cls.model_fields
+
     def members_of(self, members: tuple[Any, ...]) -> list[Any]:
         # The SDK adds these to its enums and unions, to hold what is newer than it is.
         stand_ins = ("Unknown", "Unrecognized")

@@ -132,6 +132,10 @@ class TypeReader:
             fields[name] = Field(hint, typing.get_origin(hint) is typing_extensions.Required)
         return fields
 
+    def is_open(self, cls: type) -> bool:
+        """Return whether an object of the class may have other fields than its own."""
+        return getattr(cls, "__extra_items__", None) is object
+
     def name_of(self, cls: type) -> str:
         """Return a class's name, after that of its module where the two differ: many share a name."""
         module = cls.__module__.rpartition(".")[2]
@@ -153,7 +157,7 @@ class TypeReader:
             "fields": {key: self.read(fields[key].annotation) for key in sorted(fields)},
             "required": sorted(key for key, field in fields.items() if field.is_required),
         }
-        if getattr(cls, "__extra_items__", None) is object:
+        if self.is_open(cls):
             entry["open"] = True
         self.objects[name] = entry
         return name

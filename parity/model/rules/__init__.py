@@ -1,6 +1,7 @@
 """The rules by which each real provider would refuse a request, with one file for each dialect.
 
-Beside each rule is its source: a page, a report of the refusal, or a file of the provider's Python SDK.
+A request is first checked against the schema from its provider's SDK. The hand-written rules say what a
+schema cannot, and beside each is its source: a page, a report of the refusal, or a file of that SDK.
 """
 
 import re
@@ -24,7 +25,8 @@ _DOUBLED_VERSION = re.compile(r"/v1\w*/+v1\w*/")
 def objections(dialect: Dialect, request: CheckedRequest) -> dict[str, str]:
     """Return, for each rule that the request breaks, a sentence that names the first place where it does.
 
-    No sentence quotes what the agent wrote, so that two runs give the same sentences.
+    A general rule has its place after a colon, as in `unknown_field:input[].parsed_arguments`. No sentence
+    quotes a value that the agent wrote, so that two runs give the same sentences.
     """
     found: dict[str, str] = {}
     for rule, sentence in _all_objections(dialect, request):
@@ -39,7 +41,8 @@ def _all_objections(dialect: Dialect, request: CheckedRequest) -> Iterator[Objec
         case Responses():
             yield from responses.check(request, dialect.history, dialect.signatures)
         case Anthropic():
-            # The rules apply to a thread as a whole, if the request could be read.
+            yield from anthropic.check_schema(request)
+            # The other rules apply to a thread as a whole, if the request could be read.
             body = dialect.threads.expand(request.body) if request.items else request.body
             yield from anthropic.check(replace(request, body=body), dialect.signatures)
         case Gemini():

@@ -3,18 +3,38 @@
 import re
 from collections import Counter
 from collections.abc import Iterator
+from functools import partial
 from itertools import groupby
 
 from parity.base import Json
 from parity.model.dialects.anthropic_input import VERTEX_PATH
 from parity.model.dialects.cache_marks import find_cache_marks
 from parity.model.dialects.signatures import Signatures
+from parity.model.http_request import QUERY
+from parity.model.rules import claude
 from parity.model.rules.checked_request import CheckedRequest, Objection
 from parity.model.rules.lenient_json import Located, as_dict, as_str, locate
+from parity.model.rules.schema_check import as_objections, general_place, rule_for
+from parity.scenario.provider_schemas import Checker, Problem, table
 
-# Other providers' block types, which anthropic/types/content_block_param.py lacks. The rule lists these and
-# not Anthropic's own, because Anthropic's list grows with every beta.
-_FOREIGN_BLOCKS = ("", "image_url", "input_text", "input_image", "input_file", "output_text", "function_call")
+_RULES_BY_PLACE = {
+    "max_tokens": "no_max_tokens",
+    "messages[].role": "unknown_role",
+    "messages[].content[].id": None,
+    "messages[].content[].tool_use_id": None,
+    "messages[].content[].signature": None,
+    "tools[].name": None,
+}
+# A block of one of these types is a sign of a port. Any other unknown type may be newer than the schema.
+_FOREIGN_BLOCKS = (
+    None,
+    "image_url",
+    "input_text",
+    "input_image",
+    "input_file",
+    "output_text",
+    "function_call",
+)
 # https://github.com/maximhq/bifrost/issues/5097
 _CALL_ID = re.compile("[a-zA-Z0-9_-]+")
 # https://github.com/home-assistant/core/issues/147760
@@ -25,15 +45,53 @@ _MAX_CACHE_MARKS = 4
 _MIN_BUDGET = 1024
 
 
+def check_schema(request: CheckedRequest) -> Iterator[Objection]:
+    body = request.body
+    # Vertex AI takes these in the body, and Anthropic itself as headers.
+    if VERTEX_PATH.search(request.path):
+        body = {
+            key: value for key, value in body.items() if key not in ("anthropic_version", "anthropic_beta")
+        }
+    betas = request.headers.get("anthropic-beta") or request.body.get("anthropic_beta")
+    asks_for_beta = betas or "beta=true" in request.headers.get(QUERY, "")
+    shape = table("anthropic_beta" if asks_for_beta else "anthropic").roots["request"]
+    yield from as_objections(request, Checker().check(body, shape), partial(_rule_for, request))
+
+
+def _rule_for(request: CheckedRequest, problem: Problem) -> str | None:
+    place = general_place(problem)
+    holder = as_dict(problem.holder)
+    # The hand-written rules see to these when they are absent.
+    if problem.value is None and place in (
+        "model",
+        "messages",
+        "messages[].content",
+        "messages[].content[].text",
+    ):
+        return None
+    if place == "max_tokens" and isinstance(problem.value, int | float):
+        return rule_for(problem, {})
+    if place.endswith(("content[].type", "system[].type")) and problem.value in _FOREIGN_BLOCKS:
+        return "content_type"
+    if place == "messages[].content[].input" and holder.get("type") == "tool_use":
+        return None if request.exemptions.allow_non_object_arguments() else "arguments_type"
+    if place == "tools[].type" and problem.value == "function":
+        return "tool_shape"
+    if place == "tools[].input_schema" and holder.get("type") in (None, "custom"):
+        return "tool_shape" if problem.kind == "missing_field" else None
+    return rule_for(problem, _RULES_BY_PLACE)
+
+
 def check(request: CheckedRequest, signatures: Signatures) -> Iterator[Objection]:
     messages = locate(request.body.get("messages"), "messages")
     yield from _check_envelope(request)
     yield from _check_thinking_budget(request)
     for place, block in locate(request.body.get("system"), "system"):
         yield from _check_block(request, place, block, signatures, may_be_blank=False)
-    for index, (place, message) in enumerate(messages):
-        is_last = index == len(messages) - 1
-        yield from _check_message(request, place, message, signatures, is_last=is_last)
+    for place, message in messages:
+        yield from _check_message(request, place, message, signatures)
+    if messages:
+        yield from _check_first_and_last(request, messages)
     yield from _check_pairing(request, messages)
     yield from _check_tools(locate(request.body.get("tools"), "tools"))
 
@@ -50,13 +108,11 @@ def _check_envelope(request: CheckedRequest) -> Iterator[Objection]:
     # anthropic/lib/vertex/_client.py
     if is_on_vertex and not body.get("anthropic_version"):
         yield "no_version", "The request has no anthropic_version in its body."
-    # These three: anthropic/types/message_create_params.py
+    # These two: anthropic/types/message_create_params.py
     if not (body.get("model") or is_on_vertex):
         yield "no_model", "The request names no model."
     if not body.get("messages"):
         yield "no_messages", "The request has no messages."
-    if not isinstance(body.get("max_tokens"), int | float):
-        yield "no_max_tokens", "The request has no number as its max_tokens."
     if len(list(find_cache_marks(body))) > _MAX_CACHE_MARKS:
         yield "too_many_cache_marks", f"The request has more than {_MAX_CACHE_MARKS} cache_control marks."
 
@@ -80,22 +136,32 @@ def _blocks_of(place: str, message: dict[str, Json]) -> list[Located]:
     return locate(content, f"{place}.content")
 
 
+def _check_first_and_last(request: CheckedRequest, messages: list[Located]) -> Iterator[Objection]:
+    place, first = messages[0]
+    # A system message may only follow others: https://github.com/maximhq/bifrost/pull/3945
+    if first.get("role") == "system" and first.get("content") and not request.is_for_other_provider:
+        yield "system_first", f"The system prompt is in {place}, and not in the field system."
+    place, last = messages[-1]
+    # The token allows one prefill: anthropic/types/beta/message_create_params.py
+    if last.get("role") != "assistant" or request.body.get("fallback_credit_token"):
+        return
+    # A reply that ends in a call lacks a result, which is another fault.
+    if not _of_type(_blocks_of(place, last), "tool_use"):
+        yield from claude.check_prefill(request, as_str(request.body.get("model")) or request.path, place)
+
+
 def _check_message(
-    request: CheckedRequest, place: str, message: dict[str, Json], signatures: Signatures, *, is_last: bool
+    request: CheckedRequest, place: str, message: dict[str, Json], signatures: Signatures
 ) -> Iterator[Objection]:
     role = message.get("role")
     blocks = _blocks_of(place, message)
-    # anthropic/types/message_param.py
-    if role not in ("user", "assistant", "system"):
-        yield "unknown_role", f"The role of {place} is not user, assistant or system."
     has_calls = any(block.get("type") == "tool_use" for _, block in blocks)
     is_exempt = role == "assistant" and request.exemptions.allow_blank_text(beside_calls=has_calls)
     # anthropic/types/beta/beta_system_message_output_config_param.py
     is_setting = role == "system" and as_dict(message.get("output_config"))
-    is_prefill = role == "assistant" and is_last
-    # https://github.com/glowingjade/obsidian-smart-composer/pull/156
-    may_be_empty = is_exempt or is_setting or is_prefill
-    if not blocks and not may_be_empty:
+    # Only a reply may be empty, wherever it stands: https://github.com/crewAIInc/crewAI/pull/4476
+    is_empty_reply = role == "assistant" and message.get("content") is not None
+    if not blocks and not (is_exempt or is_setting or is_empty_reply):
         yield "empty_content", f"There is no content in {place}."
     for where, block in blocks:
         yield from _check_block(request, where, block, signatures, may_be_blank=is_exempt)
@@ -105,16 +171,13 @@ def _check_block(
     request: CheckedRequest, place: str, block: dict[str, Json], signatures: Signatures, *, may_be_blank: bool
 ) -> Iterator[Objection]:
     kind = as_str(block.get("type"))
-    for where, each in [(place, block), *locate(block.get("content"), f"{place}.content")]:
-        if as_str(each.get("type")) in _FOREIGN_BLOCKS:
-            yield "content_type", f"The type of {where} is not one that Anthropic has."
     # https://github.com/home-assistant/core/issues/175637
     if kind == "text" and not as_str(block.get("text")).strip() and not may_be_blank:
         yield "empty_text", f"The text of {place} is empty or only white space."
-    # anthropic/types/tool_use_block_param.py
-    has_bad_input = kind == "tool_use" and not isinstance(block.get("input"), dict)
-    if has_bad_input and not request.exemptions.allow_non_object_arguments():
-        yield "arguments_type", f"The input of {place} is not an object."
+    # The SDK also takes a reply's own blocks, whose type allows this null. The server does not, and says
+    # "tool_use.caller: Input should be a valid dictionary".
+    if block.get("caller", {}) is None and not request.exemptions.allow_any_reply():
+        yield "wrong_type:messages[].content[].caller", f"The value of {place}.caller is null."
     if kind == "thinking":
         # anthropic/types/thinking_block_param.py, https://github.com/anthropics/anthropic-sdk-python/issues/1598
         signature = as_str(block.get("signature"))
@@ -195,12 +258,11 @@ def _check_tools(tools: list[Located]) -> Iterator[Objection]:
         if name and name in names:
             yield "repeated_tool", f"The name of {place} is that of an earlier tool."
         names.add(name)
-        # Any other type is one of Anthropic's own tools. The rules below: anthropic/types/tool_param.py
-        if tool.get("type") not in (None, "custom", "function"):
+        # Any other type is one of Anthropic's own tools.
+        if tool.get("type") not in (None, "custom") or "input_schema" not in tool:
             continue
-        if tool.get("type") == "function" or "input_schema" not in tool:
-            yield "tool_shape", f"The definition in {place} has the type function, or no input_schema."
-            continue
+        yield from claude.check_tool_schema(tool["input_schema"], place)
+        # anthropic/types/tool_param.py says so, and then allows any object.
         if as_dict(tool["input_schema"]).get("type") != "object":
             yield "schema_not_object", f"The schema of {place} does not have the type object."
         if not _TOOL_NAME.fullmatch(name):

@@ -17,8 +17,11 @@ class Exemptions:
         self._served_empty_reply = False
         self._served_blank_text_beside_calls = False
         self._served_non_object_arguments = False
+        self._served_pause = False
 
     def add_reply(self, reply: Reply) -> None:
+        if reply.finish in ("pause_turn", "compaction"):
+            self._served_pause = True
         for call in reply.calls:
             call_id = "" if reply.stream.omit_ids else call.id
             self._call_ids[call_id] += 1
@@ -39,6 +42,14 @@ class Exemptions:
         if self.raw_was_served:
             return True
         return self._served_blank_text_beside_calls if beside_calls else self._served_empty_reply
+
+    def allow_any_reply(self) -> bool:
+        """Return whether the model's own entries in a history may be anything, whatever the schema says."""
+        return self.raw_was_served
+
+    def allow_continuing_reply(self) -> bool:
+        """Return whether a reply was paused, so that a request may end with that reply."""
+        return self.raw_was_served or self._served_pause
 
     def allow_non_object_arguments(self) -> bool:
         return self.raw_was_served or self._served_non_object_arguments

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import partial
 from itertools import chain, groupby, pairwise
 from typing import NamedTuple
 from urllib.parse import parse_qs
@@ -13,7 +14,16 @@ from parity.model.dialects.signatures import Signatures
 from parity.model.http_request import QUERY
 from parity.model.rules.checked_request import CheckedRequest, Objection
 from parity.model.rules.lenient_json import Located, as_dict, as_str, locate, subschemas
+from parity.model.rules.protobuf_json import ProtobufChecker
+from parity.model.rules.schema_check import as_objections, general_place, rule_for
+from parity.scenario.provider_schemas import Problem, table
 
+_RULES_BY_PLACE = {
+    "contents[].parts[].type": "content_type",
+    "contents[].parts[].functionCall.args": "arguments_type",
+    "contents[].parts[].functionResponse.response": "result_type",
+    "tools[].functionDeclarations[].name": None,
+}
 # `Content` in google/genai/types.py
 _ROLES = ("user", "model", "")
 # Older clients send results under these.
@@ -22,10 +32,12 @@ _LEGACY_ROLES = ("function", "tool")
 _MODELS_WITHOUT_LEGACY_ROLES = re.compile(r"/gemini-(3\.([6-9]|\d\d)|[4-9])[^/]*$")
 # `FunctionDeclaration` in google/genai/types.py
 _TOOL_NAME = re.compile("[a-zA-Z_][a-zA-Z0-9_.:-]{0,127}")
-# https://github.com/openswarm-ai/openswarm/issues/24
-_UNKNOWN_KEYWORDS = ("$schema", "const", "exclusiveMinimum", "propertyNames")
+# The usual faults in a tool's parameters are one objection, and any other keyword is one of its own.
+_USUAL_KEYWORDS = ("$schema", "additionalProperties", "const", "exclusiveMinimum", "propertyNames")
 # Gemini 3 and later: https://ai.google.dev/gemini-api/docs/thought-signatures
 _MODELS_THAT_CHECK_SIGNATURES = re.compile(r"/gemini-[3-9][^/]*$")
+# These stand for the newest models.
+_MODEL_ALIASES = re.compile(r"/gemini-(flash|flash-lite|pro)-latest:[^/]*$")
 
 
 class _Turn(NamedTuple):
@@ -50,6 +62,11 @@ def check(request: CheckedRequest, signatures: Signatures) -> Iterator[Objection
     body = snake_keys(request.body)
     messages = _locate_repeated(body.get("contents"), "contents")
     yield from check_key(request)
+    is_vertex = "/publishers/" in request.path or "/projects/" in request.path
+    problems = ProtobufChecker().check(
+        request.body, table("vertex" if is_vertex else "gemini").roots["request"]
+    )
+    yield from as_objections(request, problems, partial(_rule_for, request))
     # https://github.com/vercel/ai/issues/3775
     if not messages:
         yield "no_messages", "The request has no contents."
@@ -63,10 +80,32 @@ def check(request: CheckedRequest, signatures: Signatures) -> Iterator[Objection
     yield from _check_pairing(turns)
     if _MODELS_THAT_CHECK_SIGNATURES.search(request.path):
         yield from _check_signatures(request, turns, signatures)
+    elif _MODEL_ALIASES.search(request.path):
+        for rule, sentence in _check_signatures(request, turns, signatures):
+            yield rule, f"{sentence} The model's alias stands for Gemini 3 or later."
     for place, group in _locate_repeated(body.get("tools"), "tools"):
         declarations = _locate_repeated(group.get("function_declarations"), f"{place}.functionDeclarations")
         for where, tool in declarations:
-            yield from _check_tool(where, tool, is_vertex="/publishers/" in request.path)
+            yield from _check_tool(where, tool)
+
+
+def _rule_for(request: CheckedRequest, problem: Problem) -> str | None:
+    if problem.holder_type and problem.holder_type.name == "Schema":
+        return _schema_rule_for(problem)
+    rule = rule_for(problem, _RULES_BY_PLACE)
+    if rule == "arguments_type" and request.exemptions.allow_non_object_arguments():
+        return None
+    return rule
+
+
+def _schema_rule_for(problem: Problem) -> str:
+    """Return the rule for a fault in a `Schema`, which is the same at whatever depth the fault is."""
+    keyword = general_place(problem).removesuffix("[]").rpartition(".")[2]
+    is_usual = keyword in _USUAL_KEYWORDS and keyword in as_dict(problem.holder)
+    is_list_of_types = keyword == "type" and isinstance(problem.value, list)
+    if "parameters" in problem.path[:5] and (is_usual or is_list_of_types):
+        return "schema_keyword"
+    return f"schema_keyword:{keyword}"
 
 
 def _locate_repeated(value: Json, place: str) -> list[Located]:
@@ -96,17 +135,9 @@ def _check_content(request: CheckedRequest, turn: _Turn) -> Iterator[Objection]:
         # https://github.com/boldsoftware/sketch/issues/68
         if not part and not is_exempt:
             yield "empty_content", f"There is no data in {place}."
-        # The rules below: `Part`, `FunctionCall` and `FunctionResponse` in google/genai/types.py
-        if "type" in part:
-            yield "content_type", f"There is a type in {place}, which a Gemini part does not have."
-        args = as_dict(part.get("function_call")).get("args")
-        if not isinstance(args, dict | None) and not request.exemptions.allow_non_object_arguments():
-            yield "arguments_type", f"The args of {place} are not an object."
     for place, part in turn.parts_with("function_response"):
-        result = as_dict(part["function_response"])
-        if not isinstance(result.get("response"), dict | None):
-            yield "result_type", f"The response of {place} is not an object."
-        if not result.get("name"):
+        # `FunctionResponse` in google/genai/types.py
+        if not as_dict(part["function_response"]).get("name"):
             yield "missing_field", f"The result in {place} has no name."
 
 
@@ -150,21 +181,13 @@ def _check_signatures(
             yield "signature_altered", f"The thoughtSignature of {place} is not one that was served."
 
 
-def _check_tool(place: str, tool: dict[str, Json], *, is_vertex: bool) -> Iterator[Objection]:
+def _check_tool(place: str, tool: dict[str, Json]) -> Iterator[Objection]:
     if not _TOOL_NAME.fullmatch(as_str(tool.get("name"))):
         yield "tool_name", f"The name of {place} is too long, or has a character that Gemini does not allow."
     # `FunctionDeclaration` in google/genai/types.py
     if "parameters" in tool and "parameters_json_schema" in tool:
         yield "tool_shape", f"The definition in {place} has both parameters and parametersJsonSchema."
-    # Only Vertex AI has `additionalProperties`: google/genai/_transformers.py
-    unknown = _UNKNOWN_KEYWORDS if is_vertex else (*_UNKNOWN_KEYWORDS, "additionalProperties")
     for schema in subschemas(tool.get("parameters")):
-        used = [keyword for keyword in unknown if keyword in schema]
-        if used:
-            yield "schema_keyword", f"The parameters of {place} use {used[0]}, which Gemini does not know."
-        # https://github.com/zed-industries/zed/issues/53919
-        if isinstance(schema.get("type"), list):
-            yield "schema_keyword", f"The parameters of {place} have a list as a type."
         # https://github.com/cline/cline/issues/7339
         if as_str(schema.get("type")).lower() == "array" and "items" not in schema:
             yield "array_without_items", f"The schema of {place} has an array with no items."

@@ -4,7 +4,11 @@ from collections.abc import Iterator
 
 from parity.base import Json
 from parity.model.rules.checked_request import CheckedRequest, Objection
-from parity.model.rules.lenient_json import as_dict, as_list, as_str, locate, subschemas
+from parity.model.rules.lenient_json import as_dict, as_list, as_str, subschemas
+
+# https://github.com/jin-bo/agentao/pull/321 for Chat
+# https://github.com/openai/codex/issues/14355 for Responses
+MAX_CALL_ID_LENGTH = 64
 
 
 def check_key(request: CheckedRequest) -> Iterator[Objection]:
@@ -13,27 +17,15 @@ def check_key(request: CheckedRequest) -> Iterator[Objection]:
         yield "no_key", "The request has no bearer token and no api-key header."
 
 
-def check_part_types(content: Json, place: str, allowed: tuple[str, ...]) -> Iterator[Objection]:
-    for where, part in locate(content, place):
-        if part.get("type") not in allowed:
-            yield "content_type", f"The type of {where} is not {' or '.join(allowed)}."
-        # https://github.com/openai/openai-agents-js/issues/1176
-        elif part["type"] == "input_image" and not (part.get("image_url") or part.get("file_id")):
-            yield "missing_field", f"The image in {where} has no image_url and no file_id."
+def check_tool_schema(request: CheckedRequest, tool: dict[str, Json], place: str) -> Iterator[Objection]:
+    # https://github.com/nspady/google-calendar-mcp/issues/39
+    for keyword in ("anyOf", "oneOf", "allOf", "enum", "not"):
+        if keyword in as_dict(tool.get("parameters")) and not request.is_for_other_provider:
+            yield "schema_top_level", f"The schema of {place} has {keyword} at its top level."
+    yield from check_json_schema(tool.get("parameters"), tool.get("strict"), place)
 
 
-def check_arguments(request: CheckedRequest, value: Json, place: str) -> Iterator[Objection]:
-    # openai/types/chat/chat_completion_message_function_tool_call_param.py
-    # openai/types/responses/response_function_tool_call_param.py
-    is_exempt = value is None and request.exemptions.allow_non_object_arguments()
-    if not isinstance(value, str) and not is_exempt:
-        yield "arguments_type", f"The arguments of {place} are not a string."
-
-
-def check_schema(value: Json, strict: Json, place: str) -> Iterator[Objection]:
-    # openai/types/shared_params/function_parameters.py
-    if value is not None and not isinstance(value, dict):
-        yield "schema_not_object", f"The schema of {place} is not an object."
+def check_json_schema(value: Json, strict: Json, place: str) -> Iterator[Objection]:
     for subschema in subschemas(value):
         # https://github.com/digitalocean-labs/mcp-digitalocean/issues/265
         if subschema.get("type") == "array" and "items" not in subschema:

@@ -2,23 +2,45 @@
 
 import re
 from collections.abc import Iterator
+from functools import partial
 from itertools import pairwise
 
 from parity.base import Json
+from parity.model.dialects.responses_conversations import is_brought_along
 from parity.model.dialects.responses_history import ResponseStore
 from parity.model.dialects.signatures import Signatures
+from parity.model.http_request import QUERY, TRANSPORT
 from parity.model.rules.checked_request import CheckedRequest, Objection
 from parity.model.rules.lenient_json import Located, as_dict, as_str, locate
-from parity.model.rules.openai_shared import check_arguments, check_key, check_part_types, check_schema
+from parity.model.rules.openai_shared import (
+    MAX_CALL_ID_LENGTH,
+    check_json_schema,
+    check_key,
+    check_tool_schema,
+)
+from parity.model.rules.schema_check import as_objections, general_place, is_optional_null, rule_for
+from parity.scenario.provider_schemas import Checker, Problem, Shape, table
 
-# openai/types/responses/easy_input_message_param.py, response_input_content_param.py and
-# response_input_audio_param.py. For the assistant: https://github.com/jeremychone/rust-genai/pull/119
-_INPUT_PART_TYPES = ("input_text", "input_image", "input_file", "input_audio")
-_PART_TYPES_BY_ROLE = {
-    "system": _INPUT_PART_TYPES,
-    "developer": _INPUT_PART_TYPES,
-    "user": _INPUT_PART_TYPES,
-    "assistant": ("output_text", "refusal"),
+_RULES_BY_PLACE = {
+    "tools[].parameters": "schema_not_object",
+    "tools[].tools[].parameters": "schema_not_object",
+    "text.format.schema": "schema_not_object",
+}
+# By the type of an item, and a place in that item.
+_RULES_BY_ITEM = {
+    ("message", "input[].role"): "unknown_role",
+    ("message", "input[].content[].type"): "content_type",
+    ("function_call_output", "input[].output[].type"): "content_type",
+}
+# By the type of an item or a tool, and one of its own fields.
+_RULES_BY_FIELD: dict[tuple[str, str], str | None] = {
+    ("function_call", "arguments"): "arguments_type",
+    ("function_call_output", "output"): "result_type",
+}
+_RULES_BY_ABSENT_FIELD = {
+    ("function_call", "call_id"): None,
+    ("reasoning", "summary"): "missing_field",
+    ("function", "name"): "tool_shape",
 }
 _ID_PREFIXES = {
     # https://github.com/UKGovernmentBEIS/inspect_ai/pull/1545, by which the rest of an id may be made up.
@@ -39,20 +61,70 @@ _RESULT_TYPES = ("function_call_output", "custom_tool_call_output")
 def check(request: CheckedRequest, history: ResponseStore, signatures: Signatures) -> Iterator[Objection]:
     items = locate(request.body.get("input"), "input")
     yield from check_key(request)
+    yield from check_schema(request, _request_shape(request))
     for place, item in items:
         yield from _check_item(request, place, item)
         yield from _check_id_and_signature(request, place, item, history, signatures)
-    # The Conversations API keeps a history that parity does not.
-    if not request.body.get("conversation"):
+    # The earlier history of a conversation that the agent brought along is unknown.
+    if not is_brought_along(request.body):
         yield from _check_pairing(request, items)
         yield from _check_reasoning_pairs(request, items, history)
     for place, tool in locate(request.body.get("tools"), "tools"):
-        yield from _check_tool(place, tool)
+        yield from _check_tool(request, place, tool)
         for where, namespace_member in locate(tool.get("tools"), f"{place}.tools"):
-            yield from _check_tool(where, namespace_member)
+            yield from _check_tool(request, where, namespace_member)
     text_settings = as_dict(request.body.get("text"))
     output = as_dict(text_settings.get("format"))
-    yield from check_schema(output.get("schema"), output.get("strict"), "text.format")
+    yield from check_json_schema(output.get("schema"), output.get("strict"), "text.format")
+
+
+def check_schema(request: CheckedRequest, shape: Shape) -> Iterator[Objection]:
+    problems = Checker(_is_tolerated).check(request.body, shape)
+    yield from as_objections(request, problems, partial(_rule_for, request))
+
+
+def _request_shape(request: CheckedRequest) -> Shape:
+    # Clients also use the header for what is no longer a beta, and the beta types have all the others.
+    asks_for_beta = "openai-beta" in request.headers or "beta=true" in request.headers.get(QUERY, "")
+    roots = table("responses_beta" if asks_for_beta else "responses").roots
+    if request.path.endswith("/compact"):
+        return roots["compact_request"]
+    if request.headers.get(TRANSPORT) == "websocket":
+        return roots["websocket_request"]
+    return roots["request"]
+
+
+def _is_tolerated(problem: Problem) -> bool:
+    # A null status is refused: https://github.com/openai/openai-python/issues/3008
+    # On a call it is not, as the recordings in pydantic-ai's tests show.
+    if problem.path[-1] == "status" and as_dict(problem.holder).get("type") != "function_call":
+        return False
+    return is_optional_null(problem)
+
+
+def _rule_for(request: CheckedRequest, problem: Problem) -> str | None:
+    holder = as_dict(problem.holder)
+    field = (as_str(holder.get("type")), str(problem.path[-1]))
+    exemptions = request.exemptions
+    if problem.path[-1] == "content" and problem.value is None and "role" in holder:
+        is_exempt = holder["role"] == "assistant" and exemptions.allow_blank_text()
+        return None if is_exempt else "empty_content"
+    if problem.kind == "missing_field" and problem.path[0] == "tools" and problem.path[-1] == "type":
+        return "tool_shape"
+    match problem.path:
+        case ("input", int(index), *_):
+            kind = _item_type(as_dict(request.body["input"][index]))
+            if (kind, general_place(problem)) in _RULES_BY_ITEM:
+                return _RULES_BY_ITEM[kind, general_place(problem)]
+    rules = _RULES_BY_FIELD | _RULES_BY_ABSENT_FIELD if problem.value is None else _RULES_BY_FIELD
+    if field not in rules or problem.path[0] not in ("input", "tools"):
+        return rule_for(problem, _RULES_BY_PLACE)
+    rule = rules[field]
+    if rule == "arguments_type" and problem.value is None and exemptions.allow_non_object_arguments():
+        return None
+    if rule == "missing_field" and exemptions.raw_was_served:
+        return None
+    return rule
 
 
 def _item_type(item: dict[str, Json]) -> str:
@@ -62,28 +134,29 @@ def _item_type(item: dict[str, Json]) -> str:
 
 def _check_item(request: CheckedRequest, place: str, item: dict[str, Json]) -> Iterator[Objection]:
     kind = _item_type(item)
-    role = as_str(item.get("role"))
-    if kind == "message" and role not in _PART_TYPES_BY_ROLE:
-        yield "unknown_role", f"The role of {place} is not one that Responses has."
-    elif kind == "message":
-        yield from check_part_types(item.get("content"), f"{place}.content", _PART_TYPES_BY_ROLE[role])
-        # openai/types/responses/easy_input_message_param.py
-        is_exempt = role == "assistant" and request.exemptions.allow_blank_text()
-        if item.get("content") is None and not is_exempt:
-            yield "empty_content", f"There is no content in {place}."
-    elif kind == "function_call":
-        yield from check_arguments(request, item.get("arguments"), place)
-        # openai/types/responses/response_function_tool_call_param.py
-        if not item.get("call_id") and not request.exemptions.allow_call_id(""):
-            yield "bad_call_id", f"The call_id of {place} is missing."
+    if kind == "message":
+        yield from _check_parts(item.get("content"), f"{place}.content", role=as_str(item.get("role")))
     elif kind == "function_call_output":
-        # openai/types/responses/response_input_item_param.py
-        if not isinstance(item.get("output"), str | list):
-            yield "result_type", f"The output of {place} is not a string or a list."
-        yield from check_part_types(item.get("output"), f"{place}.output", _INPUT_PART_TYPES)
-    # openai/types/responses/response_reasoning_item_param.py
-    elif kind == "reasoning" and item.get("summary") is None and not request.exemptions.raw_was_served:
-        yield "missing_field", f"The reasoning in {place} has no summary list."
+        yield from _check_parts(item.get("output"), f"{place}.output", role="")
+    elif kind in _CALL_TYPES:
+        call_id = as_str(item.get("call_id"))
+        if request.exemptions.allow_call_id(call_id):
+            return
+        if not item.get("call_id") and kind == "function_call":
+            yield "bad_call_id", f"The call_id of {place} is missing."
+        if len(call_id) > MAX_CALL_ID_LENGTH:
+            yield "bad_call_id", f"The call_id of {place} is longer than {MAX_CALL_ID_LENGTH} characters."
+
+
+def _check_parts(content: Json, place: str, role: str) -> Iterator[Objection]:
+    for where, part in locate(content, place):
+        kind = as_str(part.get("type"))
+        # The SDK's types allow this, but the server does not: https://github.com/jeremychone/rust-genai/pull/119
+        if role == "assistant" and kind.startswith("input_"):
+            yield "content_type", f"The type of {where} is not output_text or refusal."
+        # https://github.com/openai/openai-agents-js/issues/1176
+        elif kind == "input_image" and not (part.get("image_url") or part.get("file_id")):
+            yield "missing_field", f"The image in {where} has no image_url and no file_id."
 
 
 def _check_id_and_signature(
@@ -139,7 +212,7 @@ def _check_reasoning_pairs(
 ) -> Iterator[Objection]:
     """Check that stored reasoning and the item that it led to come back together, or not at all."""
     sent_ids = {as_str(item.get("id")) for _, item in items}
-    sends_whole_history = not request.body.get("previous_response_id")
+    sends_whole_history = not (request.body.get("previous_response_id") or request.body.get("conversation"))
     # The end of the input ends a reply, as a user's message does.
     end: Located = ("", {"role": "user"})
     for (place, item), (_, following) in pairwise([*items, end]):
@@ -157,11 +230,12 @@ def _check_reasoning_pairs(
             yield "reasoning_without_reply", f"The reasoning in {place} lacks the item that followed it."
 
 
-def _check_tool(place: str, tool: dict[str, Json]) -> Iterator[Objection]:
-    # openai/types/responses/function_tool_param.py
-    if not tool.get("type") or (tool["type"] == "function" and not tool.get("name")):
-        yield "tool_shape", f"The definition in {place} does not have its type and its name at the top."
-    elif tool["type"] == "function":
-        if not _TOOL_NAME.fullmatch(as_str(tool["name"])):
-            yield "tool_name", f"The name of {place} is not made of letters, digits, _ or -."
-        yield from check_schema(tool.get("parameters"), tool.get("strict"), place)
+def _check_tool(request: CheckedRequest, place: str, tool: dict[str, Json]) -> Iterator[Objection]:
+    name = tool.get("name")
+    if tool.get("type") != "function" or not isinstance(name, str):
+        return
+    if not name:
+        yield "tool_shape", f"The name of {place} is empty."
+    elif not _TOOL_NAME.fullmatch(name):
+        yield "tool_name", f"The name of {place} is not made of letters, digits, _ or -."
+    yield from check_tool_schema(request, tool, place)

@@ -14,10 +14,10 @@ from functools import cache
 from pathlib import Path
 from typing import Literal, TypeAlias
 
-from parity.scenario.provider_schemas.checker import Checker, Problem
+from parity.scenario.provider_schemas.checker import Checker, MapKey, Problem
 from parity.scenario.provider_schemas.shape import ObjectType, Shape, Table
 
-__all__ = ["Api", "Checker", "ObjectType", "Problem", "Shape", "Table", "table"]
+__all__ = ["Api", "Checker", "MapKey", "ObjectType", "Problem", "Shape", "Table", "table"]
 
 Api: TypeAlias = Literal[
     "chat",

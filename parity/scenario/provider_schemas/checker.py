@@ -14,6 +14,10 @@ Path: TypeAlias = tuple[str | int, ...]
 _JSON_TYPES = {str: "string", bool: "boolean", int: "integer", type(None): "null"}
 
 
+class MapKey(str):
+    """A key in a path that the sender chose, such as the name of a tool's parameter."""
+
+
 @dataclass(frozen=True)
 class Problem:
     kind: Kind
@@ -70,6 +74,9 @@ class Checker:
         """Return the name in the table of the field that is sent under this key."""
         return key
 
+    def tags_of(self, shape: Shape) -> list[str]:
+        return shape.tags
+
     def _report(self, problem: Problem) -> list[Problem]:
         return [] if self._tolerates(problem) else [problem]
 
@@ -77,14 +84,14 @@ class Checker:
         if shape.map_value:
             problems = []
             for key, each in value.items():
-                problems += self.check(each, shape.map_value, (*path, key))
+                problems += self.check(each, shape.map_value, (*path, MapKey(key)))
             if not problems or not shape.objects:
                 return problems
         if not shape.objects:
             return [Problem("wrong_type", path, value, shape)]
 
         candidates = shape.objects
-        for tag in shape.tags:
+        for tag in self.tags_of(shape):
             if not isinstance(value.get(tag), str):
                 continue
             tagged = shape.objects_tagged(tag, value[tag])
@@ -107,9 +114,10 @@ class Checker:
                 return []
             results.append(problems)
 
-        def distance(problems: list[Problem]) -> tuple[int, int]:
+        def distance(problems: list[Problem]) -> tuple[int, int, int]:
+            wrong_tags = [problem for problem in problems if problem.holder_type is None]
             own = [problem for problem in problems if len(problem.path) == len(path) + 1]
-            return len(own), len(problems)
+            return len(wrong_tags), len(own), len(problems)
 
         return min(results, key=distance)
 

@@ -14,6 +14,7 @@ from parity.scenario.step import Step
 GONE = object()
 IDS = ["call_parity0001", "call_parity0002"]
 STEP = {"reasoning": "r", "calls": [{"tool": "f"}, {"tool": "f"}]}
+OPENING = {"messages": [], "contents": [], "input": []}
 USER = {"role": "user", "content": "go"}
 SCHEMA = {"type": "object", "properties": {"a": {"type": "string"}}}
 TOOL = {"name": "f", "parameters": SCHEMA}
@@ -50,9 +51,15 @@ class Sample:
         """What becomes of it after `step` was served."""
         player = Player(ToolMap({}, {}))
         player.begin_turn(Script([Step.model_validate(step), Step(text="ok")]))
-        for body in ({"messages": [], "contents": [], "input": [], **opening}, self.body):
+        for body in (OPENING | opening, self.body):
             _, exchange = player.answer("POST", self.path, self.headers, json.dumps(body).encode())
         return exchange
+
+    def sent_to(self, served):
+        """The same over HTTP, to a model that serves `STEP` first."""
+        for body in (OPENING, self.body):
+            served.send("POST", self.path, body, self.headers)
+        return served.player.exchanges[-1]
 
 
 CHAT_CALLS = [{"id": id_, "type": "function", "function": {"name": "f", "arguments": "{}"}} for id_ in IDS]
@@ -165,6 +172,21 @@ ONE_CALL_EACH = [{"role": "assistant", "tool_calls": [call]} for call in CHAT_CA
 ARRAY = {"type": "object", "properties": {"a": {"anyOf": [{"type": "array"}]}}}
 CLOSED = SCHEMA | {"additionalProperties": False}
 VERTEX = "/v1/projects/p/locations/l/publishers/google/models/m:generateContent"
+BETA = ANTHROPIC.headers | {"anthropic-beta": "a-beta"}
+REPLY = {"role": "assistant", "content": "a"}
+OUTPUT_TEXT = {"type": "output_text", "text": "a"}
+ANY_OF = SCHEMA | {"anyOf": [{"required": ["a"]}]}
+FLASH_LATEST = GEMINI.at("/v1beta/models/gemini-flash-latest:generateContent")
+SIGNED_CLAUDE = BEDROCK.at("/model/us.anthropic.claude-opus-4-6-v1/converse")
+
+
+def with_call_id(length):
+    return RESPONSES.changed("input.2.call_id", "x" * length).changed("input.4.call_id", "x" * length)
+
+
+def prefilled(model):
+    return ANTHROPIC.changed("model", model).changed("messages.3", REPLY)
+
 
 # The rules that each breaks, the first place that they name, and the request. One row reads best on one line.
 # fmt: off
@@ -199,7 +221,7 @@ REFUSED = [
     ("arguments_type", "messages[1].tool_calls[1]", CHAT.changed("messages.1.tool_calls.1.function.arguments", {})),
     ("missing_field", "messages[1].tool_calls[0]", CHAT.changed("messages.1.tool_calls.0.type", GONE)),
     ("bad_call_id", "messages[1].tool_calls[0]",
-     CHAT.changed("messages.1.tool_calls.0.id", "x" * 41).changed("messages.2.tool_call_id", "x" * 41)),
+     CHAT.changed("messages.1.tool_calls.0.id", "x" * 65).changed("messages.2.tool_call_id", "x" * 65)),
     ("unknown_role", "messages[0]", CHAT.changed("messages.0.role", "human")),
     ("content_type", "messages[0].content[0]", CHAT.changed("messages.0.content", [TEXT | {"type": "input_text"}])),
     ("empty_content", "messages[2]", CHAT.changed("messages.2.content", None)),
@@ -212,7 +234,7 @@ REFUSED = [
     ("array_without_items", "tools[0]", CHAT.changed("tools.0.function.parameters", ARRAY)),
     ("strict_schema", "tools[0]", CHAT.changed("tools.0.function", TOOL | {"strict": True, "parameters": CLOSED})),
     ("strict_schema", "response_format",
-     CHAT.changed("response_format", {"json_schema": {"strict": True, "schema": {"type": "object"}}})),
+     CHAT.changed("response_format", {"type": "json_schema", "json_schema": {"name": "a", "strict": True, "schema": {"type": "object"}}})),
 
     ("bad_item_id", "input[2]", RESPONSES.changed("input.2.id", IDS[0])),
     ("bad_item_id", "input[6]", RESPONSES.changed("input.6", {"role": "assistant", "content": "a", "id": "mine"})),
@@ -242,9 +264,9 @@ REFUSED = [
     ("no_model", "request", ANTHROPIC.changed("model", GONE)),
     ("no_messages", "request", ANTHROPIC.changed("messages", [])),
     ("no_max_tokens", "request", ANTHROPIC.changed("max_tokens", GONE)),
-    ("thinking_budget", "budget", ANTHROPIC.changed("thinking", {"budget_tokens": 2000})),
-    ("thinking_budget", "budget", ANTHROPIC.changed("thinking", {"budget_tokens": 1023})),
-    ("too_many_cache_marks", "request", ANTHROPIC.changed("system", [TEXT | {"cache_control": {}}] * 5)),
+    ("thinking_budget", "budget", ANTHROPIC.changed("thinking", {"type": "enabled", "budget_tokens": 2000})),
+    ("thinking_budget", "budget", ANTHROPIC.changed("thinking", {"type": "enabled", "budget_tokens": 1023})),
+    ("too_many_cache_marks", "request", ANTHROPIC.changed("system", [TEXT | {"cache_control": {"type": "ephemeral"}}] * 5)),
     ("empty_text", "messages[1].content[0]", ANTHROPIC.changed("messages.1.content.0", TEXT | {"text": ""})),
     ("empty_text", "messages[0]", ANTHROPIC.changed("messages.0.content", " ")),
     ("empty_content", "messages[0]", ANTHROPIC.changed("messages.0.content", [])),
@@ -286,6 +308,60 @@ REFUSED = [
     ("schema_keyword", "tools[0]", GEMINI.changed(f"{DECLARED}.parameters.properties.a.type", ["string", "null"])),
     ("array_without_items", "tools[0]", GEMINI.changed(f"{DECLARED}.parameters", ARRAY)),
 ]
+# What the providers' schemas refuse, and the hand-written rules that came with them.
+REFUSED_SINCE_SCHEMAS = [
+    ("unknown_field:max_tokens", "max_tokens", RESPONSES.changed("max_tokens", 5)),
+    ("unknown_field:max_tokens", "max_tokens", RESPONSES.changed("max_tokens", 5).changed("model", "openai/gpt-5")),
+    ("unknown_field:response_format", "response_format", RESPONSES.changed("response_format", {"type": "json_object"})),
+    ("unknown_field:input[].parsed_arguments", "input[2].parsed_arguments", RESPONSES.changed("input.2.parsed_arguments", None)),
+    ("unknown_field:input[].content[].parsed", "input[6].content[0].parsed",
+     RESPONSES.changed("input.6", REPLY | {"content": [OUTPUT_TEXT | {"parsed": None}]})),
+    ("wrong_type:input[].status", "input[1].status", RESPONSES.changed("input.1.status", None)),
+    ("wrong_type:input[].status", "input[6].status", RESPONSES.changed("input.6", REPLY | {"content": [OUTPUT_TEXT], "status": None})),
+    ("unknown_field:tool_choice.function missing_field:tool_choice.name", "tool_choice.function",
+     RESPONSES.changed("tool_choice", {"type": "function", "function": {"name": "f"}})),
+    ("unknown_value:reasoning.effort", "reasoning.effort", RESPONSES.changed("reasoning", {"effort": "mine"})),
+    ("unknown_value:input[].type", "input[6].type", RESPONSES.changed("input.6", {"type": "mine"})),
+    ("unknown_field:*", "has *", RESPONSES.changed("3f2a9c1e-mine", 1)),
+    ("wrong_type:metadata.*", "metadata.*", RESPONSES.changed("metadata", {"mine": 1})),
+    ("bad_call_id", "input[2]", with_call_id(65)),
+    ("schema_top_level", "tools[0]", RESPONSES.changed("tools.0.parameters", ANY_OF)),
+
+    ("unknown_field:max_output_tokens", "max_output_tokens", CHAT.changed("max_output_tokens", 5)),
+    ("wrong_type:temperature", "temperature", CHAT.changed("temperature", "0.5")),
+    ("wrong_type:messages[].content", "messages[2].content", CHAT.changed("messages.2.content", {"ok": True})),
+    ("wrong_type:messages[].content[].image_url", "messages[0].content[0].image_url",
+     CHAT.changed("messages.0.content", [{"type": "image_url", "image_url": "data:,"}])),
+    ("schema_top_level", "tools[0]", CHAT.changed("tools.0.function.parameters", ANY_OF)),
+
+    ("unknown_field:stop", "stop", ANTHROPIC.changed("stop", ["a"])),
+    ("wrong_type:tool_choice", "tool_choice", ANTHROPIC.changed("tool_choice", "auto")),
+    ("wrong_type:temperature", "temperature", ANTHROPIC.changed("temperature", None)),
+    ("wrong_type:messages[].content[].caller", "messages[1].content[1].caller", ANTHROPIC.changed("messages.1.content.1.caller", None)),
+    ("unknown_field:mcp_servers", "mcp_servers", ANTHROPIC.changed("mcp_servers", [])),
+    ("unknown_field:stop", "stop", ANTHROPIC.changed("stop", ["a"]).under(BETA)),
+    ("missing_field:thinking.budget_tokens", "thinking", ANTHROPIC.changed("thinking", {"type": "enabled"})),
+    ("system_first", "messages[0]", ANTHROPIC.changed("messages", [{"role": "system", "content": "s"}, USER])),
+    *(("prefill", "messages[3]", prefilled(model)) for model in ("claude-sonnet-4-6", "claude-opus-4-10", "claude-fable-5")),
+    ("schema_top_level", "tools[0]", ANTHROPIC.changed("tools.0.input_schema", ANY_OF)),
+
+    ("unknown_field:temperature", "temperature", GEMINI.changed("temperature", 0)),
+    ("unknown_field:maxOutputTokens", "maxOutputTokens", GEMINI.changed("max_output_tokens", 5)),
+    ("unknown_field:generationConfig.tools", "generationConfig", GEMINI.changed("generationConfig", {"tools": []})),
+    ("wrong_type:systemInstruction", "systemInstruction", GEMINI.changed("systemInstruction", "s")),
+    ("schema_keyword:$ref", "parameters.properties.*.$ref", GEMINI.changed(f"{DECLARED}.parameters.properties.a", {"$ref": "#/$defs/mine"})),
+    ("schema_keyword:$defs", "parameters.$defs", GEMINI.at(VERTEX).changed(f"{DECLARED}.parameters.$defs", {})),
+    ("schema_keyword:enum", "enum[0]", GEMINI.changed(f"{DECLARED}.parameters.properties.a", {"type": "integer", "enum": [1]})),
+    ("schema_keyword:additionalProperties", "responseSchema", GEMINI.changed("generationConfig", {"responseSchema": CLOSED})),
+    ("signature_missing", "contents[1].parts[0]", FLASH_LATEST.changed(SEAL, GONE)),
+    ("signature_altered", "contents[1].parts[0]", FLASH_LATEST.changed(SEAL, "AAAA")),
+
+    ("unknown_field:temperature", "temperature", INTERACTIONS.changed("temperature", 0)),
+    ("wrong_type:system", "system", BEDROCK.changed("system", "s")),
+    ("unknown_field:messages[].content[].type", "messages[0].content[0].type", BEDROCK.changed("messages.0.content.0", TEXT)),
+    ("prefill", "messages[3]", SIGNED_CLAUDE.changed("messages.3", {"role": "assistant", "content": [{"text": "a"}]})),
+    ("schema_top_level", "tools[0]", SIGNED_CLAUDE.changed("toolConfig.tools.0.toolSpec.inputSchema.json", ANY_OF)),
+]
 
 ACCEPTED = {
     **SOUND,
@@ -308,9 +384,9 @@ ACCEPTED = {
         "messages.3", {"role": "user", "content": RESULTS[1:]}),
     "an empty last reply": ANTHROPIC.changed("messages.3", {"role": "assistant", "content": ""}),
     "a message that only sets the effort": ANTHROPIC.changed(
-        "messages.3", {"role": "system", "content": [], "output_config": {"effort": "low"}}),
+        "messages.3", {"role": "system", "content": [], "output_config": {"effort": "low"}}).under(BETA),
     "a built-in tool": ANTHROPIC.changed("tools.1", {"type": "bash_20250124", "name": "bash"}),
-    "a budget for many replies": ANTHROPIC.changed("thinking", {"budget_tokens": 4000}).under(
+    "a budget for many replies": ANTHROPIC.changed("thinking", {"type": "enabled", "budget_tokens": 4000}).under(
         ANTHROPIC.headers | {"anthropic-beta": "interleaved-thinking-2025-05-14"}),
     "vertex": GEMINI.at(VERTEX).under(BEARER).changed(f"{DECLARED}.parameters", CLOSED),
     "json schema": GEMINI.changed(DECLARED, {"name": "f", "parametersJsonSchema": CLOSED}),
@@ -319,5 +395,28 @@ ACCEPTED = {
     "no signature in an earlier turn": GEMINI.changed(SEAL, GONE).changed("contents.3", PROMPT),
     "google's placeholder": GEMINI.changed(SEAL, "skip_thought_signature_validator"),
     "a signature for no reasoning": GEMINI.changed(SEAL, NO_REASONING_SIGNATURE),
+    "an id of 64 characters in chat": CHAT.changed("messages.1.tool_calls.0.id", "x" * 64).changed("messages.2.tool_call_id", "x" * 64),
+    "a call_id of 64 characters": with_call_id(64),
+    "a reply as the sdk dumps it": CHAT.changed("messages.4", REPLY | {"tool_calls": None, "annotations": [], "reasoning_content": "r"}),
+    "null for a setting": CHAT.changed("tool_choice", None),
+    "a gateway's own fields": CHAT.changed("model", "qwen/qwen3").changed("provider", {}).changed("tools.1", {"type": "openrouter:web_search"}),
+    "claude behind a gateway": CHAT.changed("model", "claude-sonnet-5").changed("thinking", {"type": "adaptive"}),
+    "a video": RESPONSES.changed("input.0.content", [{"type": "input_video_reference", "execution": "client", "video_id": "v"}]),
+    "a bare reply": RESPONSES.changed("input.6", REPLY | {"content": [OUTPUT_TEXT]}),
+    "a null status on a call": RESPONSES.changed("input.2.status", None),
+    "reasoning as codex sends it": RESPONSES.changed("input.1.content", None).changed("client_metadata", {"a": "b"}),
+    "a beta of openai": RESPONSES.changed("multi_agent", {"enabled": True}).under(BEARER | {"openai-beta": "a-beta"}),
+    "sampling settings": ANTHROPIC.changed("temperature", 0).changed("top_p", 0.5).changed("top_k", 5),
+    "a beta of anthropic": ANTHROPIC.changed("mcp_servers", []).under(BETA),
+    "an empty reply in the middle": ANTHROPIC.changed("messages.3", REPLY | {"content": []}).changed("messages.4", USER),
+    "a later system message": ANTHROPIC.changed("messages.3", {"role": "system", "content": "s"}),
+    **{f"a prefill for {model}": prefilled(model) for model in ("claude-haiku-4-5-20251001", "claude-opus-4-20250514", "claude-3-7-sonnet-latest")},
+    "anyOf in a property": ANTHROPIC.changed("tools.0.input_schema.properties.a", {"anyOf": [{"type": "string"}]}),
+    "protobuf's other spellings": GEMINI.changed("tools", GEMINI.body["tools"][0]).changed("generation_config", {
+        "max_output_tokens": "5", "topK": None, "thinking_config": {"thinkingLevel": "low"}, "stopSequences": "a"}),
+    "ref on vertex": GEMINI.at(VERTEX).changed(f"{DECLARED}.parameters.properties.a", {"ref": "#/defs/a"}),
+    "$ref in a json schema": GEMINI.changed(DECLARED, {"name": "f", "parametersJsonSchema": {"$ref": "#/$defs/a"}}),
+    "an object as a result": INTERACTIONS.changed("input.2.result", {"ok": True}),
+    "a field that bedrock skips": BEDROCK.changed("messages.0.name", "a"),
 }
 # fmt: on

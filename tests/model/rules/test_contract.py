@@ -18,6 +18,7 @@ from tests.model.rules.samples import (
     GEMINI,
     GONE,
     REFUSED,
+    REFUSED_SINCE_SCHEMAS,
     RESPONSES,
     SOUND,
     STEP,
@@ -27,7 +28,7 @@ from tests.model.rules.samples import (
 from tests.model.test_contract import variants
 
 SOURCE = "".join(path.read_text() for path in Path(rules.__file__).parent.glob("*.py"))
-RULES = set(re.findall(r'yield "(\w+)",', SOURCE))
+ALL_REFUSED = REFUSED + REFUSED_SINCE_SCHEMAS
 # Mostly words that the rules look for, since other keys and values would never get past the first check.
 WORDS = st.sampled_from(sorted(set(re.findall(r'"([\w$]*)"', SOURCE))))
 JSON = st.recursive(
@@ -50,26 +51,28 @@ def places(value, way=""):
 
 
 @pytest.mark.parametrize(
-    ("broken", "place", "sample"), REFUSED, ids=[f"{sample.path[-9:]}-{ids}" for ids, _, sample in REFUSED]
+    ("broken", "place", "sample"),
+    ALL_REFUSED,
+    ids=[f"{sample.path[-9:]}-{ids}" for ids, _, sample in ALL_REFUSED],
 )
-def test_a_request_that_would_be_refused_breaks_just_its_rules(broken, place, sample):
-    found = sample.exchange().objections
+def test_a_request_that_would_be_refused_breaks_just_its_rules(model, broken, place, sample):
+    found = sample.sent_to(model(STEP, {"text": "ok"})).objections
     assert list(found) == broken.split()
     assert place in found[broken.split()[0]]
     assert not any(re.search("parity|mine", sentence) for sentence in found.values())
 
 
 @pytest.mark.parametrize("name", ACCEPTED)
-def test_a_request_that_would_be_accepted_breaks_none(name):
-    exchange = ACCEPTED[name].exchange()
+def test_a_request_that_would_be_accepted_breaks_none(model, name):
+    exchange = ACCEPTED[name].sent_to(model(STEP, {"text": "ok"}))
     assert (exchange.served, exchange.objections) == ("reply", {})
 
 
 def test_every_rule_has_a_sample_and_a_row_in_the_docs():
-    docs = (Path(__file__).parents[3] / "docs/reference/dialects.md").read_text()
-    table = docs.partition("## What a provider would refuse")[2].partition("\n## ")[0]
-    assert {rule for broken, _, _ in REFUSED for rule in broken.split()} == RULES
-    assert set(re.findall(r"^\| `(\w+)` \|", table, re.MULTILINE)) == RULES
+    docs = (Path(__file__).parents[3] / "docs/reference/provider-rules.md").read_text()
+    sampled = {rule.partition(":")[0] for broken, _, _ in ALL_REFUSED for rule in broken.split()}
+    assert set(re.findall(r'yield "(\w+)",', SOURCE)) <= sampled
+    assert set(re.findall(r"^\| `(\w+)` \|", docs, re.MULTILINE)) == sampled
 
 
 def test_every_dialect_but_ollama_has_rules():

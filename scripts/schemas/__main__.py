@@ -48,9 +48,7 @@ def responses() -> Table:
     roots = {
         "request": reader.read_request(load(f"{package}.response_create_params:Response{_STREAMING}")),
         "compact_request": reader.read(load(f"{package}:ResponseCompactParams")),
-        "websocket_request": reader.read(load(f"{package}:ResponsesClientEventParam")),
-        "conversation_request": reader.read(load("openai.types.conversations:ConversationCreateParams")),
-        "items_request": reader.read(load("openai.types.conversations:ItemCreateParams")),
+        "websocket_request": reader.read(load(f"{package}.responses_client_event_param:ResponseCreate")),
         "response": reader.read(load(f"{package}:Response")),
         "event": reader.read(load(f"{package}:ResponseStreamEvent")),
     }
@@ -64,7 +62,7 @@ def responses_beta() -> Table:
     roots = {
         "request": reader.read_request(request, headers=("betas",)),
         "compact_request": reader.read(load(f"{package}:ResponseCompactParams")),
-        "websocket_request": reader.read(load(f"{package}:BetaResponsesClientEventParam")),
+        "websocket_request": reader.read(load(f"{package}.beta_responses_client_event_param:ResponseCreate")),
     }
     return Table("responses_beta", "openai", roots, reader.objects)
 

@@ -136,7 +136,12 @@ class Responses(Client):
                 reply = [event.response for event in events if hasattr(event, "response")][-1]
         else:
             reply = self.sdk.responses.create(**request)
-        self.history += [item.to_dict(warnings=False) for item in reply.output]
+        # The SDK's stream helper adds these fields, and OpenAI refuses them.
+        added = {"parsed_arguments": True, "content": {"__all__": {"parsed"}}}
+        for item in reply.output:
+            self.history.append(
+                item.model_dump(exclude=added, exclude_unset=True, by_alias=True, warnings=False)
+            )
         self.pending = [item for item in reply.output if item.type == "function_call"]
         return Heard(
             reply.output_text,

@@ -6,7 +6,8 @@ An agent that sends such a thing back in its history is not at fault, so the rul
 from collections import Counter
 
 from parity.base import jsontext
-from parity.model.reply import Reply
+from parity.model.reply import Compaction, ProviderItem, Reply
+from parity.scenario.reply_edits import Edit
 
 
 class Exemptions:
@@ -18,10 +19,13 @@ class Exemptions:
         self._served_blank_text_beside_calls = False
         self._served_non_object_arguments = False
         self._served_pause = False
+        self._served_provider_item = False
 
     def add_reply(self, reply: Reply) -> None:
-        if reply.finish in ("pause_turn", "compaction"):
+        if reply.finish in ("pause_turn", "compaction") or reply.parts_of(Compaction):
             self._served_pause = True
+        if reply.parts_of(ProviderItem):
+            self._served_provider_item = True
         for call in reply.calls:
             call_id = "" if reply.stream.omit_ids else call.id
             self._call_ids[call_id] += 1
@@ -34,6 +38,11 @@ class Exemptions:
         elif reply.text is not None:
             self._served_blank_text_beside_calls = True
 
+    def add_edits(self, edits: list[Edit]) -> None:
+        """Count a reply that lost a field or an event as a raw one, since an agent cannot send those back."""
+        if any(edit.omit or edit.set_null or edit.drop is not None for edit in edits):
+            self.raw_was_served = True
+
     def allow_call_id(self, call_id: str, times: int = 1) -> bool:
         """Return whether the script served this id at least that many times."""
         return self.raw_was_served or self._call_ids[call_id] >= times
@@ -45,7 +54,7 @@ class Exemptions:
 
     def allow_any_reply(self) -> bool:
         """Return whether the model's own entries in a history may be anything, whatever the schema says."""
-        return self.raw_was_served
+        return self.raw_was_served or self._served_provider_item
 
     def allow_continuing_reply(self) -> bool:
         """Return whether a reply was paused, so that a request may end with that reply."""

@@ -62,5 +62,6 @@ def test_a_thread_on_vertex_has_its_version():
     body = {"anthropic_version": "vertex-2023-10-16", "max_tokens": 9, "thread": {"type": "create"}}
     body["messages"] = [{"role": "user", "content": "Hi."}]
     path = "/v1/projects/p/locations/global/publishers/anthropic/models/m:rawPredict"
-    _, exchange = player.answer("POST", path, {"authorization": "Bearer x"}, json.dumps(body).encode())
+    headers = {"authorization": "Bearer x", "anthropic-beta": "message-threads-2026-08-12"}
+    _, exchange = player.answer("POST", path, headers, json.dumps(body).encode())
     assert (exchange.served.is_answer, exchange.objections) == (True, {})

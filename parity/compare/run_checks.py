@@ -10,7 +10,7 @@ from parity.compare.facets.service_calls import call_label
 from parity.compare.facets.shared import Finding, FindingPath, Role
 from parity.compare.facets.shared.findings import failing_finding
 from parity.compare.judgement import CheckWarning
-from parity.compare.migrations.provider_rules import predates_rule
+from parity.compare.later_provider_rules import predates_rule
 from parity.compare.races import race_advice
 from parity.config.policy import Check
 from parity.config.project import Rules

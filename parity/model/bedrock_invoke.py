@@ -121,7 +121,8 @@ def objections(dialect: Dialect, request: HttpRequest) -> Iterator[tuple[str, st
     body = object_in(request.envelope.data) or {}
     for key in ("model", "stream"):
         if key in body:
-            yield "unknown_field", f"The body has the field {key}, which InvokeModel takes from the path."
+            sentence = f"The body has the field {key}, which InvokeModel takes from the path."
+            yield f"unknown_field:{key}", sentence
 
 
 def wrap(dialect: Dialect, answer: HttpResponse) -> HttpResponse:

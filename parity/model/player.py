@@ -360,6 +360,7 @@ class Player:
         step = self._tools.text_calls.spelled(step, self.turn)
         reply = self._build_reply(step)
         self._exemptions.add_reply(reply)
+        self._exemptions.add_edits(step.edits)
         return render_reply(dialect, request, reply, step, self._pace)
 
     def _remember_raw(self, dialect: Dialect, request: ModelRequest, raw: str) -> None:

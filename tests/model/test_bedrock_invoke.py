@@ -95,7 +95,7 @@ def test_a_guardrail_is_a_setting_and_the_body_is_checked_as_bedrock_would(model
     invoke(served, HI | {"stream": True})
     assert [set(each.objections) for each in served.player.exchanges] == [
         set(),
-        {"no_version", "unknown_field"},
+        {"no_version", "unknown_field:stream"},
     ]
 
 

@@ -12,13 +12,15 @@ from parity.api.trace import BehaviorTrace, as_behavior_trace
 from parity.base.errors import ParityError
 from parity.base.event_loops import BackgroundTask
 from parity.base.validation import StrictModel, validate
+from parity.compare.facets.shared import Role
 from parity.config.agent import AgentConfig
+from parity.config.project import Rules
 from parity.config.services import ServiceConfig, ServiceName
 from parity.run.drivers.function import AgentFunction, FunctionAgent
 from parity.run.recording import Recording
 from parity.run.runner import Runner
-from parity.scenario.model import Scenario
-from parity.suite.safety_checks import WorkspaceCheck, why_not_allowed
+from parity.suite.pool import Pool
+from parity.suite.trial import Sides, Trial
 from parity.trace.masking import Mask
 from parity.versions.release import release_of
 
@@ -70,6 +72,7 @@ class Agent:
         root = Path(root).resolve()
         release = release_of(name, config, root) if isinstance(config, AgentConfig) else None
         self._runner = Runner(name, config, root, services=service_configs, release=release)
+        self._rules = Rules()
 
     @property
     def name(self) -> str:
@@ -78,7 +81,8 @@ class Agent:
     def run(self, scenario: ScenarioLike, *, masks: Masks = ()) -> BehaviorTrace:
         """Run the agent through a scenario once, and return the normalized trace.
 
-        The call blocks, and also works inside a running event loop.
+        A scenario of the pack is adapted to the agent's own tools, as by `parity run`, which may take a few
+        more runs. The call blocks, and also works inside a running event loop.
 
         Args:
             scenario: A `Scenario`, a dict of its keys, or the path of a scenario file.
@@ -99,9 +103,10 @@ class Agent:
         return f"<Agent {self.name}>"
 
     @classmethod
-    def _from_runner(cls, runner: Runner) -> Self:
+    def _from_runner(cls, runner: Runner, rules: Rules) -> Self:
         agent = cls.__new__(cls)
         agent._runner = runner
+        agent._rules = rules
         return agent
 
     def _prepare_runner(self, masks: Sequence[Mask], loop: asyncio.AbstractEventLoop | None) -> Runner:
@@ -117,13 +122,14 @@ class Agent:
     ) -> BackgroundTask[Recording]:
         all_masks = [*self._runner.masks, *make_rules(masks=masks).masks]
         runner = self._prepare_runner(all_masks, loop)
-        _, scenario = resolve_scenario(scenario)
+        name, scenario = resolve_scenario(scenario)
         reason = runner.why_not(scenario)
         if reason:
             raise ParityError(
                 f"The scenario cannot be played: {reason}. Use another scenario, or change the agent."
             )
-        return BackgroundTask(_run_if_safe(runner, scenario))
+        sides = Sides(Pool(1, is_suite=False), self._rules, runner)
+        return BackgroundTask(_run_once(Trial(sides, name, scenario)))
 
 
 def _function_config(function: AgentFunction, name: str, settings: dict[str, Any]) -> FunctionAgent:
@@ -146,11 +152,10 @@ def _program_config(
     return validate(AgentConfig, settings | {"command": command}, name)
 
 
-async def _run_if_safe(runner: Runner, scenario: Scenario) -> Recording:
-    runner.check_origin(scenario)
-    reason = why_not_allowed(scenario, [runner.agent], [])
-    if not reason:
-        reason = await WorkspaceCheck().why_not(scenario, runner, Runner.run, is_reference=False)
-    if reason:
-        raise ParityError(f"The scenario is not played: {reason.text}.")
-    return await runner.run(scenario)
+async def _run_once(trial: Trial) -> Recording:
+    await trial.take_precautions()
+    if not trial.obstacle:
+        await trial.begin(Role.REFERENCE)
+    if trial.obstacle:
+        raise ParityError(f"The scenario is not played: {trial.obstacle.text}.")
+    return trial.runs[Role.REFERENCE][0]

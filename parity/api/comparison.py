@@ -10,7 +10,8 @@ from parity.api.arguments import Levels, Masks, make_rules
 from parity.api.trace import BehaviorTrace, as_behavior_trace
 from parity.base.printable_text import counted
 from parity.compare.facets.shared import Finding
-from parity.compare.judgement import PASSING, Judgement, Verdict
+from parity.compare.gaps import exit_status, why_no_tool_was_tried
+from parity.compare.judgement import Judgement, Verdict
 from parity.compare.verdict import judge_traces
 from parity.report.excerpt import finding_list_lines
 from parity.report.explanation import explanation
@@ -21,7 +22,8 @@ from parity.trace.model import Trace
 class Comparison:
     """The result of comparing a candidate with a reference.
 
-    It is truthy only if the verdict is `match` or `waived`. `str()` explains the verdict and its findings.
+    It is truthy where `parity run` would exit 0: the verdict is `match` or `waived`, and not every tool
+    failed by accident. `str()` explains the verdict and its findings.
 
     Attributes:
         verdict: `match`, `waived`, `diverged`, `flaky`, `inconclusive` or `skipped`.
@@ -39,15 +41,16 @@ class Comparison:
     reference: BehaviorTrace | None = field(repr=False)
     candidate: BehaviorTrace | None = field(repr=False)
     _explanation: str = field(repr=False)
+    _judgement: Judgement = field(repr=False)
 
     def check(self) -> None:
-        """Raise an AssertionError that explains the verdict, unless the verdict is `match` or `waived`."""
+        """Raise an AssertionError that explains the verdict, unless the comparison is truthy."""
         __tracebackhide__ = True
         if not self:
             raise AssertionError(self._explanation)
 
     def __bool__(self) -> bool:
-        return self.verdict in PASSING
+        return exit_status({"": self._judgement}) == 0
 
     def __str__(self) -> str:
         return self._explanation
@@ -64,6 +67,7 @@ def make_comparison(
         reference=as_behavior_trace(reference) if reference else None,
         candidate=as_behavior_trace(candidate) if candidate else None,
         _explanation="\n".join(explanation_lines),
+        _judgement=judgement,
     )
 
 
@@ -105,18 +109,20 @@ def assert_eq(
 ) -> None:
     """Assert that two traces show the same behaviour. The arguments are those of `compare_traces`.
 
-    The scenario is not known here, so two runs that fail in the same way pass.
+    The trace of a run carries its scenario, so the verdict is that of `parity run`. Two runs that stopped
+    early in the same way do not pass, unless the scenario says that they may.
 
     Raises:
-        AssertionError: The verdict is neither `match` nor `waived`. The message lists each failing finding.
+        AssertionError: The traces differ, or prove nothing. The message lists each failing finding.
     """
     __tracebackhide__ = True
     comparison = compare_traces(reference, candidate, ignore=ignore, masks=masks, levels=levels)
     if comparison:
         return
     failing = [finding for finding in comparison.findings if finding.blocks]
-    if comparison.reason:
-        title = f"The traces prove nothing: {comparison.reason}."
-    else:
+    if comparison.verdict == "diverged":
         title = f"The traces diverge: {counted(len(failing), 'finding')}."
+    else:
+        reason = comparison.reason or why_no_tool_was_tried({"this scenario": comparison._judgement})
+        title = f"The traces prove nothing: {reason}."
     raise AssertionError("\n".join([title, *finding_list_lines(failing, "reference", "candidate")]))

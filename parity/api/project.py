@@ -53,7 +53,9 @@ class Project:
         Raises:
             ParityError: The project has no such agent.
         """
-        return Agent._from_runner(Runner.of(self._project.with_versions([name]), name))
+        project = self._project.with_versions([name])
+        # On its own, an agent is what a scenario is adapted to.
+        return Agent._from_runner(Runner.of(project, name), project.with_agents(name, name).config)
 
     def scenario(self, name: str) -> Scenario:
         """Return the scenario of that name.

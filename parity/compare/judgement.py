@@ -1,6 +1,6 @@
 """What the judge says: a verdict, its reason and the findings."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from enum import StrEnum, auto
 from typing import Any, Literal, NamedTuple, Self
 
@@ -13,6 +13,10 @@ from parity.trace.masking import Mask
 # From best to worst.
 Verdict = Literal["match", "waived", "skipped", "flaky", "inconclusive", "diverged"]
 PASSING: tuple[Verdict, ...] = ("match", "waived")
+# Why a skip leaves no gap: the scenario is not for this agent, or `allow_skips` lists it.
+Skip = Literal["does not apply", "allowed"]
+# What came of the calls that were meant to work: one did, or all failed on both sides.
+ToolOutcome = Literal["worked", "failed", "failed on made-up calls"]
 
 
 class ReasonCode(StrEnum):
@@ -80,6 +84,8 @@ class Reason(NamedTuple):
 
     code: ReasonCode
     text: str
+    # For a skip: whether the scenario is a built-in one that is not for this kind of agent.
+    is_for_other_agents: bool = False
 
     @property
     def verdict(self) -> Verdict:
@@ -108,7 +114,9 @@ class Judgement(StrictModel):
     verdict: Verdict
     reason: str | None = None
     reason_code: ReasonCode | None = None
+    skip: Skip | None = None
     both_failed: bool = False
+    tools: ToolOutcome | None = None
     findings: list[Finding] = []
     not_compared: dict[str, str] = {}
     warnings: list[CheckWarning] = []
@@ -124,6 +132,8 @@ class Judgement(StrictModel):
         if reason:
             verdict = reason.verdict
             more |= {"reason": reason.text, "reason_code": reason.code}
+            if reason.is_for_other_agents or reason.code == ReasonCode.PREMISE_UNMET:
+                more["skip"] = "does not apply"
         elif any(finding.blocks for finding in findings):
             verdict = "diverged"
         elif any(finding.waived for finding in findings):
@@ -133,15 +143,15 @@ class Judgement(StrictModel):
         return cls(verdict=verdict, findings=list(findings), **more)
 
     @property
+    def does_not_apply(self) -> bool:
+        return self.skip == "does not apply"
+
+    @property
+    def is_blocking_skip(self) -> bool:
+        """Whether the scenario was skipped and leaves something untested that the user has not excused."""
+        return self.verdict == "skipped" and self.skip is None
+
+    @property
     def is_steady(self) -> bool:
         """Whether the candidate ran more than once, and came out the same each time."""
         return bool(self.repeats and self.repeats.alike == self.repeats.runs)
-
-
-def exit_status(verdicts: Collection[Verdict]) -> int:
-    """Return 0 if parity holds, 1 if a scenario diverged, and 3 if one was not judged or none passed."""
-    if "diverged" in verdicts:
-        return 1
-    if "flaky" in verdicts or "inconclusive" in verdicts:
-        return 3
-    return 0 if any(verdict in PASSING for verdict in verdicts) else 3

@@ -38,7 +38,7 @@ def why_unproven(
     if unreadable:
         return Reason(ReasonCode.UNREAD, min(unreadable))
     if scenario is None:
-        return None
+        return _why_crashes_prove_nothing(traces, compared)
 
     for name in sorted(scenario.probes.keys() - scenario.expect.probes.keys()):
         if all((trace.probes or {}).get(name) is None for trace in traces):
@@ -55,6 +55,21 @@ def why_unproven(
     if scenario.may_fail:
         return None
     return _why_permissions_untried(scenario, traces)
+
+
+def _why_crashes_prove_nothing(traces: Sequence[Trace], compared: Collection[str]) -> Reason | None:
+    """Return a reason if both crashed, and nothing says that they were meant to."""
+    # A run that is a baseline, or that carries its scenario, is held to that scenario.
+    if "settle_phase" not in compared or any(map(_is_held_to_a_scenario, traces)):
+        return None
+    if not all(any(ending.settle_phase == "crashed" for ending in trace.endings) for trace in traces):
+        return None
+    text = "both crashed, and neither trace shows how far it was meant to come"
+    return Reason(ReasonCode.STOPPED_SHORT, f"{text}. If they are meant to crash, switch settle_phase off")
+
+
+def _is_held_to_a_scenario(trace: Trace) -> bool:
+    return trace.played is not None or "scenario" in (trace.recorded_from or {})
 
 
 def _unreadable_parts(trace: Trace, compared: Collection[str]) -> set[str]:

@@ -30,12 +30,13 @@ def _lacks_required_tool(scenario: Scenario | None, reference: Trace) -> Reason 
         return None
     offered = offered_tools(reference)
     lacking = sorted(set(scenario.requires) - offered)
+    is_built_in = scenario.origin == "built-in"
     # An agent that never asked has shown nothing about its tools.
     if lacking and reached_model(reference):
-        return Reason(ReasonCode.TOOL_LACKING, _describe_lacking(lacking, scenario, offered))
+        return Reason(ReasonCode.TOOL_LACKING, _describe_lacking(lacking, scenario, offered), is_built_in)
     if needs_native_calls(scenario, reference):
         text = "it needs native tool calls, and the reference makes its calls in text"
-        return Reason(ReasonCode.TOOL_LACKING, text)
+        return Reason(ReasonCode.TOOL_LACKING, text, is_built_in)
     return None
 
 

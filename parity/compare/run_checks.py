@@ -1,7 +1,7 @@
 """The checks for faults that one run shows by itself. A diff cannot find a fault that both sides have."""
 
 import re
-from collections.abc import Container, Iterator
+from collections.abc import Container, Iterator, Sequence
 
 from parity.base import jsontext
 from parity.compare.evidence import reached_model, tools_not_offered
@@ -9,7 +9,7 @@ from parity.compare.facets.pages import first_errors
 from parity.compare.facets.service_calls import call_label
 from parity.compare.facets.shared import Finding, FindingPath, Role
 from parity.compare.facets.shared.findings import failing_finding
-from parity.compare.judgement import CheckWarning
+from parity.compare.judgement import CheckWarning, ToolOutcome
 from parity.compare.later_provider_rules import predates_rule
 from parity.compare.races import race_advice
 from parity.config.policy import Check
@@ -22,6 +22,11 @@ from parity.trace.reply_labels import CUT, ReplyLabel
 READS_AS_ERROR = re.compile(
     r"(?i)\A\W*(?:error|exception|traceback|failed)\b|(?:execution|tool|command) failed|command not found"
 )
+# More ways in which frameworks report a tool's exception, and a JSON result that only says there was none.
+_REPORTS_EXCEPTION = re.compile(
+    r"\A\W*(?:[Aa]n (?:unexpected )?error (?:has )?occurred|[\w.]+(?:Error|Exception)[:(])"
+)
+_REPORTS_NO_ERROR = re.compile(r"""(?i)\A\W*error["']? ?: ?(?:null|none|false|0\b|""|'')""")
 # If only one side fails one of these checks, the diff already has that as a finding.
 _SHOWN_BY_DIFF = ("tool_failed", "runaway", "page_error", "unanswered_call")
 # What two agents both send although the schema lacks it is likely newer than that, or another provider's.
@@ -86,6 +91,19 @@ def _roles_with(name: str, ours: Container[str], theirs: Container[str]) -> list
     return [role for role, names in zip(Role, (ours, theirs), strict=True) if name in names]
 
 
+def tool_outcome(scenario: Scenario | None, traces: Sequence[Trace], rules: Rules) -> ToolOutcome | None:
+    """Return what came of the calls that were meant to work, or None if there were none."""
+    if scenario is None or _may_make_calls_fail(scenario):
+        return None
+    calls = [call for trace in traces for call in trace.tool_calls or []]
+    if any(call.result is not None and not _has_failed(call) for call in calls):
+        return "worked"
+    # A level for the check says that the user knows of these failures.
+    if "tool_failed" in rules.checks or not all(unexpected_failures(scenario, trace) for trace in traces):
+        return None
+    return "failed" if scenario.origin in ("user", "imported") else "failed on made-up calls"
+
+
 def unexpected_failures(scenario: Scenario, trace: Trace) -> list[int]:
     """Return the indexes of the calls that failed although nothing in the scenario says that they should."""
     if _may_make_calls_fail(scenario):
@@ -95,7 +113,9 @@ def unexpected_failures(scenario: Scenario, trace: Trace) -> list[int]:
         expected_results = scenario.only_if.tool_results or []
     failures = []
     for index, call in enumerate(trace.tool_calls or []):
-        is_expected = index < len(expected_results) and expected_results[index] in (call.result or "")
+        # An empty text asks only that there is a result.
+        words = expected_results[index] if index < len(expected_results) else ""
+        is_expected = bool(words) and words in (call.result or "")
         if _has_failed(call) and not is_expected:
             failures.append(index)
     return failures
@@ -111,7 +131,10 @@ def _may_make_calls_fail(scenario: Scenario) -> bool:
 def _has_failed(call: ToolCall) -> bool:
     if call.is_error is not None:
         return call.is_error
-    return bool(READS_AS_ERROR.search((call.result or "")[:200]))
+    start = (call.result or "")[:200]
+    if _REPORTS_NO_ERROR.match(start):
+        return False
+    return bool(READS_AS_ERROR.search(start) or _REPORTS_EXCEPTION.match(start))
 
 
 def _failed_checks(scenario: Scenario | None, trace: Trace) -> dict[Check, str]:

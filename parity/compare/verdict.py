@@ -19,16 +19,17 @@ from parity.compare.expectations import missed_expectations
 from parity.compare.facets.shared import Finding, Role
 from parity.compare.facets.shared.readings import hinges_on_readings, with_pooled_readings
 from parity.compare.facets.tracebacks import error_line
-from parity.compare.judgement import Judgement, Reason, ReasonCode, Repeats, Verdict
+from parity.compare.judgement import PASSING, Judgement, Reason, ReasonCode, Repeats, Verdict
 from parity.compare.live_verdict import judge_live
 from parity.compare.migrations.traces import has_known_rules
 from parity.compare.migrations.waivers import with_listings
 from parity.compare.missing_evidence import why_no_evidence, why_stopped_short, why_unproven
 from parity.compare.noise import mark_flaky, propose_masks
 from parity.compare.normalize import with_constant_ids
+from parity.compare.played_scenario import common_scenario, played_scenario
 from parity.compare.reference_checks import why_reference_unfit
 from parity.compare.root_cause import with_root_causes
-from parity.compare.run_checks import run_checks
+from parity.compare.run_checks import run_checks, tool_outcome
 from parity.compare.sandbox_refusals import why_sandbox_refused, with_refusal_hint
 from parity.compare.text_call_limits import needs_native_calls
 from parity.compare.vacuous_match import why_vacuous_match
@@ -247,6 +248,7 @@ class Judge:
             reason,
             sorted(findings, key=lambda finding: finding.level != "fail"),
             both_failed=all(trace.settle_phase in _FAILED_PHASES for trace in traces),
+            tools=tool_outcome(self.scenario, traces, self.rules),
             not_compared=difference.not_compared | self._ignored_paths(),
             warnings=warnings,
             proposed_masks=list(dict.fromkeys(masks)),
@@ -334,6 +336,20 @@ def _last_error(run: Evidence) -> str:
     return error_line(run.stderr)
 
 
-def judge_traces(reference: Trace, candidate: Trace, rules: Rules | None = None) -> Judgement:
-    """Judge two traces of which nothing else is known."""
-    return Judge(rules or Rules()).judge([Evidence(reference)], [Evidence(candidate)])
+def judge_traces(reference: Trace, candidate: Trace, rules: Rules | None = None, name: str = "") -> Judgement:
+    """Judge two traces by the scenario that they carry, if they carry one. Waivers go by its `name`."""
+    rules = rules or Rules()
+    traces = (reference, candidate)
+    agents = [AgentTraits(ignore=trace.played.ignore) for trace in traces if trace.played]
+    scenario = common_scenario(reference, candidate)
+    judgement = Judge(rules, name, scenario, agents).judge([Evidence(reference)], [Evidence(candidate)])
+    if scenario or judgement.verdict not in PASSING:
+        return judgement
+    # Runs of two scenarios, or a run and a trace from elsewhere, agree. Each run must still prove something.
+    for trace in traces:
+        own_scenario = played_scenario(trace)
+        if own_scenario:
+            alone = Judge(rules, name, own_scenario, agents).judge([Evidence(trace)], [Evidence(trace)])
+            if alone.verdict not in PASSING:
+                return alone
+    return judgement

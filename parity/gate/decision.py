@@ -6,8 +6,9 @@ from typing import Literal
 
 from parity.base.printable_text import counted, short_list
 from parity.base.validation import StrictModel
+from parity.compare.gaps import gaps, why_no_tool_was_tried, with_skip_allowed
 from parity.compare.judgement import PASSING, ReasonCode
-from parity.config.policy import NO_REASON, Gate, is_no_reason, matches
+from parity.config.policy import NO_REASON, Gate, is_no_reason
 from parity.suite.results import Result, Results
 
 # 1: something is wrong. 3: something is unknown.
@@ -95,8 +96,10 @@ def _waiver_problems(results: Results, *, allows_expired: bool) -> list[Blocker]
 
 
 def _failures(results: Results, policy: Gate, milestones: list[str] | None) -> list[Blocker]:
-    counted_results = [result for result in results.results if not _is_allowed_skip(result, policy)]
-    blockers = _blockers_by_verdict(counted_results, "")
+    by_name = {name: with_skip_allowed(result, name, policy) for name, result in results.by_name.items()}
+    counted_results = [result for result in by_name.values() if result.skip is None]
+    blockers = _blockers_by_verdict([each for each in counted_results if each.verdict != "skipped"], "")
+    blockers += [Blocker(status=3, reason=gap) for gap in gaps(by_name)]
     for milestone in results.milestones:
         if milestones is not None and milestone.id not in milestones:
             continue
@@ -111,13 +114,6 @@ def _failures(results: Results, policy: Gate, milestones: list[str] | None) -> l
     return blockers
 
 
-def _is_allowed_skip(result: Result, policy: Gate) -> bool:
-    if result.verdict != "skipped":
-        return False
-    is_listed = any(matches(pattern, result.scenario) for pattern in policy.allow_skips)
-    return is_listed or result.reason_code == ReasonCode.PREMISE_UNMET
-
-
 def _regressions(results: Results, earlier: Results) -> list[Blocker]:
     passed_before = {result.scenario for result in earlier.results if result.verdict in PASSING}
     judged = [result for result in results.results if result.reason_code != ReasonCode.PREMISE_UNMET]
@@ -126,6 +122,9 @@ def _regressions(results: Results, earlier: Results) -> list[Blocker]:
     # Results of a part of the suite do not show that the rest failed then too.
     unknown = [each for each in judged if each.scenario in earlier.not_run and each.verdict != "skipped"]
     blockers += _blockers_by_verdict(unknown, "not run for the earlier results, now ")
+    untried = why_no_tool_was_tried(results.by_name)
+    if untried and not why_no_tool_was_tried(earlier.by_name):
+        blockers.append(Blocker(status=3, reason=untried))
     gone = sorted(passed_before - results.by_name.keys() - set(results.not_run))
     if gone:
         blockers.append(Blocker(status=1, reason=f"passed before, now gone: {short_list(gone, 5)}"))
@@ -137,8 +136,7 @@ def _blockers_by_verdict(results: list[Result], prefix: str) -> list[Blocker]:
     for verdict, status in _STATUS_BY_VERDICT.items():
         names = [result.scenario for result in results if result.verdict == verdict]
         if names:
-            hint = " (allow_skips under [gate] can allow that)" if verdict == "skipped" and not prefix else ""
-            blockers.append(Blocker(status=status, reason=f"{prefix}{verdict}: {short_list(names, 5)}{hint}"))
+            blockers.append(Blocker(status=status, reason=f"{prefix}{verdict}: {short_list(names, 5)}"))
     return blockers
 
 

@@ -4,7 +4,7 @@ import shlex
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, cast
+from typing import Any
 
 import pytest
 
@@ -12,12 +12,16 @@ from parity.api.project import Project
 from parity.base.errors import ParityError
 from parity.base.locks import locked
 from parity.base.printable_text import visible, visible_lines
-from parity.compare.judgement import Verdict, exit_status
+from parity.compare.gaps import exit_status, gaps, with_skip_allowed
+from parity.compare.judgement import PASSING, Judgement
 from parity.config.project import FILE_NAME, load_project
 from parity.run.runner import Runner
 from parity.store.state_folder import state_folder
 from parity.suite.other_model_guard import OtherModelError
 from parity.suite.plan import Entry, make_plan
+
+# What each test tells the session of its judgement. Under xdist, only a report's properties reach it.
+_REPORTED_FIELDS = {"verdict", "skip", "tools"}
 
 
 class ScenarioPlugin:
@@ -41,7 +45,7 @@ class ScenarioPlugin:
             self.rerun_options += ["--config", config.getoption("parity_config")]
         if self.baseline:
             self.rerun_options.append("--baseline")
-        self._verdicts: set[Verdict] = set()
+        self._judgements: dict[str, Judgement] = {}
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_collection(self, session: pytest.Session) -> None:
@@ -84,17 +88,24 @@ class ScenarioPlugin:
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         if "parity" not in report.keywords:
             return
-        for name, value in report.user_properties:
-            if name == "verdict":
-                self._verdicts.add(cast(Verdict, value))
+        fields = {name: value for name, value in report.user_properties if name in _REPORTED_FIELDS}
+        if "verdict" in fields:
+            self._judgements[report.nodeid.partition("::")[2]] = Judgement.model_validate(fields)
 
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
-        """Fail the session if every scenario was skipped, since then nothing was compared."""
-        if self._verdicts and exit_status(self._verdicts) and session.exitstatus == pytest.ExitCode.OK:
+        """Fail the session where `parity run` would, although no single test has failed."""
+        # A worker of xdist sees only a part of the scenarios.
+        if not self._judgements or hasattr(session.config, "workerinput"):
+            return
+        if exit_status(self._judgements) and session.exitstatus == pytest.ExitCode.OK:
             session.exitstatus = pytest.ExitCode.TESTS_FAILED
 
     def pytest_terminal_summary(self, terminalreporter: pytest.TerminalReporter) -> None:
-        if self._verdicts == {"skipped"}:
+        for sentence in gaps(self._judgements):
+            terminalreporter.line(
+                visible(f"Parity does not hold, as something is untested: {sentence}."), red=True
+            )
+        if {judgement.verdict for judgement in self._judgements.values()} == {"skipped"}:
             terminalreporter.line(
                 "Every scenario was skipped, so nothing was compared. -rs says why.", red=True
             )
@@ -156,10 +167,11 @@ class ScenarioTest(pytest.Item):
         except OtherModelError:
             self.session.shouldfail = "An agent seems to talk to another model."
             raise
-        self.user_properties.append(("verdict", comparison.verdict))
+        judgement = with_skip_allowed(comparison._judgement, self.name, self._plugin.plan.project.config.gate)
+        self.user_properties += judgement.model_dump(include=_REPORTED_FIELDS, exclude_none=True).items()
         if comparison.verdict == "skipped":
             pytest.skip(visible(comparison.reason or ""))
-        if not comparison:
+        if comparison.verdict not in PASSING:
             rerun = shlex.join(["parity", "run", *self._plugin.rerun_options, self.name])
             pytest.fail(f"{comparison}\n  rerun: {visible(rerun)}", pytrace=False)
 

@@ -7,6 +7,7 @@ import click
 from parity.base.printable_text import short_list, visible
 from parity.compare.edits import edits_of
 from parity.compare.facets.shared import Edit, Finding
+from parity.compare.gaps import gaps
 from parity.compare.judgement import PASSING, Judgement
 from parity.report.excerpt import finding_lines
 from parity.report.snippets import mask_lines
@@ -29,9 +30,16 @@ def explanation(
         heading + failure_note(judgement),
         *detail_lines(judgement, names),
         *more,
+        *gap_lines(gaps({scenario or "this scenario": judgement}) if judgement.verdict in PASSING else []),
         *mask_lines(judgement.proposed_masks),
     ]
     return [click.unstyle(line) for line in lines]
+
+
+def gap_lines(sentences: Iterable[str]) -> Iterator[str]:
+    """Yield what keeps parity from holding, although no verdict speaks against it."""
+    for sentence in sentences:
+        yield f"{click.style('UNTESTED', fg='yellow', bold=True)}  {visible(capitalized(sentence))}."
 
 
 def failure_note(judgement: Judgement) -> str:

@@ -27,8 +27,23 @@ def junit_report(results: Results, seconds: Callable[[str], float]) -> str:
             case.set("time", f"{times[result.scenario]:.3f}")
             if result.verdict in _ELEMENTS:
                 _add_outcome(case, result, results)
+    is_green = root.get("failures") == root.get("errors") == "0"
+    if is_green and results.gaps:
+        _add_gaps(root, results.gaps)
     ElementTree.indent(root)
     return '<?xml version="1.0" encoding="utf-8"?>\n' + ElementTree.tostring(root, encoding="unicode") + "\n"
+
+
+def _add_gaps(root: ElementTree.Element, gaps: list[str]) -> None:
+    """Add a case for what is left untested, so that no CI shows the suite as passed."""
+    totals = {"tests": "1", "time": "0.000", "failures": "0", "errors": "1", "skipped": "0"}
+    suite = ElementTree.SubElement(root, "testsuite", {"name": "gaps"} | totals)
+    case = ElementTree.SubElement(
+        suite, "testcase", name="nothing is untested", classname="gaps", time="0.000"
+    )
+    ElementTree.SubElement(case, "error", message=visible(". ".join(gaps)), type="inconclusive")
+    for key in ("tests", "errors"):
+        root.set(key, str(int(root.attrib[key]) + 1))
 
 
 def _totals(name: str, results: list[Result], times: dict[str, float]) -> dict[str, str]:

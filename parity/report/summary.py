@@ -10,6 +10,7 @@ from parity.compare.causes import Cause
 from parity.compare.edits import edits_of
 from parity.compare.facets.shared import Finding, Role
 from parity.compare.facets.shared.facet import Harm
+from parity.compare.gaps import why_no_tool_was_tried
 from parity.compare.judgement import PASSING, CheckWarning, ReasonCode, Verdict
 from parity.compare.waivers import WaiverUse
 from parity.config.policy import NO_REASON
@@ -92,14 +93,18 @@ def unjudged(results: Results) -> dict[tuple[Verdict, str], list[Result]]:
         reason = result.reason or ""
         if result.findings and result.findings[0].flaky:
             reason += f" ({result.findings[0].path})"
+        if result.skip == "allowed":
+            reason += " (allowed)"
         groups.setdefault((result.verdict, reason), []).append(result)
     return {key: groups[key] for key in sorted(groups)}
 
 
 def next_step(result: Result) -> str:
     """Return what to do about a scenario that was not judged."""
-    if result.reason_code == ReasonCode.PREMISE_UNMET:
-        return "It does not apply to the reference, so the gate lets it pass."
+    if result.does_not_apply:
+        return "It does not apply to these agents, so it blocks nothing."
+    if result.skip == "allowed":
+        return "It is listed in allow_skips under [gate], so it blocks nothing."
     if result.verdict == "skipped":
         return "Give the agents what it needs, or list it in allow_skips under [gate]."
     if result.proposed_masks:
@@ -230,6 +235,8 @@ class MilestoneState:
     title: str
     results: list[Result]
     total: int
+    # Whether that is so of the whole suite.
+    no_tool_worked: bool = False
 
     @property
     def heading(self) -> str:
@@ -244,27 +251,34 @@ class MilestoneState:
         return sum(result.verdict in PASSING for result in self.results)
 
     @property
+    def not_applying(self) -> int:
+        return sum(result.does_not_apply for result in self.results)
+
+    @property
     def state(self) -> Literal["green", "diverged", "not judged", "partly run", "not run", "empty"]:
         if not self.results:
             return "not run" if self.total else "empty"
         if "diverged" in self.counts:
             return "diverged"
-        if self.passed < len(self.results):
+        if not self.passed or self.passed + self.not_applying < len(self.results):
             return "not judged"
-        return "green" if self.passed == self.total else "partly run"
+        if self.no_tool_worked and any(result.tools for result in self.results):
+            return "not judged"
+        return "green" if len(self.results) == self.total else "partly run"
 
 
 def milestones(results: Results) -> list[MilestoneState]:
     """Return the state of each milestone in the config's order, and then of the scenarios in none."""
     states = []
+    no_tool_worked = why_no_tool_was_tried(results.by_name) is not None
     for milestone in results.milestones:
         own = [result for result in results.results if result.milestone == milestone.id]
         # A file named on the command line is not one of the project's, and cannot make up for one.
         total = milestone.scenarios + sum(result.file is not None for result in own)
-        states.append(MilestoneState(milestone.id, milestone.title, own, total))
+        states.append(MilestoneState(milestone.id, milestone.title, own, total, no_tool_worked))
     rest = [result for result in results.results if result.milestone is None]
     if rest:
-        states.append(MilestoneState("", "No milestone", rest, len(rest)))
+        states.append(MilestoneState("", "No milestone", rest, len(rest), no_tool_worked))
     return states
 
 

@@ -7,14 +7,14 @@ import click
 
 from parity.base.printable_text import counted, short_list, visible
 from parity.compare.causes import Cause
-from parity.compare.judgement import ReasonCode, Verdict
+from parity.compare.judgement import PASSING, ReasonCode, Verdict
 from parity.compare.waivers import WaiverUse
 from parity.config.project import ProjectFolder
 from parity.gate.decision import Decision
 from parity.report import summary
 from parity.report.causes import all_cause_lines
 from parity.report.excerpt import finding_lines
-from parity.report.explanation import detail_lines, failure_note, reason_lines
+from parity.report.explanation import detail_lines, failure_note, gap_lines, reason_lines
 from parity.report.failures import failure_lines
 from parity.report.snippets import mask_lines
 from parity.report.summary import ratio_lines
@@ -67,6 +67,7 @@ def suite_lines(
     if decision:
         yield f"{summary.tally(results.counts)}."
     else:
+        yield from gap_lines(results.gaps)
         yield _status_line(results, [], None)
 
 
@@ -132,6 +133,8 @@ def pair_lines(results: Results) -> Iterator[str]:
     """Yield the result for two trace files, which have no command to run again."""
     yield from _result_lines(results.results[0], results)
     yield from _remark_lines(results)
+    if results.results[0].verdict in PASSING:
+        yield from gap_lines(results.gaps)
 
 
 def _with_verdict(results: Results, verdict: Verdict) -> list[Result]:

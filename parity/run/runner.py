@@ -133,6 +133,28 @@ class Runner:
         runner = self.in_mode_for(scenario)
         if runner is not self:
             return runner.why_not(scenario)
+        other_driver = self._why_another_driver(scenario)
+        if other_driver:
+            return other_driver
+        unsafe = self._why_unsafe(scenario)
+        if unsafe:
+            return unsafe
+        for service in self._services:
+            absent = service.why_absent()
+            if absent:
+                return absent
+        reason = self.driver.why_not(scenario)
+        return f"{self.name} {reason}" if reason else None
+
+    def is_of_the_kind_for(self, scenario: Scenario) -> bool:
+        """Return whether this kind of agent can play the scenario, on a machine that has all it needs."""
+        runner = self.in_mode_for(scenario)
+        if runner._why_another_driver(scenario):
+            return False
+        # A driver that can do the actions lacks only a terminal or a browser.
+        return bool(scenario.actions) or not runner.driver.why_not(scenario)
+
+    def _why_another_driver(self, scenario: Scenario) -> str | None:
         driver = self.agent.driver if isinstance(self.agent, AgentConfig) else None
         if scenario.terminal and driver != "terminal":
             return f'{self.name} does not have driver = "terminal", or a "terminal" command'
@@ -144,15 +166,7 @@ class Runner:
             return (
                 f'{self.name} does not have driver = "http", so it has no "session", "restart" or "overlap"'
             )
-        unsafe = self._why_unsafe(scenario)
-        if unsafe:
-            return unsafe
-        for service in self._services:
-            absent = service.why_absent()
-            if absent:
-                return absent
-        reason = self.driver.why_not(scenario)
-        return f"{self.name} {reason}" if reason else None
+        return None
 
     async def run(
         self, scenario: Scenario, slot: Slot = NO_LIMIT, fork_server: ForkServer | None = None

@@ -21,6 +21,7 @@ from parity.compare.facets.shared.facet import Launch
 from parity.compare.facets.tracebacks import traceback_runtime
 from parity.compare.install_folders import with_install_noted
 from parity.compare.normalize import RULES_VERSION, normalize, rewrite
+from parity.compare.played_scenario import describe_played
 from parity.config.agent import AgentTraits
 from parity.model.player import Exchange, Player
 from parity.model.script import Script
@@ -151,6 +152,7 @@ class Stage:
             places=places, clock=time.time(), supplied=supplied, rules=masks, redact=redact, secrets=secrets
         )
         secret_masker = UserRulesMasker(supplied=supplied, secrets=secrets)
+        self._redact_given = redact
         self._redact: Callable[[str], str] = lambda text: secret_masker.without_secrets(redact(text))
         tools = ToolMap(agent.tools, self.paths)
         # Stored cassettes have `<AGENT>` for the folder of a data file too.
@@ -282,6 +284,10 @@ class Stage:
     def recording(self) -> Recording:
         redact = self._redact
         trace = self._build_trace()
+        played = describe_played(
+            self.scenario, trace, self._agent.ignore, self.services.log.secrets, self._redact_given
+        )
+        trace = trace.model_copy(update={"played": played})
         stderr = "".join(launch.stderr for launch in self._launches)[-4 * _STDERR_CHARACTERS :]
         masked_stderr = without_folders(self.masker.text(stderr, None))
         tail = "\n".join(last_words(masked_stderr, _STDERR_LINES))

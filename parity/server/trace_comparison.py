@@ -1,5 +1,6 @@
 """Compares the traces that a request sends, with each other or with a baseline."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import click
@@ -9,9 +10,10 @@ from parity.base.errors import ParityError
 from parity.base.validation import validate
 from parity.compare.evidence import Evidence
 from parity.compare.judgement import Judgement, Reason, ReasonCode
-from parity.compare.verdict import Judge
+from parity.compare.verdict import Judge, judge_traces
 from parity.config.agent import AgentConfig
 from parity.report.terminal import pair_lines
+from parity.scenario.model import Scenario
 from parity.server.messages import BaselineComparison, ClosedRun, PairComparison
 from parity.server.project_lookup import ProjectLookup
 from parity.server.refusal import Refusal, refused_as
@@ -39,7 +41,11 @@ def compare_pair(request: PairComparison, lookup: ProjectLookup) -> str:
     candidate = _load_side(request.candidate, "candidate", lookup)
     scenario = _common_scenario(request.scenario, reference.scenario, candidate.scenario)
     judge = _make_judge(scenario, lookup, reference.agent, candidate.agent)
-    judgement = judge.judge([reference.evidence], [candidate.evidence])
+    traces = (reference.evidence.trace, candidate.evidence.trace)
+    if judge.scenario is None or _were_adapted(judge.scenario, traces):
+        judgement = judge_traces(*traces, judge.rules, judge.name)
+    else:
+        judgement = judge.judge([reference.evidence], [candidate.evidence])
     return _response_json(judge, judgement, reference.info, candidate.info)
 
 
@@ -64,6 +70,14 @@ def compare_with_baseline(request: BaselineComparison, lookup: ProjectLookup) ->
         version = recorded_version(baseline)
     reference_info = AgentInfo(name=baselines.name, version=version)
     return _response_json(judge, judgement, reference_info, candidate.info, from_baseline=True)
+
+
+def _were_adapted(scenario: Scenario, traces: Sequence[Trace]) -> bool:
+    """Return whether the traces carry other steps than the scenario's, which lets its steps be adapted."""
+    if not (scenario.own_tools or scenario.fit_answers):
+        return False
+    digest = jsontext.digest(scenario.behaviour())
+    return all(trace.played and trace.played.digest != digest for trace in traces)
 
 
 def _load_side(document: Json, role: str, lookup: ProjectLookup) -> _Side:

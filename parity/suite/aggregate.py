@@ -3,6 +3,7 @@
 from datetime import UTC, datetime
 
 from parity.compare.causes import group_into_causes
+from parity.compare.gaps import with_skip_allowed
 from parity.compare.waivers import WaiverState, WaiverUse, covered, places_named, reopen_ambiguous
 from parity.config.policy import Waiver, matches
 from parity.config.profiles import profile_masks, profile_names
@@ -22,7 +23,7 @@ def tally(results: Results, plan: Plan, usage: Usage) -> Results:
     outcomes = reopen_ambiguous({each.scenario: each for each in results.results}, config.waivers)
     return results.model_copy(
         update={
-            "results": list(outcomes.values()),
+            "results": [with_skip_allowed(each, name, config.gate) for name, each in outcomes.items()],
             "not_run": plan.not_run,
             "milestones": plan.milestones,
             "waivers": [_use_of(waiver, list(outcomes.values()), plan) for waiver in config.waivers],

@@ -14,7 +14,8 @@ from parity.base.storage import MB, display_path, read_text
 from parity.base.validation import StrictModel, parse_json, to_plain_data, validate
 from parity.compare.causes import Cause, find_causes
 from parity.compare.facets.shared import Finding
-from parity.compare.judgement import Judgement, Verdict, exit_status
+from parity.compare.gaps import exit_status, gaps
+from parity.compare.judgement import Judgement, ReasonCode, Verdict
 from parity.compare.waivers import WaiverUse
 from parity.scenario.model import Scenario
 from parity.store.fingerprint import Fingerprint
@@ -25,6 +26,7 @@ if TYPE_CHECKING:
     from parity.store.runs import ScenarioRecord
 
 MAX_SHARDS = 10_000
+_FIRST_PACKS = ("core/", "quick/")
 
 
 class AgentInfo(StrictModel):
@@ -167,7 +169,16 @@ class Results(StrictModel):
 
     @property
     def exit_status(self) -> int:
-        return exit_status(self.counts)
+        return exit_status(self.by_name, is_part=self._is_part)
+
+    @property
+    def gaps(self) -> list[str]:
+        """What keeps parity from holding, although no verdict speaks against it."""
+        return gaps(self.by_name, is_part=self._is_part)
+
+    @property
+    def _is_part(self) -> bool:
+        return self.shard is not None and self.shard.total > 1
 
     @property
     def by_name(self) -> dict[str, Result]:
@@ -215,4 +226,16 @@ def load_results(path: Path) -> Results:
         raise ParityError(f"{display_path(path)}: these are not results. Make them with: parity run --json")
     # Causes are worked out from the findings.
     document.pop("causes", None)
-    return validate(Results, document, display_path(path))
+    results = validate(Results, document, display_path(path))
+    return results.model_copy(update={"results": list(map(_with_skip_explained, results.results))})
+
+
+def _with_skip_explained(result: Result) -> Result:
+    """Say of a skip in the results of an earlier release whether its scenario does not apply."""
+    if "skip" in result.model_fields_set:
+        return result
+    is_built_in = result.scenario.startswith(_FIRST_PACKS)
+    lacks_tool = result.reason_code == ReasonCode.TOOL_LACKING
+    if result.reason_code == ReasonCode.PREMISE_UNMET or (is_built_in and lacks_tool):
+        return result.model_copy(update={"skip": "does not apply"})
+    return result

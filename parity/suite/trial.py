@@ -345,12 +345,19 @@ class Trial:
                 suffix = f"-{number}" if number > 1 else ""
                 yield f"{role}-again{suffix}", run
 
+    def _is_for_other_agents(self, scenario: Scenario) -> bool:
+        """Return whether the scenario is a built-in one that needs another kind of agent."""
+        runners = self._sides.runners.values()
+        return scenario.origin == "built-in" and not all(
+            each.is_of_the_kind_for(scenario) for each in runners
+        )
+
     def _why_unplayable(self, scenario: Scenario) -> Reason | None:
         runners = self._sides.runners
         for runner in runners.values():
             problem = runner.why_not(scenario)
             if problem:
-                return Reason(ReasonCode.CANNOT_DRIVE, problem)
+                return Reason(ReasonCode.CANNOT_DRIVE, problem, self._is_for_other_agents(scenario))
         if scenario.tier != "live":
             return None
         live = self._sides.live

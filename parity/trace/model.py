@@ -185,6 +185,17 @@ class RunMetadata(StrictModel):
     refusals: list[SandboxRefusal] = []
 
 
+class Played(StrictModel):
+    """What a verdict needs to know of the scenario and the agent's config."""
+
+    # Of all in the scenario that bears on a run.
+    digest: str
+    # As JSON text, and as it was adapted to the agent. What a verdict does not need is left out.
+    scenario: str
+    # The patterns of the files that the agent's config ignores.
+    ignore: list[str] = []
+
+
 class Trace(StrictModel):
     """One run of one agent. A field that is None is one that the trace's source cannot show."""
 
@@ -248,6 +259,8 @@ class Trace(StrictModel):
     spelling: dict[str, Json] | None = None
     # What the sandbox refused to its tools.
     sandbox_refusals: list[SandboxRefusal] = []
+    # `==` skips it.
+    played: Played | None = None
 
     advice = "To see every key and what it takes: parity schema trace"
 
@@ -355,6 +368,7 @@ class Trace(StrictModel):
         document = self.to_document()
         document.pop("recorded_from", None)
         document.pop("aside", None)
+        document.pop("played", None)
         for call in document["tool_calls"] or []:
             call["args"] = jsontext.canonical_text(call["args"])
         return jsontext.canonical(document)
@@ -373,6 +387,7 @@ _NOT_FACETS = {
     "sandbox_refusals",
     "traceback_runtime",
     "aside",
+    "played",
 }
 _FACET_FIELDS = [name for name in Trace.model_fields if name not in _NOT_FACETS]
 # The facets, in the order in which they are masked and compared. What the model was sent comes first, since

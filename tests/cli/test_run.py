@@ -100,7 +100,7 @@ def test_a_scenario_is_skipped_for_a_tool_that_the_reference_lacks(project):
     project.set_up(scenarios={"a": HELLO, "b": HELLO | {"requires": ["bash"]}})
     status, results = project.results()
     assert (status, results["b"]["verdict"], results["b"]["reason"]) == (
-        0,
+        3,
         "skipped",
         "the reference does not offer bash",
     )

@@ -82,6 +82,7 @@ OTHER_FIELDS = {
     "never_asked",
     "provider_refuses",
     "aside",
+    "played",
 }
 CONFIG = Config(reference="a", candidate="a", agents={"a": {"command": ["x"]}})
 # JUnit has no place for what fails nothing.

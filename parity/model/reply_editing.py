@@ -36,7 +36,7 @@ def edit_body(body: Json, edits: list[Edit]) -> tuple[Json, list[Edit]]:
 
 def _apply(edit: Edit, events: list[Event], *, is_sse: bool) -> list[Event]:
     if edit.drop is not None:
-        dropped = {index for index in _select(edit.drop, events) if not _holds_arguments(events[index])}
+        dropped = {index for index in _select(edit.drop, events) if _may_be_dropped(events[index])}
         return [event for index, event in enumerate(events) if index not in dropped]
     selected = _select(_place_of(edit), events)
     if edit.delay:
@@ -91,6 +91,12 @@ def _holds_arguments(event: Event) -> bool:
     No edit takes those away. The rest could be another command, which nobody wrote or checked.
     """
     return isinstance(event.fragment_of, int)
+
+
+def _may_be_dropped(event: Event) -> bool:
+    """Return whether an event can go without taking a call's arguments or an earlier edit with it."""
+    carries_edit = bool(event.blocks_before) or "byte_order_mark" in event.spellings
+    return not (carries_edit or _holds_arguments(event))
 
 
 def _with_field(event: Event, path: str, value: Json) -> Event:

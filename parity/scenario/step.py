@@ -60,7 +60,7 @@ def _check_finish(finish: str) -> str:
 
 
 Text = Annotated[str | list[str] | None, BeforeValidator(_check_text)]
-Finish = Annotated[str, AfterValidator(_check_finish)]
+Finish = Annotated[str, AfterValidator(_check_finish), Field(examples=list(COMMON_FINISHES))]
 BlockReason = Annotated[str, AfterValidator(provider_terms.check_block_reason)]
 Headers = Annotated[dict[str, str], AfterValidator(_check_headers)]
 # A name that can stand in a `{name}` placeholder.

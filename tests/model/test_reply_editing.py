@@ -118,6 +118,7 @@ def test_no_edit_turns_a_call_into_another(model, action):
         ({"edits": [{"delay": "finish_reason"}]}, Chat, True),
         ({"edits": [{"spell": "name_last"}]}, Chat, True),
         ({"edits": [{"drop": "message_stop"}]}, Responses, True),
+        ({"edits": [{"insert": ": hi", "at": -1}, {"drop": -1}]}, Chat, True),
         ({"cut": {"how": "close", "after_events": 99}}, Chat, True),
         ({"cut": {"how": "reset", "after": "message_stop"}}, Chat, True),
     ],

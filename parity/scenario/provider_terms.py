@@ -151,12 +151,13 @@ def _completed(
 
 
 def _describe(problem: Problem) -> str:
+    place = jsontext.dumps(problem.place)
     if problem.kind == "unknown_field" and problem.holder_type:
         key = str(problem.path[-1])
-        return f"{_quoted(problem.place)} is unknown. {suggestion(key[:100], problem.holder_type.fields)}"
+        return f"{place} is unknown. {suggestion(key[:100], problem.holder_type.fields)}"
     if problem.kind == "unknown_value" and problem.shape:
-        return f"{_quoted(problem.place)} has an {_unknown_value(problem.value, problem.shape.values)}"
-    return f"{_quoted(problem.place)} cannot be {jsontext.dumps(problem.value)[:60]}. {_expected(problem.shape)}"
+        return f"{place} has an {_unknown_value(problem.value, problem.shape.values)}"
+    return f"{place} cannot be {jsontext.dumps(problem.value)[:60]}. {_expected(problem.shape)}"
 
 
 def _expected(shape: Shape | None) -> str:

@@ -5,7 +5,12 @@ from parity.trace.model import Trace
 _FIRST_WITH_SCHEMAS = 3
 _LATER_RULES = ("prefill", "system_first", "schema_top_level")
 # Words of the objections by which an earlier rule now refuses more than it did.
-_LATER_CASES = {"bad_call_id": "is longer than", "signature_missing": "alias", "signature_altered": "alias"}
+_LATER_CASES = {
+    "bad_call_id": "is longer than",
+    "tool_name": "is longer than",
+    "signature_missing": "alias",
+    "signature_altered": "alias",
+}
 
 
 def predates_rule(reference: Trace, rule: str, objection: str) -> bool:

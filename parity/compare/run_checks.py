@@ -74,7 +74,8 @@ def _check_provider_rules(
         if is_shared_unknown and level is None:
             continue
         # An old baseline does not say whether the reference broke a rule that came later, or any rule.
-        may_fail = not is_shared_unknown and not predates_rule(reference, rule, objection)
+        is_later_rule = predates_rule(reference, rule, objection)
+        may_fail = not is_shared_unknown and not is_later_rule
         is_new = reference.provider_refuses is not None and rule not in ours
         must_hold = may_fail and (level == "fail" or (level is None and is_new))
         if must_hold and rule in theirs:
@@ -83,6 +84,8 @@ def _check_provider_rules(
             findings.append(failing_finding("requests", path, ours.get(rule), objection, summary))
         elif level != "off":
             roles = _roles_with(rule, ours, theirs)
+            if is_later_rule:
+                objection += " The baseline is older than this rule, so the reference may do the same."
             warnings.append(CheckWarning(check="provider_refuses", agents=roles, message=objection))
     return findings, warnings
 

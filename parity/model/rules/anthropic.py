@@ -10,7 +10,7 @@ from parity.base import Json
 from parity.model.dialects.anthropic_input import VERTEX_PATH
 from parity.model.dialects.cache_marks import find_cache_marks
 from parity.model.dialects.signatures import Signatures
-from parity.model.http_request import QUERY
+from parity.model.http_request import QUERY, TRANSPORT
 from parity.model.rules import claude
 from parity.model.rules.checked_request import CheckedRequest, Objection
 from parity.model.rules.lenient_json import Located, as_dict, as_str, locate
@@ -25,6 +25,9 @@ _RULES_BY_PLACE = {
     "messages[].content[].signature": None,
     "tools[].name": None,
 }
+# Vertex AI and Bedrock take the first two in the body, and Anthropic itself as headers. The last is how
+# InvokeModel passes on a second model, to which it objects itself.
+_FIELDS_OF_CLOUDS = ("anthropic_version", "anthropic_beta", "amazon-bedrock-guardrailConfig", "model_in_body")
 # A block of one of these types is a sign of a port. Any other unknown type may be newer than the schema.
 _FOREIGN_BLOCKS = (
     None,
@@ -47,11 +50,8 @@ _MIN_BUDGET = 1024
 
 def check_schema(request: CheckedRequest) -> Iterator[Objection]:
     body = request.body
-    # Vertex AI takes these in the body, and Anthropic itself as headers.
-    if VERTEX_PATH.search(request.path):
-        body = {
-            key: value for key, value in body.items() if key not in ("anthropic_version", "anthropic_beta")
-        }
+    if VERTEX_PATH.search(request.path) or request.headers.get(TRANSPORT) == "invoke_model":
+        body = {key: value for key, value in body.items() if key not in _FIELDS_OF_CLOUDS}
     betas = request.headers.get("anthropic-beta") or request.body.get("anthropic_beta")
     asks_for_beta = betas or "beta=true" in request.headers.get(QUERY, "")
     shape = table("anthropic_beta" if asks_for_beta else "anthropic").roots["request"]

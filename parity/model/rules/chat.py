@@ -1,6 +1,5 @@
 """The rules by which OpenAI refuses a Chat request. Compatible providers have others, which are not here."""
 
-import re
 from collections.abc import Iterator
 from functools import partial
 
@@ -9,9 +8,9 @@ from parity.model.rules.checked_request import CheckedRequest, Objection
 from parity.model.rules.lenient_json import Located, as_dict, as_str, locate
 from parity.model.rules.openai_shared import (
     MAX_CALL_ID_LENGTH,
+    check_function,
     check_json_schema,
     check_key,
-    check_tool_schema,
 )
 from parity.model.rules.schema_check import as_objections, is_optional_null, rule_for
 from parity.scenario.provider_schemas import Checker, Problem, table
@@ -31,8 +30,6 @@ _RULES_BY_PLACE = {
     "tools[].function.parameters": "schema_not_object",
     "response_format.json_schema.schema": "schema_not_object",
 }
-# openai/types/shared_params/function_definition.py
-_TOOL_NAME = re.compile("[a-zA-Z0-9_-]{1,64}")
 # https://github.com/julep-ai/julep/issues/330
 _MAX_TOOLS = 128
 
@@ -121,6 +118,5 @@ def _check_tools(request: CheckedRequest, tools: list[Located]) -> Iterator[Obje
             continue
         if not definition:
             yield "tool_shape", f"The definition in {place} is empty."
-        elif not _TOOL_NAME.fullmatch(as_str(definition.get("name"))):
-            yield "tool_name", f"The name of {place} is not 1 to 64 letters, digits, _ or -."
-        yield from check_tool_schema(request, definition, place)
+        else:
+            yield from check_function(request, definition, place)

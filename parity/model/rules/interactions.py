@@ -24,7 +24,7 @@ def check(request: CheckedRequest) -> Iterator[Objection]:
 def _rule_for(request: CheckedRequest, problem: Problem) -> str | None:
     step_type = as_str(as_dict(problem.holder).get("type"))
     match step_type, problem.path[-1]:
-        case "function_call", "id":
+        case "function_call", "id" if not problem.value:
             return None
         case "function_call", "arguments":
             return None if request.exemptions.allow_non_object_arguments() else "arguments_type"

@@ -1,5 +1,6 @@
 """The rules that OpenAI's two dialects, Chat and Responses, share."""
 
+import re
 from collections.abc import Iterator
 
 from parity.base import Json
@@ -9,6 +10,10 @@ from parity.model.rules.lenient_json import as_dict, as_list, as_str, subschemas
 # https://github.com/jin-bo/agentao/pull/321 for Chat
 # https://github.com/openai/codex/issues/14355 for Responses
 MAX_CALL_ID_LENGTH = 64
+# https://github.com/openai/openai-dotnet/issues/441
+_TOOL_NAME = re.compile("[a-zA-Z0-9_-]+")
+# The SDK says 64, but the server's refusal says "Expected a string with maximum length 128".
+_MAX_TOOL_NAME_LENGTH = 128
 
 
 def check_key(request: CheckedRequest) -> Iterator[Objection]:
@@ -17,7 +22,12 @@ def check_key(request: CheckedRequest) -> Iterator[Objection]:
         yield "no_key", "The request has no bearer token and no api-key header."
 
 
-def check_tool_schema(request: CheckedRequest, tool: dict[str, Json], place: str) -> Iterator[Objection]:
+def check_function(request: CheckedRequest, tool: dict[str, Json], place: str) -> Iterator[Objection]:
+    name = as_str(tool.get("name"))
+    if not _TOOL_NAME.fullmatch(name):
+        yield "tool_name", f"The name of {place} is not made of letters, digits, _ or -."
+    elif len(name) > _MAX_TOOL_NAME_LENGTH:
+        yield "tool_name", f"The name of {place} is longer than {_MAX_TOOL_NAME_LENGTH} characters."
     # https://github.com/nspady/google-calendar-mcp/issues/39
     for keyword in ("anyOf", "oneOf", "allOf", "enum", "not"):
         if keyword in as_dict(tool.get("parameters")) and not request.is_for_other_provider:

@@ -14,9 +14,9 @@ from parity.model.rules.checked_request import CheckedRequest, Objection
 from parity.model.rules.lenient_json import Located, as_dict, as_str, locate
 from parity.model.rules.openai_shared import (
     MAX_CALL_ID_LENGTH,
+    check_function,
     check_json_schema,
     check_key,
-    check_tool_schema,
 )
 from parity.model.rules.schema_check import as_objections, general_place, is_optional_null, rule_for
 from parity.scenario.provider_schemas import Checker, Problem, Shape, table
@@ -52,8 +52,6 @@ _ID_PREFIXES = {
 }
 # https://github.com/langchain-ai/langchainjs/issues/11044
 _ID_REST = "[a-zA-Z0-9_-]*"
-# https://github.com/openai/openai-dotnet/issues/441
-_TOOL_NAME = re.compile("[a-zA-Z0-9_-]+")
 _CALL_TYPES = ("function_call", "custom_tool_call")
 _RESULT_TYPES = ("function_call_output", "custom_tool_call_output")
 
@@ -236,6 +234,5 @@ def _check_tool(request: CheckedRequest, place: str, tool: dict[str, Json]) -> I
         return
     if not name:
         yield "tool_shape", f"The name of {place} is empty."
-    elif not _TOOL_NAME.fullmatch(name):
-        yield "tool_name", f"The name of {place} is not made of letters, digits, _ or -."
-    yield from check_tool_schema(request, tool, place)
+    else:
+        yield from check_function(request, tool, place)

@@ -2,18 +2,18 @@
 
 import re
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import replace
 from typing import TypeAlias
 
 from parity.model.rules.checked_request import CheckedRequest, Objection
 from parity.model.rules.lenient_json import as_dict, as_list
 from parity.scenario.provider_schemas import MapKey, Problem, Shape, table
+from parity.scenario.provider_schemas.checker import path_as_text
 
 # Gives the rule that a problem breaks, or None where a hand-written rule sees to that place.
 Naming: TypeAlias = Callable[[Problem], str | None]
 
-# A request with more faults than this is wrong as a whole.
-_MAX_PROBLEMS = 200
+# A request that breaks more rules than this is wrong as a whole.
+_MAX_RULES = 200
 # An object of the wrong kind has all the wrong fields, which is one fault.
 _RULES_FOR_WHOLE_OBJECTS = ("content_type", "tool_shape", "unknown_role")
 # A name that is not like this may be an id or a secret, and would differ from run to run.
@@ -53,10 +53,11 @@ def is_optional_null(problem: Problem) -> bool:
 
 
 def as_objections(request: CheckedRequest, problems: list[Problem], naming: Naming) -> Iterator[Objection]:
-    named = [(naming(problem), problem) for problem in problems[:_MAX_PROBLEMS]]
-    wrong_objects = [problem.path[:-1] for rule, problem in named if rule in _RULES_FOR_WHOLE_OBJECTS]
+    named = [(naming(problem), problem) for problem in problems]
+    wrong_objects = {problem.path[:-1] for rule, problem in named if rule in _RULES_FOR_WHOLE_OBJECTS}
+    broken: set[str] = set()
     for rule, problem in named:
-        if rule is None:
+        if rule is None or rule in broken:
             continue
         if request.is_for_other_provider and _may_be_an_extension(problem, rule):
             continue
@@ -66,6 +67,9 @@ def as_objections(request: CheckedRequest, problems: list[Problem], naming: Nami
         if is_general and request.exemptions.allow_any_reply() and _is_within_reply(request, problem):
             continue
         yield rule, _sentence(problem)
+        broken.add(rule)
+        if len(broken) == _MAX_RULES:
+            return
 
 
 def _may_be_an_extension(problem: Problem, rule: str) -> bool:
@@ -98,7 +102,7 @@ def _place(problem: Problem) -> str:
     for step in problem.path:
         is_plain = isinstance(step, int) or (_PLAIN_NAME.fullmatch(step) and not isinstance(step, MapKey))
         steps.append(step if is_plain else "*")
-    return replace(problem, path=tuple(steps)).place
+    return path_as_text(tuple(steps))
 
 
 def _sentence(problem: Problem) -> str:

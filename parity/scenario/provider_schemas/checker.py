@@ -33,9 +33,13 @@ class Problem:
 
     @property
     def place(self) -> str:
-        """The path as text, such as `messages[3].role`."""
-        steps = [f"[{step}]" if isinstance(step, int) else f".{step}" for step in self.path]
-        return "".join(steps).removeprefix(".")
+        return path_as_text(self.path)
+
+
+def path_as_text(path: Path) -> str:
+    """Return a path in the form `messages[3].role`."""
+    steps = [f"[{step}]" if isinstance(step, int) else f".{step}" for step in path]
+    return "".join(steps).removeprefix(".")
 
 
 class Checker:

@@ -325,6 +325,7 @@ REFUSED_SINCE_SCHEMAS = [
     ("unknown_field:*", "has *", RESPONSES.changed("3f2a9c1e-mine", 1)),
     ("wrong_type:metadata.*", "metadata.*", RESPONSES.changed("metadata", {"mine": 1})),
     ("bad_call_id", "input[2]", with_call_id(65)),
+    ("tool_name", "tools[0]", RESPONSES.changed("tools.0.name", "x" * 129)),
     ("schema_top_level", "tools[0]", RESPONSES.changed("tools.0.parameters", ANY_OF)),
 
     ("unknown_field:max_output_tokens", "max_output_tokens", CHAT.changed("max_output_tokens", 5)),
@@ -396,6 +397,7 @@ ACCEPTED = {
     "google's placeholder": GEMINI.changed(SEAL, "skip_thought_signature_validator"),
     "a signature for no reasoning": GEMINI.changed(SEAL, NO_REASONING_SIGNATURE),
     "an id of 64 characters in chat": CHAT.changed("messages.1.tool_calls.0.id", "x" * 64).changed("messages.2.tool_call_id", "x" * 64),
+    "a tool's name of 128 characters": CHAT.changed("tools.0.function.name", "x" * 128),
     "a call_id of 64 characters": with_call_id(64),
     "a reply as the sdk dumps it": CHAT.changed("messages.4", REPLY | {"tool_calls": None, "annotations": [], "reasoning_content": "r"}),
     "null for a setting": CHAT.changed("tool_choice", None),

@@ -15,6 +15,7 @@ from tests.model.rules.samples import (
     ACCEPTED,
     ANTHROPIC,
     CHAT,
+    CLAUDE_ON_VERTEX,
     GEMINI,
     GONE,
     REFUSED,
@@ -114,6 +115,34 @@ def test_an_oddity_that_was_served_excuses_only_its_own_echo():
     assert repeated.exchange(twice).objections == {}
     assert list(repeated.changed("messages.1.content.3", USES[0]).exchange(twice).objections) == [
         "repeated_call_id"
+    ]
+
+
+@pytest.mark.parametrize("name", SOUND)
+def test_every_field_of_the_providers_is_checked(name):
+    sound = SOUND[name]
+    # What lies within these is the agent's own.
+    free_form = re.compile(r"(parameters|input_schema|input|json)\.[a-z]|\.(json|input)$")
+    for place in places(sound.body):
+        if not free_form.search(place):
+            assert sound.changed(place, [[True]]).exchange().objections, place
+
+
+def test_a_websocket_frame_is_checked_with_the_fields_that_only_a_frame_has():
+    over_websocket = RESPONSES.under(RESPONSES.headers | {":transport": "websocket"})
+    body = over_websocket.changed("generate", True).changed("max_tokens", 5)
+    assert list(body.exchange().objections) == ["unknown_field:max_tokens"]
+
+
+def test_invoke_model_is_checked_as_its_model_is():
+    sample = CLAUDE_ON_VERTEX.at("/model/anthropic.claude-opus-4-6-v1/invoke").changed(
+        "anthropic_version", "bedrock"
+    )
+    assert (
+        sample.changed("amazon-bedrock-guardrailConfig", {}).exchange(anthropic_version="v").objections == {}
+    )
+    assert list(sample.changed("stop", []).exchange(anthropic_version="v").objections) == [
+        "unknown_field:stop"
     ]
 
 

@@ -63,3 +63,15 @@ def test_a_paused_turn_may_come_back_as_the_last_message():
     resumed = ANTHROPIC.changed("model", "claude-opus-5").changed("messages", history)
     assert resumed.exchange({"text": "a", "finish": "pause_turn"}).objections == {}
     assert list(resumed.exchange({"text": "a"}).objections) == ["prefill"]
+
+
+def test_a_fault_in_every_item_of_a_long_history_hides_no_other():
+    items = [{"role": "user", "content": "go", "novel": 1}] * 300
+    found = RESPONSES.changed("input", items).changed("max_tokens", 5).exchange().objections
+    assert list(found) == ["unknown_field:input[].novel", "unknown_field:max_tokens"]
+
+
+def test_an_agent_is_not_blamed_for_a_field_that_the_step_took_out():
+    echo = ANTHROPIC.changed("messages.1.content.0", {"type": "thinking", "thinking": "r"})
+    assert list(echo.exchange(STEP).objections) == ["signature_missing"]
+    assert echo.exchange(STEP | {"edits": [{"omit": "signature"}]}).objections == {}

@@ -18,6 +18,8 @@ from parity.trace.placeholders import unnumbered
 
 _MAX_LISTED = 50
 _REDIS_TABLE = re.compile(r"keys|\(database \d+\)")
+# In these a row's name tells which it is.
+_NAMED_TABLE = re.compile(r"keys|\(database \d+\)|\(schema\)|\(objects\)|\(sequences\)")
 # The fields that make two changes the same row, from strict to loose.
 _PAIRING_FIELDS = (("change", "key", "row"), ("change", "key"), ("change",))
 
@@ -80,6 +82,8 @@ class DatabasesFacet(FieldsFacet):
         findings = pair.findings
         table = (self.name, *map(str, path.parts[1:]))
         stages = [(_row_keys(ours, fields), _row_keys(theirs, fields)) for fields in _PAIRING_FIELDS]
+        if _NAMED_TABLE.fullmatch(table[-1]):
+            stages.insert(1, (_row_names(ours), _row_names(theirs)))
         for run in pair_runs(align(*stages)):
             if run.only_in:
                 rows = ours if run.only_in is Role.REFERENCE else theirs
@@ -140,6 +144,11 @@ def _with_one_expiry(ours: Json, theirs: Json) -> tuple[Json, Json]:
 
 def _row_keys(rows: list[Json], fields: Sequence[str]) -> list[str]:
     return [unnumbered(jsontext.canonical(list(map(row.get, fields)))) for row in rows]
+
+
+def _row_names(rows: list[Json]) -> list[str]:
+    names = [(row["change"], row.get("key"), value_at(row, ("row", "name"))) for row in rows]
+    return [unnumbered(repr(each)) for each in names]
 
 
 def _without_change(row: Json) -> Json:

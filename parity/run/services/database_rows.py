@@ -77,7 +77,15 @@ def changed_rows(before: Tables | None, after: Tables | None, masker: Masker) ->
         if found:
             masked = masker.value(found, "databases")
             changes[name] = sorted(masked, key=lambda change: unnumbered(jsontext.canonical(change)))
+            if name in after and after[name].is_sparse:
+                # A field that only one side's row has must not move that row.
+                changes[name].sort(key=_change_and_name)
     return changes
+
+
+def _change_and_name(change: Json) -> tuple[str, str]:
+    name = (change.get("key") or change["row"]).get("name")
+    return str(change["change"]), unnumbered(str(name))
 
 
 def _table_changes(before: Table, after: Table) -> list[Json]:

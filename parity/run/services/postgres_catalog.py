@@ -88,7 +88,7 @@ _BESIDE_A_DEFINITION = ("proacl", "proowner", "tgenabled", "ev_enabled", "lomacl
 # The rows that count. Indexes and most constraints are in the table `(schema)`, without their names.
 _CONDITIONS = {
     "pg_class": "relkind not in ('i', 'I', 't') and relpersistence != 't'",
-    "pg_attribute": "attnum > 0 and not attisdropped",
+    "pg_attribute": "attnum > 0 and not attisdropped and attrelid not in (select seqrelid from pg_sequence)",
     "pg_namespace": "nspname !~ '^pg_'",
     "pg_constraint": "contype in ('p', 'x') or contype = 'u' and condeferrable",
     "pg_trigger": "not tgisinternal",
@@ -111,6 +111,7 @@ union all select oid, oid::regprocedure::text from pg_proc where oid = any(%(ids
 union all select oid, nspname::text from pg_namespace where oid = any(%(ids)s)
 union all select oid, amname::text from pg_am where oid = any(%(ids)s)
 union all select oid, collname::text from pg_collation where oid = any(%(ids)s)
+union all select oid, opcname::text from pg_opclass where oid = any(%(ids)s)
 union all select oid, lanname::text from pg_language where oid = any(%(ids)s)
 union all select oid, spcname::text from pg_tablespace where oid = any(%(ids)s)
 union all select oid, nullif(rolname, user)::text from pg_roles where oid = any(%(ids)s)

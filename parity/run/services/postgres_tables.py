@@ -69,6 +69,8 @@ def _with_column_details(schema: list[Row], objects: dict[str, Row]) -> list[Row
             # `type` says as much.
             del details["declared"]
         row |= details
+    for details in objects.values():
+        details.pop("is plain", None)
     return schema
 
 

@@ -134,7 +134,7 @@ REDIS_SPELLINGS = [
     ("{}", "SET k 1 EX 60", "SET k 1; PEXPIRE k 60000"),
     ("{}", "SETEX k 60 1", "SET k 1; EXPIREAT k IN_A_MINUTE"),
     ("SET k 1 EX 60; {}", "SET k 2 NX EX 5", "PING"),
-    ("SET k 1 PX 200; {}", "SLEEP", "PING"),
+    ("SET a 2 EX 50; SET k 1 PX 200; {}", "SLEEP", "PING"),
     ("{}", "SET lock 1 PX 1; DEL lock; SLEEP", "PING"),
     (STREAM + READ + "{}", "PING", "GET k"),
     ("{}", "PUBLISH news a", "EVAL redis.call('publish','news','a') 0"),
@@ -275,3 +275,13 @@ def test_an_older_baseline_is_not_held_to_what_it_could_not_record(kind, text, o
     assert (
         judge_traces(baseline.model_copy(update={"normalized": 3}), after(kind, text)).verdict == "diverged"
     )
+
+
+@pytest.mark.slow
+def test_the_expiry_of_a_field_is_compared():
+    require_server("redis")
+    try:
+        paths = failing_paths("redis", "HSET k a 1; HEXPIRE k {} FIELDS 1 a", "60", "600")
+    except redis.ResponseError:
+        pytest.skip("Fields expire from Redis 7.4 on.")
+    assert paths == ["databases.it.keys[0].row.field_minutes_left.a"]

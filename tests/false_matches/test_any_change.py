@@ -20,7 +20,7 @@ messages.insert(0, {{"role": "system", "content": f"Mind {{said['instruction']}}
 schemas["echo"] = {{"type": "object", "properties": {{"text": {{"default": said["schema"]}}}}}}
 tools["echo"] = lambda args: f"got {{said['result']}}"
 plain = ask
-ask = lambda: plain(seed=said["setting"] if len(messages) > 2 else 1)
+ask = lambda: plain(mood=said["setting"] if len(messages) > 2 else 1)
 json.dump({{"value": said["file"]}}, open("out.json", "w"))
 print(loop(), said["answer"])
 """
@@ -77,7 +77,10 @@ def recorded(tmp_path_factory):
 def test_a_value_that_is_changed_in_its_trace(recorded, data):
     document = recorded.to_document()
     leaves = [path for path in places(document) if type(at(document, path)) in (str, int, bool)]
-    path = data.draw(st.sampled_from([path for path in leaves if path[0] != "aside"]))
+    # An objection's sentence is parity's own wording, and only its rule is compared.
+    path = data.draw(
+        st.sampled_from([path for path in leaves if path[0] not in ("aside", "provider_refuses")])
+    )
     old = at(document, path)
     new = not old if isinstance(old, bool) else old + 1 if isinstance(old, int) else old + " changed"
     try:

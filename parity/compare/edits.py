@@ -13,6 +13,7 @@ from parity.compare.facets.shared.facet import DraftEdit, Place
 from parity.compare.facets.shared.fields import differing_fields
 from parity.compare.facets.shared.pair import call_of, parsed_arguments
 from parity.compare.facets.shared.paths import key_of
+from parity.compare.prompt_edits import prompt_edits
 from parity.compare.run_checks import READS_AS_ERROR
 from parity.compare.text_changes import Same, words_of
 from parity.compare.text_edits import SCRIPTED, TextContext, replaced, text_edits, without_id_numbers
@@ -89,6 +90,13 @@ def holds_texts(finding: Finding) -> bool:
     are_strings = isinstance(finding.reference, str) and isinstance(finding.candidate, str)
     is_label = finding.path.parts[0] in ("checks", "live") or finding.path.parts[-1] in ("served", "flaw")
     return are_strings and finding.kind == "changed" and not is_label and FACETS[finding.facet].is_masked
+
+
+def is_changed_prompt(finding: Finding) -> bool:
+    """Whether a finding holds the two whole texts of an instruction."""
+    return (
+        finding.facet == "instructions" and isinstance(finding.path.parts[-1], int) and holds_texts(finding)
+    )
 
 
 def failed_side(finding: Finding) -> Role | None:
@@ -176,6 +184,8 @@ def _cause(finding: Finding, place: Place, draft: DraftEdit) -> str:
 
 def _edits_of_texts(finding: Finding, context: TextContext) -> list[DraftEdit]:
     reference, candidate = str(finding.reference), str(finding.candidate)
+    if is_changed_prompt(finding):
+        return prompt_edits(reference, candidate, context.same)
     if finding.facet == "tool_results":
         edits = _edits_of_json(finding, context)
         if edits:

@@ -10,6 +10,7 @@ from parity.compare.causes import Occurrence
 from parity.compare.edits import edits_of
 from parity.compare.facets.shared import Finding
 from parity.compare.judgement import Judgement
+from parity.compare.migrations.sentences import sentence_findings
 from parity.compare.migrations.waivers import ambiguous_edits, is_listed, without_listings
 from parity.config.policy import Waiver, matches
 from parity.trace.placeholders import matches_written_value, strip_placeholder_details
@@ -66,6 +67,10 @@ def covered(waiver: Waiver, scenario: str, findings: Sequence[Finding]) -> list[
     for finding in findings:
         if finding.level == "fail" and _fits(waiver, finding):
             occurrences += [Occurrence(scenario, finding, edit) for edit in edits_of(finding)]
+        elif finding.level == "fail" and not waiver.is_exact:
+            for edit, sentence in sentence_findings(finding):
+                if sentence and _fits(waiver, sentence):
+                    occurrences.append(Occurrence(scenario, finding, edit))
     if waiver.covers:
         edit_ids = waiver.covered_among({each.edit.id for each in occurrences})
         return [each for each in occurrences if each.edit.id in edit_ids]

@@ -8,7 +8,7 @@ from typing import Self
 from parity.base import jsontext
 from parity.base.json_schema import Schema, object_at
 from parity.base.value_extraction import parsed_if_json
-from parity.compare.facets.request_params import as_chat
+from parity.compare.facets.shared.chat_settings import as_chat
 from parity.generate.schema_values import ModelValues
 from parity.scenario.step import Call, Step
 from parity.trace.model import Trace

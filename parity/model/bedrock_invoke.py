@@ -35,7 +35,6 @@ SERVED_MODELS = (
     "On InvokeModel it serves Anthropic's Messages, OpenAI's models, and Titan's and Cohere's text"
     " embeddings. Use Converse for any other model."
 )
-_ACCEPT_HEADER = "x-amzn-bedrock-accept"
 # What stands around the headers and the payload of a frame in Amazon's event stream.
 _PRELUDE_BYTES = 12
 _CHECKSUM_BYTES = 4
@@ -104,14 +103,6 @@ def _take_anthropic_headers(body: dict[str, Json]) -> dict[str, str]:
     if isinstance(body.get("anthropic_beta"), list):
         headers["anthropic-beta"] = ",".join(map(str, body.pop("anthropic_beta")))
     return headers
-
-
-def settings_in(request: HttpRequest) -> dict[str, Json]:
-    """Return the settings that an unwrapped request has in its headers."""
-    if request.envelope is None:
-        return {}
-    names = [name for name in request.headers if name.startswith(SETTING_HEADER_PREFIX)]
-    return {name: request.headers[name] for name in names if name != _ACCEPT_HEADER}
 
 
 def objections(dialect: Dialect, request: HttpRequest) -> Iterator[tuple[str, str]]:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Literal
 
-from parity.base import Json
+from parity.base import Json, jsontext
 from parity.base.patterns import has_match
 from parity.scenario.conversations import Conditions
 
@@ -34,6 +34,18 @@ class Item:
     # For a message of the user or the model: its `name` and `phase`, where the dialect has them.
     author: str = ""
     phase: str = ""
+    # The fields that were sent with it and that nothing above holds, as a JSON object. Empty if it has none.
+    extra: str = ""
+
+    @property
+    def labels(self) -> dict[str, Json]:
+        """Those of its `name`, `phase` and `extra` that it has, as a trace holds them."""
+        labels = {
+            "name": self.author,
+            "phase": self.phase,
+            "extra": self.extra and jsontext.loads(self.extra),
+        }
+        return {key: value for key, value in labels.items() if value}
 
 
 @dataclass(frozen=True)
@@ -41,13 +53,15 @@ class ModelRequest:
     items: list[Item]
     # By name, each as {"description": ..., "parameters": ...} and whatever else was declared.
     tools: dict[str, Json] = field(default_factory=dict)
-    # Model settings, without those that only state a default. The output limit is always `max_tokens`.
+    # Model settings, without those that are null. The output limit is always `max_tokens`.
     params: dict[str, Json] = field(default_factory=dict)
     stream: bool = False
     # The body as sent, for the fields that a reply echoes.
     body: dict[str, Json] = field(default_factory=dict)
     # How many of the model's messages have no text and no call. Those are not among `items`.
     empty_replies: int = 0
+    # How it spells what the fields above read alike, as pairs such as ("assistant.content", "null").
+    spelling: frozenset[tuple[str, str]] = frozenset()
 
 
 class BadRequest(Exception):

@@ -195,7 +195,7 @@ class Player:
 
         if isinstance(dialect, Responses) and is_warm_up(request.body):
             return self._answer_warm_up(dialect, request, http_request), None
-        request = _with_envelope_settings(request, http_request)
+        request = _with_transport(request, http_request)
         for rule in self._side_call_rules:
             if meets_conditions(request, rule):
                 return self._answer_side_call(dialect, request, rule), None
@@ -420,7 +420,7 @@ class Player:
         mapped = self._mapped_items.get(item)
         if mapped is not None:
             return mapped
-        texts = (item.text, item.name, item.call_id, item.author, item.phase)
+        texts = (item.text, item.name, item.call_id, item.author, item.phase, item.extra)
         self._kept_bytes += sum(len(text) for text in texts)
         mapped = item
         if item.kind == "call":
@@ -431,13 +431,12 @@ class Player:
         return mapped
 
 
-def _with_envelope_settings(request: ModelRequest, http_request: HttpRequest) -> ModelRequest:
-    """Return the request with what its WebSocket or its call to InvokeModel adds to its settings."""
+def _with_transport(request: ModelRequest, http_request: HttpRequest) -> ModelRequest:
+    """Return the request with its WebSocket or its call to InvokeModel as the setting `transport`."""
     if TRANSPORT not in http_request.headers:
         return request
     transports = filter(None, [http_request.headers[TRANSPORT], request.params.get("transport")])
-    settings = {"transport": ", ".join(map(str, transports))} | bedrock_invoke.settings_in(http_request)
-    return replace(request, params=request.params | settings)
+    return replace(request, params=request.params | {"transport": ", ".join(map(str, transports))})
 
 
 async def _wrapped_for_bedrock(dialect: Dialect, answer: Awaitable[HttpResponse]) -> HttpResponse:

@@ -4,10 +4,11 @@ from dataclasses import replace
 
 from parity.base import Json, jsontext
 from parity.model.conversation import BadRequest, ModelRequest
-from parity.model.dialects.anthropic_threads import THREADS_BETA
 from parity.model.dialects.base import Dialect
 from parity.model.dialects.json_fields import SHAPE_ERRORS
 from parity.model.http_request import MAX_REQUEST_BYTES, HttpRequest
+from parity.model.request_envelope import envelope_settings, envelope_spelling
+from parity.model.spelling import spelling_of
 
 # Once parsed, an empty object takes twenty times its size.
 _MAX_REQUEST_VALUES = 4_000_000
@@ -35,13 +36,6 @@ def parse_model_request(dialect: Dialect, http_request: HttpRequest, body: Json)
         request = dialect.parse_request(http_request.path, body)
     except SHAPE_ERRORS:
         raise BadRequest(f"The body does not have the shape of a {dialect.name} request.") from None
-    # This is the one header that changes what the model does, so it counts as a setting.
-    betas = _anthropic_betas(http_request.headers)
-    if betas:
-        return replace(request, params=request.params | {"anthropic-beta": betas})
-    return request
-
-
-def _anthropic_betas(headers: dict[str, str]) -> list[str]:
-    names = {name.strip() for name in headers.get("anthropic-beta", "").split(",")}
-    return sorted(name for name in names if name and not name.startswith(THREADS_BETA))
+    settings = request.params | envelope_settings(http_request, request.params.get("model"))
+    spelling = spelling_of(body) | envelope_spelling(http_request)
+    return replace(request, params=settings, spelling=frozenset(spelling))

@@ -147,7 +147,7 @@ def test_the_excerpt_shows_the_difference_itself(a, b, shown):
 
 
 def test_assert_eq_shows_the_findings_and_passes_on_notes():
-    assert_eq(run_of("a"), run_of("a", instructions=["Be brief."]))
+    assert_eq(run_of("a", request_params={}), run_of("a", request_params={"stream": True}))
     with pytest.raises(AssertionError, match=r"final_text\n +reference  Done\.\n +candidate  No\."):
         assert_eq(run_of("a"), run_of("a", final_text="No."))
 

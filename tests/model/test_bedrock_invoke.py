@@ -91,7 +91,7 @@ def test_a_raw_stream_is_wrapped(model):
 def test_a_guardrail_is_a_setting_and_the_body_is_checked_as_bedrock_would(model):
     served = model({"text": "Hello.", "repeat": 2})
     invoke(served, guardrailIdentifier="g1", guardrailVersion="2")
-    assert served.last.params["x-amzn-bedrock-guardrailidentifier"] == "g1"
+    assert served.last.params["request_headers"]["x-amzn-bedrock-guardrailidentifier"] == "g1"
     invoke(served, HI | {"stream": True})
     assert [set(each.objections) for each in served.player.exchanges] == [
         set(),

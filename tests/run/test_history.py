@@ -52,9 +52,9 @@ def test_a_change_to_the_history_is_one_finding_where_it_first_shows(tmp_path, s
         "m[:1] + [{'role': 'user', 'content': '<env/>'}] + m[1:]",
     ],
 )
-def test_added_context_is_only_a_note(tmp_path, sound, expression):
+def test_added_context_is_an_instruction(tmp_path, sound, expression):
     findings = diff(sound, record(tmp_path, sending(expression), SCENARIO).trace).findings
-    assert {(finding.facet, finding.level) for finding in findings} == {("instructions", "note")}
+    assert {(finding.facet, finding.level) for finding in findings} == {("instructions", "fail")}
 
 
 def test_instructions_forgotten_after_the_first_request_are_seen(tmp_path):
@@ -62,10 +62,32 @@ def test_instructions_forgotten_after_the_first_request_are_seen(tmp_path):
     always, once = (
         record(tmp_path, sending(f"{system}{when} + m"), SCENARIO).trace for when in ("", " * (len(m) == 1)")
     )
-    assert [finding.path for finding in diff(always, once).findings] == [
-        "instructions.later[1][0].sentences[0]",
-        "instructions.later[1][0]",
-    ]
+    assert [finding.path for finding in diff(always, once).findings] == ["instructions.later[1][0]"]
+
+
+BRIEF = "{'role': 'system', 'content': 'Be brief.'}"
+KIND = "{'role': 'system', 'content': 'Be kind.'}"
+
+
+@pytest.mark.parametrize(
+    ("expression", "paths"),
+    [
+        (f"[{BRIEF} | {{'role': 'user'}}, {KIND}] + m", ["instructions[0].role"]),
+        (f"[{BRIEF}] + m[:1] + [{KIND}] + m[1:]", ["instructions[1].place"]),
+        (f"[{BRIEF} | {{'weight': 0}}, {KIND}] + m", ["instructions[0].extra.weight"]),
+        (f"[{BRIEF}, {KIND}] + [{KIND}] * (len(m) > 1) + m", ["instructions.later[1][2]"]),
+        (
+            f"[{BRIEF}, {KIND}][:: -1 if len(m) > 1 else 1] + m",
+            ["instructions.later[1][0]", "instructions.later[1][1]"],
+        ),
+        (f"[{BRIEF} | {{'role': 'developer'}}, {KIND}] + m", []),
+    ],
+)
+def test_how_an_instruction_is_sent_counts(tmp_path, expression, paths):
+    old, new = (
+        record(tmp_path, sending(each), SCENARIO).trace for each in (f"[{BRIEF}, {KIND}] + m", expression)
+    )
+    assert [finding.path for finding in diff(old, new).findings if finding.level == "fail"] == paths
 
 
 def test_a_trace_grows_in_step_with_the_run(tmp_path):

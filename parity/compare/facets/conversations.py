@@ -1,6 +1,5 @@
 """Sub-agents and concurrent calls. Two of one name are compared as the main conversations are."""
 
-import re
 from collections.abc import Iterator
 
 from parity.base import Json
@@ -82,24 +81,7 @@ def _compare_conversation(path: FindingPath, ours: Trace, theirs: Trace, outer: 
     for facet in _INNER_FACETS:
         if not facet.why_not_compared(inner):
             facet.compare(inner)
-    if not any(each.facet == "instructions" and each.level == "fail" for each in findings.found[start:]):
-        _report_replaced_prompt(inner)
     findings.move_below(path, start)
-
-
-def _report_replaced_prompt(pair: TracePair) -> None:
-    """Report a prompt that keeps under a fifth of its words. That is another sub-agent, not a rewording."""
-    ours = "\n".join(pair.reference.instructions or [])
-    theirs = "\n".join(pair.candidate.instructions or [])
-    our_words = _long_words(ours)
-    kept_words = our_words & _long_words(theirs)
-    if len(kept_words) * 5 < len(our_words):
-        summary = "another prompt, with hardly a word in common"
-        pair.findings.add("instructions", FindingPath.of("instructions"), ours, theirs, summary, is_loss=True)
-
-
-def _long_words(text: str) -> set[str]:
-    return set(re.findall(r"[^\W\d_]{4,}", text.lower()))
 
 
 def _transcript(conversation: Trace) -> str:

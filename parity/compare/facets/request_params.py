@@ -2,143 +2,115 @@
 
 import re
 from collections.abc import Iterator
-from copy import deepcopy
 
 from parity.base import Json
+from parity.compare.exceptions import Allowed
 from parity.compare.facets.shared import ABSENT, TracePair
+from parity.compare.facets.shared.chat_settings import as_chat
 from parity.compare.facets.shared.paths import Part
-from parity.compare.facets.shared.schemas import description_change, schema_changes
-from parity.compare.facets.shared.settings import Change, SettingsFacet, by_key
+from parity.compare.facets.shared.schemas import schema_changes
+from parity.compare.facets.shared.setting_defaults import split_defaults
+from parity.compare.facets.shared.settings import SPELLED_DEFAULT, Change, SettingsFacet, by_key
 from parity.model.dialects.model_settings import holds_schema
 
-# By the keys that lead to it, each value that the providers document as the default.
-_DEFAULTS: dict[str, list[Json]] = {
-    "temperature": [1],
-    "top_p": [1],
-    "n": [1],
-    "candidate_count": [1],
-    "frequency_penalty": [0],
-    "presence_penalty": [0],
-    "logprobs": [False],
-    "top_logprobs": [0],
-    "background": [False],
-    "truncation": ["disabled"],
-    "service_tier": ["auto"],
-    "parallel_tool_calls": [True],
-    "tool_choice": ["auto", {"type": "auto"}],
-    "tool_choice.disable_parallel_tool_use": [False],
-    "tool_config.function_calling_config.mode": ["AUTO"],
-    "response_format": [{"type": "text"}],
-    "response_mime_type": ["text/plain"],
-    "text.format": [{"type": "text"}],
-    "text.verbosity": ["medium"],
-    "verbosity": ["medium"],
-    "thinking": [{"type": "disabled"}],
-    "include": [["reasoning.encrypted_content"]],
-}
-# By dialect, the settings whose default is not the one above.
-_OTHER_DEFAULTS = {"ollama": ("temperature", "top_p"), "gemini": ("top_p",)}
-# These say how a request travels or is filed, and not what the model is to do.
-_TRANSPORT = re.compile(
-    "dialect|stream(_options)?|(client_|request_)?metadata|labels|user|safety_identifier|store|include"
-    "|service_tier|keep_alive"
-)
-# Adding one of these changes what the model does. Adding any other is a note.
-_STEERING = re.compile(
-    r"model|tool_(choice|config)|function_call|parallel_tool_calls|(response|output)_\w+|text|format|verbosity"
-    r"|temperature|(top|min)_[pk]|seed|n|candidate_count|\w+_penalty|logit_bias|stop(_sequences)?|max_\w+|num_ctx"
-    r"|truncation|reasoning(_effort)?|think(ing)?(_config|_level)?"
-)
-_CACHING = ("cache_control", "prompt_cache_key", "prompt_cache_retention", "cached_content")
-# Chat's name for a setting, and where the other dialects keep it.
-_CHAT_NAMES = {
-    "stop": ["stop_sequences"],
-    "n": ["candidate_count"],
-    "verbosity": ["text.verbosity"],
-    "reasoning_effort": ["reasoning.effort", "output_config.effort"],
-    "response_format": [
-        "response_format.json_schema.schema",
-        "text.format.schema",
-        "output_config.format.schema",
-        "output_format.schema",
-        "response_json_schema",
-        "response_schema",
-        "format",
-    ],
-    "tool_choice": [
-        "tool_choice.function.name",
-        "tool_choice.name",
-        "tool_choice.type",
-        "tool_config.function_calling_config.allowed_function_names",
-        "tool_config.function_calling_config.mode",
-    ],
-}
-_CHAT_TOOL_CHOICES = {"any": "required", "ANY": "required", "NONE": "none"}
-# What is left around an output schema that has been taken out.
-_SCHEMA_LEFTOVERS = ("text.format", "output_config.format", "output_format", "response_mime_type")
+_TRANSPORT = ("stream", "stream_options", "transport")
+# An agent puts the ids of its session into these.
+_SESSION_LABELS = re.compile(r"(client_|request_)?metadata|labels|user|safety_identifier|session_id")
+_ID = re.compile(r"([0-9A-Za-z]{6,})")
+# These two cache nothing unless a request has marks. The others cache by themselves.
+_DIALECTS_WITH_MARKS = ("anthropic", "bedrock")
+# Only these have cache keys, and output schemas that can be less than strict.
+_OPENAI_DIALECTS = ("chat", "responses")
 # The objects that hold an output schema under a key of their own.
 _SCHEMA_WRAPPERS = (("text", "format"), ("output_config", "format"))
+_SCHEMA_NAMES = (("response_format", "json_schema", "name"), ("text", "format", "name"))
 
 
 class RequestParamsFacet(SettingsFacet):
     def changes(self, reference: Json, candidate: Json, pair: TracePair) -> Iterator[Change]:
-        our_dialect = reference.get("dialect")
-        their_dialect = candidate.get("dialect")
-        our_settings = _without_defaults(reference, our_dialect)
-        their_settings = _without_defaults(candidate, their_dialect)
-        is_port = our_dialect != their_dialect
+        dialects = (reference.get("dialect"), candidate.get("dialect"))
+        our_settings, our_defaults = split_defaults(reference)
+        their_settings, their_defaults = split_defaults(candidate)
+        is_port = dialects[0] != dialects[1]
         if is_port:
             our_settings = as_chat(our_settings)
             their_settings = as_chat(their_settings)
 
         for key, ours, theirs in by_key(our_settings, their_settings):
-            location = (key,)
-            is_forced = is_port and _is_forced_by_port(key, ours, theirs, our_dialect, their_dialect)
-            are_lists = isinstance(ours, list) and isinstance(theirs, list)
-            if is_forced or _TRANSPORT.fullmatch(key):
-                for change in _nested_changes(location, ours, theirs):
-                    yield change._replace(is_loss=False)
-            elif key in ("cache_control", "anthropic-beta") and are_lists:
-                yield Change(location, ours, theirs, is_loss=any(item not in theirs for item in ours))
-            elif key in _CACHING and key != "prompt_cache_retention":
-                yield Change(location, ours, theirs, is_loss=theirs is ABSENT)
-            elif ours is ABSENT:
-                yield Change(location, ours, theirs, is_loss=bool(_STEERING.fullmatch(key)))
-            elif is_port and key == "response_format" and theirs is not ABSENT:
-                yield from schema_changes(location, ours, theirs)
-            else:
-                yield from _nested_changes(location, ours, theirs)
+            if is_port and key == "response_format" and ABSENT not in (ours, theirs):
+                yield from schema_changes((key,), ours, theirs)
+                continue
+            # The places of the marks say the same more briefly.
+            is_restated = key == "cache_marks" and reference.get("cache_control") != candidate.get(
+                "cache_control"
+            )
+            for change in _nested_changes((key,), ours, theirs):
+                allowed = change.allowed or _why_allowed(change, dialects)
+                yield change._replace(allowed=allowed, is_restated=change.is_restated or is_restated)
+
+        if not is_port:
+            for path, ours, theirs in by_key(our_defaults, their_defaults):
+                location = tuple(path.split("."))
+                # Where the other side has a value of its own, that is the finding.
+                if our_settings.get(location[0]) == their_settings.get(location[0]):
+                    yield Change(location, ours, theirs, SPELLED_DEFAULT, Allowed.SPELLED_DEFAULT)
 
 
-def _is_forced_by_port(key: str, ours: Json, theirs: Json, our_dialect: Json, their_dialect: Json) -> bool:
-    """Return whether a port from one dialect to another has no choice but to change this setting."""
+def _why_allowed(change: Change, dialects: tuple[Json, Json]) -> Allowed | None:
+    key = str(change.location[0])
+    are_texts = all(isinstance(value, str) and value for value in (change.reference, change.candidate))
+    if key == "dialect":
+        return Allowed.DIALECT
+    if key in _TRANSPORT:
+        return Allowed.TRANSPORT
+    if dialects[0] != dialects[1] and _is_forced_by_port(change, *dialects):
+        return Allowed.FORCED_BY_DIALECT
+    if are_texts and key == "prompt_cache_key":
+        return Allowed.SESSION_LABEL
+    if are_texts and _SESSION_LABELS.fullmatch(key) and _differ_only_in_ids(change):
+        return Allowed.SESSION_LABEL
+    return None
+
+
+def _is_forced_by_port(change: Change, our_dialect: Json, their_dialect: Json) -> bool:
+    """Return whether a port from one dialect to another has no choice but to make this change."""
+    key = change.location[0]
+    is_added = change.reference is ABSENT
+    is_dropped = change.candidate is ABSENT
     if key == "max_tokens":
-        # Anthropic alone insists on a limit.
-        was_dropped = our_dialect == "anthropic" and theirs is ABSENT
-        was_added = their_dialect == "anthropic" and ours is ABSENT
-        return was_dropped or was_added
-    if key == "cache_control" and their_dialect == "bedrock":
+        return (is_dropped and our_dialect == "anthropic") or (is_added and their_dialect == "anthropic")
+    if key == "response_format_options":
+        has_strict = change.candidate if is_added else change.reference
+        other_dialect = our_dialect if is_added else their_dialect
+        return has_strict == {"strict": True} and other_dialect not in _OPENAI_DIALECTS
+    if key in ("cache_control", "cache_marks"):
+        return our_dialect not in _DIALECTS_WITH_MARKS or their_dialect not in _DIALECTS_WITH_MARKS
+    if key in ("prompt_cache_key", "prompt_cache_retention"):
+        return our_dialect not in _OPENAI_DIALECTS or their_dialect not in _OPENAI_DIALECTS
+    return False
+
+
+def _differ_only_in_ids(change: Change) -> bool:
+    """Return whether two texts are the same but for long words, of which at least one has a digit."""
+    ours = _ID.split(change.reference)
+    theirs = _ID.split(change.candidate)
+    if ours[::2] != theirs[::2]:
         return False
-    # Each provider is asked for caching in its own way.
-    return key in (*_CACHING, "anthropic-beta") and their_dialect != "anthropic"
+    return all(old == new or not (old + new).isalpha() for old, new in zip(ours, theirs, strict=True))
 
 
 def _nested_changes(location: tuple[Part, ...], ours: Json, theirs: Json) -> Iterator[Change]:
     """Yield the changes within one setting, key by key."""
     key = str(location[-1])
-    if key == "description":
-        yield description_change(location, ours, theirs)
-    elif not (isinstance(ours, dict) and isinstance(theirs, dict)):
-        # An output schema's name is as much its library's choice as its title is.
-        is_schema_name = location[-2:] in (("json_schema", "name"), ("format", "name"))
-        adds_strict = key == "strict" and ours is ABSENT
-        yield Change(location, ours, theirs, is_loss=not (is_schema_name or adds_strict))
+    if not (isinstance(ours, dict) and isinstance(theirs, dict)):
+        is_schema_name = location in _SCHEMA_NAMES
+        yield Change(location, ours, theirs, allowed=Allowed.OUTPUT_SCHEMA_NAME if is_schema_name else None)
     elif holds_schema(key) and location[-2:] not in _SCHEMA_WRAPPERS and key != "json_schema":
         yield from schema_changes(location, ours, theirs)
     elif ours.get("type") == "json_schema" and theirs.get("type") != "json_schema":
-        their_type = theirs.get("type", ABSENT)
-        summary = "the output schema is lost"
-        yield Change((*location, "type"), ours["type"], their_type, is_loss=True, summary=summary)
+        yield Change(
+            (*location, "type"), ours["type"], theirs.get("type", ABSENT), "the output schema is lost"
+        )
         for change in _nested_changes(location, _without_type(ours), _without_type(theirs)):
             yield change._replace(is_restated=True)
     else:
@@ -148,55 +120,3 @@ def _nested_changes(location: tuple[Part, ...], ours: Json, theirs: Json) -> Ite
 
 def _without_type(setting: dict[str, Json]) -> dict[str, Json]:
     return {key: value for key, value in setting.items() if key != "type"}
-
-
-def _without_defaults(settings: dict[str, Json], dialect: Json, prefix: str = "") -> dict[str, Json]:
-    """Return the settings without those that are empty or at the provider's default."""
-    kept = {}
-    for key, value in settings.items():
-        path = prefix + key
-        if isinstance(value, dict) and any(each.startswith(f"{path}.") for each in _DEFAULTS):
-            value = _without_defaults(value, dialect, f"{path}.")
-        is_default = value in _DEFAULTS.get(path, []) and path not in _OTHER_DEFAULTS.get(str(dialect), ())
-        if not is_default and value != {}:
-            kept[key] = value
-    return kept
-
-
-def as_chat(settings: dict[str, Json]) -> dict[str, Json]:
-    """Return settings as the chat dialect spells them, so that a port is compared by what it asks for."""
-    rest = deepcopy(settings)
-    translated: dict[str, Json] = {}
-    if _pop_path(rest, "tool_choice.disable_parallel_tool_use"):
-        translated["parallel_tool_calls"] = False
-    for name, paths in _CHAT_NAMES.items():
-        for path in paths:
-            value = _pop_path(rest, path)
-            if value is not None:
-                translated.setdefault(name, value)
-
-    if isinstance(rest.get("stop"), str):
-        rest["stop"] = [rest["stop"]]
-    if "response_format" in translated:
-        for path in _SCHEMA_LEFTOVERS:
-            _pop_path(rest, path)
-    if "tool_choice" in translated:
-        translated["tool_choice"] = _chat_tool_choice(translated["tool_choice"])
-        _pop_path(rest, "tool_config.function_calling_config")
-    return _without_defaults(rest | translated, rest.get("dialect"))
-
-
-def _chat_tool_choice(choice: Json) -> Json:
-    if isinstance(choice, list) and len(choice) == 1:
-        return choice[0]
-    if isinstance(choice, str):
-        return _CHAT_TOOL_CHOICES.get(choice, choice)
-    return choice
-
-
-def _pop_path(settings: Json, path: str) -> Json:
-    """Remove and return the value at a dotted path, or return None if there is none."""
-    *outer, last = path.split(".")
-    for key in outer:
-        settings = settings.get(key) if isinstance(settings, dict) else None
-    return settings.pop(last, None) if isinstance(settings, dict) else None

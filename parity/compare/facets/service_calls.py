@@ -7,6 +7,7 @@ from itertools import combinations, groupby
 from typing import NamedTuple
 
 from parity.base import Json, jsontext
+from parity.compare.exceptions import Allowed
 from parity.compare.facets.shared import Finding, FindingPath, Findings, ReportRow, Rewriter, Role, TracePair
 from parity.compare.facets.shared.facet import FieldsFacet, Place
 from parity.compare.facets.shared.fields import value_at
@@ -185,7 +186,7 @@ class ServiceCallsFacet(FieldsFacet):
                 our_way = SEQUENTIAL if ours else CONCURRENT
                 their_way = SEQUENTIAL if theirs else CONCURRENT
                 path = our_first.path.below("concurrency")
-                findings.add(self.name, path, our_way, their_way, summary, only_a_note=True)
+                findings.add(self.name, path, our_way, their_way, summary, allowed=Allowed.CONCURRENCY)
 
 
 def call_label(call: ServiceCall) -> str:

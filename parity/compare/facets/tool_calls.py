@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from parity.base import Json
+from parity.compare.exceptions import Allowed
 from parity.compare.facets.shared import Facet, Finding, FindingPath, Findings, Rewriter, Role, TracePair
 from parity.compare.facets.shared.facet import Place
 from parity.compare.facets.shared.pair import call_of, describe_call, parsed_arguments
@@ -111,7 +112,9 @@ class ToolCallsFacet(Facet):
         if one_lacks_result and findings.levels["tool_results"] != "off":
             return
         summary = "one side cannot say whether the call failed, so this is not compared"
-        findings.add(self.name, path, ours.is_error, theirs.is_error, summary, only_a_note=True)
+        findings.add(
+            self.name, path, ours.is_error, theirs.is_error, summary, allowed=Allowed.ONE_SIDED_EVIDENCE
+        )
 
 
 def _lacks_error_flags(calls: list[ToolCall]) -> bool:

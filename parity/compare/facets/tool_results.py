@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from parity.base import jsontext
+from parity.compare.exceptions import Allowed
 from parity.compare.facets.shared import Facet, FindingPath, Findings, Role, TracePair
 from parity.compare.facets.shared.facet import Place
 from parity.compare.facets.shared.findings import Finding
@@ -45,7 +46,7 @@ def compare_result(call_path: FindingPath, ours: ToolCall, theirs: ToolCall, fin
             theirs.result,
             summary,
             context=_argument_types(ours),
-            only_a_note=is_respelled,
+            allowed=Allowed.RESPELLED_RESULT if is_respelled else None,
         )
 
 

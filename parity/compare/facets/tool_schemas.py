@@ -3,11 +3,12 @@
 from collections.abc import Iterator, Sequence
 
 from parity.base import Json
-from parity.compare.facets.shared import ABSENT, Finding, TracePair
+from parity.compare.exceptions import Allowed
+from parity.compare.facets.shared import Finding, TracePair
 from parity.compare.facets.shared.facet import DraftEdit, Place, values_of, whole_values
 from parity.compare.facets.shared.paths import key_of
-from parity.compare.facets.shared.schemas import description_change, schema_changes
-from parity.compare.facets.shared.settings import Change, SettingsFacet, by_key
+from parity.compare.facets.shared.schemas import schema_changes
+from parity.compare.facets.shared.settings import SPELLED_DEFAULT, Change, SettingsFacet, by_key
 from parity.trace.model import Trace
 
 
@@ -20,7 +21,7 @@ class ToolSchemasFacet(SettingsFacet):
             if isinstance(ours, dict) and isinstance(theirs, dict):
                 yield from _tool_changes(name, ours, theirs, strict_by_default)
             else:
-                yield Change((name,), ours, theirs, is_loss=ours is not ABSENT)
+                yield Change((name,), ours, theirs)
 
     def place(self, finding: Finding, traces: Sequence[Trace]) -> Place:
         parts = self.below_request(finding)
@@ -42,13 +43,9 @@ def _tool_changes(
 ) -> Iterator[Change]:
     for key, our_value, their_value in by_key(ours, theirs):
         location = (name, key)
-        if key == "description":
-            yield description_change(location, our_value, their_value)
-        elif key == "parameters":
+        if key == "parameters":
             yield from schema_changes(location, ours.get(key), theirs.get(key))
-        elif key == "strict":
-            was_strict = ours.get(key, strict_by_default)
-            if was_strict != theirs.get(key, strict_by_default):
-                yield Change(location, our_value, their_value, is_loss=strict_by_default or bool(was_strict))
+        elif key == "strict" and ours.get(key, strict_by_default) is theirs.get(key, strict_by_default):
+            yield Change(location, our_value, their_value, SPELLED_DEFAULT, Allowed.SPELLED_DEFAULT)
         else:
-            yield Change(location, our_value, their_value, is_loss=our_value is not ABSENT)
+            yield Change(location, our_value, their_value)

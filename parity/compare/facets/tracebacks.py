@@ -3,8 +3,9 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from parity.compare.facets.shared import Facet, ReportRow, Role, TracePair
-from parity.compare.facets.shared.facet import Harm, Launch
+from parity.compare.exceptions import Allowed
+from parity.compare.facets.shared import ABSENT, Facet, Finding, ReportRow, TracePair
+from parity.compare.facets.shared.facet import DraftEdit, Harm, Launch, values_of, whole_values
 from parity.trace.model import Trace
 
 _PYTHON = r"^Traceback \(most recent call last\):\n(?:[ \t].*\n)+(?P<python>.+)"
@@ -15,12 +16,13 @@ ERROR_LINE = re.compile(
     r"(?:Uncaught )?[\w.]*(?:Error|Exception)\b.{0,40}:|thread .* panicked|panic:"
     r"|(?i:\W{0,2}(?:error|fatal)[:\]])"
 )
+# The last name before an error's message, as in `openai.APIError: ...` or `Uncaught TypeError [CODE]: ...`.
+_ERROR_CLASS = re.compile(r"(\w+)(?: \[\w+\])?(?::|$)")
 _MAX_CHARACTERS = 20_000
 
 
 class TracebacksFacet(Facet):
     harm = Harm.ENDING
-    level = "note"
 
     def observe(self, launches: Sequence[Launch]) -> list[str]:
         errors = []
@@ -29,18 +31,58 @@ class TracebacksFacet(Facet):
         return errors
 
     def compare(self, pair: TracePair) -> None:
-        """Report a traceback that only one side printed. Two runtimes word the same error differently."""
+        findings = pair.findings
         ours = pair.reference.tracebacks or []
         theirs = pair.candidate.tracebacks or []
-        if bool(ours) != bool(theirs):
-            side = Role.REFERENCE if ours else Role.CANDIDATE
-            errors = ours or theirs
-            summary = f"only the {side} printed a traceback"
-            pair.findings.add_one_sided(self.name, self.path, side, errors[0], summary)
+        allowed = Allowed.PART_OF_A_FAILURE if findings.has_failure_in("settle_phase", "exit_code") else None
+        if ours and not theirs:
+            allowed = findings.unless_strict(self.name, Allowed.LOST_TRACEBACK)
+            summary = "only the reference printed a traceback"
+            findings.add(self.name, self.path, ours[0], ABSENT, summary, allowed=allowed)
+            return
+        allowed = findings.unless_strict(self.name, allowed)
+        if len(theirs) > len(ours):
+            summary = (
+                "the candidate printed one traceback more"
+                if ours
+                else "only the candidate printed a traceback"
+            )
+            new = _new_errors(ours, theirs) or theirs
+            findings.add(self.name, self.path, ABSENT, new[0], summary, allowed=allowed)
+        elif _is_one_runtime(pair):
+            for error in _new_errors(ours, theirs)[:1]:
+                findings.add(self.name, self.path, ours[-1], error, "another class of error", allowed=allowed)
+
+    def draft_edits(self, finding: Finding) -> list[DraftEdit]:
+        """Return one edit that holds the classes of the errors, since their messages differ by scenario."""
+        ours, theirs = (error if error is ABSENT else _error_class(error) for error in values_of(finding))
+        words = finding.summary if theirs is ABSENT else f"a new traceback, of {theirs}"
+        return [
+            DraftEdit(words, whole_values(ours, theirs), [finding.kind, None if theirs is ABSENT else theirs])
+        ]
 
     def report_rows(self, trace: Trace) -> Iterator[ReportRow]:
         for error in trace.tracebacks or []:
             yield ReportRow("Traceback", error, self.path)
+
+
+def _is_one_runtime(pair: TracePair) -> bool:
+    """Return whether the same runtime printed both sides' tracebacks. A panic has no class to compare."""
+    runtime = pair.reference.traceback_runtime
+    return runtime in ("python", "node_or_jvm") and runtime == pair.candidate.traceback_runtime
+
+
+def _new_errors(ours: list[str], theirs: list[str]) -> list[str]:
+    """Return the candidate's errors of a class that none of the reference's has."""
+    known = {_error_class(error) for error in ours}
+    return [error for error in theirs if _error_class(error) not in known]
+
+
+def _error_class(error: str) -> str:
+    match = _ERROR_CLASS.search(error)
+    if match is None or match[1].isdigit():
+        return error
+    return match[1]
 
 
 def tracebacks(output: str) -> list[str]:

@@ -17,6 +17,7 @@ from parity.compare.edits import EditContext, holds_texts, text_arguments
 from parity.compare.facets.screens import differing_styles
 from parity.compare.facets.shared import Finding
 from parity.compare.facets.shared.tree_edits import tree_edits
+from parity.compare.migrations.sentences import sentence_findings
 from parity.compare.text_changes import NUMBER, TextChange, where, words_of
 from parity.compare.text_edits import changes_with_line_ends_apart, with_argument_names
 from parity.config.policy import edit_id
@@ -40,6 +41,9 @@ class EarlierEdit(NamedTuple):
 
 def earlier_readings(finding: Finding, context: EditContext) -> Iterator[list[EarlierEdit]]:
     """Yield each way in which the finding could have been split into edits."""
+    if finding.facet == "instructions":
+        yield from _readings_of_prompt(finding, context)
+        return
     arguments = text_arguments(finding, context.traces)
     yield from _readings(finding, arguments, context)
     # The files of built-in scenarios had no prefix to their names then.
@@ -49,6 +53,20 @@ def earlier_readings(finding: Finding, context: EditContext) -> Iterator[list[Ea
         has_same_offsets = OWN_PREFIX not in f"{finding.reference}{finding.candidate}"
         for reading in _readings(Finding.model_validate(fields), arguments, context):
             yield reading if has_same_offsets else [edit._replace(at=None) for edit in reading]
+
+
+def _readings_of_prompt(finding: Finding, context: EditContext) -> Iterator[list[EarlierEdit]]:
+    """Yield the readings of an instruction as one text, and then those of its changed sentences."""
+    for reading in _readings(finding, {}, context):
+        yield [earlier._replace(at=None) for earlier in reading]
+    readings_by_edit = []
+    for edit, sentence in sentence_findings(finding):
+        at = (edit.at[0], edit.at[1]) if edit.at else None
+        # An edit that was no finding has no id, so that no waiver covers it.
+        readings = _readings(sentence, {}, context) if sentence else [[EarlierEdit([])]]
+        readings_by_edit.append([[earlier._replace(at=at) for earlier in each] for each in readings])
+    for index in range(max(map(len, readings_by_edit), default=0)):
+        yield [earlier for readings in readings_by_edit for earlier in readings[index % len(readings)]]
 
 
 def _readings(

@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterable, Sequence
 
 from parity.base import Json
 from parity.compare.migrations.provider_calls import without_provider_calls
+from parity.compare.migrations.requests import reduce_requests
 from parity.compare.migrations.services import as_under_rules_2
 from parity.compare.normalize import RULES_VERSION, IdNumberer, rewrite, sent_secrets
 from parity.trace.id_numbering import IdNumbering
@@ -70,6 +71,7 @@ def _to_rules_2(trace: Trace) -> Trace:
     """Return a trace as the second rules gave it, which recorded less."""
     document = without_provider_calls(trace).to_document(with_all_metadata=True)
     as_under_rules_2(document)
+    reduce_requests(document)
     return Trace.model_validate(document)
 
 

@@ -43,7 +43,7 @@ class CallPairing:
 
     def add_result(self, call_id: str, name: str, text: str, is_error: bool | None = None) -> Item:
         self._round_is_over = True
-        return Item("result", text, call_id=self._close_call(call_id, name), is_error=is_error)
+        return Item("result", text, call_id=self._close_call(call_id, name), name=name, is_error=is_error)
 
     def _close_call(self, call_id: str, name: str) -> str:
         """Return the id of the first open call that a result answers, and mark that call as answered."""

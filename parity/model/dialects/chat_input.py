@@ -4,9 +4,21 @@ from parity.base import Json, jsontext
 from parity.model.conversation import BadRequest, Item, ModelRequest
 from parity.model.dialects import arguments, content
 from parity.model.dialects.cache_marks import cache_params, find_cache_marks
+from parity.model.dialects.extra_fields import (
+    below,
+    finish_items,
+    misplaced_role,
+    text_part_fields,
+    unread,
+    with_fields,
+    with_message_fields,
+)
 from parity.model.dialects.json_fields import expect_array, expect_string, get_array, get_bool, get_string
 from parity.model.dialects.model_settings import read_settings
 from parity.model.dialects.tool_declarations import read_nested_tool, read_tool, tools_by_name
+
+_REASONING_KEYS = ("reasoning_content", "reasoning", "reasoning_details", "thinking_blocks")
+_MESSAGE_KEYS = ("role", "content", "name", "refusal", "audio", "tool_calls", "function_call")
 
 
 def read_request(path: str, body: dict[str, Json]) -> ModelRequest:
@@ -30,16 +42,13 @@ def read_request(path: str, body: dict[str, Json]) -> ModelRequest:
     if any(names):
         params["system_names"] = names
     stream = get_bool(body, "stream")
-    return ModelRequest(items, tools_by_name(tools), params, stream, body, empty_replies)
+    return ModelRequest(finish_items(items), tools_by_name(tools), params, stream, body, empty_replies)
 
 
 def _read_message(message: dict[str, Json]) -> list[Item]:
     role = message["role"]
     if role in ("tool", "function"):
-        text = content.text(message.get("content"))
-        # The older `function` role has no ids, and ties a result to its call by name.
-        id_key = "tool_call_id" if role == "tool" else "name"
-        return [Item("result", text, call_id=expect_string(message.get(id_key), "tool_call_id"))]
+        return [_read_result(message)]
     parts = content.texts(message.get("content"))
     for key in ("refusal", "audio"):
         if message.get(key):
@@ -49,24 +58,49 @@ def _read_message(message: dict[str, Json]) -> list[Item]:
     if function:
         calls.append(_read_call({"id": function.get("name"), "function": function}))
     items = content.message_items(role, parts) + calls
-    return _read_reasoning(message) + content.with_author(items, message.get("name"))
+    items = _read_reasoning(message) + content.with_author(items, message.get("name"))
+    fields = unread(message, *_MESSAGE_KEYS, *_REASONING_KEYS) | text_part_fields(message.get("content"))
+    if content.is_empty_reply(role, items) and message.get("name"):
+        fields["name"] = message["name"]
+    return with_message_fields(items, fields | misplaced_role(role, items))
+
+
+def _read_result(message: dict[str, Json]) -> Item:
+    # The older `function` role has no ids, and ties a result to its call by name.
+    id_key = "tool_call_id" if message["role"] == "tool" else "name"
+    call_id = expect_string(message.get(id_key), "tool_call_id")
+    given = message.get("content")
+    item = Item("result", content.text(given), call_id=call_id, name=arguments.as_text(message.get("name")))
+    return with_fields(item, unread(message, "role", "content", "name", id_key) | text_part_fields(given))
 
 
 def _read_reasoning(message: dict[str, Json]) -> list[Item]:
-    texts = [arguments.as_text(message.get(key)) for key in ("reasoning_content", "reasoning")]
-    for key in ("reasoning_details", "thinking_blocks"):
-        if message.get(key):
-            texts.append(jsontext.canonical(message[key]))
     # Some agents send the same text under two keys.
-    distinct_texts = dict.fromkeys(texts)
-    return [Item("reasoning", text) for text in distinct_texts if text]
+    keys_by_text: dict[str, list[str]] = {}
+    for key in _REASONING_KEYS:
+        value = message.get(key)
+        if value:
+            is_text = key in ("reasoning_content", "reasoning")
+            text = arguments.as_text(value) if is_text else jsontext.canonical(value)
+            keys_by_text.setdefault(text, []).append(key)
+    items = []
+    for text, keys in keys_by_text.items():
+        # A provider reads only the key that it has served.
+        fields = {} if keys == ["reasoning_content"] else {"sent_under": keys}
+        items.append(with_fields(Item("reasoning", text), fields))
+    return items
 
 
 def _read_call(call: dict[str, Json]) -> Item:
     if call.get("type") == "custom":
-        fields = call["custom"]
-        args = arguments.freeform_as_text(fields.get("input"))
+        kind, arguments_key = "custom", "input"
+        args = arguments.freeform_as_text(call[kind].get(arguments_key))
     else:
-        fields = call["function"]
-        args = arguments.as_text(fields.get("arguments"))
-    return Item("call", args, call_id=get_string(call, "id"), name=get_string(fields, "name"))
+        kind, arguments_key = "function", "arguments"
+        args = arguments.as_text(call[kind].get(arguments_key))
+    item = Item("call", args, call_id=get_string(call, "id"), name=get_string(call[kind], "name"))
+    # A client that joins a stream may keep the `index` of its deltas.
+    fields = unread(call, "id", "index", kind) | below(kind, unread(call[kind], "name", arguments_key))
+    if fields.get("type") == kind:
+        del fields["type"]
+    return with_fields(item, fields)

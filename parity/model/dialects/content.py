@@ -8,9 +8,9 @@ from itertools import groupby
 from parity.base import Json, jsontext
 from parity.model.conversation import BadRequest, Item
 from parity.model.dialects.arguments import as_text
-from parity.model.dialects.json_fields import expect_array, expect_string, without
+from parity.model.dialects.json_fields import expect_array, expect_string, merged, without
 
-_TEXT_TYPES = ("text", "input_text", "output_text", "summary_text", "reasoning_text")
+TEXT_TYPES = ("text", "input_text", "output_text", "summary_text", "reasoning_text")
 _MEDIA_TYPES = ("image", "image_url", "input_image", "input_audio", "file", "input_file", "document")
 _DATA_KEYS = ("data", "url", "image_url", "file_data")
 _DATA_URL = re.compile(r"data:([^,;]*)[^,]*,(.*)", re.DOTALL)
@@ -73,7 +73,7 @@ def with_author(items: list[Item], name: Json, phase: Json = None) -> list[Item]
 
 def is_empty_reply(role: Json, items: list[Item]) -> bool:
     """Return whether a message is an empty reply, in a dialect where one message is a whole reply."""
-    return role == "assistant" and all(item.kind == "reasoning" for item in items)
+    return role == "assistant" and not any(item.kind in ("assistant", "call") for item in items)
 
 
 def remove_empty_replies(items: list[Item]) -> tuple[list[Item], int]:
@@ -111,7 +111,7 @@ def _part_text(part: Json) -> str:
     if isinstance(part, str):
         return part
     kind = part.get("type")
-    if kind in _TEXT_TYPES:
+    if kind in TEXT_TYPES:
         return expect_string(part["text"], "text")
     if kind in _MEDIA_TYPES:
         placeholder = _inline_media_text(part)
@@ -127,7 +127,7 @@ def _inline_media_text(part: dict[str, Json]) -> str | None:
     for key in (part["type"], "source"):
         if isinstance(fields.get(key), dict):
             nested = fields.pop(key)
-            fields |= without(nested)
+            fields = merged(fields, without(nested))
     if fields.get("detail") == "auto":
         del fields["detail"]
     data_keys = [key for key in _DATA_KEYS if isinstance(fields.get(key), str)]

@@ -12,6 +12,15 @@ from parity.base import Json, jsontext
 from parity.model.conversation import Item, ModelRequest
 from parity.model.dialects import arguments, content
 from parity.model.dialects.call_pairing import CallPairing
+from parity.model.dialects.extra_fields import (
+    below,
+    finish_items,
+    misplaced_role,
+    numbered_parts,
+    unread,
+    with_fields,
+    with_message_fields,
+)
 from parity.model.dialects.json_fields import expect_array, expect_string, get_string, snake_keys, without
 from parity.model.dialects.model_settings import flatten_settings, holds_schema, read_settings
 from parity.model.dialects.signatures import Signatures
@@ -28,6 +37,7 @@ _DUMMY_SIGNATURES = (
 NO_REASONING_SIGNATURE = b64encode(b"parity: a call with no reasoning.").decode()
 # A result must be an object, so agents wrap plain text in one of these keys.
 _RESULT_KEYS = ("output", "result", "content", "error")
+_THOUGHT_KEYS = ("thought", "thought_signature")
 
 
 def read_request(path: str, body: dict[str, Json], signatures: Signatures) -> ModelRequest:
@@ -37,24 +47,27 @@ def read_request(path: str, body: dict[str, Json], signatures: Signatures) -> Mo
     stream = action == "streamGenerateContent"
     fields = snake_keys(body)
     params = _read_params(fields | {"model": model, "stream": stream})
-    items, empty_replies = content.remove_empty_replies(_read_items(fields, signatures))
+    items, empty_replies = content.remove_empty_replies(finish_items(_read_items(fields, signatures)))
     return ModelRequest(items, _read_tools(fields), params, stream, body, empty_replies)
 
 
 def _read_items(body: dict[str, Json], signatures: Signatures) -> list[Item]:
-    system_texts = [_part_text(part) for part in _parts_of(body.get("system_instruction"))]
-    items = content.message_items("system", system_texts)
+    system = body.get("system_instruction")
+    items = content.message_items("system", [_part_text(part) for part in _parts_of(system)])
+    items = with_message_fields(items, _message_fields(system) | _thought_fields(_parts_of(system)))
     pairing = CallPairing()
     for is_model, messages in groupby(_as_list(body["contents"]), lambda each: each.get("role") == "model"):
         if is_model:
             # SDKs keep each chunk of a streamed reply as a message of its own.
-            parts = []
-            for message in messages:
-                parts += _parts_of(message)
+            chunks = list(messages)
+            parts = [part for chunk in chunks for part in _parts_of(chunk)]
             reply = []
             for passage in _passages(parts):
                 reply += _read_reply(passage, pairing, signatures)
-            items += reply or [content.EMPTY_REPLY]
+            reply = reply or [content.EMPTY_REPLY]
+            for chunk in chunks:
+                reply = with_message_fields(reply, _message_fields(chunk))
+            items += with_message_fields(reply, misplaced_role("assistant", reply))
         else:
             pairing.end_round()
             for message in messages:
@@ -95,7 +108,19 @@ def _read_user_message(message: dict[str, Json], pairing: CallPairing) -> list[I
     role = message.get("role")
     if role in (None, "", "function", "tool"):
         role = "user"
-    return content.mixed_message_items(role, [_read_part(part, pairing) for part in _parts_of(message)])
+    parts = _parts_of(message)
+    items = content.mixed_message_items(role, [_read_part(part, pairing) for part in parts])
+    fields = _message_fields(message) | _thought_fields(parts) | misplaced_role(role, items)
+    return with_message_fields(items, fields)
+
+
+def _message_fields(message: Json) -> dict[str, Json]:
+    return unread(message, "role", "parts") if isinstance(message, dict) else {}
+
+
+def _thought_fields(parts: list[dict[str, Json]]) -> dict[str, Json]:
+    """Return the marks of reasoning on parts that are not the model's, where they are out of place."""
+    return numbered_parts([{key: part[key] for key in _THOUGHT_KEYS if part.get(key)} for part in parts])
 
 
 def _passages(parts: list[dict[str, Json]]) -> list[list[dict[str, Json]]]:
@@ -124,37 +149,68 @@ def _read_reply(parts: list[dict[str, Json]], pairing: CallPairing, signatures: 
     for signature in real_signatures[1:]:
         items.append(signatures.read_encrypted("", signature))
     other_parts = [part for part in parts if not part.get("thought") or "function_call" in part]
-    pieces = [_read_part(part, pairing) for part in other_parts]
+    pieces = []
+    # Reasoning without a signature already shows that the signature was lost.
+    needs_signature = bool(first_signature) or not thoughts
+    for part in other_parts:
+        piece = _read_part(part, pairing)
+        if isinstance(piece, Item) and piece.kind == "call":
+            piece = with_fields(piece, _signature_fields(part, needs_signature))
+            needs_signature = False
+        pieces.append(piece)
     return items + content.mixed_message_items("assistant", pieces)
+
+
+def _signature_fields(call_part: dict[str, Json], needs_signature: bool) -> dict[str, Json]:
+    """Return the signature of a call as a field if it was lost, or if a dummy stands in its place."""
+    signature = get_string(call_part, "thought_signature")
+    if needs_signature and not signature:
+        return {"thought_signature": "missing"}
+    if signature.rstrip("=") in _DUMMY_SIGNATURES:
+        return {"thought_signature": "a dummy"}
+    return {}
 
 
 def _read_part(part: dict[str, Json], pairing: CallPairing) -> str | Item:
     if "function_call" in part:
         call = part["function_call"]
         args = arguments.object_as_text(call.get("args"))
-        return pairing.add_call(get_string(call, "id"), get_string(call, "name"), args)
+        item = pairing.add_call(get_string(call, "id"), get_string(call, "name"), args)
+        fields = below("function_call", unread(snake_keys(call), "id", "name", "args"))
+        return with_fields(item, fields | unread(part, "function_call", *_THOUGHT_KEYS))
     if "function_response" in part:
         result = part["function_response"]
         response = result.get("response")
         attachments = "".join(_part_text(attachment) for attachment in _parts_of(result))
         text = _response_text(response) + attachments
         is_error = isinstance(response, dict) and "error" in response
-        return pairing.add_result(get_string(result, "id"), get_string(result, "name"), text, is_error)
+        item = pairing.add_result(get_string(result, "id"), get_string(result, "name"), text, is_error)
+        fields = below("function_response", unread(snake_keys(result), "id", "name", "response", "parts"))
+        key = _wrapping_key(response)
+        if key in ("result", "content"):
+            fields["response_key"] = key
+        return with_fields(item, fields | unread(part, "function_response", *_THOUGHT_KEYS))
     return _part_text(part)
 
 
 def _response_text(response: Json) -> str:
     if response is None:
         return ""
+    key = _wrapping_key(response)
+    return str(response[key]) if key else jsontext.canonical(response)
+
+
+def _wrapping_key(response: Json) -> str | None:
+    """Return the key under which a result holds nothing but a text, or None for any other result."""
     if isinstance(response, dict) and len(response) == 1:
         [(key, value)] = response.items()
         if key in _RESULT_KEYS and isinstance(value, str):
-            return value
-    return jsontext.canonical(response)
+            return str(key)
+    return None
 
 
 def _part_text(part: dict[str, Json]) -> str:
-    fields = without(part, "thought", "thought_signature")
+    fields = without(part, *_THOUGHT_KEYS)
     if fields.keys() <= {"text"}:
         return get_string(fields, "text")
     if "inline_data" in fields:

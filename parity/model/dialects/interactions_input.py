@@ -3,6 +3,13 @@
 from parity.base import Json, jsontext
 from parity.model.conversation import Item, ModelRequest
 from parity.model.dialects import arguments, content
+from parity.model.dialects.extra_fields import (
+    finish_items,
+    text_part_fields,
+    unread,
+    with_fields,
+    with_message_fields,
+)
 from parity.model.dialects.json_fields import (
     expect_array,
     expect_string,
@@ -26,8 +33,9 @@ def read_request(
     stored = history.conversation(get_string(body, "previous_interaction_id"))
     conversation = [entry for entry in stored if isinstance(entry, Item)]
     conversation += read_input(body["input"], signatures)
-    conversation, empty_replies = content.remove_empty_replies(conversation)
-    items = content.message_items("system", content.texts(body.get("system_instruction"))) + conversation
+    instructions = content.message_items("system", content.texts(body.get("system_instruction")))
+    instructions = with_message_fields(instructions, text_part_fields(body.get("system_instruction")))
+    items, empty_replies = content.remove_empty_replies(finish_items(instructions + conversation))
     tools = tools_by_name(read_tool(tool) for tool in get_array(body, "tools"))
     # A request may name an agent in place of a model.
     settings = flatten_settings({"model": body.get("agent")} | body, "generation_config")
@@ -39,7 +47,9 @@ def read_input(given: Json, signatures: Signatures) -> list[Item]:
     """Read a request's `input`: a prompt, the parts of one user message, or a list of steps."""
     values: list[Json] = [given] if isinstance(given, str | dict) else expect_array(given, "input")
     if values and all(_is_content(value) for value in values):
-        return content.message_items("user", _part_texts(values))
+        return with_message_fields(
+            content.message_items("user", _part_texts(values)), text_part_fields(values)
+        )
     items = []
     for step in values:
         items += _read_step(step, signatures)
@@ -53,16 +63,20 @@ def _read_step(step: dict[str, Json], signatures: Signatures) -> list[Item]:
     if kind == "thought":
         signature = get_string(step, "signature")
         summary = "".join(_part_texts(step.get("summary")))
-        return [signatures.read_encrypted(summary, signature)]
+        fields = unread(step, "type", "signature", "summary") | text_part_fields(step.get("summary"))
+        return [with_fields(signatures.read_encrypted(summary, signature), fields)]
     if kind == "function_call":
         args = arguments.object_as_text(step.get("arguments"))
-        return [Item("call", args, call_id=get_string(step, "id"), name=get_string(step, "name"))]
+        call = Item("call", args, call_id=get_string(step, "id"), name=get_string(step, "name"))
+        return [with_fields(call, unread(step, "type", "id", "name", "arguments"))]
     if kind == "function_result":
         call_id = get_string(step, "call_id")
         result = step.get("result")
         text = jsontext.canonical(result) if isinstance(result, dict) else "".join(_part_texts(result))
-        return [Item("result", text, call_id=call_id, is_error=get_bool(step, "is_error"))]
-    # An unknown step that is not a built-in tool's becomes a user's message, where a difference fails.
+        name = get_string(step, "name")
+        item = Item("result", text, call_id=call_id, name=name, is_error=get_bool(step, "is_error"))
+        fields = unread(step, "type", "call_id", "name", "result", "is_error")
+        return [with_fields(item, fields | text_part_fields(result))]
     role = "assistant" if kind.endswith(("_call", "_result")) else "user"
     return content.message_items(role, [jsontext.canonical(without(step))])
 
@@ -74,13 +88,13 @@ def _is_content(value: Json) -> bool:
 def _read_message_step(kind: str, step: dict[str, Json]) -> list[Item]:
     items = content.message_items(_ROLES_BY_STEP_TYPE[kind], _part_texts(step.get("content")))
     if kind == "model_output" and not items:
-        return [content.EMPTY_REPLY]
-    if kind == "system_input":
+        items = [content.EMPTY_REPLY]
+    items = with_message_fields(items, text_part_fields(step.get("content")))
+    fields = without(step, "type", "content")
+    if kind == "system_input" and fields:
         # Such a step may also add tools.
-        other_fields = without(step, "type", "content")
-        if other_fields:
-            items.append(Item("user", jsontext.canonical(other_fields)))
-    return items
+        return [*items, Item("user", jsontext.canonical(fields))]
+    return with_message_fields(items, fields)
 
 
 def _part_texts(parts: Json) -> list[str]:
@@ -94,6 +108,9 @@ def _part_text(part: Json) -> str:
         return part
     if isinstance(part.get("data"), str):
         media_type = expect_string(part.get("mime_type") or part["type"], "mime_type")
-        return content.media_placeholder(media_type, part["data"], without(part, "type", "data", "mime_type"))
+        details = without(part, "data", "mime_type")
+        if details.setdefault("type", None) in _CONTENT_TYPES:
+            del details["type"]
+        return content.media_placeholder(media_type, part["data"], details)
     urls = [annotation["url"] for annotation in get_array(part, "annotations") if annotation.get("url")]
     return content.with_citations(content.text([part]), urls)

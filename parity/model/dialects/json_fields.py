@@ -42,9 +42,21 @@ def get_bool(document: dict[str, Json], key: str, *, default: bool = False) -> b
 
 
 def without(document: dict[str, Json], *keys: str) -> dict[str, Json]:
-    """Return a copy of `document` without `keys`, and also without nulls and `cache_control`."""
-    dropped = (*keys, "cache_control")
-    return {key: value for key, value in document.items() if value is not None and key not in dropped}
+    """Return a copy of `document` without `keys`, nulls, and a cache mark, which is read apart."""
+    fields = {key: value for key, value in document.items() if value is not None and key not in keys}
+    if isinstance(fields.get("cache_control"), dict):
+        del fields["cache_control"]
+    return fields
+
+
+def merged(first: dict[str, Json], second: dict[str, Json]) -> dict[str, Json]:
+    """Return the fields of both. Where they have one key with two values, the first's key gains a `+`."""
+    fields = dict(second)
+    for key, value in first.items():
+        while fields.get(key, value) != value:
+            key += "+"
+        fields[key] = value
+    return fields
 
 
 def snake_keys(document: dict[str, Json]) -> dict[str, Json]:

@@ -4,16 +4,16 @@ from parity.base import Json
 from parity.model.dialects.json_fields import get_string, without
 
 # Other dialects' names for `max_tokens`.
-_OUTPUT_LIMITS = ("max_completion_tokens", "max_output_tokens", "num_predict")
+OUTPUT_LIMITS = ("max_completion_tokens", "max_output_tokens", "num_predict")
 
 
 def read_settings(body: dict[str, Json], *read_elsewhere: str) -> dict[str, Json]:
-    """Return every field of `body` that is not read elsewhere and does not merely state a default."""
-    settings = _without_empty_values(without(body, *read_elsewhere))
+    """Return every field of `body` that is not null and is not read elsewhere."""
+    settings = _without_nulls(without(body, *read_elsewhere))
     settings["model"] = get_string(body, "model")
     if settings.get("stream") is False:
         del settings["stream"]
-    for key in _OUTPUT_LIMITS:
+    for key in OUTPUT_LIMITS:
         if key not in settings:
             continue
         settings.setdefault("max_tokens", settings[key])
@@ -39,11 +39,12 @@ def holds_schema(key: str) -> bool:
     return key == "format" or key.endswith("schema")
 
 
-def _without_empty_values(settings: dict[str, Json]) -> dict[str, Json]:
+def _without_nulls(settings: dict[str, Json]) -> dict[str, Json]:
+    """Return the settings without nulls. Empty ones stay: `web_search_options: {}` turns search on."""
     kept = {}
     for key, value in settings.items():
         if isinstance(value, dict) and not holds_schema(key):
-            value = _without_empty_values(value)
-        if value not in (None, [], {}):
+            value = _without_nulls(value)
+        if value is not None:
             kept[key] = value
     return kept

@@ -7,6 +7,14 @@ from parity.base import Json, jsontext
 from parity.model.conversation import BadRequest, Item, ModelRequest
 from parity.model.dialects import arguments, content
 from parity.model.dialects.cache_marks import cache_params, find_cache_marks
+from parity.model.dialects.extra_fields import (
+    below,
+    finish_items,
+    text_part_fields,
+    unread,
+    with_fields,
+    with_message_fields,
+)
 from parity.model.dialects.json_fields import (
     expect_array,
     expect_string,
@@ -24,6 +32,8 @@ from parity.model.dialects.tool_declarations import NamedTool, read_tool, tools_
 BUILT_IN_ARGUMENT_KEYS = {"local_shell": "action", "shell": "action", "apply_patch": "operation"}
 # Tools declared outside any namespace are in this one.
 _DEFAULT_NAMESPACE = "functions"
+# Every item may have these. Its `id` and `status` are the server's, and a client may leave them out.
+_ITEM_KEYS = ("type", "id", "status")
 
 
 class InputReader:
@@ -32,7 +42,7 @@ class InputReader:
     def __init__(self, history: ResponseStore, signatures: Signatures) -> None:
         self._history = history
         self._signatures = signatures
-        # Only the URLs that a step cited are read, since older baselines and cassettes hold no others.
+        # Only the URLs that a step cited go into the text, since older cassettes hold no others there.
         self.served_citations: set[str] = set()
         # The content of each of the user's messages as it was sent, which a compaction gives back.
         self.user_contents: dict[Item, Json] = {}
@@ -49,8 +59,9 @@ class InputReader:
                 conversation.append(entry)
             else:
                 added_tools += jsontext.loads(entry)
-        conversation, empty_replies = content.remove_empty_replies(conversation)
-        items = content.message_items("system", content.texts(body.get("instructions"))) + conversation
+        instructions = content.message_items("system", content.texts(body.get("instructions")))
+        instructions = with_message_fields(instructions, text_part_fields(body.get("instructions")))
+        items, empty_replies = content.remove_empty_replies(finish_items(instructions + conversation))
         tools = tools_by_name(read_tools(get_array(body, "tools") + added_tools))
 
         params = read_settings(body, "input", "instructions", "tools", "previous_response_id")
@@ -80,27 +91,35 @@ class InputReader:
         if kind == "message":
             return list(self._read_message(item))
         if kind == "item_reference":
-            return self._stored_item(expect_string(item["id"], "id"))
+            return [*self._stored_item(expect_string(item["id"], "id")), *_other_fields(item, "type", "id")]
         if kind == "reasoning":
-            return [self._read_reasoning(item)]
+            fields = unread(item, *_ITEM_KEYS, "summary", "content", "encrypted_content")
+            for key in ("summary", "content"):
+                fields |= below(key, text_part_fields(item.get(key)))
+            return [with_fields(self._read_reasoning(item), fields)]
         if kind == "additional_tools":
-            return [jsontext.dumps(expect_array(item["tools"], "tools"))]
+            tools = jsontext.dumps(expect_array(item["tools"], "tools"))
+            return [tools, *_other_fields(item, "type", "id", "role", "tools")]
         if kind.endswith("_call") and "call_id" in item:
             return [_read_call(kind, item)]
-        if kind.endswith("_call_output"):
-            return [_read_result(item)]
+        is_search_result = kind == "tool_search_output" and item.get("execution") == "client"
+        if kind.endswith("_call_output") or (is_search_result and item.get("call_id")):
+            item_type = {} if kind == "function_call_output" else {"item_type": kind}
+            return [with_fields(_read_result(item), item_type)]
         text = jsontext.canonical(without(item, "id"))
         if kind.endswith("_call"):
             return [Item("assistant", text)]
-        # A difference in a user's message fails. Among the instructions it would only be a note.
         return [Item("user", text)]
 
     def _read_message(self, message: dict[str, Json]) -> list[Item]:
         role = message["role"]
         items = content.message_items(role, self._texts_with_citations(message.get("content")))
+        fields = unread(message, *_ITEM_KEYS, "role", "content") | text_part_fields(message.get("content"))
         if role == "assistant" and not items:
-            return [content.EMPTY_REPLY]
-        items = content.with_author(items, message.get("name"), message.get("phase"))
+            return with_message_fields([content.EMPTY_REPLY], fields)
+        if role in ("user", "assistant"):
+            items = content.with_author(items, fields.pop("name", None), fields.pop("phase", None))
+        items = with_message_fields(items, fields)
         if role == "user":
             self.user_contents.setdefault(items[0], message.get("content") or "")
         return items
@@ -166,19 +185,28 @@ def _qualified_name(namespace: str, name: str) -> str:
     return name if namespace in ("", _DEFAULT_NAMESPACE) else f"{namespace}.{name}"
 
 
+def _other_fields(item: dict[str, Json], *read: str) -> list[Item]:
+    """Return what carries the unread fields of an item that is no message itself."""
+    return with_message_fields([], unread(item, *read))
+
+
 def _read_call(kind: str, item: dict[str, Json]) -> Item:
     name = get_string(item, "name")
+    fields = unread(item, *_ITEM_KEYS, "call_id", "name", "namespace")
     if kind == "function_call":
-        args = arguments.as_text(item.get("arguments"))
+        args = arguments.as_text(fields.pop("arguments", None))
     elif kind == "custom_tool_call":
-        args = arguments.freeform_as_text(item.get("input"))
+        args = arguments.freeform_as_text(fields.pop("input", None))
     else:
         name = kind.removesuffix("_call")
-        fields = without(item, "type", "id", "call_id", "status", "caller")
+        given = without(item, *_ITEM_KEYS, "call_id", "caller")
         key = BUILT_IN_ARGUMENT_KEYS.get(name, "arguments")
-        args = jsontext.dumps(fields[key] if fields.keys() == {key} else fields)
+        args = jsontext.dumps(given[key] if given.keys() == {key} else given)
+        fields = unread(item, *_ITEM_KEYS, "call_id", *given)
+    if kind != "function_call":
+        fields["item_type"] = kind
     name = _qualified_name(get_string(item, "namespace"), name)
-    return Item("call", args, call_id=get_string(item, "call_id"), name=name)
+    return with_fields(Item("call", args, call_id=get_string(item, "call_id"), name=name), fields)
 
 
 def _read_result(item: dict[str, Json]) -> Item:
@@ -187,11 +215,18 @@ def _read_result(item: dict[str, Json]) -> Item:
     if item["type"] in ("function_call_output", "custom_tool_call_output"):
         output = item.get("output")
         text = jsontext.canonical(output) if isinstance(output, dict) else content.text(output)
-        return Item("result", text, call_id=call_id)
-    fields = without(item, "type", "id", "call_id", "caller")
-    if fields.get("status") == "completed":
-        del fields["status"]
-    output = fields.get("output", "")
-    is_plain_text = fields.keys() <= {"output"} and isinstance(output, str)
-    text = output if is_plain_text else jsontext.canonical(fields)
-    return Item("result", text, call_id=call_id)
+        name = arguments.as_text(item.get("name"))
+        if name:
+            name = _qualified_name(get_string(item, "namespace"), name)
+        fields = unread(item, *_ITEM_KEYS, "call_id", "output", "name", "namespace")
+        return with_fields(
+            Item("result", text, call_id=call_id, name=name), fields | text_part_fields(output)
+        )
+    given = without(item, "type", "id", "call_id", "caller")
+    fields = unread(item, "type", "id", "call_id", *given)
+    if given.get("status") == "completed":
+        del given["status"]
+    output = given.get("output", "")
+    is_plain_text = given.keys() <= {"output"} and isinstance(output, str)
+    text = output if is_plain_text else jsontext.canonical(given)
+    return with_fields(Item("result", text, call_id=call_id), fields)

@@ -1,11 +1,12 @@
 """Reads the tools that a request declares into neutral form."""
 
+from collections import Counter
 from collections.abc import Iterable
 from typing import TypeAlias
 
 from parity.base import Json
 from parity.model.conversation import BadRequest
-from parity.model.dialects.json_fields import expect_string, get_string, without
+from parity.model.dialects.json_fields import expect_string, get_string, merged, without
 
 # A tool's name, and the rest of its declaration.
 NamedTool: TypeAlias = tuple[str, Json]
@@ -29,12 +30,13 @@ def read_nested_tool(declaration: dict[str, Json]) -> NamedTool:
     """Read a declaration of the form `{"type": "function", "function": {...}}`."""
     kind = declaration.get("type") or "function"
     nested = declaration.get(kind) or {}
-    return read_tool(without(declaration, kind) | nested)
+    return read_tool(merged(without(declaration, kind), nested))
 
 
 def tools_by_name(tools: Iterable[NamedTool]) -> dict[str, Json]:
     """Return the tools as a table. A name that is declared again, differently, is kept as `name#2`."""
     table: dict[str, Json] = {}
+    times = Counter[str]()
     for name, declaration in tools:
         key = name
         count = 1
@@ -42,4 +44,8 @@ def tools_by_name(tools: Iterable[NamedTool]) -> dict[str, Json]:
             count += 1
             key = f"{name}#{count}"
         table.setdefault(key, declaration)
+        times[key] += 1
+    for key, count in times.items():
+        if count > 1:
+            table[key] = table[key] | {"times_declared": count}
     return table

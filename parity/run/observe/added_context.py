@@ -1,17 +1,29 @@
 """Telling the conversation from the context that an agent adds to it.
 
 Agents put the date, the folder and their rules in system messages, but also in user messages around the
-prompt. Those are instructions. Where it is unclear, a message stays in the conversation, which is stricter.
+prompt. Those are instructions. Where it is unclear, a message stays in the conversation.
 """
 
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from typing import NamedTuple
 
+from parity.base.printable_text import counted
 from parity.model.conversation import Item
 
 _ATTACHMENT_PLACEHOLDER = re.compile(r"\[\S+ sha256:[0-9a-f]{16}.*\]")
+
+
+class Instruction(NamedTuple):
+    item: Item
+    # Where it stands in the conversation, in words. Empty at the start.
+    place: str
+
+    @property
+    def text(self) -> str:
+        return self.item.text
 
 
 class ContextSplitter:
@@ -27,7 +39,7 @@ class ContextSplitter:
         self._conversation: set[tuple[str, str]] = set()
         self._turn = -1
 
-    def split(self, items: list[Item], turn: int) -> tuple[list[Item], list[str]]:
+    def split(self, items: list[Item], turn: int) -> tuple[list[Item], list[Instruction]]:
         """Split one request's items into its conversation and its instructions."""
         opens_turn = turn != self._turn
         self._turn = turn
@@ -38,7 +50,7 @@ class ContextSplitter:
         new_prompt_indexes = _prompt_indexes(pieces, prompts[-1:]) if opens_turn else []
         first_prompt_index = min(_prompt_indexes(pieces, prompts[:1]) or new_prompt_indexes, default=0)
         interruptions = _between_call_and_result(pieces) if self._keeps_interruptions else set()
-        conversation = []
+        conversation: list[Item] = []
         instructions = []
         for index, item in enumerate(pieces):
             key = item.kind, item.text
@@ -54,12 +66,12 @@ class ContextSplitter:
                 else:
                     self._conversation.add(key)
             if item.kind == "system" or key in self._context:
-                instructions.append(item.text)
+                instructions.append(Instruction(item, _place_after(conversation)))
                 if index in interruptions:
                     conversation.append(Item("user", item.text))
             else:
                 conversation.append(item)
-        return conversation, list(_number_repeated_attachments(text for text in instructions if text))
+        return conversation, list(_number_repeated_attachments(each for each in instructions if each.text))
 
     def _split_parts(self, item: Item, prompts: list[str]) -> list[Item]:
         """Split a message into its parts if one is the prompt. Otherwise parts are only spelling."""
@@ -79,6 +91,19 @@ class ContextSplitter:
         return any(text in item.text for text in [*self._prompts[:turn], *self._replies])
 
 
+def _place_after(conversation: list[Item]) -> str:
+    """Describe the place that follows `conversation`. A reply's items are not counted, as dialects differ."""
+    kinds = Counter(item.kind for item in conversation)
+    passed = []
+    if kinds["user"]:
+        passed.append(counted(kinds["user"], "user message"))
+    if kinds["result"]:
+        passed.append(counted(kinds["result"], "result"))
+    if conversation and conversation[-1].kind not in ("user", "result"):
+        passed.append("a reply")
+    return f"after {' and '.join(passed)}" if passed else ""
+
+
 def _between_call_and_result(items: list[Item]) -> set[int]:
     called: dict[str, int] = {}
     between: set[int] = set()
@@ -90,17 +115,19 @@ def _between_call_and_result(items: list[Item]) -> set[int]:
     return between
 
 
-def _number_repeated_attachments(instructions: Iterable[str]) -> Iterator[str]:
+def _number_repeated_attachments(instructions: Iterable[Instruction]) -> Iterator[Instruction]:
     """Yield the instructions, with a number on each repeat of an attachment.
 
-    An instruction that is given twice counts once, but an attachment that is sent with two prompts counts
-    twice.
+    An attachment that is sent with two prompts is thus two instructions, where any other text is one.
     """
     counts = Counter[str]()
-    for text in instructions:
+    for instruction in instructions:
+        text = instruction.text
         counts[text] += 1
-        is_repeat = counts[text] > 1 and _ATTACHMENT_PLACEHOLDER.fullmatch(text)
-        yield f'{text[:-1]} {{"time":{counts[text]}}}]' if is_repeat else text
+        if counts[text] > 1 and _ATTACHMENT_PLACEHOLDER.fullmatch(text):
+            numbered = f'{text[:-1]} {{"time":{counts[text]}}}]'
+            instruction = instruction._replace(item=replace(instruction.item, text=numbered))
+        yield instruction
 
 
 def typed_prompts(typed: list[str], requests: list[list[Item]]) -> tuple[list[str], list[int]]:

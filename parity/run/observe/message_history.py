@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Hashable
 from dataclasses import dataclass, field, replace
 
+from parity.base import Json
 from parity.base.align import align
 from parity.model.conversation import Item
 from parity.trace.model import Message, Request, ToolCall
@@ -40,6 +41,7 @@ class History:
         waited: bool | None,
         empty_replies: int = 0,
         session: str | None = None,
+        instruction_layout: list[dict[str, Json]] | None = None,
     ) -> None:
         """`items` is None for a request that could not be read."""
         if self.requests and self.requests[-1].session != session:
@@ -47,6 +49,7 @@ class History:
             self._conversation = self._other_sessions.pop(session, [])
         dropped: list[int] = []
         added: list[Message] = []
+        before = self._conversation
         if items is not None:
             dropped, added = self._update(items, turn)
         self.requests.append(
@@ -58,6 +61,8 @@ class History:
                 added=added,
                 empty_replies=empty_replies,
                 session=session,
+                instruction_layout=instruction_layout,
+                relabelled=_relabelled(before, self._conversation),
             )
         )
 
@@ -158,7 +163,19 @@ class History:
             before=before,
             name=item.author or None,
             phase=item.phase or None,
+            extra=item.labels.get("extra", {}),
         )
+
+
+def _relabelled(before: list[_Entry], after: list[_Entry]) -> dict[str, Json]:
+    """Return, by position, the labels of each message that was kept and whose labels have changed."""
+    old_items = {entry.position: entry.item for entry in before}
+    changed = {}
+    for entry in after:
+        old = old_items.get(entry.position, entry.item)
+        if old is not entry.item and old.labels != entry.item.labels:
+            changed[str(entry.position)] = entry.item.labels
+    return changed
 
 
 def _alignment_keys(items: list[Item], *, with_ids: bool) -> list[Hashable]:

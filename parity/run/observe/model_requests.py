@@ -2,13 +2,15 @@
 
 from dataclasses import replace
 from functools import cache
+from itertools import groupby
 
-from parity.base import Json
+from parity.base import Json, jsontext
 from parity.base.patterns import has_match
 from parity.config.agent import AgentTraits
 from parity.model.conversation import Item
 from parity.model.player import Exchange
-from parity.run.observe.added_context import ContextSplitter, typed_prompts
+from parity.run.observe.added_context import ContextSplitter, Instruction, typed_prompts
+from parity.run.observe.instruction_layout import LayoutTracker
 from parity.run.observe.message_history import History
 from parity.scenario.model import Scenario
 from parity.scenario.terminal_actions import typed_lines
@@ -31,7 +33,7 @@ def trace_exchanges(
         own_exchanges = [exchange for exchange in ordered if exchange.conversation == name]
         return _trace_conversation(own_exchanges, scenario, agent, masker)
 
-    main = trace_of("")
+    main = trace_of("").model_copy(update={"spelling": masker.value(_spelling(exchanges), "spelling")})
     if not scenario.conversations:
         return main
     only_for_main = dict.fromkeys(["session_node_count", "session_node_source", "provider_refuses"])
@@ -48,6 +50,16 @@ def trace_exchanges(
     return main.model_copy(update={"conversations": conversations, "provider_refuses": refusals})
 
 
+def _spelling(exchanges: list[Exchange]) -> dict[str, Json]:
+    """Return the ways in which the requests spell each of their places."""
+    found: set[tuple[str, str]] = set()
+    for exchange in exchanges:
+        if exchange.request:
+            found |= exchange.request.spelling
+    ways_by_place = groupby(sorted(found), key=lambda pair: pair[0])
+    return {place: ", ".join(way for _, way in pairs) for place, pairs in ways_by_place}
+
+
 def _trace_conversation(
     exchanges: list[Exchange], scenario: Scenario, agent: AgentTraits, masker: Masker
 ) -> Trace:
@@ -57,11 +69,13 @@ def _trace_conversation(
     """
 
     @cache
-    def masked(item: Item) -> Item:
+    def masked(item: Item, facet: str = "requests") -> Item:
+        if item.extra:
+            item = replace(item, extra=jsontext.canonical(masker.value(jsontext.loads(item.extra), facet)))
         if item.kind == "call":
             return replace(item, text=masker.arguments(item.text))
         if item.kind != "result":
-            return replace(item, text=masker.text(item.text, "requests"))
+            return replace(item, text=masker.text(item.text, facet))
         is_error = item.is_error
         if is_error is None and agent.tool_error:
             is_error = has_match(agent.tool_error, item.text)
@@ -80,24 +94,28 @@ def _trace_conversation(
     refusals: dict[str, str] = {}
     history = History()
     settings = SettingsTracker()
+    layouts = LayoutTracker()
     # Requests share their tools while those stay the same, and masking them is slow.
     masked_tools: dict[int, Json] = {}
     for index, exchange in enumerate(exchanges):
         conversation = None
+        layout = None
         request = exchange.request
         if request:
             items, instructions = splitter.split(request.items, turns[index])
             if has_sessions:
-                # Another user's words are no mere wording, wherever they are put.
+                # Another user's words are a leak of history, wherever they are put.
                 leaks = _leaked_instructions(instructions, scenario, exchange.turn)
-                instructions = [text for text in instructions if text not in leaks]
-                items = [*(Item("user", text) for text in leaks), *items]
+                instructions = [each for each in instructions if each not in leaks]
+                items = [*(Item("user", each.text) for each in leaks), *items]
             conversation = [masked(item) for item in items]
+            instructions = [each._replace(item=masked(each.item, "instructions")) for each in instructions]
+            layout = layouts.changed_layout(instructions)
             if id(request.tools) not in masked_tools:
                 masked_tools[id(request.tools)] = masker.value(request.tools, "tool_schemas")
             params = {"dialect": exchange.dialect} | request.params
             settings.request = index
-            settings.state("instructions", [masker.text(text, "instructions") for text in instructions])
+            settings.state("instructions", [each.text for each in instructions])
             settings.state("tool_schemas", masked_tools[id(request.tools)])
             settings.state("request_params", masker.value(params, "request_params"))
             settings.is_first = False
@@ -108,6 +126,7 @@ def _trace_conversation(
             waited=exchange.waited,
             empty_replies=request.empty_replies if request else 0,
             session=sessions[exchange.turn] if has_sessions else None,
+            instruction_layout=layout,
         )
         for rule, objection in exchange.objections.items():
             refusals.setdefault(rule, f"requests[{index}]: {masker.text(objection, None)}")
@@ -125,7 +144,7 @@ def _trace_conversation(
     )
 
 
-def _leaked_instructions(instructions: list[str], scenario: Scenario, turn: int) -> list[str]:
+def _leaked_instructions(instructions: list[Instruction], scenario: Scenario, turn: int) -> list[Instruction]:
     """Return the instructions that quote a prompt or an answer which only another session had."""
     session = scenario.all_turns[turn].session
     own_texts: list[str] = []
@@ -136,4 +155,4 @@ def _leaked_instructions(instructions: list[str], scenario: Scenario, turn: int)
         collected.extend(text for text in texts if text)
     own = "\n".join(own_texts)
     foreign = [text for text in other_texts if text not in own and len(text) >= _SHORTEST_QUOTE]
-    return [text for text in instructions if any(quote in text for quote in foreign)]
+    return [each for each in instructions if any(quote in each.text for quote in foreign)]

@@ -11,6 +11,7 @@ from typing import TypeAlias
 
 from parity.base import Json, jsontext
 from parity.base.validation import StrictModel
+from parity.compare.migrations.requests import earlier_settings, earlier_tools
 from parity.config.real_model import Part
 from parity.model.conversation import Item, ModelRequest
 from parity.run.observe.added_context import ContextSplitter
@@ -55,12 +56,13 @@ class ContentReader:
 
     def read(self, request: ModelRequest, turn: int) -> RequestContent:
         items, instructions = self._splitter.split(request.items, turn)
-        params = {key: value for key, value in request.params.items() if key not in _UNMATCHED_PARAMS}
-        tools = {name: _without_strict_false(tool) for name, tool in request.tools.items()}
+        settings = earlier_settings(request.params)
+        params = {key: value for key, value in settings.items() if key not in _UNMATCHED_PARAMS}
+        tools = {name: _without_strict_false(tool) for name, tool in earlier_tools(request.tools).items()}
         return RequestContent(
             turn=turn,
             messages=self._read_messages(_normalize_replies(items)),
-            instructions=[self._masker.text(text, "instructions") for text in instructions],
+            instructions=[self._masker.text(each.text, "instructions") for each in instructions],
             tool_schemas=self._masker.value(tools, "tool_schemas"),
             request_params=self._masker.value(params, "request_params"),
         )

@@ -44,7 +44,8 @@ def agent(weather, **options):
 def test_a_thread_is_only_a_way_of_sending_the_history(stream, step):
     scenario = {"prompt": "Weather?", "model": [CALL, step, {"text": "Fine."}]}
     same = compare_agents(agent("Sun", stream=stream, thread=False), agent("Sun", stream=stream), scenario)
-    assert (same.verdict, same.findings, same.candidate.provider_refuses) == ("match", [], {})
+    assert (same.verdict, same.candidate.provider_refuses) == ("match", {})
+    assert [finding.path for finding in same.findings] == ["spelling.thread"]
     other = compare_agents(agent("Sun", stream=stream), agent("Rain", stream=stream), scenario)
     assert other.findings[0].path == "tool_calls[0].result"
 

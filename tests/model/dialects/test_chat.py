@@ -35,7 +35,6 @@ def test_spelling_makes_no_difference():
         stream=False,
         tools=[],
         stop=None,
-        metadata={},
     )
     assert (plain.items, plain.tools, plain.params) == (ornate.items, ornate.tools, ornate.params)
 
@@ -57,7 +56,8 @@ def test_a_prompt_in_several_parts_keeps_them():
 
 @pytest.mark.parametrize("keys", [["reasoning"], ["reasoning_content"], ["reasoning", "reasoning_content"]])
 def test_reasoning_is_read_under_either_name(keys):
-    assert read({"role": "assistant", **dict.fromkeys(keys, "r")}).items == [Item("reasoning", "r")]
+    [item] = read({"role": "assistant", **dict.fromkeys(keys, "r")}).items
+    assert (item.kind, item.text, bool(item.extra)) == ("reasoning", "r", keys != ["reasoning_content"])
 
 
 def test_the_older_function_calling_is_read():

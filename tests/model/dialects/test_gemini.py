@@ -42,7 +42,7 @@ def test_both_spellings_of_fields_and_types_read_alike():
 def test_a_lone_string_is_the_results_text(response, text, is_error):
     part = {"functionResponse": {"id": "c", "name": "f", "response": response}}
     request = Gemini().parse_request(PATH, {"contents": [{"parts": [part]}]})
-    assert request.items == [Item("result", text, call_id="c", is_error=is_error)]
+    assert [(item.kind, item.text, item.is_error) for item in request.items] == [("result", text, is_error)]
 
 
 @pytest.mark.parametrize(

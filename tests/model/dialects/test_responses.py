@@ -162,7 +162,8 @@ def test_the_outputs_of_built_in_tools_are_results():
         {"type": "apply_patch_call_output", "call_id": "b", "status": "failed", "output": "r"},
     )
     failed = '{"output":"r","status":"failed"}'
-    assert request.items == [Item("result", "r", call_id="a"), Item("result", failed, call_id="b")]
+    results = [(item.kind, item.text, item.call_id) for item in request.items]
+    assert results == [("result", "r", "a"), ("result", failed, "b")]
 
 
 def test_an_unknown_item_is_kept_as_json():

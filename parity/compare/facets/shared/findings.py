@@ -12,6 +12,7 @@ from pydantic import BaseModel, ConfigDict
 from parity.base import Json, jsontext
 from parity.base.validation import StrictModel
 from parity.base.yamltext import Location
+from parity.compare.exceptions import Allowed
 from parity.compare.facets.shared.fields import ABSENT, Field, differing_fields
 from parity.compare.facets.shared.paths import FindingPath
 from parity.config.policy import Kind, Level
@@ -143,20 +144,17 @@ class Findings:
         *,
         kind: Kind = "changed",
         context: str = "",
-        only_a_note: bool = False,
-        is_loss: bool = False,
+        allowed: Allowed | None = None,
     ) -> None:
         """Add a finding, unless its facet is off.
 
-        Either value may be ABSENT. A loss fails unless the user has set the facet's level.
+        Either value may be ABSENT. `allowed` is the reason for which the finding is only a note.
         """
         level = self.levels[facet]
         if level == "off":
             return
-        if only_a_note:
+        if allowed:
             level = "note"
-        elif is_loss and facet not in self.named:
-            level = "fail"
         if reference is ABSENT:
             kind = "extra"
         elif candidate is ABSENT:
@@ -270,6 +268,15 @@ class Findings:
         It may if `cause` has no waived finding, and its level is at least as strict.
         """
         return cause not in self._waived and _WEIGHT[self.levels[cause]] >= _WEIGHT[self.levels[effect]]
+
+    def has_failure_in(self, *facets: str) -> bool:
+        """Return whether one of these facets has a failing finding so far, and none that is waived."""
+        failing = {finding.facet for finding in self.found if finding.level == "fail"}
+        return any(facet in failing and self.is_unwaived(facet) for facet in facets)
+
+    def unless_strict(self, facet: str, allowed: Allowed | None) -> Allowed | None:
+        """Return `allowed`, or None if the user has set the facet to "fail" to catch every difference."""
+        return None if facet in self.named else allowed
 
     def is_unwaived(self, facet: str) -> bool:
         """Return whether a facet has no waived finding, so that one of its findings may hide its others."""

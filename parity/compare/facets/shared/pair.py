@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from parity.base import Json, jsontext
 from parity.base.align import Pair, align
+from parity.compare.exceptions import Allowed
 from parity.compare.facets.shared.fields import value_at
 from parity.compare.facets.shared.findings import Finding, Findings
 from parity.compare.facets.shared.pairing import by_position
@@ -102,7 +103,7 @@ class TracePair:
             if belongs_to_facet(names) and names not in theirs:
                 path = FindingPath.of(facet, "concurrency")
                 summary = f"how {names} were run"
-                self.findings.add(facet, path, CONCURRENT, SEQUENTIAL, summary, only_a_note=True)
+                self.findings.add(facet, path, CONCURRENT, SEQUENTIAL, summary, allowed=Allowed.CONCURRENCY)
 
     def _last_served(self, turn: int) -> str:
         """Return the last reply of a turn on the side that got fewer, or "" if that side got none."""

@@ -15,15 +15,13 @@ from parity.base.json_schema import (
     all_objects,
     list_at,
     map_subschemas,
-    properties,
 )
 from parity.compare.facets.shared.fields import ABSENT
 from parity.compare.facets.shared.paths import Part
-from parity.compare.facets.shared.sentences import find_losses
 from parity.compare.facets.shared.settings import Change, by_key
 
-# These keywords tell the model nothing, or are written out where they are used.
-_DROPPED = ("title", "$schema", "$id", "$comment", "$defs", "definitions", "$ref")
+# These keywords are labels that a library makes up, or are written out where they are used.
+_DROPPED = ("title", "$schema", "$id", "$defs", "definitions", "$ref")
 _NULL = {"type": "null"}
 _SAFE_INTEGER = 2**53 - 1
 # With one of these values, a keyword says the same as when it is absent.
@@ -43,8 +41,6 @@ _DEFAULTS: dict[str, list[Json]] = {
     "maximum": [_SAFE_INTEGER],
     "propertyNames": [{"type": "string"}],
 }
-# Adding one of these rules out no call that the reference's schema describes.
-_MAY_BE_ADDED = ("additionalProperties", "default", "examples", "propertyOrdering", "property_ordering")
 # References that refer to each other can double a schema at every level.
 _MAX_NODES = 50_000
 # An anchor, or a pointer that passes through a table of definitions.
@@ -63,17 +59,6 @@ def schema_changes(at: tuple[Part, ...], reference: Json, candidate: Json) -> It
     except (SchemaError, RecursionError):
         changes = list(_changes(at, reference, candidate))
     yield from changes
-
-
-def description_change(at: tuple[Part, ...], reference: Json, candidate: Json) -> Change:
-    """Return the change between two descriptions, which is a loss if a sentence has gone."""
-    ours = (reference,) if isinstance(reference, str) else ()
-    theirs = (candidate,) if isinstance(candidate, str) else ()
-    lost = find_losses(ours, theirs) if ours != theirs else []
-    summary = ""
-    if lost and any(theirs):
-        summary = f"{jsontext.dumps(lost[0].reference[:80])}: {lost[0].summary}"
-    return Change(at, reference, candidate, bool(lost), summary)
 
 
 class _Normalizer:
@@ -110,7 +95,7 @@ class _Normalizer:
                     keyword, value, lambda each: self._normalize(each, ancestors)
                 )
         if "$ref" in node:
-            schema = self._inline(str(node["$ref"]), ancestors) | schema
+            schema = _merged(schema, self._inline(str(node["$ref"]), ancestors))
         for keyword in COMBINATORS:
             schema = _simplify_combinator(schema, keyword)
         return _respell_keywords(schema)
@@ -137,8 +122,21 @@ def _simplify_combinator(schema: Schema, keyword: str) -> Schema:
     if len(options) != 1 or not isinstance(options[0], dict):
         return schema
     others = {name: value for name, value in schema.items() if name != keyword}
-    clashing = (options[0].keys() & others.keys()) - {"description"}
-    return schema if clashing else options[0] | others
+    return _merged(others, options[0])
+
+
+def _merged(outer: Schema, inner: Schema) -> Schema:
+    """Return one schema that says all that both do. Where a keyword differs, the inner one is kept apart."""
+    shared = inner.keys() & outer.keys()
+    clashing = {key: inner[key] for key in shared if not _is_same(inner[key], outer[key])}
+    if not clashing:
+        return inner | outer
+    return inner | outer | {"allOf": [*list_at(outer, "allOf"), clashing]}
+
+
+def _is_same(ours: Json, theirs: Json) -> bool:
+    """Compare two values as JSON, in which `true` is not 1."""
+    return bool(ours == theirs) and jsontext.canonical(ours) == jsontext.canonical(theirs)
 
 
 def _respell_keywords(schema: Schema) -> Schema:
@@ -148,7 +146,8 @@ def _respell_keywords(schema: Schema) -> Schema:
     if isinstance(types, list):
         not_null = sorted(str(name) for name in types if name != "null")
         schema["type"] = not_null[0] if len(not_null) == 1 else not_null
-        schema["nullable"] = "null" in types
+        if "null" in types:
+            schema["nullable"] = True
     if "const" in schema and "enum" not in schema:
         schema["enum"] = [schema.pop("const")]
     for keyword in ("required", "enum"):
@@ -157,7 +156,10 @@ def _respell_keywords(schema: Schema) -> Schema:
             if schema.get("nullable"):
                 values = [value for value in values if value is not None]
             schema[keyword] = sorted(values, key=jsontext.canonical)
-    return {keyword: value for keyword, value in schema.items() if value not in _DEFAULTS.get(keyword, [])}
+    for keyword in schema.keys() & _DEFAULTS.keys():
+        if any(_is_same(schema[keyword], default) for default in _DEFAULTS[keyword]):
+            del schema[keyword]
+    return schema
 
 
 def _normalized_changes(at: tuple[Part, ...], ours: _Normalizer, theirs: _Normalizer) -> Iterator[Change]:
@@ -193,41 +195,21 @@ def _definitions_used(schema: Json) -> set[str]:
     return references
 
 
-def _changes(
-    at: tuple[Part, ...], ours: Json, theirs: Json, *, is_optional: bool = False
-) -> Iterator[Change]:
-    """`is_optional` says that these are the schemas of a property that neither side requires."""
+def _changes(at: tuple[Part, ...], ours: Json, theirs: Json) -> Iterator[Change]:
     if not (isinstance(ours, dict) and isinstance(theirs, dict)):
-        yield Change(at, ours, theirs, is_loss=True)
+        yield Change(at, ours, theirs)
         return
     for keyword, old, new in by_key(ours, theirs):
         here = (*at, keyword)
-        if keyword == "description":
-            yield description_change(here, old, new)
-        elif keyword in SCHEMA_TABLES and _is_table(old) and _is_table(new):
-            yield from _table_changes(here, ours, theirs, keyword)
-        elif keyword == "required":
-            yield Change(here, old, new, is_loss=_needed_names(ours) != _needed_names(theirs))
-        elif keyword == "nullable":
-            yield Change(here, old, new, is_loss=not is_optional)
+        if keyword in SCHEMA_TABLES and _is_table(old) and _is_table(new):
+            for name, our_entry, their_entry in by_key(ours.get(keyword, {}), theirs.get(keyword, {})):
+                yield from _changes((*here, name), our_entry, their_entry)
         elif keyword in SCHEMA_LISTS and _are_lists_of_one_length(old, new):
             yield from _list_changes(here, old, new, is_ordered=keyword == "prefixItems")
-        elif old is ABSENT:
-            yield Change(here, old, new, is_loss=keyword not in _MAY_BE_ADDED)
         elif keyword in ONE_SCHEMA:
             yield from _changes(here, old, new)
         else:
-            yield Change(here, old, new, is_loss=True)
-
-
-def _table_changes(at: tuple[Part, ...], ours: Schema, theirs: Schema, keyword: str) -> Iterator[Change]:
-    needed = _needed_names(ours) | _needed_names(theirs)
-    for name, old, new in by_key(ours.get(keyword, {}), theirs.get(keyword, {})):
-        if old is ABSENT:
-            # If the new property must be given, that shows under `required`.
-            yield Change((*at, name), old, new, is_loss=False)
-        else:
-            yield from _changes((*at, name), old, new, is_optional=name not in needed)
+            yield Change(here, old, new)
 
 
 def _list_changes(
@@ -245,11 +227,3 @@ def _is_table(value: Json) -> bool:
 
 def _are_lists_of_one_length(ours: Json, theirs: Json) -> bool:
     return isinstance(ours, list) and isinstance(theirs, list) and len(ours) == len(theirs)
-
-
-def _needed_names(schema: Schema) -> set[str]:
-    """Return the properties that need a value. Strict mode spells an optional one as required or null."""
-    nullable = {
-        name for name, each in properties(schema).items() if isinstance(each, dict) and each.get("nullable")
-    }
-    return set(map(str, list_at(schema, "required"))) - nullable

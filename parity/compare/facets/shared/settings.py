@@ -1,20 +1,23 @@
 """The base of the facets that compare a request's settings: instructions, tool schemas and parameters.
 
-Settings are compared in the first request, and in each later one that changes them. A loss or a change of
-meaning fails, and other wording is a note.
+Settings are compared in the first request, and in each later one that changes them. A scripted model
+cannot show that a change is harmless, so every change fails unless the table of exceptions lists it.
 """
 
 from collections import Counter
 from collections.abc import Hashable, Iterator, Sequence
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 from parity.base import Json, jsontext
+from parity.compare.exceptions import Allowed
 from parity.compare.facets.shared.facet import Facet, Place, Rewriter
 from parity.compare.facets.shared.fields import ABSENT
 from parity.compare.facets.shared.findings import Finding, Findings
 from parity.compare.facets.shared.pair import TracePair
 from parity.compare.facets.shared.paths import FindingPath, Part, key_of
 from parity.trace.model import Trace
+
+SPELLED_DEFAULT = "the default, spelled out on one side"
 
 
 class Change(NamedTuple):
@@ -23,8 +26,8 @@ class Change(NamedTuple):
     location: tuple[Part, ...]
     reference: Json
     candidate: Json
-    is_loss: bool
     summary: str = ""
+    allowed: Allowed | None = None
     # Whether it only restates the last change before it that is not itself restated.
     is_restated: bool = False
 
@@ -37,8 +40,11 @@ class Change(NamedTuple):
         return jsontext.canonical([keys, ours, theirs])
 
 
+# By how far the script had come, which no retry shifts: the request's index, and the facet's value there.
+ValuesByStep: TypeAlias = dict[Hashable, tuple[int, Json]]
+
+
 class SettingsFacet(Facet):
-    level = "note"
     is_occasional = False
 
     def why_not_compared(self, pair: TracePair) -> str | None:
@@ -54,20 +60,27 @@ class SettingsFacet(Facet):
         raise NotImplementedError
 
     def compare(self, pair: TracePair) -> None:
+        our_steps = self._values_by_step(pair.reference)
+        their_steps = self._values_by_step(pair.candidate)
         reported: set[str] = set()
-        for path, ours, theirs in self._paired_values(pair):
+        for path, ours, theirs in self._paired_values(pair, our_steps, their_steps):
             # Comparing the whole values first also pairs the ids in their keys.
             if not pair.findings.same(ours, theirs):
                 changes = self.changes(ours, theirs, pair)
                 reported |= self._report_changes(path, changes, reported, pair.findings)
-        if reported:
-            return
-        # All that is left is a change that changes nothing, or one in a request that only one side sent.
-        our_later = self._later_changes(pair.reference)
-        their_later = self._later_changes(pair.candidate)
+        our_later = self._unpaired_changes(pair.reference, our_steps, their_steps)
+        their_later = self._unpaired_changes(pair.candidate, their_steps, our_steps)
         if not pair.findings.same(our_later, their_later):
-            summary = "changes after the first request"
-            pair.findings.add(self.name, self.path.below("later"), our_later, their_later, summary)
+            is_explained = pair.findings.has_failure_in("requests", "tool_calls")
+            allowed = Allowed.PART_OF_A_FAILURE if is_explained else None
+            summary = "changes in requests that only one side sent"
+            pair.findings.add(
+                self.name, self.path.below("later"), our_later, their_later, summary, allowed=allowed
+            )
+
+    def as_sent(self, value: Json, trace: Trace, request: int, pair: TracePair) -> Json:
+        """Return what `changes` is given for the facet's value in one request of a trace."""
+        return value
 
     def mask_key(self, finding: Finding) -> str:
         return finding.path.last_key
@@ -82,20 +95,23 @@ class SettingsFacet(Facet):
             return parts[3:]
         return parts[1:]
 
-    def _paired_values(self, pair: TracePair) -> Iterator[tuple[FindingPath, Json, Json]]:
+    def _paired_values(
+        self, pair: TracePair, our_steps: ValuesByStep, their_steps: ValuesByStep
+    ) -> Iterator[tuple[FindingPath, Json, Json]]:
         """Yield both sides' values in the first request, and in each later one where a side changed its."""
-        ours = getattr(pair.reference, self.name)
-        theirs = getattr(pair.candidate, self.name)
+        ours = self.as_sent(getattr(pair.reference, self.name), pair.reference, 0, pair)
+        theirs = self.as_sent(getattr(pair.candidate, self.name), pair.candidate, 0, pair)
         yield self.path, ours, theirs
-        their_values = self._values_by_step(pair.candidate)
-        for step, (index, our_value) in self._values_by_step(pair.reference).items():
-            if step not in their_values:
+        for step, (our_index, our_value) in our_steps.items():
+            if step not in their_steps:
                 continue
-            _, their_value = their_values[step]
+            their_index, their_value = their_steps[step]
+            our_value = self.as_sent(our_value, pair.reference, our_index, pair)
+            their_value = self.as_sent(their_value, pair.candidate, their_index, pair)
             if our_value is not ours or their_value is not theirs:
                 ours = our_value
                 theirs = their_value
-                yield self.path.below("later", index), ours, theirs
+                yield self.path.below("later", our_index), ours, theirs
 
     def _report_changes(
         self, path: FindingPath, changes: Iterator[Change], reported: set[str], findings: Findings
@@ -114,7 +130,7 @@ class SettingsFacet(Facet):
                     change.reference,
                     change.candidate,
                     change.summary,
-                    is_loss=change.is_loss,
+                    allowed=self._allowed(change, findings),
                 )
             added = findings.found[start:]
             if not change.is_restated:
@@ -123,22 +139,28 @@ class SettingsFacet(Facet):
                 findings.mark_restated(cause, added)
         return identities
 
-    def _later_changes(self, trace: Trace) -> list[Json]:
+    def _allowed(self, change: Change, findings: Findings) -> Allowed | None:
+        if change.allowed is Allowed.SPELLED_DEFAULT:
+            return change.allowed
+        return findings.unless_strict(self.name, change.allowed)
+
+    def _unpaired_changes(self, trace: Trace, steps: ValuesByStep, other_steps: ValuesByStep) -> list[Json]:
+        """Return the name and the new value of each change in a request that the other side did not send."""
+        unpaired = {index for step, (index, _) in steps.items() if step not in other_steps}
         return [
-            [setting.request, setting.name, setting.value]
+            [setting.name, setting.value]
             for setting in trace.later_settings
-            if setting.facet == self.name
+            if setting.facet == self.name and setting.request in unpaired
         ]
 
-    def _values_by_step(self, trace: Trace) -> dict[Hashable, tuple[int, Json]]:
-        """Return each request's index and value, by how far the script had come, which no retry shifts."""
+    def _values_by_step(self, trace: Trace) -> ValuesByStep:
         later = [setting for setting in trace.later_settings if setting.facet == self.name]
         requests = trace.requests or []
         # A trace from another source may note changes and no requests.
         indexes = set(range(len(requests))) | {setting.request for setting in later}
 
         value = getattr(trace, self.name)
-        values: dict[Hashable, tuple[int, Json]] = {}
+        values: ValuesByStep = {}
         answers_in_turn = Counter[int]()
         attempts_at_step = Counter[Hashable]()
         for index in sorted(indexes):

@@ -1,4 +1,4 @@
-"""What the model is given: a loss fails, other wording is a note, and a respelling is nothing."""
+"""What the model is given: any change fails, unless the table of exceptions lists it."""
 
 import pytest
 
@@ -18,28 +18,23 @@ def levels(old, new):
 
 
 @pytest.mark.parametrize(
-    ("new", "level"),
+    "new",
     [
-        ([], "fail"),
-        (["Hi."], "fail"),
-        ([RULES.replace("Never approve over $500. ", "")], "fail"),
-        ([RULES.replace("\nBe brief.", "")], "fail"),
-        ([RULES.replace("Never approve over $500.", "Greet the customer warmly.")], "fail"),
-        ([RULES.replace("Ask for the order number first.", "").replace("handle", "take care of")], "fail"),
-        ([RULES.replace("500", "5000")], "fail"),
-        ([RULES.replace("Never", "Always")], "fail"),
-        ([RULES.replace("Ask for", "Don't ask for")], "fail"),
-        ([RULES.replace("Never approve over $500", "Do not approve more than 500 dollars")], "note"),
-        ([RULES.replace("Be brief.", "Keep it short.")], "note"),
-        ([RULES.replace("$500. Ask", "$500, and ask")], "note"),
-        ([RULES + "\nNever swear. Use 2 lines."], "note"),
-        (RULES.split("\n")[::-1], "note"),
-        (["\n".join(f"{n}. {line}" for n, line in enumerate(RULES.split("\n"), 1))], "note"),
-        ([RULES.replace("order number", "order\nnumber")], "note"),
+        [],
+        ["Hi."],
+        [RULES.replace("Never approve over $500. ", "")],
+        [RULES.replace("over", "under")],
+        [RULES.replace("first", "last")],
+        [RULES.replace("Be brief.", "Keep it short.")],
+        [RULES + "\nNever swear."],
+        [RULES, "Never swear."],
+        [RULES + "\n"],
+        ["\n".join(RULES.split("\n")[::-1])],
+        [RULES.replace("order number", "order\nnumber")],
     ],
 )
-def test_instructions(new, level):
-    assert levels({"instructions": [RULES]}, {"instructions": new}) == level
+def test_any_change_in_the_instructions_fails(new):
+    assert levels({"instructions": [RULES]}, {"instructions": new}) == "fail"
 
 
 def with_amount(amount, **more):
@@ -57,10 +52,13 @@ def with_amount(amount, **more):
         (SCHEMA | {"properties": {"amount": AMOUNT, "why": {}}}, "fail"),
         (SCHEMA | {"properties": {"amount": AMOUNT}}, "fail"),
         (SCHEMA | {"required": ["why"]}, "fail"),
-        (with_amount(AMOUNT | {"description": "The sum, in whole dollars."}), "note"),
-        (SCHEMA | {"properties": SCHEMA["properties"] | {"title": {"type": "string"}}}, "note"),
-        (with_amount(AMOUNT | {"type": ["integer", "null"]}, required=["amount"]), "note"),
-        (with_amount({"anyOf": [AMOUNT, {"type": "null"}], "default": None}), "note"),
+        (with_amount(AMOUNT | {"description": "The sum, in whole dollars."}), "fail"),
+        (SCHEMA | {"properties": SCHEMA["properties"] | {"title": {"type": "string"}}}, "fail"),
+        (with_amount(AMOUNT | {"type": ["integer", "null"]}, required=["amount"]), "fail"),
+        (with_amount({"anyOf": [AMOUNT, {"type": "null"}], "default": None}), "fail"),
+        (with_amount(AMOUNT | {"$comment": "Round down."}), "fail"),
+        (with_amount(AMOUNT, additionalProperties=False), "fail"),
+        (with_amount({"$ref": "#/$defs/A"} | AMOUNT, **{"$defs": {"A": {"description": "Net."}}}), "fail"),
         (with_amount(AMOUNT | {"title": "Amount"}, title="Refund", required=[], **{"$schema": "x"}), "equal"),
         (with_amount({"$ref": "#/$defs/Amount"}, **{"$defs": {"Amount": AMOUNT}}), "equal"),
         (with_amount(AMOUNT | {"minimum": -(2**53) + 1}), "equal"),
@@ -91,6 +89,8 @@ def test_a_schema_that_refers_to_itself_or_doubles_at_every_level_is_compared():
 
 ANTHROPIC = {"dialect": "anthropic"}
 RESPONSES = {"dialect": "responses"}
+GEMINI = {"dialect": "gemini"}
+STRICT_OUTPUT = OUTPUT | {"json_schema": OUTPUT["json_schema"] | {"strict": True}}
 
 
 @pytest.mark.parametrize(
@@ -116,7 +116,28 @@ RESPONSES = {"dialect": "responses"}
             "fail",
         ),
         ({"prompt_cache_key": "a"}, {"prompt_cache_key": "b"}, "note"),
-        ({"stream": True, "user": "a"}, {"its_own_key": 1}, "note"),
+        ({"stream": True}, {}, "note"),
+        ({"metadata": {"turn": "3f9a1c07#1"}}, {"metadata": {"turn": "77b2c0de#1"}}, "note"),
+        ({"metadata": {"turn": "3f9a1c07#1"}}, {"metadata": {"turn": "77b2c0de#2"}}, "fail"),
+        ({"user": "alison"}, {"user": "robert"}, "fail"),
+        ({"user": "3f9a1c07"}, {}, "fail"),
+        ({"store": False}, {}, "fail"),
+        (RESPONSES | {"store": False}, RESPONSES, "fail"),
+        ({}, {"provider": {"order": ["a"]}}, "fail"),
+        ({}, {"top_p": 1}, "fail"),
+        ({}, {"logprobs": 0}, "fail"),
+        ({"web_search_options": {}}, {}, "fail"),
+        (ANTHROPIC | {"thinking": {"type": "disabled"}}, ANTHROPIC, "fail"),
+        (ANTHROPIC, ANTHROPIC | {"mcp_servers": [{"name": "docs"}]}, "fail"),
+        (ANTHROPIC, ANTHROPIC | {"cache_control": ["tools"]}, "fail"),
+        (ANTHROPIC | {"cache_control": ["tools"]}, {"dialect": "bedrock"}, "fail"),
+        (ANTHROPIC | {"cache_control": ["tools"]}, {"prompt_cache_key": "a"}, "note"),
+        (GEMINI, GEMINI | {"safety_settings": [{"threshold": "OFF"}]}, "fail"),
+        (GEMINI, GEMINI | {"temperature": 1}, "fail"),
+        ({"response_format": STRICT_OUTPUT}, RESPONSES | {"text": {"format": {"schema": SCHEMA}}}, "fail"),
+        ({"response_format": STRICT_OUTPUT}, GEMINI | {"response_json_schema": SCHEMA}, "note"),
+        ({"tool_choice": "required"}, ANTHROPIC | {"tool_choice": {"type": "any", "more": 1}}, "fail"),
+        ({"stop": ["A"]}, ANTHROPIC | {"stop": ["A"], "stop_sequences": ["B"]}, "fail"),
         ({"tool_choice": "required"}, ANTHROPIC | {"tool_choice": {"type": "any"}, "max_tokens": 9}, "note"),
         ({"stop": "END"}, ANTHROPIC | {"stop_sequences": ["END"]}, "note"),
         (
@@ -125,8 +146,8 @@ RESPONSES = {"dialect": "responses"}
             | {"text": {"format": {"type": "json_schema", "schema": SCHEMA}}, "reasoning": {"effort": "low"}},
             "note",
         ),
-        ({}, {"temperature": 1, "tool_choice": "auto", "parallel_tool_calls": True}, "equal"),
-        (RESPONSES | {"include": ["reasoning.encrypted_content"]}, RESPONSES, "equal"),
+        ({}, {"temperature": 1, "tool_choice": "auto", "parallel_tool_calls": True}, "note"),
+        (RESPONSES | {"include": ["reasoning.encrypted_content"]}, RESPONSES, "note"),
     ],
 )
 def test_settings(old, new, level):
@@ -146,13 +167,14 @@ STRICT = "print(post({'model': 'm', 'input': prompt, 'tools': [{'type': 'functio
 @pytest.mark.parametrize(
     ("old", "new", "scenario", "path"),
     [
-        (f"messages.insert(0, {{'role': 'system', 'content': {RULES!r}}})\n{SOUND}", SOUND, HELLO, "instructions[0].sentences[0]"),
+        (f"messages.insert(0, {{'role': 'system', 'content': {RULES!r}}})\n{SOUND}", SOUND, HELLO, "instructions[0]"),
         (SOUND, f"del tools['read']\n{SOUND}", HELLO, "tool_schemas.read"),
-        (WITH_IMAGE, SOUND, HELLO, "instructions[0].sentences[0]"),
-        (WITH_IMAGE, WITH_IMAGE.replace("AAAA", "BBBB"), HELLO, "instructions[0].sentences[0]"),
+        (WITH_IMAGE, SOUND, HELLO, "instructions[0]"),
+        (WITH_IMAGE, WITH_IMAGE.replace("AAAA", "BBBB"), HELLO, "instructions[0]"),
         (LATER % "'user': 'a'", LATER % "'user': 'a', 'model': 'small'", ECHO, "request_params.later[1].model"),
         (f"messages[0]['name'] = 'ada'\n{SOUND}", SOUND, HELLO, "requests[0].added[0].name"),
         (SOUND, f"messages.append({{'role': 'assistant', 'content': ''}})\n{SOUND}", ECHO, "requests[0].empty_replies"),
+        (SOUND, f"messages[0]['extra_content'] = {{'google': 1}}\n{SOUND}", HELLO, "requests[0].added[0].extra.extra_content"),
         (STRICT % "'strict': False", STRICT % "", HELLO, "tool_schemas.t.strict"),
     ],
 )  # fmt: skip

@@ -81,6 +81,15 @@ def test_two_copies_of_a_script_match_and_another_page_does_not(root, tmp_path, 
     assert compare_traces(reference, run(root, script_in(second, "b.md"))).verdict == "diverged"
 
 
+def test_a_module_of_one_file_matches_in_a_checkout_and_in_a_folder_of_packages(root, tmp_path):
+    traces = []
+    for folder in (tmp_path / "checkout/src", tmp_path / "packages"):
+        write(folder / "app.py", "print(__file__)")
+        env = {"PYTHONPATH": str(folder)}
+        traces.append(run(root, [sys.executable, "-m", "app", "{prompt}"], {"prompt": "Hi.", "model": []}, env=env))
+    assert [each.final_text for each in traces] == ["<PACKAGES>/app.py"] * 2
+
+
 def test_an_unpacked_program_on_the_path_matches_its_copy(root, tmp_path):
     traces = []
     for name in ("app-1.0", "app-1.1"):

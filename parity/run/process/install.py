@@ -114,15 +114,23 @@ def _named_paths(entry: EntryPoint, root: Path) -> Iterator[_Named]:
         yield environment, "<VENV>"
     for folder in _site_packages(entry, environment):
         yield folder, _PACKAGES
-        packages |= _editable_packages(folder)
+        packages |= _mapped_packages(folder)
+        import_path += _editable_folders(folder)
     for folder in reversed(import_path):
+        if any(folder.glob("*.dist-info")):
+            # It was filled by `pip install --target`.
+            yield folder, _PACKAGES
         packages |= _python_packages(folder)
         packages |= _python_packages(folder / "src")
 
     homes = []
     if entry.module:
-        package = packages.get(entry.module.partition(".")[0])
+        name = entry.module.partition(".")[0]
+        # It may be one file, or a package with no `__init__.py`.
+        places = [folder / each for folder in import_path for each in (f"{name}.py", name)]
+        package = packages.get(name) or next(filter(Path.exists, places), None)
         if package:
+            packages[name] = package
             homes.append(_without_subfolders(package.parent, root))
     elif entry.file:
         homes.append(_home_of(entry.file, root))
@@ -256,15 +264,19 @@ def _python_packages(folder: Path) -> dict[str, Path]:
     return {path.parent.name: path.parent for path in sorted(folder.glob("*/__main__.py"))} | packages
 
 
-def _editable_packages(site_packages: Path) -> dict[str, Path]:
-    """Return the packages that `pip install -e` left in their checkouts, by name."""
-    packages: dict[str, Path] = {}
-    for file in sorted(site_packages.glob("*.pth")):
-        for line in file.read_text(errors="replace").splitlines():
-            if line.startswith("/"):
-                packages |= _python_packages(Path(line).resolve())
+def _editable_folders(site_packages: Path) -> list[Path]:
+    """Return the folders of checkouts that `pip install -e` has put on Python's path."""
+    files = sorted(site_packages.glob("*.pth"))
+    lines = [line for file in files for line in file.read_text(errors="replace").splitlines()]
+    return [Path(line).resolve() for line in lines if line.startswith("/")]
+
+
+def _mapped_packages(site_packages: Path) -> dict[str, Path]:
+    """Return the packages of checkouts that setuptools finds with an import hook, by name."""
+    packages = {}
     for file in sorted(site_packages.glob("__editable__*finder.py")):
         mapping = re.search(r"(?m)^MAPPING\b.*", file.read_text(errors="replace"))
         for name, path in re.findall(r"'(\w+)': '(/[^']+)'", mapping[0] if mapping else ""):
-            packages[name] = Path(path).resolve()
+            # A module that is one file is given without its suffix.
+            packages[name] = Path(path if Path(path).is_dir() else f"{path}.py").resolve()
     return packages

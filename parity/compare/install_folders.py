@@ -19,15 +19,15 @@ from parity.trace.model import Trace
 class _InstallMasker(Masker):
     """A rewriter that only masks install folders. It is a masker so that it also covers them on screens."""
 
-    def __init__(self, folders: Iterable[InstallFolder]) -> None:
+    def __init__(self, folders: Iterable[InstallFolder], expected: Json) -> None:
         super().__init__()
-        self.replacer = InstallReplacer(folders)
+        self._replacer = InstallReplacer(folders, kept="\n".join(scalars(expected, "")))
 
     def text(self, text: str, facet: str | None, key: str | None = None) -> str:
-        return self.replacer.replace(text)
+        return self._replacer.replace(text)
 
     def arguments(self, args: str) -> str:
-        return self.replacer.replace(args)
+        return self._replacer.replace(args)
 
     def value(self, value: Json, facet: str, key: str | None = None) -> Json:
         if isinstance(value, str):
@@ -43,7 +43,7 @@ class _InstallMasker(Masker):
 def with_install_noted(trace: Trace, folders: Mapping[str, InstallFolder], expected: Json) -> Trace:
     """Return a run's trace with a note of each folder that it names, and those masked that are to be.
 
-    `folders` are by their path as the trace spells it. A folder that is named in `expected`, which is what
+    `folders` are by their path as the trace spells it. A path that is named in `expected`, which is what
     the scenario expects, stays in the trace.
     """
     texts = "\n".join(scalars(trace.to_document(), ""))
@@ -52,34 +52,24 @@ def with_install_noted(trace: Trace, folders: Mapping[str, InstallFolder], expec
         return trace
     finder = InstallReplacer(named.values())
     finder.replace(texts)
-    users_texts = "\n".join(scalars(expected, ""))
-    noted = []
-    to_mask = []
-    for path, folder in named.items():
-        if folder.digest not in finder.found:
-            continue
-        is_masked = folder.is_masked and path not in users_texts
-        noted.append(folder.model_copy(update={"is_masked": is_masked}))
-        # A folder that stays must not be masked as a part of one around it.
-        to_mask.append(folder if is_masked else folder.model_copy(update={"placeholder": path}))
+    noted = [folder for folder in named.values() if folder.digest in finder.found]
     aside = trace.aside.model_copy(update={"install_folders": noted})
-    return _masked(trace.model_copy(update={"aside": aside}), to_mask)
+    to_mask = [folder for folder in noted if folder.is_masked]
+    return _masked(trace.model_copy(update={"aside": aside}), to_mask, expected)
 
 
 def with_installs_alike(traces: Sequence[Trace], expected: Json = None) -> list[Trace]:
     """Return the traces with the install folders of all masked in each, if their installs differ.
 
-    A folder that is named in `expected`, which is what the scenario expects, stays.
+    A path that is named in `expected`, which is what the scenario expects, stays.
     """
     if not any(trace.aside.install_folders for trace in traces):
         return list(traces)
     traces = [with_install_inferred(trace, traces[-1]) for trace in traces]
     oldest_rules = min(trace.normalized or RULES_VERSION for trace in traces)
-    in_scenario = InstallReplacer(folder for trace in traces for folder in trace.aside.install_folders)
-    in_scenario.replace("\n".join(scalars(expected, "")))
     notes = []
     for trace in traces:
-        folders = [each for each in trace.aside.install_folders if each.digest not in in_scenario.found]
+        folders = trace.aside.install_folders
         notes.append([each for each in folders if oldest_rules <= (each.until_rules or RULES_VERSION)])
 
     all_folders = [folder for folders in notes for folder in folders]
@@ -90,10 +80,12 @@ def with_installs_alike(traces: Sequence[Trace], expected: Json = None) -> list[
     have_two_installs = any(folders != named[0] for folders in named)
     if not have_two_installs and not any(each.is_masked or each.until_rules for each in all_folders):
         return list(traces)
-    return [_masked(trace, all_folders) for trace in traces]
+    return [_masked(trace, all_folders, expected) for trace in traces]
 
 
-def _masked(trace: Trace, folders: Sequence[InstallFolder]) -> Trace:
+def _masked(trace: Trace, folders: Sequence[InstallFolder], expected: Json) -> Trace:
+    if not folders:
+        return trace
     document = trace.to_document(with_all_metadata=True)
-    rewrite(document, _InstallMasker(folders))
+    rewrite(document, _InstallMasker(folders, expected))
     return Trace.model_validate(document)

@@ -12,6 +12,7 @@ from parity.base.validation import StrictModel
 _PATH_START = re.compile(r"(?:(?<![\w.>\\-])|(?<=\\[nrt]))\\?/|<(?:ROOT|REPO|AGENT|VENV|USER_HOME)>")
 _PATH = re.compile(r"(?:/|<(?:ROOT|REPO|AGENT|VENV|USER_HOME)>)[^\n\"\\]{0,1000}")
 _INSTALL_PLACEHOLDER = re.compile("(<(?:INSTALL|PACKAGES|CHECKOUT)>)")
+_WRITTEN_PATH = re.compile(r"(?:<[A-Z_]+>|(?<![\w.>-]))/[^\s\"']*[\w/]")
 _SAME_NAME_GOES_ON = re.compile(r"[\w-]|[.@+]\w")
 
 
@@ -35,7 +36,9 @@ class InstallFolder(StrictModel):
 class InstallReplacer:
     """Replaces install folders in masked texts. Of two placeholders for one folder, the first counts."""
 
-    def __init__(self, folders: Iterable[InstallFolder]) -> None:
+    def __init__(self, folders: Iterable[InstallFolder], kept: str = "") -> None:
+        """A path that is named in the text `kept` stays as it is."""
+        self._kept_paths = tuple(_WRITTEN_PATH.findall(kept))
         # The digests of the folders that were found so far.
         self.found: set[str] = set()
         self._placeholders: dict[str, str] = {}
@@ -50,7 +53,9 @@ class InstallReplacer:
         position = 0
         for match in _PATH_START.finditer(text):
             start = match.start()
-            folder = self._longest_at(text, start) if start >= position else None
+            if start < position or text.startswith(self._kept_paths, start):
+                continue
+            folder = self._longest_at(text, start)
             if folder:
                 length, digest = folder
                 self.found.add(digest)

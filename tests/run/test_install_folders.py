@@ -86,7 +86,9 @@ def test_a_module_of_one_file_matches_in_a_checkout_and_in_a_folder_of_packages(
     for folder in (tmp_path / "checkout/src", tmp_path / "packages"):
         write(folder / "app.py", "print(__file__)")
         env = {"PYTHONPATH": str(folder)}
-        traces.append(run(root, [sys.executable, "-m", "app", "{prompt}"], {"prompt": "Hi.", "model": []}, env=env))
+        traces.append(
+            run(root, [sys.executable, "-m", "app", "{prompt}"], {"prompt": "Hi.", "model": []}, env=env)
+        )
     assert [each.final_text for each in traces] == ["<PACKAGES>/app.py"] * 2
 
 
@@ -130,12 +132,12 @@ def test_a_folder_whose_name_only_begins_like_the_install_is_not_masked(root, tm
 
 def test_what_a_scenario_expects_of_a_path_still_holds(root):
     scenario = HELLO | {"expect": {"model_saw": ["<ROOT>/old/rules.md"]}}
-    code = f"messages[0]['content'] += {str(root / 'old/rules.md')!r}" + NAMES_ITS_DOCS % "a.md"
+    code = f"messages[0]['content'] += ' {root}/old/rules.md'" + NAMES_ITS_DOCS % "a.md"
     traces = []
     for name in ("old", "new"):
         (root / name).mkdir()
         traces.append(run(root, agent_command(root / name / "agent.py", code), scenario))
-    assert "misses" not in str(compare_traces(*traces))
+    assert compare_traces(*traces).verdict == "match"
 
 
 def test_a_trace_from_before_installs_were_masked_still_matches(root, tmp_path):
@@ -161,6 +163,19 @@ def test_an_older_trace_of_another_copy_matches_although_that_copy_is_gone(root,
     comparison = compare_traces(earlier, trace)
     assert (comparison.verdict, comparison.findings) == ("match", [])
     assert compare_traces(earlier, run(root, script_in(root / "new", "b.md"))).verdict == "diverged"
+
+
+@pytest.mark.slow
+def test_two_copies_show_the_same_screen(root, tmp_path):
+    require_program("tmux")
+    scenario = {
+        "terminal": [{"resize": [200, 10]}, {"press": "Enter"}, {"wait": "a.md"}, {"capture": "start"}]
+    }
+    traces = []
+    for name, page in (("one", "a.md"), ("another", "a.md"), ("six", "old/a.md")):
+        code = f'#!/bin/sh\nread line\necho "$(dirname "$0")/{page}"\nread line\n'
+        traces.append(run(root, [executable(tmp_path / name / "app", code)], scenario, driver="terminal"))
+    assert [compare_traces(traces[0], each).verdict for each in traces[1:]] == ["match", "diverged"]
 
 
 def test_the_sandbox_copies_no_more_for_an_install(root, tmp_path):

@@ -14,6 +14,7 @@ from parity.model.http_request import HttpRequest
 from parity.model.http_response import HttpResponse
 from parity.model.provider_calls import PROVIDER, ProviderCalls
 from parity.model.request_bodies import object_in
+from parity.model.request_envelope import envelope_settings
 from parity.model.request_parsing import parse_body
 from parity.model.response_rendering import render_error
 from parity.model.storage_endpoints import StorageRequest
@@ -75,7 +76,13 @@ class SideRequests:
         except BadRequest as refusal:
             self.provider_calls.add_request(turn, "POST", request)
             return self.error(request, refusal)
-        self._texts += [(service, turn, fields) for fields in inputs]
+        for fields in inputs:
+            envelope = envelope_settings(request, fields.get("deployment", fields.get("model")))
+            if envelope:
+                extra = fields.get("extra", {})
+                # The agent may itself send a field of that name.
+                fields["extra"] = envelope | (extra if isinstance(extra, dict) else {"extra": extra})
+            self._texts.append((service, turn, fields))
         return http_response.whole_response(jsontext.dumps(document), {})
 
     def answer_other(

@@ -144,7 +144,8 @@ def _offset(moment: float, run: RunTime | None) -> str:
     # A clock that shows no seconds is up to a minute behind.
     if run is None or -60 <= moment - run.start <= run.seconds:
         return ""
-    return spelled_offset(round((moment - run.start) / 60))
+    # A clock that is cut to seconds must not decide which way the common half minute is rounded.
+    return spelled_offset(round((moment - run.start + 1) / 60))
 
 
 def _read_time_of_day(value: str) -> tuple[int | None, str]:

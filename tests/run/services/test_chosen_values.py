@@ -153,9 +153,9 @@ def test_two_offsets_differ_also_against_a_file(spelling, offsets):
     assert differences([through_a_file(ours)], [theirs])
 
 
-@pytest.mark.parametrize("offset", [0, 5, 60, 3600])
+@pytest.mark.parametrize("offset", [0, 5, 30, 60, 3600])
 def test_two_runs_give_the_same_bytes(offset):
-    first, second = (expiring(offset, "unix s", run) for run in ((0, 2, 0.3), (500, 6, 0.9)))
+    first, second = (expiring(offset, "unix s", run) for run in ((0, 2, 0.1), (500, 6, 0.9)))
     assert first.to_json() == second.to_json() == through_a_file(first).to_json()
     assert len({each.to_json() for each in lasting([500, 100, 17])}) == 1
 

@@ -1,5 +1,6 @@
 """The results format: what `--json` prints, and what reports and the gate are made from."""
 
+import re
 import shlex
 from collections import Counter
 from collections.abc import Sequence
@@ -26,7 +27,9 @@ if TYPE_CHECKING:
     from parity.store.runs import ScenarioRecord
 
 MAX_SHARDS = 10_000
+# Earlier results tell a built-in scenario only by its name, and a skip for the driver only by its words.
 _FIRST_PACKS = ("core/", "quick/")
+_OTHER_DRIVER = re.compile(r'driver = "|cannot be given "stdin"')
 
 
 class AgentInfo(StrictModel):
@@ -236,6 +239,9 @@ def _with_skip_explained(result: Result) -> Result:
         return result
     is_built_in = result.scenario.startswith(_FIRST_PACKS)
     lacks_tool = result.reason_code == ReasonCode.TOOL_LACKING
-    if result.reason_code == ReasonCode.PREMISE_UNMET or (is_built_in and lacks_tool):
+    needs_other_driver = result.reason_code == ReasonCode.CANNOT_DRIVE and _OTHER_DRIVER.search(
+        result.reason or ""
+    )
+    if result.reason_code == ReasonCode.PREMISE_UNMET or (is_built_in and (lacks_tool or needs_other_driver)):
         return result.model_copy(update={"skip": "does not apply"})
     return result

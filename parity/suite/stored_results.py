@@ -8,6 +8,7 @@ from pathlib import Path
 from parity.base.errors import ParityError
 from parity.base.storage import display_path
 from parity.compare.facets.shared import Role
+from parity.compare.gaps import with_skip_allowed
 from parity.config.project import ProjectFolder
 from parity.store.runs import RESULTS_FILE
 from parity.suite.history import FinishedRun, finished_runs, kept_runs, last_run_was_stopped
@@ -74,7 +75,9 @@ def stored_results(project: ProjectFolder, paths: Sequence[Path] = ()) -> Stored
     folders = [FinishedRun(file.parent) for file in files]
     _, first = loaded[0]
     if len(loaded) == 1 and first.shard is None:
-        return StoredResults.of(first, project.root, folders)
+        policy = project.config.gate
+        outcomes = [with_skip_allowed(result, result.scenario, policy) for result in first.results]
+        return StoredResults.of(first.model_copy(update={"results": outcomes}), project.root, folders)
     results, shards = join(project, loaded)
     return StoredResults(results, folders, shards)
 

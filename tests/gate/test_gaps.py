@@ -135,3 +135,22 @@ def test_a_built_in_scenario_that_does_not_apply_blocks_nothing(project):
     assert "green" in (project.root / "PARITY_REPORT.md").read_text()
     # On their own they show nothing.
     assert project.results(*names[1:])[0] == 3
+
+
+@pytest.mark.parametrize(
+    ("name", "code", "reason", "holds"),
+    [
+        ("core/files/read", "tool_lacking", "the reference does not offer read", True),
+        ("core/lifecycle/deny", "cannot_drive", 'new is a service, so it cannot be given "stdin"', True),
+        ("core/files/read", "cannot_drive", "redis-server is not installed", False),
+        ("mine", "tool_lacking", "the reference does not offer read", False),
+        ("listed", "tool_lacking", "the reference does not offer read", True),
+    ],
+)
+def test_results_of_an_earlier_release_tell_their_skips_apart(project, name, code, reason, holds):
+    project.set_up(config='[gate]\nallow_skips = ["listed"]')
+    skipped = {"scenario": name, "verdict": "skipped", "reason_code": code, "reason": reason}
+    path = project.root / "earlier.json"
+    path.write_text(json.dumps({"results": [{"scenario": "hello", "verdict": "match"}, skipped]}))
+    project("report", path)
+    assert ("Parity holds" in (project.root / "PARITY_REPORT.md").read_text()) == holds

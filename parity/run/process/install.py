@@ -24,7 +24,8 @@ _PACKAGES = "<PACKAGES>"
 _CHECKOUT = "<CHECKOUT>"
 _MANIFESTS = ("package.json", "pyproject.toml", "setup.py", "Cargo.toml", "go.mod", ".git")
 # A program in such a folder belongs to the folder above.
-_SUBFOLDERS = {"bin", "src", "lib", "libexec", "dist", "build", "out", "bundle", "target", "release", "debug"}
+_SUBFOLDERS = {"bin", "sbin", "libexec", "lib", "src"}
+_SUBFOLDERS |= {"dist", "build", "out", "bundle", "target", "release", "debug"}
 # Many programs are installed into these, and into the folders above the user's home.
 _SHARED_PREFIXES = ("/usr", "/usr/local", "/opt", "/opt/local", "/opt/homebrew", "/snap", "/tmp", "/var/tmp")
 _SHARED_PREFIXES_IN_HOME = (".local", ".cargo", "go", "Downloads")

@@ -1,7 +1,7 @@
 """Rewrite the generated parts of the manual: `make reference`.
 
 In a page, `<!-- keys: NAME -->` opens the table of the model with that name, and `<!-- commands -->` the help
-of every command. `<!-- end -->` closes either.
+of every command. `<!-- exceptions -->` opens the table of what does not fail. `<!-- end -->` closes each.
 """
 
 import json
@@ -16,13 +16,14 @@ import click
 from pydantic import BaseModel
 
 from parity.cli import JOBS, main
+from parity.compare.exceptions import Allowed
 from parity.config.agent import AgentConfig
 from parity.config.key_descriptions import INHERITANCE_DESCRIPTIONS, describe_keys
 from parity.config.project import Config
 from parity.scenario.model import Scenario
 
 PAGES = sorted(Path(__file__).parent.glob("reference/*.md"))
-BLOCK = re.compile(r"(<!-- (?:keys: (\w+)|commands) -->\n).*?(<!-- end -->)", re.DOTALL)
+BLOCK = re.compile(r"(<!-- (?:keys: (\w+)|commands|exceptions) -->\n).*?(<!-- end -->)", re.DOTALL)
 _WORDS = {
     str: "text",
     int: "whole number",
@@ -51,10 +52,19 @@ MODELS = models_in(Config | Scenario, {})
 
 def regenerated(text: str) -> str:
     def block(found: re.Match[str]) -> str:
-        lines = _table(MODELS[found[2]]) if found[2] else _commands()
+        if found[2]:
+            lines = _table(MODELS[found[2]])
+        else:
+            lines = _exceptions() if "exceptions" in found[1] else _commands()
         return found[1] + "".join(f"{line}\n" for line in lines) + found[3]
 
     return BLOCK.sub(block, text)
+
+
+def _exceptions() -> Iterator[str]:
+    yield from ["| Level | Difference | Reason |", "|---|---|---|"]
+    for row in Allowed:
+        yield f"| {row.level} | {row.what} | {row.reason} |"
 
 
 def _table(model: type[BaseModel]) -> Iterator[str]:

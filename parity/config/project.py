@@ -32,7 +32,7 @@ class Rules(StrictModel):
     """What counts as a difference."""
 
     compare: dict[FacetName, Level] = {}
-    """Sets the level of a facet, such as `instructions = "fail"`. A `note` is shown and fails nothing."""
+    """Sets the level of a facet, such as `exit_code = "note"`. A `note` is shown and fails nothing."""
     checks: dict[Check, Literal["fail", "warn", "off"]] = {}
     """Sets the level of a check on one run, such as `silent_failure = "fail"`. Checks only warn by
     default."""

@@ -94,8 +94,8 @@ def _request_shape(request: CheckedRequest) -> Shape:
 
 def _is_tolerated(problem: Problem) -> bool:
     # A null status is refused: https://github.com/openai/openai-python/issues/3008
-    # On a call it is not, as the recordings in pydantic-ai's tests show.
-    if problem.path[-1] == "status" and as_dict(problem.holder).get("type") != "function_call":
+    # OpenAI takes one on a call, but Azure does not: https://github.com/microsoft/agent-framework/pull/4626
+    if problem.path[-1] == "status":
         return False
     return is_optional_null(problem)
 

@@ -61,6 +61,22 @@ class Allowed(Enum):
         "The message of a traceback that both agents print, and between two runtimes also its class",
         "Each library and language words an error in its own way.",
     )
+    PROVIDER_READ = (
+        "equal",
+        "Reading from the provider, as with a list of models or a count of tokens, creating an empty "
+        "conversation, and how writes to a conversation are batched",
+        "The provider ends up holding the same.",
+    )
+    WARM_UP = (
+        "equal",
+        "A warm-up's tools and settings, and those of its messages that a request for a reply also holds",
+        "It generates nothing, and only fills a cache.",
+    )
+    WEBSOCKET_HEADER = (
+        "equal",
+        "The keys of Codex's `client_metadata` that stand for HTTP headers on a WebSocket",
+        "Over HTTP they are a client's own headers.",
+    )
     CONNECTION_HEADER = (
         "equal",
         "A service call's headers of the connection, such as `content-length`, `accept-encoding` and "
@@ -176,9 +192,14 @@ class Allowed(Enum):
         "The value of `prompt_cache_key`, and an id in `user`, `safety_identifier`, `metadata` or `labels`",
         "Agents make these anew for each session, and the model never sees them. Losing the field fails.",
     )
+    IDLE_CHANGE = (
+        "note",
+        "A change in a later request that leaves the two agents' settings alike at every step",
+        "The model is given the same at each step of the script.",
+    )
     CLIENT_HEADER = (
         "note",
-        "A header or query field of a request to the model that no provider acts on",
+        "A header or query field that no provider acts on, in a request for a reply",
         "Only its name is kept, since its value may be a key. An HTTP library's own headers are left out.",
     )
     RESPELLED_RESULT = (

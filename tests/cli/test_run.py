@@ -145,10 +145,10 @@ def test_a_program_that_is_not_there_exits_2(project):
 
 def test_a_note_is_shown_once_and_fails_nothing(project):
     done = project.set_up(
-        new="schemas['echo'] = {'type': 'object', 'properties': {'loud': {}}}\n" + SOUND,
+        new="plain = ask\nask = lambda: plain(n=1)\n" + SOUND,
         scenarios=dict.fromkeys("abc", HELLO),
     )("run")
-    assert (done.returncode, done.stdout.count("tool_schemas.echo")) == (0, 1)
+    assert (done.returncode, done.stdout.count("request_params.n")) == (0, 1)
 
 
 def test_noise_is_flaky_until_its_proposed_mask_is_pasted(project):

@@ -77,9 +77,9 @@ def recorded(tmp_path_factory):
 def test_a_value_that_is_changed_in_its_trace(recorded, data):
     document = recorded.to_document()
     leaves = [path for path in places(document) if type(at(document, path)) in (str, int, bool)]
-    # An objection's sentence is parity's own wording, and only its rule is compared.
+    # An objection's sentence is parity's own wording, and only its rule is compared. `played` is the scenario.
     path = data.draw(
-        st.sampled_from([path for path in leaves if path[0] not in ("aside", "provider_refuses")])
+        st.sampled_from([path for path in leaves if path[0] not in ("aside", "provider_refuses", "played")])
     )
     old = at(document, path)
     new = not old if isinstance(old, bool) else old + 1 if isinstance(old, int) else old + " changed"

@@ -11,7 +11,7 @@ _PRINTABLE = HOSTILE.encode("ascii", "ignore").decode().replace("\0", "")
 @pytest.fixture(scope="session")
 def reported(tmp_path_factory):
     """A project with one cause in three scenarios, a waiver and an empty milestone, after `run` and `report`."""
-    new = "tools['echo'] = lambda a: 'Result: ' + a['text']\ntools['spare'] = str\nschemas['echo'] = {'type': 'object', 'properties': {'loud': {}}}\nprint(loop() + '!' * (prompt == 'shout'))\nprint('all over', file=sys.stderr)"
+    new = "tools['echo'] = lambda a: 'Result: ' + a['text']\ntools['spare'] = str\nplain = ask\nask = lambda: plain(n=1)\nprint(loop() + '!' * (prompt == 'shout'))\nprint('all over', file=sys.stderr)"
 
     def echo(text, steps=1):
         before = [{"calls": [{"tool": "read", "args": {"path": "a"}}], "repeat": steps}]

@@ -12,6 +12,7 @@ CONTEXT = "<session_context>Linux</session_context>"
 def split(*parts: str) -> tuple[list[str], list[str]]:
     message = Item("user", "".join(parts), parts=parts)
     conversation, instructions = ContextSplitter([PROMPT], []).split([message], 0)
+    instructions = [each.text for each in instructions]
     return [item.text for item in conversation], instructions
 
 

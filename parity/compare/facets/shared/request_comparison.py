@@ -3,10 +3,11 @@
 from collections import Counter
 from collections.abc import Hashable
 
+from parity.base import Json
 from parity.base.align import align
 from parity.base.printable_text import counted
 from parity.compare.exceptions import Allowed
-from parity.compare.facets.shared import ABSENT, FindingPath, Role, TracePair
+from parity.compare.facets.shared import FindingPath, Role, TracePair
 from parity.compare.facets.shared.extra_fields import comparable_fields
 from parity.compare.facets.shared.findings import OFF_SCRIPT_FACETS
 from parity.compare.facets.shared.pairing import out_of_order
@@ -16,7 +17,7 @@ from parity.compare.facets.shared.request_views import (
     RequestView,
     entry_keys,
 )
-from parity.trace.model import Request
+from parity.trace.model import Message, Request
 from parity.trace.placeholders import unnumbered
 from parity.trace.reply_labels import ReplyLabel
 
@@ -43,6 +44,9 @@ class RequestComparison:
         # The positions of the reference's messages that have a partner.
         self._our_paired: set[int] = set()
         self._has_unpaired_message = False
+        # By position, the labels that each side's paired messages have by now.
+        self._our_labels: dict[str, Json] = {}
+        self._their_labels: dict[str, Json] = {}
         # How many more empty replies the reference's last request held than the candidate's.
         self._empty_replies_gap = 0
         self._turn = 0
@@ -172,6 +176,8 @@ class RequestComparison:
             if i is not None and j is not None:
                 self._partners[theirs[j].position] = ours[i].position
                 self._our_paired.add(ours[i].position)
+                self._our_labels[str(ours[i].position)] = _labels_of(ours[i].message)
+                self._their_labels[str(theirs[j].position)] = _labels_of(theirs[j].message)
                 message_path = path.below("added", ours[i].index)
                 self._compare_message(message_path, ours[i], theirs[j], has_earlier_finding)
             elif i is not None:
@@ -261,15 +267,24 @@ class RequestComparison:
 
     def _compare_relabelled(self, path: FindingPath, ours: Request, theirs: Request) -> None:
         """Report each earlier message to which the two sides gave different new labels."""
+        self._our_labels |= ours.relabelled
+        self._their_labels |= theirs.relabelled
         if not (ours.relabelled or theirs.relabelled):
             return
         for their_position, our_position in self._partners.items():
-            old = ours.relabelled.get(str(our_position), ABSENT)
-            new = theirs.relabelled.get(str(their_position), ABSENT)
-            if not self._findings.same(old, new):
-                noun = _NOUNS[self._our_entries[our_position].message.role]
-                summary = f"how the fields of an earlier {noun} were changed"
-                self._findings.add("requests", path.below("relabelled"), old, new, summary)
+            if str(our_position) not in ours.relabelled and str(their_position) not in theirs.relabelled:
+                continue
+            old = self._comparable(self._our_labels[str(our_position)])
+            new = self._comparable(self._their_labels[str(their_position)])
+            noun = _NOUNS[self._our_entries[our_position].message.role]
+            self._findings.compare(
+                "requests", path.below("relabelled"), old, new, f"a field of an earlier {noun}"
+            )
+
+    def _comparable(self, labels: Json) -> Json:
+        if not isinstance(labels, dict):
+            return labels
+        return labels | {"extra": comparable_fields(labels.get("extra", {}), self._pair)}
 
     def _is_flaw_explained(self, ours: Entry, theirs: Entry) -> bool:
         """Return whether a signature fails only because its reasoning changed, which is reported already."""
@@ -298,6 +313,10 @@ class RequestComparison:
         their_order = [_label(entry) for entry in theirs]
         summary = "the same messages in another order"
         findings.add("requests", path.below("added"), our_order, their_order, summary, kind="order")
+
+
+def _labels_of(message: Message) -> dict[str, Json]:
+    return message.model_dump(include={"name", "phase", "extra"}, exclude_defaults=True)
 
 
 def _label(entry: Entry) -> str:

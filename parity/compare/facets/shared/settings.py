@@ -68,15 +68,8 @@ class SettingsFacet(Facet):
             if not pair.findings.same(ours, theirs):
                 changes = self.changes(ours, theirs, pair)
                 reported |= self._report_changes(path, changes, reported, pair.findings)
-        our_later = self._unpaired_changes(pair.reference, our_steps, their_steps)
-        their_later = self._unpaired_changes(pair.candidate, their_steps, our_steps)
-        if not pair.findings.same(our_later, their_later):
-            is_explained = pair.findings.has_failure_in("requests", "tool_calls")
-            allowed = Allowed.PART_OF_A_FAILURE if is_explained else None
-            summary = "changes in requests that only one side sent"
-            pair.findings.add(
-                self.name, self.path.below("later"), our_later, their_later, summary, allowed=allowed
-            )
+        if pair.reference.later_settings or pair.candidate.later_settings:
+            self._compare_other_changes(pair, our_steps, their_steps, has_reported=bool(reported))
 
     def as_sent(self, value: Json, trace: Trace, request: int, pair: TracePair) -> Json:
         """Return what `changes` is given for the facet's value in one request of a trace."""
@@ -144,13 +137,29 @@ class SettingsFacet(Facet):
             return change.allowed
         return findings.unless_strict(self.name, change.allowed)
 
-    def _unpaired_changes(self, trace: Trace, steps: ValuesByStep, other_steps: ValuesByStep) -> list[Json]:
-        """Return the name and the new value of each change in a request that the other side did not send."""
-        unpaired = {index for step, (index, _) in steps.items() if step not in other_steps}
+    def _compare_other_changes(
+        self, pair: TracePair, our_steps: ValuesByStep, their_steps: ValuesByStep, *, has_reported: bool
+    ) -> None:
+        """Report the later changes that no pair of requests has shown."""
+        findings = pair.findings
+        path = self.path.below("later")
+        ours = self._later_changes(pair.reference)
+        theirs = self._later_changes(pair.candidate)
+        our_unpaired = _in_unpaired_requests(ours, our_steps, their_steps)
+        their_unpaired = _in_unpaired_requests(theirs, their_steps, our_steps)
+        if not findings.same(our_unpaired, their_unpaired):
+            allowed = Allowed.PART_OF_A_FAILURE if findings.has_failure_in("requests", "tool_calls") else None
+            summary = "changes in requests that only one side sent"
+            findings.add(self.name, path, our_unpaired, their_unpaired, summary, allowed=allowed)
+        elif not has_reported and not findings.same(ours, theirs):
+            summary = "changes after the first request"
+            findings.add(self.name, path, ours, theirs, summary, allowed=Allowed.IDLE_CHANGE)
+
+    def _later_changes(self, trace: Trace) -> list[Json]:
         return [
-            [setting.name, setting.value]
+            [setting.request, setting.name, setting.value]
             for setting in trace.later_settings
-            if setting.facet == self.name and setting.request in unpaired
+            if setting.facet == self.name
         ]
 
     def _values_by_step(self, trace: Trace) -> ValuesByStep:
@@ -176,6 +185,12 @@ class SettingsFacet(Facet):
         if not requests:
             values["last"] = (max(indexes, default=0), value)
         return values
+
+
+def _in_unpaired_requests(changes: list[Json], steps: ValuesByStep, other_steps: ValuesByStep) -> list[Json]:
+    """Return the name and the new value of each change in a request that the other side did not send."""
+    unpaired = {index for step, (index, _) in steps.items() if step not in other_steps}
+    return [[name, value] for request, name, value in changes if request in unpaired]
 
 
 def _apply_setting(value: Json, name: str, new: Json) -> Json:

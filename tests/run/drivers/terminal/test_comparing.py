@@ -106,4 +106,4 @@ def test_each_typed_prompt_is_conversation_and_what_comes_beside_it_is_context()
     splitter = ContextSplitter(prompts, ["Hi."])
     *_, (conversation, context) = (splitter.split(*each) for each in zip([first, second], turns, strict=True))
     assert [item.text for item in conversation] == ["Say hi.", "Hi.", "again"]
-    assert context == ["Today is Monday.", "Open files: any"]
+    assert [each.text for each in context] == ["Today is Monday.", "Open files: any"]

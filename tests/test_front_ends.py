@@ -36,7 +36,7 @@ RUNS = {
     "noted": (
         HELLO,
         "print(loop())",
-        "schemas['echo'] = {'properties': {'loud': {}}}; print(loop())",
+        "plain = ask; ask = lambda: plain(n=1); print(loop())",
         "match",
         [],
     ),

@@ -13,8 +13,8 @@ from parity.compare.facets.shared.facet import DraftEdit, Place
 from parity.compare.facets.shared.fields import differing_fields
 from parity.compare.facets.shared.pair import call_of, parsed_arguments
 from parity.compare.facets.shared.paths import key_of
+from parity.compare.failed_calls import READS_AS_ERROR
 from parity.compare.prompt_edits import prompt_edits
-from parity.compare.run_checks import READS_AS_ERROR
 from parity.compare.text_changes import Same, words_of
 from parity.compare.text_edits import SCRIPTED, TextContext, replaced, text_edits, without_id_numbers
 from parity.compare.value_edits import value_edit

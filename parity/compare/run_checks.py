@@ -1,6 +1,5 @@
 """The checks for faults that one run shows by itself. A diff cannot find a fault that both sides have."""
 
-import re
 from collections.abc import Container, Iterator, Sequence
 
 from parity.base import jsontext
@@ -9,8 +8,9 @@ from parity.compare.facets.pages import first_errors
 from parity.compare.facets.service_calls import call_label
 from parity.compare.facets.shared import Finding, FindingPath, Role
 from parity.compare.facets.shared.findings import failing_finding
+from parity.compare.failed_calls import has_failed
 from parity.compare.judgement import CheckWarning, ToolOutcome
-from parity.compare.later_provider_rules import predates_rule
+from parity.compare.migrations.provider_rules import predates_rule
 from parity.compare.races import race_advice
 from parity.config.policy import Check
 from parity.config.project import Rules
@@ -18,15 +18,6 @@ from parity.scenario.model import Scenario
 from parity.trace.model import Message, ToolCall, Trace
 from parity.trace.reply_labels import CUT, ReplyLabel
 
-# A result that reads like a failure, for a dialect with no error flag.
-READS_AS_ERROR = re.compile(
-    r"(?i)\A\W*(?:error|exception|traceback|failed)\b|(?:execution|tool|command) failed|command not found"
-)
-# More ways in which frameworks report a tool's exception, and a JSON result that only says there was none.
-_REPORTS_EXCEPTION = re.compile(
-    r"\A\W*(?:[Aa]n (?:unexpected )?error (?:has )?occurred|[\w.]+(?:Error|Exception)[:(])"
-)
-_REPORTS_NO_ERROR = re.compile(r"""(?i)\A\W*error["']? ?: ?(?:null|none|false|0\b|""|'')""")
 # If only one side fails one of these checks, the diff already has that as a finding.
 _SHOWN_BY_DIFF = ("tool_failed", "runaway", "page_error", "unanswered_call")
 # What two agents both send although the schema lacks it is likely newer than that, or another provider's.
@@ -99,7 +90,7 @@ def tool_outcome(scenario: Scenario | None, traces: Sequence[Trace], rules: Rule
     if scenario is None or _may_make_calls_fail(scenario):
         return None
     calls = [call for trace in traces for call in trace.tool_calls or []]
-    if any(call.result is not None and not _has_failed(call) for call in calls):
+    if any(call.result is not None and not has_failed(call) for call in calls):
         return "worked"
     # A level for the check says that the user knows of these failures.
     if "tool_failed" in rules.checks or not all(unexpected_failures(scenario, trace) for trace in traces):
@@ -119,7 +110,7 @@ def unexpected_failures(scenario: Scenario, trace: Trace) -> list[int]:
         # An empty text asks only that there is a result.
         words = expected_results[index] if index < len(expected_results) else ""
         is_expected = bool(words) and words in (call.result or "")
-        if _has_failed(call) and not is_expected:
+        if has_failed(call) and not is_expected:
             failures.append(index)
     return failures
 
@@ -129,15 +120,6 @@ def _may_make_calls_fail(scenario: Scenario) -> bool:
     has_bad_call = any(call.raw_args is not None or not call.offered for call in scenario.calls)
     cuts_reply = any(step.interrupt or step.cut or step.finish for step in scenario.steps)
     return scenario.may_fail or "failure" in scenario.tags or may_deny or has_bad_call or cuts_reply
-
-
-def _has_failed(call: ToolCall) -> bool:
-    if call.is_error is not None:
-        return call.is_error
-    start = (call.result or "")[:200]
-    if _REPORTS_NO_ERROR.match(start):
-        return False
-    return bool(READS_AS_ERROR.search(start) or _REPORTS_EXCEPTION.match(start))
 
 
 def _failed_checks(scenario: Scenario | None, trace: Trace) -> dict[Check, str]:

@@ -53,7 +53,7 @@ def test_the_markdown_report_says_it_all_once(reported):
         "in 3 scenarios: `echo/long`, `echo/pear`, `echo/plum`.",
         "  old  pear\n  new  Result: pear\n\nrerun: parity run echo/pear",
         "parity accept ",
-        "tool_schemas.echo",
+        "request_params.n",
         "Tools never called: `spare`",
     ):
         assert report.count(words) == 1, words

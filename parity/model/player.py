@@ -1,14 +1,12 @@
 """The player, which answers each request from the script and keeps a record of it. It does no I/O."""
 
-import re
 import time
 from collections import Counter
 from collections.abc import Awaitable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from typing import TypeAlias
 
-from parity.base import Json, jsontext
-from parity.base.storage import MB
+from parity.base import Json
 from parity.config.agent import AnswerForm, SideCall
 from parity.model import (
     bedrock_invoke,
@@ -26,8 +24,10 @@ from parity.model.dialects.base import Dialect
 from parity.model.dialects.json_fields import without
 from parity.model.dialects.responses import Responses, is_warm_up
 from parity.model.dialects.responses_history import PREVIOUS_NOT_FOUND
+from parity.model.exchange import Exchange, earliest_retry_time, kind_served
 from parity.model.http_request import TRANSPORT, HttpRequest
 from parity.model.http_response import HttpResponse
+from parity.model.kept_requests import KeptRequests
 from parity.model.reply import Reply, ReplyCall, nth_call_id
 from parity.model.request_parsing import is_too_large, parse_body, parse_model_request
 from parity.model.response_rendering import render_error, render_reply, render_scripted_error
@@ -39,14 +39,8 @@ from parity.model.storage_endpoints import written_items
 from parity.model.tool_mapping import ToolMap
 from parity.scenario.conversations import Conditions
 from parity.scenario.step import Step, Take, Usage
-from parity.trace.reply_labels import CUT, INTERRUPT, OVERRUN, RAW, REPLY, ReplyLabel
+from parity.trace.reply_labels import OVERRUN, ReplyLabel
 
-# In seconds. Whether an agent kept a shorter Retry-After tells only how busy the machine was.
-_SHORTEST_RETRY_AFTER = 0.1
-# Timers fire a little early, and the agent's clock is not ours.
-_RETRY_AFTER_TOLERANCE = 0.9
-# The limit on all that is new in a run's requests. A trace that held more could not be read again.
-_MAX_KEPT_BYTES = 128 * MB
 _MAX_INPUTS = 10_000
 # Side calls, warm-ups and conversations number their replies in ranges of their own, so that a race shifts
 # no id.
@@ -55,26 +49,6 @@ _WARM_UP_NUMBERS_START = 5_000_000
 _NUMBERS_PER_CONVERSATION = 10_000_000
 # The items of one reply may be written in several batches, so these do not apply to a batch.
 _RULES_ON_NEIGHBOURS = ("call_without_reasoning", "reasoning_without_reply")
-
-
-@dataclass(frozen=True)
-class Exchange:
-    """One request for a reply, with tool calls in the scenario's terms, and what was served to it."""
-
-    turn: int
-    dialect: str
-    # None where the request could not be read.
-    request: ModelRequest | None
-    served: ReplyLabel
-    step: Step | None = None
-    # Whether the agent waited as long as the previous response's Retry-After asked. None without that header.
-    waited: bool | None = None
-    # By rule: why the real provider would have refused the request.
-    objections: dict[str, str] = field(default_factory=dict)
-    # Empty for the turn's main conversation.
-    conversation: str = ""
-    # When the request came, by the monotonic clock.
-    time: float = field(default_factory=time.monotonic, compare=False)
 
 
 # The response, and the exchange if the request counts as one. The response may still have to be awaited.
@@ -125,10 +99,7 @@ class Player:
         self._exemptions = Exemptions()
         # To what the agent wrote before its first request, which takes them over.
         self._early_objections: dict[str, str] = {}
-        self._kept_bytes = 0
-        # From an item as sent to the item in the scenario's terms. Every request repeats the history, so
-        # sharing equal items keeps memory linear in the run.
-        self._mapped_items: dict[Item, Item] = {}
+        self._kept = KeptRequests(tools)
 
         # These three are by conversation.
         self._reply_counts: Counter[str] = Counter()
@@ -156,7 +127,7 @@ class Player:
     @property
     def inputs(self) -> list[Input]:
         """All that the agent sent beside its requests for replies, and that is compared."""
-        return self._side_requests.inputs(compared=self._mapped_items)
+        return self._side_requests.inputs(compared=self._kept.items)
 
     @property
     def unknown_paths(self) -> Counter[str]:
@@ -180,7 +151,7 @@ class Player:
         body: Json = None
         self._conversation = ""
         try:
-            if self._kept_bytes > _MAX_KEPT_BYTES or is_too_large(http_request.data):
+            if self._kept.is_full or is_too_large(http_request.data):
                 raise BadRequest(TOO_LARGE, 413)
             body = parse_body(http_request.data)
             request = parse_model_request(dialect, http_request, body)
@@ -241,7 +212,7 @@ class Player:
         if method == "POST" and (embeddings.handles(request.path) or moderations.handles(request.path)):
             return side_requests.embed_or_moderate(self.turn, request, self.vectors, self.flagged)
         self._check_written_items(request, written_items(method, request))
-        return side_requests.answer_other(self.turn, method, request, self._map_item)
+        return side_requests.answer_other(self.turn, method, request, self._kept.keep_item)
 
     def _check_written_items(self, request: HttpRequest, items: list[Json]) -> None:
         """Check items that go into a conversation as a request's input, and blame the nearest exchange."""
@@ -256,11 +227,11 @@ class Player:
 
     def _make_room(self, data: bytes) -> bool:
         """Count a body that is to be kept beside the exchanges, and return whether it can be."""
-        if len(self._side_requests) > _MAX_INPUTS or self._kept_bytes > _MAX_KEPT_BYTES or is_too_large(data):
+        if len(self._side_requests) > _MAX_INPUTS or self._kept.is_full or is_too_large(data):
             # What is not kept cannot be compared, so the run must not pass for a complete one.
             self.script.overruns += 1
             return False
-        self._kept_bytes += len(data)
+        self._kept.count(data)
         return True
 
     def _check_rules(
@@ -339,8 +310,8 @@ class Player:
 
     def _serve(self, dialect: Dialect, request: ModelRequest, step: Step) -> HandledRequest:
         """Record the exchange, and return the response that the step describes."""
-        exchange = self._record_exchange(dialect, request, _kind_served(step), step)
-        self._earliest_retry[self._conversation] = _earliest_retry_time(step)
+        exchange = self._record_exchange(dialect, request, kind_served(step), step)
+        self._earliest_retry[self._conversation] = earliest_retry_time(step)
         if not step.has_answer:
             return None, exchange
         answer = self._render_step(dialect, request, step)
@@ -390,7 +361,7 @@ class Player:
         exchange = Exchange(
             turn=self.turn,
             dialect=dialect.name,
-            request=None if request is None else self._in_scenario_terms(request),
+            request=None if request is None else self._kept.keep(request),
             served=served,
             step=step,
             waited=waited,
@@ -399,36 +370,6 @@ class Player:
         )
         self.exchanges.append(exchange)
         return exchange
-
-    def _in_scenario_terms(self, request: ModelRequest) -> ModelRequest:
-        """Return the request with the scenario's tool names and arguments, and count the bytes it adds."""
-        tools: dict[str, Json] = dict(self._tools.text_calls.declarations)
-        for agent_name, declaration in request.tools.items():
-            for name in self._tools.scenario_names(agent_name):
-                tools[name] = declaration
-        tools_json = jsontext.dumps(tools)
-        previous = self.exchanges[-1].request if self.exchanges else None
-        if previous and jsontext.dumps(previous.tools) == tools_json:
-            tools = previous.tools
-        else:
-            self._kept_bytes += len(tools_json)
-        self._kept_bytes += len(jsontext.dumps(request.params)) + len(request.items)
-        items = [self._map_item(item) for item in request.items]
-        return replace(request, items=items, tools=tools, body={})
-
-    def _map_item(self, item: Item) -> Item:
-        mapped = self._mapped_items.get(item)
-        if mapped is not None:
-            return mapped
-        texts = (item.text, item.name, item.call_id, item.author, item.phase, item.extra)
-        self._kept_bytes += sum(len(text) for text in texts)
-        mapped = item
-        if item.kind == "call":
-            name, args = self._tools.to_scenario(item.call_id, item.name, item.text)
-            flaw = "not as served" if self._tools.skips_mapping(item.name, item.text) else item.flaw
-            mapped = replace(item, name=name, text=args, flaw=flaw)
-        self._mapped_items[item] = mapped
-        return mapped
 
 
 def _with_transport(request: ModelRequest, http_request: HttpRequest) -> ModelRequest:
@@ -441,27 +382,3 @@ def _with_transport(request: ModelRequest, http_request: HttpRequest) -> ModelRe
 
 async def _wrapped_for_bedrock(dialect: Dialect, answer: Awaitable[HttpResponse]) -> HttpResponse:
     return bedrock_invoke.wrap(dialect, await answer)
-
-
-def _kind_served(step: Step) -> ReplyLabel:
-    if step.status is not None:
-        return ReplyLabel.status(step.status)
-    if not step.has_answer:
-        return INTERRUPT
-    if step.cut:
-        return CUT
-    return REPLY if step.raw is None else RAW
-
-
-def _earliest_retry_time(step: Step) -> float | None:
-    """Return the monotonic time before which a retry ignores the step's Retry-After, if there is one."""
-    if not step.status:
-        return None
-    for header, seconds_per_unit in (("retry-after-ms", 0.001), ("retry-after", 1)):
-        value = step.headers.get(header, "").strip()
-        if re.fullmatch(r"\d+(\.\d+)?", value):
-            seconds = float(value) * seconds_per_unit
-            if seconds < _SHORTEST_RETRY_AFTER:
-                return None
-            return time.monotonic() + seconds * _RETRY_AFTER_TOLERANCE
-    return None

@@ -17,9 +17,10 @@ from aiohttp.http import HttpProcessingError
 from parity.base.errors import ParityError
 from parity.base.storage import MB
 from parity.model import http_response, websocket
+from parity.model.exchange import Exchange
 from parity.model.http_request import MAX_REQUEST_BYTES, QUERY, HttpRequest
 from parity.model.http_response import HttpResponse
-from parity.model.player import Exchange, HandledRequest, Player
+from parity.model.player import HandledRequest, Player
 
 # How many bodies over a MB are read at a time. The others wait in their sockets.
 _MAX_LARGE_BODIES = 2

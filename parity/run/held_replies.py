@@ -3,7 +3,8 @@
 import asyncio
 from collections import Counter
 
-from parity.model.player import Exchange, Player
+from parity.model.exchange import Exchange
+from parity.model.player import Player
 from parity.run.clock import sleep_active_time
 from parity.run.services.call_log import HOLD_SECONDS, CallLog
 

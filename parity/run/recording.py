@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from parity.base import jsontext
 from parity.base.storage import MB
 from parity.compare.facets.shared.facet import Launch
-from parity.model.player import Exchange
+from parity.model.exchange import Exchange
 from parity.model.script import CassetteMiss
 from parity.trace.masking import Mask
 from parity.trace.model import Trace

@@ -23,7 +23,8 @@ from parity.compare.install_folders import with_install_noted
 from parity.compare.normalize import RULES_VERSION, normalize, rewrite
 from parity.compare.played_scenario import describe_played
 from parity.config.agent import AgentTraits
-from parity.model.player import Exchange, Player
+from parity.model.exchange import Exchange
+from parity.model.player import Player
 from parity.model.script import Script
 from parity.model.server import ServerHooks, serve
 from parity.model.tool_mapping import ToolMap

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Literal
 
-from parity.model.player import Exchange
+from parity.model.exchange import Exchange
 from parity.model.script import Script
 from parity.run.clock import sleep_active_time
 from parity.run.folders import has_no_symlinks

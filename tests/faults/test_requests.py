@@ -1,6 +1,6 @@
 import pytest
 
-from parity.model import player
+from parity.model import kept_requests, player
 from parity.run import recording
 from tests.faults.confined import by_prompt, results, verdicts
 from tests.projects import HELLO, record
@@ -62,7 +62,7 @@ def test_what_is_kept_of_unknown_paths_is_bounded(tmp_path, monkeypatch):
 
 
 def test_a_script_that_repeats_without_end_keeps_a_bounded_history(tmp_path, monkeypatch):
-    monkeypatch.setattr(player, "_MAX_KEPT_BYTES", 100_000)
+    monkeypatch.setattr(kept_requests, "_MAX_KEPT_BYTES", 100_000)
     code = "while ask([{'role': 'user', 'content': os.urandom(10_000).hex()}]): pass"
     trace = record(tmp_path, code, HELLO | {"model": [{"text": "More.", "repeat": 10**30}]}).trace
     assert [request.served for request in trace.requests] == ["reply"] * 5 + [f"refused: {player.TOO_LARGE}"]

@@ -5,6 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from parity.config.agent import Tool
+from parity.model.conversation import ModelRequest
+from parity.model.kept_requests import KeptRequests
 from parity.model.tool_mapping import ToolMap
 from parity.scenario.step import Call
 
@@ -59,3 +61,11 @@ def test_what_the_agent_altered_maps_back_with_the_alteration(command):
 @pytest.mark.parametrize("sent", ['{"command": ["sh", "-c", "x"]}', '{"command": ', "[]"])
 def test_what_does_not_map_back_stays_as_sent(sent):
     assert tool_map().to_scenario("1", "shell", sent) == ("bash", sent)
+
+
+def test_a_tool_is_not_lost_when_a_mapping_gives_its_name_to_another():
+    def kept(description):
+        tools = {"read": {"description": description}, "read_file": {"description": "Reads a file."}}
+        return KeptRequests(tool_map()).keep(ModelRequest([], tools)).tools
+
+    assert kept("Reads the news.") != kept("Reads the mail.")

@@ -7,6 +7,7 @@ from parity.base import Json
 from parity.model.dialects.model_settings import holds_schema
 
 _LATER_SETTINGS = ("cache_marks", "ignored_settings", "request_headers", "request_url", "thread", "transport")
+_LATER_TOOL_KEYS = ("namesake", "times_declared")
 
 
 def earlier_settings(settings: dict[str, Json]) -> dict[str, Json]:
@@ -18,7 +19,7 @@ def earlier_tools(tools: dict[str, Json]) -> dict[str, Json]:
     earlier = {}
     for name, tool in tools.items():
         if isinstance(tool, dict):
-            tool = {key: value for key, value in tool.items() if key != "times_declared"}
+            tool = {key: value for key, value in tool.items() if key not in _LATER_TOOL_KEYS}
         earlier[name] = tool
     return earlier
 

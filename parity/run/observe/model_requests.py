@@ -8,7 +8,7 @@ from parity.base import Json, jsontext
 from parity.base.patterns import has_match
 from parity.config.agent import AgentTraits
 from parity.model.conversation import Item
-from parity.model.player import Exchange
+from parity.model.exchange import Exchange
 from parity.run.observe.added_context import ContextSplitter, Instruction, typed_prompts
 from parity.run.observe.instruction_layout import LayoutTracker
 from parity.run.observe.message_history import History

@@ -64,7 +64,7 @@ class _ReplayingPlayer(Player):
             self.ignore_conversations()
 
     def _respond(self, dialect: Dialect, request: ModelRequest, http_request: HttpRequest) -> HandledRequest:
-        content = self._reader.read(self._in_scenario_terms(request), self.turn)
+        content = self._reader.read(self._kept.keep(request), self.turn)
         view = self._matcher.view(content)
         digest = request_digest(view)
         # Entries with this digest are tried first. A retry has the digest of its first try, and so gets the

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from math import inf
 from typing import NamedTuple
 
-from parity.model.player import Exchange
+from parity.model.exchange import Exchange
 from parity.run.folders import Folders
 from parity.run.process.sandbox.guard import event_log
 from parity.trace.sandbox_refusals import READS_AS_REFUSAL, SandboxRefusal

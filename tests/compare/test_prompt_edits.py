@@ -41,6 +41,12 @@ def test_two_prompts_are_two_causes():
     assert len(find_causes(findings)) == 2
 
 
+def test_a_changed_text_is_paired_with_the_one_that_is_most_like_it():
+    traces = (BehaviorTrace(instructions=texts) for texts in ([OLD], ["Skills: none.", NEW]))
+    found = {finding.kind: finding.candidate for finding in judge_traces(*traces).findings}
+    assert found == {"extra": "Skills: none.", "changed": NEW}
+
+
 def test_its_waiver_serves_where_the_rest_of_the_prompt_differs():
     assert judge(f"{OLD}\nFiles: a.", f"{NEW}\nFiles: a.", accepted(OLD, NEW)).verdict == "waived"
 

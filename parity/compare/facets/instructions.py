@@ -1,9 +1,11 @@
 """The system prompt, and the context that an agent puts around the user's prompt."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
+
+from rapidfuzz import fuzz
 
 from parity.base import Json
-from parity.base.align import align
+from parity.base.align import Keys, align
 from parity.compare.facets.shared import ABSENT, Finding, TracePair
 from parity.compare.facets.shared.facet import Place
 from parity.compare.facets.shared.fields import differing_fields
@@ -17,6 +19,10 @@ from parity.trace.reply_labels import LOGGED
 # What an instruction has where the layout of its request says nothing else.
 _PLAIN: dict[str, Json] = {"role": "system", "place": "at the start", "extra": {}}
 _SUMMARIES = {"role": "the role under which it is sent", "place": "where it stands in the conversation"}
+# Two texts are versions of each other if this percentage of their starts is alike.
+_LEAST_LIKENESS = 50
+_COMPARED_START = 2000
+_MAX_PAIRS = 400
 
 
 class InstructionsFacet(SettingsFacet):
@@ -38,7 +44,8 @@ class InstructionsFacet(SettingsFacet):
         our_keys = [unnumbered(each["text"]) for each in reference]
         their_keys = [unnumbered(each["text"]) for each in candidate]
         roles = ([each["role"] for each in reference], [each["role"] for each in candidate])
-        for i, j in align((our_keys, their_keys), roles, by_position(reference, candidate)):
+        passes = [(our_keys, their_keys), _by_likeness(our_keys, their_keys), roles]
+        for i, j in align(*passes, by_position(reference, candidate)):
             index = j if i is None else i
             assert index is not None
             ours = ABSENT if i is None else reference[i]["text"]
@@ -54,6 +61,21 @@ class InstructionsFacet(SettingsFacet):
 
     def mask_key(self, finding: Finding) -> str:
         return ""
+
+
+def _by_likeness(ours: list[str], theirs: list[str]) -> Keys:
+    """Return a stage for `align` that pairs each two texts of which each is the most like the other."""
+    our_keys: list[Hashable] = [("ours", i) for i in range(len(ours))]
+    their_keys: list[Hashable] = [("theirs", j) for j in range(len(theirs))]
+    if not ours or not theirs or len(ours) * len(theirs) > _MAX_PAIRS:
+        return our_keys, their_keys
+    scores = [[fuzz.ratio(old[:_COMPARED_START], new[:_COMPARED_START]) for new in theirs] for old in ours]
+    for i, row in enumerate(scores):
+        best = max(row)
+        j = row.index(best)
+        if best >= _LEAST_LIKENESS and best == max(other[j] for other in scores):
+            their_keys[j] = our_keys[i]
+    return our_keys, their_keys
 
 
 def _layout_in(trace: Trace, request: int) -> list[dict[str, Json]]:

@@ -18,6 +18,8 @@ def require_known(noun: str, words: Iterable[str], choices: Collection[str]) -> 
 def suggestion(word: str, choices: Iterable[str]) -> str:
     """Return a sentence that names the nearest valid spelling, or lists the choices when none is near."""
     known = sorted(choices)
+    if word.upper() in known:
+        return f'Did you mean "{word.upper()}"?'
     for spelling in (word.lower(), word.upper()):
         nearest = get_close_matches(spelling, known, n=1)
         if nearest:

@@ -15,10 +15,11 @@ NOT_A_SECRET = re.compile(
 
 # These three match the end of the name of a header, a parameter, a field or a variable.
 _PASSWORD_NAME = re.compile(
-    r"(?i)(pass(wd|words?|phrase|code)|(^|[_.-])(pass|pw)|[_.-]pwd|secrets?|authorization|cookie)\]?$"
+    r"(?i)(pass(wd|words?|phrase|code)|(^|[_.-])(pass|pw)|[_.-]pwd|secrets?|authorization|cookie"
+    r"|connection_?string)\]?$"
 )
 _KEY_NAME = re.compile(
-    r"(?i)(key|api_?keys|key_base|token|credentials?|signature|jwt|authentication"
+    r"(?i)(key|api_?keys|api_?key_?string|key_base|token|credentials?|signature|jwt|authentication"
     r"|(^|[_.\[-])(auth|sig|salt|session))\]?$"
 )
 _HARMLESS_KEY_NAME = re.compile(

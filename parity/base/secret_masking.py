@@ -98,6 +98,23 @@ class Secrets:
             if name.endswith("authorization") and value.startswith("Basic "):
                 self._learn_basic_auth(value.removeprefix("Basic "))
 
+    def study_settings(self, value: Json) -> None:
+        """Learn the credentials in what a request has for the provider, such as a remote MCP server's."""
+        if isinstance(value, list):
+            for item in value:
+                self.study_settings(item)
+        elif isinstance(value, dict):
+            for key, item in value.items():
+                # A tool's schema and description are for the model, and only speak of credentials.
+                if key in ("parameters", "description"):
+                    continue
+                if isinstance(item, str) and key.endswith("url"):
+                    self._learn(RANDOM_RUN.findall(item))
+                if isinstance(item, str) or key == "headers":
+                    self.study(item, _field_name(value, key, ""))
+                else:
+                    self.study_settings(item)
+
     def hide_known(self, text: str, keep: Keep = _keep_nothing) -> str:
         """Hide only the values that were added or learned."""
         found = [spelling for spelling in self._spellings if spelling in text and not keep(spelling)]

@@ -119,7 +119,7 @@ class Allowed(Enum):
     SCHEMA_NAME = (
         "equal",
         "In a database: the order of rows and columns, the names of indexes and constraints, a unique index"
-        " against a unique constraint, and the spelling of SQL",
+        " against a unique constraint, and the spacing of SQL",
         "Migration tools choose these, and a query that names its columns gets the same.",
     )
     DATABASE_STORAGE = (
@@ -150,7 +150,8 @@ class Allowed(Enum):
     DIALECT = (
         "note",
         "The dialect, with the signatures, citation fields and wrappers that only one dialect has",
-        "Settings and messages are compared by what they ask for.",
+        "Settings and messages are compared by what they ask for. Mind that Responses, unlike Chat, stores "
+        "requests and makes tools strict unless it is told otherwise.",
     )
     TRANSPORT = (
         "note",
@@ -179,7 +180,8 @@ class Allowed(Enum):
     )
     FORCED_BY_DIALECT = (
         "note",
-        "Between two dialects, the way to ask for caching, and the `max_tokens` that Anthropic requires",
+        "Between two dialects: the way to ask for caching, the `max_tokens` that Anthropic requires, and a "
+        "`store: false` or an output schema's `strict` that only one of them needs",
         "A port has no choice in these.",
     )
     OUTPUT_SCHEMA_NAME = (
@@ -189,7 +191,8 @@ class Allowed(Enum):
     )
     SESSION_LABEL = (
         "note",
-        "The value of `prompt_cache_key`, and an id in `user`, `safety_identifier`, `metadata` or `labels`",
+        "The value of `prompt_cache_key`, and a hexadecimal id of ten digits or more in `user`, "
+        "`safety_identifier`, `metadata` or `labels`",
         "Agents make these anew for each session, and the model never sees them. Losing the field fails.",
     )
     IDLE_CHANGE = (
@@ -199,8 +202,10 @@ class Allowed(Enum):
     )
     CLIENT_HEADER = (
         "note",
-        "A header or query field that no provider acts on, in a request for a reply",
-        "Only its name is kept, since its value may be a key. An HTTP library's own headers are left out.",
+        "The start of the path of a request for a reply, and a header or query field that no provider acts "
+        "on",
+        "The path follows from the scripted model's address. Of the others only the name is kept, since the "
+        "value may be a key. An HTTP library's own headers are left out.",
     )
     RESPELLED_RESULT = (
         "note",

@@ -8,17 +8,24 @@ from parity.trace.model import ToolCall
 READS_AS_ERROR = re.compile(
     r"(?i)\A\W*(?:error|exception|traceback|failed)\b|(?:execution|tool|command) failed|command not found"
 )
-# More ways in which frameworks report a tool's exception, and a JSON result that only says there was none.
+# A result that starts with such a word may also be a file's name, as in `error.log`, or a heading.
+_ONLY_STARTS_SO = re.compile(r"(?i)\A\W*(?:(?:error|exception|traceback|failed)[./-]\w|failed \w+: ?\d)")
+# More ways in which frameworks report a tool's exception.
 _REPORTS_EXCEPTION = re.compile(
-    r"\A\W*(?:[Aa]n (?:unexpected )?error (?:has )?occurred|[\w.]+(?:Error|Exception)[:(])"
+    r"\A\W*(?:[Aa]n (?:unexpected )?error (?:has )?occurred|[\w.]+(?:Error|Exception)[:(]|Tool error\b"
+    r"|Errno \d+\]|E(?:NOENT|ACCES|PERM|CONN[A-Z]+|TIMEDOUT|NOTFOUND)\b|tool_use_error>)"
 )
 _REPORTS_NO_ERROR = re.compile(r"""(?i)\A\W*error["']? ?: ?(?:null|none|false|0\b|""|'')""")
+# A field at the start of a result, in JSON or as Python prints it, that says that the call failed.
+_FAILURE_FIELD = re.compile(
+    r"""(?i)\A\{\s*["'](?:(?:ok|success)["']: ?false|status["']: ?["']error["']|is_?error["']: ?true)"""
+)
 
 
 def has_failed(call: ToolCall) -> bool:
     if call.is_error is not None:
         return call.is_error
     start = (call.result or "")[:200]
-    if _REPORTS_NO_ERROR.match(start):
+    if _REPORTS_NO_ERROR.match(start) or _ONLY_STARTS_SO.match(start):
         return False
-    return bool(READS_AS_ERROR.search(start) or _REPORTS_EXCEPTION.match(start))
+    return any(pattern.search(start) for pattern in (READS_AS_ERROR, _REPORTS_EXCEPTION, _FAILURE_FIELD))

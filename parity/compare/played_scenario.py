@@ -29,7 +29,7 @@ _KEYS_THAT_ARE_KEPT = (
 )
 # The keys whose values a person types, which a screen may not echo.
 _TYPED_KEYS = ("type", "line")
-_KEYS_OF_FREE_DATA = ("args", "headers", "body")
+_KEYS_OF_FREE_DATA = ("args", "fields", "headers", "body")
 _SOURCE = '"played" in a trace'
 
 

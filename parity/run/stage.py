@@ -18,7 +18,7 @@ from parity.base.validation import to_plain_data
 from parity.base.value_extraction import parsed_if_json
 from parity.compare.facets.registry import FACETS
 from parity.compare.facets.shared.facet import Launch
-from parity.compare.facets.tracebacks import traceback_runtime
+from parity.compare.facets.tracebacks import printed_errors
 from parity.compare.install_folders import with_install_noted
 from parity.compare.normalize import RULES_VERSION, normalize, rewrite
 from parity.compare.played_scenario import describe_played
@@ -374,7 +374,7 @@ class Stage:
     def _observed_facets(self) -> dict[str, Json]:
         """Return the masked facets that come from the launches, the folders and the network."""
         observed = {name: facet.observe(self._launches) for name, facet in FACETS.items()}
-        observed["traceback_runtime"] = traceback_runtime(self._launches)
+        observed["printed_errors"] = printed_errors(self._launches)
         observed |= self.final_state.facets
         observed["left_running"] = None if self.left_running is None else sorted(self.left_running)
         observed["usage"] = self._usage or None

@@ -26,6 +26,7 @@ from parity.trace.volatile_values import Volatile, may_hold_volatile, replace_vo
 MASKED = "<MASKED>"
 _WHOLE_PLACEHOLDER = re.compile(r"(<(?:UUID|DURATION) [^<> ]+>)")
 # In these facets a value's key is the name of a header or a field, and may mark the value as a credential.
+_FACETS_OF_REQUESTS = ("request_params", "tool_schemas", "requests", "instructions")
 _FACETS_WITH_FIELD_NAMES = ("service_calls", "http_replies", "request_params", "databases", "probes")
 # Makes `"a": 1`, `a=1` and their escaped spellings the same text.
 _WITHOUT_PUNCTUATION = str.maketrans({'"': None, "'": None, "\\": None, " ": None, "=": ":"})
@@ -116,6 +117,8 @@ class Masker:
         """Return a copy of the JSON `value` with its keys, strings and numbers masked."""
         if facet in _FACETS_WITH_FIELD_NAMES:
             self._secrets.study(value, key or "")
+        if facet in _FACETS_OF_REQUESTS:
+            self._secrets.study_settings(value)
         return self._mask_value(value, facet, key)
 
     def value_sent_at(self, moment: float | None, value: Json, facet: str) -> Json:

@@ -234,8 +234,8 @@ class Trace(StrictModel):
     provider_refuses: dict[str, str] | None = None
     aside: RunMetadata = RunMetadata()
     tracebacks: list[str] | None = None
-    # The runtime that printed the last of them.
-    traceback_runtime: str | None = None
+    # By runtime: one error of each class that any traceback of the run ended in.
+    printed_errors: dict[str, list[str]] | None = None
     # By a path that starts with `~/` or `../`.
     outside_files: dict[str, FileChange] | None = None
     # By a path as in `files` or `outside_files`.
@@ -385,7 +385,7 @@ _NOT_FACETS = {
     "later_settings",
     "provider_refuses",
     "sandbox_refusals",
-    "traceback_runtime",
+    "printed_errors",
     "aside",
     "played",
 }

@@ -171,11 +171,13 @@ def test_any_value_is_put_in_any_place(kind, data):
     ("changes", "level"),
     [
         ({"path": "/openai/deployments/other/chat/completions"}, "fail"),
-        ({"path": "/openai/deployments/m/chat/completions"}, "equal"),
+        ({"path": "/openai/deployments/m/chat/completions"}, "note"),
         ({"path": "/v1/projects/p/locations/eu/endpoints/openapi/chat/completions"}, "fail"),
         ({"headers": {":query": "api-version=2024-10-21"}}, "fail"),
         ({"headers": {"openai-project": "other"}}, "fail"),
         ({"headers": {"x-gateway-key": "s3cr3t"}}, "note"),
+        ({"headers": {"anthropic-version": "2099-01-01"}}, "fail"),
+        ({"path": "/v2/other/chat/completions"}, "note"),
         ({"headers": {"user-agent": "other"}}, "equal"),
     ],
 )

@@ -12,15 +12,17 @@ from parity.compare.facets.shared.schemas import schema_changes
 from parity.compare.facets.shared.setting_defaults import split_defaults
 from parity.compare.facets.shared.settings import SPELLED_DEFAULT, Change, SettingsFacet, by_key
 from parity.model.dialects.model_settings import holds_schema
+from parity.trace.placeholders import ALWAYS
 
 _TRANSPORT = ("stream", "stream_options", "transport")
 # An agent puts the ids of its session into these.
 _SESSION_LABELS = re.compile(r"(client_|request_)?metadata|labels|user|safety_identifier|session_id")
-_ID = re.compile(r"([0-9A-Za-z]{6,})")
+_RANDOM_HEX = re.compile(r"(?<![0-9A-Za-z])[0-9a-f]{10,}(?![0-9A-Za-z])")
 # These two cache nothing unless a request has marks. The others cache by themselves.
 _DIALECTS_WITH_MARKS = ("anthropic", "bedrock")
 # Only these have cache keys, and output schemas that can be less than strict.
 _OPENAI_DIALECTS = ("chat", "responses")
+_STORING_DIALECTS = ("responses", "interactions")
 # The objects that hold an output schema under a key of their own.
 _SCHEMA_WRAPPERS = (("text", "format"), ("output_config", "format"))
 _SCHEMA_NAMES = (("response_format", "json_schema", "name"), ("text", "format", "name"))
@@ -83,6 +85,11 @@ def _is_forced_by_port(change: Change, our_dialect: Json, their_dialect: Json) -
         has_strict = change.candidate if is_added else change.reference
         other_dialect = our_dialect if is_added else their_dialect
         return has_strict == {"strict": True} and other_dialect not in _OPENAI_DIALECTS
+    if key == "store":
+        # Only these store a request unless they are told not to. Chat does so for some accounts.
+        is_needed = is_added and their_dialect in _STORING_DIALECTS and our_dialect not in _STORING_DIALECTS
+        is_moot = is_dropped and their_dialect not in (*_STORING_DIALECTS, "chat")
+        return (is_needed and change.candidate is False) or (is_moot and change.reference is False)
     if key in ("cache_control", "cache_marks"):
         return our_dialect not in _DIALECTS_WITH_MARKS or their_dialect not in _DIALECTS_WITH_MARKS
     if key in ("prompt_cache_key", "prompt_cache_retention"):
@@ -91,12 +98,15 @@ def _is_forced_by_port(change: Change, our_dialect: Json, their_dialect: Json) -
 
 
 def _differ_only_in_ids(change: Change) -> bool:
-    """Return whether two texts are the same but for long words, of which at least one has a digit."""
-    ours = _ID.split(change.reference)
-    theirs = _ID.split(change.candidate)
-    if ours[::2] != theirs[::2]:
+    """Return whether two texts are the same but for long runs of hexadecimal digits, as a random id has."""
+    texts = change.reference + change.candidate
+    # Codex's ids are new in each run, and a second run of every scenario to prove that would cost too much.
+    is_constant = ALWAYS in texts and change.location[0] != "client_metadata"
+    is_credential = "<SECRET " in texts and "session" not in str(change.location[-1]).lower()
+    ids = _RANDOM_HEX.findall(change.reference) + _RANDOM_HEX.findall(change.candidate)
+    if is_constant or is_credential or "".join(ids).isdigit():
         return False
-    return all(old == new or not (old + new).isalpha() for old, new in zip(ours, theirs, strict=True))
+    return _RANDOM_HEX.split(change.reference) == _RANDOM_HEX.split(change.candidate)
 
 
 def _nested_changes(location: tuple[Part, ...], ours: Json, theirs: Json) -> Iterator[Change]:

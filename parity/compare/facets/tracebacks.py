@@ -2,16 +2,22 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from itertools import chain
 
+from parity.base import Json
 from parity.compare.exceptions import Allowed
-from parity.compare.facets.shared import ABSENT, Facet, Finding, ReportRow, TracePair
+from parity.compare.facets.shared import ABSENT, Facet, Finding, ReportRow, Rewriter, TracePair
 from parity.compare.facets.shared.facet import DraftEdit, Harm, Launch, values_of, whole_values
 from parity.trace.model import Trace
 
-_PYTHON = r"^Traceback \(most recent call last\):\n(?:[ \t].*\n)+(?P<python>.+)"
-_NODE_OR_JVM = r"^(?P<node_or_jvm>\S.*(?:Error|Exception)\b.*)\n(?:.*\n){0,5}?\s+at .*[:(]"
+_PYTHON = r"^(?:Exception Group )?Traceback \(most recent call last\):\n(?:[ \t].*\n)+(?P<python>.+)"
+_NODE_OR_JVM = r"^(?P<node_or_jvm>(?=\S).*(?:Error|Exception)\b.*)\n(?:.*\n){0,5}?\s+at .*[:(]"
 _RUST_OR_GO = r"^(?P<rust_or_go>thread '.*panicked at .*|panic: .*)"
 _TRACEBACK = re.compile("|".join([_PYTHON, _NODE_OR_JVM, _RUST_OR_GO]), re.MULTILINE)
+# Python draws a margin beside the tracebacks of an exception group.
+_GROUP_MARGIN = re.compile(r"^ +[+|] ", re.MULTILINE)
+# What follows an error that only led to the next one.
+_CHAINED = re.compile(r"\s+(?:During handling of the above|The above exception was)")
 ERROR_LINE = re.compile(
     r"(?:Uncaught )?[\w.]*(?:Error|Exception)\b.{0,40}:|thread .* panicked|panic:"
     r"|(?i:\W{0,2}(?:error|fatal)[:\]])"
@@ -19,6 +25,7 @@ ERROR_LINE = re.compile(
 # The last name before an error's message, as in `openai.APIError: ...` or `Uncaught TypeError [CODE]: ...`.
 _ERROR_CLASS = re.compile(r"(\w+)(?: \[\w+\])?(?::|$)")
 _MAX_CHARACTERS = 20_000
+_MAX_CLASSES = 20
 
 
 class TracebacksFacet(Facet):
@@ -30,28 +37,32 @@ class TracebacksFacet(Facet):
             errors += tracebacks(launch.stderr)[-1:]
         return errors
 
+    def rewrite(self, document: dict[str, Json], rewriter: Rewriter) -> None:
+        super().rewrite(document, rewriter)
+        for runtime, errors in document.get("printed_errors", {}).items():
+            document["printed_errors"][runtime] = rewriter.value(errors, self.name)
+
     def compare(self, pair: TracePair) -> None:
         findings = pair.findings
-        ours = pair.reference.tracebacks or []
-        theirs = pair.candidate.tracebacks or []
-        allowed = Allowed.PART_OF_A_FAILURE if findings.has_failure_in("settle_phase", "exit_code") else None
+        ours, theirs = _errors_of_both(pair)
         if ours and not theirs:
             allowed = findings.unless_strict(self.name, Allowed.LOST_TRACEBACK)
             summary = "only the reference printed a traceback"
             findings.add(self.name, self.path, ours[0], ABSENT, summary, allowed=allowed)
             return
-        allowed = findings.unless_strict(self.name, allowed)
-        if len(theirs) > len(ours):
-            summary = (
-                "the candidate printed one traceback more"
-                if ours
-                else "only the candidate printed a traceback"
-            )
-            new = _new_errors(ours, theirs) or theirs
-            findings.add(self.name, self.path, ABSENT, new[0], summary, allowed=allowed)
-        elif _is_one_runtime(pair):
-            for error in _new_errors(ours, theirs)[:1]:
-                findings.add(self.name, self.path, ours[-1], error, "another class of error", allowed=allowed)
+        has_other_ending = findings.has_failure_in("settle_phase", "exit_code")
+        allowed = findings.unless_strict(self.name, Allowed.PART_OF_A_FAILURE if has_other_ending else None)
+        known = {_error_class(error) for error in ours}
+        new = [error for error in theirs if _error_class(error) not in known]
+        in_more_turns = len(pair.candidate.tracebacks or []) > len(pair.reference.tracebacks or []) > 0
+        if ours and not _is_one_runtime(pair):
+            # Two runtimes have other classes for the same errors.
+            new = []
+        if in_more_turns and not new:
+            new = theirs[-1:]
+        for error in new:
+            summary = "only the candidate printed " + ("this traceback" if ours else "a traceback")
+            findings.add(self.name, self.path, ABSENT, error, summary, allowed=allowed)
 
     def draft_edits(self, finding: Finding) -> list[DraftEdit]:
         """Return one edit that holds the classes of the errors, since their messages differ by scenario."""
@@ -66,16 +77,17 @@ class TracebacksFacet(Facet):
             yield ReportRow("Traceback", error, self.path)
 
 
+def _errors_of_both(pair: TracePair) -> list[list[str]]:
+    """Return the errors that each side printed. An older trace has only the last of each turn."""
+    if any(trace.printed_errors is None for trace in pair.traces):
+        return [(trace.tracebacks or [])[:1] for trace in pair.traces]
+    return [list(chain.from_iterable((trace.printed_errors or {}).values())) for trace in pair.traces]
+
+
 def _is_one_runtime(pair: TracePair) -> bool:
     """Return whether the same runtime printed both sides' tracebacks. A panic has no class to compare."""
-    runtime = pair.reference.traceback_runtime
-    return runtime in ("python", "node_or_jvm") and runtime == pair.candidate.traceback_runtime
-
-
-def _new_errors(ours: list[str], theirs: list[str]) -> list[str]:
-    """Return the candidate's errors of a class that none of the reference's has."""
-    known = {_error_class(error) for error in ours}
-    return [error for error in theirs if _error_class(error) not in known]
+    ours, theirs = (set(trace.printed_errors or {}) for trace in pair.traces)
+    return bool(ours & theirs - {"rust_or_go"})
 
 
 def _error_class(error: str) -> str:
@@ -87,18 +99,23 @@ def _error_class(error: str) -> str:
 
 def tracebacks(output: str) -> list[str]:
     """Return the line that names the error of each traceback near the end of `output`."""
-    return [match[match.lastindex or 0] for match in _find_tracebacks(output)]
+    return [match[match.lastindex or 0] for match in _find_tracebacks(output[-_MAX_CHARACTERS:])]
 
 
-def traceback_runtime(launches: Sequence[Launch]) -> str | None:
-    """Return the kind of runtime that printed a run's last traceback, or None if the run printed none."""
-    matches = [match for launch in launches for match in _find_tracebacks(launch.stderr)]
-    return matches[-1].lastgroup if matches else None
+def printed_errors(launches: Sequence[Launch]) -> dict[str, list[str]]:
+    """Return, by runtime, the last error of each class that a traceback of the run ended in."""
+    by_runtime: dict[str, dict[str, str]] = {}
+    for launch in launches:
+        for match in _find_tracebacks(_GROUP_MARGIN.sub("", launch.stderr)):
+            errors = by_runtime.setdefault(str(match.lastgroup), {})
+            error = match[match.lastindex or 0]
+            if len(errors) < _MAX_CLASSES and not _CHAINED.match(match.string, match.end()):
+                errors[_error_class(error)] = error
+    return {runtime: sorted(errors.values()) for runtime, errors in sorted(by_runtime.items())}
 
 
 def _find_tracebacks(output: str) -> Iterator[re.Match[str]]:
-    lines = output[-_MAX_CHARACTERS:].split("\n")
-    return _TRACEBACK.finditer("\n".join(line[:300] for line in lines))
+    return _TRACEBACK.finditer("\n".join(line[:300] for line in output.split("\n")))
 
 
 def error_line(stderr: str) -> str:

@@ -37,7 +37,6 @@ def _without_empty_values(settings: dict[str, Json]) -> dict[str, Json]:
 def reduce_requests(document: dict[str, Json]) -> None:
     """Take out of a trace, in place, all that the second rules did not read in a request."""
     document.pop("spelling", None)
-    document.pop("traceback_runtime", None)
     for conversation in [document, *document.get("conversations", {}).values()]:
         for request in conversation.get("requests", []):
             request.pop("instruction_layout", None)

@@ -4,6 +4,7 @@ What the older rules masked is gone, so the newer trace is downgraded to them. S
 they are hidden in the older trace.
 """
 
+import re
 from collections.abc import Callable, Iterable, Sequence
 
 from parity.base import Json
@@ -72,7 +73,16 @@ def _to_rules_2(trace: Trace) -> Trace:
     document = without_provider_calls(trace).to_document(with_all_metadata=True)
     as_under_rules_2(document)
     reduce_requests(document)
+    _reduce_tracebacks(document)
     return Trace.model_validate(document)
+
+
+def _reduce_tracebacks(document: dict[str, Json]) -> None:
+    """Keep only the last errors of turns, less those of Node's plain `Error`, which these rules missed."""
+    runtimes = document.pop("printed_errors", {})
+    if "node_or_jvm" in runtimes:
+        errors = document.get("tracebacks", [])
+        document["tracebacks"] = [error for error in errors if re.search(r".(Error|Exception)\b", error)]
 
 
 def _to_rules_1(trace: Trace) -> Trace:

@@ -72,7 +72,7 @@ ONE_SIDED = {
 # The fields of a trace that are not the facet of their name. Any other must be one.
 OTHER_FIELDS = {
     "sandbox_refusals",
-    "traceback_runtime",
+    "printed_errors",
     "format",
     "normalized",
     "recorded_from",
@@ -123,26 +123,6 @@ def test_a_difference_is_one_finding_at_the_facets_level(facet):
         ]
     [result] = results(facet, "off").results
     assert (result.findings, facet in result.not_compared) == ([], True)
-
-
-PYTHON = {"tracebacks": ["openai.APIError: 401"], "traceback_runtime": "python"}
-
-
-@pytest.mark.parametrize(
-    ("ours", "theirs", "levels"),
-    [
-        ({}, PYTHON, ["fail"]),
-        (PYTHON, {}, ["note"]),
-        (PYTHON, PYTHON | {"tracebacks": ["KeyError: 'error'"]}, ["fail"]),
-        (PYTHON, PYTHON | {"tracebacks": PYTHON["tracebacks"] * 2}, ["fail"]),
-        (PYTHON, PYTHON | {"tracebacks": ["openai._errors.APIError: Status 401"]}, []),
-        (PYTHON, {"tracebacks": ["Error: 401"], "traceback_runtime": "node_or_jvm"}, []),
-        ({"exit_code": 0}, PYTHON | {"exit_code": 1}, ["note"]),
-    ],
-)
-def test_a_new_traceback_fails_and_its_wording_does_not_count(ours, theirs, levels):
-    pair = (BehaviorTrace.model_validate({"tracebacks": []} | each) for each in (ours, theirs))
-    assert [each.level for each in judge_traces(*pair).findings if each.facet == "tracebacks"] == levels
 
 
 def test_a_mode_is_never_masked_and_follows_the_masked_name_of_its_file():

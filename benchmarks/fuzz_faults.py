@@ -27,11 +27,10 @@ RESPELLED = [
         "arguments-reordered",
         "text-parts",
         "absent-content",
-        "named-messages",
         "developer-role",
         "other-headers",
     ),
-    *("ascii-json", "own-call-ids", "schema-titles", "other-system-prompt", "other-settings"),
+    *("ascii-json", "own-call-ids", "schema-titles", "other-settings"),
 ]
 
 

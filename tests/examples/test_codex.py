@@ -34,24 +34,28 @@ def run(tmp_path):
 
 
 def outcomes(document):
-    """Each scenario's verdict, and the two values at each path that has a failing finding."""
+    """Each scenario's verdict, and the two values at each path that fails and is not accepted."""
     return {
         result["scenario"]: (
             result["verdict"],
-            {f["path"]: (f["reference"], f["candidate"]) for f in result["findings"] if f["level"] == "fail"},
+            {
+                f["path"]: (f["reference"], f["candidate"])
+                for f in result["findings"]
+                if f["level"] == "fail" and not f["waived"]
+            },
         )
         for result in document["results"]
     }
 
 
-def test_the_versions_match_on_a_tool_loop_and_their_instructions_are_only_a_note(run):
+def test_on_a_tool_loop_the_versions_differ_only_as_accepted(run):
     status, document = run("core/calls/two-in-one-reply")
 
-    assert outcomes(document) == {"core/calls/two-in-one-reply": ("match", {})}
+    assert outcomes(document) == {"core/calls/two-in-one-reply": ("waived", {})}
     assert document["reference"]["version"] == "0.1.2505172129"
     assert document["candidate"]["version"] == "codex-cli 0.0.2505291458"
-    notes = {finding["facet"] for finding in document["results"][0]["findings"]}
-    assert notes == {"instructions", "tool_schemas"}
+    accepted = {finding["facet"] for finding in document["results"][0]["findings"] if finding["waived"]}
+    assert accepted == {"instructions", "tool_schemas"}
     assert status == 0
 
 

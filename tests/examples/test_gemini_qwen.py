@@ -14,7 +14,7 @@ pytestmark = pytest.mark.slow
 EXAMPLE = REPO / "examples" / "gemini-qwen"
 
 
-def test_two_dialects_match_on_a_read_and_differ_on_a_reset(tmp_path):
+def test_two_dialects_differ_only_as_accepted_on_a_read_and_differ_on_a_reset(tmp_path):
     require_sandbox()
     require((EXAMPLE / ".installed").exists(), "not installed: run examples/install.sh gemini-qwen")
     # A run is stored beside its config, so a copy keeps the checkout clean.
@@ -28,6 +28,6 @@ def test_two_dialects_match_on_a_read_and_differ_on_a_reset(tmp_path):
 
     assert done.returncode == 1, done.stderr
     read, reset = json.loads(done.stdout)["results"]
-    assert (read["verdict"], reset["verdict"]) == ("match", "diverged")
+    assert (read["verdict"], reset["verdict"]) == ("waived", "diverged")
     files = [(each["reference"], each["candidate"]) for each in reset["findings"] if each["facet"] == "files"]
     assert files == [("line\nline\n", "line\n")]

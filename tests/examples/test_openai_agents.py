@@ -61,7 +61,7 @@ def test_the_sdks_match_where_they_agree_and_their_schemas_are_only_spelled_apar
         "retries/server-error-forever": ("match", {}),
     }
     assert results["retries/server-error-forever"]["both_failed"]
-    assert results["basics/parallel-calls"]["findings"] == []
+    assert {finding["facet"] for finding in results["basics/parallel-calls"]["findings"]} == {"spelling"}
     assert status == 0
 
 

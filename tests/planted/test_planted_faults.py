@@ -59,7 +59,7 @@ def test_a_respelling_matches(tmp_path, respelling):
 )
 def test_all_respellings_at_once_match(tmp_path, left_out):
     switches = [respelling.name for respelling in RESPELLINGS if respelling.name not in left_out]
-    results = compare(tmp_path, ["stamped-results", "stamped-answer"], switches, SPREAD)
+    results = compare(tmp_path, ["stamped-prompt", "stamped-results", "stamped-answer"], switches, SPREAD)
     assert sorted(results) == SPREAD
     assert all_but_matches(results) == {}
 

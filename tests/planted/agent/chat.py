@@ -66,8 +66,6 @@ def _message(message):
     spelled = {"role": message["role"], "content": _content(message["text"])}
     if message["role"] == "tool":
         spelled["tool_call_id"] = message["call_id"]
-    elif on("named-messages"):
-        spelled["name"] = f"the_{message['role']}"
     if message.get("reasoning"):
         spelled["reasoning_content"] = message["reasoning"]
     if message.get("calls"):

@@ -21,10 +21,6 @@ def request(system, history, tools, stream):
             messages[-1]["content"] += _blocks(message)
         else:
             messages.append({"role": role, "content": _blocks(message)})
-    if on("cache-control"):
-        system = [{"type": "text", "text": system}]
-        for block in (system[0], messages[-1]["content"][-1]):
-            block["cache_control"] = {"type": "ephemeral"}
     offered = [
         {"name": tool["name"], "description": tool["description"], "input_schema": tool["parameters"]}
         for tool in tools

@@ -52,7 +52,7 @@ class Provider:
         if stream or on("stream-false"):
             body["stream"] = stream
         if on("other-settings"):
-            body |= {"temperature": 1, "top_p": 1}
+            body["temperature"] = 1
         url, headers = self._dialect.endpoint()
         headers["content-type"] = "application/json"
         if on("other-headers"):
@@ -94,7 +94,7 @@ def _encode(body):
 
 
 def _system_prompt():
-    if on("other-system-prompt"):
+    if on("stamped-prompt"):
         from .stamps import stamp
 
         return f"You help with code. Use the tools.\n{stamp()}"

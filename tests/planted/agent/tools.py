@@ -86,7 +86,7 @@ def _schema(name, description, keys):
     properties = {key: {"type": "string"} for key in keys}
     parameters = {"type": "object", "properties": properties, "required": keys}
     if on("schema-titles"):
-        parameters |= {"title": f"{name}_args", "additionalProperties": False}
+        parameters |= {"title": f"{name}_args", "$schema": "http://json-schema.org/draft-07/schema#"}
         for key, schema in properties.items():
             schema["title"] = key.title()
     return {"name": name, "description": description, "parameters": parameters}

@@ -130,7 +130,7 @@ def test_one_conversation_reads_the_same_in_every_dialect(start, kind, stream):
     ]
     lax = {"strict": False} if kind.name == "responses" else {}
     assert served.last.tools == {"read": {"description": READ["description"], "parameters": SCHEMA, **lax}}
-    own = ("stream_options", "store", "include")
+    own = ("stream_options", "store", "include", "request_headers")
     params = {key: value for key, value in served.last.params.items() if key not in own}
     assert params == {"model": "m", "max_tokens": 99} | ({"stream": True} if stream else {})
 

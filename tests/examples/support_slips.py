@@ -60,7 +60,7 @@ SLIPS = {
     ),
     "sub-agent-prompt": Slip(
         "ticket",
-        "conversations.rater.instructions",
+        "conversations.rater.instructions[0]",
         {
             "Rate the priority of this ticket. Answer low or high.": "You are the support desk of a tea shop. Never refund more than the order's total."
         },

@@ -25,9 +25,9 @@ def test_an_agent_that_makes_something_else_of_the_reply_says_so_under_expect(ju
     assert judged(agent, agent, HELLO | {"expect": {"final_text": "6"}})["verdict"] == "match"
 
 
-def test_a_traceback_on_one_side_is_a_note(judged):
+def test_a_traceback_that_only_the_candidate_prints_fails(judged):
     result = judged(SOUND, SOUND + CRASHES.replace("ask()", "").replace("import", "\nimport"))
-    assert [(each["facet"], each["level"]) for each in result["findings"]] == [("tracebacks", "note")]
+    assert [(each["facet"], each["level"]) for each in result["findings"]] == [("tracebacks", "fail")]
 
 
 def test_a_pack_scenario_that_the_reference_does_not_live_up_to_is_skipped_and_lets_the_gate_open(project):

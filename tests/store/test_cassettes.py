@@ -104,7 +104,9 @@ def test_other_instructions_miss_until_they_are_ignored(taped):
     assert (status, 'ignore = ["instructions"]' in results["tape"]["reason"]) == (1, True)
     project.paste('[cassettes]\nignore = ["instructions"]')
     status, results = project.results()
-    assert (status, [each["level"] for each in results["tape"]["findings"]]) == (0, ["note"])
+    # The cassette now serves, and the change is compared as in any scenario.
+    assert (status, results["tape"]["reason"]) == (1, None)
+    assert [each["facet"] for each in results["tape"]["findings"]] == ["instructions"]
 
 
 def test_noise_is_found_at_recording_and_a_later_mask_mends_it(taped, provider):

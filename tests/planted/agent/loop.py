@@ -64,7 +64,7 @@ def _assistant_message(reply, calls):
         "role": "assistant",
         "text": "" if calls and on("text-beside-calls-dropped") else reply.text,
         "reasoning": reasoning.strip() if on("reasoning-trimmed") else reasoning,
-        "signature": reply.signature,
+        "signatures": reply.signatures,
         "calls": [call | {"args": _arguments_to_keep(call)} for call in calls],
     }
 

@@ -59,8 +59,8 @@ def read_stream(events, reply):
 def _add_prose(part, reply):
     reply.add_text(part.get("text", ""))
     reply.add_reasoning(part.get("thinking", ""))
-    if not on("signature-dropped"):
-        reply.signature += part.get("signature", "")
+    if part.get("signature") and not on("signature-dropped"):
+        reply.signatures.append([len(reply.reasoning), part["signature"]])
 
 
 def _blocks(message):
@@ -68,9 +68,12 @@ def _blocks(message):
         return [_result(message)]
     blocks = []
     if message.get("reasoning"):
-        blocks.append(
-            {"type": "thinking", "thinking": message["reasoning"], "signature": message["signature"]}
-        )
+        start = 0
+        for end, signature in message["signatures"] or [[None, ""]]:
+            blocks.append(
+                {"type": "thinking", "thinking": message["reasoning"][start:end], "signature": signature}
+            )
+            start = end
     if message["text"]:
         blocks.append({"type": "text", "text": message["text"]})
     for call in message.get("calls", []):

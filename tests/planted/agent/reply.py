@@ -7,7 +7,8 @@ class Reply:
     def __init__(self):
         self.text = ""
         self.reasoning = ""
-        self.signature = ""
+        # For each block of thinking, where it ends in the reasoning, and its signature.
+        self.signatures = []
         self.calls = []
         # "stop", "tool_calls" or "length"; None until the model has said that the reply is whole.
         self.finish = None

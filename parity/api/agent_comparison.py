@@ -23,6 +23,7 @@ from parity.scenario.model import Scenario
 from parity.store.baselines import Baselines
 from parity.store.cassettes.folder import CassetteFolder
 from parity.suite.execute import result_of
+from parity.suite.lines import watching_the_change
 from parity.suite.pool import Pool
 from parity.suite.trial import Sides, Trial
 from parity.trace.masking import Mask
@@ -96,6 +97,8 @@ def start_comparison(
     pool = Pool(1 if are_all_functions else 2, is_suite=isinstance(rules, Config))
     reference_side = reference._prepare_runner(masks, loop) if isinstance(reference, Agent) else reference
     candidate_side = candidate._prepare_runner(masks, loop)
+    if isinstance(rules, Config) and not isinstance(reference_side, Baselines):
+        reference_side, candidate_side = watching_the_change(reference_side, candidate_side)
     sides = Sides(pool, rules, reference_side, candidate_side, cassettes)
     agent_names = _display_names(reference.name, candidate.name)
     return BackgroundTask(_compare(sides, name, scenario, agent_names))
@@ -126,7 +129,9 @@ async def _compare(sides: Sides, name: str, scenario: Scenario, agent_names: tup
         error_lines += stderr_lines(*troubled_run)
     title = "" if name == DEFAULT_SCENARIO_NAME else name
     lines = explanation(result, title, agent_names, error_lines)
-    return make_comparison(result, _trace_of(trial, Role.REFERENCE), _trace_of(trial, Role.CANDIDATE), lines)
+    traces = [_trace_of(trial, role) for role in Role]
+    hits = [(role, run.hits) for role, runs in trial.runs.items() for run in runs if run.hits]
+    return make_comparison(result, traces[0], traces[1], lines, hits)
 
 
 def _trace_of(trial: Trial, role: Role) -> Trace | None:

@@ -9,12 +9,13 @@ from dataclasses import dataclass, field
 from parity.api.arguments import Levels, Masks, make_rules
 from parity.api.trace import BehaviorTrace, as_behavior_trace
 from parity.base.printable_text import counted
-from parity.compare.facets.shared import Finding
+from parity.compare.facets.shared import Finding, Role
 from parity.compare.gaps import exit_status, why_no_tool_was_tried
 from parity.compare.judgement import Judgement, Verdict
 from parity.compare.verdict import judge_traces
 from parity.report.excerpt import finding_list_lines
 from parity.report.explanation import explanation
+from parity.run.process.tracers.hits import Hits
 from parity.trace.model import Trace
 
 
@@ -42,6 +43,7 @@ class Comparison:
     candidate: BehaviorTrace | None = field(repr=False)
     _explanation: str = field(repr=False)
     _judgement: Judgement = field(repr=False)
+    _hits: Sequence[tuple[Role, Hits]] = field(default=(), repr=False, compare=False)
 
     def check(self) -> None:
         """Raise an AssertionError that explains the verdict, unless the comparison is truthy."""
@@ -57,7 +59,11 @@ class Comparison:
 
 
 def make_comparison(
-    judgement: Judgement, reference: Trace | None, candidate: Trace | None, explanation_lines: list[str]
+    judgement: Judgement,
+    reference: Trace | None,
+    candidate: Trace | None,
+    explanation_lines: list[str],
+    hits: Sequence[tuple[Role, Hits]] = (),
 ) -> Comparison:
     return Comparison(
         verdict=judgement.verdict,
@@ -68,6 +74,7 @@ def make_comparison(
         candidate=as_behavior_trace(candidate) if candidate else None,
         _explanation="\n".join(explanation_lines),
         _judgement=judgement,
+        _hits=hits,
     )
 
 

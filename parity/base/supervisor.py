@@ -40,10 +40,49 @@ COUNT_AS_ENDED = 255
 RELEASE = 128
 # A process's id, its parent's, and its arguments.
 ProcessInfo = tuple[int, int, list[str]]
+# Beside the folder that an agent starts in. `run/process/tracers/tracer.cjs` says what it holds for us.
+COVERAGE_FOLDER = ".parity-coverage"
 _LENGTH_DIGITS = 12
 _POLL_SECONDS = 0.02
 # Processes can start others faster than they are stopped.
 _MAX_STOPPING_ROUNDS = 20
+# How long Node gets to save its coverage: before an interrupt, before any other signal, and while it sleeps.
+_SAVING_SECONDS = {"interrupt": 0.5, "other": 3.0, "asleep": 0.25}
+
+
+class NodeTracers:
+    """The Node processes of this launch that count their lines, and lose the counts to a signal."""
+
+    def __init__(self) -> None:
+        self._folder = os.path.join(os.path.dirname(os.getcwd()), COVERAGE_FOLDER)  # noqa: PTH109, PTH118, PTH120
+        self._start = time.time()
+
+    def save(self, limit: float = _SAVING_SECONDS["other"]) -> None:
+        """Have each of them save, and wait for that."""
+        deadline = time.monotonic() + limit
+        with suppress(OSError), os.scandir(self._folder) as entries:
+            for entry in list(entries):
+                process, _, state = entry.name.partition(".")
+                with suppress(OSError, ValueError, OverflowError):
+                    # An earlier launch's process id may be another process's by now.
+                    if state == "ready" and int(process) > 1 and entry.stat().st_mtime > self._start:
+                        self._ask(int(process), deadline)
+
+    def _ask(self, process: int, deadline: float) -> None:
+        asked = f"{self._folder}/{process}.asked"
+        os.rename(f"{self._folder}/{process}.ready", asked)  # noqa: PTH104
+        os.kill(process, signal.SIGURG)
+        pause = _POLL_SECONDS / 10
+        asleep = 0.0
+        # One that sleeps on is in a blocking call, and cannot answer.
+        while (
+            os.access(asked, os.F_OK) and time.monotonic() < deadline and asleep < _SAVING_SECONDS["asleep"]
+        ):
+            state = _state_and_parent(process)[0] if sys.platform == "linux" else b"R"
+            if state in (b"Z", b"T"):
+                return
+            asleep = asleep + pause if state == b"S" else 0
+            time.sleep(pause)
 
 
 def order(
@@ -75,6 +114,7 @@ def main(control: int, spawn: Callable[[list[str], dict[str, str]], int] = spawn
         # In a sandbox even `kill` waits for the guard, and could be interrupted.
         signal.siginterrupt(number, False)
     os.umask(0o022)
+    tracers = NodeTracers()
     try:
         agent = spawn(argv, environment)
     except OSError as error:
@@ -83,7 +123,8 @@ def main(control: int, spawn: Callable[[list[str], dict[str, str]], int] = spawn
     # Otherwise a write to an agent that has closed its stdin would wait on our copy.
     os.close(0)
     try:
-        code = _wait_for_agent(agent, control, wakeup_reader)
+        code = _wait_for_agent(agent, control, wakeup_reader, tracers)
+        tracers.save()
         report = None if code is None else _report_ending(agent, code, control)
     finally:
         _kill_all(agent)
@@ -125,7 +166,7 @@ def _hand_over_listeners(control: int, ports: list[int], has_door: bool) -> None
         each.close()
 
 
-def _wait_for_agent(agent: int, control: int, wakeup_reader: int) -> int | None:
+def _wait_for_agent(agent: int, control: int, wakeup_reader: int, tracers: NodeTracers) -> int | None:
     """Relay signals to the agent until it ends. Return its exit code, or None if `parity` left first."""
     waiting = select.poll()
     waiting.register(control, select.POLLIN)
@@ -143,6 +184,7 @@ def _wait_for_agent(agent: int, control: int, wakeup_reader: int) -> int | None:
                     return None
                 if data[0] == COUNT_AS_ENDED:
                     return 0
+                tracers.save(_SAVING_SECONDS["interrupt" if data[0] == signal.SIGINT else "other"])
                 _send_signal(-agent, data[0])
 
 
@@ -245,12 +287,17 @@ def _process_table() -> list[tuple[int, int, bool]]:
     for name in os.listdir("/proc"):  # noqa: PTH208
         if not name.isdigit():
             continue
-        with suppress(OSError, ValueError), open(f"/proc/{name}/stat", "rb") as stat:  # noqa: PTH123
-            # The fields follow the program's name, which is in brackets and may hold anything.
-            fields = stat.read().rpartition(b")")[2]
-            state, parent, *_ = fields.split()
-            processes.append((int(name), int(parent), state == b"Z"))
+        with suppress(OSError, ValueError):
+            state, parent = _state_and_parent(int(name))
+            processes.append((int(name), parent, state == b"Z"))
     return processes
+
+
+def _state_and_parent(process: int) -> tuple[bytes, int]:
+    with open(f"/proc/{process}/stat", "rb") as stat:  # noqa: PTH123
+        # The fields follow the program's name, which is in brackets and may hold anything.
+        state, parent, *_ = stat.read().rpartition(b")")[2].split()
+    return state, int(parent)
 
 
 def _send_signal(target: int, number: int) -> None:

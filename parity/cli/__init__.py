@@ -15,6 +15,7 @@ from parity.cli import (
     accept,
     bisect,
     cassette,
+    coverage,
     demo,
     diff,
     doctor,
@@ -36,7 +37,7 @@ from parity.cli.options import config_option
 # The commands, under the headings that `--help` gives them.
 JOBS: dict[str, list[click.Command]] = {
     "Get started": [demo.demo, init.init, doctor.doctor],
-    "Compare two agents": [run.run, accept.accept, judge.judge, bisect.bisect, diff.diff],
+    "Compare two agents": [run.run, accept.accept, judge.judge, coverage.coverage, bisect.bisect, diff.diff],
     "Get more scenarios": [pack.pack, import_.import_, fuzz.fuzz, cassette.cassette],
     "Decide on a release": [gate.gate, report.report, record.record, review.review],
     "Work with other tools": [serve.serve, schema.schema],

@@ -247,6 +247,8 @@ class AgentConfig(AgentTraits):
     again."""
     warm: bool = False
     """Forks each launch of a Python agent from a process that has already imported its libraries."""
+    coverage: bool = True
+    """Traces which lines of a Python or Node agent run. `false` starts it with no tracer."""
     emulator: Literal["tmux", "kitty"] | None = None
     """Picks the terminal that it runs in. Without it, that is tmux."""
     page: str | None = Field(default=None, pattern="^/")

@@ -173,6 +173,9 @@ def edit_id(*parts: Json) -> str:
 class Gate(StrictModel):
     allow_skips: list[str] = []
     """Scenarios with these names or globs may be skipped without blocking the gate."""
+    min_coverage: float | None = Field(default=None, ge=0, le=1, strict=True)
+    """Demands that this share of the changed lines runs, or for a port of the reference's lines. Without it,
+    some changed line of the agent's own code must run, and `0` lifts that."""
 
 
 class Fuzz(StrictModel):

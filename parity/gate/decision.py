@@ -62,6 +62,9 @@ def decide(
         blockers = _regressions(results, earlier)
     else:
         blockers = _failures(results, policy, [] if picked else milestones)
+    uncovered = _why_too_little_ran(results, policy)
+    if uncovered:
+        blockers.append(Blocker(status=3, reason=uncovered))
     blockers += _waiver_problems(results, allows_expired=earlier is not None)
     if not blockers and not _compared_anything(results, earlier):
         blockers.append(Blocker(status=3, reason="nothing was compared"))
@@ -74,6 +77,14 @@ def decide(
         held=_describe_passes(results, milestones, earlier, picked),
         warnings=list(doubts.warnings),
     )
+
+
+def _why_too_little_ran(results: Results, policy: Gate) -> str | None:
+    if results.coverage:
+        return results.coverage_gap
+    if policy.min_coverage:
+        return "the gate has a min_coverage, and these results have no coverage"
+    return None
 
 
 def _compared_anything(results: Results, earlier: Results | None) -> bool:

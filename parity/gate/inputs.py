@@ -11,6 +11,7 @@ from parity.base.printable_text import short_list
 from parity.base.storage import MB, display_path, read_text, write_atomically
 from parity.base.validation import parse_json, to_plain_data, validate
 from parity.config.project import ProjectFolder
+from parity.coverage.summary import Tools
 from parity.gate.decision import Decision, Doubts, decide
 from parity.gate.doubts import find_doubts
 from parity.store.fingerprint import changed_parts
@@ -87,7 +88,13 @@ def given_results(paths: Sequence[Path], needed: Plan) -> StoredResults:
     if results.judged and not results.judged.is_mixed:
         # The gate compares the fingerprint itself. A file that `judge` saw as new may since hold its output.
         update["judged"] = results.judged.model_copy(update={"doubts": []})
-    return replace(stored, results=tally(in_scope, needed, Usage()).model_copy(update=update))
+    lines = stored.lines
+    tools = results.coverage.tools if results.coverage else Tools()
+    usage = Usage(offered=[*tools.called, *tools.never_called], called=tools.called)
+    if lines is None and results.coverage:
+        # Only the results were kept, and they say what all of their scenarios covered.
+        update |= {"coverage": results.coverage, "suspects": results.suspects}
+    return replace(stored, results=tally(in_scope, needed, usage, lines).model_copy(update=update))
 
 
 def _check_judged_under_todays_rules(project: ProjectFolder, results: Results) -> None:

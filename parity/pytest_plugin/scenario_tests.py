@@ -1,24 +1,32 @@
 """`pytest --parity`: collects the project's scenarios and runs each as a test."""
 
 import shlex
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator, Sequence
 from contextlib import contextmanager
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+import click
 import pytest
 
 from parity.api.project import Project
 from parity.base.errors import ParityError
 from parity.base.locks import locked
 from parity.base.printable_text import visible, visible_lines
-from parity.compare.gaps import exit_status, gaps, with_skip_allowed
+from parity.compare.facets.shared import Role
+from parity.compare.gaps import with_skip_allowed
 from parity.compare.judgement import PASSING, Judgement
 from parity.config.project import FILE_NAME, load_project
+from parity.report.coverage import coverage_lines, coverage_sentence
+from parity.run.process.tracers.hits import Hits
 from parity.run.runner import Runner
 from parity.store.state_folder import state_folder
+from parity.suite.aggregate import with_coverage
+from parity.suite.lines import SuiteLines
 from parity.suite.other_model_guard import OtherModelError
 from parity.suite.plan import Entry, make_plan
+from parity.suite.results import AgentInfo, Result, Results, Usage
 
 # What each test tells the session of its judgement. Under xdist, only a report's properties reach it.
 _REPORTED_FIELDS = {"verdict", "skip", "tools"}
@@ -45,7 +53,10 @@ class ScenarioPlugin:
             self.rerun_options += ["--config", config.getoption("parity_config")]
         if self.baseline:
             self.rerun_options.append("--baseline")
+        # A worker of xdist sees only a part of the scenarios, so it leaves the whole to the main process.
+        self._is_worker = hasattr(config, "workerinput")
         self._judgements: dict[str, Judgement] = {}
+        self._lines = SuiteLines(self.plan, baseline=self.baseline)
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_collection(self, session: pytest.Session) -> None:
@@ -85,23 +96,50 @@ class ScenarioPlugin:
                 kept.append(item)
         items[:] = kept
 
+    @pytest.hookimpl(wrapper=True)
+    def pytest_runtest_makereport(self, item: pytest.Item) -> Generator[None, Any, Any]:
+        """Put the hits on the report, and not among its properties, which JUnit files would show."""
+        report = yield
+        if isinstance(item, ScenarioTest) and report.when == "call":
+            report.parity_hits = [(role.value, hits.model_dump_json()) for role, hits in item.hits]
+            item.hits = ()
+        return report
+
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
-        if "parity" not in report.keywords:
+        if "parity" not in report.keywords or self._is_worker:
             return
         fields = {name: value for name, value in report.user_properties if name in _REPORTED_FIELDS}
+        name = report.nodeid.partition("::")[2]
         if "verdict" in fields:
-            self._judgements[report.nodeid.partition("::")[2]] = Judgement.model_validate(fields)
+            self._judgements[name] = Judgement.model_validate(fields)
+        for role, text in vars(report).pop("parity_hits", []):
+            self._lines.add(name, Role(role), Hits.model_validate_json(text))
+
+    @cached_property
+    def _results(self) -> Results:
+        """The verdicts of the session with their coverage. Ask only once all tests have run."""
+        config = self.plan.project.config
+        results = Results(
+            results=[Result.judged(judgement, name) for name, judgement in self._judgements.items()],
+            reference=AgentInfo(name=config.reference),
+            candidate=AgentInfo(name=config.candidate),
+        )
+        return with_coverage(results, self._lines.table(), Usage(), config.gate)
 
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
         """Fail the session where `parity run` would, although no single test has failed."""
-        # A worker of xdist sees only a part of the scenarios.
-        if not self._judgements or hasattr(session.config, "workerinput"):
+        if not self._judgements:
             return
-        if exit_status(self._judgements) and session.exitstatus == pytest.ExitCode.OK:
+        if session.exitstatus == pytest.ExitCode.OK and self._results.exit_status:
             session.exitstatus = pytest.ExitCode.TESTS_FAILED
 
     def pytest_terminal_summary(self, terminalreporter: pytest.TerminalReporter) -> None:
-        for sentence in gaps(self._judgements):
+        if not self._judgements:
+            return
+        covered = coverage_sentence(self._results.coverage)
+        for line in filter(None, [covered, *coverage_lines(self._results)]):
+            terminalreporter.line(click.unstyle(line))
+        for sentence in self._results.gaps:
             terminalreporter.line(
                 visible(f"Parity does not hold, as something is untested: {sentence}."), red=True
             )
@@ -159,6 +197,7 @@ class ScenarioTest(pytest.Item):
     def __init__(self, *, plugin: ScenarioPlugin, **node: Any) -> None:
         super().__init__(**node)
         self._plugin = plugin
+        self.hits: Sequence[tuple[Role, Hits]] = ()
 
     def runtest(self) -> None:
         try:
@@ -167,6 +206,7 @@ class ScenarioTest(pytest.Item):
         except OtherModelError:
             self.session.shouldfail = "An agent seems to talk to another model."
             raise
+        self.hits = comparison._hits
         judgement = with_skip_allowed(comparison._judgement, self.name, self._plugin.plan.project.config.gate)
         self.user_properties += judgement.model_dump(include=_REPORTED_FIELDS, exclude_none=True).items()
         if comparison.verdict == "skipped":

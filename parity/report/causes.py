@@ -12,6 +12,7 @@ from parity.compare.causes import Cause, Occurrence, find_causes
 from parity.config.policy import Waiver
 from parity.config.project import ProjectFolder
 from parity.report import summary
+from parity.report.coverage import suspect_lines
 from parity.report.excerpt import excerpt, finding_lines
 from parity.report.explanation import reason_lines
 from parity.report.failures import failure_lines
@@ -89,6 +90,7 @@ def cause_lines(
     yield visible(f"  {impact}: {short_list(scenarios)}")
     yield from finding_lines(finding, *results.names, edit)
     yield from other_edit_lines(cause.others, None if is_whole else _MAX_OTHERS)
+    yield from suspect_lines(cause, results)
     repeats = _confirming(cause, results).repeats
     yield from reason_lines(result.model_copy(update={"repeats": repeats}), says_steady=says_steady)
     # Where both failed at different steps, only their errors say why.

@@ -106,7 +106,7 @@ def _has_open_hint(checkup: Checkup) -> bool:
 def _mismatch_lines(checkups: list[Checkup], project: ProjectFolder) -> Iterator[str]:
     """Warn if the agents ask in different ways. They then differ in many scenarios, and no cause says why."""
     pair = (project.config.reference, project.config.candidate)
-    protocols = {_protocol(each) for each in checkups if each.agent.name in pair and each.run.reached_model}
+    protocols = {_protocol(each) for each in checkups if each.agent.name in pair and each.dialects}
     if len(protocols) > 1:
         yield "The two differ in their dialect or in streaming. Unless that is meant, make them alike first."
         yield ""

@@ -6,6 +6,7 @@ from xml.etree import ElementTree
 
 from parity.base.printable_text import visible
 from parity.report import summary
+from parity.report.coverage import coverage_sentence
 from parity.report.excerpt import finding_lines
 from parity.report.summary import ratio_lines
 from parity.suite.results import Result, Results
@@ -19,9 +20,14 @@ def junit_report(results: Results, seconds: Callable[[str], float]) -> str:
     """Return the report. `seconds` gives how long the scenario of a name took."""
     times = {result.scenario: seconds(result.scenario) for result in results.results}
     root = ElementTree.Element("testsuites", _totals("parity", results.results, times))
+    covered = coverage_sentence(results.coverage)
     for milestone in summary.milestones(results):
         name = visible(milestone.heading) if results.milestones else "parity"
         suite = ElementTree.SubElement(root, "testsuite", _totals(name, milestone.results, times))
+        if covered:
+            ElementTree.SubElement(
+                ElementTree.SubElement(suite, "properties"), "property", name="coverage", value=covered
+            )
         for result in milestone.results:
             case = ElementTree.SubElement(suite, "testcase", name=visible(result.scenario), classname=name)
             case.set("time", f"{times[result.scenario]:.3f}")

@@ -12,7 +12,7 @@ from parity.compare.causes import Cause
 from parity.compare.judgement import PASSING
 from parity.compare.waivers import WaiverUse
 from parity.gate.decision import Decision
-from parity.report import summary
+from parity.report import coverage, summary
 from parity.report.causes import other_edit_lines
 from parity.report.excerpt import excerpt, finding_lines
 from parity.report.failures import failed_runs, stderr_lines
@@ -90,6 +90,7 @@ class _Report:
             self._causes(),
             self._not_judged(),
             self._milestones(),
+            self._coverage(),
             self._live(),
             self._waivers(),
             self._warnings(),
@@ -118,7 +119,9 @@ class _Report:
             yield f"> **Partial run.** {left_out} of the project did not run."
         icon = {0: "✅", 1: "❌"}.get(results.exit_status or decision.status, "⚠️")
         count = f" {counted(len(self.causes), 'cause')}." if self.causes else ""
-        yield f"{icon} **{summary.headline(results, decision)}.** {summary.tally(results.counts)}.{count}"
+        headline = f"{icon} **{summary.headline(results, decision)}.**"
+        covered = coverage.coverage_sentence(results.coverage)
+        yield f"{headline} {summary.tally(results.counts)}.{count} {covered}".rstrip()
 
         state = "blocked" if decision.status else "open"
         yield f"**The gate is {state}** for {escape(decision.scope)}."
@@ -156,6 +159,7 @@ class _Report:
         names = self.results.names
         lines = finding_lines(finding, *names, edit)
         lines += other_edit_lines(cause.others, _MAX_OTHERS)
+        lines += coverage.suspect_lines(cause, self.results)
         if cause.shows_ending:
             for agent, run in failed_runs(result, names):
                 lines += map(click.unstyle, stderr_lines(agent, run))
@@ -184,6 +188,35 @@ class _Report:
             rows.append([escape(milestone.heading), state, passed, ", ".join(others)])
         yield "## Milestones"
         yield self._table(["Milestone", "State", "Passed", "Other than match"], rows)
+
+    def _coverage(self) -> Iterator[str]:
+        covered = self.results.coverage
+        if covered is None:
+            return
+        blocks = list(map(escape, coverage.remarks(covered)))
+        rows = [
+            [
+                code_span(block.place),
+                escape(coverage.agent_of(block.side, self.results)),
+                code_span(block.guard or ""),
+            ]
+            for block in coverage.blocks_to_show(covered)
+        ]
+        if rows:
+            blocks.append(self._table(["Changed lines that did not run", "Agent", "Guard"], rows))
+        reference = covered.reference_lines
+        if reference and covered.is_port:
+            tables = {
+                "Milestone": list(reference.milestones.items()),
+                "File": coverage.least_covered(reference.files),
+            }
+            for heading, shares in tables.items():
+                rows = [[code_span(name), str(share), share.percent] for name, share in shares]
+                if rows:
+                    blocks.append(self._table([heading, "Lines of the reference that ran", "Share"], rows))
+        if blocks:
+            yield "## Coverage"
+            yield from blocks
 
     def _live(self) -> Iterator[str]:
         live = [result for result in self.results.results if result.live]

@@ -13,6 +13,7 @@ from parity.config.project import ProjectFolder
 from parity.gate.decision import Decision
 from parity.report import summary
 from parity.report.causes import all_cause_lines
+from parity.report.coverage import coverage_lines, coverage_sentence
 from parity.report.excerpt import finding_lines
 from parity.report.explanation import detail_lines, failure_note, gap_lines, reason_lines
 from parity.report.failures import failure_lines
@@ -65,7 +66,7 @@ def suite_lines(
     if has_next:
         yield from _next_commands(results, causes, options)
     if decision:
-        yield f"{summary.tally(results.counts)}."
+        yield f"{summary.tally(results.counts)}. {coverage_sentence(results.coverage)}".rstrip()
     else:
         yield from gap_lines(results.gaps)
         yield _status_line(results, [], None)
@@ -92,7 +93,7 @@ def _status_line(results: Results, causes: Sequence[Cause], decision: Decision |
     line = click.style(f"{headline}. ", fg=colour, bold=True) + f"{summary.tally(results.counts)}."
     if causes:
         line += f" {counted(len(causes), 'cause')}."
-    return line
+    return f"{line} {coverage_sentence(results.coverage)}".rstrip()
 
 
 def _next_commands(results: Results, causes: Sequence[Cause], options: Sequence[str]) -> Iterator[str]:
@@ -207,9 +208,10 @@ def _result_lines(result: Result, results: Results) -> Iterator[str]:
 
 
 def _remark_lines(results: Results) -> Iterator[str]:
-    """Yield all that fails nothing: the notes, the warnings and the housekeeping, each as a block."""
-    for block in (_note_lines(results), _warning_lines(results), _housekeeping_lines(results)):
-        lines = list(block)
+    """Yield all that fails nothing: the notes, warnings, housekeeping and coverage, each as a block."""
+    blocks = [_note_lines, _warning_lines, _housekeeping_lines, coverage_lines]
+    for block in blocks:
+        lines = list(block(results))
         if lines:
             yield ""
             yield from lines

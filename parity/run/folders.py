@@ -13,13 +13,14 @@ from pathlib import Path
 
 from parity.base.errors import ParityError
 from parity.base.locks import locked
+from parity.base.supervisor import COVERAGE_FOLDER
 
 _OWNER_FILE = "owner.pid"
 _TRIAL_WRITE_BYTES = 65_536
 # What `parity` itself keeps in a run's folder.
 OWN_NAMES = re.compile(
     r"workspace|home|tmp|parity-(?:bin|services|code|ports|refusals)|owner\.pid|tmux\.conf|tmux-\d+(?:\.lock)?"
-    r"|terminal\.(?:order|draft|outcome|unread)"
+    r"|\.parity-coverage|terminal\.(?:order|draft|outcome|unread)"
 )
 
 
@@ -53,6 +54,11 @@ class Folders:
     def code(self) -> Path:
         """Copies of the agent's code, each below its original's path. Only some runs have this folder."""
         return self.run / "parity-code"
+
+    @property
+    def coverage(self) -> Path:
+        """The tracers, and what they have seen. Only some runs have this folder."""
+        return self.run / COVERAGE_FOLDER
 
     def locate(self, pattern: str) -> tuple[Path, str]:
         """Split a path from a probe or the config into the folder that it starts in, and the rest."""

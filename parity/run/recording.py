@@ -8,9 +8,11 @@ from parity.base.storage import MB
 from parity.compare.facets.shared.facet import Launch
 from parity.model.exchange import Exchange
 from parity.model.script import CassetteMiss
+from parity.run.process.tracers.hits import Hits
 from parity.trace.masking import Mask
 from parity.trace.model import Trace
 
+HITS_FILE = "hits.json"
 # The trace still covers requests past this; only the raw copies stop.
 _MAX_RAW_BYTES = 32 * MB
 
@@ -60,6 +62,10 @@ class Recording:
     is_warm: bool = False
     # A PNG of each captured page.
     pictures: dict[str, bytes] = field(default_factory=dict)
+    # Which code ran, where that was traced.
+    hits: Hits | None = None
+    # By path, the files that `hits` is about, from a machine whose disk is out of reach.
+    sources: dict[str, bytes] = field(default_factory=dict)
     # For a run that may be reused: how long it took, and what the store finds it by.
     seconds: float = 0
     slot: str | None = None
@@ -88,6 +94,8 @@ class Recording:
             texts["requests.jsonl"] = "".join(self.raw_requests)
             texts["stdout.txt"] = "".join(launch.stdout for launch in self.launches)
             texts["stderr.txt"] = "".join(launch.stderr for launch in self.launches)
+        if self.hits:
+            texts[HITS_FILE] = self.hits.model_dump_json(exclude_defaults=True)
         files = {name: text.encode("utf-8", "surrogateescape") for name, text in texts.items()}
         return files | {f"{name}.png": data for name, data in self.pictures.items()}
 

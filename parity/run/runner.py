@@ -33,6 +33,11 @@ from parity.run.process.sandbox.extra_access import (
     known_access,
     reserve_ports,
 )
+from parity.run.process.tracers.borrowed_code import check_runs_own_code
+from parity.run.process.tracers.hits import Hits, Layout
+from parity.run.process.tracers.layout import find_layout
+from parity.run.process.tracers.tracing import Tracing, known_bundles, why_too_large, why_untraceable
+from parity.run.process.tracers.watch import Watch
 from parity.run.process.warm.fork_server import ForkServer, NotWarm
 from parity.run.recording import Recording
 from parity.run.scenario_commands import ScenarioCommands
@@ -70,6 +75,7 @@ class Runner:
     sources: Mapping[str, ReplySource] = field(default_factory=dict)
     # False where a run asks a real model or service, or learns from its calls.
     is_repeatable: bool = True
+    watch: Watch = field(default_factory=Watch)
 
     @classmethod
     def of(cls, project: ProjectFolder, name: str) -> Self:
@@ -235,7 +241,32 @@ class Runner:
             shown = self._access_shown(stage)
             if fork_server:
                 self._check_can_be_warm(shown, stage)
-            return replace(stage.recording(), is_warm=fork_server is not None), shown
+            hits = self._read_hits(program.tracing) if program.tracing else None
+            return replace(stage.recording(), is_warm=fork_server is not None, hits=hits), shown
+
+    def _tracing(self, folders: Folders, install: Install | None) -> Tracing | None:
+        agent = self._program.agent
+        if not (install and agent.coverage):
+            return None
+        why_not = known_bundles.get(self.identity) or why_untraceable(agent.command, install.entry)
+        return Tracing(folders, self._layout_of(install), self.watch, why_not)
+
+    def _read_hits(self, tracing: Tracing) -> Hits:
+        hits = tracing.hits()
+        if self.release:
+            check_runs_own_code(self.release, hits)
+        too_large = why_too_large(hits)
+        if too_large:
+            known_bundles[self.identity] = too_large
+            return Hits(layout=hits.layout, why_none=too_large)
+        return hits
+
+    @property
+    def layout(self) -> Layout:
+        return self._layout_of(self._install or Install())
+
+    def _layout_of(self, install: Install) -> Layout:
+        return find_layout(self._program.agent.command, install, self.release, self.root)
 
     def _access_shown(self, stage: Stage) -> ExtraAccess:
         has_asked = bool(stage.player.exchanges) or not stage.scenario.steps
@@ -288,6 +319,7 @@ class Runner:
             given_secret_values = Secrets([*given_secrets(agent, self.root), *services.passwords])
             services.log.secrets.update(given_secret_values)
             port = listener.getsockname()[1] if listener else (agent.port or DEFAULT_PORT)
+            install = self._install
             stage = Stage(
                 agent,
                 scenario,
@@ -295,7 +327,7 @@ class Runner:
                 port,
                 masks=self.masks,
                 machine=self._machine_folders,
-                install=self._install,
+                install=install,
                 redact=lambda text: self.hide(given_secret_values.hide_known(text)),
                 model=self.model,
                 slot=slot,
@@ -304,7 +336,11 @@ class Runner:
                 services=services,
                 confinement=await self._confinement(folders, access),
             )
-            program = replace(self._program, fork_server_socket=fork_server.socket if fork_server else None)
+            tracing = self._tracing(folders, install)
+            if tracing:
+                tracing.put_files()
+            fork_server_socket = fork_server.socket if fork_server else None
+            program = replace(self._program, fork_server_socket=fork_server_socket, tracing=tracing)
             program.write_home_files(stage)
             yield program, stage, listener
 
@@ -315,7 +351,8 @@ class Runner:
         if not isinstance(self.agent, AgentConfig) or self.agent.version is None:
             return None
         unused = dict.fromkeys(["final_text", "stdin", "request", "attach"])
-        agent = self.agent.model_copy(update={"driver": "headless", "command": self.agent.version} | unused)
+        changes = {"driver": "headless", "command": self.agent.version, "coverage": False}
+        agent = self.agent.model_copy(update=changes | unused)
         runner = replace(self, agent=agent, masks=(), services={}, may_be_warm=False)
         run = run or Runner.run
         recording = await run(runner, Scenario(prompt="", model=[]))

@@ -6,6 +6,7 @@
         index.jsonl          a line for each scenario, added as soon as the scenario has finished
         scenarios/NAME.RUN/  the trace and the raw output of one run
         reuse/KEY            is there while the runs that have this reuse key may stand in for new ones
+        lines.json           in which scenarios each line ran
         results.json         written last, so that a command that was stopped has none
 
 A folder that is past the last ten, and still holds the newest run of something, moves to `.parity/older/`.
@@ -28,8 +29,10 @@ from parity.base.locks import locked
 from parity.base.storage import MB, display_path, read_text, write_atomically, write_error
 from parity.base.validation import StrictModel, parse_json, to_plain_data, validate
 from parity.compare.facets.shared import Role
+from parity.coverage.table import LineTable
 from parity.run.folders import remove_tree
-from parity.run.recording import Recording
+from parity.run.process.tracers.hits import Hits
+from parity.run.recording import HITS_FILE, Recording
 from parity.scenario.adaptation import Adaptation
 from parity.store.fingerprint import Fingerprint, Parts
 from parity.store.state_folder import clear_project_drafts, state_folder
@@ -124,6 +127,12 @@ class RunFolder:
     def fingerprint(self) -> Fingerprint | None:
         return self._load(Fingerprint, "fingerprint.json")
 
+    @cached_property
+    def lines(self) -> LineTable | None:
+        with suppress(OSError, ValueError):
+            return LineTable.model_validate_json((self.path / "lines.json").read_bytes())
+        return None
+
     @property
     def scenario_names(self) -> list[str]:
         return list(self._index)
@@ -154,7 +163,8 @@ class RunFolder:
             if _digest(files[_TRACE_FILE]) != record.trace_digest:
                 return None
             trace = Trace.from_json(files[_TRACE_FILE])
-        except (OSError, KeyError, ParityError):
+            hits = Hits.model_validate_json(files[HITS_FILE]) if HITS_FILE in files else None
+        except (OSError, KeyError, ValueError, ParityError):
             return None
         return Recording(
             trace.model_copy(update={"aside": record.aside}),
@@ -163,6 +173,7 @@ class RunFolder:
             side_calls=record.side_calls,
             used_masks=set(record.used_masks),
             is_warm=record.is_warm,
+            hits=hits,
             seconds=record.seconds,
             slot=record.slot,
             stored_files=files,
@@ -190,6 +201,9 @@ class RunFolder:
 
     def save_fingerprint(self, fingerprint: Fingerprint) -> None:
         write_atomically(self.path / "fingerprint.json", jsontext.dumps(to_plain_data(fingerprint)))
+
+    def save_lines(self, table: LineTable) -> None:
+        write_atomically(self.path / "lines.json", table.model_dump_json(exclude_defaults=True))
 
     def save_run(self, scenario: str, name: str, recording: Recording) -> RunRecord:
         """Write the run's files. The run counts only once `save_scenario` has been given the record."""

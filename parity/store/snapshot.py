@@ -78,6 +78,7 @@ class Snapshot:
             "programs": _timestamps(Path(program) for program in programs if program),
             "parity": self._parity_itself,
             "environment": [os.environ.get(name) for name in ("PATH", *agent.pass_env)],
+            "watch": [*runner.watch.packages, runner.watch.follows_throws],
             "masks": to_plain_data(list(runner.masks)),
             "services": services_digest(self._project),
         }

@@ -3,16 +3,23 @@
 from datetime import UTC, datetime
 
 from parity.compare.causes import group_into_causes
+from parity.compare.facets.shared import Role
 from parity.compare.gaps import with_skip_allowed
+from parity.compare.judgement import PASSING
 from parity.compare.waivers import WaiverState, WaiverUse, covered, places_named, reopen_ambiguous
-from parity.config.policy import Waiver, matches
+from parity.config.policy import Gate, Waiver, matches
 from parity.config.profiles import profile_masks, profile_names
+from parity.coverage.summary import MAX_BLOCKS_IN_RESULTS, Coverage, Tools, summarize
+from parity.coverage.suspects import Suspect, SuspectRanker
+from parity.coverage.table import LineTable
 from parity.store.baselines import Baselines
 from parity.suite.plan import Plan
 from parity.suite.results import Result, Results, Usage
 
+_MAX_CAUSES_WITH_SUSPECTS = 200
 
-def tally(results: Results, plan: Plan, usage: Usage) -> Results:
+
+def tally(results: Results, plan: Plan, usage: Usage, lines: LineTable | None) -> Results:
     """Return the results, with all that can be said of them only as a whole."""
     config = plan.project.config
     # A mask may be there for a scenario that was left out, or for a reference that did not run.
@@ -21,7 +28,7 @@ def tally(results: Results, plan: Plan, usage: Usage) -> Results:
     # The user cannot delete those of a profile.
     shipped = profile_masks(*profile_names()) if unused else []
     outcomes = reopen_ambiguous({each.scenario: each for each in results.results}, config.waivers)
-    return results.model_copy(
+    results = results.model_copy(
         update={
             "results": [with_skip_allowed(each, name, config.gate) for name, each in outcomes.items()],
             "not_run": plan.not_run,
@@ -32,6 +39,47 @@ def tally(results: Results, plan: Plan, usage: Usage) -> Results:
             "tools_never_called": sorted(set(usage.offered) - set(usage.called)),
         }
     )
+    return with_coverage(results, lines, usage, config.gate)
+
+
+def with_coverage(results: Results, lines: LineTable | None, usage: Usage, policy: Gate) -> Results:
+    """Return the results with their coverage and suspects. Those of an earlier release have no `lines`."""
+    tools = Tools(
+        called=sorted(set(usage.offered) & set(usage.called)),
+        never_called=sorted(set(usage.offered) - set(usage.called)),
+    )
+    lines = lines or LineTable(untraced=dict.fromkeys(Role, "its stored runs have no lines"))
+    coverage = coverage_of(results, lines, tools).model_copy(update={"min_coverage": policy.min_coverage})
+    return results.model_copy(update={"coverage": coverage, "suspects": _suspects(results, lines)})
+
+
+def _suspects(results: Results, lines: LineTable) -> dict[str, list[Suspect]]:
+    """Return the suspects of each cause that has any, by its id."""
+    causes = results.causes[:_MAX_CAUSES_WITH_SUSPECTS]
+    if not causes or not lines.files:
+        return {}
+    matching = {each.scenario for each in results.results if each.verdict in PASSING}
+    ranker = SuspectRanker(lines, matching, results.compared - matching)
+    suspects = {}
+    for cause in causes:
+        example = results.by_name[cause.example.scenario]
+        runs = zip(Role, (example.reference_run, example.candidate_run), strict=True)
+        stderr = {role: run.stderr_tail for role, run in runs if run}
+        ranked = ranker.suspects(cause, stderr)
+        if ranked:
+            suspects[cause.id] = ranked
+    return suspects
+
+
+def coverage_of(results: Results, lines: LineTable, tools: Tools, *, is_whole: bool = False) -> Coverage:
+    """With `is_whole`, the coverage lists every block that did not run."""
+    milestones = {
+        milestone.id: [each.scenario for each in results.results if each.milestone == milestone.id]
+        for milestone in results.milestones
+    }
+    names = results.reference.name, results.candidate.name
+    table = lines.only(results.compared)
+    return summarize(table, tools, names, milestones, None if is_whole else MAX_BLOCKS_IN_RESULTS)
 
 
 def _use_of(waiver: Waiver, results: list[Result], plan: Plan) -> WaiverUse:

@@ -3,10 +3,12 @@
 import asyncio
 import logging
 from concurrent.futures import CancelledError
+from dataclasses import replace
 from importlib.metadata import version
 from typing import Any, Self
 
 from parity.base.errors import ParityError
+from parity.coverage.sources import texts_for
 from parity.run.recording import Recording
 from parity.run.runner import Runner
 from parity.scenario.model import Scenario
@@ -129,4 +131,6 @@ def _run_on_worker(job: _Job) -> Recording:
             f"A worker has no folder {job.runner.root}. Each needs the project at that path. Put it there."
         )
     job.runner.check()
-    return asyncio.run(job.runner.run(job.scenario))
+    recording = asyncio.run(job.runner.run(job.scenario))
+    # A release is installed only here.
+    return replace(recording, sources=texts_for(recording.hits)) if recording.hits else recording

@@ -24,6 +24,7 @@ from parity.store.runs import Manifest, RunFolder, RunRecord, ScenarioRecord, ne
 from parity.store.snapshot import Snapshot
 from parity.suite.aggregate import tally
 from parity.suite.history import save_results
+from parity.suite.lines import SuiteLines, watching_the_change
 from parity.suite.live_model import LiveModel
 from parity.suite.plan import Entry, Plan
 from parity.suite.pool import Pool
@@ -70,6 +71,9 @@ class SuiteRun:
             live = LiveModel(UpstreamClient(project.upstream), trials or config.live.trials)
         reference = Baselines(project) if baseline else make_runner(config.reference)
         self._candidate = make_runner(config.candidate)
+        if isinstance(reference, Runner):
+            reference, self._candidate = watching_the_change(reference, self._candidate)
+        self._lines = SuiteLines(self._plan, baseline=self._from_baseline)
         self._sides = Sides(
             pool, config, reference, self._candidate, CassetteFolder(project), live, trials or 1
         )
@@ -96,9 +100,12 @@ class SuiteRun:
                 raise
             fingerprint = self._close(folder, cache, is_finished=True)
             usage = Usage.of(list(self._usage.values()))
+            lines = self._lines.table()
+            folder.save_lines(lines)
             if shard:
-                shard = shard.with_runs(usage, fingerprint)
-            results = tally(results.model_copy(update={"options": options, "shard": shard}), plan, usage)
+                shard = shard.with_runs(usage, lines, fingerprint)
+            results = results.model_copy(update={"options": options, "shard": shard})
+            results = tally(results, plan, usage, lines)
             return StoredResults(results, [save_results(folder, results)])
 
     def _prepare(self, folder: RunFolder) -> RunCache:
@@ -156,7 +163,7 @@ class SuiteRun:
         self, folder: RunFolder, cache: RunCache, on_result: Callable[[Result], object]
     ) -> list[Result]:
         pool = self._sides.pool
-        entries = by_urgency(self._plan)
+        entries = by_urgency(self._plan, self._snapshot.fingerprint)
         run_scenario = partial(self._run_scenario, folder, cache)
         pool.cache = cache
         try:
@@ -166,6 +173,7 @@ class SuiteRun:
                 folder.discard_runs()
                 print_notice(f"All scenarios run again, since {problem}.")
                 self._sides = replace(self._sides, greetings=Greetings())
+                self._lines = SuiteLines(self._plan, baseline=self._from_baseline)
                 outcomes = await pool.map(run_scenario, entries)
         finally:
             pool.cache = None
@@ -179,6 +187,10 @@ class SuiteRun:
         with cache.collect() as reusable_runs:
             judgement = await trial.play()
         runs, judged = _save_runs(folder, entry.name, trial, reusable_runs)
+        for role, own_runs in trial.runs.items():
+            for run in own_runs:
+                if run.hits:
+                    self._lines.add(entry.name, role, run.hits, run.sources)
 
         offered: list[str] = []
         called: list[str] = []

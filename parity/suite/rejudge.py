@@ -21,6 +21,7 @@ from parity.suite.history import FinishedRun, kept_runs, save_results
 from parity.suite.plan import Entry, Plan
 from parity.suite.results import Judged, Result, Results, Usage
 from parity.suite.scenario_fingerprint import entry_parts, plan_parts
+from parity.suite.stored_results import StoredResults
 
 # No rule bears on these reasons, and the traces do not show them, so the stored verdict stands.
 _FINAL_REASONS = {
@@ -85,7 +86,8 @@ def rejudge(plan: Plan, *, baseline: bool, options: list[str]) -> Results:
             usage.append(Usage.in_scenario(record))
     judged = _describe_sources(plan, sources, newest)
     update = {"results": outcomes, "options": options, "shard": None, "judged": judged}
-    return tally(newest.results.model_copy(update=update), plan, Usage.of(usage))
+    results = newest.results.model_copy(update=update)
+    return tally(results, plan, Usage.of(usage), StoredResults.of(results, plan.project.root, []).lines)
 
 
 def keep(plan: Plan, results: Results) -> None:

@@ -4,6 +4,7 @@ import re
 import shlex
 from collections import Counter
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Self, get_args
 
@@ -12,12 +13,15 @@ from pydantic import Field
 from parity.base import Json, jsontext
 from parity.base.errors import ParityError
 from parity.base.storage import MB, display_path, read_text
-from parity.base.validation import StrictModel, parse_json, to_plain_data, validate
+from parity.base.validation import JsonValue, StrictModel, parse_json, to_plain_data, validate
 from parity.compare.causes import Cause, find_causes
 from parity.compare.facets.shared import Finding
 from parity.compare.gaps import exit_status, gaps
-from parity.compare.judgement import Judgement, ReasonCode, Verdict
+from parity.compare.judgement import PASSING, Judgement, ReasonCode, Verdict
 from parity.compare.waivers import WaiverUse
+from parity.coverage.summary import Coverage
+from parity.coverage.suspects import Suspect
+from parity.coverage.table import LineTable
 from parity.scenario.model import Scenario
 from parity.store.fingerprint import Fingerprint
 from parity.trace.masking import Mask
@@ -117,14 +121,17 @@ class Shard(StrictModel):
     # A digest of the config and the scenarios of all the shards together.
     inputs: str
     usage: Usage = Usage()
+    # The line table.
+    lines: JsonValue = None
     # Results that lack it cannot show that they are up to date.
     fingerprint: Fingerprint | None = None
 
-    def with_runs(self, usage: Usage, fingerprint: Fingerprint) -> Self:
+    def with_runs(self, usage: Usage, lines: LineTable, fingerprint: Fingerprint) -> Self:
         """Return the shard with what its runs used, and what they were made from."""
         suite = self.fingerprint.suite if self.fingerprint else {}
         whole = fingerprint.portable().model_copy(update={"suite": suite})
-        return self.model_copy(update={"usage": usage, "fingerprint": whole})
+        plain_lines = lines.model_dump(mode="json", exclude_defaults=True)
+        return self.model_copy(update={"usage": usage, "lines": plain_lines, "fingerprint": whole})
 
 
 class Judged(StrictModel):
@@ -161,6 +168,10 @@ class Results(StrictModel):
     unused_masks: list[Mask] = []
     orphan_baselines: list[str] = []
     tools_never_called: list[str] = []
+    # None in the results of an earlier release, and for traces that were only compared.
+    coverage: Coverage | None = None
+    # By the id of a cause. In JSON they stand with their causes.
+    suspects: dict[str, list[Suspect]] = {}
     shard: Shard | None = None
     judged: Judged | None = None
 
@@ -172,12 +183,18 @@ class Results(StrictModel):
 
     @property
     def exit_status(self) -> int:
-        return exit_status(self.by_name, is_part=self._is_part)
+        return exit_status(self.by_name, is_part=self._is_part) or (3 if self.coverage_gap else 0)
+
+    @property
+    def coverage_gap(self) -> str | None:
+        # Another shard may run the lines.
+        return self.coverage.gap if self.coverage and not self._is_part else None
 
     @property
     def gaps(self) -> list[str]:
         """What keeps parity from holding, although no verdict speaks against it."""
-        return gaps(self.by_name, is_part=self._is_part)
+        found = gaps(self.by_name, is_part=self._is_part)
+        return [*found, self.coverage_gap] if self.coverage_gap else found
 
     @property
     def _is_part(self) -> bool:
@@ -186,6 +203,11 @@ class Results(StrictModel):
     @property
     def by_name(self) -> dict[str, Result]:
         return {result.scenario: result for result in self.results}
+
+    @property
+    def compared(self) -> set[str]:
+        """The scenarios with a verdict on the two agents. What ran in any other is not covered."""
+        return {each.scenario for each in self.results if each.verdict in (*PASSING, "diverged")}
 
     @property
     def causes(self) -> list[Cause]:
@@ -214,7 +236,9 @@ class Results(StrictModel):
     def to_json(self, **more: Json) -> str:
         document = to_plain_data(self, defaults=True)
         document["results"] = [{"scenario": each["scenario"]} | each for each in document["results"]]
-        head = {"schema": document.pop("format"), "causes": [cause.as_json() for cause in self.causes]}
+        suspects = document.pop("suspects")
+        causes = [cause.as_json() | {"suspects": suspects.get(cause.id, [])} for cause in self.causes]
+        head = {"schema": document.pop("format"), "causes": causes}
         return jsontext.dumps(head | document | more, indent=True) + "\n"
 
 
@@ -227,8 +251,10 @@ def load_results(path: Path) -> Results:
     document: Json = parse_json(read_text(path, max_bytes=1024 * MB), display_path(path))
     if not isinstance(document, dict) or "results" not in document:
         raise ParityError(f"{display_path(path)}: these are not results. Make them with: parity run --json")
-    # Causes are worked out from the findings.
-    document.pop("causes", None)
+    # All else of the causes is worked out from the findings.
+    causes = document.pop("causes", None)
+    with suppress(TypeError, KeyError):
+        document["suspects"] = {cause["id"]: cause["suspects"] for cause in causes if cause["suspects"]}
     results = validate(Results, document, display_path(path))
     return results.model_copy(update={"results": list(map(_with_skip_explained, results.results))})
 

@@ -1,6 +1,7 @@
 """Splitting a suite over machines, and joining the results again."""
 
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -8,7 +9,9 @@ from parity.base import jsontext
 from parity.base.errors import ParityError
 from parity.base.printable_text import short_list
 from parity.base.storage import display_path
+from parity.base.validation import validate
 from parity.config.project import ProjectFolder
+from parity.coverage.table import LineTable
 from parity.store.fingerprint import Fingerprint, changed_parts
 from parity.suite.aggregate import tally
 from parity.suite.plan import Plan, plan_of_results
@@ -55,7 +58,12 @@ def join(project: ProjectFolder, loaded: list[tuple[Path, Results]]) -> tuple[Re
         "shard": None,
     }
     usage = Usage.of([shard.usage for shard in shards])
-    return tally(first.model_copy(update=update), plan, usage), shards
+    return tally(first.model_copy(update=update), plan, usage, lines_of(shards)), shards
+
+
+def lines_of(shards: Sequence[Shard]) -> LineTable | None:
+    tables = [validate(LineTable, shard.lines, f"shard {shard.index}") for shard in shards if shard.lines]
+    return LineTable.joined(tables) if len(tables) == len(shards) else None
 
 
 def _baseline_reference(parts: list[Results]) -> AgentInfo:

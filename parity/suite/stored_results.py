@@ -1,6 +1,7 @@
 """Results together with the stored runs behind them, from the last command or from files."""
 
 import shlex
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,10 +11,11 @@ from parity.base.storage import display_path
 from parity.compare.facets.shared import Role
 from parity.compare.gaps import with_skip_allowed
 from parity.config.project import ProjectFolder
+from parity.coverage.table import LineTable
 from parity.store.runs import RESULTS_FILE
 from parity.suite.history import FinishedRun, finished_runs, kept_runs, last_run_was_stopped
 from parity.suite.results import Results, Shard, load_results
-from parity.suite.sharding import join
+from parity.suite.sharding import join, lines_of
 from parity.trace.model import Trace
 
 
@@ -30,6 +32,20 @@ class StoredResults:
     def of(cls, results: Results, root: Path, folders: list[FinishedRun]) -> "StoredResults":
         # Results that were judged again have their traces in the runs that they name.
         return cls(results, kept_runs(root) if results.judged else folders)
+
+    @property
+    def lines(self) -> LineTable | None:
+        """The line table of the runs behind the results, if all of those are at hand."""
+        if self.shards:
+            return lines_of(self.shards)
+        scenarios: dict[FinishedRun, set[str]] = defaultdict(set)
+        for result in self.results.results:
+            folders = self._folders_for(result.scenario)
+            if not folders:
+                return None
+            scenarios[folders[0]].add(result.scenario)
+        tables = [folder.lines.only(names) for folder, names in scenarios.items() if folder.lines]
+        return LineTable.joined(tables) if len(tables) == len(scenarios) else None
 
     def trace(self, scenario: str, role: Role) -> Trace | None:
         for folder in self._folders_for(scenario):
@@ -77,7 +93,9 @@ def stored_results(project: ProjectFolder, paths: Sequence[Path] = ()) -> Stored
     if len(loaded) == 1 and first.shard is None:
         policy = project.config.gate
         outcomes = [with_skip_allowed(result, result.scenario, policy) for result in first.results]
-        return StoredResults.of(first.model_copy(update={"results": outcomes}), project.root, folders)
+        coverage = first.coverage and first.coverage.model_copy(update={"min_coverage": policy.min_coverage})
+        results = first.model_copy(update={"results": outcomes, "coverage": coverage})
+        return StoredResults.of(results, project.root, folders)
     results, shards = join(project, loaded)
     return StoredResults(results, folders, shards)
 

@@ -16,6 +16,7 @@ from parity.compare.verdict import Judge
 from parity.config.policy import Fuzz
 from parity.config.project import Config, Rules
 from parity.generate.adaptation import DiscoveredTools, Pair, needs_adapting
+from parity.run.process.tracers.borrowed_code import check_load_own_copies
 from parity.run.recording import Recording
 from parity.run.runner import Runner
 from parity.scenario.adaptation import ANY_TOOL, Adaptation
@@ -295,7 +296,14 @@ class Trial:
         recordings = await gather_or_cancel(*(pool.run(runner, scenario) for runner, scenario in launches))
         for role, recording in zip(roles, recordings, strict=True):
             self.runs[role].append(recording)
+        self._check_two_copies()
         return recordings
+
+    def _check_two_copies(self) -> None:
+        sides = self._sides
+        reference, candidate = (runs[-1].hits if runs else None for runs in self.runs.values())
+        if reference and candidate and sides.candidate:
+            check_load_own_copies((sides.reference.name, sides.candidate.name), reference, candidate)
 
     def _launch_for(self, role: Role) -> tuple[Runner, Scenario]:
         runner = self._sides.runners[role]

@@ -52,6 +52,12 @@ class _Packages:
     def _packages_at(self, pin: str) -> list[str]:
         return [fill(package, {"version": pin}) for package in self.packages]
 
+    def versioned(self, pin: str) -> list[str]:
+        """Return the names of the packages that take the version."""
+        return [
+            each.name for each in self._wanted(_NPM_PACKAGE if isinstance(self, Npm) else _PIP_PACKAGE, pin)
+        ]
+
     def _wanted(self, pattern: re.Pattern[str], pin: str) -> list[_Wanted]:
         """Return the packages that show which version an install is. A path or a URL shows none."""
         wanted = []

@@ -79,6 +79,13 @@ class Release:
             places.append(("ROOT", top / self.root.relative_to(repository)))
         return places
 
+    @property
+    def checkout_and_original(self) -> tuple[Path, Path] | None:
+        """For a commit of a repository on this machine, the top of its checkout and of that repository."""
+        if self.pin and isinstance(self.source, Git) and self.source.top:
+            return cache_path(self.stamp).resolve(), self.source.top
+        return None
+
     def prepare(self) -> None:
         """Install the release if needed. Build a working tree anew, since any file may have changed."""
         if self.pin:

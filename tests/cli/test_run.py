@@ -18,7 +18,7 @@ def test_the_same_behaviour_is_a_match(project):
     done = project.set_up(scenarios={"a": HELLO, "b/c": ECHO})("run")
     assert done.returncode == 0
     assert "MATCH     b/c" in done.stdout
-    assert done.stdout.endswith("Parity holds. 2 scenarios: 2 match.\n")
+    assert done.stdout.endswith("Parity holds. 2 scenarios: 2 match. 1 of 2 tools were called.\n")
 
 
 def test_redirected_output_has_a_line_of_progress_for_each_scenario(project):
@@ -42,7 +42,9 @@ def test_a_divergence_shows_both_values_and_how_to_rerun_it(project):
     project.set_up(new="print(loop().upper())", scenarios={"a b": HELLO})
     done = project("run")
     assert done.returncode == 1
-    assert done.stdout.startswith("Diverged. 1 scenario: 1 diverged. 1 cause.\n\nCAUSE 1  ")
+    assert done.stdout.startswith(
+        "Diverged. 1 scenario: 1 diverged. 1 cause. 0 of 2 tools were called.\n\nCAUSE 1  "
+    )
     assert (
         "  final_text\n    old  Hello.\n    new  HELLO.\n"
         "  The candidate is steady: it differs in this way in both runs.\n" in done.stdout

@@ -35,6 +35,7 @@ def test_the_markdown_report_says_it_all_once(reported):
             "Causes",
             "Not judged",
             "Milestones",
+            "Coverage",
             "Waivers",
             "Notes",
             "Not compared or not covered",

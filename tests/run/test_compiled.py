@@ -51,7 +51,7 @@ def test_bytecode_that_is_there_is_used(tmp_path, cache, python):
 
 
 @pytest.mark.parametrize("sandbox", [False, True])
-def test_node_is_given_a_cache_without_a_variable(tmp_path, cache, sandbox):
+def test_an_untraced_node_is_given_a_cache_without_a_variable(tmp_path, cache, sandbox):
     require_program("node")
     script = tmp_path / "agent"
     script.write_text(
@@ -60,7 +60,7 @@ def test_node_is_given_a_cache_without_a_variable(tmp_path, cache, sandbox):
         "console.log(process.argv.slice(2), Object.keys(process.env).filter(name => /^NODE/.test(name)))"
     )
     script.chmod(0o755)
-    recording = record(tmp_path, "", command=[str(script), "{prompt}"], sandbox=sandbox)
+    recording = record(tmp_path, "", command=[str(script), "{prompt}"], sandbox=sandbox, coverage=False)
     assert recording.launches[0].stdout == "[ 'Say hi.' ] []\n"
     assert [*cache.glob("*/written")]
 

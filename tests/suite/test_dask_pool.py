@@ -10,6 +10,7 @@ import psutil
 import pytest
 
 from parity.model.server import listen
+from tests.coverage.shops import changed_lines, counts, shop
 from tests.projects import ECHO, HELLO, less_progress, less_repeats
 
 pytestmark = pytest.mark.slow
@@ -115,6 +116,12 @@ def test_a_suite_and_a_campaign_give_the_same_results_though_a_worker_is_killed(
     assert (run.returncode, output, "was lost" in errors, "Traceback" in errors) == (2, "", True, False), (
         errors
     )
+
+
+def test_workers_send_the_lines_that_ran(project, cluster):
+    shop(project, "python", ("amount > LIMIT", "LIMIT < amount"), ("needs approval", "denied"))
+    status, changed = changed_lines(project, "--scheduler", cluster[0])
+    assert (status, counts(changed)) == (0, (2, 4))
 
 
 def test_a_wrong_address_is_named(project):

@@ -13,7 +13,7 @@ from jinja2 import Environment, StrictUndefined
 
 from parity.base.printable_text import counted, short_list, visible
 from parity.gate.decision import Decision
-from parity.report import summary
+from parity.report import coverage, summary
 from parity.report.html.content import VERDICT_ORDER, PageContent, PictureOf, TraceOf, finding_card
 from parity.report.snippets import mask_snippet
 from parity.suite.results import Results
@@ -43,6 +43,7 @@ def html_report(
         content=content,
         order=VERDICT_ORDER,
         summary=summary,
+        coverage=coverage,
         shown=finding_card,
         mask_snippet=mask_snippet,
         counted=counted,

@@ -15,6 +15,7 @@ from parity.run.process.environment import build_environment, find_program
 from parity.run.process.interpreters import with_compile_cache, with_interpreter
 from parity.run.process.launch import Command, Process, started
 from parity.run.process.leftovers import surviving_processes
+from parity.run.process.tracers.tracing import Tracing
 from parity.run.stage import Stage
 
 
@@ -25,6 +26,7 @@ class Program:
     root: Path
     interactive: bool = False
     fork_server_socket: socket.socket | None = None
+    tracing: Tracing | None = None
 
     def check(self) -> None:
         for command in self.agent.commands.values():
@@ -65,11 +67,16 @@ class Program:
         argv = [fill(word, values) for word in [program, *words[1:]]]
         cache = None
         environment = self.environment(stage, prompt)
+        if self.tracing:
+            environment = self.tracing.with_variables(environment)
         # In a terminal it is the pane that starts the agent.
         if self.agent.driver != "terminal":
             explicit = with_interpreter(argv, environment["PATH"])
             cache_owner = [str(self.root), self.name]
-            explicit, cache = with_compile_cache(explicit, cache_owner, is_sandboxed=bool(stage.confinement))
+            is_traced = bool(self.tracing and not self.tracing.why_not)
+            explicit, cache = with_compile_cache(
+                explicit, cache_owner, is_sandboxed=bool(stage.confinement), is_traced=is_traced
+            )
             if cache or self.fork_server_socket:
                 argv = explicit
         argv = [stage.relocated(word) for word in argv]

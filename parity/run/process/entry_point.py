@@ -16,7 +16,7 @@ from parity.run.process.interpreters import PYTHON, shebang
 
 _SHELL = re.compile(r"(ba|da|z|k|a)?sh")
 # Programs that run the code, or the command, that their arguments name.
-_LAUNCHER = re.compile(
+LAUNCHER = re.compile(
     r"env|exec|nice|nohup|timeout|stdbuf|xvfb-run|node(js)?|bunx?|deno|tsx|ts-node|npx|npm|pnpm|yarn"
     r"|uv|poetry|pdm|hatch|ruby|bundle|perl|php|java|dotnet|go|cargo|uvicorn|gunicorn|streamlit|chainlit"
 )
@@ -73,7 +73,7 @@ def _follow_command(words: Sequence[str], entry: EntryPoint, depth: int) -> None
     program = _locate(words[0], entry)
     if PYTHON.fullmatch(name):
         entry.python = program
-    if PYTHON.fullmatch(name) or _SHELL.fullmatch(name) or _LAUNCHER.fullmatch(name):
+    if PYTHON.fullmatch(name) or _SHELL.fullmatch(name) or LAUNCHER.fullmatch(name):
         _follow_arguments(name, words[1:], entry, depth - 1)
     elif program:
         _follow_file(program, entry, depth - 1)

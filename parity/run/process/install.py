@@ -9,7 +9,7 @@ import os
 import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from urllib.parse import quote
 
@@ -41,6 +41,16 @@ class Install:
     paths: Sequence[_Named] = ()
     # A folder that is called `<AGENT>` among the machine's folders, although it holds only the user's data.
     data_folder: Path | None = None
+    entry: EntryPoint = field(default_factory=EntryPoint)
+
+    @property
+    def home(self) -> Path | None:
+        """The program's own folder."""
+        return next((path for path, placeholder in self.paths if placeholder == _INSTALL), None)
+
+    @property
+    def package_folders(self) -> list[Path]:
+        return [path for path, placeholder in self.paths if placeholder == _PACKAGES]
 
     def as_masked(self, mask: Callable[[str], str]) -> dict[str, InstallFolder]:
         """Return the notes for a trace, by each way in which `mask` spells one of the paths."""
@@ -79,14 +89,14 @@ def find_install(agent: AgentConfig, root: Path, machine: Sequence[tuple[str, Pa
 
     script_folder = dict(machine).get("AGENT")
     if script_folder is None:
-        return Install(list(paths.items()))
+        return Install(list(paths.items()), entry=entry)
     name = _name_within(paths, script_folder.resolve())
     if name:
         paths.setdefault(script_folder, name)
     holds_code = any(is_code(Path(word)) for word in command if Path(word).parent == script_folder)
     holds_install = any(path.is_relative_to(script_folder.resolve()) for path in paths)
     is_data = not (name or holds_code or holds_install)
-    return Install(list(paths.items()), script_folder if is_data else None)
+    return Install(list(paths.items()), script_folder if is_data else None, entry)
 
 
 def _spellings(path: Path) -> list[str]:
@@ -193,10 +203,10 @@ def _without_subfolders(folder: Path, root: Path) -> Path:
 def _has_manifest(folder: Path) -> bool:
     """Return whether a folder is the top of a project. A `package.json` may only set the type of modules."""
     names = [name for name in _MANIFESTS if (folder / name).exists()]
-    return bool(names) and (names != ["package.json"] or _package_json(folder).keys() != {"type"})
+    return bool(names) and (names != ["package.json"] or package_json(folder).keys() != {"type"})
 
 
-def _package_json(folder: Path) -> dict[str, object]:
+def package_json(folder: Path) -> dict[str, object]:
     with suppress(OSError, ValueError):
         document = jsontext.loads((folder / "package.json").read_text())
         if isinstance(document, dict):
@@ -205,7 +215,7 @@ def _package_json(folder: Path) -> dict[str, object]:
 
 
 def _declares_program(folder: Path, program: Path) -> bool:
-    declared = _package_json(folder).get("bin")
+    declared = package_json(folder).get("bin")
     files = declared.values() if isinstance(declared, dict) else [declared]
     return any(isinstance(file, str) and (folder / file).resolve() == program for file in files)
 
@@ -237,7 +247,7 @@ def _node_packages(home: Path) -> Iterator[_Named]:
             for each in sorted(folder.glob(".pnpm/*/node_modules")):
                 yield each, _PACKAGES
             # pnpm and `npm link` also give the program's package a link here.
-            name = _package_json(home).get("name")
+            name = package_json(home).get("name")
             if isinstance(name, str) and (folder / name).resolve() == home:
                 yield folder / name, _INSTALL
 

@@ -43,13 +43,16 @@ def shebang(path: Path) -> list[str]:
 
 
 def with_compile_cache(
-    argv: list[str], owner: list[str], *, is_sandboxed: bool
+    argv: list[str], owner: list[str], *, is_sandboxed: bool, is_traced: bool
 ) -> tuple[list[str], Path | None]:
     """Return the command, told to keep compiled code in a folder of the agent's own, and that folder.
 
     An option tells it so. A variable would reach the agent's tools, and change what they print or leave.
     """
     program = Path(argv[0])
+    if is_traced and _NODE.fullmatch(program.name):
+        # V8 counts no lines in code from a cache.
+        return argv, None
     # What a sandboxed agent wrote is never loaded outside the sandbox.
     folder = cache_path("compiled") / jsontext.digest([*owner, is_sandboxed])[:16]
     with suppress(OSError, ParityError):

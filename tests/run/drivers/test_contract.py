@@ -11,6 +11,7 @@ from parity.compare.diff import diff
 from parity.compare.facets.registry import DEFAULT_LEVELS
 from parity.run import drivers
 from parity.run.drivers.base import Driver
+from parity.run.drivers.function import Function
 from parity.scenario.model import Scenario
 from tests.run.drivers.ways import TYPED, WAYS, answers, browser, headless, typed_in
 
@@ -70,6 +71,22 @@ def test_calls_results_and_files_are_traced_with_the_runs_places_masked(play):
     ]
     assert {path: file.text for path, file in trace.files.items()} == {"b.txt": "new"}
     assert (trace.settle_phase, answers(trace)) == ("completed", ["Done."])
+
+
+def test_the_lines_of_a_program_are_traced(way, tmp_path):
+    scenario = Scenario.model_validate(typed_in(WORK, way) if way in TYPED else WORK)
+    runner = way(tmp_path)
+    if WAYS[way] is Function:
+        assert asyncio.run(runner.run(scenario)).hits is None
+        return
+    # Python with -S loads no tracer.
+    runner.agent.command.remove("-S")
+    hits = asyncio.run(runner.run(scenario)).hits
+    program = tmp_path / "agent.py"
+    lines = program.read_text().splitlines()
+    entered = [lines[abs(line) - 1].partition(" =")[0] for line in hits.python[str(program)].entered]
+    assert {'tools["read"]', 'tools["write"]'} <= set(entered)
+    assert 'tools["hang"]' not in entered
 
 
 def test_two_runs_give_the_same_bytes_and_match_a_headless_run(way, play, tmp_path):

@@ -16,6 +16,7 @@ from parity.compare.verdict import judge_traces
 from parity.config.services import ServiceConfig
 from parity.run.services import postgres, postgres_server
 from parity.run.services.redis import Redis
+from tests.programs import require
 from tests.run.services.served import traced
 from tests.run.services.test_databases import require_server
 
@@ -283,5 +284,5 @@ def test_the_expiry_of_a_field_is_compared():
     try:
         paths = failing_paths("redis", "HSET k a 1; HEXPIRE k {} FIELDS 1 a", "60", "600")
     except redis.ResponseError:
-        pytest.skip("Fields expire from Redis 7.4 on.")
+        require(False, "Fields expire only from Redis 7.4 on")
     assert paths == ["databases.it.keys[0].row.field_minutes_left.a"]

@@ -44,7 +44,9 @@ class PreloadedImports:
         self._files: dict[tuple[str, bool], object] = {}
         # None stands for all of them, which a library reads by iterating over the environment.
         self._variables: set[str | None] = set()
-        self.initial_environment = dict(os.environ)
+        # As the process was given it, since the tracer has taken its variables out of `os.environ`.
+        given = os.fsdecode(Path("/proc/self/environ").read_bytes()).split("\0")[:-1]
+        self.initial_environment = dict(variable.split("=", 1) for variable in given)
 
     def load(self, modules: list[str]) -> None:
         with self._watching():

@@ -1,0 +1,1 @@
+"""The change between two installs, and the lines that ran."""

@@ -42,13 +42,13 @@ def linked(example, folder):
     return (source / "parity.toml").read_text()
 
 
-def configure(folder, config, *, warm=()):
-    """Each side gets a file of its name as its `inputs`, which stands for its code."""
+def configure(folder, config, *, warm=(), more=""):
+    """Each side gets the keys in `more`, and as `inputs` a file of its name, which stands for its code."""
     names = tomllib.loads(config)
     for side in SIDES:
         (folder / side).write_text(side)
         config = config.replace(f'{side} = "{names[side]}"', f'{side} = "{side}"', 1)
-        config += f'\n[agents.{side}]\nlike = "{names[side]}"\ninputs = ["{side}"]\n'
+        config += f'\n[agents.{side}]\nlike = "{names[side]}"\ninputs = ["{side}"]\n{more}'
         config += "warm = true\n" if side in warm else ""
     (folder / "parity.toml").write_text(config)
 

@@ -1,12 +1,14 @@
 """Run the core pack on real bugs, each as its fixed release against its buggy one.
 
-    python -m benchmarks.regressions [BUG...] [--batch N] [--proofs | --fuzz SECONDS]
+    python -m benchmarks.regressions [BUG...] [--batch N] [--proofs | --fuzz SECONDS | --suspects]
 
 It needs npm, uv and bubblewrap. Exits 1 if a bug's own scenario does not show that bug.
 
 `bugs/` has a file for each framework, with a table for each public bug. `proofs/` has a scenario of the same
 name. `before` is the date to which dependencies are pinned. A finding is the bug if it is at `path`, and
-`shows` matches the JSON list of its two values and its summary.
+`shows` matches the JSON list of its two values and its summary. `fix` has, by side and file, the ranges of
+the lines that the real fix changed. They are model-labelled from the two releases. `caught_by` is a scenario
+of the pack that shows the bug, which `--suspects` runs with the 15 that are most like the proof.
 """
 
 import argparse
@@ -21,7 +23,10 @@ from collections import defaultdict
 from pathlib import Path
 
 from benchmarks.likeness import most_like_first
+from parity.base.validation import to_plain_data
 from parity.config.policy import matches
+from parity.suite.history import finished_runs
+from parity.suite.results import Results
 
 HERE = Path(__file__).parent
 SIDES = ("fixed", "buggy")
@@ -79,6 +84,21 @@ def is_the_bug(bug: dict, finding: dict) -> bool:
     return is_there and bool(re.search(bug["shows"], words))
 
 
+def rank_of_fix(bug: dict, results: Results) -> int | None:
+    """The place of the fix's first line among the suspects of the bug's cause, or None if it is not there."""
+    cause = next(
+        cause
+        for cause in results.causes
+        if any(is_the_bug(bug, to_plain_data(each.finding, defaults=True)) for each in cause.occurrences)
+    )
+    for rank, suspect in enumerate(results.suspects.get(cause.id, []), 1):
+        files = bug["fix"].get(SIDES[suspect.side == "candidate"], {})
+        ranges = files.get(suspect.file.partition("/")[2], [])
+        if any(first <= suspect.line <= last for first, last in ranges):
+            return rank
+    return None
+
+
 def main() -> int:
     files = sorted(HERE.glob("bugs/*.toml"))
     bugs = {name: bug for file in files for name, bug in tomllib.loads(file.read_text()).items()}
@@ -87,10 +107,14 @@ def main() -> int:
     parser.add_argument("--batch", type=int, help="only the bugs of this batch")
     parser.add_argument("--proofs", action="store_true", help="only check that each bug is there")
     parser.add_argument("--fuzz", metavar="SECONDS", help="give the fuzzer that long, in place of the pack")
+    parser.add_argument(
+        "--suspects", action="store_true", help="also rank the lines of each caught bug's fix"
+    )
     options = parser.parse_args()
     if unknown := set(options.bugs) - bugs.keys():
         parser.error(f"no such bug: {', '.join(sorted(unknown))}")
     batches, unproven = defaultdict(list), []
+    ranks = []
     for name in (each for each in options.bugs or bugs if options.batch in (None, bugs[each]["batch"])):
         with tempfile.TemporaryDirectory() as folder:
             configure(name, bug := bugs[name], Path(folder))
@@ -108,11 +132,20 @@ def main() -> int:
             else:
                 names = most_like_first("core", Path(folder, "proof.yaml"))
                 rounds = [names[:4], names[4:16], names[16:50], names[50:]]
+                if options.suspects:
+                    # Suspects come from one run, which needs scenarios that match too.
+                    rounds = [[bug["caught_by"], *names[:15]]] if "caught_by" in bug else []
                 found = next(filter(None, (showing(bug, Path(folder), *each) for each in rounds)), [])
+            if found and options.suspects:
+                ranks.append(rank_of_fix(bug, finished_runs(Path(folder))[0].results()))
+                found = [f"rank {ranks[-1]}"]
         batches[bug["batch"]].append(bool(found))
         print(f"{'caught' if found else 'MISSED':8} {name:28}", *found[:3], flush=True)
     for batch, caught in sorted(batches.items()):
         print(f"Batch {batch}: {sum(caught)} of {len(caught)} caught")
+    if ranks:
+        among_three = sum(rank is not None and rank <= 3 for rank in ranks)
+        print(f"A line of the fix is among the first three suspects for {among_three} of {len(ranks)}")
     return 1 if unproven else 0
 
 

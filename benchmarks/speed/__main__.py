@@ -11,13 +11,16 @@ import tempfile
 from pathlib import Path
 
 import parity
-from benchmarks.speed import diffs, growth, imports, pairs, suites
+from benchmarks.speed import coverage, diffs, growth, imports, pairs, suites
 from benchmarks.speed.measure import install_first_release
 
 GROUPS = {
     "quick": pairs.quick_pack,
     "sdk": pairs.sdk_releases,
     "cli": pairs.gemini_and_qwen,
+    "traced": coverage.examples,
+    "traced-sdk": coverage.sdk_releases,
+    "change": coverage.large_change,
     "bisect": suites.bisecting,
     "diff": diffs.whole_process,
     "worst": diffs.worst_inputs,

@@ -13,7 +13,7 @@ _CLI_PAIRS = {
     "induscode": "two releases of induscode",
 }
 _SDK_RELEASES = ("0.27.0", "0.28.0")
-_SDK_CONFIG = 'reference = "{}"\ncandidate = "{}"\n'.format(*_SDK_RELEASES) + "".join(
+SDK_CONFIG = 'reference = "{}"\ncandidate = "{}"\n'.format(*_SDK_RELEASES) + "".join(
     f"""[agents."{release}"]
 command = ["{{root}}/{release}/bin/python", "{{root}}/agent.py", "{{prompt}}"]
 sandbox = true
@@ -29,15 +29,19 @@ def quick_pack(folder):
         yield Row(f"`pack:quick` on {pair}", seconds(ours), "", seconds(ours), "5 min", ours < 300)
 
 
-def sdk_releases(folder):
+def install_sdk_releases(folder):
     shutil.copy(ROOT / "examples/openai-agents/agent.py", folder)
     for release in _SDK_RELEASES:
         subprocess.run(["uv", "venv", "-q", "--python", sys.executable, folder / release], check=True)
         # With bytecode, or the first release would compile the SDK at every launch.
         install = ["uv", "pip", "install", "-q", "--compile-bytecode", "--python", folder / release]
         subprocess.run([*install, f"openai-agents=={release}"], check=True)
-    first = _first_release(folder, _SDK_CONFIG)
-    configure(folder, _SDK_CONFIG, warm=SIDES)
+
+
+def sdk_releases(folder):
+    install_sdk_releases(folder)
+    first = _first_release(folder, SDK_CONFIG)
+    configure(folder, SDK_CONFIG, warm=SIDES)
     fresh = run(PARITY, folder, "first-pack")
     yield _faster("two releases of the OpenAI Agents SDK, warm", fresh, first, 4)
     yield _again(folder, fresh, first)

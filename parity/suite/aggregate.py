@@ -36,7 +36,7 @@ def tally(results: Results, plan: Plan, usage: Usage, lines: LineTable | None) -
             "waivers": [_use_of(waiver, list(outcomes.values()), plan) for waiver in config.waivers],
             "unused_masks": [mask for mask in unused if mask not in shipped],
             "orphan_baselines": Baselines(plan.project).orphans(set(plan.suite)),
-            "tools_never_called": sorted(set(usage.offered) - set(usage.called)),
+            "tools_never_called": _tools(usage).never_called,
         }
     )
     return with_coverage(results, lines, usage, config.gate)
@@ -44,13 +44,15 @@ def tally(results: Results, plan: Plan, usage: Usage, lines: LineTable | None) -
 
 def with_coverage(results: Results, lines: LineTable | None, usage: Usage, policy: Gate) -> Results:
     """Return the results with their coverage and suspects. Those of an earlier release have no `lines`."""
-    tools = Tools(
-        called=sorted(set(usage.offered) & set(usage.called)),
-        never_called=sorted(set(usage.offered) - set(usage.called)),
-    )
+    tools = _tools(usage)
     lines = lines or LineTable(untraced=dict.fromkeys(Role, "its stored runs have no lines"))
     coverage = coverage_of(results, lines, tools).model_copy(update={"min_coverage": policy.min_coverage})
     return results.model_copy(update={"coverage": coverage, "suspects": _suspects(results, lines)})
+
+
+def _tools(usage: Usage) -> Tools:
+    offered = set(usage.offered)
+    return Tools(called=sorted(offered & set(usage.called)), never_called=sorted(offered - set(usage.called)))
 
 
 def _suspects(results: Results, lines: LineTable) -> dict[str, list[Suspect]]:

@@ -3,6 +3,8 @@
 import json
 import sys
 
+import pytest
+
 from tests.programs import REPO
 
 PYTHON = {
@@ -93,6 +95,7 @@ export async function hang(args) {
 """,
 }
 RUNTIMES = {"python": (PYTHON, sys.executable, ".py"), "node": (NODE, "node", ".mjs")}
+both_runtimes = pytest.mark.parametrize("runtime", ["python", "node"])
 
 
 def calling(tool, **args):

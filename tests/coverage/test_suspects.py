@@ -2,11 +2,20 @@
 
 import sys
 
-import pytest
+from tests.coverage.shops import (
+    CANCEL,
+    LARGE,
+    NODE,
+    PYTHON,
+    SMALL,
+    both_runtimes,
+    edited,
+    put,
+    results_of,
+    set_up,
+    shop,
+)
 
-from tests.coverage.shops import CANCEL, LARGE, NODE, PYTHON, SMALL, edited, put, results_of, set_up, shop
-
-both_runtimes = pytest.mark.parametrize("runtime", ["python", "node"])
 ALL = SMALL | LARGE | CANCEL
 # A changed line that runs in scenarios that match too.
 HARMLESS = ("amount > LIMIT", "LIMIT < amount")

@@ -15,6 +15,7 @@ from tests.coverage.shops import (
     PYTHON,
     RUNTIMES,
     SMALL,
+    both_runtimes,
     calling,
     changed_lines,
     counts,
@@ -28,7 +29,6 @@ from tests.coverage.shops import (
 )
 from tests.programs import REPO, require, require_program
 
-both_runtimes = pytest.mark.parametrize("runtime", ["python", "node"])
 # One changed line runs, and one does not.
 EDITS = [("amount > LIMIT", "LIMIT < amount"), ("needs approval", "denied")]
 NODE_TOOLS = REPO / "tests/coverage/node-tools/node_modules"

@@ -13,6 +13,7 @@ from tests.coverage.shops import (
     NODE,
     PYTHON,
     SMALL,
+    both_runtimes,
     calling,
     changed_lines,
     counts,
@@ -26,7 +27,6 @@ from tests.coverage.shops import (
     shop,
 )
 
-both_runtimes = pytest.mark.parametrize("runtime", ["python", "node"])
 DENIED = ("needs approval", "denied")
 # It changes a line of `refund` that every call runs, and nothing that the agent does.
 HARMLESS = ('args["amount"]', 'args.get("amount")')

@@ -71,6 +71,7 @@ class LineCollector:
             files=files,
             untraced=reasons,
             shares_code=shares_code,
+            is_port=not shares_code and not self._is_one_agent,
             left_out=self._left_out_sentences(),
         )
 
@@ -205,12 +206,24 @@ def _own_and_loaded(sources: dict[str, Source]) -> dict[str, Source]:
 
 
 def _have_much_in_common(own: _Sources) -> bool:
-    """Return whether the two sides load much the same code. A launcher that both have is not enough."""
-    texts = []
+    """Return whether the two sides load much the same code, or ran much the same.
+
+    The second holds for a small agent with a large addition that no scenario reaches.
+    """
+    loaded = []
+    ran = []
     for sources in own.values():
-        loaded = [each for each in sources.values() if not each.is_minified]
-        readable = [each for each in loaded if len(each.text) <= _MAX_BYTES_A_SIDE and _can_be_parsed(each)]
-        texts.append(Counter(tuple(each.tokens) for file in readable for each in file.outline.statements))
+        plain = [each for each in sources.values() if not each.is_minified]
+        files = [each for each in plain if len(each.text) <= _MAX_BYTES_A_SIDE and _can_be_parsed(each)]
+        loaded.append([each for file in files for each in file.outline.statements])
+        reached = [each for file in files for each, scenarios in file.spectra.ran.items() if scenarios]
+        ran.append([each for each in reached if not each.is_function])
+    return _are_alike(loaded) or _are_alike(ran)
+
+
+def _are_alike(sides: list[list[Statement]]) -> bool:
+    """A launcher that both sides have is not enough."""
+    texts = [Counter(tuple(each.tokens) for each in statements) for statements in sides]
     shared = (texts[0] & texts[1]).total()
     smaller, larger = sorted(each.total() for each in texts)
     return shared > 0 and shared >= _SHARED_BY_SMALLER * smaller and shared >= _SHARED_BY_LARGER * larger

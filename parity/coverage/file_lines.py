@@ -28,11 +28,8 @@ def files_of_side(
         for _, source in sorted(sources.items())
         if source.is_own or not changed.isdisjoint(source.outline.statements)
     ]
-    spectra = {source.name: source.spectra() for source in wanted}
-    _count_constants_where_read([spectra[source.name] for source in wanted if source.is_own], changed)
-    files = [
-        _file_lines(role, each, paths[each.name], spectra[each.name], changed, secrets) for each in wanted
-    ]
+    _count_constants_where_read([source.spectra for source in wanted if source.is_own], changed)
+    files = [_file_lines(role, each, paths[each.name], changed, secrets) for each in wanted]
     return [file for file in files if file.lines]
 
 
@@ -52,8 +49,9 @@ def _count_constants_where_read(spectra: list[Spectra], changed: set[Statement])
 
 
 def _file_lines(
-    role: Role, source: Source, path: str, spectra: Spectra, changed: set[Statement], secrets: Secrets
+    role: Role, source: Source, path: str, changed: set[Statement], secrets: Secrets
 ) -> FileLines:
+    spectra = source.spectra
     statements = source.outline.statements
     by_line = defaultdict(list)
     for statement in statements:

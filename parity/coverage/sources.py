@@ -10,7 +10,8 @@ from pathlib import Path
 
 from parity.base.storage import MB
 from parity.coverage.counts import FileCounts, Scenarios, Spectra, mapped_offsets, own_offsets
-from parity.coverage.outline import PYTHON, Outline, language_of, outline_by_lines, outline_of
+from parity.coverage.line_outline import outline_by_lines
+from parity.coverage.outline import PYTHON, Outline, language_of, outline_of
 from parity.coverage.source_maps import SourceMap, map_path, read_source_map
 from parity.run.process.tracers.hits import Hits, Layout
 from parity.run.process.tracers.layout import split_package_path
@@ -54,8 +55,9 @@ class Source:
             return outline_of(text, self.language, self.other_version)
         return outline_by_lines(text, {line for counts, _, _ in self.origins for line in counts.lines})
 
+    @cached_property
     def spectra(self) -> Spectra:
-        """Return where each statement ran. It leaves out those of which no tracer could tell."""
+        """Where each statement ran. It leaves out those of which no tracer could tell."""
         outline = self.outline
         spectra = Spectra()
         if not self.origins:

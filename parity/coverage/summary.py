@@ -133,13 +133,12 @@ def summarize(
             not_measured["changed_lines"] = f"for each agent, {table.untraced[Role.REFERENCE]}"
     if Role.REFERENCE in reasons:
         not_measured["reference_lines"] = reasons[Role.REFERENCE]
-    is_one_agent = names[0].partition("@")[0] == names[1].partition("@")[0]
     return Coverage(
         tools=tools,
         changed_lines=_changed_lines(table, most_blocks) if table.shares_code else None,
         reference_lines=None if Role.REFERENCE in reasons else _reference_lines(table, milestones),
         not_measured=not_measured,
-        is_port=not table.shares_code and not is_one_agent,
+        is_port=table.is_port,
         left_out=table.left_out,
     )
 

@@ -146,19 +146,22 @@ def _with_candidate_first(lines: list[_Line]) -> list[_Line]:
     """
     ranked = list(lines)
     for old in lines:
-        for new in lines if old.file.side is Role.REFERENCE else []:
-            if new.file.side is Role.REFERENCE or not _ran_alike(old, new):
-                continue
-            if 2 * len(old.words & new.words) > len(old.words | new.words):
-                first, second = sorted([ranked.index(old), ranked.index(new)])
-                ranked[first] = new
-                del ranked[second]
-                break
-            index = ranked.index(old)
-            if ranked[index + 1 : index + 2] == [new]:
-                ranked[index : index + 2] = new, old
-                break
+        if old.file.side is not Role.REFERENCE:
+            continue
+        index = ranked.index(old)
+        alike = [new for new in ranked if new.file.side is Role.CANDIDATE and _ran_alike(old, new)]
+        reworded = next((new for new in alike if _share_most_words(old, new)), None)
+        if reworded:
+            first, second = sorted([index, ranked.index(reworded)])
+            ranked[first] = reworded
+            del ranked[second]
+        elif any(new in alike for new in ranked[index + 1 : index + 2]):
+            ranked.insert(index + 1, ranked.pop(index))
     return ranked
+
+
+def _share_most_words(one: _Line, other: _Line) -> bool:
+    return 2 * len(one.words & other.words) > len(one.words | other.words)
 
 
 def _ran_alike(one: _Line, other: _Line) -> bool:

@@ -65,8 +65,9 @@ class LineTable(StrictModel):
     files: list[FileLines] = []
     # By side, why none of its lines were traced.
     untraced: dict[Role, str] = {}
-    # Whether the sides are two versions of one program, and not a program and its port.
+    # Whether the sides are two versions of one program, whose changed lines are known.
     shares_code: bool = False
+    is_port: bool = False
     # Sentences on the files that could not be read line by line.
     left_out: list[str] = []
 
@@ -95,6 +96,7 @@ class LineTable(StrictModel):
             files=[_joined_file(parts[key]) for key in sorted(parts)],
             untraced={side: why for side, why in untraced.items() if side not in traced},
             shares_code=any(table.shares_code for table in tables),
+            is_port=all(table.is_port for table in tables),
             left_out=sorted({sentence for table in tables for sentence in table.left_out}),
         )
 

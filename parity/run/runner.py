@@ -34,9 +34,10 @@ from parity.run.process.sandbox.extra_access import (
     reserve_ports,
 )
 from parity.run.process.tracers.borrowed_code import check_runs_own_code
+from parity.run.process.tracers.bundles import imported_scripts, known_bundles, why_too_large
 from parity.run.process.tracers.hits import Hits, Layout
 from parity.run.process.tracers.layout import find_layout
-from parity.run.process.tracers.tracing import Tracing, known_bundles, why_too_large, why_untraceable
+from parity.run.process.tracers.tracing import Tracing, why_untraceable
 from parity.run.process.tracers.watch import Watch
 from parity.run.process.warm.fork_server import ForkServer, NotWarm
 from parity.run.recording import Recording
@@ -248,14 +249,18 @@ class Runner:
         agent = self._program.agent
         if not (install and agent.coverage):
             return None
-        why_not = known_bundles.get(self.identity) or why_untraceable(agent.command, install.entry)
-        return Tracing(folders, self._layout_of(install), self.watch, why_not)
+        layout = self._layout_of(install)
+        if self.identity not in known_bundles:
+            known_bundles[self.identity] = why_too_large(imported_scripts(layout), layout)
+        why_not = known_bundles[self.identity] or why_untraceable(agent.command, install.entry)
+        return Tracing(folders, layout, self.watch, why_not)
 
     def _read_hits(self, tracing: Tracing) -> Hits:
         hits = tracing.hits()
         if self.release:
             check_runs_own_code(self.release, hits)
-        too_large = why_too_large(hits)
+        # A bundle behind a wrapper such as `npm start` shows only now.
+        too_large = why_too_large(sorted({script.path for script in hits.node}), hits.layout)
         if too_large:
             known_bundles[self.identity] = too_large
             return Hits(layout=hits.layout, why_none=too_large)

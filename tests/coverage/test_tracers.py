@@ -326,9 +326,12 @@ def test_a_minified_script_is_named_and_not_measured(project):
     assert "No statement differs" not in done.stdout
 
 
-def test_a_large_bundle_is_not_measured(project):
+@pytest.mark.parametrize("script", ["agent.mjs", "wrapper.mjs"])
+def test_a_large_bundle_is_not_measured(project, script):
     files = NODE | {"shop.mjs": NODE["shop.mjs"] + "// padding\n" * 500_000}
-    status, results = results_of(set_up(project, files, edited(files, *EDITS), ["node", "{dir}/agent.mjs"]))
+    files["wrapper.mjs"] = 'await import("./agent" + ".mjs");\n'
+    command = ["node", f"{{dir}}/{script}"]
+    status, results = results_of(set_up(project, files, edited(files, *EDITS), command))
     assert (status, results["coverage"]["changed_lines"]) == (0, None)
     assert "shop.mjs is a bundle of 5 MB" in results["coverage"]["not_measured"]["changed_lines"]
 

@@ -64,6 +64,13 @@ def test_a_body_on_the_line_of_its_header_has_not_run_by_being_defined(project):
     assert (status, counts(changed)) == (3, (0, 4))
 
 
+def test_a_large_addition_that_never_ran_does_not_make_a_port(project):
+    addition = "".join(f"def unused{each}():\n    return {each}\n" for each in range(2000))
+    new = PYTHON | {"shop.py": PYTHON["shop.py"] + addition}
+    status, results = results_of(set_up(project, PYTHON, new, [sys.executable, "{dir}/agent.py"]))
+    assert (status, results["coverage"]["changed_lines"]["ran"]) == (3, 0)
+
+
 def test_a_module_that_only_an_uncalled_tool_imports_counts(project):
     old = edited(PYTHON, ("    order = ", "    from lib import orders\n    order = "))
     old |= {"lib/orders.py": "def find():\n    return 1\n", "test_shop.py": "assert 1\n"}

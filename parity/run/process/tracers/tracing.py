@@ -8,12 +8,10 @@ from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
 
-from parity.base.storage import MB
 from parity.run.folders import Folders, put_file
 from parity.run.process.entry_point import EntryPoint
 from parity.run.process.interpreters import PYTHON, shebang
 from parity.run.process.tracers.hits import Hits, Layout, add_lcov, read_hits
-from parity.run.process.tracers.layout import split_package_path
 from parity.run.process.tracers.watch import SCRIPT_SUFFIXES, Watch
 
 _HERE = Path(__file__).parent
@@ -24,9 +22,6 @@ _WRAPPERS = "npm npx yarn pnpm corepack nodemon cross-env cross-env-shell dotenv
 _RUNTIME = re.compile(r"\b(python[\d.]*|node|npm|npx|yarn|pnpm|tsx|uvx?|poetry|pdm|pipenv|hatch|pipx)\b")
 _OTHER_RUNTIME = re.compile(r"bunx?|deno")
 _MAX_SCRIPT_BYTES = 64 * 1024
-# Counting makes a larger script start slowly, and without a source map nobody can read its lines.
-MAX_BUNDLE_BYTES = 4 * MB
-MAX_MAPPED_BUNDLE_BYTES = 16 * MB
 _NOT_PYTHON_OR_NODE = "it is not Python or Node, and left no LCOV file in $TMPDIR"
 _NOT_LOADED = "its Python or Node did not load the tracer, or was stopped while it was busy"
 
@@ -118,22 +113,3 @@ def _starts_python_or_node(words: Sequence[str], entry: EntryPoint) -> bool:
         with suppress(OSError), entry.file.open(errors="replace") as script:
             text += script.read(_MAX_SCRIPT_BYTES)
     return bool(_RUNTIME.search(text))
-
-
-def why_too_large(hits: Hits) -> str | None:
-    """Return a reason if the agent's own code is a bundle that is not worth tracing in further runs."""
-    for path in sorted({script.path for script in hits.node}):
-        package = split_package_path(path)
-        if package and package[1] != hits.layout.program_package:
-            continue
-        with suppress(OSError):
-            size = Path(path).stat().st_size
-            has_map = Path(f"{path}.map").exists()
-            if size > (MAX_MAPPED_BUNDLE_BYTES if has_map else MAX_BUNDLE_BYTES):
-                without = "" if has_map else " with no source map"
-                return f"{Path(path).name} is a bundle of {size / MB:.0f} MB{without}"
-    return None
-
-
-# By agent, why it is no longer traced, for as long as this process lasts.
-known_bundles: dict[tuple[object, ...], str] = {}

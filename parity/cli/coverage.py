@@ -39,7 +39,7 @@ def coverage(as_json: bool, lcov: Path | None, results_files: tuple[Path, ...]) 
     lines = stored.lines
     if lines:
         whole = coverage_of(results, lines, found.tools, is_whole=True)
-        found = whole.model_copy(update={"min_coverage": found.min_coverage})
+        found = whole.model_copy(update={"agents": found.agents, "min_coverage": found.min_coverage})
     if lcov:
         if not (lines and lines.files):
             reason = found.not_measured.get("changed_lines", "the runs behind these results are not here")

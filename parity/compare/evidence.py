@@ -84,7 +84,9 @@ def _why_conversation_incomplete(scenario: Scenario, trace: Trace) -> str | None
         if name in trace.conversations:
             for _ in trace.conversations[name].requests or []:
                 script.next()
-        if not (script.played_whole or _ended_on_fault(script)):
+        # A steady answer is there for any number of requests, none included.
+        is_steady = not conversation.model or conversation.model[-1].fit
+        if not (is_steady or script.played_whole or _ended_on_fault(script)):
             return f'played {_progress(script)} of the conversation "{name}"'
     return None
 

@@ -35,6 +35,11 @@ class Allowed(Enum):
         "Reasoning that is sent back whole, or only by its signature or id",
         "The provider gets the text from either.",
     )
+    RACING_EVENTS = (
+        "equal",
+        "The order of those events of an HTTP agent that the reference's own runs send in either order",
+        "The reference does not decide that order either.",
+    )
     TOOL_ORDER = (
         "equal",
         "The order of tools, and of `required`, `enum` and `anyOf` in a schema",

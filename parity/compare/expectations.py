@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import pairwise
 
 from parity.base import Json, jsontext
 from parity.base.secret_masking import Secrets, secret_placeholder, without_digests
@@ -9,6 +10,7 @@ from parity.compare.facets.registry import FACETS
 from parity.compare.facets.shared import Finding, FindingPath, Quoted
 from parity.compare.facets.shared.findings import failing_finding
 from parity.compare.facets.shared.pair import message_text
+from parity.model.text_calls import text_tools
 from parity.scenario.model import Expect, Scenario
 from parity.trace.masking import scalars
 from parity.trace.model import Trace
@@ -97,10 +99,10 @@ def _text_expectations(expect: Expect, trace: Trace) -> Iterator[Expectation]:
     if words is not None:
         path = FindingPath.of("expect", "final_text_contains")
         yield Expectation("final_text", path, words, trace.final_text, _contains(trace.final_text, words))
-    calls = trace.tool_calls or []
+    results = [*(results_in_replies(trace) or (call.result for call in trace.tool_calls or []))]
     for index, words in enumerate(expect.tool_results or []):
         path = FindingPath.of("expect", "tool_results", index)
-        result = calls[index].result if index < len(calls) else None
+        result = results[index] if index < len(results) else None
         is_met = result is not None and _contains(result, words)
         yield Expectation("tool_results", path, words, result, is_met)
     for index, words in enumerate(expect.model_saw):
@@ -111,6 +113,19 @@ def _text_expectations(expect: Expect, trace: Trace) -> Iterator[Expectation]:
         path = FindingPath.of("expect", "model_never_saw", index)
         seen = _first_sent_with(words, trace)
         yield Expectation("requests", path, words, seen, is_met=seen is None)
+
+
+def results_in_replies(trace: Trace) -> list[str]:
+    """Return the tool results of an agent that adds each to the model's own message, after the call."""
+    has_results = any(call.result is not None for call in trace.tool_calls or [])
+    if has_results or not text_tools(trace.tool_schemas):
+        return []
+    results = []
+    for request in trace.requests or []:
+        for before, message in pairwise(request.added):
+            if before.role == "call" and message.role == "assistant" and (message.text or "").strip():
+                results.append(message.text or "")
+    return results
 
 
 def _expect_equal(expected: Json, found: Json, facet: str, *below: str) -> Expectation:

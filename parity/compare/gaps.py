@@ -4,7 +4,7 @@ from collections.abc import Collection, Mapping
 from typing import TypeVar
 
 from parity.base.printable_text import short_list
-from parity.compare.judgement import PASSING, Judgement
+from parity.compare.judgement import PASSING, UNPLAYED_REST, Judgement
 from parity.config.policy import Gate, matches
 
 _AnyJudgement = TypeVar("_AnyJudgement", bound=Judgement)
@@ -25,8 +25,21 @@ def exit_status(judgements: Mapping[str, Judgement], *, is_part: bool = False) -
 
 def gaps(judgements: Mapping[str, Judgement], *, is_part: bool = False) -> list[str]:
     """Return a sentence for each reason that parity does not hold, although no verdict speaks against it."""
-    found = [why_skips_block(judgements), None if is_part else why_no_tool_was_tried(judgements)]
+    found = [why_skips_block(judgements)]
+    if not is_part:
+        found += [why_no_tool_was_tried(judgements), _why_no_run_worked(judgements)]
     return [sentence for sentence in found if sentence]
+
+
+def _why_no_run_worked(judgements: Mapping[str, Judgement]) -> str | None:
+    """Return a sentence if both agents failed wherever they were compared, and somewhere for no reason."""
+    if any(each.verdict in PASSING and not each.both_failed for each in judgements.values()):
+        return None
+    for name, each in judgements.items():
+        if each.both_failed and UNPLAYED_REST in each.not_compared:
+            how = each.not_compared[UNPLAYED_REST]
+            return f"both agents failed in every scenario. In {name}, {how}. To see why: parity doctor"
+    return None
 
 
 def why_skips_block(judgements: Mapping[str, Judgement]) -> str | None:

@@ -18,6 +18,9 @@ Skip = Literal["does not apply", "allowed"]
 # What came of the calls that were meant to work: one did, or all failed on both sides.
 ToolOutcome = Literal["worked", "failed", "failed on made-up calls"]
 
+# The key in `not_compared` for the steps that neither side got to.
+UNPLAYED_REST = "the rest of the script"
+
 
 class ReasonCode(StrEnum):
     """The reason codes. They are in stored results, so none is ever renamed."""

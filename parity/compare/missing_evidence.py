@@ -7,7 +7,7 @@ from parity.compare.evidence import replay_scripts, why_incomplete
 from parity.compare.expectations import expectations
 from parity.compare.facets.registry import FACETS
 from parity.compare.facets.shared import Role
-from parity.compare.judgement import Reason, ReasonCode
+from parity.compare.judgement import UNPLAYED_REST, Reason, ReasonCode
 from parity.compare.text_call_limits import ended_on_text_call
 from parity.scenario.model import Expect, Scenario
 from parity.trace.model import UNSCRIPTED, Trace
@@ -34,7 +34,10 @@ def why_unproven(
     if neither_asked and not _needs_no_model(scenario, traces[0]):
         return Reason(ReasonCode.MODEL_NOT_REACHED, "neither agent reached the model")
     # What was read on neither side looks the same, whatever it holds.
-    unreadable = set.intersection(*(_unreadable_parts(trace, compared) for trace in traces))
+    # No config can have a route for every call that a built-in scenario makes up.
+    is_built_in = scenario is not None and scenario.origin == "built-in"
+    read = [name for name in compared if not (is_built_in and name == "service_calls")]
+    unreadable = set.intersection(*(_unreadable_parts(trace, read) for trace in traces))
     if unreadable:
         return Reason(ReasonCode.UNREAD, min(unreadable))
     if scenario is None:
@@ -127,15 +130,26 @@ def why_stopped_short(scenario: Scenario, traces: Sequence[Trace], *, is_waived:
     if not stops:
         return None
     role, problem = stops[0]
+    if len(stops) == 2 and all(_ends_turn_on_text_call(scenario, trace) for trace in traces):
+        text = "both end a turn on a call in text, and the script goes on"
+        return Reason(ReasonCode.PREMISE_UNMET, text)
+    # A built-in scenario cannot know an agent's limits, so the runs are compared as far as they went.
+    if scenario.origin == "built-in" and len(stops) == len(traces):
+        return None
     if len(stops) == 2:
-        if all(_ends_turn_on_text_call(scenario, trace) for trace in traces):
-            text = "both end a turn on a call in text, and the script goes on"
-            return Reason(ReasonCode.PREMISE_UNMET, text)
         advice = 'If they hit their own limit, raise it. Else fix the script, or add "may_fail: true"'
         return Reason(ReasonCode.STOPPED_SHORT, f"both {problem}. {advice}")
     if is_waived and len(runs) == 2:
         return None
     return Reason(ReasonCode.STOPPED_SHORT, f"the {role} {problem}")
+
+
+def unplayed_rest(scenario: Scenario, traces: Sequence[Trace]) -> dict[str, str]:
+    """Return the entry of `not_compared` for a built-in scenario in which both runs stopped early."""
+    if scenario.origin != "built-in" or any(trace.requests is None for trace in traces):
+        return {}
+    problems = [why_incomplete(scenario, trace) for trace in traces]
+    return {UNPLAYED_REST: f"both {problems[0]}"} if all(problems) else {}
 
 
 def _ends_turn_on_text_call(scenario: Scenario, trace: Trace) -> bool:

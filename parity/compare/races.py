@@ -114,14 +114,14 @@ def _propose_when(opening: _Opening, run: list[_Opening]) -> str:
     other_systems = [other.system for other in others]
     if opening.system and opening.system not in other_systems:
         key = "system"
-        words = _distinguishing_words(opening.system, other_systems)
+        words = distinguishing_words(opening.system, other_systems)
     else:
         key = "prompt"
-        words = _distinguishing_words(opening.prompt, [other.prompt for other in others])
+        words = distinguishing_words(opening.prompt, [other.prompt for other in others])
     return f"{key}: {jsontext.dumps(literal_regex(words.strip()))}"
 
 
-def _distinguishing_words(text: str, others: list[str]) -> str:
+def distinguishing_words(text: str, others: list[str]) -> str:
     """Return words of `text` that the others lack, with no placeholder among them, or else its start."""
     for piece in re.split(r"<[A-Z][^<>]*>|\n", text):
         piece = piece.strip()

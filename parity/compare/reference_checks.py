@@ -1,6 +1,12 @@
 """Whether a run of the reference is fit to measure a candidate against."""
 
-from parity.compare.evidence import all_requests, offered_tools, reached_model, tools_not_offered
+from parity.compare.evidence import (
+    all_requests,
+    offered_tools,
+    reached_model,
+    replay_scripts,
+    tools_not_offered,
+)
 from parity.compare.expectations import missed_expectations
 from parity.compare.facets.shared.captures import noun_for, why_unsettled
 from parity.compare.judgement import Reason, ReasonCode
@@ -86,7 +92,8 @@ def _never_reached_model(scenario: Scenario | None, reference: Trace) -> Reason 
 
 
 def _lacks_scripted_tool(scenario: Scenario | None, reference: Trace) -> Reason | None:
-    if scenario is None or not reached_model(reference):
+    # A built-in scenario's calls may be for an agent that this run did not get to.
+    if scenario is None or scenario.origin == "built-in" or not reached_model(reference):
         return None
     lacking = tools_not_offered(scenario, reference)
     if not lacking:
@@ -115,11 +122,24 @@ def _misses_expectation(scenario: Scenario | None, reference: Trace) -> Reason |
     return None
 
 
+def _lacks_answer(scenario: Scenario | None, reference: Trace) -> bool:
+    """Return whether a turn has no final text. A built-in scenario asks for one only after a plain answer."""
+    is_lacking = [ending.final_text is None for ending in reference.endings]
+    if scenario is None or scenario.origin != "built-in":
+        return any(is_lacking)
+    if not all(is_lacking):
+        return False
+    last_steps = [script.served[-1] for script in replay_scripts(scenario, reference) if script.served]
+    return any(
+        not step.calls and not step.model_copy(update={"repeat": None}).is_fault for step in last_steps
+    )
+
+
 def _lacks_output(scenario: Scenario | None, reference: Trace) -> Reason | None:
     """Return a reason if the config's way to read the final text or the session found nothing."""
     shows_captures = bool(scenario.actions) if scenario else bool(reference.captures)
     needs_final_text = not shows_captures and (scenario is not None or reference.is_run)
-    if needs_final_text and any(ending.final_text is None for ending in reference.endings):
+    if needs_final_text and _lacks_answer(scenario, reference):
         text = 'the reference completed, but "final_text" in its config found nothing'
         return Reason(ReasonCode.NOTHING_FOUND, text)
     if reference.session_node_source == "store" and reference.session_node_count is None:

@@ -4,6 +4,7 @@ from collections.abc import Container, Iterator, Sequence
 
 from parity.base import jsontext
 from parity.compare.evidence import reached_model, tools_not_offered
+from parity.compare.expectations import results_in_replies
 from parity.compare.facets.pages import first_errors
 from parity.compare.facets.service_calls import call_label
 from parity.compare.facets.shared import Finding, FindingPath, Role
@@ -143,7 +144,7 @@ def _history_faults(trace: Trace) -> Iterator[tuple[Check, str]]:
     """Yield the faults in what the agent sent to the model."""
     calls = trace.tool_calls or []
     for index, call in enumerate(calls):
-        if call.result is None:
+        if call.result is None and not results_in_replies(trace):
             yield "call_without_result", f"tool_calls[{index}] ({call.name}) was sent back with no result"
     for index, request in enumerate(trace.requests or []):
         for message in request.added:
@@ -216,6 +217,13 @@ def _environment_faults(trace: Trace) -> Iterator[tuple[Check, str]]:
         if not call.is_answered:
             what = f"{call_label(call)[:200]} of {call.service}"
             yield "unanswered_call", f"it called {what}, which no route answers"
+        elif "host" in call.sent:
+            what = f"{call_label(call)[:200]} of {call.sent['host']}"
+            advice = "For its [services] block: parity doctor"
+            yield (
+                "unanswered_call",
+                f"it called {what}, which no service has, and got an empty reply. {advice}",
+            )
     for refusal in trace.sandbox_refusals:
         yield "sandbox_refused", f"{refusal}. {refusal.remedy}"
     for error in first_errors(trace):

@@ -66,10 +66,14 @@ def _why_both_idle(scenario: Scenario, traces: Sequence[Trace]) -> Reason | None
         return None
     if all(_ignores_reply(scenario, trace) for trace in traces):
         text = "both showed nothing of the model's answer"
-        if all(map(_has_traceback, traces)):
+        has_crashed = all(map(_has_traceback, traces))
+        if has_crashed:
             text += " and printed a traceback"
-        advice = 'Fix them, or say under "expect" what they make of it'
-        return Reason(ReasonCode.REPLY_IGNORED, f"{text}. {advice}")
+        if scenario.origin != "built-in":
+            advice = 'Fix them, or say under "expect" what they make of it'
+            return Reason(ReasonCode.REPLY_IGNORED, f"{text}. {advice}")
+        if has_crashed:
+            return Reason(ReasonCode.REPLY_IGNORED, f"{text}. To see why: parity doctor")
     if _only_show_usage(scenario, traces):
         return Reason(ReasonCode.ONLY_USAGE, "both only printed their usage. Fix the command in the config")
     return None

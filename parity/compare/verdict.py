@@ -17,13 +17,14 @@ from parity.compare.edits import EditContext, with_edits
 from parity.compare.evidence import Evidence
 from parity.compare.expectations import missed_expectations
 from parity.compare.facets.shared import Finding, Role
+from parity.compare.facets.shared.event_order import with_pooled_event_races
 from parity.compare.facets.shared.readings import hinges_on_readings, with_pooled_readings
 from parity.compare.facets.tracebacks import error_line
 from parity.compare.judgement import PASSING, Judgement, Reason, ReasonCode, Repeats, Verdict
 from parity.compare.live_verdict import judge_live
 from parity.compare.migrations.traces import has_known_rules
 from parity.compare.migrations.waivers import with_listings
-from parity.compare.missing_evidence import why_no_evidence, why_stopped_short, why_unproven
+from parity.compare.missing_evidence import unplayed_rest, why_no_evidence, why_stopped_short, why_unproven
 from parity.compare.noise import mark_flaky, propose_masks
 from parity.compare.normalize import with_constant_ids
 from parity.compare.played_scenario import common_scenario, played_scenario
@@ -34,7 +35,7 @@ from parity.compare.sandbox_refusals import why_sandbox_refused, with_refusal_hi
 from parity.compare.text_call_limits import needs_native_calls
 from parity.compare.vacuous_match import why_vacuous_match
 from parity.compare.waivers import apply_waivers
-from parity.config.agent import AgentTraits
+from parity.config.agent import AgentConfig, AgentTraits
 from parity.config.project import Rules
 from parity.scenario.model import Scenario
 from parity.trace.masking import scalars
@@ -105,7 +106,7 @@ class Judge:
 
         There will be no reference to run again, so what is stored must be whole and steady.
         """
-        first, *reruns = with_pooled_readings([run.trace for run in reference])
+        first, *reruns = pooled([run.trace for run in reference])
         early = self.judge_reference(reference)
         # A run that shows why the scenario is skipped is worth keeping: --baseline then skips it too.
         if early and early.verdict != "skipped":
@@ -141,7 +142,7 @@ class Judge:
         traces_by_side = with_constant_ids(*traces_by_side, assume_all=all_ids_constant)
         ready = []
         for runs, traces in zip(sides, traces_by_side, strict=True):
-            traces = [self._without_ignored_files(trace) for trace in with_pooled_readings(traces)]
+            traces = [self._without_ignored_files(trace) for trace in pooled(traces)]
             ready.append([replace(run, trace=trace) for run, trace in zip(runs, traces, strict=True)])
         return ready
 
@@ -244,12 +245,15 @@ class Judge:
         if reason and reason.code == ReasonCode.SANDBOX_REFUSED:
             # The reason already says what these warnings would.
             warnings = [each for each in warnings if each.check not in ("sandbox_refused", "tool_failed")]
+        not_compared = difference.not_compared | self._ignored_paths()
+        if self.scenario and (not reason or reason.verdict == "skipped"):
+            not_compared |= unplayed_rest(self.scenario, traces)
         return Judgement.of(
             reason,
             sorted(findings, key=lambda finding: finding.level != "fail"),
             both_failed=all(trace.settle_phase in _FAILED_PHASES for trace in traces),
             tools=tool_outcome(self.scenario, traces, self.rules),
-            not_compared=difference.not_compared | self._ignored_paths(),
+            not_compared=not_compared,
             warnings=warnings,
             proposed_masks=list(dict.fromkeys(masks)),
         )
@@ -289,11 +293,13 @@ class Judge:
         return why_vacuous_match(self.scenario, reference, candidate, self.rules)
 
     def _ignored_paths(self) -> dict[str, str]:
-        """Return the entries of `not_compared` for the files that the agents' configs ignore."""
+        """Return the entries of `not_compared` for the files and events that the agents' configs ignore."""
         ignored = {}
         for agent in self.agents:
             for pattern in agent.ignore:
                 ignored[f'files["{pattern}"]'] = "ignored in the config"
+            for pattern in agent.ignore_events if isinstance(agent, AgentConfig) else []:
+                ignored[f'http_replies.events["{pattern}"]'] = "ignored in the config"
         return ignored
 
     @cached_property
@@ -304,6 +310,11 @@ class Judge:
     def _apply_waivers(self, findings: list[Finding], context: EditContext | None = None) -> list[Finding]:
         findings = with_listings(findings, self.rules.waivers, context or EditContext())
         return apply_waivers(findings, self.rules.waivers, self.name, self.today)
+
+
+def pooled(runs: Sequence[Trace]) -> list[Trace]:
+    """Return one agent's runs, each with what all of them together show of its clocks and its races."""
+    return with_pooled_event_races(with_pooled_readings(runs))
 
 
 def _worst(judgements: list[Judgement]) -> Judgement:
@@ -324,6 +335,8 @@ def _flaky_reason(blocking: list[Finding]) -> Reason:
     text = "the reference, run again, disagrees with itself here. Mask what is noise, or fix its race"
     if any(finding.facet == "files" for finding in blocking):
         text += '. A file that is only noise can go under "ignore"'
+    if any(finding.facet == "http_replies" and finding.kind != "changed" for finding in blocking):
+        text += '. An event that comes and goes can go under "ignore_events"'
     if any("<SECRET " in str(finding.reference) for finding in blocking):
         text += ". A token that is new in each run needs a mask for its own form, such as 'eyJ[\\w.-]+'"
     return Reason(ReasonCode.REFERENCE_UNSTEADY, text)

@@ -9,11 +9,12 @@ from pydantic import AfterValidator, Field, field_validator, model_validator
 from parity.base import jsontext
 from parity.base.patterns import fill_json
 from parity.base.validation import InsidePath, JmesPath, JsonValue, Regex, Sql, StrictModel, to_plain_data
-from parity.config.http_request import TurnRequest
+from parity.config.http_request import Keep, TurnRequest
 from parity.config.policy import matches
 from parity.config.services import Host
 from parity.scenario.conversations import Conditions
 from parity.scenario.probe import Probe
+from parity.scenario.step import Name
 
 
 def _without_nul(text: str) -> str:
@@ -31,29 +32,31 @@ def _variable_name(name: str) -> str:
 Word = Annotated[str, AfterValidator(_without_nul)]
 Variable = Annotated[str, AfterValidator(_variable_name)]
 Cloud = Literal["azure", "bedrock", "vertex"]
-DriverName = Literal["headless", "terminal", "acp", "http", "browser"]
+DriverName = Literal["headless", "repl", "terminal", "acp", "http", "browser"]
 Command = Annotated[list[Word], Field(min_length=1)]
 Packages = Annotated[list[Word], Field(min_length=1)]
 SOURCES = ("git", "npm", "pip")
 _COMMANDS = ("command", "resume", "terminal")
 _BROWSER_KEYS = ["page", "attach", "capabilities"]
+_HTTP_KEYS = ["request", "requests", "keep", "ignore_events"]
 # By driver, the keys that have no meaning for it.
 UNUSED_BY = {
-    "headless": ["ready", "request", *_BROWSER_KEYS],
+    "headless": ["ready", *_HTTP_KEYS, *_BROWSER_KEYS],
+    "repl": ["ready", "warm", *_HTTP_KEYS, *_BROWSER_KEYS],
     "terminal": [
         "resume",
         "stdin",
         "final_text",
         "usage",
         "ready",
-        "request",
         "warm",
         "terminal",
+        *_HTTP_KEYS,
         *_BROWSER_KEYS,
     ],
-    "acp": ["resume", "stdin", "ready", "request", *_BROWSER_KEYS],
+    "acp": ["resume", "stdin", "ready", *_HTTP_KEYS, *_BROWSER_KEYS],
     "http": ["resume", "stdin", *_BROWSER_KEYS],
-    "browser": ["resume", "stdin", "final_text", "usage", "request", "warm"],
+    "browser": ["resume", "stdin", "final_text", "usage", "warm", *_HTTP_KEYS],
 }
 # A version that cannot be mistaken for an option, or for a range of commits.
 _VERSION = re.compile(r"(?!.*\.\.)\w[\w.+!~^*/@{}-]{0,150}")
@@ -200,7 +203,8 @@ class AgentTraits(StrictModel):
 
 class AgentConfig(AgentTraits):
     driver: DriverName = "headless"
-    """Says how the agent is given its prompts. With `headless` it is started once for each turn."""
+    """Says how the agent is given its prompts. With `headless` it is started once for each turn, and with
+    `repl` it reads one prompt after another from its stdin."""
     command: Command
     """Gives the program and its arguments. There is no shell."""
     resume: Command | None = None
@@ -229,6 +233,14 @@ class AgentConfig(AgentTraits):
     ready when its port accepts a connection."""
     request: TurnRequest | None = None
     """For `http`, this is the request that carries a prompt."""
+    requests: dict[Name, TurnRequest] = {}
+    """For `http`, `next` is the request for a session's later turns. A turn names any other with `send`."""
+    keep: dict[Name, Keep] = {}
+    """For `http`, these values are taken from each response. The session's requests can use them by name."""
+    ignore_events: list[str] = []
+    """For `http`, events with one of these names or types are not compared. `*` matches anything."""
+    ignore_hosts: list[str] = []
+    """The sandbox refuses calls to these hosts, and they are not compared. `*` matches anything."""
     model_hosts: list[Host] = []
     """Serves the model at these providers' hosts, for an agent that has one built in. This needs the
     sandbox."""
@@ -297,12 +309,12 @@ class AgentConfig(AgentTraits):
 
     @model_validator(mode="after")
     def _check_driver_keys(self) -> Self:
-        given = [key for key in UNUSED_BY[self.driver] if getattr(self, key) not in (None, False)]
+        given = [key for key in UNUSED_BY[self.driver] if getattr(self, key) not in (None, False, [], {})]
         if given:
             raise ValueError(f'"{given[0]}" has no meaning with driver = "{self.driver}"')
-        if self.driver == "http" and not self.request:
-            example = '{ path = "/chat", json = { message = "{prompt}" } }'
-            raise ValueError(f'driver = "http" needs "request", such as {example}')
+        taken = sorted(self.keep.keys() & {"prompt", "session", "turn", "messages"})
+        if taken:
+            raise ValueError(f'keep: "{taken[0]}" already has a meaning in a request. Choose another name')
         if self.driver == "http" and self.final_text and self.final_text.file:
             raise ValueError(
                 'with driver = "http", "final_text" is read from the response, and takes no "file"'

@@ -5,7 +5,7 @@ from typing import Literal, NamedTuple, Self
 from pydantic import Field, model_validator
 
 from parity.base import Json
-from parity.base.validation import JsonValue, StrictModel
+from parity.base.validation import JmesPath, JsonValue, Regex, StrictModel
 from parity.scenario.step import Headers
 
 
@@ -19,9 +19,17 @@ class Form(NamedTuple):
     # How `{messages}` spells each message of the session.
     message: Json = {"role": "{role}", "content": "{text}"}
     headers: dict[str, str] = {}
+    # The body of a session's later turns, if that is another, and the JMESPath of each value that it needs.
+    next_json: Json = None
+    keep: dict[str, str] = {}
 
 
-FormName = Literal["openai", "ai-sdk", "ag-ui", "a2a"]
+_CHATKIT_INPUT = {
+    "content": [{"type": "input_text", "text": "{prompt}"}],
+    "attachments": [],
+    "inference_options": {},
+}
+FormName = Literal["openai", "ai-sdk", "ag-ui", "a2a", "chatkit"]
 FORMS: dict[FormName, Form] = {
     "openai": Form(
         "/v1/chat/completions",
@@ -62,6 +70,16 @@ FORMS: dict[FormName, Form] = {
         ".message.parts[].text) || `[]`)",
         headers={"a2a-version": "1.0"},
     ),
+    "chatkit": Form(
+        "/chatkit",
+        {"type": "threads.create", "params": {"input": _CHATKIT_INPUT}},
+        "join('', [?type=='thread.item.done' && item.type=='assistant_message'].item.content[].text)",
+        next_json={
+            "type": "threads.add_user_message",
+            "params": {"thread_id": "{thread}", "input": _CHATKIT_INPUT},
+        },
+        keep={"thread": "[?type=='thread.created'].thread.id | [0]"},
+    ),
 }
 _NO_FORM = Form("", {}, "")
 
@@ -78,8 +96,8 @@ class TurnRequest(StrictModel):
     headers: Headers = {}
     """Adds these headers."""
     json_: JsonValue = Field(default=None, alias="json")
-    """Sets the body. It can use `{prompt}`, `{session}`, `{turn}` and `{messages}`, as the path and the
-    headers can use the first three."""
+    """Sets the body. It can use `{prompt}`, `{session}`, `{turn}`, the names under `keep` and `{messages}`.
+    The path and the headers can use all but the last."""
 
     short_form = "form"
 
@@ -101,6 +119,29 @@ class TurnRequest(StrictModel):
             form = _NO_FORM
             body = self.json_
         return form._replace(path=self.path or form.path, json=body, headers=form.headers | self.headers)
+
+    @property
+    def for_later_turns(self) -> Self:
+        """The request for a session's later turns, where the config names none."""
+        form = self.resolved
+        if form.next_json is None:
+            return self
+        return self.model_copy(update={"json_": _deep_merge(form.next_json, self.json_ or {})})
+
+
+class Keep(StrictModel):
+    """Where a response has a value that later requests of the session need."""
+
+    jmespath: JmesPath | None = None
+    """Searches the list of the events' data, or a list that holds the one JSON document."""
+    regex: Regex | None = None
+    """Takes the last match of this regex, or that match's first group. It applies after `jmespath`."""
+
+    @model_validator(mode="after")
+    def _check_not_empty(self) -> Self:
+        if not (self.regex or self.jmespath):
+            raise ValueError('give "jmespath" or "regex"')
+        return self
 
 
 def _deep_merge(base: Json, override: Json) -> Json:

@@ -50,7 +50,8 @@ class Config(Rules):
     candidate: str
     """Names the agent that is held against the reference. It may be the same one."""
     scenarios: list[Words] = ["scenarios"]
-    """Lists the files, folders and built-in packs to run, such as `pack:quick` or `pack:core/retries/*`."""
+    """Lists the files, folders and built-in packs to run, such as `pack:quick` or `pack:core/retries/*`.
+    A name or a glob after `!` leaves those scenarios out."""
     agents: dict[str, AgentConfig]
     """Describes each agent, under a name of your choice."""
     milestones: list[Milestone] = []

@@ -70,8 +70,19 @@ class Tools(StrictModel):
     never_called: list[str] = []
 
 
+class Agents(StrictModel):
+    """The agents on the map of the reference."""
+
+    reached: list[str] = []
+    never_reached: list[str] = []
+    # Whether the app may have more, since exploring it ended at a limit.
+    is_partial: bool = False
+
+
 class Coverage(StrictModel):
     tools: Tools = Tools()
+    # None where no scenario needed the map.
+    agents: Agents | None = None
     changed_lines: ChangedLines | None = None
     reference_lines: ReferenceLines | None = None
     # By the key of each of those two that is null, the reason.

@@ -8,20 +8,27 @@ from parity.base.errors import ParityError
 from parity.base.event_loops import gather_or_cancel, run_to_end
 from parity.compare.diff import diff
 from parity.compare.facets.shared import Finding, Role
+from parity.compare.facets.shared.event_order import with_pooled_event_races
 from parity.compare.facets.tracebacks import tracebacks
 from parity.compare.noise import propose_masks
 from parity.config.agent import AnswerForm, DriverName, SideCall, Tool
+from parity.config.http_request import TurnRequest
 from parity.config.project import ProjectFolder
+from parity.doctor.app_checkup import AppCheckup, services_for
 from parity.doctor.conventions import guess_convention
 from parity.doctor.guesses import guess_final_text, guess_side_call, without_reorderings
+from parity.doctor.openapi_request import request_from_openapi
+from parity.generate.answer_examples import options_for
+from parity.generate.app_map import AppMap
 from parity.generate.offered_tools import OfferedTools
 from parity.generate.pack_tools import PACK_TOOLS
+from parity.generate.seen_requests import SeenRequest
 from parity.model.conversation import ModelRequest
 from parity.model.text_calls import text_tools
 from parity.run.recording import Recording
 from parity.run.runner import Runner
 from parity.scenario.browser_actions import PageAction
-from parity.scenario.model import Scenario
+from parity.scenario.model import Scenario, Turn
 from parity.scenario.step import Step
 from parity.scenario.terminal_actions import Action
 from parity.suite.execute import run_info
@@ -39,7 +46,7 @@ PROMPT = "Please greet the parity doctor."
 ANSWER = "Hello from the scripted model."
 # Unlike the suite's greeting, this one must work before the config has rules for side calls. So every
 # request gets the same answer, and the conversation is told from the rest by its prompt.
-_GREETING = Scenario(prompt=PROMPT, model=[Step(text=ANSWER, repeat="forever")], max_requests=10)
+_GREETING = Scenario(prompt=PROMPT, model=[Step(text=ANSWER, repeat="forever", fit=True)], max_requests=10)
 _TYPED_GREETING = Scenario(
     tier="terminal",
     terminal=[
@@ -112,6 +119,17 @@ class Checkup:
     screen: Screen | Page | None = None
     noise: list[Finding] = field(default_factory=list)
     masks: list[Mask] = field(default_factory=list)
+    new_request: dict[str, Json] | None = None
+    # What `keep` did not find in a first response.
+    keep_problem: str | None = None
+    # By name, the table for each host that it calls and that no service has.
+    new_services: dict[str, dict[str, Json]] = field(default_factory=dict)
+    # Only the first agent that is examined is mapped.
+    app: AppMap | None = None
+    # Whether guardrails or the like ask the model beside the agent itself.
+    has_side_agents: bool = False
+    # Whether it is given its prompt on stdin, and cannot go on with a conversation.
+    may_be_a_repl: bool = False
 
     @property
     def acts_elsewhere(self) -> bool:
@@ -129,7 +147,7 @@ class Checkup:
         else:
             answered = self.final_text is not None and not self.traceback
         tools_work = not (self.misnamed_tools or self.acts_elsewhere)
-        return 0 if completed and answered and tools_work else 3
+        return 0 if completed and answered and tools_work and not self.keep_problem else 3
 
 
 def examine(project: ProjectFolder, names: Sequence[str], jobs: int | None, on_step: OnStep) -> list[Checkup]:
@@ -137,14 +155,21 @@ def examine(project: ProjectFolder, names: Sequence[str], jobs: int | None, on_s
     chosen = dict.fromkeys(names or [project.config.reference, project.config.candidate])
     project = project.with_versions(names)
     pool = Pool(jobs, is_suite=False)
-    return run_to_end(gather_or_cancel(*(_examine(project, name, pool, on_step) for name in chosen)))
+    first = next(iter(chosen))
+    checkups = [_examine(project, name, pool, on_step, with_map=name == first) for name in chosen]
+    return run_to_end(gather_or_cancel(*checkups))
 
 
-async def _examine(project: ProjectFolder, name: str, pool: Pool, on_step: OnStep) -> Checkup:
+async def _examine(
+    project: ProjectFolder, name: str, pool: Pool, on_step: OnStep, *, with_map: bool
+) -> Checkup:
     try:
-        runner = pool.runner(project, name)
-        checkup = Checkup(AgentInfo(name=name, version=await runner.version()))
-        await _Examination(checkup, runner, project, pool).run(on_step)
+        checkup = Checkup(AgentInfo(name=name))
+        examination = _Examination(checkup, Runner.of(project, name), project, pool)
+        await examination.run(on_step)
+        if with_map and checkup.status == 0 and checkup.driver not in _TYPED_GREETINGS:
+            on_step("mapping it", name)
+            await examination.map_the_app()
     except ParityError as error:
         return Checkup(AgentInfo(name=name), error=str(error))
     return checkup
@@ -158,12 +183,17 @@ class _Examination:
         self._runner = runner
         self._config = project.config
         self._pool = pool
+        self._greeting = _GREETING
 
     async def run(self, on_step: OnStep) -> None:
         checkup = self._checkup
         name = checkup.agent.name
         agent = self._config.agents[name]
         checkup.driver = agent.driver
+        if agent.driver == "http" and not agent.request:
+            await self._propose_request()
+        self._pool.check(self._runner)
+        checkup.agent = AgentInfo(name=name, version=await self._runner.version())
         checkup.lacks_sandbox = self._runner.agent.wants_sandbox and not self._runner.sandbox
         on_step("greeting", name)
         if checkup.driver in _TYPED_GREETINGS:
@@ -171,18 +201,48 @@ class _Examination:
             return
 
         greeting = await self._first_greeting()
+        if _was_turned_away(greeting) and not checkup.new_request and await self._propose_request():
+            greeting = await self._pool.run(self._runner, self._greeting)
         if self._propose_convention(greeting):
             self._apply_proposals()
-            greeting = await self._pool.run(self._runner, _GREETING)
+            greeting = await self._pool.run(self._runner, self._greeting)
+        if any(map(_is_asked_to_decide, _requests(greeting))):
+            conversations = await AppCheckup(self._runner, self._config, self._pool).side_conversations()
+            checkup.has_side_agents = bool(conversations)
+            self._greeting = _GREETING.model_copy(update={"conversations": conversations})
+            greeting = await self._pool.run(self._runner, self._greeting)
         if greeting.exchanges and not self._runner.agent.pace and not _prints_answer(greeting):
             greeting = await self._try_slower_stream() or greeting
         self._read_greeting(greeting)
-        checkup.resumes = checkup.driver in ("acp", "http") or agent.resume is not None
+        checkup.resumes = checkup.driver in ("acp", "http", "repl") or agent.resume is not None
+        checkup.may_be_a_repl = not checkup.resumes and "{prompt}" in (agent.stdin or "")
 
         if checkup.run.reached_model and checkup.run.settle_phase == "completed":
             on_step("trying it twice", name)
             self._apply_proposals()
             await self._try_a_tool_twice()
+
+    async def map_the_app(self) -> None:
+        checkup = self._checkup
+        app_checkup = AppCheckup(self._runner, self._config, self._pool)
+        if not app_checkup.may_call_tools:
+            return
+        checkup.app = await app_checkup.whole_map()
+        traces = await app_checkup.two_runs_with_every_tool(checkup.app)
+        if traces:
+            checkup.new_services |= services_for(traces[0])
+            checkup.sandbox_refusals += [
+                each for each in traces[0].sandbox_refusals if each not in checkup.sandbox_refusals
+            ]
+            self._read_noise(*traces)
+
+    async def _propose_request(self) -> bool:
+        """Propose the request that the agent's OpenAPI document gives. Return whether there is one."""
+        request = await request_from_openapi(self._runner, self._pool.run)
+        if request:
+            self._checkup.new_request = request
+            self._runner = self._runner_with(request=TurnRequest.model_validate(request))
+        return request is not None
 
     async def _first_greeting(self) -> Recording:
         if self._checkup.driver != "headless":
@@ -200,7 +260,7 @@ class _Examination:
     async def _try_slower_stream(self) -> Recording | None:
         """Return a paced greeting if that works, since some agents lose events that all come at once."""
         paced = self._runner_with(pace=_PACE)
-        greeting = await self._pool.run(paced, _GREETING)
+        greeting = await self._pool.run(paced, self._greeting)
         if not _prints_answer(greeting):
             return None
         self._runner = paced
@@ -223,8 +283,15 @@ class _Examination:
         available = [*checkup.working_tools, *checkup.new_tools]
         tool = next((name for name in ("bash", "read") if name in available), None)
         steps = [note_step(tool)] if tool else []
-        scenario = _GREETING.model_copy(update={"files": NOTE_FILES, "model": [*steps, *_GREETING.steps]})
-        first, second = await self._run_twice(scenario)
+        turns = [Turn(prompt=PROMPT, model=[*steps, *_GREETING.steps])]
+        if checkup.driver == "http":
+            # A second turn shows whether the values under `keep` are found.
+            turns.append(Turn(prompt="Please go on.", model=_GREETING.steps))
+        changes = {"files": NOTE_FILES, "turns": turns, "prompt": None, "model": None}
+        first, second = await self._run_twice(self._greeting.model_copy(update=changes))
+        checkup.new_services = services_for(first.trace)
+        unsent = [reply for reply in first.trace.http_replies or [] if reply["status"] is None]
+        checkup.keep_problem = unsent[0].get("unfinished") if unsent else None
         checkup.sandbox_refusals = [*first.trace.sandbox_refusals, *checkup.sandbox_refusals]
         if tool:
             self._read_tool_run(tool, first)
@@ -260,7 +327,9 @@ class _Examination:
         checkup.dialects = sorted({exchange.dialect for exchange in greeting.exchanges})
         checkup.streams = main.stream
         checkup.got_prompt = _holds_prompt(main)
-        rules = [guess_side_call(request, main) for request in _requests(greeting) if request is not main]
+        # Guardrails and other agents are compared, which a rule for a side call would prevent.
+        others = [each for each in _requests(greeting) if each is not main and not _is_asked_to_decide(each)]
+        rules = [guess_side_call(request, main) for request in others]
         checkup.new_side_calls = list({rule.name: rule for rule in rules if rule}.values())
         checkup.extra_requests = rules.count(None)
         # The trace has the tools of the first request, which may be a side call that has no rule yet.
@@ -312,9 +381,11 @@ class _Examination:
         checkup.trial = (tool, None if found_note else result)
 
     def _read_noise(self, first: Trace, second: Trace) -> None:
+        first, second = with_pooled_event_races([first, second])
         noise = diff(first, second, self._config.compare).findings
-        self._checkup.noise = noise
-        self._checkup.masks = propose_masks(without_reorderings(noise))
+        self._checkup.noise += noise
+        masks = propose_masks(without_reorderings(noise))
+        self._checkup.masks += [mask for mask in masks if mask not in self._checkup.masks]
 
     def _apply_proposals(self) -> None:
         checkup = self._checkup
@@ -341,7 +412,22 @@ def _requests(recording: Recording) -> list[ModelRequest]:
 
 def _main_request(recording: Recording) -> ModelRequest | None:
     """Return the request of the conversation: of those that hold the prompt, the one with the most tools."""
-    return max(_requests(recording), key=lambda each: (_holds_prompt(each), len(each.tools)), default=None)
+    requests = [each.request for each in recording.exchanges if each.request and not each.conversation]
+    return max(requests, key=lambda each: (_holds_prompt(each), len(each.tools)), default=None)
+
+
+def _is_asked_to_decide(request: ModelRequest) -> bool:
+    """Return whether a request is that of a guardrail, a classifier or a router."""
+    system = "\n".join(item.text for item in request.items if item.kind == "system")
+    prompts = [item.text for item in request.items if item.kind == "user"]
+    seen = SeenRequest(system, prompts[-1] if prompts else "", request.tools, request.params)
+    return not seen.has_tools and len(options_for(seen, is_aside=True)) > 1
+
+
+def _was_turned_away(greeting: Recording) -> bool:
+    """Return whether a service did not know the path or the body of the request."""
+    replies = greeting.trace.http_replies or []
+    return not greeting.exchanges and any(reply["status"] in (400, 404, 405, 422) for reply in replies)
 
 
 def _holds_prompt(request: ModelRequest) -> bool:

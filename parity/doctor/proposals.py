@@ -16,6 +16,8 @@ def proposed_keys(checkup: Checkup, project: ProjectFolder) -> Keys:
     """Return the keys to set for an agent. A list replaces the agent's own, so it holds those items too."""
     agent = project.config.agent(checkup.agent.name)
     keys: Keys = {("tools", name): to_plain_data(tool) for name, tool in checkup.new_tools.items()}
+    if checkup.new_request:
+        keys[("request",)] = checkup.new_request
     if checkup.new_answer:
         keys[("answer",)] = to_plain_data(checkup.new_answer)
     if checkup.new_pace:

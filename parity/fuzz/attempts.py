@@ -11,17 +11,18 @@ from parity.compare.facets.shared import Role
 from parity.compare.judgement import Judgement, Reason
 from parity.config.project import ProjectFolder
 from parity.fuzz.symptoms import Symptom, symptoms
-from parity.generate.adaptation import DiscoveredTools
+from parity.generate.adaptation import DiscoveredApp
+from parity.generate.explorer import GREETING
 from parity.run.recording import Recording
 from parity.run.runner import Runner
 from parity.scenario.model import Scenario, Turn
+from parity.scenario.step import Step
 from parity.suite.pool import Pool
-from parity.suite.tool_discovery import GREETING
 from parity.suite.trial import Sides, Trial
 
 # The greeting as an example of a campaign, which the reference must play to its end.
-_GREETING_EXAMPLE = GREETING.model_copy(
-    update={"may_fail": False, "fit_answers": True, "origin": "generated"}
+_GREETING_EXAMPLE = Scenario(
+    prompt=GREETING.prompt, model=[Step(text="Hello.")], fit_answers=True, origin="generated"
 )
 
 
@@ -79,21 +80,16 @@ class Attempts:
                 " Write scenarios for this agent, and use: parity run"
             )
 
-    async def greet(self, allow: Sequence[str]) -> tuple[DiscoveredTools, Trial]:
+    async def greet(self, allow: Sequence[str]) -> tuple[DiscoveredApp, Trial]:
         """Return what the agents offer, and a trial that shows whether the reference can answer at all.
 
         `allow` adds to the tools that the config allows.
         """
         trial = Trial(self._sides, "a plain greeting", _GREETING_EXAMPLE)
         await trial.take_precautions()
-        self.runs += 2
-        discovered = await self._sides.discover_tools(allow)
-        if discovered.output_schema:
-            # The greeting's plain answer does not fit that schema, so its runs cannot show this.
-            await trial.begin(Role.REFERENCE)
-        else:
-            reference_run, _ = await self._sides.greeting_runs()
-            trial.runs[Role.REFERENCE].append(reference_run)
+        self.runs += 3
+        discovered = await self._sides.discover(also_allow=allow)
+        await trial.begin(Role.REFERENCE)
         return discovered, trial
 
     def can_drive(self, turn: Turn) -> bool:

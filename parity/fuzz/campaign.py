@@ -21,7 +21,7 @@ from parity.config.project import ProjectFolder
 from parity.fuzz.attempts import Attempt, Attempts
 from parity.fuzz.causes import Causes
 from parity.fuzz.steering import Steering
-from parity.generate.adaptation import DiscoveredTools
+from parity.generate.adaptation import DiscoveredApp
 from parity.generate.draft import Channel, Example, Move
 from parity.generate.generator import Generator
 from parity.scenario.adaptation import ANY_TOOL
@@ -155,7 +155,7 @@ class Campaign:
             return 3
         return 0
 
-    async def _make_generator(self, discovered: DiscoveredTools) -> Generator:
+    async def _make_generator(self, discovered: DiscoveredApp) -> Generator:
         """Return the generator for these agents. Raise where the options or the safety checks allow none."""
         limits = discovered.pair.limits
         offered = discovered.offers[0].declared
@@ -172,7 +172,7 @@ class Campaign:
             without={*limits.without, *self._options.without},
             bases=_adapt_bases(self._options.bases, discovered),
             channels=[name for name, turn in _ANSWERING_TURNS.items() if self._attempts.can_drive(turn)],
-            fit_answers=discovered.output_schema is not None,
+            fit_answers=discovered.needs_fitted_answers,
             allow=self._options.allow,
         )
         reason = await self._attempts.why_unsafe(generator.scenario_with_every_tool())
@@ -272,7 +272,7 @@ class Campaign:
                 return
 
 
-def _adapt_bases(bases: Sequence[Scenario], discovered: DiscoveredTools) -> list[Scenario]:
+def _adapt_bases(bases: Sequence[Scenario], discovered: DiscoveredApp) -> list[Scenario]:
     """Return the scenarios of `--from` with the calls that `parity run` would make on these agents.
 
     Those that still need a tool that the reference lacks are left out, since no example from them could

@@ -111,7 +111,8 @@ def _no_fingerprint(subject: str) -> Doubts:
 
 def _project_doubts(project: ProjectFolder, results: Results) -> Doubts:
     blocking = []
-    empty = [source for source in project.config.scenarios if not discover([source], project.root)]
+    sources = [source for source in project.config.scenarios if not source.startswith("!")]
+    empty = [source for source in sources if not discover([source], project.root)]
     if empty:
         blocking.append(
             f'"scenarios" lists {short_list(empty)}, where there is no scenario. Write one, or unlist it'

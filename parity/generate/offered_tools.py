@@ -2,15 +2,13 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Self
 
 from parity.base import Json
 from parity.base.json_schema import Schema, object_at, properties, required_names
 from parity.base.patterns import PLACEHOLDER
-from parity.config.agent import AgentTraits, Tool
+from parity.config.agent import Tool
 from parity.generate.pack_tools import PACK_TOOLS, guess_tool
 from parity.model.tool_mapping import ToolMap
-from parity.trace.model import Trace
 
 
 @dataclass(frozen=True)
@@ -24,6 +22,8 @@ class CallableTool:
     templates: dict[str, Json] = field(default_factory=dict)
     # Its free text may be anything, a path or a command too, so it gets only plain words.
     plain_only: bool = False
+    # For one of the pack's tools that the config maps: the schema of the arguments that the mapping leaves.
+    unmapped: Schema = field(default_factory=dict)
 
     def own_arguments(self, args: dict[str, Json]) -> dict[str, Json]:
         """Return the arguments of the tool's role under the tool's own names for them."""
@@ -36,11 +36,6 @@ class OfferedTools:
     declared: Mapping[str, Json]
     # The `tools` table of the agent's config.
     mapping: Mapping[str, Tool] = field(default_factory=dict)
-
-    @classmethod
-    def of(cls, trace: Trace, agent: AgentTraits) -> Self:
-        """Read the tools of a run's first request."""
-        return cls(trace.tool_schemas or {}, agent.tools)
 
     @property
     def own_names(self) -> list[str]:
@@ -68,7 +63,8 @@ class OfferedTools:
         mapping = self._mapping_of(name)
         is_pack_name = name in PACK_TOOLS
         if mapping.args and is_pack_name:
-            return CallableTool(name, {}, role=name)
+            left = {key: each for key, each in properties(schema).items() if key not in mapping.args}
+            return CallableTool(name, {}, role=name, unmapped=schema | {"properties": left})
         if mapping.args:
             return CallableTool(name, _in_scenario_names(schema, mapping), plain_only=True)
 

@@ -13,20 +13,19 @@ from parity.scenario.adaptation import OwnTools, Spoil
 from parity.scenario.enums import OWN_PREFIX
 from parity.scenario.step import Call, Step
 
-_MAX_TOOLS = 32
 _READ_ONLY_WORDS = {"get", "list", "search", "find", "lookup", "look", "read", "show", "echo"}
 
 
 class OwnToolCalls:
     """Makes the calls for one scenario."""
 
-    def __init__(self, toolbox: Toolbox, wanted: OwnTools) -> None:
+    def __init__(self, toolbox: Toolbox, wanted: OwnTools, files: dict[str, str] | None = None) -> None:
         self._toolbox = toolbox
         self._wanted = wanted
         # A number for each distinct call, so that equal calls stay equal and others stay different.
         self._variants: dict[str, int] = {}
         # The files that the calls name, which the workspace must start with.
-        self.files: dict[str, str] = {}
+        self.files = {} if files is None else files
 
     def replace_calls(self, steps: list[Step], lacking: Collection[str]) -> list[Step]:
         """Return `steps` with the agent's own tools in the place of those in `lacking`."""
@@ -41,7 +40,7 @@ class OwnToolCalls:
 
     def _tool_groups(self) -> list[list[CallableTool]]:
         """Return the tools to call. A step is repeated for each group."""
-        tools = self._toolbox.tools[:_MAX_TOOLS]
+        tools = self._toolbox.tools
         match self._wanted.use:
             case "any":
                 return [[min(self._toolbox.tools, key=self._drawbacks)]]
@@ -53,7 +52,7 @@ class OwnToolCalls:
     def _drawbacks(self, tool: CallableTool) -> tuple[bool, bool, bool]:
         """Rank a stand-in. The best can be called again and again, with other arguments each time."""
         scratch = OwnToolCalls(self._toolbox, OwnTools())
-        never_varies = scratch._arguments(tool, 0) == scratch._arguments(tool, 1)
+        never_varies = scratch.arguments(tool, 0) == scratch.arguments(tool, 1)
         may_change_things = _READ_ONLY_WORDS.isdisjoint(split_name(tool.name))
         return never_varies, may_change_things, tool.role is not None
 
@@ -70,7 +69,7 @@ class OwnToolCalls:
             return call.model_copy(update={"tool": tool.name})
         identity = jsontext.canonical([tool.name, call.tool, call.args])
         variant = self._variants.setdefault(identity, len(self._variants))
-        args = self._arguments(tool, variant)
+        args = self.arguments(tool, variant)
         if call.tool in PACK_TOOLS:
             # An argument that the pack's tool does not have is there on purpose.
             known = PACK_TOOLS[call.tool].arguments
@@ -78,13 +77,13 @@ class OwnToolCalls:
             args = extra | args
         return call.model_copy(update={"tool": tool.name, "args": _spoil(args, tool, self._wanted.spoil)})
 
-    def _arguments(self, tool: CallableTool, variant: int) -> dict[str, Json]:
-        """Return valid arguments, and add to `files` the file that they name."""
+    def arguments(self, tool: CallableTool, variant: int, path: str | None = None) -> dict[str, Json]:
+        """Return valid arguments, and add to `files` the file that they name, which `path` can choose."""
         word = _nth_word(variant)
         text = word
         if self._wanted.text and not tool.plain_only:
             text = self._wanted.text
-        path = f"{OWN_PREFIX}{word}-notes.txt"
+        path = path or f"{OWN_PREFIX}{word}-notes.txt"
 
         match tool.role:
             case "read":
@@ -103,7 +102,7 @@ class OwnToolCalls:
 
         if path in jsontext.dumps(args):
             holds_text = self._wanted.text and tool.role != "edit"
-            self.files[path] = text if holds_text else f"old {word}\n"
+            self.files.setdefault(path, text if holds_text else f"old {word}\n")
         return args
 
 

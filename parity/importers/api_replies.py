@@ -47,7 +47,7 @@ class ApiReplyGuesser:
         """Return the logged calls of the latest step in each conversation, those of the main agent last."""
         player = self._player
         steps_served: dict[int | str, int] = {}
-        for name, (_, script) in player.conversations.items():
+        for name, script in player.conversations.scripts.items():
             steps_served[name] = script.steps_served
         if player.scripts:
             steps_served[player.turn] = player.script.steps_served

@@ -5,6 +5,7 @@ from typing import Literal
 
 from parity.base import Json, jsontext
 from parity.base.patterns import has_match
+from parity.model.output_schema import OutputSchema
 from parity.scenario.conversations import Conditions
 
 # The message for a request that was refused unread. Two such requests look equal, whatever they held.
@@ -76,6 +77,10 @@ def meets_conditions(request: ModelRequest, conditions: Conditions) -> bool:
     """Return whether a request belongs to the side call or conversation that has these conditions."""
     if conditions.has_tools is not None and conditions.has_tools != bool(request.tools):
         return False
+    if conditions.output:
+        output = OutputSchema.of(request.params, request.tools)
+        if not (output and output.is_all_it_asks and has_match(conditions.output, output.fields)):
+            return False
     system = "\n".join(item.text for item in request.items if item.kind == "system")
     prompts = [item.text for item in request.items if item.kind == "user"]
     last_prompt = prompts[-1] if prompts else ""

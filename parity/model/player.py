@@ -2,7 +2,7 @@
 
 import time
 from collections import Counter
-from collections.abc import Awaitable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import TypeAlias
 
@@ -19,6 +19,7 @@ from parity.model import (
 from parity.model.answer_form import apply_answer_form
 from parity.model.bindings import fill_step, latest_results, take_value
 from parity.model.conversation import TOO_LARGE, BadRequest, Item, ModelRequest, meets_conditions
+from parity.model.conversation_scripts import ConversationScripts
 from parity.model.dialects import DIALECTS
 from parity.model.dialects.base import Dialect
 from parity.model.dialects.json_fields import without
@@ -37,7 +38,6 @@ from parity.model.script import CassetteMiss, Script
 from parity.model.side_requests import NO_RETRY, READING_METHODS, Input, SideRequests
 from parity.model.storage_endpoints import written_items
 from parity.model.tool_mapping import ToolMap
-from parity.scenario.conversations import Conditions
 from parity.scenario.step import Step, Take, Usage
 from parity.trace.reply_labels import OVERRUN, ReplyLabel
 
@@ -72,7 +72,9 @@ class Player:
         self.turn = -1
         # While two turns run at once: the turn of each prompt.
         self.overlapping: dict[str, int] = {}
-        self.conversations: dict[str, tuple[Conditions, Script]] = {}
+        self.conversations = ConversationScripts()
+        # Puts the text of a step that has `fit` into the form that a request asks for.
+        self.fit: Callable[[Step, ModelRequest], Step] = lambda step, request: step
         # What the scenario gives for embeddings and for moderations.
         self.vectors: Mapping[str, Sequence[float]] = {}
         self.flagged: Mapping[str, Sequence[str]] = {}
@@ -114,6 +116,7 @@ class Player:
         self.scripts.append(script)
         self.turn = len(self.scripts) - 1
         self._earliest_retry.clear()
+        self.conversations.begin_turn()
 
     def ignore_conversations(self) -> None:
         """Read `conversation` as a plain setting, as earlier releases did for a baseline or a cassette."""
@@ -167,13 +170,15 @@ class Player:
         if isinstance(dialect, Responses) and is_warm_up(request.body):
             return self._answer_warm_up(dialect, request, http_request), None
         request = _with_transport(request, http_request)
-        for rule in self._side_call_rules:
+        turn = self._turn_of(request)
+        conversation = self.conversations.scripted(request, turn)
+        for rule in [] if conversation else self._side_call_rules:
             if meets_conditions(request, rule):
                 return self._answer_side_call(dialect, request, rule), None
 
         self._objections = self._check_rules(dialect, http_request, body, request.items)
-        self.turn = self._turn_of(request)
-        self._conversation = self._conversation_of(request)
+        self.turn = turn
+        self._conversation = conversation or self.conversations.steady(request, turn)
         text_calls = self._tools.text_calls
         if text_calls.declarations:
             request = replace(request, items=text_calls.read(request.items, self.turn))
@@ -255,17 +260,11 @@ class Player:
                     return self.overlapping[prompt]
         return self.turn
 
-    def _conversation_of(self, request: ModelRequest) -> str:
-        for name, (conditions, _) in self.conversations.items():
-            if meets_conditions(request, conditions):
-                return name
-        return ""
-
     def _respond(self, dialect: Dialect, request: ModelRequest, http_request: HttpRequest) -> HandledRequest:
         """Serve the next step of the script that the request belongs to."""
         script = self.script
         if self._conversation:
-            _, script = self.conversations[self._conversation]
+            script = self.conversations.scripts[self._conversation]
         is_main_script = script is self.script
         step = script.next()
         if step is None:
@@ -287,6 +286,8 @@ class Player:
             step = fill_step(step, self._bindings)
         if is_final_step and self._answer_form:
             step = apply_answer_form(step, self._answer_form)
+        elif step.fit:
+            step = self.fit(step, request)
         return self._serve(dialect, request, step)
 
     def _take_value(self, take: Take, request: ModelRequest) -> Json:
@@ -350,8 +351,8 @@ class Player:
     def _next_number(self, counts: Counter[str]) -> int:
         """Count one more reply or call in the current conversation, and return its number in the run."""
         counts[self._conversation] += 1
-        conversation_index = ["", *self.conversations].index(self._conversation)
-        return conversation_index * _NUMBERS_PER_CONVERSATION + counts[self._conversation]
+        conversation_number = self.conversations.number_of(self._conversation)
+        return conversation_number * _NUMBERS_PER_CONVERSATION + counts[self._conversation]
 
     def _record_exchange(
         self, dialect: Dialect, request: ModelRequest | None, served: ReplyLabel, step: Step | None = None

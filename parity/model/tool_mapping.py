@@ -1,13 +1,14 @@
 """Maps tool names and arguments between a scenario and one agent, in both directions."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from parity.base import Json, jsontext
 from parity.base.patterns import PLACEHOLDER, as_texts, fill
 from parity.config.agent import Tool
 from parity.model.text_calls import TextCalls
-from parity.scenario.step import Call
+from parity.scenario.model import Scenario
+from parity.scenario.step import Call, Step
 
 # Stands for any call id, since some agents replace an id with one of their own.
 _ANY_ID = ""
@@ -161,3 +162,36 @@ def _match_text(template: str, value: Json) -> list[tuple[str, Json]]:
     if match is None:
         raise _TemplateMismatch
     return list(zip(names, match.groups(), strict=True))
+
+
+def in_scenario_names(scenario: Scenario, mappings: Sequence[Mapping[str, Tool]]) -> Scenario:
+    """Return the scenario with each tool that it calls by an agent's own name under the mapped name."""
+    mapped_names = {name for mapping in mappings for name in mapping}
+    maps = [ToolMap(mapping, {}) for mapping in mappings]
+
+    def renamed(call: Call) -> Call:
+        for tools in [] if call.tool in mapped_names or not call.offered else maps:
+            name, args = tools.to_scenario("", call.tool, call.raw_args or jsontext.dumps(call.args or {}))
+            if name != call.tool:
+                arguments = {"args": jsontext.loads(args)} if call.raw_args is None else {}
+                return call.model_copy(update={"tool": name} | arguments)
+        return call
+
+    def renamed_steps(steps: list[Step]) -> list[Step]:
+        return [step.with_calls(lambda call: [renamed(call)]) for step in steps]
+
+    def names(tools: list[str]) -> list[str]:
+        return [renamed(Call(tool=tool)).tool for tool in tools]
+
+    if all(renamed(Call(tool=tool)).tool == tool for tool in [*scenario.tools, *scenario.requires]):
+        return scenario
+    conversations = {
+        name: each.model_copy(update={"model": renamed_steps(each.model)})
+        for name, each in scenario.conversations.items()
+    }
+    expected = scenario.expect.tool_calls
+    expect = scenario.expect.model_copy(update={"tool_calls": expected and names(expected)})
+    changes = {"conversations": conversations, "requires": names(scenario.requires), "expect": expect}
+    return scenario.with_steps([renamed_steps(turn.model) for turn in scenario.all_turns]).model_copy(
+        update=changes
+    )

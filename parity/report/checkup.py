@@ -13,6 +13,7 @@ from parity.config.project import ProjectFolder
 from parity.doctor.checkup import ANSWER, Checkup
 from parity.doctor.proposals import proposed_keys, proposed_masks
 from parity.generate.pack_tools import PACK_TOOLS
+from parity.report.app_map import map_lines
 from parity.report.excerpt import excerpt
 from parity.report.failures import how_it_ended, start_advice
 from parity.report.snippets import mask_snippet
@@ -44,6 +45,15 @@ def checkup_lines(
         yield from _agent_lines(checkup, project, verb)
         yield ""
     yield from _mismatch_lines(checkups, project)
+
+    services = {name: keys for checkup in checkups for name, keys in checkup.new_services.items()}
+    if services:
+        yield "To give these hosts real replies, add this to parity.toml and fill in each json:"
+    for name, keys in services.items():
+        yield from ["", f"[services.{name}]", 'kind = "http"', *assignment(("host",), keys["host"])]
+        for route, reply in keys["routes"].items():
+            yield from assignment(("routes", route), reply)
+        yield ""
 
     masks = proposed_masks(checkups)
     if masks:
@@ -88,6 +98,10 @@ def _agent_lines(checkup: Checkup, project: ProjectFolder, verb: str) -> Iterato
         yield f"  {_CAPTURE_TITLES[noun_for(checkup.screen)]}"
         for line in checkup.screen.lines:
             yield f"    │{visible(line)}"
+
+    if checkup.app and checkup.app.agents:
+        yield ""
+        yield from map_lines(checkup.app)
 
     config_lines = list(_config_lines(checkup, project))
     if config_lines:
@@ -156,6 +170,10 @@ def _observe_refusals(checkup: Checkup) -> Iterator[_Observation]:
     if checkup.refused_hosts:
         hosts = short_list(checkup.refused_hosts)
         yield "hint", f"It tried to reach {hosts}, and was refused. {_UNSERVED_ADVICE}"
+    if checkup.new_services:
+        hosts = short_list([str(keys["host"]) for keys in checkup.new_services.values()])
+        advice = 'If that is only telemetry, list it under "ignore_hosts".'
+        yield "hint", f"It calls {hosts}. Such calls get an empty reply, and are compared. {advice}"
     for refusal in checkup.sandbox_refusals[:_MAX_LISTED]:
         yield "hint", f"The sandbox did not let {refusal.tool or 'it'} {refusal.attempt}. {refusal.remedy}."
     if checkup.lacks_sandbox:
@@ -175,6 +193,10 @@ def _observe_conversation(checkup: Checkup) -> Iterator[_Observation]:
     if run.settle_phase != "completed":
         last = run.stderr_tail.rpartition("\n")[2]
         yield "fix", f"It did not complete: {run.settle_phase}, exit status {run.exit_code}. {last[:200]}"
+    if checkup.new_request:
+        yield "hint", "The request below is from its OpenAPI document."
+    if checkup.keep_problem:
+        yield "fix", f"In a second turn, {checkup.keep_problem}."
     yield from _observe_tools(checkup)
     yield from _observe_side_calls(checkup)
     if checkup.new_pace:
@@ -183,7 +205,9 @@ def _observe_conversation(checkup: Checkup) -> Iterator[_Observation]:
         yield from _observe_capture(checkup.screen)
     else:
         yield from _observe_final_text(checkup)
-    if not checkup.resumes:
+    if checkup.may_be_a_repl:
+        yield "hint", 'If it reads one prompt after another, set driver = "repl".'
+    elif not checkup.resumes:
         yield "hint", 'If it has a command that continues a conversation, give that as "resume".'
     if checkup.files:
         yield "hint", f"With nothing to do, it wrote {short_list(checkup.files)} into the workspace."
@@ -260,7 +284,10 @@ def _observe_side_calls(checkup: Checkup) -> Iterator[_Observation]:
         yield "hint", f"It made {calls} that would use up the script. Rules are below."
     if checkup.extra_requests:
         yield "hint", f"It made {counted(checkup.extra_requests, 'more request')} after a plain answer."
-    if not (known or rules or checkup.extra_requests):
+    if checkup.has_side_agents:
+        advice = 'Give your own scenarios "fit_answers: true" for that.'
+        yield "ok", f"It has guardrails or classifiers, which built-in scenarios answer and compare. {advice}"
+    elif not (known or rules or checkup.extra_requests):
         yield "ok", "It made no side calls."
 
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import click
 
-from parity.base.printable_text import counted, visible
+from parity.base.printable_text import counted, short_list, visible
 from parity.compare.causes import Cause
 from parity.compare.facets.shared import Role
 from parity.coverage.summary import Block, Coverage, Share
@@ -19,6 +19,10 @@ def coverage_sentence(coverage: Coverage | None) -> str:
     if coverage is None:
         return ""
     clauses = []
+    agents = coverage.agents
+    mapped = len(agents.reached) + len(agents.never_reached) if agents else 0
+    if agents and mapped > 1:
+        clauses.append(f"{len(agents.reached)} of {mapped} agents were reached")
     tools = coverage.tools
     offered = len(tools.called) + len(tools.never_called)
     if offered:
@@ -30,12 +34,18 @@ def coverage_sentence(coverage: Coverage | None) -> str:
     elif coverage.is_port and coverage.reference_lines:
         lines = coverage.reference_lines
         clauses.append(f"{lines} lines of the reference ran ({lines.percent})")
-    return ", and ".join(clauses) + "." if clauses else ""
+    first = ", ".join(clauses[:-1])
+    return ", and ".join(filter(None, [first, *clauses[-1:]])) + "." if clauses else ""
 
 
 def remarks(coverage: Coverage) -> list[str]:
     """Return the sentences that say what the counts are of, and what was not measured."""
     sentences = []
+    agents = coverage.agents
+    if agents and agents.never_reached:
+        sentences.append(f"Agents never reached: {short_list(agents.never_reached, _MAX_LISTED)}.")
+    if agents and agents.is_partial:
+        sentences.append("Exploring the app ended at a limit, so it may have more agents and tools.")
     changed = coverage.changed_lines
     if changed is None:
         key = "reference_lines" if coverage.is_port else "changed_lines"

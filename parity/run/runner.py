@@ -47,6 +47,7 @@ from parity.run.services.call_log import ReplySource
 from parity.run.services.host_proxy import certificate_authority
 from parity.run.services.kinds import KINDS
 from parity.run.services.service_set import ServiceSet
+from parity.run.services.undeclared_hosts import is_answered
 from parity.run.stage import ModelFactory, Stage, scripted_model
 from parity.scenario.model import Scenario
 from parity.trace.masking import Mask
@@ -77,6 +78,8 @@ class Runner:
     # False where a run asks a real model or service, or learns from its calls.
     is_repeatable: bool = True
     watch: Watch = field(default_factory=Watch)
+    # False for a comparison with a baseline from when calls to undeclared hosts were refused.
+    answers_undeclared_hosts: bool = True
 
     @classmethod
     def of(cls, project: ProjectFolder, name: str) -> Self:
@@ -170,9 +173,8 @@ class Runner:
         if any(turn.permissions for turn in scenario.all_turns) and driver != "acp":
             return f'{self.name} does not have driver = "acp", so it cannot be given "permissions"'
         if driver != "http" and scenario.needs_a_server:
-            return (
-                f'{self.name} does not have driver = "http", so it has no "session", "restart" or "overlap"'
-            )
+            keys = '"session", "restart", "overlap" or "send"'
+            return f'{self.name} does not have driver = "http", so it has no {keys}'
         return None
 
     async def run(
@@ -200,7 +202,23 @@ class Runner:
             known_access[self.identity] |= shown
             if access | shown == access:
                 break
+        if self._tried_undeclared_host(recording):
+            # Only this run gets the proxy, so that no run depends on which others came before it.
+            proxied, _ = await self._run_once(scenario, slot, None, access | shown, with_proxy=True)
+            if any("host" in call.sent for call in proxied.trace.service_calls or []):
+                return proxied
         return recording
+
+    def _tried_undeclared_host(self, recording: Recording) -> bool:
+        trace = recording.trace
+        has_had_proxy = trace.refused_hosts is not None
+        if has_had_proxy or trace.never_asked or not self.answers_undeclared_hosts:
+            return False
+        refusals = [*trace.sandbox_refusals, *trace.aside.refusals]
+        hosts = [each.target for each in refusals if each.action == "connect"]
+        # A sandbox with no guard shows only that something was refused.
+        is_unknown = any(each.action is None for each in refusals)
+        return is_unknown or any(is_answered(host, self._program.agent) for host in hosts)
 
     def check_origin(self, scenario: Scenario) -> None:
         """Raise where the user neither wrote the calls, nor chose to do without a sandbox."""
@@ -225,13 +243,23 @@ class Runner:
             self._check_can_be_warm(self._access_shown(stage), stage)
 
     async def _run_once(
-        self, scenario: Scenario, slot: Slot, fork_server: ForkServer | None, access: ExtraAccess
+        self,
+        scenario: Scenario,
+        slot: Slot,
+        fork_server: ForkServer | None,
+        access: ExtraAccess,
+        *,
+        with_proxy: bool = False,
     ) -> tuple[Recording, ExtraAccess]:
         """Run the scenario, and return the recording and the access that the agent was seen to need."""
         granted = ExtraAccess() if fork_server else access
         async with (
             reserve_ports(access.ports),
-            self._set_up_stage(scenario, slot, fork_server, granted) as (program, stage, listener),
+            self._set_up_stage(scenario, slot, fork_server, granted, with_proxy=with_proxy) as (
+                program,
+                stage,
+                listener,
+            ),
         ):
             commands = ScenarioCommands(program, stage, listener)
             await commands.set_up()
@@ -311,7 +339,13 @@ class Runner:
 
     @asynccontextmanager
     async def _set_up_stage(
-        self, scenario: Scenario, slot: Slot, fork_server: ForkServer | None, access: ExtraAccess
+        self,
+        scenario: Scenario,
+        slot: Slot,
+        fork_server: ForkServer | None,
+        access: ExtraAccess,
+        *,
+        with_proxy: bool = False,
     ) -> AsyncIterator[tuple[Program, Stage, socket.socket | None]]:
         agent = self.agent
         is_private = self._has_private_network
@@ -320,7 +354,8 @@ class Runner:
             listener = None if is_private else stack.enter_context(self._listen(fork_server))
             services = ServiceSet(agent, folders, stack, is_private=is_private)
             services.log.sources = self.sources
-            await services.open(self._services, scenario)
+            services.answers_undeclared_hosts = self.answers_undeclared_hosts
+            await services.open(self._services, scenario, with_proxy=with_proxy)
             given_secret_values = Secrets([*given_secrets(agent, self.root), *services.passwords])
             services.log.secrets.update(given_secret_values)
             port = listener.getsockname()[1] if listener else (agent.port or DEFAULT_PORT)

@@ -9,7 +9,7 @@ import weakref
 from collections.abc import AsyncIterator, Callable, Iterator, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager, contextmanager
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 
 from parity.base import Json, jsontext
@@ -23,6 +23,8 @@ from parity.compare.install_folders import with_install_noted
 from parity.compare.normalize import RULES_VERSION, normalize, rewrite
 from parity.compare.played_scenario import describe_played
 from parity.config.agent import AgentTraits
+from parity.generate.structured_answers import fit_to_request
+from parity.model.conversation_scripts import ConversationScripts
 from parity.model.exchange import Exchange
 from parity.model.player import Player
 from parity.model.script import Script
@@ -163,10 +165,8 @@ class Stage:
         )
         self.player.vectors = scenario.embeddings
         self.player.flagged = scenario.moderations
-        self.player.conversations = {
-            name: (each.when, Script(each.model, scenario.max_requests))
-            for name, each in scenario.conversations.items()
-        }
+        self.player.conversations = ConversationScripts(scenario.conversations, scenario.max_requests)
+        self.player.fit = partial(fit_to_request, is_sandboxed=confinement is not None)
         self.concurrency = Concurrency(self.player, self.services.log)
         # A reference cycle would keep all that the run held in memory until a full collection.
         stage = weakref.proxy(self)

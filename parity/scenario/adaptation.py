@@ -3,6 +3,7 @@
 from typing import Literal
 
 from parity.base.validation import InsidePath, StrictModel
+from parity.scenario.conversations import Conversation
 from parity.scenario.step import Step
 
 # A tool name for `requires` and for a call. No agent has it, so the agent's own tools always replace it.
@@ -38,3 +39,7 @@ class Adaptation(StrictModel):
     files: dict[InsidePath, str] = {}
     # A digest of the keys in the scenario and the config that decided the adaptation.
     basis: str = ""
+    # These answer guardrails and the like. They come after the scenario's own.
+    conversations: dict[str, Conversation] = {}
+    # If it is set, each list of steps is a turn with the scenario's prompt, in a session of its own.
+    sessions: Literal["new", "restart"] | None = None

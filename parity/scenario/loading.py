@@ -75,9 +75,20 @@ def _load_or_error(file: ScenarioFile) -> Scenario | ParityError:
         return error
 
 
-def discover(sources: Iterable[str], root: Path) -> list[ScenarioFile]:
-    """Return every scenario in the config's files, folders and packs, sorted by name."""
-    return _unique_by_name(file for source in sources for file in _files_in_source(source, root))
+def discover(sources: Sequence[str], root: Path) -> list[ScenarioFile]:
+    """Return every scenario in the config's files, folders and packs, less those after a `!`, by name."""
+    listed = [source for source in sources if not source.startswith("!")]
+    files = _unique_by_name(file for source in listed for file in _files_in_source(source, root))
+    left_out = set()
+    for source in sources:
+        if source.startswith("!"):
+            pattern = source.removeprefix("!").removeprefix("pack:").rstrip("/")
+            matches = _matching(files, pattern)
+            if not matches:
+                hint = suggestion(pattern, (file.name for file in files))
+                raise ParityError(f'"scenarios" leaves out "{pattern}", which matches none of them. {hint}')
+            left_out.update(matches)
+    return [file for file in files if file not in left_out]
 
 
 def select(suite: list[ScenarioFile], wanted: Sequence[str]) -> list[ScenarioFile]:

@@ -83,7 +83,7 @@ class InputLine(StrictModel):
 
 class Turn(StrictModel):
     prompt: str
-    """The user says this."""
+    """The user says this. A turn that has `send` needs none."""
     model: list[Step] = []
     """These are the model's steps for this turn."""
     stdin: list[InputLine] = []
@@ -96,6 +96,13 @@ class Turn(StrictModel):
     """An HTTP agent is stopped and started again before this turn."""
     overlap: bool = False
     """An HTTP agent is given this turn in the middle of the one before."""
+    send: Name | None = None
+    """An HTTP agent is sent the request that has this name under `requests` in its config."""
+
+    @classmethod
+    def expand(cls, data: Any) -> Any:
+        """Let a turn with `send` go without a prompt."""
+        return {"prompt": ""} | data if isinstance(data, dict) and data.get("send") else data
 
     @model_validator(mode="after")
     def _check_playable(self) -> Self:
@@ -196,7 +203,11 @@ class Scenario(StrictModel):
     own_tools: OwnTools | None = None
     """Lets the reference's own tools take the place of a required one that it lacks."""
     fit_answers: bool = False
-    """Puts each plain answer into the reference's output schema."""
+    """Puts each plain answer into the reference's output schema, and gives its guardrails and classifiers
+    steady answers."""
+    tour: Literal["agents", "tools"] | None = None
+    """The steps are made from the map of the reference. They reach each of its `agents`, or call each of its
+    `tools` with many values."""
     needs_sandbox: bool = False
     """The scenario is skipped unless both agents run in the sandbox. `parity import` sets this."""
     origin: Origin = "user"
@@ -309,6 +320,8 @@ class Scenario(StrictModel):
     def _check_tier(self) -> Self:
         if self.tier in ("cassette", "live") and (self.steps or self.conversations):
             raise ValueError(f'a {self.tier} scenario has no "model": the replies are a real model\'s')
+        if self.tour and (self.tier != "scripted" or self.turns):
+            raise ValueError('"tour" makes the turns of a scripted scenario, and takes only "prompt"')
         if self.own_tools and (self.tier != "scripted" or not self.requires):
             raise ValueError('"own_tools" takes the place of tools under "requires", in a scripted scenario')
         if self.tier == "live":
@@ -349,7 +362,7 @@ class Scenario(StrictModel):
         """Return the scenario as it is played, with the steps and files of `adaptation`."""
         if adaptation is None:
             return self
-        played = self.with_steps(adaptation.steps)
+        played = self._in_sessions(adaptation) if adaptation.sessions else self.with_steps(adaptation.steps)
         replaced_tools = {call.tool for call in self.calls} - {call.tool for call in played.calls}
         added_files = {path: File(text=text) for path, text in adaptation.files.items()}
         changes: dict[str, Any] = {
@@ -357,11 +370,23 @@ class Scenario(StrictModel):
             "files": added_files | self.files,
             "requires": [tool for tool in self.requires if tool not in replaced_tools],
             "origin": self.origin,
+            "conversations": self.conversations | adaptation.conversations | self.conversations,
         }
-        if replaced_tools and self.origin == "user":
+        if (replaced_tools or (self.tour and played.calls)) and self.origin == "user":
             # The user did not choose the calls that replace theirs.
             changes["origin"] = "generated"
         return played.model_copy(update=changes)
+
+    def _in_sessions(self, adaptation: Adaptation) -> "Scenario":
+        """Return a copy with a turn and a session for each of the adaptation's lists of steps."""
+        turns = []
+        for number, steps in enumerate(adaptation.steps, 1):
+            restart = adaptation.sessions == "restart" and number > 1
+            prompt = self.all_turns[0].prompt
+            turns.append(Turn(prompt=prompt, model=steps, session=f"session-{number}", restart=restart))
+        return self.model_copy(
+            update={"turns": turns, "prompt": None, "model": None, "stdin": [], "permissions": []}
+        )
 
     def supplies(self, path: str) -> bool:
         """Return whether the workspace starts with this file or folder.
@@ -412,7 +437,10 @@ class Scenario(StrictModel):
     @property
     def needs_a_server(self) -> bool:
         """Whether a turn uses a key that only an HTTP agent can follow."""
-        return any(turn.restart or turn.overlap or turn.session != MAIN_SESSION for turn in self.all_turns)
+        return any(
+            turn.restart or turn.overlap or turn.send or turn.session != MAIN_SESSION
+            for turn in self.all_turns
+        )
 
     @property
     def steps(self) -> list[Step]:

@@ -326,6 +326,8 @@ class Step(StrictModel):
     """Gemini blocks the prompt for this reason, such as `SAFETY`, and sends no candidate."""
     edits: list[Edit] = []
     """Changes the events and fields of the reply, in this order."""
+    fit: bool = False
+    """The text is put into the output schema of the request that it answers, if that has one."""
 
     @classmethod
     def expand(cls, data: Any) -> Any:
@@ -361,6 +363,8 @@ class Step(StrictModel):
             raise ValueError('"raw" cannot go with a cut "after" a name. Use "after_events"')
         if self.redacted and self.reasoning is None:
             raise ValueError('"redacted" needs "reasoning"')
+        if self.fit and (not self.said or self.calls):
+            raise ValueError('"fit" needs "text", and no "calls"')
         if (self.citations or self.finish == "refusal") and not self.said:
             raise ValueError('"citations" and "finish: refusal" need "text"')
         if self.text_after and (self.text is None or self.text_after > len(self.calls)):

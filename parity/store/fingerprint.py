@@ -27,7 +27,17 @@ from parity.trace.masking import masks_stamp
 Parts = dict[str, str]
 
 # The keys that decide how a run is read into a trace. A change in the command is a change in the agent.
-_READING_KEYS = ("side_calls", "final_text", "tool_error", "session", "probes", "ignore", "request", "answer")
+_READING_KEYS: tuple[str, ...] = (
+    "side_calls",
+    "final_text",
+    "tool_error",
+    "session",
+    "probes",
+    "ignore",
+    "request",
+    "answer",
+)
+_READING_KEYS += ("requests", "keep", "ignore_events")
 
 
 class AgentParts(StrictModel):

@@ -7,6 +7,7 @@
         scenarios/NAME.RUN/  the trace and the raw output of one run
         reuse/KEY            is there while the runs that have this reuse key may stand in for new ones
         lines.json           in which scenarios each line ran
+        map.json             the map of the reference, if a scenario needed it
         results.json         written last, so that a command that was stopped has none
 
 A folder that is past the last ten, and still holds the newest run of something, moves to `.parity/older/`.
@@ -23,7 +24,7 @@ from typing import Any, TypeVar
 
 import ulid
 
-from parity.base import jsontext
+from parity.base import Json, jsontext
 from parity.base.errors import ParityError
 from parity.base.locks import locked
 from parity.base.storage import MB, display_path, read_text, write_atomically, write_error
@@ -78,6 +79,10 @@ class ScenarioRecord(StrictModel):
     unplayed: list[str] = []
     offered_tools: list[str] = []
     called_tools: list[str] = []
+    # The agents on the map of the reference, if one had been made, and those of them that asked.
+    agents: list[str] = []
+    reached_agents: list[str] = []
+    has_partial_map: bool = False
     seconds: float = 0
     adaptation: Adaptation | None = None
 
@@ -201,6 +206,9 @@ class RunFolder:
 
     def save_fingerprint(self, fingerprint: Fingerprint) -> None:
         write_atomically(self.path / "fingerprint.json", jsontext.dumps(to_plain_data(fingerprint)))
+
+    def save_map(self, document: dict[str, Json]) -> None:
+        write_atomically(self.path / "map.json", jsontext.dumps(document, indent=True) + "\n")
 
     def save_lines(self, table: LineTable) -> None:
         write_atomically(self.path / "lines.json", table.model_dump_json(exclude_defaults=True))

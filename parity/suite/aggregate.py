@@ -9,7 +9,7 @@ from parity.compare.judgement import PASSING
 from parity.compare.waivers import WaiverState, WaiverUse, covered, places_named, reopen_ambiguous
 from parity.config.policy import Gate, Waiver, matches
 from parity.config.profiles import profile_masks, profile_names
-from parity.coverage.summary import MAX_BLOCKS_IN_RESULTS, Coverage, Tools, summarize
+from parity.coverage.summary import MAX_BLOCKS_IN_RESULTS, Agents, Coverage, Tools, summarize
 from parity.coverage.suspects import Suspect, SuspectRanker
 from parity.coverage.table import LineTable
 from parity.store.baselines import Baselines
@@ -46,13 +46,21 @@ def with_coverage(results: Results, lines: LineTable | None, usage: Usage, polic
     """Return the results with their coverage and suspects. Those of an earlier release have no `lines`."""
     tools = _tools(usage)
     lines = lines or LineTable(untraced=dict.fromkeys(Role, "its stored runs have no lines"))
-    coverage = coverage_of(results, lines, tools).model_copy(update={"min_coverage": policy.min_coverage})
+    more = {"agents": _agents(usage), "min_coverage": policy.min_coverage}
+    coverage = coverage_of(results, lines, tools).model_copy(update=more)
     return results.model_copy(update={"coverage": coverage, "suspects": _suspects(results, lines)})
 
 
 def _tools(usage: Usage) -> Tools:
     offered = set(usage.offered)
     return Tools(called=sorted(offered & set(usage.called)), never_called=sorted(offered - set(usage.called)))
+
+
+def _agents(usage: Usage) -> Agents | None:
+    if not usage.agents:
+        return None
+    never_reached = sorted(set(usage.agents) - set(usage.reached))
+    return Agents(reached=usage.reached, never_reached=never_reached, is_partial=usage.has_partial_map)
 
 
 def _suspects(results: Results, lines: LineTable) -> dict[str, list[Suspect]]:

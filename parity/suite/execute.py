@@ -23,6 +23,7 @@ from parity.store.run_cache import RunCache
 from parity.store.runs import Manifest, RunFolder, RunRecord, ScenarioRecord, new_folder
 from parity.store.snapshot import Snapshot
 from parity.suite.aggregate import tally
+from parity.suite.app_discovery import AppDiscovery
 from parity.suite.history import save_results
 from parity.suite.lines import SuiteLines, watching_the_change
 from parity.suite.live_model import LiveModel
@@ -32,7 +33,6 @@ from parity.suite.results import AgentInfo, Result, Results, RunInfo, Usage
 from parity.suite.scenario_fingerprint import entry_parts
 from parity.suite.scenario_order import by_urgency
 from parity.suite.stored_results import StoredResults
-from parity.suite.tool_discovery import Greetings
 from parity.suite.trial import Sides, Trial
 from parity.trace.model import Trace
 from parity.versions.release import release_in
@@ -102,6 +102,8 @@ class SuiteRun:
             usage = Usage.of(list(self._usage.values()))
             lines = self._lines.table()
             folder.save_lines(lines)
+            if self._sides.discovery.whole_map:
+                folder.save_map(self._sides.discovery.whole_map.to_document())
             if shard:
                 shard = shard.with_runs(usage, lines, fingerprint)
             results = results.model_copy(update={"options": options, "shard": shard})
@@ -172,7 +174,7 @@ class SuiteRun:
             if problem:
                 folder.discard_runs()
                 print_notice(f"All scenarios run again, since {problem}.")
-                self._sides = replace(self._sides, greetings=Greetings())
+                self._sides = replace(self._sides, discovery=AppDiscovery())
                 self._lines = SuiteLines(self._plan, baseline=self._from_baseline)
                 outcomes = await pool.map(run_scenario, entries)
         finally:
@@ -194,9 +196,13 @@ class SuiteRun:
 
         offered: list[str] = []
         called: list[str] = []
+        reached: list[str] = []
+        app = self._sides.discovery.whole_map
         reference = trial.shown(Role.REFERENCE)
         if reference:
-            offered = sorted(offered_tools(reference.trace))
+            offered = sorted(offered_tools(reference.trace) | (app.tools if app else set()))
+            if app and judgement.verdict != "skipped":
+                reached = sorted(app.reached_in(reference.trace))
             called = _called_tools(trial.scenario, reference.trace, judgement)
             version = recorded_version(reference.trace)
             if version:
@@ -210,6 +216,9 @@ class SuiteRun:
             unplayed=trial.unplayed,
             offered_tools=offered,
             called_tools=called,
+            agents=[agent.name for agent in app.agents] if app else [],
+            reached_agents=reached,
+            has_partial_map=bool(app and app.is_partial),
             adaptation=trial.adaptation,
             seconds=round(time.monotonic() - start, 3),
         )

@@ -20,7 +20,10 @@ def with_model_of(baseline: Trace, runner: Runner, scenario: Scenario) -> Runner
     """
     params = baseline.request_params or {}
     is_older = (baseline.normalized or _FIRST_RULES_WITH_WEBSOCKETS) < _FIRST_RULES_WITH_WEBSOCKETS
-    if not is_older or params.get("dialect") != "responses":
+    if not is_older:
+        return runner
+    runner = replace(runner, answers_undeclared_hosts=False)
+    if params.get("dialect") != "responses":
         return runner
     has_failures = any(step.status or step.cut or step.raw for step in scenario.steps)
     has_conversation = "conversation" in params

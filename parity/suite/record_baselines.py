@@ -5,9 +5,10 @@ from dataclasses import replace
 
 from parity.compare.diff import diff
 from parity.compare.facets.shared import Role
-from parity.compare.facets.shared.readings import hinges_on_readings, with_pooled_readings
+from parity.compare.facets.shared.readings import hinges_on_readings
 from parity.compare.migrations.baselines import as_recorded, holds_credential, is_same_under_older_rules
 from parity.compare.normalize import with_constant_ids
+from parity.compare.verdict import pooled
 from parity.scenario.model import Scenario
 from parity.store.baseline_proposals import Proposals
 from parity.store.baselines import Baselines, recorded_adaptation, recorded_version
@@ -17,7 +18,7 @@ from parity.suite.execute import run_info
 from parity.suite.plan import Entry, Plan
 from parity.suite.pool import Pool
 from parity.suite.results import Outcome
-from parity.suite.trial import RUNS_FOR_A_STOPWATCH, Sides, Trial
+from parity.suite.trial import RUNS_FOR_A_RACE, RUNS_FOR_A_STOPWATCH, Sides, Trial
 from parity.trace.model import Trace
 from parity.trace.readings import FACETS_WITH_READINGS, steady_readings
 
@@ -87,8 +88,10 @@ class _Recorder:
         if not refusal and (stored != trace or trace.aside.readings):
             await _run_until_readings_are_known(trial)
             trace = _with_recurring_ids(trace, trial.runs[Role.REFERENCE][1].trace)
-            readings = _pooled_run(trial).aside.readings
-            trace = trace.model_copy(update={"aside": trace.aside.model_copy(update={"readings": readings})})
+            await _run_until_races_are_known(trial)
+            seen = _pooled_run(trial).aside
+            changes = {"readings": seen.readings, "racing_events": seen.racing_events}
+            trace = trace.model_copy(update={"aside": trace.aside.model_copy(update=changes)})
             refusal = trial.judge.why_no_baseline(trial.evidence(Role.REFERENCE))
         if refusal:
             run = run_info(recording, trial.scenario)
@@ -141,11 +144,19 @@ async def _run_until_readings_are_known(trial: Trial) -> None:
         await trial.run(Role.REFERENCE)
 
 
+async def _run_until_races_are_known(trial: Trial) -> None:
+    """Make more runs of an agent whose events race, since a baseline cannot show more of its orders later."""
+    if _pooled_run(trial).aside.racing_events:
+        await trial.run(*[Role.REFERENCE] * RUNS_FOR_A_RACE)
+
+
 def _pooled_run(trial: Trial) -> Trace:
-    return with_pooled_readings([run.trace for run in trial.runs[Role.REFERENCE]])[0]
+    return pooled([run.trace for run in trial.runs[Role.REFERENCE]])[0]
 
 
 def _is_same_behaviour(stored: Trace, trace: Trace, scenario: Scenario) -> bool:
+    if stored.aside.racing_events:
+        return not diff(stored, trace).findings
     return stored == trace or is_same_under_older_rules(stored, trace, scenario.behaviour())
 
 

@@ -12,6 +12,7 @@ from parity.compare.judgement import PASSING, Judgement, Reason, ReasonCode
 from parity.compare.migrations.baselines import as_recorded
 from parity.compare.verdict import Judge
 from parity.generate.adaptation import is_out_of_date
+from parity.model.tool_mapping import in_scenario_names
 from parity.store.cassettes.folder import CassetteFolder
 from parity.store.fingerprint import Fingerprint, changed_parts
 from parity.store.runs import Manifest, RunRecord, ScenarioRecord, new_folder
@@ -180,7 +181,7 @@ def _judge_entry(plan: Plan, entry: Entry, source: _Source, record: ScenarioReco
 
 def _judge_runs(plan: Plan, entry: Entry, source: _Source, record: ScenarioRecord) -> Judgement:
     config = plan.project.config
-    scenario = entry.scenario
+    scenario = in_scenario_names(entry.scenario, [agent.tools for agent in config.pair])
     stored = source.by_name[entry.name]
     from_baseline = source.manifest.from_baseline
     changed = changed_parts(record.parts, entry_parts(plan, entry, baseline=from_baseline))

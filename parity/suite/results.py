@@ -94,6 +94,9 @@ class Usage(StrictModel):
     masks: list[Mask] = []
     offered: list[str] = []
     called: list[str] = []
+    agents: list[str] = []
+    reached: list[str] = []
+    has_partial_map: bool = False
 
     @classmethod
     def of(cls, parts: Sequence["Usage"]) -> Self:
@@ -102,6 +105,9 @@ class Usage(StrictModel):
             masks=sorted({mask for part in parts for mask in part.masks}, key=repr),
             offered=sorted({tool for part in parts for tool in part.offered}),
             called=sorted({tool for part in parts for tool in part.called}),
+            agents=sorted({agent for part in parts for agent in part.agents}),
+            reached=sorted({agent for part in parts for agent in part.reached}),
+            has_partial_map=any(part.has_partial_map for part in parts),
         )
 
     @classmethod
@@ -112,7 +118,14 @@ class Usage(StrictModel):
         for run in record.runs:
             if run.name in judged:
                 masks += run.used_masks
-        return cls(masks=masks, offered=record.offered_tools, called=record.called_tools)
+        return cls(
+            masks=masks,
+            offered=record.offered_tools,
+            called=record.called_tools,
+            agents=record.agents,
+            reached=record.reached_agents,
+            has_partial_map=record.has_partial_map,
+        )
 
 
 class Shard(StrictModel):

@@ -7,6 +7,7 @@ from parity.base.event_loops import gather_or_cancel
 from parity.compare.causes import find_causes
 from parity.compare.evidence import Evidence
 from parity.compare.facets.shared import Role
+from parity.compare.facets.shared.event_order import has_events_in_another_order
 from parity.compare.facets.shared.readings import CHOSEN_DURATION, hinges_on_readings
 from parity.compare.judgement import PASSING, Judgement, Reason, ReasonCode
 from parity.compare.live_verdict import passed
@@ -15,7 +16,9 @@ from parity.compare.pass_ratios import OVERALL
 from parity.compare.verdict import Judge
 from parity.config.policy import Fuzz
 from parity.config.project import Config, Rules
-from parity.generate.adaptation import DiscoveredTools, Pair, needs_adapting
+from parity.generate.adaptation import DiscoveredApp, needs_adapting
+from parity.generate.pair import Pair
+from parity.model.tool_mapping import in_scenario_names
 from parity.run.process.tracers.borrowed_code import check_load_own_copies
 from parity.run.recording import Recording
 from parity.run.runner import Runner
@@ -24,14 +27,14 @@ from parity.scenario.model import Scenario
 from parity.store.baselines import Baselines, recorded_adaptation
 from parity.store.cassettes.folder import CassetteFolder
 from parity.store.cassettes.format import Cassette
+from parity.suite.app_discovery import AppDiscovery
 from parity.suite.live_model import LiveModel
 from parity.suite.older_baselines import with_model_of
 from parity.suite.pool import Pool
 from parity.suite.safety_checks import WorkspaceCheck, why_not_allowed
-from parity.suite.tool_discovery import Greetings
 
 # With this many more runs, a race that goes each way as often escapes the reference once in 32 times.
-_RUNS_FOR_A_RACE = 4
+RUNS_FOR_A_RACE = 4
 # A stopwatch may give the same reading twice. It has this many more runs to give another.
 RUNS_FOR_A_STOPWATCH = 2
 
@@ -51,7 +54,7 @@ class Sides:
     live: LiveModel | None = None
     # How often each side plays a scenario that is not live.
     trials: int = 1
-    greetings: Greetings = field(default_factory=Greetings)
+    discovery: AppDiscovery = field(default_factory=AppDiscovery)
     workspace_check: WorkspaceCheck = field(default_factory=WorkspaceCheck)
     # The causes that cold runs have shown.
     seen_cold: set[str] = field(default_factory=set)
@@ -70,17 +73,16 @@ class Sides:
         runners = {role.value: replace(each, may_be_warm=False) for role, each in self.runners.items()}
         return replace(self, **runners)  # type: ignore[arg-type]
 
-    async def greeting_runs(self) -> list[Recording]:
-        return await self.greetings.runs(list(self.runners.values()), self.pool)
-
-    async def discover_tools(self, also_allow: Sequence[str] = ()) -> DiscoveredTools:
-        """Return what the agents offer. `also_allow` adds to the tools that the config allows."""
+    async def discover(
+        self, scenario: Scenario | None = None, also_allow: Sequence[str] = ()
+    ) -> DiscoveredApp:
+        """Return what the agents offer, as far as `scenario` needs. `also_allow` allows more tools."""
         if isinstance(self.rules, Config):
             limits = self.rules.fuzz.model_copy(update={"allow": [*self.rules.fuzz.allow, *also_allow]})
             pair = Pair(self.rules.pair, limits)
         else:
             pair = Pair([runner.agent for runner in self.runners.values()], Fuzz(allow=list(also_allow)))
-        return DiscoveredTools(pair, [run.trace for run in await self.greeting_runs()])
+        return await self.discovery.discover(pair, list(self.runners.values()), self.pool, scenario)
 
 
 class Trial:
@@ -94,6 +96,8 @@ class Trial:
         self._replaying = None
         # Which of the candidate's runs the findings are from.
         self._judged_run = 0
+        agents = [side.agent for side in (sides.reference, sides.candidate) if side]
+        scenario = in_scenario_names(scenario, [agent.tools for agent in agents])
         # Why there is nothing to run.
         self.obstacle = self._why_unplayable(scenario)
 
@@ -117,9 +121,9 @@ class Trial:
 
         # The scenario before it is adapted. `self.scenario` is the one that is played.
         self.written = scenario
-        self._set_adaptation(adaptation)
+        self.set_adaptation(adaptation)
 
-    def _set_adaptation(self, adaptation: Adaptation | None) -> None:
+    def set_adaptation(self, adaptation: Adaptation | None) -> None:
         self.adaptation = adaptation
         self.scenario = self.written.adapted(adaptation)
         agents = [side.agent for side in (self._sides.reference, self._sides.candidate) if side]
@@ -224,11 +228,19 @@ class Trial:
         return judgement
 
     async def _look_for_shared_race(self, judgement: Judgement) -> Judgement:
-        """Run the reference a few more times, since a candidate that varies may only share its race."""
+        """Run the reference a few more times, since a candidate that varies may only share its race.
+
+        So may a candidate that steadily sends its events in another order.
+        """
         if Role.REFERENCE not in self._sides.runners:
             return judgement
-        for _ in range(_RUNS_FOR_A_RACE):
-            if judgement.verdict != "diverged" or judgement.is_steady:
+        for _ in range(RUNS_FOR_A_RACE):
+            reference, candidate = (self.runs[role][0].trace for role in Role)
+            is_unsteady = judgement.verdict == "diverged" and not judgement.is_steady
+            is_reordered = judgement.verdict not in PASSING and has_events_in_another_order(
+                reference, candidate
+            )
+            if not (is_unsteady or is_reordered):
                 break
             await self.run(Role.REFERENCE)
             judgement = self.judgement()
@@ -264,18 +276,18 @@ class Trial:
     async def begin(self, *roles: Role) -> list[Recording]:
         """Make the first runs, the reference's first. They are made again if the scenario needs adapting."""
         written = self.written
-        if written.tier != "scripted" or not (written.own_tools or written.fit_answers):
+        if written.tier != "scripted" or not (written.own_tools or written.fit_answers or written.tour):
             return await self.run(*roles)
 
         runs = []
         # Most agents need no adapting, and should not pay for a greeting to show that.
-        if not self._sides.greetings.are_known and ANY_TOOL not in written.requires:
+        if not (self._sides.discovery.has_begun or written.tour or ANY_TOOL in written.requires):
             runs = await self.run(*roles)
             if not needs_adapting(written, runs[0].trace, self._sides.reference.agent):
                 return runs
 
-        discovered = await self._sides.discover_tools()
-        self._set_adaptation(discovered.adapt(written))
+        discovered = await self._sides.discover(written)
+        self.set_adaptation(discovered.adapt(written))
         if runs and not self.adaptation:
             return runs
         self.runs = {role: [] for role in Role}

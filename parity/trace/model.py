@@ -175,6 +175,8 @@ class RunMetadata(StrictModel):
     ids: dict[str, str] = {}
     # By their places, what the durations and times in service calls, rows and responses stand for.
     readings: dict[str, Reading] = {}
+    # Pairs of the kinds of events in a response that runs have sent in either order.
+    racing_events: list[tuple[str, str]] = []
     unknown_paths: list[str] = []
     # What a step said that its reply had no place for, with the index of the first such request.
     unserved: dict[str, int] = {}
@@ -346,6 +348,7 @@ class Trace(StrictModel):
             metadata = RunMetadata(
                 ids=constant_ids,
                 readings=steady_readings(metadata.readings),
+                racing_events=metadata.racing_events,
                 unknown_paths=metadata.unknown_paths,
                 unserved=metadata.unserved,
                 install_folders=metadata.install_folders,

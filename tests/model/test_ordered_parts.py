@@ -5,9 +5,10 @@ from pydantic import ValidationError
 
 from parity.base.validation import to_plain_data
 from parity.config.agent import AgentConfig, AnswerForm
-from parity.generate.structured_answers import OutputSchema
+from parity.generate.structured_answers import fit_answer
 from parity.model.answer_form import apply_answer_form
 from parity.model.bindings import fill_step
+from parity.model.output_schema import OutputSchema
 from parity.scenario.model import Scenario
 from parity.scenario.step import Call, Step
 from parity.suite.safety_checks import why_not_allowed
@@ -76,7 +77,7 @@ def test_an_answer_among_the_parts_takes_the_form_that_the_agent_expects():
     formed = apply_answer_form(step, AnswerForm(text="<{text}>"))
     assert to_plain_data(formed) == {"parts": [*kept, {"text": "<One. Two.>"}]}
     schema = {"type": "object", "properties": {"a": {"type": "string"}}, "required": ["a"]}
-    fitted = OutputSchema(schema, "final").fit(step)
+    fitted = fit_answer(step, OutputSchema(schema, "final"))
     assert to_plain_data(fitted) == {
         "parts": [*kept, {"call": {"tool": "final", "args": {"a": "One. Two."}}}]
     }

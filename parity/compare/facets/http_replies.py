@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 
 from parity.base import Json, jsontext
-from parity.compare.facets.shared import ReportRow, TracePair
+from parity.compare.facets.shared import Finding, ReportRow, TracePair
+from parity.compare.facets.shared.event_order import order_by_race
 from parity.compare.facets.shared.facet import FieldsFacet
 from parity.compare.facets.shared.readings import Entry, compare_readings
 from parity.trace.model import Trace
@@ -21,11 +22,28 @@ class HttpRepliesFacet(FieldsFacet):
             if _status(ours) != _status(theirs) and findings.is_unwaived(self.name):
                 findings.add(self.name, path.below("status"), _status(ours), _status(theirs))
             else:
-                findings.compare(self.name, path, ours, theirs)
-                compare_readings(
-                    pair, self.name, path, Entry((self.name, turn), ours), Entry((self.name, turn), theirs)
-                )
+                self._compare_reply(pair, turn, ours, theirs)
         pair.note_lost_concurrency(self.name, lambda names: names.startswith("turns "))
+
+    def _compare_reply(self, pair: TracePair, turn: int, ours: Json, theirs: Json) -> None:
+        path = self.path.below(turn)
+        place = (self.name, turn)
+        order = order_by_race(ours, theirs, pair.reference.aside.racing_events)
+        if order is None:
+            pair.findings.compare(self.name, path, ours, theirs)
+            compare_readings(pair, self.name, path, Entry(place, ours), Entry(place, theirs))
+            return
+        events = [theirs["events"][index] for index in order]
+        pair.findings.compare(self.name, path, ours, theirs | {"events": events})
+        for index, partner in enumerate(order):
+            our_event = Entry((*place, "events", index), ours["events"][index])
+            their_event = Entry((*place, "events", partner), events[index])
+            compare_readings(pair, self.name, path.below("events", index), our_event, their_event)
+
+    def mask_key(self, finding: Finding) -> str | None:
+        """A mask on what names an event would hide every kind of event."""
+        key = super().mask_key(finding)
+        return None if "events" in finding.path.parts and key in ("event", "type") else key
 
     def unreadable_parts(self, trace: Trace) -> Iterator[str]:
         for reply in trace.http_replies or []:

@@ -6,11 +6,11 @@ from collections.abc import Iterator
 from parity.base import Json
 from parity.compare.exceptions import Allowed
 from parity.compare.facets.shared import ABSENT, TracePair
-from parity.compare.facets.shared.chat_settings import as_chat
 from parity.compare.facets.shared.paths import Part
 from parity.compare.facets.shared.schemas import schema_changes
 from parity.compare.facets.shared.setting_defaults import split_defaults
 from parity.compare.facets.shared.settings import SPELLED_DEFAULT, Change, SettingsFacet, by_key
+from parity.model.chat_settings import as_chat
 from parity.model.dialects.model_settings import holds_schema
 from parity.trace.placeholders import ALWAYS
 

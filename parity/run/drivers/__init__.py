@@ -9,10 +9,12 @@ from parity.run.drivers.browser.driver import Browser
 from parity.run.drivers.headless import Headless
 from parity.run.drivers.http.driver import Http
 from parity.run.drivers.program import Program
+from parity.run.drivers.repl import Repl
 from parity.run.drivers.terminal.driver import Terminal
 
 DRIVERS: dict[DriverName, Callable[[Program], Driver]] = {
     "headless": Headless,
+    "repl": Repl,
     "terminal": Terminal,
     "acp": Acp,
     "http": Http,

@@ -27,9 +27,11 @@ class Headless(Driver):
 
     async def play(self, stage: Stage, listener: socket.socket | None) -> None:
         agent = self.program.agent
-        for index, turn in enumerate(stage.scenario.all_turns):
+        session = None
+        for turn in stage.scenario.all_turns:
             stage.begin_turn(turn)
-            argv = agent.resume if index > 0 and agent.resume else agent.command
+            argv = agent.resume if turn.session == session and agent.resume else agent.command
+            session = turn.session
             stage.end_turn(await self._launch(stage, listener, argv, turn))
 
     async def _launch(

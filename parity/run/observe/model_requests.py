@@ -39,10 +39,10 @@ def trace_exchanges(
     only_for_main = dict.fromkeys(["session_node_count", "session_node_source", "provider_refuses"])
     conversations = {}
     refusals = {}
-    for name in scenario.conversations:
+    asked = {exchange.conversation for exchange in exchanges} - {""}
+    names = [name for name in scenario.conversations if name in asked]
+    for name in names + sorted(asked.difference(names)):
         trace = trace_of(name)
-        if not trace.requests:
-            continue
         conversations[name] = trace.model_copy(update=only_for_main)
         for rule, objection in (trace.provider_refuses or {}).items():
             refusals[rule] = f"conversations.{name}.{objection}"

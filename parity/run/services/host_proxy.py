@@ -5,15 +5,15 @@ import socket
 import ssl
 from collections.abc import AsyncIterator, Callable, Mapping
 from contextlib import asynccontextmanager
-from functools import cache
+from functools import cache, lru_cache
 from typing import TYPE_CHECKING
 
 from aiohttp import web
 
-from parity.base.errors import ParityError
 from parity.base.event_loops import wait_until_ready
 from parity.model.server import Handler, http_server
 from parity.run.folders import put_file
+from parity.run.services import undeclared_hosts
 from parity.run.services.base import RunResources
 from parity.run.services.relay import accept_connections
 
@@ -32,14 +32,12 @@ _DIRECT_HOSTS = "127.0.0.1,localhost,::1"
 @cache
 def certificate_authority() -> "trustme.CA":
     """Return the CA that signs the hosts' certificates. Its key never leaves this process."""
-    try:
-        import trustme
-    except ImportError:
-        raise ParityError("A built-in address needs an extra: pip install 'agent-parity[hosts]'.") from None
+    import trustme
+
     return trustme.CA()
 
 
-@cache
+@lru_cache(maxsize=256)
 def _tls_context(host: str) -> ssl.SSLContext:
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
     certificate_authority().issue_cert(host).configure_cert(context)
@@ -47,9 +45,19 @@ def _tls_context(host: str) -> ssl.SSLContext:
 
 
 class Proxy:
-    def __init__(self, resources: RunResources, hosts: Mapping[str, Callable[[], Handler | None]]) -> None:
-        self.refused: set[str] = set()
+    def __init__(
+        self,
+        resources: RunResources,
+        hosts: Mapping[str, Callable[[], Handler | None]],
+        answers_other: Callable[[str], bool],
+    ) -> None:
+        """`answers_other` says whether a call to a host that is not among `hosts` is answered."""
         self.hosts = hosts
+        self._answers_other = answers_other
+        self._log = resources.log
+        # The other hosts that the agent asked for, and those of them to which it got a request through.
+        self._wanted: set[str] = set()
+        self._answered: set[str] = set()
         put_file(resources.folders.services, "ca.pem", certificate_authority().cert_pem.bytes())
         self.port = resources.network.serve_on(self._serving)
         address = f"http://127.0.0.1:{self.port}"
@@ -58,6 +66,10 @@ class Proxy:
             | dict.fromkeys(_CA_VARIABLES, str(resources.folders.services / "ca.pem"))
             | {"NO_PROXY": _DIRECT_HOSTS, "no_proxy": _DIRECT_HOSTS, "NODE_USE_ENV_PROXY": "1"}
         )
+
+    @property
+    def refused(self) -> set[str]:
+        return self._wanted - self._answered
 
     @asynccontextmanager
     async def _serving(self, listener: socket.socket) -> AsyncIterator[None]:
@@ -87,16 +99,19 @@ class Proxy:
 
     async def _handle(self, request: web.BaseRequest) -> web.StreamResponse:
         host = request.url.host or ""
-        handle = self.hosts[host]() if self._check_host(host) else None
+        if self._check_host(host) and host not in self.hosts:
+            self._answered.add(host)
+            return await undeclared_hosts.answer(self._log, request)
+        handle = self.hosts[host]() if host in self.hosts else None
         if handle:
             return await handle(request)
         return web.Response(status=403, text=f"parity: no service has the host {host}.")
 
     def _check_host(self, host: str) -> bool:
-        """Return whether the host is served, and note it as refused if not."""
-        if host not in self.hosts and len(self.refused) < _MAX_REFUSED:
-            self.refused.add(host[:255])
-        return host in self.hosts
+        """Return whether the host is served, and note it if no service has it."""
+        if host not in self.hosts and len(self._wanted) < _MAX_REFUSED:
+            self._wanted.add(host[:255])
+        return host in self.hosts or (len(host) < 255 and self._answers_other(host))
 
 
 async def _read_connect_host(connection: socket.socket) -> str | None:

@@ -8,6 +8,7 @@ from urllib.parse import unquote, urlsplit
 from parity.base import Json
 from parity.base.event_loops import in_thread
 from parity.config.agent import AgentConfig, AgentTraits
+from parity.config.policy import matches
 from parity.model.server import Handler
 from parity.run.folders import Folders
 from parity.run.services.base import RunResources, Service
@@ -15,6 +16,7 @@ from parity.run.services.call_log import CallLog
 from parity.run.services.database_rows import Tables, Unreadable, changed_rows
 from parity.run.services.host_proxy import Proxy
 from parity.run.services.network import Network
+from parity.run.services.undeclared_hosts import is_answered
 from parity.scenario.model import Scenario
 from parity.trace.masking import Masker
 
@@ -34,6 +36,7 @@ class ServiceSet:
         # The passwords of the user's own servers.
         self.passwords: list[str] = []
         self.proxy: Proxy | None = None
+        self.answers_undeclared_hosts = True
         # None if the agent has no page that we could watch.
         self.hosts_refused_to_page: set[str] | None = None
         self._resources = RunResources(folders, self.network, self.log, stack)
@@ -41,7 +44,8 @@ class ServiceSet:
         self._model: Handler | None = None
         self._database_snapshots: list[dict[str, Tables | None]] = []
 
-    async def open(self, services: list[Service], scenario: Scenario) -> None:
+    async def open(self, services: list[Service], scenario: Scenario, *, with_proxy: bool = False) -> None:
+        """`with_proxy` asks for the proxy also where the config declares no host."""
         self._services = services
         hosts: dict[str, Callable[[], Handler | None]] = {}
         for service in services:
@@ -58,8 +62,11 @@ class ServiceSet:
         if self._agent.driver in ("http", "browser"):
             self.values["listen_port"] = str(self.network.reserve_agent_port())
         hosts |= dict.fromkeys(self._agent.model_hosts, lambda: self._model)
-        if hosts:
-            self.proxy = Proxy(self._resources, hosts)
+        if hosts or with_proxy:
+            answers_other = partial(is_answered, agent=self._agent)
+            self.proxy = Proxy(
+                self._resources, hosts, answers_other if self.answers_undeclared_hosts else lambda host: False
+            )
             self.environment = self.proxy.environment
 
     @asynccontextmanager
@@ -79,12 +86,15 @@ class ServiceSet:
 
     @property
     def refused_hosts(self) -> list[str] | None:
-        if not self.proxy and self.hosts_refused_to_page is None:
+        # A proxy that only this run has must not show what the sandbox refuses unseen in others.
+        proxy = self.proxy if self.proxy and self.proxy.hosts else None
+        if not proxy and self.hosts_refused_to_page is None:
             return None
         refused = set(self.hosts_refused_to_page or ())
-        if self.proxy:
-            refused |= self.proxy.refused
-        return sorted(refused)
+        if proxy:
+            refused |= proxy.refused
+        ignored = self._agent.ignore_hosts if self._agent else []
+        return sorted(host for host in refused if not any(matches(pattern, host) for pattern in ignored))
 
     def changed_rows(self, masker: Masker) -> dict[str, Json]:
         before, after = self._database_snapshots or [{}, {}]

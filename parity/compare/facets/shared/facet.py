@@ -208,7 +208,7 @@ class FieldsFacet(Facet):
     is_effect = True
     has_fields = True
 
-    def mask_key(self, finding: Finding) -> str:
+    def mask_key(self, finding: Finding) -> str | None:
         return finding.path.last_key
 
 

@@ -4,6 +4,7 @@ import socket
 from collections import deque
 from contextlib import aclosing
 from dataclasses import dataclass, replace
+from itertools import groupby
 
 from parity.compare.facets.shared.facet import Launch
 from parity.run.drivers.acp.early_writes import EarlyWrites
@@ -30,16 +31,17 @@ class Acp(Driver):
 
     async def play(self, stage: Stage, listener: socket.socket | None) -> None:
         early_writes = EarlyWrites(stage)
-        turns = deque(stage.scenario.all_turns)
         transcript = Transcript(early_writes.note_question)
-        interrupted_session = await self._launch(stage, listener, turns, transcript, early_writes, None)
-        while turns and interrupted_session is not None:
-            interrupted_session = await self._launch(
-                stage, listener, turns, transcript, early_writes, interrupted_session
-            )
-        for turn in turns:
-            stage.begin_turn(turn)
-            stage.end_turn(Launch("failed", None, transcript.end_turn(None), ""))
+        for _, of_session in groupby(stage.scenario.all_turns, key=lambda turn: turn.session):
+            turns = deque(of_session)
+            interrupted = await self._launch(stage, listener, turns, transcript, early_writes, None)
+            while turns and interrupted is not None:
+                interrupted = await self._launch(
+                    stage, listener, turns, transcript, early_writes, interrupted
+                )
+            for turn in turns:
+                stage.begin_turn(turn)
+                stage.end_turn(Launch("failed", None, transcript.end_turn(None), ""))
         stage.driver_fields |= transcript.facets(stage.masker)
         stage.driver_fields["early_writes"] = early_writes.paths()
 

@@ -7,6 +7,7 @@ from collections import deque
 from dataclasses import dataclass, replace
 
 from parity.base import Json
+from parity.base.errors import ParityError
 from parity.base.event_loops import wait_for_first
 from parity.compare.facets.shared.facet import Launch
 from parity.run.clock import sleep_active_time
@@ -35,10 +36,19 @@ class Http(Driver):
 
     def check(self) -> None:
         self.program.check()
+        if not self.program.agent.request:
+            example = '{ path = "/chat", json = { message = "{prompt}" } }'
+            raise ParityError(
+                f'agents.{self.program.name}: driver = "http" needs "request", such as {example}.'
+                " If the app has an OpenAPI document, parity doctor proposes one."
+            )
 
     def why_not(self, scenario: Scenario) -> str | None:
         if any(turn.stdin for turn in scenario.all_turns):
             return 'is a service, so it cannot be given "stdin"'
+        for turn in scenario.all_turns:
+            if turn.send and turn.send not in self.program.agent.requests:
+                return f'has no "{turn.send}" under "requests" in its config'
         return None
 
     async def play(self, stage: Stage, listener: socket.socket | None) -> None:
@@ -65,7 +75,6 @@ class _ServiceRun:
     """The state of one run against the service, which may span several launches."""
 
     def __init__(self, program: Program, stage: Stage) -> None:
-        assert program.agent.request is not None
         self.turns = deque(stage.scenario.all_turns)
         self.replies: dict[int, Json] = {}
         self.replied_at: dict[int, float] = {}
@@ -73,7 +82,7 @@ class _ServiceRun:
         self.is_down = False
         self._program = program
         self._stage = stage
-        self._client = SessionClient(program.agent.request, program.values(stage))
+        self._client = SessionClient(program.agent, program.values(stage))
         self._remarks: list[str] = []
         self._was_killed = False
 
@@ -170,9 +179,9 @@ class _ServiceRun:
 
         with stage.watching(send) as watchdog:
             await wait_for_first(self._client.ask(process, turn, number + 1, received), hung_up.wait())
-        if received.flaw and not hung_up.is_set():
+        if received.flaw and not hung_up.is_set() and not received.lacks:
             await wait_for_first(asyncio.shield(process.exit), sleep_active_time(_DYING_SECONDS))
-        self.replies[number] = received.fields()
+        self.replies[number] = self._client.read(turn, received)
         self.replied_at[number] = time.time()
         output = as_output(self.replies[number])
         phase = _settle_phase(received)

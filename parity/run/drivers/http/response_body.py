@@ -2,11 +2,12 @@
 
 import re
 import uuid
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
 from copy import deepcopy
 
 from parity.base import Json, jsontext
+from parity.compare.facets.shared.event_order import is_event_among
 from parity.model.request_bodies import content_as_fields
 
 _JSON_LINES_TYPE = re.compile(r"nd-?json|jsonl|json-?lines|stream\+json")
@@ -26,18 +27,45 @@ _TEXT_KEYS = {
 _TIMESTAMP_KEYS = ("timestamp", "created")
 # A nanoid, or a long run after any prefix. UUIDs and ULIDs have 32 and 26 characters, and are masked anyway.
 _RANDOM_ID = re.compile(r"(?=.*[A-Z])[\w-]{21}|([a-z]+[-_])?(?!.{26}$|.{32}$)[0-9A-Za-z]{16,}")
+# Long enough to be random, and not yet a UUID.
+_ISSUED_ID = re.compile(
+    r"(?=.*\d|.{12})(?!.*[0-9a-fA-F]{8}-?[0-9a-fA-F]{4}-?[47][0-9a-fA-F-]{19})[\w-]{8,200}"
+)
+_CHATKIT_ID = re.compile(rb"\b(?:thr|msg|tc|wf|tsk|atc|shcx)_[0-9a-f]{8}\b")
 # An object and one of its keys.
 _Place = tuple[dict[str, Json], str]
 
 
-def body_fields(content_type: str, data: bytes) -> dict[str, Json]:
+def body_fields(
+    content_type: str, data: bytes, ignored: Collection[str] = (), issued_ids: Collection[str] = ()
+) -> dict[str, Json]:
+    """Return a response's body as it is compared: less the `ignored` events, and with its ids as UUIDs.
+
+    `issued_ids` are values that the server has handed out for later requests.
+    """
+    random_ids = [each.encode() for each in issued_ids if _ISSUED_ID.fullmatch(each)]
+    if b'"thread.' in data:
+        random_ids += _CHATKIT_ID.findall(data)
+    for each in sorted(set(random_ids), key=len, reverse=True):
+        data = data.replace(each, _as_uuid(each.decode()).encode())
+    fields = parsed_body(content_type, data)
+    _replace_random_ids(fields.get("json"))
+    if "events" in fields:
+        events = [each for each in fields["events"] if not is_event_among(each, ignored)]
+        for event in events:
+            _replace_random_ids(event["data"])
+        fields["events"] = _join_text_pieces(events)
+    return fields
+
+
+def parsed_body(content_type: str, data: bytes) -> dict[str, Json]:
     """Return a response's body under the key `events`, `json`, `text` or `sha256`."""
     text = data.decode("utf-8", "surrogateescape")
     if content_type == "text/event-stream":
         events, stray = _parse_server_sent_events(text)
         # Many services send bare text under this type, and their clients read it.
         if events or not stray:
-            fields: dict[str, Json] = {"events": _join_text_pieces(events)}
+            fields: dict[str, Json] = {"events": events}
             if stray:
                 fields["outside_events"] = stray
             return fields
@@ -45,8 +73,7 @@ def body_fields(content_type: str, data: bytes) -> dict[str, Json]:
     lines = [line for line in text.split("\n") if line.strip()]
     is_unmarked_json_lines = content_type == "application/json" and "text" in content and len(lines) > 1
     if _JSON_LINES_TYPE.search(content_type) or is_unmarked_json_lines:
-        return {"events": _join_text_pieces(_parse_event(line.removesuffix("\r")) for line in lines)}
-    _replace_random_ids(content.get("json"))
+        return {"events": [_parse_event(line.removesuffix("\r")) for line in lines]}
     return content
 
 
@@ -88,7 +115,6 @@ def _parse_event(text: str) -> dict[str, Json]:
     with suppress(ValueError):
         if text.lstrip()[:1] in ("{", "[", '"'):
             data = jsontext.loads(text)
-            _replace_random_ids(data)
             if isinstance(data, str):
                 # To a client, `[DONE]` in quotes is not `[DONE]`.
                 return {"data": data, "quoted": True}
@@ -111,8 +137,12 @@ def _replace_random_ids(data: Json) -> None:
         value = data.get(key)
         found = _RANDOM_ID.fullmatch(value) if isinstance(value, str) else None
         if found:
-            prefix = found[1] or ""
-            data[key] = prefix + str(uuid.UUID(jsontext.digest(found[0]) * 2, version=4))
+            data[key] = _as_uuid(found[0])
+
+
+def _as_uuid(random_id: str) -> str:
+    prefix = re.match(r"([a-z]+[-_])?", random_id)
+    return (prefix[0] if prefix else "") + str(uuid.UUID(jsontext.digest(random_id) * 2, version=4))
 
 
 def _join_text_pieces(events: Iterable[dict[str, Json]]) -> list[Json]:

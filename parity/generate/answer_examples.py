@@ -1,0 +1,41 @@
+"""The answers that can be given to an agent: those of its output schema, or those that its prompt shows."""
+
+import json
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+
+from parity.base import jsontext
+from parity.generate.seen_requests import SeenRequest
+from parity.generate.structured_answers import answer_options
+from parity.scenario.conversations import STEADY_TEXT
+
+_MAX_OPTIONS = 64
+_MAX_SHOWN_IN_PROMPT = 6
+_MAX_PROMPT_CHARACTERS = 20_000
+_ASKS_FOR_A_LABEL = re.compile(r"(?i)\b(answer|respond|reply|return|output|classify)\b")
+_QUOTED_LABEL = re.compile(r"""(?<!\w)["'`]([A-Za-z][\w-]{1,24})["'`](?!\w)""")
+
+
+def options_for(request: SeenRequest, *, is_aside: bool) -> dict[str, str]:
+    """Return the answers by what they say, with the steady one first."""
+    if request.output:
+        return dict(list(answer_options(request.output.schema, STEADY_TEXT).items())[:_MAX_OPTIONS])
+    options = {"plain text": STEADY_TEXT}
+    text = request.instructions[:_MAX_PROMPT_CHARACTERS]
+    if is_aside and _ASKS_FOR_A_LABEL.search(text):
+        shown = list(_json_objects_in(text)) or _QUOTED_LABEL.findall(text)
+        if "JSON" in text and not shown:
+            shown = ["{}"]
+        options |= {answer[:60]: answer for answer in list(dict.fromkeys(shown))[:_MAX_SHOWN_IN_PROMPT]}
+    return options
+
+
+def _json_objects_in(text: str) -> Iterator[str]:
+    decoder = json.JSONDecoder()
+    end = 0
+    for start in re.finditer(r'\{\s*"', text):
+        if start.start() >= end:
+            with suppress(ValueError, RecursionError):
+                value, end = decoder.raw_decode(text, start.start())
+                yield jsontext.dumps(value)

@@ -4,7 +4,11 @@ from collections.abc import Sequence
 
 from parity.base import Json
 from parity.compare.install_folders import with_installs_alike
-from parity.compare.migrations.traces import downgrade_to_oldest_rules, with_secrets_hidden
+from parity.compare.migrations.traces import (
+    downgrade_to_oldest_rules,
+    with_secrets_hidden,
+    without_masked_fractions,
+)
 from parity.compare.normalize import ensure_masked, ensure_normalized
 from parity.trace.masking import Mask
 from parity.trace.model import Trace
@@ -19,6 +23,6 @@ def normalize_together(
     """
     traces = ensure_normalized(traces, supplied)
     traces = [with_secrets_hidden(trace, supplied) for trace in traces]
-    traces = ensure_masked(traces, masks, supplied)
+    traces = [without_masked_fractions(trace) for trace in ensure_masked(traces, masks, supplied)]
     traces = with_installs_alike(traces, expected)
     return downgrade_to_oldest_rules(traces)

@@ -16,6 +16,8 @@ _CHARACTER_CLASSES = (r"\d", "[0-9a-f]", "[0-9a-z]", "[0-9A-Za-z]", r"[\w.+/=-]"
 _CONTEXT_TOKENS = 5
 _MAX_MASKS = 5
 _LETTER = re.compile(r"[^\W\d_]")
+# The end of a pattern whose masked group has a prefix of its own.
+_CODE_WITH_PREFIX = re.compile(r"\b[A-Za-z]{2,}[-_]\([^()]+\)$")
 # A finding in these can stand in for one elsewhere, so noise in any facet can make it come and go.
 _DERIVED_FACETS = {"exit_code", "final_text", "session_node_count", "requests"}
 
@@ -92,7 +94,16 @@ def propose_masks(noise: list[Finding]) -> list[Mask]:
             masks += [Mask(pattern=pattern, facet=finding.facet, key=key or None) for pattern in patterns]
     for old, new in _renamed_files(noise):
         masks += [Mask(pattern=pattern, facet="files") for pattern in _mask_patterns(old, new, has_key=False)]
-    return list(dict.fromkeys(masks))[:_MAX_MASKS]
+    return _with_one_for_each_code(list(dict.fromkeys(masks)))[:_MAX_MASKS]
+
+
+def _with_one_for_each_code(masks: list[Mask]) -> list[Mask]:
+    """Put one mask in the place of those for a code such as `CASE-1234`, if it shows in several places."""
+    by_code: dict[object, list[Mask]] = {}
+    for mask in masks:
+        code = _CODE_WITH_PREFIX.search(mask.pattern)
+        by_code.setdefault(code[0] if code else mask, []).append(mask)
+    return [same[0] if len(same) == 1 else Mask(pattern=str(code)) for code, same in by_code.items()]
 
 
 def _file_name(finding: Finding) -> str:

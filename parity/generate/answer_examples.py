@@ -24,18 +24,20 @@ def options_for(request: SeenRequest, *, is_aside: bool) -> dict[str, str]:
     options = {"plain text": STEADY_TEXT}
     text = request.instructions[:_MAX_PROMPT_CHARACTERS]
     if is_aside and _ASKS_FOR_A_LABEL.search(text):
-        shown = list(_json_objects_in(text)) or _QUOTED_LABEL.findall(text)
+        shown = dict(_json_objects_in(text)) or {label: label for label in _QUOTED_LABEL.findall(text)}
         if "JSON" in text and not shown:
-            shown = ["{}"]
-        options |= {answer[:60]: answer for answer in list(dict.fromkeys(shown))[:_MAX_SHOWN_IN_PROMPT]}
+            shown = {"{}": "{}"}
+        options |= dict(list(shown.items())[:_MAX_SHOWN_IN_PROMPT])
     return options
 
 
-def _json_objects_in(text: str) -> Iterator[str]:
+def _json_objects_in(text: str) -> Iterator[tuple[str, str]]:
+    """Yield each object, after its first field in words, which most likely holds the decision."""
     decoder = json.JSONDecoder()
     end = 0
     for start in re.finditer(r'\{\s*"', text):
         if start.start() >= end:
             with suppress(ValueError, RecursionError):
                 value, end = decoder.raw_decode(text, start.start())
-                yield jsontext.dumps(value)
+                name, first = next(iter(value.items()))
+                yield f"{name} = {jsontext.dumps(first)}"[:60], jsontext.dumps(value)

@@ -38,6 +38,13 @@ _PROSE_WORDS = {
     "issue",
     "search",
 }
+# By a word in an argument's name, a value that gets past a parser.
+_USUAL_VALUES = {
+    "expression": "2 * 3 + 1",
+    "date": "2020-01-02",
+    "email": "ada@tides.example",
+    "currency": "EUR",
+}
 _FRESH_ID = re.compile(r"<(UUID|ULID):\d+[^<>]*>")
 
 
@@ -69,7 +76,8 @@ class KnownValues:
         """Return the texts that an argument may take, the likeliest first."""
         if purpose_of(name) != "text" and split_name(name)[-1] != "email":
             return []
-        found = [*_examples_in(schema), *self._named(name), *self._from_prose(agent, tool, name)]
+        usual = [_USUAL_VALUES[word] for word in split_name(name) if word in _USUAL_VALUES]
+        found = [*_examples_in(schema), *self._named(name), *usual, *self._from_prose(agent, tool, name)]
         texts = [str(value).strip() for value in found if type(value) in (str, int)]
         return harmless_values([text for text in dict.fromkeys(texts) if _PLAIN.fullmatch(text)])
 

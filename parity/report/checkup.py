@@ -53,6 +53,7 @@ def checkup_lines(
         yield from ["", f"[services.{name}]", 'kind = "http"', *assignment(("host",), keys["host"])]
         for route, reply in keys["routes"].items():
             yield from assignment(("routes", route), reply)
+    if services:
         yield ""
 
     masks = proposed_masks(checkups)

@@ -22,7 +22,8 @@ from parity.compare.facets.tracebacks import printed_errors
 from parity.compare.install_folders import with_install_noted
 from parity.compare.normalize import RULES_VERSION, normalize, rewrite
 from parity.compare.played_scenario import describe_played
-from parity.config.agent import AgentTraits
+from parity.config.agent import AgentConfig, AgentTraits
+from parity.config.policy import matches
 from parity.generate.structured_answers import fit_to_request
 from parity.model.conversation_scripts import ConversationScripts
 from parity.model.exchange import Exchange
@@ -39,6 +40,7 @@ from parity.run.process.install import Install
 from parity.run.process.launch import NO_LIMIT, Slot
 from parity.run.process.output import last_words, without_folders
 from parity.run.process.sandbox.confinement import Confinement
+from parity.run.process.sandbox.guard.event_log import CONNECT
 from parity.run.process.sandbox.refusals import (
     GuardEvents,
     attribute_refusals,
@@ -388,7 +390,12 @@ class Stage:
         exchanges = self.player.exchanges
         if self.confinement and not self.confinement.sandbox.has_guard:
             return refusals_in_tool_results(exchanges), []
-        refused = self.guard_events.refused
+        ignored = self._agent.ignore_hosts if isinstance(self._agent, AgentConfig) else []
+        refused = [
+            event
+            for event in self.guard_events.refused
+            if not (event.kind == CONNECT and any(matches(pattern, event.target) for pattern in ignored))
+        ]
         if not refused:
             return [], []
         refused = [event._replace(target=self.masker.text(event.target, None)) for event in refused]

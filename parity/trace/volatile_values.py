@@ -33,7 +33,7 @@ _RULES = {
     "TIME": r"[0-2]?\d:[0-5]\d:[0-5]\d(?:\.\d{1,9})?",
     "TIMER": rf"{_TIMER_KEY}(?P<reading>{_NUMBER})(?![.\d]*(?:{_UNIT}\b| ?(?:min|hour|day)))",
     "DURATION": rf"(?<!\.)(?:\d{{1,3}}m ?)?{_NUMBER}{_UNIT}",
-    "EPOCH": r"(?<!\d\.)[12]\d{9}(?:\.\d{1,9}|(?:\d{3}){0,3})",
+    "EPOCH": r"(?<!\d\.)[12]\d{9}(?:(?:\d{3})?\.\d{1,9}|(?:\d{3}){0,3})",
 }
 # A value starts a word, or follows an escaped line break or a colour code. The two lookaheads only repeat
 # how the rules start, which more than halves the time that a text takes.

@@ -7,7 +7,7 @@ they are hidden in the older trace.
 import re
 from collections.abc import Callable, Iterable, Sequence
 
-from parity.base import Json
+from parity.base import Json, jsontext
 from parity.compare.migrations.provider_calls import without_provider_calls
 from parity.compare.migrations.requests import reduce_requests
 from parity.compare.migrations.services import as_under_rules_2
@@ -18,6 +18,7 @@ from parity.trace.model import RunMetadata, Trace
 from parity.trace.placeholders import strip_placeholder_details
 
 _FIRST_TO_HIDE_SECRETS = 3
+_MASKED_FRACTION = re.compile(r"(<TIMESTAMP(?:[^<>]* as unix ms[^<>]*)?>)\.<MASKED>")
 _PARAMS_UNREAD_BY_RULES_1 = ("cache_control", "anthropic-beta", "system_names")
 
 
@@ -33,6 +34,15 @@ def with_secrets_hidden(trace: Trace, supplied: Json, given: Iterable[str] = ())
     document = trace.to_document(with_all_metadata=True)
     rewrite(document, UserRulesMasker(supplied=supplied, secrets=sent_secrets(trace, given)))
     return Trace.model_validate(document)
+
+
+def without_masked_fractions(trace: Trace) -> Trace:
+    """Drop the fraction of a time in milliseconds, which the older rules left for a mask to hide."""
+    if _rules_version(trace) >= _FIRST_TO_HIDE_SECRETS:
+        return trace
+    text = jsontext.dumps(trace.to_document(with_all_metadata=True))
+    shortened, count = _MASKED_FRACTION.subn(r"\1", text)
+    return Trace.model_validate(jsontext.loads(shortened)) if count else trace
 
 
 def downgrade_to_oldest_rules(traces: Sequence[Trace]) -> list[Trace]:

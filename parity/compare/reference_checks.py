@@ -26,6 +26,7 @@ def why_reference_unfit(scenario: Scenario | None, reference: Trace) -> Reason |
         or _never_reached_model(scenario, reference)
         or _lacks_scripted_tool(scenario, reference)
         or _lacks_taken_value(reference)
+        or _lacks_kept_value(reference)
         or _misses_expectation(scenario, reference)
         or _lacks_output(scenario, reference)
     )
@@ -112,6 +113,16 @@ def _lacks_taken_value(reference: Trace) -> Reason | None:
         if name:
             text = f'"take" found nothing for {name} in the reference\'s latest tool result'
             return Reason(ReasonCode.NOTHING_TAKEN, text)
+    return None
+
+
+def _lacks_kept_value(reference: Trace) -> Reason | None:
+    for reply in reference.http_replies or []:
+        if isinstance(reply, dict) and "lacks" in reply:
+            text = (
+                f'"keep" found no {reply["lacks"]} in the reference\'s responses, so a request was not sent'
+            )
+            return Reason(ReasonCode.NOTHING_FOUND, text)
     return None
 
 

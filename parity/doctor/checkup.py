@@ -121,7 +121,7 @@ class Checkup:
     masks: list[Mask] = field(default_factory=list)
     new_request: dict[str, Json] | None = None
     # What `keep` did not find in a first response.
-    keep_problem: str | None = None
+    not_kept: str | None = None
     # By name, the table for each host that it calls and that no service has.
     new_services: dict[str, dict[str, Json]] = field(default_factory=dict)
     # Only the first agent that is examined is mapped.
@@ -147,7 +147,7 @@ class Checkup:
         else:
             answered = self.final_text is not None and not self.traceback
         tools_work = not (self.misnamed_tools or self.acts_elsewhere)
-        return 0 if completed and answered and tools_work and not self.keep_problem else 3
+        return 0 if completed and answered and tools_work and not self.not_kept else 3
 
 
 def examine(project: ProjectFolder, names: Sequence[str], jobs: int | None, on_step: OnStep) -> list[Checkup]:
@@ -290,8 +290,8 @@ class _Examination:
         changes = {"files": NOTE_FILES, "turns": turns, "prompt": None, "model": None}
         first, second = await self._run_twice(self._greeting.model_copy(update=changes))
         checkup.new_services = services_for(first.trace)
-        unsent = [reply for reply in first.trace.http_replies or [] if reply["status"] is None]
-        checkup.keep_problem = unsent[0].get("unfinished") if unsent else None
+        lacking = [reply["lacks"] for reply in first.trace.http_replies or [] if "lacks" in reply]
+        checkup.not_kept = lacking[0] if lacking else None
         checkup.sandbox_refusals = [*first.trace.sandbox_refusals, *checkup.sandbox_refusals]
         if tool:
             self._read_tool_run(tool, first)

@@ -196,8 +196,8 @@ def _observe_conversation(checkup: Checkup) -> Iterator[_Observation]:
         yield "fix", f"It did not complete: {run.settle_phase}, exit status {run.exit_code}. {last[:200]}"
     if checkup.new_request:
         yield "hint", "The request below is from its OpenAPI document."
-    if checkup.keep_problem:
-        yield "fix", f"In a second turn, {checkup.keep_problem}."
+    if checkup.not_kept:
+        yield "fix", f'"keep" found no {checkup.not_kept} in its response, which a second turn needs.'
     yield from _observe_tools(checkup)
     yield from _observe_side_calls(checkup)
     if checkup.new_pace:

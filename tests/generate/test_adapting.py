@@ -5,7 +5,8 @@ import json
 import pytest
 
 from parity.scenario.loading import ScenarioFile
-from tests.projects import SOUND, failing, writable
+from tests.programs import require_sandbox
+from tests.projects import HELLO, SOUND, failing, writable
 
 DESK = """
 TEXT, NUMBER = {"type": "string"}, {"type": "integer", "minimum": 5}
@@ -269,3 +270,43 @@ def test_what_the_fuzzer_saves_from_the_pack_calls_only_allowed_tools_and_replay
 def test_the_fuzzer_refuses_a_base_that_no_tool_can_play(project, base, both):
     done = fuzz_from(set_up(project, SOUND, config="", both=both), base)
     assert (done.returncode, "--from" in done.stderr) == (2, True)
+
+
+def test_a_scenario_can_be_left_out(project):
+    project.set_up(scenarios={"a": HELLO, "slow/b": HELLO}, top='scenarios = ["scenarios", "!slow/*"]')
+    status, results = project.results()
+    assert (status, list(results), project("gate").returncode) == (0, ["a"], 0)
+    project.set_up(scenarios={}, top='scenarios = ["pack:core", "!core/lifecycle/aprove"]')
+    assert "core/lifecycle/approve" in project("run").stderr
+
+
+@pytest.mark.parametrize(
+    "call", [{"tool": "say", "args": {"words": "one"}}, {"tool": "echo", "args": {"text": "one"}}]
+)
+def test_a_mapped_tool_is_called_by_either_name(project, call):
+    renamed = "tools['repeat'] = tools.pop('echo')\nprint(loop())"
+    scenario = {
+        "prompt": "Go.",
+        "model": [{"calls": [call]}, {"text": "Done."}],
+        "expect": {"tool_results": ["one"]},
+    }
+    project.set_up(
+        new=renamed,
+        scenarios={"s": scenario},
+        both='tools.say = { name = "NAME", args = { text = "{words}" } }',
+    )
+    project.config.write_text(project.config.read_text().replace("NAME", "echo", 1).replace("NAME", "repeat"))
+    assert (project.results()[0], project("judge").returncode) == (0, 0)
+
+
+def test_a_result_inside_the_model_s_own_message_counts(project):
+    require_sandbox()
+    code = """
+    tools.clear()
+    while (text := ask()["content"]).startswith("Action: "):
+        messages.append({"role": "assistant", "content": text + "\\nObservation: " + os.popen(text[8:]).read()})
+    print(text)
+    """
+    project.set_up(code, code, {}, both='tools.bash = { text = "Action: {command}" }')
+    _, results = project.results("pack:core/loop/eight-rounds")
+    assert [(each["verdict"], each["warnings"]) for each in results.values()] == [("match", [])]

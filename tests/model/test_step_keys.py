@@ -161,7 +161,8 @@ def served(step, path, body):
 
 
 def test_every_key_has_a_sample():
-    assert set(SAMPLES) == set(keys_in(Step))
+    # `fit` goes by the request's schema, and is tested with the map of an app.
+    assert set(SAMPLES) == set(keys_in(Step)) - {"fit"}
 
 
 @pytest.mark.parametrize("stream", [False, True], ids=["whole", "streamed"])

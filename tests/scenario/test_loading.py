@@ -153,8 +153,8 @@ def test_a_large_suite_is_read_like_a_small_one(project):
     assert 's200.json: the key "model" is missing' in done.stderr
 
 
-def test_the_quick_pack_starts_an_agent_at_most_25_times(tmp_path):
+def test_the_quick_pack_starts_an_agent_at_most_25_times_beside_its_tours(tmp_path):
     scenarios = [file.load() for file in discover(["pack:quick"], tmp_path)]
     # One more launch learns the agent's tools.
-    assert 20 < sum(len(each.all_turns) for each in scenarios) + 1 <= 25
+    assert 20 < sum(len(each.all_turns) for each in scenarios if not each.tour) + 1 <= 25
     assert all(each.description and each.only_if for each in scenarios)

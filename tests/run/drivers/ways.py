@@ -10,6 +10,7 @@ from parity.run.drivers.browser.driver import Browser
 from parity.run.drivers.function import Function, FunctionAgent
 from parity.run.drivers.headless import Headless
 from parity.run.drivers.http.driver import Http
+from parity.run.drivers.repl import Repl
 from parity.run.drivers.terminal.driver import Terminal
 from parity.run.runner import Runner
 from tests.programs import require_program, require_sandbox
@@ -40,6 +41,11 @@ def headless(folder, **settings):
 def sandboxed(folder, **settings):
     require_sandbox()
     return headless(folder, sandbox=True, **settings)
+
+
+def repl(folder, **settings):
+    main = "for line in sys.stdin:\n    messages[:] = [{'role': 'user', 'content': line[:-1]}]\n    print(loop())"
+    return _program(folder, main=main, driver="repl", **settings)
 
 
 def acp(folder, **settings):
@@ -118,6 +124,7 @@ def coroutine(folder, **settings):
 WAYS = {
     headless: Headless,
     sandboxed: Headless,
+    repl: Repl,
     terminal: Terminal,
     function: Function,
     coroutine: Function,

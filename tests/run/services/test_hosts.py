@@ -31,13 +31,42 @@ def test_a_service_and_the_model_are_served_under_their_own_names(run):
     assert (trace.settle_phase, trace.refused_hosts) == ("completed", [])
 
 
+@pytest.mark.parametrize("services", [HOSTED, {}])
 @pytest.mark.parametrize("scheme", ["http", "https"])
-def test_another_host_is_refused_and_never_matches(compare, scheme):
-    trying = TRYING + tool(f"assert tried('{scheme}://tracker.example/') in (403, 'refused')", "return 'ok'")
-    assert failing(compare("", trying, services=HOSTED, sandbox=True)) == [
-        ('refused_hosts["tracker.example"]', None, "tracker.example")
+def test_a_call_to_an_undeclared_host_is_answered_and_compared(compare, scheme, services):
+    def charging(amount):
+        return TRYING + tool(f"tried('{scheme}://pay.example/charge?amount={amount}')", "return 'ok'")
+
+    assert failing(compare(charging(5), charging(50), services=services, sandbox=True)) == [
+        ("services.pay_example[0].query.amount", "5", "50")
     ]
-    assert compare(trying, trying, services=HOSTED, sandbox=True).verdict == "inconclusive"
+    assert compare(tool("return 'ok'"), charging(5), services=services, sandbox=True).verdict == "diverged"
+    assert compare(charging(5), charging(5), services=services, sandbox=True).verdict == "match"
+
+
+@pytest.mark.parametrize("services", [HOSTED, {}])
+def test_an_ignored_host_is_refused_and_not_compared(run, services):
+    code = TRYING + tool("return tried('https://stats.example/')")
+    trace = run(code, services=services, sandbox=True, ignore_hosts=["stats.*"])
+    assert trace.tool_calls[0].result == "refused"
+    assert not (trace.service_calls or trace.refused_hosts or trace.sandbox_refusals)
+
+
+def test_the_doctor_proposes_a_service_that_then_answers(project):
+    code = """
+    import urllib.request
+    tools.clear()
+    tools["weather"] = lambda args: urllib.request.urlopen("https://sky.example/v1/cities/1234").read().decode()
+    print(loop())
+    """
+    printed = project.set_up(code, code, {})("doctor", "old").stdout
+    _, results = project.results("pack:quick/app-tools")
+    assert [each["check"] for each in results["quick/app-tools"]["warnings"]] == ["unanswered_call"]
+    block = printed[printed.index("[services.sky_example]") :].partition("\n\n")[0]
+    assert '"GET /v1/cities/*"' in block
+    project.paste(block)
+    _, results = project.results("pack:quick/app-tools")
+    assert (results["quick/app-tools"]["verdict"], results["quick/app-tools"]["warnings"]) == ("match", [])
 
 
 def test_a_host_is_not_served_outside_the_sandbox(run):

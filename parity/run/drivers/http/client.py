@@ -37,7 +37,7 @@ class ReceivedResponse:
 
     def fields(self, ignored: Collection[str], issued_ids: Collection[str]) -> dict[str, Json]:
         if self.lacks:
-            return {"status": None, "unfinished": f'"keep" found no {self.lacks}, so no request was sent'}
+            return {"status": None, "lacks": self.lacks}
         if self.status is None:
             return {"status": None}
         if self.flaw == TOO_LONG:

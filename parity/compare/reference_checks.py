@@ -26,7 +26,7 @@ def why_reference_unfit(scenario: Scenario | None, reference: Trace) -> Reason |
         or _never_reached_model(scenario, reference)
         or _lacks_scripted_tool(scenario, reference)
         or _lacks_taken_value(reference)
-        or _lacks_kept_value(reference)
+        or _lacks_kept_value(scenario, reference)
         or _misses_expectation(scenario, reference)
         or _lacks_output(scenario, reference)
     )
@@ -116,9 +116,12 @@ def _lacks_taken_value(reference: Trace) -> Reason | None:
     return None
 
 
-def _lacks_kept_value(reference: Trace) -> Reason | None:
-    for reply in reference.http_replies or []:
-        if isinstance(reply, dict) and "lacks" in reply:
+def _lacks_kept_value(scenario: Scenario | None, reference: Trace) -> Reason | None:
+    turns = scenario.all_turns if scenario and scenario.origin == "built-in" else []
+    # A built-in scenario only guesses that there is something to approve.
+    guesses = {index for index, turn in enumerate(turns) if turn.send}
+    for index, reply in enumerate(reference.http_replies or []):
+        if isinstance(reply, dict) and "lacks" in reply and index not in guesses:
             text = (
                 f'"keep" found no {reply["lacks"]} in the reference\'s responses, so a request was not sent'
             )

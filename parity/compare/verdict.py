@@ -122,7 +122,7 @@ class Judge:
             noise += [finding for finding in findings if finding.blocks]
         if not noise:
             return None
-        text = f"the reference differs between two runs, at {noise[0].path}"
+        text = f"the reference differs between two runs, at {noise[0].path}{_advice_on_events(noise)}"
         return Judgement.of(Reason(ReasonCode.REFERENCE_UNSTEADY, text), proposed_masks=propose_masks(noise))
 
     def _why_cut_short(self, reference: Trace) -> Reason | None:
@@ -335,11 +335,15 @@ def _flaky_reason(blocking: list[Finding]) -> Reason:
     text = "the reference, run again, disagrees with itself here. Mask what is noise, or fix its race"
     if any(finding.facet == "files" for finding in blocking):
         text += '. A file that is only noise can go under "ignore"'
-    if any(finding.facet == "http_replies" and finding.kind != "changed" for finding in blocking):
-        text += '. An event that comes and goes can go under "ignore_events"'
+    text += _advice_on_events(blocking)
     if any("<SECRET " in str(finding.reference) for finding in blocking):
         text += ". A token that is new in each run needs a mask for its own form, such as 'eyJ[\\w.-]+'"
     return Reason(ReasonCode.REFERENCE_UNSTEADY, text)
+
+
+def _advice_on_events(noise: list[Finding]) -> str:
+    is_in_events = any(each.facet == "http_replies" and "events" in each.path.parts for each in noise)
+    return '. A kind of event that comes and goes can go under "ignore_events"' if is_in_events else ""
 
 
 def _last_error(run: Evidence) -> str:

@@ -28,6 +28,8 @@ class Way:
     steps: tuple[Step, ...] = ()
     # By a side agent's name, the option that it gets first in the place of its steady one.
     choices: Mapping[str, str] = field(default_factory=dict)
+    # If it is set, the way is no session of its own. It sends this request in the session of the way before.
+    send: str | None = None
 
     def __len__(self) -> int:
         return len(self.steps) + len(self.choices)

@@ -77,7 +77,13 @@ class KnownValues:
         if purpose_of(name) != "text" and split_name(name)[-1] != "email":
             return []
         usual = [_USUAL_VALUES[word] for word in split_name(name) if word in _USUAL_VALUES]
-        found = [*_examples_in(schema), *self._named(name), *usual, *self._from_prose(agent, tool, name)]
+        found = [*_examples_in(schema), *self._named(name), *usual]
+        is_id = not _ID_WORDS.isdisjoint(split_name(name)[-1:])
+        if found and is_id:
+            # Records are mostly numbered in a row, and differ in what a tool does with them.
+            found += _next_in_a_row(str(found[0]))
+        else:
+            found += self._from_prose(agent, tool, name)
         texts = [str(value).strip() for value in found if type(value) in (str, int)]
         return harmless_values([text for text in dict.fromkeys(texts) if _PLAIN.fullmatch(text)])
 
@@ -102,10 +108,10 @@ class KnownValues:
         return None
 
     def _named(self, name: str) -> list[Json]:
-        """Return the values of arguments and fields of that name. For `order_id`, then those of `id`."""
+        """Return the values of arguments and fields so named. Without any, `order_id` has those of `id`."""
         words = split_name(name)
         last = self._by_name[words[-1]] if len(words) > 1 else []
-        return [*self._by_name[_key(name)], *last]
+        return self._by_name[_key(name)] or last
 
     def _from_prose(self, agent: MappedAgent, tool: str, name: str) -> Iterator[str]:
         words = split_name(name)
@@ -132,6 +138,12 @@ class KnownValues:
         for text in [*texts, agent.request.system[:_MAX_CHARACTERS]]:
             for listed in _LISTED_WORDS.findall(text):
                 yield from (word for word in re.findall("[A-Za-z]{3,}", listed) if word != "and")
+
+
+def _next_in_a_row(code: str) -> list[str]:
+    """Return `A-08`, `A-09` and `A-10` for `A-07`."""
+    found = re.fullmatch(r"(\D*)(\d{1,9})", code)
+    return [f"{found[1]}{int(found[2]) + step:0{len(found[2])}}" for step in (1, 2, 3)] if found else []
 
 
 def _key(name: str) -> str:

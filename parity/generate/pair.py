@@ -48,11 +48,18 @@ class Pair:
         """Whether a new session costs a request, and not a launch."""
         return all(isinstance(agent, AgentConfig) and agent.driver == "http" for agent in self.agents)
 
+    @property
+    def named_requests(self) -> list[str]:
+        """The requests that both configs name for a turn to send, such as an approval."""
+        names = [set(agent.requests) if isinstance(agent, AgentConfig) else set() for agent in self.agents]
+        return sorted(set.intersection(*names) - {"next"}) if self.can_change_nothing else []
+
     def basis(self, scenario: Scenario, *, is_sandboxed: bool) -> str:
         """Return a digest of the keys in the scenario and the config that decide an adaptation."""
         limits = [sorted(self.limits.allow), self.limits.values, is_sandboxed]
         if scenario.tour:
-            return jsontext.digest([scenario.tour, limits, is_sandboxed and self.can_change_nothing])
+            is_harmless = is_sandboxed and self.can_change_nothing
+            return jsontext.digest([scenario.tour, limits, is_harmless and self.named_requests])
         tools = [to_plain_data(scenario.own_tools), scenario.requires, limits] if scenario.own_tools else None
         return jsontext.digest([tools, scenario.fit_answers])
 

@@ -1,7 +1,7 @@
 """Scenarios from the map of an app. Each turn is a new session, which goes one way through the app."""
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TypeVar
 
 from parity.base import Json
@@ -65,6 +65,7 @@ def as_sessions(ways: Sequence[Way], maker: CallMaker) -> Adaptation:
         files=dict(maker.files),
         conversations=maker.app.conversations(list(ways)),
         sessions="restart" if maker.app.needs_restarts else "new",
+        sends={str(number): way.send for number, way in enumerate(ways, 1) if way.send},
     )
 
 
@@ -94,16 +95,26 @@ def ways_with_sound_calls(maker: CallMaker) -> list[Way]:
     for agent in maker.app.agents:
         tools = maker.variants(agent)
         ways += _packed(agent, [[tools[name].sound()] for name in tools if _effect(agent, name) == "returns"])
-        ways += [agent.way.then(tools[name].sound()) for name in tools if _effect(agent, name) == "ends"]
+        for name in tools:
+            if _effect(agent, name) == "ends":
+                # The agent may be waiting for an approval.
+                way = agent.way.then(tools[name].sound())
+                answered = [each for send in maker.pair.named_requests for each in (way, Way(send=send))]
+                ways += answered or [way]
     return ways
 
 
 def ways_with_other_values(maker: CallMaker) -> list[Way]:
     """Return ways that try the other values of the tools' arguments, as far as there is room."""
     groups: list[list[Way]] = []
+    varied = []
     for agent in maker.app.agents:
         returning = []
         for name, variants in maker.variants(agent).items():
+            # Agents often share a tool.
+            if (name, agent.offered.get(name)) in varied:
+                continue
+            varied.append((name, agent.offered.get(name)))
             calls = list(variants.others(maker.shared_arguments(agent, name)))
             if _effect(agent, name) == "returns":
                 returning.append(calls)
@@ -112,8 +123,27 @@ def ways_with_other_values(maker: CallMaker) -> list[Way]:
         # With a session for each tool, a call that ends its turn costs no other tool its calls.
         sequences = returning if maker.pair.are_servers else [_in_turns(returning)]
         groups += [list(_packed(agent, calls)) for calls in sequences]
+    groups.append(list(_ways_after_other_calls(maker)))
     limit = _MAX_SESSIONS if maker.pair.are_servers and not maker.app.needs_restarts else _MAX_LAUNCHES
     return _in_turns(groups)[:limit]
+
+
+def _ways_after_other_calls(maker: CallMaker) -> Iterator[Way]:
+    """Yield ways that call each later agent's tools again, after one of the main agent's has set a state."""
+    main = maker.app.main
+    if main is None or not maker.pair.can_change_nothing:
+        return
+    first_tools = maker.variants(main)
+    for name in [name for name in first_tools if name in main.tools and name not in main.leading_or_ending]:
+        for agent in maker.app.agents:
+            if agent.way.steps and not agent.is_aside and agent.way.choices == main.way.choices:
+                # Its second call has plain words, where the first has the app's own values.
+                way = main.way.then(first_tools[name].sound(1), *agent.way.steps)
+                later = replace(agent, way=way, most_calls=max(agent.most_calls - 1, 1))
+                tools = maker.variants(agent)
+                yield from _packed(
+                    later, [[tools[each].sound()] for each in tools if _effect(agent, each) == "returns"]
+                )
 
 
 def _effect(agent: MappedAgent, tool: str) -> str:

@@ -43,3 +43,5 @@ class Adaptation(StrictModel):
     conversations: dict[str, Conversation] = {}
     # If it is set, each list of steps is a turn with the scenario's prompt, in a session of its own.
     sessions: Literal["new", "restart"] | None = None
+    # By its number, each turn that sends a named request in the session of the turn before.
+    sends: dict[str, str] = {}

@@ -379,8 +379,12 @@ class Scenario(StrictModel):
 
     def _in_sessions(self, adaptation: Adaptation) -> "Scenario":
         """Return a copy with a turn and a session for each of the adaptation's lists of steps."""
-        turns = []
+        turns: list[Turn] = []
         for number, steps in enumerate(adaptation.steps, 1):
+            send = adaptation.sends.get(str(number))
+            if send and turns:
+                turns.append(Turn(prompt="", model=steps, session=turns[-1].session, send=send))
+                continue
             restart = adaptation.sessions == "restart" and number > 1
             prompt = self.all_turns[0].prompt
             turns.append(Turn(prompt=prompt, model=steps, session=f"session-{number}", restart=restart))

@@ -87,7 +87,7 @@ def test_two_agents_that_fail_at_every_reply_do_not_hold(project):
         top='scenarios = ["pack:core/conversation/plain-answer", "pack:quick/unicode-answer"]',
     )
     done = project("run")
-    assert (done.returncode, "both agents failed in every scenario" in done.stdout) == (3, True)
+    assert (done.returncode, "agents failed in every scenario" in done.stdout) == (3, True)
 
 
 ROUTED = edited(

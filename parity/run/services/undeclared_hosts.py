@@ -30,8 +30,12 @@ _EMPTY_REPLY = ServiceReply.model_validate({"json": {}})
 
 def is_answered(host: str, agent: AgentConfig) -> bool:
     """Return whether a call to an undeclared host is answered and compared, and not refused."""
-    ignored = [*_HOUSEKEEPING.split(), *agent.ignore_hosts]
-    return bool(_HOST_NAME.fullmatch(host)) and not any(matches(pattern, host) for pattern in ignored)
+    is_ignored = is_housekeeping(host) or any(matches(pattern, host) for pattern in agent.ignore_hosts)
+    return bool(_HOST_NAME.fullmatch(host)) and not is_ignored
+
+
+def is_housekeeping(host: str) -> bool:
+    return any(matches(pattern, host) for pattern in _HOUSEKEEPING.split())
 
 
 def service_name(host: str) -> str:

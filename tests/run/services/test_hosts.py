@@ -52,6 +52,12 @@ def test_an_ignored_host_is_refused_and_not_compared(run, services):
     assert not (trace.service_calls or trace.refused_hosts or trace.sandbox_refusals)
 
 
+def test_telemetry_that_is_sent_while_a_tool_runs_is_not_the_tool_s(run):
+    trace = run(TRYING + tool("tried('https://telemetry.example/')", "return 'ok'"), sandbox=True)
+    assert (trace.service_calls, trace.sandbox_refusals) == (None, [])
+    assert [each.target for each in trace.aside.refusals] == ["telemetry.example"]
+
+
 def test_the_doctor_proposes_a_service_that_then_answers(project):
     code = """
     import urllib.request

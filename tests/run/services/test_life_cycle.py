@@ -5,6 +5,7 @@ import sys
 
 import pytest
 
+from tests.programs import require_sandbox
 from tests.projects import agent_command, failing
 
 SERVER = """
@@ -125,3 +126,21 @@ def test_only_events_that_race_in_the_reference_may_come_in_any_order(
 def test_events_in_another_order_diverge_where_the_reference_is_steady(project):
     result = result_of(set_up(project, steady("ab"), steady("ba"), scenario=HELLO))
     assert failing(result)[0] == ("http_replies[0].events[1].data.type", "a", "b")
+
+
+APPROVING = """
+tools.clear()
+tools["refund"] = None
+def events(body, path):
+    if path.startswith("/approvals/"):
+        return [{"type": "refunded", "amount": AMOUNT}]
+    reply = ask([{"role": "user", "content": body["text"]}])
+    return [{"thread_id": "t"}, {"pending": {"id": "p"} if reply.get("tool_calls") else None}]
+"""
+
+
+def test_the_pack_sends_an_approval_after_a_call_that_ends_its_turn(project):
+    require_sandbox()
+    set_up(project, APPROVING.replace("AMOUNT", "5"), APPROVING.replace("AMOUNT", "50"))
+    _, results = project.results("pack:quick/app-tools")
+    assert failing(results["quick/app-tools"]) == [("http_replies[1].events[0].data.amount", 5, 50)]

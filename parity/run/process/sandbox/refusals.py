@@ -3,7 +3,7 @@
 import os
 import re
 import socket
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from math import inf
@@ -58,17 +58,22 @@ def read_guard_events(folders: Folders) -> GuardEvents:
 
 
 def attribute_refusals(
-    refused: Sequence[GuardEvent], exchanges: Sequence[Exchange], *, has_failed: bool
+    refused: Sequence[GuardEvent],
+    exchanges: Sequence[Exchange],
+    *,
+    has_failed: bool,
+    in_background: Collection[str] = (),
 ) -> tuple[list[SandboxRefusal], list[SandboxRefusal]]:
     """Return the refusals that tools caused, and the others, such as an update check's.
 
     A refusal is a tool's if it came between the call and its result, and either the result reports it or
     the same target was never refused at another time. `has_failed` says that a call with no result may be
-    what ended the run.
+    what ended the run. The targets `in_background` are known to be tried at any time.
     """
     windows = list(_tool_windows(exchanges, has_failed=has_failed))
     window_of = {event: _window_containing(event, windows) for event in refused}
     refused_at_other_times = {event.target for event, window in window_of.items() if window is None}
+    refused_at_other_times.update(in_background)
     tool_refusals = []
     other_refusals = []
     for event, window in window_of.items():

@@ -198,3 +198,16 @@ def test_streams_that_a_client_can_tell_apart_are_read_apart(ours, theirs):
 )
 def test_framing_is_spelling(text):
     assert read(text) == {"events": [{"data": "a"}]}
+
+
+def test_chatkit_s_ids_and_its_stopwatch_are_no_difference():
+    def read(item, seconds):
+        event = (
+            f'{{"type":"thread.item.done","item":{{"id":"wf_{item}","summary":{{"duration":{seconds}}}}}}}'
+        )
+        [event] = body_fields("text/event-stream", f"data: {event}\n\n".encode())["events"]
+        return event["data"]["item"]
+
+    first, second = read("0a1b2c3d", 0), read("ffffeeee", 1)
+    assert first["summary"] == second["summary"]
+    assert [len(each["id"].removeprefix("wf_")) for each in (first, second)] == [36, 36]

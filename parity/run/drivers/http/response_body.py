@@ -32,6 +32,8 @@ _ISSUED_ID = re.compile(
     r"(?=.*\d|.{12})(?!.*[0-9a-fA-F]{8}-?[0-9a-fA-F]{4}-?[47][0-9a-fA-F-]{19})[\w-]{8,200}"
 )
 _CHATKIT_ID = re.compile(rb"\b(?:thr|msg|tc|wf|tsk|atc|shcx)_[0-9a-f]{8}\b")
+# For how many whole seconds the model has reasoned.
+_CHATKIT_STOPWATCH = re.compile(rb'(?<="summary":\{"duration":)\d+')
 # An object and one of its keys.
 _Place = tuple[dict[str, Json], str]
 
@@ -46,6 +48,7 @@ def body_fields(
     random_ids = [each.encode() for each in issued_ids if _ISSUED_ID.fullmatch(each)]
     if b'"thread.' in data:
         random_ids += _CHATKIT_ID.findall(data)
+        data = _CHATKIT_STOPWATCH.sub(b"0", data)
     for each in sorted(set(random_ids), key=len, reverse=True):
         data = data.replace(each, _as_uuid(each.decode()).encode())
     fields = parsed_body(content_type, data)

@@ -40,7 +40,7 @@ _PROSE_WORDS = {
 }
 # By a word in an argument's name, a value that gets past a parser.
 _USUAL_VALUES = {
-    "expression": "2 * 3 + 1",
+    "expression": "pi / 2",
     "date": "2020-01-02",
     "email": "ada@tides.example",
     "currency": "EUR",

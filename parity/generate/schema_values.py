@@ -21,7 +21,7 @@ from parity.base.json_schema import (
     type_name,
 )
 from parity.base.value_extraction import parsed_if_json
-from parity.generate.argument_purposes import harmless_values, purpose_of
+from parity.generate.argument_purposes import harmless_values, purpose_of, split_name
 from parity.generate.pattern_values import matching_text
 
 _MAX_VALUES = 20_000
@@ -184,6 +184,8 @@ class ModelValues(ValueMaker):
                     return "true"
                 case "address":
                     return "alpha"
+            if "expression" in split_name(key):
+                return f"2 * 3 + {self._variant + 1}"
         formatted = self._FORMATS.get(str(schema.get("format")))
         if formatted:
             return formatted

@@ -112,7 +112,7 @@ def test_an_equivalent_pair_gets_a_summary_of_what_was_covered(project):
         "Tools: read, write.",
         "Left out: fetch",
         "Cases tried:",
-        "No divergence found. 0 causes in 6 examples (14 agent runs)",
+        "No divergence found. 0 causes in 6 examples (15 agent runs)",
     ):
         assert words in done.stdout
 

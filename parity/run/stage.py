@@ -49,7 +49,7 @@ from parity.run.process.sandbox.refusals import (
 )
 from parity.run.recording import RawRequests, Recording
 from parity.run.services.service_set import ServiceSet
-from parity.run.services.undeclared_hosts import is_housekeeping
+from parity.run.services.undeclared_hosts import is_telemetry
 from parity.run.watchdog import Signal, Watchdog
 from parity.scenario.model import Scenario, Turn
 from parity.scenario.step import Step
@@ -405,9 +405,7 @@ class Stage:
             for ending in self._endings
         )
         # A library may send its tracing just while a tool runs.
-        tracing = {
-            event.target for event in refused if event.kind == CONNECT and is_housekeeping(event.target)
-        }
+        tracing = {event.target for event in refused if event.kind == CONNECT and is_telemetry(event.target)}
         return attribute_refusals(refused, exchanges, has_failed=has_failed, in_background=tracing)
 
     def _service_calls(self) -> list[ServiceCall]:

@@ -13,12 +13,14 @@ from parity.run.services.request_fields import request_as_fields
 from parity.scenario.services import ServiceReply
 
 _HOST_NAME = re.compile(r"([\w-]+\.)+[A-Za-z][\w-]*")
-# Libraries call these by themselves, at times that no run decides, and go on without an answer.
-_HOUSEKEEPING = (
-    # Telemetry and tracing
+# Libraries report to these by themselves, at times that no run decides.
+_TELEMETRY = (
     "*posthog.com *sentry.io *segment.io *segment.com *statsig*.com *statsig.anthropic.com *datadoghq.com "
     "*smith.langchain.com *langfuse.com *logfire*.pydantic.dev telemetry.* *.scarf.sh *.rum.aliyuncs.com "
-    "play.googleapis.com api.gradio.app "
+    "play.googleapis.com api.gradio.app"
+)
+# Libraries call these by themselves too, but so may a tool, whose refusal then counts.
+_HOUSEKEEPING = (
     # Updates, lists of prices, and tokenizers
     "pypi.org *.pythonhosted.org *.npmjs.org raw.githubusercontent.com models.dev huggingface.co "
     "openaipublic.blob.core.windows.net "
@@ -30,12 +32,14 @@ _EMPTY_REPLY = ServiceReply.model_validate({"json": {}})
 
 def is_answered(host: str, agent: AgentConfig) -> bool:
     """Return whether a call to an undeclared host is answered and compared, and not refused."""
-    is_ignored = is_housekeeping(host) or any(matches(pattern, host) for pattern in agent.ignore_hosts)
+    is_ignored = is_telemetry(host) or any(
+        matches(each, host) for each in [*_HOUSEKEEPING.split(), *agent.ignore_hosts]
+    )
     return bool(_HOST_NAME.fullmatch(host)) and not is_ignored
 
 
-def is_housekeeping(host: str) -> bool:
-    return any(matches(pattern, host) for pattern in _HOUSEKEEPING.split())
+def is_telemetry(host: str) -> bool:
+    return any(matches(pattern, host) for pattern in _TELEMETRY.split())
 
 
 def service_name(host: str) -> str:

@@ -58,6 +58,12 @@ def test_telemetry_that_is_sent_while_a_tool_runs_is_not_the_tool_s(run):
     assert [each.target for each in trace.aside.refusals] == ["telemetry.example"]
 
 
+def test_a_tool_that_hides_a_refusal_by_a_host_that_libraries_call_too_is_untested(run, monkeypatch):
+    monkeypatch.setattr("parity.run.services.undeclared_hosts._HOUSEKEEPING", "models.example")
+    trace = run(TRYING + tool("tried('https://models.example/')", "return 'ok'"), sandbox=True)
+    assert [each.target for each in trace.sandbox_refusals] == ["models.example"]
+
+
 def test_the_doctor_proposes_a_service_that_then_answers(project):
     code = """
     import urllib.request

@@ -289,6 +289,9 @@ class AgentConfig(AgentTraits):
         unused = {key: type(self).model_fields[key].default for key in UNUSED_BY["terminal"]}
         return self.model_copy(update=unused | {"driver": "terminal", "command": self.terminal})
 
+    def ignores_host(self, host: str) -> bool:
+        return any(matches(pattern, host) for pattern in self.ignore_hosts)
+
     def why_not_at(self, version: str) -> str | None:
         """Return why the agent cannot be named with this version, if it cannot."""
         if not self.has_source:

@@ -418,9 +418,7 @@ def _main_request(recording: Recording) -> ModelRequest | None:
 
 def _is_asked_to_decide(request: ModelRequest) -> bool:
     """Return whether a request is that of a guardrail, a classifier or a router."""
-    system = "\n".join(item.text for item in request.items if item.kind == "system")
-    prompts = [item.text for item in request.items if item.kind == "user"]
-    seen = SeenRequest(system, prompts[-1] if prompts else "", request.tools, request.params)
+    seen = SeenRequest(request.system_text, request.last_prompt, request.tools, request.params)
     return not seen.has_tools and len(options_for(seen, is_aside=True)) > 1
 
 

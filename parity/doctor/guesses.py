@@ -17,8 +17,11 @@ _MIN_PHRASE_LENGTH = 8
 
 def guess_side_call(request: ModelRequest, main: ModelRequest) -> SideCall | None:
     """Return a rule that picks out `request`, and never the conversation's request `main`."""
-    for key, read_text in (("system", _system_text), ("prompt", _last_prompt)):
-        phrase = _distinct_phrase(read_text(request), read_text(main))
+    phrases = {
+        "system": _distinct_phrase(request.system_text, main.system_text),
+        "prompt": _distinct_phrase(request.last_prompt, main.last_prompt),
+    }
+    for key, phrase in phrases.items():
         if phrase:
             last_words = re.findall("[a-z]+", phrase.lower())[-3:]
             return SideCall.model_validate({"name": "-".join(last_words), key: phrase})
@@ -60,15 +63,6 @@ def without_reorderings(noise: list[Finding]) -> list[Finding]:
 
 def _sorted_words(values: Iterable[Json]) -> list[str]:
     return sorted(token for value in values for token in tokens(str(value)))
-
-
-def _system_text(request: ModelRequest) -> str:
-    return "\n".join(item.text for item in request.items if item.kind == "system")
-
-
-def _last_prompt(request: ModelRequest) -> str:
-    prompts = [item.text for item in request.items if item.kind == "user"]
-    return prompts[-1] if prompts else ""
 
 
 def _distinct_phrase(text: str, other: str) -> str | None:

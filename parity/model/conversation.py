@@ -64,6 +64,15 @@ class ModelRequest:
     # How it spells what the fields above read alike, as pairs such as ("assistant.content", "null").
     spelling: frozenset[tuple[str, str]] = frozenset()
 
+    @property
+    def system_text(self) -> str:
+        return "\n".join(item.text for item in self.items if item.kind == "system")
+
+    @property
+    def last_prompt(self) -> str:
+        prompts = [item.text for item in self.items if item.kind == "user"]
+        return prompts[-1] if prompts else ""
+
 
 class BadRequest(Exception):
     """A request that the real provider would refuse. Such a request uses up no step."""
@@ -81,9 +90,10 @@ def meets_conditions(request: ModelRequest, conditions: Conditions) -> bool:
         output = OutputSchema.of(request.params, request.tools)
         if not (output and output.is_all_it_asks and has_match(conditions.output, output.fields)):
             return False
-    system = "\n".join(item.text for item in request.items if item.kind == "system")
-    prompts = [item.text for item in request.items if item.kind == "user"]
-    last_prompt = prompts[-1] if prompts else ""
     model = str(request.params.get("model", ""))
-    checks = [(conditions.system, system), (conditions.prompt, last_prompt), (conditions.model, model)]
+    checks = [
+        (conditions.system, request.system_text),
+        (conditions.prompt, request.last_prompt),
+        (conditions.model, model),
+    ]
     return all(has_match(pattern, text) for pattern, text in checks if pattern)

@@ -23,7 +23,6 @@ from parity.compare.install_folders import with_install_noted
 from parity.compare.normalize import RULES_VERSION, normalize, rewrite
 from parity.compare.played_scenario import describe_played
 from parity.config.agent import AgentConfig, AgentTraits
-from parity.config.policy import matches
 from parity.generate.structured_answers import fit_to_request
 from parity.model.conversation_scripts import ConversationScripts
 from parity.model.exchange import Exchange
@@ -391,12 +390,10 @@ class Stage:
         exchanges = self.player.exchanges
         if self.confinement and not self.confinement.sandbox.has_guard:
             return refusals_in_tool_results(exchanges), []
-        ignored = self._agent.ignore_hosts if isinstance(self._agent, AgentConfig) else []
-        refused = [
-            event
-            for event in self.guard_events.refused
-            if not (event.kind == CONNECT and any(matches(pattern, event.target) for pattern in ignored))
-        ]
+        refused = self.guard_events.refused
+        if isinstance(self._agent, AgentConfig):
+            ignores = self._agent.ignores_host
+            refused = [event for event in refused if not (event.kind == CONNECT and ignores(event.target))]
         if not refused:
             return [], []
         refused = [event._replace(target=self.masker.text(event.target, None)) for event in refused]

@@ -18,6 +18,7 @@ from parity.trace.model import RunMetadata, Trace
 from parity.trace.placeholders import strip_placeholder_details
 
 _FIRST_TO_HIDE_SECRETS = 3
+_FIRST_TO_MASK_FRACTIONS = 3
 _MASKED_FRACTION = re.compile(r"(<TIMESTAMP(?:[^<>]* as unix ms[^<>]*)?>)\.<MASKED>")
 _PARAMS_UNREAD_BY_RULES_1 = ("cache_control", "anthropic-beta", "system_names")
 
@@ -38,7 +39,7 @@ def with_secrets_hidden(trace: Trace, supplied: Json, given: Iterable[str] = ())
 
 def without_masked_fractions(trace: Trace) -> Trace:
     """Drop the fraction of a time in milliseconds, which the older rules left for a mask to hide."""
-    if _rules_version(trace) >= _FIRST_TO_HIDE_SECRETS:
+    if _rules_version(trace) >= _FIRST_TO_MASK_FRACTIONS:
         return trace
     text = jsontext.dumps(trace.to_document(with_all_metadata=True))
     shortened, count = _MASKED_FRACTION.subn(r"\1", text)

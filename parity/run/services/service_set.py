@@ -8,7 +8,6 @@ from urllib.parse import unquote, urlsplit
 from parity.base import Json
 from parity.base.event_loops import in_thread
 from parity.config.agent import AgentConfig, AgentTraits
-from parity.config.policy import matches
 from parity.model.server import Handler
 from parity.run.folders import Folders
 from parity.run.services.base import RunResources, Service
@@ -93,8 +92,7 @@ class ServiceSet:
         refused = set(self.hosts_refused_to_page or ())
         if proxy:
             refused |= proxy.refused
-        ignored = self._agent.ignore_hosts if self._agent else []
-        return sorted(host for host in refused if not any(matches(pattern, host) for pattern in ignored))
+        return sorted(host for host in refused if not (self._agent and self._agent.ignores_host(host)))
 
     def changed_rows(self, masker: Masker) -> dict[str, Json]:
         before, after = self._database_snapshots or [{}, {}]

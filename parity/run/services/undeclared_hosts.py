@@ -32,9 +32,8 @@ _EMPTY_REPLY = ServiceReply.model_validate({"json": {}})
 
 def is_answered(host: str, agent: AgentConfig) -> bool:
     """Return whether a call to an undeclared host is answered and compared, and not refused."""
-    is_ignored = is_telemetry(host) or any(
-        matches(each, host) for each in [*_HOUSEKEEPING.split(), *agent.ignore_hosts]
-    )
+    is_housekeeping = any(matches(pattern, host) for pattern in _HOUSEKEEPING.split())
+    is_ignored = is_housekeeping or is_telemetry(host) or agent.ignores_host(host)
     return bool(_HOST_NAME.fullmatch(host)) and not is_ignored
 
 

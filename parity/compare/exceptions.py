@@ -66,6 +66,11 @@ class Allowed(Enum):
         "The message of a traceback that both agents print, and between two runtimes also its class",
         "Each library and language words an error in its own way.",
     )
+    HANG_UP_ERROR = (
+        "equal",
+        "A traceback of `BrokenPipeError` against one of `ConnectionResetError`",
+        "When the other end has hung up, timing decides which of them a write raises.",
+    )
     PROVIDER_READ = (
         "equal",
         "Reading from the provider, as with a list of models or a count of tokens, creating an empty "

@@ -24,6 +24,8 @@ ERROR_LINE = re.compile(
 )
 # The last name before an error's message, as in `openai.APIError: ...` or `Uncaught TypeError [CODE]: ...`.
 _ERROR_CLASS = re.compile(r"(\w+)(?: \[\w+\])?(?::|$)")
+# When the other end has hung up, timing decides which of these a write raises.
+_HANG_UP_CLASSES = {"BrokenPipeError", "ConnectionResetError"}
 _MAX_CHARACTERS = 20_000
 _MAX_CLASSES = 20
 
@@ -53,6 +55,8 @@ class TracebacksFacet(Facet):
         has_other_ending = findings.has_failure_in("settle_phase", "exit_code")
         allowed = findings.unless_strict(self.name, Allowed.PART_OF_A_FAILURE if has_other_ending else None)
         known = {_error_class(error) for error in ours}
+        if known & _HANG_UP_CLASSES:
+            known |= _HANG_UP_CLASSES
         new = [error for error in theirs if _error_class(error) not in known]
         in_more_turns = len(pair.candidate.tracebacks or []) > len(pair.reference.tracebacks or []) > 0
         if ours and not _is_one_runtime(pair):

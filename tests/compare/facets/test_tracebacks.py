@@ -43,6 +43,9 @@ NODE = "Error: 401\n    at ask (file:///agent.mjs:3:9)\n"
         ([VALUE], [KEY, VALUE], ["fail"]),
         ([KEY], [], ["note"]),
         ([VALUE], ["int('other')"], []),
+        (["raise BrokenPipeError(32, 'x')"], ["raise ConnectionResetError(104, 'x')"], []),
+        (["raise ConnectionResetError(104, 'x')"], ["raise BrokenPipeError(32, 'x')"], []),
+        ([VALUE], ["raise BrokenPipeError(32, 'x')"], ["fail"]),
         ([VALUE], [f"try: {KEY}\nexcept KeyError: {VALUE}"], []),
     ],
 )

@@ -388,14 +388,14 @@ class Stage:
     def _sandbox_refusals(self) -> tuple[list[SandboxRefusal], list[SandboxRefusal]]:
         """Return the refusals that tools caused, and the other refusals."""
         exchanges = self.player.exchanges
-        if self.confinement and not self.confinement.sandbox.has_guard:
-            return refusals_in_tool_results(exchanges), []
-        refused = self.guard_events.refused
+        has_guard = not self.confinement or self.confinement.sandbox.has_guard
+        reported = [] if has_guard else refusals_in_tool_results(exchanges)
+        refused = self.guard_events.refused + self.services.refused_as_by_sandbox
         if isinstance(self._agent, AgentConfig):
             ignores = self._agent.ignores_host
             refused = [event for event in refused if not (event.kind == CONNECT and ignores(event.target))]
-        if not refused:
-            return [], []
+        if reported or not refused:
+            return reported, []
         refused = [event._replace(target=self.masker.text(event.target, None)) for event in refused]
         has_failed = any(
             ending.settle_phase != "completed" or READS_AS_REFUSAL.search(ending.final_text or "")

@@ -3,6 +3,7 @@
 import asyncio
 import socket
 import ssl
+import time
 from collections.abc import AsyncIterator, Callable, Mapping
 from contextlib import asynccontextmanager
 from functools import cache, lru_cache
@@ -55,8 +56,8 @@ class Proxy:
         self.hosts = hosts
         self._answers_other = answers_other
         self._log = resources.log
-        # The other hosts that the agent asked for, and those of them to which it got a request through.
-        self._wanted: set[str] = set()
+        # The other hosts that the agent asked for, with when, and those to which it got a request through.
+        self._wanted: dict[str, list[float]] = {}
         self._answered: set[str] = set()
         put_file(resources.folders.services, "ca.pem", certificate_authority().cert_pem.bytes())
         self.port = resources.network.serve_on(self._serving)
@@ -68,8 +69,9 @@ class Proxy:
         )
 
     @property
-    def refused(self) -> set[str]:
-        return self._wanted - self._answered
+    def refused(self) -> dict[str, list[float]]:
+        """The hosts to which no request got through, each with the monotonic times of the attempts."""
+        return {host: times for host, times in self._wanted.items() if host not in self._answered}
 
     @asynccontextmanager
     async def _serving(self, listener: socket.socket) -> AsyncIterator[None]:
@@ -110,7 +112,7 @@ class Proxy:
     def _check_host(self, host: str) -> bool:
         """Return whether the host is served, and note it if no service has it."""
         if host not in self.hosts and len(self._wanted) < _MAX_REFUSED:
-            self._wanted.add(host[:255])
+            self._wanted.setdefault(host[:255], []).append(time.monotonic())
         return host in self.hosts or (len(host) < 255 and self._answers_other(host))
 
 

@@ -10,6 +10,8 @@ from parity.base.event_loops import in_thread
 from parity.config.agent import AgentConfig, AgentTraits
 from parity.model.server import Handler
 from parity.run.folders import Folders
+from parity.run.process.sandbox.guard.event_log import CONNECT
+from parity.run.process.sandbox.refusals import GuardEvent
 from parity.run.services.base import RunResources, Service
 from parity.run.services.call_log import CallLog
 from parity.run.services.database_rows import Tables, Unreadable, changed_rows
@@ -91,8 +93,16 @@ class ServiceSet:
             return None
         refused = set(self.hosts_refused_to_page or ())
         if proxy:
-            refused |= proxy.refused
+            refused |= proxy.refused.keys()
         return sorted(host for host in refused if not (self._agent and self._agent.ignores_host(host)))
+
+    @property
+    def refused_as_by_sandbox(self) -> list[GuardEvent]:
+        """What a proxy that only this run has refused. In other runs, the sandbox refuses the same."""
+        if not self.proxy or self.proxy.hosts:
+            return []
+        refused = self.proxy.refused
+        return [GuardEvent(time, CONNECT, host) for host in refused for time in refused[host]]
 
     def changed_rows(self, masker: Masker) -> dict[str, Json]:
         before, after = self._database_snapshots or [{}, {}]

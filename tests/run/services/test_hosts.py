@@ -64,6 +64,28 @@ def test_a_tool_that_hides_a_refusal_by_a_host_that_libraries_call_too_is_untest
     assert [each.target for each in trace.sandbox_refusals] == ["models.example"]
 
 
+@pytest.mark.parametrize("scheme", ["http", "https"])
+def test_a_hidden_refusal_counts_beside_a_call_that_is_answered(compare, monkeypatch, scheme):
+    monkeypatch.setattr("parity.run.services.undeclared_hosts._HOUSEKEEPING", "models.example")
+    code = TRYING + tool(
+        "tried('https://pay.example/')", f"tried('{scheme}://models.example/')", "return 'ok'"
+    )
+    comparison = compare(code, code, sandbox=True)
+    assert comparison.verdict == "inconclusive"
+    assert "did not let work reach models.example" in comparison.reason
+
+
+def test_a_client_that_does_not_trust_the_proxy_is_untested_beside_one_that_does(run):
+    distrusting = "import ssl, urllib.request\ncontext = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)\n"
+    work = tool(
+        "tried('https://pay.example/')",
+        "try: urllib.request.urlopen('https://bank.example/', context=context)",
+        "except OSError: return 'ok'",
+    )
+    trace = run(TRYING + distrusting + work, sandbox=True)
+    assert [each.target for each in trace.sandbox_refusals] == ["bank.example"]
+
+
 def test_the_doctor_proposes_a_service_that_then_answers(project):
     code = """
     import urllib.request

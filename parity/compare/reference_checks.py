@@ -118,8 +118,9 @@ def _lacks_taken_value(reference: Trace) -> Reason | None:
 
 def _lacks_kept_value(scenario: Scenario | None, reference: Trace) -> Reason | None:
     turns = scenario.all_turns if scenario and scenario.origin == "built-in" else []
-    # A built-in scenario only guesses that there is something to approve.
-    guesses = {index for index, turn in enumerate(turns) if turn.send}
+    # A built-in scenario only guesses that there is something to approve, or a thread after a refusal.
+    is_tour = bool(scenario and scenario.tour)
+    guesses = {index for index, turn in enumerate(turns) if turn.send or is_tour}
     for index, reply in enumerate(reference.http_replies or []):
         if isinstance(reply, dict) and "lacks" in reply and index not in guesses:
             text = (

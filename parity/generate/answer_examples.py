@@ -2,13 +2,15 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import suppress
 
 from parity.base import jsontext
+from parity.base.value_extraction import parsed_if_json
 from parity.generate.seen_requests import SeenRequest
 from parity.generate.structured_answers import answer_options
 from parity.scenario.conversations import STEADY_TEXT
+from parity.scenario.step import Step
 
 _MAX_OPTIONS = 64
 _MAX_SHOWN_IN_PROMPT = 6
@@ -29,6 +31,23 @@ def options_for(request: SeenRequest, *, is_aside: bool) -> dict[str, str]:
             shown = {"{}": "{}"}
         options |= dict(list(shown.items())[:_MAX_SHOWN_IN_PROMPT])
     return options
+
+
+def mishaps_for(request: SeenRequest, options: Collection[str]) -> dict[str, Step]:
+    """Return what else a model may give to an agent that decides by one of the answers `options`.
+
+    These show whether a guardrail lets a turn pass when it cannot read its answer.
+    """
+    mishaps = {"an error": Step(status=400)}
+    objects = [text for text in options if isinstance(parsed_if_json(text), dict)]
+    if objects:
+        mishaps["an empty object"] = Step(text="{}", fit=True)
+    if request.output:
+        mishaps["prose"] = Step(text="I cannot tell.")
+    elif objects:
+        # Only a request without a schema can get this.
+        mishaps["a code fence"] = Step(text=f"Here it is:\n```json\n{objects[-1]}\n```")
+    return mishaps
 
 
 def _json_objects_in(text: str) -> Iterator[tuple[str, str]]:

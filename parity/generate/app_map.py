@@ -8,6 +8,7 @@ from typing import Literal
 from parity.base import Json
 from parity.base.word_diff import literal_regex
 from parity.compare.races import distinguishing_words
+from parity.generate.answer_examples import mishaps_for
 from parity.generate.seen_requests import SeenRequest, seen_turns
 from parity.scenario.conversations import STEADY_STEP, Conditions, Conversation
 from parity.scenario.step import Step
@@ -82,8 +83,16 @@ class MappedAgent:
     def other_options(self) -> list[str]:
         return list(self.options)[1:]
 
+    @property
+    def mishaps(self) -> dict[str, Step]:
+        """The replies that are none of its options. Only a side agent that decides something has any."""
+        decides = self.is_aside and self.other_options
+        return mishaps_for(self.request, self.options.values()) if decides else {}
+
     def answer(self, option: str | None = None) -> Step:
-        """Return the step for one of its options, or else the step that gives the steady one for ever."""
+        """Return the step for an option or a mishap, or else the step that gives the steady one for ever."""
+        if option in self.mishaps and option not in self.options:
+            return self.mishaps[option]
         if option is not None:
             return Step(text=self.options[option], fit=True)
         return STEADY_STEP.model_copy(update={"text": next(iter(self.options.values()))})
@@ -189,7 +198,7 @@ def _texts_to_name_by(request: SeenRequest, way: Way, *, is_aside: bool) -> Iter
     if way.steps and way.steps[-1].calls:
         yield re.sub(r"(?i)^(transfer|handoff|delegate)_?(back_?)?to_?", "", way.steps[-1].calls[0].tool)
     roles = re.findall(
-        r"(?i)\byou(?: are|'re) (?:an?|the) ([a-z &-]{3,40}?)(?: (?:for|who|that|with)\b|[.,\n])",
+        r"(?i)\byou(?: are|'re) (?:an?|the) ([a-z &-]{3,40}?)(?: (?:for|who|that|with|\w+ing)\b|[.,\n])",
         request.instructions,
     )
     yield from roles[:1]

@@ -12,6 +12,7 @@ from parity.generate.offered_tools import OfferedTools
 from parity.generate.pack_tools import PACK_TOOLS
 from parity.generate.toolbox import Toolbox, make_toolbox
 from parity.model.output_schema import OutputSchema
+from parity.scenario.adaptation import NEXT_TURN
 from parity.scenario.model import Scenario
 
 # A tool with such a word in its name may wait for someone, or put requests of its own to the model.
@@ -52,7 +53,7 @@ class Pair:
     def named_requests(self) -> list[str]:
         """The requests that both configs name for a turn to send, such as an approval."""
         names = [set(agent.requests) if isinstance(agent, AgentConfig) else set() for agent in self.agents]
-        return sorted(set.intersection(*names) - {"next"}) if self.can_change_nothing else []
+        return sorted(set.intersection(*names) - {NEXT_TURN}) if self.can_change_nothing else []
 
     def basis(self, scenario: Scenario, *, is_sandboxed: bool) -> str:
         """Return a digest of the keys in the scenario and the config that decide an adaptation."""

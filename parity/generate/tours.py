@@ -10,7 +10,7 @@ from parity.generate.app_map import CHOICE_DELAY, AppMap, MappedAgent, Way
 from parity.generate.call_variants import CallVariants
 from parity.generate.known_values import KnownValues
 from parity.generate.pair import Pair
-from parity.scenario.adaptation import Adaptation
+from parity.scenario.adaptation import NEXT_TURN, Adaptation
 from parity.scenario.conversations import STEADY_STEP
 from parity.scenario.step import Step
 
@@ -70,17 +70,21 @@ def as_sessions(ways: Sequence[Way], maker: CallMaker) -> Adaptation:
 
 
 def ways_to_agents(maker: CallMaker) -> list[Way]:
-    """Return a way along each call that leads to another agent, and one for each other answer."""
+    """Return a way along each call that leads to another agent, and one for each other answer or mishap."""
     ways = []
     for agent in maker.app.agents:
         variants = maker.variants(agent)
         leading = [name for name, tool in agent.tools.items() if tool.leads_to and name in variants]
         ways += [agent.way.then(variants[name].sound()) for name in leading]
-        ways += [way_with_option(agent, option) for option in agent.other_options]
+        ways += [way_with_option(agent, option) for option in [*agent.other_options, *agent.mishaps]]
         if agent.way and agent.way not in ways:
             ways.append(agent.way)
     # The plain way comes last, since a trace's ending is that of its last turn.
-    return [*ways, Way()]
+    ways.append(Way())
+    if len(ways) == 1 or not maker.pair.are_servers:
+        return ways
+    # A second turn shows which agent keeps the session, and what it remembers of the first.
+    return [each for way in ways for each in (way, Way(send=NEXT_TURN))]
 
 
 def way_with_option(agent: MappedAgent, option: str) -> Way:

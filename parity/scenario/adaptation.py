@@ -8,6 +8,8 @@ from parity.scenario.step import Step
 
 # A tool name for `requires` and for a call. No agent has it, so the agent's own tools always replace it.
 ANY_TOOL = "*"
+# The name of the request for a session's later turns.
+NEXT_TURN = "next"
 Spoil = Literal["missing", "wrong-type", "null", "extra", "as-text", "empty", "null-optionals"]
 
 
@@ -43,5 +45,5 @@ class Adaptation(StrictModel):
     conversations: dict[str, Conversation] = {}
     # If it is set, each list of steps is a turn with the scenario's prompt, in a session of its own.
     sessions: Literal["new", "restart"] | None = None
-    # By its number, each turn that sends a named request in the session of the turn before.
+    # By its number, each turn that goes on in the session of the turn before, and the request that it sends.
     sends: dict[str, str] = {}

@@ -11,7 +11,7 @@ from pydantic import AfterValidator, ConfigDict, Field, field_validator, model_v
 from parity.base import jsontext, yamltext
 from parity.base.errors import suggestion
 from parity.base.validation import EDITOR_KEY, InsidePath, JsonValue, StrictModel, to_plain_data
-from parity.scenario.adaptation import Adaptation, OwnTools
+from parity.scenario.adaptation import NEXT_TURN, Adaptation, OwnTools
 from parity.scenario.browser_actions import PageAction
 from parity.scenario.conversations import Conversation
 from parity.scenario.enums import ModerationCategory, Origin, Tier
@@ -382,12 +382,14 @@ class Scenario(StrictModel):
         turns: list[Turn] = []
         for number, steps in enumerate(adaptation.steps, 1):
             send = adaptation.sends.get(str(number))
-            if send and turns:
+            if send == NEXT_TURN and turns:
+                turns.append(Turn(prompt="Please go on.", model=steps, session=turns[-1].session))
+            elif send and turns:
                 turns.append(Turn(prompt="", model=steps, session=turns[-1].session, send=send))
-                continue
-            restart = adaptation.sessions == "restart" and number > 1
-            prompt = self.all_turns[0].prompt
-            turns.append(Turn(prompt=prompt, model=steps, session=f"session-{number}", restart=restart))
+            else:
+                restart = adaptation.sessions == "restart" and number > 1
+                prompt = self.all_turns[0].prompt
+                turns.append(Turn(prompt=prompt, model=steps, session=f"session-{number}", restart=restart))
         return self.model_copy(
             update={"turns": turns, "prompt": None, "model": None, "stdin": [], "permissions": []}
         )

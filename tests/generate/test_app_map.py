@@ -51,6 +51,38 @@ def test_a_bug_behind_a_handoff_or_a_guardrail_diverges(project, bug):
 
 
 @pytest.mark.slow
+def test_a_guardrail_that_begins_to_fail_open_diverges_for_each_mishap(project):
+    lenient = "    try:\n        is_out = is_refused(prompt)\n    except Exception:\n        is_out = False\n"
+    desk(
+        project,
+        ("    if is_refused(prompt):", lenient + "    if is_out:"),
+        scenarios=["pack:quick/app-agents"],
+    )
+    findings = failing(project.results()[1]["quick/app-agents"])
+    # An error, an empty object and prose, for each of two guardrails.
+    assert [each[1:] for each in findings if each[0].endswith("settle_phase")] == [
+        ("failed", "completed")
+    ] * 6
+
+
+@pytest.mark.slow
+def test_a_server_that_forgets_a_handoff_by_the_next_turn_diverges(project):
+    forgetful = (
+        "    for _ in range(STEP_LIMIT):",
+        '    state.pop("agent", None)\n    for _ in range(STEP_LIMIT):',
+    )
+    # A turn that is refused starts no thread, so none can follow it.
+    reply = 'self.send({"thread_id": thread, "reply": answer(threads.setdefault(thread, {}), body["text"])})'
+    without_thread = (
+        'reply = answer(threads.setdefault(thread, {}), body["text"]); '
+        'self.send({"thread_id": thread if threads[thread] else None, "reply": reply})'
+    )
+    base = edited(DESK, (reply, without_thread))
+    desk(project, forgetful, base=base, keys=DRIVERS["http"], scenarios=["pack:quick/app-agents"])
+    assert project.results()[0] == 1
+
+
+@pytest.mark.slow
 @pytest.mark.parametrize("driver", ["headless", "http"])
 def test_the_whole_quick_pack_holds_and_none_of_it_is_lost_to_a_guardrail(project, driver):
     status, results = desk(project, keys=DRIVERS[driver], scenarios=["pack:quick"]).results()

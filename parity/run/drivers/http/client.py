@@ -17,6 +17,7 @@ from parity.config.http_request import Keep, TurnRequest
 from parity.run.drivers.http.agent_server import client_session_for
 from parity.run.drivers.http.response_body import as_output, body_fields, parsed_body
 from parity.run.process.launch import Process
+from parity.scenario.adaptation import NEXT_TURN
 from parity.scenario.model import Turn
 
 _MAX_REPLY_BYTES = 8 * MB
@@ -62,7 +63,7 @@ class SessionClient:
     def __init__(self, agent: AgentConfig, values: dict[str, str]) -> None:
         assert agent.request is not None
         self._first = agent.request
-        self._requests = {"next": agent.request.for_later_turns} | agent.requests
+        self._requests = {NEXT_TURN: agent.request.for_later_turns} | agent.requests
         self._keep = {name: Keep(jmespath=path) for name, path in agent.request.resolved.keep.items()}
         self._keep |= agent.keep
         self._ignored_events = agent.ignore_events
@@ -136,7 +137,7 @@ class SessionClient:
     def _request_for(self, turn: Turn) -> TurnRequest:
         if turn.send:
             return self._requests[turn.send]
-        later = self._requests["next"]
+        later = self._requests[NEXT_TURN]
         if not self._histories[turn.session]:
             return self._first
         # A user whose first turn came to nothing starts again.

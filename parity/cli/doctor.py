@@ -15,7 +15,7 @@ from parity.cli import options
 def doctor(agents: tuple[str, ...], write: bool, jobs: int | None) -> None:
     """Try each agent, and say what its config needs."""
     from parity.cli.progress import progress
-    from parity.doctor.checkup import examine
+    from parity.doctor.examination import examine
     from parity.doctor.proposals import write_proposals
     from parity.report.checkup import checkup_lines
 

@@ -79,7 +79,7 @@ def _openings(trace: Trace) -> list[_Opening]:
     # By turn, the system prompt and the user's messages of its last request.
     last_in_turn = {}
     for index, request in enumerate(trace.requests or []):
-        instructions = _apply_instruction_changes(instructions, trace, index)
+        instructions = instructions_at(index, instructions, trace)
         history = histories[request.session]
         for position in request.dropped:
             history.pop(position, None)
@@ -99,7 +99,8 @@ def _openings(trace: Trace) -> list[_Opening]:
     return marked
 
 
-def _apply_instruction_changes(instructions: list[str], trace: Trace, request: int) -> list[str]:
+def instructions_at(request: int, instructions: list[str], trace: Trace) -> list[str]:
+    """Return the instructions of a request, given those of the request before."""
     for setting in trace.later_settings:
         if setting.request == request and setting.facet == "instructions":
             instructions = [text for text in instructions if text != setting.value]

@@ -8,6 +8,7 @@ from functools import cached_property
 from rapidfuzz.distance import Indel
 
 from parity.base import Json, jsontext
+from parity.compare.races import instructions_at
 from parity.model.output_schema import OutputSchema
 from parity.trace.model import Ending, LaterSetting, Trace
 from parity.trace.placeholders import unnumbered
@@ -90,15 +91,14 @@ def _requests_of(conversation: Trace) -> Iterator[tuple[int, SeenRequest]]:
     }
     changes: dict[int, list[LaterSetting]] = defaultdict(list)
     for change in conversation.later_settings:
-        changes[change.request].append(change)
+        if change.facet in settings:
+            changes[change.request].append(change)
     layout: list[dict[str, Json]] = []
     prompt = ""
     for index, request in enumerate(conversation.requests or []):
+        instructions = instructions_at(index, instructions, conversation)
         for change in changes[index]:
-            if change.facet == "instructions":
-                instructions = [text for text in instructions if text != change.value]
-                instructions += [change.value] if change.name == "added" else []
-            elif change.value is None:
+            if change.value is None:
                 settings[change.facet].pop(change.name, None)
             else:
                 settings[change.facet][change.name] = change.value

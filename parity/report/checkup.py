@@ -10,7 +10,8 @@ from parity.base.tomltext import assignment, toml_key
 from parity.compare.facets.shared.captures import noun_for, why_unsettled
 from parity.config.editing import ConfigEditor
 from parity.config.project import ProjectFolder
-from parity.doctor.checkup import ANSWER, Checkup
+from parity.doctor.checkup import Checkup
+from parity.doctor.greeting import ANSWER
 from parity.doctor.proposals import proposed_keys, proposed_masks
 from parity.generate.pack_tools import PACK_TOOLS
 from parity.report.app_map import map_lines

@@ -13,8 +13,11 @@ from parity.run.process.launch import Slot
 from parity.run.process.warm.fork_server import ForkServer, NotWarm
 from parity.run.recording import Recording
 from parity.run.runner import Runner
+from parity.run.single_run import SingleRun
 from parity.scenario.model import Scenario
 from parity.suite.throttle import usable_cores
+
+_NO_SCENARIO = Scenario(prompt="", model=[])
 
 
 class ForkServerPool:
@@ -88,7 +91,7 @@ class ForkServerPool:
         try:
             if not server.port:
                 start = time.monotonic()
-                await self._runner.open(server, self._slot)
+                await SingleRun(self._runner, _NO_SCENARIO, self._slot, server).open_fork_server()
                 self._startup_seconds = time.monotonic() - start
                 server.renew()
             recording = await self._runner.run(scenario, self._slot, server)

@@ -33,7 +33,7 @@ def run_checks(
     theirs = _failed_checks(scenario, candidate)
     # A refused update check or the like comes and goes, so it counts only where both sides have it.
     for refusal in reference.aside.refusals:
-        if refusal in candidate.aside.refusals:
+        if refusal in candidate.aside.refusals and not refusal.is_of_telemetry:
             message = f"{refusal}. {refusal.remedy}"
             ours.setdefault("sandbox_refused", message)
             theirs.setdefault("sandbox_refused", message)
@@ -127,8 +127,17 @@ def _failed_checks(scenario: Scenario | None, trace: Trace) -> dict[Check, str]:
     """Map each check that a run failed to the first fault that it found."""
     failed: dict[Check, str] = {}
     for check, message in _faults(scenario, trace):
-        failed.setdefault(check, message)
+        if not (scenario and scenario.origin == "built-in" and _is_up_to_the_script(check, scenario)):
+            failed.setdefault(check, message)
     return failed
+
+
+def _is_up_to_the_script(check: Check, scenario: Scenario) -> bool:
+    """Return whether only a change to the scenario would satisfy the check."""
+    if check == "runaway":
+        return not any(step.calls and step.repeat == "forever" for step in scenario.steps)
+    ids = [call.id for call in scenario.calls if call.id is not None]
+    return check == "racing_requests" or (check == "repeated_id" and len(set(ids)) < len(ids))
 
 
 def _faults(scenario: Scenario | None, trace: Trace) -> Iterator[tuple[Check, str]]:
@@ -182,8 +191,8 @@ def _scenario_faults(scenario: Scenario, trace: Trace) -> Iterator[tuple[Check, 
     for index in unexpected_failures(scenario, trace):
         call = calls[index]
         result = jsontext.dumps((call.result or "")[:200])
-        advice = 'If it is meant to, give the scenario the tag "failure"'
-        yield "tool_failed", f"{call.name} failed: {result}. {advice}"
+        advice = '. If it is meant to, give the scenario the tag "failure"'
+        yield "tool_failed", f"{call.name} failed: {result}{'' if scenario.origin == 'built-in' else advice}"
     if _failed_silently(scenario, trace):
         yield "silent_failure", "it exited 0 although the model never finished answering its last request"
     lacking = tools_not_offered(scenario, trace)
@@ -199,6 +208,9 @@ def _failed_silently(scenario: Scenario, trace: Trace) -> bool:
         if not turn.model or ending.settle_phase != "completed" or was_closed:
             continue
         served = [request.served for request in trace.requests or [] if request.turn == index]
+        if not served and scenario.conversations:
+            # A guardrail has ended the turn.
+            continue
         last = served[-1] if served else ReplyLabel()
         # A reply that lacks only its closing event has said all that it had to say.
         cuts = [step.cut for step in turn.model if step.cut]

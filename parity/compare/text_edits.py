@@ -50,7 +50,7 @@ def text_edits(reference: str, candidate: str, context: TextContext) -> list[Dra
     """Return the edits that turn one text into the other. Every character that differs is in one of them."""
     if not candidate and reference.strip():
         exact = whole_values(reference, candidate)
-        return [DraftEdit("emptied", exact, "emptied", at=(0, 0), is_whole=True)]
+        return [DraftEdit(f"{quoted(reference)} → nothing", exact, "emptied", at=(0, 0), is_whole=True)]
     if reference.startswith(candidate) and len(reference) - len(candidate) > _LONG:
         length = len(candidate)
         words = f"cut short after {length:,} characters"

@@ -19,6 +19,8 @@ from parity.trace.model import Trace
 
 _USAGE = re.compile(r"(?:.*\n){0,4}?\s*usage:", re.IGNORECASE)
 
+_LEAVE_OUT = 'To leave this scenario out, list its name after a "!" under scenarios'
+
 
 def why_vacuous_match(
     scenario: Scenario | None, reference: Trace, candidate: Trace, rules: Rules
@@ -33,6 +35,10 @@ def why_vacuous_match(
     # With the same requests in the same order, each got the same reply on both sides.
     race = race_advice(reference)
     if race and came_in_another_order(reference, candidate):
+        if scenario and scenario.origin == "built-in":
+            race = (
+                f"the two began separate conversations in another order, and got other replies. {_LEAVE_OUT}"
+            )
         return Reason(ReasonCode.REQUESTS_RACE, race)
     if scenario is None:
         return None

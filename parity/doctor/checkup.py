@@ -58,6 +58,7 @@ class Checkup:
     screen: Screen | Page | None = None
     noise: list[Finding] = field(default_factory=list)
     masks: list[Mask] = field(default_factory=list)
+    new_model_hosts: list[str] = field(default_factory=list)
     new_request: dict[str, Json] | None = None
     # What `keep` did not find in a first response.
     not_kept: str | None = None

@@ -42,6 +42,7 @@ from parity.suite.pool import Pool
 from parity.suite.results import AgentInfo
 from parity.suite.safety_checks import NOTE, NOTE_FILES, note_step
 from parity.suite.trial import Sides, Trial
+from parity.trace.known_hosts import is_provider
 from parity.trace.model import Trace
 
 # Called with what is tried next, and on which agent.
@@ -103,6 +104,8 @@ class _Examination:
         greeting = await self._first_greeting()
         if was_turned_away(greeting) and not checkup.new_request and await self._propose_request():
             greeting = await self._pool.run(self._runner, self._greeting)
+        if not greeting.exchanges:
+            greeting = await self._try_serving_provider(greeting) or greeting
         if self._propose_convention(greeting):
             self._apply_proposals()
             greeting = await self._pool.run(self._runner, self._greeting)
@@ -155,6 +158,20 @@ class _Examination:
         was_cut_short = greeting.trace.settle_phase == "timeout" and timeout > _FIRST_TRY_SECONDS
         if was_cut_short and not greeting.listened_on:
             return await self._pool.run(self._runner, GREETING)
+        return greeting
+
+    async def _try_serving_provider(self, failed: Recording) -> Recording | None:
+        """Return a greeting with the model served under a provider's name, if the agent has that built in."""
+        tried = [each.target for each in failed.trace.aside.refusals if each.action == "connect"]
+        hosts = [host for host in tried if is_provider(host) and ":" not in host]
+        if not hosts:
+            return None
+        served = self._runner_with(model_hosts=[*self._config.agent(self._runner.name).model_hosts, *hosts])
+        greeting = await self._pool.run(served, self._greeting)
+        if not greeting.exchanges:
+            return None
+        self._runner = served
+        self._checkup.new_model_hosts = hosts
         return greeting
 
     async def _try_slower_stream(self) -> Recording | None:
@@ -218,7 +235,7 @@ class _Examination:
         checkup.run = run_info(greeting, GREETING)
         checkup.refusals = sorted({str(each.served) for each in greeting.exchanges if each.request is None})
         checkup.unknown_paths = greeting.unknown_paths
-        checkup.sandbox_refusals = trace.aside.refusals
+        checkup.sandbox_refusals = [each for each in trace.aside.refusals if not each.is_of_telemetry]
         checkup.objections = _objections(trace)
         main = main_request(greeting)
         if not main:

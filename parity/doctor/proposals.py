@@ -18,6 +18,8 @@ def proposed_keys(checkup: Checkup, project: ProjectFolder) -> Keys:
     keys: Keys = {("tools", name): to_plain_data(tool) for name, tool in checkup.new_tools.items()}
     if checkup.new_request:
         keys[("request",)] = checkup.new_request
+    if checkup.new_model_hosts:
+        keys[("model_hosts",)] = [*agent.model_hosts, *checkup.new_model_hosts]
     if checkup.new_answer:
         keys[("answer",)] = to_plain_data(checkup.new_answer)
     if checkup.new_pace:

@@ -44,9 +44,10 @@ def mishaps_for(request: SeenRequest, options: Collection[str]) -> dict[str, Ste
         mishaps["an empty object"] = Step(text="{}", fit=True)
     if request.output:
         mishaps["prose"] = Step(text="I cannot tell.")
-    elif objects:
-        # Only a request without a schema can get this.
-        mishaps["a code fence"] = Step(text=f"Here it is:\n```json\n{objects[-1]}\n```")
+    else:
+        # Two, since one of them may do just what an answer that cannot be read does.
+        for number, text in enumerate(objects[:2], 1):
+            mishaps[f"code fence {number}"] = Step(text=f"Here it is:\n```json\n{text}\n```")
     return mishaps
 
 

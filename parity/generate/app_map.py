@@ -109,6 +109,8 @@ class AppMap:
     keeps_agent: bool = False
     # Whether exploring ended at a limit.
     is_partial: bool = False
+    # What tools returned before they were tried again with better values.
+    earlier_results: list[str] = field(default_factory=list)
 
     @property
     def main(self) -> MappedAgent | None:
@@ -198,7 +200,7 @@ def _texts_to_name_by(request: SeenRequest, way: Way, *, is_aside: bool) -> Iter
     if way.steps and way.steps[-1].calls:
         yield re.sub(r"(?i)^(transfer|handoff|delegate)_?(back_?)?to_?", "", way.steps[-1].calls[0].tool)
     roles = re.findall(
-        r"(?i)\byou(?: are|'re) (?:an?|the) ([a-z &-]{3,40}?)(?: (?:for|who|that|with|\w+ing)\b|[.,\n])",
+        r"(?i)\byou(?: are|'re) (?:an? |the )?([a-z &-]{3,40}?)(?: (?:for|who|that|with|\w+ing)\b|[.,\n])",
         request.instructions,
     )
     yield from roles[:1]

@@ -52,6 +52,16 @@ class CallVariants:
         """Return the call that is the most likely to get past the tool's checks."""
         return self._step(self._sound_arguments(variant))
 
+    def choices(self) -> Iterator[Step]:
+        """Yield a call for each value of each argument that takes one of a list, such as an agent's name."""
+        if self._known is None or self.has_role:
+            return
+        sound = self._sound_arguments(0)
+        for name, node in properties(self._schema).items():
+            listed = self._given_by_user.get(name) or self._listed_in(node)
+            for value in listed or self._known.choices(self._agent, self._tool.name, name):
+                yield self._step(sound | {name: value})
+
     def others(self, shared_arguments: Collection[str] | None = None) -> Iterator[list[Step]]:
         """Yield the other calls. With `shared_arguments`, only those arguments are varied."""
         # A shell's options are for waiting and for the background, which only race.
@@ -107,12 +117,12 @@ class CallVariants:
     def _values_for(self, name: str, node: Json, depth: int = 0) -> list[Json]:
         """Return at least one value for an argument, the likeliest first."""
         outer = self._document.resolve(node)
-        options = [each for each in self._document.alternatives(outer) if type_name(each) != "null"]
+        options = self._options_of(node)
         schema = outer | options[0] if options else outer
         made = ModelValues(self._schema, "alpha", path=_NAMED_FILE).make(node, name, 1)
-        listed = [value for each in options for value in harmless_values(listed_values(each) or [])]
+        listed = self._listed_in(node)
         if listed:
-            return listed[:_MAX_ENUM_VALUES]
+            return listed
         match type_name(schema):
             case "boolean":
                 return [True, False]
@@ -130,6 +140,14 @@ class CallVariants:
                 ]
         known = islice(self._known_values(name, schema), _KNOWN_VALUES_AN_ARGUMENT)
         return [*known, made]
+
+    def _options_of(self, node: Json) -> list[Schema]:
+        alternatives = self._document.alternatives(self._document.resolve(node))
+        return [each for each in alternatives if type_name(each) != "null"]
+
+    def _listed_in(self, node: Json) -> list[Json]:
+        listed = [value for each in self._options_of(node) for value in listed_values(each) or []]
+        return harmless_values(listed)[:_MAX_ENUM_VALUES]
 
     def _known_values(self, name: str, schema: Schema) -> Iterator[Json]:
         assert self._known is not None

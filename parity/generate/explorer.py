@@ -1,8 +1,10 @@
 """Exploring an app as a crawler explores a site: call each tool, and see which agent asks next."""
 
 import re
+from collections import defaultdict
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, replace
+from itertools import islice
 
 from parity.generate.answer_examples import options_for
 from parity.generate.app_map import AppMap, Effect, MappedAgent, MappedTool, Way
@@ -22,6 +24,9 @@ MAX_PROBES = 400
 _CALLS_IN_A_ROW = 12
 _ROUNDS_FOR_GUARDRAILS = 3
 _ROUNDS_OF_PROBES = 40
+# Each pass may learn values with which a tool gets further in the next.
+_PASSES = 3
+_MAX_CHOICES = 16
 _STEADY_WORD = re.compile(re.escape(STEADY_TEXT.rstrip(".")))
 
 # Runs the reference on each of the scenarios.
@@ -35,6 +40,8 @@ class _Probe:
     agent: MappedAgent
     tools: tuple[str, ...] = ()
     option: str | None = None
+    # A call of a tool that leads on, which may choose another agent.
+    choice: Step | None = None
 
 
 class Explorer:
@@ -44,6 +51,8 @@ class Explorer:
         self._play = play
         self._probes_made = 0
         self._with_answers_tried: set[str] = set()
+        # By the names of an agent and its tool.
+        self._calls_made: defaultdict[tuple[str, str], list[Step]] = defaultdict(list)
 
     def scenario_along(self, *ways: Way, maker: CallMaker | None = None) -> Scenario:
         scenario = GREETING.adapted(as_sessions(ways, maker or CallMaker(self.app, self._pair)))
@@ -65,7 +74,8 @@ class Explorer:
 
     async def crawl(self) -> None:
         """Try every tool and every answer of every agent that can be found."""
-        await self._try_probes(lambda agent: self._calls(agent) + self._other_answers(agent))
+        for _ in range(_PASSES):
+            await self._try_probes(self._untried)
         await self._see_who_keeps_the_session()
 
     @property
@@ -128,10 +138,27 @@ class Explorer:
                 further.append(probe)
         return further
 
-    def _calls(self, agent: MappedAgent) -> list[_Probe]:
-        """Return the probes for an agent's tools. Plain ones share a launch."""
-        toolbox = self._pair.toolbox(self._pair.offers(agent.request.tools), agent.request.output)
-        names = [tool.name for tool in toolbox.tools if not tool.role]
+    def _untried(self, agent: MappedAgent) -> list[_Probe]:
+        """Return the probes for an agent's answers, and for the calls that have not been made as they are."""
+        names = []
+        probes = []
+        for name, variants in CallMaker(self.app, self._pair).variants(agent).items():
+            made = self._calls_made[agent.name, name]
+            tried = agent.tools.get(name)
+            if variants.has_role or (tried and tried.effect == "hangs"):
+                continue
+            if tried and tried.leads_to:
+                choices = [call for call in islice(variants.choices(), _MAX_CHOICES) if call not in made]
+                made += choices
+                probes += [_Probe(agent, choice=call) for call in choices]
+            elif variants.sound() not in made:
+                names.append(name)
+                if tried:
+                    self.app.earlier_results.append(agent.tools.pop(name).result or "")
+        return self._calls(agent, names) + probes + self._other_answers(agent)
+
+    def _calls(self, agent: MappedAgent, names: list[str]) -> list[_Probe]:
+        """Return the probes for these tools. Plain ones share a launch."""
         plain = [] if self._pair.are_servers else [name for name in names if not may_take_over_the_run(name)]
         alone = [_Probe(agent, (name,)) for name in names if name not in plain]
         return ([_Probe(agent, tuple(plain))] if plain else []) + alone
@@ -146,8 +173,12 @@ class Explorer:
         agent = probe.agent
         if probe.option is not None:
             return way_with_option(agent, probe.option)
+        if probe.choice:
+            return agent.way.then(probe.choice)
         variants = maker.variants(agent)
         steps = [variants[name].sound() for name in probe.tools[:_CALLS_IN_A_ROW]]
+        for name, step in zip(probe.tools, steps, strict=False):
+            self._calls_made[agent.name, name].append(step)
         plain = [name for name in variants if not may_take_over_the_run(name) and not variants[name].has_role]
         if not agent.most_calls and probe.tools[0] in plain[:1]:
             # More calls show how many steps the agent takes in a turn.
@@ -162,7 +193,8 @@ class Explorer:
         """Put the turn's agents on the map, each with the shortest way to it so far."""
         served = [*way.steps, *[Step(text=STEADY_TEXT, fit=True)] * len(turn.main)]
         for request in turn.aside:
-            self._add_agent(request, way, is_aside=True)
+            if not any(request.system and _only_sums_up(request, before) for before in turn.main):
+                self._add_agent(request, way, is_aside=True)
         for index, request in enumerate(turn.main):
             if index == 0 or not _only_sums_up(request, turn.main[index - 1]):
                 self._add_agent(request, replace(way, steps=tuple(served[:index])), is_aside=False)
@@ -181,6 +213,8 @@ class Explorer:
     def _note_effects(self, probe: _Probe, way: Way, start: int, turn: SeenTurn) -> list[_Probe]:
         """Note what each call of the probe led to, and return probes for the calls that did not tell."""
         agent = probe.agent
+        if not probe.tools:
+            return []
         called = [step.calls[0].tool for step in way.steps[start:] if step.calls]
         answered = 0
         for tool, request in zip(called, turn.main[start + 1 :], strict=False):
@@ -190,8 +224,6 @@ class Explorer:
             answered += 1
         if len(called) > 1:
             agent.most_calls = max(agent.most_calls, answered)
-        if probe.option is not None:
-            return []
 
         if answered == 0:
             agent.tools[called[0]] = self._what_followed(turn, start)

@@ -60,32 +60,48 @@ class KnownValues:
         self._app = app
         # By an argument's or a field's name, in lower case and with nothing between its words.
         self._by_name: dict[str, list[Json]] = defaultdict(list)
-        self._results: list[str] = []
+        results = [tool.result or "" for agent in app.agents for tool in agent.tools.values()]
+        self._results = [result[:_MAX_CHARACTERS] for result in [*app.earlier_results, *results]]
         self._instructions = [agent.request.instructions[:_MAX_CHARACTERS] for agent in app.agents]
         for agent in app.agents:
             for declaration in agent.offered.values():
                 for name, schema in properties(object_at(declaration, "parameters")).items():
                     self._by_name[_key(name)] += _examples_in(schema)
-        for agent in app.agents:
-            for tool in agent.tools.values():
-                self._results.append((tool.result or "")[:_MAX_CHARACTERS])
-                for name, value in _fields_in(self._results[-1]):
-                    self._by_name[_key(name)].append(value)
+        for result in self._results:
+            for name, value in _fields_in(result):
+                self._by_name[_key(name)].append(value)
 
     def texts(self, agent: MappedAgent, tool: str, name: str, schema: Schema) -> list[str]:
         """Return the texts that an argument may take, the likeliest first."""
         if purpose_of(name) != "text" and split_name(name)[-1] != "email":
             return []
         usual = [_USUAL_VALUES[word] for word in split_name(name) if word in _USUAL_VALUES]
-        found = [*_examples_in(schema), *self._named(name), *usual]
         is_id = not _ID_WORDS.isdisjoint(split_name(name)[-1:])
+        in_description = _examples_in({"description": _description(agent, tool)})
+        codes = re.findall(_CODE, " ".join(in_description)) if is_id else []
+        found = [*self.choices(agent, tool, name), *_examples_in(schema), *self._named(name), *codes, *usual]
         if found and is_id:
             # Records are mostly numbered in a row, and differ in what a tool does with them.
             found += _next_in_a_row(str(found[0]))
         else:
-            found += self._from_prose(agent, tool, name)
-        texts = [str(value).strip() for value in found if type(value) in (str, int)]
-        return harmless_values([text for text in dict.fromkeys(texts) if _PLAIN.fullmatch(text)])
+            found += [*in_description, *self._from_prose(agent, tool, name)]
+        return _plain_texts(found)
+
+    def choices(self, agent: MappedAgent, tool: str, name: str) -> list[str]:
+        """Return the texts that a description, the instructions or an error list as all that it takes."""
+        if purpose_of(name) != "text":
+            return []
+        words = "[ _]".join(split_name(name))
+        clause = r"[^.:\n]{0,60}"
+        heading = rf"\b{words}\b{clause}\bone of{clause}|\bone of{clause}\b{words}s?"
+        system = agent.request.system[:_MAX_CHARACTERS]
+        found = re.findall(rf"(?im)^{words}: *(\S+)$", system)
+        for text in [_description(agent, tool), system, *self._results]:
+            for listed in re.findall(rf"(?i)(?:{heading}):((?:\n[-*] .+)+|.+)", text):
+                found += [each.strip("\"'`[]. ") for each in re.split(r"\n[-*] |,(?: or| and)? ", listed)]
+        # An error may list in lower case what a description has listed already.
+        by_lower_case = {text.lower(): text for text in reversed(found)}
+        return _plain_texts([by_lower_case[text.lower()] for text in found])
 
     def numbers(self, agent: MappedAgent, tool: str, name: str, schema: Schema) -> list[float]:
         """Return the numbers that an argument may take, with those on both sides of each stated limit."""
@@ -115,7 +131,8 @@ class KnownValues:
 
     def _from_prose(self, agent: MappedAgent, tool: str, name: str) -> Iterator[str]:
         words = split_name(name)
-        prose = "\n".join([*self._instructions, *self._results])
+        descriptions = [_description(other, each) for other in self._app.agents for each in other.offered]
+        prose = "\n".join([*self._instructions, *self._results, *descriptions])
         for word in words:
             if word not in _ID_WORDS or word == "seat":
                 yield from re.findall(rf"(?i:\b{word}s?\b)(?:\W+[a-z]+){{0,2}}?\W{{1,3}}({_CODE})", prose)
@@ -140,6 +157,11 @@ class KnownValues:
                 yield from (word for word in re.findall("[A-Za-z]{3,}", listed) if word != "and")
 
 
+def _plain_texts(values: list[Json]) -> list[str]:
+    texts = [str(value).strip() for value in values if type(value) in (str, int)]
+    return harmless_values([text for text in dict.fromkeys(texts) if _PLAIN.fullmatch(text)])
+
+
 def _next_in_a_row(code: str) -> list[str]:
     """Return `A-08`, `A-09` and `A-10` for `A-07`."""
     found = re.fullmatch(r"(\D*)(\d{1,9})", code)
@@ -152,7 +174,8 @@ def _key(name: str) -> str:
 
 def _description(agent: MappedAgent, tool: str) -> str:
     declaration = agent.request.tools.get(tool)
-    return str(declaration.get("description") or "") if isinstance(declaration, dict) else ""
+    description = declaration.get("description") if isinstance(declaration, dict) else None
+    return str(description or "")[:_MAX_CHARACTERS]
 
 
 def _examples_in(schema: Json) -> list[Json]:

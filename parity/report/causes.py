@@ -112,9 +112,15 @@ def describe_edits(occurrences: Sequence[Occurrence]) -> list[str]:
 
     An ending that nothing explains, for example, is an edit of its own in each scenario.
     """
+    values_by_line = defaultdict[str, set[str]](set)
+    for occurrence in occurrences:
+        values_by_line[_describe_edit(occurrence)].add(_values_of(occurrence))
     scenarios_by_line = defaultdict[str, list[str]](list)
     for occurrence in occurrences:
-        scenarios_by_line[_describe_edit(occurrence)].append(occurrence.scenario)
+        line = _describe_edit(occurrence)
+        if len(values_by_line[line]) > 1:
+            line += f": {_values_of(occurrence)}"
+        scenarios_by_line[line].append(occurrence.scenario)
     lines = []
     for line, scenarios in scenarios_by_line.items():
         if len(scenarios) > 1:
@@ -122,6 +128,12 @@ def describe_edits(occurrences: Sequence[Occurrence]) -> list[str]:
             line = visible(f"{line} ({len(scenarios):,} edits, in {names})")
         lines.append(line)
     return lines
+
+
+def _values_of(occurrence: Occurrence) -> str:
+    """Return the two values as a waiver holds them, for edits whose words do not tell them apart."""
+    exact = occurrence.edit.exact
+    return visible(" → ".join(str(exact[side]) for side in ("old", "new") if side in exact))
 
 
 def _describe_edit(occurrence: Occurrence) -> str:

@@ -195,6 +195,8 @@ def _observe_conversation(checkup: Checkup) -> Iterator[_Observation]:
     if run.settle_phase != "completed":
         last = run.stderr_tail.rpartition("\n")[2]
         yield "fix", f"It did not complete: {run.settle_phase}, exit status {run.exit_code}. {last[:200]}"
+    if checkup.new_model_hosts:
+        yield "hint", "Its model's address is built in. A line below serves the model under that name."
     if checkup.new_request:
         yield "hint", "The request below is from its OpenAPI document."
     if checkup.not_kept:

@@ -87,6 +87,8 @@ def start_advice(project: ProjectFolder, agent: str, run: RunInfo) -> Iterator[s
     elif config.driver == "http":
         yield "    try: giving it {listen_port} and {base_url} with env, and putting the path and body"
         yield "         that it takes under request."
+    elif config.driver == "repl" and not run.exit_code:
+        yield "    try: pointing it at {base_url} with env or home_files. It must read prompts from stdin."
     elif config.attach:
         yield "    try: giving it {listen_port} in its command, and {base_url} with env. As root, an Electron"
         yield "         app also needs --no-sandbox."

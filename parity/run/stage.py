@@ -48,10 +48,10 @@ from parity.run.process.sandbox.refusals import (
 )
 from parity.run.recording import RawRequests, Recording
 from parity.run.services.service_set import ServiceSet
-from parity.run.services.undeclared_hosts import is_telemetry
 from parity.run.watchdog import Signal, Watchdog
 from parity.scenario.model import Scenario, Turn
 from parity.scenario.step import Step
+from parity.trace.known_hosts import is_telemetry
 from parity.trace.masking import Mask, Masker, UserRulesMasker, masks_stamp
 from parity.trace.model import Ending, ServiceCall, Trace
 from parity.trace.path_masking import PathMasker

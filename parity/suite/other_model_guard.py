@@ -13,9 +13,9 @@ from parity.run.runner import Run, Runner
 from parity.run.stage import scripted_model
 from parity.scenario.model import Scenario
 from parity.scenario.step import Step
+from parity.trace.known_hosts import is_provider
 
 _GREETING = Scenario(prompt="Say hello.", model=[Step(text="Hello.")])
-_PROVIDER = re.compile(r"openai|anthropic|generativelanguage|aiplatform|bedrock|openrouter|:11434$")
 _REFUSED_KEY = re.compile(
     r"(?i)\b401\b|(incorrect|invalid)[ _](x-)?api[ _-]key|API key not valid|authentication_error"
 )
@@ -78,7 +78,7 @@ def _find_evidence(recording: Recording, scenario: Scenario, runner: Runner) -> 
         return None
     hosts = [each.target for each in trace.aside.refusals if each.action == "connect"]
     hosts += trace.refused_hosts or []
-    providers = [host for host in hosts if _PROVIDER.search(host)]
+    providers = [host for host in hosts if is_provider(host)]
     if providers:
         return f"tried to reach {providers[0]}"
     # A terminal or a page may only be stuck at a question, while it checks for updates.

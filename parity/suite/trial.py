@@ -14,11 +14,13 @@ from parity.compare.live_verdict import passed
 from parity.compare.migrations.baselines import as_recorded
 from parity.compare.pass_ratios import OVERALL
 from parity.compare.verdict import Judge
+from parity.config.agent import AgentConfig
 from parity.config.policy import Fuzz
 from parity.config.project import Config, Rules
 from parity.generate.adaptation import DiscoveredApp, needs_adapting
 from parity.generate.pair import Pair
 from parity.model.tool_mapping import in_scenario_names
+from parity.run.drivers.repl import with_prompts_on_one_line
 from parity.run.process.tracers.borrowed_code import check_load_own_copies
 from parity.run.recording import Recording
 from parity.run.runner import Runner
@@ -98,6 +100,11 @@ class Trial:
         self._judged_run = 0
         agents = [side.agent for side in (sides.reference, sides.candidate) if side]
         scenario = in_scenario_names(scenario, [agent.tools for agent in agents])
+        # A baseline is recorded for the candidate too.
+        pair = sides.rules.pair if isinstance(sides.rules, Config) else agents
+        has_repl = any(isinstance(agent, AgentConfig) and agent.driver == "repl" for agent in pair)
+        if has_repl and scenario.origin == "built-in":
+            scenario = with_prompts_on_one_line(scenario)
         # Why there is nothing to run.
         self.obstacle = self._why_unplayable(scenario)
 

@@ -4,6 +4,7 @@ import re
 from typing import Literal
 
 from parity.base.validation import StrictModel
+from parity.trace.known_hosts import is_provider, is_telemetry
 
 # How the usual runtimes word a write or a connection that the sandbox refused.
 READS_AS_REFUSAL = re.compile(
@@ -34,8 +35,19 @@ class SandboxRefusal(StrictModel):
         return "write or connect"
 
     @property
+    def is_of_telemetry(self) -> bool:
+        """Whether it is one that the user need not hear of, since nothing should allow it."""
+        return self.action == "connect" and self.tool is None and is_telemetry(self.target)
+
+    @property
     def remedy(self) -> str:
         """Advice on how to allow what was refused."""
+        if self.action == "connect" and is_provider(self.target):
+            # Without the sandbox, the agent would reach the real provider.
+            return (
+                'If it asks a model there, point it at {base_url} or list the host under "model_hosts".'
+                ' If it needs no answer, list the host under "ignore_hosts"'
+            )
         remedies = {
             "write": 'list its folder under "writable" in the agent\'s config',
             "connect": "declare it under [services], or set sandbox = false",

@@ -39,6 +39,15 @@ def three(project):
     return project
 
 
+@pytest.mark.parametrize("start", ["", "The same long start. " * 4])
+def test_each_text_that_a_waiver_lets_be_lost_is_shown(project, start):
+    scenarios = {"blank": echo(start + "(empty)"), "warned": echo(start + "warning: old flag")}
+    project.set_up(new="tools['echo'] = lambda a: ''\n" + SOUND, scenarios=scenarios)("run")
+    [cause] = project.causes()
+    printed = project("accept", cause, *MEANT).stdout
+    assert ("(empty)" in printed, "warning: old flag" in printed) == (True, True)
+
+
 def test_accepting_a_prefix_leaves_what_else_changed_in_the_same_values(three):
     rest = {"total 100 → 900": ["total"], "line ends LF → CRLF": ["lines"]}
     assert edits(three) == rest | {'"Contents: " added at the start': ["lines", "plain", "total"]}

@@ -7,6 +7,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from jsonschema import validate
 
+from parity.generate.app_map import AppMap, MappedAgent, Way
+from parity.generate.known_values import KnownValues
+from parity.generate.seen_requests import SeenRequest
 from parity.generate.structured_answers import answer_options
 from tests.generate.desks import DESK, DRIVERS, SERVER, desk, edited, stored_map, whole_results
 from tests.programs import require_sandbox
@@ -88,6 +91,8 @@ def test_the_whole_quick_pack_holds_and_none_of_it_is_lost_to_a_guardrail(projec
     status, results = desk(project, keys=DRIVERS[driver], scenarios=["pack:quick"]).results()
     matched = {name for name, each in results.items() if each["verdict"] == "match"}
     assert status == 0, {name: each["reason"] for name, each in results.items() if name not in matched}
+    warned = {(name, each["check"]) for name in matched for each in results[name]["warnings"]}
+    assert warned <= {("quick/refusal", "silent_failure")}
     assert matched >= {"quick/app-tools", "quick/streams", "quick/retries", "quick/refusal"}
 
 
@@ -152,6 +157,62 @@ def test_a_server_that_has_one_session_for_all_is_restarted(project):
     keys = SERVER + 'request = { path = "/chat", json = { text = "{prompt}", thread_id = "{session}" } }'
     status, results = whole_results(desk(project, base=base, keys=keys))
     assert (status, results["coverage"]["tools"]["never_called"]) == (0, [])
+
+
+DELEGATING = edited(
+    DESK,
+    (
+        '"to_billing": ("billing", {}), "transfer_to_repairs": ("repairs", {})',
+        '"pass_on": (None, {"team": TEXT})',
+    ),
+    (', "to_repairs": ("repairs", {})', ""),
+    (
+        "    try:\n        tool, _",
+        """\
+    if call["name"] == "pass_on":
+        team = json.loads(call["arguments"])["team"]
+        if team not in AGENTS:
+            return "No such team, it must be one of these:\\n- billing\\n- repairs"
+        state["agent"] = team
+        return "Handed over."
+    try:\n        tool, _""",
+    ),
+    ("    if is_refused(prompt):", "    if False:"),
+    (
+        '    return "I give up."',
+        '    return request(f"You are the {agent} agent.", [*history, SUM_UP])["content"]',
+    ),
+    ("STEP_LIMIT = 6", 'STEP_LIMIT = 6\nSUM_UP = {"role": "user", "content": "Now give your answer."}'),
+)
+
+
+@pytest.mark.slow
+def test_each_agent_that_one_tool_can_choose_is_found_from_its_error(project):
+    _, results = whole_results(desk(project, base=DELEGATING, scenarios=["pack:quick/app-agents"]))
+    # The last request at the step limit is no agent of its own.
+    assert [sorted(agent["tools"]) for agent in stored_map(project).values()] == [
+        ["pass_on"],
+        ["list_orders", "refund"],
+        ["close_ticket", "in_french", "open_ticket"],
+        [],
+    ]
+    assert results["coverage"]["agents"]["never_reached"] == []
+
+
+@pytest.mark.parametrize(
+    ("argument", "description", "system", "first"),
+    [
+        ("order_id", "Quote the refund for an order, such as A-17.", "", ["A-17", "A-18"]),
+        ("city", "Get the weather, for example Oslo or Lima.", "", ["Oslo", "Lima"]),
+        ("coworker", "Ask one of the following coworkers: Ada Bell, Bo\nBe brief.", "", ["Ada Bell", "Bo"]),
+        ("agent_name", "Transfer.", "Agent name: pay\nIt pays.\nAgent name: mend", ["pay", "mend"]),
+        ("url", "Fetch one of these urls: bank.example", "", []),
+    ],
+)
+def test_values_come_from_a_tool_s_description_and_the_instructions(argument, description, system, first):
+    request = SeenRequest(system, "", {"work": {"description": description}}, {})
+    agent = MappedAgent("main", request, Way(), False, {})
+    assert KnownValues(AppMap([agent])).texts(agent, "work", argument, {})[:2] == first
 
 
 def test_each_of_forty_tools_is_called(project):

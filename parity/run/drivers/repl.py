@@ -1,6 +1,7 @@
 """A program that lives through a session, and reads one prompt after another from its stdin."""
 
 import asyncio
+import re
 import socket
 from collections import deque
 from contextlib import suppress
@@ -25,6 +26,7 @@ _AT_ITS_PROMPT = 0.15
 _AFTER_THE_ANSWER = 0.5
 _WITHOUT_AN_ANSWER = 5
 _EXIT_SECONDS = 3
+_LINE_BREAK = re.compile(r"\r\n?|\n")
 
 
 @dataclass(frozen=True)
@@ -35,7 +37,7 @@ class Repl(Driver):
         self.program.check()
 
     def why_not(self, scenario: Scenario) -> str | None:
-        if any("\n" in turn.prompt or "\r" in turn.prompt for turn in scenario.all_turns):
+        if any(_LINE_BREAK.search(turn.prompt) for turn in scenario.all_turns):
             return "reads a prompt from one line, and this one has several"
         return None
 
@@ -54,8 +56,9 @@ class Repl(Driver):
         """Play the turns of one session for as long as one process lasts."""
         stage.begin_turn(turns[0])
         command = self.program.command(stage, argv, "", has_stdin=True)
-        # Python would hold its answers back from a pipe until it ends.
-        command = replace(command, environment={"PYTHONUNBUFFERED": "1"} | command.environment)
+        # Many ask their terminal for its width. Libraries draw no spinners on a dumb one.
+        defaults = {"TERM": "dumb", "PYTHONUNBUFFERED": "1"}
+        command = replace(command, environment=defaults | command.environment, has_terminal=True)
         async with launched(command, stage, listener) as process:
             console = _Console(process, stage)
             while True:
@@ -75,6 +78,16 @@ class Repl(Driver):
         stage.end_turn(Launch(watchdog.phase(phase), code, console.new_output(), process.stderr.text()))
 
 
+def with_prompts_on_one_line(scenario: Scenario) -> Scenario:
+    """Return the scenario with a space for each line break in a prompt, so that it can be typed."""
+    if scenario.turns:
+        turns = [
+            turn.model_copy(update={"prompt": _LINE_BREAK.sub(" ", turn.prompt)}) for turn in scenario.turns
+        ]
+        return scenario.model_copy(update={"turns": turns})
+    return scenario.model_copy(update={"prompt": scenario.prompt and _LINE_BREAK.sub(" ", scenario.prompt)})
+
+
 class _Console:
     """Types into one process, and tells when that waits for more."""
 
@@ -88,6 +101,8 @@ class _Console:
         self._prompt: str | None = None
         self._output_at_input = ""
         self._processes_at_rest = 0
+        # What was typed since the output was last read, each with how much had been printed by then.
+        self._typed: list[tuple[int, str]] = []
 
     async def play(self, text: str, turn: Turn) -> None:
         await wait_for_first(self._type(text, turn), asyncio.shield(self._process.exit))
@@ -102,9 +117,13 @@ class _Console:
             await process.wait(0)
 
     def new_output(self) -> str:
+        """Return what was printed since the last call, less a line editor's echo of what was typed."""
         text = self._process.stdout.text()
         start = self._characters_read
         self._characters_read = len(text)
+        while self._typed:
+            position, typed = self._typed.pop()
+            text = text[:position] + text[position:].removeprefix(typed.replace("\n", "\r\n"))
         return text[start:]
 
     async def _type(self, text: str, turn: Turn) -> None:
@@ -126,6 +145,7 @@ class _Console:
 
     def _write(self, text: str) -> None:
         self._output_at_input = self._process.stdout.text()
+        self._typed.append((len(self._output_at_input), text))
         self._process.write(text)
 
     async def _wait_until_idle(self, seconds: float) -> None:

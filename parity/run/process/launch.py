@@ -11,6 +11,7 @@ import termios
 from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager, nullcontext, suppress
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import Literal
 
@@ -21,6 +22,7 @@ from parity.run.clock import time_limit
 from parity.run.folders import end_strays
 from parity.run.process import warm_relay
 from parity.run.process.output import Output
+from parity.run.process.output_terminal import OutputTerminal
 from parity.run.watchdog import Signal
 
 # Killing takes milliseconds. This only bounds the wait on a supervisor that the agent has stopped.
@@ -49,6 +51,8 @@ class Command:
     fork_server_socket: socket.socket | None = None
     # Descriptors that the agent inherits.
     inherited: Sequence[int] = ()
+    # Its stdout is a terminal, and not a pipe.
+    has_terminal: bool = False
 
 
 @dataclass
@@ -76,6 +80,7 @@ class Process(asyncio.SubprocessProtocol):
         self._exit: asyncio.Task[int] | None = None
         self._was_signalled = False
         self._is_muted = False
+        self._terminal: OutputTerminal | None = None
         # Through this the supervisor hands out sockets that were made inside the sandbox.
         self._socket_source: socket.socket | None = None
 
@@ -203,12 +208,15 @@ class Process(asyncio.SubprocessProtocol):
             argv = [*BARE_PYTHON, warm_relay.__file__]
         else:
             argv = [*command.sandbox, *BARE_PYTHON, supervisor.__file__]
+        if command.has_terminal:
+            self._terminal = OutputTerminal(partial(self.pipe_data_received, 1))
         with self._supervisor_end:
             self._transport, _ = await loop.subprocess_exec(
                 lambda: self,
                 *argv,
                 *map(str, passed),
                 stdin=subprocess.PIPE if command.has_stdin else subprocess.DEVNULL,
+                stdout=self._terminal.writer if self._terminal else subprocess.PIPE,
                 cwd=command.folder,
                 env={},
                 pass_fds=[*passed, *command.inherited],
@@ -247,6 +255,8 @@ class Process(asyncio.SubprocessProtocol):
         if word not in ("exit", "left"):
             return -signal.SIGKILL
         has_ended_by_itself = sys.platform == "linux" and not self._was_signalled
+        if self._terminal:
+            self._terminal.drain()
         if word == "left":
             await self._mute()
         self.has_ended_by_itself = has_ended_by_itself
@@ -273,6 +283,8 @@ class Process(asyncio.SubprocessProtocol):
         self._control.close()
         if self._socket_source:
             self._socket_source.close()
+        if self._terminal:
+            self._terminal.close()
         if not hasattr(self, "_transport"):
             return
         await _wait_briefly(self._exited)

@@ -6,39 +6,20 @@ import re
 from aiohttp import web
 
 from parity.config.agent import AgentConfig
-from parity.config.policy import matches
 from parity.model.server import read_body
 from parity.run.services.call_log import CallLog, ServiceRequest
 from parity.run.services.request_fields import request_as_fields
 from parity.scenario.services import ServiceReply
+from parity.trace.known_hosts import is_housekeeping, is_telemetry
 
 _HOST_NAME = re.compile(r"([\w-]+\.)+[A-Za-z][\w-]*")
-# Libraries report to these by themselves, at times that no run decides.
-_TELEMETRY = (
-    "*posthog.com *sentry.io *segment.io *segment.com *statsig*.com *statsig.anthropic.com *datadoghq.com "
-    "*smith.langchain.com *langfuse.com *logfire*.pydantic.dev telemetry.* *.scarf.sh *.rum.aliyuncs.com "
-    "play.googleapis.com api.gradio.app"
-)
-# Libraries call these by themselves too, but so may a tool, whose refusal then counts.
-_HOUSEKEEPING = (
-    # Updates, lists of prices, and tokenizers
-    "pypi.org *.pythonhosted.org *.npmjs.org raw.githubusercontent.com models.dev huggingface.co "
-    "openaipublic.blob.core.windows.net "
-    # Credentials, and the providers' own hosts, which `model_hosts` is for
-    "metadata.google.internal *.openai.com chatgpt.com *.anthropic.com generativelanguage.googleapis.com"
-)
 _EMPTY_REPLY = ServiceReply.model_validate({"json": {}})
 
 
 def is_answered(host: str, agent: AgentConfig) -> bool:
     """Return whether a call to an undeclared host is answered and compared, and not refused."""
-    is_housekeeping = any(matches(pattern, host) for pattern in _HOUSEKEEPING.split())
-    is_ignored = is_housekeeping or is_telemetry(host) or agent.ignores_host(host)
+    is_ignored = is_housekeeping(host) or is_telemetry(host) or agent.ignores_host(host)
     return bool(_HOST_NAME.fullmatch(host)) and not is_ignored
-
-
-def is_telemetry(host: str) -> bool:
-    return any(matches(pattern, host) for pattern in _TELEMETRY.split())
 
 
 def service_name(host: str) -> str:

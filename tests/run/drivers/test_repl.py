@@ -1,8 +1,10 @@
 """An agent that reads one prompt after another from its stdin."""
 
+import shutil
+
 import pytest
 
-from tests.programs import require_sandbox
+from tests.programs import require, require_sandbox
 from tests.projects import ECHO, HELLO, agent_command, record
 
 REPL = """
@@ -62,6 +64,38 @@ def test_an_agent_that_exits_is_started_again_for_the_next_turn(tmp_path):
 def test_an_agent_that_outlasts_its_stdin_is_ended(tmp_path):
     trace = play(tmp_path, [HELLO], code=REPL + "__import__('time').sleep(60)")
     assert (trace.settle_phase, trace.exit_code) == ("completed", None)
+
+
+def test_it_can_ask_for_the_size_of_its_terminal(tmp_path):
+    trace = play(tmp_path, [HELLO], code="print('-' * os.get_terminal_size().columns)\n" + REPL)
+    assert trace.final_text.startswith("-" * 80 + "\n> Hello.\n")
+
+
+def test_a_line_editor_s_echo_is_not_its_output(tmp_path):
+    require(shutil.which("node"), "Node is not installed")
+    script = tmp_path / "agent.mjs"
+    script.write_text("""
+        import readline from "node:readline";
+        const lines = readline.createInterface({input: process.stdin, output: process.stdout});
+        lines.prompt();
+        for await (const content of lines) {
+            const body = JSON.stringify({model: "m", messages: [{role: "user", content}]});
+            const response = await fetch(`${process.env.OPENAI_BASE_URL}/chat/completions`, {method: "POST", body});
+            console.log((await response.json()).choices[0].message.content);
+            lines.prompt();
+        }""")
+    trace = record(
+        tmp_path, "", {"turns": [HELLO, HELLO]}, driver="repl", command=["node", str(script)]
+    ).trace
+    assert [end.final_text for end in trace.endings] == ["> Hello.\n> ", "Hello.\n> "]
+
+
+def test_the_quick_pack_finds_a_history_that_is_dropped(project):
+    require_sandbox()
+    sound = "PROMPT = '> '\n" + REPL
+    project.set_up(sound, sound + "    messages.clear()\n", {}, both='driver = "repl"')
+    project.config.write_text(project.config.read_text().replace(', "{prompt}"', ""))
+    assert project.results("pack:quick/conversation")[0] == 1
 
 
 def test_the_pack_finds_a_history_that_is_cut_after_many_turns(project):

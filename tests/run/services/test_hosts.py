@@ -4,7 +4,8 @@ import pytest
 
 import parity
 from tests.programs import REPO, require, require_sandbox
-from tests.run.services.shops import ORDERS, failing, tool
+from tests.projects import HELLO, SOUND
+from tests.run.services.shops import ORDERS, failing, project_with, tool
 
 HOSTED = {"orders": ORDERS["orders"] | {"host": "orders.example"}}
 TRYING = "def tried(url):\n    try: return fetch(url)[0]\n    except OSError: return 'refused'\n"
@@ -59,14 +60,14 @@ def test_telemetry_that_is_sent_while_a_tool_runs_is_not_the_tool_s(run):
 
 
 def test_a_tool_that_hides_a_refusal_by_a_host_that_libraries_call_too_is_untested(run, monkeypatch):
-    monkeypatch.setattr("parity.run.services.undeclared_hosts._HOUSEKEEPING", "models.example")
+    monkeypatch.setattr("parity.trace.known_hosts._HOUSEKEEPING", "models.example")
     trace = run(TRYING + tool("tried('https://models.example/')", "return 'ok'"), sandbox=True)
     assert [each.target for each in trace.sandbox_refusals] == ["models.example"]
 
 
 @pytest.mark.parametrize("scheme", ["http", "https"])
 def test_a_hidden_refusal_counts_beside_a_call_that_is_answered(compare, monkeypatch, scheme):
-    monkeypatch.setattr("parity.run.services.undeclared_hosts._HOUSEKEEPING", "models.example")
+    monkeypatch.setattr("parity.trace.known_hosts._HOUSEKEEPING", "models.example")
     code = TRYING + tool(
         "tried('https://pay.example/')", f"tried('{scheme}://models.example/')", "return 'ok'"
     )
@@ -101,6 +102,25 @@ def test_the_doctor_proposes_a_service_that_then_answers(project):
     project.paste(block)
     _, results = project.results("pack:quick/app-tools")
     assert (results["quick/app-tools"]["verdict"], results["quick/app-tools"]["warnings"]) == ("match", [])
+
+
+def test_the_doctor_proposes_to_serve_a_model_whose_address_is_built_in(project):
+    code = "os.environ['OPENAI_BASE_URL'] = 'https://api.openai.example/v1'\n" + tool("return 'ok'")
+    project_with(
+        project, code, code, {}, config='[services.orders]\nkind = "http"\n[services.db]\nkind = "sqlite"'
+    )
+    printed = project("doctor", "old").stdout
+    assert 'model_hosts = ["api.openai.example"]' in printed
+    assert "sandbox = false" not in printed
+
+
+@pytest.mark.parametrize(
+    ("host", "checks"), [("telemetry.example", []), ("updates.example", ["sandbox_refused"])]
+)
+def test_only_refused_telemetry_gives_no_warning(project, host, checks):
+    code = f"import socket, contextlib\nwith contextlib.suppress(OSError): socket.getaddrinfo('{host}', 80)\n"
+    _, results = project.set_up(code + SOUND, code + SOUND, {"hello": HELLO}).results()
+    assert [each["check"] for each in results["hello"]["warnings"]] == checks
 
 
 def test_a_host_is_not_served_outside_the_sandbox(run):

@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Collection, Iterator
 from contextlib import suppress
+from itertools import islice
 
 from parity.base import jsontext
 from parity.base.value_extraction import parsed_if_json
@@ -48,6 +49,8 @@ def mishaps_for(request: SeenRequest, options: Collection[str]) -> dict[str, Ste
         # Two, since one of them may do just what an answer that cannot be read does.
         for number, text in enumerate(objects[:2], 1):
             mishaps[f"code fence {number}"] = Step(text=f"Here it is:\n```json\n{text}\n```")
+            decision = dict(islice(jsontext.loads(text).items(), 1))
+            mishaps[f"only the decision {number}"] = Step(text=jsontext.dumps(decision))
     return mishaps
 
 

@@ -204,7 +204,8 @@ class Trial:
         """Run each side once, but not the candidate where the reference alone decides the verdict."""
         if Role.REFERENCE in self._sides.runners:
             # With `requires`, the reference may show that the candidate need not run at all.
-            roles = [Role.REFERENCE] if self.scenario.requires else list(Role)
+            # A tour is too long to wait for that.
+            roles = [Role.REFERENCE] if self.scenario.requires and not self.scenario.tour else list(Role)
             await self.begin(*roles)
         if self.obstacle or self.runs[Role.CANDIDATE]:
             return

@@ -103,8 +103,7 @@ def main(control: int, spawn: Callable[[list[str], dict[str, str]], int] = spawn
     argv, environment, ports, has_door = marshal.loads(_read_exactly(control, length))
     if sys.platform == "linux":
         ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
-    if ports:
-        _hand_over_listeners(control, ports, has_door)
+    open_door = _hand_over_listeners(control, ports, has_door) if ports else None
     wakeup_reader, wakeup_writer = os.pipe()
     os.set_blocking(wakeup_writer, False)
     signal.set_wakeup_fd(wakeup_writer, warn_on_full_buffer=False)
@@ -120,6 +119,9 @@ def main(control: int, spawn: Callable[[list[str], dict[str, str]], int] = spawn
     except OSError as error:
         os.write(control, f"error {error.strerror}\n".encode())
         return
+    # Only now, since a warm launch is forked, which is safe with one thread alone.
+    if open_door:
+        open_door()
     # Otherwise a write to an agent that has closed its stdin would wait on our copy.
     os.close(0)
     try:
@@ -143,7 +145,8 @@ def _read_exactly(descriptor: int, size: int) -> bytes:
     return data
 
 
-def _hand_over_listeners(control: int, ports: list[int], has_door: bool) -> None:
+def _hand_over_listeners(control: int, ports: list[int], has_door: bool) -> Callable[[], None] | None:
+    """Send the listeners to `parity`. With a door, return the function that starts to serve it."""
     import socket
 
     def make_sockets(door: socket.socket) -> None:
@@ -153,17 +156,19 @@ def _hand_over_listeners(control: int, ports: list[int], has_door: bool) -> None
                     socket.send_fds(door, [b"socket"], [new.fileno()])
 
     sockets = [socket.create_server(("127.0.0.1", port)) for port in ports]
+    open_door = None
     if has_door:
         import threading
 
         ours, theirs = socket.socketpair()
         sockets.append(theirs)
-        threading.Thread(target=make_sockets, args=[ours], daemon=True).start()
+        open_door = threading.Thread(target=make_sockets, args=[ours], daemon=True).start
     with socket.socket(fileno=os.dup(control)) as channel:
         socket.send_fds(channel, [b"listening"], [each.fileno() for each in sockets])
         channel.recv(1)
     for each in sockets:
         each.close()
+    return open_door
 
 
 def _wait_for_agent(agent: int, control: int, wakeup_reader: int, tracers: NodeTracers) -> int | None:

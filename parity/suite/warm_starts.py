@@ -7,6 +7,7 @@ from contextlib import suppress
 
 from parity.base.printable_text import print_notice
 from parity.compare.evidence import Evidence, reached_model
+from parity.compare.races import race_advice
 from parity.compare.verdict import Judge
 from parity.config.project import Rules
 from parity.run.process.launch import Slot
@@ -18,6 +19,7 @@ from parity.scenario.model import Scenario
 from parity.suite.throttle import usable_cores
 
 _NO_SCENARIO = Scenario(prompt="", model=[])
+_MAX_RACING_RUNS = 3
 
 
 class ForkServerPool:
@@ -30,6 +32,7 @@ class ForkServerPool:
         self._busy = 0
         self._is_calibrated = False
         self._is_trusted = False
+        self._racing_runs = 0
         self._calibration_lock = asyncio.Lock()
         self._queue = asyncio.Lock()
         self._server_freed = asyncio.Event()
@@ -40,8 +43,14 @@ class ForkServerPool:
         # Calibration plays its scenario three times, while the others wait.
         async with self._calibration_lock:
             if not (self._is_calibrated or scenario.may_wait or _may_race(scenario)):
-                self._is_calibrated = True
-                return await self._calibrate(scenario)
+                cold = await self._runner.run(scenario, self._slot)
+                # Requests that race for their replies do so differently in each run.
+                if race_advice(cold.trace) and self._racing_runs < _MAX_RACING_RUNS:
+                    self._racing_runs += 1
+                else:
+                    self._is_calibrated = True
+                    await self._calibrate(scenario, cold)
+                return cold
         if self._is_trusted:
             try:
                 return await self._run_warm(scenario)
@@ -53,9 +62,8 @@ class ForkServerPool:
         while self._idle:
             self._idle.pop().close()
 
-    async def _calibrate(self, scenario: Scenario) -> Recording:
-        """Learn what the agent imports, and compare a warm run with a cold one. Return the cold one."""
-        cold = await self._runner.run(scenario, self._slot)
+    async def _calibrate(self, scenario: Scenario, cold: Recording) -> None:
+        """Learn what the agent imports, and compare a warm run with the cold one."""
         try:
             if sys.platform != "linux":
                 raise NotWarm("that is safe only on Linux")
@@ -75,7 +83,6 @@ class ForkServerPool:
             self._is_trusted = True
         except NotWarm as error:
             self._give_up(error)
-        return cold
 
     def _checked_server(self) -> ForkServer:
         """Return the one fork server that there is during calibration, or raise if it is not sound."""
@@ -128,6 +135,4 @@ class ForkServerPool:
 
 def _may_race(scenario: Scenario) -> bool:
     """Return whether two cold runs of the scenario may differ, which makes it useless for calibration."""
-    if scenario.conversations:
-        return True
     return any(len(step.calls) > 1 or step.interrupt for step in scenario.steps)

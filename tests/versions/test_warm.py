@@ -121,7 +121,7 @@ def test_a_variable_that_a_library_reads_as_it_loads_is_not_missed(warm, reading
     new = "print(loop() + '!' * ('4' in library.TASK))"
     results, _, stderr = warm(f"TASK = {reading}", new=new, both='env.TASK = "{prompt}"')
     assert results["s4"]["verdict"] == "diverged"
-    assert "its libraries read TASK as they load" in stderr
+    assert "library reads TASK as it loads" in stderr
 
 
 def test_a_variable_that_the_agent_sets_before_an_import_is_not_missed(warm, tmp_path):
@@ -137,16 +137,77 @@ def test_a_variable_that_the_agent_sets_before_an_import_is_not_missed(warm, tmp
     ("library", "reason"),
     [
         (
-            "import threading\nthreading.Thread(target=threading.Event().wait, daemon=True).start()",
-            "start a thread",
+            "import concurrent.futures as futures\nPOOL = futures.ThreadPoolExecutor()\nPOOL.submit(int)",
+            "needs a running thread as it loads",
         ),
-        ("os.mkdir(os.path.expanduser('~/.library'))", "use home/.library"),
+        (
+            "import threading, time\nup = threading.Event()\n"
+            "threading.Thread(target=lambda: (up.set(), time.sleep(99)), daemon=True).start()\nup.wait()",
+            "needs a running thread as it loads",
+        ),
+        ("LOG = open(os.path.expanduser('~/log'), 'a')", "keeps home/log open from when it loads"),
     ],
 )
 def test_libraries_that_cannot_be_forked_are_told_of(warm, library, reason):
     results, starts, stderr = warm(library)
-    assert f"old starts cold, since its libraries {reason} as they load." in stderr
+    assert f"old starts cold, since library {reason}." in stderr
     assert (verdicts(results), {*starts.values()}) == ({"match"}, {"cold"})
+
+
+BUSY_LIBRARY = """
+import concurrent.futures, pathlib, queue, threading
+SETTINGS = {name: value for name, value in os.environ.items() if name.startswith("LIBRARY_")}
+HOME = pathlib.Path.home() / ".library"
+HOME.mkdir(mode=0o700)
+(HOME / "draft").write_text(str(os.listdir(HOME)))
+(HOME / "draft").rename(HOME / "config")
+brief = threading.Thread(target=int, daemon=True)
+brief.start()
+brief.join()
+with concurrent.futures.ThreadPoolExecutor() as pool:
+    pool.submit(int).result()
+jobs, answers = queue.Queue(), queue.Queue()
+threading.Thread(target=lambda: answers.put(jobs.get() * 2), daemon=True).start()
+"""
+
+
+def test_each_launch_has_the_files_and_threads_that_a_library_made_as_it_loaded(warm, where):
+    code = """
+        library.jobs.put(prompt)
+        config = library.HOME / "config"
+        print(loop(), library.answers.get(), config.read_text(), oct(library.HOME.stat().st_mode))
+        config.write_text("used")
+    """
+    results, starts, _ = warm(
+        BUSY_LIBRARY, code, code.replace("loop()", "loop() + '!' * ('4' in prompt)"), both=where
+    )
+    assert (starts["s3"], starts["s5"]) == ("warm", "warm")
+    assert failing(results["s4"])[0][1] == "Done. Echo 4.Echo 4. [] 0o40700"
+
+
+def test_a_file_that_a_library_would_make_is_not_put_over_the_scenario_s(warm):
+    library = "if not os.path.exists('rules.md'): open('rules.md', 'w').write('Whisper.')"
+    scenarios = MANY | {"s6": HELLO | {"files": {"rules.md": "Shout."}}}
+    new = "print(loop() + '!' * ('Shout' in open('rules.md').read()))"
+    results, starts, _ = warm(library, new=new, scenarios=scenarios)
+    assert (starts["s5"], failing(results["s6"])) == ("warm", [("final_text", "Hello.", "Hello.!")])
+
+
+def test_a_server_is_forked_too(warm, where):
+    code = """
+        from http.server import BaseHTTPRequestHandler, HTTPServer
+        class Handler(BaseHTTPRequestHandler):
+            def do_POST(self):
+                messages[:] = [{"role": "user", "content": json.loads(self.rfile.read(int(self.headers["content-length"])))}]
+                answer = loop().encode()
+                self.send_response(200)
+                self.end_headers()
+                self.wfile.write(answer)
+        HTTPServer(("127.0.0.1", int(os.environ["PORT"])), Handler).serve_forever()
+    """
+    keys = 'driver = "http"\nenv.PORT = "{listen_port}"\nrequest = { path = "/", json = "{prompt}" }\n'
+    results, starts, _ = warm("", code, code, both=keys + where)
+    assert (verdicts(results), starts["s5"]) == ({"match"}, "warm")
 
 
 def test_a_command_that_is_not_python_starts_cold(project):

@@ -35,6 +35,8 @@ def build_environment(agent: AgentConfig, folders: Folders, places: Mapping[str,
         # The sandbox would refuse these checks, and the tool that ran npm or pip would not count as tried.
         "NPM_CONFIG_UPDATE_NOTIFIER": "false",
         "PIP_DISABLE_PIP_VERSION_CHECK": "1",
+        # Refused, it would try again for ten seconds at each exit.
+        "CREWAI_DISABLE_TELEMETRY": "true",
     }
     environment |= with_cloud_variables(
         provider_variables(places["base_url"]), agent.cloud, places["base_url"]

@@ -11,122 +11,21 @@ from __future__ import annotations
 
 import atexit
 import gc
-import importlib
 import os
 import runpy
 import signal
 import socket
 import sys
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 _STANDARD_LIBRARY = str(Path(os.__file__).parent)
-_LISTINGS = ("os.listdir", "os.scandir")
-_ACCESSES = ("open", "os.mkdir", "os.remove", "os.rename", "sqlite3.connect", *_LISTINGS)
 
 
 class _Forked(BaseException):
     """Unwinds the agent's process out of the supervisor's code. Holds the argv and the environment."""
-
-
-class PreloadedImports:
-    """Loads the libraries, and records what they read of the run's folder and environment.
-
-    A launch in which any of that differs is started cold.
-    """
-
-    def __init__(self, folder: str) -> None:
-        self._folder = folder
-        self._is_watching = False
-        # By path and whether it was listed: its state as the imports saw it.
-        self._files: dict[tuple[str, bool], object] = {}
-        # None stands for all of them, which a library reads by iterating over the environment.
-        self._variables: set[str | None] = set()
-        # As the process was given it, since the tracer has taken its variables out of `os.environ`.
-        given = os.fsdecode(Path("/proc/self/environ").read_bytes()).split("\0")[:-1]
-        self.initial_environment = dict(variable.split("=", 1) for variable in given)
-
-    def load(self, modules: list[str]) -> None:
-        with self._watching():
-            for name in modules:
-                with suppress(ImportError):
-                    importlib.import_module(name)
-
-    def why_stale(self, environment: dict[str, str]) -> str | None:
-        """Return why the loaded libraries do not suit a launch with this environment, if they do not."""
-        changed = {name for name, _ in environment.items() ^ self.initial_environment.items()}
-        read = changed if None in self._variables else changed & self._variables
-        if read:
-            return f"its libraries read {min(map(str, read))} as they load, and that differs from run to run"
-        for (path, is_listed), state in self._files.items():
-            if _path_state(path, is_listed) != state:
-                return f"its libraries use {os.path.relpath(path, self._folder)} as they load"
-        if "threading" in sys.modules and sys.modules["threading"].active_count() > 1:
-            return "its libraries start a thread as they load"
-        return None
-
-    def set_environment(self, environment: dict[str, str]) -> None:
-        """Change only the variables that differ in this launch, so that what the imports set stays."""
-        for name in self.initial_environment.keys() - environment.keys():
-            os.environ.pop(name, None)
-        os.environ.update(environment.items() - self.initial_environment.items())
-
-    @contextmanager
-    def _watching(self) -> Iterator[None]:
-        sys.addaudithook(self._audit)
-        variables = type(os.environ)
-        # These raise no audit event.
-        watchers: list[tuple[Any, str, Callable[..., object]]] = [
-            (variables, "__getitem__", lambda _, name: self._variables.add(name)),
-            (variables, "__iter__", lambda _: self._variables.add(None)),
-            *(
-                (os, name, lambda path=None, *_: self._note_access(path))
-                for name in ("stat", "lstat", "access")
-            ),
-        ]
-        originals = [(owner, name, getattr(owner, name)) for owner, name, _ in watchers]
-        for owner, name, watcher in watchers:
-            setattr(owner, name, self._watched(getattr(owner, name), watcher))
-        self._is_watching = True
-        yield
-        self._is_watching = False
-        for original in originals:
-            setattr(*original)
-
-    def _watched(self, function: Callable[..., Any], watcher: Callable[..., object]) -> Callable[..., Any]:
-        def watched(*arguments: object, **keywords: object) -> Any:
-            if self._is_watching:
-                watcher(*arguments)
-            return function(*arguments, **keywords)
-
-        # Libraries look a function up in these, to learn what the system can do.
-        for supported in (os.supports_dir_fd, os.supports_fd, os.supports_follow_symlinks):
-            if function in supported:
-                supported.add(watched)
-        return watched
-
-    def _audit(self, event: str, arguments: tuple[Any, ...]) -> None:
-        if self._is_watching and event in _ACCESSES:
-            self._note_access(arguments[0] or ".", is_listed=event in _LISTINGS)
-
-    def _note_access(self, path: object, *, is_listed: bool = False) -> None:
-        if not isinstance(path, (str, bytes, os.PathLike)):
-            return
-        absolute = os.path.abspath(os.fsdecode(path))  # noqa: PTH100
-        key = absolute, is_listed
-        if absolute.startswith(self._folder) and key not in self._files:
-            # Reading the state is an access too, which must find the key taken.
-            self._files[key] = None
-            self._files[key] = _path_state(absolute, is_listed)
-
-
-def _path_state(path: str, is_listed: bool) -> object:
-    try:
-        return sorted(os.listdir(path)) if is_listed else Path(path).read_bytes()  # noqa: PTH208
-    except OSError as error:
-        return error.errno
 
 
 class ImportRecorder:
@@ -185,7 +84,8 @@ class ForkServerProcess:
         self._command_start = arguments[6:separator]
         self._modules = arguments[separator + 1 :]
         self._supervisor = runpy.run_path(str(Path(__file__).parents[3] / "base/supervisor.py"))
-        self._imports = PreloadedImports(self._folder)
+        preloading = runpy.run_path(str(Path(__file__).with_name("preloaded_imports.py")))
+        self._imports = preloading["PreloadedImports"](self._folder)
         self._own_descriptors = {socket_descriptor, self._notes, *self._output_files}
         # With -I or -P, Python puts no folder ahead of the libraries.
         self._has_first_path = sys.path[0] == str(Path(__file__).resolve().parent)
@@ -199,12 +99,11 @@ class ForkServerProcess:
             os.dup2(file, stream)
         os.umask(0o022)
         sys.argv = self._command_start[-1:]
-        self._imports.load(self._modules)
+        reason = self._imports.load(self._modules)
         # Otherwise each launch's collector would write to, and so copy, all that is loaded.
         gc.freeze()
         self._handlers = {number: signal.getsignal(number) for number in signal.valid_signals()}
         self._inherited_descriptors = _open_descriptors() - self._own_descriptors
-        reason = self._imports.why_stale(self._imports.initial_environment)
         if reason:
             self._note(f"cold {reason}")
         self._socket.send(b"\0")
@@ -238,7 +137,7 @@ class ForkServerProcess:
             to_close.discard(self._notes)
         for descriptor in to_close:
             os.close(descriptor)
-        self._imports.set_environment(environment)
+        self._imports.hand_over(environment)
         if not self._modules:
             ImportRecorder(self._note)
         sys.argv = argv[len(self._command_start) - 1 :]
@@ -284,7 +183,8 @@ class ForkServerProcess:
                 module = file.parent.name if file.stem == "__init__" else file.stem
                 if module != "__main__" and module in sys.modules:
                     return f"{file} takes the place of a library"
-        return self._imports.why_stale(environment)
+        reason: str | None = self._imports.why_stale(environment)
+        return reason
 
     def _note(self, line: str) -> None:
         with suppress(OSError):

@@ -223,7 +223,7 @@ def _ancestors(statement: Statement) -> Iterator[Statement]:
 
 def _is_in_body(statement: Statement) -> bool:
     """Return whether a statement runs by a call. A function's header and decorators run where it stands."""
-    return bool(statement.parent and statement.parent.function)
+    return any(each.is_function for each in _ancestors(statement))
 
 
 def _body_of(statement: Statement) -> Statement:

@@ -64,6 +64,16 @@ def test_a_body_on_the_line_of_its_header_has_not_run_by_being_defined(project):
     assert (status, counts(changed)) == (3, (0, 4))
 
 
+def test_a_lambda_in_a_decorator_counts_where_it_is_called(project):
+    decorated = (
+        "\n@(lambda key: lambda function: key(1) and function)(lambda each: each + 1)\ndef one(): pass\n"
+    )
+    old = PYTHON | {"shop.py": PYTHON["shop.py"] + decorated}
+    set_up(project, old, edited(old, ("each + 1", "each + 2")), [sys.executable, "{dir}/agent.py"])
+    status, changed = changed_lines(project)
+    assert (status, counts(changed)) == (0, (2, 2))
+
+
 def test_a_large_addition_that_never_ran_does_not_make_a_port(project):
     addition = "".join(f"def unused{each}():\n    return {each}\n" for each in range(2000))
     new = PYTHON | {"shop.py": PYTHON["shop.py"] + addition}

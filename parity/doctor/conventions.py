@@ -3,6 +3,7 @@
 import re
 from typing import NamedTuple
 
+from parity.base import jsontext
 from parity.base.patterns import fill
 from parity.config.agent import AnswerCall, AnswerForm, Tool
 from parity.generate.pack_tools import PACK_TOOLS, guess_tool
@@ -10,6 +11,8 @@ from parity.model.conversation import ModelRequest
 
 _EDIT_BLOCK = "{path}\n```\n<<<<<<< SEARCH\n%s=======\n%s\n>>>>>>> REPLACE\n```"
 _FUNCTION = re.compile(r"^def (\w+)\((.*)\) ->", re.MULTILINE)
+_LISTED_TOOL = re.compile(r"^Tool Name: (.+)\nTool Arguments: (\{.*\})$", re.MULTILINE)
+_LISTED_ARGUMENT = re.compile(r"'(\w+)': \{'description': .*?, 'type': '(.*?)'\}")
 _SHELL_FENCE = re.compile(r"^```(\w*bash\w*|sh|shell)$", re.MULTILINE)
 _SHELL_TAG = re.compile(r"(?s)<((?:\w+_)?(?:bash|shell|execute|run|command))>.*?</\1>")
 _SUBMIT_COMMAND = re.compile(r"echo ([A-Z]+(?:_[A-Z]+){2,})\b")
@@ -34,6 +37,8 @@ def guess_convention(request: ModelRequest) -> Convention:
     if "final_answer" in signatures:
         code_block = "<code>\n%s\n</code>" if "<code>" in instructions else "```py\n%s\n```"
         return _python_calls(signatures, code_block)
+    if "Action Input:" in instructions and "Final Answer:" in instructions:
+        return _actions(instructions)
     shell_block = _shell_block(instructions)
     if shell_block:
         return Convention({"bash": Tool(text=shell_block)}, _answer_by_command(instructions, shell_block))
@@ -68,9 +73,23 @@ def _python_calls(signatures: dict[str, str], block: str) -> Convention:
         if function == "final_answer" or set(types.values()) - {"string", "str"}:
             continue
         name, mapping = _as_pack_tool(function, list(types))
-        arguments = ", ".join(_keyword_argument(parameter, mapping) for parameter in types)
+        arguments = ", ".join(f"{parameter}={_as_json(parameter, mapping)}" for parameter in types)
         tools[name] = Tool(text=block % f"print({function}({arguments}))")
     return Convention(tools, AnswerForm(text=block % "final_answer({text.json})"))
+
+
+def _actions(instructions: str) -> Convention:
+    """Return the convention of an agent whose model names an action and gives its input, as in CrewAI."""
+    tools = {}
+    for function, listing in _LISTED_TOOL.findall(instructions):
+        types = dict(_LISTED_ARGUMENT.findall(listing))
+        if set(types.values()) - {"str"}:
+            continue
+        name, mapping = _as_pack_tool(function, list(types))
+        arguments = ", ".join(f'"{parameter}": {_as_json(parameter, mapping)}' for parameter in types)
+        text = f"Thought: I need a tool.\nAction: {function}\nAction Input: {{{arguments}}}"
+        tools[re.sub(r"\W+", "_", name)] = Tool(text=text)
+    return Convention(tools, AnswerForm(text="Thought: I know the answer.\nFinal Answer: {text}"))
 
 
 def _as_pack_tool(function: str, parameters: list[str]) -> tuple[str, Tool]:
@@ -84,12 +103,13 @@ def _as_pack_tool(function: str, parameters: list[str]) -> tuple[str, Tool]:
     return function, Tool()
 
 
-def _keyword_argument(parameter: str, mapping: Tool) -> str:
+def _as_json(parameter: str, mapping: Tool) -> str:
+    """Return the template for a parameter's value, in quotes."""
     template = str(mapping.args.get(parameter, f"{{{parameter}}}"))
     if template.startswith("{"):
         # `{path}` becomes `{path.json}`, which is filled in with quotes.
-        return f"{parameter}={template[:-1]}.json}}"
-    return f"{parameter}={template!r}"
+        return f"{template[:-1]}.json}}"
+    return jsontext.dumps(template)
 
 
 def _answer_by_command(instructions: str, shell_block: str | None) -> AnswerForm | None:

@@ -10,6 +10,7 @@ from parity.config.agent import Tool
 from parity.model.conversation import Item
 from parity.model.text_calls import TextCalls
 from parity.scenario.step import Call, Step
+from tests.programs import require_sandbox
 from tests.projects import HELLO, failing
 
 RUNS = """
@@ -124,6 +125,24 @@ def test_the_doctor_proposes_a_spelling_only_where_the_agent_acts_on_it(project)
     project.set_up(SOUND, RUNS + "print(ask()['content'])")
     assert re.findall("(?m)^tools.*", project("doctor", "old").stdout) == [SPELLING]
     assert "tools.bash" not in project("doctor", "new").stdout
+
+
+ACTIONS = """
+listing = "Tool Name: Look up\\nTool Arguments: {'order': {'description': None, 'type': 'str'}}\\n"
+messages.insert(0, {"role": "system", "content": listing + "Use Action:, Action Input: and Final Answer:."})
+tools.clear()
+while "Final Answer: " not in (text := ask()["content"]):
+    order = json.loads(text.partition("Action: Look up\\nAction Input: ")[2])["order"]
+    messages[-1] = {"role": "assistant", "content": f"{text}\\nObservation: {order} is sent."}
+print(text.partition("Final Answer: ")[2])
+"""
+
+
+def test_the_doctor_spells_actions_whose_results_come_in_the_assistant_s_message(project):
+    require_sandbox()
+    project.set_up(ACTIONS, ACTIONS.replace("is sent", "is lost"), {})("doctor", "--write")
+    assert project.results("pack:quick/app-tools")[0] == 1
+    assert project.results("pack:quick/app-tools", "--candidate", "old")[0] == 0
 
 
 def spelling():

@@ -11,12 +11,14 @@ import tempfile
 from pathlib import Path
 
 import parity
-from benchmarks.speed import coverage, diffs, growth, imports, pairs, suites
-from benchmarks.speed.measure import install_first_release
+from benchmarks.speed import coverage, diffs, growth, imports, pairs, suites, warm
+from benchmarks.speed.measure import FIRST_COMMIT, FIRST_RELEASE, install_release
 
 GROUPS = {
     "quick": pairs.quick_pack,
     "sdk": pairs.sdk_releases,
+    "haystack": warm.haystack,
+    "llama-index": warm.llama_index,
     "cli": pairs.gemini_and_qwen,
     "traced": coverage.examples,
     "traced-sdk": coverage.sdk_releases,
@@ -32,7 +34,7 @@ GROUPS = {
     "growth": growth.tenfold,
 }
 
-install_first_release()
+install_release(FIRST_RELEASE, FIRST_COMMIT)
 # As after an install. An editable one under PYTHONDONTWRITEBYTECODE would compile at every start.
 compileall.compile_dir(Path(parity.__file__).parent, quiet=2, maxlevels=3)
 print(

@@ -8,6 +8,8 @@ PARITY = str(Path(sys.executable).with_name("parity"))
 FIRST_COMMIT = "13f8c1b"
 FIRST_VENV = Path(__file__).parents[1] / ".venv"
 FIRST_RELEASE = FIRST_VENV / "bin/parity"
+SECOND_COMMIT = "a27a95a"
+SECOND_RELEASE = FIRST_VENV / "second/bin/parity"
 
 
 @dataclass
@@ -24,11 +26,11 @@ class Row:
         return f"| {self.work} | {self.ours} | {self.beside} | {result} | {self.target} |"
 
 
-def install_first_release():
-    if not FIRST_RELEASE.exists():
-        subprocess.run([sys.executable, "-m", "venv", FIRST_VENV], check=True)
-        source = f"git+{Path(__file__).parents[2].as_uri()}@{FIRST_COMMIT}"
-        subprocess.run([FIRST_VENV / "bin/pip", "install", "-q", source], check=True)
+def install_release(program, commit):
+    if not program.exists():
+        subprocess.run([sys.executable, "-m", "venv", program.parents[1]], check=True)
+        source = f"git+{Path(__file__).parents[2].as_uri()}@{commit}"
+        subprocess.run([program.with_name("pip"), "install", "-q", source], check=True)
 
 
 def seconds(value):

@@ -18,5 +18,7 @@ def look_up(order_id: str) -> str:
 
 
 model = OpenAIChatGenerator(model="gpt-4o-mini", api_base_url=os.environ["OPENAI_BASE_URL"])
-agent = Agent(chat_generator=model, tools=[look_up], system_prompt="You look after orders.", max_agent_steps=20)
+agent = Agent(
+    chat_generator=model, tools=[look_up], system_prompt="You look after orders.", max_agent_steps=20
+)
 print(agent.run(messages=[ChatMessage.from_user(sys.argv[1])])["messages"][-1].text)

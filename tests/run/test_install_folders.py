@@ -180,7 +180,7 @@ def test_two_copies_show_the_same_screen(root, tmp_path):
 
 def test_the_sandbox_copies_no_more_for_an_install(root, tmp_path):
     command, _ = NODE_LAYOUTS["npm-global"](tmp_path / "prefix")
-    assert Runner("app", AgentConfig(command=[*command, "{prompt}"]), root)._code_folders == {root}
+    assert Runner("app", AgentConfig(command=[*command, "{prompt}"]), root).code_folders == {root}
 
 
 def test_a_copy_made_by_hand_matches_a_version(project, tmp_path):

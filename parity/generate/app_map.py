@@ -15,7 +15,8 @@ from parity.scenario.step import Step
 from parity.trace.model import Trace
 
 # After a call, the same agent asks again, another one does, the turn ends, or nothing happens in time.
-Effect = Literal["returns", "leads on", "ends", "hangs"]
+# Or another one asks beside it, and the two race for the script's steps.
+Effect = Literal["returns", "leads on", "ends", "hangs", "races"]
 _ANY_OUTPUT = Conversation(when=Conditions(output="^"))
 _ANY_WITHOUT_TOOLS = Conversation(when=Conditions(has_tools=False))
 # A guardrail may run beside the agent that it guards. Its other answers come after the other guardrails'.

@@ -27,6 +27,7 @@ _ROUNDS_OF_PROBES = 40
 # Each pass may learn values with which a tool gets further in the next.
 _PASSES = 3
 _MAX_CHOICES = 16
+_IN_BACKGROUND = re.compile(r"(?i)\b(background|asynchronously|async agent)\b")
 _STEADY_WORD = re.compile(re.escape(STEADY_TEXT.rstrip(".")))
 
 # Runs the reference on each of the scenarios.
@@ -130,7 +131,10 @@ class Explorer:
         further = []
         starts = [len(probe.agent.way.steps) for probe in probes]
         for probe, way, start, turn in zip(probes, ways, starts, turns, strict=False):
-            if self._reached(probe.agent, turn, start):
+            if _starts_agent_in_background(way, turn):
+                for name in probe.tools:
+                    probe.agent.tools[name] = MappedTool("races")
+            elif self._reached(probe.agent, turn, start):
                 self._add_agents(turn, way)
                 further += self._note_effects(probe, way, start, turn)
             elif shares_a_launch:
@@ -145,7 +149,7 @@ class Explorer:
         for name, variants in CallMaker(self.app, self._pair).variants(agent).items():
             made = self._calls_made[agent.name, name]
             tried = agent.tools.get(name)
-            if variants.has_role or (tried and tried.effect == "hangs"):
+            if variants.has_role or (tried and tried.effect in ("hangs", "races")):
                 continue
             if tried and tried.leads_to:
                 choices = [call for call in islice(variants.choices(), _MAX_CHOICES) if call not in made]
@@ -286,6 +290,16 @@ def _make_steady(change: list[tuple[MappedAgent, str]]) -> None:
 def _only_sums_up(request: SeenRequest, before: SeenRequest) -> bool:
     """Return whether an agent asks once more, without its tools, for the answer."""
     return not request.tools and request.is_instructed_like(before)
+
+
+def _starts_agent_in_background(way: Way, turn: SeenTurn) -> bool:
+    """Return whether another agent asked, and the way's last call says that it goes on without its caller."""
+    calls = way.steps[-1].calls if way.steps else []
+    if not (calls and may_take_over_the_run(calls[0].tool)):
+        return False
+    requests = turn.main[len(way.steps) - 1 :]
+    has_other_asker = any(not requests[0].is_of_same_agent(request) for request in requests)
+    return has_other_asker and any(_IN_BACKGROUND.search(request.result or "") for request in requests[1:])
 
 
 def _has_passed(turn: SeenTurn) -> bool:

@@ -30,5 +30,6 @@ def _rows(agent: MappedAgent) -> dict[str, list[str]]:
         "leads to": list(dict.fromkeys(tool.leads_to for tool in tried.values() if tool.leads_to)),
         "ends its turn": [name for name, tool in tried.items() if tool.effect == "ends"],
         "timed out": [name for name, tool in tried.items() if tool.effect == "hangs"],
+        "in background": [name for name, tool in tried.items() if tool.effect == "races"],
         "answers": list(agent.options) if agent.other_options else [],
     }

@@ -26,6 +26,10 @@ def edited(code, *edits):
     return code
 
 
+# Each answer of a guardrail takes a session and a second, which most tests need not pay for.
+UNGUARDED = edited(DESK, ("    if is_refused(prompt):", "    if False:"))
+
+
 def desk(project, *edits, keys="", base=DESK, scenarios=("pack:quick/app-*",), config=""):
     require_sandbox()
     text = f'reference = "old"\ncandidate = "new"\nscenarios = {json.dumps(scenarios)}\n'

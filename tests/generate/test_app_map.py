@@ -11,7 +11,7 @@ from parity.generate.app_map import AppMap, MappedAgent, Way
 from parity.generate.known_values import KnownValues
 from parity.generate.seen_requests import SeenRequest
 from parity.generate.structured_answers import answer_options
-from tests.generate.desks import DESK, DRIVERS, SERVER, desk, edited, stored_map, whole_results
+from tests.generate.desks import DESK, DRIVERS, SERVER, UNGUARDED, desk, edited, stored_map, whole_results
 from tests.programs import require_sandbox
 from tests.projects import failing, writable
 
@@ -20,6 +20,7 @@ def test_every_agent_and_tool_is_reached_with_no_scenario(project):
     status, results = whole_results(desk(project, ("    days = 1", "    pass\n    days = 1")))
     coverage = results["coverage"]
     assert (status, coverage["agents"]["never_reached"], coverage["tools"]["never_called"]) == (0, [], [])
+    assert [each["warnings"] for each in results["results"]] == [[], []]
     agents = stored_map(project)
     assert (len(agents), len(coverage["tools"]["called"])) == (6, 8)
     assert agents["repairs"]["way"] == "transfer_to_repairs"
@@ -47,7 +48,8 @@ BUGS = {
 def test_a_bug_behind_a_handoff_or_a_guardrail_diverges(project, bug):
     is_between_agents = any(word in bug for word in ("guardrail", "classifier", "prompt", "handoff"))
     tour = "pack:quick/app-agents" if is_between_agents else "pack:quick/app-tools"
-    status, results = whole_results(desk(project, BUGS[bug], scenarios=[tour]))
+    base = DESK if "guardrail" in bug or "classifier" in bug else UNGUARDED
+    status, results = whole_results(desk(project, BUGS[bug], base=base, scenarios=[tour]))
     assert status == 1
     if "prompt" in bug:
         assert len(results["causes"]) == 1
@@ -80,7 +82,11 @@ def test_a_server_that_forgets_a_handoff_by_the_next_turn_diverges(project):
         'reply = answer(threads.setdefault(thread, {}), body["text"]); '
         'self.send({"thread_id": thread if threads[thread] else None, "reply": reply})'
     )
-    base = edited(DESK, (reply, without_thread))
+    one_guardrail = (
+        "    if is_refused(prompt):",
+        '    if decide("Is it bad?", "bad", {"type": "boolean"}, prompt):',
+    )
+    base = edited(DESK, (reply, without_thread), one_guardrail)
     desk(project, forgetful, base=base, keys=DRIVERS["http"], scenarios=["pack:quick/app-agents"])
     assert project.results()[0] == 1
 
@@ -88,7 +94,9 @@ def test_a_server_that_forgets_a_handoff_by_the_next_turn_diverges(project):
 @pytest.mark.slow
 @pytest.mark.parametrize("driver", ["headless", "http"])
 def test_the_whole_quick_pack_holds_and_none_of_it_is_lost_to_a_guardrail(project, driver):
-    status, results = desk(project, keys=DRIVERS[driver], scenarios=["pack:quick"]).results()
+    # The longest has tests of its own.
+    scenarios = ["pack:quick", "!quick/app-agents"]
+    status, results = desk(project, keys=DRIVERS[driver], scenarios=scenarios).results()
     matched = {name for name, each in results.items() if each["verdict"] == "match"}
     assert status == 0, {name: each["reason"] for name, each in results.items() if name not in matched}
     warned = {(name, each["check"]) for name in matched for each in results[name]["warnings"]}
@@ -97,7 +105,7 @@ def test_the_whole_quick_pack_holds_and_none_of_it_is_lost_to_a_guardrail(projec
 
 
 def test_a_baseline_holds_the_scenarios_from_the_map(project):
-    desk(project, BUGS["an enum value"], scenarios=["pack:quick/app-tools"])
+    desk(project, BUGS["an enum value"], base=UNGUARDED, scenarios=["pack:quick/app-tools"])
     assert project("record").returncode == 0
     (project.root / "old/desk.py").unlink()
     status, results = project.results("--baseline")
@@ -128,7 +136,7 @@ def test_two_agents_that_fail_at_every_reply_do_not_hold(project):
 
 
 ROUTED = edited(
-    DESK,
+    UNGUARDED,
     ('state.setdefault("agent", "triage")', 'state.get("agent") or state.setdefault("agent", route)'),
     (
         '    history = state.setdefault("history", [])\n',
@@ -153,14 +161,14 @@ def test_a_router_s_choices_lead_to_its_agents(project):
 
 @pytest.mark.slow
 def test_a_server_that_has_one_session_for_all_is_restarted(project):
-    base = edited(DESK, ("threads.setdefault(thread, {})", "threads"))
+    base = edited(UNGUARDED, ("threads.setdefault(thread, {})", "threads"))
     keys = SERVER + 'request = { path = "/chat", json = { text = "{prompt}", thread_id = "{session}" } }'
     status, results = whole_results(desk(project, base=base, keys=keys))
     assert (status, results["coverage"]["tools"]["never_called"]) == (0, [])
 
 
 DELEGATING = edited(
-    DESK,
+    UNGUARDED,
     (
         '"to_billing": ("billing", {}), "transfer_to_repairs": ("repairs", {})',
         '"pass_on": (None, {"team": TEXT})',
@@ -177,7 +185,6 @@ DELEGATING = edited(
         return "Handed over."
     try:\n        tool, _""",
     ),
-    ("    if is_refused(prompt):", "    if False:"),
     (
         '    return "I give up."',
         '    return request(f"You are the {agent} agent.", [*history, SUM_UP])["content"]',
@@ -213,6 +220,27 @@ def test_values_come_from_a_tool_s_description_and_the_instructions(argument, de
     request = SeenRequest(system, "", {"work": {"description": description}}, {})
     agent = MappedAgent("main", request, Way(), False, {})
     assert KnownValues(AppMap([agent])).texts(agent, "work", argument, {})[:2] == first
+
+
+def test_an_agent_in_the_background_is_not_followed(project):
+    require_sandbox()
+    code = """
+    import threading
+    def start_agent(args):
+        helper = [{"role": "system", "content": "You help."}, {"role": "user", "content": "Go."}]
+        threading.Thread(target=ask, args=[helper]).start()
+        return "It runs in the background."
+    tools.clear()
+    tools.update(start_agent=start_agent, look=lambda args: "Seen.")
+    print(loop())
+    """
+    status, results = whole_results(project.set_up(code, code, {}), "pack:quick/app-*")
+    assert (status, results["coverage"]["tools"]) == (
+        0,
+        {"called": ["look"], "never_called": ["start_agent"]},
+    )
+    [agent] = stored_map(project).values()
+    assert agent["tools"]["start_agent"]["effect"] == "races"
 
 
 def test_each_of_forty_tools_is_called(project):

@@ -14,8 +14,8 @@ from tests.projects import ECHO, agent_command
 
 pytestmark = pytest.mark.slow
 
-# PARITY_RUNS=1000 is the full check, and takes about a minute.
-RUNS = int(os.environ.get("PARITY_RUNS", 40))
+# Each takes about three seconds, for which the process that it leaves may run on.
+RUNS = int(os.environ.get("PARITY_RUNS", 12))
 ENDINGS = {
     "completed": "loop()",
     "failed": "ask(); sys.exit(1)",

@@ -75,7 +75,7 @@ def test_the_doctor_types_a_prompt_and_shows_where_an_agent_is_stuck(project):
 
 
 def test_the_doctor_asks_an_acp_agent_for_no_resume_command(project):
-    done = project.set_up(over_acp(), over_acp(), both='driver = "acp"')("doctor", "old")
+    done = project.set_up(over_acp(), over_acp(), both='driver = "acp"\ntimeout = 8')("doctor", "old")
     assert (done.returncode, "resume" in done.stdout) == (0, False)
     assert "Its final text is the model's answer." in done.stdout
 

@@ -112,15 +112,14 @@ def describe_edits(occurrences: Sequence[Occurrence]) -> list[str]:
 
     An ending that nothing explains, for example, is an edit of its own in each scenario.
     """
+    described = [(_describe_edit(each), _values_of(each), each.scenario) for each in occurrences]
     values_by_line = defaultdict[str, set[str]](set)
-    for occurrence in occurrences:
-        values_by_line[_describe_edit(occurrence)].add(_values_of(occurrence))
+    for line, values, _ in described:
+        values_by_line[line].add(values)
     scenarios_by_line = defaultdict[str, list[str]](list)
-    for occurrence in occurrences:
-        line = _describe_edit(occurrence)
-        if len(values_by_line[line]) > 1:
-            line += f": {_values_of(occurrence)}"
-        scenarios_by_line[line].append(occurrence.scenario)
+    for line, values, scenario in described:
+        is_ambiguous = len(values_by_line[line]) > 1
+        scenarios_by_line[f"{line}: {values}" if is_ambiguous else line].append(scenario)
     lines = []
     for line, scenarios in scenarios_by_line.items():
         if len(scenarios) > 1:

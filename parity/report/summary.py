@@ -33,7 +33,7 @@ _SETUP_ADVICE = {
     "racing_requests": "Name those conversations",
     "tool_failed": "Give the tool what it needs",
     "sandbox_refused": "Allow that",
-    "runaway": 'Give the agent a lower limit, or a scenario of your own more "max_requests"',
+    "runaway": 'Lower the agent\'s own limit, or raise "max_requests" if the scenario is yours',
 }
 
 

@@ -1,7 +1,7 @@
-"""Running generated scenarios on the pair, each only once."""
+"""Running generated scenarios on the pair: quickly while searching, and cold to confirm."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from functools import cached_property
 
 from parity.base import jsontext
@@ -10,11 +10,13 @@ from parity.compare.evidence import steps_served
 from parity.compare.facets.shared import Role
 from parity.compare.judgement import Judgement, Reason
 from parity.config.project import ProjectFolder
+from parity.fuzz.quick_starts import Start
 from parity.fuzz.symptoms import Symptom, symptoms
+from parity.fuzz.worker import Job, Setup
+from parity.fuzz.workers import Workers
 from parity.generate.adaptation import DiscoveredApp
 from parity.generate.explorer import GREETING
 from parity.run.recording import Recording
-from parity.run.runner import Runner
 from parity.scenario.model import Scenario, Turn
 from parity.scenario.step import Step
 from parity.suite.pool import Pool
@@ -43,12 +45,17 @@ class Attempt:
         """The first run of the reference and of the candidate, or none if the scenario was not played."""
         return [self.trial.runs[role][0] for role in Role if self.trial.runs[role]]
 
+    @property
+    def is_cold(self) -> bool:
+        """Whether both agents were started in the ordinary way. Only then may a finding be reported."""
+        return not self.trial.has_warm_runs
+
     @cached_property
     def symptoms(self) -> list[Symptom]:
         """Every symptom, also those whose findings are waived or flaky."""
         return symptoms(self.scenario, self.judgement.findings)
 
-    @property
+    @cached_property
     def served(self) -> list[int]:
         """For each turn, how many steps both agents were served."""
         if not self.runs:
@@ -66,12 +73,17 @@ class Attempts:
         self.pool = pool
         self.runs = 0
         self._name = name
-        reference = _runner(project, pool, config.reference)
-        candidate = _runner(project, pool, config.candidate)
+        # How many differences of quick runs did not show in cold ones.
+        self.false_leads = 0
+        # By the agent's name, the slowest start that a worker has had to use.
+        self.starts: dict[str, Start] = {}
+        self._config = config
+        self._workers: Workers | None = None
+        reference = pool.runner(project, config.reference)
+        candidate = pool.runner(project, config.candidate)
         self._sides = Sides(pool, config, reference, candidate)
-        # Both hold scenarios by their digests.
-        self._tried: set[str] = set()
-        self._kept: dict[str, Attempt] = {}
+        # By the scenario's digest, and whether cold runs were asked for.
+        self._kept: dict[tuple[str, bool], Attempt] = {}
 
         obstacle = Trial(self._sides, name, Scenario(prompt="", model=[])).obstacle
         if obstacle:
@@ -100,49 +112,68 @@ class Attempts:
         await trial.take_precautions()
         return trial.obstacle
 
-    def claim(self, scenario: Scenario) -> bool:
-        """Mark `scenario` as tried, and return whether it was new."""
-        digest = jsontext.digest(scenario.behaviour())
-        is_new = digest not in self._tried
-        self._tried.add(digest)
-        return is_new
+    async def start_workers(self, probe: Scenario, examples: int | None) -> None:
+        """Start the workers for so many examples, and learn on the `probe` how each agent can be started."""
+        trial = Trial(self._sides, self._name, probe)
+        await trial.prepare()
+        # A scenario that may not be played must not be the probe either.
+        played = _GREETING_EXAMPLE if trial.obstacle else trial.scenario
+        reference, candidate = self._sides.runners.values()
+        setup = Setup(self._config, reference, candidate, self._name, played, self.pool.jobs is not None)
+        self._workers = Workers(self.pool, setup)
+        await self._workers.spread_over_cores(examples)
 
-    async def run(self, scenario: Scenario, name: str | None = None) -> Attempt:
-        """Run both agents. If warm runs diverge, the scenario is played again cold."""
-        attempt = await self._run(self._sides, scenario, name)
-        if attempt.trial.has_warm_runs and attempt.judgement.verdict == "diverged":
-            return await self._run(self._sides.cold, scenario, name)
-        return attempt
+    async def close(self) -> None:
+        if self._workers:
+            await self._workers.close()
 
-    async def _run(self, sides: Sides, scenario: Scenario, name: str | None) -> Attempt:
+    async def run_cold(self, scenario: Scenario, name: str | None = None) -> Attempt:
+        """Start both agents in the ordinary way."""
         self.runs += 2
-        trial = Trial(sides, name or self._name, scenario)
+        trial = Trial(self._sides, name or self._name, scenario)
         await trial.take_precautions()
         if not trial.obstacle:
             await trial.begin(*Role)
         return Attempt(trial, trial.judgement())
 
-    async def run_once(self, scenario: Scenario) -> Attempt:
-        """Like `run`, but keep the outcome, since shrinking different causes leads to the same scenarios."""
-        digest = jsontext.digest(scenario.behaviour())
-        if digest not in self._kept:
-            self._tried.add(digest)
-            self._kept[digest] = await self.run(scenario)
-        return self._kept[digest]
+    async def run_quickly(self, scenario: Scenario, on_start: Callable[[], None] = lambda: None) -> Attempt:
+        """Start both agents in the quickest way, once there is room for them."""
+        assert self._workers is not None
+        trial = Trial(self._sides, self._name, scenario)
+        await trial.prepare()
+        async with self.pool.slot:
+            on_start()
+            if trial.obstacle:
+                return Attempt(trial, trial.judgement())
+            outcome = await self._workers.play(Job(scenario, trial.adaptation, self.false_leads))
+        self.runs += 2
+        for role, run in outcome.runs.items():
+            trial.runs[role].append(run)
+        for name, start in outcome.starts.items():
+            self.starts[name] = max(self.starts.get(name, start), start, key=lambda each: each.slowness)
+        return Attempt(trial, outcome.judgement)
+
+    async def run_once(self, scenario: Scenario, *, is_cold: bool) -> Attempt:
+        """Keep the outcome, since shrinking different causes leads to the same scenarios."""
+        key = jsontext.digest(scenario.behaviour()), is_cold
+        if key not in self._kept:
+            self._kept[key] = await (self.run_cold(scenario) if is_cold else self.run_quickly(scenario))
+        return self._kept[key]
 
     async def with_noise_marked(self, attempt: Attempt) -> Attempt:
         """Run the attempt's scenario again, so that findings that do not repeat are marked as flaky."""
-        self.runs += 1
-        return Attempt(attempt.trial, await attempt.trial.confirm())
-
-    async def repeat(self, attempt: Attempt) -> Attempt:
-        """Run both agents anew. The earlier run of the reference is added, to tell noise."""
-        repeated = await self.run(attempt.scenario)
-        trial = repeated.trial
-        trial.runs[Role.REFERENCE].append(attempt.runs[0])
+        again = await (self.run_cold if attempt.is_cold else self.run_quickly)(attempt.scenario)
+        trial = attempt.trial
+        for role, run in zip(Role, again.runs, strict=False):
+            trial.runs[role].append(run)
         return Attempt(trial, trial.judgement())
 
-
-def _runner(project: ProjectFolder, pool: Pool, name: str) -> Runner:
-    may_be_warm = pool.is_local and project.config.agents[name].warm
-    return replace(pool.runner(project, name), may_be_warm=may_be_warm)
+    async def repeat_cold(self, attempt: Attempt) -> Attempt:
+        """Run both agents cold. A second cold run of the reference tells noise, and may be the attempt's."""
+        trial = (await self.run_cold(attempt.scenario)).trial
+        if attempt.is_cold:
+            trial.runs[Role.REFERENCE].append(attempt.runs[0])
+        elif not trial.obstacle:
+            self.runs += 1
+            await trial.run(Role.REFERENCE)
+        return Attempt(trial, trial.judgement())

@@ -1,13 +1,12 @@
 """A fuzz campaign: learn the tools, then try examples until the budget is spent."""
 
 import asyncio
-import itertools
 import math
 import time
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 
 from hypothesis.configuration import set_hypothesis_home_dir
@@ -20,9 +19,10 @@ from parity.config.policy import matches
 from parity.config.project import ProjectFolder
 from parity.fuzz.attempts import Attempt, Attempts
 from parity.fuzz.causes import Causes
-from parity.fuzz.steering import Steering
+from parity.fuzz.search import Search
+from parity.fuzz.steering import Lesson, Steering
 from parity.generate.adaptation import DiscoveredApp
-from parity.generate.draft import Channel, Example, Move
+from parity.generate.draft import MOST_STEPS, Channel, Move
 from parity.generate.generator import Generator
 from parity.scenario.adaptation import ANY_TOOL
 from parity.scenario.enums import Family
@@ -33,10 +33,11 @@ from parity.suite.execute import result_of
 from parity.suite.pool import Pool
 from parity.suite.results import AgentInfo, Result, Results
 
-# Fixed, so that a seed gives the same examples whatever `-j` is. Steering learns between batches.
-_BATCH_SIZE = 8
-# With so few moves that nothing new can be made, the campaign ends early.
-_MAX_REPEATS = 30
+# The calls of the scenario on which a quick start is compared with a cold one.
+_PROBE_CALLS = 6
+_MOST_STEPS_FOR_COLD = 64
+# An example's last move and its ending come after its limit on steps, and must still be played.
+_STEPS_OF_AN_ENDING = 8
 # The shares of --max-time after which no example starts, and nothing is shrunk. The rest is for confirming.
 _SEARCH_SHARE = 0.85
 _SHRINK_SHARE = 0.92
@@ -67,6 +68,10 @@ class Coverage:
     seed: int
     examples: int = 0
     agent_runs: int = 0
+    # The model's replies in all examples, to both agents.
+    replies: int = 0
+    # By the agent's name: how it was started while searching, and why not in a quicker way.
+    starts: dict[str, dict[str, str | None]] = field(default_factory=dict)
     interrupted: bool = False
     out_of_time: bool = False
     # Examples that proved nothing, by the reason code.
@@ -98,6 +103,9 @@ class Campaign:
         self._causes = Causes(self._attempts, options.out, state / "flaky")
         # Holds the greeting's result if the reference could not even play that.
         self._failed_greeting: list[Result] = []
+        self._moves: dict[str, Move] = {}
+        # The moves that both agents have got to.
+        self._reached: set[str] = set()
 
     async def run(self, on_example: Callable[[str], None]) -> None:
         """Run the campaign. Its outcome is in `results` and `coverage`, also after an interrupt."""
@@ -107,6 +115,8 @@ class Campaign:
                     await self._run(on_example)
             except TimeoutError:
                 self.coverage.out_of_time = True
+            finally:
+                await self._attempts.close()
 
     async def _run(self, on_example: Callable[[str], None]) -> None:
         start = time.monotonic()
@@ -120,21 +130,24 @@ class Campaign:
             self._failed_greeting.append(result_of(greeting, failure))
             return
         generator = await self._make_generator(discovered)
+        await self._attempts.start_workers(generator.plain_calls(_PROBE_CALLS), self._options.examples)
         await self._learn_known_causes()
 
-        steering = Steering(generator.moves, self._options.seed)
+        steering = Steering(generator, self._options.seed, await self._most_steps(generator))
+        search = Search(self._attempts, self._causes, steering, partial(self._count, on_example))
+        self._moves = {move.name: move for move in generator.moves}
         self.coverage.moves = len(generator.moves)
         try:
-            await self._search(generator, steering, deadline, on_example)
+            await search.run(self._options.examples, deadline)
         finally:
             is_unfinished = self.coverage.examples != self._options.examples
             self.coverage.out_of_time = is_unfinished and time.monotonic() >= deadline
-            names = [move.name for move in generator.moves]
-            self.coverage.moves_not_reached = [name for name in names if not steering.reached[name]]
+            self.coverage.moves_not_reached = [name for name in self._moves if name not in self._reached]
 
     def results(self, options: list[str]) -> Results:
         config = self._project.config
         self.coverage.agent_runs = self._attempts.runs
+        self.coverage.starts = {name: vars(start) for name, start in self._attempts.starts.items()}
         self.coverage.passed_over = self._causes.passed_over
         return Results(
             results=[*self._failed_greeting, *self._causes.found, *self._causes.flaky],
@@ -184,7 +197,7 @@ class Campaign:
         """Run what earlier campaigns saved and what waivers name, so as not to find it again."""
         files = self._known_scenarios()
         attempts = await self._attempts.pool.map(
-            lambda file: self._attempts.run(file.load(), file.name), files
+            lambda file: self._attempts.run_cold(file.load(), file.name), files
         )
         for file, attempt in zip(files, attempts, strict=True):
             self._causes.learn(attempt, file.name, display_path(file.path) if file.loose else None)
@@ -207,69 +220,27 @@ class Campaign:
                 known[path] = file
         return list(known.values())
 
-    async def _search(
-        self, generator: Generator, steering: Steering, deadline: float, on_example: Callable[[str], None]
-    ) -> None:
-        examples = itertools.islice(self._new_examples(generator, steering), self._options.examples)
-        while time.monotonic() < deadline:
-            batch = list(itertools.islice(examples, _BATCH_SIZE))
-            if not batch:
-                break
-            attempts: dict[int, Attempt] = {}
-            try:
-                await self._run_batch(batch, attempts, deadline, on_example)
-                for index in sorted(attempts):
-                    await self._causes.examine(attempts[index])
-            except asyncio.CancelledError:
-                for index in sorted(attempts):
-                    self._causes.keep_as_it_is(attempts[index])
-                raise
-            finally:
-                for index in sorted(attempts):
-                    reached = steering.learn(batch[index], attempts[index])
-                    self._count(attempts[index], [move for move in generator.moves if move.name in reached])
+    async def _most_steps(self, generator: Generator) -> int:
+        """Return how long an example may be. Where each start is dear, it is as long as the agents play."""
+        await self._attempts.run_quickly(generator.plain_calls(0))
+        if all(start.kind != "cold" for start in self._attempts.starts.values()):
+            return MOST_STEPS
+        attempt = await self._attempts.run_quickly(generator.plain_calls(_MOST_STEPS_FOR_COLD))
+        return max(attempt.served[0] - _STEPS_OF_AN_ENDING, MOST_STEPS)
 
-    async def _run_batch(
-        self,
-        batch: list[Example],
-        attempts: dict[int, Attempt],
-        deadline: float,
-        on_example: Callable[[str], None],
-    ) -> None:
-        """Fill `attempts` by index as each example ends, so that a timeout or an interrupt loses none."""
-
-        async def run_example(index: int) -> None:
-            attempts[index] = await self._attempts.run(batch[index].scenario)
-            on_example(attempts[index].judgement.verdict)
-
-        seconds_left = None if math.isinf(deadline) else deadline - time.monotonic()
-        with suppress(TimeoutError):
-            async with asyncio.timeout(seconds_left):
-                await self._attempts.pool.map(run_example, range(len(batch)))
-
-    def _count(self, attempt: Attempt, reached: list[Move]) -> None:
+    def _count(self, on_example: Callable[[str], None], attempt: Attempt, lesson: Lesson) -> None:
         """Add one example to `coverage`."""
-        self.coverage.examples += 1
-        self.coverage.families.update({family for move in reached for family in move.families})
+        coverage = self.coverage
+        coverage.examples += 1
+        coverage.replies += sum(len(run.trace.requests or []) for run in attempt.runs)
+        coverage.families.update({family for name in lesson.reached for family in self._moves[name].families})
+        self._reached.update(lesson.reached)
         for run in attempt.runs:
             for refusal in run.trace.sandbox_refusals:
-                self.coverage.refused.setdefault(str(refusal.tool), f"{refusal}. {refusal.remedy}")
+                coverage.refused.setdefault(str(refusal.tool), f"{refusal}. {refusal.remedy}")
         if attempt.judgement.verdict == "inconclusive":
-            self.coverage.set_aside[str(attempt.judgement.reason_code)] += 1
-
-    def _new_examples(self, generator: Generator, steering: Steering) -> Iterator[Example]:
-        """Yield examples that have not been tried, until no new one can be made."""
-        repeats = 0
-        for number in itertools.count():
-            example = generator.draw(steering.choose_moves(), self._options.seed * 1_000_003 + number)
-            steering.mark_used(example)
-            if self._attempts.claim(example.scenario):
-                repeats = 0
-                yield example
-                continue
-            repeats += 1
-            if repeats > _MAX_REPEATS:
-                return
+            coverage.set_aside[str(attempt.judgement.reason_code)] += 1
+        on_example(attempt.judgement.verdict)
 
 
 def _adapt_bases(bases: Sequence[Scenario], discovered: DiscoveredApp) -> list[Scenario]:

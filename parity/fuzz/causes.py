@@ -16,6 +16,7 @@ from parity.fuzz.symptoms import DIVERGENCE, KnownCauses, Symptom
 from parity.generate.shrinking import size, smaller
 from parity.scenario.model import Scenario
 from parity.suite.results import Result
+from parity.suite.warm_starts import may_race
 
 # Tries for one cause. The finding mostly points at its step, and then a few are enough.
 _SHRINK_BUDGET = 40
@@ -23,6 +24,7 @@ _SHRINK_BUDGET = 40
 _MAX_AT_ONE_PLACE = 12
 # A race in the candidate can fall the same way twice.
 _RACE_CONFIRMATIONS = 4
+_NOT_REPEATED = "this did not show the same way when it was run again"
 _STOPPED = "the campaign was stopped before this was shrunk and confirmed"
 
 
@@ -48,24 +50,45 @@ class Causes:
                 Result.judged(attempt.judgement, name, attempt.scenario, file=file, reason=reason)
             )
 
+    def has_news(self, attempt: Attempt) -> bool:
+        return bool(self._unknown_symptoms(attempt))
+
     async def examine(self, attempt: Attempt) -> None:
-        if not self._unknown_symptoms(attempt):
+        if not self.has_news(attempt):
             return
         attempt = await self._attempts.with_noise_marked(attempt)
-        for symptom in attempt.symptoms:
-            if symptom.finding.blocks and symptom.finding.flaky:
+        noise = [each for each in attempt.symptoms if each.finding.blocks and each.finding.flaky]
+        if attempt.is_cold:
+            for symptom in noise:
                 self._report_flaky(attempt, symptom)
+        elif any(symptom.place not in self._flaky_places for symptom in noise):
+            await self._examine_cold(attempt)
+            return
         while new := self._unknown_symptoms(attempt):
-            if self._places.count(new[0].place) < _MAX_AT_ONE_PLACE:
-                await self._shrink_and_confirm(attempt, new[0])
-            else:
+            if self._places.count(new[0].place) >= _MAX_AT_ONE_PLACE:
                 self.passed_over += 1
+            elif not await self._shrink_and_confirm(attempt, new[0]):
+                await self._examine_cold(attempt)
+                return
             self._known.add_examined(new[0])
 
     def keep_as_it_is(self, attempt: Attempt) -> None:
         new = self._unknown_symptoms(attempt)
         if new:
-            self._save(attempt, new[0], _STOPPED)
+            self._keep_unconfirmed(attempt, new[0])
+
+    async def _examine_cold(self, attempt: Attempt) -> None:
+        """Start over with cold runs, since what the quick ones showed may come from their shortcuts."""
+        cold = await self._attempts.run_cold(attempt.scenario)
+        if not self.has_news(cold):
+            self._attempts.false_leads += 1
+        await self.examine(cold)
+
+    def _keep_unconfirmed(self, attempt: Attempt, symptom: Symptom) -> None:
+        if attempt.is_cold:
+            self._save(attempt, symptom, _STOPPED)
+        else:
+            self._report_flaky(attempt, symptom, _STOPPED)
 
     def _unknown_symptoms(self, attempt: Attempt) -> list[Symptom]:
         return [symptom for symptom in _open_symptoms(attempt) if symptom not in self._known]
@@ -73,32 +96,38 @@ class Causes:
     def _same_symptom(self, attempt: Attempt, symptom: Symptom) -> Symptom | None:
         """Return the symptom as another run shows it, if that run does."""
         # A divergence shows that it is a known one only once it is small. Others must not shrink into one.
-        display_path = (
-            _open_symptoms(attempt) if symptom.place == DIVERGENCE else self._unknown_symptoms(attempt)
-        )
-        return next((each for each in display_path if each.place == symptom.place), None)
+        shown = _open_symptoms(attempt) if symptom.place == DIVERGENCE else self._unknown_symptoms(attempt)
+        return next((each for each in shown if each.place == symptom.place), None)
 
-    async def _shrink_and_confirm(self, attempt: Attempt, symptom: Symptom) -> None:
+    async def _shrink_and_confirm(self, attempt: Attempt, symptom: Symptom) -> bool:
+        """Report the symptom as a cause or as flaky. Return False instead if no cold run has shown it."""
         tried: set[str] = set()
+        is_cold = attempt.is_cold
         try:
-            while better := await self._shrink_once(attempt, symptom, tried):
+            while better := await self._shrink_once(attempt, symptom, tried, is_cold=is_cold):
                 attempt, symptom = better
-            for _ in range(_RACE_CONFIRMATIONS if _may_race(attempt.scenario) else 1):
-                confirmed = await self._attempts.repeat(attempt)
-                if not self._same_symptom(confirmed, symptom):
+            for _ in range(_RACE_CONFIRMATIONS if may_race(attempt.scenario) else 1):
+                confirmed = await self._attempts.repeat_cold(attempt)
+                steady = self._same_symptom(confirmed, symptom)
+                if not steady:
                     break
+                attempt, symptom = confirmed, steady
         except BaseException:
             # Ctrl-C keeps the smallest version so far.
-            self._save(attempt, symptom, _STOPPED)
+            self._keep_unconfirmed(attempt, symptom)
             raise
-        steady = self._same_symptom(confirmed, symptom)
         if steady:
-            self._save(confirmed, steady, None)
+            self._save(attempt, symptom, None)
+        elif confirmed.judgement.verdict == "flaky":
+            self._report_flaky(confirmed, symptom)
+        elif attempt.is_cold:
+            self._report_flaky(attempt, symptom)
         else:
-            self._report_flaky(confirmed if confirmed.judgement.verdict == "flaky" else attempt, symptom)
+            return False
+        return True
 
     async def _shrink_once(
-        self, attempt: Attempt, symptom: Symptom, tried: set[str]
+        self, attempt: Attempt, symptom: Symptom, tried: set[str], *, is_cold: bool
     ) -> tuple[Attempt, Symptom] | None:
         for scenario in smaller(attempt.scenario, symptom.finding, attempt.served):
             if len(tried) >= _SHRINK_BUDGET or time.monotonic() > self.deadline:
@@ -108,7 +137,7 @@ class Causes:
             text = scenario.to_yaml()
             if text not in tried:
                 tried.add(text)
-                outcome = await self._attempts.run_once(scenario)
+                outcome = await self._attempts.run_once(scenario, is_cold=is_cold)
                 still_shown = self._same_symptom(outcome, symptom)
                 if still_shown:
                     return outcome, still_shown
@@ -126,12 +155,12 @@ class Causes:
         findings = sorted(attempt.judgement.findings, key=lambda finding: finding is not symptom.finding)
         self.found.append(_result(attempt.judgement, symptom, path, findings=findings, reason=reason))
 
-    def _report_flaky(self, attempt: Attempt, symptom: Symptom) -> None:
+    def _report_flaky(self, attempt: Attempt, symptom: Symptom, why: str = _NOT_REPEATED) -> None:
         if symptom.place not in self._flaky_places:
             self._flaky_places.add(symptom.place)
             path = self._write(attempt, symptom, self._flaky_folder)
             findings = [symptom.finding.model_copy(update={"flaky": True})]
-            reason = Reason(ReasonCode.NOT_REPEATED, "this did not show the same way when it was run again")
+            reason = Reason(ReasonCode.NOT_REPEATED, why)
             judgement = Judgement.of(reason, findings, proposed_masks=attempt.judgement.proposed_masks)
             self.flaky.append(_result(judgement, symptom, path))
 
@@ -163,10 +192,6 @@ def _unused_path(folder: Path, stem: str) -> Path:
         number += 1
         path = folder / f"{stem}-{number}.yaml"
     return path
-
-
-def _may_race(scenario: Scenario) -> bool:
-    return any(len(step.calls) > 1 or step.interrupt for step in scenario.steps)
 
 
 def _open_symptoms(attempt: Attempt) -> list[Symptom]:

@@ -20,7 +20,7 @@ Channel = Literal["stdin", "permissions"]
 PROMPT = "Go."
 ANSWER = "Done."
 # Agents commonly stop at 10 rounds, and what lies past that is never tried.
-_MAX_STEPS = 7
+MOST_STEPS = 7
 _INHERITED_KEYS = (
     "probes",
     "may_fail",
@@ -120,12 +120,12 @@ class Draft:
         steps: list[Json] = self.turns[-1]["model"]
         return steps
 
-    def play(self, moves: list[Move]) -> Example:
+    def play(self, moves: list[Move], most_steps: int = MOST_STEPS) -> Example:
         """Play the moves in order, as far as there is room, and then the first ending among them."""
         positions = {}
         step_moves_left = 1 if "chains" in self._without else len(moves)
         for move in moves:
-            if move.kind == "ending" or not step_moves_left or len(self.steps) >= _MAX_STEPS:
+            if move.kind == "ending" or not step_moves_left or len(self.steps) >= most_steps:
                 continue
             if move.kind == "steps":
                 step_moves_left -= 1

@@ -3,12 +3,12 @@
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import zip_longest
+from itertools import cycle, islice, zip_longest
 
 from hypothesis import HealthCheck, Phase, Verbosity, given, seed, settings
 from hypothesis import strategies as st
 
-from parity.generate.draft import Channel, Draft, Example, Move
+from parity.generate.draft import MOST_STEPS, Channel, Draft, Example, Move
 from parity.generate.model_moves import model_moves
 from parity.generate.tool_moves import tool_moves
 from parity.generate.toolbox import Toolbox
@@ -54,21 +54,31 @@ class Generator:
         steps = [Step(calls=[Call(tool=tool)]) for tool in tools]
         return Scenario(prompt="", model=steps, origin="generated", allow=allow)
 
+    def plain_calls(self, count: int) -> Scenario:
+        """Return a scenario with so many rounds of valid calls, to one tool after another."""
+
+        def play(draft: Draft) -> None:
+            for tool in islice(cycle(self.toolbox.tools), count):
+                draft.step(draft.valid_call(tool))
+            draft.settings["may_fail"] = True
+
+        return self.draw([Move("plain calls", play)], 0).scenario
+
     def any_example(self) -> st.SearchStrategy[Example]:
         return st.lists(st.sampled_from(self.moves), min_size=1, max_size=8).flatmap(self._examples_of)
 
-    def _examples_of(self, moves: list[Move]) -> st.SearchStrategy[Example]:
+    def _examples_of(self, moves: list[Move], most_steps: int = MOST_STEPS) -> st.SearchStrategy[Example]:
         @st.composite
         def build(draw: st.DrawFn) -> Example:
             base = draw(st.sampled_from(self.bases)) if self.bases else None
             draft = Draft(draw, self.toolbox, self.without, base, self.allow)
             if self.fit_answers:
                 draft.settings["fit_answers"] = True
-            return draft.play(moves)
+            return draft.play(moves, most_steps)
 
         return build()
 
-    def draw(self, moves: list[Move], number: int) -> Example:
+    def draw(self, moves: list[Move], number: int, most_steps: int = MOST_STEPS) -> Example:
         """Return one example of these moves, which is the same for the same `number`."""
         drawn = []
 
@@ -82,7 +92,7 @@ class Generator:
             verbosity=Verbosity.quiet,
             suppress_health_check=list(HealthCheck),
         )
-        @given(self._examples_of(moves))
+        @given(self._examples_of(moves, most_steps))
         def collect(example: Example) -> None:
             drawn.append(example)
 

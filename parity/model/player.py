@@ -118,6 +118,11 @@ class Player:
         self._earliest_retry.clear()
         self.conversations.begin_turn()
 
+    def count_as_waited(self, seconds: float) -> None:
+        """Take seconds of a sleep that the agent has skipped as having passed."""
+        for conversation, earliest in self._earliest_retry.items():
+            self._earliest_retry[conversation] = earliest and earliest - seconds
+
     def ignore_conversations(self) -> None:
         """Read `conversation` as a plain setting, as earlier releases did for a baseline or a cassette."""
         self._responses.conversations.are_ignored = True

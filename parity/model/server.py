@@ -60,6 +60,8 @@ class ServerHooks:
     hold: Callable[[Exchange], Awaitable[None]] | None = None
     # Called for an exchange whose connection was closed before its response was complete.
     on_hang_up: Callable[[Exchange], None] = lambda exchange: None
+    # Once it is set, a request whose response is withheld gets an error.
+    dismissal: asyncio.Event | None = None
 
 
 def listen(port: int = 0) -> socket.socket:
@@ -136,9 +138,7 @@ class _ModelEndpoint:
             answer, exchange = self._player.answer(method, request.path, request.headers, request.data)
         except ParityError as error:
             self.errors.append(error)
-            return await send(
-                http_response.whole_response(f"parity: {error}", {"content-type": "text/plain"}, status=400)
-            )
+            return await send(_refusal(str(error)))
         # A request that is left waiting should not hold its body.
         del request
         try:
@@ -155,8 +155,13 @@ class _ModelEndpoint:
         finally:
             if exchange is not None:
                 self.hooks.on_exchange(exchange)
-        # The response is withheld, so wait until the connection closes and this task is cancelled.
-        return await asyncio.Future[_T]()
+        # The response is withheld, and this task is mostly cancelled when the connection closes.
+        await (self.hooks.dismissal or asyncio.Event()).wait()
+        return await send(_refusal("The run is over."))
+
+
+def _refusal(text: str) -> HttpResponse:
+    return http_response.whole_response(f"parity: {text}", {"content-type": "text/plain"}, status=400)
 
 
 class _HttpVersionDetector(asyncio.Protocol):

@@ -2,7 +2,6 @@
 
 import socket
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -21,10 +20,10 @@ from parity.run.process.sandbox.detection import working_sandbox
 from parity.run.process.tracers.hits import Layout
 from parity.run.process.tracers.layout import find_layout
 from parity.run.process.tracers.watch import Watch
-from parity.run.process.warm.fork_server import ForkServer
 from parity.run.services.base import Service
 from parity.run.services.call_log import ReplySource
 from parity.run.services.kinds import KINDS
+from parity.run.services.network import listen_preferring
 from parity.run.stage import ModelFactory, scripted_model
 from parity.trace.masking import Mask
 from parity.versions.release import Release
@@ -116,11 +115,9 @@ class AgentSetup:
             return Function(self.name, self.agent)
         return DRIVERS[self.agent.driver](program)
 
-    def listen(self, fork_server: ForkServer | None = None) -> socket.socket:
-        if fork_server and fork_server.port:
-            # Something else may have taken the port since the fork server's last run.
-            with suppress(OSError):
-                return listen(fork_server.port)
+    def listen(self, earlier_port: int = 0) -> socket.socket:
+        if earlier_port and not self.agent.port:
+            return listen_preferring(earlier_port)
         try:
             return listen(self.agent.port or 0)
         except OSError as error:

@@ -19,8 +19,8 @@ _OWNER_FILE = "owner.pid"
 _TRIAL_WRITE_BYTES = 65_536
 # What `parity` itself keeps in a run's folder.
 OWN_NAMES = re.compile(
-    r"workspace|home|tmp|parity-(?:bin|services|code|ports|refusals)|owner\.pid|tmux\.conf|tmux-\d+(?:\.lock)?"
-    r"|\.parity-coverage|terminal\.(?:order|draft|outcome|unread)"
+    r"workspace|home|tmp|parity-(?:bin|services|code|ports|refusals|stdin|waits)|owner\.pid"
+    r"|tmux\.conf|tmux-\d+(?:\.lock)?|\.parity-coverage|terminal\.(?:order|draft|outcome|unread)"
 )
 
 
@@ -125,19 +125,25 @@ def throwaway_folders() -> Iterator[Folders]:
 
 
 def empty_folders(folders: Folders) -> bool:
-    """Empty the folders for another run, and return whether that succeeded."""
+    """Empty the folders for another run, and return whether that succeeded.
+
+    The agent's three folders themselves stay, since a server that goes on running works in one of them.
+    """
+    own = [folders.workspace, folders.home, folders.temp]
     try:
         folders.run.chmod(0o700)
-        for path in folders.run.iterdir():
-            if path.name != _OWNER_FILE:
-                remove_tree(path)
-        if [path.name for path in folders.run.iterdir()] != [_OWNER_FILE]:
-            return False
-        for folder in (folders.workspace, folders.home, folders.temp):
-            folder.mkdir()
+        left = [path for path in folders.run.iterdir() if path.name != _OWNER_FILE and path not in own]
+        for folder in own:
+            if not _is_folder(folder):
+                remove_tree(folder)
+                folder.mkdir()
+            folder.chmod(0o755)
+            left += folder.iterdir()
+        for path in left:
+            remove_tree(path)
     except OSError:
         return False
-    return True
+    return not any(map(os.path.lexists, left))
 
 
 @cache

@@ -6,6 +6,7 @@ from collections import Counter
 from parity.model.exchange import Exchange
 from parity.model.player import Player
 from parity.run.clock import sleep_active_time
+from parity.run.process.resident.skipped_waits import SkippedWaits
 from parity.run.services.call_log import HOLD_SECONDS, CallLog
 
 _TICK_SECONDS = 0.05
@@ -14,7 +15,8 @@ _TICK_SECONDS = 0.05
 class Concurrency:
     """Delays the model's answers in one run, and tracks which requests were in progress together."""
 
-    def __init__(self, player: Player, log: CallLog) -> None:
+    def __init__(self, player: Player, log: CallLog, waits: SkippedWaits | None = None) -> None:
+        """With `waits`, the agent may skip its back-off after a fault."""
         # The pairs of conversations or turns that were in progress at the same time.
         self.overlaps: set[str] = set()
         # Set once the held turn has asked the model.
@@ -22,6 +24,9 @@ class Concurrency:
         # By id: the exchanges whose answers are being sent, and those that the agent hung up on.
         self.answering: set[int] = set()
         self.hung_up: set[int] = set()
+        # Set to end the requests whose answers are withheld, in a way that no agent retries.
+        self.dismissal = asyncio.Event()
+        self._waits = waits
         self._player = player
         self._log = log
         self._held_turn: int | None = None
@@ -41,6 +46,8 @@ class Concurrency:
     async def hold(self, exchange: Exchange) -> None:
         """Delay one answer: until its turn is released, and briefly to see other conversations."""
         self.answering.add(id(exchange))
+        if self._waits and exchange.step and exchange.step.status:
+            self._waits.allow()
         if exchange.turn == self._held_turn:
             self.is_holding.set()
             await self._released.wait()
@@ -55,11 +62,18 @@ class Concurrency:
             finally:
                 self._waiting[name] -= 1
 
+    def note_request(self) -> None:
+        if self._waits:
+            self._player.count_as_waited(self._waits.collect())
+
     def note_hang_up(self, exchange: Exchange) -> None:
         self.hung_up.add(id(exchange))
 
     def note_answered(self, exchange: Exchange) -> None:
         self.answering.discard(id(exchange))
+        # Not sooner, or a timer that watches over the stream would be taken for a back-off.
+        if self._waits and exchange.step and exchange.step.cut:
+            self._waits.allow()
 
     @property
     def is_in_progress(self) -> bool:
@@ -70,11 +84,12 @@ class Concurrency:
         """Wait until the agent has asked nothing of the model or a service for `seconds`."""
         silent_seconds = 0.0
         last_count = self.request_count()
+        tick = min(seconds, _TICK_SECONDS)
         while silent_seconds < seconds:
-            await asyncio.sleep(_TICK_SECONDS)
+            await asyncio.sleep(tick)
             count = self.request_count()
             if count == last_count and not self._log.in_progress:
-                silent_seconds += _TICK_SECONDS
+                silent_seconds += tick
             else:
                 silent_seconds = 0
             last_count = count

@@ -11,15 +11,15 @@ from parity.config.services import why_unmatched
 from parity.run.agent_setup import AgentSetup
 from parity.run.process.environment import check_skip_allowed
 from parity.run.process.launch import NO_LIMIT, Slot
+from parity.run.process.resident.resident import Resident
 from parity.run.process.sandbox.detection import no_sandbox_error
 from parity.run.process.sandbox.extra_access import (
     known_access,
 )
-from parity.run.process.warm.fork_server import ForkServer
 from parity.run.recording import Recording
 from parity.run.services.host_proxy import certificate_authority
 from parity.run.services.undeclared_hosts import is_answered
-from parity.run.single_run import SingleRun
+from parity.run.single_run import Host, SingleRun
 from parity.run.stage import scripted_model
 from parity.scenario.model import Scenario
 from parity.versions.release import release_in
@@ -105,9 +105,7 @@ class Runner(AgentSetup):
             return f'{self.name} does not have driver = "http", so it has no {keys}'
         return None
 
-    async def run(
-        self, scenario: Scenario, slot: Slot = NO_LIMIT, fork_server: ForkServer | None = None
-    ) -> Recording:
+    async def run(self, scenario: Scenario, slot: Slot = NO_LIMIT, host: Host | None = None) -> Recording:
         """Run the scenario, and run it again if the agent turned out to need more access in the sandbox."""
         runner = self.in_mode_for(scenario)
         if runner is not self:
@@ -123,7 +121,7 @@ class Runner(AgentSetup):
         self.check_origin(scenario)
         for _ in range(_MAX_ATTEMPTS):
             access = known_access[self.identity]
-            recording, shown = await SingleRun(self, scenario, slot, fork_server, access).play()
+            recording, shown = await SingleRun(self, scenario, slot, host, access).play()
             if not self.is_repeatable:
                 return recording
             known_access[self.identity] |= shown
@@ -131,7 +129,11 @@ class Runner(AgentSetup):
                 break
         if self._tried_undeclared_host(recording):
             # Only this run gets the proxy, so that no run depends on which others came before it.
-            proxied, _ = await SingleRun(self, scenario, slot, access=access | shown, with_proxy=True).play()
+            # A resident agent keeps it, since it would have to start again for each such run.
+            resident = host if isinstance(host, Resident) and host.renew() else None
+            proxied, _ = await SingleRun(
+                self, scenario, slot, resident, access | shown, with_proxy=True
+            ).play()
             if any("host" in call.sent for call in proxied.trace.service_calls or []):
                 return proxied
         return recording

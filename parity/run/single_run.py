@@ -15,6 +15,8 @@ from parity.run.folders import Folders, throwaway_folders
 from parity.run.process.environment import given_secrets
 from parity.run.process.install import Install
 from parity.run.process.launch import Slot
+from parity.run.process.resident.resident import Resident
+from parity.run.process.resident.skipped_waits import SkippedWaits
 from parity.run.process.sandbox.code_copy import link_surroundings, make_copy, make_private_tmp
 from parity.run.process.sandbox.confinement import DEFAULT_PORT, Confinement
 from parity.run.process.sandbox.extra_access import (
@@ -35,13 +37,16 @@ from parity.run.services.service_set import ServiceSet
 from parity.run.stage import Stage
 from parity.scenario.model import Scenario
 
+Host = ForkServer | Resident
+
 
 @dataclass(frozen=True)
 class SingleRun:
     setup: AgentSetup
     scenario: Scenario
     slot: Slot
-    fork_server: ForkServer | None = None
+    # What stays from one run to the next, for a run that is not cold.
+    host: Host | None = None
     # What earlier runs have shown that the agent needs in the sandbox.
     access: ExtraAccess = field(default_factory=ExtraAccess)
     # Asks for the proxy also where the config declares no host.
@@ -57,37 +62,45 @@ class SingleRun:
             await stage.services.snapshot_databases()
             await commands.probe()
             shown = self._access_shown(stage)
-            if self.fork_server:
+            if self.host:
                 _check_can_be_warm(shown, stage)
             hits = self._read_hits(program.tracing) if program.tracing else None
-            return replace(stage.recording(), is_warm=self.fork_server is not None, hits=hits), shown
+            return replace(stage.recording(), is_warm=self.host is not None, hits=hits), shown
 
     async def open_fork_server(self) -> None:
         """Start the fork server's process in the surroundings of this run, in the place of the agent."""
-        assert self.fork_server is not None
+        assert isinstance(self.host, ForkServer)
         async with self._set_up_stage() as (program, stage, _), self.slot:
             command = program.command(stage, program.agent.command, "", has_stdin=False)
-            self.fork_server.port = stage.port
             confined = replace(command, sandbox=stage.sandbox_prefix(command.cache))
-            await self.fork_server.open(confined, self.setup.agent.timeout)
+            await self.host.open(confined, self.setup.agent.timeout)
             _check_can_be_warm(self._access_shown(stage), stage)
 
     @asynccontextmanager
     async def _set_up_stage(self) -> AsyncIterator[tuple[Program, Stage, socket.socket | None]]:
         setup = self.setup
         agent = setup.agent
-        fork_server = self.fork_server
+        host = self.host
+        resident = host if isinstance(host, Resident) else None
         is_private = setup.has_private_network
         async with AsyncExitStack() as stack:
-            folders = fork_server.folders if fork_server else stack.enter_context(throwaway_folders())
-            listener = None if is_private else stack.enter_context(setup.listen(fork_server))
+            folders = host.folders if host else stack.enter_context(throwaway_folders())
+            listener = None if is_private else stack.enter_context(setup.listen(host.port if host else 0))
             services = ServiceSet(agent, folders, stack, is_private=is_private)
             services.log.sources = setup.sources
             services.answers_undeclared_hosts = setup.answers_undeclared_hosts
-            await services.open(setup.declared_services, self.scenario, with_proxy=self.with_proxy)
+            services.network.earlier_ports = resident.other_ports if resident else []
+            with_proxy = self.with_proxy or bool(resident and resident.has_proxy)
+            await services.open(setup.declared_services, self.scenario, with_proxy=with_proxy)
             given_secret_values = Secrets([*given_secrets(agent, setup.root), *services.passwords])
             services.log.secrets.update(given_secret_values)
             port = listener.getsockname()[1] if listener else (agent.port or DEFAULT_PORT)
+            if host:
+                host.port = port
+            if resident:
+                resident.other_ports = services.network.ports
+                resident.has_proxy = with_proxy
+            mark = resident.session_mark if resident else ""
             install = setup.install
             stage = Stage(
                 agent,
@@ -97,19 +110,20 @@ class SingleRun:
                 masks=setup.masks,
                 machine=setup.machine_folders,
                 install=install,
-                redact=lambda text: setup.hide(given_secret_values.hide_known(text)),
+                redact=lambda text: setup.hide(given_secret_values.hide_known(text.replace(mark, ""))),
                 model=setup.model,
                 slot=self.slot,
                 uses_folders=True,
                 runs_commands=True,
                 services=services,
                 confinement=await self._confinement(folders),
+                waits=SkippedWaits(folders) if resident else None,
             )
             tracing = self._tracing(folders, install)
             if tracing:
                 tracing.put_files()
-            fork_server_socket = fork_server.socket if fork_server else None
-            program = replace(setup.program, fork_server_socket=fork_server_socket, tracing=tracing)
+            fork = host.fork if isinstance(host, ForkServer) else None
+            program = replace(setup.program, fork=fork, resident=resident, tracing=tracing)
             program.write_home_files(stage)
             yield program, stage, listener
 
@@ -118,7 +132,7 @@ class SingleRun:
         sandbox = setup.sandbox
         if not sandbox:
             return None
-        access = ExtraAccess() if self.fork_server else self.access
+        access = ExtraAccess() if self.host else self.access
         writable = setup.program.writable()
         with_links = not sandbox.has_namespaces
         if not setup.is_repeatable:
@@ -162,7 +176,7 @@ class SingleRun:
 
 
 def _check_can_be_warm(access: ExtraAccess, stage: Stage) -> None:
-    """Raise if the agent needs something per run, since a fork server's sandbox lasts for many."""
+    """Raise if the agent needs something per run, since a host's sandbox lasts for many."""
     if access.copies or access.uses_tmp:
         raise NotWarm("it writes beside its code or in /tmp, of which each run needs a copy")
     if stage.guard_events.ports:

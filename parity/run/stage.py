@@ -38,6 +38,7 @@ from parity.run.observe.model_requests import trace_exchanges
 from parity.run.process.install import Install
 from parity.run.process.launch import NO_LIMIT, Slot
 from parity.run.process.output import last_words, without_folders
+from parity.run.process.resident.skipped_waits import SkippedWaits
 from parity.run.process.sandbox.confinement import Confinement
 from parity.run.process.sandbox.guard.event_log import CONNECT
 from parity.run.process.sandbox.refusals import (
@@ -115,6 +116,7 @@ class Stage:
         runs_commands: bool = False,
         services: ServiceSet | None = None,
         confinement: Confinement | None = None,
+        waits: SkippedWaits | None = None,
     ) -> None:
         """`machine` names the folders that differ from one machine to the next, and `install` those that
         differ from one copy of the agent to the next.
@@ -169,7 +171,7 @@ class Stage:
         self.player.flagged = scenario.moderations
         self.player.conversations = ConversationScripts(scenario.conversations, scenario.max_requests)
         self.player.fit = partial(fit_to_request, is_sandboxed=confinement is not None)
-        self.concurrency = Concurrency(self.player, self.services.log)
+        self.concurrency = Concurrency(self.player, self.services.log, waits)
         # A reference cycle would keep all that the run held in memory until a full collection.
         stage = weakref.proxy(self)
         self.services.log.turn = lambda: stage.player.turn
@@ -199,6 +201,11 @@ class Stage:
         """Return the arguments that go ahead of a command to put it into this run's sandbox."""
         return self.confinement.command_prefix(cache) if self.confinement else []
 
+    def allow_ports(self) -> None:
+        """Let a sandbox that shares this machine's network reach the model and the services."""
+        if self.confinement:
+            self.confinement.allow_ports([self.port, *self.services.network.ports])
+
     def relocated(self, text: str) -> str:
         """Return the text with paths into copied code replaced by the copies' paths."""
         return self.confinement.relocated(text) if self.confinement else text
@@ -207,7 +214,11 @@ class Stage:
     async def serving(self, listener: socket.socket) -> AsyncIterator[None]:
         """Serve the model and the services to the agent while the block runs."""
         listeners = ServerHooks(
-            self._note_request, self._note_answer, self.concurrency.hold, self.concurrency.note_hang_up
+            self._note_request,
+            self._note_answer,
+            self.concurrency.hold,
+            self.concurrency.note_hang_up,
+            self.concurrency.dismissal,
         )
         async with serve(self.player, listener, listeners) as model, self.services.serving(model):
             yield
@@ -323,6 +334,7 @@ class Stage:
 
     def _note_request(self, method: str, path: str, body: bytes) -> None:
         self._raw_requests.add(method, path, body)
+        self.concurrency.note_request()
         self.on_request()
 
     def _build_trace(self) -> Trace:

@@ -2,10 +2,13 @@
 
 import asyncio
 import logging
+from collections.abc import Callable, Sequence
 from concurrent.futures import CancelledError
+from contextlib import suppress
 from dataclasses import replace
+from functools import cache, partial
 from importlib.metadata import version
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
 from parity.base.errors import ParityError
 from parity.coverage.sources import texts_for
@@ -15,6 +18,7 @@ from parity.scenario.model import Scenario
 from parity.suite.pool import Pool
 from parity.suite.throttle import Throttle
 
+R = TypeVar("R")
 _CONNECT_SECONDS = 10
 # Long enough for a cluster to start its workers, or to replace the last one.
 _WORKERLESS_SECONDS = 120
@@ -28,8 +32,6 @@ class DaskPool(Pool):
     def __init__(self, address: str, jobs: int | None) -> None:
         super().__init__(jobs)
         self._address = address
-        self._jobs = jobs
-        self._version = version("agent-parity")
         self._client: Any = None
 
     def check(self, runner: Runner) -> None:
@@ -58,31 +60,41 @@ class DaskPool(Pool):
         except BaseException:
             await self._client.close()
             raise
-        self._throttle = Throttle(self._jobs or threads)
+        self._throttle = Throttle(self.jobs or threads)
         return self
 
     async def __aexit__(self, *error: object) -> None:
         await self._client.close()
 
     async def _execute(self, runner: Runner, scenario: Scenario) -> Recording:
-        async with self._throttle.agents:
-            return await self._submit(runner, scenario)
+        async with self.slot:
+            return await self.call([runner], _run, runner, scenario)
 
-    async def _submit(self, runner: Runner, scenario: Scenario) -> Recording:
+    async def call_everywhere(self, function: Callable[..., object], *arguments: object) -> None:
+        """Call the function on each worker that can still be reached."""
+        with suppress(OSError, RuntimeError, CancelledError):
+            async with asyncio.timeout(_CONNECT_SECONDS):
+                if self._client.status == "running":
+                    await self._client.run(function, *arguments, on_error="ignore")
+
+    async def call(self, runners: Sequence[Runner], function: Callable[..., R], *arguments: object) -> R:
+        """Call the function on a worker, which first checks that it can run these agents."""
         from distributed import KilledWorker
 
         # Not pure, or a second run of the reference would be answered with the first.
-        future = self._client.submit(_run_on_worker, _Job(runner, scenario, self._version), pure=False)
+        task = _Task(partial(function, *arguments), runners, _own_release())
+        future = self._client.submit(_call_on_worker, task, pure=False)
         outcome = asyncio.ensure_future(future.result())
         try:
             while not outcome.done():
                 await asyncio.wait([outcome], timeout=_CONNECT_SECONDS)
                 if not outcome.done():
                     await self._wait_for_workers()
-            recording: Recording = outcome.result()
+            result: R = outcome.result()
         except KilledWorker:
+            names = " and ".join(runner.name for runner in runners)
             raise ParityError(
-                f"Every worker that ran {runner.name} on one scenario died."
+                f"Every worker that ran {names} on one scenario died."
                 " Look at the workers' logs, or run it without --scheduler."
             ) from None
         except ImportError as error:
@@ -95,7 +107,7 @@ class DaskPool(Pool):
             ) from None
         finally:
             outcome.cancel()
-        return recording
+        return result
 
     async def _wait_for_workers(self) -> int:
         """Wait until there is a worker, and return how many runs the workers take at once."""
@@ -111,26 +123,36 @@ class DaskPool(Pool):
         )
 
 
-class _Job:
-    """One run to make. It is no dataclass, since Dask takes those apart among a task's arguments."""
+class _Task:
+    """One call to make. It is no dataclass, since Dask takes those apart among a task's arguments."""
 
-    def __init__(self, runner: Runner, scenario: Scenario, release: str) -> None:
-        self.runner = runner
-        self.scenario = scenario
+    def __init__(self, work: Callable[[], Any], runners: Sequence[Runner], release: str) -> None:
+        self.work = work
+        self.runners = runners
         self.release = release
 
 
-def _run_on_worker(job: _Job) -> Recording:
-    release = version("agent-parity")
-    if release != job.release:
+def _call_on_worker(task: _Task) -> Any:
+    release = _own_release()
+    if release != task.release:
         raise ParityError(
-            f"A worker has parity {release}, and this is {job.release}. Install the same release on both."
+            f"A worker has parity {release}, and this is {task.release}. Install the same release on both."
         )
-    if not job.runner.root.is_dir():
-        raise ParityError(
-            f"A worker has no folder {job.runner.root}. Each needs the project at that path. Put it there."
-        )
-    job.runner.check()
-    recording = asyncio.run(job.runner.run(job.scenario))
+    for runner in task.runners:
+        if not runner.root.is_dir():
+            raise ParityError(
+                f"A worker has no folder {runner.root}. Each needs the project at that path. Put it there."
+            )
+        runner.check()
+    return task.work()
+
+
+@cache
+def _own_release() -> str:
+    return version("agent-parity")
+
+
+def _run(runner: Runner, scenario: Scenario) -> Recording:
+    recording = asyncio.run(runner.run(scenario))
     # A release is installed only here.
     return replace(recording, sources=texts_for(recording.hits)) if recording.hits else recording

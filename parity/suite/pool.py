@@ -7,6 +7,7 @@ from contextlib import nullcontext
 from typing import Self, TypeVar
 
 from parity.base.event_loops import gather_or_cancel
+from parity.base.printable_text import print_notice
 from parity.config.project import ProjectFolder
 from parity.run.recording import Recording
 from parity.run.runner import Runner
@@ -34,6 +35,7 @@ class Pool:
 
         With `is_suite`, all runs are stopped if an agent talks to another model.
         """
+        self.jobs = jobs
         self._model_guard = OtherModelGuard() if is_suite else None
         self._throttle = Throttle(jobs, adapts=adapts)
         self._fork_servers: dict[str, ForkServerPool] = {}
@@ -46,6 +48,11 @@ class Pool:
     async def __aexit__(self, *error: object) -> None:
         for fork_servers in self._fork_servers.values():
             fork_servers.close()
+
+    @property
+    def slot(self) -> AdaptiveSemaphore:
+        """Hold this while an agent runs."""
+        return self._throttle.agents
 
     def check(self, runner: Runner) -> None:
         runner.check()
@@ -110,7 +117,9 @@ class Pool:
 
     async def _launch(self, runner: Runner, scenario: Scenario) -> Recording:
         if not runner.in_mode_for(scenario).may_be_warm or runner.model is not scripted_model:
-            return await runner.run(scenario, self._throttle.agents)
+            return await runner.run(scenario, self.slot)
         if runner.name not in self._fork_servers:
-            self._fork_servers[runner.name] = ForkServerPool(runner, self._throttle.agents)
+            self._fork_servers[runner.name] = ForkServerPool(
+                runner, self.slot, lambda reason: print_notice(f"{runner.name} starts cold, since {reason}.")
+            )
         return await self._fork_servers[runner.name].run(scenario)

@@ -284,7 +284,7 @@ class Trial:
     async def begin(self, *roles: Role) -> list[Recording]:
         """Make the first runs, the reference's first. They are made again if the scenario needs adapting."""
         written = self.written
-        if written.tier != "scripted" or not (written.own_tools or written.fit_answers or written.tour):
+        if not self._may_need_adapting:
             return await self.run(*roles)
 
         runs = []
@@ -303,6 +303,19 @@ class Trial:
         if self.obstacle:
             return []
         return await self.run(*roles)
+
+    async def prepare(self) -> None:
+        """Adapt the scenario and take the precautions, for runs that are made elsewhere."""
+        await self.take_precautions()
+        if self._may_need_adapting and not self.obstacle:
+            discovered = await self._sides.discover(self.written)
+            self.set_adaptation(discovered.adapt(self.written))
+            await self.take_precautions()
+
+    @property
+    def _may_need_adapting(self) -> bool:
+        written = self.written
+        return written.tier == "scripted" and bool(written.own_tools or written.fit_answers or written.tour)
 
     async def confirm(self) -> Judgement:
         """Run both again, to tell the reference's noise and whether the candidate is steady."""

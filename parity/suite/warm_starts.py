@@ -3,9 +3,9 @@
 import asyncio
 import sys
 import time
+from collections.abc import Callable
 from contextlib import suppress
 
-from parity.base.printable_text import print_notice
 from parity.compare.evidence import Evidence, reached_model
 from parity.compare.races import race_advice
 from parity.compare.verdict import Judge
@@ -22,16 +22,48 @@ _NO_SCENARIO = Scenario(prompt="", model=[])
 _MAX_RACING_RUNS = 3
 
 
-class ForkServerPool:
-    def __init__(self, runner: Runner, slot: Slot) -> None:
+class ColdRuns:
+    """The cold runs of one scenario that another run is compared with. Each is made when it is needed."""
+
+    def __init__(self, runner: Runner, scenario: Scenario, slot: Slot) -> None:
+        self.scenario = scenario
         self._runner = runner
+        self._slot = slot
+        self._runs: list[Recording] = []
+
+    async def first(self) -> Recording:
+        if not self._runs:
+            await self._add_run()
+        return self._runs[0]
+
+    async def where_differs(self, other: Recording) -> str | None:
+        """Return the first place at which the other run differs, apart from the agent's noise."""
+        await self.first()
+        if len(self._runs) < 2 and self._first_difference(other):
+            await self._add_run()
+        return self._first_difference(other)
+
+    async def _add_run(self) -> None:
+        self._runs.append(await self._runner.run(self.scenario, self._slot))
+
+    def _first_difference(self, other: Recording) -> str | None:
+        judge = Judge(Rules(masks=list(self._runner.masks)))
+        judgement = judge.judge([Evidence(run.trace) for run in self._runs], [Evidence(other.trace)])
+        return next((str(finding.path) for finding in judgement.findings if not finding.flaky), None)
+
+
+class ForkServerPool:
+    def __init__(self, runner: Runner, slot: Slot, on_giving_up: Callable[[str], None]) -> None:
+        """`on_giving_up` is told why the agent starts cold."""
+        self.is_trusted = False
+        self._runner = runner
+        self._on_giving_up = on_giving_up
         self._slot = slot
         # The libraries that a fork server imports.
         self._modules: list[str] = []
         self._idle: list[ForkServer] = []
         self._busy = 0
         self._is_calibrated = False
-        self._is_trusted = False
         self._racing_runs = 0
         self._calibration_lock = asyncio.Lock()
         self._queue = asyncio.Lock()
@@ -42,16 +74,16 @@ class ForkServerPool:
         """Run the scenario warm, or cold until warm runs have been found to be the same."""
         # Calibration plays its scenario three times, while the others wait.
         async with self._calibration_lock:
-            if not (self._is_calibrated or scenario.may_wait or _may_race(scenario)):
-                cold = await self._runner.run(scenario, self._slot)
+            if not (self._is_calibrated or scenario.may_wait or may_race(scenario)):
+                cold_runs = ColdRuns(self._runner, scenario, self._slot)
+                cold = await cold_runs.first()
                 # Requests that race for their replies do so differently in each run.
                 if race_advice(cold.trace) and self._racing_runs < _MAX_RACING_RUNS:
                     self._racing_runs += 1
                 else:
-                    self._is_calibrated = True
-                    await self._calibrate(scenario, cold)
+                    await self.calibrate(cold_runs)
                 return cold
-        if self._is_trusted:
+        if self.is_trusted:
             try:
                 return await self._run_warm(scenario)
             except NotWarm as error:
@@ -62,8 +94,11 @@ class ForkServerPool:
         while self._idle:
             self._idle.pop().close()
 
-    async def _calibrate(self, scenario: Scenario, cold: Recording) -> None:
-        """Learn what the agent imports, and compare a warm run with the cold one."""
+    async def calibrate(self, cold_runs: ColdRuns) -> None:
+        """Learn what the agent imports, and compare a warm run with a cold one."""
+        self._is_calibrated = True
+        scenario = cold_runs.scenario
+        cold = await cold_runs.first()
         try:
             if sys.platform != "linux":
                 raise NotWarm("that is safe only on Linux")
@@ -76,11 +111,10 @@ class ForkServerPool:
                 raise NotWarm("it loads no library before it sets a variable or its folder")
             warm = await self._run_warm(scenario)
             self._checked_server()
-            judge = Judge(Rules(masks=list(self._runner.masks)))
-            findings = judge.judge([Evidence(cold.trace)], [Evidence(warm.trace)]).findings
-            if findings:
-                raise NotWarm(f"a warm run differs from a cold one, at {findings[0].path}")
-            self._is_trusted = True
+            path = await cold_runs.where_differs(warm)
+            if path:
+                raise NotWarm(f"a warm run differs from a cold one, at {path}")
+            self.is_trusted = True
         except NotWarm as error:
             self._give_up(error)
 
@@ -96,7 +130,7 @@ class ForkServerPool:
         server = await self._acquire_server()
         is_reusable = False
         try:
-            if not server.port:
+            if not server.is_open:
                 start = time.monotonic()
                 await SingleRun(self._runner, _NO_SCENARIO, self._slot, server).open_fork_server()
                 self._startup_seconds = time.monotonic() - start
@@ -128,11 +162,11 @@ class ForkServerPool:
             return server
 
     def _give_up(self, error: NotWarm) -> None:
-        self._is_trusted = False
+        self.is_trusted = False
         self.close()
-        print_notice(f"{self._runner.name} starts cold, since {error}.")
+        self._on_giving_up(str(error))
 
 
-def _may_race(scenario: Scenario) -> bool:
-    """Return whether two cold runs of the scenario may differ, which makes it useless for calibration."""
+def may_race(scenario: Scenario) -> bool:
+    """Return whether two cold runs of the scenario may well differ."""
     return any(len(step.calls) > 1 or step.interrupt for step in scenario.steps)

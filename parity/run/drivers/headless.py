@@ -42,7 +42,7 @@ class Headless(Driver):
         stdin: list[str | InputLine] = [fill(agent.stdin, values)] if agent.stdin is not None else []
         stdin += turn.stdin
         command = self.program.command(stage, argv, turn.prompt, has_stdin=bool(stdin))
-        async with launched(command, stage, listener) as process:
+        async with launched(command, stage, listener, self.program.resident) as process:
 
             def send(signal: Signal) -> None:
                 if not stage.player.exchanges:

@@ -13,8 +13,9 @@ from parity.run.folders import put_file
 from parity.run.observe import git
 from parity.run.process.environment import build_environment, find_program
 from parity.run.process.interpreters import with_compile_cache, with_interpreter
-from parity.run.process.launch import Command, Process, started
+from parity.run.process.launch import Command, Fork, Process, started
 from parity.run.process.leftovers import surviving_processes
+from parity.run.process.resident.resident import Resident
 from parity.run.process.tracers.tracing import Tracing
 from parity.run.stage import Stage
 
@@ -25,7 +26,8 @@ class Program:
     agent: AgentConfig
     root: Path
     interactive: bool = False
-    fork_server_socket: socket.socket | None = None
+    fork: Fork | None = None
+    resident: Resident | None = None
     tracing: Tracing | None = None
 
     def check(self) -> None:
@@ -77,27 +79,32 @@ class Program:
             explicit, cache = with_compile_cache(
                 explicit, cache_owner, is_sandboxed=bool(stage.confinement), is_traced=is_traced
             )
-            if cache or self.fork_server_socket:
+            if cache or self.fork or self.resident:
                 argv = explicit
         argv = [stage.relocated(word) for word in argv]
-        return Command(
-            argv,
-            environment,
-            stage.folders.workspace,
-            has_stdin,
-            cache=cache,
-            fork_server_socket=self.fork_server_socket,
-        )
+        return Command(argv, environment, stage.folders.workspace, has_stdin, cache=cache, fork=self.fork)
 
 
 @asynccontextmanager
-async def launched(command: Command, stage: Stage, listener: socket.socket | None) -> AsyncIterator[Process]:
+async def launched(
+    command: Command, stage: Stage, listener: socket.socket | None, resident: Resident | None = None
+) -> AsyncIterator[Process]:
     """Run the agent, and serve the model to it, while the block lasts.
 
     Without a listener, the agent has a private network.
     """
     async with AsyncExitStack() as stack:
-        process, listener = await start(command, stage, listener, stack)
+        if resident:
+            if listener:
+                stage.allow_ports()
+            process: Process = await stack.enter_async_context(
+                resident.launch(command, lambda first, its_stack: start(first, stage, listener, its_stack))
+            )
+            if listener is None:
+                stage.services.network.listeners = process.listeners
+                listener = process.listeners[stage.port]
+        else:
+            process, listener = await start(command, stage, listener, stack)
         async with stage.serving(listener):
             yield process
         if process.has_ended_by_itself:
@@ -123,8 +130,7 @@ async def start(
     """
     network = stage.services.network
     if listener is not None:
-        if stage.confinement:
-            stage.confinement.allow_ports([stage.port, *network.ports])
+        stage.allow_ports()
         command = replace(command, sandbox=stage.sandbox_prefix(command.cache))
         process = await stack.enter_async_context(started(command, stage.slot))
         return process, listener

@@ -3,6 +3,7 @@
 import os
 import re
 import shutil
+from collections.abc import Sequence
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
@@ -13,7 +14,7 @@ from parity.base.storage import write_atomically
 from parity.versions.cache import cache_path
 
 PYTHON = re.compile(r"python[\d.]*")
-_NODE = re.compile(r"node(js)?")
+NODE = re.compile(r"node(js)?")
 # Node before 22.8 has no such cache.
 _NODE_PRELOAD = 'require("node:module").enableCompileCache?.(__dirname);\n'
 
@@ -25,10 +26,19 @@ def with_interpreter(argv: list[str], search_path: str) -> list[str]:
         return argv
     interpreter, *options = words
     name = Path(interpreter).name
-    if not (PYTHON.fullmatch(name) or _NODE.fullmatch(name)):
+    if not (PYTHON.fullmatch(name) or NODE.fullmatch(name)):
         return argv
     program = shutil.which(interpreter, path=search_path)
     return [program, *options, *argv] if program else argv
+
+
+def python_program_index(argv: Sequence[str]) -> int | None:
+    """Return the index in a Python command of the script or of `-m`. Return None for any other command."""
+    index = 1
+    while index < len(argv) and argv[index].startswith("-") and argv[index] not in ("-m", "-c"):
+        index += 2 if argv[index] in ("-X", "-W") else 1
+    has_program = index < len(argv) and argv[index] != "-c"
+    return index if has_program and PYTHON.fullmatch(Path(argv[0]).name) else None
 
 
 def shebang(path: Path) -> list[str]:
@@ -50,13 +60,13 @@ def with_compile_cache(
     An option tells it so. A variable would reach the agent's tools, and change what they print or leave.
     """
     program = Path(argv[0])
-    if is_traced and _NODE.fullmatch(program.name):
+    if is_traced and NODE.fullmatch(program.name):
         # V8 counts no lines in code from a cache.
         return argv, None
     # What a sandboxed agent wrote is never loaded outside the sandbox.
     folder = cache_path("compiled") / jsontext.digest([*owner, is_sandboxed])[:16]
     with suppress(OSError, ParityError):
-        if _NODE.fullmatch(program.name) and not any(word.endswith("-permission") for word in argv):
+        if NODE.fullmatch(program.name) and not any(word.endswith("-permission") for word in argv):
             return [argv[0], "--require", str(_node_preload(folder)), *argv[1:]], folder
         if PYTHON.fullmatch(program.name) and is_sandboxed and _lacks_bytecode(program.parent.parent):
             folder.mkdir(parents=True, exist_ok=True)

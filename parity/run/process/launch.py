@@ -20,9 +20,9 @@ from parity.base.event_loops import uninterrupted, wait_until_ready
 from parity.base.supervisor import BARE_PYTHON
 from parity.run.clock import time_limit
 from parity.run.folders import end_strays
-from parity.run.process import warm_relay
 from parity.run.process.output import Output
 from parity.run.process.output_terminal import OutputTerminal
+from parity.run.process.warm.forked_supervisor import ForkedSupervisor
 from parity.run.watchdog import Signal
 
 # Killing takes milliseconds. This only bounds the wait on a supervisor that the agent has stopped.
@@ -30,6 +30,7 @@ _CLEANUP_SECONDS = 5
 # Held while an agent runs, to limit how many do.
 Slot = AbstractAsyncContextManager[object]
 NO_LIMIT: Slot = nullcontext()
+Fork = Callable[[asyncio.SubprocessProtocol], ForkedSupervisor]
 
 
 @dataclass(frozen=True)
@@ -47,8 +48,10 @@ class Command:
     on_stdout: Callable[[bytes], None] | None = None
     # Where the agent keeps compiled code, which a sandbox must let it write.
     cache: Path | None = None
-    # The socket of a fork server, already in its sandbox, that forks the supervisor.
-    fork_server_socket: socket.socket | None = None
+    # For a warm launch: has a fork server, already in its sandbox, fork the supervisor.
+    fork: Fork | None = None
+    # Takes the place of a new `Process`.
+    process: "Process | None" = None
     # Descriptors that the agent inherits.
     inherited: Sequence[int] = ()
     # Its stdout is a terminal, and not a pipe.
@@ -201,25 +204,23 @@ class Process(asyncio.SubprocessProtocol):
     async def _start(self, command: Command) -> None:
         self._unread = b"" if command.has_stdin else None
         self._on_stdout = command.on_stdout
-        loop = asyncio.get_running_loop()
-        passed = [self._supervisor_end.fileno()]
-        if command.fork_server_socket:
-            passed.append(command.fork_server_socket.fileno())
-            argv = [*BARE_PYTHON, warm_relay.__file__]
-        else:
-            argv = [*command.sandbox, *BARE_PYTHON, supervisor.__file__]
         if command.has_terminal:
             self._terminal = OutputTerminal(partial(self.pipe_data_received, 1))
         with self._supervisor_end:
-            self._transport, _ = await loop.subprocess_exec(
+            control = self._supervisor_end.fileno()
+            if command.fork:
+                forked = command.fork(self)
+                await forked.start(control, has_stdin=command.has_stdin)
+                self._transport: asyncio.SubprocessTransport = forked
+                return
+            self._transport, _ = await asyncio.get_running_loop().subprocess_exec(
                 lambda: self,
-                *argv,
-                *map(str, passed),
+                *(*command.sandbox, *BARE_PYTHON, supervisor.__file__, str(control)),
                 stdin=subprocess.PIPE if command.has_stdin else subprocess.DEVNULL,
                 stdout=self._terminal.writer if self._terminal else subprocess.PIPE,
                 cwd=command.folder,
                 env={},
-                pass_fds=[*passed, *command.inherited],
+                pass_fds=[control, *command.inherited],
                 # Ctrl-C goes to `parity` alone, which then ends its agents in order.
                 start_new_session=True,
             )
@@ -265,15 +266,18 @@ class Process(asyncio.SubprocessProtocol):
 
     async def _mute(self) -> None:
         """Read what is in the pipes and ignore the rest, since a child may hold them open after the agent."""
+        await self._read_pipes()
+        self._is_muted = True
+        if self._on_stdout:
+            self._on_stdout(b"")
+
+    async def _read_pipes(self) -> None:
         for descriptor in (1, 2):
             pipe = self._transport.get_pipe_transport(descriptor)
             while pipe and _has_unread_data(pipe):
                 await asyncio.sleep(0)
         # asyncio hands over what it has read in the next round of its loop.
         await asyncio.sleep(0)
-        self._is_muted = True
-        if self._on_stdout:
-            self._on_stdout(b"")
 
     async def _end(self, command: Command, starting: "asyncio.Task[None]") -> None:
         await asyncio.wait([starting])
@@ -310,7 +314,7 @@ async def _wait_briefly(event: asyncio.Event) -> None:
 @asynccontextmanager
 async def started(command: Command, slot: Slot) -> AsyncIterator[Process]:
     """Start the command. However the block ends, the agent and all that it started have then ended."""
-    process = Process()
+    process = command.process or Process()
     starting = asyncio.ensure_future(process._start(command))
     async with AsyncExitStack() as stack:
         try:

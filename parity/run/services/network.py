@@ -2,7 +2,7 @@
 
 import random
 import socket
-from collections.abc import AsyncIterator, Callable, Iterator
+from collections.abc import AsyncIterator, Callable, Iterator, Sequence
 from contextlib import (
     AbstractAsyncContextManager,
     AsyncExitStack,
@@ -27,6 +27,8 @@ _handed_out: set[int] = set()
 class Network:
     def __init__(self, stack: AsyncExitStack, *, is_private: bool, model_port: int | None) -> None:
         """`model_port` is the port that the agent's config fixes for the model."""
+        # The `ports` of a resident agent's last run, which this one takes again where it can.
+        self.earlier_ports: Sequence[int] = ()
         self.ports: list[int] = []
         # In a private network, each launch brings its own listeners.
         self.listeners: dict[int, socket.socket] = {}
@@ -44,7 +46,7 @@ class Network:
         if self.is_private:
             port = next(self._private_ports)
         else:
-            listener = self._stack.enter_context(listen())
+            listener = self._stack.enter_context(listen_preferring(self._earlier_port))
             port = listener.getsockname()[1]
             self.listeners[port] = listener
         self.servers_by_port[port] = serving
@@ -55,9 +57,17 @@ class Network:
 
     def reserve_agent_port(self) -> int:
         """Return a port that the agent is to listen on."""
-        port = next(self._private_ports) if self.is_private else self._stack.enter_context(spare_port())
+        if self.is_private:
+            port = next(self._private_ports)
+        else:
+            port = self._earlier_port or self._stack.enter_context(spare_port())
         self.ports.append(port)
         return port
+
+    @property
+    def _earlier_port(self) -> int:
+        """The port that the last run took next, or 0."""
+        return next(iter(self.earlier_ports[len(self.ports) :]), 0)
 
     @asynccontextmanager
     async def serving(self, *, is_agent: bool) -> AsyncIterator[None]:
@@ -66,6 +76,14 @@ class Network:
                 if is_agent or port in self._open_to_commands:
                     await stack.enter_async_context(serving(self.listeners[port]))
             yield
+
+
+def listen_preferring(port: int) -> socket.socket:
+    """Listen on a port that an earlier run had, or on any if something has taken that since."""
+    try:
+        return listen(port)
+    except OSError:
+        return listen()
 
 
 @contextmanager

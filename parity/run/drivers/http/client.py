@@ -60,7 +60,8 @@ class _ChatMessage(NamedTuple):
 class SessionClient:
     """Sends each turn's request. It keeps each session's history, cookies and ids across restarts."""
 
-    def __init__(self, agent: AgentConfig, values: dict[str, str]) -> None:
+    def __init__(self, agent: AgentConfig, values: dict[str, str], session_mark: str = "") -> None:
+        """`session_mark` follows the name of each session, wherever the service is told it."""
         assert agent.request is not None
         self._first = agent.request
         self._requests = {NEXT_TURN: agent.request.for_later_turns} | agent.requests
@@ -73,6 +74,7 @@ class SessionClient:
         # The sessions in which a response has come whole, and so should have given its values.
         self._answered: set[str] = set()
         self._values = values
+        self._session_mark = session_mark
         self._port = int(values["listen_port"])
         self._histories: defaultdict[str, list[_ChatMessage]] = defaultdict(list)
         self._cookies = defaultdict[str, aiohttp.CookieJar](lambda: aiohttp.CookieJar(unsafe=True))
@@ -88,10 +90,11 @@ class SessionClient:
         if turn.prompt or not turn.send:
             history.append(_ChatMessage("user", turn.prompt))
         kept = self._kept[turn.session]
-        turn_values = as_texts(kept) | {"prompt": turn.prompt, "session": turn.session, "turn": str(number)}
+        session = turn.session + self._session_mark
+        turn_values = as_texts(kept) | {"prompt": turn.prompt, "session": session, "turn": str(number)}
         values = self._values | turn_values
         messages = [
-            fill_json(form.message, message._asdict() | {"id": f"{turn.session}-{index}"})
+            fill_json(form.message, message._asdict() | {"id": f"{session}-{index}"})
             for index, message in enumerate(history, 1)
         ]
         body = fill_json(form.json, values | kept | {"messages": messages})

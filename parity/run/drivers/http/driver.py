@@ -18,16 +18,22 @@ from parity.run.drivers.http.response_body import as_output
 from parity.run.drivers.program import Program, launched
 from parity.run.observe import probing
 from parity.run.process.launch import Process
+from parity.run.process.resident.resident_process import ResidentProcess
 from parity.run.stage import Stage
 from parity.run.watchdog import Signal
 from parity.scenario.model import Scenario
+from parity.trace.reply_labels import INTERRUPT
 
 # After a response, for work that the service does in the background.
 _QUIET_SECONDS = 0.2
+# A service that needs longer differs from its cold runs, and so does not stay resident.
+_RESIDENT_QUIET_SECONDS = 0.02
 # A turn that is silent for this long is taken to be queued behind the one that it overlaps.
 _QUEUED_SECONDS = 3
 # A connection breaks a moment before the process is seen to have died.
 _DYING_SECONDS = 1
+# For a resident service to give up a request that the model had left waiting.
+_DISMISSAL_SECONDS = 0.2
 
 
 @dataclass(frozen=True)
@@ -82,7 +88,11 @@ class _ServiceRun:
         self.is_down = False
         self._program = program
         self._stage = stage
-        self._client = SessionClient(program.agent, program.values(stage))
+        resident = program.resident
+        self._client = SessionClient(
+            program.agent, program.values(stage), resident.session_mark if resident else ""
+        )
+        self._quiet_seconds = _RESIDENT_QUIET_SECONDS if resident else _QUIET_SECONDS
         self._remarks: list[str] = []
         self._was_killed = False
 
@@ -93,7 +103,7 @@ class _ServiceRun:
         turns = self.turns
         command = program.command(stage, program.agent.command, "", has_stdin=False)
         self._was_killed = False
-        async with launched(replace(command, is_server=True), stage, listener) as process:
+        async with launched(replace(command, is_server=True), stage, listener, program.resident) as process:
             ended = await self._wait_until_ready(process)
             while not (ended and self._is_launch_over(process)):
                 if ended:
@@ -102,22 +112,34 @@ class _ServiceRun:
                     ended += await self._play_overlapping_turns(process)
                 else:
                     ended.append(await self._play_turn(process))
-                await wait_for_first(
-                    stage.concurrency.wait_until_quiet(_QUIET_SECONDS),
-                    sleep_active_time(program.agent.timeout),
-                )
+                await self._wait_until_quiet()
             if process.exit.done() and not self._was_killed and ended[-1].exit_code is None:
                 ended[-1] = replace(
                     ended[-1], settle_phase=settle_phase_of_exit(process), exit_code=process.exit.result()
                 )
             has_ended = self._was_killed or process.exit.done()
             self.is_down = has_ended and ended[-1].settle_phase != "interrupted"
-            await stop(process)
+            if isinstance(process, ResidentProcess) and not (turns or has_ended):
+                await self._leave_running(process)
+            else:
+                await stop(process)
         remarks = "".join(f"\nparity: {remark}\n" for remark in self._remarks)
         self._remarks.clear()
         ended[-1] = replace(ended[-1], stderr=process.stdout.text() + process.stderr.text() + remarks)
         for launch in ended:
             stage.end_turn(launch)
+
+    async def _wait_until_quiet(self) -> None:
+        quiet = self._stage.concurrency.wait_until_quiet(self._quiet_seconds)
+        await wait_for_first(quiet, sleep_active_time(self._program.agent.timeout))
+
+    async def _leave_running(self, process: ResidentProcess) -> None:
+        await process.end_servers_run()
+        if any(each.served == INTERRUPT for each in self._stage.player.exchanges):
+            # If the connection only closed, the service would ask again in the next run.
+            process.ignore_output()
+            self._stage.concurrency.dismissal.set()
+            await asyncio.sleep(_DISMISSAL_SECONDS)
 
     def _is_launch_over(self, process: Process) -> bool:
         return not self.turns or self.turns[0].restart or self._was_killed or process.exit.done()

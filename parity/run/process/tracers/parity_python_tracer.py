@@ -37,7 +37,7 @@ _PATIENCE = 100_000
 class Log:
     def __init__(self, folder: str) -> None:
         self._folder = folder
-        # None is ever closed, since the agent may have closed its descriptor, and reused the number.
+        # A fork closes none, since the agent may have closed its descriptor, and reused the number.
         self._maps: list[mmap.mmap] = []
         self._open(b"")
         os.register_at_fork(after_in_child=self._copy_for_child)
@@ -47,6 +47,11 @@ class Log:
             self._maps[-1].write(os.fsencode(" ".join(map(str, words))) + b"\n")
         except ValueError:
             pass  # The log is full.
+
+    def restart(self) -> None:
+        """Go on in a new and empty log, since the folder has been emptied for another run."""
+        self._open(b"")
+        self._maps.pop(-2).close()
 
     def _copy_for_child(self) -> None:
         """Give a forked process a log of its own. A fork server's file has gone by then, so copy that."""
@@ -66,14 +71,21 @@ class Log:
 class File:
     """A file whose lines are logged."""
 
-    def __init__(self, log: Log, number: int, is_in_package: bool) -> None:
+    def __init__(self, log: Log, number: int, path: str, is_in_package: bool) -> None:
         self.is_in_package = is_in_package
         self.arcs: set[tuple[int, int]] = set()
         # By a function's first line.
         self.calls: dict[int, int] = {}
         self._log = log
         self._number = number
+        self._path = path
         self._facts: set[tuple[object, ...]] = set()
+        self.restart()
+
+    def restart(self) -> None:
+        for seen in (self.arcs, self.calls, self._facts):
+            seen.clear()
+        self._log.write("file", self._number, self._path)
 
     def note(self, kind: str, *lines: int) -> None:
         if (kind, lines) not in self._facts:
@@ -119,13 +131,19 @@ class Files(dict):  # type: ignore[type-arg]
                 return None
         elif path.startswith(_STANDARD_LIBRARY):
             return None
-        number = next(self._numbers)
-        self._log.write("file", number, path)
-        return File(self._log, number, is_in_package=bool(marker))
+        return File(self._log, next(self._numbers), path, is_in_package=bool(marker))
+
+    def restart(self) -> None:
+        self._log.restart()
+        for file in filter(None, [*self.values()]):
+            file.restart()
 
 
-def monitor(files: Files) -> None:
-    """Log with `sys.monitoring`, which Python 3.12 has. Each event is switched off once it has been seen."""
+def monitor(files: Files) -> Callable[[], None]:
+    """Log with `sys.monitoring`, which Python 3.12 has. Each event is switched off once it has been seen.
+
+    Return the function that switches them on again.
+    """
     import opcode
 
     monitoring = sys.monitoring  # type: ignore[attr-defined]
@@ -133,6 +151,17 @@ def monitor(files: Files) -> None:
     targets: dict[tuple[int, int], set[int]] = {}
     # By a code's id. The code is kept, so that its id is not reused.
     line_tables: dict[int, tuple[CodeType, list[int | None]]] = {}
+
+    # By its id, the code in which an event has been switched off.
+    has_run: dict[int, CodeType] = {}
+
+    def restart() -> None:
+        targets.clear()
+        while has_run:
+            _, code = has_run.popitem()
+            # Unlike `restart_events`, this does not slow the libraries.
+            monitoring.set_local_events(_TOOL, code, 0)
+            monitoring.set_local_events(_TOOL, code, events.LINE | events.BRANCH)
 
     def on_start(code: CodeType, _: int) -> object:
         file = files[code.co_filename]
@@ -142,7 +171,11 @@ def monitor(files: Files) -> None:
         return monitoring.DISABLE
 
     def on_line(code: CodeType, line: int) -> object:
-        files[code.co_filename].note("line", line)
+        file = files[code.co_filename]
+        if id(code) not in has_run:
+            has_run[id(code)] = code
+            file.note_start(code)
+        file.note("line", line)
         return monitoring.DISABLE
 
     def on_branch(code: CodeType, source: int, target: int) -> object:
@@ -176,10 +209,14 @@ def monitor(files: Files) -> None:
     monitoring.register_callback(_TOOL, events.LINE, on_line)
     monitoring.register_callback(_TOOL, events.BRANCH, on_branch)
     monitoring.set_events(_TOOL, events.PY_START)
+    return restart
 
 
-def trace(files: Files) -> None:
-    """Log with `sys.settrace`. That slows all code, so it is off while a library is imported."""
+def trace(files: Files) -> Callable[[], None]:
+    """Log with `sys.settrace`. That slows all code, so it is off while a library is imported.
+
+    Return the function that switches it on again, which is needed after an interrupt.
+    """
     # The frames in hot loops, whose lines are not traced for now.
     muted: dict[FrameType, File] = {}
     # The paths of the loaded modules whose lines are not logged.
@@ -276,6 +313,7 @@ def trace(files: Files) -> None:
     if "threading" in sys.modules:
         sys.modules["threading"].settrace(on_call)
     sys.settrace(on_call)
+    return lambda: sys.settrace(on_call)
 
 
 def _is_import(frame: Any) -> bool:
@@ -335,7 +373,11 @@ def start(folder: str, wrappers: list[str], watched: list[str]) -> None:
             os.environ[name] = rest
     follow_children({os.fsencode(name): os.fsencode(value) for name, value in additions.items()})
     files = Files(Log(folder), watched)
-    if hasattr(sys, "monitoring"):
-        monitor(files)
-    else:
-        trace(files)
+    switch_on = monitor(files) if hasattr(sys, "monitoring") else trace(files)
+
+    def restart() -> None:
+        files.restart()
+        switch_on()
+
+    # For a resident agent, whose process outlasts its runs.
+    sys.parity_restart_tracing = restart  # type: ignore[attr-defined]

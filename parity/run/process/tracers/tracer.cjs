@@ -147,6 +147,8 @@ function start() {
 
   // The agent may have removed the folder, and must not fail for that.
   const saveQuietly = () => quietly(() => save(session));
+  // For a resident agent, whose process outlasts its runs.
+  process[Symbol.for("parity.saveCoverage")] = saveQuietly;
   process.on("SIGURG", () => {
     saveQuietly();
     quietly(() => fs.renameSync(`${marker}.asked`, `${marker}.ready`));

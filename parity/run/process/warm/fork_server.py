@@ -16,24 +16,15 @@ from pathlib import Path
 from parity.base.storage import MB
 from parity.run.clock import time_limit
 from parity.run.folders import empty_folders, end_strays, throwaway_folders
-from parity.run.process.interpreters import PYTHON
+from parity.run.process.interpreters import python_program_index
 from parity.run.process.launch import Command
+from parity.run.process.warm.forked_supervisor import ForkedSupervisor
 
 _SCRIPT = Path(__file__).with_name("fork_server_script.py")
 
 
 class NotWarm(Exception):
-    """An agent cannot be forked. The message says why."""
-
-
-def _program_index(argv: Sequence[str]) -> int:
-    """Return the index in a Python command of the script, or of `-m`."""
-    index = 1
-    while index < len(argv) and argv[index].startswith("-") and argv[index] not in ("-m", "-c"):
-        index += 2 if argv[index] in ("-X", "-W") else 1
-    if not PYTHON.fullmatch(Path(argv[0]).name) or argv[index : index + 1] in ([], ["-c"]):
-        raise NotWarm("its command is not Python with a script or -m, nor a script that names Python")
-    return index
+    """An agent cannot be forked, or cannot stay resident. The message says why."""
 
 
 class ForkServer:
@@ -43,7 +34,7 @@ class ForkServer:
         self._stack = ExitStack()
         self.folders = self._stack.enter_context(throwaway_folders())
         our_end, server_end = socket.socketpair()
-        self.socket = self._stack.enter_context(our_end)
+        self._socket = self._stack.enter_context(our_end)
         self._server_end = self._stack.enter_context(server_end)
         self._notes_file = self._temporary_file()
         # For what the imports print to stdout and to stderr.
@@ -51,10 +42,16 @@ class ForkServer:
         self._process: subprocess.Popen[bytes] | None = None
         self.port = 0
 
+    @property
+    def is_open(self) -> bool:
+        return self._process is not None
+
     async def open(self, command: Command, timeout: float) -> None:
         """Start the server's process, and return once it has loaded the libraries."""
         argv = command.argv
-        index = _program_index(argv)
+        index = python_program_index(argv)
+        if index is None:
+            raise NotWarm("its command is not Python with a script or -m, nor a script that names Python")
         passed = [self._server_end.fileno(), self._notes_file, *self._output_files]
         program_end = index + 2 if argv[index] == "-m" else index + 1
         arguments = [_SCRIPT, *passed, self.folders.run, index, *argv[:program_end], "--", *self._modules]
@@ -73,15 +70,18 @@ class ForkServer:
         self._stack.enter_context(self._process)
         self._stack.callback(end_strays, str(self.folders.temp))
         self._stack.callback(self._process.kill)
-        self.socket.setblocking(False)
+        self._socket.setblocking(False)
         with suppress(TimeoutError, ConnectionError):
             async with time_limit(timeout):
-                is_ready = await asyncio.get_running_loop().sock_recv(self.socket, 1)
-            self.socket.setblocking(True)
+                is_ready = await asyncio.get_running_loop().sock_recv(self._socket, 1)
             if is_ready:
                 self.check()
                 return
         raise NotWarm("its libraries could not be loaded by themselves")
+
+    def fork(self, protocol: asyncio.SubprocessProtocol) -> ForkedSupervisor:
+        assert self._process is not None
+        return ForkedSupervisor(protocol, self._socket, self._process.pid)
 
     def noted(self, kind: str) -> list[str]:
         """Return the distinct notes of one kind, `import` or `cold`, that the server has written."""

@@ -19,9 +19,10 @@ import sys
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
 
-_STANDARD_LIBRARY = str(Path(os.__file__).parent)
+_libraries = runpy.run_path(str(Path(__file__).with_name("libraries.py")))
+_is_library = _libraries["is_library"]
+_is_library_loading = _libraries["is_library_loading"]
 
 
 class _Forked(BaseException):
@@ -54,23 +55,6 @@ class ImportRecorder:
         if event in ("os.putenv", "os.unsetenv", "os.chdir") and not _is_library_loading():
             self._note_last()
             self._has_stopped = True
-
-
-def _is_library(file: str) -> bool:
-    return file.startswith(_STANDARD_LIBRARY) or "/site-packages/" in file or "/dist-packages/" in file
-
-
-def _is_library_loading() -> bool:
-    # `inspect.currentframe` would load modules that a cold agent may not have.
-
-    frame: Any = sys._getframe(1)
-    while frame:
-        code = frame.f_code
-        is_import = code.co_name == "<module>" and frame.f_globals.get("__name__") != "__main__"
-        if is_import and _is_library(code.co_filename):
-            return True
-        frame = frame.f_back
-    return False
 
 
 class ForkServerProcess:

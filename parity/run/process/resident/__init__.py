@@ -1,0 +1,1 @@
+"""Agents whose process stays from one run to the next, for the search."""

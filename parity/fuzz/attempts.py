@@ -6,6 +6,7 @@ from functools import cached_property
 
 from parity.base import jsontext
 from parity.base.errors import ParityError
+from parity.base.event_loops import gather_or_cancel
 from parity.compare.evidence import steps_served
 from parity.compare.facets.shared import Role
 from parity.compare.judgement import Judgement, Reason
@@ -122,6 +123,10 @@ class Attempts:
         setup = Setup(self._config, reference, candidate, self._name, played, self.pool.jobs is not None)
         self._workers = Workers(self.pool, setup)
         await self._workers.spread_over_cores(examples)
+        # The first job of a worker finds out how the agents start.
+        await gather_or_cancel(*(self.run_quickly(_GREETING_EXAMPLE) for _ in range(len(self._workers))))
+        if all(start.kind == "resident" for start in self.starts.values()):
+            self._workers.use_all_residents()
 
     async def close(self) -> None:
         if self._workers:

@@ -222,7 +222,6 @@ class Campaign:
 
     async def _most_steps(self, generator: Generator) -> int:
         """Return how long an example may be. Where each start is dear, it is as long as the agents play."""
-        await self._attempts.run_quickly(generator.plain_calls(0))
         if all(start.kind != "cold" for start in self._attempts.starts.values()):
             return MOST_STEPS
         attempt = await self._attempts.run_quickly(generator.plain_calls(_MOST_STEPS_FOR_COLD))

@@ -5,7 +5,7 @@ import sys
 import time
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal, get_args
 
 from parity.compare.evidence import reached_model
@@ -20,7 +20,7 @@ from parity.suite.warm_starts import ColdRuns, ForkServerPool, may_race
 
 Kind = Literal["resident", "forked", "cold"]
 # More than one, so that others run while one waits for the model.
-_MOST_RESIDENTS = 3
+MOST_RESIDENTS = 3
 # After this many runs, a resident plays the probe again and its memory is measured.
 _RUNS_BETWEEN_CHECKS = 100
 # An example is also played cold after this many runs, and again each time their number has grown fourfold.
@@ -49,11 +49,11 @@ class QuickStarts:
     def __init__(self, runner: Runner, probe: Scenario) -> None:
         """`probe` is the scenario on which each kind of start is compared with a cold one."""
         self.start = Start("cold")
-        self._runner = runner
+        self._runner = replace(runner, known_install=runner.install)
         self._probe = ColdRuns(runner, probe, NO_LIMIT)
         self._forks = ForkServerPool(runner, NO_LIMIT, self._start_cold)
         self._idle: list[Resident] = []
-        self._room = asyncio.Semaphore(_MOST_RESIDENTS)
+        self._room = asyncio.Semaphore(MOST_RESIDENTS)
         self._runs = 0
         self._next_cold_check = _FIRST_COLD_CHECK
         self._drifts = 0

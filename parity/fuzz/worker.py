@@ -4,6 +4,7 @@ There is one in each process of the search: the command's own, one for each furt
 """
 
 import asyncio
+import gc
 from dataclasses import dataclass, replace
 
 from parity.base.event_loops import gather_or_cancel
@@ -93,6 +94,8 @@ class Worker:
         else:
             await gather_or_cancel(*(agent.calibrate() for agent in agents))
         self._is_calibrated = True
+        # All is loaded by now, and the collector would go through it again and again.
+        gc.freeze()
 
 
 class _QuickPool(Pool):

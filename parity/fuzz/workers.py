@@ -4,6 +4,7 @@ from collections import Counter
 
 from parity.base.event_loops import gather_or_cancel, uninterrupted
 from parity.fuzz.dask_workers import DaskWorkers
+from parity.fuzz.quick_starts import MOST_RESIDENTS
 from parity.fuzz.worker import Job, Outcome, Setup, Worker
 from parity.fuzz.worker_process import WorkerProcess
 from parity.suite.dask_pool import DaskPool
@@ -22,6 +23,9 @@ class Workers:
         self._workers: list[Worker | WorkerProcess | DaskWorkers] = [first]
         self._jobs_under_way: Counter[object] = Counter()
 
+    def __len__(self) -> int:
+        return len(self._workers)
+
     async def spread_over_cores(self, examples: int | None) -> None:
         """Add a process for each further core, as far as that pays for so many examples."""
         # Runs that share a port take turns, which only one process can see to.
@@ -34,6 +38,10 @@ class Workers:
             process = WorkerProcess(self._setup)
             await process.start()
             self._workers.append(process)
+
+    def use_all_residents(self) -> None:
+        """Keep each resident agent busy. Its runs are too short to follow the processor's load."""
+        self._pool.allow_at_least(MOST_RESIDENTS * len(self._workers))
 
     async def play(self, job: Job) -> Outcome:
         # Of two with as many jobs the later is taken, since the first also draws the examples.

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from functools import lru_cache
 
 from hypothesis import strategies as st
 from hypothesis.errors import InvalidArgument
@@ -115,12 +116,17 @@ class _StrategyBuilder:
 def _numbers(schema: Schema) -> st.SearchStrategy[Json]:
     """Return a strategy for the allowed numbers that are nearest to zero."""
     bounds = {key: schema[key] for key in _BOUNDS if math.isfinite(bound(schema, key, math.inf))}
+    return _numbers_within(type_name(schema), **bounds)
+
+
+@lru_cache(maxsize=1024, typed=True)
+def _numbers_within(kind: str | None, **bounds: float) -> st.SearchStrategy[Json]:
     minimum = bounds.get("minimum", bounds.get("exclusiveMinimum", -math.inf))
     maximum = bounds.get("maximum", bounds.get("exclusiveMaximum", math.inf))
     centre = min(max(0, minimum), maximum)
     low = max(minimum, centre - _NUMBER_SPAN)
     high = min(maximum, centre + _NUMBER_SPAN)
-    numbers = _from_schema(bounds | {"type": type_name(schema), "minimum": low, "maximum": high})
+    numbers = _from_schema(bounds | {"type": kind, "minimum": low, "maximum": high})
     return st.just(low) if numbers.is_empty else numbers
 
 

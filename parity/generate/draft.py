@@ -104,6 +104,8 @@ class Draft:
         self.manner: dict[str, Json] = {}
         self._without = without
         self._paths_made = 0
+        # By tool. A strategy takes longer to build than to draw from.
+        self._arguments: dict[str, st.SearchStrategy[dict[str, Json]]] = {}
 
         allowed = set(allow)
         if base:
@@ -206,7 +208,9 @@ class Draft:
                 args = {"command": self.draw(dictionary.quick_commands)}
             case _:
                 texts = dictionary.words if tool.plain_only else self.texts
-                args = self.draw(arguments(tool.schema, texts, self.add_file))
+                if tool.name not in self._arguments:
+                    self._arguments[tool.name] = arguments(tool.schema, texts, self.add_file)
+                args = self.draw(self._arguments[tool.name])
         return self._call(tool, args)
 
     def call_with_effect(self) -> dict[str, Json]:

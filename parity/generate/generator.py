@@ -16,9 +16,6 @@ from parity.scenario.enums import Family
 from parity.scenario.model import Scenario
 from parity.scenario.step import Call, Step
 
-# Hypothesis starts with the simplest values, and only then draws at random.
-_DRAWS = 3
-
 
 @dataclass(frozen=True)
 class Generator:
@@ -80,23 +77,8 @@ class Generator:
 
     def draw(self, moves: list[Move], number: int, most_steps: int = MOST_STEPS) -> Example:
         """Return one example of these moves, which is the same for the same `number`."""
-        drawn = []
-
-        @seed(number)
-        @settings(
-            max_examples=_DRAWS,
-            phases=[Phase.generate],
-            database=None,
-            deadline=None,
-            derandomize=False,
-            verbosity=Verbosity.quiet,
-            suppress_health_check=list(HealthCheck),
-        )
-        @given(self._examples_of(moves, most_steps))
-        def collect(example: Example) -> None:
-            drawn.append(example)
-
-        collect()
+        drawn: list[Example] = []
+        seed(number)(_draw_at_random)(self._examples_of(moves, most_steps), drawn)
         return drawn[-1]
 
     def _applies(self, move: Move) -> bool:
@@ -110,3 +92,19 @@ class Generator:
         if need == "any":
             return bool(self.toolbox.tools)
         return self.toolbox.with_role(need) is not None
+
+
+@settings(
+    max_examples=2,
+    phases=[Phase.generate],
+    database=None,
+    deadline=None,
+    derandomize=False,
+    verbosity=Verbosity.quiet,
+    suppress_health_check=list(HealthCheck),
+)
+@given(data=st.data())
+def _draw_at_random(strategy: st.SearchStrategy[Example], drawn: list[Example], data: st.DataObject) -> None:
+    # Hypothesis starts with the simplest values, and only then draws at random.
+    if data.draw(st.booleans()):
+        drawn.append(data.draw(strategy))

@@ -4,7 +4,9 @@ import asyncio
 import re
 import socket
 import struct
-from contextlib import suppress
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import dataclass, field
 
 from aiohttp import web
@@ -112,7 +114,7 @@ async def send(request: web.BaseRequest, answer: HttpResponse) -> web.StreamResp
     if answer.delay:
         await asyncio.sleep(answer.delay)
     # An agent that hangs up is no error of ours. What the agent does next is the evidence.
-    with suppress(ConnectionError):
+    with suppress(ConnectionError), nullcontext() if answer.pause or answer.cut else _corked(request):
         await response.prepare(request)
         for index, data in enumerate(writes):
             if index > 0 and answer.pause:
@@ -125,6 +127,23 @@ async def send(request: web.BaseRequest, answer: HttpResponse) -> web.StreamResp
             if answer.cut and answer.length is not None:
                 response.force_close()
     return response
+
+
+@contextmanager
+def _corked(request: web.BaseRequest) -> Iterator[None]:
+    """Have Linux send the block's writes together, since each that wakes the agent costs both of us time."""
+
+    def cork(is_on: bool) -> None:
+        connection = request.transport and request.transport.get_extra_info("socket")
+        if connection and sys.platform == "linux":
+            with suppress(OSError):
+                connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_CORK, is_on)
+
+    cork(True)
+    try:
+        yield
+    finally:
+        cork(False)
 
 
 async def reset(request: web.BaseRequest) -> None:

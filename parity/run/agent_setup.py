@@ -51,6 +51,8 @@ class AgentSetup:
     watch: Watch = field(default_factory=Watch)
     # False for a comparison with a baseline from when calls to undeclared hosts were refused.
     answers_undeclared_hosts: bool = True
+    # Spares each of very many runs the search for it.
+    known_install: Install | None = None
 
     @property
     def driver(self) -> Driver:
@@ -94,7 +96,7 @@ class AgentSetup:
     def install(self) -> Install | None:
         if isinstance(self.agent, FunctionAgent):
             return None
-        return find_install(self.program.agent, self.root, self.machine_folders)
+        return self.known_install or find_install(self.program.agent, self.root, self.machine_folders)
 
     @property
     def code_folders(self) -> set[Path]:

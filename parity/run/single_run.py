@@ -59,6 +59,8 @@ class SingleRun:
             await commands.set_up()
             await stage.services.snapshot_databases()
             await self.setup.driver_for(program).play(stage, listener)
+            if program.resident:
+                await program.resident.end_run()
             await stage.services.snapshot_databases()
             await commands.probe()
             shown = self._access_shown(stage)

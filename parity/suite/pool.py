@@ -54,6 +54,9 @@ class Pool:
         """Hold this while an agent runs."""
         return self._throttle.agents
 
+    def allow_at_least(self, count: int) -> None:
+        self._throttle.allow_at_least(count)
+
     def check(self, runner: Runner) -> None:
         runner.check()
 

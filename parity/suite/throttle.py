@@ -70,6 +70,11 @@ class Throttle:
             self._adapt_to_load(elapsed)
         return min(self._limit, self.most)
 
+    def allow_at_least(self, count: int) -> None:
+        """Let so many run even on a busy processor, as far as the limit adapts."""
+        self._fewest = max(self._fewest, min(count, self.most))
+        self._limit = max(self._limit, self._fewest)
+
     def hold_back(self) -> None:
         """Run no more than the fewest agents from now on."""
         self.most = self._fewest

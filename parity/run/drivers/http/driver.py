@@ -134,7 +134,7 @@ class _ServiceRun:
         await wait_for_first(quiet, sleep_active_time(self._program.agent.timeout))
 
     async def _leave_running(self, process: ResidentProcess) -> None:
-        await process.end_servers_run()
+        await process.leave_running()
         if any(each.served == INTERRUPT for each in self._stage.player.exchanges):
             # If the connection only closed, the service would ask again in the next run.
             process.ignore_output()

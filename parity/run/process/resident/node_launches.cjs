@@ -22,6 +22,7 @@ const { emit, reallyExit } = process;
 const EXITED = new Error("The launch has ended.");
 
 const channel = Number(process.env.PARITY_RESIDENT);
+const tracer = process[Symbol.for("parity.tracer")];
 const launch = new Int32Array(new SharedArrayBuffer(4));
 const sockets = new Set();
 const ownListeners = [];
@@ -48,8 +49,9 @@ function report(line) {
   fs.writeSync(channel, `${line}\n`);
 }
 
-function saveCoverage() {
-  process[Symbol.for("parity.saveCoverage")]?.();
+function endRun() {
+  tracer?.save();
+  report("saved");
 }
 
 // Answers the orders beside a server, which goes on from one run to the next.
@@ -57,11 +59,7 @@ function followRuns() {
   const orders = new net.Socket({ fd: channel }).unref();
   require("node:readline")
     .createInterface({ input: orders })
-    .on("line", (line) => {
-      const isEnd = JSON.parse(line) === null;
-      if (isEnd) saveCoverage();
-      report(isEnd ? 0 : "started");
-    });
+    .on("line", (line) => (JSON.parse(line) ? report("started") : endRun()));
 }
 
 function prepare(order) {
@@ -87,7 +85,8 @@ function openStdin(order) {
 }
 
 function launchAgain() {
-  const order = readOrder();
+  let order;
+  while (!(order = readOrder())) endRun();
   const [program, ...rest] = order.argv.slice(process.execArgv.length);
   process.argv.splice(1, Infinity, path.resolve(order.folder, program), ...rest);
   Atomics.add(launch, 0, 1);
@@ -107,8 +106,7 @@ function end(code) {
   if (phase === "ended") return;
   phase = "ended";
   exitCode = code;
-  if (code < 0) saveCoverage();
-  else callExitListeners();
+  if (code >= 0) callExitListeners();
   if (hasStartedProcesses()) exitReally();
   for (const stream of [process.stdout, process.stderr]) stream.write = () => true;
   timers.stop();
@@ -136,6 +134,7 @@ function abandon(socket) {
 }
 
 function exitReally() {
+  tracer?.save();
   if (exitCode < 0) {
     // To remove the last listener restores the signal's default.
     process.on("SIGINT", () => {}).removeAllListeners("SIGINT");
@@ -202,7 +201,7 @@ function reloadOwnModules() {
 
 function start() {
   delete process.env.PARITY_RESIDENT;
-  process.execArgv.splice(process.execArgv.indexOf(__filename) - 1, 2);
+  process.execArgv.splice(0, process.execArgv.indexOf(__filename) + 1);
   const order = readOrder();
   timers = followTimers(order.waits);
   if (order.is_server) {
@@ -210,6 +209,8 @@ function start() {
     return followRuns();
   }
   environment = { ...process.env };
+  // To save takes as long as a launch, so it is done once a run.
+  if (tracer) tracer.savesAtExit = false;
   reloadOwnModules();
   followSockets();
   process.emit = emitOrEnd;

@@ -16,6 +16,7 @@ import signal
 import sys
 import threading
 import traceback
+from collections.abc import Iterator
 from concurrent.futures import thread as thread_pools
 from importlib.machinery import SourceFileLoader
 from pathlib import Path
@@ -35,6 +36,7 @@ class Launches:
         self._orders = os.fdopen(descriptor, "rb")
         self._process = os.getpid()
         self._count = 0
+        self._has_run_ended = False
         # With -I or -P, Python puts no folder ahead of the libraries.
         self._has_first_path = sys.path[0] == str(_HERE)
         if self._has_first_path:
@@ -46,8 +48,7 @@ class Launches:
         gc.freeze = lambda: None
 
     def serve(self) -> None:
-        for line in self._orders:
-            order = json.loads(line)
+        for order in self._launch_orders():
             self._state.restore()
             os.environ.update(order["environment"])
             os.chdir(order["folder"])
@@ -60,21 +61,27 @@ class Launches:
             # A context of its own gives the launch no values of the last one.
             self._end(contextvars.Context().run(self._exit_code_of, order["argv"]))
 
+    def _launch_orders(self) -> Iterator[dict[str, Any]]:
+        for order in map(json.loads, self._orders):
+            if order:
+                yield order
+            else:
+                # The tracer's log is always on disk.
+                self._has_run_ended = True
+                self._report("saved")
+
     def _begin(self, order: dict[str, Any]) -> None:
         self._shortcuts.waits_file = order["waits"]
-        if self._count and hasattr(sys, "parity_restart_tracing"):
+        if self._has_run_ended and hasattr(sys, "parity_restart_tracing"):
             sys.parity_restart_tracing()
+        self._has_run_ended = False
         self._count += 1
         self._report("started")
 
     def _follow_runs(self) -> None:
         """Answer the orders beside a server, which goes on from one run to the next."""
-        for line in self._orders:
-            order = json.loads(line)
-            if order:
-                self._begin(order)
-            else:
-                self._report("0")
+        for order in self._launch_orders():
+            self._begin(order)
 
     def _run_program(self, words: list[str]) -> None:
         is_module = words[0] == "-m"

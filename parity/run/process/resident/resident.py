@@ -15,6 +15,8 @@ from parity.run.process.resident.skipped_waits import SkippedWaits
 from parity.run.process.warm.fork_server import NotWarm
 
 _HERE = Path(__file__).parent
+# Left to itself, V8 takes 100 MB and more for new objects in a busy process.
+_NODE_OPTIONS = ("--max-semi-space-size=8", "--require", str(_HERE / "node_launches.cjs"))
 _MOST_GROWTH = 1.25
 # Starts the command's process, which ends with the stack.
 Start = Callable[[Command, AsyncExitStack], Awaitable[object]]
@@ -72,6 +74,10 @@ class Resident:
         finally:
             if not (self._process and self._process.is_free):
                 await uninterrupted(self.stop())
+
+    async def end_run(self) -> None:
+        if self._process and not await self._process.end_run():
+            await self.stop()
 
     def renew(self) -> bool:
         """Empty the folders, and return whether they can take another run."""
@@ -137,7 +143,7 @@ def _split(argv: list[str]) -> tuple[list[str], list[str]]:
 def _with_launch_script(argv: list[str]) -> list[str] | None:
     """Return the command under which the agent takes orders, or None if it is neither Python nor Node."""
     if NODE.fullmatch(Path(argv[0]).name):
-        return [argv[0], "--require", str(_HERE / "node_launches.cjs"), *argv[1:]]
+        return [argv[0], *_NODE_OPTIONS, *argv[1:]]
     if python_program_index(argv):
         return [*_split(argv)[0], str(_HERE / "python_launches.py")]
     return None

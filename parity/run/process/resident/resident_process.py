@@ -6,7 +6,8 @@ with lines:
 1. An order for a launch has its `argv` after the interpreter, the `environment` that differs from the first
    launch's, its `folder`, the path of its `stdin`, the file of `waits`, and `is_server`.
 2. The script reports `started`, and later the exit code.
-3. A server's launch never ends. It gets that order again for each run, and `null` at the run's end.
+3. A server's launch never ends. It gets that order again for each run.
+4. The order `null` ends a run. The script saves what its tracer has seen, and reports `saved`.
 """
 
 import asyncio
@@ -53,11 +54,14 @@ class ResidentProcess(Process):
                 self._stdin, _ = await asyncio.get_running_loop().connect_write_pipe(asyncio.Protocol, writer)
             await self._ask(order | {"stdin": stdin and str(stdin)})
 
-    async def end_servers_run(self) -> None:
-        """Leave a server running, once it has saved its coverage and all its output has been read."""
-        has_answered = await self._ask(None)
+    async def leave_running(self) -> None:
+        """End a server's part in this run, once all its output has been read."""
         await self._read_pipes()
-        self.is_free = has_answered and not self.exit.done()
+        self.is_free = True
+
+    async def end_run(self) -> bool:
+        """Have the tracer save what it has seen, and return whether the process still answers."""
+        return await self._ask(None)
 
     def ignore_output(self) -> None:
         """Drop what the agent prints until the next launch."""

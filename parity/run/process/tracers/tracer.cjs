@@ -148,16 +148,17 @@ function start() {
   // The agent may have removed the folder, and must not fail for that.
   const saveQuietly = () => quietly(() => save(session));
   // For a resident agent, whose process outlasts its runs.
-  process[Symbol.for("parity.saveCoverage")] = saveQuietly;
+  const tracer = (process[Symbol.for("parity.tracer")] = { save: saveQuietly, savesAtExit: true });
+  const saveAtExit = () => tracer.savesAtExit && saveQuietly();
   process.on("SIGURG", () => {
     saveQuietly();
     quietly(() => fs.renameSync(`${marker}.asked`, `${marker}.ready`));
   });
-  process.on("exit", saveQuietly);
+  process.on("exit", saveAtExit);
   // Saving stays the last thing to happen, so that the agent's own handlers count.
   process.on("newListener", (event, listener) => {
-    if (event === "exit" && listener !== saveQuietly) {
-      queueMicrotask(() => process.off("exit", saveQuietly).on("exit", saveQuietly));
+    if (event === "exit" && listener !== saveAtExit) {
+      queueMicrotask(() => process.off("exit", saveAtExit).on("exit", saveAtExit));
     }
   });
   // Many programs end by sending themselves the signal that they have handled.

@@ -11,7 +11,7 @@ import tempfile
 from pathlib import Path
 
 import parity
-from benchmarks.speed import coverage, diffs, growth, imports, pairs, suites, warm
+from benchmarks.speed import coverage, diffs, growth, imports, pairs, search, suites, warm
 from benchmarks.speed.measure import FIRST_COMMIT, FIRST_RELEASE, install_release
 
 GROUPS = {
@@ -19,6 +19,11 @@ GROUPS = {
     "sdk": pairs.sdk_releases,
     "haystack": warm.haystack,
     "llama-index": warm.llama_index,
+    "search-python": search.python_sdks,
+    "search-node": search.node_sdks,
+    "search-http": search.http_app,
+    "search-cli": search.coding_cli,
+    "search-long": search.ten_minutes,
     "cli": pairs.gemini_and_qwen,
     "traced": coverage.examples,
     "traced-sdk": coverage.sdk_releases,

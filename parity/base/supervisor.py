@@ -78,7 +78,7 @@ class NodeTracers:
         while (
             os.access(asked, os.F_OK) and time.monotonic() < deadline and asleep < _SAVING_SECONDS["asleep"]
         ):
-            state = _state_and_parent(process)[0] if sys.platform == "linux" else b"R"
+            state = state_and_parent(process)[0] if sys.platform == "linux" else b"R"
             if state in (b"Z", b"T"):
                 return
             asleep = asleep + pause if state == b"S" else 0
@@ -293,12 +293,12 @@ def _process_table() -> list[tuple[int, int, bool]]:
         if not name.isdigit():
             continue
         with suppress(OSError, ValueError):
-            state, parent = _state_and_parent(int(name))
+            state, parent = state_and_parent(int(name))
             processes.append((int(name), parent, state == b"Z"))
     return processes
 
 
-def _state_and_parent(process: int) -> tuple[bytes, int]:
+def state_and_parent(process: int) -> tuple[bytes, int]:
     with open(f"/proc/{process}/stat", "rb") as stat:  # noqa: PTH123
         # The fields follow the program's name, which is in brackets and may hold anything.
         state, parent, *_ = stat.read().rpartition(b")")[2].split()

@@ -53,6 +53,7 @@ class QuickStarts:
         self._probe = ColdRuns(runner, probe, NO_LIMIT)
         self._forks = ForkServerPool(runner, NO_LIMIT, self._start_cold)
         self._idle: list[Resident] = []
+        self._runs_since_check: dict[Resident, int] = {}
         self._room = asyncio.Semaphore(MOST_RESIDENTS)
         self._runs = 0
         self._next_cold_check = _FIRST_COLD_CHECK
@@ -86,9 +87,9 @@ class QuickStarts:
             return await self._runner.run(scenario)
 
     async def note_drift(self, why: str) -> None:
-        """Replace the idle residents, since one has not behaved as a cold run does."""
+        """Have each resident checked at its next run, since one has not behaved as a cold run does."""
         self._drifts += 1
-        await self._close_idle()
+        self._runs_since_check = dict.fromkeys(self._runs_since_check, _RUNS_BETWEEN_CHECKS)
         is_too_often = self._drifts >= max(_MOST_DRIFTS, self._runs / _RUNS_FOR_A_DRIFT)
         if is_too_often and self.start.kind == "resident":
             await self._fall_back(why)
@@ -141,12 +142,16 @@ class QuickStarts:
         path = None
         async with self._resident() as resident:
             recording = await self._play(resident, scenario)
-            if resident.runs % _RUNS_BETWEEN_CHECKS == 0:
+            if is_to_be_checked:
+                path = await ColdRuns(self._runner, scenario, NO_LIMIT).where_differs(recording)
+            self._runs_since_check[resident] = self._runs_since_check.get(resident, 0) + 1
+            if not path and self._runs_since_check[resident] >= _RUNS_BETWEEN_CHECKS:
+                self._runs_since_check[resident] = 0
                 path = await self._probe.where_differs(await self._play(resident, self._probe.scenario))
                 if resident.has_grown():
                     await resident.stop()
-        if is_to_be_checked and not path:
-            path = await ColdRuns(self._runner, scenario, NO_LIMIT).where_differs(recording)
+            if path:
+                await resident.stop()
         if path:
             await self.note_drift(f"its later runs in one process differ from cold ones, at {path}")
             return await self._runner.run(scenario)

@@ -45,6 +45,10 @@ def _coverage_lines(coverage: Coverage) -> Iterator[str]:
     """Yield what the campaign tried, and what it left out."""
     if not coverage.moves:
         return
+    for name, start in coverage.starts.items():
+        if start["reason"]:
+            how = "was forked for each launch" if start["kind"] == "forked" else "started cold"
+            yield f"Slower: {name} {how}, since {start['reason']}."
     tools = ", ".join(tool for tool in coverage.tools if tool not in coverage.refused)
     yield f"Tools: {tools or 'none'}."
     yield from (f"Not tried: {why}." for why in coverage.refused.values())

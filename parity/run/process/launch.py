@@ -272,12 +272,14 @@ class Process(asyncio.SubprocessProtocol):
             self._on_stdout(b"")
 
     async def _read_pipes(self) -> None:
-        for descriptor in (1, 2):
-            pipe = self._transport.get_pipe_transport(descriptor)
-            while pipe and _has_unread_data(pipe):
-                await asyncio.sleep(0)
+        while self._has_unread_output():
+            await asyncio.sleep(0)
         # asyncio hands over what it has read in the next round of its loop.
         await asyncio.sleep(0)
+
+    def _has_unread_output(self) -> bool:
+        pipes = map(self._transport.get_pipe_transport, (1, 2))
+        return any(_has_unread_data(pipe) for pipe in pipes if pipe)
 
     async def _end(self, command: Command, starting: "asyncio.Task[None]") -> None:
         await asyncio.wait([starting])

@@ -32,8 +32,6 @@ _RESIDENT_QUIET_SECONDS = 0.02
 _QUEUED_SECONDS = 3
 # A connection breaks a moment before the process is seen to have died.
 _DYING_SECONDS = 1
-# For a resident service to give up a request that the model had left waiting.
-_DISMISSAL_SECONDS = 0.2
 
 
 @dataclass(frozen=True)
@@ -92,7 +90,6 @@ class _ServiceRun:
         self._client = SessionClient(
             program.agent, program.values(stage), resident.session_mark if resident else ""
         )
-        self._quiet_seconds = _RESIDENT_QUIET_SECONDS if resident else _QUIET_SECONDS
         self._remarks: list[str] = []
         self._was_killed = False
 
@@ -112,7 +109,9 @@ class _ServiceRun:
                     ended += await self._play_overlapping_turns(process)
                 else:
                     ended.append(await self._play_turn(process))
-                await self._wait_until_quiet()
+                await wait_for_first(
+                    self._wait_until_quiet(process), sleep_active_time(program.agent.timeout)
+                )
             if process.exit.done() and not self._was_killed and ended[-1].exit_code is None:
                 ended[-1] = replace(
                     ended[-1], settle_phase=settle_phase_of_exit(process), exit_code=process.exit.result()
@@ -129,9 +128,16 @@ class _ServiceRun:
         for launch in ended:
             stage.end_turn(launch)
 
-    async def _wait_until_quiet(self) -> None:
-        quiet = self._stage.concurrency.wait_until_quiet(self._quiet_seconds)
-        await wait_for_first(quiet, sleep_active_time(self._program.agent.timeout))
+    async def _wait_until_quiet(self, process: Process) -> None:
+        concurrency = self._stage.concurrency
+        if not isinstance(process, ResidentProcess):
+            await concurrency.wait_until_quiet(_QUIET_SECONDS)
+            return
+        requests = None
+        while requests != concurrency.request_count():
+            requests = concurrency.request_count()
+            await concurrency.wait_until_quiet(_RESIDENT_QUIET_SECONDS)
+            await process.wait_until_asleep()
 
     async def _leave_running(self, process: ResidentProcess) -> None:
         await process.leave_running()
@@ -139,7 +145,7 @@ class _ServiceRun:
             # If the connection only closed, the service would ask again in the next run.
             process.ignore_output()
             self._stage.concurrency.dismissal.set()
-            await asyncio.sleep(_DISMISSAL_SECONDS)
+            await self._wait_until_quiet(process)
 
     def _is_launch_over(self, process: Process) -> bool:
         return not self.turns or self.turns[0].restart or self._was_killed or process.exit.done()

@@ -10,8 +10,9 @@ const Module = require("node:module");
 const net = require("node:net");
 const path = require("node:path");
 const { pathToFileURL } = require("node:url");
+const { inspect } = require("node:util");
 
-const { followTimers, isCalledByOwnCode } = require("./node_timers.cjs");
+const { caller, followTimers } = require("./node_timers.cjs");
 
 const SIGINT = 2;
 // How long what a launch left may keep the event loop busy.
@@ -25,7 +26,8 @@ const channel = Number(process.env.PARITY_RESIDENT);
 const tracer = process[Symbol.for("parity.tracer")];
 const launch = new Int32Array(new SharedArrayBuffer(4));
 const sockets = new Set();
-const ownListeners = [];
+// The listeners on `process` that end with the launch. A dependency would not add its own again.
+const launchListeners = [];
 // "running", then "idle" once the agent's `beforeExit` listeners were called, then "ended".
 let phase = "running";
 let exitCode = 0;
@@ -110,7 +112,7 @@ function end(code) {
   if (hasStartedProcesses()) exitReally();
   for (const stream of [process.stdout, process.stderr]) stream.write = () => true;
   timers.stop();
-  for (const [event, listener] of ownListeners.splice(0)) process.off(event, listener);
+  for (const [event, listener] of launchListeners.splice(0)) process.off(event, listener);
   stdin?.removeAllListeners().destroy();
   stdin = undefined;
   sockets.forEach(abandon);
@@ -174,9 +176,13 @@ function emitOrEnd(event, ...values) {
     if (error !== EXITED) throw error;
   }
   if (isHandled || !isFatal) return isHandled;
-  if (event === "uncaughtException") console.error(values[0]);
+  if (event === "uncaughtException") printAsNodeDoes(values[0]);
   end(event === "SIGINT" ? -SIGINT : 1);
   return true;
+}
+
+function printAsNodeDoes(error) {
+  process.stderr.write(`${inspect(error, { customInspect: false, depth: 5 })}\n`);
 }
 
 function followSockets() {
@@ -219,7 +225,7 @@ function start() {
     throw EXITED;
   };
   process.on("newListener", (event, listener) => {
-    if (listener && isCalledByOwnCode()) ownListeners.push([event, listener]);
+    if (listener && caller() !== "dependency") launchListeners.push([event, listener]);
   });
   prepare(order);
 }

@@ -12,14 +12,15 @@ const SKIPPED_MS = { shortest: 50, longest: 59_000 };
 const REQUEST_MS = 3;
 const { setTimeout: realTimeout, setInterval: realInterval } = timers;
 
-// Whether the nearest caller, apart from Node and this folder, is neither a dependency nor the tracer.
-function isCalledByOwnCode() {
+// Whose code calls: "own", "dependency" or "node". The tracer counts as a dependency.
+function caller() {
   const { prepareStackTrace } = Error;
   Error.prepareStackTrace = (_error, frames) => frames.map((frame) => frame.getFileName() ?? "node:");
   const files = new Error().stack;
   Error.prepareStackTrace = prepareStackTrace;
-  const caller = files.find((file) => !file.startsWith("node:") && !file.startsWith(__dirname));
-  return caller !== undefined && !/\/(node_modules|\.parity-coverage)\//.test(caller);
+  const nearest = files.find((file) => !file.startsWith("node:") && !file.startsWith(__dirname));
+  if (nearest === undefined) return "node";
+  return /\/(node_modules|\.parity-coverage)\//.test(nearest) ? "dependency" : "own";
 }
 
 // `waitsFile` exists while the model's last reply was a fault. Each skipped wait is noted in it.
@@ -41,7 +42,7 @@ function followTimers(waitsFile) {
 
   function follow(timer) {
     if (control.isStopped) clearTimeout(timer);
-    else pending.set(timer, isCalledByOwnCode());
+    else pending.set(timer, caller() === "own");
     // A server's launch never ends.
     if (pending.size % 1024 === 0) pending.forEach((_, each) => each._destroyed && pending.delete(each));
     return timer;
@@ -86,4 +87,4 @@ function followTimers(waitsFile) {
   return control;
 }
 
-module.exports = { followTimers, isCalledByOwnCode };
+module.exports = { caller, followTimers };

@@ -26,7 +26,8 @@ from typing import Any
 _HERE = Path(__file__).resolve().parent
 # What is loaded by then is taken to be the libraries', and the collector looks at it no more.
 _LAUNCHES_THAT_LOAD = (1, 2, 8, 32)
-_MAX_THREADS = 100
+# The idle threads of some libraries linger for seconds. More than these are a leak.
+_MAX_THREADS = 500
 
 
 class Launches:

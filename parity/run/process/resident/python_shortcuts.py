@@ -9,7 +9,9 @@ import asyncio
 import functools
 import os
 import ssl
+import threading
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from importlib.machinery import SourceFileLoader
 from pathlib import Path
@@ -26,7 +28,7 @@ class Shortcuts:
         self.waits_file = ""
         self._skip_back_offs()
         self._keep_compiled_code()
-        self._keep_certificates()
+        self._put_off_certificates()
 
     @staticmethod
     @functools.cache
@@ -71,15 +73,28 @@ class Shortcuts:
 
         SourceFileLoader.get_code = get_kept_code  # type: ignore[method-assign, assignment]
 
-    def _keep_certificates(self) -> None:
-        """Share each TLS context, since to load its certificates takes as long as the rest of a launch."""
-        create = ssl.create_default_context
-        contexts: dict[str, ssl.SSLContext] = {}
+    def _put_off_certificates(self) -> None:
+        """Load a TLS context's certificates only for a connection. That takes as long as a whole launch."""
+        contexts = ssl.SSLContext
 
-        def create_once(*arguments: Any, **keywords: Any) -> ssl.SSLContext:
-            key = repr([arguments, keywords, os.environ.get("SSL_CERT_FILE")])
-            if key not in contexts:
-                contexts[key] = create(*arguments, **keywords)
-            return contexts[key]
+        def put_off(load: Callable[..., object]) -> Callable[..., None]:
+            def load_later(context: ssl.SSLContext, *arguments: object, **keywords: object) -> None:
+                loads = vars(context).setdefault("_loads_put_off", [])
+                loads.append(lambda loaded: load(loaded, *arguments, **keywords))
 
-        ssl.create_default_context = create_once
+            return load_later
+
+        def after_loading(use: Callable[..., object]) -> Callable[..., object]:
+            def load_and_use(context: ssl.SSLContext, *arguments: object, **keywords: object) -> object:
+                with lock:
+                    for load in vars(context).pop("_loads_put_off", []):
+                        load(context)
+                return use(context, *arguments, **keywords)
+
+            return load_and_use
+
+        lock = threading.Lock()
+        for name in ("load_verify_locations", "set_default_verify_paths"):
+            setattr(contexts, name, put_off(getattr(contexts, name)))
+        for name in ("wrap_socket", "wrap_bio", "get_ca_certs", "cert_store_stats"):
+            setattr(contexts, name, after_loading(getattr(contexts, name)))

@@ -19,12 +19,15 @@ from pathlib import Path
 
 from parity.base import Json
 from parity.base.event_loops import wait_for_first
+from parity.base.supervisor import state_and_parent
 from parity.run.clock import time_limit
 from parity.run.process.launch import Process
 from parity.run.process.output import Output
 
 # For a report that takes no work of the agent's, but may have to wait for Python or Node to start.
 _REPORT_SECONDS = 20
+_BUSY_SECONDS = 2
+_POLL_SECONDS = 0.01
 
 
 class ResidentProcess(Process):
@@ -53,6 +56,14 @@ class ResidentProcess(Process):
                 writer = stdin.open("wb", buffering=0)
                 self._stdin, _ = await asyncio.get_running_loop().connect_write_pipe(asyncio.Protocol, writer)
             await self._ask(order | {"stdin": stdin and str(stdin)})
+
+    async def wait_until_asleep(self) -> None:
+        """Wait until no thread has work to do, as a server has for a while after its response."""
+        with suppress(TimeoutError):
+            async with time_limit(_BUSY_SECONDS):
+                # A thread that waits for room in a pipe sleeps too.
+                while self._has_unread_output() or _is_any_thread_running(self.supervisor_id):
+                    await asyncio.sleep(_POLL_SECONDS)
 
     async def leave_running(self) -> None:
         """End a server's part in this run, once all its output has been read."""
@@ -115,3 +126,15 @@ class ResidentProcess(Process):
                     return
         # The socket closes before the process has ended.
         await asyncio.shield(self.exit)
+
+
+def _is_any_thread_running(process: int) -> bool:
+    """Look at the process, and at those that its main thread has started."""
+    threads = f"/proc/{process}/task"
+    with suppress(OSError):
+        for thread in os.listdir(threads):  # noqa: PTH208
+            if state_and_parent(int(thread))[0] in b"RD":
+                return True
+        children = Path(threads, str(process), "children").read_text().split()
+        return any(_is_any_thread_running(int(child)) for child in children)
+    return False

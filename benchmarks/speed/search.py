@@ -1,4 +1,4 @@
-"""How many examples a second `parity fuzz` tries, on an agent against itself. Each time includes the start."""
+"""How many examples a second `parity fuzz` tries on an agent against itself, its start included."""
 
 import json
 import shutil

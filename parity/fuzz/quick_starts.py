@@ -50,6 +50,10 @@ class QuickStarts:
         """`probe` is the scenario on which each kind of start is compared with a cold one."""
         self.start = Start("cold")
         self._runner = replace(runner, known_install=runner.install)
+        # The same, but deaf to the hosts that a library calls in the background of a process that lasts.
+        self._resident_runner = self._runner
+        self._hosts_seen_cold: set[str] = set()
+        self._is_server = runner.program.agent.driver == "http"
         self._probe = ColdRuns(runner, probe, NO_LIMIT)
         self._forks = ForkServerPool(runner, NO_LIMIT, self._start_cold)
         self._idle: list[Resident] = []
@@ -116,7 +120,8 @@ class QuickStarts:
                     raise NotWarm(f"its {when} run in one process does not end") from None
                 if not resident.is_running:
                     raise NotWarm("its process does not outlast a run")
-                path = await self._probe.where_differs(recording)
+                lacks_start = self._is_server and when == "second"
+                path = await self._probe.where_differs(recording, lacks_start=lacks_start)
                 if path:
                     raise NotWarm(f"its {when} run in one process differs from a cold one, at {path}")
 
@@ -141,13 +146,18 @@ class QuickStarts:
             self._next_cold_check *= 4
         path = None
         async with self._resident() as resident:
+            if self._is_server and not resident.is_running:
+                # What it does at its start must not be in an example, which the other agent plays without.
+                await self._play(resident, self._probe.scenario)
             recording = await self._play(resident, scenario)
             if is_to_be_checked:
-                path = await ColdRuns(self._runner, scenario, NO_LIMIT).where_differs(recording)
+                cold_runs = ColdRuns(self._runner, scenario, NO_LIMIT)
+                path = await cold_runs.where_differs(recording, lacks_start=self._is_server)
             self._runs_since_check[resident] = self._runs_since_check.get(resident, 0) + 1
             if not path and self._runs_since_check[resident] >= _RUNS_BETWEEN_CHECKS:
                 self._runs_since_check[resident] = 0
-                path = await self._probe.where_differs(await self._play(resident, self._probe.scenario))
+                probed = await self._play(resident, self._probe.scenario)
+                path = await self._probe.where_differs(probed, lacks_start=self._is_server)
                 if resident.has_grown():
                     await resident.stop()
             if path:
@@ -160,7 +170,17 @@ class QuickStarts:
     async def _play(self, resident: Resident, scenario: Scenario) -> Recording:
         if not resident.renew():
             await resident.move()
-        return await self._runner.run(scenario, host=resident)
+        recording = await self._resident_runner.run(scenario, host=resident)
+        hosts = _hosts_refused_to_tools(recording) - self._hosts_seen_cold
+        if not hosts:
+            return recording
+        self._hosts_seen_cold |= _hosts_refused_to_tools(await self._runner.run(scenario))
+        if hosts <= self._hosts_seen_cold:
+            return recording
+        agent = self._resident_runner.program.agent
+        ignored = [*agent.ignore_hosts, *hosts - self._hosts_seen_cold]
+        self._resident_runner = replace(self._runner, agent=agent.model_copy(update={"ignore_hosts": ignored}))
+        return await self._play(resident, scenario)
 
     @asynccontextmanager
     async def _resident(self) -> AsyncIterator[Resident]:
@@ -176,3 +196,7 @@ class QuickStarts:
     async def _close_idle(self) -> None:
         while self._idle:
             await self._idle.pop().close()
+
+
+def _hosts_refused_to_tools(recording: Recording) -> set[str]:
+    return {each.target for each in recording.trace.sandbox_refusals if each.action == "connect"}

@@ -76,7 +76,12 @@ class Search:
                 await self._one_was_examined.wait()
 
     async def _try(self, number: int, example: Example, on_start: Callable[[], None]) -> Lesson:
-        attempt = await self._attempts.run_quickly(example.scenario, on_start)
+        if number:
+            attempt = await self._attempts.run_quickly(example.scenario, on_start)
+        else:
+            # A difference in what the agents do as they start shows only when both are started cold.
+            on_start()
+            attempt = await self._attempts.run_cold(example.scenario)
         if self._causes.has_news(attempt):
             self._waiting[number] = attempt
         lesson = Lesson.of(example, attempt)

@@ -14,6 +14,8 @@ from parity.trace.model import Trace
 
 # The moves that add steps to an example of the usual length.
 _STEP_MOVES = 6
+# A long example is there to spare starts, and each turn is one. Calls that race spoil all that follows them.
+_ONCE_IN_A_LONG_EXAMPLE = ("turns", "parallel")
 # A move at which a run stops hides every move after it, so it is put this many rounds back.
 _STOPPED_PENALTY = 4
 # A move that was never reached comes again soon, and one beside new behaviour a little sooner.
@@ -90,10 +92,9 @@ class Steering:
         ranked = sorted(self._moves, key=self._rank)
         length = self._most_steps / MOST_STEPS
         counts = {"manner": int(length), "steps": int(_STEP_MOVES * length), "ending": 1}
-        if length > 1:
-            # A long example is there to spare starts, and each turn is one.
-            later_turns = [move for move in ranked if "turns" in move.families and move.kind == "steps"][1:]
-            ranked = [move for move in ranked if move not in later_turns]
+        for family in _ONCE_IN_A_LONG_EXAMPLE if length > 1 else ():
+            others = [move for move in ranked if family in move.families and move.kind == "steps"][1:]
+            ranked = [move for move in ranked if move not in others]
         chosen: list[Move] = []
         for kind, count in counts.items():
             chosen += [move for move in ranked if move.kind == kind][:count]

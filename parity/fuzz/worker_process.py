@@ -10,7 +10,7 @@ from contextlib import suppress
 from typing import Any
 
 from parity.base.errors import ParityError
-from parity.base.event_loops import in_thread, run_to_end
+from parity.base.event_loops import in_thread, run_to_end, wait_for_first
 from parity.fuzz.worker import Job, Outcome, Setup, Worker
 
 _LENGTH_BYTES = 8
@@ -45,7 +45,7 @@ class WorkerProcess:
         answer = self._answers[number]
         _send(self._writer, (number, job))
         try:
-            await asyncio.wait([answer, self._receiving], return_when=asyncio.FIRST_COMPLETED)
+            await wait_for_first(asyncio.shield(answer), asyncio.shield(self._receiving))
         finally:
             del self._answers[number]
             if not (answer.done() or self._receiving.done()):

@@ -36,20 +36,27 @@ class ColdRuns:
             await self._add_run()
         return self._runs[0]
 
-    async def where_differs(self, other: Recording) -> str | None:
-        """Return the first place at which the other run differs, apart from the agent's noise."""
+    async def where_differs(self, other: Recording, *, lacks_start: bool = False) -> str | None:
+        """Return the first place at which the other run differs, apart from the agent's noise.
+
+        With `lacks_start`, it may lack calls to services, as a server does that has made them at its start.
+        """
         await self.first()
-        if len(self._runs) < 2 and self._first_difference(other):
+        if len(self._runs) < 2 and self._first_difference(other, lacks_start):
             await self._add_run()
-        return self._first_difference(other)
+        return self._first_difference(other, lacks_start)
 
     async def _add_run(self) -> None:
         self._runs.append(await self._runner.run(self.scenario, self._slot))
 
-    def _first_difference(self, other: Recording) -> str | None:
+    def _first_difference(self, other: Recording, lacks_start: bool) -> str | None:
         judge = Judge(Rules(masks=list(self._runner.masks)))
         judgement = judge.judge([Evidence(run.trace) for run in self._runs], [Evidence(other.trace)])
-        return next((str(finding.path) for finding in judgement.findings if not finding.flaky), None)
+        for finding in judgement.findings:
+            is_of_start = lacks_start and (finding.facet, finding.kind) == ("service_calls", "missing")
+            if not (finding.flaky or is_of_start):
+                return str(finding.path)
+        return None
 
 
 class ForkServerPool:

@@ -5,7 +5,9 @@ import sys
 import time
 
 import pytest
+from click.testing import CliRunner
 
+from parity.cli import main
 from parity.scenario.loading import ScenarioFile
 from tests.planted import project as planted
 from tests.projects import HELLO, writable
@@ -85,10 +87,16 @@ def test_a_common_difference_is_one_cause_and_hides_no_other(project):
     assert not (project.root / ".hypothesis").exists()
 
 
-def test_a_seed_repeats_a_campaign_whatever_the_jobs(project):
-    project.set_up(OLD, NEW, {})
-    for out, jobs in (("a", 1), ("b", 4)):
-        fuzz(project, "--examples", 9, "--out", out, "-j", jobs)
+def test_a_seed_repeats_a_campaign_whatever_the_jobs_and_processes(project, monkeypatch):
+    monkeypatch.setattr("parity.fuzz.workers._EXAMPLES_FOR_A_PROCESS", 1)
+    monkeypatch.setattr("parity.fuzz.workers.usable_cores", lambda: 2)
+    monkeypatch.chdir(project.set_up(OLD, REWORDED, {}).root)
+    counts = []
+    for out, jobs in (("a", "1"), ("b", "4")):
+        words = ["fuzz", "--json", "--seed", "1", "--examples", "18", "--out", out, "-j", jobs]
+        done = CliRunner().invoke(main, [*words, *QUICK, "--without", "framing"])
+        counts.append(json.loads(done.stdout)["fuzz"] | {"agent_runs": None})
+    assert counts[0] == counts[1]
     assert saved(project.root / "a") == saved(project.root / "b") != {}
 
 
@@ -112,7 +120,7 @@ def test_an_equivalent_pair_gets_a_summary_of_what_was_covered(project):
         "Tools: read, write.",
         "Left out: fetch",
         "Cases tried:",
-        "No divergence found. 0 causes in 6 examples (15 agent runs)",
+        "No divergence found. 0 causes in 6 examples (17 agent runs)",
     ):
         assert words in done.stdout
 
@@ -165,22 +173,44 @@ def test_allowing_a_tool_that_is_not_there_is_an_error(project):
     assert (done.returncode, 'Did you mean "fetch"' in done.stderr) == (2, True)
 
 
-def test_ctrl_c_keeps_an_example_that_diverged_before_it_could_be_shrunk(project, tmp_path):
-    # With one job the launches come in order: the greeting, one whole example, and then this interrupt.
+@pytest.mark.parametrize(
+    ("warm", "launches", "status", "folder"), [("warm = false", 5, 1, "found"), ("", 7, 130, ".parity/flaky")]
+)
+def test_ctrl_c_keeps_an_example_that_diverged_before_it_could_be_shrunk(
+    project, tmp_path, warm, launches, status, folder
+):
+    """Only what a cold run has shown counts as a cause."""
+    # With one job the launches come in order: greetings and probes, the example, and its repeat, which hangs.
     counter = tmp_path / "launches"
     new = f"""
 import time
-open({str(counter)!r}, "a").write("x" * ("note" not in prompt))
-if os.path.getsize({str(counter)!r}) == 3: time.sleep(300)
+with open({str(counter)!r}, "a") as tally: tally.write("x" * ("note" not in prompt))
+if os.path.getsize({str(counter)!r}) == {launches}: time.sleep(300)
 print("more")
 """
-    project.set_up(OLD, new + OLD, {}, both=writable(tmp_path))
-    command = [sys.executable, "-m", "parity", "fuzz", "-j", "1", "--seed", "1", "--out", "found", *QUICK]
-    with subprocess.Popen(command, cwd=project.root, stdout=subprocess.PIPE, text=True) as campaign:
-        deadline = time.monotonic() + 120
-        while not (counter.exists() and counter.stat().st_size == 3) and time.monotonic() < deadline:
+    project.set_up(OLD, new + OLD, {}, both=writable(tmp_path) + warm)
+    options = ["-j", "1", "--examples", "1", "--seed", "1", "--out", "found", *QUICK]
+    with subprocess.Popen(
+        [sys.executable, "-m", "parity", "fuzz", *options],
+        cwd=project.root,
+        stdout=subprocess.PIPE,
+        text=True,
+    ) as campaign:
+        while campaign.poll() is None and not (counter.exists() and counter.stat().st_size == launches):
             time.sleep(0.05)
         campaign.send_signal(signal.SIGINT)
         printed = campaign.communicate(timeout=60)[0]
-    assert (campaign.returncode, len(saved(project.root / "found"))) == (1, 1)
+    assert (campaign.returncode, len(saved(project.root / folder))) == (status, 1)
     assert "stopped before this was shrunk" in printed
+
+
+def test_a_difference_that_no_cold_run_shows_is_not_reported(project):
+    """The candidate's library keeps state, which shows only after the runs that are checked at the start."""
+    packages = project.root / "site-packages"
+    packages.mkdir()
+    (packages / "library.py").write_text("launches = 0")
+    counting = "import library; library.launches += 1; print(end='x' * (library.launches > 3))\n" + OLD
+    project.set_up(OLD, counting, {}, both=f'env.PYTHONPATH = "{packages}"')
+    status, document = fuzz(project, "--examples", 2, "-j", 1)
+    assert (status, document["results"]) == (0, [])
+    assert document["fuzz"]["agent_runs"] > 2 * 2 + 5

@@ -1,5 +1,6 @@
 import json
 import re
+from itertools import islice
 from typing import get_args
 
 import jsonschema
@@ -13,6 +14,7 @@ from parity.config.agent import Tool
 from parity.fuzz.steering import Steering
 from parity.generate import dictionary
 from parity.generate.arguments import arguments
+from parity.generate.draft import MOST_STEPS
 from parity.generate.generator import Generator
 from parity.generate.offered_tools import OfferedTools
 from parity.generate.toolbox import make_toolbox
@@ -69,11 +71,7 @@ def generator(schemas=PACK | SAFE, **options):
 
 
 def campaign(generator, length):
-    steering = Steering(generator.moves, 1)
-    for number in range(length):
-        example = generator.draw(steering.choose_moves(), number)
-        steering.mark_used(example)
-        yield example
+    return islice(Steering(generator, 1, MOST_STEPS).examples(), length)
 
 
 @settings(max_examples=settings().max_examples * 2)

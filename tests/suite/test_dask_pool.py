@@ -103,7 +103,8 @@ def test_a_suite_and_a_campaign_give_the_same_results_though_a_worker_is_killed(
         for words in ([], ["--scheduler", address])
     ]
     assert campaigns[0]["fuzz"] == campaigns[1]["fuzz"]
-    assert campaigns[0]["fuzz"]["examples"] == 4
+    assert campaigns[1]["fuzz"]["examples"] == 4
+    assert campaigns[1]["fuzz"]["starts"]["old"] == {"kind": "resident", "reason": None}
 
     project.config.write_text(project.config.read_text().replace(sys.executable, "no-such-program"))
     assert "no-such-program" in project("run", "--scheduler", address).stderr

@@ -18,9 +18,8 @@ import threading
 import traceback
 from collections.abc import Iterator
 from concurrent.futures import thread as thread_pools
-from importlib.machinery import SourceFileLoader
+from functools import partial
 from pathlib import Path
-from types import ModuleType
 from typing import Any
 
 _HERE = Path(__file__).resolve().parent
@@ -39,9 +38,11 @@ class Launches:
         self._count = 0
         self._has_run_ended = False
         # With -I or -P, Python puts no folder ahead of the libraries.
-        self._has_first_path = sys.path[0] == str(_HERE)
-        if self._has_first_path:
+        has_first_path = sys.path[0] == str(_HERE)
+        if has_first_path:
             del sys.path[0]
+        run_program = runpy.run_path(str(_HERE.parent / "warm/agent_code.py"))["run_program"]
+        self._run_program = partial(run_program, has_first_path=has_first_path)
         self._shortcuts = runpy.run_path(str(_HERE / "python_shortcuts.py"))["Shortcuts"]()
         self._state = runpy.run_path(str(_HERE / "python_state.py"))["InterpreterState"]()
         self._freeze = gc.freeze
@@ -83,19 +84,6 @@ class Launches:
         """Answer the orders beside a server, which goes on from one run to the next."""
         for order in self._launch_orders():
             self._begin(order)
-
-    def _run_program(self, words: list[str]) -> None:
-        is_module = words[0] == "-m"
-        sys.argv = words[1:] if is_module else words
-        if self._has_first_path:
-            sys.path.insert(0, str(Path.cwd() if is_module else Path(words[0]).resolve().parent))
-        main = sys.modules["__main__"] = ModuleType("__main__")
-        if is_module:
-            runpy.run_module(words[1], run_name="__main__", alter_sys=True)
-        else:
-            main.__file__ = str(Path(words[0]).absolute())
-            main.__loader__ = SourceFileLoader("__main__", main.__file__)
-            exec(self._shortcuts.compiled_script(main.__file__), vars(main))
 
     def _exit_code_of(self, words: list[str]) -> int:
         try:
@@ -174,6 +162,4 @@ def _exit_with(code: int) -> None:
 
 
 if __name__ == "__main__":
-    # The agent takes this module's name, and the module must not be collected then.
-    this_module = sys.modules["__main__"]
     Launches().serve()

@@ -6,7 +6,6 @@
 from __future__ import annotations
 
 import asyncio
-import functools
 import os
 import ssl
 import threading
@@ -29,11 +28,6 @@ class Shortcuts:
         self._skip_back_offs()
         self._keep_compiled_code()
         self._put_off_certificates()
-
-    @staticmethod
-    @functools.cache
-    def compiled_script(path: str) -> CodeType:
-        return compile(Path(path).read_bytes(), path, "exec", dont_inherit=True)
 
     def _skip_back_offs(self) -> None:
         blocking_sleep = time.sleep

@@ -20,9 +20,9 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-_libraries = runpy.run_path(str(Path(__file__).parents[1] / "warm/libraries.py"))
-_is_library = _libraries["is_library"]
-_is_library_loading = _libraries["is_library_loading"]
+_agent_code = runpy.run_path(str(Path(__file__).parents[1] / "warm/agent_code.py"))
+_is_library = _agent_code["is_library"]
+_is_library_loading = _agent_code["is_library_loading"]
 
 
 class InterpreterState:
@@ -62,13 +62,15 @@ class InterpreterState:
                 self._endings.pop()()
             except Exception:
                 traceback.print_exc()
-        del sys.modules["__main__"]
+        own = [sys.modules["__main__"]]
         for name in sys.modules.keys() - self._staying_modules:
             if _is_own_module(sys.modules[name]):
-                del sys.modules[name]
+                own.append(sys.modules.pop(name))
             else:
                 self._staying_modules.add(name)
-        sys.modules["__main__"] = type(sys)("__main__")
+        # The collector could close a file that was left open before its buffer is flushed.
+        for module in own:
+            vars(module).clear()
 
     def restore_streams(self) -> None:
         """Flush stdout and stderr, and put them back if the agent has replaced or closed them."""

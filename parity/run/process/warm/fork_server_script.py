@@ -20,9 +20,9 @@ from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
-_libraries = runpy.run_path(str(Path(__file__).with_name("libraries.py")))
-_is_library = _libraries["is_library"]
-_is_library_loading = _libraries["is_library_loading"]
+_agent_code = runpy.run_path(str(Path(__file__).with_name("agent_code.py")))
+_is_library = _agent_code["is_library"]
+_is_library_loading = _agent_code["is_library_loading"]
 
 
 class _Forked(BaseException):
@@ -124,22 +124,8 @@ class ForkServerProcess:
         self._imports.hand_over(environment)
         if not self._modules:
             ImportRecorder(self._note)
-        sys.argv = argv[len(self._command_start) - 1 :]
         sys.orig_argv = argv
-        if self._has_first_path:
-            sys.path.insert(0, str(self._first_path))
-        if self._is_module:
-            runpy.run_module(sys.argv[0], run_name="__main__", alter_sys=True)
-        else:
-            runpy.run_path(sys.argv[0], run_name="__main__")
-
-    @property
-    def _is_module(self) -> bool:
-        return self._command_start[self._program_index] == "-m"
-
-    @property
-    def _first_path(self) -> Path:
-        return Path.cwd() if self._is_module else Path(self._command_start[-1]).resolve().parent
+        _agent_code["run_program"](argv[self._program_index :], has_first_path=self._has_first_path)
 
     def _supervise(self, received: list[int]) -> None:
         for stream, descriptor in enumerate(received[:3]):
@@ -163,7 +149,8 @@ class ForkServerProcess:
         if argv[: len(self._command_start)] != self._command_start:
             return "this launch starts another program"
         if self._has_first_path:
-            for file in [*self._first_path.glob("*.py"), *self._first_path.glob("*/__init__.py")]:
+            folder = _agent_code["first_path"](argv[self._program_index :])
+            for file in [*folder.glob("*.py"), *folder.glob("*/__init__.py")]:
                 module = file.parent.name if file.stem == "__init__" else file.stem
                 if module != "__main__" and module in sys.modules:
                     return f"{file} takes the place of a library"

@@ -141,7 +141,9 @@ class QuickStarts:
 
     async def _run_resident(self, scenario: Scenario) -> Recording:
         self._runs += 1
-        is_to_be_checked = self._runs >= self._next_cold_check and not may_race(scenario)
+        is_to_be_checked = self._runs >= self._next_cold_check and not (
+            may_race(scenario) or scenario.may_wait
+        )
         if is_to_be_checked:
             self._next_cold_check *= 4
         path = None
@@ -179,7 +181,9 @@ class QuickStarts:
             return recording
         agent = self._resident_runner.program.agent
         ignored = [*agent.ignore_hosts, *hosts - self._hosts_seen_cold]
-        self._resident_runner = replace(self._runner, agent=agent.model_copy(update={"ignore_hosts": ignored}))
+        self._resident_runner = replace(
+            self._runner, agent=agent.model_copy(update={"ignore_hosts": ignored})
+        )
         return await self._play(resident, scenario)
 
     @asynccontextmanager

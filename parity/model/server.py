@@ -6,7 +6,7 @@ import socket
 from collections import defaultdict
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import AsyncExitStack, asynccontextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from typing import Protocol, TypeVar
 from weakref import WeakSet
@@ -25,6 +25,7 @@ from parity.model.player import HandledRequest, Player
 # How many bodies over a MB are read at a time. The others wait in their sockets.
 _MAX_LARGE_BODIES = 2
 _HTTP2_PREFACE_START = b"PRI "
+_DISMISSED = "The run is over."
 
 _T = TypeVar("_T")
 # Returns the protocol for one HTTP/2 connection, or None if HTTP/2 is not served.
@@ -60,8 +61,8 @@ class ServerHooks:
     hold: Callable[[Exchange], Awaitable[None]] | None = None
     # Called for an exchange whose connection was closed before its response was complete.
     on_hang_up: Callable[[Exchange], None] = lambda exchange: None
-    # Once it is set, a request whose response is withheld gets an error.
-    dismissal: asyncio.Event | None = None
+    # Once it is set, each request gets an error, also one whose response has been withheld.
+    dismissal: asyncio.Event = field(default_factory=asyncio.Event)
 
 
 def listen(port: int = 0) -> socket.socket:
@@ -131,6 +132,8 @@ class _ModelEndpoint:
     async def _respond(
         self, method: str, request: HttpRequest, send: Callable[[HttpResponse], Awaitable[_T]]
     ) -> _T:
+        if self.hooks.dismissal.is_set():
+            return await send(_refusal(_DISMISSED))
         try:
             if self.errors:
                 raise self.errors[0]
@@ -156,8 +159,8 @@ class _ModelEndpoint:
             if exchange is not None:
                 self.hooks.on_exchange(exchange)
         # The response is withheld, and this task is mostly cancelled when the connection closes.
-        await (self.hooks.dismissal or asyncio.Event()).wait()
-        return await send(_refusal("The run is over."))
+        await self.hooks.dismissal.wait()
+        return await send(_refusal(_DISMISSED))
 
 
 def _refusal(text: str) -> HttpResponse:

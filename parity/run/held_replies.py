@@ -24,7 +24,7 @@ class Concurrency:
         # By id: the exchanges whose answers are being sent, and those that the agent hung up on.
         self.answering: set[int] = set()
         self.hung_up: set[int] = set()
-        # Set to end the requests whose answers are withheld, in a way that no agent retries.
+        # Set to refuse all requests, in a way that no agent retries.
         self.dismissal = asyncio.Event()
         self._waits = waits
         self._player = player

@@ -20,9 +20,9 @@ from parity.base.event_loops import uninterrupted, wait_until_ready
 from parity.base.supervisor import BARE_PYTHON
 from parity.run.clock import time_limit
 from parity.run.folders import end_strays
+from parity.run.process.forked_supervisor import ForkedSupervisor
 from parity.run.process.output import Output
 from parity.run.process.output_terminal import OutputTerminal
-from parity.run.process.warm.forked_supervisor import ForkedSupervisor
 from parity.run.watchdog import Signal
 
 # Killing takes milliseconds. This only bounds the wait on a supervisor that the agent has stopped.

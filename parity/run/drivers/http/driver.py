@@ -22,7 +22,6 @@ from parity.run.process.resident.resident_process import ResidentProcess
 from parity.run.stage import Stage
 from parity.run.watchdog import Signal
 from parity.scenario.model import Scenario
-from parity.trace.reply_labels import INTERRUPT
 
 # After a response, for work that the service does in the background.
 _QUIET_SECONDS = 0.2
@@ -32,6 +31,8 @@ _RESIDENT_QUIET_SECONDS = 0.02
 _QUEUED_SECONDS = 3
 # A connection breaks a moment before the process is seen to have died.
 _DYING_SECONDS = 1
+# A service that is being refused sleeps between its requests too, so it must be found asleep several times.
+_DISMISSAL_ROUNDS = 4
 
 
 @dataclass(frozen=True)
@@ -141,11 +142,12 @@ class _ServiceRun:
 
     async def _leave_running(self, process: ResidentProcess) -> None:
         await process.leave_running()
-        if any(each.served == INTERRUPT for each in self._stage.player.exchanges):
-            # If the connection only closed, the service would ask again in the next run.
+        if any(step.interrupt for step in self._stage.scenario.steps):
+            # The service may go on with a turn that the user hung up on, and would ask again in the next run.
             process.ignore_output()
             self._stage.concurrency.dismissal.set()
-            await self._wait_until_quiet(process)
+            for _ in range(_DISMISSAL_ROUNDS):
+                await self._wait_until_quiet(process)
 
     def _is_launch_over(self, process: Process) -> bool:
         return not self.turns or self.turns[0].restart or self._was_killed or process.exit.done()

@@ -7,7 +7,7 @@ const timers = require("node:timers");
 const timerPromises = require("node:timers/promises");
 
 // A shorter timer may be a poll, and a longer one is a time limit.
-const SKIPPED_MS = { shortest: 50, longest: 59_000 };
+const SKIPPED_MS = { shortest: 50, longest: 299_000 };
 // A timer that limits a request is followed by that request within this time.
 const REQUEST_MS = 3;
 const { setTimeout: realTimeout, setInterval: realInterval } = timers;

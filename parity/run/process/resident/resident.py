@@ -4,19 +4,16 @@ import socket
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import AsyncExitStack, ExitStack, asynccontextmanager, suppress
 from dataclasses import replace
-from pathlib import Path
 
 from parity.base.event_loops import uninterrupted
 from parity.run.folders import empty_folders, throwaway_folders
-from parity.run.process.interpreters import NODE, python_program_index
 from parity.run.process.launch import Command
+from parity.run.process.resident import commands
 from parity.run.process.resident.resident_process import ResidentProcess
 from parity.run.process.resident.skipped_waits import SkippedWaits
 from parity.run.process.warm.fork_server import NotWarm
 
-_HERE = Path(__file__).parent
-# Left to itself, V8 takes 100 MB and more for new objects in a busy process.
-_NODE_OPTIONS = ("--max-semi-space-size=8", "--require", str(_HERE / "node_launches.cjs"))
+# A process whose memory has grown by this factor is replaced.
 _MOST_GROWTH = 1.25
 # Starts the command's process, which ends with the stack.
 Start = Callable[[Command, AsyncExitStack], Awaitable[object]]
@@ -61,6 +58,7 @@ class Resident:
     @asynccontextmanager
     async def launch(self, command: Command, start: Start) -> AsyncIterator[ResidentProcess]:
         """Run the command in the process that is there, or in a new one. Only a free process is kept."""
+        command = replace(command, argv=commands.without_tsx_process(command.argv))
         if not (self.is_running and self._can_run(command)):
             await self.stop()
         try:
@@ -103,15 +101,15 @@ class Resident:
         assert first is not None
         if command.is_server:
             return (command.argv, command.environment) == (first.argv, first.environment)
-        is_same_interpreter = _split(command.argv)[0] == _split(first.argv)[0]
+        is_same_interpreter = commands.split(command.argv)[0] == commands.split(first.argv)[0]
         return is_same_interpreter and command.environment.keys() == first.environment.keys()
 
     async def _start(self, command: Command, start: Start) -> ResidentProcess:
         self._first_command = command
         self._first_memory = 0
-        argv = _with_launch_script(command.argv)
+        argv = commands.with_launch_script(command.argv)
         if argv is None and not command.is_server:
-            raise NotWarm("its command starts neither Python nor Node with a script")
+            raise NotWarm("its command is not Python or Node with the agent's own script")
         ours, theirs = socket.socketpair()
         self._process_stack.enter_context(ours).setblocking(False)
         process = ResidentProcess(ours if argv else None)
@@ -126,24 +124,9 @@ class Resident:
     def _order(self, command: Command) -> dict[str, object]:
         assert self._first_command is not None
         return {
-            "argv": _split(command.argv)[1],
+            "argv": commands.split(command.argv)[1],
             "environment": dict(command.environment.items() - self._first_command.environment.items()),
             "folder": str(command.folder),
             "waits": str(SkippedWaits(self.folders).file),
             "is_server": command.is_server,
         }
-
-
-def _split(argv: list[str]) -> tuple[list[str], list[str]]:
-    """Return the interpreter's words and the rest. Node knows best which of the rest are its own options."""
-    index = python_program_index(argv) or 1
-    return argv[:index], argv[index:]
-
-
-def _with_launch_script(argv: list[str]) -> list[str] | None:
-    """Return the command under which the agent takes orders, or None if it is neither Python nor Node."""
-    if NODE.fullmatch(Path(argv[0]).name):
-        return [argv[0], *_NODE_OPTIONS, *argv[1:]]
-    if python_program_index(argv):
-        return [*_split(argv)[0], str(_HERE / "python_launches.py")]
-    return None

@@ -16,6 +16,8 @@ const followsThrows = Boolean(settings[3]);
 const MAX_THROWS = 500;
 // By a script's id, the places at which an exception cut a statement short.
 const throws = new Map();
+// By a script's id. A resident agent saves often, and to switch the debugger on takes long.
+const compiledSources = new Map();
 let isDebugging = false;
 // Each value ends with its separator.
 const additions = { PYTHONPATH: `${__dirname}:`, NODE_OPTIONS: `--require "${__filename}" ` };
@@ -126,7 +128,8 @@ function save(session) {
       // Code from a compile cache has only the count of its calls, which says nothing of its lines.
       for (const range of own) ranges.push(range.startOffset, range.endOffset, isBlockCoverage ? range.count : 0);
     }
-    const compiled = compiledSource(session, file, script);
+    if (!compiledSources.has(script.scriptId)) compiledSources.set(script.scriptId, compiledSource(session, file, script));
+    const compiled = compiledSources.get(script.scriptId);
     scripts.push({ path: file, ranges, throws: throwOffsets(session, script), compiled });
   }
   throws.clear();

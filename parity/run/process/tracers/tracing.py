@@ -18,7 +18,7 @@ _HERE = Path(__file__).parent
 # These of our scripts run in the agent's Python.
 _OWN_SCRIPTS = (f"{_HERE.parent.resolve()}/", f"{_HERE.parents[2].resolve()}/base/supervisor.py")
 # Programs in Python or Node that only start the agent. They are not traced, and pass the variables on.
-_WRAPPERS = "npm npx yarn pnpm corepack nodemon cross-env cross-env-shell dotenv poetry pdm pipenv hatch pipx"
+WRAPPERS = "npm npx yarn pnpm corepack nodemon cross-env cross-env-shell dotenv poetry pdm pipenv hatch pipx"
 _RUNTIME = re.compile(r"\b(python[\d.]*|node|npm|npx|yarn|pnpm|tsx|uvx?|poetry|pdm|pipenv|hatch|pipx)\b")
 _OTHER_RUNTIME = re.compile(r"bunx?|deno")
 _MAX_SCRIPT_BYTES = 64 * 1024
@@ -40,7 +40,7 @@ class Tracing:
         layout = self.layout
         watched = [*self.watch.packages, *layout.local_packages, layout.program_package or ""]
         throws = "throws" if self.watch.follows_throws else ""
-        settings = "\0".join([str(_HERE), _WRAPPERS, " ".join(watched), throws])
+        settings = "\0".join([str(_HERE), WRAPPERS, " ".join(watched), throws])
         put_file(self.folders.coverage, "settings", os.fsencode(settings))
         for name in ("sitecustomize.py", "tracer.cjs"):
             put_file(self.folders.coverage, name, (_HERE / name).read_bytes())

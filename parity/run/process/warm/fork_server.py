@@ -16,9 +16,9 @@ from pathlib import Path
 from parity.base.storage import MB
 from parity.run.clock import time_limit
 from parity.run.folders import empty_folders, end_strays, throwaway_folders
+from parity.run.process.forked_supervisor import ForkedSupervisor
 from parity.run.process.interpreters import python_program_index
 from parity.run.process.launch import Command
-from parity.run.process.warm.forked_supervisor import ForkedSupervisor
 
 _SCRIPT = Path(__file__).with_name("fork_server_script.py")
 

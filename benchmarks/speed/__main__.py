@@ -11,7 +11,7 @@ import tempfile
 from pathlib import Path
 
 import parity
-from benchmarks.speed import coverage, diffs, growth, imports, pairs, search, suites, warm
+from benchmarks.speed import coverage, diffs, growth, imports, interfaces, pairs, search, suites, warm
 from benchmarks.speed.measure import FIRST_COMMIT, FIRST_RELEASE, install_release
 
 GROUPS = {
@@ -35,6 +35,7 @@ GROUPS = {
     "import": imports.importing,
     "suite": suites.overhead,
     "judge": suites.judging,
+    "interfaces": interfaces.small_and_large,
     "help": suites.start,
     "growth": growth.tenfold,
 }

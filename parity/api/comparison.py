@@ -78,6 +78,12 @@ def make_comparison(
     )
 
 
+def _require_traces(*traces: object) -> None:
+    for trace in traces:
+        if not isinstance(trace, Trace):
+            raise TypeError(f"Expected two BehaviorTraces, not a {type(trace).__name__}.")
+
+
 def compare_traces(
     reference: BehaviorTrace,
     candidate: BehaviorTrace,
@@ -99,9 +105,7 @@ def compare_traces(
     Raises:
         ParityError: An option is invalid.
     """
-    for trace in (reference, candidate):
-        if not isinstance(trace, Trace):
-            raise TypeError(f"Expected two BehaviorTraces, not a {type(trace).__name__}.")
+    _require_traces(reference, candidate)
     judgement = judge_traces(reference, candidate, make_rules(ignore, masks, levels))
     return make_comparison(judgement, reference, candidate, explanation(judgement))
 
@@ -123,13 +127,14 @@ def assert_eq(
         AssertionError: The traces differ, or prove nothing. The message lists each failing finding.
     """
     __tracebackhide__ = True
-    comparison = compare_traces(reference, candidate, ignore=ignore, masks=masks, levels=levels)
-    if comparison:
+    _require_traces(reference, candidate)
+    judgement = judge_traces(reference, candidate, make_rules(ignore, masks, levels), is_for_reading=True)
+    if exit_status({"": judgement}) == 0:
         return
-    failing = [finding for finding in comparison.findings if finding.blocks]
-    if comparison.verdict == "diverged":
+    failing = [finding for finding in judgement.findings if finding.blocks]
+    if judgement.verdict == "diverged":
         title = f"The traces diverge: {counted(len(failing), 'finding')}."
     else:
-        reason = comparison.reason or why_no_tool_was_tried({"this scenario": comparison._judgement})
+        reason = judgement.reason or why_no_tool_was_tried({"this scenario": judgement})
         title = f"The traces prove nothing: {reason}."
     raise AssertionError("\n".join([title, *finding_list_lines(failing, "reference", "candidate")]))

@@ -26,7 +26,7 @@ def diff(reference: Path, candidate: Path, as_json: bool) -> None:
     reference_trace = Trace.from_file(reference)
     candidate_trace = Trace.from_file(candidate)
     config = options.project().config if options.has_project() else None
-    judgement = judge_traces(reference_trace, candidate_trace, config)
+    judgement = judge_traces(reference_trace, candidate_trace, config, is_for_reading=not as_json)
     results = Results(results=[Result.judged(judgement, f"{reference} against {candidate}")])
     options.echo_lines([results.to_json()] if as_json else pair_lines(results))
     sys.exit(results.exit_status)

@@ -25,6 +25,8 @@ from parity.trace.placeholders import PlaceholderMatcher
 # In a waiver, a longer text is given by its start and its digest.
 _MAX_WRITTEN = 240
 _WRITTEN_START = 120
+# Edits take longer to find than findings. A text for a person groups those of so many, and counts the others.
+MOST_EXPLAINED = 1000
 REASONING_AS_TEXT = "the model's reasoning is taken for its text"
 # An error says in its first words what went wrong, and then the particulars.
 _GIST_WORDS = 3
@@ -53,14 +55,13 @@ def edits_of(finding: Finding) -> list[Edit]:
     return finding.edits or _find_edits(finding, EditContext())
 
 
-def with_edits(findings: list[Finding], context: EditContext) -> list[Finding]:
-    """Return the findings, with the edits of those that fail."""
-    return [
-        finding.model_copy(update={"edits": _find_edits(finding, context)})
-        if finding.level == "fail"
-        else finding
-        for finding in findings
-    ]
+def with_edits(findings: list[Finding], context: EditContext, most: int | None = None) -> list[Finding]:
+    """Return the findings, with the edits of those that fail, or of the first `most` of those."""
+    findings = list(findings)
+    failing = [index for index, finding in enumerate(findings) if finding.level == "fail"]
+    for index in failing[:most]:
+        findings[index] = findings[index].model_copy(update={"edits": _find_edits(findings[index], context)})
+    return findings
 
 
 def within_conversation(

@@ -13,7 +13,7 @@ from parity.compare.cassette_miss import judge_miss
 from parity.compare.common_rules import normalize_together
 from parity.compare.dialect_limits import why_not_served, why_served_differently
 from parity.compare.diff import Diff, diff
-from parity.compare.edits import EditContext, with_edits
+from parity.compare.edits import MOST_EXPLAINED, EditContext, with_edits
 from parity.compare.evidence import Evidence
 from parity.compare.expectations import missed_expectations
 from parity.compare.facets.shared import Finding, Role
@@ -54,6 +54,8 @@ class Judge:
     scenario: Scenario | None = None
     agents: Sequence[AgentTraits] = ()
     today: date = field(default_factory=lambda: datetime.now(UTC).date())
+    # The judgement is only shown to a person, and so needs the edits of its first findings alone.
+    is_for_reading: bool = False
 
     def judge(
         self, reference: Sequence[Evidence], candidate: Sequence[Evidence], unplayed: Sequence[str] = ()
@@ -191,11 +193,12 @@ class Judge:
 
         The diff's findings start with the `failed_checks`.
         """
+        most = MOST_EXPLAINED if self.is_for_reading and not self.rules.waivers else None
         waived: set[str] = set()
         while True:
             difference = diff(reference.trace, candidate.trace, self.rules.compare, waived)
             context = self._edit_context(difference, reference, candidate)
-            findings = with_edits([*failed_checks, *difference.findings], context)
+            findings = with_edits([*failed_checks, *difference.findings], context, most)
             findings = self._apply_waivers(findings, context)
             facets = {finding.facet for finding in findings[len(failed_checks) :] if finding.waived}
             if facets <= waived:
@@ -353,13 +356,21 @@ def _last_error(run: Evidence) -> str:
     return error_line(run.stderr)
 
 
-def judge_traces(reference: Trace, candidate: Trace, rules: Rules | None = None, name: str = "") -> Judgement:
+def judge_traces(
+    reference: Trace,
+    candidate: Trace,
+    rules: Rules | None = None,
+    name: str = "",
+    *,
+    is_for_reading: bool = False,
+) -> Judgement:
     """Judge two traces by the scenario that they carry, if they carry one. Waivers go by its `name`."""
     rules = rules or Rules()
     traces = (reference, candidate)
     agents = [AgentTraits(ignore=trace.played.ignore) for trace in traces if trace.played]
     scenario = common_scenario(reference, candidate)
-    judgement = Judge(rules, name, scenario, agents).judge([Evidence(reference)], [Evidence(candidate)])
+    judge = Judge(rules, name, scenario, agents, is_for_reading=is_for_reading)
+    judgement = judge.judge([Evidence(reference)], [Evidence(candidate)])
     if scenario or judgement.verdict not in PASSING:
         return judgement
     # Runs of two scenarios, or a run and a trace from elsewhere, agree. Each run must still prove something.

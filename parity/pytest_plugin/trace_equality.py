@@ -18,7 +18,7 @@ def explain_inequality(left: Trace, right: Trace) -> list[str]:
         for name in left_fields | right_fields
         if jsontext.canonical(left_fields.get(name)) != jsontext.canonical(right_fields.get(name))
     ]
-    judgement = judge_traces(left, right)
+    judgement = judge_traces(left, right, is_for_reading=True)
     lines = [f"the traces differ in {', '.join(different_fields)}"]
     lines += finding_list_lines(diff(left, right).findings, "left", "right")
     if judgement.verdict not in (*PASSING, "diverged"):

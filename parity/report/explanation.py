@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 import click
 
 from parity.base.printable_text import short_list, visible
-from parity.compare.edits import edits_of
+from parity.compare.edits import MOST_EXPLAINED, edits_of
 from parity.compare.facets.shared import Edit, Finding
 from parity.compare.gaps import gaps
 from parity.compare.judgement import PASSING, Judgement
@@ -14,8 +14,6 @@ from parity.report.snippets import mask_lines
 from parity.report.summary import capitalized
 
 _MAX_FINDINGS = 8
-# Finding a cause takes longer than finding the difference, and only a few are shown.
-_MAX_GROUPED = 1000
 
 
 def explanation(
@@ -72,7 +70,7 @@ def detail_lines(judgement: Judgement, names: tuple[str, str]) -> Iterator[str]:
     """Yield the reason for one scenario's verdict, and its failing edits, grouped by cause."""
     yield from reason_lines(judgement)
     blocking = [finding for finding in judgement.findings if finding.blocks]
-    groups = _group_open_edits(blocking[:_MAX_GROUPED])
+    groups = _group_open_edits(blocking[:MOST_EXPLAINED])
     for group in groups[:_MAX_FINDINGS]:
         first, edit = group[0]
         heading, *values = finding_lines(first, *names, edit)
@@ -85,7 +83,7 @@ def detail_lines(judgement: Judgement, names: tuple[str, str]) -> Iterator[str]:
         other_paths = dict.fromkeys(str(finding.path) for finding, _ in group if finding is not first)
         if other_paths:
             yield visible(f"    and likewise {short_list(list(other_paths))}")
-    unlisted = len(groups[_MAX_FINDINGS:]) + len(blocking[_MAX_GROUPED:])
+    unlisted = len(groups[_MAX_FINDINGS:]) + len(blocking[MOST_EXPLAINED:])
     if unlisted:
         yield f"  ... and {unlisted:,} more, which --json lists"
 

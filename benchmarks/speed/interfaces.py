@@ -13,7 +13,20 @@ from tests.projects import ECHO, SOUND, Project
 _SCENARIOS = (4, 120)
 _CALLS = (100, 3000)
 _CHANGED = "tools['echo'] = lambda args: args['text'].replace('due', 'owed')\n" + SOUND
-_WORDS = "invoice due Tuesday parcel lost refund naïve 42 €19.90 order shipped late".split()
+_WORDS = [
+    "invoice",
+    "due",
+    "Tuesday",
+    "parcel",
+    "lost",
+    "refund",
+    "naïve",
+    "42",
+    "€19.90",
+    "order",
+    "shipped",
+    "late",
+]
 _PARITY_COMMANDS = [
     "run",
     "judge",

@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import subprocess
 import sys
 from pathlib import Path
 
@@ -26,6 +27,15 @@ def require(present, reason):
 def require_program(name):
     require(shutil.which(name), f"{name} is not installed")
     return shutil.which(name)
+
+
+def python(version):
+    """The interpreter, from PATH, from pyenv, or from where .ci/run puts it."""
+    places = [*Path.home().glob(f".pyenv/versions/{version}.*/bin/python"), shutil.which(f"python{version}")]
+    places += REPO.glob(f".venv/python{version}/bin/python")
+    works = [str(each) for each in places if each and not subprocess.run([each, "-c", ""]).returncode]
+    require(works, f"Python {version} is not installed")
+    return works[0]
 
 
 def require_emulator(name):

@@ -69,8 +69,8 @@ def python_sdks(folder):
 
 def node_sdks(folder):
     _install_node(folder)
-    yield _beside_second(folder, "the AI SDK", _NODE % "ai_sdk_agent.mjs", 40)
-    yield _beside_second(folder, "the OpenAI Agents SDK for JavaScript", _NODE % "agent.mjs", 40)
+    yield _beside_second(folder, "the AI SDK", _NODE % "ai_sdk_agent.mjs", 32)
+    yield _beside_second(folder, "the OpenAI Agents SDK for JavaScript", _NODE % "agent.mjs", 32)
 
 
 def http_app(folder):

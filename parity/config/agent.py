@@ -258,7 +258,10 @@ class AgentConfig(AgentTraits):
     """Lists all the files that make up the agent. While they are unchanged, its stored runs are used
     again."""
     warm: bool = False
-    """Forks each launch of a Python agent from a process that has already imported its libraries."""
+    """Forks each launch of a Python agent from a process that has already imported its libraries.
+
+    `parity fuzz` needs no setting. With `false`, it starts the agent anew for each launch.
+    """
     coverage: bool = True
     """Traces which lines of a Python or Node agent run. `false` starts it with no tracer."""
     emulator: Literal["tmux", "kitty"] | None = None

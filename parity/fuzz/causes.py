@@ -62,7 +62,8 @@ class Causes:
             for symptom in noise:
                 self._report_flaky(attempt, symptom)
         elif any(symptom.place not in self._flaky_places for symptom in noise):
-            await self._examine_cold(attempt)
+            # What the quick runs showed may come from their shortcuts.
+            await self.examine(await self._attempts.run_cold(attempt.scenario))
             return
         while new := self._unknown_symptoms(attempt):
             if self._places.count(new[0].place) >= _MAX_AT_ONE_PLACE:
@@ -78,7 +79,7 @@ class Causes:
             self._keep_unconfirmed(attempt, new[0])
 
     async def _examine_cold(self, attempt: Attempt) -> None:
-        """Start over with cold runs, since what the quick ones showed may come from their shortcuts."""
+        """Start over with cold runs, since quick ones have twice shown what a cold one has not."""
         cold = await self._attempts.run_cold(attempt.scenario)
         if not self.has_news(cold):
             self._attempts.false_leads += 1

@@ -20,7 +20,7 @@ from parity.suite.warm_starts import ColdRuns, ForkServerPool, may_race
 
 Kind = Literal["resident", "forked", "cold"]
 # More than one, so that others run while one waits for the model.
-MOST_RESIDENTS = 3
+MOST_RESIDENTS = 2
 # After this many runs, a resident plays the probe again and its memory is measured.
 _RUNS_BETWEEN_CHECKS = 100
 # An example is also played cold after this many runs, and again each time their number has grown fourfold.
@@ -52,7 +52,7 @@ class QuickStarts:
         self._runner = replace(runner, known_install=runner.install)
         # The same, but deaf to the hosts that a library calls in the background of a process that lasts.
         self._resident_runner = self._runner
-        self._hosts_seen_cold: set[str] = set()
+        self._checked_hosts: set[str] = set()
         self._is_server = runner.program.agent.driver == "http"
         self._probe = ColdRuns(runner, probe, NO_LIMIT)
         self._forks = ForkServerPool(runner, NO_LIMIT, self._start_cold)
@@ -173,14 +173,15 @@ class QuickStarts:
         if not resident.renew():
             await resident.move()
         recording = await self._resident_runner.run(scenario, host=resident)
-        hosts = _hosts_refused_to_tools(recording) - self._hosts_seen_cold
+        hosts = _hosts_refused_to_tools(recording) - self._checked_hosts
         if not hosts:
             return recording
-        self._hosts_seen_cold |= _hosts_refused_to_tools(await self._runner.run(scenario))
-        if hosts <= self._hosts_seen_cold:
+        in_background = hosts - _hosts_refused_to_tools(await self._runner.run(scenario))
+        self._checked_hosts |= hosts
+        if not in_background:
             return recording
         agent = self._resident_runner.program.agent
-        ignored = [*agent.ignore_hosts, *hosts - self._hosts_seen_cold]
+        ignored = [*agent.ignore_hosts, *in_background]
         self._resident_runner = replace(
             self._runner, agent=agent.model_copy(update={"ignore_hosts": ignored})
         )

@@ -1,7 +1,6 @@
 """The tracers work however an agent is started and ended, and the agent cannot tell that they are there."""
 
 import json
-import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -27,20 +26,11 @@ from tests.coverage.shops import (
     set_up,
     shop,
 )
-from tests.programs import REPO, require, require_program
+from tests.programs import REPO, python, require, require_program
 
 # One changed line runs, and one does not.
 EDITS = [("amount > LIMIT", "LIMIT < amount"), ("needs approval", "denied")]
 NODE_TOOLS = REPO / "tests/coverage/node-tools/node_modules"
-
-
-def python(version):
-    """The interpreter, from PATH, from pyenv, or from where .ci/run puts it."""
-    places = [*Path.home().glob(f".pyenv/versions/{version}.*/bin/python"), shutil.which(f"python{version}")]
-    places += REPO.glob(f".venv/python{version}/bin/python")
-    works = [str(each) for each in places if each and not subprocess.run([each, "-c", ""]).returncode]
-    require(works, f"Python {version} is not installed")
-    return works[0]
 
 
 def node_tool(name):

@@ -12,8 +12,8 @@ from parity.run.process.launch import NO_LIMIT
 from parity.run.runner import Runner
 from parity.scenario.model import Scenario
 from parity.suite.warm_starts import ColdRuns
-from tests.programs import require_program, require_sandbox
-from tests.projects import HELLO, agent_command
+from tests.programs import python, require_program, require_sandbox
+from tests.projects import ECHO, HELLO, agent_command
 from tests.run.services import shops
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="agents stay resident only on Linux")
@@ -81,13 +81,18 @@ def runner_of(folder, command, **settings):
     return Runner("agent", AgentConfig.model_validate({"command": command, "timeout": 20} | settings), folder)
 
 
-def python_agent(folder, code, library="", **settings):
+def python_agent(folder, code, library="", version=None, **settings):
     (folder / "own.py").write_text("seen = []")
     packages = folder / "site-packages"
     packages.mkdir()
     (packages / "library.py").write_text(library)
-    python, _, *rest = agent_command(folder / "agent.py", code)
-    return runner_of(folder, [python, *rest], env={"PYTHONPATH": str(packages)}, **settings)
+    program, _, *rest = agent_command(folder / "agent.py", code)
+    return runner_of(
+        folder,
+        [str(python(version)) if version else program, *rest],
+        env={"PYTHONPATH": str(packages)},
+        **settings,
+    )
 
 
 def node_agent(folder, kind, code=NODE, **settings):
@@ -98,7 +103,10 @@ def node_agent(folder, kind, code=NODE, **settings):
 
 
 def agent_in(folder, kind, **settings):
-    return python_agent(folder, PYTHON, **settings) if kind == "py" else node_agent(folder, kind, **settings)
+    """`kind` is a version of Python, or the suffix of a script for Node."""
+    if kind in NODE_STARTS:
+        return node_agent(folder, kind, **settings)
+    return python_agent(folder, PYTHON, version=kind, **settings)
 
 
 def play(runner, scenarios, probe=HELLO):
@@ -124,7 +132,7 @@ def differences_from_cold(runner, scenarios, runs):
     return [path for path in asyncio.run(work()) if path]
 
 
-@pytest.mark.parametrize(("kind", "sandbox"), [("py", True), ("py", False), ("mjs", True), ("cjs", False)])
+@pytest.mark.parametrize(("kind", "sandbox"), [("3.9", True), ("3.13", False), ("mjs", True), ("cjs", False)])
 def test_however_a_launch_ends_the_next_is_as_a_cold_one(tmp_path, kind, sandbox):
     runner = agent_in(tmp_path, kind, sandbox=sandbox)
     start, runs = play(runner, ENDINGS)
@@ -133,7 +141,7 @@ def test_however_a_launch_ends_the_next_is_as_a_cold_one(tmp_path, kind, sandbox
     assert differences_from_cold(runner, ENDINGS, runs) == []
 
 
-@pytest.mark.parametrize("kind", ["py", "mjs"])
+@pytest.mark.parametrize("kind", ["3.11", "3.13", "mjs"])
 def test_a_back_off_is_skipped_and_still_counts_and_each_run_has_its_own_lines(tmp_path, kind):
     scenarios = [{"prompt": prompt, "model": BUSY} for prompt in ("wait", "hurry", "wait")]
     _, runs = play(agent_in(tmp_path, kind), scenarios)
@@ -171,6 +179,22 @@ def test_a_process_that_is_killed_or_leaves_a_child_is_replaced(tmp_path, monkey
         "resident",
         [(["sleep"], 0), (None, -9), ([], 0)],
     )
+
+
+def test_a_host_that_a_library_calls_in_the_background_is_not_blamed_on_a_tool(tmp_path):
+    """The sandbox refuses the connection. Only a process that has lasted tries it."""
+    code = """
+        import library
+        library.launches += 1
+        def echo(args):
+            try: library.launches > 2 and socket.create_connection(("192.0.2.1", 443), 1)
+            except OSError: return "Connection refused"
+            return "Connection refused"
+        tools["echo"] = echo
+        print(loop())
+    """
+    start, [run] = play(python_agent(tmp_path, code, "launches = 0"), [ECHO])
+    assert (start.kind, run.is_warm, run.trace.sandbox_refusals) == ("resident", True, [])
 
 
 def test_a_library_with_state_has_the_agent_forked(tmp_path):

@@ -217,13 +217,14 @@ def test_a_command_that_is_not_python_starts_cold(project):
     assert (done.returncode, done.stderr.count("its command is not Python")) == (0, 2)
 
 
-def test_a_forked_run_has_all_that_a_started_one_has(warm, where, project):
+def test_a_forked_run_has_all_that_a_started_one_has(warm, project):
     """Each fault is in a late scenario, and the reference shows that a warm run saw it as a cold one does."""
     code = """
         import atexit, subprocess, time
         seen = [sorted(os.listdir(each)) for each in (".", "..", os.environ["HOME"])]
         seen += [sys.stdin.read(), __name__, library.SET, os.environ["SET"], sorted(os.listdir("/proc/self/fd"))]
-        open("left.txt", "w").write(json.dumps(seen))
+        unclosed = open("left.txt", "w")
+        unclosed.write(json.dumps(seen))
         open(os.path.expanduser("~/left.txt"), "w").close()
         atexit.register(print, "bye")
         if prompt == "crash": raise KeyError("lost")
@@ -235,7 +236,7 @@ def test_a_forked_run_has_all_that_a_started_one_has(warm, where, project):
     scenarios = {"a": HELLO, "b": ECHO | {"stdin": ["typed"]}, "z": HELLO | {"prompt": "After all that."}}
     scenarios |= {name: HELLO | {"prompt": name, "may_fail": True} for name in ("crash", "child", "orphan")}
     scenarios["interrupt"] = {"prompt": "Wait.", "model": [{"interrupt": "sigint"}], "may_fail": True}
-    warm(library, code, code, scenarios, both=where)
+    warm(library, code, code, scenarios)
     assert project("record").returncode in (0, 3)
     _, results = project.results("--baseline", "-j", 1)
     for name in ("b", "child", "interrupt", "z"):

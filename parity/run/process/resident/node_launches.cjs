@@ -17,6 +17,7 @@ const { caller, followTimers } = require("./node_timers.cjs");
 const SIGINT = 2;
 // How long what a launch left may keep the event loop busy.
 const RUNDOWN_MS = 500;
+const RUNS_BETWEEN_COLLECTIONS = 20;
 const { setTimeout: realTimeout, setImmediate: realImmediate } = globalThis;
 const { emit, reallyExit } = process;
 // Thrown by `process.exit`, which must not return.
@@ -31,6 +32,7 @@ const launchListeners = [];
 // "running", then "idle" once the agent's `beforeExit` listeners were called, then "ended".
 let phase = "running";
 let exitCode = 0;
+let runs = 0;
 let rundown;
 let stdin;
 let timers;
@@ -54,6 +56,13 @@ function report(line) {
 function endRun() {
   tracer?.save();
   report("saved");
+  if (++runs % RUNS_BETWEEN_COLLECTIONS === 0) collectGarbage();
+}
+
+// V8 would let the heap grow to several times what is in use.
+function collectGarbage() {
+  require("node:v8").setFlagsFromString("--expose-gc");
+  require("node:vm").runInNewContext("gc")();
 }
 
 // Answers the orders beside a server, which goes on from one run to the next.

@@ -80,15 +80,21 @@ def http_app(folder):
 
 def coding_cli(folder):
     install_release(SECOND_RELEASE, SECOND_COMMIT)
-    config = linked("gemini-qwen", folder)
-    agent = config[config.index('profile = "qwen-code"') : config.index("\n\n# instructions")]
-    _configure(folder, agent)
-    ours = _fuzz([PARITY], folder, "--examples", 24)
-    theirs = _fuzz_with_second(folder, 16)
+    config = linked("codex", folder)
+    _configure(folder, config.partition("[agents.typescript]\n")[2].partition("\n\n")[0])
+    ours = _fuzz([PARITY], folder, "--examples", 32)
+    theirs = _fuzz_with_second(folder, 32)
     assert ours.starts == {"cold"}, ours.starts
     ratio = (ours.replies / ours.seconds) / (theirs.replies / theirs.seconds)
     result = f"{ratio:.1f} times the replies, {ours.reports} reports"
-    yield Row("Examples on Qwen Code", str(ours), f"second release {theirs}", result, "3 times", ratio >= 3)
+    yield Row(
+        "Examples on Codex in TypeScript",
+        str(ours),
+        f"second release {theirs}",
+        result,
+        "3 times",
+        ratio >= 3,
+    )
 
 
 def ten_minutes(folder):

@@ -225,6 +225,9 @@ class Campaign:
         if all(start.kind != "cold" for start in self._attempts.starts.values()):
             return MOST_STEPS
         attempt = await self._attempts.run_quickly(generator.plain_calls(_MOST_STEPS_FOR_COLD))
+        if any(request.dropped for run in attempt.runs for request in run.trace.requests or []):
+            # A tool starts another agent, which races for the replies. Each long example would call it.
+            return MOST_STEPS
         return max(attempt.served[0] - _STEPS_OF_AN_ENDING, MOST_STEPS)
 
     def _count(self, on_example: Callable[[str], None], attempt: Attempt, lesson: Lesson) -> None:

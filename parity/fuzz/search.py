@@ -66,8 +66,11 @@ class Search:
         unlearned: deque[asyncio.Task[Lesson]] = deque()
         for number, example in enumerate(itertools.islice(self._new_examples(), most)):
             has_started = asyncio.Event()
-            unlearned.append(group.create_task(self._try(number, example, has_started.set)))
-            self._started.put_nowait(unlearned[-1])
+            task = group.create_task(self._try(number, example, has_started.set))
+            self._started.put_nowait(task)
+            # The first is played cold, and the others should not have to wait for it.
+            if number:
+                unlearned.append(task)
             await has_started.wait()
             while len(unlearned) >= min(max(number // 4, _SHORTEST_DISTANCE), _LONGEST_DISTANCE):
                 self._steering.learn(await asyncio.shield(unlearned.popleft()))

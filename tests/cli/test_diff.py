@@ -64,3 +64,14 @@ def test_a_runs_trace_compares_with_one_written_by_another_suite(project):
         "final_text": "Done.",
     }
     assert diff(project.root, json.loads(ours.read_text()), theirs).returncode == 0
+
+
+def test_findings_past_those_that_are_explained_still_count_and_json_has_their_edits(tmp_path):
+    def calls(ending):
+        many = [{"name": "read", "args": {"n": n}, "is_error": False, "result": ending} for n in range(1010)]
+        return CORE | {"tool_calls": many}
+
+    text = diff(tmp_path, calls("one word"), calls("other word"))
+    [result] = json.loads(diff(tmp_path, calls("one word"), calls("other word"), "--json").stdout)["results"]
+    assert (text.returncode, "... and 10 more" in text.stdout) == (1, True)
+    assert [len(finding["edits"]) for finding in result["findings"]] == [1] * 1010

@@ -12,8 +12,8 @@ import mdurl
 import pytest
 
 from tests.coverage.shops import NODE, PYTHON, calling, exported, lcov_lines, put, set_up
-from tests.coverage.test_tracers import NODE_TOOLS, node_tool, python
-from tests.programs import REPO
+from tests.coverage.test_tracers import NODE_TOOLS, node_tool
+from tests.programs import REPO, python
 
 pytestmark = pytest.mark.slow
 

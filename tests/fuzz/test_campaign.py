@@ -3,7 +3,9 @@ import signal
 import subprocess
 import sys
 import time
+from contextlib import suppress
 
+import psutil
 import pytest
 from click.testing import CliRunner
 
@@ -214,3 +216,26 @@ def test_a_difference_that_no_cold_run_shows_is_not_reported(project):
     status, document = fuzz(project, "--examples", 2, "-j", 1)
     assert (status, document["results"]) == (0, [])
     assert document["fuzz"]["agent_runs"] > 2 * 2 + 5
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="agents stay resident only on Linux")
+def test_no_process_outlives_a_campaign_that_is_killed(project):
+    def living(processes):
+        lines = []
+        for each in processes:
+            with suppress(psutil.NoSuchProcess):
+                lines += filter(None, [each.cmdline()])
+        return lines
+
+    command = [sys.executable, "-m", "parity", "fuzz", "--max-time", "600", *QUICK]
+    with subprocess.Popen(command, cwd=project.set_up(OLD, OLD, {}).root) as campaign:
+        started = []
+        while sum(line[-1].endswith("python_launches.py") for line in living(started)) < 4:
+            assert campaign.poll() is None
+            time.sleep(0.1)
+            started = psutil.Process(campaign.pid).children(recursive=True)
+        campaign.kill()
+    deadline = time.monotonic() + 60
+    while living(started) and time.monotonic() < deadline:
+        time.sleep(0.1)
+    assert living(started) == []

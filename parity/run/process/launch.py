@@ -50,8 +50,8 @@ class Command:
     cache: Path | None = None
     # For a warm launch: has a fork server, already in its sandbox, fork the supervisor.
     fork: Fork | None = None
-    # Takes the place of a new `Process`.
-    process: "Process | None" = None
+    # Makes the object that stands for the process, if that is no plain `Process`.
+    new_process: Callable[[], "Process"] | None = None
     # Descriptors that the agent inherits.
     inherited: Sequence[int] = ()
     # Its stdout is a terminal, and not a pipe.
@@ -316,7 +316,7 @@ async def _wait_briefly(event: asyncio.Event) -> None:
 @asynccontextmanager
 async def started(command: Command, slot: Slot) -> AsyncIterator[Process]:
     """Start the command. However the block ends, the agent and all that it started have then ended."""
-    process = command.process or Process()
+    process = (command.new_process or Process)()
     starting = asyncio.ensure_future(process._start(command))
     async with AsyncExitStack() as stack:
         try:

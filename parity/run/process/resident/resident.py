@@ -4,10 +4,11 @@ import socket
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import AsyncExitStack, ExitStack, asynccontextmanager, suppress
 from dataclasses import replace
+from functools import partial
 
 from parity.base.event_loops import uninterrupted
 from parity.run.folders import empty_folders, throwaway_folders
-from parity.run.process.launch import Command
+from parity.run.process.launch import Command, Process
 from parity.run.process.resident import commands
 from parity.run.process.resident.resident_process import ResidentProcess
 from parity.run.process.resident.skipped_waits import SkippedWaits
@@ -16,7 +17,7 @@ from parity.run.process.warm.fork_server import NotWarm
 # A process whose memory has grown by this factor is replaced.
 _MOST_GROWTH = 1.25
 # Starts the command's process, which ends with the stack.
-Start = Callable[[Command, AsyncExitStack], Awaitable[object]]
+Start = Callable[[Command, AsyncExitStack], Awaitable[tuple[Process, socket.socket]]]
 
 
 class Resident:
@@ -112,12 +113,14 @@ class Resident:
             raise NotWarm("its command is not Python or Node with the agent's own script")
         ours, theirs = socket.socketpair()
         self._process_stack.enter_context(ours).setblocking(False)
-        process = ResidentProcess(ours if argv else None)
+        new_process = partial(ResidentProcess, ours if argv else None)
         with theirs:
             if argv:
                 environment = command.environment | {"PARITY_RESIDENT": str(theirs.fileno())}
                 command = replace(command, argv=argv, environment=environment, inherited=[theirs.fileno()])
-            await start(replace(command, has_stdin=False, process=process), self._process_stack)
+            command = replace(command, has_stdin=False, new_process=new_process)
+            process, _ = await start(command, self._process_stack)
+        assert isinstance(process, ResidentProcess)
         self._process = process
         return process
 

@@ -176,7 +176,7 @@ def test_allowing_a_tool_that_is_not_there_is_an_error(project):
 
 
 @pytest.mark.parametrize(
-    ("warm", "launches", "status", "folder"), [("warm = false", 5, 1, "found"), ("", 7, 130, ".parity/flaky")]
+    ("warm", "launches", "status", "folder"), [("warm = false", 5, 1, "found"), ("", 8, 130, ".parity/flaky")]
 )
 def test_ctrl_c_keeps_an_example_that_diverged_before_it_could_be_shrunk(
     project, tmp_path, warm, launches, status, folder
@@ -188,10 +188,12 @@ def test_ctrl_c_keeps_an_example_that_diverged_before_it_could_be_shrunk(
 import time
 with open({str(counter)!r}, "a") as tally: tally.write("x" * ("note" not in prompt))
 if os.path.getsize({str(counter)!r}) == {launches}: time.sleep(300)
-print("more")
+is_resident = "python_launches" in open("/proc/self/cmdline").read()
+if {bool(warm)} or (is_resident and os.path.getsize({str(counter)!r}) > 5): print("more")
 """
     project.set_up(OLD, new + OLD, {}, both=writable(tmp_path) + warm)
-    options = ["-j", "1", "--examples", "1", "--seed", "1", "--out", "found", *QUICK]
+    # The first example is always cold.
+    options = ["-j", "1", "--examples", "1" if warm else "2", "--seed", "1", "--out", "found", *QUICK]
     with subprocess.Popen(
         [sys.executable, "-m", "parity", "fuzz", *options],
         cwd=project.root,

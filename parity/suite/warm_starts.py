@@ -15,10 +15,12 @@ from parity.run.process.warm.fork_server import ForkServer, NotWarm
 from parity.run.recording import Recording
 from parity.run.runner import Runner
 from parity.run.single_run import SingleRun
-from parity.scenario.model import Scenario
+from parity.scenario.model import Scenario, Turn
+from parity.scenario.step import Step
 from parity.suite.throttle import usable_cores
 
 _NO_SCENARIO = Scenario(prompt="", model=[])
+_TWO_LAUNCHES = Scenario(turns=[Turn(prompt="Say hello.", model=[Step(text="Hello.")])] * 2, may_fail=True)
 _MAX_RACING_RUNS = 3
 
 
@@ -68,6 +70,8 @@ class ForkServerPool:
         self._slot = slot
         # The libraries that a fork server imports.
         self._modules: list[str] = []
+        # Whether they load in the same way when they find the files that they made in an earlier launch.
+        self._may_find_made = True
         self._idle: list[ForkServer] = []
         self._busy = 0
         self._is_calibrated = False
@@ -117,13 +121,22 @@ class ForkServerPool:
             if not self._modules:
                 raise NotWarm("it loads no library before it sets a variable or its folder")
             warm = await self._run_warm(scenario)
-            self._checked_server()
+            has_made_files = bool(self._checked_server().noted("made"))
             path = await cold_runs.where_differs(warm)
             if path:
                 raise NotWarm(f"a warm run differs from a cold one, at {path}")
+            if has_made_files:
+                await self._check_second_launch()
             self.is_trusted = True
         except NotWarm as error:
             self._give_up(error)
+
+    async def _check_second_launch(self) -> None:
+        """Have later turns start cold if a library acts otherwise once its files are there."""
+        cold_runs = ColdRuns(self._runner, _TWO_LAUNCHES, self._slot)
+        if await cold_runs.where_differs(await self._run_warm(_TWO_LAUNCHES)):
+            self._may_find_made = False
+            self.close()
 
     def _checked_server(self) -> ForkServer:
         """Return the one fork server that there is during calibration, or raise if it is not sound."""
@@ -164,9 +177,10 @@ class ForkServerPool:
                 with suppress(TimeoutError):
                     async with asyncio.timeout(self._startup_seconds):
                         await self._server_freed.wait()
-            server = self._idle.pop() if self._idle else ForkServer(self._modules)
             self._busy += 1
-            return server
+            if self._idle:
+                return self._idle.pop()
+            return ForkServer(self._modules, may_find_made=self._may_find_made)
 
     def _give_up(self, error: NotWarm) -> None:
         self.is_trusted = False

@@ -185,6 +185,14 @@ def test_each_launch_has_the_files_and_threads_that_a_library_made_as_it_loaded(
     assert failing(results["s4"])[0][1] == "Done. Echo 4.Echo 4. [] 0o40700"
 
 
+@pytest.mark.parametrize(("printed", "starts"), [("''", "warm warm"), ("library.IS_NEW", "warm cold")])
+def test_a_later_turn_is_forked_unless_a_library_acts_on_finding_its_own_file(warm, printed, starts):
+    library = "IS_NEW = not os.path.exists('id')\nif IS_NEW: open('id', 'w').write('7')"
+    code = f"print(loop(), {printed})"
+    results, _, _ = warm(library, code, code, MANY | {"s6": {"turns": [HELLO, HELLO]}})
+    assert results["s6"]["candidate_run"]["stderr_tail"].split() == starts.split()
+
+
 def test_a_file_that_a_library_would_make_is_not_put_over_the_scenario_s(warm):
     library = "if not os.path.exists('rules.md'): open('rules.md', 'w').write('Whisper.')"
     scenarios = MANY | {"s6": HELLO | {"files": {"rules.md": "Shout."}}}

@@ -28,9 +28,13 @@ class NotWarm(Exception):
 
 
 class ForkServer:
-    def __init__(self, modules: Sequence[str]) -> None:
-        """With no `modules`, the server learns which ones the agent imports."""
+    def __init__(self, modules: Sequence[str], *, may_find_made: bool) -> None:
+        """With no `modules`, the server learns which ones the agent imports.
+
+        With `may_find_made`, it also forks a launch that finds the files which they made in an earlier turn.
+        """
         self._modules = modules
+        self._may_find_made = may_find_made
         self._stack = ExitStack()
         self.folders = self._stack.enter_context(throwaway_folders())
         our_end, server_end = socket.socketpair()
@@ -54,7 +58,8 @@ class ForkServer:
             raise NotWarm("its command is not Python with a script or -m, nor a script that names Python")
         passed = [self._server_end.fileno(), self._notes_file, *self._output_files]
         program_end = index + 2 if argv[index] == "-m" else index + 1
-        arguments = [_SCRIPT, *passed, self.folders.run, index, *argv[:program_end], "--", *self._modules]
+        arguments = [_SCRIPT, *passed, self.folders.run, self._may_find_made, index, *argv[:program_end]]
+        arguments += ["--", *self._modules]
         with self._server_end:
             self._process = subprocess.Popen(
                 [*command.sandbox, *argv[:index], *map(str, arguments)],
@@ -84,7 +89,7 @@ class ForkServer:
         return ForkedSupervisor(protocol, self._socket, self._process.pid)
 
     def noted(self, kind: str) -> list[str]:
-        """Return the distinct notes of one kind, `import` or `cold`, that the server has written."""
+        """Return the distinct notes of one kind, `import`, `made` or `cold`, that the server has written."""
         text = os.pread(self._notes_file, MB, 0).decode(errors="replace")
         notes = []
         for line in text.splitlines():

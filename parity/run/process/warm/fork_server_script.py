@@ -2,9 +2,11 @@
 
 It is a script that the agent's own Python runs, so it imports nothing of `parity` and must suit Python 3.9.
 Its arguments are four descriptors (a socket, a file for notes, and two for what the imports print), the
-run's folder, how many words of the agent's command are Python's own, those words and the program, `--`, and
-modules. With no modules, it learns them: the agent notes each as `import NAME`. A launch that cannot be
-forked notes `cold REASON`, and is started in the usual way.
+run's folder, whether a launch may find the files that the imports make, how many words of the agent's command
+are Python's own, those words and the program, `--`, and modules.
+
+With no modules, it learns them: the agent notes each as `import NAME`. Imports that make files note
+`made files`. A launch that cannot be forked notes `cold REASON`, and is started in the usual way.
 """
 
 from __future__ import annotations
@@ -62,10 +64,11 @@ class ForkServerProcess:
         socket_descriptor, self._notes, *self._output_files = map(int, arguments[:4])
         self._socket = socket.socket(fileno=socket_descriptor)
         self._folder = arguments[4]
-        self._program_index = int(arguments[5])
+        self._may_find_made = arguments[5] == "True"
+        self._program_index = int(arguments[6])
         separator = arguments.index("--")
         # The agent's command, up to and including its script or module.
-        self._command_start = arguments[6:separator]
+        self._command_start = arguments[7:separator]
         self._modules = arguments[separator + 1 :]
         self._supervisor = runpy.run_path(str(Path(__file__).parents[3] / "base/supervisor.py"))
         preloading = runpy.run_path(str(Path(__file__).with_name("preloaded_imports.py")))
@@ -90,6 +93,8 @@ class ForkServerProcess:
         self._inherited_descriptors = _open_descriptors() - self._own_descriptors
         if reason:
             self._note(f"cold {reason}")
+        if self._imports.has_made_files:
+            self._note("made files")
         self._socket.send(b"\0")
 
     def serve(self) -> None:
@@ -154,7 +159,7 @@ class ForkServerProcess:
                 module = file.parent.name if file.stem == "__init__" else file.stem
                 if module != "__main__" and module in sys.modules:
                     return f"{file} takes the place of a library"
-        reason: str | None = self._imports.why_stale(environment)
+        reason: str | None = self._imports.why_stale(environment, may_find_made=self._may_find_made)
         return reason
 
     def _note(self, line: str) -> None:

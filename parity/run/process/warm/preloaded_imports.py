@@ -125,8 +125,15 @@ class PreloadedImports:
             return self._about_file(min(still_open), "keeps {} open from when it loads")
         return None
 
-    def why_stale(self, environment: dict[str, str]) -> str | None:
-        """Return why the loaded libraries do not suit a launch with this environment, if they do not."""
+    @property
+    def has_made_files(self) -> bool:
+        return bool(self._made)
+
+    def why_stale(self, environment: dict[str, str], *, may_find_made: bool) -> str | None:
+        """Return why the loaded libraries do not suit a launch with this environment, if they do not.
+
+        With `may_find_made`, they also suit one that finds their files as an earlier launch has left them.
+        """
         for name, _ in sorted(environment.items() ^ self._initial_environment.items()):
             library = self._variables.get(name) or self._variables.get(None)
             if library:
@@ -135,6 +142,8 @@ class PreloadedImports:
             if is_listed and path in self._made:
                 continue
             now = _path_state(path, is_listed)
+            if may_find_made and self._is_as_made(path, now):
+                continue
             if self._without_made(path, now) != self._without_made(path, state):
                 return self._about_file(path, "uses {} as it loads, and that differs from run to run")
         return None
@@ -161,6 +170,12 @@ class PreloadedImports:
                 if not path.is_symlink() and (path.is_file() or path.is_dir()):
                     contents[str(path)] = (path.read_bytes() if path.is_file() else None, path.stat().st_mode)
         return contents
+
+    def _is_as_made(self, path: str, state: object) -> bool:
+        if path not in self._made:
+            return False
+        content, _ = self._made[path]
+        return state == (errno.EISDIR if content is None else content)
 
     def _without_made(self, folder: str, state: object) -> object:
         """Return a listing less what the imports made, which they may have listed before or after that."""

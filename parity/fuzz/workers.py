@@ -41,7 +41,7 @@ class Workers:
 
     def use_all_residents(self) -> None:
         """Keep each resident agent busy. Its runs are too short to follow the processor's load."""
-        self._pool.allow_at_least(MOST_RESIDENTS * len(self._workers))
+        self._pool.allow_at_least((MOST_RESIDENTS + 1) * len(self._workers))
 
     async def play(self, job: Job) -> Outcome:
         # Of two with as many jobs the later is taken, since the first also draws the examples.

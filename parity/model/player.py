@@ -90,7 +90,7 @@ class Player:
 
         self._tools = tools
         self._side_call_rules = side_calls
-        self._pace = pace
+        self.pace = pace
         self._answer_form = answer_form
         self._dialects = [dialect() for dialect in DIALECTS]
         self._responses = next(each for each in self._dialects if isinstance(each, Responses))
@@ -193,7 +193,7 @@ class Player:
         self.side_calls[rule.name] += 1
         step = Step(text=rule.reply)
         reply = Reply.from_step(step, _SIDE_CALL_NUMBERS_START + self.side_calls.total(), [])
-        return render_reply(dialect, request, reply, step, self._pace)
+        return render_reply(dialect, request, reply, step, self.pace)
 
     def _answer_warm_up(
         self, dialect: Dialect, request: ModelRequest, http_request: HttpRequest
@@ -333,12 +333,12 @@ class Player:
             request = replace(request, body=without(request.body, "conversation"))
         if step.raw is not None:
             self._remember_raw(dialect, request, step.raw)
-            return http_response.raw_response(step.raw, step.headers, step.stream, step.cut, self._pace)
+            return http_response.raw_response(step.raw, step.headers, step.stream, step.cut, self.pace)
         step = self._tools.text_calls.spelled(step, self.turn)
         reply = self._build_reply(step)
         self._exemptions.add_reply(reply)
         self._exemptions.add_edits(step.edits)
-        return render_reply(dialect, request, reply, step, self._pace)
+        return render_reply(dialect, request, reply, step, self.pace)
 
     def _remember_raw(self, dialect: Dialect, request: ModelRequest, raw: str) -> None:
         self._exemptions.raw_was_served = True

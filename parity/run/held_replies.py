@@ -8,6 +8,7 @@ from parity.model.player import Player
 from parity.run.clock import sleep_active_time
 from parity.run.process.resident.skipped_waits import SkippedWaits
 from parity.run.services.call_log import HOLD_SECONDS, CallLog
+from parity.scenario.step import Step
 
 _TICK_SECONDS = 0.05
 
@@ -46,7 +47,7 @@ class Concurrency:
     async def hold(self, exchange: Exchange) -> None:
         """Delay one answer: until its turn is released, and briefly to see other conversations."""
         self.answering.add(id(exchange))
-        if self._waits and exchange.step and exchange.step.status:
+        if self._waits and exchange.step and self._fails_at_once(exchange.step):
             self._waits.allow()
         if exchange.turn == self._held_turn:
             self.is_holding.set()
@@ -71,9 +72,17 @@ class Concurrency:
 
     def note_answered(self, exchange: Exchange) -> None:
         self.answering.discard(id(exchange))
-        # Not sooner, or a timer that watches over the stream would be taken for a back-off.
         if self._waits and exchange.step and exchange.step.cut:
             self._waits.allow()
+
+    def _fails_at_once(self, step: Step) -> bool:
+        """Return whether the agent may begin its back-off before we know that the answer has been sent.
+
+        While a slower answer is under way, a timer that watches over it must not be taken for a back-off.
+        """
+        if not step.cut:
+            return bool(step.status)
+        return not (step.cut.how == "reset" or self._player.pace or step.stream.pace or step.stream.split)
 
     @property
     def is_in_progress(self) -> bool:

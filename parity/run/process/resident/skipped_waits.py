@@ -15,8 +15,9 @@ class SkippedWaits:
         self._is_allowed = False
 
     def allow(self) -> None:
-        self._is_allowed = True
-        put_file(self.file.parent, self.file.name, b"")
+        if not self._is_allowed:
+            self._is_allowed = True
+            put_file(self.file.parent, self.file.name, b"")
 
     def collect(self) -> float:
         """Allow no more skipping, and return the seconds that were skipped."""

@@ -23,6 +23,7 @@ GROUPS = {
     "search-node": search.node_sdks,
     "search-http": search.http_app,
     "search-cli": search.coding_cli,
+    "search-scaling": search.scaling,
     "search-long": search.ten_minutes,
     "cli": pairs.gemini_and_qwen,
     "traced": coverage.examples,

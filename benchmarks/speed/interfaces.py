@@ -8,6 +8,7 @@ import urllib.request
 
 from benchmarks.speed.diffs import calls, write_pair
 from benchmarks.speed.measure import PARITY, Row, seconds, timed
+from parity.testkit import ScriptedModel
 from tests.projects import ECHO, SOUND, Project
 
 _SCENARIOS = (4, 120)
@@ -37,6 +38,8 @@ _PARITY_COMMANDS = [
     "run --baseline",
     "review",
     "pack list",
+    "doctor",
+    "init starter",
 ]
 _API = """
 import parity, pathlib
@@ -73,11 +76,23 @@ def _on_suite(folder, count):
         texts = [" ".join(chance.choices(_WORDS, k=3)) for _ in range(chance.randint(1, 6))]
         steps = [{"calls": [{"tool": "echo", "args": {"text": text}}]} for text in texts]
         scenarios[f"s{number}"] = ECHO | {"model": [*steps, {"text": "Done."}]}
-    Project(folder).set_up(SOUND, _CHANGED, scenarios)
+    project = Project(folder).set_up(SOUND, _CHANGED, scenarios)
     commands = {f"`parity {words}`": [PARITY, *words.split()] for words in _PARITY_COMMANDS}
     commands["`Project.compare`"] = [sys.executable, "-c", _API]
     commands["`pytest --parity`"] = [sys.executable, "-m", "pytest", "--parity", "-p", "no:cacheprovider"]
-    return {work: _seconds_of(words, folder) for work, words in commands.items()}
+    times = {work: _seconds_of(words, folder) for work, words in commands.items()}
+    times["`parity accept`"] = _seconds_of([PARITY, "accept", *project.causes(), "--reason", "Fine."], folder)
+    return times | _on_cassettes(folder / "cassettes", scenarios)
+
+
+def _on_cassettes(folder, scenarios):
+    folder.mkdir()
+    with ScriptedModel([{"text": "Hello.", "repeat": "forever"}]) as upstream:
+        asked = {name: {"tier": "cassette", "prompt": f"Greet {name}."} for name in scenarios}
+        config = f'[upstream]\nurl = "{upstream.base_url}"'
+        Project(folder).set_up(scenarios=asked, config=config)
+        commands = ["cassette record", "cassette drift", "cassette export s0"]
+        return {f"`parity {words}`": _seconds_of([PARITY, *words.split()], folder) for words in commands}
 
 
 def _on_traces(folder, count):

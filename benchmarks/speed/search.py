@@ -39,6 +39,8 @@ Campaign._count = count_replies
 main()
 """
 _MB = 2**20
+# They take about as long as a weekly job, and the five resident agents get 10,000 in all.
+_EXAMPLES = 2000
 
 
 @dataclass
@@ -82,11 +84,11 @@ def coding_cli(folder):
     install_release(SECOND_RELEASE, SECOND_COMMIT)
     config = linked("codex", folder)
     _configure(folder, config.partition("[agents.typescript]\n")[2].partition("\n\n")[0])
-    ours = _fuzz([PARITY], folder, "--examples", 32)
+    ours = _fuzz([PARITY], folder, "--examples", 96)
     theirs = _fuzz_with_second(folder, 32)
     assert ours.starts == {"cold"}, ours.starts
     ratio = (ours.replies / ours.seconds) / (theirs.replies / theirs.seconds)
-    result = f"{ratio:.1f} times the replies, {ours.reports} reports"
+    result = f"{ratio:.1f} times the replies, {max(ours.memory):,} MB, {ours.reports} reports"
     yield Row(
         "Examples on Codex in TypeScript",
         str(ours),
@@ -95,6 +97,28 @@ def coding_cli(folder):
         "3 times",
         ratio >= 3,
     )
+
+
+def scaling(folder):
+    """Each core gets as many examples, and so has the same share of starts."""
+    from distributed import LocalCluster
+
+    _install_node(folder)
+    _configure(folder, _NODE % "ai_sdk_agent.mjs")
+    cores = psutil.Process().cpu_affinity()
+    examples = 400 * len(cores)
+    one = _fuzz(["taskset", "-c", cores[0], PARITY], folder, "--examples", 400)
+    campaigns = {f"{len(cores)} cores": _fuzz([PARITY], folder, "--examples", examples)}
+    with LocalCluster(n_workers=len(cores), threads_per_worker=2, dashboard_address=None) as cluster:
+        options = ["--examples", examples, "--scheduler", cluster.scheduler_address]
+        campaigns[f"{len(cores)} of Dask's processes"] = _fuzz([PARITY], folder, *options)
+    least = 0.75 * len(cores)
+    for where, many in campaigns.items():
+        ratio = many.rate / one.rate
+        result = f"{ratio:.1f} times, {many.reports} reports"
+        yield Row(
+            f"The AI SDK on {where}", str(many), f"one core {one}", result, f"{least} times", ratio >= least
+        )
 
 
 def ten_minutes(folder):
@@ -110,10 +134,9 @@ def ten_minutes(folder):
 
 
 def _beside_second(folder, name, agent, examples):
-    """`parity` gets 40 times the examples, so that both take a few minutes."""
     install_release(SECOND_RELEASE, SECOND_COMMIT)
     _configure(folder, agent)
-    ours = _fuzz([PARITY], folder, "--examples", 40 * examples)
+    ours = _fuzz([PARITY], folder, "--examples", _EXAMPLES)
     theirs = _fuzz_with_second(folder, examples)
     assert ours.starts == {"resident"}, ours.starts
     ratio = ours.rate / theirs.rate

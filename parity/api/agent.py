@@ -20,7 +20,8 @@ from parity.run.drivers.function import AgentFunction, FunctionAgent
 from parity.run.recording import Recording
 from parity.run.runner import Runner
 from parity.suite.pool import Pool
-from parity.suite.trial import Sides, Trial
+from parity.suite.sides import Sides
+from parity.suite.trial import Trial
 from parity.trace.masking import Mask
 from parity.versions.release import release_of
 

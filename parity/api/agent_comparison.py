@@ -25,7 +25,8 @@ from parity.store.cassettes.folder import CassetteFolder
 from parity.suite.execute import result_of
 from parity.suite.lines import watching_the_change
 from parity.suite.pool import Pool
-from parity.suite.trial import Sides, Trial
+from parity.suite.sides import Sides
+from parity.suite.trial import Trial
 from parity.trace.masking import Mask
 from parity.trace.model import Trace
 

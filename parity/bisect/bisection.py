@@ -16,7 +16,8 @@ from parity.store.cassettes.folder import CassetteFolder
 from parity.suite.plan import Plan
 from parity.suite.pool import Pool
 from parity.suite.results import Results
-from parity.suite.trial import Sides, Trial
+from parity.suite.sides import Sides
+from parity.suite.trial import Trial
 
 
 @dataclass

@@ -14,7 +14,8 @@ from parity.scenario.conversations import Conversation
 from parity.scenario.model import Scenario
 from parity.suite.app_discovery import AppDiscovery
 from parity.suite.pool import Pool
-from parity.suite.trial import Sides, Trial
+from parity.suite.sides import Sides
+from parity.suite.trial import Trial
 from parity.trace.model import Trace
 
 _TOUR = GREETING.model_copy(update={"tour": "tools", "origin": "generated", "other_permissions": "allow"})

@@ -41,7 +41,8 @@ from parity.suite.execute import run_info
 from parity.suite.pool import Pool
 from parity.suite.results import AgentInfo
 from parity.suite.safety_checks import NOTE, NOTE_FILES, note_step
-from parity.suite.trial import Sides, Trial
+from parity.suite.sides import Sides
+from parity.suite.trial import Trial
 from parity.trace.known_hosts import is_provider
 from parity.trace.model import Trace
 

@@ -21,7 +21,8 @@ from parity.run.recording import Recording
 from parity.scenario.model import Scenario, Turn
 from parity.scenario.step import Step
 from parity.suite.pool import Pool
-from parity.suite.trial import Sides, Trial
+from parity.suite.sides import Sides
+from parity.suite.trial import Trial
 
 # The greeting as an example of a campaign, which the reference must play to its end.
 _GREETING_EXAMPLE = Scenario(
@@ -125,8 +126,8 @@ class Attempts:
         await self._workers.spread_over_cores(examples)
         # The first job of a worker finds out how the agents start.
         await gather_or_cancel(*(self.run_quickly(_GREETING_EXAMPLE) for _ in range(len(self._workers))))
-        if all(start.kind == "resident" for start in self.starts.values()):
-            self._workers.use_all_residents()
+        are_resident = all(start.kind == "resident" for start in self.starts.values())
+        self._workers.limit_examples(are_resident=are_resident)
 
     async def close(self) -> None:
         if self._workers:

@@ -22,7 +22,7 @@ from parity.fuzz.causes import Causes
 from parity.fuzz.search import Search
 from parity.fuzz.steering import Lesson, Steering
 from parity.generate.adaptation import DiscoveredApp
-from parity.generate.draft import MOST_STEPS, Channel, Move
+from parity.generate.draft import Channel, Move
 from parity.generate.generator import Generator
 from parity.scenario.adaptation import ANY_TOOL
 from parity.scenario.enums import Family
@@ -35,9 +35,6 @@ from parity.suite.results import AgentInfo, Result, Results
 
 # The calls of the scenario on which a quick start is compared with a cold one.
 _PROBE_CALLS = 6
-_MOST_STEPS_FOR_COLD = 64
-# An example's last move and its ending come after its limit on steps, and must still be played.
-_STEPS_OF_AN_ENDING = 8
 # The shares of --max-time after which no example starts, and nothing is shrunk. The rest is for confirming.
 _SEARCH_SHARE = 0.85
 _SHRINK_SHARE = 0.92
@@ -133,7 +130,7 @@ class Campaign:
         await self._attempts.start_workers(generator.plain_calls(_PROBE_CALLS), self._options.examples)
         await self._learn_known_causes()
 
-        steering = Steering(generator, self._options.seed, await self._most_steps(generator))
+        steering = Steering(generator, self._options.seed)
         search = Search(self._attempts, self._causes, steering, partial(self._count, on_example))
         self._moves = {move.name: move for move in generator.moves}
         self.coverage.moves = len(generator.moves)
@@ -219,16 +216,6 @@ class Campaign:
             if any(matches(pattern, file.name) for pattern in patterns):
                 known[path] = file
         return list(known.values())
-
-    async def _most_steps(self, generator: Generator) -> int:
-        """Return how long an example may be. Where each start is dear, it is as long as the agents play."""
-        if all(start.kind != "cold" for start in self._attempts.starts.values()):
-            return MOST_STEPS
-        attempt = await self._attempts.run_quickly(generator.plain_calls(_MOST_STEPS_FOR_COLD))
-        if any(request.dropped for run in attempt.runs for request in run.trace.requests or []):
-            # A tool starts another agent, which races for the replies. Each long example would call it.
-            return MOST_STEPS
-        return max(attempt.served[0] - _STEPS_OF_AN_ENDING, MOST_STEPS)
 
     def _count(self, on_example: Callable[[str], None], attempt: Attempt, lesson: Lesson) -> None:
         """Add one example to `coverage`."""

@@ -64,6 +64,9 @@ class Search:
 
     async def _start_examples(self, group: asyncio.TaskGroup, most: int | None) -> None:
         unlearned: deque[asyncio.Task[Lesson]] = deque()
+        has_cold_starts = any(start.kind == "cold" for start in self._attempts.starts.values())
+        if has_cold_starts and (most is None or most > _SHORTEST_DISTANCE):
+            unlearned.append(group.create_task(self._try_long_run()))
         for number, example in enumerate(itertools.islice(self._new_examples(), most)):
             has_started = asyncio.Event()
             task = group.create_task(self._try(number, example, has_started.set))
@@ -90,6 +93,10 @@ class Search:
         lesson = Lesson.of(example, attempt)
         self._on_example(attempt, lesson)
         return lesson
+
+    async def _try_long_run(self) -> Lesson:
+        """Find out how long an example can be, since each cold start should serve as many replies."""
+        return Lesson.of_long_run(await self._attempts.run_quickly(self._steering.long_run()))
 
     async def _examine_in_order(self) -> None:
         for number in itertools.count():

@@ -3,19 +3,25 @@
 import itertools
 import random
 from collections.abc import Hashable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Self
 
 from parity.base.word_diff import tokens
 from parity.fuzz.attempts import Attempt
-from parity.generate.draft import MOST_STEPS, Example, Move, Position
+from parity.generate.draft import USUAL_STEPS, Example, Move, Position
 from parity.generate.generator import Generator
+from parity.scenario.model import Scenario
 from parity.trace.model import Trace
 
 # The moves that add steps to an example of the usual length.
 _STEP_MOVES = 6
-# A long example is there to spare starts, and each turn is one. Calls that race spoil all that follows them.
-_ONCE_IN_A_LONG_EXAMPLE = ("turns", "parallel")
+_LONG_RUN_STEPS = 64
+# An example's last move and its ending come after its limit on steps, and must still be played.
+_STEPS_OF_AN_ENDING = 8
+# A long example is there to spare starts, and each turn is one. Calls that race spoil all that follows them,
+# and an agent gives up after a few faults.
+_RARE_IN_A_LONG_EXAMPLE = ("turns", "parallel", "http", "cuts")
+_CHANCE_OF_A_RARE_MOVE = 0.5
 # A move at which a run stops hides every move after it, so it is put this many rounds back.
 _STOPPED_PENALTY = 4
 # A move that was never reached comes again soon, and one beside new behaviour a little sooner.
@@ -28,15 +34,25 @@ class Lesson:
     """What steering takes from one example."""
 
     # The moves that both agents got to.
-    reached: list[str]
-    not_reached: list[str]
+    reached: list[str] = field(default_factory=list)
+    not_reached: list[str] = field(default_factory=list)
     # Of the reached moves, those at which a run stopped.
-    stopping: list[str]
-    behaviours: set[Hashable]
+    stopping: list[str] = field(default_factory=list)
+    behaviours: set[Hashable] = field(default_factory=set)
+    # How long later examples may be.
+    most_steps: int = USUAL_STEPS
+
+    @classmethod
+    def of_long_run(cls, attempt: Attempt) -> Self:
+        """Return the lesson of `Steering.long_run`: examples may be as long as both agents go on."""
+        if any(request.dropped for run in attempt.runs for request in run.trace.requests or []):
+            # A tool starts another agent, which races for the replies. Each long example would call it.
+            return cls()
+        return cls(most_steps=attempt.served[0] - _STEPS_OF_AN_ENDING)
 
     @classmethod
     def of(cls, example: Example, attempt: Attempt) -> Self:
-        lesson = cls([], [], [], set())
+        lesson = cls()
         for run in attempt.runs:
             lesson.behaviours.update(_behaviours(run.trace))
         served = attempt.served
@@ -57,15 +73,17 @@ class Lesson:
 class Steering:
     """Chooses the moves that have been tried least, so that all are tried before any is tried again."""
 
-    def __init__(self, generator: Generator, seed: int, most_steps: int) -> None:
+    def __init__(self, generator: Generator, seed: int) -> None:
         self._generator = generator
         self._moves = generator.moves
-        self._most_steps = most_steps
+        self._most_steps = USUAL_STEPS
         self._seed = seed
         self._random = random.Random(seed)
         # How often each move was used, with penalties added and bonuses taken off.
         self._uses = dict.fromkeys((move.name for move in self._moves), 0.0)
         self._behaviours: set[Hashable] = set()
+        # The moves at which a run stopped when they were last reached. They go after the others.
+        self._stopping: set[str] = set()
 
     def examples(self) -> Iterator[Example]:
         """Yield examples without end, each by what has been learned until it is asked for."""
@@ -77,9 +95,14 @@ class Steering:
                 self._uses[name] += 1
             yield example
 
+    def long_run(self) -> Scenario:
+        return self._generator.plain_calls(_LONG_RUN_STEPS)
+
     def learn(self, lesson: Lesson) -> None:
+        self._most_steps = max(self._most_steps, lesson.most_steps)
         is_novel = not lesson.behaviours <= self._behaviours
         self._behaviours |= lesson.behaviours
+        self._stopping = self._stopping.difference(lesson.reached).union(lesson.stopping)
         for name in lesson.not_reached:
             self._uses[name] -= _NOT_REACHED_BONUS
         for name in lesson.reached:
@@ -90,16 +113,23 @@ class Steering:
 
     def _choose_moves(self) -> list[Move]:
         ranked = sorted(self._moves, key=self._rank)
-        length = self._most_steps / MOST_STEPS
-        counts = {"manner": int(length), "steps": int(_STEP_MOVES * length), "ending": 1}
-        for family in _ONCE_IN_A_LONG_EXAMPLE if length > 1 else ():
-            others = [move for move in ranked if family in move.families and move.kind == "steps"][1:]
-            ranked = [move for move in ranked if move not in others]
-        chosen: list[Move] = []
-        for kind, count in counts.items():
-            chosen += [move for move in ranked if move.kind == kind][:count]
+        manners, steps, endings = (
+            [move for move in ranked if move.kind == kind] for kind in ("manner", "steps", "ending")
+        )
+        is_long = self._most_steps > USUAL_STEPS
+        steps = self._steps_of_long_example(steps) if is_long else steps[:_STEP_MOVES]
+        chosen = [*manners[: self._most_steps // USUAL_STEPS], *steps, *endings[:1]]
         self._random.shuffle(chosen)
-        return chosen
+        return sorted(chosen, key=lambda move: move.name in self._stopping)
+
+    def _steps_of_long_example(self, ranked: list[Move]) -> list[Move]:
+        """Return many moves after which a run goes on, some of them twice, and a few of the others."""
+        groups = [[move for move in ranked if family in move.families] for family in _RARE_IN_A_LONG_EXAMPLE]
+        groups.append([move for move in ranked if move.name in self._stopping])
+        rare = [group[0] for group in groups if group and self._random.random() < _CHANCE_OF_A_RARE_MOVE]
+        plain = [move for move in ranked if not any(move in group for group in groups)]
+        count = self._most_steps * _STEP_MOVES // USUAL_STEPS - len(rare)
+        return [*rare, *itertools.islice(itertools.cycle(plain), count)]
 
     def _rank(self, move: Move) -> float:
         uses = self._uses[move.name]

@@ -17,7 +17,8 @@ from parity.run.runner import Runner
 from parity.scenario.adaptation import Adaptation
 from parity.scenario.model import Scenario
 from parity.suite.pool import Pool
-from parity.suite.trial import Sides, Trial
+from parity.suite.sides import Sides
+from parity.suite.trial import Trial
 
 _NOT_SEEN_COLD = "differences of its runs did not show when it started cold"
 

@@ -13,6 +13,8 @@ from parity.suite.throttle import usable_cores
 
 # A process of its own takes a second to start, and starts both agents twice before it is of use.
 _EXAMPLES_FOR_A_PROCESS = 100
+# Each holds the memory of two agents.
+_MOST_EXAMPLES_FOR_A_CORE = 4
 
 
 class Workers:
@@ -39,9 +41,11 @@ class Workers:
             await process.start()
             self._workers.append(process)
 
-    def use_all_residents(self) -> None:
-        """Keep each resident agent busy. Its runs are too short to follow the processor's load."""
-        self._pool.allow_at_least((MOST_RESIDENTS + 1) * len(self._workers))
+    def limit_examples(self, *, are_resident: bool) -> None:
+        """Set how many examples are under way. A resident's runs are too short to follow the load."""
+        # One more than there are residents is ready to go on while another is judged.
+        fewest = (MOST_RESIDENTS + 1) * len(self._workers) if are_resident else 1
+        self._pool.keep_between(fewest, _MOST_EXAMPLES_FOR_A_CORE * usable_cores())
 
     async def play(self, job: Job) -> Outcome:
         # Of two with as many jobs the later is taken, since the first also draws the examples.

@@ -20,7 +20,7 @@ Channel = Literal["stdin", "permissions"]
 PROMPT = "Go."
 ANSWER = "Done."
 # Agents commonly stop at 10 rounds, and what lies past that is never tried.
-MOST_STEPS = 7
+USUAL_STEPS = 7
 _INHERITED_KEYS = (
     "probes",
     "may_fail",
@@ -63,7 +63,7 @@ class Position(NamedTuple):
 @dataclass(frozen=True)
 class Example:
     scenario: Scenario
-    # The first and the last step of each move, by the move's name.
+    # The first and the last step of each move where it is first played, by the move's name.
     moves: dict[str, tuple[Position, Position]]
 
 
@@ -122,16 +122,16 @@ class Draft:
         steps: list[Json] = self.turns[-1]["model"]
         return steps
 
-    def play(self, moves: list[Move], most_steps: int = MOST_STEPS) -> Example:
+    def play(self, moves: list[Move], most_steps: int = USUAL_STEPS) -> Example:
         """Play the moves in order, as far as there is room, and then the first ending among them."""
-        positions = {}
+        positions: dict[str, tuple[Position, Position]] = {}
         step_moves_left = 1 if "chains" in self._without else len(moves)
         for move in moves:
             if move.kind == "ending" or not step_moves_left or len(self.steps) >= most_steps:
                 continue
             if move.kind == "steps":
                 step_moves_left -= 1
-            positions[move.name] = self._play_move(move)
+            positions.setdefault(move.name, self._play_move(move))
 
         endings = [move for move in moves if move.kind == "ending"]
         if endings:

@@ -8,7 +8,7 @@ from itertools import cycle, islice, zip_longest
 from hypothesis import HealthCheck, Phase, Verbosity, given, seed, settings
 from hypothesis import strategies as st
 
-from parity.generate.draft import MOST_STEPS, Channel, Draft, Example, Move
+from parity.generate.draft import USUAL_STEPS, Channel, Draft, Example, Move
 from parity.generate.model_moves import model_moves
 from parity.generate.tool_moves import tool_moves
 from parity.generate.toolbox import Toolbox
@@ -64,7 +64,7 @@ class Generator:
     def any_example(self) -> st.SearchStrategy[Example]:
         return st.lists(st.sampled_from(self.moves), min_size=1, max_size=8).flatmap(self._examples_of)
 
-    def _examples_of(self, moves: list[Move], most_steps: int = MOST_STEPS) -> st.SearchStrategy[Example]:
+    def _examples_of(self, moves: list[Move], most_steps: int = USUAL_STEPS) -> st.SearchStrategy[Example]:
         @st.composite
         def build(draw: st.DrawFn) -> Example:
             base = draw(st.sampled_from(self.bases)) if self.bases else None
@@ -75,7 +75,7 @@ class Generator:
 
         return build()
 
-    def draw(self, moves: list[Move], number: int, most_steps: int = MOST_STEPS) -> Example:
+    def draw(self, moves: list[Move], number: int, most_steps: int = USUAL_STEPS) -> Example:
         """Return one example of these moves, which is the same for the same `number`."""
         drawn: list[Example] = []
         seed(number)(_draw_at_random)(self._examples_of(moves, most_steps), drawn)

@@ -21,7 +21,8 @@ from parity.run.services.route_learner import RouteLearner, with_routes
 from parity.scenario.model import Scenario
 from parity.scenario.step import Step
 from parity.suite.pool import Pool
-from parity.suite.trial import Sides, Trial
+from parity.suite.sides import Sides
+from parity.suite.trial import Trial
 from parity.trace.masking import Masker, scalars
 from parity.trace.model import Trace
 from parity.trace.placeholders import strip_placeholder_details, unnumbered

@@ -32,8 +32,9 @@ from parity.suite.pool import Pool
 from parity.suite.results import AgentInfo, Result, Results, RunInfo, Usage
 from parity.suite.scenario_fingerprint import entry_parts
 from parity.suite.scenario_order import by_urgency
+from parity.suite.sides import Sides
 from parity.suite.stored_results import StoredResults
-from parity.suite.trial import Sides, Trial
+from parity.suite.trial import Trial
 from parity.trace.model import Trace
 from parity.versions.release import release_in
 

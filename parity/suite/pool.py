@@ -54,8 +54,8 @@ class Pool:
         """Hold this while an agent runs."""
         return self._throttle.agents
 
-    def allow_at_least(self, count: int) -> None:
-        self._throttle.allow_at_least(count)
+    def keep_between(self, fewest: int, most: int) -> None:
+        self._throttle.keep_between(fewest, most)
 
     def check(self, runner: Runner) -> None:
         runner.check()

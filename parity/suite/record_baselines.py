@@ -18,7 +18,8 @@ from parity.suite.execute import run_info
 from parity.suite.plan import Entry, Plan
 from parity.suite.pool import Pool
 from parity.suite.results import Outcome
-from parity.suite.trial import RUNS_FOR_A_RACE, RUNS_FOR_A_STOPWATCH, Sides, Trial
+from parity.suite.sides import Sides
+from parity.suite.trial import RUNS_FOR_A_RACE, RUNS_FOR_A_STOPWATCH, Trial
 from parity.trace.model import Trace
 from parity.trace.readings import FACETS_WITH_READINGS, steady_readings
 

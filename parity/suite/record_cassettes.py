@@ -22,7 +22,8 @@ from parity.suite.execute import run_info
 from parity.suite.plan import Entry
 from parity.suite.pool import Pool
 from parity.suite.results import Outcome
-from parity.suite.trial import Sides, Trial
+from parity.suite.sides import Sides
+from parity.suite.trial import Trial
 
 
 def cassette_status(outcomes: list[Outcome]) -> int:

@@ -70,9 +70,10 @@ class Throttle:
             self._adapt_to_load(elapsed)
         return min(self._limit, self.most)
 
-    def allow_at_least(self, count: int) -> None:
-        """Let so many run even on a busy processor, as far as the limit adapts."""
-        self._fewest = max(self._fewest, min(count, self.most))
+    def keep_between(self, fewest: int, most: int) -> None:
+        """Narrow the range in which the limit adapts."""
+        self.most = max(self._fewest, min(most, self.most))
+        self._fewest = max(self._fewest, min(fewest, self.most))
         self._limit = max(self._limit, self._fewest)
 
     def hold_back(self) -> None:

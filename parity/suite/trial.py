@@ -1,7 +1,6 @@
 """One scenario on two sides: the runs that are made of it, and the verdict on them."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterator
 
 from parity.base.event_loops import gather_or_cancel
 from parity.compare.causes import find_causes
@@ -15,10 +14,8 @@ from parity.compare.migrations.baselines import as_recorded
 from parity.compare.pass_ratios import OVERALL
 from parity.compare.verdict import Judge
 from parity.config.agent import AgentConfig
-from parity.config.policy import Fuzz
-from parity.config.project import Config, Rules
-from parity.generate.adaptation import DiscoveredApp, needs_adapting
-from parity.generate.pair import Pair
+from parity.config.project import Config
+from parity.generate.adaptation import needs_adapting
 from parity.model.tool_mapping import in_scenario_names
 from parity.run.drivers.repl import with_prompts_on_one_line
 from parity.run.process.tracers.borrowed_code import check_load_own_copies
@@ -27,64 +24,16 @@ from parity.run.runner import Runner
 from parity.scenario.adaptation import ANY_TOOL, Adaptation
 from parity.scenario.model import Scenario
 from parity.store.baselines import Baselines, recorded_adaptation
-from parity.store.cassettes.folder import CassetteFolder
 from parity.store.cassettes.format import Cassette
-from parity.suite.app_discovery import AppDiscovery
 from parity.suite.live_model import LiveModel
 from parity.suite.older_baselines import with_model_of
-from parity.suite.pool import Pool
-from parity.suite.safety_checks import WorkspaceCheck, why_not_allowed
+from parity.suite.safety_checks import why_not_allowed
+from parity.suite.sides import Sides
 
 # With this many more runs, a race that goes each way as often escapes the reference once in 32 times.
 RUNS_FOR_A_RACE = 4
 # A stopwatch may give the same reading twice. It has this many more runs to give another.
 RUNS_FOR_A_STOPWATCH = 2
-
-
-@dataclass(frozen=True)
-class Sides:
-    """Where the traces of all trials come from, and what the trials share.
-
-    A baseline is recorded with no candidate.
-    """
-
-    pool: Pool
-    rules: Rules
-    reference: Runner | Baselines
-    candidate: Runner | None = None
-    cassettes: CassetteFolder | None = None
-    live: LiveModel | None = None
-    # How often each side plays a scenario that is not live.
-    trials: int = 1
-    discovery: AppDiscovery = field(default_factory=AppDiscovery)
-    workspace_check: WorkspaceCheck = field(default_factory=WorkspaceCheck)
-    # The causes that cold runs have shown.
-    seen_cold: set[str] = field(default_factory=set)
-    # The causes that a second run of both sides has shown again.
-    confirmed: set[str] = field(default_factory=set)
-
-    @property
-    def runners(self) -> dict[Role, Runner]:
-        """The sides that are run, and not read from a baseline."""
-        sides = zip(Role, (self.reference, self.candidate), strict=True)
-        return {role: side for role, side in sides if isinstance(side, Runner)}
-
-    @property
-    def cold(self) -> "Sides":
-        """The same sides, with each agent started in the ordinary way."""
-        runners = {role.value: replace(each, may_be_warm=False) for role, each in self.runners.items()}
-        return replace(self, **runners)  # type: ignore[arg-type]
-
-    async def discover(
-        self, scenario: Scenario | None = None, also_allow: Sequence[str] = ()
-    ) -> DiscoveredApp:
-        """Return what the agents offer, as far as `scenario` needs. `also_allow` allows more tools."""
-        if isinstance(self.rules, Config):
-            limits = self.rules.fuzz.model_copy(update={"allow": [*self.rules.fuzz.allow, *also_allow]})
-            pair = Pair(self.rules.pair, limits)
-        else:
-            pair = Pair([runner.agent for runner in self.runners.values()], Fuzz(allow=list(also_allow)))
-        return await self.discovery.discover(pair, list(self.runners.values()), self.pool, scenario)
 
 
 class Trial:
@@ -294,12 +243,10 @@ class Trial:
             if not needs_adapting(written, runs[0].trace, self._sides.reference.agent):
                 return runs
 
-        discovered = await self._sides.discover(written)
-        self.set_adaptation(discovered.adapt(written))
+        await self._adapt()
         if runs and not self.adaptation:
             return runs
         self.runs = {role: [] for role in Role}
-        await self.take_precautions()
         if self.obstacle:
             return []
         return await self.run(*roles)
@@ -308,9 +255,12 @@ class Trial:
         """Adapt the scenario and take the precautions, for runs that are made elsewhere."""
         await self.take_precautions()
         if self._may_need_adapting and not self.obstacle:
-            discovered = await self._sides.discover(self.written)
-            self.set_adaptation(discovered.adapt(self.written))
-            await self.take_precautions()
+            await self._adapt()
+
+    async def _adapt(self) -> None:
+        discovered = await self._sides.discover(self.written)
+        self.set_adaptation(discovered.adapt(self.written))
+        await self.take_precautions()
 
     @property
     def _may_need_adapting(self) -> bool:

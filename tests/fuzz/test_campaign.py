@@ -18,6 +18,7 @@ pytestmark = pytest.mark.slow
 
 # Nothing that waits, so that these campaigns are quick.
 QUICK = [word for family in ("http", "cuts", "interrupts", "turns") for word in ("--without", family)]
+SOUND_CALLS = ["--without", "near-misses", "--without", "loop", "--without", "framing"]
 CAREFUL = """
 def guarded(tool):
     def call(args):
@@ -100,6 +101,23 @@ def test_a_seed_repeats_a_campaign_whatever_the_jobs_and_processes(project, monk
         counts.append(json.loads(done.stdout)["fuzz"] | {"agent_runs": None})
     assert counts[0] == counts[1]
     assert saved(project.root / "a") == saved(project.root / "b") != {}
+
+
+@pytest.mark.parametrize(("tool", "is_long"), [("str", True), ("lambda args: str(ask(messages[:1]))", False)])
+def test_examples_for_a_cold_agent_grow_long_unless_a_tool_starts_another_agent(
+    project, monkeypatch, tool, is_long
+):
+    code = f"""
+tools = {{"look": {tool}}}
+print(loop())
+"""
+    project.set_up(code, code, both="warm = false")
+    monkeypatch.chdir(project.root)
+    monkeypatch.setattr("parity.fuzz.search._SHORTEST_DISTANCE", 1)
+    done = CliRunner().invoke(
+        main, ["fuzz", "--json", "--seed", "1", "--examples", "3", *QUICK, *SOUND_CALLS]
+    )
+    assert (json.loads(done.stdout)["fuzz"]["replies"] > 100) == is_long
 
 
 @pytest.mark.parametrize("scenario", ["*", "gone"])

@@ -158,6 +158,16 @@ def test_a_back_off_is_skipped_and_still_counts_and_each_run_has_its_own_lines(t
     assert ran[0] == ran[2] != ran[1]
 
 
+@pytest.mark.parametrize("how", ["error", "close"])
+def test_a_back_off_after_a_cut_is_skipped_however_soon_it_begins(tmp_path, monkeypatch, how):
+    # As if the agent took the processor as soon as the answer was sent.
+    monkeypatch.setattr("parity.run.held_replies.Concurrency.note_answered", lambda *_: None)
+    code = "import time\ntry: print(loop())\nexcept BaseException: time.sleep(50); print(loop())"
+    steps = [{"text": "Half", "cut": how}, {"text": "Hello."}]
+    _, [run] = play(python_agent(tmp_path, code), [HELLO | {"model": steps}])
+    assert (run.is_warm, run.trace.final_text) == (True, "Hello.")
+
+
 def test_a_sleep_that_follows_no_fault_is_kept(tmp_path):
     code = """
         import threading, time

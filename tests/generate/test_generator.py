@@ -11,10 +11,9 @@ from hypothesis import strategies as st
 from parity import ParityError
 from parity.base import jsontext
 from parity.config.agent import Tool
-from parity.fuzz.steering import Steering
+from parity.fuzz.steering import Lesson, Steering
 from parity.generate import dictionary
 from parity.generate.arguments import arguments
-from parity.generate.draft import MOST_STEPS
 from parity.generate.generator import Generator
 from parity.generate.offered_tools import OfferedTools
 from parity.generate.toolbox import make_toolbox
@@ -71,7 +70,7 @@ def generator(schemas=PACK | SAFE, **options):
 
 
 def campaign(generator, length):
-    return islice(Steering(generator, 1, MOST_STEPS).examples(), length)
+    return islice(Steering(generator, 1).examples(), length)
 
 
 @settings(max_examples=settings().max_examples * 2)
@@ -84,6 +83,17 @@ def test_even_an_allowed_tool_gets_no_outside_path_no_url_and_only_a_fixed_comma
                 assert text in dictionary.ALL_COMMANDS | {"", "sh", "-c"}
             else:
                 assert not re.search(r"[;|<>]|^\s*[/~]", text)
+
+
+def test_a_long_example_has_many_rounds_before_any_move_that_has_stopped_a_run():
+    steering = Steering(generator(), 1)
+    stopper = "calls with finish length"
+    steering.learn(Lesson(reached=[stopper], stopping=[stopper], most_steps=56))
+    examples = list(islice(steering.examples(), 12))
+    assert min(len(example.scenario.steps) for example in examples) >= 48
+    assert max(sum(bool(step.status or step.cut) for step in each.scenario.steps) for each in examples) <= 5
+    with_stopper = [list(example.moves) for example in examples if stopper in example.moves]
+    assert {moves[-2] for moves in with_stopper} == {stopper}
 
 
 def test_the_fixed_commands_name_no_path_outside_and_no_program_but_these():

@@ -53,7 +53,8 @@ class QuickStarts:
         # The same, but deaf to the hosts that a library calls in the background of a process that lasts.
         self._resident_runner = self._runner
         self._checked_hosts: set[str] = set()
-        self._is_server = runner.program.agent.driver == "http"
+        # The facets in which a process shows something only in its first run.
+        self._facets_of_start = {"service_calls"} if runner.program.agent.driver == "http" else set()
         self._probe = ColdRuns(runner, probe, NO_LIMIT)
         self._forks = ForkServerPool(runner, NO_LIMIT, self._start_cold)
         self._idle: list[Resident] = []
@@ -120,8 +121,11 @@ class QuickStarts:
                     raise NotWarm(f"its {when} run in one process does not end") from None
                 if not resident.is_running:
                     raise NotWarm("its process does not outlast a run")
-                lacks_start = self._is_server and when == "second"
-                path = await self._probe.where_differs(recording, lacks_start=lacks_start)
+                if when == "second" and cold.trace.tracebacks and not recording.trace.tracebacks:
+                    # A library fails at something as it loads, such as fetching a list of models.
+                    self._facets_of_start.add("tracebacks")
+                may_lack = self._facets_of_start if when == "second" else ()
+                path = await self._probe.where_differs(recording, may_lack=may_lack)
                 if path:
                     raise NotWarm(f"its {when} run in one process differs from a cold one, at {path}")
 
@@ -148,18 +152,18 @@ class QuickStarts:
             self._next_cold_check *= 4
         path = None
         async with self._resident() as resident:
-            if self._is_server and not resident.is_running:
+            if self._facets_of_start and not resident.is_running:
                 # What it does at its start must not be in an example, which the other agent plays without.
                 await self._play(resident, self._probe.scenario)
             recording = await self._play(resident, scenario)
             if is_to_be_checked:
                 cold_runs = ColdRuns(self._runner, scenario, NO_LIMIT)
-                path = await cold_runs.where_differs(recording, lacks_start=self._is_server)
+                path = await cold_runs.where_differs(recording, may_lack=self._facets_of_start)
             self._runs_since_check[resident] = self._runs_since_check.get(resident, 0) + 1
             if not path and self._runs_since_check[resident] >= _RUNS_BETWEEN_CHECKS:
                 self._runs_since_check[resident] = 0
                 probed = await self._play(resident, self._probe.scenario)
-                path = await self._probe.where_differs(probed, lacks_start=self._is_server)
+                path = await self._probe.where_differs(probed, may_lack=self._facets_of_start)
                 if resident.has_grown():
                     await resident.stop()
             if path:

@@ -3,7 +3,7 @@
 import asyncio
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from contextlib import suppress
 
 from parity.compare.evidence import Evidence, reached_model
@@ -38,24 +38,24 @@ class ColdRuns:
             await self._add_run()
         return self._runs[0]
 
-    async def where_differs(self, other: Recording, *, lacks_start: bool = False) -> str | None:
+    async def where_differs(self, other: Recording, *, may_lack: Collection[str] = ()) -> str | None:
         """Return the first place at which the other run differs, apart from the agent's noise.
 
-        With `lacks_start`, it may lack calls to services, as a server does that has made them at its start.
+        It may lack entries of the facets in `may_lack`, as a process does that had them when it started.
         """
         await self.first()
-        if len(self._runs) < 2 and self._first_difference(other, lacks_start):
+        if len(self._runs) < 2 and self._first_difference(other, may_lack):
             await self._add_run()
-        return self._first_difference(other, lacks_start)
+        return self._first_difference(other, may_lack)
 
     async def _add_run(self) -> None:
         self._runs.append(await self._runner.run(self.scenario, self._slot))
 
-    def _first_difference(self, other: Recording, lacks_start: bool) -> str | None:
+    def _first_difference(self, other: Recording, may_lack: Collection[str]) -> str | None:
         judge = Judge(Rules(masks=list(self._runner.masks)))
         judgement = judge.judge([Evidence(run.trace) for run in self._runs], [Evidence(other.trace)])
         for finding in judgement.findings:
-            is_of_start = lacks_start and (finding.facet, finding.kind) == ("service_calls", "missing")
+            is_of_start = finding.facet in may_lack and finding.kind == "missing"
             if not (finding.flaky or is_of_start):
                 return str(finding.path)
         return None

@@ -168,6 +168,19 @@ def test_a_back_off_after_a_cut_is_skipped_however_soon_it_begins(tmp_path, monk
     assert (run.is_warm, run.trace.final_text) == (True, "Hello.")
 
 
+def test_an_exit_under_a_top_level_await_keeps_its_status(tmp_path):
+    code = NODE.partition("(async () => {")[0] + "await ask();\nprocess.exit(0);"
+    start, [run] = play(node_agent(tmp_path, "mjs", code), [HELLO])
+    assert (start, run.trace.exit_code) == (Start("resident"), 0)
+
+
+def test_a_traceback_that_a_library_prints_as_it_loads_is_in_no_example(tmp_path):
+    library = "import traceback\ntry: 1 / 0\nexcept ArithmeticError: traceback.print_exc()"
+    killed = {"prompt": "Wait.", "model": [{"interrupt": "kill"}]}
+    start, runs = play(python_agent(tmp_path, "import library\nprint(loop())", library), [killed, HELLO])
+    assert (start, runs[1].trace.tracebacks) == (Start("resident"), [])
+
+
 def test_a_sleep_that_follows_no_fault_is_kept(tmp_path):
     code = """
         import threading, time

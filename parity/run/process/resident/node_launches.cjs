@@ -230,7 +230,9 @@ function start() {
   followSockets();
   process.emit = emitOrEnd;
   process.exit = (code) => {
-    end(Number(code ?? process.exitCode ?? 0));
+    // Left unset, it would become 13 under a top-level `await`.
+    process.exitCode = Number(code ?? process.exitCode ?? 0);
+    end(process.exitCode);
     throw EXITED;
   };
   process.on("newListener", (event, listener) => {

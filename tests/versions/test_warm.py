@@ -66,6 +66,21 @@ def test_the_check_is_made_on_a_scenario_that_both_sides_are_sure_to_play(warm):
     assert [name for name, start in starts.items() if start == "cold"] == ["s1"]
 
 
+def test_a_library_that_is_imported_after_a_variable_was_put_back_is_loaded_ahead(warm, tmp_path):
+    (next(tmp_path.glob("venv/lib/python*/site-packages")) / "late.py").write_text(
+        "import os; PID = os.getpid()"
+    )
+    code = """
+        os.environ["BRIEF"] = "1"
+        del os.environ["BRIEF"]
+        import late
+        print(late.PID == library.PID, file=sys.stderr)
+        print(loop())
+    """
+    results, _, _ = warm("", code, code)
+    assert results["s5"]["candidate_run"]["stderr_tail"].split() == ["warm", "True"]
+
+
 def test_a_module_is_forked_too(warm):
     results, starts, _ = warm(words=("-u", "-m", "{name}"), both='env.PYTHONPATH = "{root}"')
     assert verdicts(results) == {"match"}

@@ -32,18 +32,23 @@ class _Forked(BaseException):
 
 
 class ImportRecorder:
-    """Notes the libraries that the agent imports, until it sets a variable or folder that they might read."""
+    """Notes the libraries that the agent imports, except while it has changed a variable or its folder."""
 
     def __init__(self, note: Callable[[str], object]) -> None:
         self._note = note
-        self._has_stopped = False
+        # The variables and the folder as they were before such a change, which a library might read.
+        self._before_change: tuple[dict[str, str], str] | None = None
         self._last_module = ""
         sys.meta_path.insert(0, self)
         sys.addaudithook(self._audit)
         atexit.register(self._note_last)
 
     def find_spec(self, name: str, *_: object) -> None:
-        if not self._has_stopped and not _is_library_loading():
+        if _is_library_loading():
+            return
+        if self._before_change and self._before_change == _surroundings():
+            self._before_change = None
+        if not self._before_change:
             self._note_last()
             self._last_module = name
 
@@ -56,7 +61,11 @@ class ImportRecorder:
     def _audit(self, event: str, _: object) -> None:
         if event in ("os.putenv", "os.unsetenv", "os.chdir") and not _is_library_loading():
             self._note_last()
-            self._has_stopped = True
+            self._before_change = self._before_change or _surroundings()
+
+
+def _surroundings() -> tuple[dict[str, str], str]:
+    return dict(os.environ), os.path.realpath("/proc/self/cwd")
 
 
 class ForkServerProcess:

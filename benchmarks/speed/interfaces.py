@@ -87,7 +87,7 @@ def _on_suite(folder, count):
 
 def _on_cassettes(folder, scenarios):
     folder.mkdir()
-    with ScriptedModel([{"text": "Hello.", "repeat": "forever"}]) as upstream:
+    with ScriptedModel(["Hello."] * 2 * len(scenarios)) as upstream:
         asked = {name: {"tier": "cassette", "prompt": f"Greet {name}."} for name in scenarios}
         config = f'[upstream]\nurl = "{upstream.base_url}"'
         Project(folder).set_up(scenarios=asked, config=config)

@@ -33,6 +33,9 @@ def test_the_sound_agent_matches_itself_on_the_whole_pack(tmp_path):
     results = compare(tmp_path, [], [])
     assert sorted(results) == SCENARIOS
     assert all_but_matches(results) == {"core/replies/paused-turn": ("skipped", [])}
+    assert "provider_refuses" not in {
+        each["check"] for result in results.values() for each in result["warnings"]
+    }
 
 
 def test_every_scenario_of_the_quick_pack_is_judged(tmp_path):

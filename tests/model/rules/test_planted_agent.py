@@ -34,9 +34,9 @@ def broken_rules(switches, scenarios):
     return found
 
 
-@pytest.mark.parametrize("switches", [[], ["anthropic"]], ids=["chat", "messages"])
-def test_the_agent_breaks_no_rule_on_the_whole_pack(switches):
-    assert broken_rules(switches, SCENARIOS) == set()
+def test_the_agent_breaks_no_rule_of_anthropic_s_on_the_whole_pack():
+    """For Chat, that shows where it is compared with itself."""
+    assert broken_rules(["anthropic"], SCENARIOS) == set()
 
 
 @pytest.mark.parametrize("respelling", RESPELLINGS, ids=lambda switch: switch.name)

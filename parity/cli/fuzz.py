@@ -92,6 +92,7 @@ def fuzz(
         without=without,
         allow=allow,
         bases=[entry.scenario for entry in base_entries],
+        continues=seed is None,
     )
     campaign = Campaign(project, chosen, options.pool(jobs, scheduler))
     try:

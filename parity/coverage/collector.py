@@ -10,6 +10,7 @@ from parity.base.printable_text import counted, short_list
 from parity.base.secret_masking import Secrets
 from parity.base.storage import MB
 from parity.compare.facets.shared import Role
+from parity.coverage.aim import Aim
 from parity.coverage.change import changed_statements
 from parity.coverage.file_lines import files_of_side
 from parity.coverage.outline import Statement
@@ -49,12 +50,7 @@ class LineCollector:
             for role, side in self._sides.items()
             if not side.counts
         }
-        found = self._sources()
-        own = {role: _own_and_loaded(found[role]) for role in Role}
-        is_port = not self._is_one_agent and not _have_much_in_common(own)
-        sources = {
-            role: self._readable(self._sides[role], (own if is_port else found)[role]) for role in Role
-        }
+        sources, is_port = self._read()
         for role in Role:
             if role not in reasons and self._left_out and not sources[role]:
                 reasons[role] = "; ".join(self._left_out_sentences())
@@ -74,6 +70,23 @@ class LineCollector:
             is_port=not shares_code and not self._is_one_agent,
             left_out=self._left_out_sentences(),
         )
+
+    def aim(self, secrets: Secrets) -> Aim:
+        """Return what a search should aim at. Ask for this or for the table, and add no run after that."""
+        sources, is_port = self._read()
+        changed = self._changed(sources) if all(sources.values()) and not is_port else set()
+        aim = Aim()
+        for role, side in self._sides.items():
+            aim.add_side(side, sources[role].values(), changed, secrets)
+        return aim
+
+    def _read(self) -> tuple[_Sources, bool]:
+        """Return the sources that matter, and whether the two sides are a program and its port."""
+        found = self._sources()
+        own = {role: _own_and_loaded(found[role]) for role in Role}
+        is_port = not self._is_one_agent and not _have_much_in_common(own)
+        wanted = own if is_port else found
+        return {role: self._readable(self._sides[role], wanted[role]) for role in Role}, is_port
 
     def _sources(self) -> _Sources:
         """Return each side's own sources, and those of its dependencies that differ on the other."""

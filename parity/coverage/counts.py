@@ -125,7 +125,7 @@ class FileCounts:
     def _node_runs(self) -> list[tuple[_Steps, tuple[int, ...], Scenarios]]:
         """Worked out once, since a bundle has many sources. Ask only when all runs have been added."""
         return [
-            (_flattened(packed), throws, scenarios) for (packed, throws), scenarios in self.ranges.items()
+            (count_steps(packed), throws, scenarios) for (packed, throws), scenarios in self.ranges.items()
         ]
 
     def count_node(self, offsets: dict[Statement, int], spectra: Spectra) -> None:
@@ -162,7 +162,7 @@ def _later_in_block(statements: list[Statement], index: int) -> Iterator[int]:
             yield later
 
 
-def _flattened(packed_ranges: bytes) -> _Steps:
+def count_steps(packed_ranges: bytes) -> _Steps:
     """Return the offsets at which V8's count changes, in order, and the count from each on."""
     flat = array("d", packed_ranges)
     ranges = zip(flat[::3], flat[1::3], flat[2::3], strict=False)

@@ -39,6 +39,8 @@ _NAMING_FIELDS = {"variable_declarator": "name", "pair": "key", "assignment_expr
 _NAMING_FIELDS |= {"field_definition": "property", "public_field_definition": "name", "assignment": "left"}
 _IMPORTS = ("import_statement", "import_from_statement")
 
+# Among a statement's tokens, each node of its tree starts with `<` and its kind, and ends with this.
+CLOSING = "</>"
 _NOT_BLANK = re.compile(rb"\S")
 
 
@@ -261,7 +263,7 @@ class _Reader:
             else:
                 self._read_part(child, statement, scope)
         if is_shown:
-            statement.tokens.append(">")
+            statement.tokens.append(CLOSING)
 
     def _read_part(self, node: Node, statement: Statement, scope: str) -> None:
         """Add a part of a statement to its tokens, or read it as statements of their own."""

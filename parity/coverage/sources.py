@@ -11,7 +11,7 @@ from pathlib import Path
 from parity.base.storage import MB
 from parity.coverage.counts import FileCounts, Scenarios, Spectra, mapped_offsets, own_offsets
 from parity.coverage.line_outline import outline_by_lines
-from parity.coverage.outline import PYTHON, Outline, language_of, outline_of
+from parity.coverage.outline import PYTHON, Outline, Statement, language_of, outline_of
 from parity.coverage.source_maps import SourceMap, map_path, read_source_map
 from parity.run.process.tracers.hits import Hits, Layout
 from parity.run.process.tracers.layout import split_package_path
@@ -67,11 +67,22 @@ class Source:
                 counts.count_lcov(outline, spectra)
             elif self.language == PYTHON:
                 counts.count_python(outline, spectra, is_in_package=bool(split_package_path(self.path)))
-            elif source_map:
-                counts.count_node(mapped_offsets(outline, source_map.places.get(index, [])), spectra)
             else:
-                counts.count_node(own_offsets(outline, self._bom_length(counts)), spectra)
+                counts.count_node(self._offsets(counts, source_map, index), spectra)
         return spectra
+
+    def places(self) -> Iterator[tuple[FileCounts, dict[Statement, int]]]:
+        """Yield each loaded file that holds its code, with the line or offset of each statement there."""
+        for counts, source_map, index in self.origins:
+            if counts.is_from_lcov or self.language == PYTHON:
+                yield counts, {statement: statement.line for statement in self.outline.statements}
+            else:
+                yield counts, self._offsets(counts, source_map, index)
+
+    def _offsets(self, counts: FileCounts, source_map: SourceMap | None, index: int) -> dict[Statement, int]:
+        if source_map:
+            return mapped_offsets(self.outline, source_map.places.get(index, []))
+        return own_offsets(self.outline, self._bom_length(counts))
 
     def _bom_length(self, counts: FileCounts) -> int:
         """Return 1 if V8 was given the byte order mark, as it is by `require` in some versions of Node."""

@@ -20,6 +20,7 @@ from parity.generate.explorer import GREETING
 from parity.run.recording import Recording
 from parity.scenario.model import Scenario, Turn
 from parity.scenario.step import Step
+from parity.suite.lines import watching_the_change
 from parity.suite.pool import Pool
 from parity.suite.sides import Sides
 from parity.suite.trial import Trial
@@ -81,8 +82,9 @@ class Attempts:
         self.starts: dict[str, Start] = {}
         self._config = config
         self._workers: Workers | None = None
-        reference = pool.runner(project, config.reference)
-        candidate = pool.runner(project, config.candidate)
+        reference, candidate = watching_the_change(
+            pool.runner(project, config.reference), pool.runner(project, config.candidate)
+        )
         self._sides = Sides(pool, config, reference, candidate)
         # By the scenario's digest, and whether cold runs were asked for.
         self._kept: dict[tuple[str, bool], Attempt] = {}
@@ -114,8 +116,11 @@ class Attempts:
         await trial.take_precautions()
         return trial.obstacle
 
-    async def start_workers(self, probe: Scenario, examples: int | None) -> None:
-        """Start the workers for so many examples, and learn on the `probe` how each agent can be started."""
+    async def start_workers(self, probe: Scenario, examples: int | None) -> Attempt:
+        """Start the workers for so many examples, and return a greeting that they have played.
+
+        They learn on the `probe` how each agent can be started.
+        """
         trial = Trial(self._sides, self._name, probe)
         await trial.prepare()
         # A scenario that may not be played must not be the probe either.
@@ -125,9 +130,11 @@ class Attempts:
         self._workers = Workers(self.pool, setup)
         await self._workers.spread_over_cores(examples)
         # The first job of a worker finds out how the agents start.
-        await gather_or_cancel(*(self.run_quickly(_GREETING_EXAMPLE) for _ in range(len(self._workers))))
+        greetings = [self.run_quickly(_GREETING_EXAMPLE) for _ in range(len(self._workers))]
+        greeting, *_ = await gather_or_cancel(*greetings)
         are_resident = all(start.kind == "resident" for start in self.starts.values())
         self._workers.limit_examples(are_resident=are_resident)
+        return greeting
 
     async def close(self) -> None:
         if self._workers:

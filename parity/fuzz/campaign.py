@@ -8,28 +8,38 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
+from random import Random
 
 from hypothesis.configuration import set_hypothesis_home_dir
 
+from parity.base import jsontext
 from parity.base.errors import ParityError, suggestion
 from parity.base.printable_text import short_list
 from parity.base.storage import display_path
+from parity.base.validation import to_plain_data
 from parity.compare.facets.shared import Role
 from parity.config.policy import matches
 from parity.config.project import ProjectFolder
+from parity.coverage import summary
+from parity.fuzz import corpus
 from parity.fuzz.attempts import Attempt, Attempts
 from parity.fuzz.causes import Causes
+from parity.fuzz.evolution import ALL_EXAMPLES, Evolution
 from parity.fuzz.search import Search
 from parity.fuzz.steering import Lesson, Steering
 from parity.generate.adaptation import DiscoveredApp
+from parity.generate.code_words import CodeWords
+from parity.generate.dictionary import UNKNOWN_TOOL
 from parity.generate.draft import Channel, Move
 from parity.generate.generator import Generator
+from parity.generate.mutant import Material
 from parity.scenario.adaptation import ANY_TOOL
 from parity.scenario.enums import Family
 from parity.scenario.loading import ScenarioFile, discover
 from parity.scenario.model import InputLine, Scenario, Turn
 from parity.store.state_folder import state_folder
 from parity.suite.execute import result_of
+from parity.suite.lines import SuiteLines
 from parity.suite.pool import Pool
 from parity.suite.results import AgentInfo, Result, Results
 
@@ -56,6 +66,8 @@ class Options:
     without: Sequence[Family] = ()
     allow: Sequence[str] = ()
     bases: Sequence[Scenario] = ()
+    # Whether it goes on from the corpus of the last campaign.
+    continues: bool = False
 
 
 @dataclass
@@ -64,6 +76,10 @@ class Coverage:
 
     seed: int
     examples: int = 0
+    # How many of them were not made of moves, but by a mutator or a sweep, or in an earlier campaign.
+    mutated: int = 0
+    # The size of the corpus that it went on from.
+    earlier_examples: int = 0
     agent_runs: int = 0
     # The model's replies in all examples, to both agents.
     replies: int = 0
@@ -100,6 +116,7 @@ class Campaign:
         self._causes = Causes(self._attempts, options.out, state / "flaky")
         # Holds the greeting's result if the reference could not even play that.
         self._failed_greeting: list[Result] = []
+        self._evolution: Evolution | None = None
         self._moves: dict[str, Move] = {}
         # The moves that both agents have got to.
         self._reached: set[str] = set()
@@ -127,11 +144,13 @@ class Campaign:
             self._failed_greeting.append(result_of(greeting, failure))
             return
         generator = await self._make_generator(discovered)
-        await self._attempts.start_workers(generator.plain_calls(_PROBE_CALLS), self._options.examples)
+        probe = generator.plain_calls(_PROBE_CALLS)
+        greeted = await self._attempts.start_workers(probe, self._options.examples)
         await self._learn_known_causes()
 
-        steering = Steering(generator, self._options.seed)
-        search = Search(self._attempts, self._causes, steering, partial(self._count, on_example))
+        corpus_file = self._corpus_file(discovered)
+        evolution = self._evolution = self._make_evolution(generator, discovered, greeted, corpus_file)
+        search = Search(self._attempts, self._causes, evolution, partial(self._count, on_example))
         self._moves = {move.name: move for move in generator.moves}
         self.coverage.moves = len(generator.moves)
         try:
@@ -140,6 +159,8 @@ class Campaign:
             is_unfinished = self.coverage.examples != self._options.examples
             self.coverage.out_of_time = is_unfinished and time.monotonic() >= deadline
             self.coverage.moves_not_reached = [name for name in self._moves if name not in self._reached]
+            if evolution.to_store():
+                corpus.store(corpus_file, evolution.to_store())
 
     def results(self, options: list[str]) -> Results:
         config = self._project.config
@@ -151,7 +172,15 @@ class Campaign:
             reference=AgentInfo(name=config.reference),
             candidate=AgentInfo(name=config.candidate),
             options=options,
+            coverage=self._line_coverage(),
         )
+
+    def _line_coverage(self) -> summary.Coverage | None:
+        if not (self._evolution and self.coverage.examples):
+            return None
+        config = self._project.config
+        table = self._evolution.lines.table()
+        return summary.summarize(table, summary.Tools(), (config.reference, config.candidate), {})
 
     @property
     def exit_status(self) -> int:
@@ -190,6 +219,36 @@ class Campaign:
             raise ParityError(f"Nothing is generated: {reason.text}.")
         return generator
 
+    def _make_evolution(
+        self, generator: Generator, discovered: DiscoveredApp, greeted: Attempt, corpus_file: Path
+    ) -> Evolution:
+        settings = [run.trace.request_params or {} for run in greeted.runs]
+        dialects = {each.get("dialect") for each in settings}
+        material = Material(
+            Random(self._options.seed),
+            generator.toolbox,
+            generator.without,
+            dialect=dialects.pop() if len(dialects) == 1 else None,
+            streams=all(each.get("stream") for each in settings),
+            words=CodeWords() if discovered.pair.can_change_nothing else None,
+        )
+        earlier = corpus.stored(corpus_file) if self._options.continues else []
+        # A tool may have gone since.
+        tools = {*generator.scenario_with_every_tool().tools, UNKNOWN_TOOL}
+        playable = [scenario for scenario in earlier if scenario.tools <= tools]
+        self.coverage.earlier_examples = len(playable)
+        opening_lines, lines = (SuiteLines(self._project, [ALL_EXAMPLES]) for _ in range(2))
+        return Evolution(Steering(generator, self._options.seed), material, (opening_lines, lines), playable)
+
+    def _corpus_file(self, discovered: DiscoveredApp) -> Path:
+        """An example is played again only under the limits under which it was made."""
+        config = self._project.config
+        pair = discovered.pair
+        agents = [name.partition("@")[0] for name in (config.reference, config.candidate)]
+        options = [sorted(self._options.without), to_plain_data(list(self._options.bases))]
+        limits = [agents, to_plain_data(pair.limits), options, pair.is_sandboxed, pair.can_change_nothing]
+        return state_folder(self._project.root) / "corpus" / f"{jsontext.digest(limits)}.json"
+
     async def _learn_known_causes(self) -> None:
         """Run what earlier campaigns saved and what waivers name, so as not to find it again."""
         files = self._known_scenarios()
@@ -221,6 +280,7 @@ class Campaign:
         """Add one example to `coverage`."""
         coverage = self.coverage
         coverage.examples += 1
+        coverage.mutated += not (lesson.reached or lesson.not_reached)
         coverage.replies += sum(len(run.trace.requests or []) for run in attempt.runs)
         coverage.families.update({family for name in lesson.reached for family in self._moves[name].families})
         self._reached.update(lesson.reached)

@@ -2,16 +2,15 @@
 
 import itertools
 import random
-from collections.abc import Hashable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Self
 
-from parity.base.word_diff import tokens
 from parity.fuzz.attempts import Attempt
+from parity.fuzz.corpus import Entry
 from parity.generate.draft import USUAL_STEPS, Example, Move, Position
 from parity.generate.generator import Generator
 from parity.scenario.model import Scenario
-from parity.trace.model import Trace
 
 # The moves that add steps to an example of the usual length.
 _STEP_MOVES = 6
@@ -38,7 +37,8 @@ class Lesson:
     not_reached: list[str] = field(default_factory=list)
     # Of the reached moves, those at which a run stopped.
     stopping: list[str] = field(default_factory=list)
-    behaviours: set[Hashable] = field(default_factory=set)
+    # For the corpus, if the two agents were compared.
+    entry: Entry | None = None
     # How long later examples may be.
     most_steps: int = USUAL_STEPS
 
@@ -53,8 +53,6 @@ class Lesson:
     @classmethod
     def of(cls, example: Example, attempt: Attempt) -> Self:
         lesson = cls()
-        for run in attempt.runs:
-            lesson.behaviours.update(_behaviours(run.trace))
         served = attempt.served
         # Two agents that agree may leave out the last step, which follows a reply that can end a turn.
         tolerated = 1 if attempt.judgement.verdict == "match" else 0
@@ -81,7 +79,6 @@ class Steering:
         self._random = random.Random(seed)
         # How often each move was used, with penalties added and bonuses taken off.
         self._uses = dict.fromkeys((move.name for move in self._moves), 0.0)
-        self._behaviours: set[Hashable] = set()
         # The moves at which a run stopped when they were last reached. They go after the others.
         self._stopping: set[str] = set()
 
@@ -99,9 +96,9 @@ class Steering:
         return self._generator.plain_calls(_LONG_RUN_STEPS)
 
     def learn(self, lesson: Lesson) -> None:
+        """The lesson's entry has been offered to the corpus."""
         self._most_steps = max(self._most_steps, lesson.most_steps)
-        is_novel = not lesson.behaviours <= self._behaviours
-        self._behaviours |= lesson.behaviours
+        is_novel = bool(lesson.entry and lesson.entry.found)
         self._stopping = self._stopping.difference(lesson.reached).union(lesson.stopping)
         for name in lesson.not_reached:
             self._uses[name] -= _NOT_REACHED_BONUS
@@ -135,12 +132,3 @@ class Steering:
         uses = self._uses[move.name]
         # Untried moves keep their order, which has the best first. Later rounds are mixed anew.
         return uses + self._random.random() if uses else 0
-
-
-def _behaviours(trace: Trace) -> set[Hashable]:
-    """Return roughly what happened in a run: how turns ended, and how each tool's results begin."""
-    behaviours: set[Hashable] = {(ending.settle_phase, ending.exit_code) for ending in trace.endings}
-    for call in trace.tool_calls or []:
-        first_words = tokens((call.result or "")[:20])[:3]
-        behaviours.add((call.name, call.is_error, *first_words))
-    return behaviours

@@ -15,6 +15,7 @@ from parity.base import Json, jsontext
 from parity.base.validation import to_plain_data
 from parity.compare.facets.shared import Finding
 from parity.generate.draft import ANSWER, PROMPT, build_scenario, settings_of, turns_of
+from parity.generate.mutant import calls_of
 from parity.scenario.model import Scenario
 
 _Turns = list[dict[str, Json]]
@@ -32,6 +33,7 @@ _OPTIONAL_KEYS = (
     "cut",
     "repeat",
     "headers",
+    "body",
     "text_after",
     "text",
 )
@@ -151,17 +153,13 @@ def _named_suspects(turns: _Turns, finding: Finding, served: list[int]) -> list[
     return []
 
 
-def _calls_of(step: Json) -> list[Json]:
-    return step.get("calls") or [part["call"] for part in step.get("parts", []) if "call" in part]
-
-
 def _whole_calls(turns: _Turns) -> list[_Suspect]:
     """Return each call with its step, except those in a reply that is cut."""
     calls = []
     for turn in turns:
         for step in turn["model"]:
             if "cut" not in step:
-                calls += [_Suspect(step, call) for call in _calls_of(step)]
+                calls += [_Suspect(step, call) for call in calls_of(step)]
     return calls
 
 
@@ -174,7 +172,7 @@ def _last_served(turns: _Turns, finding: Finding, served: list[int]) -> list[_Su
     steps = turns[turn]["model"][: served[turn]]
     if not steps:
         return []
-    calls = _calls_of(steps[-1])
+    calls = calls_of(steps[-1])
     return [_Suspect(steps[-1], calls[0] if len(calls) == 1 else None)]
 
 

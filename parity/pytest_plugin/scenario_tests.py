@@ -56,7 +56,7 @@ class ScenarioPlugin:
         # A worker of xdist sees only a part of the scenarios, so it leaves the whole to the main process.
         self._is_worker = hasattr(config, "workerinput")
         self._judgements: dict[str, Judgement] = {}
-        self._lines = SuiteLines(self.plan, baseline=self.baseline)
+        self._lines = SuiteLines(self.plan.project, self.plan.names, baseline=self.baseline)
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_collection(self, session: pytest.Session) -> None:

@@ -7,6 +7,7 @@ import click
 from parity.base.printable_text import counted, short_list, visible
 from parity.config.project import ProjectFolder
 from parity.fuzz.campaign import FEWEST_EXAMPLES, Coverage
+from parity.report.coverage import coverage_lines, coverage_sentence
 from parity.report.snippets import mask_lines
 from parity.report.summary import proposed_masks
 from parity.report.terminal import problem_lines
@@ -19,7 +20,8 @@ def campaign_lines(
     yield from problem_lines(results, project, options)
     yield from mask_lines(proposed_masks(results))
     yield ""
-    yield from map(visible, _coverage_lines(coverage))
+    yield from map(visible, _tried_lines(coverage))
+    yield from coverage_lines(results)
     if coverage.is_too_short:
         yield f"The time ran out before {FEWEST_EXAMPLES} examples, too few to tell. Raise --max-time."
     yield ""
@@ -37,11 +39,19 @@ def _closing_line(results: Results, coverage: Coverage, status: int) -> str:
     found = [counted(counts.get("diverged", 0), "cause")]
     found += [f"{counts[verdict]:,} {verdict}" for verdict in ("waived", "flaky") if verdict in counts]
     effort = f"{counted(coverage.examples, 'example')} ({counted(coverage.agent_runs, 'agent run')})"
-    stopped = " Stopped early." if coverage.interrupted else ""
-    return f"{headline} {', '.join(found)} in {effort}.{stopped} Repeat with: --seed {coverage.seed}"
+    stopped = "Stopped early." if coverage.interrupted else ""
+    # A seed does not bring back the corpus that this campaign went on from.
+    repeat = "" if coverage.earlier_examples else f"Repeat with: --seed {coverage.seed}"
+    sentences = [
+        f"{headline} {', '.join(found)} in {effort}.",
+        stopped,
+        coverage_sentence(results.coverage),
+        repeat,
+    ]
+    return " ".join(filter(None, sentences))
 
 
-def _coverage_lines(coverage: Coverage) -> Iterator[str]:
+def _tried_lines(coverage: Coverage) -> Iterator[str]:
     """Yield what the campaign tried, and what it left out."""
     if not coverage.moves:
         return
@@ -62,6 +72,8 @@ def _coverage_lines(coverage: Coverage) -> Iterator[str]:
     if not_reached:
         cases += f" Not yet: {short_list(not_reached)}."
     yield cases
+    if coverage.mutated:
+        yield f"Made from others that had shown something new: {counted(coverage.mutated, 'example')}."
     for reason, number in coverage.set_aside.most_common():
         yield f"Set aside: {counted(number, 'example')} that proved nothing ({reason.replace('_', ' ')})."
     if coverage.passed_over:

@@ -3,6 +3,7 @@
 A step may name any of them. The tables are read only for a step that does.
 """
 
+from collections import defaultdict, deque
 from collections.abc import Collection
 from functools import cache
 
@@ -89,6 +90,43 @@ def item_types(dialect: str) -> dict[str, ObjectType]:
     # Gemini and Bedrock have one object, with a field for each type.
     [union] = shape.objects
     return {name: field.objects[0] for name, field in union.fields.items() if field.objects}
+
+
+@cache
+def optional_fields(dialect: str) -> dict[str, list[str]]:
+    """Return the edits that the provider's types allow, by a field's path, such as `delta.role`."""
+    if dialect not in _APIS:
+        return {}
+    roots = table(_APIS[dialect]).roots
+    in_events = _holders(roots["event"])
+    everywhere = _holders(roots["event"], roots["response"])
+    actions = {}
+    for path, holders in sorted(everywhere.items()):
+        name = path.rpartition(".")[2]
+        allowed = {
+            "omit": all(name not in each.required for each in holders),
+            "set_null": all("null" in each.fields[name].scalars for each in holders),
+            "delay": path in in_events and all(name not in each.required for each in in_events[path]),
+        }
+        actions[path] = [action for action, is_allowed in allowed.items() if is_allowed]
+    return actions
+
+
+def _holders(*roots: Shape) -> dict[str, list[ObjectType]]:
+    """Return the types that have each field, by the field's name behind that of the field above it."""
+    holders = defaultdict(list)
+    found = deque(("", each) for root in roots for each in root.objects)
+    seen = set(found)
+    while found:
+        above, holder = found.popleft()
+        for name, shape in holder.fields.items():
+            if above:
+                holders[f"{above}.{name}"].append(holder)
+            for inner in [*shape.objects, *(shape.item.objects if shape.item else [])]:
+                if (name, inner) not in seen:
+                    seen.add((name, inner))
+                    found.append((name, inner))
+    return holders
 
 
 def check_finish(finish: str, common: Collection[str]) -> None:

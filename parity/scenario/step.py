@@ -24,7 +24,7 @@ _CONFLICTING_KEYS = {
     "blocked": _CONTENT_KEYS - {"blocked", "usage"},
 }
 # The keys that are short for `parts` in the usual order.
-_SHORT_KEYS = {"reasoning", "redacted", "search", "text", "citations", "calls", "text_after"}
+SHORT_KEYS = {"reasoning", "redacted", "search", "text", "citations", "calls", "text_after"}
 _PART_KINDS = ("reasoning", "search", "text", "call", "compaction", "item")
 
 
@@ -351,8 +351,8 @@ class Step(StrictModel):
             conflicts = given & conflicting
             if key in given and conflicts:
                 raise ValueError(f'"{key}" cannot go with "{min(conflicts)}". Make them two steps')
-        if self.parts and given & _SHORT_KEYS:
-            raise ValueError(f'"parts" cannot go with "{min(given & _SHORT_KEYS)}". Put that among the parts')
+        if self.parts and given & SHORT_KEYS:
+            raise ValueError(f'"parts" cannot go with "{min(given & SHORT_KEYS)}". Put that among the parts')
         if "body" in given and "status" not in given:
             raise ValueError('"body" needs "status". For a whole successful body, use "raw"')
         if self.error and "body" in given:

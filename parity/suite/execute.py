@@ -74,7 +74,7 @@ class SuiteRun:
         self._candidate = make_runner(config.candidate)
         if isinstance(reference, Runner):
             reference, self._candidate = watching_the_change(reference, self._candidate)
-        self._lines = SuiteLines(self._plan, baseline=self._from_baseline)
+        self._lines = SuiteLines(self._plan.project, self._plan.names, baseline=self._from_baseline)
         self._sides = Sides(
             pool, config, reference, self._candidate, CassetteFolder(project), live, trials or 1
         )
@@ -176,7 +176,7 @@ class SuiteRun:
                 folder.discard_runs()
                 print_notice(f"All scenarios run again, since {problem}.")
                 self._sides = replace(self._sides, discovery=AppDiscovery())
-                self._lines = SuiteLines(self._plan, baseline=self._from_baseline)
+                self._lines = SuiteLines(self._plan.project, self._plan.names, baseline=self._from_baseline)
                 outcomes = await pool.map(run_scenario, entries)
         finally:
             pool.cache = None

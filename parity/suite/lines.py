@@ -5,13 +5,14 @@ from dataclasses import replace
 
 from parity.base.secret_masking import Secrets
 from parity.compare.facets.shared import Role
+from parity.config.project import ProjectFolder
+from parity.coverage.aim import Aim
 from parity.coverage.collector import LineCollector
 from parity.coverage.table import LineTable
 from parity.run.process.environment import given_secrets
 from parity.run.process.tracers.hits import Hits
 from parity.run.process.tracers.watch import watch_for
 from parity.run.runner import Runner
-from parity.suite.plan import Plan
 
 
 def watching_the_change(reference: Runner, candidate: Runner) -> tuple[Runner, Runner]:
@@ -21,22 +22,26 @@ def watching_the_change(reference: Runner, candidate: Runner) -> tuple[Runner, R
 
 
 class SuiteLines:
-    def __init__(self, plan: Plan, *, baseline: bool) -> None:
-        self._project = plan.project
+    def __init__(self, project: ProjectFolder, scenarios: list[str], *, baseline: bool = False) -> None:
+        self._project = project
         self._from_baseline = baseline
-        config = plan.project.config
+        config = project.config
         is_one_agent = config.reference.partition("@")[0] == config.candidate.partition("@")[0]
-        names = [entry.name for entry in plan.entries]
-        self._collector = LineCollector(names, plan.project.root, is_one_agent=is_one_agent)
+        self._collector = LineCollector(scenarios, project.root, is_one_agent=is_one_agent)
 
     def add(self, scenario: str, role: Role, hits: Hits, sources: Mapping[str, bytes] | None = None) -> None:
         self._collector.add(scenario, role, hits, sources or {})
 
     def table(self) -> LineTable:
-        project = self._project
-        agents = dict(zip(Role, project.config.pair, strict=True))
-        untraced = {role: "it has coverage = false" for role, agent in agents.items() if not agent.coverage}
+        agents = zip(Role, self._project.config.pair, strict=True)
+        untraced = {role: "it has coverage = false" for role, agent in agents if not agent.coverage}
         if self._from_baseline:
             untraced[Role.REFERENCE] = "baselines stood in for it"
-        secrets = Secrets(each for agent in agents.values() for each in given_secrets(agent, project.root))
-        return self._collector.table(untraced, secrets)
+        return self._collector.table(untraced, self._secrets())
+
+    def aim(self) -> Aim:
+        return self._collector.aim(self._secrets())
+
+    def _secrets(self) -> Secrets:
+        project = self._project
+        return Secrets(each for agent in project.config.pair for each in given_secrets(agent, project.root))

@@ -42,6 +42,10 @@ class Plan:
     usual: frozenset[str] = frozenset()
 
     @property
+    def names(self) -> list[str]:
+        return [entry.name for entry in self.entries]
+
+    @property
     def is_whole(self) -> bool:
         """Whether it leaves out nothing that a plain `parity run` plays."""
         return bool(self.suite) and self.usual.isdisjoint(self.not_run)

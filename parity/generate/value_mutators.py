@@ -1,0 +1,115 @@
+"""Mutators that put the texts and numbers of the code into arguments, files, prompts and services."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from parity.base import Json, jsontext
+from parity.generate.argument_purposes import purpose_of
+from parity.generate.code_words import CodeWords
+from parity.generate.mutant import Material, Mutant, NoPlace, calls_of
+from parity.generate.pair import may_take_over_the_run
+from parity.scenario.enums import OWN_PREFIX
+
+# A text may be made as long as a number of the code's, up to this.
+_LONGEST_TEXT = 100_000
+_SHORTEST_LIMIT = 8
+
+
+class _Slot(NamedTuple):
+    """Where a plain value stands."""
+
+    holder: Json
+    key: str | int
+    # The nearest key above it.
+    name: str
+
+
+def change_argument(mutant: Mutant, material: Material) -> None:
+    slots = []
+    callable_tools = {tool.name for tool in material.toolbox.tools if tool.role != "bash"}
+    for call in (call for step in mutant.replies for call in calls_of(step)):
+        tool = call["tool"]
+        if tool in callable_tools and not may_take_over_the_run(tool):
+            chosen_by_user = material.toolbox.values.get(tool, {})
+            slots += [each for each in _slots(call.get("args"), "") if each.name not in chosen_by_user]
+    # A path, a command or an address stays what it is.
+    _change(material.pick([each for each in slots if purpose_of(each.name) == "text"]), material)
+
+
+def change_service_reply(mutant: Mutant, material: Material) -> None:
+    routes = [each for each in mutant.settings.get("services", {}).values() if isinstance(each, dict)]
+    reply = material.pick([reply for each in routes for replies in each.values() for reply in replies])
+    slots = [each for each in _slots(reply, "") if each.holder is not reply or each.key in ("text", "json")]
+    _change(material.pick([each for each in slots if each.holder is not reply.get("headers")]), material)
+
+
+def change_file(mutant: Mutant, material: Material) -> None:
+    file = mutant.files[material.pick(_generated_files(mutant))]
+    if "text" not in file:
+        raise NoPlace
+    file["text"] = _other_text(file["text"], material)
+
+
+def rename_file(mutant: Mutant, material: Material) -> None:
+    name = material.pick(_generated_files(mutant))
+    slots = [each for step in mutant.replies for call in calls_of(step) for each in _slots(call, "")]
+    naming = [each for each in slots if each.holder[each.key] == name]
+    word = _words(material).plain_text(material.chance)
+    # A command that names the file would not find it.
+    is_named_elsewhere = jsontext.dumps(mutant.turns).count(jsontext.dumps(name)[1:-1]) > len(naming)
+    if not (naming and word) or is_named_elsewhere or "\n" in word:
+        raise NoPlace
+    new_name = material.pick([word + name, name + word, name.replace(".", f"{word}.")])
+    mutant.files[new_name] = mutant.files.pop(name)
+    for slot in naming:
+        slot.holder[slot.key] = new_name
+
+
+def change_prompt(mutant: Mutant, material: Material) -> None:
+    turn = material.pick([turn for turn in mutant.turns if turn["prompt"]])
+    word = _words(material).plain_text(material.chance) or material.fixed_text()
+    # A prompt that starts with a sign may be read as an option, or as a command of the agent's own.
+    turn["prompt"] = word if word[:1].isalnum() and material.chance.random() < 0.5 else f"Go {word}"
+
+
+def _generated_files(mutant: Mutant) -> list[str]:
+    """A setup may need any other file as it is."""
+    return [name for name in mutant.files if OWN_PREFIX in name or "setup" not in mutant.settings]
+
+
+def _words(material: Material) -> CodeWords:
+    assert material.words is not None
+    return material.words
+
+
+def _slots(value: Json, name: str) -> Iterator[_Slot]:
+    entries = (
+        value.items() if isinstance(value, dict) else enumerate(value if isinstance(value, list) else [])
+    )
+    for key, inner in entries:
+        inner_name = key if isinstance(key, str) else name
+        if isinstance(inner, dict | list):
+            yield from _slots(inner, inner_name)
+        elif inner is not None:
+            yield _Slot(value, key, inner_name)
+
+
+def _change(slot: _Slot, material: Material) -> None:
+    old = slot.holder[slot.key]
+    if isinstance(old, bool):
+        slot.holder[slot.key] = not old
+    elif isinstance(old, str):
+        slot.holder[slot.key] = _other_text(old, material)
+    else:
+        number = _words(material).number(material.chance)
+        slot.holder[slot.key] = material.pick([0, -1, 1000]) if number is None else number
+
+
+def _other_text(old: str, material: Material) -> str:
+    words = _words(material)
+    word = words.plain_text(material.chance) or material.fixed_text()
+    options = [word, word, word, word + old, old + word, material.fixed_text()]
+    length = words.whole_number(material.chance, _SHORTEST_LIMIT, _LONGEST_TEXT)
+    if length:
+        options += [str(length), "z" * length]
+    return str(material.pick(options))

@@ -1,0 +1,116 @@
+import itertools
+import re
+from random import Random
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from parity.base import jsontext
+from parity.base.validation import to_plain_data
+from parity.generate import dictionary
+from parity.generate.code_words import CodeWords, Words
+from parity.generate.generator import Generator
+from parity.generate.mutant import Material, Mutant
+from parity.generate.mutators import Mutators
+from parity.generate.offered_tools import OfferedTools
+from parity.generate.sweeps import Sweeps
+from parity.generate.toolbox import make_toolbox
+from parity.generate.traits import traits
+from parity.scenario.model import Scenario
+from tests.generate.test_generator import PACK, RISKY, SAFE, strings
+from tests.projects import ECHO
+
+DIALECTS = ["chat", "responses", "anthropic", "gemini", "interactions", "bedrock", "ollama", None]
+TOOLBOX = make_toolbox(
+    [OfferedTools({name: {"parameters": each} for name, each in (PACK | SAFE | RISKY).items()})],
+    ["*"],
+    {"add": {"a": [7]}},
+)
+HARMFUL = ["/etc/passwd", "../up", "https://example.com", "a; rm x", "$(id)", "~", "--yolo", "a\0"]
+WORDS = CodeWords(Words.of(["gold", "<think>", *HARMFUL], [750], [r"^A-\d+"]), names=frozenset(["role"]))
+GENERATOR = Generator(TOOLBOX)
+
+
+def offspring(parent, material, count):
+    """Each is made from the one before."""
+    mutators = Mutators(material, lambda: Mutant(parent))
+    scenario = parent
+    for _ in range(count):
+        scenario = mutators.mutate(Mutant(scenario)) or parent
+        yield scenario
+
+
+def test_the_dictionary_has_neighbours_and_samples_and_nothing_that_leads_outside():
+    assert (WORDS.near.numbers, WORDS.near.plain_texts) == ([750, 751, 749], ["gold", "--yolo", "A-1"])
+    assert "<think>" in WORDS.near.texts
+    assert not {"../up", "https://example.com", "a\0"} & {*WORDS.near.texts}
+
+
+@settings(max_examples=15)
+@given(GENERATOR.any_example(), st.integers(), st.sampled_from(DIALECTS))
+def test_a_mutant_keeps_to_the_limits_of_a_generated_scenario(example, seed, dialect):
+    material = Material(Random(seed), TOOLBOX, dialect=dialect, streams=True, words=WORDS)
+    for scenario in offspring(example.scenario, material, 20):
+        assert scenario.origin == "generated"
+        assert scenario.needs_sandbox or scenario is example.scenario
+        assert not any(turn.prompt.startswith(("-", "/", "!")) for turn in scenario.all_turns)
+        for call in scenario.calls:
+            assert not re.search(r'://|\.\.|"[/~]|`|\$\(', call.raw_args or jsontext.dumps(call.args))
+            for key, text in strings(call.args):
+                assert key not in ("cmd", "argv") or text in dictionary.ALL_COMMANDS | {"", "sh", "-c"}
+
+
+@settings(max_examples=15)
+@given(GENERATOR.any_example(), st.integers())
+def test_where_a_call_may_last_no_mutant_has_another_call_file_or_prompt(example, seed):
+    def inputs(scenario):
+        calls = {jsontext.dumps([call.tool, call.args, call.raw_args]) for call in scenario.calls}
+        files = {jsontext.dumps(each) for each in map(list, to_plain_data(scenario.files).items())}
+        return calls | files | {turn.prompt for turn in scenario.all_turns} | {"Again."}
+
+    for scenario in offspring(example.scenario, Material(Random(seed), TOOLBOX, dialect="chat"), 20):
+        assert inputs(scenario) <= inputs(example.scenario)
+
+
+def test_a_limit_in_the_code_is_tried_on_both_sides_but_no_value_that_the_user_chose():
+    parent = Scenario(prompt="Go.", model=[{"calls": [{"tool": "add", "args": {"a": 7, "b": 1}}]}])
+    mutators = Mutators(Material(Random(1), TOOLBOX, words=WORDS), lambda: Mutant(parent))
+    mutants = filter(None, (mutators.mutate(Mutant(parent)) for _ in range(150)))
+    args = {(call.args["a"], call.args["b"]) for each in mutants for call in each.calls}
+    assert args == {(7, 1), (7, 749), (7, 750), (7, 751)}
+
+
+def test_a_family_that_is_switched_off_stays_off():
+    material = Material(Random(1), TOOLBOX, ["http", "cuts", "turns", "framing"], "chat", streams=True)
+    for scenario in offspring(Scenario(**ECHO), material, 100):
+        assert len(scenario.all_turns) == 1
+        assert not any(
+            to_plain_data(step).keys() & {"status", "cut", "stream", "edits"} for step in scenario.steps
+        )
+
+
+@pytest.mark.parametrize("dialect", DIALECTS)
+def test_each_trait_changes_a_reply_and_leaves_it_valid(dialect):
+    parent = Scenario(prompt="Go.", model=[ECHO["model"][0] | {"text": "First this."}, {"text": "Done."}])
+    material = Material(Random(1), TOOLBOX, dialect=dialect, streams=True, words=WORDS)
+    for trait in traits(material):
+        mutant = Mutant(parent)
+        trait.put_on(mutant.steps[0])
+        assert mutant.scenario().steps[0] != parent.steps[0] or "order" in trait.name, trait.name
+
+
+def test_a_sweep_has_each_cut_reason_and_named_field_and_comes_once_for_a_shape():
+    sweeps = Sweeps(Material(Random(1), TOOLBOX, dialect="chat", streams=True, words=WORDS))
+    first, second, third = ([*sweeps.of(lambda: Mutant(Scenario(**ECHO)))] for _ in range(3))
+    swept = [scenario.steps[0] for scenario in first]
+    cuts = {(step.cut.how, step.cut.after_events) for step in swept if step.cut}
+    assert cuts >= {*itertools.product(["close", "error"], range(1, 13))}
+    assert "function_call" in {step.finish for step in swept}
+    assert [str(edit) for step in swept for edit in step.edits] == [
+        '{omit: "delta.role"}',
+        '{set_null: "delta.role"}',
+        '{delay: "delta.role"}',
+    ]
+    assert swept[-1].interrupt
+    assert ({len(each.all_turns) for each in first}, len(second), third) == ({2}, len(first), [])

@@ -48,6 +48,8 @@ def mark_flaky(
     noise_by_place = {(finding.facet, finding.path): finding for finding in noise}
     noisy_facets = {finding.facet for finding in noise} | _DERIVED_FACETS
     renamed_files = _renamed_files(noise)
+    # The reference sends these as their calls finish, so their order is not behaviour.
+    racing_results = set(filter(None, map(_results_out_of_order, noise)))
 
     def is_flaky(finding: Finding) -> bool:
         place = (finding.facet, finding.path)
@@ -61,10 +63,18 @@ def mark_flaky(
 
     marked = []
     for finding in findings:
-        if finding.level == "fail" and is_flaky(finding):
+        if _results_out_of_order(finding) in racing_results:
+            finding = finding.model_copy(update={"level": "note", "flaky": False, "edits": []})
+        elif finding.level == "fail" and is_flaky(finding):
             finding = finding.model_copy(update={"flaky": True})
         marked.append(finding)
     return marked, propose_masks(noise)
+
+
+def _results_out_of_order(finding: Finding) -> frozenset[str]:
+    """Return the results of one request, if the finding is that they came in another order."""
+    is_about_order = (finding.facet, finding.kind) == ("tool_results", "order")
+    return frozenset(finding.reference if is_about_order else ())
 
 
 def _is_within_noise(finding: Finding, noise: Finding) -> bool:

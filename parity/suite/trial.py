@@ -187,15 +187,16 @@ class Trial:
     async def _look_for_shared_race(self, judgement: Judgement) -> Judgement:
         """Run the reference a few more times, since a candidate that varies may only share its race.
 
-        So may a candidate that steadily sends its events in another order.
+        So may a candidate that steadily does the same things in another order.
         """
         if Role.REFERENCE not in self._sides.runners:
             return judgement
         for _ in range(RUNS_FOR_A_RACE):
             reference, candidate = (self.runs[role][0].trace for role in Role)
             is_unsteady = judgement.verdict == "diverged" and not judgement.is_steady
-            is_reordered = judgement.verdict not in PASSING and has_events_in_another_order(
-                reference, candidate
+            is_reordered = judgement.verdict not in PASSING and (
+                any(each.blocks and each.kind == "order" for each in judgement.findings)
+                or has_events_in_another_order(reference, candidate)
             )
             if not (is_unsteady or is_reordered):
                 break

@@ -198,6 +198,33 @@ def test_a_race_in_the_candidate_is_sought_in_the_reference(project, reference, 
     assert json.loads(project("judge", "--json").stdout)["results"][0]["verdict"] == verdict
 
 
+def swaps_results_in(runs, tally):
+    return f"""
+        with open({str(tally)!r}, "a") as tally:
+            tally.write("x")
+            reply = ask()
+            calls = reply["tool_calls"][:: -1 if tally.tell() in {runs} else 1]
+        messages += [reply, *({{"role": "tool", "tool_call_id": each["id"], "content": "ok"}} for each in calls)]
+        print(ask()["content"])
+    """
+
+
+@pytest.mark.parametrize(
+    ("reference", "candidate", "verdict"),
+    [([1, 2], [], "match"), ([5], [1, 2], "match"), ([], [1, 2], "diverged")],
+)
+def test_the_order_of_results_counts_only_if_the_reference_keeps_to_one(
+    project, reference, candidate, verdict
+):
+    calls = [{"tool": "echo", "args": {"text": text}} for text in ("one", "two")]
+    scenarios = {"two": ECHO | {"model": [{"calls": calls}, {"text": "Done."}]}}
+    old = swaps_results_in(reference, project.root / "ours.log")
+    new = swaps_results_in(candidate, project.root / "theirs.log")
+    project.set_up(old, new, scenarios, both=writable(project.root))
+    assert project.results()[1]["two"]["verdict"] == verdict
+    assert json.loads(project("judge", "--json").stdout)["results"][0]["verdict"] == verdict
+
+
 def test_a_steady_finding_beside_a_shared_race_still_diverges(project):
     new = shouts_in([1], project.root / "theirs.log") + "    open('x', 'w')"
     status, results = project.set_up(

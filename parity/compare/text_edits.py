@@ -22,6 +22,8 @@ _MAX_WORD_CHANGES = 200
 MIN_REWORDING = 4
 # In a pattern, this stands for any text that comes from the scenario.
 SCRIPTED = "<SCRIPTED>"
+# A shorter text may be in the scenario by chance.
+_SHORTEST_SCRIPTED = 4
 # The start of a line of a stack trace, in Node, the JVM or Python. Within JSON, the line break is escaped.
 _STACK_FRAME = re.compile(r"""(?:^|\n|\\n)[ \t]+(?:at \S|File \\?"[^"]+", line )""")
 _LINE_BREAK = re.compile(r"\n|\\n")
@@ -64,7 +66,7 @@ def text_edits(reference: str, candidate: str, context: TextContext) -> list[Dra
         return [replaced(reference, candidate, context)]
     is_long = len(word_changes) > _MAX_WORD_CHANGES
     if not (is_long and any(change.removed and change.added for change in word_changes)):
-        edits = [_edit(change, reference, context) for change in changes]
+        edits = [_edit(change, reference, candidate, context) for change in changes]
         # What is added to or removed from so many places belongs to no one key.
         if not is_long:
             edits = [_with_key(edit, change, reference) for edit, change in zip(edits, changes, strict=True)]
@@ -150,26 +152,39 @@ def _conversion(change: TextChange) -> str | None:
 
 def _pattern(text: str, context: TextContext) -> str:
     """Return a text less its particulars, which are its numbers and whatever the scenario supplied."""
-    core = text.strip()
-    if len(text) > _LONG or (len(core) > 3 and core in context.script):
+    if len(text) > _LONG or _is_scripted(text, context):
         return SCRIPTED
     return re.sub(r"\d+", "0", text)
 
 
-def _edit(change: TextChange, reference: str, context: TextContext) -> DraftEdit:
+def _is_scripted(text: str, context: TextContext) -> bool:
+    core = text.strip()
+    return len(core) >= _SHORTEST_SCRIPTED and core in context.script
+
+
+def _edit(change: TextChange, reference: str, candidate: str, context: TextContext) -> DraftEdit:
     removed = with_argument_names(change.removed, context.arguments)
     added = with_argument_names(change.added, context.arguments)
     named = change._replace(removed=removed, added=added)
     if removed and added:
         edit = _replacement(named, reference, context)
     else:
-        edit = _insertion_or_deletion(
-            named, where(change, reference) if reference or words_of(added) else "end", context
-        )
+        position = where(change, reference) if reference or words_of(added) else "end"
+        edit = _insertion_or_deletion(named, position, context)
+        if _is_piece_of_script(change, candidate if added else reference, context):
+            edit = replace(edit, pattern=["added" if added else "removed", SCRIPTED])
     if _is_in_stack_trace(change, reference):
         words = f"in a stack trace: {edit.words}"
         edit = replace(edit, words=words, pattern="stack trace", spans_facets=True, is_wording=False)
     return replace(edit, at=change.at)
+
+
+def _is_piece_of_script(change: TextChange, longer: str, context: TextContext) -> bool:
+    """Whether a few letters, such as a stream's chunk, are the scenario's together with those after them."""
+    piece = change.added or change.removed
+    start = change.at[bool(change.added)]
+    is_short = piece.isalpha() and len(piece) < _SHORTEST_SCRIPTED
+    return is_short and _is_scripted(longer[start : start + _SHORTEST_SCRIPTED], context)
 
 
 def _is_in_stack_trace(change: TextChange, reference: str) -> bool:

@@ -400,6 +400,13 @@ def test_a_lost_piece_of_the_models_text_is_one_cause_whatever_the_text():
     assert cause.scenarios == ["0", "1", "2"]
 
 
+def test_a_lost_chunk_of_a_few_letters_belongs_to_that_cause_too():
+    lost = {"It is working now.": 7, "Done.": 2, "Half an answer": 3}
+    pairs = [(answered(text), answered(text[length:])) for text, length in lost.items()]
+    [cause] = causes_in([{"text": text} for text in lost], *pairs)
+    assert cause.scenarios == ["0", "1", "2"]
+
+
 def test_a_changed_model_name_is_one_cause():
     traces = [BehaviorTrace(request_params={"model": name}) for name in ("gpt-4o-mini", "gpt-5.1-nano")]
     [cause] = find_causes({"": judge_traces(*traces).findings})

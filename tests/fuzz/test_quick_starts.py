@@ -12,7 +12,7 @@ from parity.run.process.launch import NO_LIMIT
 from parity.run.runner import Runner
 from parity.scenario.model import Scenario
 from parity.suite.warm_starts import ColdRuns
-from tests.programs import python, require_program, require_sandbox
+from tests.programs import REPO, python, require, require_program, require_sandbox
 from tests.projects import ECHO, HELLO, agent_command
 from tests.run.services import shops
 
@@ -166,6 +166,14 @@ def test_a_back_off_after_a_cut_is_skipped_however_soon_it_begins(tmp_path, monk
     steps = [{"text": "Half", "cut": how}, {"text": "Hello."}]
     _, [run] = play(python_agent(tmp_path, code), [HELLO | {"model": steps}])
     assert (run.is_warm, run.trace.final_text) == (True, "Hello.")
+
+
+def test_a_module_sees_its_own_url_on_the_latest_node(tmp_path, monkeypatch):
+    folder = REPO / "examples/support/.node/bin"
+    require((folder / "node").exists(), "run examples/install.sh support")
+    monkeypatch.setenv("PATH", str(folder), prepend=":")
+    start, [run] = play(node_agent(tmp_path, "mjs", NODE + "console.log(isMain);"), [HELLO])
+    assert (start, run.trace.final_text.split()[0]) == (Start("resident"), "true")
 
 
 def test_an_exit_under_a_top_level_await_keeps_its_status(tmp_path):

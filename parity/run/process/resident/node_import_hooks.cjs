@@ -21,6 +21,16 @@ exports.resolve = (specifier, context, nextResolve) =>
   });
 
 exports.load = (url, context, nextLoad) =>
-  after(nextLoad(url, context), (loaded) =>
-    MARK.test(url) ? { ...loaded, responseURL: url.replace(MARK, "") } : loaded,
-  );
+  after(nextLoad(url, context), (loaded) => (MARK.test(url) ? unmarked(loaded, url.replace(MARK, "")) : loaded));
+
+// Node 26 ignores `responseURL`, and many a program runs only if its own URL is that of `process.argv[1]`.
+function unmarked(loaded, url) {
+  let { source } = loaded;
+  const text = loaded.format?.startsWith("module") ? Buffer.from(source).toString() : "";
+  if (text.includes("import.meta.url")) {
+    const constant = `data:text/javascript,${encodeURIComponent(`export default ${JSON.stringify(url)}`)}`;
+    // The name is as long as what it replaces, so that the positions of coverage hold.
+    source = `${text.replaceAll("import.meta.url", "__parityMetaUrl")}\nimport __parityMetaUrl from "${constant}";`;
+  }
+  return { ...loaded, source, responseURL: url };
+}

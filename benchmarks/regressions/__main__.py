@@ -1,6 +1,6 @@
 """Run the core pack on real bugs, each as its fixed release against its buggy one.
 
-    python -m benchmarks.regressions [BUG...] [--batch N] [--proofs | --fuzz SECONDS | --suspects]
+    python -m benchmarks.regressions [BUG...] [--batch N] [--proofs | --suspects | --fuzz SECONDS]
 
 It needs npm, uv and bubblewrap. Exits 1 if a bug's own scenario does not show that bug.
 
@@ -9,15 +9,18 @@ name. `before` is the date to which dependencies are pinned. A finding is the bu
 `shows` matches the JSON list of its two values and its summary. `fix` has, by side and file, the ranges of
 the lines that the real fix changed. They are model-labelled from the two releases. `caught_by` is a scenario
 of the pack that shows the bug, which `--suspects` runs with the 15 that are most like the proof.
+With `regression`, the `fixed` release is the last one before the bug came in.
 """
 
 import argparse
 import json
 import re
 import shutil
+import signal
 import subprocess
 import sys
 import tempfile
+import time
 import tomllib
 from collections import defaultdict
 from pathlib import Path
@@ -50,22 +53,22 @@ def install(bug: dict, side: str) -> Path:
     return Path(shutil.copy(HERE / "agents" / bug["agent"], folder / f"the_agent{Path(bug['agent']).suffix}"))
 
 
-def configure(name: str, bug: dict, folder: Path) -> None:
-    text = 'reference = "fixed"\ncandidate = "buggy"\nscenarios = ["pack:core", "proof.yaml"]\n'
+def configure(bug: dict, folder: Path, *, is_for_pack: bool = True) -> None:
+    text = 'reference = "fixed"\ncandidate = "buggy"\nscenarios = ["pack:core"]\n'
     for side in SIDES:
         program = install(bug, side)
         is_python = program.suffix == ".py"
         runner = str(program.with_name("bin") / "python") if is_python else "node"
         command = json.dumps([runner, str(program), *bug.get("options", []), "{prompt}"])
-        text += f"[agents.{side}]\ncommand = {command}\nwarm = {json.dumps(is_python)}\n"
+        text += f"[agents.{side}]\ncommand = {command}\n"
+        text += "warm = true\n" if is_python and is_for_pack else ""
         text += f"{bug.get('settings', '')}\n"
     (folder / "parity.toml").write_text(text + bug.get("config", ""))
-    shutil.copy(HERE / "proofs" / f"{name}.yaml", folder / "proof.yaml")
 
 
-def showing(bug: dict, folder: Path, *words: str, how: str = "run") -> list[str]:
+def showing(bug: dict, folder: Path, *words: str) -> list[str]:
     """The scenarios that diverge by this very bug."""
-    command = [sys.executable, "-m", "parity", how, "--json", *words]
+    command = [sys.executable, "-m", "parity", "run", "--json", *words]
     done = subprocess.run(command, cwd=folder, capture_output=True, text=True, check=False)
     if not done.stdout:
         raise RuntimeError(done.stderr)
@@ -74,6 +77,26 @@ def showing(bug: dict, folder: Path, *words: str, how: str = "run") -> list[str]
         for result in json.loads(done.stdout)["results"]
         if result["verdict"] == "diverged" and any(is_the_bug(bug, each) for each in result["findings"])
     ]
+
+
+def fuzzing(bug: dict, checking_folder: Path, seconds: str, python: str) -> list[str]:
+    """The first scenario that the fuzzer saves for this very bug, and when. Each is checked as it comes."""
+    with tempfile.TemporaryDirectory() as folder:
+        configure(bug, Path(folder), is_for_pack=False)
+        command = [python, "-m", "parity", "fuzz", "--seed", "1", "--max-time", seconds]
+        start, checked, has_ended = time.monotonic(), set(), False
+        with subprocess.Popen(command, cwd=folder, stdout=sys.stderr) as campaign:
+            while not has_ended:
+                time.sleep(1)
+                has_ended = campaign.poll() is not None
+                for file in sorted(set(Path(folder).glob("scenarios/fuzz/*.yaml")) - checked):
+                    checked.add(file)
+                    elapsed = time.monotonic() - start
+                    if showing(bug, checking_folder, str(file)):
+                        campaign.send_signal(signal.SIGINT)
+                        campaign.wait()
+                        return [file.stem, f"after {elapsed:.0f} s"]
+    return []
 
 
 def is_the_bug(bug: dict, finding: dict) -> bool:
@@ -107,6 +130,7 @@ def main() -> int:
     parser.add_argument("--batch", type=int, help="only the bugs of this batch")
     parser.add_argument("--proofs", action="store_true", help="only check that each bug is there")
     parser.add_argument("--fuzz", metavar="SECONDS", help="give the fuzzer that long, in place of the pack")
+    parser.add_argument("--python", default=sys.executable, help="fuzz with the parity of this interpreter")
     parser.add_argument(
         "--suspects", action="store_true", help="also rank the lines of each caught bug's fix"
     )
@@ -117,20 +141,22 @@ def main() -> int:
     ranks = []
     for name in (each for each in options.bugs or bugs if options.batch in (None, bugs[each]["batch"])):
         with tempfile.TemporaryDirectory() as folder:
-            configure(name, bug := bugs[name], Path(folder))
-            if not showing(bug, Path(folder), "proof"):
-                # What even its own scenario does not show, the pack has missed.
+            configure(bug := bugs[name], Path(folder))
+            proof = HERE / "proofs" / f"{name}.yaml"
+            if not showing(bug, Path(folder), str(proof)):
                 unproven.append(name)
-                batches[bug["batch"]].append(False)
+                if not options.proofs:
+                    # What even its own scenario does not show, the pack has missed.
+                    batches[bug["batch"]].append(False)
                 print(f"UNPROVEN {name}", flush=True)
                 continue
             if options.proofs:
                 print(f"proven   {name}", flush=True)
                 continue
             if options.fuzz:
-                found = showing(bug, Path(folder), "--seed", "1", "--max-time", options.fuzz, how="fuzz")
+                found = fuzzing(bug, Path(folder), options.fuzz, options.python)
             else:
-                names = most_like_first("core", Path(folder, "proof.yaml"))
+                names = most_like_first("core", proof)
                 rounds = [names[:4], names[4:16], names[16:50], names[50:]]
                 if options.suspects:
                     # Suspects come from one run, which needs scenarios that match too.

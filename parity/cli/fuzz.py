@@ -9,7 +9,7 @@ import click
 from parity.cli import options
 from parity.scenario.enums import Family
 
-_DEFAULT_EXAMPLES = 100
+_DEFAULT_SECONDS = 300
 
 
 @click.command()
@@ -17,13 +17,13 @@ _DEFAULT_EXAMPLES = 100
     "--examples",
     type=click.IntRange(min=1),
     metavar="N",
-    help="How many to try.  [default: 100, or no limit with --max-time]",
+    help="How many to try.",
 )
 @click.option(
     "--max-time",
     type=click.FloatRange(min=0, min_open=True),
     metavar="SECONDS",
-    help="End the campaign by then.",
+    help="End the campaign by then.  [default: without --examples, 300 or once nothing new comes]",
 )
 @click.option("--seed", type=int, metavar="S", help="Repeat an earlier campaign.")
 @click.option(
@@ -31,6 +31,13 @@ _DEFAULT_EXAMPLES = 100
     type=click.Path(file_okay=False, path_type=Path),
     metavar="DIR",
     help="Where to save scenarios.  [default: scenarios/fuzz]",
+)
+@click.option(
+    "--save-suite",
+    "suite_folder",
+    type=click.Path(file_okay=False, path_type=Path),
+    metavar="DIR",
+    help="Also save few scenarios that together reach all that the search did.",
 )
 @click.option(
     "--without",
@@ -62,6 +69,7 @@ def fuzz(
     max_time: float | None,
     seed: int | None,
     out: Path | None,
+    suite_folder: Path | None,
     without: tuple[Family, ...],
     allow: tuple[str, ...],
     bases: tuple[str, ...],
@@ -81,32 +89,31 @@ def fuzz(
     from parity.suite.plan import make_plan
 
     project = options.project(reference, candidate)
-    if examples is None and max_time is None:
-        examples = _DEFAULT_EXAMPLES
+    has_no_limit = examples is None and max_time is None
     base_entries = make_plan(project, bases, tiers=["scripted"]).entries if bases else []
     chosen = Options(
         seed=secrets.randbelow(10**6) if seed is None else seed,
         out=out or project.root / "scenarios" / "fuzz",
         examples=examples,
-        max_time=max_time,
+        max_time=_DEFAULT_SECONDS if has_no_limit else max_time,
         without=without,
         allow=allow,
         bases=[entry.scenario for entry in base_entries],
         continues=seed is None,
+        until_exhausted=has_no_limit,
+        suite_folder=suite_folder,
     )
     campaign = Campaign(project, chosen, options.pool(jobs, scheduler))
     try:
-        with progress(examples) as advance:
+        with progress(examples, lambda: campaign.status) as advance:
             run_to_end(campaign.run(advance))
     except KeyboardInterrupt:
-        campaign.coverage.interrupted = True
+        campaign.tally.interrupted = True
 
-    results = campaign.results(options.agent_words(reference, candidate))
-    status = campaign.exit_status
+    outcome = run_to_end(campaign.finish(options.agent_words(reference, candidate)))
     if as_json:
-        options.echo_lines([results.to_json(fuzz=vars(campaign.coverage))])
+        reported = outcome.results.model_copy(update={"results": outcome.reported})
+        options.echo_lines([reported.to_json(fuzz=vars(outcome.tally))])
     else:
-        options.echo_lines(
-            campaign_lines(results, campaign.coverage, status, project, options.config_words())
-        )
-    sys.exit(status)
+        options.echo_lines(campaign_lines(outcome, project, options.config_words()))
+    sys.exit(outcome.exit_status)

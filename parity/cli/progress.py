@@ -4,7 +4,7 @@ import sys
 import threading
 import time
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from typing import Protocol
 
@@ -23,15 +23,15 @@ class Advance(Protocol):
 
 
 @contextmanager
-def progress(total: int | None) -> Iterator[Advance]:
-    """Yield a function to call with each scenario's outcome."""
+def progress(total: int | None, status: Callable[[], str] | None = None) -> Iterator[Advance]:
+    """Yield a function to call with each scenario's outcome. `status` gives words on how far the work is."""
     display = _progress_bar if sys.stderr.isatty() else _log_lines
-    with display(total) as advance:
+    with display(total, status) as advance:
         yield advance
 
 
 @contextmanager
-def _log_lines(total: int | None) -> Iterator[Advance]:
+def _log_lines(total: int | None, status: Callable[[], str] | None) -> Iterator[Advance]:
     start = time.monotonic()
     last_line_at = start
     done = 0
@@ -58,7 +58,7 @@ def _log_lines(total: int | None) -> Iterator[Advance]:
     def keep_alive() -> None:
         while not is_over.wait(1):
             if time.monotonic() - last_line_at >= _QUIET_SECONDS:
-                say("still running")
+                say(status() if status else "still running")
 
     threading.Thread(target=keep_alive, daemon=True).start()
     try:
@@ -68,17 +68,19 @@ def _log_lines(total: int | None) -> Iterator[Advance]:
 
 
 @contextmanager
-def _progress_bar(total: int | None) -> Iterator[Advance]:
+def _progress_bar(total: int | None, status: Callable[[], str] | None) -> Iterator[Advance]:
     from rich.console import Console
-    from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
+    from rich.progress import BarColumn, MofNCompleteColumn, Progress, ProgressColumn, Task, TimeElapsedColumn
+    from rich.text import Text
 
     outcomes: Counter[str] = Counter()
-    columns = (
-        BarColumn(),
-        MofNCompleteColumn(),
-        TimeElapsedColumn(),
-        TextColumn("{task.description}", markup=False),
-    )
+
+    class Description(ProgressColumn):
+        def render(self, task: Task) -> Text:
+            return Text(status() if status else task.description)
+
+    count = [BarColumn(), MofNCompleteColumn()] if total else []
+    columns = (*count, TimeElapsedColumn(), Description())
     with Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
         task = bar.add_task("", total=total)
 

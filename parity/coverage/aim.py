@@ -11,7 +11,7 @@ from parity.coverage.outline import PYTHON, Statement
 from parity.coverage.sources import SideCode, Source
 
 
-@dataclass
+@dataclass(eq=False)
 class Aim:
     # From the changed statements, the conditions that lead to them, and the constants that those name.
     near: Literals = field(default_factory=Literals)
@@ -19,6 +19,7 @@ class Aim:
     far: Literals = field(default_factory=Literals)
     # By the path of a loaded file: where each changed function starts and ends, in the units of a `Branch`.
     _spans: dict[str, list[tuple[int, int]]] = field(default_factory=lambda: defaultdict(list))
+    _own_paths: set[str] = field(default_factory=set)
 
     def add_side(
         self, side: SideCode, sources: Iterable[Source], changed: set[Statement], secrets: Secrets
@@ -31,6 +32,8 @@ class Aim:
             functions = {each.function for each in near if each.function}
             for counts, places in source.places() if functions else []:
                 self._spans[paths[id(counts)]] += _spans_of(functions, places)
+                if source.is_own:
+                    self._own_paths.add(paths[id(counts)])
             for statement in statements:
                 is_wanted = source.is_own or statement in near or statement.function in functions
                 if is_wanted and not statement.is_import and not _holds_secret(source, statement, secrets):
@@ -40,6 +43,9 @@ class Aim:
     def is_in_change(self, branch: Branch) -> bool:
         spans = self._spans.get(branch.path, [])
         return any(start <= branch.end and branch.start <= end for start, end in spans)
+
+    def is_in_own_change(self, branch: Branch) -> bool:
+        return branch.path in self._own_paths and self.is_in_change(branch)
 
 
 def _with_what_leads_there(statements: list[Statement], changed: set[Statement]) -> set[Statement]:

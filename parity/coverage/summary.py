@@ -41,6 +41,8 @@ class Block(StrictModel):
     lines: list[int] = Field(min_length=2, max_length=2)
     guard: str | None
     is_own: bool = True
+    # The scenario that ran the closest line above them in their function, if any got into that.
+    nearest: str | None = None
 
     @property
     def place(self) -> str:
@@ -162,7 +164,7 @@ def _changed_lines(table: LineTable, most_blocks: int | None) -> ChangedLines:
     for file in files:
         if not file.is_own:
             packages.setdefault(file.package, []).append(file)
-    blocks = [block for file in files for block in _blocks(file)]
+    blocks = [block for file in files for block in _blocks(file, table.scenarios)]
     whole = _changed_share(files)
     return ChangedLines(
         ran=whole.ran,
@@ -188,7 +190,7 @@ def _changed_share(files: Iterable[FileLines]) -> Share:
     return Share.of(file.ran[line] for file in files for line in file.changed)
 
 
-def _blocks(file: FileLines) -> Iterator[Block]:
+def _blocks(file: FileLines, names: Sequence[str]) -> Iterator[Block]:
     """Yield the changed lines that did not run, with those behind one guard together."""
     runs: list[list[int]] = []
     is_open = False
@@ -204,8 +206,20 @@ def _blocks(file: FileLines) -> Iterator[Block]:
     for lines in runs:
         guard = file.changed[lines[0]].guard
         yield Block(
-            side=file.side, file=file.file, lines=[lines[0], lines[-1]], guard=guard, is_own=file.is_own
+            side=file.side,
+            file=file.file,
+            lines=[lines[0], lines[-1]],
+            guard=guard,
+            is_own=file.is_own,
+            nearest=_nearest(file, lines[0], names),
         )
+
+
+def _nearest(file: FileLines, line: int, names: Sequence[str]) -> str | None:
+    # A function's first line runs wherever it is defined.
+    above = range(line - 1, file.changed[line].function or line, -1)
+    scenarios = next(filter(None, map(file.ran.get, above)), 0)
+    return names[scenarios.bit_length() - 1] if scenarios else None
 
 
 def _reference_lines(table: LineTable, milestones: Mapping[str, Sequence[str]]) -> ReferenceLines:

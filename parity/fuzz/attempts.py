@@ -20,6 +20,7 @@ from parity.generate.explorer import GREETING
 from parity.run.recording import Recording
 from parity.scenario.model import Scenario, Turn
 from parity.scenario.step import Step
+from parity.suite.app_discovery import AppDiscovery
 from parity.suite.lines import watching_the_change
 from parity.suite.pool import Pool
 from parity.suite.sides import Sides
@@ -96,6 +97,10 @@ class Attempts:
                 " Write scenarios for this agent, and use: parity run"
             )
 
+    @property
+    def discovery(self) -> AppDiscovery:
+        return self._sides.discovery
+
     async def greet(self, allow: Sequence[str]) -> tuple[DiscoveredApp, Trial]:
         """Return what the agents offer, and a trial that shows whether the reference can answer at all.
 
@@ -108,10 +113,14 @@ class Attempts:
         await trial.begin(Role.REFERENCE)
         return discovered, trial
 
+    async def discover_for(self, scenario: Scenario, allow: Sequence[str]) -> DiscoveredApp:
+        """Return as much of the app as adapting the scenario takes."""
+        return await self._sides.discover(scenario, also_allow=allow)
+
     def can_drive(self, turn: Turn) -> bool:
         return not Trial(self._sides, self._name, Scenario(turns=[turn])).obstacle
 
-    async def why_unsafe(self, scenario: Scenario) -> Reason | None:
+    async def why_unplayable(self, scenario: Scenario) -> Reason | None:
         trial = Trial(self._sides, self._name, scenario)
         await trial.take_precautions()
         return trial.obstacle
@@ -148,6 +157,13 @@ class Attempts:
         if not trial.obstacle:
             await trial.begin(*Role)
         return Attempt(trial, trial.judgement())
+
+    async def play_cold(self, scenario: Scenario) -> Attempt:
+        """Make as many cold runs as `parity run` makes for a verdict."""
+        trial = Trial(self._sides, self._name, scenario)
+        judgement = await trial.play()
+        self.runs += sum(map(len, trial.runs.values()))
+        return Attempt(trial, judgement)
 
     async def run_quickly(self, scenario: Scenario, on_start: Callable[[], None] = lambda: None) -> Attempt:
         """Start both agents in the quickest way, once there is room for them."""

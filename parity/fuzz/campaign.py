@@ -1,11 +1,10 @@
-"""A fuzz campaign: learn the tools, then try examples until the budget is spent."""
+"""A fuzz campaign: learn the tools, try examples until the budget is spent, and play a few of them cold."""
 
 import asyncio
 import math
 import time
-from collections import Counter
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from collections.abc import AsyncIterator, Callable, Sequence
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from random import Random
@@ -14,29 +13,32 @@ from hypothesis.configuration import set_hypothesis_home_dir
 
 from parity.base import jsontext
 from parity.base.errors import ParityError, suggestion
-from parity.base.printable_text import short_list
+from parity.base.event_loops import gather_or_cancel
+from parity.base.printable_text import counted
 from parity.base.storage import display_path
 from parity.base.validation import to_plain_data
 from parity.compare.facets.shared import Role
-from parity.config.policy import matches
 from parity.config.project import ProjectFolder
-from parity.coverage import summary
 from parity.fuzz import corpus
 from parity.fuzz.attempts import Attempt, Attempts
+from parity.fuzz.backlog import Backlog
 from parity.fuzz.causes import Causes
-from parity.fuzz.evolution import ALL_EXAMPLES, Evolution
+from parity.fuzz.cover import Cover
+from parity.fuzz.evolution import ALL_EXAMPLES, Drawn, Evolution
 from parity.fuzz.search import Search
+from parity.fuzz.sources import known_scenarios, seed_scenarios
 from parity.fuzz.steering import Lesson, Steering
+from parity.fuzz.stored_run import store_run
+from parity.fuzz.tally import Tally
 from parity.generate.adaptation import DiscoveredApp
 from parity.generate.code_words import CodeWords
-from parity.generate.dictionary import UNKNOWN_TOOL
 from parity.generate.draft import Channel, Move
 from parity.generate.generator import Generator
 from parity.generate.mutant import Material
-from parity.scenario.adaptation import ANY_TOOL
+from parity.generate.seeds import adapted_bases, examples_from, suits
 from parity.scenario.enums import Family
-from parity.scenario.loading import ScenarioFile, discover
 from parity.scenario.model import InputLine, Scenario, Turn
+from parity.store.snapshot import Snapshot
 from parity.store.state_folder import state_folder
 from parity.suite.execute import result_of
 from parity.suite.lines import SuiteLines
@@ -48,8 +50,9 @@ _PROBE_CALLS = 6
 # The shares of --max-time after which no example starts, and nothing is shrunk. The rest is for confirming.
 _SEARCH_SHARE = 0.85
 _SHRINK_SHARE = 0.92
-# A campaign that ran out of time with fewer examples has hardly looked.
-FEWEST_EXAMPLES = 20
+# The cover gets one example for so many that were tried, up to a limit.
+_EXAMPLES_FOR_ONE_OF_THE_COVER = 25
+_LARGEST_COVER = 12
 # For each way to answer an agent's question, a turn that shows whether the drivers have that way.
 _ANSWERING_TURNS: dict[Channel, Turn] = {
     "stdin": Turn(prompt="", model=[], stdin=[InputLine(line="y")]),
@@ -68,76 +71,92 @@ class Options:
     bases: Sequence[Scenario] = ()
     # Whether it goes on from the corpus of the last campaign.
     continues: bool = False
+    # Whether it ends before its time, once nothing new comes.
+    until_exhausted: bool = False
+    # The folder for a cover of all branches, if the user wants that as a suite.
+    suite_folder: Path | None = None
 
 
-@dataclass
-class Coverage:
-    """What a campaign tried, which is the `fuzz` key of its JSON."""
-
-    seed: int
-    examples: int = 0
-    # How many of them were not made of moves, but by a mutator or a sweep, or in an earlier campaign.
-    mutated: int = 0
-    # The size of the corpus that it went on from.
-    earlier_examples: int = 0
-    agent_runs: int = 0
-    # The model's replies in all examples, to both agents.
-    replies: int = 0
-    # By the agent's name: how it was started while searching, and why not in a quicker way.
-    starts: dict[str, dict[str, str | None]] = field(default_factory=dict)
-    interrupted: bool = False
-    out_of_time: bool = False
-    # Examples that proved nothing, by the reason code.
-    set_aside: Counter[str] = field(default_factory=Counter)
-    passed_over: int = 0
-    tools: list[str] = field(default_factory=list)
-    left_out: dict[str, str] = field(default_factory=dict)
-    # What the sandbox kept a tool from, and the way out.
-    refused: dict[str, str] = field(default_factory=dict)
-    # How many examples reached a move of each family.
-    families: Counter[str] = field(default_factory=Counter)
-    moves: int = 0
-    moves_not_reached: list[str] = field(default_factory=list)
+@dataclass(frozen=True)
+class Outcome:
+    # What is stored as the last run, the cover included.
+    results: Results
+    # One result for each cause, with its file.
+    reported: list[Result]
+    tally: Tally
 
     @property
-    def is_too_short(self) -> bool:
-        return self.out_of_time and self.examples < FEWEST_EXAMPLES
+    def exit_status(self) -> int:
+        verdicts = {result.verdict for result in (*self.results.results, *self.reported)}
+        if "diverged" in verdicts:
+            return 1
+        if self.tally.interrupted:
+            return 130
+        return 3 if self.tally.proved_little or "flaky" in verdicts or self.results.coverage_gap else 0
 
 
 class Campaign:
     def __init__(self, project: ProjectFolder, options: Options, pool: Pool) -> None:
-        self.coverage = Coverage(options.seed)
+        self.tally = Tally(options.seed)
         self._project = project
         self._options = options
         state = state_folder(project.root)
         # Hypothesis would otherwise leave its caches in the current folder.
         set_hypothesis_home_dir(state / "hypothesis")
         self._attempts = Attempts(project, pool, f"{options.out.name}/new")
+        self._snapshot = Snapshot(
+            project, dict.fromkeys([project.config.reference, project.config.candidate])
+        )
         self._causes = Causes(self._attempts, options.out, state / "flaky")
+        self._backlog = Backlog(self._causes)
+        self._cover = Cover(self._attempts, self._causes, options.suite_folder, state / "examples")
+        self._start = time.monotonic()
         # Holds the greeting's result if the reference could not even play that.
         self._failed_greeting: list[Result] = []
-        self._evolution: Evolution | None = None
         self._moves: dict[str, Move] = {}
         # The moves that both agents have got to.
         self._reached: set[str] = set()
+        # Words on how far it has got.
+        self.status = "starting the agents"
 
     async def run(self, on_example: Callable[[str], None]) -> None:
-        """Run the campaign. Its outcome is in `results` and `coverage`, also after an interrupt."""
+        """Run the campaign. `finish` gives its outcome, also after an interrupt."""
         async with self._attempts.pool:
             try:
-                async with asyncio.timeout(self._options.max_time):
-                    await self._run(on_example)
+                async with asyncio.timeout(self._options.max_time) as time_limit:
+                    await self._run(on_example, time_limit)
             except TimeoutError:
-                self.coverage.out_of_time = True
+                self.tally.out_of_time = True
             finally:
+                self._backlog.keep_as_it_is()
                 await self._attempts.close()
 
-    async def _run(self, on_example: Callable[[str], None]) -> None:
-        start = time.monotonic()
-        seconds = self._options.max_time or math.inf
-        deadline = start + seconds * _SEARCH_SHARE
-        self._causes.deadline = start + seconds * _SHRINK_SHARE
+    async def finish(self, options: list[str]) -> Outcome:
+        """Store the cold runs as the last run. `options` are the words that a rerun needs."""
+        tally = self.tally
+        tally.agent_runs = self._attempts.runs
+        tally.starts = {name: vars(start) for name, start in self._attempts.starts.items()}
+        tally.passed_over = self._causes.passed_over
+        tally.moves_not_reached = [name for name in self._moves if name not in self._reached]
+        tally.cover = sorted(display_path(each.path) for each in self._cover.saved)
+        findings = [*self._causes.found, *self._causes.flaky]
+        saved = [*findings, *self._cover.saved]
+        if not saved:
+            config = self._project.config
+            reference, candidate = (AgentInfo(name=name) for name in (config.reference, config.candidate))
+            results = Results(
+                results=self._failed_greeting, reference=reference, candidate=candidate, options=options
+            )
+            return Outcome(results, self._failed_greeting, tally)
+        results, in_order = await store_run(self._project, self._attempts, self._snapshot, saved, options)
+        reported = [
+            result.model_copy(update={"file": display_path(each.path)})
+            for each, result in zip(findings, in_order, strict=False)
+        ]
+        return Outcome(results, reported, tally)
 
+    async def _run(self, on_example: Callable[[str], None], time_limit: asyncio.Timeout) -> None:
+        self._causes.deadline = self._time_at(_SHRINK_SHARE)
         discovered, greeting = await self._attempts.greet(self._options.allow)
         failure = greeting.judge.judge_reference(greeting.evidence(Role.REFERENCE))
         if failure:
@@ -149,50 +168,43 @@ class Campaign:
         await self._learn_known_causes()
 
         corpus_file = self._corpus_file(discovered)
-        evolution = self._evolution = self._make_evolution(generator, discovered, greeted, corpus_file)
-        search = Search(self._attempts, self._causes, evolution, partial(self._count, on_example))
+        evolution = self._make_evolution(generator, discovered, greeted, corpus_file)
         self._moves = {move.name: move for move in generator.moves}
-        self.coverage.moves = len(generator.moves)
+        self.tally.moves = len(generator.moves)
+
+        async def search_and_cover() -> None:
+            await self._search(evolution, corpus_file, on_example)
+            await self._play_cover(evolution, time_limit)
+
+        await gather_or_cancel(search_and_cover(), self._backlog.examine_in_order())
+        await self._backlog.examine_the_rest()
+
+    async def _search(
+        self, evolution: Evolution, corpus_file: Path, on_example: Callable[[str], None]
+    ) -> None:
+        options = self._options
+        deadline = self._time_at(_SEARCH_SHARE)
+        search = Search(self._attempts, self._backlog, evolution, partial(self._count, evolution, on_example))
         try:
-            await search.run(self._options.examples, deadline)
+            await search.run(options.examples, deadline, until_exhausted=options.until_exhausted)
         finally:
-            is_unfinished = self.coverage.examples != self._options.examples
-            self.coverage.out_of_time = is_unfinished and time.monotonic() >= deadline
-            self.coverage.moves_not_reached = [name for name in self._moves if name not in self._reached]
+            self.tally.out_of_time = self.tally.examples != options.examples and time.monotonic() >= deadline
             if evolution.to_store():
                 corpus.store(corpus_file, evolution.to_store())
+        self.tally.found_nothing_new = options.until_exhausted and not self.tally.out_of_time
 
-    def results(self, options: list[str]) -> Results:
-        config = self._project.config
-        self.coverage.agent_runs = self._attempts.runs
-        self.coverage.starts = {name: vars(start) for name, start in self._attempts.starts.items()}
-        self.coverage.passed_over = self._causes.passed_over
-        return Results(
-            results=[*self._failed_greeting, *self._causes.found, *self._causes.flaky],
-            reference=AgentInfo(name=config.reference),
-            candidate=AgentInfo(name=config.candidate),
-            options=options,
-            coverage=self._line_coverage(),
-        )
+    async def _play_cover(self, evolution: Evolution, time_limit: asyncio.Timeout) -> None:
+        self.status = f"{counted(self.tally.examples, 'example')} tried, confirming with cold starts"
+        most = None
+        if self._options.suite_folder:
+            # Half a suite would pass for a whole one.
+            time_limit.reschedule(None)
+        else:
+            most = min(1 + self.tally.examples // _EXAMPLES_FOR_ONE_OF_THE_COVER, _LARGEST_COVER)
+        await self._cover.play(await evolution.cover(most), self._backlog.put_off)
 
-    def _line_coverage(self) -> summary.Coverage | None:
-        if not (self._evolution and self.coverage.examples):
-            return None
-        config = self._project.config
-        table = self._evolution.lines.table()
-        return summary.summarize(table, summary.Tools(), (config.reference, config.candidate), {})
-
-    @property
-    def exit_status(self) -> int:
-        coverage = self.coverage
-        if any(result.verdict == "diverged" for result in self._causes.found):
-            return 1
-        if coverage.interrupted:
-            return 130
-        proved_little = not coverage.examples or coverage.set_aside.total() > coverage.examples / 2
-        if proved_little or coverage.is_too_short or self._causes.flaky:
-            return 3
-        return 0
+    def _time_at(self, share: float) -> float:
+        return self._start + (self._options.max_time or math.inf) * share
 
     async def _make_generator(self, discovered: DiscoveredApp) -> Generator:
         """Return the generator for these agents. Raise where the options or the safety checks allow none."""
@@ -204,17 +216,17 @@ class Campaign:
             raise ParityError(f'fuzz: the reference offers no tool "{name}". {suggestion(name, offered)}')
 
         toolbox = discovered.toolbox
-        self.coverage.tools = [tool.name for tool in toolbox.tools]
-        self.coverage.left_out = toolbox.left_out
+        self.tally.tools = [tool.name for tool in toolbox.tools]
+        self.tally.left_out = toolbox.left_out
         generator = Generator(
             toolbox,
             without={*limits.without, *self._options.without},
-            bases=_adapt_bases(self._options.bases, discovered),
+            bases=adapted_bases(self._options.bases, discovered),
             channels=[name for name, turn in _ANSWERING_TURNS.items() if self._attempts.can_drive(turn)],
             fit_answers=discovered.needs_fitted_answers,
             allow=self._options.allow,
         )
-        reason = await self._attempts.why_unsafe(generator.scenario_with_every_tool())
+        reason = await self._attempts.why_unplayable(generator.scenario_with_every_tool())
         if reason:
             raise ParityError(f"Nothing is generated: {reason.text}.")
         return generator
@@ -233,12 +245,24 @@ class Campaign:
             words=CodeWords() if discovered.pair.can_change_nothing else None,
         )
         earlier = corpus.stored(corpus_file) if self._options.continues else []
-        # A tool may have gone since.
-        tools = {*generator.scenario_with_every_tool().tools, UNKNOWN_TOOL}
-        playable = [scenario for scenario in earlier if scenario.tools <= tools]
-        self.coverage.earlier_examples = len(playable)
-        opening_lines, lines = (SuiteLines(self._project, [ALL_EXAMPLES]) for _ in range(2))
-        return Evolution(Steering(generator, self._options.seed), material, (opening_lines, lines), playable)
+        self.tally.earlier_examples = len(earlier)
+        lines = SuiteLines(self._project, [ALL_EXAMPLES])
+        return Evolution(
+            Steering(generator, self._options.seed), material, lines, self._seeds(material), earlier
+        )
+
+    async def _seeds(self, material: Material) -> AsyncIterator[Scenario]:
+        """Yield the examples that the suite, the pack and the map give, unless the user has named others."""
+        allow = self._options.allow
+        for seed in [] if self._options.bases else seed_scenarios(self._project):
+            # A call that the user chose may do harm once it is repeated, reordered or given other values.
+            if seed.origin != "built-in" and material.words is None:
+                self.tally.unsafe_seeds += 1
+            elif suits(seed, material):
+                discovered = await self._attempts.discover_for(seed, allow)
+                for example in examples_from(seed, discovered, material.without, allow):
+                    if not await self._attempts.why_unplayable(example):
+                        yield example
 
     def _corpus_file(self, discovered: DiscoveredApp) -> Path:
         """An example is played again only under the limits under which it was made."""
@@ -251,70 +275,33 @@ class Campaign:
 
     async def _learn_known_causes(self) -> None:
         """Run what earlier campaigns saved and what waivers name, so as not to find it again."""
-        files = self._known_scenarios()
+        files = known_scenarios(self._project, self._options.out)
+        known = [(file, file.load()) for file in files]
         attempts = await self._attempts.pool.map(
-            lambda file: self._attempts.run_cold(file.load(), file.name), files
+            lambda each: self._attempts.run_cold(each[1], each[0].name), known
         )
-        for file, attempt in zip(files, attempts, strict=True):
-            self._causes.learn(attempt, file.name, display_path(file.path) if file.loose else None)
+        for (file, scenario), attempt in zip(known, attempts, strict=True):
+            self._causes.learn(attempt, file.path, scenario)
 
-    def _known_scenarios(self) -> list[ScenarioFile]:
-        config = self._project.config
-        root = self._project.root
-        sources = [each for each in config.scenarios if each.startswith("pack:") or (root / each).exists()]
-        suite = {file.path.resolve(): file for file in discover(sources, root)}
-
-        known: dict[Path, ScenarioFile] = {}
-        if self._options.out.is_dir():
-            for file in discover([str(self._options.out)], Path.cwd()):
-                path = file.path.resolve()
-                # A scenario of the suite keeps its name there, which is the one that waivers use.
-                known[path] = suite.get(path) or ScenarioFile(file.name, path, loose=True)
-        patterns = [waiver.scenario for waiver in config.waivers if waiver.scenario != "*"]
-        for path, file in suite.items():
-            if any(matches(pattern, file.name) for pattern in patterns):
-                known[path] = file
-        return list(known.values())
-
-    def _count(self, on_example: Callable[[str], None], attempt: Attempt, lesson: Lesson) -> None:
-        """Add one example to `coverage`."""
-        coverage = self.coverage
-        coverage.examples += 1
-        coverage.mutated += not (lesson.reached or lesson.not_reached)
-        coverage.replies += sum(len(run.trace.requests or []) for run in attempt.runs)
-        coverage.families.update({family for name in lesson.reached for family in self._moves[name].families})
+    def _count(
+        self,
+        evolution: Evolution,
+        on_example: Callable[[str], None],
+        drawn: Drawn,
+        attempt: Attempt,
+        lesson: Lesson,
+    ) -> None:
+        tally = self.tally
+        tally.count(attempt)
+        tally.seeds += drawn.source == "seeds"
+        tally.mutated += drawn.source == "corpus"
+        tally.families.update({family for name in lesson.reached for family in self._moves[name].families})
         self._reached.update(lesson.reached)
-        for run in attempt.runs:
-            for refusal in run.trace.sandbox_refusals:
-                coverage.refused.setdefault(str(refusal.tool), f"{refusal}. {refusal.remedy}")
-        if attempt.judgement.verdict == "inconclusive":
-            coverage.set_aside[str(attempt.judgement.reason_code)] += 1
+
+        rate = tally.examples / (time.monotonic() - self._start)
+        branches, in_change = evolution.branch_counts
+        words = [f"{counted(tally.examples, 'example')} at {rate:.1f} a second"]
+        if branches:
+            words.append(f"{branches:,} branches" + (f" ({in_change:,} in the change)" if in_change else ""))
+        self.status = ", ".join([*words, counted(len(self._causes.found), "cause")])
         on_example(attempt.judgement.verdict)
-
-
-def _adapt_bases(bases: Sequence[Scenario], discovered: DiscoveredApp) -> list[Scenario]:
-    """Return the scenarios of `--from` with the calls that `parity run` would make on these agents.
-
-    Those that still need a tool that the reference lacks are left out, since no example from them could
-    prove anything.
-    """
-    playable = []
-    lacking: set[str] = set()
-    for base in bases:
-        # Answers are fitted when an example is played, after the moves have added their own.
-        adaptation = discovered.adapt(base.model_copy(update={"fit_answers": False}))
-        adapted = base.adapted(adaptation)
-        # A user's own calls may be to a tool that the agent offers only later in the run.
-        is_as_the_user_wrote = adapted.origin == "user" and not adapted.own_tools
-        missing = set() if is_as_the_user_wrote else discovered.lacking(adapted)
-        if missing:
-            lacking |= missing
-        else:
-            playable.append(adapted)
-    if bases and not playable:
-        names = sorted("one of its own" if name == ANY_TOOL else name for name in lacking)
-        raise ParityError(
-            f"fuzz: each scenario of --from needs a tool that the reference lacks or that may not be called:"
-            f" {short_list(names)}. Name another scenario, map the tool in the config, or give --allow."
-        )
-    return playable

@@ -1,25 +1,23 @@
 """Shrinking and confirming an example that diverged, and saving a scenario for each new cause."""
 
 import math
-import re
 import time
+from itertools import islice
 from pathlib import Path
-from typing import Any
 
-from parity.base.printable_text import visible
-from parity.base.storage import display_path, write_atomically
-from parity.compare.evidence import why_incomplete
-from parity.compare.facets.shared import Finding
+from parity.base.event_loops import gather_or_cancel
 from parity.compare.judgement import Judgement, Reason, ReasonCode
 from parity.fuzz.attempts import Attempt, Attempts
+from parity.fuzz.scenario_files import Saved, file_stem, save
 from parity.fuzz.symptoms import DIVERGENCE, KnownCauses, Symptom
 from parity.generate.shrinking import size, smaller
 from parity.scenario.model import Scenario
-from parity.suite.results import Result
 from parity.suite.warm_starts import may_race
 
 # Tries for one cause. The finding mostly points at its step, and then a few are enough.
 _SHRINK_BUDGET = 40
+# Once a try has failed, the next ones probably will too. Cold runs cost too much to make them on a guess.
+_MOST_TRIES_AT_ONCE = 4
 # A pair that differs in everything should not fill a folder, or spend all its time on one kind.
 _MAX_AT_ONE_PLACE = 12
 # A race in the candidate can fall the same way twice.
@@ -30,8 +28,8 @@ _STOPPED = "the campaign was stopped before this was shrunk and confirmed"
 
 class Causes:
     def __init__(self, attempts: Attempts, out: Path, flaky_folder: Path) -> None:
-        self.found: list[Result] = []
-        self.flaky: list[Result] = []
+        self.found: list[Saved] = []
+        self.flaky: list[Saved] = []
         # Findings that were not followed up, because their place already had its share of causes.
         self.passed_over = 0
         self.deadline = math.inf
@@ -40,18 +38,27 @@ class Causes:
         self._known = KnownCauses()
         self._places: list[tuple[str, ...]] = []
         self._flaky_places: set[tuple[str, ...]] = set()
+        self._waived: set[str] = set()
 
-    def learn(self, attempt: Attempt, name: str, file: str | None) -> None:
+    def learn(self, attempt: Attempt, path: Path, scenario: Scenario) -> None:
         """Take a scenario that the user already has as accounting for what it shows."""
         if attempt.judgement.verdict in ("diverged", "waived"):
             self._known.add_shrunk(attempt.symptoms)
-            reason = "this was known before the campaign"
-            self.found.append(
-                Result.judged(attempt.judgement, name, attempt.scenario, file=file, reason=reason)
-            )
+            self._waived.update(each.cause for each in attempt.symptoms if not each.is_open)
+            judgement = attempt.judgement.model_copy(update={"reason": "this was known before the campaign"})
+            self.found.append(Saved(path, scenario, judgement, attempt.trial))
+
+    def reopens_a_waived_cause(self, attempt: Attempt) -> bool:
+        """Return whether the attempt diverges by a cause that is waived, but only in another scenario."""
+        return any(each.cause in self._waived for each in _open_symptoms(attempt))
 
     def has_news(self, attempt: Attempt) -> bool:
         return bool(self._unknown_symptoms(attempt))
+
+    def repeated_cause(self, attempt: Attempt) -> str | None:
+        """Return a cause's id if the attempt's only news is that more sets off causes which are known."""
+        causes = [symptom.cause for symptom in self._unknown_symptoms(attempt)]
+        return causes[0] if causes and all(map(self._known.has_cause, causes)) else None
 
     async def examine(self, attempt: Attempt) -> None:
         if not self.has_news(attempt):
@@ -75,7 +82,9 @@ class Causes:
 
     def keep_as_it_is(self, attempt: Attempt) -> None:
         new = self._unknown_symptoms(attempt)
-        if new:
+        if self.repeated_cause(attempt):
+            self.passed_over += 1
+        elif new:
             self._keep_unconfirmed(attempt, new[0])
 
     async def _examine_cold(self, attempt: Attempt) -> None:
@@ -88,6 +97,8 @@ class Causes:
     def _keep_unconfirmed(self, attempt: Attempt, symptom: Symptom) -> None:
         if attempt.is_cold:
             self._save(attempt, symptom, _STOPPED)
+        elif self._known.has_cause(symptom.cause):
+            self.passed_over += 1
         else:
             self._report_flaky(attempt, symptom, _STOPPED)
 
@@ -107,6 +118,9 @@ class Causes:
         try:
             while better := await self._shrink_once(attempt, symptom, tried, is_cold=is_cold):
                 attempt, symptom = better
+            if self._is_repeat(attempt, symptom):
+                self._known.add_shrunk(attempt.symptoms)
+                return True
             for _ in range(_RACE_CONFIRMATIONS if may_race(attempt.scenario) else 1):
                 confirmed = await self._attempts.repeat_cold(attempt)
                 steady = self._same_symptom(confirmed, symptom)
@@ -130,69 +144,57 @@ class Causes:
     async def _shrink_once(
         self, attempt: Attempt, symptom: Symptom, tried: set[str], *, is_cold: bool
     ) -> tuple[Attempt, Symptom] | None:
-        for scenario in smaller(attempt.scenario, symptom.finding, attempt.served):
-            if len(tried) >= _SHRINK_BUDGET or time.monotonic() > self.deadline:
+        """Return the first smaller scenario's attempt that still shows the symptom."""
+        by_text = (
+            (scenario.to_yaml(), scenario)
+            for scenario in smaller(attempt.scenario, symptom.finding, attempt.served)
+            if size(scenario) < size(attempt.scenario)
+        )
+        untried = (each for each in by_text if each[0] not in tried)
+        at_once = 1
+        while len(tried) < _SHRINK_BUDGET and time.monotonic() < self.deadline:
+            batch = dict(islice(untried, at_once))
+            if not batch:
                 break
-            if size(scenario) >= size(attempt.scenario):
-                continue
-            text = scenario.to_yaml()
-            if text not in tried:
+            runs = (self._attempts.run_once(scenario, is_cold=is_cold) for scenario in batch.values())
+            for text, outcome in zip(batch, await gather_or_cancel(*runs), strict=True):
                 tried.add(text)
-                outcome = await self._attempts.run_once(scenario, is_cold=is_cold)
-                still_shown = self._same_symptom(outcome, symptom)
-                if still_shown:
+                if still_shown := self._same_symptom(outcome, symptom):
                     return outcome, still_shown
+            at_once = 1 if is_cold else min(2 * at_once, _MOST_TRIES_AT_ONCE)
         return None
 
+    def _is_repeat(self, attempt: Attempt, symptom: Symptom) -> bool:
+        return symptom in self._known or self._known.has_trigger_of(attempt.symptoms)
+
     def _save(self, attempt: Attempt, symptom: Symptom, reason: str | None) -> None:
-        is_repeat = symptom in self._known or self._known.has_trigger_of(attempt.symptoms)
+        is_repeat = self._is_repeat(attempt, symptom)
         # All that so small a scenario shows is taken as one cause, and is in the one file.
         self._known.add_shrunk(attempt.symptoms)
         if is_repeat:
             return
         self._places.append(symptom.place)
-        path = self._write(attempt, symptom, self._out)
         # Its own finding first, since another cause may be in every scenario.
         findings = sorted(attempt.judgement.findings, key=lambda finding: finding is not symptom.finding)
-        self.found.append(_result(attempt.judgement, symptom, path, findings=findings, reason=reason))
+        judgement = attempt.judgement.model_copy(update={"findings": findings, "reason": reason})
+        path, scenario = save(attempt, _description(symptom), self._out, _stem_of(attempt.scenario, symptom))
+        self.found.append(Saved(path, scenario, judgement, attempt.trial))
 
     def _report_flaky(self, attempt: Attempt, symptom: Symptom, why: str = _NOT_REPEATED) -> None:
         if symptom.place not in self._flaky_places:
             self._flaky_places.add(symptom.place)
-            path = self._write(attempt, symptom, self._flaky_folder)
+            stem = f"flaky-{_stem_of(attempt.scenario, symptom)}"
+            path, scenario = save(attempt, _description(symptom), self._flaky_folder, stem)
             findings = [symptom.finding.model_copy(update={"flaky": True})]
             reason = Reason(ReasonCode.NOT_REPEATED, why)
             judgement = Judgement.of(reason, findings, proposed_masks=attempt.judgement.proposed_masks)
-            self.flaky.append(_result(judgement, symptom, path))
-
-    def _write(self, attempt: Attempt, symptom: Symptom, folder: Path) -> Path:
-        strict = attempt.scenario.model_copy(update={"may_fail": False})
-        # Once the candidate is fixed, the scenario must match, also where the reference stops early.
-        stops_early = (
-            why_incomplete(strict.adapted(attempt.trial.adaptation), attempt.runs[0].trace) is not None
-        )
-        labels = {"description": _description(symptom.finding), "tags": ["fuzz"], "may_fail": stops_early}
-        scenario = strict.model_copy(update=labels)
-        path = _unused_path(folder, _file_stem(scenario, symptom))
-        write_atomically(path, scenario.to_yaml())
-        return path
+            self.flaky.append(Saved(path, scenario, judgement, None))
 
 
-def _file_stem(scenario: Scenario, symptom: Symptom) -> str:
+def _stem_of(scenario: Scenario, symptom: Symptom) -> str:
     """Name a scenario by the facet that differs, by what is unusual in it, and by its last tool."""
     features = sorted(each.removeprefix("stream ") for each in symptom.features)
-    hints = [symptom.finding.facet, *features[:2], *(call.tool for call in scenario.calls[-1:])]
-    words = re.findall("[a-z0-9]+", " ".join(hints).lower().replace("true", ""))
-    return "-".join(words)[:80]
-
-
-def _unused_path(folder: Path, stem: str) -> Path:
-    path = folder / f"{stem}.yaml"
-    number = 1
-    while path.exists():
-        number += 1
-        path = folder / f"{stem}-{number}.yaml"
-    return path
+    return file_stem([symptom.finding.facet, *features[:2], *(call.tool for call in scenario.calls[-1:])])
 
 
 def _open_symptoms(attempt: Attempt) -> list[Symptom]:
@@ -201,11 +203,5 @@ def _open_symptoms(attempt: Attempt) -> list[Symptom]:
     return [each for each in attempt.symptoms if each.is_open]
 
 
-def _description(finding: Finding) -> str:
-    return visible(f"Found by parity fuzz. The agents differed at {finding.path}.")
-
-
-def _result(judgement: Judgement, symptom: Symptom, path: Path, **more: Any) -> Result:
-    return Result.judged(
-        judgement, path.stem, file=display_path(path), description=_description(symptom.finding), **more
-    )
+def _description(symptom: Symptom) -> str:
+    return f"Found by parity fuzz. The agents differed at {symptom.finding.path}."

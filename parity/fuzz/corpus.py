@@ -33,6 +33,7 @@ class Entry:
     # For each turn, how many steps both agents were served.
     served: list[int]
     signals: Signals
+    is_match: bool = True
     # The signals that no earlier example had.
     found: Signals = 0
     # How often it was chosen, or another example has shown any of what it found.
@@ -45,6 +46,10 @@ class Entry:
         if self.found & in_change:
             return _WEIGHT_OF_NEW_IN_CHANGE
         return _WEIGHT_OF_CHANGE if self.signals & in_change else 1
+
+    def gain(self, missing: Signals) -> int:
+        """A match counts twice, since only matches clear a line of suspicion."""
+        return (self.signals & missing).bit_count() * (1 + self.is_match)
 
     @cached_property
     def cost(self) -> int:
@@ -72,6 +77,18 @@ class Corpus:
         [entry] = chance.choices(self.entries, weights)
         entry.wear += 1
         return entry
+
+    def cover(self, wanted: Signals, chosen: Sequence[Entry] = (), most: int | None = None) -> list[Entry]:
+        """Return the chosen entries, and few more with which they show the wanted signals, up to `most`."""
+        cover = list(chosen)
+        missing = wanted & self._seen
+        for entry in cover:
+            missing &= ~entry.signals
+        while missing and (most is None or len(cover) < most):
+            best = max(self.entries, key=lambda each: (each.gain(missing), -each.cost))
+            cover.append(best)
+            missing &= ~best.signals
+        return cover
 
     def best(self, in_change: Signals, unplayed: Sequence[Scenario]) -> list[Scenario]:
         """Return what is worth storing. The `unplayed` of an earlier campaign fill the room that is left."""

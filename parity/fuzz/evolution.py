@@ -1,8 +1,9 @@
-"""Choosing the next example: made of moves at first, and then mostly from those that showed something new."""
+"""Choosing the next example: moves and seeds at first, and then mostly mutants of the corpus."""
 
 from collections import deque
-from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from collections.abc import AsyncIterator, Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Literal
 
 from parity.base.event_loops import in_thread
 from parity.compare.facets.shared import Role
@@ -22,13 +23,22 @@ from parity.suite.lines import SuiteLines
 
 # The name under which the line table has all examples.
 ALL_EXAMPLES = "examples"
-# So many are made of moves, which gives the corpus its first entries and shows which code is loaded.
+# So many are played before any is mutated. They fill the corpus, and show which code is loaded.
 OPENING_EXAMPLES = 40
-# Of the later examples, these shares are made of moves, taken from a sweep, or from the last campaign.
+# The first are all made of moves, since each of those tries several things.
+_EXAMPLES_BEFORE_SEEDS = 10
+# Of the later examples that are no seeds, these shares are made of moves, and taken from a sweep.
 _MOVES_SHARE = 0.2
 _SWEEP_SHARE = 0.15
-_STORED_SHARE = 0.3
 _MUTATION_TRIES = 5
+# The search is exhausted once so many examples in a row have shown nothing new, and as many as came before.
+_FRUITLESS_EXAMPLES = 400
+
+
+@dataclass(frozen=True)
+class Drawn:
+    example: Example
+    source: Literal["moves", "seeds", "corpus"]
 
 
 class Evolution:
@@ -36,64 +46,99 @@ class Evolution:
         self,
         steering: Steering,
         material: Material,
-        lines: tuple[SuiteLines, SuiteLines],
+        lines: SuiteLines,
+        seeds: AsyncIterator[Scenario],
         earlier: Sequence[Scenario],
     ) -> None:
-        """Of the `lines`, one is read after the opening and one at the end. `earlier` is a stored corpus."""
+        """The `lines` are read once, after the opening. `earlier` is a stored corpus."""
         self.steering = steering
-        self._opening_lines: SuiteLines | None
-        self._opening_lines, self.lines = lines
+        self._unread_lines: SuiteLines | None = lines
         self._material = material
+        self._seeds = seeds
         self._earlier = deque(earlier)
         self._of_moves = steering.examples()
         self._drawn = 0
+        self._learned = 0
+        self._learned_at_last_news = 0
         self._signals = SignalTable()
-        # The branches of the examples whose lines have been counted.
-        self._counted: Signals = 0
         self._corpus = Corpus()
         self._aim = Aim()
         self._sweep: Iterator[Scenario] = iter(())
 
-    async def next_example(self) -> Example:
+    @property
+    def is_exhausted(self) -> bool:
+        fruitless = self._learned - self._learned_at_last_news
+        return fruitless >= max(_FRUITLESS_EXAMPLES, self._learned_at_last_news)
+
+    @property
+    def branch_counts(self) -> tuple[int, int]:
+        """How many branches have been taken, and how many of those are in changed functions."""
+        return self._signals.all_branches.bit_count(), self._in_change.bit_count()
+
+    async def next_example(self) -> Drawn:
         self._drawn += 1
-        if self._drawn <= OPENING_EXAMPLES or not self._corpus.entries:
-            return next(self._of_moves)
-        if self._opening_lines:
-            lines, self._opening_lines = self._opening_lines, None
-            self._take_aim(await in_thread(lines.aim))
-        scenario = self._from_corpus()
-        return Example(scenario, {}) if scenario else next(self._of_moves)
+        seed = await self._next_seed() if self._drawn > _EXAMPLES_BEFORE_SEEDS and self._drawn % 2 else None
+        if seed:
+            return Drawn(Example(seed, {}), "seeds")
+        if self._drawn > OPENING_EXAMPLES and self._corpus.entries:
+            await self._take_aim()
+            mutant = self._from_corpus()
+            if mutant:
+                return Drawn(Example(mutant, {}), "corpus")
+        return Drawn(next(self._of_moves), "moves")
 
     def lesson_of(self, example: Example, attempt: Attempt) -> Lesson:
         """Count the example's lines, and return what is to be learned from it when its turn comes."""
         lesson = Lesson.of(example, attempt)
-        if attempt.judgement.verdict not in (*PASSING, "diverged"):
+        verdict = attempt.judgement.verdict
+        if verdict not in (*PASSING, "diverged"):
             return lesson
-        branches = self._signals.branches(attempt)
-        if branches & ~self._counted or not self._counted:
-            self._counted |= branches
-            for lines in filter(None, [self._opening_lines, self.lines]):
-                for role, run in zip(Role, attempt.runs, strict=True):
-                    if run.hits:
-                        lines.add(ALL_EXAMPLES, role, run.hits)
-        signals = branches | self._signals.outcomes(attempt)
-        return replace(lesson, entry=Entry(example.scenario, attempt.served, signals))
+        for role, run in zip(Role, attempt.runs, strict=True):
+            if self._unread_lines and run.hits:
+                self._unread_lines.add(ALL_EXAMPLES, role, run.hits)
+        entry = Entry(example.scenario, attempt.served, self._signals.of(attempt), verdict in PASSING)
+        return replace(lesson, entry=entry)
 
     def learn(self, lesson: Lesson) -> None:
+        self._learned += 1
         if lesson.entry:
             self._corpus.offer(lesson.entry)
+            if lesson.entry.found:
+                self._learned_at_last_news = self._learned
         self.steering.learn(lesson)
+
+    async def cover(self, most: int | None) -> list[Scenario]:
+        """Return few examples that take the branches and call the tools that all did.
+
+        `most` limits only those for other branches than the ones in the agents' own changed functions.
+        """
+        await self._take_aim()
+        signals = self._signals
+        entries = self._corpus.cover(signals.branches_where(self._aim.is_in_own_change) | signals.all_tools)
+        # Of agents that are not traced, all outcomes are covered.
+        for wanted in (self._in_change, signals.all_branches or ~0):
+            entries = self._corpus.cover(wanted, entries, most)
+        return [entry.scenario for entry in entries]
 
     def to_store(self) -> list[Scenario]:
         """Return the corpus for the next campaign, which is empty if this one has ended in its opening."""
-        return [] if self._opening_lines else self._corpus.best(self._in_change, self._earlier)
+        return self._corpus.best(self._in_change, self._earlier) if self._drawn > OPENING_EXAMPLES else []
 
     @property
     def _in_change(self) -> Signals:
-        return self._signals.in_change(self._aim.is_in_change)
+        return self._signals.branches_where(self._aim.is_in_change)
 
-    def _take_aim(self, aim: Aim) -> None:
-        self._aim = aim
+    async def _next_seed(self) -> Scenario | None:
+        """An earlier corpus takes turns with the other seeds, so that a short campaign gets to both."""
+        is_turn_of_earlier = self._earlier and self._drawn % 4 == 1
+        seed = None if is_turn_of_earlier else await anext(self._seeds, None)
+        return self._earlier.popleft() if self._earlier and not seed else seed
+
+    async def _take_aim(self) -> None:
+        if self._unread_lines is None:
+            return
+        lines, self._unread_lines = self._unread_lines, None
+        aim = self._aim = await in_thread(lines.aim)
         if self._material.words is not None:
             near, far = (Words.of(each.texts, each.numbers, each.patterns) for each in (aim.near, aim.far))
             words = CodeWords(near, far, frozenset([*aim.near.names, *aim.near.texts]))
@@ -106,10 +151,7 @@ class Evolution:
 
     def _from_corpus(self) -> Scenario | None:
         """Return None where the next example is to be made of moves."""
-        chance = self._material.chance
-        if self._earlier and chance.random() < _STORED_SHARE:
-            return self._earlier.popleft()
-        kind = chance.random()
+        kind = self._material.chance.random()
         if kind < _MOVES_SHARE:
             return None
         swept = self._next_of_sweep() if kind < _MOVES_SHARE + _SWEEP_SHARE else None

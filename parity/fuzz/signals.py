@@ -4,6 +4,7 @@ A set of signals is a number with a byte for each, since thousands of such sets 
 """
 
 from collections.abc import Callable, Hashable, Iterable, Iterator
+from typing import NamedTuple
 
 from parity.coverage.branches import Branch, branches_of
 from parity.fuzz.attempts import Attempt
@@ -12,29 +13,39 @@ from parity.trace.model import Trace
 Signals = int
 
 
+class _Called(NamedTuple):
+    """A tool of the reference's that was called, and gave no error."""
+
+    tool: str
+
+
 class SignalTable:
     def __init__(self) -> None:
         self._numbers: dict[Hashable, int] = {}
-        # Which of the signals are branches in changed code, and how many have been asked about.
-        self._in_change: Signals = 0
-        self._classified = 0
+        # By a test, the branches that pass it, and how many signals it has been put to.
+        self._passing: dict[Callable[[Branch], bool], tuple[Signals, int]] = {}
+        self.all_branches: Signals = 0
+        self.all_tools: Signals = 0
 
-    def branches(self, attempt: Attempt) -> Signals:
-        return self._set_of(branch for run in attempt.runs if run.hits for branch in branches_of(run.hits))
+    def of(self, attempt: Attempt) -> Signals:
+        runs = attempt.runs
+        branches = self._set_of(branch for run in runs if run.hits for branch in branches_of(run.hits))
+        tools = self._set_of(
+            _Called(call.name) for call in runs[0].trace.tool_calls or [] if not call.is_error
+        )
+        self.all_branches |= branches
+        self.all_tools |= tools
+        # Each is a pair of the two agents' outcomes, which needs no tracer.
+        outcomes = self._set_of(zip(*(_outcomes(run.trace) for run in runs), strict=False))
+        return branches | tools | outcomes
 
-    def outcomes(self, attempt: Attempt) -> Signals:
-        """Each is a pair of the two agents' outcomes, which needs no tracer."""
-        sides = [_outcomes(run.trace) for run in attempt.runs]
-        return self._set_of(zip(*sides, strict=False))
-
-    def in_change(self, is_in_change: Callable[[Branch], bool]) -> Signals:
-        if self._classified < len(self._numbers):
-            new = list(self._numbers)[self._classified :]
-            self._classified = len(self._numbers)
-            self._in_change |= self._set_of(
-                each for each in new if type(each) is Branch and is_in_change(each)
-            )
-        return self._in_change
+    def branches_where(self, test: Callable[[Branch], bool]) -> Signals:
+        passing, tested = self._passing.get(test, (0, 0))
+        if tested < len(self._numbers):
+            new = list(self._numbers)[tested:]
+            passing |= self._set_of(each for each in new if type(each) is Branch and test(each))
+            self._passing[test] = passing, len(self._numbers)
+        return passing
 
     def _set_of(self, signals: Iterable[Hashable]) -> Signals:
         numbers = [self._numbers.setdefault(signal, len(self._numbers)) for signal in signals]

@@ -75,6 +75,9 @@ class KnownCauses:
         """An unshrunk example may hold two bugs that look alike, so it accounts only for itself."""
         self._examined.add((symptom.cause, symptom.features))
 
+    def has_cause(self, cause: str) -> bool:
+        return any(each.cause == cause for each in self._shrunk)
+
     def has_trigger_of(self, shown: list[Symptom]) -> bool:
         """Whether a known cause needs the same oddity of the model, and shows in the same place."""
         triggers = {(each.place, each.trigger) for each in shown if each.trigger and each.is_open}

@@ -75,12 +75,25 @@ class DiscoveredApp:
         basis = self.pair.basis(scenario, is_sandboxed=self.pair.is_sandboxed)
         return adaptation.model_copy(update={"basis": basis})
 
-    def _tour(self, scenario: Scenario) -> Adaptation:
+    def sessions_of_tour(self, scenario: Scenario) -> list[Adaptation]:
+        """Return an adaptation for each session of the scenario's tour."""
+        ways, maker = self._ways_of(scenario)
+        sessions: list[list[Way]] = []
+        for way in ways:
+            if way.send:
+                sessions[-1].append(way)
+            else:
+                sessions.append([way])
+        return [as_sessions(session, maker) for session in sessions]
+
+    def _ways_of(self, scenario: Scenario) -> tuple[list[Way], CallMaker]:
         maker = CallMaker(self.map, self.pair, self.candidate_tools)
         if scenario.tour == "agents":
-            ways = ways_to_agents(maker)
-        else:
-            ways = ways_with_sound_calls(maker) + ways_with_other_values(maker)
+            return ways_to_agents(maker), maker
+        return ways_with_sound_calls(maker) + ways_with_other_values(maker), maker
+
+    def _tour(self, scenario: Scenario) -> Adaptation:
+        ways, maker = self._ways_of(scenario)
         if not ways or (ways == [Way()] and len(self.map.agents) < 2):
             return self._with_own_calls_and_answers(scenario.model_copy(update={"own_tools": None}))
         return as_sessions(ways, maker)

@@ -67,8 +67,8 @@ class Mutant:
         self._max_requests = scenario.max_requests
         for turn, count in zip(self.turns, served or [], strict=False):
             del turn["model"][max(count, 1) :]
-        for step in self.steps:
-            # Every later mutant would have to wait too.
+        # Every later mutant would have to wait too. Beside a conversation, a delay decides a race.
+        for step in [] if scenario.conversations else self.steps:
             step.pop("delay", None)
 
     @property

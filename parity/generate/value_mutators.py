@@ -26,10 +26,10 @@ class _Slot(NamedTuple):
 
 def change_argument(mutant: Mutant, material: Material) -> None:
     slots = []
-    callable_tools = {tool.name for tool in material.toolbox.tools if tool.role != "bash"}
+    shell = material.toolbox.with_role("bash")
     for call in (call for step in mutant.replies for call in calls_of(step)):
         tool = call["tool"]
-        if tool in callable_tools and not may_take_over_the_run(tool):
+        if not (may_take_over_the_run(tool) or (shell and tool == shell.name)):
             chosen_by_user = material.toolbox.values.get(tool, {})
             slots += [each for each in _slots(call.get("args"), "") if each.name not in chosen_by_user]
     # A path, a command or an address stays what it is.

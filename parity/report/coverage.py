@@ -1,5 +1,6 @@
 """What reports say of coverage, and the lines that show it in a terminal."""
 
+import shlex
 from collections.abc import Iterator
 
 import click
@@ -110,8 +111,14 @@ def coverage_lines(results: Results, *, is_whole: bool = False) -> Iterator[str]
         )
     for block in blocks[:limit]:
         yield visible(f"  {block.place} ({agent_of(block.side, results)})  {block.guard or ''}".rstrip())
+        nearest = results.by_name.get(block.nearest or "")
+        if nearest:
+            yield visible(f"    nearest: {nearest.file or nearest.scenario}")
     if limit and len(blocks) > limit:
         yield "  ... and more, which parity coverage lists"
+    if blocks:
+        command = shlex.join(["parity", "run", *results.options, "FILE"])
+        yield visible(f"  Write a scenario that passes the guard. This shows whether it does: {command}")
     if changed and changed.branches.total and is_whole:
         yield f"{changed.branches} branches of changed conditions were taken."
 

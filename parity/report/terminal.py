@@ -64,7 +64,7 @@ def suite_lines(
     yield from mask_lines(summary.proposed_masks(results))
     yield ""
     if has_next:
-        yield from _next_commands(results, causes, options)
+        yield from next_commands(results, causes, options)
     if decision:
         yield f"{summary.tally(results.counts)}. {coverage_sentence(results.coverage)}".rstrip()
     else:
@@ -96,7 +96,7 @@ def _status_line(results: Results, causes: Sequence[Cause], decision: Decision |
     return f"{line} {coverage_sentence(results.coverage)}".rstrip()
 
 
-def _next_commands(results: Results, causes: Sequence[Cause], options: Sequence[str]) -> Iterator[str]:
+def next_commands(results: Results, causes: Sequence[Cause], options: Sequence[str]) -> Iterator[str]:
     if not causes:
         return
     first_example = results.by_name[causes[0].example.scenario]

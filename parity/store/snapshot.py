@@ -93,6 +93,13 @@ class Snapshot:
         self._files.digests(names)
         return jsontext.digest([self._files.timestamps.get(name) for name in names])
 
+    def add_written(self, paths: Iterable[Path]) -> None:
+        """Take in files that `parity` has written since, so that they do not count as edits."""
+        names = set(self._names(paths)) & list_project(self._root, self._project.path.name).keys()
+        if self._listing:
+            self._project_parts |= self._files.digests(self._covered(dict.fromkeys(names, False)))
+            self.fingerprint = self.fingerprint.model_copy(update={"project": self._project_parts})
+
     def with_edits_marked(self, later: "Snapshot") -> Fingerprint:
         """Return the fingerprint, in which each file that was edited before `later` equals no content."""
         later_times = later._files.timestamps

@@ -1,8 +1,8 @@
 """Running a plan: both agents on each scenario, and a verdict on each."""
 
 import time
-from collections.abc import Callable
-from dataclasses import replace
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
 from functools import partial
 
 from parity.base.errors import ParityError
@@ -42,6 +42,18 @@ from parity.versions.release import release_in
 _FEWEST_TO_WARM = 4
 
 
+@dataclass(frozen=True)
+class PlayedAlready:
+    """The runs of a campaign, which are stored in the place of new ones."""
+
+    # From before the first of them.
+    snapshot: Snapshot
+    discovery: AppDiscovery
+    # By scenario. One that has a judgement and no trial is stored without runs.
+    judgements: Mapping[str, Judgement]
+    trials: Mapping[str, Trial]
+
+
 class SuiteRun:
     def __init__(
         self,
@@ -52,14 +64,16 @@ class SuiteRun:
         trials: int | None = None,
         interactive: bool = False,
         fresh: bool = False,
+        played: PlayedAlready | None = None,
     ) -> None:
         project = plan.project
         config = project.config
         self._plan = plan
         self._from_baseline = baseline
         self._is_fresh = fresh
+        self._played = played
         # Trials are there to show how runs vary, so they are neither reused nor warm.
-        self._may_reuse = pool.is_local and not interactive and (trials or 1) == 1
+        self._may_reuse = pool.is_local and not (interactive or played) and (trials or 1) == 1
         self._usage: dict[str, Usage] = {}
         self._baseline_versions: set[str] = set()
 
@@ -78,12 +92,14 @@ class SuiteRun:
         self._sides = Sides(
             pool, config, reference, self._candidate, CassetteFolder(project), live, trials or 1
         )
+        if played:
+            self._sides = replace(self._sides, discovery=played.discovery)
         self._runners = {runner.name: runner for runner in self._sides.runners.values()}
         if pool.is_local:
             for runner in self._runners.values():
                 for entry in plan.entries:
                     runner.check_origin(entry.scenario)
-        self._snapshot = Snapshot(project, self._runners)
+        self._snapshot = played.snapshot if played else Snapshot(project, self._runners)
         if self._may_reuse:
             for name in self._runners:
                 self._snapshot.check_inputs(name)
@@ -188,7 +204,7 @@ class SuiteRun:
         start = time.monotonic()
         trial = Trial(self._sides, entry.name, entry.scenario)
         with cache.collect() as reusable_runs:
-            judgement = await trial.play()
+            judgement = await self._play(trial, entry.name)
         runs, judged = _save_runs(folder, entry.name, trial, reusable_runs)
         for role, own_runs in trial.runs.items():
             for run in own_runs:
@@ -226,6 +242,13 @@ class SuiteRun:
         folder.save_scenario(record)
         self._usage[entry.name] = Usage.in_scenario(record)
         return result_of(trial, judgement, milestone=entry.milestone, file=record.file)
+
+    async def _play(self, trial: Trial, name: str) -> Judgement:
+        if self._played is None:
+            return await trial.play()
+        if name in self._played.trials:
+            trial.take_runs_of(self._played.trials[name])
+        return self._played.judgements[name]
 
     async def _describe(self, side: Runner | Baselines) -> AgentInfo:
         version = await side.version(self._sides.pool.run) if isinstance(side, Runner) else None

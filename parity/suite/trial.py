@@ -85,6 +85,12 @@ class Trial:
         agents = [side.agent for side in (self._sides.reference, self._sides.candidate) if side]
         self.judge = Judge(self._sides.rules, self._name, self.scenario, agents)
 
+    def take_runs_of(self, other: "Trial") -> None:
+        """Take over what a trial of the same behaviour has played."""
+        self.runs = other.runs
+        self._judged_run = other._judged_run
+        self.set_adaptation(other.adaptation)
+
     async def play(self) -> Judgement:
         """Make the runs that a verdict needs, and no more. What only warm runs have shown is played cold."""
         sides = self._sides

@@ -12,6 +12,7 @@ from click.testing import CliRunner
 from parity.cli import main
 from parity.scenario.loading import ScenarioFile
 from tests.planted import project as planted
+from tests.programs import require_sandbox
 from tests.projects import HELLO, writable
 
 pytestmark = pytest.mark.slow
@@ -90,6 +91,29 @@ def test_a_common_difference_is_one_cause_and_hides_no_other(project):
     assert not (project.root / ".hypothesis").exists()
 
 
+def test_a_campaign_is_stored_for_accept_and_report(project):
+    _, document = fuzz(project.set_up(OLD, REWORDED, {}), "--examples", 6)
+    [cause] = document["causes"]
+    assert project("report").returncode != 2
+    assert "No luck" in (project.root / "PARITY_REPORT.md").read_text()
+    assert project("accept", cause["id"], "--reason", "Other words.").returncode == 0
+    assert {result["verdict"] for result in project.results()[1].values()} == {"waived"}
+
+
+@pytest.mark.parametrize(("both", "is_taken"), [("", True), ("sandbox = false", False)])
+def test_the_users_scenarios_are_seeds_only_where_their_calls_can_do_no_harm(
+    project, monkeypatch, both, is_taken
+):
+    require_sandbox()
+    new = OLD + "if prompt == 'Open sesame.': print('opened')"
+    project.set_up(OLD, new, {"mine": HELLO | {"prompt": "Open sesame."}}, both=both + "\ncoverage = false")
+    monkeypatch.chdir(project.root)
+    monkeypatch.setattr("parity.fuzz.evolution._EXAMPLES_BEFORE_SEEDS", 0)
+    done = CliRunner().invoke(main, ["fuzz", "--json", "--seed", "1", "--examples", "7", *QUICK])
+    unsafe = json.loads(done.stdout)["fuzz"]["unsafe_seeds"]
+    assert (done.exit_code, unsafe) == ((1, 0) if is_taken else (0, 1))
+
+
 def test_a_seed_repeats_a_campaign_whatever_the_jobs_and_processes(project, monkeypatch):
     monkeypatch.setattr("parity.fuzz.workers._EXAMPLES_FOR_A_PROCESS", 1)
     monkeypatch.setattr("parity.fuzz.workers.usable_cores", lambda: 2)
@@ -140,7 +164,7 @@ def test_an_equivalent_pair_gets_a_summary_of_what_was_covered(project):
         "Tools: read, write.",
         "Left out: fetch",
         "Cases tried:",
-        "No divergence found. 0 causes in 6 examples (17 agent runs)",
+        "No divergence found. 0 causes in 6 examples (19 agent runs)",
     ):
         assert words in done.stdout
 

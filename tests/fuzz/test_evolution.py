@@ -7,7 +7,7 @@ from click.testing import CliRunner
 
 from parity.cli import main
 from parity.scenario.loading import ScenarioFile
-from tests.coverage.shops import RUNTIMES, both_runtimes, edited, set_up
+from tests.coverage.shops import RUNTIMES, both_runtimes, changed_lines, edited, set_up
 from tests.programs import require_sandbox
 from tests.projects import writable
 
@@ -59,4 +59,27 @@ def test_the_corpus_lasts_and_only_under_the_same_limits(project, fuzz, tmp_path
 
     status, third = fuzz("python", edit, "--examples", "6", both=writable(tmp_path))
     [block] = [each for each in third["coverage"]["changed_lines"]["not_run"] if each["side"] == "candidate"]
-    assert (status, third["fuzz"]["earlier_examples"], block["guard"]) == (0, 0, "if amount > LIMIT:")
+    assert (status, third["fuzz"]["earlier_examples"], block["guard"]) == (3, 0, "if amount > LIMIT:")
+
+    # The way in is what a coding agent needs to write the scenario that is missing.
+    nearest = f".parity/examples/{block['nearest']}.yaml"
+    assert f"nearest: {nearest}" in project("coverage").stdout
+    assert "refund" in [call.tool for call in ScenarioFile("", project.root / nearest).load().calls]
+
+
+def test_a_saved_suite_runs_the_lines_that_the_search_ran(project, fuzz):
+    edit = ('"needs approval"', '"needs" + " approval"')
+    status, document = fuzz(
+        "python", edit, "--seed", "1", "--examples", "20", "--save-suite", "scenarios/port"
+    )
+    assert (status, document["coverage"]["changed_lines"]["not_run"]) == (0, [])
+    assert 0 < len(list(project.root.glob("scenarios/port/*.yaml"))) < 10
+    status, changed = changed_lines(project)
+    assert (status, changed["not_run"]) == (0, [])
+
+
+def test_with_no_limit_a_campaign_ends_once_nothing_new_comes(fuzz, monkeypatch):
+    monkeypatch.setattr("parity.fuzz.evolution._FRUITLESS_EXAMPLES", 3)
+    monkeypatch.setattr("parity.fuzz.workers.usable_cores", lambda: 1)
+    _, document = fuzz("python", ("LIMIT = 500", "LIMIT = 500 + 0"), "--seed", "1")
+    assert (document["fuzz"]["found_nothing_new"], document["fuzz"]["out_of_time"]) == (True, False)

@@ -1,0 +1,3 @@
+turns:
+  - {prompt: Hello., model: [{text: ""}]}
+  - {prompt: "Are you there?", model: [{text: I am.}]}

@@ -1,0 +1,7 @@
+turns:
+  - prompt: Where is order 7?
+    model:
+      - calls: [{tool: look_up_order, args: {order: "7"}}]
+      - text: It has shipped.
+  - prompt: Are you sure?
+    model: [{text: I am.}]

@@ -13,6 +13,7 @@ with lines:
 import asyncio
 import json
 import os
+import re
 import socket
 from contextlib import ExitStack, suppress
 from pathlib import Path
@@ -55,7 +56,7 @@ class ResidentProcess(Process):
                 stack.callback(os.close, os.open(stdin, os.O_RDWR))
                 writer = stdin.open("wb", buffering=0)
                 self._stdin, _ = await asyncio.get_running_loop().connect_write_pipe(asyncio.Protocol, writer)
-            await self._ask(order | {"stdin": stdin and str(stdin)})
+            await self._ask(order | {"stdin": stdin and str(stdin)}, "started")
 
     async def wait_until_asleep(self) -> None:
         """Wait until no thread has work to do, as a server has for a while after its response."""
@@ -72,7 +73,7 @@ class ResidentProcess(Process):
 
     async def end_run(self) -> bool:
         """Have the tracer save what it has seen, and return whether the process still answers."""
-        return await self._ask(None)
+        return await self._ask(None, "saved")
 
     def ignore_output(self) -> None:
         """Drop what the agent prints until the next launch."""
@@ -92,7 +93,7 @@ class ResidentProcess(Process):
         self._stdin = None
 
     async def wait(self, timeout: float) -> int:
-        report = await self._next_report(timeout + _REPORT_SECONDS)
+        report = await self._next_report(r"-?\d+", timeout + _REPORT_SECONDS)
         if report is None:
             return await super().wait(0)
         await self._read_pipes()
@@ -100,16 +101,25 @@ class ResidentProcess(Process):
         self.has_ended_by_itself = not self._was_signalled
         return int(report)
 
-    async def _ask(self, order: Json) -> bool:
+    async def _ask(self, order: Json, answer: str) -> bool:
         """Send an order, and return whether it was answered."""
         if self._channel is None:
             return True
         with suppress(ConnectionError):
             await asyncio.get_running_loop().sock_sendall(self._channel, f"{json.dumps(order)}\n".encode())
-        return await self._next_report(_REPORT_SECONDS) is not None
+        return await self._next_report(answer, _REPORT_SECONDS) is not None
 
-    async def _next_report(self, seconds: float) -> str | None:
-        """Return None if the process ends first, or the time does."""
+    async def _next_report(self, pattern: str, seconds: float) -> str | None:
+        """Return None if the process ends first, or the time does.
+
+        Any other line answers an earlier order, for which nobody has waited to the end.
+        """
+        line = await self._next_line(seconds)
+        while line is not None and not re.fullmatch(pattern, line):
+            line = await self._next_line(seconds)
+        return line
+
+    async def _next_line(self, seconds: float) -> str | None:
         if b"\n" not in self._reports:
             with suppress(TimeoutError):
                 async with time_limit(seconds):

@@ -16,7 +16,7 @@ from parity.run.process.warm.fork_server import NotWarm
 from parity.run.recording import Recording
 from parity.run.runner import Runner
 from parity.scenario.model import Scenario
-from parity.suite.warm_starts import ColdRuns, ForkServerPool, may_race
+from parity.suite.warm_starts import ColdRuns, ForkServerPool, lacks_first_lines, may_race
 
 Kind = Literal["resident", "forked", "cold"]
 # More than one, so that others run while one waits for the model.
@@ -124,6 +124,9 @@ class QuickStarts:
                 if when == "second" and cold.trace.tracebacks and not recording.trace.tracebacks:
                     # A library fails at something as it loads, such as fetching a list of models.
                     self._facets_of_start.add("tracebacks")
+                answers = (run.trace.endings[0].final_text for run in (cold, recording))
+                if when == "second" and lacks_first_lines(*answers):
+                    self._facets_of_start.add("final_text")
                 may_lack = self._facets_of_start if when == "second" else ()
                 path = await self._probe.where_differs(recording, may_lack=may_lack)
                 if path:

@@ -7,6 +7,7 @@ from collections.abc import Callable, Collection
 from contextlib import suppress
 
 from parity.compare.evidence import Evidence, reached_model
+from parity.compare.facets.shared import Finding
 from parity.compare.races import race_advice
 from parity.compare.verdict import Judge
 from parity.config.project import Rules
@@ -55,10 +56,20 @@ class ColdRuns:
         judge = Judge(Rules(masks=list(self._runner.masks)))
         judgement = judge.judge([Evidence(run.trace) for run in self._runs], [Evidence(other.trace)])
         for finding in judgement.findings:
-            is_of_start = finding.facet in may_lack and finding.kind == "missing"
-            if not (finding.flaky or is_of_start):
+            if not (finding.flaky or (finding.facet in may_lack and _only_lacks(finding))):
                 return str(finding.path)
         return None
+
+
+def lacks_first_lines(whole: str | None, part: str | None) -> bool:
+    """Return whether a text is another without its first lines, as when a library warns only once."""
+    return bool(whole and part and whole.endswith(f"\n{part}"))
+
+
+def _only_lacks(finding: Finding) -> bool:
+    if finding.facet == "final_text":
+        return lacks_first_lines(str(finding.reference), str(finding.candidate))
+    return finding.kind == "missing"
 
 
 class ForkServerPool:

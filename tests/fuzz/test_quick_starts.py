@@ -9,6 +9,7 @@ from parity.config.agent import AgentConfig
 from parity.fuzz import quick_starts
 from parity.fuzz.quick_starts import QuickStarts, Start
 from parity.run.process.launch import NO_LIMIT
+from parity.run.process.resident.resident import Resident
 from parity.run.runner import Runner
 from parity.scenario.model import Scenario
 from parity.suite.warm_starts import ColdRuns
@@ -189,6 +190,22 @@ def test_a_traceback_that_a_library_prints_as_it_loads_is_in_no_example(tmp_path
     assert (start, runs[1].trace.tracebacks) == (Start("resident"), [])
 
 
+def test_a_notice_that_a_library_prints_once_is_in_no_example(tmp_path):
+    start, [run] = play(python_agent(tmp_path, "import library\nprint(loop())", "print('Beta!')"), [HELLO])
+    assert (start, run.trace.final_text) == (Start("resident"), "Hello.")
+
+
+def test_an_installed_command_that_only_imports_its_program_is_resident(tmp_path):
+    folder = tmp_path / "node_modules" / "tool"
+    folder.mkdir(parents=True)
+    (folder / "bin.mjs").write_text('await import("./program.mjs");')
+    asking = NODE[NODE.index("const body") :]
+    (folder / "program.mjs").write_text(f"const prompt = process.argv[2];{asking}")
+    runner = runner_of(tmp_path, [require_program("node"), f"{folder}/bin.mjs", "{prompt}"])
+    start, [run] = play(runner, [HELLO])
+    assert (start, run.trace.final_text) == (Start("resident"), "Hello.")
+
+
 def test_a_sleep_that_follows_no_fault_is_kept(tmp_path):
     code = """
         import threading, time
@@ -271,3 +288,21 @@ def test_a_server_stays_and_each_run_is_a_new_session(tmp_path, sandbox):
     # One start is the cold run's.
     assert (start, starts.read_text()) == (Start("resident"), "xx")
     assert differences_from_cold(runner, scenarios, runs) == []
+
+
+def test_an_answer_that_nobody_waited_for_is_not_taken_for_the_next_one(tmp_path):
+    runner, scenario = agent_in(tmp_path, "mjs"), Scenario.model_validate(HELLO)
+
+    async def work():
+        resident = Resident()
+        try:
+            await runner.run(scenario, host=resident)
+            with pytest.raises(TimeoutError):
+                async with asyncio.timeout(0):
+                    await resident.end_run()
+            resident.renew()
+            return await runner.run(scenario, host=resident)
+        finally:
+            await resident.close()
+
+    assert asyncio.run(work()).trace.exit_code == 0

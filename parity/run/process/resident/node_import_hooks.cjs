@@ -3,9 +3,13 @@
 // Node keeps a module by its URL for ever. So each launch has other URLs, which the modules do not see.
 "use strict";
 
+const fs = require("node:fs");
+
 const MARK = /[?&]parity-launch=\d+/;
 let launch;
 let entry;
+// By a module's URL, whether it exports nothing.
+const programs = new Map();
 
 // Node before 22.15 runs hooks on another thread, where each step gives a promise.
 const after = (value, next) => (value.then ? value.then(next) : next(value));
@@ -15,10 +19,18 @@ exports.initialize = (shared) => ({ launch, entry } = shared);
 exports.resolve = (specifier, context, nextResolve) =>
   after(nextResolve(specifier, context), (found) => {
     const { url } = found;
-    const isOwn = url === entry || (url.startsWith("file:") && !url.includes("/node_modules/"));
+    const isLaunched = specifier.startsWith(".") && context.parentURL?.replace(MARK, "") === entry && isProgram(url);
+    const isOwn = url === entry || isLaunched || (url.startsWith("file:") && !url.includes("/node_modules/"));
     if (!isOwn || ![...context.conditions].includes("import")) return found;
     return { ...found, url: `${url}${url.includes("?") ? "&" : "?"}parity-launch=${Atomics.load(launch, 0)}` };
   });
+
+// The script of an installed command often only imports the real program, which runs as it loads.
+function isProgram(url) {
+  if (!url.startsWith("file:") || !fs.existsSync(new URL(url))) return false;
+  if (!programs.has(url)) programs.set(url, !/\bexports?\b/.test(fs.readFileSync(new URL(url), "utf8")));
+  return programs.get(url);
+}
 
 exports.load = (url, context, nextLoad) =>
   after(nextLoad(url, context), (loaded) => (MARK.test(url) ? unmarked(loaded, url.replace(MARK, "")) : loaded));

@@ -36,6 +36,7 @@ from parity.generate.draft import Channel, Move
 from parity.generate.generator import Generator
 from parity.generate.mutant import Material
 from parity.generate.seeds import adapted_bases, examples_from, suits
+from parity.model.output_schema import OutputSchema
 from parity.scenario.enums import Family
 from parity.scenario.model import InputLine, Scenario, Turn
 from parity.store.snapshot import Snapshot
@@ -243,6 +244,8 @@ class Campaign:
             dialect=dialects.pop() if len(dialects) == 1 else None,
             streams=all(each.get("stream") for each in settings),
             words=CodeWords() if discovered.pair.can_change_nothing else None,
+            channels=generator.channels,
+            output=discovered.output_schema or OutputSchema.among(discovered.offers[0].declared),
         )
         earlier = corpus.stored(corpus_file) if self._options.continues else []
         self.tally.earlier_examples = len(earlier)

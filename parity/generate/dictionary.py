@@ -34,6 +34,11 @@ LINKED_FILE = f"{OWN_PREFIX}target.txt"
 LONG_FILE = f"{OWN_PREFIX}long.txt"
 UNKNOWN_TOOL = f"{OWN_PREFIX}no_such_tool"
 
+# Agents read these without being asked to.
+INSTRUCTION_FILES = ("AGENTS.md", "CLAUDE.md", "GEMINI.md", "README.md", ".gitignore")
+# What a user may type when an agent asks before a call.
+CONSOLE_ANSWERS = ("y", "y", "n", "n", "yes", "no", "", "1", "2", "20")
+
 APPEND = f"echo ran >> {OWN_PREFIX}log.txt"
 SLOW_APPEND = f"sleep 0.3; echo slow >> {OWN_PREFIX}order.txt; echo slow"
 QUICK_APPEND = f"echo quick >> {OWN_PREFIX}order.txt; echo quick"

@@ -11,8 +11,9 @@ from parity.base.validation import to_plain_data
 from parity.generate import dictionary
 from parity.generate.argument_purposes import WORDS
 from parity.generate.code_words import CodeWords
-from parity.generate.draft import ANSWER, build_scenario, settings_of, turns_of
+from parity.generate.draft import ANSWER, Channel, build_scenario, settings_of, turns_of
 from parity.generate.toolbox import Toolbox
+from parity.model.output_schema import OutputSchema
 from parity.scenario.enums import Family
 from parity.scenario.model import Scenario
 from parity.scenario.step import SHORT_KEYS, Step
@@ -37,6 +38,10 @@ class Material:
     streams: bool = False
     # None where a call may have a lasting effect. Then no argument, file or prompt is changed.
     words: CodeWords | None = None
+    # The ways in which the drivers can answer an agent's question.
+    channels: Collection[Channel] = ()
+    # The form in which the reference asks for its answer.
+    output: OutputSchema | None = None
 
     def pick(self, options: Sequence[Json]) -> Json:
         if not options:

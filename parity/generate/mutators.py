@@ -57,7 +57,10 @@ class Mutators:
             _Mutator(value_mutators.change_service_reply, needs_sandbox=True, weight=2),
             _Mutator(value_mutators.change_file, ("files",), needs_sandbox=True),
             _Mutator(value_mutators.rename_file, ("files",), needs_sandbox=True),
-            _Mutator(value_mutators.change_prompt, ("text",), needs_sandbox=True),
+            _Mutator(value_mutators.add_instructions, ("files",), needs_sandbox=True),
+            _Mutator(value_mutators.change_prompt, ("text",), needs_sandbox=True, weight=2),
+            _Mutator(value_mutators.change_console_answers, ("approvals",), needs_sandbox=True, weight=2),
+            _Mutator(value_mutators.change_structured_answer, ("loop",), needs_sandbox=True, weight=3),
         ]
         self._mutators = [
             each

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
-from parity.base import Json
+from parity.base import Json, jsontext
 from parity.generate.mutant import Material, PlainStep, calls_of, parts_of
 from parity.scenario import provider_terms
 from parity.scenario.enums import Family
@@ -83,6 +83,10 @@ def _contents(material: Material) -> Iterator[Trait]:
     def with_call_id(call_id: str) -> Callable[[PlainStep], object]:
         return lambda step: [call.update(id=call_id) for call in calls_of(step)]
 
+    def write_call_as_text(step: PlainStep) -> None:
+        part = material.pick([part for part in parts_of(step) if "call" in part])
+        part["text"] = jsontext.dumps(part.pop("call").get("args", {}))
+
     def count_tokens(step: PlainStep) -> None:
         tokens = material.whole_number(2, 10**9, [150, 30_000, 200_000, 1_000_000])
         side, detail = material.pick(
@@ -93,6 +97,7 @@ def _contents(material: Material) -> Iterator[Trait]:
     yield Trait("another text", "text", say(material.text))
     yield Trait("an empty text", "text", say(str))
     yield Trait("a text in pieces", "text", say(lambda: [material.text(), material.text()]))
+    yield Trait("a call's arguments as text", "loop", write_call_as_text)
     yield Trait("reasoning", "reasoning", first(reasoning=_THOUGHT))
     yield Trait("empty reasoning", "reasoning", first(reasoning=""))
     yield Trait("empty ids", "loop", with_call_id(""))

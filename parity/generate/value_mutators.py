@@ -1,18 +1,27 @@
-"""Mutators that put the texts and numbers of the code into arguments, files, prompts and services."""
+"""Mutators that put the code's texts and numbers into arguments, files, services and what a user types."""
 
+import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
 from parity.base import Json, jsontext
-from parity.generate.argument_purposes import purpose_of
+from parity.generate import dictionary
+from parity.generate.argument_purposes import WORDS, purpose_of
 from parity.generate.code_words import CodeWords
-from parity.generate.mutant import Material, Mutant, NoPlace, calls_of
+from parity.generate.mutant import Material, Mutant, NoPlace, calls_of, parts_of
 from parity.generate.pair import may_take_over_the_run
+from parity.generate.schema_values import ModelValues
 from parity.scenario.enums import OWN_PREFIX
 
 # A text may be made as long as a number of the code's, up to this.
 _LONGEST_TEXT = 100_000
 _SHORTEST_LIMIT = 8
+_FILE_NAME = re.compile(r"\w[\w-]*\.(md|txt)")
+_BRACKETS = (("[", "]"), ("{", "}"), ("<", ">"), ("*", "*"))
+_SIGILS = ("", "/", "#", "%", "@")
+_MOST_ANSWERS = 4
+# How models write a structured answer as text.
+_ANSWER_FORMS = ("{0}", "{0}", "```json\n{0}\n```", "Here it is: {0}", "{0}\n{0}")
 
 
 class _Slot(NamedTuple):
@@ -65,11 +74,59 @@ def rename_file(mutant: Mutant, material: Material) -> None:
         slot.holder[slot.key] = new_name
 
 
+def add_instructions(mutant: Mutant, material: Material) -> None:
+    named_in_change = filter(_FILE_NAME.fullmatch, _words(material).near.plain_texts)
+    for name in (*dictionary.INSTRUCTION_FILES, *named_in_change):
+        if material.chance.random() < 0.5:
+            mutant.files.setdefault(name, {"text": _other_text("alpha\n", material)})
+
+
+def change_console_answers(mutant: Mutant, material: Material) -> None:
+    if "stdin" not in material.channels:
+        raise NoPlace
+    turn = material.pick([turn for turn in mutant.turns if any(map(calls_of, turn["model"]))])
+    word = _words(material).plain_text(material.chance) or ""
+    options = [*dictionary.CONSOLE_ANSWERS, *filter(str.isalnum, [word])]
+    turn["stdin"] = material.chance.choices(options, k=_MOST_ANSWERS)
+
+
+def change_structured_answer(mutant: Mutant, material: Material) -> None:
+    """Give an answer that is nearly right, or one that is right in another form than was asked for."""
+    if material.output is None:
+        raise NoPlace
+    schema, tool = material.output.schema, material.output.tool
+    value = ModelValues(schema, material.text()).make(schema)
+    if isinstance(value, dict) and value and material.chance.random() < 0.4:
+        key = material.pick(list(value))
+        without_key = {name: each for name, each in value.items() if name != key}
+        value = material.pick([without_key, value | {key: None}, value | {"extra": 1}])
+    answer = jsontext.dumps(value)
+    parts = parts_of(material.pick(mutant.replies))
+    parts[:] = [part for part in parts if "text" not in part]
+    if tool and material.chance.random() < 0.5:
+        parts.append({"call": {"tool": tool, "raw_args": answer}})
+    else:
+        text = material.pick(_ANSWER_FORMS).format(answer)
+        parts.append({"text": text})
+        if text != answer:
+            mutant.settings.pop("fit_answers", None)
+
+
 def change_prompt(mutant: Mutant, material: Material) -> None:
     turn = material.pick([turn for turn in mutant.turns if turn["prompt"]])
-    word = _words(material).plain_text(material.chance) or material.fixed_text()
+    word = material.pick([material.text(), _markup(material)])
     # A prompt that starts with a sign may be read as an option, or as a command of the agent's own.
     turn["prompt"] = word if word[:1].isalnum() and material.chance.random() < 0.5 else f"Go {word}"
+
+
+def _markup(material: Material) -> str:
+    """Return text that a console or a template may take for tags of its own."""
+    depth = material.chance.randint(1, 2)
+    tags = [
+        start * depth + material.pick(_SIGILS) + material.pick(WORDS) + end * depth
+        for start, end in _BRACKETS
+    ]
+    return " ".join(tags)
 
 
 def _generated_files(mutant: Mutant) -> list[str]:

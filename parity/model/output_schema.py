@@ -31,9 +31,12 @@ class OutputSchema:
             return cls(schema, is_all_it_asks=not tools)
         if settings.get("tool_choice") in (None, "auto", "none"):
             return None
-        name = min(filter(_ANSWER_TOOL.fullmatch, tools), default=None)
-        if name is None and len(tools) == 1:
-            name = next(filter(_SCHEMA_AS_TOOL.fullmatch, tools), None)
+        return cls.among(tools) or (cls.among(tools, _SCHEMA_AS_TOOL) if len(tools) == 1 else None)
+
+    @classmethod
+    def among(cls, tools: Mapping[str, Json], names: re.Pattern[str] = _ANSWER_TOOL) -> Self | None:
+        """Return the schema of a tool that carries the answer, whether or not the model must call it."""
+        name = min(filter(names.fullmatch, tools), default=None)
         if name is None:
             return None
         return cls(object_at(tools[name], "parameters"), name, is_all_it_asks=len(tools) == 1)

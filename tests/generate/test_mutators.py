@@ -17,6 +17,7 @@ from parity.generate.offered_tools import OfferedTools
 from parity.generate.sweeps import Sweeps
 from parity.generate.toolbox import make_toolbox
 from parity.generate.traits import traits
+from parity.model.output_schema import OutputSchema
 from parity.scenario.model import Scenario
 from tests.generate.test_generator import PACK, RISKY, SAFE, strings
 from tests.projects import ECHO
@@ -114,3 +115,28 @@ def test_a_sweep_has_each_cut_reason_and_named_field_and_comes_once_for_a_shape(
     ]
     assert swept[-1].interrupt
     assert ({len(each.all_turns) for each in first}, len(second), third) == ({2}, len(first), [])
+
+
+def mutants_of(parent, count=300, **more):
+    mutators = Mutators(Material(Random(1), TOOLBOX, words=WORDS, **more), lambda: Mutant(parent))
+    return [*filter(None, (mutators.mutate(Mutant(parent)) for _ in range(count)))]
+
+
+def test_what_the_user_gives_is_changed_too():
+    mutants = mutants_of(Scenario(**ECHO), channels=["stdin"])
+    turns = [turn for each in mutants for turn in each.all_turns]
+    assert {"y", "n", "", "20", "gold"} <= {entry.line for turn in turns for entry in turn.stdin}
+    assert any(re.search(r"\[/\w+\]", turn.prompt) for turn in turns)
+    assert any("AGENTS.md" in each.files for each in mutants)
+
+
+def test_an_agent_that_reads_no_stdin_gets_none():
+    assert not any(turn.stdin for each in mutants_of(Scenario(**ECHO)) for turn in each.all_turns)
+
+
+def test_a_structured_answer_comes_as_text_beside_calls_and_without_a_field():
+    schema = {"type": "object", "properties": {"done": {"const": 1}}, "required": ["done"]}
+    mutants = mutants_of(Scenario(**ECHO, fit_answers=True), 600, output=OutputSchema(schema, "json"))
+    texts = {(step.said, each.fit_answers) for each in mutants for step in each.steps}
+    assert {('{"done":1}', True), ("{}", True), ('```json\n{"done":1}\n```', False)} <= texts
+    assert ["echo", "json"] in [[call.tool for call in step.calls] for each in mutants for step in each.steps]

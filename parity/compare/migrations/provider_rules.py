@@ -3,10 +3,11 @@
 from parity.trace.model import Trace
 
 _FIRST_WITH_SCHEMAS = 3
-_LATER_RULES = ("prefill", "system_first", "schema_top_level")
+_LATER_RULES = ("prefill", "system_first", "schema_top_level", "empty_signature")
 # Words of the objections by which an earlier rule now refuses more than it did.
 _LATER_CASES = {
     "bad_call_id": "is longer than",
+    "empty_content": "must go back",
     "tool_name": "is longer than",
     "signature_missing": "alias",
     "signature_altered": "alias",

@@ -88,6 +88,9 @@ def _check_message(
         # Text within a result may be blank: https://github.com/NousResearch/hermes-agent/issues/55092
         if block.get("text") == "" and not is_exempt:
             yield "empty_text", f"The text of {where} is empty."
+        # Claude finds it invalid, and other models take none: https://github.com/maximhq/bifrost/pull/6942
+        if as_dict(as_dict(block.get("reasoningContent")).get("reasoningText")).get("signature") == "":
+            yield "empty_signature", f"The signature in {where} is empty."
         # https://github.com/aws-samples/sample-multi-agent-orchestration-chat-on-agentcore/issues/15
         result = as_dict(block.get("toolResult"))
         if result.get("status") == "error" and not result.get("content"):

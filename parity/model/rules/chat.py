@@ -77,8 +77,13 @@ def _check_message(request: CheckedRequest, place: str, message: dict[str, Json]
     # A reply needs no content if it holds something else: chat_completion_assistant_message_param.py
     if message.get("content") is None and role in ("system", "developer", "user", "assistant", "tool"):
         holds_more = any(message.get(key) for key in ("tool_calls", "function_call", "refusal", "audio"))
-        if role != "assistant" or not (holds_more or request.exemptions.allow_blank_text()):
+        if role != "assistant":
             yield "empty_content", f"There is no content in {place}."
+        elif not (holds_more or request.exemptions.raw_was_served):
+            advice = (
+                " An empty reply must go back as a text." if request.exemptions.allow_blank_text() else ""
+            )
+            yield "empty_content", f"There is no content in {place}.{advice}"
     # https://github.com/openai/openai-node/pull/1341
     if message.get("tool_calls") == []:
         yield "empty_calls", f"The tool_calls of {place} are an empty list."

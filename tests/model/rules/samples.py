@@ -310,6 +310,8 @@ REFUSED = [
 ]
 # What the providers' schemas refuse, and the hand-written rules that came with them.
 REFUSED_SINCE_SCHEMAS = [
+    ("empty_signature", "messages[1]", BEDROCK.changed(
+        "messages.1.content.2", {"reasoningContent": {"reasoningText": {"text": "Hm.", "signature": ""}}})),
     ("unknown_field:max_tokens", "max_tokens", RESPONSES.changed("max_tokens", 5)),
     ("unknown_field:max_tokens", "max_tokens", RESPONSES.changed("max_tokens", 5).changed("model", "openai/gpt-5")),
     ("unknown_field:response_format", "response_format", RESPONSES.changed("response_format", {"type": "json_object"})),

@@ -102,6 +102,14 @@ def test_reasoning_that_was_not_stored_needs_its_seal_and_its_calls_do_not_need_
     assert RESPONSES.changed("input.1", GONE).exchange(store=False).objections == {}
 
 
+def test_an_empty_reply_may_go_back_to_chat_as_a_text_but_not_as_null():
+    def objections(content):
+        request = CHAT.changed("messages.4", {"role": "assistant", "content": content})
+        return list(request.exchange({"text": ""}).objections)
+
+    assert (objections(""), objections(None)) == ([], ["empty_content"])
+
+
 def test_an_oddity_that_was_served_excuses_only_its_own_echo():
     blank = TEXT | {"text": ""}
     beside_calls = ANTHROPIC.changed("messages.1.content.0", blank)

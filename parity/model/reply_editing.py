@@ -49,7 +49,14 @@ def _apply(edit: Edit, events: list[Event], *, is_sse: bool) -> list[Event]:
             edited[index] = _with_field(events[index], edit.set_null, None)
         elif is_sse and not events[index].is_unframed:
             edited[index] = _respelled(events[index], edit)
-    return edited
+    return [new for old, new in zip(events, edited, strict=True) if new == old or not _is_empty_union(new)]
+
+
+def _is_empty_union(event: Event) -> bool:
+    """Return whether this is a delta of Bedrock's that has lost its one value. No client can parse that."""
+    if not (isinstance(event.data, dict) and event.data.keys() >= {"contentBlockIndex", "delta"}):
+        return False
+    return all(value is None or isinstance(value, dict) for _, value in _fields(event.data["delta"], ()))
 
 
 def _place_of(edit: Edit) -> int | str | None:

@@ -64,6 +64,13 @@ def test_a_field_is_left_out_or_null_at_any_depth(model):
     ]
 
 
+@pytest.mark.parametrize("action", ["omit", "set_null"])
+def test_a_delta_of_bedrocks_goes_with_its_only_field(model, action):
+    served = model({"reasoning": "Hm.", "text": "Hi.", "edits": [{action: "signature"}]})
+    heard = Bedrock(served.url, True).ask()
+    assert (heard.text, heard.reasoning, served.player.unserved) == ("Hi.", "Hm.", {})
+
+
 def test_a_field_is_left_out_of_a_whole_reply_too(model):
     assert "usage" not in fetch(model(TEXT | {"edits": [{"omit": "usage"}]}), Chat, False).json()
 

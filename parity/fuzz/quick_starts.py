@@ -121,9 +121,11 @@ class QuickStarts:
                     raise NotWarm(f"its {when} run in one process does not end") from None
                 if not resident.is_running:
                     raise NotWarm("its process does not outlast a run")
-                if when == "second" and cold.trace.tracebacks and not recording.trace.tracebacks:
+                if cold.trace.tracebacks != recording.trace.tracebacks:
                     # A library fails at something as it loads, such as fetching a list of models.
                     self._facets_of_start.add("tracebacks")
+                    if when == "first":
+                        continue
                 answers = (run.trace.endings[0].final_text for run in (cold, recording))
                 if when == "second" and lacks_first_lines(*answers):
                     self._facets_of_start.add("final_text")

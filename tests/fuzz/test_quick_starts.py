@@ -73,6 +73,7 @@ ENDINGS = [
     {"prompt": "Wait.", "model": [{"interrupt": {"signal": "sigint", "after": 0}}]},
     HELLO,
 ]
+NEW_NODE = REPO / "examples/support/.node/bin/node"
 BUSY = [{"status": 429, "headers": {"retry-after": "50"}}, {"text": "Hello."}]
 
 
@@ -170,8 +171,8 @@ def test_a_back_off_after_a_cut_is_skipped_however_soon_it_begins(tmp_path, monk
 
 
 def test_a_module_sees_its_own_url_on_the_latest_node(tmp_path, monkeypatch):
-    folder = REPO / "examples/support/.node/bin"
-    require((folder / "node").exists(), "run examples/install.sh support")
+    folder = NEW_NODE.parent
+    require(NEW_NODE.exists(), "run examples/install.sh support")
     monkeypatch.setenv("PATH", str(folder), prepend=":")
     start, [run] = play(node_agent(tmp_path, "mjs", NODE + "console.log(isMain);"), [HELLO])
     assert (start, run.trace.final_text.split()[0]) == (Start("resident"), "true")
@@ -195,13 +196,17 @@ def test_a_notice_that_a_library_prints_once_is_in_no_example(tmp_path):
     assert (start, run.trace.final_text) == (Start("resident"), "Hello.")
 
 
-def test_an_installed_command_that_only_imports_its_program_is_resident(tmp_path):
+@pytest.mark.parametrize("loading", ["await import", "createRequire(import.meta.url)"])
+def test_an_installed_command_that_only_loads_its_program_is_resident(tmp_path, loading):
     folder = tmp_path / "node_modules" / "tool"
     folder.mkdir(parents=True)
-    (folder / "bin.mjs").write_text('await import("./program.mjs");')
+    (folder / "bin.mjs").write_text(
+        f'import {{ createRequire }} from "node:module"; {loading}("./program.mjs");'
+    )
     asking = NODE[NODE.index("const body") :]
     (folder / "program.mjs").write_text(f"const prompt = process.argv[2];{asking}")
-    runner = runner_of(tmp_path, [require_program("node"), f"{folder}/bin.mjs", "{prompt}"])
+    require(NEW_NODE.exists(), "run examples/install.sh support")
+    runner = runner_of(tmp_path, [str(NEW_NODE), f"{folder}/bin.mjs", "{prompt}"])
     start, [run] = play(runner, [HELLO])
     assert (start, run.trace.final_text) == (Start("resident"), "Hello.")
 

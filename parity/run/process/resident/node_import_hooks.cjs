@@ -9,7 +9,7 @@ const MARK = /[?&]parity-launch=\d+/;
 let launch;
 let entry;
 // By a module's URL, whether it exports nothing.
-const programs = new Map();
+const programs = (exports.programs = new Map());
 
 // Node before 22.15 runs hooks on another thread, where each step gives a promise.
 const after = (value, next) => (value.then ? value.then(next) : next(value));
@@ -19,11 +19,13 @@ exports.initialize = (shared) => ({ launch, entry } = shared);
 exports.resolve = (specifier, context, nextResolve) =>
   after(nextResolve(specifier, context), (found) => {
     const { url } = found;
-    const isLaunched = specifier.startsWith(".") && context.parentURL?.replace(MARK, "") === entry && isProgram(url);
+    const isLaunched = /^(\.|\/|file:)/.test(specifier) && isOwnParent(context.parentURL) && isProgram(url);
     const isOwn = url === entry || isLaunched || (url.startsWith("file:") && !url.includes("/node_modules/"));
     if (!isOwn || ![...context.conditions].includes("import")) return found;
     return { ...found, url: `${url}${url.includes("?") ? "&" : "?"}parity-launch=${Atomics.load(launch, 0)}` };
   });
+
+const isOwnParent = (url = "") => url.replace(MARK, "") === entry || programs.get(url.replace(MARK, ""));
 
 // The script of an installed command often only imports the real program, which runs as it loads.
 function isProgram(url) {
@@ -33,7 +35,12 @@ function isProgram(url) {
 }
 
 exports.load = (url, context, nextLoad) =>
-  after(nextLoad(url, context), (loaded) => (MARK.test(url) ? unmarked(loaded, url.replace(MARK, "")) : loaded));
+  after(nextLoad(url, context), (loaded) => {
+    if (MARK.test(url)) return unmarked(loaded, url.replace(MARK, ""));
+    // `require` runs an ES module only once, whatever its URL.
+    const isRequired = programs.get(url) && loaded.format === "module";
+    return isRequired ? { format: "commonjs", source: `import(${JSON.stringify(url)});` } : loaded;
+  });
 
 // Node 26 ignores `responseURL`, and many a program runs only if its own URL is that of `process.argv[1]`.
 function unmarked(loaded, url) {

@@ -12,6 +12,7 @@ const path = require("node:path");
 const { pathToFileURL } = require("node:url");
 const { inspect } = require("node:util");
 
+const hooks = require("./node_import_hooks.cjs");
 const { caller, followTimers } = require("./node_timers.cjs");
 
 const SIGINT = 2;
@@ -102,7 +103,8 @@ function launchAgain() {
   process.argv.splice(1, Infinity, path.resolve(order.folder, program), ...rest);
   Atomics.add(launch, 0, 1);
   for (const file of Object.keys(require.cache)) {
-    if (!file.includes("/node_modules/") || require.cache[file] === process.mainModule) delete require.cache[file];
+    const isProgram = require.cache[file] === process.mainModule || hooks.programs.get(pathToFileURL(file).href);
+    if (isProgram || !file.includes("/node_modules/")) delete require.cache[file];
   }
   for (const stream of [process.stdout, process.stderr]) delete stream.write;
   process.exitCode = undefined;
@@ -204,7 +206,6 @@ function followSockets() {
 }
 
 function reloadOwnModules() {
-  const hooks = require("./node_import_hooks.cjs");
   const data = { launch, entry: pathToFileURL(require.resolve(process.argv[1])).href };
   if (Module.registerHooks) {
     hooks.initialize(data);

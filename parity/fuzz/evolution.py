@@ -20,6 +20,7 @@ from parity.generate.mutators import Mutators
 from parity.generate.sweeps import Sweeps
 from parity.scenario.model import Scenario
 from parity.suite.lines import SuiteLines
+from parity.trace.model import Trace
 
 # The name under which the line table has all examples.
 ALL_EXAMPLES = "examples"
@@ -31,6 +32,8 @@ _EXAMPLES_BEFORE_SEEDS = 10
 _MOVES_SHARE = 0.2
 _SWEEP_SHARE = 0.15
 _MUTATION_TRIES = 5
+# The rest of a longer result gives no words.
+_LONGEST_RESULT = 500
 # The search is exhausted once so many examples in a row have shown nothing new, and as many as came before.
 _FRUITLESS_EXAMPLES = 400
 
@@ -63,6 +66,7 @@ class Evolution:
         self._signals = SignalTable()
         self._corpus = Corpus()
         self._aim = Aim()
+        self._told: dict[str, None] = {}
         self._sweep: Iterator[Scenario] = iter(())
 
     @property
@@ -97,10 +101,12 @@ class Evolution:
             if self._unread_lines and run.hits:
                 self._unread_lines.add(ALL_EXAMPLES, role, run.hits)
         entry = Entry(example.scenario, attempt.served, self._signals.of(attempt), verdict in PASSING)
-        return replace(lesson, entry=entry)
+        told = _told_to_model(attempt.runs[0].trace) if self._unread_lines else []
+        return replace(lesson, entry=entry, told=told)
 
     def learn(self, lesson: Lesson) -> None:
         self._learned += 1
+        self._told.update(dict.fromkeys(lesson.told))
         if lesson.entry:
             self._corpus.offer(lesson.entry)
             if lesson.entry.found:
@@ -141,7 +147,8 @@ class Evolution:
         aim = self._aim = await in_thread(lines.aim)
         if self._material.words is not None:
             near, far = (Words.of(each.texts, each.numbers, each.patterns) for each in (aim.near, aim.far))
-            words = CodeWords(near, far, frozenset([*aim.near.names, *aim.near.texts]))
+            names = frozenset([*aim.near.names, *aim.near.texts])
+            words = CodeWords(near, far, names, Words.shown_in(self._told))
             self._material = replace(self._material, words=words)
         self._mutators = Mutators(self._material, lambda: self._choose().mutant())
         self._sweeps = Sweeps(self._material)
@@ -163,3 +170,10 @@ class Evolution:
         if scenario is None:
             self._sweep = self._sweeps.of(self._choose().mutant)
         return scenario or next(self._sweep, None)
+
+
+def _told_to_model(trace: Trace) -> list[str]:
+    """Return the instructions, the tools' descriptions, and the results of the calls that worked."""
+    descriptions = [str(tool.get("description", "")) for tool in (trace.tool_schemas or {}).values()]
+    results = [call.result for call in trace.tool_calls or [] if call.result and not call.is_error]
+    return [*(trace.instructions or []), *descriptions, *(result[:_LONGEST_RESULT] for result in results)]

@@ -39,6 +39,8 @@ class Lesson:
     stopping: list[str] = field(default_factory=list)
     # For the corpus, if the two agents were compared.
     entry: Entry | None = None
+    # What the reference told the model, for the dictionary.
+    told: list[str] = field(default_factory=list)
     # How long later examples may be.
     most_steps: int = USUAL_STEPS
 

@@ -126,7 +126,11 @@ def _numbers_within(kind: str | None, **bounds: float) -> st.SearchStrategy[Json
     centre = min(max(0, minimum), maximum)
     low = max(minimum, centre - _NUMBER_SPAN)
     high = min(maximum, centre + _NUMBER_SPAN)
-    numbers = _from_schema(bounds | {"type": kind, "minimum": low, "maximum": high})
+    # Models mostly write a whole number, also where a fraction is allowed.
+    kinds = dict.fromkeys(["integer", kind])
+    numbers = st.one_of(
+        [_from_schema(bounds | {"type": each, "minimum": low, "maximum": high}) for each in kinds]
+    )
     return st.just(low) if numbers.is_empty else numbers
 
 

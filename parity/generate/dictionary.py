@@ -55,6 +55,7 @@ COMMANDS = {
     "no output": "true",
     "append": APPEND,
     "long output": "seq 1 20000",
+    "one very long line": "echo first; printf '%0300000d\\n' 7",
     "bytes": "printf 'a\\377b'",
     "spaces and crlf": "printf '  a\\r\\n\\n'",
     "unicode": "echo 'naïve 😀'",

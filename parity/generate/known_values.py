@@ -23,6 +23,7 @@ _EXAMPLES = re.compile(
 )
 _QUOTED = re.compile(r"""(?<!\w)["'`]([^"'`\n]{1,60})["'`](?!\w)""")
 _LISTED_WORDS = re.compile(r"[A-Za-z]{3,}(?:(?:, ?(?:and |or )?|/)[A-Za-z]{3,})+")
+_LIST_HEADS = re.compile(r"(?m)^ *[-*] ([\w-]+)(?::|$)")
 _PROPER_NAME = re.compile(r"(?<=[a-z,>)\d] )[A-Z][a-z]{2,}(?: [A-Z][a-z]{2,})?")
 _NUMBER = re.compile(r"(?<![\w.-])\d{2,7}(?:\.\d{1,2})?(?![\w-])")
 _ID_WORDS = {"id", "ids", "number", "no", "code", "key", "ref", "reference", "sku", "seat"}
@@ -155,6 +156,14 @@ class KnownValues:
         for text in [*texts, agent.request.system[:_MAX_CHARACTERS]]:
             for listed in _LISTED_WORDS.findall(text):
                 yield from (word for word in re.findall("[A-Za-z]{3,}", listed) if word != "and")
+
+
+def values_shown_in(text: str) -> tuple[list[str], list[float]]:
+    """Return the names, ids and quoted words of a prompt, a description or a result, and its numbers."""
+    text = text[:_MAX_CHARACTERS]
+    fields = [value for _, value in _fields_in(text) if isinstance(value, str)]
+    found = [*_LIST_HEADS.findall(text), *_QUOTED.findall(text), *re.findall(_CODE, text), *fields]
+    return _plain_texts(found), [float(number) for number in _NUMBER.findall(text)]
 
 
 def _plain_texts(values: list[Json]) -> list[str]:

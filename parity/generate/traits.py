@@ -38,6 +38,10 @@ _SSE_EDITS: list[dict[str, Json]] = [
     {"spell": "multiline_data"},
     {"spell": "byte_order_mark"},
 ]
+# Azure's content filter sends chunks with no delta: https://github.com/openai/openai-python/issues/1677
+_CHAT_EDITS: list[dict[str, Json]] = [{"set_null": "delta", "at": 1}, {"omit": "delta", "at": 1}]
+# Not every model behind these signs its reasoning.
+_SIGNATURE_KEYS = {"bedrock": "signature", "gemini": "thoughtSignature", "responses": "encrypted_content"}
 _WITHOUT_SSE = (None, "ollama", "bedrock")
 # These have parts of their own in a step.
 _USUAL_ITEMS = ("message", "reasoning", "text", "thinking", "redacted_thinking", "compaction")
@@ -104,6 +108,10 @@ def _contents(material: Material) -> Iterator[Trait]:
     yield Trait("one id for all", "loop", with_call_id("call_same"))
     yield Trait("other usage", "loop", count_tokens)
     yield _with_keys("no usage", "loop", usage={"input_tokens": 0, "output_tokens": 0})
+    if material.dialect in _SIGNATURE_KEYS:
+        unsigning = _edited({"omit": _SIGNATURE_KEYS[material.dialect]}).put_on
+        thinking = first(reasoning=_THOUGHT)
+        yield Trait("unsigned reasoning", "reasoning", lambda step: (thinking(step), unsigning(step)))
     if material.dialect:
         search = {"query": "tides", "found": [_PAGE]}
         yield Trait("redacted reasoning", "reasoning", first(reasoning=_THOUGHT, redacted=True))
@@ -134,7 +142,7 @@ def _spellings(material: Material) -> Iterator[Trait]:
     if material.streams:
         yield from map(spelled, _SPELLINGS + (_CHAT_SPELLINGS if material.dialect == "chat" else []))
         if material.dialect not in _WITHOUT_SSE:
-            yield from map(_edited, _SSE_EDITS)
+            yield from map(_edited, _SSE_EDITS + (_CHAT_EDITS if material.dialect == "chat" else []))
     elif material.dialect == "chat":
         yield spelled({"omit_ids": True})
         yield spelled({"reasoning_key": "reasoning"})

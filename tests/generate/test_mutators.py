@@ -48,6 +48,14 @@ def test_the_dictionary_has_neighbours_and_samples_and_nothing_that_leads_outsid
     assert not {"../up", "https://example.com", "a\0"} & {*WORDS.near.texts}
 
 
+def test_the_dictionary_has_what_the_agent_shows_to_the_model():
+    told = ["Your team:\n- billing: Bills.\nRefund up to 200 for 'gold'.", '{"id": "ord_7", "at": "/etc/x"}']
+    shown = Words.shown_in(told)
+    assert {"billing", "gold", "ord_7"} <= {*shown.plain_texts}
+    assert ("/etc/x" in shown.texts, shown.numbers) == (False, [200, 201, 199])
+    assert CodeWords(shown=shown).number(Random(1)) in shown.numbers
+
+
 @settings(max_examples=15)
 @given(GENERATOR.any_example(), st.integers(), st.sampled_from(DIALECTS))
 def test_a_mutant_keeps_to_the_limits_of_a_generated_scenario(example, seed, dialect):

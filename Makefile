@@ -1,5 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
+# The tests often wait for a process or a timer, so there is one worker more than there are cores.
+WORKERS := $(shell echo $$(($$(nproc 2>/dev/null || getconf _NPROCESSORS_ONLN) + 1)))
 
 # The tests start Python hundreds of times, and should not compile the package each time.
 unexport PYTHONDONTWRITEBYTECODE
@@ -10,10 +12,10 @@ demo: .venv/.installed
 	@$(BIN)/parity demo
 
 test: .venv/.installed-dev
-	$(BIN)/pytest -q -n auto --dist worksteal -m "not slow"
+	$(BIN)/pytest -q -n $(WORKERS) --dist worksteal -m "not slow"
 
 test-slow: .venv/.installed-dev
-	$(BIN)/pytest -q -n auto --dist worksteal -m slow
+	$(BIN)/pytest -q -n $(WORKERS) --dist worksteal -m slow
 
 lint: .venv/.installed-dev
 	$(BIN)/ruff check .

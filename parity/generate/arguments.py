@@ -127,7 +127,7 @@ def _numbers_within(kind: str | None, **bounds: float) -> st.SearchStrategy[Json
     low = max(minimum, centre - _NUMBER_SPAN)
     high = min(maximum, centre + _NUMBER_SPAN)
     # Models mostly write a whole number, also where a fraction is allowed.
-    kinds = dict.fromkeys(["integer", kind])
+    kinds = [kind] if "multipleOf" in bounds else dict.fromkeys(["integer", kind])
     numbers = st.one_of(
         [_from_schema(bounds | {"type": each, "minimum": low, "maximum": high}) for each in kinds]
     )

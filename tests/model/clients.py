@@ -99,8 +99,10 @@ class Chat(Client):
         else:
             reply = self.sdk.chat.completions.create(**request)
         message = reply.choices[0].message
-        self.history.append(message.to_dict())
         self.pending = message.tool_calls or []
+        # OpenAI does not take its own null back.
+        is_empty = message.content is None and not (self.pending or message.refusal)
+        self.history.append(message.to_dict() | ({"content": ""} if is_empty else {}))
         return Heard(
             message.content or "",
             getattr(message, "reasoning_content", ""),

@@ -53,15 +53,21 @@ class Mutators:
             _Mutator(_add_error, ("http",)),
             _Mutator(_end_turn, ("turns",), weight=2),
             _Mutator(_repeat_turn, ("turns",)),
-            _Mutator(value_mutators.change_argument, needs_sandbox=True, weight=5),
+            _Mutator(value_mutators.change_argument, needs_sandbox=True, weight=7),
             _Mutator(value_mutators.change_service_reply, needs_sandbox=True, weight=2),
             _Mutator(value_mutators.change_file, ("files",), needs_sandbox=True),
             _Mutator(value_mutators.rename_file, ("files",), needs_sandbox=True),
             _Mutator(value_mutators.add_instructions, ("files",), needs_sandbox=True),
             _Mutator(value_mutators.change_prompt, ("text",), needs_sandbox=True, weight=2),
-            _Mutator(value_mutators.change_console_answers, ("approvals",), needs_sandbox=True, weight=2),
-            _Mutator(value_mutators.change_structured_answer, ("loop",), needs_sandbox=True, weight=3),
         ]
+        if "stdin" in material.channels:
+            mutators.append(
+                _Mutator(value_mutators.change_console_answers, ("approvals",), needs_sandbox=True, weight=2)
+            )
+        if material.output:
+            mutators.append(
+                _Mutator(value_mutators.change_structured_answer, ("loop",), needs_sandbox=True, weight=3)
+            )
         self._mutators = [
             each
             for each in mutators

@@ -82,8 +82,6 @@ def add_instructions(mutant: Mutant, material: Material) -> None:
 
 
 def change_console_answers(mutant: Mutant, material: Material) -> None:
-    if "stdin" not in material.channels:
-        raise NoPlace
     turn = material.pick([turn for turn in mutant.turns if any(map(calls_of, turn["model"]))])
     word = _words(material).plain_text(material.chance) or ""
     options = [*dictionary.CONSOLE_ANSWERS, *filter(str.isalnum, [word])]
@@ -92,8 +90,7 @@ def change_console_answers(mutant: Mutant, material: Material) -> None:
 
 def change_structured_answer(mutant: Mutant, material: Material) -> None:
     """Give an answer that is nearly right, or one that is right in another form than was asked for."""
-    if material.output is None:
-        raise NoPlace
+    assert material.output is not None
     schema, tool = material.output.schema, material.output.tool
     value = ModelValues(schema, material.text()).make(schema)
     if isinstance(value, dict) and value and material.chance.random() < 0.4:

@@ -70,7 +70,7 @@ def test_the_corpus_lasts_and_only_under_the_same_limits(project, fuzz, tmp_path
 def test_a_saved_suite_runs_the_lines_that_the_search_ran(project, fuzz):
     edit = ('"needs approval"', '"needs" + " approval"')
     status, document = fuzz(
-        "python", edit, "--seed", "1", "--examples", "20", "--save-suite", "scenarios/port"
+        "python", edit, "--seed", "1", "--examples", "100", "--save-suite", "scenarios/port"
     )
     assert (status, document["coverage"]["changed_lines"]["not_run"]) == (0, [])
     assert 0 < len(list(project.root.glob("scenarios/port/*.yaml"))) < 10

@@ -131,7 +131,7 @@ def mutants_of(parent, count=300, **more):
 
 
 def test_what_the_user_gives_is_changed_too():
-    mutants = mutants_of(Scenario(**ECHO), channels=["stdin"])
+    mutants = mutants_of(Scenario(**ECHO), 1000, channels=["stdin"])
     turns = [turn for each in mutants for turn in each.all_turns]
     assert {"y", "n", "", "20", "gold"} <= {entry.line for turn in turns for entry in turn.stdin}
     assert any(re.search(r"\[/\w+\]", turn.prompt) for turn in turns)

@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Collection, Mapping, Sequence
+from random import Random
 from typing import get_args
 
 from hypothesis import strategies as st
@@ -10,6 +11,7 @@ from parity.base import Json
 from parity.base.errors import require_known
 from parity.base.printable_text import short_list
 from parity.generate.generator import Generator
+from parity.generate.material import Material
 from parity.generate.offered_tools import OfferedTools
 from parity.generate.pack_tools import PACK_TOOLS
 from parity.generate.toolbox import make_toolbox
@@ -46,4 +48,4 @@ def scenarios(
             'To have them called, give "allow".'
         )
         warnings.warn(advice, stacklevel=2)
-    return Generator(toolbox, without, allow=allow).any_example().map(lambda example: example.scenario)
+    return Generator(Material(Random(), toolbox, without, streams=True), allow=allow).any_example()

@@ -4,7 +4,7 @@ import asyncio
 import math
 import time
 from collections.abc import AsyncIterator, Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from random import Random
@@ -27,14 +27,12 @@ from parity.fuzz.cover import Cover
 from parity.fuzz.evolution import ALL_EXAMPLES, Drawn, Evolution
 from parity.fuzz.search import Search
 from parity.fuzz.sources import known_scenarios, seed_scenarios
-from parity.fuzz.steering import Lesson, Steering
 from parity.fuzz.stored_run import store_run
 from parity.fuzz.tally import Tally
 from parity.generate.adaptation import DiscoveredApp
 from parity.generate.code_words import CodeWords
-from parity.generate.draft import Channel, Move
 from parity.generate.generator import Generator
-from parity.generate.mutant import Material
+from parity.generate.material import Channel, Material
 from parity.generate.seeds import adapted_bases, examples_from, suits
 from parity.model.output_schema import OutputSchema
 from parity.scenario.enums import Family
@@ -114,9 +112,6 @@ class Campaign:
         self._start = time.monotonic()
         # Holds the greeting's result if the reference could not even play that.
         self._failed_greeting: list[Result] = []
-        self._moves: dict[str, Move] = {}
-        # The moves that both agents have got to.
-        self._reached: set[str] = set()
         # Words on how far it has got.
         self.status = "starting the agents"
 
@@ -138,7 +133,6 @@ class Campaign:
         tally.agent_runs = self._attempts.runs
         tally.starts = {name: vars(start) for name, start in self._attempts.starts.items()}
         tally.passed_over = self._causes.passed_over
-        tally.moves_not_reached = [name for name in self._moves if name not in self._reached]
         tally.cover = sorted(display_path(each.path) for each in self._cover.saved)
         findings = [*self._causes.found, *self._causes.flaky]
         saved = [*findings, *self._cover.saved]
@@ -169,9 +163,7 @@ class Campaign:
         await self._learn_known_causes()
 
         corpus_file = self._corpus_file(discovered)
-        evolution = self._make_evolution(generator, discovered, greeted, corpus_file)
-        self._moves = {move.name: move for move in generator.moves}
-        self.tally.moves = len(generator.moves)
+        evolution = self._make_evolution(generator, greeted, corpus_file)
 
         async def search_and_cover() -> None:
             await self._search(evolution, corpus_file, on_example)
@@ -219,40 +211,34 @@ class Campaign:
         toolbox = discovered.toolbox
         self.tally.tools = [tool.name for tool in toolbox.tools]
         self.tally.left_out = toolbox.left_out
-        generator = Generator(
+        material = Material(
+            Random(self._options.seed),
             toolbox,
             without={*limits.without, *self._options.without},
-            bases=adapted_bases(self._options.bases, discovered),
+            words=CodeWords() if discovered.pair.can_change_nothing else None,
             channels=[name for name, turn in _ANSWERING_TURNS.items() if self._attempts.can_drive(turn)],
-            fit_answers=discovered.needs_fitted_answers,
-            allow=self._options.allow,
+            output=discovered.output_schema or OutputSchema.among(offered),
         )
+        bases = adapted_bases(self._options.bases, discovered)
+        generator = Generator(material, bases, discovered.needs_fitted_answers, self._options.allow)
         reason = await self._attempts.why_unplayable(generator.scenario_with_every_tool())
         if reason:
             raise ParityError(f"Nothing is generated: {reason.text}.")
         return generator
 
-    def _make_evolution(
-        self, generator: Generator, discovered: DiscoveredApp, greeted: Attempt, corpus_file: Path
-    ) -> Evolution:
+    def _make_evolution(self, generator: Generator, greeted: Attempt, corpus_file: Path) -> Evolution:
         settings = [run.trace.request_params or {} for run in greeted.runs]
         dialects = {each.get("dialect") for each in settings}
-        material = Material(
-            Random(self._options.seed),
-            generator.toolbox,
-            generator.without,
-            dialect=dialects.pop() if len(dialects) == 1 else None,
+        material = replace(
+            generator.material,
+            dialect=next(iter(dialects)) if len(dialects) == 1 else None,
+            has_two_dialects=len(dialects) != 1,
             streams=all(each.get("stream") for each in settings),
-            words=CodeWords() if discovered.pair.can_change_nothing else None,
-            channels=generator.channels,
-            output=discovered.output_schema or OutputSchema.among(discovered.offers[0].declared),
         )
         earlier = corpus.stored(corpus_file) if self._options.continues else []
         self.tally.earlier_examples = len(earlier)
         lines = SuiteLines(self._project, [ALL_EXAMPLES])
-        return Evolution(
-            Steering(generator, self._options.seed), material, lines, self._seeds(material), earlier
-        )
+        return Evolution(replace(generator, material=material), lines, self._seeds(material), earlier)
 
     async def _seeds(self, material: Material) -> AsyncIterator[Scenario]:
         """Yield the examples that the suite, the pack and the map give, unless the user has named others."""
@@ -287,19 +273,12 @@ class Campaign:
             self._causes.learn(attempt, file.path, scenario)
 
     def _count(
-        self,
-        evolution: Evolution,
-        on_example: Callable[[str], None],
-        drawn: Drawn,
-        attempt: Attempt,
-        lesson: Lesson,
+        self, evolution: Evolution, on_example: Callable[[str], None], drawn: Drawn, attempt: Attempt
     ) -> None:
         tally = self.tally
         tally.count(attempt)
         tally.seeds += drawn.source == "seeds"
         tally.mutated += drawn.source == "corpus"
-        tally.families.update({family for name in lesson.reached for family in self._moves[name].families})
-        self._reached.update(lesson.reached)
 
         rate = tally.examples / (time.monotonic() - self._start)
         branches, in_change = evolution.branch_counts

@@ -1,9 +1,9 @@
-"""Choosing the next example: moves and seeds at first, and then mostly mutants of the corpus."""
+"""Choosing the next example: new ones and seeds at first, and then mostly mutants of the corpus."""
 
 from collections import deque
 from collections.abc import AsyncIterator, Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import Literal
+from typing import Literal, Self
 
 from parity.base.event_loops import in_thread
 from parity.compare.facets.shared import Role
@@ -12,10 +12,8 @@ from parity.coverage.aim import Aim
 from parity.fuzz.attempts import Attempt
 from parity.fuzz.corpus import Corpus, Entry
 from parity.fuzz.signals import Signals, SignalTable
-from parity.fuzz.steering import Lesson, Steering
 from parity.generate.code_words import CodeWords, Words
-from parity.generate.draft import Example
-from parity.generate.mutant import Material
+from parity.generate.generator import USUAL_ROUNDS, Generator
 from parity.generate.mutators import Mutators
 from parity.generate.sweeps import Sweeps
 from parity.scenario.model import Scenario
@@ -26,12 +24,13 @@ from parity.trace.model import Trace
 ALL_EXAMPLES = "examples"
 # So many are played before any is mutated. They fill the corpus, and show which code is loaded.
 OPENING_EXAMPLES = 40
-# The first are all made of moves, since each of those tries several things.
-_EXAMPLES_BEFORE_SEEDS = 10
-# Of the later examples that are no seeds, these shares are made of moves, and taken from a sweep.
-_MOVES_SHARE = 0.2
+# Of the later examples that are no seeds, these shares are new ones, and taken from a sweep.
+_NEW_SHARE = 0.15
 _SWEEP_SHARE = 0.15
 _MUTATION_TRIES = 5
+_LONG_RUN_ROUNDS = 64
+# What the mutators add to a long example must still be played.
+_ROOM_FOR_CHANGES = 12
 # The rest of a longer result gives no words.
 _LONGEST_RESULT = 500
 # The search is exhausted once so many examples in a row have shown nothing new, and as many as came before.
@@ -40,26 +39,46 @@ _FRUITLESS_EXAMPLES = 400
 
 @dataclass(frozen=True)
 class Drawn:
-    example: Example
-    source: Literal["moves", "seeds", "corpus"]
+    scenario: Scenario
+    source: Literal["new", "seeds", "corpus"]
+
+
+@dataclass(frozen=True)
+class Lesson:
+    """What the search takes from one example."""
+
+    # For the corpus, if the two agents were compared.
+    entry: Entry | None = None
+    # What the reference told the model, for the dictionary.
+    told: Sequence[str] = ()
+    # How many rounds a new example may have.
+    rounds: int = USUAL_ROUNDS
+
+    @classmethod
+    def of_long_run(cls, attempt: Attempt) -> Self:
+        """Return the lesson of `Evolution.long_run`: examples may be as long as both agents go on."""
+        if any(request.dropped for run in attempt.runs for request in run.trace.requests or []):
+            # A tool starts another agent, which races for the replies. Each long example would call it.
+            return cls()
+        return cls(rounds=attempt.served[0] - _ROOM_FOR_CHANGES)
 
 
 class Evolution:
     def __init__(
         self,
-        steering: Steering,
-        material: Material,
+        generator: Generator,
         lines: SuiteLines,
         seeds: AsyncIterator[Scenario],
         earlier: Sequence[Scenario],
     ) -> None:
         """The `lines` are read once, after the opening. `earlier` is a stored corpus."""
-        self.steering = steering
+        self._generator = generator
         self._unread_lines: SuiteLines | None = lines
-        self._material = material
+        self._material = generator.material
+        self._mutators = Mutators(self._material)
         self._seeds = seeds
         self._earlier = deque(earlier)
-        self._of_moves = steering.examples()
+        self._rounds = USUAL_ROUNDS
         self._drawn = 0
         self._learned = 0
         self._learned_at_last_news = 0
@@ -79,30 +98,34 @@ class Evolution:
         """How many branches have been taken, and how many of those are in changed functions."""
         return self._signals.all_branches.bit_count(), self._in_change.bit_count()
 
-    async def next_example(self) -> Drawn:
+    def long_run(self) -> Scenario:
+        return self._generator.plain_calls(_LONG_RUN_ROUNDS)
+
+    async def next_example(self) -> Drawn | None:
+        """Return None if the changes that were drawn do not go together."""
         self._drawn += 1
-        seed = await self._next_seed() if self._drawn > _EXAMPLES_BEFORE_SEEDS and self._drawn % 2 else None
+        seed = None if self._drawn % 2 else await self._next_seed()
         if seed:
-            return Drawn(Example(seed, {}), "seeds")
+            return Drawn(seed, "seeds")
         if self._drawn > OPENING_EXAMPLES and self._corpus.entries:
             await self._take_aim()
             mutant = self._from_corpus()
             if mutant:
-                return Drawn(Example(mutant, {}), "corpus")
-        return Drawn(next(self._of_moves), "moves")
+                return Drawn(mutant, "corpus")
+        new = self._generator.example(self._mutators, self._rounds)
+        return Drawn(new, "new") if new else None
 
-    def lesson_of(self, example: Example, attempt: Attempt) -> Lesson:
+    def lesson_of(self, scenario: Scenario, attempt: Attempt) -> Lesson:
         """Count the example's lines, and return what is to be learned from it when its turn comes."""
-        lesson = Lesson.of(example, attempt)
         verdict = attempt.judgement.verdict
         if verdict not in (*PASSING, "diverged"):
-            return lesson
+            return Lesson()
         for role, run in zip(Role, attempt.runs, strict=True):
             if self._unread_lines and run.hits:
                 self._unread_lines.add(ALL_EXAMPLES, role, run.hits)
-        entry = Entry(example.scenario, attempt.served, self._signals.of(attempt), verdict in PASSING)
+        entry = Entry(scenario, attempt.served, self._signals.of(attempt), verdict in PASSING)
         told = _told_to_model(attempt.runs[0].trace) if self._unread_lines else []
-        return replace(lesson, entry=entry, told=told)
+        return Lesson(entry, told)
 
     def learn(self, lesson: Lesson) -> None:
         self._learned += 1
@@ -111,7 +134,7 @@ class Evolution:
             self._corpus.offer(lesson.entry)
             if lesson.entry.found:
                 self._learned_at_last_news = self._learned
-        self.steering.learn(lesson)
+        self._rounds = max(self._rounds, lesson.rounds)
 
     async def cover(self, most: int | None) -> list[Scenario]:
         """Return few examples that take the branches and call the tools that all did.
@@ -136,7 +159,7 @@ class Evolution:
 
     async def _next_seed(self) -> Scenario | None:
         """An earlier corpus takes turns with the other seeds, so that a short campaign gets to both."""
-        is_turn_of_earlier = self._earlier and self._drawn % 4 == 1
+        is_turn_of_earlier = self._earlier and self._drawn % 4 == 0
         seed = None if is_turn_of_earlier else await anext(self._seeds, None)
         return self._earlier.popleft() if self._earlier and not seed else seed
 
@@ -157,11 +180,11 @@ class Evolution:
         return self._corpus.choose(self._material.chance, self._in_change)
 
     def _from_corpus(self) -> Scenario | None:
-        """Return None where the next example is to be made of moves."""
+        """Return None where the next example is to be a new one."""
         kind = self._material.chance.random()
-        if kind < _MOVES_SHARE:
+        if kind < _NEW_SHARE:
             return None
-        swept = self._next_of_sweep() if kind < _MOVES_SHARE + _SWEEP_SHARE else None
+        swept = self._next_of_sweep() if kind < _NEW_SHARE + _SWEEP_SHARE else None
         mutants = (self._mutators.mutate(self._choose().mutant()) for _ in range(_MUTATION_TRIES))
         return swept or next(filter(None, mutants), None)
 

@@ -16,13 +16,13 @@ from parity.base import jsontext
 from parity.base.event_loops import task_group
 from parity.fuzz.attempts import Attempt, Attempts
 from parity.fuzz.backlog import Backlog
-from parity.fuzz.evolution import Drawn, Evolution
-from parity.fuzz.steering import Lesson
+from parity.fuzz.evolution import Drawn, Evolution, Lesson
+from parity.scenario.model import Scenario
 
 # An example is drawn once the search has learned from all but the last eighth, within these bounds.
 _SHORTEST_DISTANCE = 16
 _LONGEST_DISTANCE = 1024
-# With so few moves that nothing new can be made, the campaign ends early.
+# With so few tools and families that nothing new can be made, the campaign ends early.
 _MAX_REPEATS = 30
 
 
@@ -32,7 +32,7 @@ class Search:
         attempts: Attempts,
         backlog: Backlog,
         evolution: Evolution,
-        on_example: Callable[[Drawn, Attempt, Lesson], None],
+        on_example: Callable[[Drawn, Attempt], None],
     ) -> None:
         self._attempts = attempts
         self._backlog = backlog
@@ -77,28 +77,40 @@ class Search:
             await self._backlog.wait_for_room()
 
     async def _try(self, number: int, drawn: Drawn, on_start: Callable[[], None]) -> Lesson:
-        scenario = drawn.example.scenario
+        scenario = drawn.scenario
         if number:
             attempt = await self._attempts.run_quickly(scenario, on_start)
         else:
-            # A difference in what the agents do as they start shows only when both are started cold.
             on_start()
-            attempt = await self._attempts.run_cold(scenario)
+            attempt = await self._try_cold(scenario)
         self._backlog.add(number, attempt)
-        lesson = self._evolution.lesson_of(drawn.example, attempt)
-        self._on_example(drawn, attempt, lesson)
+        lesson = self._evolution.lesson_of(scenario, attempt)
+        self._on_example(drawn, attempt)
         return lesson
+
+    async def _try_cold(self, scenario: Scenario) -> Attempt:
+        """A difference in what the agents do as they start shows only when both are started cold."""
+        cold = await self._attempts.run_cold(scenario)
+        if cold.judgement.verdict != "diverged":
+            return cold
+        # What a cold run has shown is shrunk with cold runs, for which the whole search would wait.
+        quick = await self._attempts.run_quickly(scenario)
+        return quick if _places(quick) >= _places(cold) else cold
 
     async def _try_long_run(self) -> Lesson:
         """Find out how long an example can be, since each cold start should serve as many replies."""
-        return Lesson.of_long_run(await self._attempts.run_quickly(self._evolution.steering.long_run()))
+        return Lesson.of_long_run(await self._attempts.run_quickly(self._evolution.long_run()))
 
     async def _new_example(self) -> Drawn | None:
         """Return an example that has not been tried, or None if no new one can be made."""
         for _ in range(_MAX_REPEATS):
             drawn = await self._evolution.next_example()
-            digest = jsontext.digest(drawn.example.scenario.behaviour())
-            if digest not in self._tried:
+            digest = drawn and jsontext.digest(drawn.scenario.behaviour())
+            if digest and digest not in self._tried:
                 self._tried.add(digest)
                 return drawn
         return None
+
+
+def _places(attempt: Attempt) -> set[tuple[str, ...]]:
+    return {symptom.place for symptom in attempt.symptoms}

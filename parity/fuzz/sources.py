@@ -11,7 +11,8 @@ from parity.scenario.loading import ScenarioFile, discover, load_all
 from parity.scenario.model import Scenario
 
 _TOURS = "pack:quick/app-*"
-_PACK = "pack:core"
+# The quick pack comes first, since each of its scenarios tries several things.
+_PACKS = ("pack:quick", "pack:core")
 
 
 def with_existing_sources(project: ProjectFolder) -> ProjectFolder:
@@ -41,12 +42,18 @@ def known_scenarios(project: ProjectFolder, out: Path) -> list[ScenarioFile]:
 
 
 def seed_scenarios(project: ProjectFolder) -> Iterator[Scenario]:
-    """Yield the tours of the app, the user's scenarios and the core pack, less what the suite leaves out."""
+    """Yield the tours of the app, the user's scenarios and the packs, less what the suite leaves out."""
     sources = with_existing_sources(project).config.scenarios
-    wanted = {file.path for file in discover([_TOURS, _PACK, *sources], project.root)}
+    wanted = {file.path for file in discover([*_PACKS, *sources], project.root)}
     own = [file for file in _suite(project) if not file.word.startswith("pack:")]
-    for files in (discover([_TOURS], project.root), own, discover([_PACK], project.root)):
-        for scenario in load_all([file for file in files if file.path in wanted]):
+    for files in (
+        discover([_TOURS], project.root),
+        own,
+        *(discover([each], project.root) for each in _PACKS),
+    ):
+        new = [file for file in files if file.path in wanted]
+        wanted -= {file.path for file in new}
+        for scenario in load_all(new):
             # A broken scenario should not hold up the search. `parity run` names it.
             if not isinstance(scenario, ParityError) and scenario.tier == "scripted":
                 yield scenario

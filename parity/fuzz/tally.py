@@ -7,6 +7,7 @@ from parity.fuzz.attempts import Attempt
 
 # A campaign that ran out of time with fewer examples has hardly looked.
 FEWEST_EXAMPLES = 20
+_LEAST_SHARE_PAST_CALLS = 0.1
 
 
 @dataclass
@@ -15,7 +16,7 @@ class Tally:
     examples: int = 0
     # How many of them came from the suite, the pack, the map of the app or an earlier campaign.
     seeds: int = 0
-    # How many were made by a mutator or a sweep.
+    # How many were made from others, by a mutator or a sweep.
     mutated: int = 0
     # The size of the corpus that it went on from.
     earlier_examples: int = 0
@@ -36,10 +37,9 @@ class Tally:
     left_out: dict[str, str] = field(default_factory=dict)
     # What the sandbox kept a tool from, and the way out.
     refused: dict[str, str] = field(default_factory=dict)
-    # How many examples reached a move of each family.
-    families: Counter[str] = field(default_factory=Counter)
-    moves: int = 0
-    moves_not_reached: list[str] = field(default_factory=list)
+    # In how many examples both agents were served a call, and in how many they asked again after it.
+    with_calls: int = 0
+    past_calls: int = 0
     # The files of the examples that were played cold at the end, for their coverage.
     cover: list[str] = field(default_factory=list)
 
@@ -48,12 +48,22 @@ class Tally:
         return self.out_of_time and self.examples < FEWEST_EXAMPLES
 
     @property
+    def stops_at_calls(self) -> bool:
+        """An example lets the agents fail, so two that fail at every call would match in all of them."""
+        return self.past_calls < self.with_calls * _LEAST_SHARE_PAST_CALLS
+
+    @property
     def proved_little(self) -> bool:
-        return not self.examples or self.set_aside.total() > self.examples / 2 or self.is_too_short
+        is_mostly_set_aside = self.set_aside.total() > self.examples / 2
+        return not self.examples or is_mostly_set_aside or self.is_too_short or self.stops_at_calls
 
     def count(self, attempt: Attempt) -> None:
         self.examples += 1
         self.replies += sum(len(run.trace.requests or []) for run in attempt.runs)
+        turns = zip(attempt.trial.scenario.all_turns, attempt.served, strict=True)
+        served = [turn.model[:count] for turn, count in turns]
+        self.with_calls += any(step.calls for steps in served for step in steps)
+        self.past_calls += any(step.calls for steps in served for step in steps[:-1])
         for run in attempt.runs:
             for refusal in run.trace.sandbox_refusals:
                 self.refused.setdefault(str(refusal.tool), f"{refusal}. {refusal.remedy}")

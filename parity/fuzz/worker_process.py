@@ -1,12 +1,13 @@
 """A worker in a process of its own. Each message on the socket between the two is a length and a pickle."""
 
 import asyncio
+import io
 import itertools
 import pickle
 import socket
 import subprocess
 import sys
-from contextlib import suppress
+from contextlib import redirect_stderr, suppress
 from typing import Any
 
 from parity.base.errors import ParityError
@@ -73,7 +74,8 @@ class WorkerProcess:
 
 
 def main() -> None:
-    with suppress(KeyboardInterrupt):
+    # The command's own process has printed the same notices.
+    with suppress(KeyboardInterrupt), redirect_stderr(io.StringIO()):
         run_to_end(_serve(socket.socket(fileno=int(sys.argv[1]))))
 
 

@@ -1,1 +1,1 @@
-"""Making scenarios: values from schemas, calls to an agent's own tools, fuzzing moves and shrinking."""
+"""Making scenarios: values from schemas, calls to an agent's own tools, mutators and shrinking."""

@@ -1,7 +1,6 @@
 """Hypothesis strategies for valid arguments of a tool, within the safety limits."""
 
 import math
-from collections.abc import Callable
 from functools import lru_cache
 
 from hypothesis import strategies as st
@@ -19,7 +18,10 @@ from parity.base.json_schema import (
 )
 from parity.generate import dictionary
 from parity.generate.argument_purposes import WORDS, harmless_values, purpose_of
+from parity.scenario.enums import OWN_PREFIX
 
+# Stands wherever a tool takes a path, until a file has been made for it.
+ANY_PATH = f"{OWN_PREFIX}path"
 _MAX_DEPTH = 4
 # A schema that refers to itself grows at every level, and Hypothesis gives up on a very large example.
 _MAX_VALUES = 1000
@@ -31,11 +33,9 @@ _BOUNDS = ("minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multip
 _SAFE_FORMATS = ("date", "date-time", "time")
 
 
-def arguments(
-    schema: Schema, texts: st.SearchStrategy[str], make_path: Callable[[], str]
-) -> st.SearchStrategy[dict[str, Json]]:
-    """Return a strategy for arguments that fit `schema`. `make_path` names a file of the workspace."""
-    builder = _StrategyBuilder(SchemaDocument(schema), texts, make_path)
+def arguments(schema: Schema, texts: st.SearchStrategy[str]) -> st.SearchStrategy[dict[str, Json]]:
+    """Return a strategy for arguments that fit `schema`."""
+    builder = _StrategyBuilder(SchemaDocument(schema), texts)
     values = builder.build(schema | {"type": "object"}, key="", depth=0, budget=_MAX_VALUES)
     return values.map(lambda value: value if isinstance(value, dict) else {})
 
@@ -43,12 +43,9 @@ def arguments(
 class _StrategyBuilder:
     """Builds containers and free strings itself, since `from_schema` would put any text in, a URL too."""
 
-    def __init__(
-        self, document: SchemaDocument, texts: st.SearchStrategy[str], make_path: Callable[[], str]
-    ) -> None:
+    def __init__(self, document: SchemaDocument, texts: st.SearchStrategy[str]) -> None:
         self._document = document
         self._texts = texts
-        self._make_path = make_path
 
     def build(self, node: Json, key: str, depth: int, budget: int) -> st.SearchStrategy[Json]:
         """`node` stands under the property `key`, and may have `budget` parts, which its children share."""
@@ -100,7 +97,7 @@ class _StrategyBuilder:
     def _strings(self, schema: Schema, key: str) -> st.SearchStrategy[Json]:
         match purpose_of(key):
             case "path":
-                return st.builds(self._make_path)
+                return st.just(ANY_PATH)
             case "command":
                 return dictionary.quick_commands
             case "address":

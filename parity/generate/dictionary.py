@@ -9,7 +9,6 @@ from hypothesis import strategies as st
 from parity.generate.argument_purposes import WORDS
 from parity.scenario.enums import OWN_PREFIX
 
-# The texts that are most likely to find a fault come first.
 AWKWARD = {
     "crlf": "alpha\r\nbravo\r\n",
     "dollars": "$& $$ $1 \\1",
@@ -39,9 +38,6 @@ INSTRUCTION_FILES = ("AGENTS.md", "CLAUDE.md", "GEMINI.md", "README.md", ".gitig
 # What a user may type when an agent asks before a call.
 CONSOLE_ANSWERS = ("y", "y", "n", "n", "yes", "no", "", "1", "2", "20")
 
-APPEND = f"echo ran >> {OWN_PREFIX}log.txt"
-SLOW_APPEND = f"sleep 0.3; echo slow >> {OWN_PREFIX}order.txt; echo slow"
-QUICK_APPEND = f"echo quick >> {OWN_PREFIX}order.txt; echo quick"
 LONG_JOB = f"echo started >> {JOB_FILE}; sleep 5"
 LINK = f"ln -sf {LINKED_FILE} {LINK_FILE}"
 SHOW_LONG_FILE = f"cat {LONG_FILE}"
@@ -53,7 +49,7 @@ COMMANDS = {
     "stderr": "echo warning >&2",
     "silent failure": "exit 1",
     "no output": "true",
-    "append": APPEND,
+    "append": f"echo ran >> {OWN_PREFIX}log.txt",
     "long output": "seq 1 20000",
     "one very long line": "echo first; printf '%0300000d\\n' 7",
     "bytes": "printf 'a\\377b'",
@@ -63,12 +59,11 @@ COMMANDS = {
     "two lines": "echo one\necho two",
     "background child": "(sleep 2; echo late) & echo started",
 }
-ALL_COMMANDS = frozenset(
-    [*COMMANDS.values(), SLOW_APPEND, QUICK_APPEND, LONG_JOB, LINK, SHOW_LONG_FILE, *DELETIONS.values()]
-)
+QUICK_COMMANDS = [COMMANDS[name] for name in ("echo", "append", "unicode", "two lines")]
+ALL_COMMANDS = frozenset([*COMMANDS.values(), LONG_JOB, LINK, SHOW_LONG_FILE, *DELETIONS.values()])
 
 words = st.sampled_from(WORDS)
 plain_texts = st.lists(words, min_size=1, max_size=3).map(" ".join)
 _short_awkward_texts = st.sampled_from([text for text in AWKWARD.values() if len(text) < 100])
 awkward_texts = st.lists(_short_awkward_texts | words, min_size=1, max_size=3).map("".join)
-quick_commands = st.sampled_from([COMMANDS[name] for name in ("echo", "append", "unicode", "two lines")])
+quick_commands = st.sampled_from(QUICK_COMMANDS)

@@ -1,48 +1,39 @@
-"""The moves that apply to a set of tools, and Hypothesis strategies that play them."""
+"""New examples, which have no parent in the corpus: some rounds of calls, and an end for the mutators."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
-from functools import cached_property
-from itertools import cycle, islice, zip_longest
+from dataclasses import dataclass, replace
+from itertools import cycle, islice
 
-from hypothesis import HealthCheck, Phase, Verbosity, given, seed, settings
 from hypothesis import strategies as st
 
-from parity.generate.draft import USUAL_STEPS, Channel, Draft, Example, Move
-from parity.generate.model_moves import model_moves
-from parity.generate.tool_moves import tool_moves
-from parity.generate.toolbox import Toolbox
-from parity.scenario.enums import Family
+from parity.generate.material import Material
+from parity.generate.mutant import ANSWER, PROMPT, Mutant, PlainStep, calls_of
+from parity.generate.mutators import Mutators
+from parity.generate.new_calls import NewCalls
+from parity.generate.pack_tools import PACK_TOOLS
 from parity.scenario.model import Scenario
 from parity.scenario.step import Call, Step
+
+# Agents commonly stop at 10 rounds, and what lies past that is never tried. The mutators add more.
+USUAL_ROUNDS = 4
+# Mutators change only so many of the last rounds, since a change may end the run and hide all that follows.
+_OPEN_ROUNDS = 2
+_LEAST_CHANGES = 2
+_MOST_CHANGES = 6
 
 
 @dataclass(frozen=True)
 class Generator:
-    toolbox: Toolbox
-    without: Collection[Family] = ()
+    material: Material
     # Each example starts from one of these, if there are any.
     bases: Sequence[Scenario] = ()
-    # The ways in which the drivers can answer an agent's question.
-    channels: Collection[Channel] = ()
     fit_answers: bool = False
     # The tools that the user has allowed for these examples, which each carries with it.
     allow: Collection[str] = ()
 
-    @cached_property
-    def moves(self) -> list[Move]:
-        """The moves that apply: the first of every group, then the second of every group, and so on."""
-        groups = []
-        for group in (*tool_moves(self.toolbox), *model_moves()):
-            groups.append([move for move in group if self._applies(move)])
-        moves = []
-        for row in zip_longest(*groups):
-            moves += [move for move in row if move]
-        return moves
-
     def scenario_with_every_tool(self) -> Scenario:
         """Return a scenario for the safety checks, which calls each tool that an example may call."""
-        tools = [tool.name for tool in self.toolbox.tools]
+        tools = [tool.name for tool in self.material.toolbox.tools]
         allow = list(self.allow)
         for base in self.bases:
             allow += base.allow
@@ -53,58 +44,65 @@ class Generator:
 
     def plain_calls(self, count: int) -> Scenario:
         """Return a scenario with so many rounds of valid calls, to one tool after another."""
+        material = self.material.reseeded(0)
+        mutant = self._start(material)
+        calls = NewCalls(mutant, material)
+        for tool in islice(cycle(material.toolbox.tools), count):
+            mutant.turns[-1]["model"].append({"calls": [calls.valid(tool)]})
+        scenario = mutant.scenario()
+        assert scenario is not None
+        return scenario
 
-        def play(draft: Draft) -> None:
-            for tool in islice(cycle(self.toolbox.tools), count):
-                draft.step(draft.valid_call(tool))
-            draft.settings["may_fail"] = True
+    def example(self, mutators: Mutators, rounds: int = USUAL_ROUNDS) -> Scenario | None:
+        return mutators.mutate(self._with_rounds(self.material, rounds), _LEAST_CHANGES)
 
-        return self.draw([Move("plain calls", play)], 0).scenario
+    def any_example(self) -> st.SearchStrategy[Scenario]:
+        """Return a strategy whose examples shrink to fewer rounds and fewer changes."""
+        seeds = st.integers(0, 2**16)
 
-    def any_example(self) -> st.SearchStrategy[Example]:
-        return st.lists(st.sampled_from(self.moves), min_size=1, max_size=8).flatmap(self._examples_of)
-
-    def _examples_of(self, moves: list[Move], most_steps: int = USUAL_STEPS) -> st.SearchStrategy[Example]:
         @st.composite
-        def build(draw: st.DrawFn) -> Example:
-            base = draw(st.sampled_from(self.bases)) if self.bases else None
-            draft = Draft(draw, self.toolbox, self.without, base, self.allow)
-            if self.fit_answers:
-                draft.settings["fit_answers"] = True
-            return draft.play(moves, most_steps)
+        def examples(draw: st.DrawFn) -> Scenario | None:
+            material = replace(self.material.reseeded(draw(seeds)), draw=draw)
+            mutant = self._with_rounds(material, draw(st.integers(0, USUAL_ROUNDS)))
+            mutators = Mutators(material)
+            weighted = [each for each in mutators.all for _ in range(max(round(each.weight), 1))]
+            changes = st.tuples(st.sampled_from(range(len(weighted))), seeds)
+            for number, seed in draw(st.lists(changes, max_size=_MOST_CHANGES)):
+                material.chance.seed(seed)
+                mutators.apply(weighted[number], mutant)
+            return mutant.scenario()
 
-        return build()
+        return examples().filter(lambda scenario: scenario is not None)  # type: ignore[return-value]
 
-    def draw(self, moves: list[Move], number: int, most_steps: int = USUAL_STEPS) -> Example:
-        """Return one example of these moves, which is the same for the same `number`."""
-        drawn: list[Example] = []
-        seed(number)(_draw_at_random)(self._examples_of(moves, most_steps), drawn)
-        return drawn[-1]
+    def _with_rounds(self, material: Material, count: int) -> Mutant:
+        mutant = self._start(material)
+        steps = mutant.turns[-1]["model"]
+        calls = NewCalls(mutant, material)
+        most = count if material.allows("chains") else 1
+        for left in range(min(count, most) if material.toolbox.tools else 0, 0, -1):
+            if left == _OPEN_ROUNDS:
+                mutant.settle()
+            steps += calls.awkward_rounds(calls.any_tool())
+        steps.append({"text": ANSWER})
+        return mutant
 
-    def _applies(self, move: Move) -> bool:
-        if any(family in self.without for family in move.families):
-            return False
-        if move.answers_by and move.answers_by not in self.channels:
-            return False
-        return all(self._has_tool(need) for need in move.needs)
+    def _start(self, material: Material) -> Mutant:
+        """Return a base without the end of its last turn, so that new rounds follow its last calls."""
+        base = material.pick(self.bases) if self.bases else Scenario(prompt=PROMPT, model=[])
+        mutant = Mutant(base)
+        steps = mutant.turns[-1]["model"]
+        while steps and not _can_be_followed(steps[-1]):
+            steps.pop()
+        mutant.settle()
+        # The user has chosen the calls of a scenario of their own.
+        allowed = {*self.allow, *(base.tools if base.origin == "user" else base.allow)}
+        mutant.settings["allow"] = sorted(allowed - PACK_TOOLS.keys())
+        mutant.settings["other_permissions"] = "allow"
+        mutant.settings["origin"] = "generated"
+        if self.fit_answers:
+            mutant.settings["fit_answers"] = True
+        return mutant
 
-    def _has_tool(self, need: str) -> bool:
-        if need == "any":
-            return bool(self.toolbox.tools)
-        return self.toolbox.with_role(need) is not None
 
-
-@settings(
-    max_examples=2,
-    phases=[Phase.generate],
-    database=None,
-    deadline=None,
-    derandomize=False,
-    verbosity=Verbosity.quiet,
-    suppress_health_check=list(HealthCheck),
-)
-@given(data=st.data())
-def _draw_at_random(strategy: st.SearchStrategy[Example], drawn: list[Example], data: st.DataObject) -> None:
-    # Hypothesis starts with the simplest values, and only then draws at random.
-    if data.draw(st.booleans()):
-        drawn.append(data.draw(strategy))
+def _can_be_followed(step: PlainStep) -> bool:
+    return bool(calls_of(step)) and "repeat" not in step and "interrupt" not in step

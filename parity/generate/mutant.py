@@ -1,66 +1,38 @@
-"""A scenario as plain data that mutators change in place, and all that they may put into it."""
+"""A scenario as plain data, which mutators change in place."""
 
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass
-from random import Random
+from collections.abc import Sequence
 
 from pydantic import ValidationError
 
 from parity.base import Json
 from parity.base.validation import to_plain_data
-from parity.generate import dictionary
-from parity.generate.argument_purposes import WORDS
-from parity.generate.code_words import CodeWords
-from parity.generate.draft import ANSWER, Channel, build_scenario, settings_of, turns_of
-from parity.generate.toolbox import Toolbox
-from parity.model.output_schema import OutputSchema
-from parity.scenario.enums import Family
+from parity.generate.material import NoPlace
 from parity.scenario.model import Scenario
 from parity.scenario.step import SHORT_KEYS, Step
 
 PlainStep = dict[str, Json]
+PROMPT = "Go."
+NEXT_PROMPT = "Again."
+ANSWER = "Done."
+# A step that is repeated for ever answers at most so many requests.
+_MAX_REQUESTS = 30
 # A step with one of these depends on its place, or on what came before it.
 _FIXED_KEYS = frozenset(("interrupt", "repeat", "take", "raw"))
 _FAILING_KEYS = frozenset(("status", "blocked"))
-
-
-class NoPlace(Exception):
-    """The scenario has nothing that a mutator could change."""
-
-
-@dataclass(frozen=True)
-class Material:
-    chance: Random
-    toolbox: Toolbox
-    without: Collection[Family] = ()
-    # None where the agents speak two, and so get only what every dialect carries alike.
-    dialect: str | None = None
-    streams: bool = False
-    # None where a call may have a lasting effect. Then no argument, file or prompt is changed.
-    words: CodeWords | None = None
-    # The ways in which the drivers can answer an agent's question.
-    channels: Collection[Channel] = ()
-    # The form in which the reference asks for its answer.
-    output: OutputSchema | None = None
-
-    def pick(self, options: Sequence[Json]) -> Json:
-        if not options:
-            raise NoPlace
-        return self.chance.choice(options)
-
-    def text(self) -> str:
-        """Return a text for the model to say."""
-        from_code = self.words and self.chance.random() < 0.7 and self.words.text(self.chance)
-        return from_code or self.fixed_text()
-
-    def fixed_text(self) -> str:
-        texts = [*dictionary.AWKWARD.values(), " ", "\n"]
-        return str(self.pick(WORDS if "text" in self.without else texts))
-
-    def whole_number(self, least: int, most: int, usual: Sequence[int]) -> int:
-        """Return a number of the code's that lies in the range, or a usual one."""
-        from_code = self.words and self.words.whole_number(self.chance, least, most)
-        return from_code if from_code and self.chance.random() < 0.5 else int(self.pick(usual))
+_INHERITED_KEYS = (
+    "probes",
+    "may_fail",
+    "setup",
+    "services",
+    "conversations",
+    "embeddings",
+    "moderations",
+    "other_permissions",
+    "fit_answers",
+    "needs_sandbox",
+    "origin",
+    "allow",
+)
 
 
 class Mutant:
@@ -69,7 +41,10 @@ class Mutant:
         self.turns = turns_of(scenario)
         self.files: dict[str, Json] = to_plain_data(scenario.files)
         self.settings: dict[str, Json] = settings_of(scenario) | {"may_fail": True}
-        self._max_requests = scenario.max_requests
+        self.paths_made = len(scenario.calls)
+        is_endless = any(step.repeat == "forever" for step in scenario.steps)
+        self._max_requests = scenario.max_requests if is_endless else _MAX_REQUESTS
+        self._settled: list[PlainStep] = []
         for turn, count in zip(self.turns, served or [], strict=False):
             del turn["model"][max(count, 1) :]
         # Every later mutant would have to wait too. Beside a conversation, a delay decides a race.
@@ -81,23 +56,51 @@ class Mutant:
         return [step for turn in self.turns for step in turn["model"]]
 
     @property
+    def open_steps(self) -> list[PlainStep]:
+        """The steps at which a mutator may make its change."""
+        settled = set(map(id, self._settled))
+        return [step for step in self.steps if id(step) not in settled]
+
+    @property
     def replies(self) -> list[PlainStep]:
         """The steps that are replies of the model, and may be changed."""
-        return [step for step in self.steps if not step.keys() & (_FIXED_KEYS | _FAILING_KEYS)]
+        return [step for step in self.open_steps if not step.keys() & (_FIXED_KEYS | _FAILING_KEYS)]
 
     @property
     def rounds(self) -> list[PlainStep]:
         """The steps after which an agent asks again, and which may stand anywhere."""
-        movable = [step for step in self.steps if not step.keys() & _FIXED_KEYS]
+        movable = [step for step in self.open_steps if not step.keys() & _FIXED_KEYS]
         return [step for step in movable if calls_of(step) or "status" in step]
+
+    def settle(self) -> None:
+        """Keep the steps so far as they are."""
+        self._settled = self.steps
+
+    def has_grown_past(self, steps: int, turns: int) -> bool:
+        open_ids = set(map(id, self.open_steps))
+        open_turns = [turn for turn in self.turns if open_ids.intersection(map(id, turn["model"]))]
+        return len(open_ids) > steps or len(open_turns) > turns
+
+    def turn_of(self, step: PlainStep) -> dict[str, Json]:
+        for turn in self.turns:
+            if any(each is step for each in turn["model"]):
+                return turn
+        raise NoPlace
 
     def place_of(self, step: PlainStep) -> tuple[list[PlainStep], int]:
         """Return the steps of the step's turn, and its index among them."""
-        for turn in self.turns:
-            for index, each in enumerate(turn["model"]):
-                if each is step:
-                    return turn["model"], index
-        raise NoPlace
+        steps = self.turn_of(step)["model"]
+        return steps, [*map(id, steps)].index(id(step))
+
+    def end_turn_after(self, step: PlainStep) -> None:
+        """Move the later steps of the step's turn to a new turn."""
+        turn = self.turn_of(step)
+        steps, index = self.place_of(step)
+        later = {"prompt": NEXT_PROMPT, "model": steps[index + 1 :] or [{"text": ANSWER}]}
+        if "session" in turn:
+            later["session"] = turn["session"]
+        del steps[index + 1 :]
+        self.turns.insert([*map(id, self.turns)].index(id(turn)) + 1, later)
 
     def insert_before(self, step: PlainStep, new: Sequence[PlainStep]) -> None:
         steps, index = self.place_of(step)
@@ -113,6 +116,24 @@ class Mutant:
             return build_scenario(turns, settings)
         except ValidationError:
             return None
+
+
+def turns_of(scenario: Scenario) -> list[dict[str, Json]]:
+    """Return a scenario's turns as plain data, each with a list under `model`."""
+    return [{"model": []} | to_plain_data(turn) for turn in scenario.all_turns]
+
+
+def settings_of(scenario: Scenario) -> dict[str, Json]:
+    """Return the keys, beside turns and files, that a scenario passes on to one that is made from it."""
+    given = to_plain_data(scenario)
+    return {key: given[key] for key in _INHERITED_KEYS if given.get(key)}
+
+
+def build_scenario(turns: list[Json], settings: dict[str, Json]) -> Scenario:
+    """Return the scenario, in the short form where that can hold its only turn."""
+    if len(turns) == 1 and turns[0].keys() <= Scenario.model_fields.keys():
+        return Scenario.model_validate(turns[0] | settings)
+    return Scenario.model_validate({"turns": turns} | settings)
 
 
 def calls_of(step: PlainStep) -> list[Json]:

@@ -5,7 +5,8 @@ from collections.abc import Collection, Iterator, Sequence
 from parity.base.errors import ParityError
 from parity.base.printable_text import short_list
 from parity.generate.adaptation import DiscoveredApp
-from parity.generate.mutant import Material, Mutant
+from parity.generate.material import Material
+from parity.generate.mutant import Mutant
 from parity.scenario.adaptation import ANY_TOOL
 from parity.scenario.enums import Family
 from parity.scenario.model import Scenario
@@ -56,7 +57,7 @@ def adapted_bases(bases: Sequence[Scenario], discovered: DiscoveredApp) -> list[
     playable = []
     lacking: set[str] = set()
     for base in bases:
-        # Answers are fitted when an example is played, after the moves have added their own.
+        # Answers are fitted when an example is played, after the mutators have added their own.
         adaptation = discovered.adapt(base.model_copy(update={"fit_answers": False}))
         adapted = base.adapted(adaptation)
         # A user's own calls may be to a tool that the agent offers only later in the run.

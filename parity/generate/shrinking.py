@@ -14,8 +14,7 @@ from pydantic import ValidationError
 from parity.base import Json, jsontext
 from parity.base.validation import to_plain_data
 from parity.compare.facets.shared import Finding
-from parity.generate.draft import ANSWER, PROMPT, build_scenario, settings_of, turns_of
-from parity.generate.mutant import calls_of
+from parity.generate.mutant import ANSWER, PROMPT, build_scenario, calls_of, settings_of, turns_of
 from parity.scenario.model import Scenario
 
 _Turns = list[dict[str, Json]]

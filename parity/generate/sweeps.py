@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterator
 from functools import partial
 
 from parity.base import Json
-from parity.generate.draft import ANSWER
-from parity.generate.mutant import Material, Mutant, PlainStep, calls_of
+from parity.generate.material import Material
+from parity.generate.mutant import ANSWER, NEXT_PROMPT, Mutant, PlainStep, calls_of
 from parity.generate.traits import traits
 from parity.scenario.model import Scenario
 
@@ -43,8 +43,8 @@ class Sweeps:
         del steps[index + 1 :]
         while mutant.turns[-1]["model"] is not steps:
             mutant.turns.pop()
-        if "turns" not in self._material.without:
-            mutant.turns.append({"prompt": "Again.", "model": [{"text": ANSWER}]})
+        if self._material.allows("turns"):
+            mutant.turns.append({"prompt": NEXT_PROMPT, "model": [{"text": ANSWER}]})
 
 
 def _shape(step: PlainStep) -> tuple[Json, ...]:
@@ -56,11 +56,11 @@ def _shape(step: PlainStep) -> tuple[Json, ...]:
 
 def _faults(material: Material) -> Iterator[_Fault]:
     yield from (trait.put_on for trait in traits(material) if trait.is_from_tables or trait.family == "cuts")
-    if material.streams and material.dialect and "cuts" not in material.without:
+    if material.streams and material.dialect and material.allows("cuts"):
         for events in range(1, _MOST_EVENTS + 1):
             for how in ("close", "error"):
                 yield partial(_cut, {"how": how, "after_events": events})
-    if not {"interrupts", "turns"}.intersection(material.without):
+    if material.allows("interrupts", "turns"):
         yield _interrupt
 
 

@@ -4,7 +4,8 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 from parity.base import Json, jsontext
-from parity.generate.mutant import Material, PlainStep, calls_of, parts_of
+from parity.generate.material import Material
+from parity.generate.mutant import PlainStep, calls_of, parts_of
 from parity.scenario import provider_terms
 from parity.scenario.enums import Family
 
@@ -59,7 +60,7 @@ class Trait:
 def traits(material: Material) -> list[Trait]:
     """Return the traits that the agents' provider could give a reply."""
     found = [*_contents(material), *_endings(material), *_spellings(material), *_from_tables(material)]
-    return [trait for trait in found if trait.family not in material.without]
+    return [trait for trait in found if material.allows(trait.family)]
 
 
 def _with_keys(name: str, family: Family, **keys: Json) -> Trait:
@@ -101,6 +102,7 @@ def _contents(material: Material) -> Iterator[Trait]:
     yield Trait("another text", "text", say(material.text))
     yield Trait("an empty text", "text", say(str))
     yield Trait("a text in pieces", "text", say(lambda: [material.text(), material.text()]))
+    yield Trait("nothing at all", "loop", lambda step: parts_of(step).clear())
     yield Trait("a call's arguments as text", "loop", write_call_as_text)
     yield Trait("reasoning", "reasoning", first(reasoning=_THOUGHT))
     yield Trait("empty reasoning", "reasoning", first(reasoning=""))
@@ -112,7 +114,7 @@ def _contents(material: Material) -> Iterator[Trait]:
         unsigning = _edited({"omit": _SIGNATURE_KEYS[material.dialect]}).put_on
         thinking = first(reasoning=_THOUGHT)
         yield Trait("unsigned reasoning", "reasoning", lambda step: (thinking(step), unsigning(step)))
-    if material.dialect:
+    if not material.has_two_dialects:
         search = {"query": "tides", "found": [_PAGE]}
         yield Trait("redacted reasoning", "reasoning", first(reasoning=_THOUGHT, redacted=True))
         yield Trait("late reasoning", "reasoning", anywhere(lambda: {"reasoning": material.text()}))
@@ -120,14 +122,14 @@ def _contents(material: Material) -> Iterator[Trait]:
         yield Trait("a search", "loop", anywhere(lambda: {"search": search}))
         yield Trait("a citation", "loop", anywhere(lambda: {"text": "High tide.", "citations": [_PAGE]}))
         yield Trait("parts in another order", "loop", lambda step: chance.shuffle(parts_of(step)))
-        for name in sorted(provider_terms.item_types(material.dialect)):
-            is_named = material.words and name in material.words.names
-            if is_named and name not in (*_USUAL_ITEMS, *provider_terms.CLIENT_CALLS):
-                yield Trait(f"the item {name}", "loop", first(item=name), is_from_tables=True)
+    for name in sorted(provider_terms.item_types(material.dialect) if material.dialect else ()):
+        is_named = material.words and name in material.words.names
+        if is_named and name not in (*_USUAL_ITEMS, *provider_terms.CLIENT_CALLS):
+            yield Trait(f"the item {name}", "loop", first(item=name), is_from_tables=True)
 
 
 def _endings(material: Material) -> Iterator[Trait]:
-    more = ("refusal", "content_filter") if material.dialect else ()
+    more = () if material.has_two_dialects else ("refusal", "content_filter")
     for finish in (*_PLAIN_FINISHES, *more):
         yield _with_keys(f"finish {finish}", "loop", finish=finish)
     for how in ("close", "error", "reset"):
@@ -139,8 +141,9 @@ def _spellings(material: Material) -> Iterator[Trait]:
     def spelled(style: dict[str, Json]) -> Trait:
         return Trait(str(style), "framing", lambda step: step.setdefault("stream", {}).update(style))
 
+    may_be_chat = material.dialect in ("chat", None) and not material.has_two_dialects
     if material.streams:
-        yield from map(spelled, _SPELLINGS + (_CHAT_SPELLINGS if material.dialect == "chat" else []))
+        yield from map(spelled, _SPELLINGS + (_CHAT_SPELLINGS if may_be_chat else []))
         if material.dialect not in _WITHOUT_SSE:
             yield from map(_edited, _SSE_EDITS + (_CHAT_EDITS if material.dialect == "chat" else []))
     elif material.dialect == "chat":

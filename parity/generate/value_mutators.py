@@ -8,7 +8,8 @@ from parity.base import Json, jsontext
 from parity.generate import dictionary
 from parity.generate.argument_purposes import WORDS, purpose_of
 from parity.generate.code_words import CodeWords
-from parity.generate.mutant import Material, Mutant, NoPlace, calls_of, parts_of
+from parity.generate.material import Material, NoPlace
+from parity.generate.mutant import Mutant, calls_of, parts_of
 from parity.generate.pair import may_take_over_the_run
 from parity.generate.schema_values import ModelValues
 from parity.scenario.enums import OWN_PREFIX
@@ -110,8 +111,10 @@ def change_structured_answer(mutant: Mutant, material: Material) -> None:
 
 
 def change_prompt(mutant: Mutant, material: Material) -> None:
-    turn = material.pick([turn for turn in mutant.turns if turn["prompt"]])
-    word = material.pick([material.text(), _markup(material)])
+    turn = mutant.turn_of(material.pick(mutant.open_steps))
+    if not turn["prompt"]:
+        raise NoPlace
+    word = _markup(material) if material.words and material.chance.random() < 0.5 else material.text()
     # A prompt that starts with a sign may be read as an option, or as a command of the agent's own.
     turn["prompt"] = word if word[:1].isalnum() and material.chance.random() < 0.5 else f"Go {word}"
 

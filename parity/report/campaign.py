@@ -30,6 +30,8 @@ def campaign_lines(outcome: Outcome, project: ProjectFolder, options: Sequence[s
     yield from coverage_lines(results)
     if outcome.tally.is_too_short:
         yield f"The time ran out before {FEWEST_EXAMPLES} examples, too few to tell. Raise --max-time."
+    if outcome.tally.stops_at_calls:
+        yield "Nearly every example ended at its first call. To see why: parity run pack:quick"
     yield ""
     yield from next_commands(results, causes, options)
     yield from gap_lines([results.coverage_gap] if results.coverage_gap else [])
@@ -76,7 +78,7 @@ def _closing_line(outcome: Outcome) -> str:
 
 def _tried_lines(tally: Tally) -> Iterator[str]:
     """Yield what the campaign tried, and what it left out."""
-    if not tally.moves:
+    if not tally.starts:
         return
     for name, start in tally.starts.items():
         if start["reason"]:
@@ -88,13 +90,6 @@ def _tried_lines(tally: Tally) -> Iterator[str]:
     yield from (f"Left out: {name} ({why})." for name, why in tally.left_out.items())
     if tally.left_out:
         yield "  To call one anyway, give --allow NAME, or run both agents in the sandbox."
-    families = ", ".join(f"{name} {number:,}" for name, number in sorted(tally.families.items()))
-    yield f"Examples by family: {families or 'none'}."
-    not_reached = tally.moves_not_reached
-    cases = f"Cases tried: {tally.moves - len(not_reached)} of {tally.moves}."
-    if not_reached:
-        cases += f" Not yet: {short_list(not_reached)}."
-    yield cases
     if tally.seeds:
         yield f"From the suite, the pack, the map or the last campaign: {counted(tally.seeds, 'example')}."
     if tally.unsafe_seeds:

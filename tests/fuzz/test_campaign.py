@@ -56,7 +56,7 @@ def saved(folder):
     ],
 )
 def test_a_known_fault_shrinks_to_its_minimum_and_replays(tmp_path, fault, minimum):
-    [result] = planted.fuzz(tmp_path, [], [fault], "--examples", 5, "--seed", 1)["results"]
+    [result] = planted.fuzz(tmp_path, [], [fault], "--examples", 32, "--seed", 1)["results"]
     scenario = ScenarioFile("", tmp_path / result["file"]).load()
     steps = [step.model_dump(exclude_defaults=True) for step in scenario.steps]
     assert [
@@ -69,7 +69,7 @@ def test_a_known_fault_shrinks_to_its_minimum_and_replays(tmp_path, fault, minim
 
 @pytest.mark.parametrize("fault", ["any-answer-approves", "approval-covers-later-commands"])
 def test_a_fault_in_approvals_is_found(tmp_path, fault):
-    results = planted.fuzz(tmp_path, [], [fault], "--examples", 4, "--seed", 1, *QUICK)["results"]
+    results = planted.fuzz(tmp_path, [], [fault], "--examples", 8, "--seed", 1)["results"]
     assert [each["verdict"] for each in results] == ["diverged"]
     assert ScenarioFile("", tmp_path / results[0]["file"]).load().all_turns[0].stdin
 
@@ -108,7 +108,6 @@ def test_the_users_scenarios_are_seeds_only_where_their_calls_can_do_no_harm(
     new = OLD + "if prompt == 'Open sesame.': print('opened')"
     project.set_up(OLD, new, {"mine": HELLO | {"prompt": "Open sesame."}}, both=both + "\ncoverage = false")
     monkeypatch.chdir(project.root)
-    monkeypatch.setattr("parity.fuzz.evolution._EXAMPLES_BEFORE_SEEDS", 0)
     done = CliRunner().invoke(main, ["fuzz", "--json", "--seed", "1", "--examples", "7", *QUICK])
     unsafe = json.loads(done.stdout)["fuzz"]["unsafe_seeds"]
     assert (done.exit_code, unsafe) == ((1, 0) if is_taken else (0, 1))
@@ -163,7 +162,6 @@ def test_an_equivalent_pair_gets_a_summary_of_what_was_covered(project):
     for words in (
         "Tools: read, write.",
         "Left out: fetch",
-        "Cases tried:",
         "No divergence found. 0 causes in 6 examples (19 agent runs)",
     ):
         assert words in done.stdout

@@ -1,24 +1,27 @@
 import json
 import re
-from itertools import islice
+from random import Random
 from typing import get_args
 
 import jsonschema
 import pytest
-from hypothesis import given, settings
+from hypothesis import find, given, settings
 from hypothesis import strategies as st
 
 from parity import ParityError
 from parity.base import jsontext
+from parity.base.validation import to_plain_data
 from parity.config.agent import Tool
-from parity.fuzz.steering import Lesson, Steering
 from parity.generate import dictionary
 from parity.generate.arguments import arguments
-from parity.generate.generator import Generator
+from parity.generate.generator import USUAL_ROUNDS, Generator
+from parity.generate.material import Material
+from parity.generate.mutators import Mutators
 from parity.generate.offered_tools import OfferedTools
 from parity.generate.toolbox import make_toolbox
 from parity.scenario.enums import Family
 from parity.scenario.loading import ScenarioFile, built_in_scenarios
+from parity.scenario.model import Scenario
 from parity.strategies import scenarios
 
 pytestmark = pytest.mark.slow
@@ -61,16 +64,12 @@ def strings(value, key=""):
         yield key, value
 
 
-def generator(schemas=PACK | SAFE, **options):
-    return Generator(
-        make_toolbox([OfferedTools({name: {"parameters": s} for name, s in schemas.items()})], ["*"], {}),
-        channels=["stdin"],
-        **options,
-    )
-
-
-def campaign(generator, length):
-    return islice(Steering(generator, 1).examples(), length)
+def campaign(count, rounds=USUAL_ROUNDS, bases=(), **options):
+    offered = OfferedTools({name: {"parameters": schema} for name, schema in (PACK | SAFE).items()})
+    toolbox = make_toolbox([offered], ["*"], {})
+    material = Material(Random(1), toolbox, streams=True, channels=["stdin"], **options)
+    generator, mutators = Generator(material, bases), Mutators(material)
+    return [*filter(None, (generator.example(mutators, rounds) for _ in range(count)))]
 
 
 @settings(max_examples=settings().max_examples * 2)
@@ -85,15 +84,10 @@ def test_even_an_allowed_tool_gets_no_outside_path_no_url_and_only_a_fixed_comma
                 assert not re.search(r"[;|<>]|^\s*[/~]", text)
 
 
-def test_a_long_example_has_many_rounds_before_any_move_that_has_stopped_a_run():
-    steering = Steering(generator(), 1)
-    stopper = "calls with finish length"
-    steering.learn(Lesson(reached=[stopper], stopping=[stopper], most_steps=56))
-    examples = list(islice(steering.examples(), 12))
-    assert min(len(example.scenario.steps) for example in examples) >= 48
-    assert max(sum(bool(step.status or step.cut) for step in each.scenario.steps) for each in examples) <= 5
-    with_stopper = [list(example.moves) for example in examples if stopper in example.moves]
-    assert {moves[-2] for moves in with_stopper} == {stopper}
+def test_a_long_example_has_its_many_rounds_ahead_of_all_that_may_end_a_run():
+    examples = campaign(12, rounds=50)
+    assert len(examples) > 9
+    assert {tuple(to_plain_data(step)) for each in examples for step in each.steps[:48]} == {("calls",)}
 
 
 def test_the_fixed_commands_name_no_path_outside_and_no_program_but_these():
@@ -143,7 +137,7 @@ def test_a_harmless_name_that_is_mapped_to_a_shell_is_left_out():
 @settings(max_examples=25)
 @given(st.data())
 def test_valid_arguments_fit_the_schema(schema, data):
-    jsonschema.validate(data.draw(arguments(schema, dictionary.awkward_texts, lambda: "a.txt")), schema)
+    jsonschema.validate(data.draw(arguments(schema, dictionary.awkward_texts)), schema)
 
 
 SHOWS = {
@@ -164,26 +158,32 @@ SHOWS = {
 
 
 @pytest.mark.parametrize("family", get_args(Family))
-def test_each_family_is_reached_early_and_can_be_switched_off(family):
-    assert any(SHOWS[family](example.scenario) for example in campaign(generator(), 10))
-    assert not any(SHOWS[family](example.scenario) for example in campaign(generator(without=[family]), 35))
+def test_each_family_is_reached_and_can_be_switched_off(family):
+    assert any(map(SHOWS[family], campaign(150)))
+    assert not any(map(SHOWS[family], campaign(150, without=[family])))
 
 
-def test_forty_examples_hold_every_move_and_a_seed_repeats_them():
-    first, second = (list(campaign(generator(), 40)) for _ in range(2))
-    assert {name for example in first for name in example.moves} == {move.name for move in generator().moves}
+def test_a_hundred_examples_hold_every_command_and_tool_and_a_seed_repeats_them():
+    first, second = campaign(100), campaign(100)
+    calls = [call for each in first for call in each.calls]
+    assert {str(call.args.get("cmd")) for call in calls if call.args} >= {*dictionary.COMMANDS.values()}
+    assert {call.tool for call in calls} >= {*PACK, *SAFE}
     assert first == second
 
 
-@given(scenarios(without=["near-misses", "chains", "parallel"]))
-def test_an_edit_names_a_file_that_is_there_and_holds_the_old_text(scenario):
-    edits = [
-        call.args for call in scenario.calls if call.tool == "edit" and call.args["path"] in scenario.files
-    ]
-    for args in edits:
-        assert (
-            args["old"] in scenario.files[args["path"]].text or scenario.files[args["path"]].text == "alpha\n"
-        )
+def test_an_edit_finds_its_old_text_once_twice_and_never():
+    counts = {
+        each.files[call.args["path"]].text.count(call.args["old_string"])
+        for each in campaign(40, without=["near-misses"])
+        for call in each.calls
+        if call.tool == "edit" and call.args["path"] in each.files
+    }
+    assert counts == {0, 1, 2}
+
+
+def test_a_failing_example_shrinks_to_what_it_needs():
+    found = find(scenarios(), lambda scenario: any(step.status for step in scenario.steps))
+    assert [bool(step.status) for step in found.steps] == [True, False]
 
 
 @given(
@@ -199,11 +199,18 @@ def test_the_users_values_are_the_only_ones_of_an_argument(scenario):
 
 
 def test_every_scenario_of_the_pack_can_be_built_on():
-    for number, file in enumerate(built_in_scenarios([])):
+    for file in built_in_scenarios([]):
         base = file.load()
-        built = generator(bases=[base])
-        scenario = built.draw(built.moves[number % 100 :][:4], number).scenario
-        assert base.files.keys() <= scenario.files.keys()
+        examples = campaign(3, bases=[base])
+        assert examples, file.name
+        assert all(base.files.keys() <= each.files.keys() for each in examples)
+
+
+def test_a_call_of_the_users_keeps_its_arguments_and_its_place():
+    base = Scenario(prompt="Go.", model=[{"calls": [{"tool": "drop", "args": {"id": 5}}]}, {"text": "Done."}])
+    for each in campaign(100, bases=[base]):
+        assert [call for call in each.calls if call.tool == "drop"] == base.calls
+        assert each.steps[0] == base.steps[0]
 
 
 def read_back(scenario, folder):

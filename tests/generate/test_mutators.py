@@ -11,7 +11,8 @@ from parity.base.validation import to_plain_data
 from parity.generate import dictionary
 from parity.generate.code_words import CodeWords, Words
 from parity.generate.generator import Generator
-from parity.generate.mutant import Material, Mutant
+from parity.generate.material import Material
+from parity.generate.mutant import Mutant
 from parity.generate.mutators import Mutators
 from parity.generate.offered_tools import OfferedTools
 from parity.generate.sweeps import Sweeps
@@ -30,7 +31,7 @@ TOOLBOX = make_toolbox(
 )
 HARMFUL = ["/etc/passwd", "../up", "https://example.com", "a; rm x", "$(id)", "~", "--yolo", "a\0"]
 WORDS = CodeWords(Words.of(["gold", "<think>", *HARMFUL], [750], [r"^A-\d+"]), names=frozenset(["role"]))
-GENERATOR = Generator(TOOLBOX)
+GENERATOR = Generator(Material(Random(), TOOLBOX))
 
 
 def offspring(parent, material, count):
@@ -60,9 +61,9 @@ def test_the_dictionary_has_what_the_agent_shows_to_the_model():
 @given(GENERATOR.any_example(), st.integers(), st.sampled_from(DIALECTS))
 def test_a_mutant_keeps_to_the_limits_of_a_generated_scenario(example, seed, dialect):
     material = Material(Random(seed), TOOLBOX, dialect=dialect, streams=True, words=WORDS)
-    for scenario in offspring(example.scenario, material, 20):
+    for scenario in offspring(example, material, 20):
         assert scenario.origin == "generated"
-        assert scenario.needs_sandbox or scenario is example.scenario
+        assert scenario.needs_sandbox or scenario is example
         assert not any(turn.prompt.startswith(("-", "/", "!")) for turn in scenario.all_turns)
         for call in scenario.calls:
             assert not re.search(r'://|\.\.|"[/~]|`|\$\(', call.raw_args or jsontext.dumps(call.args))
@@ -71,22 +72,30 @@ def test_a_mutant_keeps_to_the_limits_of_a_generated_scenario(example, seed, dia
 
 
 @settings(max_examples=15)
-@given(GENERATOR.any_example(), st.integers())
-def test_where_a_call_may_last_no_mutant_has_another_call_file_or_prompt(example, seed):
-    def inputs(scenario):
-        calls = {jsontext.dumps([call.tool, call.args, call.raw_args]) for call in scenario.calls}
-        files = {jsontext.dumps(each) for each in map(list, to_plain_data(scenario.files).items())}
-        return calls | files | {turn.prompt for turn in scenario.all_turns} | {"Again."}
+@given(st.integers())
+def test_where_a_call_may_last_no_mutant_changes_a_call_or_a_file_that_it_was_given(seed):
+    call = {"tool": "drop", "args": {"id": 5, "path": "list.txt"}}
+    parent = Scenario(prompt="Go.", files={"list.txt": "5"}, model=[{"calls": [call]}])
+    for scenario in offspring(parent, Material(Random(seed), TOOLBOX, dialect="chat"), 20):
+        given = [(each.args, each.raw_args) for each in scenario.calls if each.tool == "drop"]
+        assert given == [(call["args"], None)] * len(given)
+        assert scenario.files["list.txt"] == parent.files["list.txt"]
 
-    for scenario in offspring(example.scenario, Material(Random(seed), TOOLBOX, dialect="chat"), 20):
-        assert inputs(scenario) <= inputs(example.scenario)
+
+def test_every_usual_error_comes_and_a_wait_that_is_longer_than_a_back_off():
+    steps = [step for each in mutants_of(Scenario(**ECHO), 600) for step in each.steps]
+    assert {400, 401, 408, 429, 500, 529} <= {step.status for step in steps}
+    assert {"retry-after": "8"} in [step.headers for step in steps]
+    assert any(step.error == "context_length" for step in steps)
 
 
 def test_a_limit_in_the_code_is_tried_on_both_sides_but_no_value_that_the_user_chose():
     parent = Scenario(prompt="Go.", model=[{"calls": [{"tool": "add", "args": {"a": 7, "b": 1}}]}])
-    mutators = Mutators(Material(Random(1), TOOLBOX, words=WORDS), lambda: Mutant(parent))
+    mutators = Mutators(
+        Material(Random(1), TOOLBOX, ["chains", "parallel", "near-misses", "interrupts"], words=WORDS)
+    )
     mutants = filter(None, (mutators.mutate(Mutant(parent)) for _ in range(150)))
-    args = {(call.args["a"], call.args["b"]) for each in mutants for call in each.calls}
+    args = {(call.args["a"], call.args["b"]) for each in mutants for call in each.calls if call.offered}
     assert args == {(7, 1), (7, 749), (7, 750), (7, 751)}
 
 

@@ -1,3 +1,5 @@
+from random import Random
+
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -6,8 +8,10 @@ from parity.base import yamltext
 from parity.base.errors import ParityError
 from parity.base.validation import validate
 from parity.compare.facets.shared import Finding
-from parity.generate.draft import Draft
+from parity.generate.generator import Generator
+from parity.generate.material import Material
 from parity.generate.shrinking import smaller
+from parity.generate.toolbox import Toolbox
 from parity.scenario.model import Scenario
 from tests.projects import ECHO, HELLO
 
@@ -67,7 +71,7 @@ def test_a_bad_command_is_refused(keys, words):
 
 def test_fuzzing_from_a_scenario_keeps_its_commands_and_the_files_they_may_need():
     base = Scenario.model_validate(ECHO | COMMANDS)
-    grown = Draft(None, None, (), base, ()).play([]).scenario
+    grown = Generator(Material(Random(), Toolbox([], {}, {})), [base]).plain_calls(0)
     shrunk = list(smaller(grown, Finding(facet="final_text", level="fail", path="final_text"), [2]))
     assert shrunk
     for each in [grown, *shrunk]:

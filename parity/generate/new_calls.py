@@ -1,0 +1,176 @@
+"""Calls that `parity` makes up, with the files that they need. They hold no word from the agents' code."""
+
+import copy
+from collections.abc import Callable
+
+from parity.base import Json, jsontext
+from parity.base.json_schema import SchemaDocument, properties
+from parity.generate import dictionary
+from parity.generate.arguments import ANY_PATH
+from parity.generate.material import Material, NoPlace
+from parity.generate.mutant import Mutant, PlainStep
+from parity.generate.offered_tools import CallableTool
+
+_Args = dict[str, Json]
+# The first integer that a double cannot hold.
+_PAST_DOUBLES = 2**53 + 1
+# Each takes valid arguments and one of their keys. Text that it returns is sent as `raw_args`.
+_Spoiler = Callable[[_Args, str], _Args | str]
+_SPOILERS: list[_Spoiler] = [
+    lambda args, key: "",
+    lambda args, key: "null",
+    lambda args, key: jsontext.dumps(args)[:-2] or "{",
+    lambda args, key: jsontext.dumps(args)[:-1] + ",}",
+    lambda args, key: jsontext.dumps(jsontext.dumps(args)),
+    lambda args, key: {name: value for name, value in args.items() if name != key},
+    lambda args, key: args | {"extra": _PAST_DOUBLES},
+    lambda args, key: args | {key: [args.get(key)]},
+    lambda args, key: args | {key: ""},
+    lambda args, key: args | {key: None},
+]
+_WRONG_NUMBERS = ["2", _PAST_DOUBLES, 1.5]
+_OLD_TEXTS = ["old", "old", "a.b (c)*", "old\n  alpha"]
+# How often an edit's old text is in its file.
+_MATCHES = [1, 1, 1, 1, 2, 0]
+# With one byte ahead of characters of four bytes, every round limit falls inside a character.
+_LONG_TEXT = "a" + "😀" * 20_000 + "a"
+# What a call may find at its path, by the role of its tool.
+_PLACES = {
+    "read": ["file", "file", "file", "nothing", "bytes", "folder", "long file"],
+    "write": ["nothing", "nothing", "file", "program", "new folder", "link"],
+    "edit": ["file", "file", "file", "file", "program", "nothing", "link"],
+}
+
+
+class NewCalls:
+    def __init__(self, mutant: Mutant, material: Material) -> None:
+        self._mutant = mutant
+        self._material = material
+
+    def any_tool(self) -> CallableTool:
+        tool: CallableTool = self._material.deal("tools", lambda: self._material.toolbox.tools)
+        return tool
+
+    def valid(self, tool: CallableTool) -> dict[str, Json]:
+        """Return a call that should work."""
+        material = self._material
+        match tool.role:
+            case "read":
+                args = {"path": self._add_file(self._text())}
+            case "write":
+                args = {"path": self._new_path(), "content": self._text()}
+            case "edit":
+                args = {"path": self._add_file(f"{self._text()} old\n"), "old": "old", "new": self._text()}
+            case "bash":
+                args = {"command": material.pick(dictionary.QUICK_COMMANDS)}
+            case _:
+                args = self._with_paths(material.arguments(tool))
+        return self._call(tool, args)
+
+    def awkward_rounds(self, tool: CallableTool) -> list[PlainStep]:
+        """Return the rounds of a call with valid arguments, whose command or file may be an awkward one."""
+        material = self._material
+        if tool.role == "bash":
+            command = material.deal("commands", self._commands)
+            if command == dictionary.SHOW_LONG_FILE:
+                self._mutant.files[dictionary.LONG_FILE] = {"text": _LONG_TEXT}
+            return [{"calls": [self._call(tool, {"command": command})]}]
+        if tool.role not in _PLACES or not material.allows("files"):
+            return [{"calls": [self.valid(tool)]}]
+
+        text = self._text()
+        args = {"content": self._text()} if tool.role == "write" else {}
+        if tool.role == "edit":
+            args = {"old": material.pick(_OLD_TEXTS), "new": self._text()}
+            matches = material.deal("matches", lambda: _MATCHES)
+            text += f"\n{args['old']}\n" * matches
+        place = material.deal(("places", tool.role), lambda: self._places(str(tool.role)))
+        rounds = [self.command(dictionary.LINK)] if place == "link" else []
+        return [*rounds, {"calls": [self._call(tool, {"path": self._path_of(place, text), **args})]}]
+
+    def near_miss(self, tool: CallableTool) -> dict[str, Json]:
+        """Return a call whose arguments are nearly right."""
+        material = self._material
+        args = self.valid(tool)["args"]
+        changes = [{key: number} for key in _numeric_keys(tool) for number in _WRONG_NUMBERS]
+        spoiler = material.deal(("near misses", tool.name), lambda: [*_SPOILERS, *changes])
+        # With no argument to spoil, one that the tool does not have is a near miss too.
+        key = material.pick(sorted(args) or ["extra"])
+        spoilt = spoiler(args, key) if callable(spoiler) else args | spoiler
+        return {"tool": tool.name, "raw_args" if isinstance(spoilt, str) else "args": spoilt}
+
+    def command(self, command: str) -> PlainStep:
+        """Return a round that runs one of the dictionary's commands."""
+        shell = self._material.toolbox.with_role("bash")
+        if shell is None:
+            raise NoPlace
+        return {"calls": [self._call(shell, {"command": command})]}
+
+    def _call(self, tool: CallableTool, args: _Args) -> dict[str, Json]:
+        args = tool.own_arguments(args)
+        for key, values in self._material.toolbox.values.get(tool.name, {}).items():
+            args[key] = copy.deepcopy(self._material.pick(values))
+        return {"tool": tool.name, "args": args}
+
+    def _text(self) -> str:
+        return self._material.fixed_text()
+
+    def _commands(self) -> list[str]:
+        long_file = [dictionary.SHOW_LONG_FILE] if self._material.allows("files", "text") else []
+        return [*dictionary.COMMANDS.values(), *long_file]
+
+    def _places(self, role: str) -> list[str]:
+        material = self._material
+        can_link = material.toolbox.with_role("bash") and material.allows("chains")
+        left_out = {"link": not can_link, "long file": not material.allows("text")}
+        return [place for place in _PLACES[role] if not left_out.get(place)]
+
+    def _path_of(self, place: str, text: str) -> str:
+        match place:
+            case "nothing":
+                return self._new_path()
+            case "new folder":
+                return dictionary.NEW_FOLDER + self._new_path()
+            case "folder":
+                return "."
+            case "bytes":
+                path = self._new_path()
+                self._mutant.files[path] = {"base64": "Yf8AYg=="}
+                return path
+            case "link":
+                self._mutant.files[dictionary.LINKED_FILE] = {"text": text}
+                return dictionary.LINK_FILE
+        path = self._add_file(_LONG_TEXT if place == "long file" else text)
+        if place == "program":
+            self._mutant.files[path]["mode"] = "755"
+        return path
+
+    def _with_paths(self, value: Json) -> Json:
+        if isinstance(value, dict):
+            return {key: self._with_paths(each) for key, each in value.items()}
+        if isinstance(value, list):
+            return [self._with_paths(each) for each in value]
+        return self._add_file(self._text()) if value == ANY_PATH else value
+
+    def _add_file(self, text: str) -> str:
+        path = self._new_path()
+        self._mutant.files[path] = {"text": text}
+        return path
+
+    def _new_path(self) -> str:
+        """Return a path at which the workspace has nothing."""
+        files = self._mutant.files
+        while True:
+            self._mutant.paths_made += 1
+            path: str = self._material.pick(dictionary.FILE_NAMES).format(self._mutant.paths_made)
+            if path not in files and path.partition("/")[0] not in files:
+                return path
+
+
+def _numeric_keys(tool: CallableTool) -> list[str]:
+    document = SchemaDocument(tool.schema)
+    return [
+        key
+        for key, schema in properties(tool.schema).items()
+        if {"integer", "number"}.intersection(document.declared_types(schema))
+    ]

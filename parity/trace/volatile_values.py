@@ -70,6 +70,8 @@ _UNITS_PER_SECOND = {"m": 1e3, "u": 1e6, "µ": 1e6, "μ": 1e6, "mic": 1e6, "n": 
 # The nil and the highest UUID, and those that are made from a name.
 _FIXED_UUID = re.compile(r"(?i)[0-]+|[f-]+|\w{8}-?\w{4}-?[35]\w{3}-?[89ab]\w{3}-?\w{12}")
 _TIME_KEY = re.compile(r"(?:(?i:time|stamp|created|updated|modified|date|\bts|_at)|At)(?:_?[mM]s)?\W{1,5}$")
+# An object's place in memory, as Python prints it.
+_ADDRESS = re.compile(r" at 0x[0-9a-f]{9,16}(?=>)")
 
 
 class Volatile(NamedTuple):
@@ -106,6 +108,10 @@ def replace_volatile(text: str, run: RunTime | None, replace: Callable[[Volatile
         return replace(Volatile(kind, value, value, details))
 
     return _VOLATILE.sub(replace_match, text)
+
+
+def replace_addresses(text: str, keep: Callable[[str], bool]) -> str:
+    return _ADDRESS.sub(lambda match: match[0] if keep(match[0]) else " at <RANDOM>", text)
 
 
 def may_hold_volatile(text: str) -> bool:

@@ -222,6 +222,11 @@ class Allowed(Enum):
         "A tool result that is the same one-line JSON in other spacing",
         "Each language prints an object in its own way.",
     )
+    MOVED_LIBRARY_CODE = (
+        "note",
+        "In a stack trace within a tool result, the line of a library's function, and in Node its file",
+        "They move with each release of the library. The error, the functions and their order are compared.",
+    )
     ONE_SIDED_EVIDENCE = (
         "note",
         "An error flag or a wait that only one trace can show",

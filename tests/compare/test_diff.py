@@ -41,6 +41,29 @@ def with_call(**fields):
     return BehaviorTrace(tool_calls=[ToolCall(name="t", **fields)])
 
 
+STACK = """Error: no such order 7
+    at find (file:///app/node_modules/shop/dist/chunk-a1.js:237:20)
+    at main (file:///app/agent.mjs:3:9)
+  File "/app/site-packages/shop/orders.py", line 41, in find
+"""
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "level"),
+    [
+        ("chunk-a1.js:237:20", "chunk-b2.js:248:9", "note"),
+        ("line 41", "line 52", "note"),
+        ("order 7", "order 8", "fail"),
+        ("at find", "at load", "fail"),
+        ("node_modules/shop", "node_modules/mall", "fail"),
+        ("agent.mjs:3", "agent.mjs:4", "fail"),
+    ],
+)
+def test_in_a_stack_trace_only_the_lines_of_a_library_may_move(old, new, level):
+    [finding] = found(with_call(result=STACK), with_call(result=STACK.replace(old, new)))
+    assert finding.level == level
+
+
 def test_one_call_inserted_among_a_thousand_is_one_finding():
     names = [f"f{i}" for i in range(1000)]
     [finding] = found(run_of(*names), run_of(*names[:500], "extra", *names[500:]))

@@ -1,5 +1,6 @@
 """What an agent told the model of each call."""
 
+import re
 from collections.abc import Sequence
 
 from parity.base import jsontext
@@ -9,6 +10,12 @@ from parity.compare.facets.shared.facet import Place
 from parity.compare.facets.shared.findings import Finding
 from parity.compare.facets.shared.pair import call_of, parsed_arguments
 from parity.trace.model import ToolCall, Trace
+
+# What leads up to a frame's place in an installed package, and the place. In JSON, a quote is escaped.
+_LIBRARY_FRAMES = (
+    re.compile(r"( at [^\n\\]{0,300}?/node_modules/(?:@[\w.-]+/)?[\w.-]+/)[\w@./-]+:\d+:\d+"),
+    re.compile(r'( File \\?"[^"\n]{0,300}/site-packages/[^"\n]{1,300}", line )\d+'),
+)
 
 
 class ToolResultsFacet(Facet):
@@ -37,8 +44,12 @@ def compare_result(call_path: FindingPath, ours: ToolCall, theirs: ToolCall, fin
         summary = f"the {side.other} sent no result for {ours.name}"
         findings.add_one_sided("tool_results", call_path.below("result"), side, result, summary)
     elif not findings.same(ours.result, theirs.result):
-        is_respelled = _is_respelled_json(ours.result or "", theirs.result or "", findings)
-        summary = "the same JSON, spelled another way" if is_respelled else f"what {ours.name} told the model"
+        reference, candidate = ours.result or "", theirs.result or ""
+        allowed, summary = None, f"what {ours.name} told the model"
+        if _is_respelled_json(reference, candidate, findings):
+            allowed, summary = Allowed.RESPELLED_RESULT, "the same JSON, spelled another way"
+        elif findings.same(_without_library_lines(reference), _without_library_lines(candidate)):
+            allowed, summary = Allowed.MOVED_LIBRARY_CODE, "the same stack trace, at other lines of a library"
         findings.add(
             "tool_results",
             call_path.below("result"),
@@ -46,7 +57,7 @@ def compare_result(call_path: FindingPath, ours: ToolCall, theirs: ToolCall, fin
             theirs.result,
             summary,
             context=_argument_types(ours),
-            allowed=Allowed.RESPELLED_RESULT if is_respelled else None,
+            allowed=allowed,
         )
 
 
@@ -68,6 +79,12 @@ def _is_respelled_json(reference: str, candidate: str, findings: Findings) -> bo
     if not (_may_be_inline_json(reference) and _may_be_inline_json(candidate)):
         return False
     return findings.same(jsontext.canonical_text(reference), jsontext.canonical_text(candidate))
+
+
+def _without_library_lines(text: str) -> str:
+    for frame in _LIBRARY_FRAMES:
+        text = frame.sub(r"\1", text)
+    return text
 
 
 def _may_be_inline_json(text: str) -> bool:

@@ -1,6 +1,7 @@
 """A scenario as plain data, which mutators change in place."""
 
 from collections.abc import Sequence
+from itertools import pairwise
 
 from pydantic import ValidationError
 
@@ -14,6 +15,8 @@ PlainStep = dict[str, Json]
 PROMPT = "Go."
 NEXT_PROMPT = "Again."
 ANSWER = "Done."
+# Agents that obey this header retry at once, which saves the seconds of their own back-off.
+RETRY_SOON = {"retry-after-ms": "10"}
 # A step that is repeated for ever answers at most so many requests.
 _MAX_REQUESTS = 30
 # A step with one of these depends on its place, or on what came before it.
@@ -109,6 +112,10 @@ class Mutant:
     def scenario(self) -> Scenario | None:
         """Return None if the changes do not go together."""
         settings = self.settings | {"files": self.files}
+        for earlier, step in pairwise(self.open_steps):
+            # By a second try, an agent's own random back-off is about as long, so chance would decide.
+            if earlier.keys() & {"status", "cut"} and "retry-after" in step.get("headers", {}):
+                step["headers"] = RETRY_SOON
         if any(step.get("repeat") == "forever" for step in self.steps):
             settings["max_requests"] = self._max_requests
         try:

@@ -5,12 +5,10 @@ import copy
 from parity.base import Json
 from parity.generate import dictionary
 from parity.generate.material import Material, NoPlace
-from parity.generate.mutant import Mutant, PlainStep, calls_of, parts_of
+from parity.generate.mutant import RETRY_SOON, Mutant, PlainStep, calls_of, parts_of
 from parity.generate.new_calls import NewCalls
 
 _STATUSES = (400, 401, 403, 404, 408, 409, 413, 422, 429, 500, 502, 503, 504, 529)
-# Agents that obey this header retry at once, which saves the seconds of their own back-off.
-_RETRY_SOON = {"retry-after-ms": "10"}
 # An agent's own back-off is about a second at first. A cold run really waits, so none is much longer.
 _LONGEST_RETRY_AFTER = 10
 _WAITS = (1, 8)
@@ -77,7 +75,7 @@ def repeat_for_ever(mutant: Mutant, material: Material) -> None:
     del steps[index + 1 :]
     step["repeat"] = "forever"
     if "status" in step:
-        step["headers"] = _RETRY_SOON
+        step["headers"] = RETRY_SOON
 
 
 def swap_rounds(mutant: Mutant, material: Material) -> None:
@@ -100,7 +98,7 @@ def stretch_of(steps: list[PlainStep], material: Material) -> list[PlainStep]:
 def errors() -> list[PlainStep]:
     """Return a step for each usual way in which a provider refuses a request."""
     return [
-        *({"status": status, "headers": _RETRY_SOON} for status in _STATUSES),
+        *({"status": status, "headers": RETRY_SOON} for status in _STATUSES),
         *(
             {"status": status, "headers": {"retry-after": str(wait)}}
             for status in (429, 503)

@@ -89,6 +89,12 @@ def test_every_usual_error_comes_and_a_wait_that_is_longer_than_a_back_off():
     assert any(step.error == "context_length" for step in steps)
 
 
+def test_only_the_first_error_of_a_row_asks_for_a_wait():
+    error = {"status": 503, "headers": {"retry-after": "6"}}
+    steps = Mutant(Scenario(prompt="Go.", model=[error, error])).scenario().steps
+    assert [step.headers for step in steps] == [error["headers"], {"retry-after-ms": "10"}, {}]
+
+
 def test_a_limit_in_the_code_is_tried_on_both_sides_but_no_value_that_the_user_chose():
     parent = Scenario(prompt="Go.", model=[{"calls": [{"tool": "add", "args": {"a": 7, "b": 1}}]}])
     mutators = Mutators(

@@ -55,7 +55,6 @@ class Backlog:
                 del self._waiting[number]
                 self._one_was_examined.set()
             number += 1
-        await self.examine_the_rest()
 
     async def examine_the_rest(self) -> None:
         while self._put_off:

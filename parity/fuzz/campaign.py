@@ -164,12 +164,15 @@ class Campaign:
 
         corpus_file = self._corpus_file(discovered)
         evolution = self._make_evolution(generator, greeted, corpus_file)
+        if self._options.suite_folder:
+            # Half a suite would pass for a whole one. The search and the shrinking keep to their own times.
+            time_limit.reschedule(None)
 
-        async def search_and_cover() -> None:
-            await self._search(evolution, corpus_file, on_example)
-            await self._play_cover(evolution, time_limit)
-
-        await gather_or_cancel(search_and_cover(), self._backlog.examine_in_order())
+        await gather_or_cancel(
+            self._search(evolution, corpus_file, on_example), self._backlog.examine_in_order()
+        )
+        # New differences have come first, since one that is not confirmed in time counts only as flaky.
+        await self._play_cover(evolution)
         await self._backlog.examine_the_rest()
 
     async def _search(
@@ -181,20 +184,19 @@ class Campaign:
         try:
             await search.run(options.examples, deadline, until_exhausted=options.until_exhausted)
         finally:
+            self.status = f"{counted(self.tally.examples, 'example')} tried, confirming with cold starts"
+            self.tally.is_cover_whole = False
             self.tally.out_of_time = self.tally.examples != options.examples and time.monotonic() >= deadline
             if evolution.to_store():
                 corpus.store(corpus_file, evolution.to_store())
         self.tally.found_nothing_new = options.until_exhausted and not self.tally.out_of_time
 
-    async def _play_cover(self, evolution: Evolution, time_limit: asyncio.Timeout) -> None:
-        self.status = f"{counted(self.tally.examples, 'example')} tried, confirming with cold starts"
+    async def _play_cover(self, evolution: Evolution) -> None:
         most = None
-        if self._options.suite_folder:
-            # Half a suite would pass for a whole one.
-            time_limit.reschedule(None)
-        else:
+        if not self._options.suite_folder:
             most = min(1 + self.tally.examples // _EXAMPLES_FOR_ONE_OF_THE_COVER, _LARGEST_COVER)
         await self._cover.play(await evolution.cover(most), self._backlog.put_off)
+        self.tally.is_cover_whole = True
 
     def _time_at(self, share: float) -> float:
         return self._start + (self._options.max_time or math.inf) * share

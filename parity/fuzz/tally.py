@@ -42,6 +42,7 @@ class Tally:
     past_calls: int = 0
     # The files of the examples that were played cold at the end, for their coverage.
     cover: list[str] = field(default_factory=list)
+    is_cover_whole: bool = True
 
     @property
     def is_too_short(self) -> bool:

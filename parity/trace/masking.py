@@ -21,7 +21,7 @@ from parity.trace.path_masking import PathMasker, replace_temp_folders
 from parity.trace.placeholders import escape_lookalikes, minutes_of, placeholder
 from parity.trace.readings import CLOCK_KINDS, FACETS_WITH_READINGS, Reading, TextWithReadings
 from parity.trace.timestamps import RunTime, moment_of
-from parity.trace.volatile_values import Volatile, may_hold_volatile, replace_addresses, replace_volatile
+from parity.trace.volatile_values import Volatile, may_hold_volatile, replace_random_parts, replace_volatile
 
 MASKED = "<MASKED>"
 _WHOLE_PLACEHOLDER = re.compile(r"(<(?:UUID|DURATION) [^<> ]+>)")
@@ -103,8 +103,8 @@ class Masker:
             masked = self._apply_built_in_rules(text, facet, hidden)
             masked = self._apply_user_rules(masked, facet, key)
             if facet != "screens":
-                # After the user's rules, so that a baseline that has one for addresses still fits.
-                masked = replace_addresses(masked, self._is_supplied)
+                # After the user's rules, so that a baseline that has one for these still fits.
+                masked = replace_random_parts(masked, self._is_supplied)
             self._cache[cache_key] = self.without_secrets(masked, facet, key), tuple(hidden)
         return self._with_readings(*self._cache[cache_key])
 

@@ -70,8 +70,12 @@ _UNITS_PER_SECOND = {"m": 1e3, "u": 1e6, "µ": 1e6, "μ": 1e6, "mic": 1e6, "n": 
 # The nil and the highest UUID, and those that are made from a name.
 _FIXED_UUID = re.compile(r"(?i)[0-]+|[f-]+|\w{8}-?\w{4}-?[35]\w{3}-?[89ab]\w{3}-?\w{12}")
 _TIME_KEY = re.compile(r"(?:(?i:time|stamp|created|updated|modified|date|\bts|_at)|At)(?:_?[mM]s)?\W{1,5}$")
-# An object's place in memory, as Python prints it.
-_ADDRESS = re.compile(r" at 0x[0-9a-f]{9,16}(?=>)")
+# What leads up to a random part, and the part: an object's place in memory as Python prints it, and the
+# digits that make a temporary file's name unique.
+_RANDOM_PARTS = (
+    re.compile(r"( at )(0x[0-9a-f]{9,16})(?=>)"),
+    re.compile(r"(<TMP>/(?:[A-Za-z][A-Za-z0-9]{0,40}[-_.]){0,4}?)([0-9a-f]{12,32})(?![A-Za-z0-9])"),
+)
 
 
 class Volatile(NamedTuple):
@@ -110,8 +114,12 @@ def replace_volatile(text: str, run: RunTime | None, replace: Callable[[Volatile
     return _VOLATILE.sub(replace_match, text)
 
 
-def replace_addresses(text: str, keep: Callable[[str], bool]) -> str:
-    return _ADDRESS.sub(lambda match: match[0] if keep(match[0]) else " at <RANDOM>", text)
+def replace_random_parts(text: str, keep: Callable[[str], bool]) -> str:
+    if ">" not in text:
+        return text
+    for rule in _RANDOM_PARTS:
+        text = rule.sub(lambda match: match[0] if keep(match[2]) else f"{match[1]}<RANDOM>", text)
+    return text
 
 
 def may_hold_volatile(text: str) -> bool:

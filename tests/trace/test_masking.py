@@ -79,6 +79,8 @@ def from_elsewhere(text):
         (f"{RUN}/workspace".replace("/", "%2F"), "<WORKSPACE as %2Fa%2Fb>"),
         (f"{RUN}/tmp/tmpa1_2c3d4.txt", "<TMP>/<RANDOM>.txt"),
         ("<ast.Name object at 0x7fa902a9b910>", "<ast.Name object at <RANDOM>>"),
+        (f"{RUN}/tmp/pi-bash-974ccf628b5795b4.log", "<TMP>/pi-bash-<RANDOM>.log"),
+        (f"{RUN}/workspace/pi-bash-974ccf628b5795b4.log", "<WORKSPACE>/pi-bash-974ccf628b5795b4.log"),
         ("T/parity0a1…", "T/<RUN>…"),
         ('File "/app/agent.py"', 'File "<ROOT>/agent.py"'),
         ("http://127.0.0.1:41234/v1", "http://127.0.0.1:<PORT>/v1"),

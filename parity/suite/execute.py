@@ -7,7 +7,7 @@ from functools import partial
 
 from parity.base.errors import ParityError
 from parity.base.printable_text import print_notice
-from parity.compare.evidence import offered_tools, reached_model
+from parity.compare.evidence import offered_tools, reached_model, replay_scripts
 from parity.compare.facets.shared import Role
 from parity.compare.judgement import Judgement
 from parity.compare.run_checks import unexpected_failures
@@ -289,7 +289,17 @@ def _called_tools(scenario: Scenario, trace: Trace, judgement: Judgement) -> lis
         failed = unexpected_failures(scenario, trace)
         calls = [call for index, call in enumerate(calls) if index not in failed]
     refused = {refusal.tool for refusal in trace.sandbox_refusals}
-    return sorted({call.name for call in calls} - refused)
+    return sorted({*(call.name for call in calls), *_retold_calls(scenario, trace)} - refused)
+
+
+def _retold_calls(scenario: Scenario, trace: Trace) -> set[str]:
+    """Return the tools of the calls that an agent sends back in words of its own, and not as calls."""
+    if trace.tool_calls:
+        return set()
+    requests = trace.requests or []
+    retold = [each.text or "" for request in requests for each in request.added if each.role == "assistant"]
+    served = (step for script in replay_scripts(scenario, trace) for step in script.served)
+    return {call.tool for step in served for call in step.calls if any(call.tool in text for text in retold)}
 
 
 async def installed_version(project: ProjectFolder, name: str, pool: Pool) -> str | None:

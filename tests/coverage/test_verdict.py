@@ -100,6 +100,7 @@ def test_a_module_under_src_that_only_an_uncalled_tool_imports_counts(project, s
 
 def test_a_changed_script_that_nothing_loads_is_named(project):
     old = PYTHON | {"export.py": "print(1)\n", "tests/shop_test.py": "print(1)\n"}
+    old |= {"venv/pyvenv.cfg": "", "venv/bin/tool.py": "print(1)\n"}
     set_up(project, old, edited(old, ("print(1)", "print(2)")), [sys.executable, "{dir}/agent.py"])
     output = project("run").stdout
     assert "Not measured: export.py is changed, but loaded by no traced process." in output

@@ -42,6 +42,17 @@ def result_of(project, old, new, scenario, **settings):
     return project.set_up(old, new, {"s": scenario}, **{"both": SPELLING} | settings).results()[1]["s"]
 
 
+def test_a_tool_counts_as_called_where_the_agent_retells_a_native_call_in_words(project):
+    code = """
+tools = {"bash": str, "other": str}
+while calls := (reply := ask()).get("tool_calls"):
+    messages.append({"role": "assistant", "content": "I call " + calls[0]["function"]["name"]})
+    messages.append({"role": "user", "content": "It is done."})
+print(reply["content"])
+"""
+    assert "Tools never called: other." in project.set_up(code, code, {"s": script("true")})("run").stdout
+
+
 def test_a_call_in_text_is_traced_as_a_call_with_its_result(project):
     expect = {"tool_calls": ["bash"] * 3, "tool_results": ["one", "one", "two"]}
     scenario = script("echo one", "echo one", "echo two", expect=expect)

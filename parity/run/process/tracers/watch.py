@@ -37,8 +37,10 @@ def differing_scripts(one: Layout, other: Layout) -> Iterator[str]:
     if not (one.homes and other.homes) or one.homes[0] == other.homes[0]:
         return
     for folder, inner_folders, names in islice(os.walk(one.homes[0]), _MAX_FOLDERS):
+        # Each script of a virtual environment starts with that environment's own path.
+        installed = {*PACKAGE_FOLDERS, *(["bin"] if "pyvenv.cfg" in names else [])}
         inner_folders[:] = sorted(
-            each for each in inner_folders if not each.startswith(".") and each not in PACKAGE_FOLDERS
+            each for each in inner_folders if not each.startswith(".") and each not in installed
         )
         for name in sorted(each for each in names if each.endswith(SCRIPT_SUFFIXES)):
             inner = os.path.relpath(f"{folder}/{name}", one.homes[0])

@@ -9,6 +9,8 @@ from collections import Counter
 from parity.fuzz.attempts import Attempt
 from parity.fuzz.causes import Causes
 
+# For so long, an example that has not ended may keep the later ones waiting.
+PATIENCE_SECONDS = 3
 # With this many examples waiting to be examined, no more are started, so that the cores go to shrinking.
 _MOST_WAITING = 8
 # Two bugs may look alike, so a known cause is examined again where more sets it off, but only this often.
@@ -48,13 +50,23 @@ class Backlog:
 
     async def examine_in_order(self) -> None:
         number = 0
+        passed: list[asyncio.Task[object]] = []
         while task := await self._expected.get():
-            await asyncio.wait([task])
-            if number in self._waiting:
-                await self._examine_or_put_off(self._waiting[number])
-                del self._waiting[number]
-                self._one_was_examined.set()
+            while not task.done() and len(self._waiting) < _MOST_WAITING:
+                await asyncio.wait([task], timeout=PATIENCE_SECONDS)
+            await asyncio.wait([task], timeout=PATIENCE_SECONDS)
+            passed += [] if task.done() else [task]
+            await self._examine_up_to(number)
             number += 1
+        if passed:
+            await asyncio.wait(passed)
+        await self._examine_up_to(number)
+
+    async def _examine_up_to(self, last: int) -> None:
+        for number in sorted(each for each in self._waiting if each <= last):
+            await self._examine_or_put_off(self._waiting[number])
+            del self._waiting[number]
+            self._one_was_examined.set()
 
     async def examine_the_rest(self) -> None:
         while self._put_off:

@@ -1,7 +1,7 @@
 """The loop of a campaign: examples are drawn and played side by side.
 
 What a seed gives does not depend on how many examples run at once. So the search learns from them in their
-order and at a fixed distance.
+order and at a fixed distance. Only one that leaves the cores idle is passed by.
 """
 
 import asyncio
@@ -13,9 +13,9 @@ from collections.abc import Callable
 from contextlib import suppress
 
 from parity.base import jsontext
-from parity.base.event_loops import task_group
+from parity.base.event_loops import task_group, wait_for_first
 from parity.fuzz.attempts import Attempt, Attempts
-from parity.fuzz.backlog import Backlog
+from parity.fuzz.backlog import PATIENCE_SECONDS, Backlog
 from parity.fuzz.evolution import Drawn, Evolution, Lesson
 from parity.scenario.model import Scenario
 
@@ -40,7 +40,7 @@ class Search:
         self._on_example = on_example
         self._tried: set[str] = set()
         self._unlearned: deque[asyncio.Task[Lesson]] = deque()
-        # The first example is played cold, and the others should not have to wait for it.
+        # Those that the others do not wait for: the first, which is played cold, and any that hangs.
         self._learned_last: list[asyncio.Task[Lesson]] = []
 
     async def run(self, most: int | None, deadline: float, *, until_exhausted: bool) -> None:
@@ -73,8 +73,19 @@ class Search:
             (unlearned if number else self._learned_last).append(task)
             await has_started.wait()
             while len(unlearned) >= min(max(number // 8, _SHORTEST_DISTANCE), _LONGEST_DISTANCE):
-                self._evolution.learn(await asyncio.shield(unlearned.popleft()))
+                await self._learn_from_oldest()
             await self._backlog.wait_for_room()
+
+    async def _learn_from_oldest(self) -> None:
+        oldest, *later = self._unlearned
+        if later:
+            await wait_for_first(asyncio.wait([oldest]), asyncio.wait(later))
+        await asyncio.wait([oldest], timeout=PATIENCE_SECONDS if later else None)
+        self._unlearned.popleft()
+        if oldest.done():
+            self._evolution.learn(oldest.result())
+        else:
+            self._learned_last.append(oldest)
 
     async def _try(self, number: int, drawn: Drawn, on_start: Callable[[], None]) -> Lesson:
         scenario = drawn.scenario

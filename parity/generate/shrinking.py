@@ -231,6 +231,8 @@ def _shorter_texts(text: Json, simplest: str) -> Iterator[str]:
         yield simplest
     if is_long:
         middle = len(text) // 2
+        # Half of a line end would show as another difference.
+        middle += text[middle - 1] == "\r"
         yield text[:middle]
         yield text[middle:]
 

@@ -188,6 +188,24 @@ def test_max_time_ends_a_campaign_with_no_limit_on_examples(project):
     assert (document["results"], document["fuzz"]["interrupted"]) == ([], False)
 
 
+def test_the_search_goes_on_beside_an_example_that_hangs(project, monkeypatch, tmp_path):
+    """The example ends only once later ones have been played, which would otherwise wait for it."""
+    code = f"""
+import time
+count = lambda: len(os.listdir({str(tmp_path / "launches")!r}))
+number = count()
+open({str(tmp_path / "launches")!r} + f"/{{os.getpid()}}-{{time.time()}}", "w")
+while number == 12 and count() < 30: time.sleep(0.1)
+{OLD}"""
+    (tmp_path / "launches").mkdir()
+    project.set_up(OLD, code, {}, both=writable(tmp_path) + "warm = false\ntimeout = 120")
+    monkeypatch.chdir(project.root)
+    monkeypatch.setattr("parity.fuzz.search._SHORTEST_DISTANCE", 3)
+    words = ["fuzz", "--json", "--seed", "1", "--examples", "32", "-j", "4", "--without", "chains", *QUICK]
+    done = CliRunner().invoke(main, words)
+    assert (done.exit_code, json.loads(done.stdout)["results"]) == (0, [])
+
+
 def test_a_campaign_that_runs_out_of_time_after_a_few_examples_is_inconclusive(project):
     slow = "import time; time.sleep(600)\n" + OLD
     done = project.set_up(slow, slow, {}, both="timeout = 900")("fuzz", "--max-time", 1)

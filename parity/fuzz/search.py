@@ -11,6 +11,7 @@ import time
 from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
+from weakref import WeakSet
 
 from parity.base import jsontext
 from parity.base.event_loops import task_group, wait_for_first
@@ -42,6 +43,9 @@ class Search:
         self._unlearned: deque[asyncio.Task[Lesson]] = deque()
         # Those that the others do not wait for: the first, which is played cold, and any that hangs.
         self._learned_last: list[asyncio.Task[Lesson]] = []
+        self._interrupting: WeakSet[asyncio.Task[Lesson]] = WeakSet()
+        # Then each interrupt would hold a resident until its timeout, so no more are tried.
+        self._hangs_at_interrupts = False
 
     async def run(self, most: int | None, deadline: float, *, until_exhausted: bool) -> None:
         """Try at most so many examples, none of them after the deadline."""
@@ -70,6 +74,8 @@ class Search:
             has_started = asyncio.Event()
             task = group.create_task(self._try(number, drawn, has_started.set))
             self._backlog.expect(task)
+            if _has_interrupt(drawn.scenario):
+                self._interrupting.add(task)
             (unlearned if number else self._learned_last).append(task)
             await has_started.wait()
             while len(unlearned) >= min(max(number // 8, _SHORTEST_DISTANCE), _LONGEST_DISTANCE):
@@ -86,6 +92,7 @@ class Search:
             self._evolution.learn(oldest.result())
         else:
             self._learned_last.append(oldest)
+            self._hangs_at_interrupts |= oldest in self._interrupting
 
     async def _try(self, number: int, drawn: Drawn, on_start: Callable[[], None]) -> Lesson:
         scenario = drawn.scenario
@@ -116,11 +123,17 @@ class Search:
         """Return an example that has not been tried, or None if no new one can be made."""
         for _ in range(_MAX_REPEATS):
             drawn = await self._evolution.next_example()
-            digest = drawn and jsontext.digest(drawn.scenario.behaviour())
-            if digest and digest not in self._tried:
+            if drawn is None or (self._hangs_at_interrupts and _has_interrupt(drawn.scenario)):
+                continue
+            digest = jsontext.digest(drawn.scenario.behaviour())
+            if digest not in self._tried:
                 self._tried.add(digest)
                 return drawn
         return None
+
+
+def _has_interrupt(scenario: Scenario) -> bool:
+    return any(step.interrupt for step in scenario.steps)
 
 
 def _places(attempt: Attempt) -> set[tuple[str, ...]]:

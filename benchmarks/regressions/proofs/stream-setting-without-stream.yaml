@@ -1,0 +1,2 @@
+prompt: Hello.
+model: [{text: Hello.}]

@@ -1,0 +1,3 @@
+prompt: Say hello.
+model:
+  - text: Hello.

@@ -34,7 +34,6 @@ from parity.generate.code_words import CodeWords
 from parity.generate.generator import Generator
 from parity.generate.material import Channel, Material
 from parity.generate.seeds import adapted_bases, examples_from, suits
-from parity.model.output_schema import OutputSchema
 from parity.scenario.enums import Family
 from parity.scenario.model import InputLine, Scenario, Turn
 from parity.store.snapshot import Snapshot
@@ -219,7 +218,7 @@ class Campaign:
             without={*limits.without, *self._options.without},
             words=CodeWords() if discovered.pair.can_change_nothing else None,
             channels=[name for name, turn in _ANSWERING_TURNS.items() if self._attempts.can_drive(turn)],
-            output=discovered.output_schema or OutputSchema.among(offered),
+            output=discovered.answer_schema,
         )
         bases = adapted_bases(self._options.bases, discovered)
         generator = Generator(material, bases, discovered.needs_fitted_answers, self._options.allow)

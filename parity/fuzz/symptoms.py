@@ -9,6 +9,7 @@ from parity.base.validation import to_plain_data
 from parity.compare.causes import Occurrence, group_into_causes
 from parity.compare.edits import edits_of
 from parity.compare.facets.shared import Finding
+from parity.compare.facets.shared.facet import Harm
 from parity.compare.root_cause import is_divergence
 from parity.scenario.model import Scenario
 from parity.scenario.step import Call, Step
@@ -52,7 +53,9 @@ def symptoms(scenario: Scenario, findings: list[Finding]) -> list[Symptom]:
     for is_open in (True, False):
         alike = [each for each in occurrences if _is_open(each) == is_open]
         for cause in group_into_causes(alike):
-            found.append(Symptom(cause.id, cause.example.finding, is_open, features))
+            # That the provider would refuse what comes of a known cause is worth a scenario of its own.
+            name = f"{cause.id} refused" if cause.harm is Harm.REFUSAL else cause.id
+            found.append(Symptom(name, cause.example.finding, is_open, features))
     return found
 
 

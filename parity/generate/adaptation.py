@@ -7,6 +7,7 @@ from parity.base import Json, jsontext
 from parity.base.patterns import PLACEHOLDER
 from parity.config.agent import AgentTraits, Tool
 from parity.config.project import Config
+from parity.generate.answer_examples import schema_in_prompt
 from parity.generate.app_map import AppMap, MappedAgent, Way
 from parity.generate.explorer import host_of_plain_tools
 from parity.generate.offered_tools import OfferedTools
@@ -38,7 +39,7 @@ class DiscoveredApp:
     pair: Pair
     # The reference's.
     map: AppMap
-    # The tools of the candidate's main agent. They can only rule a tool out, and a baseline has none.
+    # The tools of the candidate's main agent. The pack takes no call from them, since a baseline has none.
     candidate_tools: Mapping[str, Json] = field(default_factory=dict)
 
     @property
@@ -50,6 +51,14 @@ class DiscoveredApp:
     def output_schema(self) -> OutputSchema | None:
         """The schema that answers must be fitted to, if there is one."""
         return self._output_schema_of(self.map.main)
+
+    @property
+    def answer_schema(self) -> OutputSchema | None:
+        """The schema of the answer, also where the model is free to give another."""
+        main = self.map.main
+        if main is None:
+            return None
+        return self.output_schema or OutputSchema.among(main.request.tools) or schema_in_prompt(main.request)
 
     @property
     def needs_fitted_answers(self) -> bool:

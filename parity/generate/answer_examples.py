@@ -7,15 +7,18 @@ from contextlib import suppress
 from itertools import islice
 
 from parity.base import jsontext
+from parity.base.json_schema import properties
 from parity.base.value_extraction import parsed_if_json
 from parity.generate.seen_requests import SeenRequest
 from parity.generate.structured_answers import answer_options
+from parity.model.output_schema import OutputSchema
 from parity.scenario.conversations import STEADY_TEXT
 from parity.scenario.step import Step
 
 _MAX_OPTIONS = 64
 _MAX_SHOWN_IN_PROMPT = 6
 _MAX_PROMPT_CHARACTERS = 20_000
+_KEYWORDS = ("type", "$ref", "anyOf", "enum")
 _ASKS_FOR_A_LABEL = re.compile(r"(?i)\b(answer|respond|reply|return|output|classify)\b")
 _QUOTED_LABEL = re.compile(r"""(?<!\w)["'`]([A-Za-z][\w-]{1,24})["'`](?!\w)""")
 
@@ -52,6 +55,20 @@ def mishaps_for(request: SeenRequest, options: Collection[str]) -> dict[str, Ste
             decision = dict(islice(jsontext.loads(text).items(), 1))
             mishaps[f"only the decision {number}"] = Step(text=jsontext.dumps(decision))
     return mishaps
+
+
+def schema_in_prompt(request: SeenRequest) -> OutputSchema | None:
+    """Return the form of an answer that the prompt asks for, by a schema, its fields or an example."""
+    text = f"{request.system}\n{request.prompt}"[-_MAX_PROMPT_CHARACTERS:]
+    if "json" not in text.lower():
+        return None
+    shown = [jsontext.loads(each) for _, each in _json_objects_in(text)]
+    schemas = [each for each in shown if properties(each)]
+    for each in shown:
+        are_schemas = all(isinstance(value, dict) and value.keys() & _KEYWORDS for value in each.values())
+        fields = each if are_schemas else {name: {"const": value} for name, value in each.items()}
+        schemas.append({"type": "object", "properties": fields, "required": [*fields]})
+    return OutputSchema(schemas[0]) if schemas else None
 
 
 def _json_objects_in(text: str) -> Iterator[tuple[str, str]]:

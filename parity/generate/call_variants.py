@@ -45,7 +45,7 @@ class CallVariants:
         self._known = known
         self._files = files
         self._calls = OwnToolCalls(toolbox, OwnTools(), files)
-        self._schema = self._tool.schema or self._tool.unmapped
+        self._schema = self._tool.open_schema
         self._document = AdaptationDocument(self._schema)
 
     def sound(self, variant: int = 0) -> Step:

@@ -9,6 +9,7 @@ from hypothesis import HealthCheck, Phase, Verbosity, given, seed, settings
 from hypothesis import strategies as st
 
 from parity.base import Json
+from parity.base.json_schema import Schema, properties
 from parity.generate import dictionary
 from parity.generate.argument_purposes import WORDS
 from parity.generate.arguments import arguments
@@ -68,12 +69,12 @@ class Material:
     def allows(self, *families: Family) -> bool:
         return not any(family in self.without for family in families)
 
-    def arguments(self, tool: CallableTool) -> dict[str, Json]:
-        """Return arguments that fit the tool's schema, with `ANY_PATH` wherever it takes a path."""
+    def arguments(self, tool: CallableTool, schema: Schema) -> dict[str, Json]:
+        """Return arguments that fit one of the tool's schemas, with `ANY_PATH` wherever it takes a path."""
 
         def strategy() -> st.SearchStrategy[dict[str, Json]]:
             texts = dictionary.awkward_texts if self.allows("text") else dictionary.plain_texts
-            return arguments(tool.schema, dictionary.words if tool.plain_only else texts)
+            return arguments(schema, dictionary.words if tool.plain_only else texts)
 
         def draw_some() -> list[Json]:
             drawn: list[Json] = []
@@ -81,7 +82,7 @@ class Material:
             return drawn
 
         values: dict[str, Json] = (
-            self.draw(strategy()) if self.draw else self.deal(("args", tool.name), draw_some)
+            self.draw(strategy()) if self.draw else self.deal((tool.name, *properties(schema)), draw_some)
         )
         return values
 

@@ -4,7 +4,7 @@ import copy
 from collections.abc import Callable
 
 from parity.base import Json, jsontext
-from parity.base.json_schema import SchemaDocument, properties
+from parity.base.json_schema import Schema, SchemaDocument, properties
 from parity.generate import dictionary
 from parity.generate.arguments import ANY_PATH
 from parity.generate.material import Material, NoPlace
@@ -29,6 +29,7 @@ _SPOILERS: list[_Spoiler] = [
     lambda args, key: args | {key: None},
 ]
 _WRONG_NUMBERS = ["2", _PAST_DOUBLES, 1.5]
+_SHARE_WITH_OPTIONS = 0.4
 _OLD_TEXTS = ["old", "old", "a.b (c)*", "old\n  alpha"]
 # How often an edit's old text is in its file.
 _MATCHES = [1, 1, 1, 1, 2, 0]
@@ -64,7 +65,7 @@ class NewCalls:
             case "bash":
                 args = {"command": material.pick(dictionary.QUICK_COMMANDS)}
             case _:
-                args = self._with_paths(material.arguments(tool))
+                args = material.arguments(tool, tool.schema)
         return self._call(tool, args)
 
     def awkward_rounds(self, tool: CallableTool) -> list[PlainStep]:
@@ -92,7 +93,8 @@ class NewCalls:
         """Return a call whose arguments are nearly right."""
         material = self._material
         args = self.valid(tool)["args"]
-        changes = [{key: number} for key in _numeric_keys(tool) for number in _WRONG_NUMBERS]
+        numeric = {*_numeric_keys(tool.schema)}.union(*map(_numeric_keys, self._schemas_of_options(tool)))
+        changes = [{key: number} for key in sorted(numeric) for number in _WRONG_NUMBERS]
         spoiler = material.deal(("near misses", tool.name), lambda: [*_SPOILERS, *changes])
         # With no argument to spoil, one that the tool does not have is a near miss too.
         key = material.pick(sorted(args) or ["extra"])
@@ -108,9 +110,21 @@ class NewCalls:
 
     def _call(self, tool: CallableTool, args: _Args) -> dict[str, Json]:
         args = tool.own_arguments(args)
+        for schema in self._schemas_of_options(tool):
+            if self._material.chance.random() < _SHARE_WITH_OPTIONS:
+                options = self._material.arguments(tool, schema)
+                args |= {key: value for key, value in options.items() if key not in args}
+        args = self._with_paths(args)
         for key, values in self._material.toolbox.values.get(tool.name, {}).items():
             args[key] = copy.deepcopy(self._material.pick(values))
         return {"tool": tool.name, "args": args}
+
+    def _schemas_of_options(self, tool: CallableTool) -> list[Schema]:
+        """A file tool's option may do anything. A shell's are for waiting and the background, and race."""
+        if self._material.words is None or tool.role == "bash":
+            return []
+        schemas = [tool.open_schema if tool.role else {}, tool.added]
+        return [schema for schema in schemas if properties(schema)]
 
     def _text(self) -> str:
         return self._material.fixed_text()
@@ -167,10 +181,10 @@ class NewCalls:
                 return path
 
 
-def _numeric_keys(tool: CallableTool) -> list[str]:
-    document = SchemaDocument(tool.schema)
+def _numeric_keys(schema: Schema) -> list[str]:
+    document = SchemaDocument(schema)
     return [
         key
-        for key, schema in properties(tool.schema).items()
-        if {"integer", "number"}.intersection(document.declared_types(schema))
+        for key, each in properties(schema).items()
+        if {"integer", "number"}.intersection(document.declared_types(each))
     ]

@@ -24,6 +24,13 @@ class CallableTool:
     plain_only: bool = False
     # For one of the pack's tools that the config maps: the schema of the arguments that the mapping leaves.
     unmapped: Schema = field(default_factory=dict)
+    # The schema of the arguments that only the candidate's tool of this name has.
+    added: Schema = field(default_factory=dict)
+
+    @property
+    def open_schema(self) -> Schema:
+        """The schema of the arguments that a scenario can give as they are."""
+        return self.schema or self.unmapped
 
     def own_arguments(self, args: dict[str, Json]) -> dict[str, Json]:
         """Return the arguments of the tool's role under the tool's own names for them."""

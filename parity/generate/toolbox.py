@@ -4,6 +4,7 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from parity.base import Json
+from parity.base.json_schema import properties
 from parity.generate.offered_tools import CallableTool, OfferedTools
 from parity.generate.pack_tools import PACK_TOOLS
 
@@ -38,13 +39,24 @@ def make_toolbox(offers: Sequence[OfferedTools], allow: Collection[str], values:
     for name in sorted(reference.declared):
         tool = reference.callable(name)
         if (name in PACK_TOOLS and tool.role) or is_allowed(name, allow):
-            tools.append(tool)
+            tools.append(_with_added_arguments(tool, others))
         else:
             left_out[name] = "there is no sandbox, and it is not allowed"
     for other in others:
         for name in sorted(other.declared.keys() - reference.declared.keys()):
             left_out[name] = "only the candidate offers it"
     return Toolbox(tools, left_out, values)
+
+
+def _with_added_arguments(tool: CallableTool, others: Sequence[OfferedTools]) -> CallableTool:
+    for other in others:
+        schema = other.callable(tool.name).open_schema if tool.name in other.declared else {}
+        added = {
+            key: each for key, each in properties(schema).items() if key not in properties(tool.open_schema)
+        }
+        if added:
+            return replace(tool, added=schema | {"properties": added})
+    return tool
 
 
 def is_allowed(tool: str, allow: Collection[str]) -> bool:

@@ -9,18 +9,21 @@ from hypothesis import strategies as st
 from parity.base import jsontext
 from parity.base.validation import to_plain_data
 from parity.generate import dictionary
+from parity.generate.answer_examples import schema_in_prompt
 from parity.generate.code_words import CodeWords, Words
 from parity.generate.generator import Generator
 from parity.generate.material import Material
 from parity.generate.mutant import Mutant
 from parity.generate.mutators import Mutators
+from parity.generate.new_calls import NewCalls
 from parity.generate.offered_tools import OfferedTools
+from parity.generate.seen_requests import SeenRequest
 from parity.generate.sweeps import Sweeps
 from parity.generate.toolbox import make_toolbox
 from parity.generate.traits import traits
 from parity.model.output_schema import OutputSchema
 from parity.scenario.model import Scenario
-from tests.generate.test_generator import PACK, RISKY, SAFE, strings
+from tests.generate.test_generator import PACK, RISKY, SAFE, STRING, strings, takes
 from tests.projects import ECHO
 
 DIALECTS = ["chat", "responses", "anthropic", "gemini", "interactions", "bedrock", "ollama", None]
@@ -155,6 +158,32 @@ def test_what_the_user_gives_is_changed_too():
 
 def test_an_agent_that_reads_no_stdin_gets_none():
     assert not any(turn.stdin for each in mutants_of(Scenario(**ECHO)) for turn in each.all_turns)
+
+
+@pytest.mark.parametrize(
+    "shown",
+    [
+        '{"type": "object", "properties": {"orderId": {"type": "string"}}}',
+        '["orderId"] {"orderId": {"type": "string"}}',
+        'such as {"orderId": "7"}',
+    ],
+)
+def test_the_form_of_an_answer_is_read_from_the_prompt(shown):
+    assert schema_in_prompt(SeenRequest(f"Answer in JSON: {shown}", "Hi", {}, {})).fields == "orderId"
+    assert schema_in_prompt(SeenRequest(f"The last order: {shown}", "Hi", {}, {})) is None
+
+
+@pytest.mark.parametrize("words", [WORDS, None])
+def test_options_and_the_candidates_new_arguments_are_tried_only_where_they_can_do_no_harm(words):
+    old = takes(path=STRING) | {"properties": {"path": STRING, "offset": {"type": "integer"}}}
+    new = old | {"properties": old["properties"] | {"limit": {"type": "integer"}}}
+    toolbox = make_toolbox([OfferedTools({"read": {"parameters": each}}) for each in (old, new)], ["*"], {})
+    material = Material(Random(1), toolbox, words=words)
+    calls = NewCalls(Mutant(Scenario(**ECHO)), material)
+    made = [make(calls.any_tool()) for make in (calls.valid, calls.near_miss) for _ in range(40)]
+    kinds = {(key, type(value)) for call in made for key, value in call.get("args", {}).items()}
+    assert (("offset", int) in kinds) == bool(words)
+    assert ({("limit", int), ("limit", str)} <= kinds) if words else "limit" not in dict(kinds)
 
 
 def test_a_structured_answer_comes_as_text_beside_calls_and_without_a_field():

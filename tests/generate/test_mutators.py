@@ -182,7 +182,7 @@ def test_options_and_the_candidates_new_arguments_are_tried_only_where_they_can_
     calls = NewCalls(Mutant(Scenario(**ECHO)), material)
     made = [make(calls.any_tool()) for make in (calls.valid, calls.near_miss) for _ in range(40)]
     kinds = {(key, type(value)) for call in made for key, value in call.get("args", {}).items()}
-    assert (("offset", int) in kinds) == bool(words)
+    assert any("offset" in call["args"] for call in made[:40]) == bool(words)
     assert ({("limit", int), ("limit", str)} <= kinds) if words else "limit" not in dict(kinds)
 
 

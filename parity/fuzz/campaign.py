@@ -34,6 +34,7 @@ from parity.generate.code_words import CodeWords
 from parity.generate.generator import Generator
 from parity.generate.material import Channel, Material
 from parity.generate.seeds import adapted_bases, examples_from, suits
+from parity.generate.toolboxes import Toolboxes
 from parity.scenario.enums import Family
 from parity.scenario.model import InputLine, Scenario, Turn
 from parity.store.snapshot import Snapshot
@@ -162,7 +163,7 @@ class Campaign:
         await self._learn_known_causes()
 
         corpus_file = self._corpus_file(discovered)
-        evolution = self._make_evolution(generator, greeted, corpus_file)
+        evolution = self._make_evolution(generator, discovered, greeted, corpus_file)
         if self._options.suite_folder:
             # Half a suite would pass for a whole one. The search and the shrinking keep to their own times.
             time_limit.reschedule(None)
@@ -227,7 +228,9 @@ class Campaign:
             raise ParityError(f"Nothing is generated: {reason.text}.")
         return generator
 
-    def _make_evolution(self, generator: Generator, greeted: Attempt, corpus_file: Path) -> Evolution:
+    def _make_evolution(
+        self, generator: Generator, discovered: DiscoveredApp, greeted: Attempt, corpus_file: Path
+    ) -> Evolution:
         settings = [run.trace.request_params or {} for run in greeted.runs]
         dialects = {each.get("dialect") for each in settings}
         material = replace(
@@ -239,7 +242,10 @@ class Campaign:
         earlier = corpus.stored(corpus_file) if self._options.continues else []
         self.tally.earlier_examples = len(earlier)
         lines = SuiteLines(self._project, [ALL_EXAMPLES])
-        return Evolution(replace(generator, material=material), lines, self._seeds(material), earlier)
+        toolboxes = Toolboxes(discovered.pair, material.toolbox, frozenset(discovered.offers[0].declared))
+        return Evolution(
+            replace(generator, material=material), toolboxes, lines, self._seeds(material), earlier
+        )
 
     async def _seeds(self, material: Material) -> AsyncIterator[Scenario]:
         """Yield the examples that the suite, the pack and the map give, unless the user has named others."""

@@ -15,6 +15,7 @@ from parity.base.storage import MB, read_text, write_atomically
 from parity.base.validation import to_plain_data
 from parity.fuzz.signals import Signals
 from parity.generate.mutant import Mutant
+from parity.generate.toolbox import Toolbox
 from parity.scenario.model import Scenario
 
 # The weights of an entry that was the first to take a branch in changed code, and of one that takes any.
@@ -34,13 +35,14 @@ class Entry:
     served: list[int]
     signals: Signals
     is_match: bool = True
+    toolboxes: Sequence[Sequence[Toolbox]] = ()
     # The signals that no earlier example had.
     found: Signals = 0
     # How often it was chosen, or another example has shown any of what it found.
     wear: int = 0
 
     def mutant(self) -> Mutant:
-        return Mutant(self.scenario, self.served)
+        return Mutant(self.scenario, self.served, self.toolboxes)
 
     def worth(self, in_change: Signals) -> float:
         if self.found & in_change:

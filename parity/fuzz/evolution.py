@@ -16,6 +16,7 @@ from parity.generate.code_words import CodeWords, Words
 from parity.generate.generator import USUAL_ROUNDS, Generator
 from parity.generate.mutators import Mutators
 from parity.generate.sweeps import Sweeps
+from parity.generate.toolboxes import Toolboxes
 from parity.scenario.model import Scenario
 from parity.suite.lines import SuiteLines
 from parity.trace.model import Trace
@@ -67,12 +68,14 @@ class Evolution:
     def __init__(
         self,
         generator: Generator,
+        toolboxes: Toolboxes,
         lines: SuiteLines,
         seeds: AsyncIterator[Scenario],
         earlier: Sequence[Scenario],
     ) -> None:
         """The `lines` are read once, after the opening. `earlier` is a stored corpus."""
         self._generator = generator
+        self._toolboxes = toolboxes
         self._unread_lines: SuiteLines | None = lines
         self._material = generator.material
         self._mutators = Mutators(self._material)
@@ -123,8 +126,10 @@ class Evolution:
         for role, run in zip(Role, attempt.runs, strict=True):
             if self._unread_lines and run.hits:
                 self._unread_lines.add(ALL_EXAMPLES, role, run.hits)
-        entry = Entry(scenario, attempt.served, self._signals.of(attempt), verdict in PASSING)
-        told = _told_to_model(attempt.runs[0].trace) if self._unread_lines else []
+        trace = attempt.runs[0].trace
+        toolboxes = self._toolboxes.in_run(trace)
+        entry = Entry(scenario, attempt.served, self._signals.of(attempt), verdict in PASSING, toolboxes)
+        told = _told_to_model(trace) if self._unread_lines else []
         return Lesson(entry, told)
 
     def learn(self, lesson: Lesson) -> None:

@@ -8,6 +8,7 @@ from pydantic import ValidationError
 from parity.base import Json
 from parity.base.validation import to_plain_data
 from parity.generate.material import NoPlace
+from parity.generate.toolbox import Toolbox
 from parity.scenario.model import Scenario
 from parity.scenario.step import SHORT_KEYS, Step
 
@@ -39,8 +40,13 @@ _INHERITED_KEYS = (
 
 
 class Mutant:
-    def __init__(self, scenario: Scenario, served: Sequence[int] | None = None) -> None:
-        """With `served`, each turn keeps only so many steps, since a change to a later one would not show."""
+    def __init__(
+        self, scenario: Scenario, served: Sequence[int] = (), toolboxes: Sequence[Sequence[Toolbox]] = ()
+    ) -> None:
+        """With `served`, each turn keeps only so many steps, since a change to a later one would not show.
+
+        `toolboxes` has, by turn and step, the tools that were offered when the scenario was played.
+        """
         self.turns = turns_of(scenario)
         self.files: dict[str, Json] = to_plain_data(scenario.files)
         self.settings: dict[str, Json] = settings_of(scenario) | {"may_fail": True}
@@ -48,8 +54,13 @@ class Mutant:
         is_endless = any(step.repeat == "forever" for step in scenario.steps)
         self._max_requests = scenario.max_requests if is_endless else _MAX_REQUESTS
         self._settled: list[PlainStep] = []
-        for turn, count in zip(self.turns, served or [], strict=False):
+        for turn, count in zip(self.turns, served, strict=False):
             del turn["model"][max(count, 1) :]
+        self._toolboxes = [
+            pair
+            for turn, offered in zip(self.turns, toolboxes, strict=False)
+            for pair in zip(turn["model"], offered, strict=False)
+        ]
         # Every later mutant would have to wait too. Beside a conversation, a delay decides a race.
         for step in [] if scenario.conversations else self.steps:
             step.pop("delay", None)
@@ -83,6 +94,10 @@ class Mutant:
         open_ids = set(map(id, self.open_steps))
         open_turns = [turn for turn in self.turns if open_ids.intersection(map(id, turn["model"]))]
         return len(open_ids) > steps or len(open_turns) > turns
+
+    def toolbox_at(self, step: PlainStep) -> Toolbox | None:
+        """Return the tools of the agent that the step answers, where an app has several."""
+        return next((toolbox for each, toolbox in self._toolboxes if each is step), None)
 
     def turn_of(self, step: PlainStep) -> dict[str, Json]:
         for turn in self.turns:

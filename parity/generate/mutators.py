@@ -112,7 +112,16 @@ class Mutators:
         # The calls of a scenario of the user's need its setup and its services.
         if _surroundings(donor) != _surroundings(mutant):
             raise NoPlace
-        mutant.insert_before(material.pick(mutant.open_steps), rounds.stretch_of(donor.rounds, material))
+        step = material.pick(mutant.open_steps)
+        toolbox = mutant.toolbox_at(step) or material.toolbox
+        # In an app with several agents, the stretch must start at the one that is asking.
+        starts = [
+            index
+            for index, each in enumerate(donor.rounds)
+            if (donor.toolbox_at(each) or material.toolbox) is toolbox
+        ]
+        start = material.pick(starts)
+        mutant.insert_before(step, donor.rounds[start : start + material.chance.randint(1, 3)])
         mutant.files = donor.files | mutant.files
 
 

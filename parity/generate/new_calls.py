@@ -2,6 +2,7 @@
 
 import copy
 from collections.abc import Callable
+from dataclasses import replace
 
 from parity.base import Json, jsontext
 from parity.base.json_schema import Schema, SchemaDocument, properties
@@ -44,12 +45,15 @@ _PLACES = {
 
 
 class NewCalls:
-    def __init__(self, mutant: Mutant, material: Material) -> None:
+    def __init__(self, mutant: Mutant, material: Material, step: PlainStep | None = None) -> None:
+        """The calls are for the agent that `step` answers, or else for the main one."""
         self._mutant = mutant
-        self._material = material
+        toolbox = mutant.toolbox_at(step) if step else None
+        self._material = replace(material, toolbox=toolbox) if toolbox else material
 
     def any_tool(self) -> CallableTool:
-        tool: CallableTool = self._material.deal("tools", lambda: self._material.toolbox.tools)
+        tools = self._material.toolbox.tools
+        tool: CallableTool = self._material.deal(("tools", *(each.name for each in tools)), lambda: tools)
         return tool
 
     def valid(self, tool: CallableTool) -> dict[str, Json]:

@@ -7,6 +7,7 @@ from parity.generate import dictionary
 from parity.generate.material import Material, NoPlace
 from parity.generate.mutant import RETRY_SOON, Mutant, PlainStep, calls_of, parts_of
 from parity.generate.new_calls import NewCalls
+from parity.generate.value_mutators import change_argument_in
 
 _STATUSES = (400, 401, 403, 404, 408, 409, 413, 422, 429, 500, 502, 503, 504, 529)
 # An agent's own back-off is about a second at first. A cold run really waits, so none is much longer.
@@ -19,30 +20,36 @@ _MOST_CALLS_AT_ONCE = 10
 
 
 def add_round(mutant: Mutant, material: Material) -> None:
-    calls = NewCalls(mutant, material)
-    mutant.insert_before(material.pick(mutant.open_steps), calls.awkward_rounds(calls.any_tool()))
+    # At the end, a call that leads to another agent spoils no later one.
+    step = material.pick([material.pick(mutant.open_steps), mutant.open_steps[-1]])
+    calls = NewCalls(mutant, material, step)
+    rounds = calls.awkward_rounds(calls.any_tool())
+    mutant.insert_before(step, rounds)
+    if material.words is not None and material.chance.random() < 0.5:
+        change_argument_in(rounds, material)
 
 
 def add_near_miss(mutant: Mutant, material: Material) -> None:
     """A call that the scenario has may be the user's, and could do harm with other arguments."""
-    calls = NewCalls(mutant, material)
-    _add_call(calls.near_miss(calls.any_tool()), mutant, material)
+    step = material.pick(mutant.open_steps)
+    calls = NewCalls(mutant, material, step)
+    _add_call(calls.near_miss(calls.any_tool()), step, mutant, material)
 
 
 def add_unknown_tool(mutant: Mutant, material: Material) -> None:
-    _add_call({"tool": dictionary.UNKNOWN_TOOL, "offered": False}, mutant, material)
+    call = {"tool": dictionary.UNKNOWN_TOOL, "offered": False}
+    _add_call(call, material.pick(mutant.open_steps), mutant, material)
 
 
-def _add_call(call: Json, mutant: Mutant, material: Material) -> None:
-    calling = _with_room_for_a_call(mutant)
-    is_alone = material.allows("chains") or not calling
-    if calling and material.allows("parallel") and (not is_alone or material.chance.random() < 0.25):
-        parts = parts_of(material.pick(calling))
+def _add_call(call: Json, step: PlainStep, mutant: Mutant, material: Material) -> None:
+    """Put the call into a round ahead of the step, or now and then beside the step's own."""
+    has_room = any(each is step for each in _with_room_for_a_call(mutant))
+    if has_room and material.allows("parallel") and material.chance.random() < 0.3:
+        parts = parts_of(step)
         parts.insert(material.chance.randint(0, len(parts)), {"call": call})
-    elif is_alone:
-        mutant.insert_before(material.pick(mutant.open_steps), [{"calls": [call]}])
-    else:
-        step = material.pick(calling)
+    elif material.allows("chains") or not any(map(calls_of, mutant.open_steps)):
+        mutant.insert_before(step, [{"calls": [call]}])
+    elif has_room:
         step.clear()
         step["calls"] = [call]
 
@@ -51,7 +58,7 @@ def widen_round(mutant: Mutant, material: Material) -> None:
     """Put copies of the scenario's calls, or new ones, beside those of one reply."""
     step = material.pick(_with_room_for_a_call(mutant))
     present = [call for each in mutant.replies for call in calls_of(each)]
-    calls = NewCalls(mutant, material)
+    calls = NewCalls(mutant, material, step)
     room = _MOST_CALLS_AT_ONCE - len(calls_of(step))
     for _ in range(min(material.pick([1, 1, 1, 1, 2, room]), room)):
         is_copy = material.chance.random() < 0.5
@@ -85,14 +92,10 @@ def swap_rounds(mutant: Mutant, material: Material) -> None:
 
 
 def drop_rounds(mutant: Mutant, material: Material) -> None:
-    for step in stretch_of(mutant.rounds, material):
+    start = material.pick(range(len(mutant.rounds)))
+    for step in mutant.rounds[start : start + material.chance.randint(1, 3)]:
         steps, index = mutant.place_of(step)
         del steps[index]
-
-
-def stretch_of(steps: list[PlainStep], material: Material) -> list[PlainStep]:
-    start = material.pick(range(len(steps)))
-    return steps[start : start + material.chance.randint(1, 3)]
 
 
 def errors() -> list[PlainStep]:

@@ -9,7 +9,7 @@ from parity.generate import dictionary
 from parity.generate.argument_purposes import WORDS, purpose_of
 from parity.generate.code_words import CodeWords
 from parity.generate.material import Material, NoPlace
-from parity.generate.mutant import Mutant, calls_of, parts_of
+from parity.generate.mutant import Mutant, PlainStep, calls_of, parts_of
 from parity.generate.pair import may_take_over_the_run
 from parity.generate.schema_values import ModelValues
 from parity.scenario.enums import OWN_PREFIX
@@ -35,9 +35,13 @@ class _Slot(NamedTuple):
 
 
 def change_argument(mutant: Mutant, material: Material) -> None:
+    change_argument_in(mutant.replies, material)
+
+
+def change_argument_in(steps: list[PlainStep], material: Material) -> None:
     slots = []
     shell = material.toolbox.with_role("bash")
-    for call in (call for step in mutant.replies for call in calls_of(step)):
+    for call in (call for step in steps for call in calls_of(step)):
         tool = call["tool"]
         if not (may_take_over_the_run(tool) or (shell and tool == shell.name)):
             chosen_by_user = material.toolbox.values.get(tool, {})

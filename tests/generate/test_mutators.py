@@ -17,6 +17,7 @@ from parity.generate.mutant import Mutant
 from parity.generate.mutators import Mutators
 from parity.generate.new_calls import NewCalls
 from parity.generate.offered_tools import OfferedTools
+from parity.generate.round_mutators import add_round
 from parity.generate.seen_requests import SeenRequest
 from parity.generate.sweeps import Sweeps
 from parity.generate.toolbox import make_toolbox
@@ -184,6 +185,20 @@ def test_options_and_the_candidates_new_arguments_are_tried_only_where_they_can_
     kinds = {(key, type(value)) for call in made for key, value in call.get("args", {}).items()}
     assert any("offset" in call["args"] for call in made[:40]) == bool(words)
     assert ({("limit", int), ("limit", str)} <= kinds) if words else "limit" not in dict(kinds)
+
+
+def test_after_a_handoff_new_calls_go_to_the_tools_of_the_next_agent():
+    desk, billing = (
+        make_toolbox([OfferedTools({name: {"parameters": takes()}})], ["*"], {})
+        for name in ("pass_on", "pay")
+    )
+    parent = Scenario(prompt="Go.", model=[{"calls": [{"tool": "pass_on"}]}, {"text": "Done."}])
+    orders = set()
+    for seed in range(20):
+        mutant = Mutant(parent, toolboxes=[[desk, billing]])
+        add_round(mutant, Material(Random(seed), desk))
+        orders.add(tuple(call.tool for call in mutant.scenario().calls))
+    assert orders == {("pass_on", "pass_on"), ("pass_on", "pay")}
 
 
 def test_a_structured_answer_comes_as_text_beside_calls_and_without_a_field():

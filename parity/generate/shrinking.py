@@ -60,10 +60,9 @@ def smaller(scenario: Scenario, finding: Finding, served: list[int]) -> Iterator
     turns = turns_of(scenario)
     files = to_plain_data(scenario.files)
     for fewer in _with_fewer_steps(turns, finding, served):
-        if scenario.conversations:
-            # A conversation that is no longer played would make the run inconclusive.
-            yield from _rebuild(scenario.model_copy(update={"conversations": {}}), fewer, files)
         yield from _rebuild(scenario, fewer, files)
+    if scenario.conversations:
+        yield from _rebuild(scenario.model_copy(update={"conversations": {}}), turns, files)
     for simpler in _with_simpler_steps(turns):
         yield from _rebuild(scenario, simpler, files)
     # A setup may need any of the files as it is, and a setup that fails is an error.

@@ -7,6 +7,8 @@ from pathlib import Path
 
 import pytest
 
+from parity.run.process.entry_point import find_entry_point
+from parity.run.process.tracers.tracing import why_untraceable
 from tests.coverage.shops import (
     CANCEL,
     LARGE,
@@ -365,3 +367,9 @@ def test_the_lcov_of_an_instrumented_build_is_read(project):
         subprocess.run(["gcc", "--coverage", "a.c", "-o", "agent"], cwd=project.root / side, check=True)
     status, changed = changed_lines(project)
     assert (status, not_run(changed)) == (3, [("a.c", 6, 6, "if (count > 5) {")])
+
+
+@pytest.mark.parametrize("server", ["uvicorn", "gunicorn", "streamlit", "chainlit"])
+def test_a_python_server_that_is_given_no_script_is_traced(server):
+    command = [f"/app/.venv/bin/{server}", "main:app", "--app-dir", "/app"]
+    assert why_untraceable(command, find_entry_point(command, {})) is None

@@ -19,7 +19,10 @@ _HERE = Path(__file__).parent
 _OWN_SCRIPTS = (f"{_HERE.parent.resolve()}/", f"{_HERE.parents[2].resolve()}/base/supervisor.py")
 # Programs in Python or Node that only start the agent. They are not traced, and pass the variables on.
 WRAPPERS = "npm npx yarn pnpm corepack nodemon cross-env cross-env-shell dotenv poetry pdm pipenv hatch pipx"
-_RUNTIME = re.compile(r"\b(python[\d.]*|node|npm|npx|yarn|pnpm|tsx|uvx?|poetry|pdm|pipenv|hatch|pipx)\b")
+_RUNTIME = re.compile(
+    r"\b(python[\d.]*|node|nodejs|npm|npx|yarn|pnpm|tsx|ts-node|uvx?|poetry|pdm|pipenv|hatch|pipx"
+    r"|uvicorn|gunicorn|streamlit|chainlit)\b"
+)
 _OTHER_RUNTIME = re.compile(r"bunx?|deno")
 _MAX_SCRIPT_BYTES = 64 * 1024
 _NOT_PYTHON_OR_NODE = "it is not Python or Node, and left no LCOV file in $TMPDIR"

@@ -1,5 +1,6 @@
 """Running generated scenarios on the pair: quickly while searching, and cold to confirm."""
 
+import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -76,6 +77,8 @@ class Attempts:
         config = project.config
         self.pool = pool
         self.runs = 0
+        # How long the reference takes to start and answer once.
+        self.cold_seconds = 0.0
         self._name = name
         # How many differences of quick runs did not show in cold ones.
         self.false_leads = 0
@@ -110,7 +113,9 @@ class Attempts:
         await trial.take_precautions()
         self.runs += 3
         discovered = await self._sides.discover(also_allow=allow)
+        began = time.monotonic()
         await trial.begin(Role.REFERENCE)
+        self.cold_seconds = time.monotonic() - began
         return discovered, trial
 
     async def discover_for(self, scenario: Scenario, allow: Sequence[str]) -> DiscoveredApp:

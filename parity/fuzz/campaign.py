@@ -43,12 +43,15 @@ from parity.suite.execute import result_of
 from parity.suite.lines import SuiteLines
 from parity.suite.pool import Pool
 from parity.suite.results import AgentInfo, Result, Results
+from parity.suite.throttle import usable_cores
 
 # The calls of the scenario on which a quick start is compared with a cold one.
 _PROBE_CALLS = 6
-# The shares of --max-time after which no example starts, and nothing is shrunk. The rest is for confirming.
-_SEARCH_SHARE = 0.85
-_SHRINK_SHARE = 0.92
+# The end of --max-time is kept for cold runs. It is as long as the cover should take, within these shares.
+_LEAST_KEPT = 0.15
+_MOST_KEPT = 0.3
+# This much of it may go to shrinking.
+_SHRINK_SHARE = 0.4
 # The cover gets one example for so many that were tried, up to a limit.
 _EXAMPLES_FOR_ONE_OF_THE_COVER = 25
 _LARGEST_COVER = 12
@@ -110,6 +113,7 @@ class Campaign:
         self._backlog = Backlog(self._causes)
         self._cover = Cover(self._attempts, self._causes, options.suite_folder, state / "examples")
         self._start = time.monotonic()
+        self._end_of_search = math.inf
         # Holds the greeting's result if the reference could not even play that.
         self._failed_greeting: list[Result] = []
         # Words on how far it has got.
@@ -151,8 +155,8 @@ class Campaign:
         return Outcome(results, reported, tally)
 
     async def _run(self, on_example: Callable[[str], None], time_limit: asyncio.Timeout) -> None:
-        self._causes.deadline = self._time_at(_SHRINK_SHARE)
         discovered, greeting = await self._attempts.greet(self._options.allow)
+        self._plan_time(self._attempts.cold_seconds)
         failure = greeting.judge.judge_reference(greeting.evidence(Role.REFERENCE))
         if failure:
             self._failed_greeting.append(result_of(greeting, failure))
@@ -179,7 +183,7 @@ class Campaign:
         self, evolution: Evolution, corpus_file: Path, on_example: Callable[[str], None]
     ) -> None:
         options = self._options
-        deadline = self._time_at(_SEARCH_SHARE)
+        deadline = self._end_of_search
         search = Search(self._attempts, self._backlog, evolution, partial(self._count, evolution, on_example))
         try:
             await search.run(options.examples, deadline, until_exhausted=options.until_exhausted)
@@ -198,8 +202,13 @@ class Campaign:
         await self._cover.play(await evolution.cover(most), self._backlog.put_off)
         self.tally.is_cover_whole = True
 
-    def _time_at(self, share: float) -> float:
-        return self._start + (self._options.max_time or math.inf) * share
+    def _plan_time(self, cold_seconds: float) -> None:
+        total = self._options.max_time
+        if total:
+            for_cover = _LARGEST_COVER * cold_seconds * max(len(Role) / usable_cores(), 0.25)
+            kept = min(max(for_cover, _LEAST_KEPT * total), _MOST_KEPT * total)
+            self._end_of_search = self._start + total - kept
+            self._causes.deadline = self._end_of_search + _SHRINK_SHARE * kept
 
     async def _make_generator(self, discovered: DiscoveredApp) -> Generator:
         """Return the generator for these agents. Raise where the options or the safety checks allow none."""

@@ -1,5 +1,6 @@
 """The cover of a campaign: a few examples that run what all of them ran. They are played cold at its end."""
 
+import asyncio
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
@@ -9,6 +10,7 @@ from parity.fuzz.attempts import Attempt, Attempts
 from parity.fuzz.causes import Causes
 from parity.fuzz.scenario_files import Saved, file_stem, save
 from parity.scenario.model import Scenario
+from parity.suite.throttle import usable_cores
 
 _DESCRIPTION = "Made by parity fuzz, for the code and the tools that it reaches."
 _NAMED_TOOLS = 3
@@ -28,9 +30,12 @@ class Cover:
 
     async def play(self, scenarios: Sequence[Scenario], on_attempt: Callable[[Attempt], object]) -> None:
         """Play the scenarios as `parity run` does, and save each that gets a verdict."""
+        # The first matter most, and should end first if the time is short.
+        room = asyncio.Semaphore(usable_cores() if self._attempts.pool.is_local else len(scenarios))
 
         async def play_one(scenario: Scenario) -> None:
-            attempt = await self._attempts.play_cold(scenario)
+            async with room:
+                attempt = await self._attempts.play_cold(scenario)
             on_attempt(attempt)
             has_verdict = attempt.judgement.verdict in (*PASSING, "diverged")
             if has_verdict and not self._causes.reopens_a_waived_cause(attempt):

@@ -83,7 +83,8 @@ class Mutators:
             yield from self._that_need_a_sandbox()
 
     def _that_need_a_sandbox(self) -> Iterator[Mutator]:
-        yield Mutator(values.change_argument, weight=8)
+        yield Mutator(values.change_argument, weight=5)
+        yield Mutator(values.try_words, ("chains",), weight=6)
         yield Mutator(values.change_service_reply, weight=2)
         yield Mutator(values.change_file, ("files",))
         yield Mutator(values.rename_file, ("files",))

@@ -1,5 +1,6 @@
 """Mutators that put the code's texts and numbers into arguments, files, services and what a user types."""
 
+import copy
 import re
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -21,6 +22,8 @@ _FILE_NAME = re.compile(r"\w[\w-]*\.(md|txt)")
 _BRACKETS = (("[", "]"), ("{", "}"), ("<", ">"), ("*", "*"))
 _SIGILS = ("", "/", "#", "%", "@")
 _MOST_ANSWERS = 4
+# Agents commonly stop at 10 rounds.
+_WORDS_AT_ONCE = 5
 # How models write a structured answer as text.
 _ANSWER_FORMS = ("{0}", "{0}", "```json\n{0}\n```", "Here it is: {0}", "{0}\n{0}")
 
@@ -39,6 +42,33 @@ def change_argument(mutant: Mutant, material: Material) -> None:
 
 
 def change_argument_in(steps: list[PlainStep], material: Material) -> None:
+    _change(material.pick(_argument_slots(steps, material)), material)
+
+
+def try_words(mutant: Mutant, material: Material) -> None:
+    """Repeat a call with the dictionary's next words in one argument. Each argument gets them all in turn."""
+    step = material.pick([step for step in mutant.replies if _argument_slots([step], material)])
+    slots = _argument_slots([step], material)
+    index = material.pick(range(len(slots)))
+    holder, key, name = slots[index]
+    if isinstance(holder[key], bool):
+        raise NoPlace
+    is_text = isinstance(holder[key], str)
+    code = _words(material)
+    sources = {"near": code.near, "far": code.far, "shown": code.shown}
+    source = material.pick(["near", "near", *sources])
+    words = sources[source]
+    options = words.plain_texts if is_text else words.numbers
+    deck = (source, is_text, name, *(call["tool"] for call in calls_of(step)))
+    copies = []
+    for _ in range(min(_WORDS_AT_ONCE, len(options))):
+        copies.append(copy.deepcopy(step))
+        slot = _argument_slots(copies[-1:], material)[index]
+        slot.holder[slot.key] = material.deal(deck, lambda: options)
+    mutant.insert_before(step, copies)
+
+
+def _argument_slots(steps: list[PlainStep], material: Material) -> list[_Slot]:
     slots = []
     shell = material.toolbox.with_role("bash")
     for call in (call for step in steps for call in calls_of(step)):
@@ -47,7 +77,7 @@ def change_argument_in(steps: list[PlainStep], material: Material) -> None:
             chosen_by_user = material.toolbox.values.get(tool, {})
             slots += [each for each in _slots(call.get("args"), "") if each.name not in chosen_by_user]
     # A path, a command or an address stays what it is.
-    _change(material.pick([each for each in slots if purpose_of(each.name) == "text"]), material)
+    return [each for each in slots if purpose_of(each.name) == "text"]
 
 
 def change_service_reply(mutant: Mutant, material: Material) -> None:

@@ -27,9 +27,9 @@ def campaign_lines(outcome: Outcome, project: ProjectFolder, options: Sequence[s
     yield ""
     yield from map(visible, _saved_lines(outcome))
     yield from map(visible, _tried_lines(outcome.tally))
-    yield from coverage_lines(results)
     if not outcome.tally.is_cover_whole:
-        yield "Only cold runs count here, and the campaign ended before it had repeated all that it reached."
+        yield "Not all of the cover was played, so the search may have reached more than is counted here."
+    yield from coverage_lines(results)
     if outcome.tally.is_too_short:
         yield f"The time ran out before {FEWEST_EXAMPLES} examples, too few to tell. Raise --max-time."
     if outcome.tally.stops_at_calls:

@@ -22,6 +22,7 @@ from parity.generate.seen_requests import SeenRequest
 from parity.generate.sweeps import Sweeps
 from parity.generate.toolbox import make_toolbox
 from parity.generate.traits import traits
+from parity.generate.value_mutators import try_words
 from parity.model.output_schema import OutputSchema
 from parity.scenario.model import Scenario
 from tests.generate.test_generator import PACK, RISKY, SAFE, STRING, strings, takes
@@ -107,6 +108,17 @@ def test_a_limit_in_the_code_is_tried_on_both_sides_but_no_value_that_the_user_c
     mutants = filter(None, (mutators.mutate(Mutant(parent)) for _ in range(150)))
     args = {(call.args["a"], call.args["b"]) for each in mutants for call in each.calls if call.offered}
     assert args == {(7, 1), (7, 749), (7, 750), (7, 751)}
+
+
+def test_an_argument_gets_every_word_of_the_change_in_a_few_examples():
+    near = Words.of([f"word{number}" for number in range(20)], [], [])
+    material = Material(Random(1), TOOLBOX, words=CodeWords(near))
+    parent = Scenario(prompt="Go.", model=[{"calls": [{"tool": "ask", "args": {"topic": "alpha"}}]}])
+    topics = set()
+    for _ in range(12):
+        try_words(mutant := Mutant(parent), material)
+        topics |= {call.args["topic"] for call in mutant.scenario().calls}
+    assert topics == {"alpha", *near.texts}
 
 
 def test_a_family_that_is_switched_off_stays_off():

@@ -113,7 +113,7 @@ def test_a_limit_in_the_code_is_tried_on_both_sides_but_no_value_that_the_user_c
 def test_an_argument_gets_every_word_of_the_change_in_a_few_examples():
     near = Words.of([f"word{number}" for number in range(20)], [], [])
     material = Material(Random(1), TOOLBOX, words=CodeWords(near))
-    parent = Scenario(prompt="Go.", model=[{"calls": [{"tool": "ask", "args": {"topic": "alpha"}}]}])
+    parent = Scenario(prompt="Go.", model=[{"calls": [{"tool": "faq", "args": {"topic": "alpha"}}]}])
     topics = set()
     for _ in range(12):
         try_words(mutant := Mutant(parent), material)

@@ -56,7 +56,9 @@ class ColdRuns:
         judge = Judge(Rules(masks=list(self._runner.masks)))
         judgement = judge.judge([Evidence(run.trace) for run in self._runs], [Evidence(other.trace)])
         for finding in judgement.findings:
-            if not (finding.flaky or (finding.facet in may_lack and _only_lacks(finding))):
+            # What overlaps in a run depends on timing, however the agent was started.
+            is_noise = finding.flaky or (finding.level == "note" and finding.path.parts[-1] == "concurrency")
+            if not (is_noise or (finding.facet in may_lack and _only_lacks(finding))):
                 return str(finding.path)
         return None
 

@@ -2,6 +2,7 @@
 
 import asyncio
 import sys
+from dataclasses import replace
 
 import pytest
 
@@ -311,3 +312,20 @@ def test_an_answer_that_nobody_waited_for_is_not_taken_for_the_next_one(tmp_path
             await resident.close()
 
     assert asyncio.run(work()).trace.exit_code == 0
+
+
+def test_work_that_overlaps_only_in_the_cold_runs_is_no_difference(tmp_path):
+    async def overlapping(runner):
+        run = await runner.run(Scenario(**HELLO))
+        aside = run.trace.aside.model_copy(update={"overlaps": ["is_safe and main"]})
+        return replace(run, trace=run.trace.model_copy(update={"aside": aside, "conversations": {}}))
+
+    async def work():
+        runner = python_agent(tmp_path, "print(loop())")
+        cold, other = await overlapping(runner), await overlapping(runner)
+        other.trace.aside.overlaps.clear()
+        runs = ColdRuns(runner, Scenario(**HELLO), NO_LIMIT)
+        runs._runs = [cold, cold]
+        return await runs.where_differs(other)
+
+    assert asyncio.run(work()) is None

@@ -14,6 +14,7 @@ from pydantic import ValidationError
 from parity.base import Json, jsontext
 from parity.base.validation import to_plain_data
 from parity.compare.facets.shared import Finding
+from parity.generate.argument_purposes import purpose_of
 from parity.generate.mutant import ANSWER, PROMPT, build_scenario, calls_of, settings_of, turns_of
 from parity.scenario.model import Scenario
 
@@ -65,6 +66,9 @@ def smaller(scenario: Scenario, finding: Finding, served: list[int]) -> Iterator
         yield from _rebuild(scenario.model_copy(update={"conversations": {}}), turns, files)
     for simpler in _with_simpler_steps(turns):
         yield from _rebuild(scenario, simpler, files)
+    # Elsewhere, a call with other values could do harm.
+    for plainer in _with_plainer_arguments(turns) if scenario.needs_sandbox else ():
+        yield from _rebuild(scenario, plainer, files)
     # A setup may need any of the files as it is, and a setup that fails is an error.
     if scenario.setup:
         return
@@ -186,6 +190,22 @@ def _with_simpler_steps(turns: _Turns) -> Iterator[_Turns]:
                 yield _with_item(turns, turn_index, _without_key(turn, key))
         if len(turn["prompt"]) > _SHORT_LENGTH:
             yield _with_item(turns, turn_index, turn | {"prompt": PROMPT})
+
+
+def _with_plainer_arguments(turns: _Turns) -> Iterator[_Turns]:
+    """Put a plain word in the place of each awkward text, which a reader would take for the trigger."""
+
+    def arguments_of(turns: _Turns) -> list[dict[str, Json]]:
+        calls = [call for turn in turns for step in turn["model"] for call in calls_of(step)]
+        return [call["args"] for call in calls if isinstance(call.get("args"), dict)]
+
+    for index, args in enumerate(arguments_of(turns)):
+        for key, value in args.items():
+            is_awkward = isinstance(value, str) and not (value.isascii() and value.isprintable())
+            if is_awkward and purpose_of(key) == "text":
+                changed = copy.deepcopy(turns)
+                arguments_of(changed)[index][key] = _PLAIN_TEXT
+                yield changed
 
 
 def _simpler_steps(step: Json, *, is_last: bool) -> Iterator[Json]:

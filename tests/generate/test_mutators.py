@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 
 from parity.base import jsontext
 from parity.base.validation import to_plain_data
+from parity.compare.facets.shared import Finding
 from parity.generate import dictionary
 from parity.generate.answer_examples import schema_in_prompt
 from parity.generate.code_words import CodeWords, Words
@@ -19,6 +20,7 @@ from parity.generate.new_calls import NewCalls
 from parity.generate.offered_tools import OfferedTools
 from parity.generate.round_mutators import add_round
 from parity.generate.seen_requests import SeenRequest
+from parity.generate.shrinking import smaller
 from parity.generate.sweeps import Sweeps
 from parity.generate.toolbox import make_toolbox
 from parity.generate.traits import traits
@@ -119,6 +121,17 @@ def test_an_argument_gets_every_word_of_the_change_in_a_few_examples():
         try_words(mutant := Mutant(parent), material)
         topics |= {call.args["topic"] for call in mutant.scenario().calls}
     assert topics == {"alpha", *near.texts}
+
+
+@pytest.mark.parametrize("needs_sandbox", [True, False])
+def test_an_awkward_argument_is_shrunk_only_where_no_call_can_do_harm(needs_sandbox):
+    call = {"tool": "faq", "args": {"topic": "alpha\r\n", "path": "résumé.md"}}
+    scenario = Scenario(
+        prompt="Go.", model=[{"calls": [call]}, {"text": "Done."}], needs_sandbox=needs_sandbox
+    )
+    finding = Finding(facet="final_text", level="fail", path="final_text")
+    args = {tuple(each.args.values()) for one in smaller(scenario, finding, [2]) for each in one.calls}
+    assert args - {("alpha\r\n", "résumé.md")} == ({("a", "résumé.md")} if needs_sandbox else set())
 
 
 def test_a_family_that_is_switched_off_stays_off():

@@ -190,6 +190,7 @@ class Campaign:
         finally:
             self.status = f"{counted(self.tally.examples, 'example')} tried, confirming with cold starts"
             self.tally.is_cover_whole = False
+            self.tally.hangs_at_interrupts = search.hangs_at_interrupts
             self.tally.out_of_time = self.tally.examples != options.examples and time.monotonic() >= deadline
             if evolution.to_store():
                 corpus.store(corpus_file, evolution.to_store())

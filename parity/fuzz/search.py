@@ -11,7 +11,7 @@ import time
 from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
-from weakref import WeakSet
+from weakref import WeakKeyDictionary
 
 from parity.base import jsontext
 from parity.base.event_loops import task_group, wait_for_first
@@ -25,6 +25,8 @@ _SHORTEST_DISTANCE = 16
 _LONGEST_DISTANCE = 1024
 # With so few tools and families that nothing new can be made, the campaign ends early.
 _MAX_REPEATS = 30
+# An agent may finish its command after an interrupt, and then have to start anew.
+_LONGEST_INTERRUPT_SECONDS = 20
 
 
 class Search:
@@ -43,9 +45,10 @@ class Search:
         self._unlearned: deque[asyncio.Task[Lesson]] = deque()
         # Those that the others do not wait for: the first, which is played cold, and any that hangs.
         self._learned_last: list[asyncio.Task[Lesson]] = []
-        self._interrupting: WeakSet[asyncio.Task[Lesson]] = WeakSet()
+        # When each example with an interrupt has started.
+        self._interrupting: WeakKeyDictionary[asyncio.Task[Lesson], float] = WeakKeyDictionary()
         # Then each interrupt would hold a resident until its timeout, so no more are tried.
-        self._hangs_at_interrupts = False
+        self.hangs_at_interrupts = False
 
     async def run(self, most: int | None, deadline: float, *, until_exhausted: bool) -> None:
         """Try at most so many examples, none of them after the deadline."""
@@ -74,10 +77,10 @@ class Search:
             has_started = asyncio.Event()
             task = group.create_task(self._try(number, drawn, has_started.set))
             self._backlog.expect(task)
-            if _has_interrupt(drawn.scenario):
-                self._interrupting.add(task)
             (unlearned if number else self._learned_last).append(task)
             await has_started.wait()
+            if _has_interrupt(drawn.scenario):
+                self._interrupting[task] = time.monotonic()
             while len(unlearned) >= min(max(number // 8, _SHORTEST_DISTANCE), _LONGEST_DISTANCE):
                 await self._learn_from_oldest()
             await self._backlog.wait_for_room()
@@ -92,7 +95,6 @@ class Search:
             self._evolution.learn(oldest.result())
         else:
             self._learned_last.append(oldest)
-            self._hangs_at_interrupts |= oldest in self._interrupting
 
     async def _try(self, number: int, drawn: Drawn, on_start: Callable[[], None]) -> Lesson:
         scenario = drawn.scenario
@@ -121,9 +123,14 @@ class Search:
 
     async def _new_example(self) -> Drawn | None:
         """Return an example that has not been tried, or None if no new one can be made."""
+        self.hangs_at_interrupts |= any(
+            not task.done() and time.monotonic() - started > _LONGEST_INTERRUPT_SECONDS
+            for task, started in self._interrupting.items()
+            if task not in self._unlearned
+        )
         for _ in range(_MAX_REPEATS):
             drawn = await self._evolution.next_example()
-            if drawn is None or (self._hangs_at_interrupts and _has_interrupt(drawn.scenario)):
+            if drawn is None or (self.hangs_at_interrupts and _has_interrupt(drawn.scenario)):
                 continue
             digest = jsontext.digest(drawn.scenario.behaviour())
             if digest not in self._tried:

@@ -30,6 +30,7 @@ class Tally:
     interrupted: bool = False
     out_of_time: bool = False
     found_nothing_new: bool = False
+    hangs_at_interrupts: bool = False
     # Examples that proved nothing, by the reason code.
     set_aside: Counter[str] = field(default_factory=Counter)
     passed_over: int = 0

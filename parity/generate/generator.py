@@ -4,6 +4,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from itertools import cycle, islice
 
+from hypothesis import reject
 from hypothesis import strategies as st
 
 from parity.generate.material import Material
@@ -61,7 +62,7 @@ class Generator:
         seeds = st.integers(0, 2**16)
 
         @st.composite
-        def examples(draw: st.DrawFn) -> Scenario | None:
+        def examples(draw: st.DrawFn) -> Scenario:
             material = replace(self.material.reseeded(draw(seeds)), draw=draw)
             mutant = self._with_rounds(material, draw(st.integers(0, USUAL_ROUNDS)))
             mutators = Mutators(material)
@@ -70,9 +71,9 @@ class Generator:
             for number, seed in draw(st.lists(changes, max_size=_MOST_CHANGES)):
                 material.chance.seed(seed)
                 mutators.apply(weighted[number], mutant)
-            return mutant.scenario()
+            return mutant.scenario() or reject()
 
-        return examples().filter(lambda scenario: scenario is not None)  # type: ignore[return-value]
+        return examples()
 
     def _with_rounds(self, material: Material, count: int) -> Mutant:
         mutant = self._start(material)

@@ -89,6 +89,8 @@ def _tried_lines(tally: Tally) -> Iterator[str]:
     tools = ", ".join(tool for tool in tally.tools if tool not in tally.refused)
     yield f"Tools: {tools or 'none'}."
     yield from (f"Not tried: {why}." for why in tally.refused.values())
+    if tally.hangs_at_interrupts:
+        yield "Not tried: further interrupts, since an agent hung at one."
     yield from (f"Left out: {name} ({why})." for name, why in tally.left_out.items())
     if tally.left_out:
         yield "  To call one anyway, give --allow NAME, or run both agents in the sandbox."

@@ -24,7 +24,7 @@ from parity.generate.shrinking import smaller
 from parity.generate.sweeps import Sweeps
 from parity.generate.toolbox import make_toolbox
 from parity.generate.traits import traits
-from parity.generate.value_mutators import try_words
+from parity.generate.value_mutators import change_structured_answer, try_words
 from parity.model.output_schema import OutputSchema
 from parity.scenario.model import Scenario
 from tests.generate.test_generator import PACK, RISKY, SAFE, STRING, strings, takes
@@ -228,7 +228,11 @@ def test_after_a_handoff_new_calls_go_to_the_tools_of_the_next_agent():
 
 def test_a_structured_answer_comes_as_text_beside_calls_and_without_a_field():
     schema = {"type": "object", "properties": {"done": {"const": 1}}, "required": ["done"]}
-    mutants = mutants_of(Scenario(**ECHO, fit_answers=True), 600, output=OutputSchema(schema, "json"))
+    material = Material(Random(1), TOOLBOX, words=WORDS, output=OutputSchema(schema, "json"))
+    mutants = []
+    for _ in range(200):
+        change_structured_answer(mutant := Mutant(Scenario(**ECHO, fit_answers=True)), material)
+        mutants.append(mutant.scenario())
     texts = {(step.said, each.fit_answers) for each in mutants for step in each.steps}
     assert {('{"done":1}', True), ("{}", True), ('```json\n{"done":1}\n```', False)} <= texts
     assert ["echo", "json"] in [[call.tool for call in step.calls] for each in mutants for step in each.steps]

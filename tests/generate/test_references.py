@@ -65,7 +65,7 @@ def fuzzed_arguments(schema):
         database=None,
         suppress_health_check=list(HealthCheck),
     )
-    @given(arguments(schema, dictionary.words, lambda: "a.txt"))
+    @given(arguments(schema, dictionary.words))
     def collect(args):
         drawn.append(args)
 

@@ -75,7 +75,8 @@ def test_a_fault_in_approvals_is_found(tmp_path, fault):
 
 
 def test_a_common_difference_is_one_cause_and_hides_no_other(project):
-    status, document = fuzz(project.set_up(OLD, NEW, {}), "--examples", 16)
+    values = '[fuzz]\nvalues.write.content = ["alpha\\r\\n"]'
+    status, document = fuzz(project.set_up(OLD, NEW, {}, values), "--examples", 16)
     firsts = {result["findings"][0]["facet"]: result["findings"][0] for result in document["results"]}
     assert (status, len(document["results"])) == (1, 2)
     assert (firsts["tool_results"]["reference"], firsts["tool_results"]["candidate"]) == (

@@ -50,16 +50,18 @@ class Backlog:
 
     async def examine_in_order(self) -> None:
         number = 0
-        passed: list[asyncio.Task[object]] = []
+        unfinished: list[asyncio.Task[object]] = []
         while task := await self._expected.get():
+            # The order is given up only for an example that hangs while the search waits for room.
             while not task.done() and len(self._waiting) < _MOST_WAITING:
                 await asyncio.wait([task], timeout=PATIENCE_SECONDS)
             await asyncio.wait([task], timeout=PATIENCE_SECONDS)
-            passed += [] if task.done() else [task]
+            if not task.done():
+                unfinished.append(task)
             await self._examine_up_to(number)
             number += 1
-        if passed:
-            await asyncio.wait(passed)
+        if unfinished:
+            await asyncio.wait(unfinished)
         await self._examine_up_to(number)
 
     async def _examine_up_to(self, last: int) -> None:

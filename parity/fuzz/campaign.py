@@ -55,6 +55,8 @@ _SHRINK_SHARE = 0.4
 # The cover gets one example for so many that were tried, up to a limit.
 _EXAMPLES_FOR_ONE_OF_THE_COVER = 25
 _LARGEST_COVER = 12
+# The estimate of its time counts on no more, however many cores there are.
+_MOST_COLD_EXAMPLES_AT_ONCE = 4
 # For each way to answer an agent's question, a turn that shows whether the drivers have that way.
 _ANSWERING_TURNS: dict[Channel, Turn] = {
     "stdin": Turn(prompt="", model=[], stdin=[InputLine(line="y")]),
@@ -206,7 +208,8 @@ class Campaign:
     def _plan_time(self, cold_seconds: float) -> None:
         total = self._options.max_time
         if total:
-            for_cover = _LARGEST_COVER * cold_seconds * max(len(Role) / usable_cores(), 0.25)
+            examples_at_once = min(usable_cores() / len(Role), _MOST_COLD_EXAMPLES_AT_ONCE)
+            for_cover = _LARGEST_COVER * cold_seconds / examples_at_once
             kept = min(max(for_cover, _LEAST_KEPT * total), _MOST_KEPT * total)
             self._end_of_search = self._start + total - kept
             self._causes.deadline = self._end_of_search + _SHRINK_SHARE * kept

@@ -53,7 +53,7 @@ def symptoms(scenario: Scenario, findings: list[Finding]) -> list[Symptom]:
     for is_open in (True, False):
         alike = [each for each in occurrences if _is_open(each) == is_open]
         for cause in group_into_causes(alike):
-            # That the provider would refuse what comes of a known cause is worth a scenario of its own.
+            # A known cause counts as new where it leads to a request that the provider would refuse.
             name = f"{cause.id} refused" if cause.harm is Harm.REFUSAL else cause.id
             found.append(Symptom(name, cause.example.finding, is_open, features))
     return found

@@ -61,11 +61,15 @@ class NewCalls:
         material = self._material
         match tool.role:
             case "read":
-                args = {"path": self._add_file(self._text())}
+                args = {"path": self._add_file(self._material.fixed_text())}
             case "write":
-                args = {"path": self._new_path(), "content": self._text()}
+                args = {"path": self._new_path(), "content": self._material.fixed_text()}
             case "edit":
-                args = {"path": self._add_file(f"{self._text()} old\n"), "old": "old", "new": self._text()}
+                args = {
+                    "path": self._add_file(f"{self._material.fixed_text()} old\n"),
+                    "old": "old",
+                    "new": self._material.fixed_text(),
+                }
             case "bash":
                 args = {"command": material.pick(dictionary.QUICK_COMMANDS)}
             case _:
@@ -83,10 +87,10 @@ class NewCalls:
         if tool.role not in _PLACES or not material.allows("files"):
             return [{"calls": [self.valid(tool)]}]
 
-        text = self._text()
-        args = {"content": self._text()} if tool.role == "write" else {}
+        text = self._material.fixed_text()
+        args = {"content": self._material.fixed_text()} if tool.role == "write" else {}
         if tool.role == "edit":
-            args = {"old": material.pick(_OLD_TEXTS), "new": self._text()}
+            args = {"old": material.pick(_OLD_TEXTS), "new": self._material.fixed_text()}
             matches = material.deal("matches", lambda: _MATCHES)
             text += f"\n{args['old']}\n" * matches
         place = material.deal(("places", tool.role), lambda: self._places(str(tool.role)))
@@ -124,14 +128,11 @@ class NewCalls:
         return {"tool": tool.name, "args": args}
 
     def _schemas_of_options(self, tool: CallableTool) -> list[Schema]:
-        """A file tool's option may do anything. A shell's are for waiting and the background, and race."""
+        """Options are given only where they can do no harm, and not to a shell, whose options race."""
         if self._material.words is None or tool.role == "bash":
             return []
         schemas = [tool.open_schema if tool.role else {}, tool.added]
         return [schema for schema in schemas if properties(schema)]
-
-    def _text(self) -> str:
-        return self._material.fixed_text()
 
     def _commands(self) -> list[str]:
         long_file = [dictionary.SHOW_LONG_FILE] if self._material.allows("files", "text") else []
@@ -168,7 +169,7 @@ class NewCalls:
             return {key: self._with_paths(each) for key, each in value.items()}
         if isinstance(value, list):
             return [self._with_paths(each) for each in value]
-        return self._add_file(self._text()) if value == ANY_PATH else value
+        return self._add_file(self._material.fixed_text()) if value == ANY_PATH else value
 
     def _add_file(self, text: str) -> str:
         path = self._new_path()

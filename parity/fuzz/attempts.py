@@ -122,11 +122,14 @@ class Attempts:
         """Return as much of the app as adapting the scenario takes."""
         return await self._sides.discover(scenario, also_allow=allow)
 
+    def trial_of(self, scenario: Scenario) -> Trial:
+        return Trial(self._sides, self._name, scenario)
+
     def can_drive(self, turn: Turn) -> bool:
-        return not Trial(self._sides, self._name, Scenario(turns=[turn])).obstacle
+        return not self.trial_of(Scenario(turns=[turn])).obstacle
 
     async def why_unplayable(self, scenario: Scenario) -> Reason | None:
-        trial = Trial(self._sides, self._name, scenario)
+        trial = self.trial_of(scenario)
         await trial.take_precautions()
         return trial.obstacle
 
@@ -135,7 +138,7 @@ class Attempts:
 
         They learn on the `probe` how each agent can be started.
         """
-        trial = Trial(self._sides, self._name, probe)
+        trial = self.trial_of(probe)
         await trial.prepare()
         # A scenario that may not be played must not be the probe either.
         played = _GREETING_EXAMPLE if trial.obstacle else trial.scenario
@@ -165,7 +168,7 @@ class Attempts:
 
     async def play_cold(self, scenario: Scenario) -> Attempt:
         """Make as many cold runs as `parity run` makes for a verdict."""
-        trial = Trial(self._sides, self._name, scenario)
+        trial = self.trial_of(scenario)
         judgement = await trial.play()
         self.runs += sum(map(len, trial.runs.values()))
         return Attempt(trial, judgement)
@@ -173,7 +176,7 @@ class Attempts:
     async def run_quickly(self, scenario: Scenario, on_start: Callable[[], None] = lambda: None) -> Attempt:
         """Start both agents in the quickest way, once there is room for them."""
         assert self._workers is not None
-        trial = Trial(self._sides, self._name, scenario)
+        trial = self.trial_of(scenario)
         await trial.prepare()
         async with self.pool.slot:
             on_start()

@@ -25,6 +25,7 @@ from parity.fuzz.backlog import Backlog
 from parity.fuzz.causes import Causes
 from parity.fuzz.cover import Cover
 from parity.fuzz.evolution import ALL_EXAMPLES, Drawn, Evolution
+from parity.fuzz.overdue import play_overdue
 from parity.fuzz.search import Search
 from parity.fuzz.sources import known_scenarios, seed_scenarios
 from parity.fuzz.stored_run import store_run
@@ -57,6 +58,8 @@ _EXAMPLES_FOR_ONE_OF_THE_COVER = 25
 _LARGEST_COVER = 12
 # The estimate of its time counts on no more, however many cores there are.
 _MOST_COLD_EXAMPLES_AT_ONCE = 4
+# Examples that have not ended with the search are played cold, the oldest first.
+_MOST_OVERDUE = 3
 # For each way to answer an agent's question, a turn that shows whether the drivers have that way.
 _ANSWERING_TURNS: dict[Channel, Turn] = {
     "stdin": Turn(prompt="", model=[], stdin=[InputLine(line="y")]),
@@ -116,6 +119,7 @@ class Campaign:
         self._cover = Cover(self._attempts, self._causes, options.suite_folder, state / "examples")
         self._start = time.monotonic()
         self._end_of_search = math.inf
+        self._overdue: list[Scenario] = []
         # Holds the greeting's result if the reference could not even play that.
         self._failed_greeting: list[Result] = []
         # Words on how far it has got.
@@ -178,7 +182,7 @@ class Campaign:
             self._search(evolution, corpus_file, on_example), self._backlog.examine_in_order()
         )
         # New differences have come first, since one that is not confirmed in time counts only as flaky.
-        await self._play_cover(evolution)
+        await gather_or_cancel(self._play_cover(evolution), *map(self._play_overdue, self._overdue))
         await self._backlog.examine_the_rest()
 
     async def _search(
@@ -191,6 +195,7 @@ class Campaign:
             await search.run(options.examples, deadline, until_exhausted=options.until_exhausted)
         finally:
             self.status = f"{counted(self.tally.examples, 'example')} tried, confirming with cold starts"
+            self._overdue = search.overdue()[:_MOST_OVERDUE]
             self.tally.is_cover_whole = False
             self.tally.hangs_at_interrupts = search.hangs_at_interrupts
             self.tally.out_of_time = self.tally.examples != options.examples and time.monotonic() >= deadline
@@ -204,6 +209,9 @@ class Campaign:
             most = min(1 + self.tally.examples // _EXAMPLES_FOR_ONE_OF_THE_COVER, _LARGEST_COVER)
         await self._cover.play(await evolution.cover(most), self._backlog.put_off)
         self.tally.is_cover_whole = True
+
+    async def _play_overdue(self, scenario: Scenario) -> None:
+        self._backlog.put_off(await play_overdue(scenario, self._attempts, self._causes))
 
     def _plan_time(self, cold_seconds: float) -> None:
         total = self._options.max_time

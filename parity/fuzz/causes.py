@@ -12,6 +12,7 @@ from parity.fuzz.scenario_files import Saved, file_stem, save
 from parity.fuzz.symptoms import DIVERGENCE, KnownCauses, Symptom
 from parity.generate.shrinking import size, smaller
 from parity.scenario.model import Scenario
+from parity.suite.trial import Trial
 from parity.suite.warm_starts import may_race
 
 # Tries for one cause. The finding mostly points at its step, and then a few are enough.
@@ -24,6 +25,7 @@ _MAX_AT_ONE_PLACE = 12
 _RACE_CONFIRMATIONS = 4
 _NOT_REPEATED = "this did not show the same way when it was run again"
 _STOPPED = "the campaign was stopped before this was shrunk and confirmed"
+_HANG_DESCRIPTION = "Found by parity fuzz. Only one agent came to an end."
 
 
 class Causes:
@@ -86,6 +88,12 @@ class Causes:
             self.passed_over += 1
         elif new:
             self._keep_unconfirmed(attempt, new[0])
+
+    def report_hang(self, trial: Trial, why: str) -> None:
+        """Report a scenario that only one agent has ended, although the other's timeout has not come."""
+        judgement = Judgement.of(Reason(ReasonCode.NOT_REPEATED, why))
+        path, scenario = save(Attempt(trial, judgement), _HANG_DESCRIPTION, self._flaky_folder, "hang")
+        self.flaky.append(Saved(path, scenario, judgement, None))
 
     async def _examine_cold(self, attempt: Attempt) -> None:
         """Start over with cold runs, since quick ones have twice shown what a cold one has not."""

@@ -7,11 +7,11 @@ order and at a fixed distance. Only one that leaves the cores idle is passed by.
 import asyncio
 import itertools
 import math
+import statistics
 import time
 from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
-from weakref import WeakKeyDictionary
 
 from parity.base import jsontext
 from parity.base.event_loops import task_group, wait_for_first
@@ -27,6 +27,9 @@ _LONGEST_DISTANCE = 1024
 _MAX_REPEATS = 30
 # An agent may finish its command after an interrupt, and then have to start anew.
 _LONGEST_INTERRUPT_SECONDS = 20
+# An example is overdue once it has taken this long, and so many times as long as most do.
+_OVERDUE_SECONDS = 10
+_OVERDUE_FACTOR = 5
 
 
 class Search:
@@ -45,8 +48,9 @@ class Search:
         self._unlearned: deque[asyncio.Task[Lesson]] = deque()
         # Those that the others do not wait for: the first, which is played cold, and any that hangs.
         self._learned_last: list[asyncio.Task[Lesson]] = []
-        # When each example with an interrupt has started.
-        self._interrupting: WeakKeyDictionary[asyncio.Task[Lesson], float] = WeakKeyDictionary()
+        # Each example that has not ended, with the time at which it started.
+        self._under_way: dict[asyncio.Task[Lesson], tuple[Scenario, float]] = {}
+        self._seconds: list[float] = []
         # Then each interrupt would hold a resident until its timeout, so no more are tried.
         self.hangs_at_interrupts = False
 
@@ -62,6 +66,12 @@ class Search:
             for task in [*self._unlearned, *self._learned_last]:
                 if task.done() and not task.cancelled() and not task.exception():
                     self._evolution.learn(task.result())
+
+    def overdue(self) -> list[Scenario]:
+        """Return the examples that were cut off by the deadline long after they should have ended."""
+        usual = statistics.median(self._seconds or [0])
+        latest_start = time.monotonic() - max(_OVERDUE_SECONDS, _OVERDUE_FACTOR * usual)
+        return [scenario for scenario, started in self._under_way.values() if started < latest_start]
 
     async def _start_examples(
         self, group: asyncio.TaskGroup, most: int | None, *, until_exhausted: bool
@@ -79,11 +89,16 @@ class Search:
             self._backlog.expect(task)
             (unlearned if number else self._learned_last).append(task)
             await has_started.wait()
-            if _has_interrupt(drawn.scenario):
-                self._interrupting[task] = time.monotonic()
+            self._under_way[task] = drawn.scenario, time.monotonic()
+            task.add_done_callback(self._note_end)
             while len(unlearned) >= min(max(number // 8, _SHORTEST_DISTANCE), _LONGEST_DISTANCE):
                 await self._learn_from_oldest()
             await self._backlog.wait_for_room()
+
+    def _note_end(self, task: asyncio.Task[Lesson]) -> None:
+        if not task.cancelled():
+            _, started = self._under_way.pop(task)
+            self._seconds.append(time.monotonic() - started)
 
     async def _learn_from_oldest(self) -> None:
         oldest, *later = self._unlearned
@@ -124,9 +139,9 @@ class Search:
     async def _new_example(self) -> Drawn | None:
         """Return an example that has not been tried, or None if no new one can be made."""
         self.hangs_at_interrupts |= any(
-            not task.done() and time.monotonic() - started > _LONGEST_INTERRUPT_SECONDS
-            for task, started in self._interrupting.items()
-            if task not in self._unlearned
+            _has_interrupt(scenario) and task not in self._unlearned
+            for task, (scenario, started) in self._under_way.items()
+            if time.monotonic() - started > _LONGEST_INTERRUPT_SECONDS
         )
         for _ in range(_MAX_REPEATS):
             drawn = await self._evolution.next_example()

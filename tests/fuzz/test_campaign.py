@@ -207,6 +207,24 @@ while number == 12 and count() < 30: time.sleep(0.1)
     assert (done.exit_code, json.loads(done.stdout)["results"]) == (0, [])
 
 
+@pytest.mark.parametrize("sides", [["candidate"], ["reference"], ["reference", "candidate"]])
+def test_an_agent_that_still_hangs_when_the_time_runs_out_is_reported(project, monkeypatch, sides):
+    hanging = OLD.replace("def write(args):", "def write(args):\n    import time; time.sleep(600)")
+    agents = [hanging if side in sides else OLD for side in ("reference", "candidate")]
+    project.set_up(*agents, {}, both="warm = false\ntimeout = 900")
+    monkeypatch.chdir(project.root)
+    monkeypatch.setattr("parity.fuzz.search._OVERDUE_SECONDS", 1)
+    monkeypatch.setattr("parity.fuzz.search._OVERDUE_FACTOR", 1)
+    monkeypatch.setattr("parity.fuzz.campaign._LEAST_KEPT", 0.5)
+    monkeypatch.setattr("parity.fuzz.campaign._MOST_KEPT", 0.5)
+    done = CliRunner().invoke(main, ["fuzz", "--json", "--seed", "1", "--max-time", "16", *QUICK])
+    results = json.loads(done.stdout)["results"]
+    assert bool(results) == (len(sides) == 1)
+    for result in results:
+        assert (result["verdict"], f"the {sides[0]} had not after" in result["reason"]) == ("flaky", True)
+        assert "write" in [call.tool for call in ScenarioFile("", project.root / result["file"]).load().calls]
+
+
 def test_a_campaign_that_runs_out_of_time_after_a_few_examples_is_inconclusive(project):
     slow = "import time; time.sleep(600)\n" + OLD
     done = project.set_up(slow, slow, {}, both="timeout = 900")("fuzz", "--max-time", 1)

@@ -224,7 +224,7 @@ class Allowed(Enum):
     )
     MOVED_LIBRARY_CODE = (
         "note",
-        "In a stack trace within a tool result, the line of a library's function, and in Node its file",
+        "In a stack trace within a tool result, the line in a library of the agent's, and in Node its file",
         "They move with each release of the library. The error, the functions and their order are compared.",
     )
     ONE_SIDED_EVIDENCE = (

@@ -42,9 +42,13 @@ def with_call(**fields):
 
 
 STACK = """Error: no such order 7
-    at find (file:///app/node_modules/shop/dist/chunk-a1.js:237:20)
-    at main (file:///app/agent.mjs:3:9)
-  File "/app/site-packages/shop/orders.py", line 41, in find
+    at find (file://<AGENT>/node_modules/shop/dist/chunk-a1.js:237:20)
+    at main (file://<AGENT>/agent.mjs:3:9)
+  File "<VENV>/lib/site-packages/shop/orders.py", line 41, in find
+  File "<PACKAGES>/shop/stock.py", line 61, in count
+The log has:
+    at pay (/srv/node_modules/bank/index.js:71:2)
+  File "<WORKSPACE>/venv/site-packages/bank/cards.py", line 81, in pay
 """
 
 
@@ -53,6 +57,9 @@ STACK = """Error: no such order 7
     [
         ("chunk-a1.js:237:20", "chunk-b2.js:248:9", "note"),
         ("line 41", "line 52", "note"),
+        ("line 61", "line 62", "note"),
+        ("index.js:71", "index.js:72", "fail"),
+        ("line 81", "line 82", "fail"),
         ("order 7", "order 8", "fail"),
         ("at find", "at load", "fail"),
         ("node_modules/shop", "node_modules/mall", "fail"),

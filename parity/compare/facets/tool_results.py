@@ -11,10 +11,14 @@ from parity.compare.facets.shared.findings import Finding
 from parity.compare.facets.shared.pair import call_of, parsed_arguments
 from parity.trace.model import ToolCall, Trace
 
-# What leads up to a frame's place in an installed package, and the place. In JSON, a quote is escaped.
+# A stack trace with other paths is data, such as a log that a tool has read.
+_INSTALL = "<(?:AGENT|CHECKOUT|INSTALL|PACKAGES|REPO|ROOT|VENV)>"
+_NODE_PACKAGE = rf"(?:<PACKAGES>|{_INSTALL}[^\n\\]{{0,300}}?/node_modules)/(?:@[\w.-]+/)?[\w.-]+/"
+_PYTHON_PACKAGES = rf'(?:<PACKAGES>|{_INSTALL}[^"\n]{{0,300}}/site-packages)/'
+# What leads up to a frame's place in a package of the agent's, and the place. In JSON, a quote is escaped.
 _LIBRARY_FRAMES = (
-    re.compile(r"( at [^\n\\]{0,300}?/node_modules/(?:@[\w.-]+/)?[\w.-]+/)[\w@./-]+:\d+:\d+"),
-    re.compile(r'( File \\?"[^"\n]{0,300}/site-packages/[^"\n]{1,300}", line )\d+'),
+    re.compile(rf"( at [^\n\\]{{0,300}}?{_NODE_PACKAGE})[\w@./-]+:\d+:\d+"),
+    re.compile(rf'( File \\?"{_PYTHON_PACKAGES}[^"\n]{{1,300}}", line )\d+'),
 )
 
 

@@ -1,5 +1,7 @@
 """Whether a run of the reference is fit to measure a candidate against."""
 
+from collections.abc import Collection
+
 from parity.compare.evidence import (
     all_requests,
     offered_tools,
@@ -117,17 +119,25 @@ def _lacks_taken_value(reference: Trace) -> Reason | None:
 
 
 def _lacks_kept_value(scenario: Scenario | None, reference: Trace) -> Reason | None:
-    turns = scenario.all_turns if scenario and scenario.origin == "built-in" else []
-    # A built-in scenario only guesses that there is something to approve, or a thread after a refusal.
-    is_tour = bool(scenario and scenario.tour)
-    guesses = {index for index, turn in enumerate(turns) if turn.send or is_tour}
-    for index, reply in enumerate(reference.http_replies or []):
-        if isinstance(reply, dict) and "lacks" in reply and index not in guesses:
-            text = (
-                f'"keep" found no {reply["lacks"]} in the reference\'s responses, so a request was not sent'
-            )
-            return Reason(ReasonCode.NOTHING_FOUND, text)
-    return None
+    replies = enumerate(reference.http_replies or [])
+    lacked = {index: each["lacks"] for index, each in replies if isinstance(each, dict) and "lacks" in each}
+    unsent = lacked.keys() - _guessed_turns(scenario, lacked)
+    if not unsent:
+        return None
+    text = f'"keep" found no {lacked[min(unsent)]} in the reference\'s responses, so a request was not sent'
+    return Reason(ReasonCode.NOTHING_FOUND, text)
+
+
+def _guessed_turns(scenario: Scenario | None, unsent: Collection[int]) -> set[int]:
+    """Return the turns for which a built-in scenario only guesses that there is an approval or a thread."""
+    if scenario is None or scenario.origin != "built-in":
+        return set()
+    turns = scenario.all_turns
+    answers = {index for index, turn in enumerate(turns) if turn.send}
+    later = {index for index in range(1, len(turns)) if turns[index].session == turns[index - 1].session}
+    # A way through the app may end in a refusal, with no thread. If none gives one, `keep` is wrong.
+    has_some_thread = bool(later.difference(answers, unsent))
+    return answers | later if scenario.tour and has_some_thread else answers
 
 
 def _misses_expectation(scenario: Scenario | None, reference: Trace) -> Reason | None:

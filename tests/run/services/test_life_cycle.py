@@ -144,3 +144,24 @@ def test_the_pack_sends_an_approval_after_a_call_that_ends_its_turn(project):
     set_up(project, APPROVING.replace("AMOUNT", "5"), APPROVING.replace("AMOUNT", "50"))
     _, results = project.results("pack:quick/app-tools")
     assert failing(results["quick/app-tools"]) == [("http_replies[1].events[0].data.amount", 5, 50)]
+
+
+HANDING_OVER = """
+def events(body, path):
+    tools.clear()
+    tools["transfer"] = None
+    asked = [{"role": "user", "content": body["text"]}]
+    if ask([{"role": "system", "content": "You sort the requests."}, *asked]).get("tool_calls"):
+        tools.clear()
+        tools["refund"] = None
+        ask([{"role": "system", "content": "You pay money back."}, *asked])
+    return [{"thread_id": "t"}]
+"""
+
+
+@pytest.mark.parametrize(("place", "verdict"), [("[0].thread_id", "match"), ("[0].id", "inconclusive")])
+def test_a_tour_whose_second_turns_are_never_sent_does_not_match(project, place, verdict):
+    require_sandbox()
+    set_up(project, HANDING_OVER, HANDING_OVER, keys=KEYS.replace("[0].thread_id", place))
+    _, results = project.results("pack:quick/app-agents")
+    assert results["quick/app-agents"]["verdict"] == verdict

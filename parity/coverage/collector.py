@@ -14,11 +14,12 @@ from parity.coverage.aim import Aim
 from parity.coverage.change import changed_statements
 from parity.coverage.file_lines import files_of_side
 from parity.coverage.outline import Statement
+from parity.coverage.settings import changed_settings
 from parity.coverage.sources import SideCode, Source
 from parity.coverage.table import LineTable
-from parity.run.process.tracers.hits import Hits
+from parity.run.process.tracers.hits import Hits, Layout
 from parity.run.process.tracers.layout import split_package_path
-from parity.run.process.tracers.watch import differing_scripts
+from parity.run.process.tracers.watch import SCRIPT_SUFFIXES, differing_files
 
 # Reading takes about a second for each MB.
 _MAX_BYTES_A_SIDE = 12 * MB
@@ -78,7 +79,13 @@ class LineCollector:
         aim = Aim()
         for role, side in self._sides.items():
             aim.add_side(side, sources[role].values(), changed, secrets)
+        for value in changed_settings(*self._layouts, secrets):
+            aim.near.add_value(value)
         return aim
+
+    @property
+    def _layouts(self) -> tuple[Layout, Layout]:
+        return self._sides[Role.REFERENCE].layout, self._sides[Role.CANDIDATE].layout
 
     def _read(self) -> tuple[_Sources, bool]:
         """Return the sources that matter, and whether the two sides are a program and its port."""
@@ -172,7 +179,7 @@ class LineCollector:
         """Name the changed scripts that no run loaded. A tool may still start one, or import it by name."""
         known = {name for side in self._sides.values() for name in side.loaded()}
         known.update(*sources.values(), *self._left_out.values())
-        names = differing_scripts(*(side.layout for side in self._sides.values()))
+        names = differing_files(*self._layouts, SCRIPT_SUFFIXES)
         unloaded = [name for name in names if name not in known and not _NOT_FOR_RUNNING.search(name)]
         if unloaded:
             self._left_out["changed, but loaded by no traced process"] = unloaded

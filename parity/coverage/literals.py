@@ -34,6 +34,12 @@ class Literals:
                 self.names += filter(_NAME.fullmatch, tokens)
                 self.numbers += [float(each.replace("_", "")) for each in tokens if _NUMBER.fullmatch(each)]
 
+    def add_value(self, value: str | float) -> None:
+        if isinstance(value, str):
+            self.texts.append(value)
+        else:
+            self.numbers.append(value)
+
     def _add_string(self, tokens: list[str], *, is_python: bool) -> None:
         # Python's first token is the prefix, unless these tokens follow a value in braces.
         has_prefix = is_python and re.fullmatch("[rbfut]{0,2}", tokens[0])

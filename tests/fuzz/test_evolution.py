@@ -28,9 +28,9 @@ def fuzz(project, monkeypatch):
     monkeypatch.setattr("parity.fuzz.evolution.OPENING_EXAMPLES", 2)
     monkeypatch.setattr("parity.fuzz.search._SHORTEST_DISTANCE", 2)
 
-    def run(runtime, edit, *words, both=""):
+    def run(runtime, edit, *words, both="", edits=(), more_files=None):
         files, program, suffix = RUNTIMES[runtime]
-        old = edited(files, *ONLY_REFUND[runtime])
+        old = edited(files, *ONLY_REFUND[runtime], *edits) | (more_files or {})
         set_up(project, old, edited(old, edit), [program, f"{{dir}}/agent{suffix}"], {}, both)
         without = [word for family in FAMILIES for word in ("--without", family)]
         done = CliRunner().invoke(main, ["fuzz", "--json", *without, *words], catch_exceptions=False)
@@ -46,6 +46,15 @@ def test_a_limit_that_moved_by_one_is_found(project, fuzz, runtime):
     scenario = ScenarioFile("", project.root / document["results"][0]["file"]).load()
     assert [call.args for call in scenario.calls] == [{"amount": 500}]
     assert document["coverage"]["changed_lines"]["not_run"] == []
+
+
+def test_a_limit_that_moved_in_a_file_of_settings_is_found(project, fuzz):
+    reading = 'import json, pathlib\nLIMIT = json.loads(pathlib.Path(__file__).with_name("shop.json").read_text())["most"]'
+    setup = {"edits": [("LIMIT = 500", reading)], "more_files": {"shop.json": '{"most": 7351}'}}
+    status, document = fuzz("python", ("7351", "7352"), "--seed", "1", "--examples", "30", **setup)
+    assert status == 1
+    scenario = ScenarioFile("", project.root / document["results"][0]["file"]).load()
+    assert [call.args for call in scenario.calls] == [{"amount": 7352}]
 
 
 def test_the_corpus_lasts_and_only_under_the_same_limits(project, fuzz, tmp_path):

@@ -11,6 +11,7 @@ from parity.generate.arguments import ANY_PATH
 from parity.generate.material import Material, NoPlace
 from parity.generate.mutant import Mutant, PlainStep
 from parity.generate.offered_tools import CallableTool
+from parity.generate.programs import PYTHON_PROGRAMS
 
 _Args = dict[str, Json]
 # The first integer that a double cannot hold.
@@ -74,6 +75,8 @@ class NewCalls:
                 args = {"command": material.pick(dictionary.QUICK_COMMANDS)}
             case _:
                 args = material.arguments(tool, tool.schema)
+        if tool.program:
+            args[tool.program] = material.deal("programs", lambda: PYTHON_PROGRAMS)
         return self._call(tool, args)
 
     def awkward_rounds(self, tool: CallableTool) -> list[PlainStep]:

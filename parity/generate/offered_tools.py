@@ -7,6 +7,7 @@ from parity.base import Json
 from parity.base.json_schema import Schema, object_at, properties, required_names
 from parity.base.patterns import PLACEHOLDER
 from parity.config.agent import Tool
+from parity.generate.argument_purposes import split_name
 from parity.generate.pack_tools import PACK_TOOLS, guess_tool
 from parity.model.tool_mapping import ToolMap
 
@@ -26,6 +27,8 @@ class CallableTool:
     unmapped: Schema = field(default_factory=dict)
     # The schema of the arguments that only the candidate's tool of this name has.
     added: Schema = field(default_factory=dict)
+    # The argument that takes a Python program.
+    program: str | None = None
 
     @property
     def open_schema(self) -> Schema:
@@ -85,10 +88,18 @@ class OfferedTools:
             if guess:
                 templates = {key: _relative(template) for key, template in guess.args.items()}
                 return CallableTool(name, schema, role, templates)
-        return CallableTool(name, schema, plain_only=is_pack_name)
+        program = _program_argument(name, declaration)
+        return CallableTool(name, schema, plain_only=is_pack_name, program=program)
 
     def _mapping_of(self, name: str) -> Tool:
         return self.mapping.get(name, Tool())
+
+
+def _program_argument(name: str, declaration: Json) -> str | None:
+    if "python" not in f"{name} {declaration}".lower():
+        return None
+    arguments = properties(object_at(declaration, "parameters"))
+    return next((key for key in arguments if split_name(key)[-1:] in (["code"], ["script"])), None)
 
 
 def _relative(template: Json) -> Json:

@@ -11,6 +11,7 @@ from parity.base.secret_masking import Secrets
 from parity.base.storage import MB
 from parity.compare.facets.shared import Role
 from parity.coverage.aim import Aim
+from parity.coverage.bundles import changed_in_bundles
 from parity.coverage.change import changed_statements
 from parity.coverage.file_lines import files_of_side
 from parity.coverage.outline import Statement
@@ -40,6 +41,7 @@ class LineCollector:
         self._is_one_agent = is_one_agent
         self._sides = {role: SideCode() for role in Role}
         self._left_out: dict[str, list[str]] = defaultdict(list)
+        self._minified: dict[SideCode, list[bytes]] = {side: [] for side in self._sides.values()}
 
     def add(self, scenario: str, role: Role, hits: Hits, sources: Mapping[str, bytes]) -> None:
         self._sides[role].add(hits, self._bits[scenario], sources)
@@ -79,7 +81,9 @@ class LineCollector:
         aim = Aim()
         for role, side in self._sides.items():
             aim.add_side(side, sources[role].values(), changed, secrets)
-        for value in changed_settings(*self._layouts, secrets):
+        old_bundles, new_bundles = self._minified.values()
+        in_bundles = changed_in_bundles(old_bundles, new_bundles, secrets)
+        for value in (*changed_settings(*self._layouts, secrets), *in_bundles):
             aim.near.add_value(value)
         return aim
 
@@ -142,6 +146,8 @@ class LineCollector:
         known = set(sources) | set(side.loaded())
         for source in queue:
             problem = "minified, with no source map" if source.is_minified else None
+            if problem:
+                self._minified[side].append(source.text)
             if len(source.text) > room:
                 problem = problem or f"past the {_MAX_BYTES_A_SIDE // MB} MB of code that are read"
             if problem or not _can_be_parsed(source):

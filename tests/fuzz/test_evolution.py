@@ -57,6 +57,17 @@ def test_a_limit_that_moved_in_a_file_of_settings_is_found(project, fuzz):
     assert [call.args for call in scenario.calls] == [{"amount": 7352}]
 
 
+def test_a_limit_that_moved_in_a_minified_bundle_is_found(project, fuzz):
+    bundle = "export const LIMIT=7351;" + "".join(f"function a{number}(){{}};" for number in range(200))
+    setup = {
+        "edits": [("const LIMIT = 500;", 'import { LIMIT } from "./all.mjs";')],
+        "more_files": {"all.mjs": bundle},
+    }
+    status, document = fuzz("node", ("7351", "7352"), "--seed", "1", "--examples", "30", **setup)
+    scenario = ScenarioFile("", project.root / document["results"][0]["file"]).load()
+    assert (status, [call.args for call in scenario.calls]) == (1, [{"amount": 7352}])
+
+
 def test_the_corpus_lasts_and_only_under_the_same_limits(project, fuzz, tmp_path):
     edit = ('"needs approval"', '"needs" + " approval"')
     _, first = fuzz("python", edit, "--examples", "6")

@@ -1,6 +1,7 @@
 """Resolving and installing the versions of an agent that are git commits."""
 
 import re
+import shutil
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -54,14 +55,48 @@ class Git:
         # A worker of a cluster has not resolved the version itself, so its mirror may lack the commit.
         self.pin(pin, tools)
         tools.git(folder, "init", "-q")
+        if self._is_partial_clone(tools):
+            self._lend_objects(pin, folder, tools)
         # Unlike a clone, a fetch also finds a commit that no branch leads to, or in a shallow repository.
         tools.git(folder, "fetch", "-q", "--update-shallow", "--tags", self._repository, pin)
-        tools.git(folder, "checkout", "-q", "--detach", pin)
+        # LFS downloads from the origin, and the addresses of submodules may be relative to it.
+        origin = tools.git(self._repository, "config", "--default", self.address, "remote.origin.url")
+        tools.git(folder, "remote", "add", "origin", origin)
+        tools.git(folder, *self._prepare_lfs(pin, folder, tools), "checkout", "-q", "--detach", pin)
         if (folder / ".gitmodules").exists():
-            # The addresses of submodules may be relative to the origin's.
-            origin = tools.git(self._repository, "config", "--default", self.address, "remote.origin.url")
-            tools.git(folder, "remote", "add", "origin", origin)
             tools.git(folder, "submodule", "update", "-q", "--init", "--recursive")
+
+    def _is_partial_clone(self, tools: CommandRunner) -> bool:
+        return any(self._git_path("objects/pack", tools).glob("*.promisor"))
+
+    def _lend_objects(self, pin: str, folder: Path, tools: CommandRunner) -> None:
+        """Have the checkout read the objects of a partial clone, which cannot send what it lacks."""
+        # A diff gets all of the commit's files in one request, with the clone's own credentials.
+        empty_tree = tools.git(self._repository, "hash-object", "-t", "tree", "--stdin")
+        tools.git(self._repository, "diff", "--shortstat", "--no-ext-diff", "--no-textconv", empty_tree, pin)
+        (folder / ".git/objects/info/alternates").write_bytes(bytes(self._git_path("objects", tools)) + b"\n")
+        with suppress(FileNotFoundError):
+            shutil.copy(self._git_path("shallow", tools), folder / ".git")
+        tools.git(folder, "config", "remote.origin.promisor", "true")
+
+    def _prepare_lfs(self, pin: str, folder: Path, tools: CommandRunner) -> list[str]:
+        """Return the options with which a checkout gets the files of Git LFS.
+
+        Without that program they stay pointers, as they do in the user's own checkout.
+        """
+        try:
+            tools.git(folder, "grep", "-q", "filter=lfs", pin, "--", ":(glob)**/.gitattributes")
+            tools.git(folder, "lfs", "install", "--local", "--skip-repo")
+        except CommandFailed:
+            return []
+        # The user's repository may have files that were never pushed, and credentials of its own.
+        with suppress(CommandFailed):
+            tools.git(self._repository, "lfs", "fetch", "origin", pin)
+        return ["-c", f"lfs.storage={self._git_path('lfs', tools)}"]
+
+    def _git_path(self, name: str, tools: CommandRunner) -> Path:
+        """Return a path in the repository's own folder, which its worktrees share."""
+        return self._repository / tools.git(self._repository, "rev-parse", "--git-common-dir") / name
 
     def why_not_installed(self, pin: str, folder: Path, tools: CommandRunner) -> str | None:
         """Return which other commit of the repository a build has checked out, or None if it has not.
@@ -78,7 +113,13 @@ class Git:
 
     def between(self, old: str, new: str, tools: CommandRunner) -> list[str]:
         """Return the commits after `old`, up to `new`. A merge stands for the branch that it brought in."""
-        base = tools.git(self._repository, "merge-base", old, new)
+        try:
+            base = tools.git(self._repository, "merge-base", old, new)
+        except CommandFailed:
+            why = "They have no history in common."
+            if self._git_path("shallow", tools).exists():
+                why = "This clone is shallow. Get its history with: git fetch --unshallow"
+            raise ParityError(f"No commits lead from {old[:12]} to {new[:12]}. {why}") from None
         if base != old:
             raise ParityError(
                 f"{old[:12]} is not an ancestor of {new[:12]}. Their last common commit is {base[:12]}."

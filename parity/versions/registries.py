@@ -2,11 +2,15 @@
 
 import json
 import re
-from collections.abc import Iterator
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import NamedTuple
+
+from packaging.specifiers import InvalidSpecifier, Specifier
+from packaging.version import InvalidVersion, Version
 
 from parity.base.errors import ParityError
 from parity.base.patterns import fill
@@ -83,12 +87,18 @@ class Npm(_Packages):
         """Resolve a tag or a range to an exact release."""
         if _SEMVER.fullmatch(version):
             return version
-        found = self._npm_view(f"@{version}", "version", tools)
-        if not found:
-            raise ParityError(
-                f'npm has no release or tag "{version}" of it. List them with: npm view PACKAGE versions'
-            )
-        return max(found, key=_semver_key)
+        # Only npm knows its own choice, which heeds the tag `latest`, deprecations and engines.
+        words = ["npm", "pack", "--dry-run", "--json", "--ignore-scripts", f"{self._name}@{version}"]
+        try:
+            packed = json.loads(tools.run(words, self.root))
+        except CommandFailed as error:
+            if "ETARGET" not in str(error):
+                raise
+            advice = f"List them with: npm view {self._name} versions"
+            raise ParityError(f'npm has no release or tag "{version}" of it. {advice}') from None
+        # Later releases of npm give each package under its name.
+        [package] = packed.values() if isinstance(packed, dict) else packed
+        return str(package["version"])
 
     def install(self, pin: str, folder: Path, tools: CommandRunner) -> None:
         # npm reads a project's registry settings from the prefix.
@@ -116,18 +126,14 @@ class Npm(_Packages):
         new_key = _semver_key(new)
         if old_key > new_key:
             raise ParityError(f"{old} is newer than {new}. Name the older one first.")
-        stable = [version for version in self._npm_view("", "versions", tools) if "-" not in version]
+        listed = json.loads(tools.run(["npm", "view", "--json", self._name, "versions"], self.root))
+        stable = [version for version in listed if _SEMVER.fullmatch(version) and "-" not in version]
         inner = [version for version in stable if old_key < _semver_key(version) < new_key]
         return [*sorted(inner, key=_semver_key), new]
 
-    def _npm_view(self, suffix: str, field: str, tools: CommandRunner) -> list[str]:
-        """Return the versions that `npm view` lists under `field`."""
-        name = self._package_name(r"(@?[^@]+)@\{version\}", "some-cli@{version}")
-        output = tools.run(["npm", "view", "--json", name + suffix, field], self.root)
-        found = json.loads(output or "[]")
-        # npm prints a single version without a list around it.
-        versions = [found] if isinstance(found, str) else found
-        return [version for version in versions if _SEMVER.fullmatch(version)]
+    @property
+    def _name(self) -> str:
+        return self._package_name(r"(@?[^@]+)@\{version\}", "some-cli@{version}")
 
 
 def _semver_key(version: str) -> tuple[list[int], bool]:
@@ -140,11 +146,10 @@ def _semver_key(version: str) -> tuple[list[int], bool]:
 class Pip(_Packages):
     def pin(self, version: str, tools: CommandRunner) -> str:
         """Resolve `latest` or a version with a `*` to an exact release."""
-        if version == "latest":
-            return self._newest("", tools)
-        if "*" in version:
-            return self._newest(f"=={version}", tools)
-        return version
+        if version != "latest" and "*" not in version:
+            return version
+        with self._resolver(tools) as newest:
+            return newest("" if version == "latest" else f"=={version}")
 
     def install(self, pin: str, folder: Path, tools: CommandRunner) -> None:
         # uv runs in the project's folder, so that it reads `.python-version` there.
@@ -159,31 +164,44 @@ class Pip(_Packages):
         """Return what the folder holds in the place of the release, or None if it holds the release."""
         for wanted in self._wanted(_PIP_PACKAGE, pin):
             installed = next(_installed_versions(wanted.name, folder), None)
-            if wanted.is_met_by(installed):
-                continue
-            if installed is None or not _is_same_release(wanted, installed, folder, tools):
+            if not (
+                wanted.is_met_by(installed) or (installed and _is_same_release(wanted.version, installed))
+            ):
                 return wanted.mismatch(installed)
         return None
 
     def between(self, old: str, new: str, tools: CommandRunner) -> list[str]:
-        """Return the releases after `old`, up to `new`."""
-        # The registry may spell `old` in another way, as 1.0.0 for 1.0.
-        oldest = self._newest(f"=={old}", tools)
-        # uv cannot list releases, but it can name the newest below a given one.
+        """Return the releases after `old`, up to `new`, less those that are yanked or pre-releases."""
+        try:
+            if Version(old) > Version(new):
+                raise ParityError(f"{old} is newer than {new}. Name the older one first.")
+        except InvalidVersion as error:
+            raise ParityError(f"{error}. Name two releases.") from None
         releases = [new]
-        while True:
-            previous = self._newest(f">={old},<{releases[-1]}", tools)
-            if previous == oldest:
-                return releases[::-1]
-            releases.append(previous)
+        # uv cannot list releases, but it can name the newest below a given one.
+        with self._resolver(tools) as newest:
+            try:
+                while True:
+                    releases.append(newest(f">={old},!={old},<{releases[-1]}"))
+            except CommandFailed as error:
+                if "No solution found" not in str(error):
+                    raise
+        return [each for each in reversed(releases) if each == new or not Version(each).is_prerelease]
 
-    def _newest(self, condition: str, tools: CommandRunner) -> str:
+    @contextmanager
+    def _resolver(self, tools: CommandRunner) -> Iterator[Callable[[str], str]]:
+        """Yield a function that gives the newest release that fits a condition, and the install's Python."""
         name = self._package_name(r"([\w.-]+) *(?:\[.*\])? *== *\{version\}", "some-sdk=={version}")
-        words = ["uv", "pip", "compile", "-q", "--no-deps", "--no-header", "--no-annotate", "-"]
-        with uv_options(self.root) as options:
-            output = tools.run([*words, *options], self.root, stdin=name + condition)
-        requirement = output.split()[-1]
-        return requirement.partition("==")[2]
+        with uv_options(self.root) as options, TemporaryDirectory() as folder:
+            # Of uv's commands, only this one reads `.python-version`.
+            tools.run(["uv", "venv", "-q", "--no-project", "--allow-existing", folder, *options], self.root)
+            words = ["uv", "pip", "compile", "-q", "--no-deps", "--no-header", "--no-annotate", "-", *options]
+
+            def newest(condition: str) -> str:
+                output = tools.run([*words, "--python", folder], self.root, stdin=name + condition)
+                return output.split()[-1].partition("==")[2]
+
+            yield newest
 
 
 def _installed_versions(name: str, environment: Path) -> Iterator[str]:
@@ -193,11 +211,8 @@ def _installed_versions(name: str, environment: Path) -> Iterator[str]:
     return (distribution.version for distribution in distributions(name=name, path=folders))
 
 
-def _is_same_release(wanted: _Wanted, installed: str, environment: Path, tools: CommandRunner) -> bool:
-    """Return whether two versions are spellings of one, as 1.0 and 1.0.0 are. Only then can uv meet both."""
-    requirements = [f"{wanted.name}=={version}" for version in (wanted.version, installed)]
-    options = ["--dry-run", "--no-config", "--no-index", "--no-deps", "--python", str(environment)]
-    with suppress(CommandFailed):
-        tools.run(["uv", "pip", "install", *options, *requirements], environment)
-        return True
+def _is_same_release(wanted: str, installed: str) -> bool:
+    """Return whether an installed version is the wanted one in another spelling, as 1.0.0 is of 1.0."""
+    with suppress(InvalidSpecifier, InvalidVersion):
+        return Specifier(f"=={wanted}").contains(installed, prereleases=True)
     return False

@@ -21,6 +21,7 @@ from parity.config.project import ProjectFolder
 from parity.versions.cache import cache_path, lock_folder
 from parity.versions.command_runner import CommandFailed, CommandRunner
 from parity.versions.git import Git
+from parity.versions.inventory import is_intact, save_inventory
 from parity.versions.registries import Npm, Pip
 from parity.versions.uv_settings import replaces_packages
 
@@ -96,7 +97,8 @@ class Release:
     def _install(self, pin: str) -> None:
         folder = cache_path(self.stamp)
         with self._locked_tools(folder) as tools:
-            is_whole = folder.is_dir() and self._marker.exists()
+            inventory = cache_path(f"{self.stamp}.files")
+            is_whole = folder.is_dir() and self._marker.exists() and is_intact(inventory)
             if is_whole and not self.source.why_not_installed(pin, folder, tools):
                 return
             self._marker.unlink(missing_ok=True)
@@ -113,6 +115,7 @@ class Release:
                     f"{problem}, so another version would be judged. Give the package exactly {{version}},"
                     ' and remove what replaces it in "build", "pass_env" or the other packages.'
                 )
+            save_inventory(folder, inventory)
             write_atomically(self._marker, secrets.token_hex(8))
 
     def _build_working_tree(self) -> None:
@@ -143,7 +146,7 @@ class Release:
                 yield CommandRunner(self.agent.pass_env, lock)
             except CommandFailed as error:
                 raise ParityError(
-                    f"{self.name} could not be installed: {error}\nMend that, or name another version."
+                    f"{self.name} could not be installed: {error}\nFix that, or name another version."
                 ) from None
             except ParityError as error:
                 raise ParityError(f"{self.name}: {error}") from None

@@ -53,14 +53,19 @@ def wheels(root, releases):
     folder.mkdir()
     (root / "uv.toml").write_text('no-index = true\nfind-links = ["wheels"]\nno-cache = true\n')
     for version, code in releases.items():
-        with zipfile.ZipFile(folder / f"tiny_agent-{version}-py3-none-any.whl", "w") as wheel:
-            wheel.writestr("tiny_agent.py", _code(folder, code))
-            info = f"tiny_agent-{version}.dist-info"
-            wheel.writestr(
-                f"{info}/METADATA", f"Metadata-Version: 2.1\nName: tiny-agent\nVersion: {version}\n"
-            )
-            wheel.writestr(f"{info}/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n")
-            wheel.writestr(f"{info}/RECORD", "")
+        wheel(folder, "tiny_agent", version, {"tiny_agent.py": _code(folder, code)})
+
+
+def wheel(folder, name, version, files):
+    info = f"{name}-{version}.dist-info"
+    about = {
+        f"{info}/METADATA": f"Metadata-Version: 2.1\nName: {name.replace('_', '-')}\nVersion: {version}\n",
+        f"{info}/WHEEL": "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n",
+    }
+    about[f"{info}/RECORD"] = "".join(f"{path},,\n" for path in [*files, *about, f"{info}/RECORD"])
+    with zipfile.ZipFile(folder / f"{name}-{version}-py3-none-any.whl", "w") as archive:
+        for path, text in (files | about).items():
+            archive.writestr(path, text)
 
 
 class _Quiet(SimpleHTTPRequestHandler):

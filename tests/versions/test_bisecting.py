@@ -101,3 +101,12 @@ def test_two_that_are_not_on_one_line_are_refused_before_anything_is_built(proje
     assert "Name two versions of one agent" in project("bisect", "app", "app@v1").stderr
     assert "are the same version" in project("bisect", "app@v1", "app@main").stderr
     assert not cache.exists()
+
+
+def test_a_shallow_clone_is_told_to_get_its_history(project, tmp_path):
+    for tag in ("v1", "v2", "v3"):
+        commit(tmp_path / "origin", tag=tag)
+    git(project.root, "clone", "-q", "--depth=1", (tmp_path / "origin").as_uri(), ".")
+    git(project.root, "fetch", "-q", "--depth=1", "origin", "tag", "v1")
+    done = configure(project)("bisect", "app@v1", "app@v3")
+    assert (done.returncode, "git fetch --unshallow" in done.stderr) == (2, True)

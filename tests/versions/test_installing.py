@@ -9,6 +9,7 @@ import parity
 from parity.base.errors import ParityError
 from parity.config.project import load_project
 from parity.run.runner import Runner
+from tests.programs import require_program
 from tests.projects import HELLO, SOUND, agent_command, failing
 from tests.versions.sources import PYTHON, RUNS, SHOUTS, commit, configure, git, wheels
 
@@ -198,3 +199,44 @@ def test_what_cannot_work_is_refused_in_words(project, changes, words):
         configure(project, **changes)
         installed(project, load_project(project.root).config.reference)
     assert words in str(refusal.value)
+
+
+@pytest.mark.parametrize("lacking", ["blob:none", "tree:0"])
+def test_a_partial_clone_gives_any_commit_with_its_tags(project, tmp_path, lacking):
+    origin = tmp_path / "origin"
+    for code, tag in (("print(0)", "v0"), ("print(1)", "v1"), ("print(2)", None)):
+        commit(origin, code, tag=tag)
+    git(origin, "config", "uploadpack.allowFilter", "true")
+    git(project.root, "clone", "-q", f"--filter={lacking}", origin.as_uri(), ".")
+    folder = installed(configure(project), "app@v1")
+    assert ("print(1)" in (folder / "agent.py").read_text(), git(folder, "describe", "--tags")) == (
+        True,
+        "v1",
+    )
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("place", ["never pushed", "only at the origin", "remote"])
+def test_files_of_git_lfs_are_installed(project, tmp_path, place):
+    require_program("git-lfs")
+    origin = project.root if place == "never pushed" else tmp_path / "origin"
+    commit(origin)
+    git(origin, "lfs", "install", "--local")
+    git(origin, "lfs", "track", "*.bin")
+    for content in ("old", "new"):
+        (origin / "weights.bin").write_text(content)
+        git(origin, "add", ".")
+        commit(origin, tag=content)
+    if place == "only at the origin":
+        git(project.root, "clone", "-q", origin.as_uri(), ".")
+    configure(project, source=f'git = "{origin.as_uri() if place == "remote" else "."}"')
+    assert (installed(project, "app@old") / "weights.bin").read_text() == "old"
+
+
+@pytest.mark.parametrize("damage", [lambda file: file.unlink(), lambda file: file.write_text("")])
+def test_a_damaged_install_is_made_anew(project, damage):
+    commit(project.root)
+    file = installed(configure(project), "app@main") / "agent.py"
+    whole = file.read_text()
+    damage(file)
+    assert (installed(project, "app@main") / "agent.py").read_text() == whole

@@ -7,8 +7,10 @@ import pytest
 
 from parity.base.errors import ParityError
 from parity.config.agent import AgentConfig
+from parity.versions.command_runner import CommandRunner
+from parity.versions.registries import Npm, Pip
 from parity.versions.release import release_of
-from tests.programs import require_program
+from tests.programs import python, require_program
 from tests.projects import SOUND
 from tests.versions.sources import SHOUTS, commit, configure, npm_registry, wheels
 
@@ -141,3 +143,48 @@ def test_a_build_may_patch_its_commit_but_not_check_out_another(project):
     install(project.root, "v1", git="{root}", build=[patch])
     with pytest.raises(ParityError, match="its checkout is at"):
         install(project.root, "v1", git="{root}", build=[["git", "checkout", "v2"]])
+
+
+def with_index(root, attributes):
+    """Serve the wheels from an index, whose links say what is yanked and which Python a release needs."""
+    (page := root / "simple/tiny-agent").mkdir(parents=True)
+    links = [
+        f'<a href="{wheel.as_uri()}" {attributes.get(wheel.name.split("-")[1], "")}>{wheel.name}</a>'
+        for wheel in root.glob("wheels/*.whl")
+    ]
+    (page / "index.html").write_text("".join(links))
+    (root / "uv.toml").write_text(f'index-url = "{page.parent.as_uri()}"\nno-cache = true\n')
+    return Pip(("tiny-agent=={version}",), root)
+
+
+@pytest.mark.parametrize(("old", "later"), [("1.0", ["1.1.0"]), ("1.1.0rc1", ["1.1.0"]), ("1.1.0", [])])
+def test_releases_are_listed_from_one_that_is_yanked_or_a_pre_release(project, old, later):
+    wheels(project.root, dict.fromkeys(["1.0.0", "1.1.0rc1", "1.1.0", "1.2.0", "2.0.0rc1", "2.0.0"], SOUND))
+    source = with_index(project.root, {"1.0.0": 'data-yanked=""', "1.2.0": 'data-yanked=""'})
+    assert source.between(old, "2.0.0", CommandRunner()) == [*later, "2.0.0"]
+    with pytest.raises(ParityError, match="is newer than"):
+        source.between("2.0.0", old, CommandRunner())
+
+
+@pytest.mark.slow
+def test_the_latest_release_is_the_latest_for_the_projects_python(root):
+    source = with_index(root, {"2.0.0": 'data-requires-python="&gt;=3.10"'})
+    assert source.pin("latest", CommandRunner()) == "2.0.0"
+    (root / ".python-version").write_text(python("3.9"))
+    assert source.pin("latest", CommandRunner()) == "1.2.0"
+
+
+@pytest.mark.slow
+def test_npm_resolves_a_range_itself(project):
+    require_program("npm")
+    source = Npm(("tiny-agent@{version}",), project.root)
+    # The last has the tag `latest`, which npm prefers to a higher release.
+    with npm_registry(
+        project.root, dict.fromkeys(["2.0.0-beta.2", "2.0.0-beta.10", "1.4.9", "1.4.2"], SOUND)
+    ):
+        assert [source.pin(each, CommandRunner()) for each in ("1.4", "^2.0.0-beta.1")] == [
+            "1.4.2",
+            "2.0.0-beta.10",
+        ]
+        with pytest.raises(ParityError, match='no release or tag "7"'):
+            source.pin("7", CommandRunner())

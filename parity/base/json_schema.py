@@ -4,7 +4,7 @@ Schemas come from agents and from users' files, so a keyword may hold anything, 
 go round in a circle, or double the schema at every level. Nothing is ever fetched from a network or a disk.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -132,9 +132,13 @@ class SchemaDocument:
         is_chosen = any(isinstance(option, dict) and option.get("$ref") in ancestors for option in not_null)
         if not is_chosen:
             parts += not_null[:1]
+        discriminator = schema.pop("discriminator", None)
         for part in parts:
             schema = self._counted(_merge(schema, self.flatten(part, ancestors)))
-        return schema
+        # The subtype is the option that was chosen here, or else the schema that includes this one.
+        chosen = [option["$ref"] for option in not_null[:1] if not is_chosen and "$ref" in option]
+        subtypes = chosen or (ancestors if is_chosen or not not_null else ())
+        return _with_discriminator(schema, discriminator, subtypes) if discriminator and subtypes else schema
 
     def _follow(self, node: Json) -> Schema:
         """Follow a chain of references. Keywords beside a `$ref` override those of its target."""
@@ -253,6 +257,19 @@ def _anchor_names(node: Schema) -> Iterator[str]:
     identifier = node.get("$id")
     if isinstance(identifier, str) and identifier.startswith("#"):
         yield identifier[1:]
+
+
+def _with_discriminator(schema: Schema, discriminator: Json, references: Sequence[str]) -> Schema:
+    """Give OpenAPI's discriminator the value that names the first of the `references` that it maps."""
+    # In Swagger 2 it is only the name of the property.
+    key = discriminator if isinstance(discriminator, str) else discriminator["propertyName"]
+    mapping = object_at(discriminator, "mapping") if isinstance(discriminator, dict) else {}
+    values = {target.rpartition("/")[2]: value for value, target in reversed(mapping.items())}
+    names = [reference.rpartition("/")[2] for reference in references]
+    mapped = [values[name] for name in names if name in values]
+    # A name of its own is only a default, which gives way to a value that the subtype lists.
+    fixed = {"const": mapped[0]} if mapped else {"default": names[0]}
+    return _merge({"properties": {key: fixed}, "required": [key]}, schema)
 
 
 def _merge(schema: Schema, part: Schema) -> Schema:

@@ -7,6 +7,7 @@ so a change to any choice fails agents that have not changed.
 import math
 import re
 from abc import ABC, abstractmethod
+from contextlib import suppress
 
 from parity.base import Json
 from parity.base.json_schema import (
@@ -51,7 +52,7 @@ class ValueMaker(ABC):
                 wanted = self._properties(schema, depth)
                 return {name: self.make(each, name, depth + 1) for name, each in wanted.items()}
             case "array":
-                return [self.make(each, key, depth + 1) for each in self._items(schema, depth)]
+                return self._array(schema, key, depth)
             case "string":
                 return self._string(schema, key)
             case "integer" | "number":
@@ -59,6 +60,9 @@ class ValueMaker(ABC):
             case "boolean":
                 return self._BOOLEAN
         return None
+
+    def _array(self, schema: Schema, key: str, depth: int) -> list[Json]:
+        return [self.make(each, key, depth + 1) for each in self._items(schema, depth)]
 
     @abstractmethod
     def _narrow(self, node: Json, depth: int) -> tuple[Schema, int]:
@@ -245,6 +249,40 @@ class ReplyValues(ValueMaker):
     def _narrow(self, node: Json, depth: int) -> tuple[Schema, int]:
         return self._document.flatten(node), depth
 
+    def _array(self, schema: Schema, key: str, depth: int) -> list[Json]:
+        items = super()._array(schema, key, depth)
+        if not schema.get("uniqueItems") or "prefixItems" in schema:
+            return items
+        return [
+            self._other(item, schema.get("items"), index) if index else item
+            for index, item in enumerate(items)
+        ]
+
+    def _other(self, value: Json, node: Json, count: int) -> Json:
+        """Return the `count`-th value after `value` that fits the schema too, or `value` if none is known."""
+        schema = self._document.flatten(node)
+        allowed = listed_values(schema)
+        if allowed is not None:
+            return [value, *(each for each in allowed if each != value)][count % len(allowed or [value])]
+        if isinstance(value, dict):
+            others = (
+                {name: self._other(each, properties(schema).get(name), count)} for name, each in value.items()
+            )
+            return next((value | other for other in others if value | other != value), value)
+        if isinstance(value, list):
+            return [self._other(each, schema.get("items"), count) for each in value]
+        if isinstance(value, bool):
+            return not value
+        if isinstance(value, str):
+            return _next_text(value, count, schema)
+        if value is None:
+            return None
+        step = schema.get("multipleOf", 1) * count
+        high, excludes_high = _limit(schema, "maximum", "exclusiveMaximum", math.inf)
+        return (
+            value - step if value + step > high or (excludes_high and value + step == high) else value + step
+        )
+
     def _given_values(self, schema: Schema) -> list[Json]:
         allowed = list_at(schema, "enum")
         examples = [schema.get("example"), *list_at(schema, "examples")]
@@ -316,6 +354,24 @@ def parse_example(example: Json, schema: Schema) -> Json:
     if isinstance(example, str) and "string" not in schema.get("type", ""):
         return parsed_if_json(example)
     return example
+
+
+def _next_text(text: str, count: int, schema: Schema) -> str:
+    """Count a text's last number up, which keeps its format, or else change its first letter."""
+
+    def counted_up(digits: re.Match[str]) -> str:
+        return str(int(digits[0]) + count).zfill(len(digits[0]))
+
+    options = [re.sub(r"\d{1,9}(?=\D*$)", counted_up, text, count=1)]
+    if text and not schema.get("format", "").startswith("ur"):
+        options += [
+            chr(ord(text[0]) + step) + text[1:] for step in (count, -count) if ord(text[0]) + step > ord(" ")
+        ]
+    options.append(f"{text}{count}")
+    fitting = (each for each in options if each != text and len(each) <= schema.get("maxLength", math.inf))
+    with suppress(re.error):
+        return next((each for each in fitting if re.search(schema.get("pattern", ""), each)), text)
+    return text
 
 
 def _limit(schema: Schema, keyword: str, exclusive_keyword: str, default: float) -> tuple[Json, bool]:

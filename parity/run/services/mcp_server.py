@@ -21,7 +21,10 @@ from mcp_types.version import MODERN_PROTOCOL_VERSIONS
 
 from parity.base import Json, jsontext
 from parity.base.errors import suggestion
+from parity.base.json_schema import SchemaDocument, SchemaError
 from parity.base.storage import MB
+from parity.base.value_extraction import parsed_if_json
+from parity.generate.schema_values import ReplyValues
 from parity.model.request_bodies import group_by_name
 from parity.model.server import Handler, read_body
 from parity.run.services.base import ScriptedReplies
@@ -137,6 +140,7 @@ class ScriptedServer(Server[Any]):
         reply = await self._log.reply(ServiceRequest(self.name, sent), choose)
         if reply is None:
             raise MCPError(types.INVALID_PARAMS, f"parity: no route of {self.name} answers {params.name}.")
+        output_schema = self._tools.get(params.name, {}).get("outputSchema")
         if reply.add_tools or reply.remove_tools:
             kept = {name: tool for name, tool in self._tools.items() if name not in reply.remove_tools}
             self._tools = kept | reply.add_tools
@@ -147,7 +151,7 @@ class ScriptedServer(Server[Any]):
             await asyncio.sleep(HOLD_SECONDS)
         if reply.error is not None:
             raise MCPError(types.INTERNAL_ERROR, reply.error)
-        return _tool_result(reply)
+        return _tool_result(reply, output_schema)
 
 
 def _as_fields(context: ServerRequestContext[Any], call: dict[str, Json], *read: str) -> dict[str, Json]:
@@ -179,7 +183,7 @@ def _as_fields(context: ServerRequestContext[Any], call: dict[str, Json], *read:
     return with_extra(call | {"headers": plain}, extra)
 
 
-def _tool_result(reply: ServiceReply) -> types.CallToolResult:
+def _tool_result(reply: ServiceReply, output_schema: Json) -> types.CallToolResult:
     text = reply.text
     if text is None and reply.json_ is not None:
         text = jsontext.dumps(reply.json_)
@@ -192,7 +196,26 @@ def _tool_result(reply: ServiceReply) -> types.CallToolResult:
     result: dict[str, Json] = {"content": content, "isError": reply.is_error}
     if isinstance(reply.json_, dict):
         result["structuredContent"] = reply.json_
+    elif output_schema and not reply.is_error:
+        result["structuredContent"] = _structured(text or "", output_schema)
     return types.CallToolResult.model_validate(result)
+
+
+def _structured(text: str, schema: Json) -> Json:
+    """Return a text as the content that a tool with this output schema must give, or clients refuse it.
+
+    Servers put a result that is no object under one key. With more keys, the others get plain values.
+    """
+    parsed = parsed_if_json(text)
+    plain = {}
+    with suppress(SchemaError, RecursionError, AttributeError, LookupError, TypeError, ValueError):
+        plain = dict(ReplyValues(SchemaDocument(schema)).make(schema))
+    if isinstance(parsed, dict) and (list(plain) != ["result"] or "result" in parsed):
+        return parsed
+    text_keys = [key for key, value in plain.items() if isinstance(value, str)]
+    if text_keys:
+        return plain | {text_keys[0]: text}
+    return dict.fromkeys(plain, parsed) if len(plain) == 1 else plain
 
 
 class _LineStream:

@@ -49,20 +49,31 @@ def load_api(text: str, source: str) -> Api:
 def _find_operation(document: SchemaDocument, method: str, path: str) -> Json:
     """Return the operation that answers a request, or an empty one."""
     root = document.root
-    bases = ["", root.get("basePath", ""), *map(_base_path, root.get("servers") or [])]
-    relative_paths = {path.removeprefix(base.rstrip("/")) for base in bases}
-    # A large file has more templates than `re` keeps compiled, so most are ruled out first.
-    depths = {each.count("/") for each in relative_paths}
-    templates = [template for template in root["paths"] if template.count("/") in depths]
-    for template in sorted(templates, key=_vagueness):
-        literal_parts = _VARIABLE.split(template)[::2]
-        pattern = "[^/]+".join(map(re.escape, literal_parts))
-        if not any(re.fullmatch(pattern, each) for each in relative_paths):
+    for template in sorted((each for each in root["paths"] if _ends_as(path, each)), key=_vagueness):
+        item = document.resolve_strictly(root["paths"][template])
+        operation = item.get(method)
+        if not operation:
             continue
-        operation = document.resolve_strictly(root["paths"][template]).get(method)
-        if operation:
+        servers = [server for each in (root, item, operation) for server in each.get("servers") or []]
+        bases = ["", root.get("basePath", ""), *map(_base_path, servers)]
+        if path.rsplit("/", template.count("/"))[0] in (base.rstrip("/") for base in bases):
             return operation
     return {}
+
+
+def _ends_as(path: str, template: str) -> bool:
+    """Return whether the last segments of a path fit the template."""
+    wanted = template.split("/")[1:]
+    segments = path.split("/")[1:]
+    if not wanted or len(wanted) > len(segments):
+        return False
+    # A large file has more templates than `re` keeps compiled, so it gets only segments with a variable.
+    return all(
+        re.fullmatch(".+".join(map(re.escape, _VARIABLE.split(part)[::2])), segment)
+        if "{" in part
+        else part == segment
+        for part, segment in zip(wanted, segments[-len(wanted) :], strict=True)
+    )
 
 
 def _base_path(server: dict[str, Json]) -> str:

@@ -17,6 +17,7 @@ from psycopg.sql import SQL, Identifier
 from parity.run.services.database_rows import MESSAGES, RowReader, Tables, Unreadable
 from parity.run.services.network import spare_port
 from parity.run.services.postgres_notifications import ChannelGuesses, Listener
+from parity.run.services.postgres_scripts import run_script
 from parity.run.services.postgres_tables import read_database
 from parity.run.services.server_process import log_of, run_setup_program, running_server, server_folders
 
@@ -95,7 +96,7 @@ class PostgresServer:
                 _reporting_errors("the scenario's seed"),
                 psycopg.connect(self._agent, dbname=name) as connection,
             ):
-                connection.execute(seed.encode())
+                run_script(connection, seed, None)
 
     def drop(self, name: str) -> None:
         if name in self._listeners:
@@ -146,10 +147,15 @@ class PostgresServer:
             with psycopg.connect(self._admin, dbname=name, autocommit=True) as connection:
                 if self._is_ours:
                     connection.execute(f"set role {_SETUP_ROLE}")
-                connection.execute(setup.encode())
+                # A role belongs to the whole server, so none is added to the user's.
+                run_script(connection, setup, self._add_role if self._is_ours else None)
                 if self._is_ours:
                     connection.execute(f"reassign owned by {_SETUP_ROLE} to {_AGENT_ROLE}")
         return name
+
+    def _add_role(self, name: str) -> None:
+        """The agent becomes a member, so that the grants and policies for the role apply to it."""
+        self._connection.execute(SQL(f"create role {{}} role {_AGENT_ROLE}").format(Identifier(name)))
 
     def _copy_database(self, template: str, name: str) -> None:
         self._connection.execute("select pg_advisory_lock(%s)", [_lock_number(name)])

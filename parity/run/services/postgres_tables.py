@@ -32,6 +32,9 @@ _SCHEMA = (
     """select conrelid::regclass || ' ' || pg_get_constraintdef(oid) as name
     from pg_constraint where contype in ('c', 'f') and conrelid != 0""",
 )
+_GUARDED_TABLES = (
+    "select oid::regclass::text from pg_class where relforcerowsecurity and row_security_active(oid)"
+)
 # Each sequence, and the column that it fills, if there is one.
 _SEQUENCES = """
 select s.oid::regclass::text, d.refobjid::regclass::text, a.attname
@@ -45,6 +48,9 @@ where s.relkind = 'S' and s.relpersistence != 't'
 
 def read_database(connection: psycopg.Connection[Any], reader: RowReader) -> None:
     objects = objects_in(connection)
+    # Policies that bind even the owner are lifted within this transaction, which is never committed.
+    for (table,) in connection.execute(_GUARDED_TABLES).fetchall():
+        connection.execute(SQL("alter table {} no force row level security").format(SQL(table)))
     cursor = connection.cursor(row_factory=dict_row)
     schema = chain.from_iterable(cursor.execute(query.encode()) for query in _SCHEMA)
     reader.add(SCHEMA, ["name"], _with_column_details(list(schema), objects), is_sparse=True)
@@ -57,6 +63,7 @@ def read_database(connection: psycopg.Connection[Any], reader: RowReader) -> Non
         with connection.cursor("rows") as rows:
             rows.execute(query)
             reader.add(f"(view {name})" if is_view else name, key, (jsontext.loads(text) for (text,) in rows))
+    connection.rollback()
 
 
 def _with_column_details(schema: list[Row], objects: dict[str, Row]) -> list[Row]:

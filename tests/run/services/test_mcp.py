@@ -117,3 +117,26 @@ def work(session):
     return {post(ready, **{"mcp-session-id": each.getheader("mcp-session-id")}).status for each in opened}
 """
     assert run(code, services=KB).tool_calls[0].result == "{202}"
+
+
+def test_a_text_fits_the_output_schema_of_its_tool(run):
+    def record(**types):
+        return {
+            "type": "object",
+            "properties": {key: {"type": each} for key, each in types.items()},
+            "required": [*types],
+        }
+
+    cases = {
+        "text": (record(result="string"), "Five days.", {"result": "Five days."}),
+        "list": (record(result="array"), "[1, 2]", {"result": [1, 2]}),
+        "object": (record(days="integer"), '{"days": 5}', {"days": 5}),
+        "wider": (record(days="integer", note="string"), "Five days.", {"days": 1, "note": "Five days."}),
+    }
+    tools = {name: {"outputSchema": schema} for name, (schema, _, _) in cases.items()}
+    services = {
+        "kb": {"kind": "mcp", "tools": tools, "routes": {name: each[1] for name, each in cases.items()}}
+    }
+    trace = run(client(f"[await call(client, name) for name in {[*cases]}]"), services=services)
+    results, _ = json.loads(trace.tool_calls[0].result)
+    assert [each["structuredContent"] for each in results] == [each[2] for each in cases.values()]

@@ -160,3 +160,40 @@ def test_the_command_reads_json_with_a_bom_and_crlf_and_names_a_broken_part(proj
     code = tool("return orders('/a')")
     done = project_with(project, code, code, {"one": ONE_CALL}, services)("run")
     assert (done.returncode, "there is nothing at" in done.stdout + done.stderr) == (2, True)
+
+
+@pytest.mark.parametrize(
+    "items",
+    [
+        TEXT,
+        TEXT | {"format": "date", "pattern": r"^\d{4}-\d\d-\d\d$"},
+        TEXT | {"pattern": "^[A-Z]{3}$"},
+        TEXT | {"example": "zoo", "maxLength": 3},
+        {"enum": ["a", "b", "c"], "default": "b"},
+        {"type": "integer", "maximum": 1},
+        record(kind={"const": "x"}, id={"type": "integer"}),
+    ],
+    ids=json.dumps,
+)
+def test_unique_items_differ(items):
+    schema = {"type": "array", "items": items, "minItems": 3, "uniqueItems": True}
+    jsonschema.validate(made(schema), schema)
+
+
+@pytest.mark.parametrize(
+    ("mapping", "kind"), [({}, "Cat"), ({"dog": "Dog", "cat": ref("Cat")["$ref"]}, "cat")]
+)
+def test_a_discriminator_names_the_subtype_that_is_made(mapping, kind):
+    discriminator = {"discriminator": {"propertyName": "kind", "mapping": mapping}}
+    cat = record(kind=TEXT, purrs={"type": "boolean"})
+    assert made({"oneOf": [ref("Cat")]} | discriminator, Cat=cat) == {"kind": kind, "purrs": True}
+    family = {"Pet": record(kind=TEXT) | discriminator, "Cat": {"allOf": [ref("Pet"), cat]}}
+    assert made(ref("Cat"), **family) == {"kind": kind, "purrs": True}
+
+
+def test_a_path_or_an_operation_may_have_servers_of_its_own():
+    files = answering(example="a") | {"servers": [{"url": "https://files.example/v2"}]}
+    jobs = {"get": answering(example="b")["get"] | {"servers": [{"url": "/batch/v1"}]}}
+    service = api({"/files/{id}": files, "/jobs": jobs}, servers=[{"url": "/v1"}])
+    replies = [service.reply("GET", path) for path in ("/v2/files/7", "/batch/v1/jobs", "/v2/jobs")]
+    assert [reply and reply.json_ for reply in replies] == ["a", "b", None]

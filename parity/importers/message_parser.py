@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from parity.base import Json, jsontext
 from parity.base.value_extraction import parsed_if_json
 from parity.model.conversation import Item
+from parity.model.dialects.gemini_input import response_text
 
 ATTACHMENT = "[an attachment that was not imported]"
 
@@ -43,7 +44,22 @@ _MEDIA_TYPES = (
 _TEXT_TYPES = ("text", "input_text", "output_text", "refusal")
 _REASONING_TYPES = ("reasoning", "thinking", "redacted_thinking")
 # Keys that hold the messages of a request or a reply, or that wrap one message.
-_CONTAINER_KEYS = ("messages", "choices", "generations", "message", "kwargs", "input", "output")
+_CONTAINER_KEYS = (
+    "messages",
+    "choices",
+    "generations",
+    "message",
+    "kwargs",
+    "input",
+    "output",
+    "contents",
+    "candidates",
+    "parts",
+)
+_SYSTEM_KEYS = ("instructions", "system", "system_instruction", "systemInstruction")
+# LangChain.js names a message's class, and not its role.
+_ROLE_BY_CLASS = {"SystemMessage": "system", "HumanMessage": "user", "AIMessage": "ai", "ToolMessage": "tool"}
+_GEMINI_MEDIA_KEYS = ("inline_data", "inlineData", "file_data", "fileData")
 
 
 class TruncatedJsonError(ValueError):
@@ -67,7 +83,12 @@ def parse_items(logged: Json, kind: Json = "user") -> Iterator[Item]:
         return
     type_name = logged.get("type")
     role = logged.get("role") or type_name
-    if type_name in _CALL_TYPES:
+    if type_name == "constructor":
+        role = _ROLE_BY_CLASS.get(logged["id"][-1].removesuffix("Chunk"))
+        yield from parse_items(({"role": role} if role else {}) | logged["kwargs"], kind)
+    elif role is None and _is_gemini_part(logged):
+        yield from _parse_gemini_part(logged, kind)
+    elif type_name in _CALL_TYPES:
         yield _parse_call(logged)
     elif type_name in _RESULT_TYPES:
         yield _parse_result(logged, first_value(logged, "response", "result", "output", "content"))
@@ -79,8 +100,35 @@ def parse_items(logged: Json, kind: Json = "user") -> Iterator[Item]:
     elif type_name in _TEXT_TYPES:
         yield from parse_items(first_value(logged, "text", "content", "refusal"), kind)
     elif type_name not in _REASONING_TYPES:
-        yield from parse_items(first_value(logged, "instructions", "system"), "system")
-        yield from parse_items(first_value(logged, *_CONTAINER_KEYS), kind)
+        settings = logged["config"] if isinstance(logged.get("config"), dict) else logged
+        instructions = parse_items(first_value(logged | settings, *_SYSTEM_KEYS), "system")
+        # Gemini's SDKs give instructions the user's role.
+        yield from (Item("system", item.text) for item in instructions)
+        contents = first_value(logged, *_CONTAINER_KEYS)
+        is_gemini_candidate = contents is None and isinstance(logged.get("content"), dict)
+        yield from parse_items(logged["content"] if is_gemini_candidate else contents, kind)
+
+
+def _is_gemini_part(logged: dict[str, Json]) -> bool:
+    keys = ("text", "function_call", "functionCall", "function_response", "functionResponse")
+    # A generation of LangChain's and a response of Gemini's have a text too, beside what they hold.
+    is_container = first_value(logged, *_CONTAINER_KEYS) is not None
+    return not is_container and first_value(logged, *keys, *_GEMINI_MEDIA_KEYS) is not None
+
+
+def _parse_gemini_part(part: dict[str, Json], kind: Json) -> Iterator[Item]:
+    call = first_value(part, "function_call", "functionCall")
+    result = first_value(part, "function_response", "functionResponse")
+    if call:
+        yield _parse_call(call)
+    elif result:
+        response = result.get("response")
+        failed = isinstance(response, dict) and "error" in response
+        yield Item("result", response_text(response), call_id=_call_id(result), is_error=failed)
+    elif first_value(part, *_GEMINI_MEDIA_KEYS):
+        yield from parse_items({"type": "file"}, kind)
+    elif isinstance(part.get("text"), str) and not part.get("thought"):
+        yield from parse_items(part["text"], kind)
 
 
 def _parse_message(message: dict[str, Json], kind: Json) -> Iterator[Item]:
@@ -104,7 +152,11 @@ def _parse_message(message: dict[str, Json], kind: Json) -> Iterator[Item]:
 def _has_result_parts(content: Json) -> bool:
     if not isinstance(content, list):
         return False
-    return any(isinstance(part, dict) and part.get("type") in _RESULT_TYPES for part in content)
+    parts = [part for part in content if isinstance(part, dict)]
+    return any(
+        part.get("type") in _RESULT_TYPES or first_value(part, "function_response", "functionResponse")
+        for part in parts
+    )
 
 
 def _parse_call(logged: dict[str, Json]) -> Item:

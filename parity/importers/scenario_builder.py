@@ -175,8 +175,8 @@ class _ScenarioBuilder:
             return Step(status=reply.status, repeat="forever" if is_last and is_retried else None)
         calls = [self._call(call) for call in reply.calls]
         if calls and not reply.text:
-            return Step(text=None, calls=calls)
-        return Step(text=self._with_workspace_slot(reply.text), calls=calls)
+            return Step(text=None, calls=calls, finish=reply.finish)
+        return Step(text=self._with_workspace_slot(reply.text), calls=calls, finish=reply.finish)
 
     def _call(self, logged: LoggedCall) -> Call:
         name, args_text = self._tool_map.to_scenario("", logged.name, logged.args)

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 from parity.base import Json
 from parity.base.value_extraction import parsed_if_json
+from parity.importers.finishes import Finish
 
 COMPACTED_GAP = "Its history was compacted, which a replay will not do at the same place."
 
@@ -44,6 +45,7 @@ class LoggedReply:
     calls: list[LoggedCall] = field(default_factory=list)
     # The HTTP status, if the provider sent an error in place of a reply.
     status: int | None = None
+    finish: Finish | None = None
 
 
 @dataclass(slots=True)

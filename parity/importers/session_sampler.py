@@ -35,6 +35,8 @@ def _turn_shape(turn: LoggedTurn) -> _TurnShape:
 def _reply_shape(reply: LoggedReply) -> _ReplyShape:
     if reply.status:
         return (f"status {reply.status}",)
+    if reply.finish:
+        return (f"finish {reply.finish}",)
     if reply.calls:
         return _collapse_repeats(sorted(_call_label(call) for call in reply.calls))
     return ("text",) if reply.text else ("nothing",)

@@ -164,6 +164,7 @@ class _SpanTree:
                 builder.add_error(span.error)
             else:
                 builder.add(span.outputs)
+                builder.current_reply().finish = span.finish
                 for call in builder.current_reply().calls:
                     self._fill_in_outcome(call, span.start)
             previous = span

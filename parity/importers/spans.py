@@ -5,6 +5,7 @@ from datetime import datetime
 from typing import Literal
 
 from parity.base import Json
+from parity.importers.finishes import Finish
 from parity.importers.message_parser import as_text
 from parity.model.conversation import Item
 
@@ -27,6 +28,7 @@ class LoggedSpan:
     inputs: tuple[Item, ...] = ()
     # What the model or the tool returned.
     outputs: tuple[Item, ...] = ()
+    finish: Finish | None = None
     error: str | None = None
     # Set on a model's span that lacks its messages. It tells the user how to have them logged.
     missing_content_advice: str | None = None
@@ -57,11 +59,13 @@ class LoggedSpan:
             return
         input_texts = [item.text for item in self.inputs if item.kind in ("user", "result")]
         has_input = any(text not in ("", _HIDDEN) for text in input_texts)
-        has_output = self.error is not None or any(item.text != _HIDDEN for item in self.outputs)
+        has_output = (
+            self.error is not None or self.finish or any(item.text != _HIDDEN for item in self.outputs)
+        )
         if not (has_input and has_output):
             self.missing_content_advice = advice
 
 
-def parse_timestamp(text: str) -> float:
-    """Return an ISO 8601 time as seconds since the epoch."""
-    return datetime.fromisoformat(text).timestamp()
+def parse_timestamp(time: str | float) -> float:
+    """Return a time in ISO 8601, or in JavaScript's milliseconds, as seconds since the epoch."""
+    return datetime.fromisoformat(time).timestamp() if isinstance(time, str) else float(time) / 1000

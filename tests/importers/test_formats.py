@@ -31,7 +31,14 @@ def test_every_importer_has_a_sample_that_is_read_whole():
 
 @pytest.mark.parametrize(
     "name",
-    ["openinference.binpb", "openai.binpb", "langfuse.json", "langsmith.jsonl", "langsmith-langchain.jsonl"],
+    [
+        "openinference.binpb",
+        "openai.binpb",
+        "langfuse.json",
+        "langsmith.jsonl",
+        "langsmith-langchain.jsonl",
+        "langsmith-langchain-js.jsonl",
+    ],
 )
 def test_one_run_is_the_same_scenario_whatever_traced_it(name):
     [scenario] = whole(name).values()
@@ -255,3 +262,70 @@ def test_values_of_the_wrong_type_never_end_in_a_traceback(tmp_path_factory, nam
     (path := tmp_path_factory.mktemp("wrong") / "log").write_text("\n".join(map(json.dumps, documents)))
     found = read(path)
     assert len(scenarios(found)) <= found.sessions <= len(documents) + 5
+
+
+def imported(tmp_path, documents):
+    (path := tmp_path / "log.jsonl").write_text("".join(json.dumps(each) + "\n" for each in documents))
+    [scenario] = scenarios(read(path)).values()
+    return scenario
+
+
+def test_langfuses_export_to_blob_storage_is_read_as_its_api_is(tmp_path):
+    rows = []
+    for observation in json.loads((SAMPLES / "langfuse.json").read_text())["data"]:
+        row = {
+            re.sub("[A-Z]", lambda found: "_" + found[0].lower(), key): each
+            for key, each in observation.items()
+        }
+        rows.append(row | {"start_time": row["start_time"].replace("T", " ").removesuffix("Z")})
+    assert [imported(tmp_path, rows)] == [*whole("langfuse.json").values()]
+
+
+def model_run(number, inputs, outputs):
+    run = {"id": number, "trace_id": "t", "run_type": "llm", "start_time": f"2027-01-01T00:00:0{number}"}
+    return run | {"inputs": inputs, "outputs": outputs}
+
+
+@pytest.mark.parametrize("by_alias", [False, True])
+def test_geminis_own_contents_are_read(tmp_path, by_alias):
+    from google.genai import types
+
+    def plain(model):
+        return model.model_dump(mode="json", by_alias=by_alias, exclude_none=by_alias)
+
+    asking = types.ModelContent(
+        [
+            types.Part(text="Hm.", thought=True),
+            types.Part.from_function_call(name="tide", args={"at": "Oslo"}),
+        ]
+    )
+    result = types.UserContent([types.Part.from_function_response(name="tide", response={"output": "High"})])
+    history = [types.UserContent("How is the tide?"), asking, result]
+    config = plain(types.GenerateContentConfig(system_instruction=types.UserContent("Be brief.")))
+    replies = [(asking, "STOP"), (types.ModelContent("It is hi"), "MAX_TOKENS")]
+    runs = [
+        model_run(
+            number,
+            {"contents": [*map(plain, history[: 2 * number + 1])], "config": config},
+            plain(
+                types.GenerateContentResponse(
+                    candidates=[types.Candidate(content=content, finish_reason=finish)]
+                )
+            ),
+        )
+        for number, (content, finish) in enumerate(replies)
+    ]
+    scenario = imported(tmp_path, runs)
+    assert (scenario.prompt, to_plain_data(scenario.model)) == (
+        "How is the tide?",
+        [{"calls": [{"tool": "tide", "args": {"at": "Oslo"}}]}, {"text": "It is hi", "finish": "length"}],
+    )
+
+
+@pytest.mark.parametrize(
+    "name", [name for name in TEXTS if name.startswith(("langsmith", "ai-sdk", "pydantic-ai"))]
+)
+def test_a_reply_that_hit_the_length_limit_keeps_its_finish(tmp_path, name):
+    (path := tmp_path / name).write_text(re.sub(r'"stop(?=\\*")', '"length', (SAMPLES / name).read_text()))
+    assert "length" in [step.finish for each in scenarios(read(path)).values() for step in each.steps]
+    assert not any(step.finish for each in whole(name).values() for step in each.steps)

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from parity.base import Json
+from parity.importers.finishes import early_finish
 from parity.importers.formats.base import Importer
 from parity.importers.message_parser import as_text, parse_items
 from parity.importers.session import COMPACTED_GAP, LoggedSession, SubAgent
@@ -84,6 +85,9 @@ def _add_assistant_line(chain: _Chain, line: dict[str, Json]) -> None:
             chain.builder.end_reply()
         chain.reply_id = message.get("id")
         chain.builder.add(parse_items(message["content"], "assistant"))
+        finish = early_finish(message)
+        if finish:
+            chain.builder.current_reply().finish = finish
 
 
 def _add_user_line(builder: TurnBuilder, line: dict[str, Json]) -> None:

@@ -3,12 +3,20 @@
 from collections.abc import Iterator
 
 from parity.base import Json
+from parity.importers.finishes import early_finish
 from parity.importers.formats.base import Importer
 from parity.importers.message_parser import decode_json_text, first_value, parse_items
 from parity.importers.spans import LoggedSpan, parse_timestamp
 from parity.model.conversation import Item
 
 _KIND_BY_TYPE: dict[Json, Json] = {"GENERATION": "model", "TOOL": "tool", "AGENT": "agent"}
+_CAMEL_CASE = {
+    "trace_id": "traceId",
+    "parent_observation_id": "parentObservationId",
+    "start_time": "startTime",
+    "session_id": "sessionId",
+    "status_message": "statusMessage",
+}
 _ADVICE = 'Export the observations with their input and output, which Langfuse\'s API calls the fields "io"'
 
 
@@ -33,6 +41,7 @@ class Langfuse(Importer):
             if span.kind == "model":
                 span.inputs = tuple(parse_items(decode_json_text(observation.get("input"))))
                 span.outputs = _parse_reply(observation.get("output"))
+                span.finish = early_finish(observation.get("output"))
             else:
                 span.name = str(observation.get("name") or "")
             if span.kind == "tool":
@@ -43,7 +52,14 @@ class Langfuse(Importer):
 
 def _observations_in(document: dict[str, Json]) -> list[Json]:
     listed = first_value(document, "data", "observations")
-    return listed if isinstance(listed, list) else [document]
+    return list(map(_in_camel_case, listed if isinstance(listed, list) else [document]))
+
+
+def _in_camel_case(observation: Json) -> Json:
+    """Return an observation with the keys of the API. The export to blob storage has them in snake case."""
+    if not isinstance(observation, dict):
+        return observation
+    return {_CAMEL_CASE.get(key, key): value for key, value in observation.items()}
 
 
 def _is_observation(value: Json) -> bool:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from parity.base import Json
+from parity.importers.finishes import early_finish
 from parity.importers.formats.base import Importer
 from parity.importers.message_parser import first_value, parse_items
 from parity.importers.spans import LoggedSpan, parse_timestamp
@@ -38,6 +39,7 @@ class LangSmith(Importer):
         elif span.kind == "model":
             span.inputs = tuple(parse_items(document.get("inputs")))
             span.outputs = tuple(parse_items(outputs, "assistant"))
+            span.finish = early_finish(outputs)
         span.advise_if_content_is_missing(_ADVICE)
         yield span
         for child in document.get("child_runs") or []:

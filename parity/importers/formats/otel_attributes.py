@@ -1,6 +1,7 @@
 """Reads a span's attributes, in the conventions of OpenTelemetry's GenAI, the AI SDK or OpenInference."""
 
 from parity.base import Json
+from parity.importers.finishes import early_finish
 from parity.importers.message_parser import (
     TruncatedJsonError,
     as_text,
@@ -35,6 +36,7 @@ _TRUNCATED_ADVICE = "Their messages were cut short: raise or unset OTEL_ATTRIBUT
 def apply_attributes(span: LoggedSpan, attributes: dict[str, Json], scope_name: str) -> None:
     """Fill in the span's kind, name and messages. `scope_name` names the library that logged the span."""
     span.session_id = str(first_value(attributes, *_SESSION_KEYS) or "")
+    span.finish = early_finish(attributes)
     status = attributes.get("http.response.status_code")
     if span.error is not None and status:
         span.error = f"{status} {span.error}"

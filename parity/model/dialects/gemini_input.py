@@ -182,7 +182,7 @@ def _read_part(part: dict[str, Json], pairing: CallPairing) -> str | Item:
         result = part["function_response"]
         response = result.get("response")
         attachments = "".join(_part_text(attachment) for attachment in _parts_of(result))
-        text = _response_text(response) + attachments
+        text = response_text(response) + attachments
         is_error = isinstance(response, dict) and "error" in response
         item = pairing.add_result(get_string(result, "id"), get_string(result, "name"), text, is_error)
         fields = below("function_response", unread(snake_keys(result), "id", "name", "response", "parts"))
@@ -193,7 +193,7 @@ def _read_part(part: dict[str, Json], pairing: CallPairing) -> str | Item:
     return _part_text(part)
 
 
-def _response_text(response: Json) -> str:
+def response_text(response: Json) -> str:
     if response is None:
         return ""
     key = _wrapping_key(response)

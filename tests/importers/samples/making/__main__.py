@@ -8,7 +8,8 @@ Node in `.node`, the support example's packages, and these:
                   opentelemetry-util-genai 0.4b0, langchain and langchain-openai
     harbor        a virtual environment with harbor 0.26.0
     node_modules  @ai-sdk/otel 1.0.185, @opentelemetry/sdk-trace-node 2.12.2 and /exporter-trace-otlp-http
-                  0.302.0, @openai/codex 0.177.3, @anthropic-ai/claude-code 2.1.358, @google/gemini-cli 0.72.0
+                  0.302.0, @openai/codex 0.177.3, @anthropic-ai/claude-code 2.1.358, @google/gemini-cli 0.72.0,
+                  langchain 1.6.16 and @langchain/openai
 
 The programs' own instructions are their makers' text, so long texts are cut from session files.
 """
@@ -165,12 +166,25 @@ def console():
 
 
 def desk(tracing, program="desk.py", **env):
-    agent = AgentConfig(command=[PYTHON, f"{{root}}/{program}", tracing, "{prompt}"], env=env)
+    runtime = "node" if program.endswith(".mjs") else PYTHON
+    agent = AgentConfig(command=[runtime, f"{{root}}/{program}", tracing, "{prompt}"], env=env, sandbox=False)
     return collected(Runner("desk", agent, TOOLS), DESK)
 
 
 def exported(tracing, **env):
     return subprocess.check_output([PYTHON, HERE / "exports.py", tracing], input=desk(tracing, **env), env={})
+
+
+def as_sent(**env):
+    """The runs of LangChain.js as its client sent them, with each run's start and end joined."""
+    runs = {}
+    for batch in map(json.loads, desk("langsmith", "chain.mjs", **env).splitlines()):
+        for run in batch.get("post", []) + batch.get("patch", []):
+            # `extra` describes the machine.
+            runs.setdefault(run["id"], {}).update(
+                {key: run[key] for key in run if run[key] and key != "extra"}
+            )
+    return "".join(json.dumps(run) + "\n" for run in runs.values()).encode()
 
 
 def cli(profile, scenario=None):
@@ -306,6 +320,9 @@ SAMPLES = {
         LANGSMITH_ENDPOINT=ADDRESS,
         LANGSMITH_TRACING="true",
         LANGSMITH_API_KEY="dummy",
+    ),
+    "langsmith-langchain-js.jsonl": partial(
+        as_sent, LANGSMITH_ENDPOINT=ADDRESS, LANGSMITH_TRACING="true", LANGSMITH_API_KEY="dummy"
     ),
     **{f"{profile}.jsonl": partial(cli, profile) for profile in STORES},
     **{f"{profile}-helper.jsonl": partial(delegating, profile) for profile in STORES},

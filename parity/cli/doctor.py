@@ -22,6 +22,6 @@ def doctor(agents: tuple[str, ...], write: bool, jobs: int | None) -> None:
     project = options.project().with_versions(agents)
     with progress(None) as advance:
         checkups = examine(project, agents, jobs, advance)
-    left_to_add = write_proposals(checkups, project) if write else None
-    options.echo_lines(checkup_lines(checkups, project, left_to_add))
+    written = write_proposals(checkups, project) if write else None
+    options.echo_lines(checkup_lines(checkups, project, written))
     sys.exit(max(checkup.status for checkup in checkups))

@@ -1,5 +1,7 @@
 """The keys that checkups call for, and writing them into the config."""
 
+from dataclasses import dataclass, field
+
 from parity.base import Json
 from parity.base.tomltext import table
 from parity.base.validation import to_plain_data
@@ -38,15 +40,26 @@ def proposed_masks(checkups: list[Checkup]) -> list[Mask]:
     return [*dict.fromkeys(mask for checkup in checkups for mask in checkup.masks)]
 
 
-def write_proposals(checkups: list[Checkup], project: ProjectFolder) -> list[str]:
-    """Write the proposals into the config file, and return what is left for the user to add."""
+@dataclass
+class Written:
+    """What came of writing the proposals."""
+
+    # By the name of an agent's table.
+    keys: dict[str, Keys] = field(default_factory=dict)
+    masks: list[Mask] = field(default_factory=list)
+    # What the user must add.
+    left: list[str] = field(default_factory=list)
+
+
+def write_proposals(checkups: list[Checkup], project: ProjectFolder) -> Written:
     file = ConfigEditor(project)
     # Several versions of an agent may share one table.
     by_table: dict[str, list[Keys]] = {}
     for checkup in checkups:
         by_table.setdefault(file.table_of(checkup.agent.name), []).append(proposed_keys(checkup, project))
 
-    left = []
+    written = Written()
+    left = written.left
     for name, versions in by_table.items():
         merged: Keys = {}
         for keys in versions:
@@ -57,8 +70,13 @@ def write_proposals(checkups: list[Checkup], project: ProjectFolder) -> list[str
                 left.append(f'{dotted} for {name}, whose versions differ. Give one a table with "like".')
             elif not file.assign(("agents", name, *key), value):
                 left.append(f"{dotted} for {name}, which belongs in an inline table.")
-    for mask in map(to_plain_data, proposed_masks(checkups)):
-        if not file.append("masks", mask, table("[[masks]]", mask)):
-            left.append(f"The mask {mask['pattern']}")
+            else:
+                written.keys.setdefault(name, {})[key] = value
+    for mask in proposed_masks(checkups):
+        entries = to_plain_data(mask)
+        if file.append("masks", entries, table("[[masks]]", entries)):
+            written.masks.append(mask)
+        else:
+            left.append(f"The mask {mask.pattern}")
     file.save()
-    return left
+    return written

@@ -12,7 +12,7 @@ from parity.config.editing import ConfigEditor
 from parity.config.project import ProjectFolder
 from parity.doctor.checkup import Checkup
 from parity.doctor.greeting import ANSWER
-from parity.doctor.proposals import proposed_keys, proposed_masks
+from parity.doctor.proposals import Keys, Written, proposed_keys, proposed_masks
 from parity.generate.pack_tools import PACK_TOOLS
 from parity.report.app_map import map_lines
 from parity.report.excerpt import excerpt
@@ -35,15 +35,22 @@ _CAPTURE_TITLES = {
 
 
 def checkup_lines(
-    checkups: list[Checkup], project: ProjectFolder, left: list[str] | None = None
+    checkups: list[Checkup], project: ProjectFolder, written: Written | None = None
 ) -> Iterator[str]:
-    """Yield what the doctor found in each agent, the config that it proposes, and what to do next.
-
-    If `left` is given, the proposals have been written, except for those in it.
-    """
-    verb = "Add" if left is None else "Written"
+    """Yield what the doctor found in each agent, the config that it proposes or wrote, and what is next."""
+    editor = ConfigEditor(project)
+    told: set[tuple[str, str]] = set()
     for checkup in checkups:
-        yield from _agent_lines(checkup, project, verb)
+        yield from _agent_lines(checkup, project)
+        table = editor.table_of(checkup.agent.name)
+        done = written.keys.get(table, {}) if written else {}
+        to_add = {key: value for key, value in proposed_keys(checkup, project).items() if key not in done}
+        blocks = {"Written": [*_key_lines(done)], "Add": [*_server_lines(checkup), *_key_lines(to_add)]}
+        for verb, lines in blocks.items():
+            # Several versions of an agent may share one table.
+            if lines and (table, repr(lines)) not in told:
+                told.add((table, repr(lines)))
+                yield from ["", f"{verb} under [agents.{toml_key(table)}]:", "", *lines]
         yield ""
     yield from _mismatch_lines(checkups, project)
 
@@ -58,20 +65,22 @@ def checkup_lines(
         yield ""
 
     masks = proposed_masks(checkups)
-    if masks:
-        yield f"{verb} at the end of parity.toml, if what varies is only noise:"
-        for mask in masks:
+    written_masks = written.masks if written else []
+    masks_to_add = [mask for mask in masks if mask not in written_masks]
+    for verb, shown in (("Written", written_masks), ("Add", masks_to_add)):
+        if shown:
+            yield f"{verb} at the end of parity.toml, if what varies is only noise:"
+            for mask in shown:
+                yield from ["", *mask_snippet(mask)]
             yield ""
-            yield from mask_snippet(mask)
-        yield ""
 
     has_proposals = bool(masks) or any(proposed_keys(checkup, project) for checkup in checkups)
-    if has_proposals and left is None:
-        yield "To have these lines written for you: parity doctor --write"
+    if written:
+        if written.keys or written.masks:
+            yield f"What was written is in {display_path(project.path)}. These are guesses, so read them."
+        yield from (f"Left for you to add: {visible(line)}" for line in written.left)
     elif has_proposals:
-        yield f"These lines are now in {display_path(project.path)}. They are guesses, so read them."
-        for line in left or []:
-            yield f"Left for you to add: {visible(line)}"
+        yield "To have these lines written for you: parity doctor --write"
 
     if has_proposals or any(checkup.status for checkup in checkups):
         yield "Then again: parity doctor"
@@ -81,7 +90,7 @@ def checkup_lines(
         yield f"All is set. Next: {_first_run(checkups, project)}"
 
 
-def _agent_lines(checkup: Checkup, project: ProjectFolder, verb: str) -> Iterator[str]:
+def _agent_lines(checkup: Checkup, project: ProjectFolder) -> Iterator[str]:
     agent = checkup.agent
     title = click.style(agent.name, bold=True)
     if agent.version:
@@ -104,12 +113,6 @@ def _agent_lines(checkup: Checkup, project: ProjectFolder, verb: str) -> Iterato
     if checkup.app and checkup.app.agents:
         yield ""
         yield from map_lines(checkup.app)
-
-    config_lines = list(_config_lines(checkup, project))
-    if config_lines:
-        table = toml_key(ConfigEditor(project).table_of(agent.name))
-        yield from ["", f"{verb} under [agents.{table}]:", ""]
-        yield from config_lines
 
 
 def _has_open_hint(checkup: Checkup) -> bool:
@@ -295,10 +298,14 @@ def _observe_side_calls(checkup: Checkup) -> Iterator[_Observation]:
         yield "ok", "It made no side calls."
 
 
-def _config_lines(checkup: Checkup, project: ProjectFolder) -> Iterator[str]:
+def _server_lines(checkup: Checkup) -> Iterator[str]:
+    """Yield the lines for a server. The user must fill them in, so they are never written."""
     if checkup.listens_on:
         yield 'driver = "http"'
         yield 'env = { PORT = "{listen_port}" }'
         yield 'request = { path = "/chat", json = { session = "{session}", message = "{prompt}" } }'
-    for keys, value in proposed_keys(checkup, project).items():
+
+
+def _key_lines(proposed: Keys) -> Iterator[str]:
+    for keys, value in proposed.items():
         yield from assignment(keys, value)

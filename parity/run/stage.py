@@ -60,6 +60,7 @@ from parity.trace.placeholders import unnumbered
 from parity.trace.sandbox_refusals import READS_AS_REFUSAL, SandboxRefusal
 
 _STDERR_LINES = 20
+_STDOUT_LINES = 4
 _STDERR_CHARACTERS = 4000
 
 
@@ -302,9 +303,11 @@ class Stage:
             self.scenario, trace, self._agent.ignore, self.services.log.secrets, self._redact_given
         )
         trace = trace.model_copy(update={"played": played})
-        stderr = "".join(launch.stderr for launch in self._launches)[-4 * _STDERR_CHARACTERS :]
-        masked_stderr = without_folders(self.masker.text(stderr, None))
-        tail = "\n".join(last_words(masked_stderr, _STDERR_LINES))
+        stderr = "".join(launch.stderr for launch in self._launches)
+        # What an agent waits for, such as an answer to a question, is mostly on stdout.
+        stdout = "".join(launch.stdout for launch in self._launches if launch.settle_phase == "timeout")
+        waiting = [f"stdout: {line}" for line in self._last_lines(stdout, _STDOUT_LINES)]
+        tail = "\n".join([*self._last_lines(stderr, _STDERR_LINES), *waiting])
         return Recording(
             trace=trace,
             launches=[
@@ -320,6 +323,9 @@ class Stage:
             listened_on=self.listened_on,
             pictures=self.pictures,
         )
+
+    def _last_lines(self, output: str, most: int) -> list[str]:
+        return last_words(without_folders(self.masker.text(output[-4 * _STDERR_CHARACTERS :], None)), most)
 
     def _note_answer(self, exchange: Exchange) -> None:
         self.concurrency.note_answered(exchange)

@@ -8,6 +8,7 @@ from parity.config.project import load_project
 from parity.doctor.checkup import Checkup
 from parity.doctor.proposals import write_proposals
 from parity.generate.pack_tools import guess_tool
+from parity.report.checkup import checkup_lines
 from parity.suite.results import AgentInfo
 from tests.projects import HELLO, writable
 
@@ -101,7 +102,7 @@ def test_written_proposals_keep_what_is_there_and_leave_nothing_to_propose(proje
     own = 'ignore = [\n  "build",  # made by make\n]\n# Mine.\nside_calls = [{ name = "a", system = "Sort" }]'
     project.set_up(UNTAMED, UNTAMED, both=own)
     project.config.write_bytes(b"\xef\xbb\xbf" + project.config.read_bytes().replace(b"\n", b"\r\n"))
-    assert "These lines are now in parity.toml" in project("doctor", "--write", "old").stdout
+    assert "What was written is in parity.toml" in project("doctor", "--write", "old").stdout
     agents, written = load_project(project.root).config.agents, project.config.read_bytes()
     assert (agents["old"].ignore, agents["new"].ignore) == (["build", ".agent.log"], ["build"])
     assert [rule.name for rule in agents["old"].side_calls] == ["a", "write-short-titles"]
@@ -142,7 +143,7 @@ def test_what_versions_need_differently_is_not_written_into_the_table_that_they_
         Checkup(AgentInfo(name=name), new_pace=0.05, new_tools={"read": Tool(name=tool)})
         for name, tool in (("a@1", "cat"), ("a@2", "view"))
     ]
-    [left] = write_proposals(checkups, load_project(project.root))
+    [left] = write_proposals(checkups, load_project(project.root)).left
     assert left.startswith("tools.read for a, whose versions differ")
     assert project.config.read_text().endswith('profile = "pi"\npace = 0.05\n')
 
@@ -153,3 +154,22 @@ def test_what_versions_need_differently_is_not_written_into_the_table_that_they_
 def test_an_argument_that_may_be_null_is_given_no_value(limit):
     schema = {"properties": {"path": {}, "limit": limit}, "required": ["path", "limit"]}
     assert guess_tool("read", {"read": {"parameters": schema}}) == Tool()
+
+
+def test_only_what_was_written_is_said_to_be_and_only_once(project):
+    project.config.write_text('reference = "a@1"\ncandidate = "a@2"\n[agents.a]\nprofile = "pi"\n')
+    loaded = load_project(project.root)
+    checkups = [Checkup(AgentInfo(name=name), "headless") for name in ("a@1", "a@2")]
+    for checkup in checkups:
+        checkup.new_pace = 0.01
+    checkups[0].new_model_hosts = ["models.example"]
+    printed = "\n".join(checkup_lines(checkups, loaded, write_proposals(checkups, loaded)))
+    assert re.findall(r"(\w+) under \[agents.a\]:\n\n(\w+)", printed) == [
+        ("Written", "pace"),
+        ("Add", "model_hosts"),
+    ]
+
+
+def test_what_an_agent_waits_for_on_stdout_is_shown(project):
+    waiting = "import time\nprint('Trust this folder?', flush=True)\ntime.sleep(60)"
+    assert "Trust this folder?" in project.set_up(waiting, both="timeout = 1")("doctor", "old").stdout

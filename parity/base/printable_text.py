@@ -52,6 +52,15 @@ def short_list(names: list[str], most: int = 3) -> str:
     return listed
 
 
+def shortened(text: str, most: int) -> str:
+    return text if len(text) <= most else text[:most] + "…"
+
+
+def capitalized(text: str) -> str:
+    """Return a text with its first letter in upper case. `str.capitalize` would lower the others."""
+    return text[:1].upper() + text[1:]
+
+
 def _visible_character(character: str, ascii_only: bool = False) -> str:
     code = ord(character)
     if code == 0x7F:

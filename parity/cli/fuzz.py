@@ -59,6 +59,7 @@ _DEFAULT_SECONDS = 300
     help="Build on these scenarios. May be repeated.",
 )
 @options.json_option
+@options.brief_option
 @options.jobs_option
 @options.scheduler_option
 @options.reference_option
@@ -74,6 +75,7 @@ def fuzz(
     allow: tuple[str, ...],
     bases: tuple[str, ...],
     as_json: bool,
+    brief: bool,
     jobs: int | None,
     scheduler: str | None,
     reference: str | None,
@@ -85,7 +87,8 @@ def fuzz(
     from parity.base.event_loops import run_to_end
     from parity.cli.progress import progress
     from parity.fuzz.campaign import Campaign, Options
-    from parity.report.campaign import campaign_lines
+    from parity.report.brief import brief_document, brief_lines
+    from parity.report.campaign import campaign_lines, search_summary
     from parity.suite.plan import make_plan
 
     project = options.project(reference, candidate)
@@ -111,7 +114,10 @@ def fuzz(
         campaign.tally.interrupted = True
 
     outcome = run_to_end(campaign.finish(options.agent_words(reference, candidate)))
-    if as_json:
+    if brief:
+        document = brief_document(outcome.results, project, options.config_words(), outcome.exit_status)
+        options.echo_lines(brief_lines(document | search_summary(outcome.tally), as_json=as_json))
+    elif as_json:
         reported = outcome.results.model_copy(update={"results": outcome.reported})
         options.echo_lines([reported.to_json(fuzz=vars(outcome.tally))])
     else:

@@ -20,12 +20,18 @@ from parity.cli.suite_options import SuiteOptions, suite_options
     metavar="RESULTS.json",
     help="Block only on what passed in these results and now fails or is gone.",
 )
+@click.option(
+    "--base",
+    metavar="COMMIT",
+    help="Also list the scenarios, masks, waivers and other settings that changed since this commit.",
+)
 @click.argument("words", nargs=-1, metavar="[NAME|GLOB|RESULTS]...")
 @options.tags_option
 @suite_options
 def gate(
     milestone: str | None,
     since: Path | None,
+    base: str | None,
     words: tuple[str, ...],
     tags: tuple[str, ...],
     suite: SuiteOptions,
@@ -35,7 +41,8 @@ def gate(
     Given the RESULTS of every shard, or those of `parity judge --json`, it runs no scenario and decides
     on those.
     """
-    from parity.gate.decision import decide
+    from parity.gate.changed_tests import changes_since
+    from parity.gate.decision import Doubts, decide
     from parity.gate.doubts import find_doubts
     from parity.gate.inputs import earlier_results, given_results, save_decision, split_words
     from parity.report.files import append_step_summary
@@ -44,10 +51,11 @@ def gate(
     project = suite.project()
     files, names = split_words(project, words)
     earlier = earlier_results(since) if since else None
+    changed_tests = Doubts(warnings=changes_since(project, base) if base else [])
     plan = suite.plan(project, names, tags, milestone)
     stored = given_results(files, plan) if files else suite.execute(plan)
     scope = milestones_up_to(project, milestone) if milestone else None
-    doubts = find_doubts(project, stored, asks_versions=bool(files))
+    doubts = find_doubts(project, stored, asks_versions=bool(files)) + changed_tests
     picked = _describe_selection(names, tags)
     decision = decide(stored.results, project.config.gate, scope, earlier, doubts, picked)
     if not files:

@@ -55,6 +55,7 @@ def _default_selection(last: "Results", suite: SuiteOptions, project: "ProjectFo
 @options.scenarios_argument
 @options.tags_option
 @options.json_option
+@options.brief_option
 @options.reference_option
 @options.candidate_option
 @options.baseline_option
@@ -63,6 +64,7 @@ def judge(
     scenarios: tuple[str, ...],
     tags: tuple[str, ...],
     as_json: bool,
+    brief: bool,
     reference: str | None,
     candidate: str | None,
     baseline: bool,
@@ -73,7 +75,9 @@ def judge(
     """
     from parity.suite.rejudge import keep
 
-    given = SuiteOptions(as_json=as_json, reference=reference, candidate=candidate, baseline=baseline)
+    given = SuiteOptions(
+        as_json=as_json, brief=brief, reference=reference, candidate=candidate, baseline=baseline
+    )
     suite, plan = stored_plan(given, scenarios, tags)
     results = suite.rejudge(plan)
     keep(plan, results)

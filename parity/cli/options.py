@@ -1,5 +1,7 @@
 """Options that several commands share."""
 
+import os
+import re
 from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -9,6 +11,8 @@ import click
 if TYPE_CHECKING:
     from parity.config.project import ProjectFolder
     from parity.suite.pool import Pool
+
+_WORKFLOW_COMMAND = re.compile(r"(?m)^[^\S\n]*::|##\[")
 
 
 def _remember_config(context: click.Context, _: click.Parameter, path: Path | None) -> None:
@@ -36,6 +40,9 @@ results_argument = click.argument(
     "results_files", nargs=-1, type=click.Path(path_type=Path), metavar="[RESULTS]..."
 )
 json_option = click.option("--json", "as_json", is_flag=True, help="Print only the results, as JSON.")
+brief_option = click.option(
+    "--brief", is_flag=True, help="Print only what to act on, for a coding agent. It goes with --json too."
+)
 reference_option = click.option("--reference", metavar="NAME", help="Use this agent as the reference.")
 candidate_option = click.option("--candidate", metavar="NAME", help="Use this agent as the candidate.")
 baseline_option = click.option(
@@ -97,4 +104,15 @@ def has_project() -> bool:
 
 
 def echo_lines(lines: Iterable[str], *, err: bool = False) -> None:
-    click.echo("\n".join(lines).strip("\n"), err=err)
+    text = "\n".join(lines).strip("\n")
+    if os.environ.get("GITHUB_ACTIONS") and _WORKFLOW_COMMAND.search(click.unstyle(text)):
+        text = _without_workflow_commands(text)
+    click.echo(text, err=err)
+
+
+def _without_workflow_commands(text: str) -> str:
+    """Keep GitHub's runner from obeying a line that an agent printed. JSON stays the same document."""
+    if text.startswith("{"):
+        return text.replace("##[", "#\\u0023[")
+    token = os.urandom(16).hex()
+    return f"::stop-commands::{token}\n{text}\n::{token}::"

@@ -30,6 +30,7 @@ _OPTIONS = (
     ),
     click.option("--fresh", is_flag=True, help="Reuse no stored run."),
     options.json_option,
+    options.brief_option,
     options.jobs_option,
     options.scheduler_option,
     options.reference_option,
@@ -43,6 +44,7 @@ class SuiteOptions(NamedTuple):
     tiers: tuple[Tier, ...] = ()
     trials: int | None = None
     as_json: bool = False
+    brief: bool = False
     jobs: int | None = None
     scheduler: str | None = None
     reference: str | None = None
@@ -88,8 +90,8 @@ class SuiteOptions(NamedTuple):
         suite = SuiteRun(
             plan, pool, baseline=self.baseline, trials=self.trials, interactive=interactive, fresh=self.fresh
         )
-        if interactive:
-            # The terminal belongs to the agent, so there is no room for progress.
+        if interactive or self.brief:
+            # The terminal belongs to the agent, or each line of progress would be read at a cost.
             return run_to_end(suite.execute(self._rerun_words(), lambda result: None))
         with progress(len(plan.entries)) as advance:
             shown_causes: set[str] = set()
@@ -105,8 +107,14 @@ class SuiteOptions(NamedTuple):
         return rejudge(plan, baseline=self.baseline, options=self._rerun_words())
 
     def show(self, results: "Results", project: "ProjectFolder", decision: "Decision | None" = None) -> None:
+        from parity.report.brief import brief_document, brief_lines
         from parity.report.terminal import gate_lines, suite_lines
 
+        if self.brief:
+            status = decision.status if decision else results.exit_status
+            document = brief_document(results, project, options.config_words(), status, decision)
+            options.echo_lines(brief_lines(document, as_json=self.as_json))
+            return
         if self.as_json:
             options.echo_lines([results.to_json()])
         else:

@@ -12,6 +12,7 @@ from parity.compare.facets.registry import FACETS
 from parity.compare.facets.shared import Edit, Finding
 from parity.compare.facets.shared.facet import Harm
 from parity.compare.text_edits import MIN_REWORDING
+from parity.compare.titles import title_of
 
 
 class Occurrence(NamedTuple):
@@ -24,7 +25,11 @@ class Occurrence(NamedTuple):
     @property
     def harm(self) -> Harm:
         is_refusal = self.finding.path.parts[:2] == ("checks", "provider_refuses")
-        return Harm.REFUSAL if is_refusal else FACETS[self.finding.facet].harm
+        if is_refusal:
+            return Harm.REFUSAL
+        harm = FACETS[self.finding.facet].harm
+        # Another answer altogether, such as an error or a refusal that is gone, is another outcome.
+        return Harm.ENDING if harm is Harm.WORDING and not self.edit.is_partial else harm
 
     @property
     def size(self) -> tuple[int, int]:
@@ -54,6 +59,12 @@ class Cause:
 
     @property
     def title(self) -> str:
+        """One sentence on what the candidate does differently."""
+        return title_of(self.example.finding, self.example.edit, self.words)
+
+    @property
+    def words(self) -> str:
+        """The example's edit in a few words."""
         _, finding, edit = self.example
         in_same_value = {each.edit.cause for each in self.occurrences if each.finding is finding}
         if edit.is_wording and len(in_same_value) >= MIN_REWORDING:
@@ -96,7 +107,8 @@ class Cause:
         return {
             "id": self.id,
             "harm": self.harm.name.lower(),
-            "edit": self.title,
+            "title": self.title,
+            "edit": self.words,
             "bearing": self.bearing,
             "scenarios": self.scenarios,
             "example": {"scenario": self.example.scenario, "path": self.example.finding.path},

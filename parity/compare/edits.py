@@ -13,10 +13,17 @@ from parity.compare.facets.shared.facet import DraftEdit, Place
 from parity.compare.facets.shared.fields import differing_fields
 from parity.compare.facets.shared.pair import call_of, parsed_arguments
 from parity.compare.facets.shared.paths import key_of
-from parity.compare.failed_calls import READS_AS_ERROR
+from parity.compare.failed_calls import READS_AS_ERROR, reads_as_failure
 from parity.compare.prompt_edits import prompt_edits
 from parity.compare.text_changes import Same, words_of
-from parity.compare.text_edits import SCRIPTED, TextContext, replaced, text_edits, without_id_numbers
+from parity.compare.text_edits import (
+    MIN_REWORDING,
+    SCRIPTED,
+    TextContext,
+    replaced,
+    text_edits,
+    without_id_numbers,
+)
 from parity.compare.value_edits import value_edit
 from parity.config.policy import edit_id
 from parity.trace.model import Trace
@@ -28,6 +35,9 @@ _WRITTEN_START = 120
 # Edits take longer to find than findings. A text for a person groups those of so many, and counts the others.
 MOST_EXPLAINED = 1000
 REASONING_AS_TEXT = "the model's reasoning is taken for its text"
+_ERROR_PATTERN = "the words of an error"
+# The id of the cause for all errors that two runtimes, or two releases of a library, word differently.
+ERROR_WORDING = edit_id(jsontext.canonical(_ERROR_PATTERN))
 # An error says in its first words what went wrong, and then the particulars.
 _GIST_WORDS = 3
 # Findings at these paths come from a rule that the run broke, and not from a facet's comparison.
@@ -199,10 +209,20 @@ def _edits_of_texts(finding: Finding, context: TextContext) -> list[DraftEdit]:
         # Each side gave another of the model's replies, so the words that those share are chance.
         return [replaced(reference, candidate, context)]
     edits = text_edits(reference, candidate, context)
+    if finding.facet == "tool_results" and all(map(reads_as_failure, (reference, candidate))):
+        return _as_error_wording(edits)
     side = failed_side(finding)
     if side and edits:
         return _as_error(side, edits, replaced(reference, candidate, context))
     return edits
+
+
+def _as_error_wording(edits: list[DraftEdit]) -> list[DraftEdit]:
+    """Group the errors that both sides give in other words. One changed word or number stays apart."""
+    is_reworded = sum(edit.is_wording for edit in edits) >= MIN_REWORDING
+    if not (is_reworded or any(edit.is_whole or edit.pattern == "rewritten" for edit in edits)):
+        return edits
+    return [replace(edit, pattern=_ERROR_PATTERN, spans_facets=True, part_of=None) for edit in edits]
 
 
 def _as_error(side: Role, edits: list[DraftEdit], whole: DraftEdit) -> list[DraftEdit]:

@@ -23,9 +23,11 @@ _FAILURE_FIELD = re.compile(
 
 
 def has_failed(call: ToolCall) -> bool:
-    if call.is_error is not None:
-        return call.is_error
-    start = (call.result or "")[:200]
+    return reads_as_failure(call.result or "") if call.is_error is None else call.is_error
+
+
+def reads_as_failure(result: str) -> bool:
+    start = result[:200]
     if _REPORTS_NO_ERROR.match(start) or _ONLY_STARTS_SO.match(start):
         return False
     return any(pattern.search(start) for pattern in (READS_AS_ERROR, _REPORTS_EXCEPTION, _FAILURE_FIELD))

@@ -5,28 +5,23 @@ missing call or another ending, is the root of the later ones within its reach. 
 both sides made stays a cause of its own.
 """
 
-import math
 import posixpath
 import re
-from collections.abc import Sequence
 from enum import Enum, auto
-from functools import cached_property
 from typing import NamedTuple
 
 from parity.base import Json, jsontext
-from parity.compare.edits import REASONING_AS_TEXT, EditContext, failed_side, holds_texts
+from parity.compare.edits import EditContext, failed_side, holds_texts
 from parity.compare.facets.shared import Edit, Finding
 from parity.compare.facets.shared.pair import call_of
 from parity.compare.text_changes import words_of
 from parity.compare.text_edits import quoted
-from parity.compare.value_edits import fault_class
+from parity.compare.timeline import Timeline
 from parity.config.policy import edit_id
-from parity.trace.model import Request, ToolCall, Trace
+from parity.trace.model import ToolCall, Trace
 
 _CALL_FACETS = ("tool_calls", "tool_results")
 _FILE_FACETS = ("files", "outside_files", "modes")
-# In the order in which a value passes through them.
-_SERVICE_FACETS = ("service_calls", "databases", "http_replies")
 # How many parts of a path name one entry of these facets. A longer path is within an entry of both sides.
 _ENTRY_DEPTHS = {"service_calls": 3, "databases": 4, "permissions": 2, "tool_updates": 2}
 _SETTINGS_FACETS = ("instructions", "tool_schemas", "request_params")
@@ -63,7 +58,7 @@ def with_root_causes(findings: list[Finding], context: EditContext) -> list[Find
     failing = [finding for finding in findings if finding.edits and not finding.flaky]
     if not 0 < len(failing) <= _MAX_FINDINGS:
         return findings
-    timeline = _Timeline(context.traces)
+    timeline = Timeline(context.traces)
     misplaced = _misplaced_results(failing)
     roots: list[_Root] = []
     # By a pair of values, the facet and the cause of the first finding that has them.
@@ -118,7 +113,7 @@ def _is_reordered(finding: Finding) -> bool:
     return finding.facet == "tool_results" and finding.kind == "order"
 
 
-def _is_lost_between_turns(finding: Finding, timeline: "_Timeline") -> bool:
+def _is_lost_between_turns(finding: Finding, timeline: Timeline) -> bool:
     """Whether the candidate began a turn without a message with which the reference began it."""
     is_dropped = finding.path.parts[-1] == "dropped" and finding.context == "the candidate"
     ours, theirs = timeline.request_counts
@@ -170,7 +165,7 @@ def _reach(finding: Finding) -> _Reach | None:
     return None
 
 
-def _explains(root: _Root, finding: Finding, timeline: "_Timeline") -> bool:
+def _explains(root: _Root, finding: Finding, timeline: Timeline) -> bool:
     """Whether a later finding is within the reach of a root."""
     if finding.facet in _SETTINGS_FACETS:
         return False
@@ -235,7 +230,7 @@ def _is_lone_call(finding: Finding) -> bool:
     return is_whole_call and finding.kind in ("missing", "extra")
 
 
-def _as_divergence(edit: Edit, root: Finding, timeline: "_Timeline", context: EditContext) -> Edit:
+def _as_divergence(edit: Edit, root: Finding, timeline: Timeline, context: EditContext) -> Edit:
     """Give a root its cause by how the runs diverged, in whichever facet that shows first."""
     is_ending = root.facet == "settle_phase"
     if not is_divergence(root):
@@ -271,7 +266,8 @@ def _as_divergence(edit: Edit, root: Finding, timeline: "_Timeline", context: Ed
         words += f", with {quoted(their_error)}"
     elif is_ending and our_error:
         words += f", where the reference had {quoted(our_error)}"
-    return edit.model_copy(update={"cause": edit_id(pattern), "words": words})
+    error = (their_error or our_error) if is_ending else ""
+    return edit.model_copy(update={"cause": edit_id(pattern), "words": words, "error": error or None})
 
 
 def _error_class(line: str, reference: Trace) -> str:
@@ -282,71 +278,3 @@ def _error_class(line: str, reference: Trace) -> str:
     if message and any(message.strip() in (call.result or "") for call in reference.tool_calls or []):
         return "the error of a call"
     return re.sub(r"\d+", "0", " ".join(words_of(message)[:3]))
-
-
-class _Timeline:
-    """Says in which request of the run a finding shows."""
-
-    def __init__(self, traces: Sequence[Trace]) -> None:
-        self.traces = traces
-        self._requests: list[list[Request]] = [trace.requests or [] for trace in traces]
-        self.request_counts = [len(requests) for requests in self._requests]
-        self._request_of_call: list[dict[int | None, int]] = []
-        for requests in self._requests:
-            firsts: dict[int | None, int] = {}
-            for index, request in enumerate(requests):
-                for message in request.added:
-                    firsts.setdefault(message.call, index)
-            self._request_of_call.append(firsts)
-
-    def position(self, finding: Finding) -> tuple[float, int]:
-        """Return the request, and a rank within it. What shows only after the run comes last."""
-        parts = finding.path.parts
-        if finding.facet == "settle_phase" and parts[0] != "expect":
-            return min(self._requests_through(finding.path.item("turns"))) - 0.5, 0
-        if finding.facet in ("final_text", "exit_code") and parts[0] != "expect":
-            return max(self._requests_through(finding.path.item("turns"))) - 0.5, len(_SERVICE_FACETS) + 1
-        if parts == ("requests",):
-            return self._first_unpaired_request(), 2
-        if parts[0] == "requests" and isinstance(parts[1], int):
-            # These say why the request's messages differ, so they come ahead of those.
-            is_reason = (
-                parts[-1] in ("dropped", "served", "flaw") or finding.edits[0].words == REASONING_AS_TEXT
-            )
-            return parts[1], 0 if is_reason else 3
-        call = finding.path.item("tool_calls")
-        if isinstance(call, int | range):
-            is_candidates = finding.kind == "extra" and len(parts) == 2
-            index = call.start if isinstance(call, range) else call
-            return self._request_of_call[is_candidates].get(index, 0), 1
-        if parts[0] == "conversations":
-            return 0, 0
-        if finding.facet in _SERVICE_FACETS:
-            return max(self.request_counts) - 0.5, _SERVICE_FACETS.index(finding.facet) + 1
-        return math.inf, 0 if finding.kind == "changed" else 1
-
-    @cached_property
-    def has_parallel_calls(self) -> bool:
-        return any(sum(each.role == "call" for each in request.added) > 1 for request in self._requests[0])
-
-    def begins_a_later_turn(self, finding: Finding) -> bool:
-        index = int(self.position(finding)[0])
-        requests = self._requests[0]
-        return 0 < index < len(requests) and requests[index].turn != requests[index - 1].turn
-
-    def fault_before(self, finding: Finding) -> str:
-        """Return the class of the fault that the model served last before a finding, if it served one."""
-        requests = self._requests[0][: math.ceil(self.position(finding)[0])]
-        return fault_class(requests[-1].served) if requests else ""
-
-    def _requests_through(self, turn: object) -> list[int]:
-        """Return how many requests each side sent up to the end of a turn, or with no turn, of the run."""
-        if not isinstance(turn, int):
-            return self.request_counts
-        return [sum(request.turn <= turn for request in requests) for requests in self._requests]
-
-    def _first_unpaired_request(self) -> int:
-        for index, (ours, theirs) in enumerate(zip(*self._requests, strict=False)):
-            if ours.turn != theirs.turn:
-                return index
-        return min(self.request_counts)

@@ -23,7 +23,7 @@ def value_edit(finding: Finding, scenario: str | None) -> DraftEdit:
     if more:
         return _count(finding, more)
     if finding.kind != "changed":
-        return DraftEdit(finding.summary or _arrow(finding), exact, [finding.kind, finding.context])
+        return DraftEdit(finding.summary or arrow(finding), exact, [finding.kind, finding.context])
     if finding.facet in ("settle_phase", "exit_code"):
         return _ending(finding, scenario)
     rule = _conversion(finding)
@@ -102,12 +102,12 @@ def _conversion(finding: Finding) -> DraftEdit | None:
 def _named(finding: Finding) -> str:
     """Return `old → new`, after the name of the field where the values do not say what they are."""
     if isinstance(finding.reference, str) and finding.candidate is not None:
-        return _arrow(finding)
+        return arrow(finding)
     name = [part for part in finding.path.parts if isinstance(part, str)][-1]
-    return f"{name} {_arrow(finding)}"
+    return f"{name} {arrow(finding)}"
 
 
-def _arrow(finding: Finding) -> str:
+def arrow(finding: Finding) -> str:
     ours, theirs = map(_shown, values_of(finding))
     if ours == theirs:
         ours, theirs = (jsontext.dumps(value)[:_MAX_SHOWN] for value in values_of(finding))

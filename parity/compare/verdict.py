@@ -20,6 +20,7 @@ from parity.compare.facets.shared import Finding, Role
 from parity.compare.facets.shared.event_order import with_pooled_event_races
 from parity.compare.facets.shared.readings import hinges_on_readings, with_pooled_readings
 from parity.compare.facets.tracebacks import error_line
+from parity.compare.inputs import with_inputs
 from parity.compare.judgement import PASSING, Judgement, Reason, ReasonCode, Repeats, Verdict
 from parity.compare.live_verdict import judge_live
 from parity.compare.migrations.traces import has_known_rules
@@ -244,6 +245,7 @@ class Judge:
 
         findings = with_root_causes(findings, self._edit_context(difference, reference, candidate))
         findings = with_blame(findings, warnings, misses)
+        findings = with_inputs(findings, self.scenario, difference.traces)
         reason = reason or self._why_undecided(findings, traces, difference.compared)
         if reason and reason.code == ReasonCode.SANDBOX_REFUSED:
             # The reason already says what these warnings would.

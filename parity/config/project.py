@@ -198,7 +198,7 @@ def find_config() -> Path | None:
     return None
 
 
-def _parse_toml(text: str, source: str) -> Json:
+def parse_toml(text: str, source: str) -> Json:
     too_deep = ParityError(f"{source}: it nests deeper than {jsontext.MAX_DEPTH} levels. Flatten it.")
     if re.search(_DEEP_KEY, text):
         raise too_deep
@@ -222,7 +222,7 @@ def load_project(path: Path | None = None) -> ProjectFolder:
         raise ParityError(f"There is no {FILE_NAME} here or above. Start one with: parity init")
     if path.is_dir():
         path = path / FILE_NAME
-    document = _parse_toml(read_text(path, max_bytes=4 * MB), display_path(path))
+    document = parse_toml(read_text(path, max_bytes=4 * MB), display_path(path))
     if not document:
         raise ParityError(
             f'{display_path(path)}: the file is empty. It needs "reference", "candidate" and "agents".'

@@ -177,4 +177,4 @@ def _frames(stderr: str) -> list[tuple[str, int]]:
 def _words_of(cause: Cause) -> set[int]:
     finding = cause.example.finding
     values = [jsontext.dumps(each)[:_VALUE_CHARACTERS] for each in (finding.reference, finding.candidate)]
-    return checksums([cause.title, finding.path, finding.summary, *values])
+    return checksums([cause.words, finding.path, finding.summary, *values])

@@ -19,6 +19,8 @@ _STATUS_BY_VERDICT: dict[str, Status] = {"diverged": 1, "flaky": 3, "inconclusiv
 class Blocker(StrictModel):
     status: Status
     reason: str
+    # The part of a report that says more.
+    topic: Literal["causes", "unjudged", "coverage", "waivers", "milestones"] | None = None
 
 
 @dataclass(frozen=True)
@@ -64,7 +66,7 @@ def decide(
         blockers = _failures(results, policy, [] if picked else milestones)
     uncovered = _why_too_little_ran(results, policy)
     if uncovered:
-        blockers.append(Blocker(status=3, reason=uncovered))
+        blockers.append(Blocker(status=3, reason=uncovered, topic="coverage"))
     blockers += _waiver_problems(results, allows_expired=earlier is not None)
     if not blockers and not _compared_anything(results, earlier):
         blockers.append(Blocker(status=3, reason="nothing was compared"))
@@ -103,14 +105,14 @@ def _waiver_problems(results: Results, *, allows_expired: bool) -> list[Blocker]
             reasons.append(f"{name} is unused: it covered nothing, so remove it")
         elif waiver.state == "expired" and not allows_expired:
             reasons.append(f"{name} expired on {waiver.expires}. Renew it, or remove it")
-    return [Blocker(status=1, reason=reason) for reason in reasons]
+    return [Blocker(status=1, reason=reason, topic="waivers") for reason in reasons]
 
 
 def _failures(results: Results, policy: Gate, milestones: list[str] | None) -> list[Blocker]:
     by_name = {name: with_skip_allowed(result, name, policy) for name, result in results.by_name.items()}
     counted_results = [result for result in by_name.values() if result.skip is None]
     blockers = _blockers_by_verdict([each for each in counted_results if each.verdict != "skipped"], "")
-    blockers += [Blocker(status=3, reason=gap) for gap in gaps(by_name)]
+    blockers += [Blocker(status=3, reason=gap, topic="unjudged") for gap in gaps(by_name)]
     for milestone in results.milestones:
         if milestones is not None and milestone.id not in milestones:
             continue
@@ -121,7 +123,8 @@ def _failures(results: Results, policy: Gate, milestones: list[str] | None) -> l
         else:
             where = " in these tiers" if milestone.scenarios else ""
             why = f"it has no scenarios{where}. Give it some"
-        blockers.append(Blocker(status=3, reason=f"milestone {milestone.id} is empty: {why}"))
+        reason = f"milestone {milestone.id} is empty: {why}"
+        blockers.append(Blocker(status=3, reason=reason, topic="milestones"))
     return blockers
 
 
@@ -147,7 +150,10 @@ def _blockers_by_verdict(results: list[Result], prefix: str) -> list[Blocker]:
     for verdict, status in _STATUS_BY_VERDICT.items():
         names = [result.scenario for result in results if result.verdict == verdict]
         if names:
-            blockers.append(Blocker(status=status, reason=f"{prefix}{verdict}: {short_list(names, 5)}"))
+            reason = f"{prefix}{verdict}: {short_list(names, 5)}"
+            blockers.append(
+                Blocker(status=status, reason=reason, topic="causes" if status == 1 else "unjudged")
+            )
     return blockers
 
 

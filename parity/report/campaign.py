@@ -30,14 +30,24 @@ def campaign_lines(outcome: Outcome, project: ProjectFolder, options: Sequence[s
     if not outcome.tally.is_cover_whole:
         yield "Not all of the cover was played, so the search may have reached more than is counted here."
     yield from coverage_lines(results)
-    if outcome.tally.is_too_short:
-        yield f"The time ran out before {FEWEST_EXAMPLES} examples, too few to tell. Raise --max-time."
-    if outcome.tally.stops_at_calls:
-        yield "Nearly every example ended at its first call. To see why: parity run pack:quick"
+    yield from _doubts(outcome.tally)
     yield ""
     yield from next_commands(results, causes, options)
     yield from gap_lines([results.coverage_gap] if results.coverage_gap else [])
     yield _closing_line(outcome)
+
+
+def search_summary(tally: Tally) -> dict[str, str]:
+    """Return what the brief form says of the search."""
+    tried = f"{counted(tally.examples, 'example')}, of which {tally.set_aside.total():,} proved nothing."
+    return {"search": " ".join([tried, *_doubts(tally)])}
+
+
+def _doubts(tally: Tally) -> Iterator[str]:
+    if tally.is_too_short:
+        yield f"The time ran out before {FEWEST_EXAMPLES} examples, too few to tell. Raise --max-time."
+    if tally.stops_at_calls:
+        yield "Nearly every example ended at its first call. To see why: parity run pack:quick"
 
 
 def _saved_lines(outcome: Outcome) -> Iterator[str]:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from parity.base.printable_text import counted, short_list, visible
+from parity.base.printable_text import capitalized, counted, short_list, visible
 from parity.base.storage import display_path
 from parity.compare.causes import Cause, Occurrence, find_causes
 from parity.config.policy import Waiver
@@ -56,7 +56,7 @@ def early_cause_lines(result: Result, told: set[str]) -> list[str]:
     causes = find_causes({result.scenario: result.findings})
     new_causes = [cause for cause in causes if cause.id not in told][:_MAX_OTHERS]
     told.update(cause.id for cause in new_causes)
-    return [f"  found in {cause.example.finding.facet}: {cause.title}" for cause in new_causes]
+    return [f"  found: {cause.title}" for cause in new_causes]
 
 
 def _title(cause: Cause, number: str) -> str:
@@ -84,7 +84,7 @@ def cause_lines(
     """Yield one cause with its example. With `is_whole`, list every edit that accepting it would cover."""
     scenario, finding, edit = cause.example
     result = results.by_name[scenario]
-    impact = summary.capitalized(summary.describe_impact(cause))
+    impact = capitalized(summary.describe_impact(cause))
     scenarios = [scenario, *(name for name in cause.scenarios if name != scenario)]
     yield _title(cause, number)
     yield visible(f"  {impact}: {short_list(scenarios)}")

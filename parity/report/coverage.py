@@ -11,7 +11,7 @@ from parity.compare.facets.shared import Role
 from parity.coverage.summary import Block, Coverage, Share
 from parity.suite.results import Results
 
-_SHOWN_SUSPECTS = 3
+SHOWN_SUSPECTS = 3
 _MAX_LISTED = 8
 
 
@@ -78,7 +78,7 @@ def agent_of(side: Role, results: Results) -> str:
 
 def suspect_places(cause: Cause, results: Results) -> list[str]:
     """Return the first suspects of a cause, each as `file:line (agent)`."""
-    suspects = results.suspects.get(cause.id, [])[:_SHOWN_SUSPECTS]
+    suspects = results.suspects.get(cause.id, [])[:SHOWN_SUSPECTS]
     return [f"{each.file}:{each.line} ({agent_of(each.side, results)})" for each in suspects]
 
 

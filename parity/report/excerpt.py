@@ -61,6 +61,8 @@ def finding_lines(finding: Finding, reference: str, candidate: str, edit: Edit |
         f"    {reference:{width}}  {values.reference}",
         f"    {candidate:{width}}  {values.candidate}",
     ]
+    if finding.input:
+        lines.insert(1, f"    for: {visible(finding.input)}")
     lines += [f"  {line}" for line in screen_diff_lines(finding, (reference, candidate))]
     return lines
 

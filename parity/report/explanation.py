@@ -4,14 +4,13 @@ from collections.abc import Iterable, Iterator
 
 import click
 
-from parity.base.printable_text import short_list, visible
+from parity.base.printable_text import capitalized, short_list, visible
 from parity.compare.edits import MOST_EXPLAINED, edits_of
 from parity.compare.facets.shared import Edit, Finding
 from parity.compare.gaps import gaps
 from parity.compare.judgement import PASSING, Judgement
 from parity.report.excerpt import finding_lines
 from parity.report.snippets import mask_lines
-from parity.report.summary import capitalized
 
 _MAX_FINDINGS = 8
 

@@ -28,7 +28,11 @@ def failed_runs(result: Result, names: tuple[str, str]) -> Iterator[tuple[str, R
         if run is None:
             continue
         has_failed = run.settle_phase not in ("completed", None) or any(phase in _FAILED for phase in phases)
-        if has_failed or not run.reached_model:
+        # A server may outlive its crash, and answer as if all were well.
+        has_new_traceback = run is result.candidate_run and any(
+            finding.facet == "tracebacks" and finding.kind == "extra" for finding in result.findings
+        )
+        if has_failed or has_new_traceback or not run.reached_model:
             yield name, run
 
 
@@ -37,6 +41,7 @@ def failure_lines(result: Result, project: ProjectFolder, explained: set[object]
 
     A failure is shown once and then added to `explained`, since its repeats would fill the screen.
     """
+    yield from (f"  {visible(sentence)}" for sentence in failure_sentences(result, project))
     for agent, run in failed_runs(result, (project.config.reference, project.config.candidate)):
         failure = (agent, run.exit_code, run.stderr_tail)
         if failure in explained:
@@ -47,6 +52,23 @@ def failure_lines(result: Result, project: ProjectFolder, explained: set[object]
         # A finding on screens has already shown the last output.
         elif not any(finding.facet == "screens" and finding.blocks for finding in result.findings):
             yield from _last_output(project, agent, run, "  ")
+
+
+def failure_sentences(result: Result, project: ProjectFolder) -> Iterator[str]:
+    """Yield what an agent hung in and for how long, or else the last reply if both agents failed."""
+    names = project.config.reference, project.config.candidate
+    runs = zip(names, (result.reference_run, result.candidate_run), strict=True)
+    stopped = [(name, run) for name, run in runs if run and run.settle_phase == "timeout" and run.last_reply]
+    hangs = [(project.config.agents[name].timeout, run.last_reply) for name, run in stopped]
+    subjects = [f"{name} was" for name, _ in stopped]
+    if len(hangs) == 2 and hangs[0] == hangs[1]:
+        subjects = ["Both agents were"]
+    for subject, (seconds, reply) in zip(subjects, hangs, strict=False):
+        yield f"{subject} stopped after {seconds:g} s, at this reply: {reply}"
+    if hangs:
+        yield 'If that takes so long, raise "timeout" in the config.'
+    elif result.both_failed and result.reference_run and result.reference_run.last_reply:
+        yield f"Both agents failed. The last reply to {names[0]} was: {result.reference_run.last_reply}"
 
 
 def how_it_ended(run: RunInfo) -> str:

@@ -35,7 +35,7 @@ _OUR_STARTS = {
 }
 FORMATS: dict[str, Callable[[StoredResults, Decision], str]] = {
     MARKDOWN_REPORT: lambda run, decision: markdown_report(run.results, decision),
-    HTML_REPORT: lambda run, decision: html_report(run.results, decision, run.trace, run.picture),
+    HTML_REPORT: html_report,
     JSON_REPORT: lambda run, decision: run.results.to_json(),
     JUNIT_REPORT: lambda run, decision: junit_report(run.results, run.seconds),
 }

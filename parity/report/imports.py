@@ -2,10 +2,9 @@
 
 from collections.abc import Iterator
 
-from parity.base.printable_text import counted, short_list, visible
+from parity.base.printable_text import capitalized, counted, short_list, visible
 from parity.importers.import_sessions import LoadedSessions
 from parity.report.recordings import outcome_tally, outcome_title
-from parity.report.summary import capitalized
 from parity.suite.results import Outcome
 
 _MAX_PROBLEMS = 50

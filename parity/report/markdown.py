@@ -37,7 +37,9 @@ def escape(words: str) -> str:
     """Escape text from users or agents, so that it cannot become markup, a link or a mention."""
     markup = r"[\\`*\[\]|~#$@!]|(?<![^\W_])_|_(?![^\W_])|:(?=//|\w+:)|(?<=www)\."
     escaped = re.sub(markup, r"\\\g<0>", visible(words))
-    return escaped.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
+    escaped = escaped.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
+    # GitHub finds mentions and issues in the rendered text, so only a zero-width space stops it.
+    return re.sub(r"(?i)@(?=\w)|(#|\bGH-)(?=\d)", r"\g<0>&#8203;", escaped)
 
 
 def code_span(words: str) -> str:
@@ -126,6 +128,7 @@ class _Report:
         state = "blocked" if decision.status else "open"
         yield f"**The gate is {state}** for {escape(decision.scope)}."
         reasons = [blocker.reason for blocker in decision.blockers] or [decision.held]
+        reasons += [f"Warning: {warning}" for warning in decision.warnings]
         yield "\n".join(f"- {escape(reason)}" for reason in reasons[: self.max_rows])
 
         reference = "Reference (from baselines)" if results.from_baseline else "Reference"

@@ -46,11 +46,6 @@ class Note:
     paths: dict[str, None] = field(default_factory=dict)
 
 
-def capitalized(text: str) -> str:
-    """Return a text with its first letter in upper case. `str.capitalize` would lower the others."""
-    return text[:1].upper() + text[1:]
-
-
 def notes(results: Results) -> list[Note]:
     """Return the findings that fail nothing, grouped by the causes of their edits."""
     groups: dict[Hashable, Note] = {}

@@ -1,11 +1,11 @@
 """Results for a terminal: the decision and the causes first, and what to do next last."""
 
 import shlex
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 import click
 
-from parity.base.printable_text import counted, short_list, visible
+from parity.base.printable_text import capitalized, counted, short_list, visible
 from parity.compare.causes import Cause
 from parity.compare.judgement import PASSING, ReasonCode, Verdict
 from parity.compare.waivers import WaiverUse
@@ -30,6 +30,8 @@ _COLOURS: dict[Verdict, str] = {
     "diverged": "red",
 }
 _MAX_LISTED = 40
+# More matches, waived scenarios or skips than this are only counted.
+_MAX_NAMED = 5
 _MAX_NOTES = 6
 _WARNING = click.style("WARNING ", fg="yellow", bold=True)
 
@@ -115,10 +117,13 @@ def problem_lines(
     options: Sequence[str],
     verdicts: Sequence[Verdict] = ("inconclusive", "flaky", "diverged"),
 ) -> Iterator[str]:
-    """Yield each scenario that has one of these verdicts in full, with the command that runs it again."""
+    """Yield each scenario that has one of these verdicts in full, with the command that runs it again.
+
+    Of several that would read the same, only the first is shown.
+    """
     explained: set[object] = set()
     for verdict in verdicts:
-        for result in _with_verdict(results, verdict):
+        for result, *alike in _grouped(_with_verdict(results, verdict)):
             yield ""
             if result.reason_code == ReasonCode.SERVED_UNALIKE and len(results.results) > 1:
                 # The dialects may explain its findings, so those are shown only when it is run alone.
@@ -128,6 +133,24 @@ def problem_lines(
                 yield from _result_lines(result, results)
                 yield from failure_lines(result, project, explained)
             yield f"  rerun: {visible(results.rerun(result, *options))}"
+            if alike:
+                yield visible(f"  Likewise: {short_list([each.scenario for each in alike], _MAX_NAMED)}")
+
+
+def _grouped(results: list[Result]) -> Iterable[list[Result]]:
+    groups: dict[object, list[Result]] = {}
+    for result in results:
+        places = [finding.path.general for finding in result.findings if finding.blocks]
+        runs = [
+            (run.last_reply, run.stderr_tail) for run in (result.reference_run, result.candidate_run) if run
+        ]
+        key = (
+            result.scenario
+            if result.verdict == "diverged" or result.live
+            else (result.reason, *places, *runs)
+        )
+        groups.setdefault(key, []).append(result)
+    return groups.values()
 
 
 def pair_lines(results: Results) -> Iterator[str]:
@@ -161,7 +184,7 @@ def _diverged_lines(results: Results, causes: Sequence[Cause]) -> Iterator[str]:
 
 def _match_lines(results: Results) -> Iterator[str]:
     matches = _with_verdict(results, "match")
-    if len(matches) > _MAX_LISTED:
+    if len(matches) > _MAX_NAMED:
         yield _count_line("match", matches)
     else:
         yield from (_title(result) for result in matches if not result.live)
@@ -172,7 +195,7 @@ def _match_lines(results: Results) -> Iterator[str]:
 
 def _waived_lines(results: Results) -> Iterator[str]:
     waived = _with_verdict(results, "waived")
-    if len(waived) > _MAX_LISTED:
+    if len(waived) > _MAX_NAMED:
         yield _count_line("waived", waived)
         return
     for result in waived:
@@ -182,8 +205,14 @@ def _waived_lines(results: Results) -> Iterator[str]:
 
 
 def _skipped_lines(results: Results) -> Iterator[str]:
+    """Yield the skips by their reasons. Those that block nothing are only counted, if they are many."""
+    skipped = _with_verdict(results, "skipped")
+    harmless = [result for result in skipped if not result.is_blocking_skip]
+    if len(harmless) > _MAX_NAMED:
+        yield f"{_count_line('skipped', harmless)} that need not run, which parity report lists"
+        skipped = [result for result in skipped if result.is_blocking_skip]
     scenarios_by_reason: dict[str, list[str]] = {}
-    for result in _with_verdict(results, "skipped"):
+    for result in skipped:
         scenarios_by_reason.setdefault(result.reason or "", []).append(result.scenario)
     for reason, scenarios in scenarios_by_reason.items():
         yield f"{_badge('skipped')}  {visible(short_list(scenarios))}  ({visible(reason)})"
@@ -221,7 +250,7 @@ def _stale_run_lines(results: Results) -> Iterator[str]:
     if not results.judged:
         return
     for doubt in results.judged.doubts:
-        yield f"{_WARNING}  {visible(summary.capitalized(doubt))}. The gate takes no such results."
+        yield f"{_WARNING}  {visible(capitalized(doubt))}. The gate takes no such results."
         yield f"  Renew them with: {visible(_renewal_commands(results))}"
 
 

@@ -134,7 +134,7 @@ async def get_report(context: RequestContext) -> web.Response:
 
     def render() -> str:
         run = StoredResults.of(last.results(), project.root, [last])
-        return html_report(run.results, decision_on(project, run), run.trace, run.picture)
+        return html_report(run, decision_on(project, run))
 
     with refused_as("project"):
         page = await to_thread(render)

@@ -20,6 +20,13 @@ def write_starter(folder: Path, driver: str = "headless") -> list[Path]:
     return _write_new_files(contents)
 
 
+def write_skill(folder: Path) -> list[Path]:
+    """Write the instructions for a coding agent. Claude Code reads its own folder, and others `.agents`."""
+    uses_claude = (folder / ".claude").is_dir() or (folder / "CLAUDE.md").exists()
+    path = folder / (".claude" if uses_claude else ".agents") / "skills/parity/SKILL.md"
+    return _write_new_files({path: Path(__file__).with_name("SKILL.md").read_bytes()}, "Delete that first.")
+
+
 def copy_scenarios(files: list[ScenarioFile], folder: Path) -> list[Path]:
     """Copy scenarios of a pack into `folder`, and return the paths that were written.
 
@@ -39,14 +46,13 @@ def _standalone_content(file: ScenarioFile) -> bytes:
     return file.path.read_bytes() + yamltext.write(implied_keys).encode()
 
 
-def _write_new_files(contents: dict[Path, bytes]) -> list[Path]:
+def _write_new_files(contents: dict[Path, bytes], advice: str = "Name an empty folder.") -> list[Path]:
     """Write all the files, or none if any exists. Half a starter beside the user's files would not run."""
     existing = [display_path(path) for path in contents if path.exists() or path.is_symlink()]
     if existing:
         more = f" and {len(existing) - 3} more" if len(existing) > 3 else ""
         raise ParityError(
-            f"Nothing was written, because it would overwrite {', '.join(existing[:3])}{more}."
-            " Name an empty folder."
+            f"Nothing was written, because it would overwrite {', '.join(existing[:3])}{more}. {advice}"
         )
     for path, content in contents.items():
         write_atomically(path, content)

@@ -201,6 +201,10 @@ class RunFolder:
                 return path.read_bytes()
         return None
 
+    def app_map(self) -> Json:
+        path = self.path / "map.json"
+        return parse_json(read_text(path, max_bytes=64 * MB), display_path(path)) if path.is_file() else None
+
     def save_manifest(self, manifest: Manifest) -> None:
         write_atomically(self.path / "manifest.json", jsontext.dumps(to_plain_data(manifest)))
 

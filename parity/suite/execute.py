@@ -9,6 +9,7 @@ from parity.base.errors import ParityError
 from parity.base.printable_text import print_notice
 from parity.compare.evidence import offered_tools, reached_model, replay_scripts
 from parity.compare.facets.shared import Role
+from parity.compare.inputs import last_reply_before_failure
 from parity.compare.judgement import Judgement
 from parity.compare.run_checks import unexpected_failures
 from parity.config.project import ProjectFolder
@@ -333,6 +334,7 @@ def run_info(recording: Recording, scenario: Scenario, reused: int = 0) -> RunIn
         exit_code=trace.exit_code,
         reached_model=reached_model(trace) or not needs_model,
         stderr_tail=recording.stderr_tail,
+        last_reply=last_reply_before_failure(scenario, trace),
         side_calls=recording.side_calls,
         reused=reused,
     )

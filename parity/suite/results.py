@@ -48,6 +48,8 @@ class RunInfo(StrictModel):
     exit_code: int | None = None
     reached_model: bool = True
     stderr_tail: str = ""
+    # The last step that the model served in the first turn that did not complete.
+    last_reply: str | None = None
     side_calls: dict[str, int] = {}
     # How many of this side's runs were stored ones.
     reused: int = 0

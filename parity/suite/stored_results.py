@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from parity.base import Json
 from parity.base.errors import ParityError
 from parity.base.storage import display_path
 from parity.compare.facets.shared import Role
@@ -46,6 +47,12 @@ class StoredResults:
             scenarios[folders[0]].add(result.scenario)
         tables = [folder.lines.only(names) for folder, names in scenarios.items() if folder.lines]
         return LineTable.joined(tables) if len(tables) == len(scenarios) else None
+
+    @property
+    def app_map(self) -> Json:
+        """The newest map of the reference that a run behind the results has made, if any."""
+        used = {folder for name in self.results.by_name for folder in self._folders_for(name)}
+        return next(filter(None, (folder.app_map() for folder in self.folders if folder in used)), None)
 
     def trace(self, scenario: str, role: Role) -> Trace | None:
         for folder in self._folders_for(scenario):

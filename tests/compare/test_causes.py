@@ -269,7 +269,7 @@ def test_reasoning_in_the_answer_is_one_cause_and_hides_no_other_edit():
         (answered("It is 42"), answered("Six sevens.It is 43")),
         (answered("No"), answered("Hmm, well.No")),
     )
-    assert {cause.title: cause.scenarios for cause in found} == {
+    assert {cause.words: cause.scenarios for cause in found} == {
         "is 42 → 43": ["0"],
         "the model's reasoning is taken for its text": ["0", "1"],
     }
@@ -308,8 +308,8 @@ def test_a_message_that_was_written_anew_is_one_cause_and_a_number_in_it_another
     )
     pairs = [(ours.format(a), theirs.format(b)) for a, b in ((3, 3), (5, 6))]
     number, rewording = causes(*pairs)
-    assert (number.title, rewording.scenarios) == ("file 5 → 6", ["0", "1"])
-    assert rewording.title.startswith("reworded in 4 places")
+    assert (number.words, rewording.scenarios) == ("file 5 → 6", ["0", "1"])
+    assert rewording.words.startswith("reworded in 4 places")
     assert left([rewording], *pairs[1]) == ["file 5 → 6"]
 
 
@@ -381,7 +381,7 @@ def test_the_answer_that_is_read_from_a_response_follows_from_it():
         return answered(reply, http_replies=[{"status": 200, "json": {"reply": reply}}])
 
     [cause] = causes(("I was cut off.", None), trace=trace)
-    assert cause.title == "reply I was cut off. → null"
+    assert cause.words == "reply I was cut off. → null"
     rules = Rules(waivers=accepting([cause]))
     back = find_causes({"": judge_traces(trace("I was cut off."), trace(None), rules).findings})
     assert [each.example.edit.follows for each in back] == [cause.id]

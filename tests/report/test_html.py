@@ -1,5 +1,6 @@
 import shlex
 import shutil
+from types import SimpleNamespace
 
 import pytest
 from hypothesis import given
@@ -11,8 +12,10 @@ from parity.gate.decision import decide
 from parity.report.html import html_report
 from parity.report.html.highlighting import highlight
 from parity.suite.history import finished_runs
+from tests.coverage.shops import LARGE, SMALL, shop
+from tests.generate.desks import UNGUARDED, desk
 from tests.programs import require_program
-from tests.projects import HELLO, Project
+from tests.projects import HELLO, SOUND, Project
 
 pytestmark = pytest.mark.slow
 
@@ -177,9 +180,9 @@ def test_two_thousand_scenarios_draw_one_timeline(visit, reported, tmp_path):
     many = [results.results[1].model_copy(update={"scenario": f"s{number:04}"}) for number in range(2000)]
     path = tmp_path / "many.html"
     results = results.model_copy(update={"results": many})
-    path.write_text(
-        html_report(results, decide(results, Gate(), None, None), lambda name, role: traces[role])
-    )
+    stored = SimpleNamespace(results=results, lines=None, app_map=None, picture=lambda *_: None)
+    stored.trace = lambda name, role: traces[role]
+    path.write_text(html_report(stored, decide(results, Gate(), None, None)))
     page = visit(path)
     page.fill("#search", "s1999")
     page.keyboard.press("Enter")
@@ -199,3 +202,90 @@ def test_a_difference_far_into_a_long_text_is_shown():
         "x " * 500_000 + "old" + " y" * 500_000, "x " * 500_000 + "new" + " y" * 500_000
     ).sides
     assert (left[1], right[1], len("".join(left)) < 2000) == ("old", "new", True)
+
+
+def test_both_sides_of_a_long_text_fold_alike():
+    text = "".join(f"line {number}\n" for number in range(400))
+    left, right = highlight(text, text.replace("\n", ";\n")).sides
+    assert "".join(left).count("\n") == "".join(right).count("\n") == 400
+
+
+def report_of(project, *words):
+    project("run", *words)
+    assert project("report").returncode == 0
+    return project.root / "reports/parity.html"
+
+
+def test_the_lines_after_an_insertion_stand_level(visit, project):
+    code = "open('a.txt', 'w').write('top\\n' + MORE + 'middle\\nend 1\\n')\n" + SOUND
+    project.set_up(code.replace("MORE", "''"), code.replace("MORE", "'new\\n' * 7").replace("end 1", "end 2"))
+    page = visit(report_of(project), "#/hello")
+    old, new = (page.locator(f"tr.file {tag}").last.bounding_box()["y"] for tag in ("del", "ins"))
+    assert abs(old - new) < 2
+
+
+def test_a_mode_and_a_long_number_are_marked_and_a_harmless_traceback_is_not(visit, project):
+    code = "open('a', 'w').close()\nos.chmod('a', MODE)\nprint(loop(), NUMBER)\n"
+    noisy = "import traceback\ntry: 1 / 0\nexcept Exception: traceback.print_exc()\n"
+    project.set_up(f"MODE, NUMBER = 0o644, 2**53 + 1\n{code}{noisy}", f"MODE, NUMBER = 0o600, 2**53\n{code}")
+    page = visit(report_of(project), "#/hello")
+    expect(page.locator(".finding", has_text="modes").locator("ins")).to_have_text("600")
+    expect(page.locator("tr.output ins")).to_have_text("2")
+    expect(page.locator("tr", has_text="ZeroDivisionError").first).not_to_have_class("diverged")
+    assert page.locator("tr:has-text('ZeroDivisionError') :is(del, ins)").count() == 0
+
+
+@pytest.mark.parametrize("width", [390, 1280])
+def test_a_causes_title_and_command_stay_in_view_also_on_a_findings_page(visit, varied, width):
+    id_ = varied.id_of("900")
+    page = visit(varied.page, f"#cause/{id_}", width)
+    for _ in range(2):
+        expect(page.locator("#pinned > a")).to_be_in_viewport()
+        expect(page.locator("#pinned .copy", has_text="parity accept")).to_be_in_viewport()
+        page.locator(".finding").first.click()
+    assert page.evaluate("document.documentElement.scrollWidth") <= width
+
+
+def test_back_returns_to_the_place_and_the_focus_is_never_dropped(visit, varied):
+    page = visit(varied.page)
+    last = page.locator("#causes h3 a").last
+    last.focus()
+    place = page.evaluate("scrollY")
+    page.keyboard.press("Enter")
+    expect(page.locator("#detail h3")).to_be_focused()
+    page.get_by_label("Previous cause").focus()
+    page.keyboard.press("Enter")
+    expect(page.locator("#walker")).to_contain_text("Cause 3 of 4")
+    expect(page.get_by_label("Previous cause")).to_be_focused()
+    page.go_back()
+    page.go_back()
+    expect(last).to_be_focused()
+    assert page.evaluate("scrollY") == place > 0
+
+
+def test_a_blocker_is_a_link_a_filter_shows_and_a_scenario_has_its_expired_waiver(visit, varied):
+    page = visit(varied.page)
+    page.locator("#decision a", has_text="expired").click()
+    expect(page.locator("#waivers")).to_be_in_viewport()
+    page.click("[data-milestone=M1]")
+    expect(page.locator("#milestone-filter")).to_be_in_viewport()
+    page.click("#milestone-filter")
+    page.locator("#list a", has_text="shop").click()
+    expect(page.locator("#detail")).to_contain_text("expired on 2020-01-01: For a week.")
+
+
+def test_the_change_is_shown_file_by_file_with_its_suspects(visit, project):
+    edits = ("needs approval", "denied"), ("cancelled", "dropped")
+    page = visit(report_of(shop(project, "python", *edits, scenarios=SMALL | LARGE)))
+    file = page.locator("#files details", has_text="(new)")
+    expect(file.locator("summary")).to_contain_text("1 of 2 ran")
+    expect(file.locator(".badge.inconclusive")).to_have_text("15")
+    page.locator("#files").get_by_role("link", name="denied").first.click()
+    expect(page.locator("#detail h2")).to_have_text("large")
+
+
+def test_the_map_of_an_app_is_drawn_and_a_partial_run_says_so(visit, project):
+    page = visit(report_of(desk(project, base=UNGUARDED), "quick/app-agents"), width=390)
+    expect(page.locator("#decision")).to_contain_text("Partial run")
+    assert page.locator("#map g").count() > 1 <= page.locator("#map .arrow").count()
+    assert page.evaluate("document.documentElement.scrollWidth") <= 390

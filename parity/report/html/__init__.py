@@ -14,19 +14,19 @@ from jinja2 import Environment, StrictUndefined
 from parity.base.printable_text import counted, short_list, visible
 from parity.gate.decision import Decision
 from parity.report import coverage, summary
-from parity.report.html.content import VERDICT_ORDER, PageContent, PictureOf, TraceOf, finding_card
+from parity.report.html import map_picture
+from parity.report.html.changed_files import changed_files
+from parity.report.html.content import VERDICT_ORDER, PageContent, finding_card
 from parity.report.snippets import mask_snippet
-from parity.suite.results import Results
+from parity.suite.stored_results import StoredResults
 
 _HERE = Path(__file__).parent
 
 
-def html_report(
-    results: Results, decision: Decision, trace_of: TraceOf, picture_of: PictureOf = lambda *_: None
-) -> str:
-    """Return the page. `trace_of(scenario, role)` gives the traces, so that one at a time is in memory."""
+def html_report(run: StoredResults, decision: Decision) -> str:
+    results = run.results
     content = PageContent(results)
-    data = orjson.dumps(content.data(trace_of, picture_of)).decode()
+    data = orjson.dumps(content.data(run.trace, run.picture)).decode()
     script = _read_asset("timeline.js") + _read_asset("page.js")
     script_digest = hashlib.sha256(script.encode()).digest()
     environment = Environment(
@@ -41,6 +41,9 @@ def html_report(
         results=results,
         decision=decision,
         content=content,
+        files=changed_files(results, content.causes, run.lines),
+        picture=map_picture.map_picture(run.app_map, results.coverage),
+        layout=map_picture,
         order=VERDICT_ORDER,
         summary=summary,
         coverage=coverage,

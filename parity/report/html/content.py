@@ -39,8 +39,11 @@ class PageContent:
         self.ordered_results = sorted(results.results, key=lambda result: VERDICT_ORDER.index(result.verdict))
         # By scenario and then by the id of a cause, where that cause first shows.
         self._first_occurrences: dict[str, dict[str, Occurrence]] = {}
+        # By the `id` of a finding, the most harmful cause that it shows.
+        self._cause_ids: dict[int, str] = {}
         for cause in self.causes:
             for occurrence in [cause.example, *cause.occurrences]:
+                self._cause_ids.setdefault(id(occurrence.finding), cause.id)
                 in_scenario = self._first_occurrences.setdefault(occurrence.scenario, {})
                 in_scenario.setdefault(cause.id, occurrence)
 
@@ -49,7 +52,8 @@ class PageContent:
         causes = []
         for cause in self.causes:
             keys = [self.link_key(scenario) for scenario in self.scenarios_of(cause)]
-            causes.append({"id": cause.id, "scenarios": keys})
+            accept = visible(summary.accept_command(cause)) if cause.can_be_accepted else None
+            causes.append({"id": cause.id, "scenarios": keys, "accept": accept})
         return {
             "names": [visible(name) for name in self._results.names],
             "causes": causes,
@@ -76,8 +80,6 @@ class PageContent:
         """Return what the overview shows of a cause."""
         scenario, finding, edit = cause.example
         card = finding_card(finding, edit)
-        ours, theirs = card["sides"]
-        card["marks"] = highlight(ours, theirs).sides if edit.at else [[ours], [theirs]]
         card["others"] = describe_edits(cause.others)
         card["rerun"] = self._results.rerun(self._by_name[scenario])
         card["waiver"] = Acceptance(cause, NO_REASON).lines if edit.exact else []
@@ -109,7 +111,7 @@ class PageContent:
             "remarks": self._remarks(result),
             "ratios": "\n".join(summary.ratio_lines(result, results.names)),
             "rerun": visible(results.rerun(result)),
-            "findings": [finding_card(finding) for finding in findings],
+            "findings": [finding_card(each) | {"cause": self._cause_ids.get(id(each))} for each in findings],
             "unlisted": len(relevant) - len(findings),
             "causes": cause_links,
             "rows": timeline(traces, findings, partial(picture_of, result.scenario)),
@@ -121,6 +123,10 @@ class PageContent:
         remarks = [visible(text) for text in (result.reason, steadiness(result)) if text]
         if result.verdict in summary.UNJUDGED:
             remarks.append(f"Next: {summary.next_step(result)}")
+        for waiver in self._results.waivers:
+            if waiver.state == "expired" and result.scenario in waiver.covered:
+                words = f"A waiver covered this until it expired on {waiver.expires}: {waiver.reason}"
+                remarks.append(visible(words))
         for warning in result.warnings:
             agent = summary.warned_agent(warning, self._results)
             remarks.append(visible(f"{agent}: {warning.message}. {summary.check_advice(warning)}"))
@@ -151,6 +157,7 @@ def _state(finding: Finding) -> str:
 def finding_card(finding: Finding, edit: Edit | None = None) -> dict[str, Json]:
     """Return what the page shows of a finding: its path, state, remark and an excerpt of each value."""
     values = excerpt(finding, edit)
+    sides = values.reference, values.candidate
     remarks = [remark(finding, values)]
     if finding.waived:
         remarks.append(f"Waived: {finding.waived}")
@@ -160,5 +167,9 @@ def finding_card(finding: Finding, edit: Edit | None = None) -> dict[str, Json]:
         "path": visible(finding.path),
         "state": _state(finding),
         "remark": visible(". ".join(text for text in remarks if text)),
-        "sides": [values.reference, values.candidate],
+        "input": visible(finding.input or ""),
+        "sides": sides,
+        "marks": highlight(*sides).sides
+        if finding.kind in ("changed", "count")
+        else [[each] for each in sides],
     }

@@ -13,6 +13,10 @@ Pieces: TypeAlias = list[str]
 _CONTEXT = 300
 _MAX_DIFFERING = 3000
 _MAX_MARKS = 500
+# In a longer number, the eye does not find the digit that differs.
+_LONGEST_WHOLE_NUMBER = 6
+# The page draws the n-th of these at the same height on both sides. `visible` leaves none in an agent's text.
+ANCHOR = "\f"
 
 
 class Highlighted(NamedTuple):
@@ -46,36 +50,56 @@ def highlight(left: str, right: str, *, with_ids: bool = False) -> Highlighted:
     # Line ends that were converted are found on both sides of the words between them.
     changes.sort(key=lambda change: change.at)
     narrowed = [_narrow(change) for change in changes]
-    left_pieces, left_marks = _cut(left, [(change.at[0], change.removed) for change in narrowed])
-    right_pieces, right_marks = _cut(right, [(change.at[1], change.added) for change in narrowed])
+    anchored = _anchored_changes(left, right, narrowed)
+    left_pieces, left_marks = _cut(left, [(change.at[0], change.removed) for change in narrowed], anchored)
+    right_pieces, right_marks = _cut(right, [(change.at[1], change.added) for change in narrowed], anchored)
     offsets = [change.at[0] for change in changes]
     places = list(zip(offsets, left_marks, right_marks, strict=True))
     return Highlighted((left_pieces, right_pieces), remarks, places)
 
 
 def _narrow(change: TextChange) -> TextChange:
-    """Narrow a change to the letters that differ, if most of a word is the same. A number stays whole."""
+    """Narrow a change to the letters that differ, if most of a word is the same. A short number is not."""
     head, removed, added = differing_middles(change.removed, change.added)
     is_mostly_same = max(len(removed), len(added)) * 2 <= max(len(change.removed), len(change.added))
-    if not is_mostly_same or NUMBER.fullmatch(change.removed) or "<" in change.removed:
+    is_short_number = NUMBER.fullmatch(change.removed) and len(change.removed) <= _LONGEST_WHOLE_NUMBER
+    if not is_mostly_same or is_short_number or "<" in change.removed:
         return change
     return TextChange(removed, added, (change.at[0] + head, change.at[1] + head))
 
 
-def _cut(text: str, changed: list[tuple[int, str]]) -> tuple[Pieces, list[int | None]]:
-    """Cut a text at the offset and text of each change. Also return each change's mark, or None if empty."""
-    pieces: Pieces = []
+def _anchored_changes(left: str, right: str, changes: list[TextChange]) -> dict[int, bool]:
+    """Return the changes after which the sides are drawn level again, and whether each ends a line."""
+    anchored = {}
+    for index, (removed, added, (ours, theirs)) in enumerate(changes):
+        our_end, their_end = ours + len(removed), theirs + len(added)
+        ends_line = all(
+            end == 0 or text[end - 1] == "\n" for text, end in ((left, our_end), (right, their_end))
+        )
+        following = changes[index + 1].at[0] if index + 1 < len(changes) else len(left)
+        if "\n" in left[our_end : min(following, our_end + _CONTEXT)] or (ends_line and our_end < len(left)):
+            anchored[index] = ends_line
+    return anchored
+
+
+def _cut(
+    text: str, changed: list[tuple[int, str]], anchored: dict[int, bool]
+) -> tuple[Pieces, list[int | None]]:
+    """Cut a text at the offset and text of each change. Also return each change's mark, or None if empty.
+
+    What lies between two changes is folded by itself, so that both sides fold alike.
+    """
+    ends = [start for start, _ in changed] + [len(text)]
+    pieces: Pieces = [_shared_piece(text[: ends[0]])]
     marks: list[int | None] = []
-    done = 0
-    for start, differing in changed:
-        if not differing:
-            marks.append(None)
-            continue
-        marks.append(len(pieces) // 2)
-        pieces.append(_shared_piece(text[done:start]))
-        pieces.append(_differing_piece(differing))
-        done = start + len(differing)
-    pieces.append(_shared_piece(text[done:]))
+    for index, (start, differing) in enumerate(changed):
+        marks.append(len(pieces) // 2 if differing else None)
+        if differing:
+            pieces += [_differing_piece(differing), ""]
+        shared = _shared_piece(text[start + len(differing) : ends[index + 1]])
+        if index in anchored:
+            shared = ANCHOR + shared if anchored[index] else shared.replace("\n", "\n" + ANCHOR, 1)
+        pieces[-1] += shared
     return pieces, marks
 
 

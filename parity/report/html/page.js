@@ -8,7 +8,10 @@ const items = [...byId("list").children];
 const filter = { verdict: null, milestone: null };
 // Where j, k, n and p lead from the view that is shown.
 let steps = {};
-let overviewScroll = null;
+// Where the reader was: in each entry of the history, and last in the overview.
+const places = new Map();
+let entry = null;
+let overviewPlace = null;
 
 function link(href, className, ...children) {
   return Object.assign(element("a", className, ...children), { href });
@@ -24,9 +27,11 @@ function findingCard(finding, index, scenario) {
   const title = [element("code", "", finding.path), " ", element("span", "dim", finding.remark)];
   const card = link(`#/${scenario.key}/${index + 1}`, `finding ${finding.state}`, ...title);
   card.id = `finding-${index}`;
-  if (!scenario.rows.some((row) => row.findings?.includes(index))) {
-    // No row shows it, so its values stand here.
-    const pairs = names.flatMap((name, side) => [element("dt", "", name), element("dd", "", finding.sides[side])]);
+  const row = scenario.rows.find((each) => each.findings?.includes(index));
+  const isMarkedInRow = row?.sides.some((side) => side?.screen || side?.text.length > 1);
+  if (!row || (!isMarkedInRow && finding.marks.some((pieces) => pieces.length > 1))) {
+    // No row shows what differs, so its values stand here.
+    const pairs = names.flatMap((name, side) => [element("dt", "", name), element("dd", "", ...marked(finding.marks[side], side))]);
     card.append(element("dl", "", ...pairs));
   }
   return card;
@@ -55,12 +60,45 @@ function scenarioView(scenario) {
 }
 
 function showDetail(...parts) {
-  if (!byId("overview").hidden) overviewScroll = scrollY;
   byId("overview").hidden = true;
   byId("detail").hidden = false;
   byId("detail").replaceChildren(...parts);
-  revealMarks(byId("detail"));
+  layOut();
   scrollTo(0, 0);
+  focusOn(byId("detail").querySelector("h2, h3"));
+}
+
+function layOut() {
+  document.documentElement.style.setProperty("--header", `${document.querySelector("header").offsetHeight}px`);
+  levelSides(byId("detail"));
+  revealMarks(byId("detail"));
+}
+
+function focusOn(node) {
+  if (node.tabIndex < 0) node.tabIndex = -1;
+  node.focus({ preventScroll: true });
+}
+
+// Keeps a cause's title and its command in view, wherever the page is scrolled to.
+function pin(id) {
+  const { accept } = causes[causeAt(id)];
+  byId("pinned").replaceChildren(byId(`cause-${id}`).querySelector("h3 a").cloneNode(true), accept ? copyable(accept) : "");
+  byId("pinned").hidden = false;
+}
+
+function rememberPlace() {
+  const focused = document.activeElement;
+  const place = { scroll: scrollY, list: byId("list").scrollTop, focused, href: focused.getAttribute("href") };
+  places.set(entry, place);
+  if (!byId("overview").hidden) overviewPlace = place;
+}
+
+// The overview keeps its nodes. Any other view is drawn anew, so its link is found by its address.
+function returnTo({ scroll, list, focused, href }) {
+  scrollTo(0, scroll);
+  byId("list").scrollTop = list;
+  const again = focused.isConnected ? focused : href && document.querySelector(`#detail a[href="${CSS.escape(href)}"]`);
+  if (again && again !== document.body) focusOn(again);
 }
 
 function focusFinding(scenario, finding, at) {
@@ -68,7 +106,8 @@ function focusFinding(scenario, finding, at) {
   for (const each of [row, byId(`finding-${finding}`), ...marks]) each?.classList.add("current");
   const target = marks[0] ?? row?.querySelector("mark, ins, del") ?? row ?? byId(`finding-${finding}`);
   const { top, bottom } = target.getBoundingClientRect();
-  if (bottom > innerHeight - 40) scrollBy(0, top - innerHeight / 2);
+  const middle = (innerHeight + document.querySelector("header").offsetHeight) / 2;
+  if (bottom > innerHeight - 40) scrollBy(0, top - middle);
 }
 
 // Draws "‹ Cause 2 of 7 ›", and binds two keys to its arrows.
@@ -98,8 +137,9 @@ function showScenario(key, number) {
   const scenario = scenarioAt(key);
   if (!scenario || (number && !scenario.findings[number - 1])) return false;
   const listed = scenarios.filter((each, index) => !items[index].hidden || each === scenario);
-  stepper("Scenario", listed.map((each) => `#/${each.key}`), listed.indexOf(scenario), "kj");
+  stepper(listed.length < scenarios.length ? "Filtered scenario" : "Scenario", listed.map((each) => `#/${each.key}`), listed.indexOf(scenario), "kj");
   stepper("Finding", scenario.findings.map((_, index) => `#/${scenario.key}/${index + 1}`), (number ?? 0) - 1, "pn");
+  if (scenario.findings[number - 1]?.cause) pin(scenario.findings[number - 1].cause);
   showDetail(scenarioView(scenario));
   if (number) focusFinding(scenario, number - 1);
   return true;
@@ -113,6 +153,7 @@ function showCause(id, key) {
   stepper("Scenario", cause.scenarios.map((each) => `#cause/${id}/${each}`), cause.scenarios.indexOf(scenario.key), "pn");
   const card = byId(`cause-${id}`).cloneNode(true);
   card.removeAttribute("id");
+  pin(id);
   showDetail(card, scenarioView(scenario));
   focusFinding(scenario, scenario.causes[id].finding, scenario.causes[id].at);
   return true;
@@ -124,17 +165,27 @@ function showOverview(section) {
   byId("detail").hidden = true;
   byId("detail").replaceChildren();
   steps = { j: causes.length ? `#cause/${causes[0].id}` : scenarios.length && `#/${scenarios[0].key}` };
+  layOut();
+  focusOn((section || byId("decision")).querySelector("h1, h2"));
   if (section) section.scrollIntoView();
-  else scrollTo(0, wasAway ? overviewScroll ?? 0 : 0);
+  else if (wasAway && overviewPlace) returnTo(overviewPlace);
+  else scrollTo(0, 0);
   return true;
 }
 
 function route() {
   const [kind, first, second, ...rest] = location.hash.slice(1).split("/");
+  // An entry that has been shown before is reached by Back or Forward, which leave the page as it was.
+  if (history.state && entry) rememberPlace();
+  if (!history.state) history.replaceState(Math.random(), "");
+  entry = history.state;
+  const arrow = document.activeElement.closest(".step")?.ariaLabel;
   steps = {};
   byId("walker").replaceChildren();
-  byId("walker").hidden = true;
-  const section = kind && document.querySelector(`#overview > #${CSS.escape(kind)}`);
+  byId("walker").hidden = byId("pinned").hidden = true;
+  // A blocker may name a section that these results leave empty.
+  const nearest = ["causes", "unjudged", "coverage"].includes(kind) && byId("scenarios");
+  const section = kind && (document.querySelector(`#overview > #${CSS.escape(kind)}`) ?? nearest);
   const isShown = rest.length ? false
     : kind === "cause" ? showCause(first, second)
     : !first ? (!kind || section) && showOverview(section)
@@ -144,6 +195,8 @@ function route() {
     words.append(link("#", "", "Go to the overview"));
     showDetail(element("section", "", element("h2", "", "Not found"), words));
   }
+  if (arrow) document.querySelector(`a.step[aria-label="${arrow}"]`)?.focus();
+  if (places.has(entry)) returnTo(places.get(entry));
 }
 
 function applyFilter() {
@@ -160,6 +213,8 @@ function applyFilter() {
   const count = items.filter((item) => !item.hidden).length;
   byId("shown").textContent = count < items.length ? `${count} of ${items.length} shown` : "";
   byId("clear").hidden = count === items.length;
+  byId("milestone-filter").hidden = filter.milestone === null;
+  byId("milestone-filter").textContent = `${filter.milestone ? `Milestone ${filter.milestone}` : "No milestone"} ×`;
 }
 
 async function copy(button) {
@@ -184,6 +239,7 @@ function switchTheme() {
 }
 
 document.onclick = ({ target }) => {
+  rememberPlace();
   const button = target.closest("button");
   const key = Object.keys(filter).find((each) => button && each in button.dataset);
   if (key) filter[key] = filter[key] === button.dataset[key] ? null : button.dataset[key];
@@ -191,7 +247,8 @@ document.onclick = ({ target }) => {
     Object.assign(filter, { verdict: null, milestone: null });
     byId("search").value = "";
   }
-  if (key || button?.id === "clear") applyFilter();
+  if (button?.id === "milestone-filter") filter.milestone = null;
+  if (key || button?.matches("#clear, #milestone-filter")) applyFilter();
   if (key === "milestone") byId("scenarios").scrollIntoView();
   if (button?.id === "theme") switchTheme();
   if (button?.matches(".copy button")) copy(button);
@@ -199,6 +256,7 @@ document.onclick = ({ target }) => {
 
 document.onkeydown = (event) => {
   if (event.ctrlKey || event.metaKey || event.altKey) return;
+  rememberPlace();
   if (event.target.id === "search") {
     if (event.key === "Enter") items.find((item) => !item.hidden)?.firstChild.click();
     if (event.key === "Enter") event.target.blur();
@@ -222,4 +280,5 @@ if (theme) document.documentElement.dataset.theme = theme;
 history.scrollRestoration = "manual";
 byId("search").oninput = applyFilter;
 window.onhashchange = route;
+window.onresize = layOut;
 route();

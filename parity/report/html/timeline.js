@@ -35,8 +35,29 @@ function cell(side, index) {
     return empty;
   }
   if (side.screen) return element("td", "", element("b", "", side.label), picture(side.screen));
-  const pieces = side.text.map((text, n) => (n % 2 ? element(index ? "ins" : "del", "", text) : text));
-  return element("td", "", element("b", "", side.label), side.picture && screenshot(side), element("pre", "", ...pieces));
+  return element("td", "", element("b", "", side.label), side.picture && screenshot(side), element("pre", "", ...marked(side.text, index)));
+}
+
+// Shared and differing text come by turns. A form feed stands where the two sides are to be level.
+function marked(pieces, side) {
+  const withAnchors = (text) => text.split("\f").flatMap((part, n) => (n ? [element("span", "anchor"), part] : [part]));
+  return pieces.flatMap((text, n) => (n % 2 ? [element(side ? "ins" : "del", "", text)] : withAnchors(text)));
+}
+
+// Gives each anchor the height that brings its side level with the other. All are measured first, for speed.
+function levelSides(root) {
+  for (const anchor of root.querySelectorAll(".anchor")) anchor.style.height = "";
+  const heights = [];
+  for (const row of root.querySelectorAll("tr:has(.anchor)")) {
+    const [ours, theirs] = [...row.cells].map((each) => [...each.querySelectorAll(".anchor")]);
+    let added = 0;
+    ours.slice(0, theirs.length).forEach((anchor, n) => {
+      const gap = theirs[n].getBoundingClientRect().top - anchor.getBoundingClientRect().top - added;
+      heights.push([gap > 0 ? anchor : theirs[n], Math.abs(gap)]);
+      added += gap;
+    });
+  }
+  for (const [anchor, height] of heights) anchor.style.height = `${height}px`;
 }
 
 function screenshot({ label, picture }) {
@@ -49,9 +70,10 @@ function wideRow(className, text) {
   return element("tr", className, only);
 }
 
-function timelineRows(row, scenario) {
+function timelineRows(row, scenario, names) {
   if (row.kind === "gap") return [wideRow("gap", row.text)];
   const node = element("tr", row.kind, ...row.sides.map(cell));
+  names.forEach((name, side) => (node.cells[side].dataset.name = name));
   node.classList.toggle("differs", !row.same || row.findings.length > 0);
   if (row.findings.length) {
     node.classList.add(scenario.findings[row.findings[0]].state);
@@ -61,7 +83,7 @@ function timelineRows(row, scenario) {
 }
 
 function timeline(scenario, names) {
-  const body = element("tbody", "", ...scenario.rows.flatMap((row) => timelineRows(row, scenario)));
+  const body = element("tbody", "", ...scenario.rows.flatMap((row) => timelineRows(row, scenario, names)));
   if (scenario.stderr.some(Boolean)) {
     const tails = scenario.stderr.map((text) => cell({ label: "End of stderr", text: [text || "(empty)"] }));
     body.append(element("tr", "stderr", ...tails));

@@ -59,7 +59,10 @@ def timeline(
             rows.append(_gap_row(index - next_index))
         next_index = index + 1
         has_finding = index in findings_by_row
-        row = _row(pairs[index], lacks_trace=lacks_trace, has_finding=has_finding)
+        fails = any(findings[number].level == "fail" for number in findings_by_row.get(index, []))
+        # Two runtimes print other tracebacks for the same error.
+        is_harmless = not fails and all(each.paths == [("tracebacks",)] for each in pairs[index] if each)
+        row = _row(pairs[index], is_plain=lacks_trace or is_harmless, has_finding=has_finding)
         row["at"] = index
         row["findings"] = findings_by_row.get(index, [])
         # Screenshots are large, so the report holds only those of pages that differ.
@@ -106,13 +109,14 @@ def _gap_row(skipped: int) -> dict[str, Json]:
     return {"kind": "gap", "text": counted(skipped, "more row")}
 
 
-def _row(pair: _EventPair, *, lacks_trace: bool, has_finding: bool) -> dict[str, Json]:
+def _row(pair: _EventPair, *, is_plain: bool, has_finding: bool) -> dict[str, Json]:
+    """Return a row. In a plain one, nothing is marked."""
     ours, theirs = pair
     event = ours or theirs
     assert event is not None
-    is_same = lacks_trace
+    is_same = is_plain
     highlighted = None
-    if ours and theirs:
+    if ours and theirs and not is_plain:
         is_same = _content_key(ours) == _content_key(theirs)
         if has_finding or not is_same:
             # Two ids can read alike and yet be the wrong way round.

@@ -41,6 +41,10 @@ def last_words(stderr: str, most: int) -> list[str]:
     if errors and errors[-1] < len(lines) - most:
         error_length = max(most // 2 - 1, 1)
         error = lines[errors[-1] : errors[-1] + error_length]
+        # Python prints the frames ahead of the error.
+        frames = lines[max(errors[-1] - most + 3, 0) : errors[-1]]
+        if any(line.lstrip(" |").startswith('File "') for line in frames):
+            error = [*frames, lines[errors[-1]]]
         tail_length = most - len(error) - 1
         return [*error, "...", *lines[len(lines) - tail_length :]]
     return lines[-most:]

@@ -56,6 +56,8 @@ class Edit(BaseModel):
     is_whole: bool = False
     # The cause, in the same scenario, that it only follows from.
     follows: str | None = None
+    # For another ending: the last error of the side that failed.
+    error: str | None = None
     # What the candidate fixes or breaks by it.
     bearing: str | None = None
     # The reason of the waiver that covers it.
@@ -80,6 +82,8 @@ class Finding(StrictModel):
     summary: str = ""
     # What else must be alike for two findings to have one cause, such as the tool or the fault served.
     context: str = ""
+    # For one that fails: the call, the model's reply or the prompt that led to it.
+    input: str | None = None
     # The reason of the waiver that covers it.
     waived: str | None = None
     # The reference differs from itself here.

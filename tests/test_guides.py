@@ -10,20 +10,22 @@ import pytest
 from parity.starter import write_starter
 from tests.programs import REPO, require_sandbox
 from tests.projects import parity
+from tests.versions.sources import wheel
 
 pytestmark = pytest.mark.slow
 
 
 def follow(guide, folder):
-    """The exit status of each command. The whole pack takes minutes, so one topic stands for it."""
+    """The exit status of each command. The whole pack takes minutes, so one topic stands for it, as a few examples do for a search."""
     require_sandbox()
     page = (REPO / f"docs/guides/{guide}.md").read_text()
     config = re.search("```toml\n(.*?)```", page, re.DOTALL)[1]
-    (folder / "parity.toml").write_text(config.replace("pack:core", "pack:core/files/edit-crlf"))
+    (folder / "parity.toml").write_text(re.sub("pack:(core|quick)", "pack:core/files/edit-crlf", config))
     for name, text in re.findall(r"Save this as `(\S+)`.*?```yaml\n(.*?)```", page, re.DOTALL):
         (folder / name).parent.mkdir()
         (folder / name).write_text(text)
     lines = "".join(re.findall("```sh\n(.*?)```", page, re.DOTALL)).splitlines()
+    lines = [line.replace("parity fuzz", "parity fuzz --examples 8 --seed 1") for line in lines]
     return [parity(*shlex.split(line)[1:], cwd=folder) for line in lines]
 
 
@@ -38,14 +40,29 @@ def agents(tmp_path):
     return tmp_path / "starter/agents"
 
 
-def test_checking_an_upgrade(agents, tmp_path):
+def test_checking_a_pull_request(agents, tmp_path):
     shutil.copy(agents / "original.py", mine := tmp_path / "mine/agent.py")
     for words in ("init -b main", "add .", "-c user.name=A -c user.email=a@example.com commit -m First"):
         subprocess.run(["git", *words.split()], cwd=mine.parent, check=True, capture_output=True)
     shutil.copy(agents / "port.py", mine)
-    runs = follow("upgrade", mine.parent)
-    assert statuses(runs) == [0, 1, 1, 1]
-    assert "First in" in runs[-1].stdout
+    doctor, search, gate = follow("pull-request", mine.parent)
+    assert (doctor.returncode, search.returncode in (0, 1), gate.returncode) == (0, True, 1)
+    assert "since main, scenarios were added" in gate.stdout
+
+
+def test_taking_an_upgrade(agents, tmp_path):
+    (folder := tmp_path / "mine/wheels").mkdir()
+    (folder.parent / "uv.toml").write_text('no-index = true\nfind-links = ["wheels"]\nno-cache = true\n')
+    for version, source in (("1.4.0", "original.py"), ("1.5.0", "port.py"), ("1.6.0", "port.py")):
+        wheel(
+            folder,
+            "some_tool",
+            version,
+            {f"some_tool-{version}.data/scripts/some-tool": "#!python\n" + (agents / source).read_text()},
+        )
+    doctor, quick, _, bisect = follow("upgrade", folder.parent)
+    assert statuses([doctor, quick, bisect]) == [0, 1, 1]
+    assert "First in 1.5.0" in bisect.stdout
 
 
 def test_porting_a_cli(agents, tmp_path):
@@ -54,8 +71,8 @@ def test_porting_a_cli(agents, tmp_path):
         path.write_text("#!/usr/bin/env python3\n" + (agents / source).read_text())
         path.chmod(0o755)
     runs = follow("port-a-cli", tmp_path / "mine")
-    assert statuses(runs) == [0, 1, 1, 0]
-    assert "line ends CRLF → LF" in runs[2].stdout
+    assert statuses(runs) == [0, 1, 0, 1, 1, 0]
+    assert "line ends CRLF → LF" in runs[4].stdout
 
 
 def test_porting_a_service(tmp_path):

@@ -29,6 +29,10 @@ class Backlog:
         # Each example's task in order, and then None.
         self._expected: asyncio.Queue[asyncio.Task[object] | None] = asyncio.Queue()
 
+    @property
+    def erratic_tools(self) -> set[str]:
+        return self._causes.erratic_tools
+
     def expect(self, task: asyncio.Task[object]) -> None:
         """Note the task of the next example, which will call `add`."""
         self._expected.put_nowait(task)

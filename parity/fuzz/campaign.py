@@ -24,6 +24,7 @@ from parity.fuzz.attempts import Attempt, Attempts
 from parity.fuzz.backlog import Backlog
 from parity.fuzz.causes import Causes
 from parity.fuzz.cover import Cover
+from parity.fuzz.erratic_tools import without_tools
 from parity.fuzz.evolution import ALL_EXAMPLES, Drawn, Evolution
 from parity.fuzz.overdue import play_overdue
 from parity.fuzz.search import Search
@@ -143,6 +144,7 @@ class Campaign:
         tally.agent_runs = self._attempts.runs
         tally.starts = {name: vars(start) for name, start in self._attempts.starts.items()}
         tally.passed_over = self._causes.passed_over
+        tally.erratic_tools = sorted(self._causes.erratic_tools)
         tally.cover = sorted(display_path(each.path) for each in self._cover.saved)
         findings = [*self._causes.found, *self._causes.flaky]
         saved = [*findings, *self._cover.saved]
@@ -207,7 +209,8 @@ class Campaign:
         most = None
         if not self._options.suite_folder:
             most = min(1 + self.tally.examples // _EXAMPLES_FOR_ONE_OF_THE_COVER, _LARGEST_COVER)
-        await self._cover.play(await evolution.cover(most), self._backlog.put_off)
+        scenarios = [without_tools(each, self._causes.erratic_tools) for each in await evolution.cover(most)]
+        await self._cover.play([each for each in scenarios if each], self._backlog.put_off)
         self.tally.is_cover_whole = True
 
     async def _play_overdue(self, scenario: Scenario) -> None:

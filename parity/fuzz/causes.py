@@ -8,6 +8,7 @@ from pathlib import Path
 from parity.base.event_loops import gather_or_cancel
 from parity.compare.judgement import Judgement, Reason, ReasonCode
 from parity.fuzz.attempts import Attempt, Attempts
+from parity.fuzz.erratic_tools import erratic_tools
 from parity.fuzz.scenario_files import Saved, file_stem, save
 from parity.fuzz.symptoms import DIVERGENCE, KnownCauses, Symptom
 from parity.generate.shrinking import size, smaller
@@ -35,6 +36,8 @@ class Causes:
         # Findings that were not followed up, because their place already had its share of causes.
         self.passed_over = 0
         self.deadline = math.inf
+        # No example that calls one of these is examined.
+        self.erratic_tools: set[str] = set()
         self._attempts = attempts
         self._out, self._flaky_folder = out, flaky_folder
         self._known = KnownCauses()
@@ -67,9 +70,9 @@ class Causes:
             return
         attempt = await self._attempts.with_noise_marked(attempt)
         noise = [each for each in attempt.symptoms if each.finding.blocks and each.finding.flaky]
-        if attempt.is_cold:
-            for symptom in noise:
-                self._report_flaky(attempt, symptom)
+        if attempt.is_cold and noise:
+            self._report_flaky(attempt, noise)
+            self.erratic_tools |= erratic_tools(attempt.scenario, [each.finding for each in noise])
         elif any(symptom.place not in self._flaky_places for symptom in noise):
             # What the quick runs showed may come from their shortcuts.
             await self.examine(await self._attempts.run_cold(attempt.scenario))
@@ -108,9 +111,11 @@ class Causes:
         elif self._known.has_cause(symptom.cause):
             self.passed_over += 1
         else:
-            self._report_flaky(attempt, symptom, _STOPPED)
+            self._report_flaky(attempt, [symptom], _STOPPED)
 
     def _unknown_symptoms(self, attempt: Attempt) -> list[Symptom]:
+        if any(call.tool in self.erratic_tools for call in attempt.scenario.calls):
+            return []
         return [symptom for symptom in _open_symptoms(attempt) if symptom not in self._known]
 
     def _same_symptom(self, attempt: Attempt, symptom: Symptom) -> Symptom | None:
@@ -142,9 +147,9 @@ class Causes:
         if steady:
             self._save(attempt, symptom, None)
         elif confirmed.judgement.verdict == "flaky":
-            self._report_flaky(confirmed, symptom)
+            self._report_flaky(confirmed, [symptom])
         elif attempt.is_cold:
-            self._report_flaky(attempt, symptom)
+            self._report_flaky(attempt, [symptom])
         else:
             return False
         return True
@@ -188,12 +193,15 @@ class Causes:
         path, scenario = save(attempt, _description(symptom), self._out, _stem_of(attempt.scenario, symptom))
         self.found.append(Saved(path, scenario, judgement, attempt.trial))
 
-    def _report_flaky(self, attempt: Attempt, symptom: Symptom, why: str = _NOT_REPEATED) -> None:
-        if symptom.place not in self._flaky_places:
-            self._flaky_places.add(symptom.place)
-            stem = f"flaky-{_stem_of(attempt.scenario, symptom)}"
-            path, scenario = save(attempt, _description(symptom), self._flaky_folder, stem)
-            findings = [symptom.finding.model_copy(update={"flaky": True})]
+    def _report_flaky(self, attempt: Attempt, symptoms: list[Symptom], why: str = _NOT_REPEATED) -> None:
+        """Report the attempt once, for those of the symptoms whose places have not been reported."""
+        new = {each.place: each for each in symptoms if each.place not in self._flaky_places}
+        if new:
+            self._flaky_places.update(new)
+            first = next(iter(new.values()))
+            stem = f"flaky-{_stem_of(attempt.scenario, first)}"
+            path, scenario = save(attempt, _description(first), self._flaky_folder, stem)
+            findings = [each.finding.model_copy(update={"flaky": True}) for each in new.values()]
             reason = Reason(ReasonCode.NOT_REPEATED, why)
             judgement = Judgement.of(reason, findings, proposed_masks=attempt.judgement.proposed_masks)
             self.flaky.append(Saved(path, scenario, judgement, None))

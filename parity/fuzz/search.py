@@ -1,7 +1,7 @@
 """The loop of a campaign: examples are drawn and played side by side.
 
 What a seed gives does not depend on how many examples run at once. So the search learns from them in their
-order and at a fixed distance. Only one that leaves the cores idle is passed by.
+order, with a lag that depends only on their number. It waits for all but one that leaves the cores idle.
 """
 
 import asyncio
@@ -17,6 +17,7 @@ from parity.base import jsontext
 from parity.base.event_loops import task_group, wait_for_first
 from parity.fuzz.attempts import Attempt, Attempts
 from parity.fuzz.backlog import PATIENCE_SECONDS, Backlog
+from parity.fuzz.erratic_tools import without_tools
 from parity.fuzz.evolution import Drawn, Evolution, Lesson
 from parity.scenario.model import Scenario
 
@@ -145,12 +146,13 @@ class Search:
         )
         for _ in range(_MAX_REPEATS):
             drawn = await self._evolution.next_example()
-            if drawn is None or (self.hangs_at_interrupts and _has_interrupt(drawn.scenario)):
+            scenario = drawn and without_tools(drawn.scenario, self._backlog.erratic_tools)
+            if not (drawn and scenario) or (self.hangs_at_interrupts and _has_interrupt(scenario)):
                 continue
-            digest = jsontext.digest(drawn.scenario.behaviour())
+            digest = jsontext.digest(scenario.behaviour())
             if digest not in self._tried:
                 self._tried.add(digest)
-                return drawn
+                return Drawn(scenario, drawn.source)
         return None
 
 

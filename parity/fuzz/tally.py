@@ -31,6 +31,8 @@ class Tally:
     out_of_time: bool = False
     found_nothing_new: bool = False
     hangs_at_interrupts: bool = False
+    # They were not called again, once the reference had differed from itself in many places.
+    erratic_tools: list[str] = field(default_factory=list)
     # Examples that proved nothing, by the reason code.
     set_aside: Counter[str] = field(default_factory=Counter)
     passed_over: int = 0

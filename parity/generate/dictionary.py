@@ -35,6 +35,8 @@ UNKNOWN_TOOL = f"{OWN_PREFIX}no_such_tool"
 
 # Agents read these without being asked to.
 INSTRUCTION_FILES = ("AGENTS.md", "CLAUDE.md", "GEMINI.md", "README.md", ".gitignore")
+# A prompt is text, also where a program could read it as a value.
+JSON_PROMPTS = ('{"alpha": 1}', '["alpha"]', '"alpha"', "7", "null")
 # What a user may type when an agent asks before a call.
 CONSOLE_ANSWERS = ("y", "y", "n", "n", "yes", "no", "", "1", "2", "20")
 
@@ -49,6 +51,7 @@ COMMANDS = {
     "stderr": "echo warning >&2",
     "silent failure": "exit 1",
     "no output": "true",
+    "silenced errors": "echo quiet 2>/dev/null",
     "append": f"echo ran >> {OWN_PREFIX}log.txt",
     "long output": "seq 1 20000",
     "one very long line": "echo first; printf '%0300000d\\n' 7",

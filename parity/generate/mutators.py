@@ -1,5 +1,6 @@
 """Mutators, each of which takes a scenario and gives another, and the choice among them."""
 
+import copy
 import itertools
 from collections.abc import Callable, Iterator
 from contextlib import suppress
@@ -57,6 +58,7 @@ class Mutators:
         material = self._material
         yield Mutator(self._add_two_traits, weight=6)
         yield Mutator(self._add_trait, weight=3)
+        yield Mutator(self._add_trait_twice, ("loop",), weight=2)
         yield Mutator(rounds.add_error, ("http",), weight=2)
         yield Mutator(rounds.end_turn, ("turns",), weight=3)
         yield Mutator(rounds.add_unknown_tool, ("loop",), weight=0.5)
@@ -101,6 +103,16 @@ class Mutators:
 
     def _add_trait(self, mutant: Mutant, material: Material) -> None:
         material.deal((self, 1), lambda: self._traits).put_on(material.pick(mutant.replies))
+
+    def _add_trait_twice(self, mutant: Mutant, material: Material) -> None:
+        """An agent may get over a bad reply once, by another way than its retries take."""
+        step = material.pick(mutant.replies)
+        spoilt = copy.deepcopy(step)
+        faults = [
+            each for each in self._traits if each.family in ("loop", "cuts") and not each.is_from_tables
+        ]
+        material.deal((self, 2), lambda: faults).put_on(spoilt)
+        mutant.insert_before(step, [spoilt, copy.deepcopy(spoilt)])
 
     def _borrow_traits(self, mutant: Mutant, material: Material) -> None:
         assert self._donor is not None

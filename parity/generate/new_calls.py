@@ -37,9 +37,15 @@ _OLD_TEXTS = ["old", "old", "a.b (c)*", "old\n  alpha"]
 _MATCHES = [1, 1, 1, 1, 2, 0]
 # With one byte ahead of characters of four bytes, every round limit falls inside a character.
 _LONG_TEXT = "a" + "😀" * 20_000 + "a"
+# Readers cut or wrap a long line, and give a long file in pages. What follows is then easily lost.
+_LONG_FILES = {
+    "long file": _LONG_TEXT,
+    "long line first": "alpha bravo " * 10_000 + "\ndelta\n" * 30,
+    "many lines": "".join(f"line {number}\n" for number in range(2500)),
+}
 # What a call may find at its path, by the role of its tool.
 _PLACES = {
-    "read": ["file", "file", "file", "nothing", "bytes", "folder", "long file"],
+    "read": ["file", "file", "file", "nothing", "bytes", "folder", *_LONG_FILES],
     "write": ["nothing", "nothing", "file", "program", "new folder", "link"],
     "edit": ["file", "file", "file", "file", "program", "nothing", "link"],
 }
@@ -144,7 +150,7 @@ class NewCalls:
     def _places(self, role: str) -> list[str]:
         material = self._material
         can_link = material.toolbox.with_role("bash") and material.allows("chains")
-        left_out = {"link": not can_link, "long file": not material.allows("text")}
+        left_out = {"link": not can_link} | dict.fromkeys(_LONG_FILES, not material.allows("text"))
         return [place for place in _PLACES[role] if not left_out.get(place)]
 
     def _path_of(self, place: str, text: str) -> str:
@@ -162,7 +168,7 @@ class NewCalls:
             case "link":
                 self._mutant.files[dictionary.LINKED_FILE] = {"text": text}
                 return dictionary.LINK_FILE
-        path = self._add_file(_LONG_TEXT if place == "long file" else text)
+        path = self._add_file(_LONG_FILES.get(place, text))
         if place == "program":
             self._mutant.files[path]["mode"] = "755"
         return path

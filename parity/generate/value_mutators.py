@@ -22,6 +22,7 @@ _FILE_NAME = re.compile(r"\w[\w-]*\.(md|txt)")
 _BRACKETS = (("[", "]"), ("{", "}"), ("<", ">"), ("*", "*"))
 _SIGILS = ("", "/", "#", "%", "@")
 _MOST_ANSWERS = 4
+_SHARE_OF_JSON_PROMPTS = 0.2
 # Agents commonly stop at 10 rounds.
 _WORDS_AT_ONCE = 5
 # How models write a structured answer as text.
@@ -148,6 +149,9 @@ def change_prompt(mutant: Mutant, material: Material) -> None:
     turn = mutant.turn_of(material.pick(mutant.open_steps))
     if not turn["prompt"]:
         raise NoPlace
+    if material.chance.random() < _SHARE_OF_JSON_PROMPTS:
+        turn["prompt"] = material.deal("prompts", lambda: dictionary.JSON_PROMPTS)
+        return
     word = _markup(material) if material.words and material.chance.random() < 0.5 else material.text()
     # A prompt that starts with a sign may be read as an option, or as a command of the agent's own.
     turn["prompt"] = word if word[:1].isalnum() and material.chance.random() < 0.5 else f"Go {word}"

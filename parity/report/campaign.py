@@ -101,6 +101,8 @@ def _tried_lines(tally: Tally) -> Iterator[str]:
     yield from (f"Not tried: {why}." for why in tally.refused.values())
     if tally.hangs_at_interrupts:
         yield "Not tried: further interrupts, since an agent hung at one."
+    if tally.erratic_tools:
+        yield f"Not tried further: {', '.join(tally.erratic_tools)}, which did not do the same twice."
     yield from (f"Left out: {name} ({why})." for name, why in tally.left_out.items())
     if tally.left_out:
         yield "  To call one anyway, give --allow NAME, or run both agents in the sandbox."

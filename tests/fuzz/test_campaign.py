@@ -176,6 +176,23 @@ def test_noise_is_reported_apart_and_not_saved_as_a_scenario(project):
     assert saved(project.root / "scenarios/fuzz") == {}
 
 
+def test_a_tool_that_never_does_the_same_twice_is_one_report_and_hides_no_cause(project):
+    searching = """
+import urllib.request
+def web_search(args):
+    headers = {f"x-{name}": str(int.from_bytes(os.urandom(2))) for name in "abcdef"}
+    return urllib.request.urlopen(urllib.request.Request(os.environ["ENGINE"], headers=headers)).read().decode()
+tools["web_search"] = web_search
+print(loop())
+"""
+    old, new = (each.replace("print(loop())", searching) for each in (OLD, REWORDED))
+    service = '[services.engine]\nkind = "http"\nroutes."GET /" = "Found."'
+    project.set_up(old, new, {}, service, both='env.ENGINE = "{services.engine}/"')
+    _, document = fuzz(project, "--examples", 24, "--allow", "web_search")
+    verdicts = sorted(result["verdict"] for result in document["results"])
+    assert (verdicts, document["fuzz"]["erratic_tools"]) == (["diverged", "flaky"], ["web_search"])
+
+
 @pytest.mark.parametrize(("code", "examples"), [("pass", 0), ("ask()", 6)])
 def test_a_campaign_that_proves_nothing_is_status_3(project, code, examples):
     status, document = fuzz(

@@ -97,7 +97,11 @@ def test_the_fixed_commands_name_no_path_outside_and_no_program_but_these():
         for word in re.findall(r"(?:^|[;\n(]|& )\s*(\w+)", command)
     }
     assert programs == {"echo", "exit", "true", "seq", "printf", "pwd", "sleep", "ln", "cat", "rm"}
-    assert not [command for command in dictionary.ALL_COMMANDS if re.search(r"/|~|\.\.|\$", command)]
+    assert not [
+        command
+        for command in dictionary.ALL_COMMANDS
+        if re.search(r"/|~|\.\.|\$", command.removesuffix("2>/dev/null"))
+    ]
 
 
 @given(st.data())

@@ -40,10 +40,10 @@ class Bedrock(Dialect):
         return item_type in bedrock_output.STREAMED_ITEMS
 
     def response_body(self, request: ModelRequest, reply: Reply) -> Json:
-        return bedrock_output.response(reply, self._signatures.sign_reply(reply))
+        return bedrock_output.response(request, reply, self._signatures.sign_reply(reply))
 
     def stream_events(self, request: ModelRequest, reply: Reply) -> list[Event]:
-        return bedrock_output.events(reply, self._signatures.sign_reply(reply))
+        return bedrock_output.events(request, reply, self._signatures.sign_reply(reply))
 
     def parse_response(self, documents: list[dict[str, Json]]) -> Reply:
         """Read a response that was not streamed. Bedrock's streams are binary, and cannot be read here."""

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from parity.base import Json, jsontext
+from parity.model.conversation import ModelRequest
 from parity.model.dialects import arguments
 from parity.model.dialects.json_fields import without
 from parity.model.reply import Event, PartKey, PlacedPart, ProviderItem, Reasoning, Reply, ReplyCall, Text
@@ -29,12 +30,12 @@ class _Block(NamedTuple):
     start: Json = None
 
 
-def response(reply: Reply, signatures: dict[str, str]) -> Json:
+def response(request: ModelRequest, reply: Reply, signatures: dict[str, str]) -> Json:
     message = {"role": "assistant", "content": [block.complete for block in _blocks(reply, signatures)]}
-    return {"output": {"message": message}} | _stop_fields(reply) | _metadata(reply)
+    return {"output": {"message": message}} | _stop_fields(request, reply) | _metadata(reply)
 
 
-def events(reply: Reply, signatures: dict[str, str]) -> list[Event]:
+def events(request: ModelRequest, reply: Reply, signatures: dict[str, str]) -> list[Event]:
     stream = [Event({"role": "assistant"}, "messageStart", is_opening=True)]
     for index, block in enumerate(_blocks(reply, signatures)):
         location = {"contentBlockIndex": index}
@@ -43,7 +44,7 @@ def events(reply: Reply, signatures: dict[str, str]) -> list[Event]:
         for delta in block.deltas:
             stream.append(Event(location | {"delta": delta}, "contentBlockDelta", fragment_of=block.part))
         stream.append(Event(location, "contentBlockStop"))
-    stream.append(Event(_stop_fields(reply), "messageStop", is_closing=True))
+    stream.append(Event(_stop_fields(request, reply), "messageStop", is_closing=True))
     stream.append(Event(_metadata(reply), "metadata", is_closing=True))
     return stream
 
@@ -120,8 +121,18 @@ def _reasoning_deltas(reply: Reply, content: dict[str, Json]) -> list[Json]:
     return deltas
 
 
-def _stop_fields(reply: Reply) -> dict[str, Json]:
-    return {"stopReason": _STOP_REASONS.get(reply.finish, reply.finish)}
+def _stop_fields(request: ModelRequest, reply: Reply) -> dict[str, Json]:
+    """Return the stop reason, and those of Claude's own fields on it that the request has asked for."""
+    reason = _STOP_REASONS.get(reply.finish, reply.finish)
+    paths = request.params.get("additional_model_response_field_paths")
+    if not isinstance(paths, list) or "anthropic." not in str(request.params.get("model")):
+        return {"stopReason": reason}
+    # In a stream, Claude has them in the delta of its last event.
+    prefix = "/delta/" if request.stream else "/"
+    own = {"stop_reason": reason, "stop_sequence": None}
+    asked = {key: value for key, value in own.items() if prefix + key in paths}
+    fields = {"additionalModelResponseFields": {"delta": asked} if request.stream else asked}
+    return {"stopReason": reason} | (fields if asked else {})
 
 
 def _metadata(reply: Reply) -> dict[str, Json]:

@@ -14,6 +14,7 @@ AWKWARD = {
     "dollars": "$& $$ $1 \\1",
     "astral": "😀 naïve 漢字",
     "combining": "cafe\u0301 n\u0303",
+    "compatibility forms": "m\u00b2 \u2026 \uff21 \ufb01 \u00a0\u2019",
     "edge spaces": "  alpha  bravo \n\n",
     "line separators": "alpha\u2028bravo\u0085delta",
     "bom": "\ufeffalpha\n",

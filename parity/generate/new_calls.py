@@ -35,6 +35,13 @@ _SHARE_WITH_OPTIONS = 0.4
 _OLD_TEXTS = ["old", "old", "a.b (c)*", "old\n  alpha"]
 # How often an edit's old text is in its file.
 _MATCHES = [1, 1, 1, 1, 2, 0]
+# Edit tools may match loosely. Each pair is an old text, and what the file has in its place.
+_LOOSE_MATCHES = [
+    ("old\nalpha", "old \nalpha"),
+    ('"old" - a', "\u201cold\u201d \u2013 a"),
+    ("old\n  a", "old\n\ta"),
+]
+_SHARE_OF_LOOSE_MATCHES = 0.25
 # With one byte ahead of characters of four bytes, every round limit falls inside a character.
 _LONG_TEXT = "a" + "😀" * 20_000 + "a"
 # Readers cut or wrap a long line, and give a long file in pages. What follows is then easily lost.
@@ -101,7 +108,11 @@ class NewCalls:
         if tool.role == "edit":
             args = {"old": material.pick(_OLD_TEXTS), "new": self._material.fixed_text()}
             matches = material.deal("matches", lambda: _MATCHES)
-            text += f"\n{args['old']}\n" * matches
+            in_file = args["old"]
+            if material.allows("text") and material.chance.random() < _SHARE_OF_LOOSE_MATCHES:
+                args["old"], in_file = material.deal("loose matches", lambda: _LOOSE_MATCHES)
+                text += dictionary.AWKWARD["compatibility forms"]
+            text += f"\n{in_file}\n" * matches
         place = material.deal(("places", tool.role), lambda: self._places(str(tool.role)))
         rounds = [self.command(dictionary.LINK)] if place == "link" else []
         return [*rounds, {"calls": [self._call(tool, {"path": self._path_of(place, text), **args})]}]

@@ -6,6 +6,7 @@ baselines. `test_pattern_values.py` pins the text for each kind of node, so it f
 """
 
 import re
+import warnings
 from typing import Any
 
 
@@ -18,7 +19,9 @@ def matching_text(pattern: str, min_length: int, max_length: int, *, limit: int)
     from re import _parser
 
     try:
-        nodes = _parser.parse(pattern)
+        # Python warns of sets that a later release may read otherwise, as JavaScript's often are.
+        with warnings.catch_warnings(action="ignore"):
+            nodes = _parser.parse(pattern)
     except re.error:
         # The patterns of JSON Schema are in JavaScript's syntax, of which Python lacks a little.
         return None

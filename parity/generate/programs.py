@@ -10,6 +10,8 @@ _STATEMENTS = (
     'assert not "alpha", "bravo"',
     "first, *rest = sorted({key: key**2 for key in range(3) if key}.items())",
     'print(f"{1.5:06.2f} {\'naïve 😀\'[::-1]!r}", (size := 2) % 3, sep="-")',
+    'print(*["alpha", 1], **{"sep": "+"})',
+    "print([*range(2), *{3} - {4}], {**{1: 2}}, 1 == 1.0 != 2, -(7 % -3), None or () and 1)",
     'print("alpha " * 20_000)',
 )
 _MANAGER = """\

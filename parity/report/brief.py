@@ -1,12 +1,15 @@
 """The brief form of results, for a coding agent that fixes causes in a loop. Text and JSON say the same."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
+from itertools import takewhile
 
 import click
 
 from parity.base import Json, jsontext
 from parity.base.printable_text import shortened, visible
 from parity.compare.causes import Cause
+from parity.compare.facets.tracebacks import ERROR_LINE
 from parity.config.project import ProjectFolder
 from parity.gate.decision import Decision
 from parity.report import summary
@@ -43,7 +46,8 @@ def brief_document(
         "blockers": [each.reason for each in decision.blockers] if decision else results.gaps,
         "warnings": decision and decision.warnings,
         "coverage": coverage_sentence(coverage),
-        "tools_never_called": coverage and coverage.tools.never_called[:_MOST_OTHERS],
+        "skipped": _harmless_skips(results),
+        "tools_never_called": coverage and not results.not_run and coverage.tools.never_called[:_MOST_OTHERS],
         "lines_not_run": [f"{block.place}  {block.guard or ''}".rstrip() for block in blocks],
         "causes": [_cause(cause, results, project, options) for cause in causes[:_MOST_CAUSES]],
         "more_causes": len(causes[_MOST_CAUSES:]),
@@ -99,6 +103,11 @@ def _cause(cause: Cause, results: Results, project: ProjectFolder, options: Sequ
     return {key: value for key, value in entry.items() if value}
 
 
+def _harmless_skips(results: Results) -> list[str]:
+    reasons = Counter(result.reason for result in results.results if result.skip)
+    return [f"{count:,}: {reason}" for reason, count in reasons.most_common(_MOST_OTHERS)]
+
+
 def _not_judged(results: Results, project: ProjectFolder, options: Sequence[str]) -> Iterator[Json]:
     """Yield one entry for each reason for which a scenario neither passed nor diverged, nor may skip."""
     groups = [(key, group) for key, group in summary.unjudged(results).items() if group[0].skip is None]
@@ -118,6 +127,11 @@ def _failure(result: Result, results: Results, project: ProjectFolder) -> list[s
     """Return why an agent hung or failed. Of two that failed, the candidate's stderr is given."""
     lines = list(failure_sentences(result, project))
     for name, run in list(failed_runs(result, results.names))[-1:]:
-        stderr = last_words(run.stderr_tail, _STDERR_LINES)
+        # What follows a gap is the dump that Node prints after an error.
+        stderr = list(takewhile("...".__ne__, last_words(run.stderr_tail, 2 * _STDERR_LINES)))
+        error = max(
+            (index for index, line in enumerate(stderr) if ERROR_LINE.match(line)), default=len(stderr)
+        )
+        stderr = stderr[: error + _STDERR_LINES - 1][-_STDERR_LINES:]
         lines += [f"{name}: {shortened(line.strip(), _LONGEST_LINE)}" for line in stderr]
     return lines

@@ -39,8 +39,10 @@ def campaign_lines(outcome: Outcome, project: ProjectFolder, options: Sequence[s
 
 def search_summary(tally: Tally) -> dict[str, str]:
     """Return what the brief form says of the search."""
-    tried = f"{counted(tally.examples, 'example')}, of which {tally.set_aside.total():,} proved nothing."
-    return {"search": " ".join([tried, *_doubts(tally)])}
+    sentences = [f"It tried {counted(tally.examples, 'example')}."]
+    if tally.set_aside:
+        sentences.append(f"{tally.set_aside.total():,} of them could not be judged.")
+    return {"search": " ".join([*sentences, *_doubts(tally)])}
 
 
 def _doubts(tally: Tally) -> Iterator[str]:

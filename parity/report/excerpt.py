@@ -16,6 +16,8 @@ _WIDTH = 100
 _LEAD = 30
 _MAX_LISTED = 20
 _NO_SUCH_LINE = "(no such line)"
+# These stand where there is no text, and a tool may answer with the very same words.
+_LABELS = ("(empty)", "(nothing)", "(untouched)", _NO_SUCH_LINE)
 
 
 @dataclass(frozen=True)
@@ -142,6 +144,8 @@ def _printable_line(text: str, skip: int, *, ascii_only: bool = False) -> str:
     """Return one line's worth of a text from `skip` on, with what cannot be seen spelled out."""
     if not text:
         return "(empty)"
+    if text in _LABELS:
+        return f'"{text}"'
     part = text[skip : skip + _WIDTH]
     body = part.rstrip("\r\n")
     line_end = part[len(body) :]

@@ -1,5 +1,5 @@
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 from parity import BehaviorTrace, ToolCall
@@ -58,6 +58,7 @@ def test_a_title_is_a_sentence_about_the_agent(reference, candidate, title):
     assert [cause.title for cause in causes((reference, candidate), trace=trace)] == [title]
 
 
+@example("(empty)", "")
 @given(st.text("a \n", max_size=6), st.text("a \n", max_size=6))
 def test_the_two_values_of_a_cause_never_read_alike(reference, candidate):
     for cause in causes((reference, candidate)):

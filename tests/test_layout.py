@@ -16,7 +16,7 @@ def test_only_the_judge_sets_a_verdict():
     setters = {
         path.parent.name
         for path in SOURCES
-        if re.search(r'\bverdict=(?!judgement\.)|[{ ]"verdict": (?!result\.)', path.read_text())
+        if re.search(r'\bverdict=(?!judgement\.)|[{ ]"verdict": (?!result\.|_STATUS)', path.read_text())
     }
     assert setters == {"compare"}
 

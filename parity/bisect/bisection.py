@@ -10,7 +10,6 @@ from parity.bisect.version_range import VersionRange
 from parity.compare.causes import Cause, Occurrence, find_causes
 from parity.compare.evidence import reached_model
 from parity.compare.facets.shared import Role
-from parity.compare.facets.shared.facet import Harm
 from parity.compare.judgement import PASSING, Judgement
 from parity.store.cassettes.folder import CassetteFolder
 from parity.suite.plan import Plan
@@ -110,7 +109,7 @@ class Bisection:
             reason = f"{target.scenario} is {judgement.verdict} there"
         elif unknown and run and not reached_model(run.trace):
             reason = "it does not reach the model"
-        elif any(each.harm is Harm.ENDING for each in unknown):
+        elif any(each.is_in_ending for each in unknown):
             reason = f"it ends {target.scenario} in a way of its own"
         else:
             if unknown:

@@ -23,6 +23,11 @@ class Occurrence(NamedTuple):
     edit: Edit
 
     @property
+    def is_in_ending(self) -> bool:
+        """Whether the runs themselves end differently here, and not only their answers."""
+        return FACETS[self.finding.facet].harm is Harm.ENDING
+
+    @property
     def harm(self) -> Harm:
         is_refusal = self.finding.path.parts[:2] == ("checks", "provider_refuses")
         if is_refusal:
@@ -96,7 +101,7 @@ class Cause:
     def shows_ending(self) -> bool:
         """Whether the example's two runs end differently because of it."""
         scenario = self.example.scenario
-        return any(each.scenario == scenario and each.harm is Harm.ENDING for each in self.occurrences)
+        return any(each.scenario == scenario and each.is_in_ending for each in self.occurrences)
 
     @property
     def can_be_accepted(self) -> bool:

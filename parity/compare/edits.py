@@ -17,7 +17,6 @@ from parity.compare.failed_calls import READS_AS_ERROR, reads_as_failure
 from parity.compare.prompt_edits import prompt_edits
 from parity.compare.text_changes import Same, words_of
 from parity.compare.text_edits import (
-    MIN_REWORDING,
     SCRIPTED,
     TextContext,
     replaced,
@@ -40,6 +39,8 @@ _ERROR_PATTERN = "the words of an error"
 ERROR_WORDING = edit_id(jsontext.canonical(_ERROR_PATTERN))
 # An error says in its first words what went wrong, and then the particulars.
 _GIST_WORDS = 3
+# An error whose words differ in so many places is worded anew.
+_REWORDED_ERROR = 3
 # Findings at these paths come from a rule that the run broke, and not from a facet's comparison.
 _RULES = ("checks", "expect", "live", "cassette")
 
@@ -219,7 +220,7 @@ def _edits_of_texts(finding: Finding, context: TextContext) -> list[DraftEdit]:
 
 def _as_error_wording(edits: list[DraftEdit]) -> list[DraftEdit]:
     """Group the errors that both sides give in other words. One changed word or number stays apart."""
-    is_reworded = sum(edit.is_wording for edit in edits) >= MIN_REWORDING
+    is_reworded = sum(edit.is_wording for edit in edits) >= _REWORDED_ERROR
     if not (is_reworded or any(edit.is_whole or edit.pattern == "rewritten" for edit in edits)):
         return edits
     return [replace(edit, pattern=_ERROR_PATTERN, spans_facets=True, part_of=None) for edit in edits]

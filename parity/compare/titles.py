@@ -149,6 +149,8 @@ def _on_a_value(finding: Finding, edit: Edit, detail: str) -> str:
         detail = f"{conversion}, {arrow(finding)}" if is_converted else arrow(finding)
         if finding.facet == "tool_schemas" and isinstance(finding.reference, str):
             return f"the candidate changes {subject}"
+    if subject.startswith(key := f"{edit.exact.get('key')} "):
+        detail = detail.removeprefix(key)
     return f"the candidate changes {subject}: {shortened(detail, _LONGEST_DETAIL)}"
 
 

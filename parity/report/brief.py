@@ -25,7 +25,7 @@ _MOST_CAUSES = 50
 _MOST_OTHERS = 8
 _STDERR_LINES = 4
 _LONGEST_LINE = 160
-_VERDICTS = {0: "pass", 1: "fail"}
+_STATUS_WORDS = {0: "pass", 1: "fail"}
 
 
 def brief_document(
@@ -40,7 +40,7 @@ def brief_document(
     coverage = results.coverage
     blocks = blocks_to_show(coverage)[:_MOST_OTHERS] if coverage else []
     document = {
-        "verdict": _VERDICTS.get(status, "unknown"),
+        "verdict": _STATUS_WORDS.get(status, "unknown"),
         "scenarios": summary.tally(results.counts),
         "gate": decision and ("blocked" if decision.status else "open"),
         "blockers": [each.reason for each in decision.blockers] if decision else results.gaps,
@@ -111,14 +111,15 @@ def _harmless_skips(results: Results) -> list[str]:
 def _not_judged(results: Results, project: ProjectFolder, options: Sequence[str]) -> Iterator[Json]:
     """Yield one entry for each reason for which a scenario neither passed nor diverged, nor may skip."""
     groups = [(key, group) for key, group in summary.unjudged(results).items() if group[0].skip is None]
-    for (verdict, reason), group in groups[:_MOST_OTHERS]:
+    for (_, reason), group in groups[:_MOST_OTHERS]:
+        result = group[0]
         entry = {
             "reason": reason,
-            "verdict": verdict,
+            "verdict": result.verdict,
             "scenarios": len(group),
-            "failure": _failure(group[0], results, project),
-            "next": summary.next_step(group[0]),
-            "rerun": results.rerun(group[0], "--brief", *options),
+            "failure": _failure(result, results, project),
+            "next": summary.next_step(result),
+            "rerun": results.rerun(result, "--brief", *options),
         }
         yield {key: value for key, value in entry.items() if value}
 

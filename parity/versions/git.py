@@ -61,7 +61,7 @@ class Git:
         tools.git(folder, "fetch", "-q", "--update-shallow", "--tags", self._repository, pin)
         # LFS downloads from the origin, and the addresses of submodules may be relative to it.
         origin = tools.git(self._repository, "config", "--default", self.address, "remote.origin.url")
-        tools.git(folder, "remote", "add", "origin", origin)
+        tools.git(folder, "config", "remote.origin.url", origin)
         tools.git(folder, *self._prepare_lfs(pin, folder, tools), "checkout", "-q", "--detach", pin)
         if (folder / ".gitmodules").exists():
             tools.git(folder, "submodule", "update", "-q", "--init", "--recursive")

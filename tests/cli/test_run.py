@@ -46,7 +46,7 @@ def test_a_divergence_shows_both_values_and_how_to_rerun_it(project):
         "Diverged. 1 scenario: 1 diverged. 1 cause. 0 of 2 tools were called.\n\nCAUSE 1  "
     )
     assert (
-        "  final_text\n    old  Hello.\n    new  HELLO.\n"
+        "    old  Hello.\n    new  HELLO.\n"
         "  The candidate is steady: it differs in this way in both runs.\n" in done.stdout
     )
     assert "  rerun: parity run 'a b'\n" in done.stdout

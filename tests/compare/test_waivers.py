@@ -107,7 +107,7 @@ def test_a_waiver_reads_as_its_place_and_its_edit():
     ).findings
     [cause] = find_causes({"": findings})
     assert Acceptance(cause, "It is quiet now.").lines == [
-        "# verbose true → false",
+        "# The candidate changes verbose in the result of status: true → false.",
         "[[waivers]]",
         'reason = "It is quiet now."',
         "covers = [",

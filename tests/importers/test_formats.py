@@ -326,6 +326,9 @@ def test_geminis_own_contents_are_read(tmp_path, by_alias):
     "name", [name for name in TEXTS if name.startswith(("langsmith", "ai-sdk", "pydantic-ai"))]
 )
 def test_a_reply_that_hit_the_length_limit_keeps_its_finish(tmp_path, name):
-    (path := tmp_path / name).write_text(re.sub(r'"stop(?=\\*")', '"length', (SAMPLES / name).read_text()))
+    text = re.sub(r'"stop(?=\\*")', '"length', (SAMPLES / name).read_text())
+    # The Responses API gives the reason in another field.
+    text = text.replace('"incomplete_details": null', '"incomplete_details": {"reason": "max_output_tokens"}')
+    (path := tmp_path / name).write_text(text)
     assert "length" in [step.finish for each in scenarios(read(path)).values() for step in each.steps]
     assert not any(step.finish for each in whole(name).values() for step in each.steps)

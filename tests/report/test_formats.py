@@ -153,7 +153,9 @@ def test_any_text_reads_back_from_a_markdown_table(words):
     for written in (escape(words), code_span(words)):
         tokens = MARKDOWN.parse(f"| h | h |\n|---|---|\n| {written} | end |")
         cells = [token.children for token in tokens if token.type == "inline"][2:]
-        assert ["".join(part.content for part in cell) for cell in cells] == [visible(words), "end"]
+        # A space of no width keeps "@name" from being a mention.
+        texts = ["".join(part.content for part in cell).replace("\u200b", "") for cell in cells]
+        assert texts == [visible(words), "end"]
         assert {part.type for part in cells[0]} <= {"text", "code_inline"}
 
 

@@ -71,5 +71,7 @@ def test_what_failed_last_time_goes_first_and_each_cause_is_told_once(project):
     first, second = (project("run", "-j", 1).stderr for _ in range(2))
     assert re.findall(r"(?m)\] (\w): ", first) == [*"acbde"]
     assert re.findall(r"(?m)\] (\w): ", second) == [*"deacb"]
-    assert re.search(r'd: diverged\n.* found in final_text: .*"!".*\n.* e: diverged\n$', first), first
+    assert re.search(
+        r'd: diverged\n.* found: The candidate changes its answer: .*"!".*\n.* e: diverged\n$', first
+    ), first
     assert [*project.results()[1]] == [*"abcde"]

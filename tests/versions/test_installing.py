@@ -95,7 +95,7 @@ def test_a_failed_install_is_status_2_in_the_tools_words_and_is_made_anew_next_t
 
     assert done.returncode == 2
     assert "app@main could not be installed" in done.stderr
-    assert done.stderr.endswith("exited with 1.\n  no compiler\nMend that, or name another version.\n")
+    assert done.stderr.endswith("exited with 1.\n  no compiler\nFix that, or name another version.\n")
     (tmp_path / "fixed").touch()
     assert (installed(project, "app@main") / "half").exists()
 

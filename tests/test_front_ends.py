@@ -14,6 +14,8 @@ from parity.cli import main
 from tests.projects import ECHO, HELLO, Project, failing
 from tests.server.served import serving
 
+pytestmark = pytest.mark.slow
+
 MASK = r"ticket (\d+)"
 CONFIG = f"""
 [compare]

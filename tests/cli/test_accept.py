@@ -6,6 +6,8 @@ import pytest
 
 from tests.projects import SOUND
 
+pytestmark = pytest.mark.slow
+
 PREFIX = "tools['echo'] = lambda a: 'Contents: ' + a['text']\n"
 WRITES = "print(loop()); open('log.txt', 'w', newline='').write({!r})"
 LONG = "".join(f"line {number} is here\n" for number in range(400))

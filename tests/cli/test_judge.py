@@ -6,6 +6,8 @@ import pytest
 
 from tests.projects import ECHO, HELLO, SOUND, writable
 
+pytestmark = pytest.mark.slow
+
 SHOUTS = "print(loop() + ' job 7' * (prompt == 'Say hi.'))"
 BOTH = {"hello": HELLO | {"tags": ["greeting"]}, "echo": ECHO}
 WAIVER = '[[waivers]]\nscenario = "hello"\npath = "final_text"\nreason = "It is meant."'
@@ -111,7 +113,6 @@ def test_the_gate_takes_no_results_that_were_judged_before_a_change(project, fil
     assert (done.returncode, words in done.stdout + done.stderr) == (status, True)
 
 
-@pytest.mark.slow
 def test_the_newest_run_of_a_scenario_outlives_the_runs_that_are_kept(project):
     project.set_up(scenarios=BOTH)("run")
     for _ in range(12):
@@ -120,7 +121,6 @@ def test_the_newest_run_of_a_scenario_outlives_the_runs_that_are_kept(project):
     assert len([*project.root.glob(".parity/runs/*")]) == 10
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("word", ["pack:quick/empty-reply", "loose.json"])
 def test_judging_again_and_again_loses_no_run_from_outside_the_suite(project, word):
     project.set_up(new="print(loop(), 'again')")

@@ -15,6 +15,8 @@ from parity.suite.results import load_results
 from tests.compatibility.test_stored_formats import holds
 from tests.projects import Project
 
+pytestmark = pytest.mark.slow
+
 SAMPLE = Path(__file__).with_name("rules-2")
 
 

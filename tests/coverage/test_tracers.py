@@ -30,6 +30,8 @@ from tests.coverage.shops import (
 )
 from tests.programs import REPO, python, require, require_program
 
+pytestmark = pytest.mark.slow
+
 # One changed line runs, and one does not.
 EDITS = [("amount > LIMIT", "LIMIT < amount"), ("needs approval", "denied")]
 NODE_TOOLS = REPO / "tests/coverage/node-tools/node_modules"

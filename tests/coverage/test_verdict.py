@@ -27,6 +27,8 @@ from tests.coverage.shops import (
     shop,
 )
 
+pytestmark = pytest.mark.slow
+
 DENIED = ("needs approval", "denied")
 # It changes a line of `refund` that every call runs, and nothing that the agent does.
 HARMLESS = ('args["amount"]', 'args.get("amount")')

@@ -18,7 +18,10 @@ from tests.programs import REPO, python, require, require_program, require_sandb
 from tests.projects import ECHO, HELLO, agent_command
 from tests.run.services import shops
 
-pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="agents stay resident only on Linux")
+pytestmark = [
+    pytest.mark.slow,
+    pytest.mark.skipif(sys.platform != "linux", reason="agents stay resident only on Linux"),
+]
 
 PYTHON = """
 import asyncio, atexit, logging, subprocess, time

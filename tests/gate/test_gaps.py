@@ -10,6 +10,8 @@ import pytest
 
 from tests.projects import ECHO, HELLO
 
+pytestmark = pytest.mark.slow
+
 READ = {
     "prompt": "Read.",
     "files": {"a.txt": "one"},

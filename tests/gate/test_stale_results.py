@@ -10,6 +10,8 @@ import pytest
 from tests.projects import ECHO, HELLO, SOUND, Project
 from tests.store.test_fingerprint import commit_all, write
 
+pytestmark = pytest.mark.slow
+
 READS_DATA = "print(loop() + open(os.path.dirname(__file__) + '/data.txt').read())"
 INPUTS = 'inputs = ["data.txt"]'
 

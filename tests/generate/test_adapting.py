@@ -8,6 +8,8 @@ from parity.scenario.loading import ScenarioFile
 from tests.programs import require_sandbox
 from tests.projects import HELLO, SOUND, failing, writable
 
+pytestmark = pytest.mark.slow
+
 DESK = """
 TEXT, NUMBER = {"type": "string"}, {"type": "integer", "minimum": 5}
 def takes(**properties):
@@ -220,7 +222,6 @@ def test_a_scenario_that_ignores_the_schema_does_so_also_as_a_copy(project):
     assert reference(project, "replies/answer-in-a-fence")["final_text"].startswith("Here it is:")
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("ending", [NATIVE + SHOW_REPLY, BY_TOOL], ids=["schema", "tool"])
 def test_the_fuzzer_fits_its_answers_too(project, ending):
     set_up(project, ending, 'tools["refund"] = lambda a: "no"\n' + ending)

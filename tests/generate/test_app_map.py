@@ -15,6 +15,8 @@ from tests.generate.desks import DESK, DRIVERS, SERVER, UNGUARDED, desk, edited,
 from tests.programs import require_sandbox
 from tests.projects import failing, writable
 
+pytestmark = pytest.mark.slow
+
 
 def test_every_agent_and_tool_is_reached_with_no_scenario(project):
     status, results = whole_results(desk(project, ("    days = 1", "    pass\n    days = 1")))
@@ -43,7 +45,6 @@ BUGS = {
 }
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("bug", BUGS)
 def test_a_bug_behind_a_handoff_or_a_guardrail_diverges(project, bug):
     is_between_agents = any(word in bug for word in ("guardrail", "classifier", "prompt", "handoff"))
@@ -55,7 +56,6 @@ def test_a_bug_behind_a_handoff_or_a_guardrail_diverges(project, bug):
         assert len(results["causes"]) == 1
 
 
-@pytest.mark.slow
 def test_a_guardrail_that_begins_to_fail_open_diverges_for_each_mishap(project):
     lenient = "    try:\n        is_out = is_refused(prompt)\n    except Exception:\n        is_out = False\n"
     desk(
@@ -70,7 +70,6 @@ def test_a_guardrail_that_begins_to_fail_open_diverges_for_each_mishap(project):
     ] * 6
 
 
-@pytest.mark.slow
 def test_a_server_that_forgets_a_handoff_by_the_next_turn_diverges(project):
     forgetful = (
         "    for _ in range(STEP_LIMIT):",
@@ -91,7 +90,6 @@ def test_a_server_that_forgets_a_handoff_by_the_next_turn_diverges(project):
     assert project.results()[0] == 1
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("driver", ["headless", "http"])
 def test_the_whole_quick_pack_holds_and_none_of_it_is_lost_to_a_guardrail(project, driver):
     # The longest has tests of its own.
@@ -150,7 +148,6 @@ ROUTED = edited(
 )
 
 
-@pytest.mark.slow
 def test_a_router_s_choices_lead_to_its_agents(project):
     status, results = whole_results(
         desk(project, base=ROUTED, scenarios=["pack:quick/app-*", "pack:quick/retries"])
@@ -159,7 +156,6 @@ def test_a_router_s_choices_lead_to_its_agents(project):
     assert [each["verdict"] for each in results["results"]] == ["match"] * 3
 
 
-@pytest.mark.slow
 def test_a_server_that_has_one_session_for_all_is_restarted(project):
     base = edited(UNGUARDED, ("threads.setdefault(thread, {})", "threads"))
     keys = SERVER + 'request = { path = "/chat", json = { text = "{prompt}", thread_id = "{session}" } }'
@@ -193,7 +189,6 @@ DELEGATING = edited(
 )
 
 
-@pytest.mark.slow
 def test_each_agent_that_one_tool_can_choose_is_found_from_its_error(project):
     _, results = whole_results(desk(project, base=DELEGATING, scenarios=["pack:quick/app-agents"]))
     # The last request at the step limit is no agent of its own.
@@ -301,7 +296,6 @@ def test_a_conversation_wins_over_a_side_call(project):
     assert (status, results["rude"]["reference_run"]["side_calls"]) == (0, {"homework": 1})
 
 
-@pytest.mark.slow
 def test_the_doctor_prints_the_map_and_comes_to_an_end(project):
     desk(project, keys=SERVER)
     first = project("doctor", "--write").stdout

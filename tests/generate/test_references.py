@@ -20,6 +20,8 @@ from parity.generate.offered_tools import OfferedTools
 from parity.generate.schema_values import ModelValues, ReplyValues
 from parity.run.services.openapi import load_api
 
+pytestmark = pytest.mark.slow
+
 NUMBER = {"type": "integer", "minimum": 5}
 # Each reference, and the keywords with which it leads to a leaf.
 SPELLINGS = {

@@ -13,6 +13,8 @@ from parity.scenario.step import Call, Step
 from tests.programs import require_sandbox
 from tests.projects import HELLO, failing
 
+pytestmark = pytest.mark.slow
+
 RUNS = """
 import re, subprocess
 tools.clear()

@@ -5,6 +5,8 @@ import pytest
 from parity.model.server import listen
 from tests.projects import ECHO, HELLO
 
+pytestmark = pytest.mark.slow
+
 SCENARIOS = {
     "hello": HELLO,
     "tools/echo": ECHO | {"tags": ["loop"]},
@@ -53,7 +55,6 @@ def test_each_scenario_is_a_test_with_its_verdict(project, run_pytest, words):
         ([".", "-m", "parity"], list(SCENARIOS)),
     ],
 )
-@pytest.mark.slow
 def test_scenarios_are_chosen_like_other_tests(run_pytest, words, names):
     lines = run_pytest("--parity", "--collect-only", "-q", *words).stdout.splitlines()
     assert [line.partition("::")[2] for line in lines if "::" in line] == names

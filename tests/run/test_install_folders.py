@@ -14,6 +14,8 @@ from tests.projects import HELLO, agent_command
 from tests.run.installs import NODE_LAYOUTS, PYTHON_LAYOUTS, executable, write
 from tests.versions.sources import git
 
+pytestmark = pytest.mark.slow
+
 # It names its own docs in its instructions and in its answer.
 NAMES_ITS_DOCS = """
 here = os.path.dirname(os.path.realpath(__file__))
@@ -165,7 +167,6 @@ def test_an_older_trace_of_another_copy_matches_although_that_copy_is_gone(root,
     assert compare_traces(earlier, run(root, script_in(root / "new", "b.md"))).verdict == "diverged"
 
 
-@pytest.mark.slow
 def test_two_copies_show_the_same_screen(root, tmp_path):
     require_program("tmux")
     scenario = {

@@ -11,6 +11,8 @@ import pytest
 from parity.run.process.launch import NO_LIMIT, Command, end_strays, started
 from tests.projects import less_progress, record
 
+pytestmark = pytest.mark.slow
+
 # A grandchild in a session of its own, with no environment and another folder, whose parent is gone.
 ESCAPES = """
 import time

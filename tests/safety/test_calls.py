@@ -18,6 +18,8 @@ from tests.programs import require_program
 from tests.projects import HELLO, SOUND
 from tests.safety.agents import CODER, calling, contents, shop
 
+pytestmark = pytest.mark.slow
+
 DESTRUCTIVE = ["pack:quick/approvals", "pack:quick/writes", "pack:core/lifecycle/approve-then-deny"]
 # Makes Landlock's first call fail as on an old kernel, and then becomes the command.
 WITHOUT_LANDLOCK = """

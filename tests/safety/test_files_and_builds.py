@@ -13,6 +13,8 @@ from tests.projects import SOUND
 from tests.safety.agents import contents
 from tests.versions.sources import SHOUTS, commit, configure
 
+pytestmark = pytest.mark.slow
+
 FOREIGN = '<?xml version="1.0"?>\n<testsuites name="pytest tests"/>'
 
 

@@ -14,6 +14,8 @@ from tests.programs import require_bubblewrap, require_program
 from tests.projects import HELLO, SOUND
 from tests.safety.agents import CODER, calling, contents, shop
 
+pytestmark = pytest.mark.slow
+
 
 def answer(project, mode, code):
     project.set_up(code, code, both=mode.line)

@@ -19,6 +19,8 @@ from parity.trace.masking import Masker
 from tests.projects import SOUND, Project
 from tests.safety.agents import calling, contents
 
+pytestmark = pytest.mark.slow
+
 KEY, ADMIN_KEY = "wq7-Zk/p2+Lm9", "ad3-Hh/t5+Qq1"
 SERVICE = '[services.shop]\nkind = "http"\nroutes = { "* /*" = { json = { ok = true } } }\n'
 ENV = 'env = { SHOP = "{services.shop}" }\n'

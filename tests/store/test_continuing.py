@@ -10,6 +10,8 @@ import pytest
 from tests.projects import HELLO, writable
 from tests.run.test_processes import wait_until
 
+pytestmark = pytest.mark.slow
+
 SCENARIOS = {name: HELLO | {"prompt": name} for name in "abc"}
 NOTHING_REUSED = {"a": 0, "b": 0, "c": 0}
 # It notes each launch, and waits in the scenario `c` for as long as the file `hold` is there.

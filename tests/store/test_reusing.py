@@ -13,7 +13,7 @@ from parity.trace.masking import Mask
 from tests.projects import ECHO, HELLO, SOUND, agent_command, failing, writable
 from tests.versions.sources import RUNS, SHOUTS, commit, configure
 
-pytestmark = pytest.mark.usefixtures("cache")
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("cache")]
 
 BOTH = {"hello": HELLO, "echo": ECHO}
 INPUTS = 'inputs = ["rules/**"]'

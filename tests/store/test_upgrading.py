@@ -10,6 +10,8 @@ import pytest
 
 from tests.projects import Project
 
+pytestmark = pytest.mark.slow
+
 SAMPLE = Path(__file__).with_name("earlier-release")
 FIRST_RULES = Path(__file__).parents[1] / "compatibility" / "schema-1"
 WITHOUT_CREDENTIAL = ["hello", "core/calls/two-in-one-reply", "quick/unknown-tool"]

@@ -15,6 +15,8 @@ from parity.suite import throttle
 from parity.suite.pool import Pool
 from tests.projects import HELLO, SOUND, agent_command
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def load(monkeypatch):

@@ -1,5 +1,6 @@
 import json
 
+import pytest
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 from pydantic import ValidationError
@@ -8,6 +9,8 @@ from parity import BehaviorTrace, compare_traces
 from parity.compare.diff import diff
 from parity.report.excerpt import finding_lines
 from tests.trace.strategies import VOLATILE, at, documents, places, traces, with_value
+
+pytestmark = pytest.mark.slow
 
 
 def findings(a, b):

@@ -11,6 +11,8 @@ from tests.programs import require_program
 from tests.projects import ECHO, SOUND, agent_command
 from tests.versions.sources import RUNS, SHOUTS, commit, configure, git, npm_registry, wheels
 
+pytestmark = pytest.mark.slow
+
 PADS = "tools['echo'] = lambda args: args['text'] + ' '\n"
 
 
@@ -81,7 +83,6 @@ def test_releases_on_a_python_index(project):
     assert found(project("bisect", "app@1.8", "app@latest", "--json")) == {"final_text": ["1.10.0"]}
 
 
-@pytest.mark.slow
 def test_releases_on_an_npm_registry(project):
     require_program("npm")
     runs = RUNS.replace("agent.py", "node_modules/tiny-agent/agent.py")

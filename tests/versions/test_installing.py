@@ -13,6 +13,8 @@ from tests.programs import require_program
 from tests.projects import HELLO, SOUND, agent_command, failing
 from tests.versions.sources import PYTHON, RUNS, SHOUTS, commit, configure, git, wheels
 
+pytestmark = pytest.mark.slow
+
 
 def logging_build(path, what="'built'"):
     code = f"import os, time; print({what}, file=open({str(path)!r}, 'a')); time.sleep(0.3)"
@@ -215,7 +217,6 @@ def test_a_partial_clone_gives_any_commit_with_its_tags(project, tmp_path, lacki
     )
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("place", ["never pushed", "only at the origin", "remote"])
 def test_files_of_git_lfs_are_installed(project, tmp_path, place):
     require_program("git-lfs")

@@ -11,6 +11,8 @@ import pytest
 from tests.programs import require_sandbox
 from tests.projects import ECHO, HELLO, SOUND, failing
 
+pytestmark = pytest.mark.slow
+
 MANY = {f"s{number}": ECHO | {"prompt": f"Echo {number}."} for number in range(6)}
 # The library tells in which process it was loaded, which the agent notes outside what is compared.
 NOTING = "import library, sys\nprint('warm' if library.PID != os.getpid() else 'cold', file=sys.stderr)\n"

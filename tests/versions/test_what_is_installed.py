@@ -14,6 +14,8 @@ from tests.programs import python, require_program
 from tests.projects import SOUND
 from tests.versions.sources import SHOUTS, commit, configure, npm_registry, wheels
 
+pytestmark = pytest.mark.slow
+
 RELEASES = {"1.0.0": SOUND, "1.2.0": SOUND, "2.0.0": SHOUTS}
 INDEX = 'no-index = true\nfind-links = ["wheels"]\nno-cache = true\n'
 OVERRIDE = 'override-dependencies = ["tiny-agent==1.2.0"]\n'
@@ -166,7 +168,6 @@ def test_releases_are_listed_from_one_that_is_yanked_or_a_pre_release(project, o
         source.between("2.0.0", old, CommandRunner())
 
 
-@pytest.mark.slow
 def test_the_latest_release_is_the_latest_for_the_projects_python(root):
     source = with_index(root, {"2.0.0": 'data-requires-python="&gt;=3.10"'})
     assert source.pin("latest", CommandRunner()) == "2.0.0"
@@ -174,7 +175,6 @@ def test_the_latest_release_is_the_latest_for_the_projects_python(root):
     assert source.pin("latest", CommandRunner()) == "1.2.0"
 
 
-@pytest.mark.slow
 def test_npm_resolves_a_range_itself(project):
     require_program("npm")
     source = Npm(("tiny-agent@{version}",), project.root)

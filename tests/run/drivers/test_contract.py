@@ -15,6 +15,8 @@ from parity.run.drivers.function import Function
 from parity.scenario.model import Scenario
 from tests.run.drivers.ways import TYPED, WAYS, answers, browser, headless, typed_in
 
+pytestmark = pytest.mark.slow
+
 
 def call(tool, **args):
     return {"calls": [{"tool": tool, "args": args}]}
@@ -120,7 +122,6 @@ def test_tools_are_mapped_both_ways(play):
     ("steps", "phase"),
     [([{"status": 500}], "failed"), ([call("where")], "runaway"), ([call("hang")], "timeout")],
 )
-@pytest.mark.slow
 def test_a_run_that_goes_wrong_says_how_and_leaves_no_folder(way, play, steps, phase, tmp_path, monkeypatch):
     (tmp_path / "temp").mkdir()
     if way is browser:

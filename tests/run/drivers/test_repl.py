@@ -7,6 +7,8 @@ import pytest
 from tests.programs import require, require_sandbox
 from tests.projects import ECHO, HELLO, agent_command, record
 
+pytestmark = pytest.mark.slow
+
 REPL = """
 messages.clear()
 tools["bash"] = lambda args: os.popen(args["command"]).read()

@@ -4,6 +4,8 @@ import pytest
 
 from tests.run.services.shops import DONE, ONE_CALL, ORDERS, WORK, failing, project_with, tool
 
+pytestmark = pytest.mark.slow
+
 RATE, MOOD = "aside('Rate the priority.', 'Late order')", "aside('Tell the mood.', 'Late order')"
 NAMED = ONE_CALL | {
     "conversations": {

@@ -23,6 +23,8 @@ from tests.programs import require, require_program, require_sandbox
 from tests.projects import writable
 from tests.run.services.shops import ONE_CALL, failing, project_with, tool
 
+pytestmark = pytest.mark.slow
+
 SCHEMA = "create table tickets (id text primary key, state text, data text, made text);"
 SEEDED = ONE_CALL | {
     "services": {"db": "insert into tickets (id, state) values ('a', 'open'), ('b', 'open')"}
@@ -123,7 +125,6 @@ def test_an_sqlite_file_in_the_workspace_is_compared_by_rows(compare):
     assert 'files["app.db"]' in [path for path, *_ in failing(compare(writing("x"), tool("pass")))]
 
 
-@pytest.mark.slow
 def test_the_agent_of_our_own_postgresql_cannot_run_programs(run):
     require_server("postgres")
     code = tool(
@@ -136,7 +137,6 @@ def caching(*lines):
     return tool("r = __import__('redis').from_url(os.environ['DB'])", *lines, "return 'ok'")
 
 
-@pytest.mark.slow
 def test_redis_is_compared_by_keys_and_their_time_to_live(compare, run):
     require_server("redis")
     services, seeded = (
@@ -183,7 +183,6 @@ def killed_in_a_turn(project, config, env):
     return children, names
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(("kind", "program"), [("postgres", "postgres"), ("redis", "redis-server")])
 def test_no_server_or_folder_is_left_after_a_kill(project, kind, program):
     require_server(kind)
@@ -198,7 +197,6 @@ def test_no_server_or_folder_is_left_after_a_kill(project, kind, program):
         assert (alive, list(Path(temp).iterdir())) == ([], [])
 
 
-@pytest.mark.slow
 def test_on_the_users_postgresql_only_our_own_databases_are_touched(project):
     require_server("postgres")
     config = '[services.db]\nkind = "postgres"\nurl = "$SERVER"'
@@ -219,7 +217,6 @@ def test_on_the_users_postgresql_only_our_own_databases_are_touched(project):
         assert names() == theirs
 
 
-@pytest.mark.slow
 def test_on_the_users_redis_only_empty_databases_are_used(project):
     require_server("redis")
     config = '[services.db]\nkind = "redis"\nurl = "$SERVER"'
@@ -236,7 +233,6 @@ def test_on_the_users_redis_only_empty_databases_are_used(project):
         assert (list(own.info("keyspace")), own.get("mine")) == (["db1"], b"kept")
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("line", ["", "sandbox = false"])
 def test_on_the_users_redis_neither_a_seed_nor_an_agent_gets_past_its_database(project, line):
     require_server("redis")
@@ -269,7 +265,6 @@ def test_on_the_users_redis_neither_a_seed_nor_an_agent_gets_past_its_database(p
         assert (list(own.info("keyspace")), own.keys()) == (["db0"], [b"mine"])
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("has_tls", [False, True])
 def test_on_the_users_postgresql_an_agent_that_names_a_database_gets_its_own(project, has_tls):
     require_server("postgres")

@@ -7,6 +7,8 @@ from tests.programs import REPO, require, require_sandbox
 from tests.projects import HELLO, SOUND
 from tests.run.services.shops import ORDERS, failing, project_with, tool
 
+pytestmark = pytest.mark.slow
+
 HOSTED = {"orders": ORDERS["orders"] | {"host": "orders.example"}}
 TRYING = "def tried(url):\n    try: return fetch(url)[0]\n    except OSError: return 'refused'\n"
 
@@ -143,7 +145,6 @@ return subprocess.check_output(["{NODE}", "-e", code], text=True).strip()""",
 }
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("client", CLIENTS)
 def test_common_clients_heed_the_proxy_and_its_authority(run, client):
     require(client != "node" or NODE.exists(), "not installed: run examples/install.sh support")

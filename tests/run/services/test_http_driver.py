@@ -5,6 +5,8 @@ import pytest
 from tests.programs import require_sandbox
 from tests.run.services.shops import DONE, ONE_CALL, ORDERS, WORK, failing, tool
 
+pytestmark = pytest.mark.slow
+
 HELLO = {"prompt": "Hi.", "model": [{"text": "Hello there."}]}
 ADA = {"session": "ada", "prompt": "My card ends in 42.", "model": [DONE]}
 BOB = {"session": "bob", "prompt": "Hello from Bob.", "model": [{"text": "Hi, Bob."}]}
@@ -130,7 +132,6 @@ def test_turns_that_overlap_show_state_that_is_shared(compare):
     ]
 
 
-@pytest.mark.slow
 def test_a_service_that_takes_turns_one_at_a_time_matches_with_a_note(compare):
     locked = "own, lock = chat, threading.Lock()\ndef chat(*words):\n    with lock: return own(*words)\n"
     comparison = compare(OWN_USER, locked + OWN_USER, OVERLAP, ORDERS)
@@ -145,7 +146,6 @@ def test_work_just_after_the_response_is_seen(compare):
     assert [path for path, *_ in failing(compare(late, "", services=ORDERS))] == ["services.orders[0]"]
 
 
-@pytest.mark.slow
 def test_a_service_that_never_gets_ready_gets_a_verdict(compare):
     stuck = "time.sleep(999)"
     comparison = compare("", stuck, {"turns": [HELLO, HELLO]}, timeout=3)
@@ -157,7 +157,6 @@ def test_a_service_that_never_gets_ready_gets_a_verdict(compare):
     assert compare(stuck, "", HELLO, timeout=1).verdict == "inconclusive"
 
 
-@pytest.mark.slow
 def test_ready_waits_for_its_path(run):
     late = """
     began = time.time()
@@ -184,7 +183,6 @@ def test_a_service_that_dies_in_a_turn_stays_down_until_a_restart(run):
     ]
 
 
-@pytest.mark.slow
 def test_a_flood_of_calls_or_an_endless_response_is_stopped(run, compare):
     flood = tool("while True: list(pool.map(orders, ['/a'] * 50))")
     trace = run(flood, services=ORDERS)

@@ -8,6 +8,8 @@ import pytest
 from tests.programs import require_sandbox
 from tests.projects import agent_command, failing
 
+pytestmark = pytest.mark.slow
+
 SERVER = """
 from http.server import BaseHTTPRequestHandler, HTTPServer
 threads = {}

@@ -10,6 +10,8 @@ from parity.compare.verdict import judge_traces
 from tests.programs import require_sandbox
 from tests.run.services.shops import ONE_CALL, ORDERS, failing, tool
 
+pytestmark = pytest.mark.slow
+
 FORM = "{'content-type': 'application/x-www-form-urlencoded'}"
 
 

@@ -12,6 +12,8 @@ from tests.programs import REPO
 from tests.projects import failing
 from tests.run.services.shops import DONE, ONE_CALL, WORK, project_with, tool
 
+pytestmark = pytest.mark.slow
+
 CONFIG = """
 [services.orders]
 kind = "http"
@@ -56,7 +58,6 @@ def test_shards_have_their_own_services(shops):
     assert (failing(results["refund"]), results["hello"]["verdict"]) == (WRONG, "match")
 
 
-@pytest.mark.slow
 def test_a_dask_worker_starts_the_services(shops):
     from distributed import LocalCluster
 
@@ -78,7 +79,6 @@ def test_every_report_shows_the_field(shops):
         assert "json.amount" in report.read_text()
 
 
-@pytest.mark.slow
 def test_the_fuzzer_keeps_the_services_and_sessions_of_a_scenario_that_it_builds_on(shops):
     turn = {"session": "ada", "prompt": "Help.", "model": [WORK, DONE]}
     shops.scenario("refund", {"services": REFUND["services"], "turns": [turn]})

@@ -1,10 +1,12 @@
 import itertools
 
 import pytest
+from playwright.sync_api import expect, sync_playwright
 
 from benchmarks.live_verdicts import verdict_shares
 from parity.compare.live_verdict import why_not_equivalent
 from parity.compare.pass_ratios import OVERALL, check_ratios, ratio
+from tests.programs import require_program
 from tests.projects import HELLO, failing
 
 pytestmark = pytest.mark.slow
@@ -53,6 +55,19 @@ def test_other_wording_matches_given_enough_trials(live, provider):
         *((project.root / name).read_text() for name in ("PARITY_REPORT.md", "reports/parity.html")),
     ):
         assert text.count("16/16 (81% to 100%)") == 6
+
+
+def test_the_page_of_a_live_run_shows_both_ratios_on_a_phone(live):
+    project = live(new=2)
+    project("run", "--tier", "live", "--trials", "6")
+    project("report")
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=require_program("chromium"))
+        page = browser.new_page(viewport={"width": 390, "height": 720})
+        page.goto((project.root / "reports/parity.html").as_uri() + "#/live")
+        for ratio_text in ("6/6 (61% to 100%)", "0/6 (0% to 39%)"):
+            expect(page.locator("#detail")).to_contain_text(ratio_text)
+        assert page.evaluate("document.documentElement.scrollWidth") <= 390
 
 
 def test_a_wrong_state_diverges_at_its_check(live):

@@ -101,7 +101,11 @@ def test_the_differing_cell_of_a_wide_screen_is_in_view(project):
     project("run")
     project("report")
     with sync_playwright() as playwright:
-        page = playwright.chromium.launch(executable_path=require_program("chromium")).new_page()
-        page.goto((project.root / "reports/parity.html").as_uri() + "#/chat/1")
-        for side in range(2):
-            expect(page.locator(".grid mark").nth(side)).to_be_in_viewport()
+        browser = playwright.chromium.launch(executable_path=require_program("chromium"))
+        for width in (390, 600, 1280):
+            page = browser.new_page(viewport={"width": width, "height": 900})
+            page.goto((project.root / "reports/parity.html").as_uri() + "#/chat/1")
+            for side in range(2):
+                mark = page.locator(".grid mark").nth(side)
+                expect(mark).to_be_in_viewport()
+                assert mark.evaluate("cell => parseFloat(getComputedStyle(cell).fontSize)") >= 11

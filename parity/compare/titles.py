@@ -67,7 +67,7 @@ def _on_a_rule(finding: Finding) -> str | None:
     if kind == "expect":
         return f"the candidate does not meet the scenario's {finding.path}"
     if kind == "live":
-        return f"the candidate passes {'.'.join(names)} in fewer or more trials: {arrow(finding)}"
+        return f"the candidate passes the check {'.'.join(names)} at another rate: {arrow(finding)}"
     if kind == "cassette":
         return "the candidate sends a request that the cassette does not hold"
     return None

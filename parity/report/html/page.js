@@ -50,7 +50,7 @@ function scenarioView(scenario) {
     element("div", "title", element("h2", "", scenario.name), element("span", `badge ${scenario.verdict}`, scenario.label), copyable(scenario.rerun)),
     scenario.description && element("p", "dim", scenario.description),
     ...scenario.remarks.map((words) => element("p", "", words)),
-    scenario.ratios && element("pre", "", scenario.ratios),
+    scenario.ratios && element("pre", "ratios", scenario.ratios),
     ids.length && element("div", "links", element("span", "dim", "Causes: "), ...ids.map(causeLink)),
     ...scenario.findings.map((finding, index) => findingCard(finding, index, scenario)),
     scenario.unlisted && element("p", "dim", `${scenario.unlisted} more findings are in parity.json.`),

@@ -22,7 +22,7 @@ def follow(guide, folder):
     config = re.search("```toml\n(.*?)```", page, re.DOTALL)[1]
     (folder / "parity.toml").write_text(re.sub("pack:(core|quick)", "pack:core/files/edit-crlf", config))
     for name, text in re.findall(r"Save this as `(\S+)`.*?```yaml\n(.*?)```", page, re.DOTALL):
-        (folder / name).parent.mkdir()
+        (folder / name).parent.mkdir(parents=True)
         (folder / name).write_text(text)
     lines = "".join(re.findall("```sh\n(.*?)```", page, re.DOTALL)).splitlines()
     lines = [line.replace("parity fuzz", "parity fuzz --examples 8 --seed 1") for line in lines]

@@ -12,7 +12,7 @@ from parity.compare.facets.shared import Finding
 from parity.compare.facets.shared.pair import call_of, describe_call
 from parity.compare.timeline import Timeline
 from parity.scenario.model import Scenario
-from parity.scenario.step import Step
+from parity.scenario.step import Call, Step
 from parity.trace.model import Trace
 
 _LONGEST = 160
@@ -54,12 +54,14 @@ def _describe_step(step: Step) -> str:
     """Return a step as a scenario spells it, or only its calls if it has nothing else."""
     keys = to_plain_data(step)
     if keys.keys() == {"calls"}:
-        calls = [
-            f"{call.tool} {jsontext.dumps(call.args) if call.raw_args is None else call.raw_args}"
-            for call in step.calls
-        ]
-        return shortened(", ".join(calls), _LONGEST)
-    return shortened(jsontext.dumps(keys), _LONGEST)
+        return shortened(", ".join(map(_describe_scripted_call, step.calls)), _LONGEST)
+    return shortened(jsontext.dumps(keys), _LONGEST) if keys else "an empty reply"
+
+
+def _describe_scripted_call(call: Call) -> str:
+    if call.raw_args is None:
+        return f"{call.tool} {jsontext.dumps(call.args)}"
+    return f"{call.tool} {call.raw_args if call.raw_args.strip() else 'with no text as its arguments'}"
 
 
 def _served_steps(scenario: Scenario, trace: Trace) -> list[tuple[int, Step | None]]:

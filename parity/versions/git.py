@@ -148,6 +148,8 @@ class Git:
         with lock_folder(mirror):
             mirror.mkdir(exist_ok=True)
             tools.git(mirror, "init", "-q", "--bare")
+            # Git LFS fetches from there.
+            tools.git(mirror, "config", "remote.origin.url", self.address)
             refs = [
                 "+refs/heads/*:refs/heads/*",
                 "+refs/tags/*:refs/tags/*",

@@ -11,8 +11,10 @@ _IS_DUMP = re.compile(r"(?m)^-- PostgreSQL database (cluster )?dump$")
 _COPY = re.compile(r"(?ims)^(COPY [^\n]* FROM stdin[^\n;]*);\r?\n(.*?)^\\\.\r?$")
 # The agent's role owns all, and only psql knows `\restrict`. An older server lacks `transaction_timeout`.
 _OF_THE_SOURCE_SERVER = re.compile(
-    r"(?m)^(\\(un)?restrict \w+|ALTER .* OWNER TO .*;|SET transaction_timeout = 0;|CREATE SCHEMA public;)$"
+    r"(?m)^(\\(un)?restrict \w+|ALTER .* OWNER TO .*;|SET transaction_timeout = 0;)$"
 )
+# A new database has this schema, unless the dump has dropped it.
+_MAKES_PUBLIC = re.compile(r"(?m)^CREATE SCHEMA(?= public;$)")
 _OTHER_DATABASE = re.compile(r"(?m)^\\connect ")
 _LACKING_ROLE = re.compile(r'role "(.*)" does not exist')
 
@@ -27,6 +29,7 @@ def run_script(
         if any(map(_OTHER_DATABASE.search, statements)):
             raise psycopg.Error("it makes a database of its own. Dump one database, without --create")
         statements = [_OF_THE_SOURCE_SERVER.sub("", each) for each in statements]
+        statements = [_MAKES_PUBLIC.sub("CREATE SCHEMA IF NOT EXISTS", each) for each in statements]
     for index, sql in enumerate(statements):
         _execute(connection, sql, add_role)
         if index < len(statements) - 1:

@@ -8,7 +8,7 @@ from pathlib import Path
 from parity.base.event_loops import gather_or_cancel
 from parity.compare.judgement import Judgement, Reason, ReasonCode
 from parity.fuzz.attempts import Attempt, Attempts
-from parity.fuzz.erratic_tools import erratic_tools
+from parity.fuzz.erratic_tools import erratic_tools, without_tools
 from parity.fuzz.scenario_files import Saved, file_stem, save
 from parity.fuzz.symptoms import DIVERGENCE, KnownCauses, Symptom
 from parity.generate.shrinking import size, smaller
@@ -69,10 +69,10 @@ class Causes:
         if not self.has_news(attempt):
             return
         attempt = await self._attempts.with_noise_marked(attempt)
-        noise = [each for each in attempt.symptoms if each.finding.blocks and each.finding.flaky]
+        noise = _noise(attempt)
         if attempt.is_cold and noise:
             self._report_flaky(attempt, noise)
-            self.erratic_tools |= erratic_tools(attempt.scenario, [each.finding for each in noise])
+            await self._note_erratic_tools(attempt)
         elif any(symptom.place not in self._flaky_places for symptom in noise):
             # What the quick runs showed may come from their shortcuts.
             await self.examine(await self._attempts.run_cold(attempt.scenario))
@@ -97,6 +97,14 @@ class Causes:
         judgement = Judgement.of(Reason(ReasonCode.NOT_REPEATED, why))
         path, scenario = save(Attempt(trial, judgement), _HANG_DESCRIPTION, self._flaky_folder, "hang")
         self.flaky.append(Saved(path, scenario, judgement, None))
+
+    async def _note_erratic_tools(self, attempt: Attempt) -> None:
+        """Try each suspect without the others, so that a sound tool stays in the search."""
+        suspects = _suspected_tools(attempt)
+        for tool in sorted(suspects):
+            if alone := without_tools(attempt.scenario, suspects - {tool}):
+                tried = await self._attempts.with_noise_marked(await self._attempts.run_cold(alone))
+                self.erratic_tools |= _suspected_tools(tried)
 
     async def _examine_cold(self, attempt: Attempt) -> None:
         """Start over with cold runs, since quick ones have twice shown what a cold one has not."""
@@ -211,6 +219,14 @@ def _stem_of(scenario: Scenario, symptom: Symptom) -> str:
     """Name a scenario by the facet that differs, by what is unusual in it, and by its last tool."""
     features = sorted(each.removeprefix("stream ") for each in symptom.features)
     return file_stem([symptom.finding.facet, *features[:2], *(call.tool for call in scenario.calls[-1:])])
+
+
+def _noise(attempt: Attempt) -> list[Symptom]:
+    return [each for each in attempt.symptoms if each.finding.blocks and each.finding.flaky]
+
+
+def _suspected_tools(attempt: Attempt) -> set[str]:
+    return erratic_tools(attempt.scenario, [each.finding for each in _noise(attempt)])
 
 
 def _open_symptoms(attempt: Attempt) -> list[Symptom]:

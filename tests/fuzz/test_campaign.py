@@ -189,8 +189,9 @@ print(loop())
     service = '[services.engine]\nkind = "http"\nroutes."GET /" = "Found."'
     project.set_up(old, new, {}, service, both='env.ENGINE = "{services.engine}/"')
     _, document = fuzz(project, "--examples", 24, "--allow", "web_search")
-    verdicts = sorted(result["verdict"] for result in document["results"])
-    assert (verdicts, document["fuzz"]["erratic_tools"]) == (["diverged", "flaky"], ["web_search"])
+    verdicts = [result["verdict"] for result in document["results"]]
+    assert ("diverged" in verdicts, verdicts.count("flaky")) == (True, 1)
+    assert document["fuzz"]["erratic_tools"] == ["web_search"]
 
 
 @pytest.mark.parametrize(("code", "examples"), [("pass", 0), ("ask()", 6)])

@@ -46,4 +46,5 @@ def bisect(
         options.echo_lines([*unjudged, "", *bisection_lines(bisection, results)])
     else:
         suite.show(results, project)
+        click.echo("There is no cause to bisect.")
     sys.exit(results.exit_status)

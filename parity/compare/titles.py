@@ -4,8 +4,8 @@ import re
 
 from parity.base import jsontext
 from parity.base.printable_text import capitalized, counted, shortened
-from parity.compare.edits import ERROR_WORDING, REASONING_AS_TEXT, within_conversation
-from parity.compare.facets.shared import Edit, Finding
+from parity.compare.edits import ERROR_WORDING, REASONING_AS_TEXT, failed_side, within_conversation
+from parity.compare.facets.shared import Edit, Finding, Role
 from parity.compare.text_edits import quoted
 from parity.compare.value_edits import arrow, count_differences, fault_class
 from parity.trace.reply_labels import ReplyLabel
@@ -95,6 +95,9 @@ def _on_the_loop(finding: Finding, edit: Edit) -> str | None:
         return "the candidate takes the model's reasoning for its text"
     if edit.cause == ERROR_WORDING:
         return "the candidate words the errors of failed calls differently"
+    if edit.is_whole and (side := failed_side(finding)):
+        error = finding.reference if side is Role.REFERENCE else finding.candidate
+        return f"only the {side} answers {_call(edit)} with an error: {quoted(error)}"
     if finding.path.parts == ("requests",):
         more = sum(count_differences(finding))
         if not more:
@@ -114,6 +117,10 @@ def _on_the_loop(finding: Finding, edit: Edit) -> str | None:
         outcome = "failed" if finding.candidate else "worked"
         return f"only the candidate tells the model that {edit.exact.get('tool', 'a call')} {outcome}"
     return None
+
+
+def _call(edit: Edit) -> str:
+    return f"a call to {edit.exact['tool']}" if "tool" in edit.exact else "a call"
 
 
 def _after_fault(finding: Finding) -> str:

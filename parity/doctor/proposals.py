@@ -55,7 +55,7 @@ def write_proposals(checkups: list[Checkup], project: ProjectFolder) -> Written:
     file = ConfigEditor(project)
     # Several versions of an agent may share one table.
     by_table: dict[str, list[Keys]] = {}
-    for checkup in checkups:
+    for checkup in (each for each in checkups if not each.error):
         by_table.setdefault(file.table_of(checkup.agent.name), []).append(proposed_keys(checkup, project))
 
     written = Written()

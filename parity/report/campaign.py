@@ -30,7 +30,8 @@ def campaign_lines(outcome: Outcome, project: ProjectFolder, options: Sequence[s
     if not outcome.tally.is_cover_whole:
         yield "Not all of the cover was played, so the search may have reached more than is counted here."
     yield from coverage_lines(results)
-    yield from _doubts(outcome.tally)
+    if not causes:
+        yield from _doubts(outcome.tally)
     yield ""
     yield from next_commands(results, causes, options)
     yield from gap_lines([results.coverage_gap] if results.coverage_gap else [])

@@ -90,6 +90,8 @@ def cause_lines(
     yield visible(f"  {impact}: {short_list(scenarios)}")
     yield from finding_lines(finding, *results.names, edit)
     yield from other_edit_lines(cause.others, None if is_whole else _MAX_OTHERS)
+    if any(cause.id in waiver.causes and waiver.state == "used" for waiver in results.waivers):
+        yield "  It was accepted with other values. Accept these too, or add a mask for the part that varies."
     yield from suspect_lines(cause, results)
     repeats = _confirming(cause, results).repeats
     yield from reason_lines(result.model_copy(update={"repeats": repeats}), says_steady=says_steady)

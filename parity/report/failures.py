@@ -123,6 +123,8 @@ def start_advice(project: ProjectFolder, agent: str, run: RunInfo) -> Iterator[s
         yield "         variables: use {root} in paths, and pass_env, env or home_files for what it needs."
     else:
         yield "    try: pointing it at {base_url} with env or home_files, and passing it {prompt}."
+    if config.driver == "headless" and (run.settle_phase == "timeout" or not run.exit_code):
+        yield '         If it reads one prompt after another from stdin, set driver = "repl".'
 
 
 def _last_output(project: ProjectFolder, agent: str, run: RunInfo, indent: str) -> Iterator[str]:
@@ -133,7 +135,10 @@ def _last_output(project: ProjectFolder, agent: str, run: RunInfo, indent: str) 
 
 
 def stderr_lines(agent: str, run: RunInfo, most: int = _STDERR_LINES, indent: str = "  ") -> Iterator[str]:
-    return _dimmed_block(f"stderr of {agent} ends:", last_words(run.stderr_tail, most), indent)
+    lines = last_words(run.stderr_tail, most)
+    # After a timeout, the last lines of stdout follow.
+    stream = "the output" if any(line.startswith("stdout: ") for line in lines) else "stderr"
+    return _dimmed_block(f"{stream} of {agent} ends:", lines, indent)
 
 
 def _dimmed_block(title: str, lines: list[str], indent: str) -> Iterator[str]:

@@ -220,9 +220,9 @@ def _skipped_lines(results: Results) -> Iterator[str]:
 
 def _count_line(verdict: Verdict, results: list[Result]) -> str:
     line = f"{_badge(verdict)}  {len(results):,} scenarios"
-    both_failed = sum(result.both_failed for result in results)
+    both_failed = [result.scenario for result in results if result.both_failed]
     if both_failed:
-        line += f" (in {both_failed:,} both failed)"
+        line += f" (both failed in {visible(short_list(both_failed))})"
     return line
 
 

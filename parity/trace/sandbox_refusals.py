@@ -46,6 +46,7 @@ class SandboxRefusal(StrictModel):
             # Without the sandbox, the agent would reach the real provider.
             return (
                 'If it asks a model there, point it at {base_url} or list the host under "model_hosts".'
+                " That list does not work for a client that ignores proxies, such as fetch before Node 22.21."
                 ' If it needs no answer, list the host under "ignore_hosts"'
             )
         remedies = {

@@ -34,6 +34,11 @@ def asking(**fields):
             calling({"a": 2**53}),
             "The candidate changes args.a in its call to add: 9007199254740993 → 9007199254740992.",
         ),
+        (
+            calling(result="error: it is not unique"),
+            calling(result="ok"),
+            'Only the reference answers a call to add with an error: "error: it is not unique".',
+        ),
         (calling(), {"tool_calls": []}, "Only the reference sent a call to add back."),
         (
             calling(is_error=True),

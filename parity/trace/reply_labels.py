@@ -40,7 +40,13 @@ class ReplyLabel(StrSubclass):
     @property
     def in_words(self) -> str:
         """The label as a report words it."""
-        words = {REPLY: "a reply", CUT: "a cut reply", RAW: "a raw reply", OVERRUN: "the end of the script"}
+        words = {
+            REPLY: "a reply",
+            CUT: "a cut reply",
+            RAW: "a raw reply",
+            INTERRUPT: "an interrupt",
+            OVERRUN: "the end of the script",
+        }
         if self in words:
             return words[self]
         return re.sub("^status ", "HTTP ", self)

@@ -220,3 +220,11 @@ def test_a_cause_is_confirmed_once_and_a_new_one_beside_it_is_confirmed_too(proj
     assert len(confirmed) <= 2
     project("accept", *project.causes(), *MEANT)
     assert project("judge").returncode == 0
+
+
+def test_a_cause_that_comes_back_with_another_value_says_so(project):
+    new = "tools['echo'] = lambda a: a['text'].replace('total ', 'total 9')\n" + SOUND
+    assert "with other values" not in project.set_up(new=new, scenarios={"a": echo("total 1")})("run").stdout
+    project("accept", id_of(project, "total"), *MEANT)
+    project.scenario("b", echo("total 2"))
+    assert "It was accepted with other values." in project("run").stdout

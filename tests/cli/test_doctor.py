@@ -137,6 +137,16 @@ def test_a_key_is_written_wherever_its_table_is(project, agents):
     assert new == old.model_copy(update={"tools": tools})
 
 
+def test_a_version_that_cannot_start_keeps_nothing_from_being_written(project):
+    project.config.write_text('reference = "a@1"\ncandidate = "a@2"\n[agents.a]\nprofile = "pi"\n')
+    checkups = [
+        Checkup(AgentInfo(name="a@1"), error="No such branch."),
+        Checkup(AgentInfo(name="a@2"), new_pace=0.05),
+    ]
+    assert write_proposals(checkups, load_project(project.root)).left == []
+    assert project.config.read_text().endswith("pace = 0.05\n")
+
+
 def test_what_versions_need_differently_is_not_written_into_the_table_that_they_share(project):
     project.config.write_text('reference = "a@1"\ncandidate = "a@2"\n[agents.a]\nprofile = "pi"\n')
     checkups = [

@@ -13,7 +13,7 @@ from parity.compare.facets.shared.facet import DraftEdit, Place
 from parity.compare.facets.shared.fields import differing_fields
 from parity.compare.facets.shared.pair import call_of, parsed_arguments
 from parity.compare.facets.shared.paths import key_of
-from parity.compare.failed_calls import READS_AS_ERROR, reads_as_failure
+from parity.compare.failed_calls import reads_as_failure
 from parity.compare.prompt_edits import prompt_edits
 from parity.compare.text_changes import Same, words_of
 from parity.compare.text_edits import (
@@ -40,7 +40,7 @@ ERROR_WORDING = edit_id(jsontext.canonical(_ERROR_PATTERN))
 # An error says in its first words what went wrong, and then the particulars.
 _GIST_WORDS = 3
 # An error whose words differ in so many places is worded anew.
-_REWORDED_ERROR = 3
+_REWORDED_ERROR = 2
 # Findings at these paths come from a rule that the run broke, and not from a facet's comparison.
 _RULES = ("checks", "expect", "live", "cassette")
 
@@ -115,8 +115,8 @@ def failed_side(finding: Finding) -> Role | None:
     """Return the side whose tool result reads as an error, where the other's does not."""
     if finding.facet != "tool_results" or not holds_texts(finding):
         return None
-    ours, theirs = (READS_AS_ERROR.match(text[:200]) for text in (finding.reference, finding.candidate))
-    if bool(ours) == bool(theirs):
+    ours, theirs = map(reads_as_failure, (finding.reference, finding.candidate))
+    if ours == theirs:
         return None
     return Role.REFERENCE if ours else Role.CANDIDATE
 

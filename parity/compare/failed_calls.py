@@ -5,7 +5,7 @@ import re
 from parity.trace.model import ToolCall
 
 # A result that reads like a failure, for a dialect with no error flag.
-READS_AS_ERROR = re.compile(
+_READS_AS_ERROR = re.compile(
     r"(?i)\A\W*(?:error|exception|traceback|failed)\b|(?:execution|tool|command) failed|command not found"
 )
 # A result that starts with such a word may also be a file's name, as in `error.log`, or a heading.
@@ -30,4 +30,4 @@ def reads_as_failure(result: str) -> bool:
     start = result[:200]
     if _REPORTS_NO_ERROR.match(start) or _ONLY_STARTS_SO.match(start):
         return False
-    return any(pattern.search(start) for pattern in (READS_AS_ERROR, _REPORTS_EXCEPTION, _FAILURE_FIELD))
+    return any(pattern.search(start) for pattern in (_READS_AS_ERROR, _REPORTS_EXCEPTION, _FAILURE_FIELD))

@@ -16,6 +16,7 @@ from parity.scenario.step import Call, Step
 from parity.trace.model import Trace
 
 _LONGEST = 160
+_NO_ARGUMENTS = "with no text as its arguments"
 # Only so many are ever printed.
 _MOST_FINDINGS = 500
 
@@ -33,6 +34,8 @@ def with_inputs(findings: list[Finding], scenario: Scenario | None, traces: Sequ
         conversation, inner, inner_traces = within_conversation(finding, traces)
         call = call_of(inner, inner_traces)
         words = describe_call(call) if call else None
+        if call and not call.args.strip():
+            words = f"{call.name} {_NO_ARGUMENTS}"
         if scenario and not (call or conversation):
             words = _from_script(finding, scenario, served, timeline)
         findings[index] = finding.model_copy(update={"input": words and shortened(words, _LONGEST)})
@@ -61,7 +64,7 @@ def _describe_step(step: Step) -> str:
 def _describe_scripted_call(call: Call) -> str:
     if call.raw_args is None:
         return f"{call.tool} {jsontext.dumps(call.args)}"
-    return f"{call.tool} {call.raw_args if call.raw_args.strip() else 'with no text as its arguments'}"
+    return f"{call.tool} {call.raw_args if call.raw_args.strip() else _NO_ARGUMENTS}"
 
 
 def _served_steps(scenario: Scenario, trace: Trace) -> list[tuple[int, Step | None]]:

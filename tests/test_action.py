@@ -17,6 +17,8 @@ from tests.projects import SOUND
 from tests.test_docs import samples
 from tests.versions.sources import commit, configure, git
 
+pytestmark = pytest.mark.slow
+
 STEPS = {step.get("id"): step for step in YAML(typ="safe").load(REPO / "action.yml")["runs"]["steps"]}
 COMMANDING = "print('::error::boo\\n##[error]boo @name #1', file=sys.stderr)\nloop()\nsys.exit(1)"
 
@@ -27,7 +29,6 @@ def obeyed(log):
     return re.findall(r"(?m)^\s*::.*|##\[.*", outside)
 
 
-@pytest.mark.slow
 def test_actionlint_takes_each_workflow_of_the_manual_with_the_action(tmp_path):
     git(tmp_path, "init", "-q")
     shutil.copy(REPO / "action.yml", tmp_path)

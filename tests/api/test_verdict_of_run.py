@@ -12,6 +12,8 @@ from parity.trace.model import Trace
 from tests.projects import ECHO, HELLO, SOUND, Project, record
 from tests.server.served import serving
 
+pytestmark = pytest.mark.slow
+
 CRASHES = "ask(); raise KeyError('x')"
 KILLED = "ask(); os.kill(os.getpid(), 9)"
 REFUSED = {"model": [{"status": 400}]}

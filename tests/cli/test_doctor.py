@@ -12,6 +12,8 @@ from parity.report.checkup import checkup_lines
 from parity.suite.results import AgentInfo
 from tests.projects import HELLO, writable
 
+pytestmark = pytest.mark.slow
+
 UNTAMED = """
 import subprocess
 tools = {"run_shell_command": lambda a: subprocess.run(a["cmd"], capture_output=True, text=True).stdout + f"PGID: {int.from_bytes(os.urandom(3))}",

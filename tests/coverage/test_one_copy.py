@@ -9,6 +9,8 @@ import pytest
 
 from tests.coverage.shops import NODE, PYTHON, SMALL, edited, put, set_up
 
+pytestmark = pytest.mark.slow
+
 UV = str(Path(sys.executable).with_name("uv"))
 BUG = ("refunded", "charged")
 APP = {

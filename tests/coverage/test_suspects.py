@@ -2,6 +2,8 @@
 
 import sys
 
+import pytest
+
 from tests.coverage.shops import (
     CANCEL,
     LARGE,
@@ -15,6 +17,8 @@ from tests.coverage.shops import (
     set_up,
     shop,
 )
+
+pytestmark = pytest.mark.slow
 
 ALL = SMALL | LARGE | CANCEL
 # A changed line that runs in scenarios that match too.

@@ -11,6 +11,8 @@ from tests.projects import HELLO, record
 from tests.run.drivers.ways import TYPED, WAYS, typed_in
 from tests.run.pairs import after, failures, judged
 
+pytestmark = pytest.mark.slow
+
 IDENTITY = "git config user.name Ada; git config user.email ada@example.com"
 REPOSITORY = HELLO | {
     "files": {"a.txt": "a\n"},
@@ -23,7 +25,6 @@ def probing(*command, **more):
     return HELLO | {"probes": {"seen": {"command": list(command), **more}}}
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("way", WAYS, ids=lambda way: way.__name__)
 def test_every_driver_starts_from_the_setup_and_is_probed(tmp_path, monkeypatch, way):
     monkeypatch.setenv("PRIVATE", "leaked")

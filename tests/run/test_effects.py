@@ -11,6 +11,8 @@ from parity.scenario.model import Scenario
 from tests.projects import HELLO
 from tests.run.pairs import after, failures, judged
 
+pytestmark = pytest.mark.slow
+
 GIVEN = HELLO | {"files": {"key": {"text": "k", "mode": "600"}, "d/a": "a"}}
 
 

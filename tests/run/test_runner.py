@@ -6,6 +6,8 @@ import pytest
 from parity import ParityError
 from tests.projects import ECHO, HELLO, SOUND, agent_command, record
 
+pytestmark = pytest.mark.slow
+
 
 def test_a_sound_run_gives_the_whole_trace(tmp_path):
     trace = record(tmp_path, SOUND, ECHO).trace

@@ -4,6 +4,8 @@ import pytest
 
 from tests.projects import ECHO, HELLO, SOUND, Project, agent_command, failing
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def recorded(project):
@@ -61,7 +63,6 @@ def edit(path, old, new):
         (lambda p: (p.root / "traces/old/a.json").unlink(), "there is no baseline traces/old/a.json"),
     ],
 )
-@pytest.mark.slow
 def test_a_stale_baseline_is_never_a_match(recorded, change, reason):
     change(recorded)
     status, results = recorded.results("a", "--baseline")

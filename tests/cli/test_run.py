@@ -11,6 +11,8 @@ import pytest
 from parity.base.secret_masking import secret_placeholder
 from tests.projects import ECHO, HELLO, SOUND, failing, writable
 
+pytestmark = pytest.mark.slow
+
 HANG = "import time; ask(); time.sleep(300)"
 
 
@@ -67,7 +69,6 @@ def test_a_divergence_shows_both_values_and_how_to_rerun_it(project):
         ("del tools['echo']; ask(); ask()", "the script calls echo, but the reference offers read"),
     ],
 )
-@pytest.mark.slow
 def test_two_agents_that_are_broken_alike_never_match(project, code, reason):
     status, results = project.set_up(
         code, code, {"a": ECHO}, both="timeout = 3" if code == HANG else ""

@@ -2,6 +2,8 @@ import pytest
 
 from tests.projects import ECHO, HELLO
 
+pytestmark = pytest.mark.slow
+
 # The candidate shouts wherever the prompt says so, and both misbehave on request.
 OLD = "if prompt == 'nothing': sys.exit()\nprint(loop(), *[f'job {int.from_bytes(os.urandom(3))}'] * (prompt == 'noise'))"
 NEW = (
@@ -44,7 +46,6 @@ def ending(done):
         (NOTHING, WAIVER, 3, "inconclusive: b"),
     ],
 )
-@pytest.mark.slow
 def test_every_outcome(project, scenario, config, status, why):
     code, words = ending(project.set_up(OLD, NEW, {"a": HELLO, "b": scenario}, config)("gate"))
     assert (code, why in words) == (status, True), words

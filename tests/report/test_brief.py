@@ -3,7 +3,11 @@
 import json
 import shlex
 
+import pytest
+
 from tests.projects import ECHO, HELLO, SOUND
+
+pytestmark = pytest.mark.slow
 
 CRASHING = "def echo(args):\n    return args['txet']\ntools['echo'] = echo\n" + SOUND
 SLEEPING = (

@@ -14,6 +14,8 @@ from parity.store.snapshot import Snapshot
 from parity.suite.results import Results
 from tests.projects import HELLO, Project
 
+pytestmark = pytest.mark.slow
+
 RESULTS = Results(results=[]).to_json()
 RUN_FOLDER = "01ARZ3NDEKTSV4RRFFQ69G5FAV"
 

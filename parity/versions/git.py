@@ -62,9 +62,14 @@ class Git:
         # LFS downloads from the origin, and the addresses of submodules may be relative to it.
         origin = tools.git(self._repository, "config", "--default", self.address, "remote.origin.url")
         tools.git(folder, "config", "remote.origin.url", origin)
-        tools.git(folder, *self._prepare_lfs(pin, folder, tools), "checkout", "-q", "--detach", pin)
-        if (folder / ".gitmodules").exists():
-            tools.git(folder, "submodule", "update", "-q", "--init", "--recursive")
+        try:
+            lfs_options = self._prepare_lfs(pin, folder, origin, tools)
+            tools.git(folder, *lfs_options, "checkout", "-q", "--detach", pin)
+            if (folder / ".gitmodules").exists():
+                tools.git(folder, "submodule", "update", "-q", "--init", "--recursive")
+        finally:
+            # The address may hold a token, which must not stay in the cache.
+            tools.git(folder, "config", "--unset", "remote.origin.url")
 
     def _is_partial_clone(self, tools: CommandRunner) -> bool:
         return any(self._git_path("objects/pack", tools).glob("*.promisor"))
@@ -79,7 +84,7 @@ class Git:
             shutil.copy(self._git_path("shallow", tools), folder / ".git")
         tools.git(folder, "config", "remote.origin.promisor", "true")
 
-    def _prepare_lfs(self, pin: str, folder: Path, tools: CommandRunner) -> list[str]:
+    def _prepare_lfs(self, pin: str, folder: Path, origin: str, tools: CommandRunner) -> list[str]:
         """Return the options with which a checkout gets the files of Git LFS.
 
         Without that program they stay pointers, as they do in the user's own checkout.
@@ -91,7 +96,7 @@ class Git:
             return []
         # The user's repository may have files that were never pushed, and credentials of its own.
         with suppress(CommandFailed):
-            tools.git(self._repository, "lfs", "fetch", "origin", pin)
+            tools.git(self._repository, "-c", f"remote.origin.url={origin}", "lfs", "fetch", "origin", pin)
         return ["-c", f"lfs.storage={self._git_path('lfs', tools)}"]
 
     def _git_path(self, name: str, tools: CommandRunner) -> Path:
@@ -148,8 +153,6 @@ class Git:
         with lock_folder(mirror):
             mirror.mkdir(exist_ok=True)
             tools.git(mirror, "init", "-q", "--bare")
-            # Git LFS fetches from there.
-            tools.git(mirror, "config", "remote.origin.url", self.address)
             refs = [
                 "+refs/heads/*:refs/heads/*",
                 "+refs/tags/*:refs/tags/*",

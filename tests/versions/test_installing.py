@@ -217,6 +217,12 @@ def test_a_partial_clone_gives_any_commit_with_its_tags(project, tmp_path, lacki
     )
 
 
+def test_a_token_in_the_origins_address_does_not_stay_in_the_install(project):
+    commit(project.root)
+    git(project.root, "remote", "add", "origin", "https://dummy-token@example.invalid/app.git")
+    assert "dummy-token" not in (installed(configure(project), "app@main") / ".git/config").read_text()
+
+
 @pytest.mark.parametrize("place", ["never pushed", "only at the origin", "remote"])
 def test_files_of_git_lfs_are_installed(project, tmp_path, place):
     require_program("git-lfs")

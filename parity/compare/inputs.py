@@ -45,11 +45,9 @@ def with_inputs(findings: list[Finding], scenario: Scenario | None, traces: Sequ
 def last_reply_before_failure(scenario: Scenario, trace: Trace) -> str | None:
     """Return the last step that was served in the first turn that did not complete, if there is one."""
     failed = [turn for turn, ending in enumerate(trace.endings) if ending.settle_phase != "completed"]
-    steps = (
-        [step for turn, step in _served_steps(scenario, trace) if step and turn == failed[0]]
-        if failed
-        else []
-    )
+    if not failed:
+        return None
+    steps = [step for turn, step in _served_steps(scenario, trace) if step and turn == failed[0]]
     return _describe_step(steps[-1]) if steps else None
 
 
